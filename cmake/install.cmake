@@ -1,0 +1,27 @@
+include(CMakePackageConfigHelpers)
+
+set(runnel_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/runnel)
+
+install(TARGETS runnel EXPORT runnel-targets)
+install(DIRECTORY include/runnel TYPE INCLUDE)
+# So that <runnel/implementation.hpp> works from an install too.
+install(DIRECTORY detail/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/runnel/compiled)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+if(TARGET runnel_program)
+  install(TARGETS runnel_program)
+endif()
+
+install(EXPORT runnel-targets NAMESPACE runnel:: DESTINATION ${runnel_package_dir})
+configure_package_config_file(cmake/runnel-config.cmake.in runnel-config.cmake INSTALL_DESTINATION ${runnel_package_dir})
+write_basic_package_version_file(runnel-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/runnel-config.cmake ${PROJECT_BINARY_DIR}/runnel-config-version.cmake
+        DESTINATION ${runnel_package_dir})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME runnel-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_SOURCE_IGNORE_FILES /\\\\.git/ /build[^/]*/)
+  include(CPack)
+endif()

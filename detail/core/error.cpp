@@ -1,0 +1,57 @@
+#include <runnel/core/error.hpp>
+#include <runnel/core/text.hpp>
+
+// Header-only, so that a program needs no libfmt and can link another version of its own.
+#ifndef FMT_HEADER_ONLY
+#define FMT_HEADER_ONLY
+#endif
+#include <fmt/args.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <new>
+
+namespace runnel {
+
+std::string_view to_string(Code code) {
+  static constexpr std::array<std::string_view, 17> names = {
+      "OK",         "Cancelled",     "Unknown",          "InvalidArgument",   "DeadlineExceeded",   "NotFound",
+      "AlreadyExists", "PermissionDenied", "ResourceExhausted", "FailedPrecondition", "Aborted", "OutOfRange",
+      "Unimplemented", "Internal", "Unavailable", "DataLoss", "Unauthenticated"};
+  const auto number = static_cast<std::size_t>(code);
+  return number < names.size() ? names[number] : "Unknown";
+}
+
+Error::Error(Code code, std::string_view message)
+    : std::runtime_error(std::string(to_string(code)).append(": ").append(message)), code_(code) {}
+
+std::string_view Error::message() const noexcept { return what() + to_string(code_).size() + 2; }
+
+namespace detail {
+
+std::string number_text(float number) { return fmt::format("{}", number); }
+std::string number_text(double number) { return fmt::format("{}", number); }
+std::string quote(std::string_view text) { return fmt::format("{:?}", text); }
+
+std::string format_list(std::string_view pattern, std::initializer_list<Printable> arguments) {
+  fmt::dynamic_format_arg_store<fmt::format_context> texts;
+  for (const Printable& argument : arguments) texts.push_back(argument.text());
+  return fmt::vformat(pattern, texts);
+}
+
+void throw_error(Code code, std::string_view pattern, std::initializer_list<Printable> arguments) {
+  throw Error(code, format_list(pattern, arguments));
+}
+
+void rethrow_in(std::string_view context) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", context, error.message());
+  } catch (const std::bad_alloc&) {
+    fail(Code::resource_exhausted, "{}: out of memory", context);
+  }
+}
+
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,71 @@
+#include <runnel/core/strided_copy.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace runnel::detail {
+namespace {
+
+using CopyAxis = LoopNest<2>::Axis;
+
+template <class Item>
+void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis columns) {
+  const auto [from_row, to_row] = rows.strides;
+  const auto [from_step, to_step] = columns.strides;
+  constexpr Index short_run = 4;  // not worth a call to memmove
+  if (from_step == 1 && to_step == 1 && columns.size > short_run) {
+    for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);
+  } else if (from_step == 0 && to_step == 1) {
+    for (Index row = 0; row < rows.size; ++row) std::fill_n(to + row * to_row, columns.size, Item(from[row * from_row]));
+  } else {
+    // In strips, so that a transposition uses the whole of each cache line that it reads.
+    constexpr Index strip = 32;
+    for (Index first = 0; first < columns.size; first += strip) {
+      const Index last = std::min(first + strip, columns.size);
+      for (Index row = 0; row < rows.size; ++row) {
+        for (Index i = first; i < last; ++i) to[row * to_row + i * to_step] = from[row * from_row + i * from_step];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+template <class Item>
+void StridedCopy::copy(const StridedCopy& self, const void* from, void* to) {
+  for (Index block = 0, count = self.nest_.blocks(); block < count; ++block) {
+    const auto [source, target] = self.nest_.block_start(block);
+    copy_block(static_cast<const Item*>(from) + self.start_[0] + source, static_cast<Item*>(to) + self.start_[1] + target,
+               self.nest_.rows, self.nest_.columns);
+  }
+}
+
+StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const Layout& from, const Layout& to)
+    : nest_(sizes, {from.strides, to.strides}), start_{from.offset, to.offset} {
+  loop_ = dispatch<dtypes::all, decltype(loop_)>(dtype, []<class T>() {
+    return &copy<ItemOf<T>>;
+  });
+  if (std::abs(nest_.columns.strides[0]) > 1) {
+    const auto contiguous = std::ranges::find(nest_.outer, 1, [](const CopyAxis& axis) { return axis.strides[0]; });
+    if (contiguous != nest_.outer.end()) std::swap(*contiguous, nest_.rows);
+  }
+}
+
+StridedCopy StridedCopy::transpose(DType dtype, const Dims& dims, const Dims& order) {
+  const Dims dense = row_major_strides(dims);
+  Dims sizes;
+  Dims strides;
+  for (const Index axis : order) {
+    sizes.push_back(dims[axis]);
+    strides.push_back(dense[axis]);
+  }
+  return {dtype, sizes, {0, strides}};
+}
+
+bool StridedCopy::keeps_order() const {
+  using Offsets = LoopNest<2>::Offsets;
+  return start_ == Offsets{0, 0} && nest_.outer.empty() && nest_.rows.size == 1 &&
+         (nest_.columns.size == 1 || nest_.columns.strides == Offsets{1, 1});
+}
+
+}  // namespace runnel::detail

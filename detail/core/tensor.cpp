@@ -1,0 +1,94 @@
+#include <runnel/core/buffer.hpp>
+#include <runnel/core/tensor.hpp>
+
+#include <cstring>
+
+namespace runnel {
+namespace detail {
+
+std::size_t checked_bytes(std::size_t count, std::size_t element_bytes) {
+  if (count > max_buffer_bytes / element_bytes) {
+    fail(Code::resource_exhausted, "{} elements of {} bytes are above the limit of 1 TiB", count, element_bytes);
+  }
+  return count * element_bytes;
+}
+
+// Aligning by hand is several times faster than aligned `operator new`, which matters for a model of microseconds.
+Buffer::Buffer(std::size_t bytes) : size_(bytes) {
+  std::size_t space = checked_bytes(bytes, 1) + alignment;
+  void* block = ::operator new(space, std::nothrow);
+  if (block == nullptr) fail(Code::resource_exhausted, "cannot allocate {} bytes", bytes);
+  block_.reset(block);
+  data_ = static_cast<std::byte*>(std::align(alignment, bytes, block, space));
+}
+
+void copy_elements(DType dtype, const void* from, void* to, Index count) {
+  if (dtype == DType::string) {
+    std::copy_n(static_cast<const std::string*>(from), count, static_cast<std::string*>(to));
+  } else if (count > 0) {
+    std::memcpy(to, from, count * size_of(dtype));
+  }
+}
+
+}  // namespace detail
+
+std::shared_ptr<Tensor::Body> Tensor::make_body(DType dtype, Shape shape) {
+  if (!dtypes::all.contains(dtype)) fail(Code::unimplemented, "tensors of {} are not implemented", dtype);
+  auto body = std::make_shared<Body>();
+  body->dtype = dtype;
+  body->shape = std::move(shape);
+  return body;
+}
+
+Tensor::Tensor(DType dtype, Shape shape) : Tensor(uninitialized(dtype, std::move(shape))) {
+  if (dtype != DType::string) std::memset(mutable_data(), 0, byte_size());
+}
+
+Tensor Tensor::uninitialized(DType dtype, Shape shape) {
+  const std::shared_ptr<Body> body = make_body(dtype, std::move(shape));
+  const std::size_t bytes = detail::checked_bytes(body->shape.size(), size_of(dtype));
+  if (dtype == DType::string) {
+    body->strings.resize(body->shape.size());
+    body->data = body->strings.data();
+  } else {
+    body->bytes = detail::Buffer(bytes);
+    body->data = body->bytes.data();
+  }
+  return Tensor(body);
+}
+
+Tensor Tensor::borrow(DType dtype, Shape shape, void* data) {
+  const std::shared_ptr<Body> body = make_body(dtype, std::move(shape));
+  require(data != nullptr || body->shape.size() == 0, "a tensor of shape {} cannot borrow a null pointer", body->shape);
+  body->data = data;
+  return Tensor(body);
+}
+
+Tensor Tensor::borrow(DType dtype, Shape shape, const void* data) {
+  Tensor tensor = borrow(dtype, std::move(shape), const_cast<void*>(data));
+  std::const_pointer_cast<Body>(tensor.body_)->writable = false;
+  return tensor;
+}
+
+void* Tensor::mutable_data() {
+  if (!body().writable) fail(Code::failed_precondition, "the tensor borrows memory that is const");
+  return body().data;
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  if (shape == this->shape()) return *this;
+  require_count(shape, size());
+  const std::shared_ptr<Body> view = make_body(dtype(), std::move(shape));
+  view->data = body_->data;
+  view->writable = body_->writable;
+  view->viewed = body_->viewed ? body_->viewed : body_;  // never a chain, whose release would recurse
+  return Tensor(view);
+}
+
+Tensor Tensor::clone() const {
+  Tensor copy = uninitialized(dtype(), shape());
+  detail::copy_elements(dtype(), data(), copy.mutable_data(), size());
+  return copy;
+}
+
+}  // namespace runnel

@@ -1,0 +1,56 @@
+#include <runnel/core/tensor.hpp>
+
+#include <cmath>
+
+namespace runnel {
+namespace {
+
+std::string element_text(const Tensor& tensor, Index position) {
+  return dispatch<dtypes::all, std::string>(tensor.dtype(), [&]<class T>() -> std::string {
+    const T& value = tensor.values<T>()[position];
+    if constexpr (std::same_as<T, bool>) {
+      return value ? "true" : "false";
+    } else if constexpr (std::same_as<T, std::string>) {
+      return detail::quote(value);
+    } else if constexpr (detail::Complex<T>) {
+      return detail::format("{}{}{}j", value.real(), std::signbit(value.imag()) ? "" : "+", value.imag());
+    } else if constexpr (detail::HalfPrecision<T>) {
+      return detail::text_of(static_cast<float>(value));
+    } else {
+      return detail::text_of(value);
+    }
+  });
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the rank
+void append_axis(std::string& text, const Tensor& tensor, int axis, Index first) {
+  constexpr Index most_shown = 1000;
+  constexpr Index edge = 3;
+  const Shape& shape = tensor.shape();
+  if (axis == shape.rank()) {
+    text += element_text(tensor, first);
+    return;
+  }
+  const std::string separator = axis + 1 == shape.rank() ? ", " : ",\n" + std::string(axis + 1, ' ');
+  text += '[';
+  for (Index i = 0; i < shape[axis]; ++i) {
+    if (i > 0) text += separator;
+    if (shape.size() > most_shown && shape[axis] > 2 * edge && i == edge) {
+      text += "..." + separator;
+      i = shape[axis] - edge;
+    }
+    append_axis(text, tensor, axis + 1, first + i * shape.size(axis + 1, shape.rank()));
+  }
+  text += ']';
+}
+
+}  // namespace
+
+std::string to_string(const Tensor& tensor) {
+  if (tensor.size() == 0) return "[]";
+  std::string text;
+  append_axis(text, tensor, 0, 0);
+  return text;
+}
+
+}  // namespace runnel

@@ -1,0 +1,35 @@
+#include <runnel/graph/attributes.hpp>
+
+#include <array>
+
+namespace runnel {
+
+Attributes::Attributes(std::initializer_list<Map::value_type> entries) : entries_(entries) {}
+
+void Attributes::set(std::string name, Attribute value) {
+  entries_.insert_or_assign(std::move(name), std::move(value));
+}
+
+const Attribute* Attributes::find(std::string_view name) const {
+  const auto entry = entries_.find(name);
+  return entry == entries_.end() ? nullptr : &entry->second;
+}
+
+const Attribute& Attributes::readable(std::string_view name) const {
+  const Attribute* attribute = find(name);
+  if (attribute == nullptr) fail(Code::invalid_argument, "the attribute {} is missing", name);
+  if (const auto* unreadable = std::get_if<UnreadableAttribute>(attribute)) {
+    fail(unreadable->code, "the attribute {}: {}", name, unreadable->reason);
+  }
+  return *attribute;
+}
+
+void Attributes::wrong_kind(std::string_view name, const Attribute& wanted) const {
+  static constexpr std::array<std::string_view, std::variant_size_v<Attribute>> kinds = {
+      "a bool", "an integer", "a float", "a string", "a dtype", "a shape", "a tensor", "a list of integers",
+      "a list of floats", "a list of bools", "a list of strings", "a list of dtypes", "a list of shapes", "unreadable"};
+  fail(Code::invalid_argument, "the attribute {} must be {}, but is {}", name, kinds.at(wanted.index()),
+       kinds.at(readable(name).index()));
+}
+
+}  // namespace runnel

@@ -1,0 +1,80 @@
+#include <runnel/graph/graph.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+namespace runnel {
+
+void Graph::add(Node node) {
+  require(!node.name.empty(), "a node has no name");
+  if (node.op.empty()) fail(Code::invalid_argument, "the node {} has no op", detail::quote(node.name));
+  if (positions_.contains(node.name)) {
+    fail(Code::invalid_argument, "two nodes are named {}", detail::quote(node.name));
+  }
+  nodes_.push_back(std::move(node));
+  positions_.emplace(nodes_.back().name, nodes_.size() - 1);
+}
+
+const Node* Graph::find(std::string_view name) const {
+  const auto position = positions_.find(name);
+  return position == positions_.end() ? nullptr : &nodes_[position->second];
+}
+
+namespace detail {
+namespace {
+
+char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
+
+/// The number of edits between two names, whatever their case; any number above `most` if there are more.
+std::size_t edit_distance(std::string_view a, std::string_view b, std::size_t most) {
+  if (a.size() > b.size() + most || b.size() > a.size() + most) return most + 1;
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (lower_case(letter) == lower_case(b[j - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
+    }
+    if (std::ranges::min(row) > most) return most + 1;
+  }
+  return row.back();
+}
+
+}  // namespace
+
+TensorName TensorName::parse(std::string_view text) {
+  if (text.starts_with('^')) return {text.substr(1), control};
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return {text, 0};
+  int port = 0;
+  const char* const last = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data() + colon + 1, last, port);
+  if (error != std::errc() || stop != last || port < 0) return {text, 0};
+  return {text.substr(0, colon), port};
+}
+
+std::string suggest_names(const Graph& graph, std::string_view name) {
+  constexpr std::size_t most_suggested = 3;
+  const std::size_t most_edits = std::clamp<std::size_t>((name.size() + 2) / 3, 1, 6);
+  const std::string as_scope = std::string(name) + '/';
+  std::vector<std::pair<std::size_t, std::string_view>> near;
+  for (const Node& node : graph.nodes()) {
+    // People often leave out the name scopes, or give only the scope of a layer.
+    const std::string_view last_part = std::string_view(node.name).substr(node.name.rfind('/') + 1);
+    std::size_t edits =
+        std::min(edit_distance(name, node.name, most_edits), edit_distance(name, last_part, most_edits));
+    if (node.op != "Const" && node.name.find(as_scope) != std::string::npos) edits = std::min(edits, most_edits);
+    if (edits <= most_edits) near.emplace_back(edits, node.name);
+  }
+  std::ranges::sort(near);
+  near.resize(std::min(near.size(), most_suggested));
+  std::vector<std::string> names;
+  names.reserve(near.size());
+  for (const auto& candidate : near) names.push_back(quote(candidate.second));
+  return names.empty() ? "" : detail::format("; did you mean {}?", join(names, " or "));
+}
+
+}  // namespace detail
+}  // namespace runnel

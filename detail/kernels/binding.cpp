@@ -1,0 +1,88 @@
+#include <runnel/kernels/binding.hpp>
+
+#include "stores.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+namespace runnel {
+namespace {
+
+/// A half-precision operand, and the room for it as floats.
+struct WidenedOperand {
+  int position;
+  DType dtype;
+  Index size;
+  Scratch<float> wide;
+
+  void widen(const Call& call) const {
+    runnel::dispatch<dtypes::halves>(dtype, [&]<class T>() {
+      const T* narrow = call.input<T>(position);
+      std::transform(narrow, narrow + size, call[wide], [](T value) { return static_cast<float>(value); });
+    });
+  }
+  void narrow(const Call& call) const {
+    runnel::dispatch<dtypes::halves>(dtype, [&]<class T>() {
+      std::transform(call[wide], call[wide] + size, static_cast<T*>(call.operand(position)),
+                     [](float value) { return T(value); });
+    });
+  }
+};
+
+}  // namespace
+
+std::size_t Binding::reserve(std::size_t bytes) {
+  const std::size_t offset = needs_->scratch_bytes;
+  needs_->scratch_bytes = detail::checked_bytes(offset + detail::round_up(bytes, detail::Buffer::alignment), 1);
+  return offset;
+}
+
+Launch Binding::widened(detail::FunctionRef<Launch()> bind) {
+  widened_ = true;
+  Launch inner = bind();
+  widened_ = false;
+  if (!inner) return inner;
+  const int count = input_count() + output_count();
+  std::vector<WidenedOperand> inputs;
+  std::vector<WidenedOperand> outputs;
+  for (int position = 0; position < count; ++position) {
+    const bool is_input = position < input_count();
+    const detail::Fact& fact = is_input ? input_fact(position) : output_fact(position - input_count());
+    if (!dtypes::halves.contains(fact.dtype)) continue;
+    const Index size = fact.shape.size();
+    (is_input ? inputs : outputs).push_back({position, fact.dtype, size, scratch<float>(size)});
+  }
+  return [inner = std::move(inner), inputs, outputs, count, table = scratch<void*>(count)](const Call& call) {
+    void** operands = call[table];
+    for (int position = 0; position < count; ++position) operands[position] = call.operand(position);
+    for (const WidenedOperand& input : inputs) {
+      input.widen(call);
+      operands[input.position] = call[input.wide];
+    }
+    for (const WidenedOperand& output : outputs) operands[output.position] = call[output.wide];
+    inner(call.with(operands));
+    for (const WidenedOperand& output : outputs) output.narrow(call);
+  };
+}
+
+std::shared_ptr<const detail::Buffer> Binding::packed(int input, std::string_view layout,
+                                                      detail::FunctionRef<detail::Buffer(const Tensor&)> pack) const {
+  const detail::Fact& fact = input_fact(input);
+  if (!fact.is_constant || environment_.stores == nullptr || fact.dtype != dtype(input)) return nullptr;
+  struct Packed {
+    Tensor source;  // while it lives, no other tensor can have the address in the key
+    detail::Buffer buffer;
+  };
+  const std::string key =
+      detail::format("{} {} {} {}", std::bit_cast<std::uintptr_t>(fact.value.data()), fact.dtype, instruction_set(), layout);
+  const auto object = std::static_pointer_cast<Packed>(environment_.stores->packed(
+      key, [&]() -> std::shared_ptr<void> { return std::make_shared<Packed>(Packed{fact.value, pack(fact.value)}); }));
+  return {object, &object->buffer};
+}
+
+std::shared_ptr<void> Binding::erased_state(detail::FunctionRef<std::shared_ptr<void>()> make) const {
+  return environment_.stores == nullptr ? make() : environment_.stores->state(std::string(node_), make);
+}
+
+}  // namespace runnel

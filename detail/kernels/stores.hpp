@@ -1,0 +1,63 @@
+#pragma once
+
+#include <runnel/core/function_ref.hpp>
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+namespace runnel::detail {
+
+/// Objects made once for each key. With `std::weak_ptr`, one lasts only while something else holds it.
+template <class Pointer>
+class ObjectCache {
+ public:
+  using Make = FunctionRef<std::shared_ptr<void>()>;
+
+  std::shared_ptr<void> get(const std::string& key, Make make) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto entry = objects_.find(key); entry != objects_.end()) {
+      if (std::shared_ptr<void> object = std::weak_ptr<void>(entry->second).lock()) return object;
+    }
+    // Sweeping only when the size has doubled keeps the cost of a key constant.
+    if (objects_.size() >= next_sweep_) {
+      std::erase_if(objects_, [](const auto& entry) { return entry.second.use_count() == 0; });
+      next_sweep_ = 2 * objects_.size() + 1;
+    }
+    std::shared_ptr<void> object = make();
+    objects_[key] = object;
+    return object;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::string, Pointer> objects_;
+  std::size_t next_sweep_ = 0;
+};
+
+/// The packed weights that any plan of a model is using.
+class SharedWeights : public ObjectCache<std::weak_ptr<void>> {};
+
+/// What stateful kernels keep between the runs of a session, by node name.
+class KernelStates : public ObjectCache<std::shared_ptr<void>> {};
+
+/// Where the kernels of one plan keep what outlives a binding.
+class Stores {
+ public:
+  Stores(std::shared_ptr<SharedWeights> weights, std::shared_ptr<KernelStates> states)
+      : weights_(std::move(weights)), states_(std::move(states)) {}
+
+  std::shared_ptr<void> packed(const std::string& key, SharedWeights::Make make) {
+    return kept_.get(key, [&] { return weights_->get(key, make); });
+  }
+  std::shared_ptr<void> state(const std::string& node, KernelStates::Make make) { return states_->get(node, make); }
+
+ private:
+  ObjectCache<std::shared_ptr<void>> kept_;  // so that dropping a binding never costs a repacking
+  std::shared_ptr<SharedWeights> weights_;
+  std::shared_ptr<KernelStates> states_;
+};
+
+}  // namespace runnel::detail

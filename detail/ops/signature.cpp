@@ -1,0 +1,90 @@
+#include "signature.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+/// Returns what comes before `mark`, without spaces around it, and leaves what comes after in `text`.
+std::string_view take_until(std::string_view& text, std::string_view mark) {
+  const std::size_t position = text.find(mark);
+  std::string_view head = text.substr(0, position);
+  text = position == std::string_view::npos ? "" : text.substr(position + mark.size());
+  head.remove_prefix(std::min(head.find_first_not_of(' '), head.size()));
+  return head.substr(0, head.find_last_not_of(' ') + 1);
+}
+
+}  // namespace
+
+Signature::Signature(const OpDefinition& op) : types_(op.types) {
+  std::string_view text = op.signature;
+  require(text.find("->") != std::string_view::npos, "the signature {} has no \"->\"", quote(text));
+  inputs_ = parse_side(take_until(text, "->"));
+  outputs_ = parse_side(text);
+}
+
+std::vector<Signature::Argument> Signature::parse_side(std::string_view text) {
+  std::vector<Argument> arguments;
+  while (!text.empty()) {
+    std::string_view rest = take_until(text, ",");
+    Argument& argument = arguments.emplace_back();
+    argument.name = take_until(rest, ":");
+    if (rest.find('*') != std::string_view::npos) argument.count = take_until(rest, "*");
+    argument.is_type_list = rest.ends_with("...");
+    argument.type = take_until(rest, "...");
+    require(!argument.type.empty(), "in the op's signature, {} has no type", quote(argument.name));
+    for (const DType dtype : element_dtypes) {
+      if (to_string(dtype) == argument.type) argument.fixed = dtype;
+    }
+  }
+  return arguments;
+}
+
+std::vector<DType> Signature::Argument::dtypes(const Attributes& attributes) const {
+  constexpr Index max_count = 1 << 20;
+  if (is_type_list) return attributes.get<std::vector<DType>>(type);
+  const Index number = count.empty() ? 1 : attributes.get<Index>(count);
+  require(number >= 0 && number <= max_count, "the attribute {} is {}, outside [0, {}]", count, number, max_count);
+  const bool from_attribute = fixed == DType::invalid && attributes.find(type) != nullptr;
+  std::vector<DType> repeated(number, from_attribute ? attributes.get<DType>(type) : fixed);
+  return repeated;
+}
+
+void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) const {
+  const Index in_list = std::max<Index>(std::ssize(inputs) - std::ssize(inputs_) + 1, 0);
+  std::size_t expected_count = 0;
+  for (const Argument& argument : inputs_) {
+    const std::span<DType> rest = inputs.subspan(std::min(expected_count, inputs.size()));
+    if (!argument.count.empty() && attributes.find(argument.count) == nullptr) {
+      attributes.set(std::string(argument.count), in_list);
+    }
+    if (argument.fixed == DType::invalid && attributes.find(argument.type) == nullptr) {
+      if (argument.is_type_list) {
+        attributes.set(std::string(argument.type), std::vector(rest.begin(), rest.begin() + std::min(in_list, std::ssize(rest))));
+      } else if (!rest.empty() && rest[0] != DType::invalid) {
+        attributes.set(std::string(argument.type), rest[0]);
+      }
+    }
+    const std::vector<DType> expected = argument.dtypes(attributes);
+    for (std::size_t i = 0; i < std::min(expected.size(), rest.size()); ++i) {
+      if (rest[i] == DType::invalid) rest[i] = expected[i];
+      require(rest[i] == expected[i], "the input {} must be {}, but is {}", argument.name, expected[i], rest[i]);
+    }
+    expected_count += expected.size();
+  }
+  require(inputs.size() == expected_count, "it takes {} inputs, but has {}", expected_count, inputs.size());
+  if (const auto* type = std::get_if<DType>(attributes.find("T")); type != nullptr && !types_.contains(*type)) {
+    fail(dtypes::all.contains(*type) ? Code::invalid_argument : Code::unimplemented, "it cannot take {}; T can be {}", *type, types_);
+  }
+}
+
+std::vector<DType> Signature::output_dtypes(const Attributes& attributes) const {
+  std::vector<DType> all;
+  for (const Argument& argument : outputs_) {
+    const std::vector<DType> some = argument.dtypes(attributes);
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return all;
+}
+
+}  // namespace runnel::detail

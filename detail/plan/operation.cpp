@@ -1,0 +1,68 @@
+#include "operation.hpp"
+
+#include <runnel/executors/graph_runner.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+namespace runnel::detail {
+
+std::string describe_node(std::string_view name, std::string_view op) {
+  return detail::format("node {} ({})", quote(name), op);
+}
+
+bool Operation::infer(const Operands& operands) const {
+  Inference inference(operands);
+  definition().infer(inference);
+  for (const Fact& output : operands.outputs) {
+    require(output.shape.rank() <= max_rank, "a rank of {} is above the limit of {}", output.shape.rank(), max_rank);
+    if (const Index size = output.shape.size(); is_known(size)) checked_bytes(size, size_of(output.dtype));
+  }
+  return !inference.lacked_a_value();
+}
+
+Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, MemoryNeeds& needs) const {
+  const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
+  if (!operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty)) return {};
+  Binding binding(operands, name, epilogue, environment, needs);
+  return kernel->bind(binding);
+}
+
+std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> inputs, const CpuRef& device,
+                                  const BindEnvironment& environment, std::size_t max_output_bytes) {
+  std::vector<int> positions(inputs.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  std::vector<Fact> outputs;
+  outputs.reserve(operation.output_dtypes.size());
+  for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
+  const Operands operands{operation.attributes, inputs, positions, outputs, evaluate_nothing};
+  operation.infer(operands);
+  for (const Fact& output : outputs) {
+    if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);
+  }
+  MemoryNeeds needs;
+  const Launch launch = operation.bind(operands, environment, needs);
+
+  std::vector<Tensor> results;
+  std::vector<void*> pointers;
+  pointers.reserve(inputs.size() + outputs.size());
+  for (const Fact& input : inputs) pointers.push_back(const_cast<void*>(input.value.data()));
+  for (const Fact& output : outputs) {
+    Shape shape(output.shape.dims());
+    if (needs.is_view) {
+      results.push_back(inputs[results.size()].value.reshaped(std::move(shape)));
+      continue;
+    }
+    if (shape.size() * size_of(output.dtype) > max_output_bytes) {
+      fail(Code::resource_exhausted, "a result of shape {} is above the limit of {} bytes", shape, max_output_bytes);
+    }
+    pointers.push_back(results.emplace_back(Tensor::uninitialized(output.dtype, std::move(shape))).mutable_data());
+  }
+  if (launch) {
+    const Buffer scratch(needs.scratch_bytes);
+    launch(Call(pointers.data(), static_cast<int>(inputs.size()), scratch.data(), device));
+  }
+  return results;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <runnel/graph/attributes.hpp>
+#include <runnel/kernels/binding.hpp>
+#include <runnel/kernels/kernel_set.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runnel::detail {
+
+/// How errors name a node.
+std::string describe_node(std::string_view name, std::string_view op);
+
+/// For `Operands` whose facts already hold every value that there is to know.
+inline constexpr auto evaluate_nothing = [](int /*position*/) {};
+
+/// A node with its kernel found and its attributes complete.
+struct Operation {
+  const KernelEntry* kernel = nullptr;
+  std::string name;
+  Attributes attributes;
+  std::vector<DType> output_dtypes;
+  Epilogue epilogue{};
+
+  const OpDefinition& definition() const { return kernel->op; }
+  std::string description() const { return describe_node(name, definition().name); }
+
+  /// Runs the shape rule. Returns whether it had every value that it asked for.
+  bool infer(const Operands& operands) const;
+  /// Binds the kernel to complete shapes.
+  Launch bind(const Operands& operands, const BindEnvironment& environment, MemoryNeeds& needs) const;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace runnel::detail {
+
+/// A small cache that drops what has gone unused the longest. What it hands out stays valid after that.
+template <class T>
+class RecentlyUsed {
+ public:
+  explicit RecentlyUsed(std::size_t capacity) : capacity_(capacity) {}
+
+  /// `make` runs outside the lock, so that it holds up no other thread. Two threads may both make one.
+  template <class Matches, class Make>
+  std::shared_ptr<T> get(const Matches& matches, const Make& make) {
+    {
+      const std::scoped_lock lock(mutex_);
+      const auto found = std::ranges::find_if(items_, [&](const std::shared_ptr<T>& item) { return matches(*item); });
+      if (found != items_.end()) {
+        std::rotate(items_.begin(), found, found + 1);
+        return items_.front();
+      }
+    }
+    std::shared_ptr<T> item = make();
+    const std::scoped_lock lock(mutex_);
+    items_.insert(items_.begin(), item);
+    if (items_.size() > capacity_) items_.pop_back();
+    return item;
+  }
+
+ private:
+  std::size_t capacity_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<T>> items_;  // the latest first
+};
+
+}  // namespace runnel::detail

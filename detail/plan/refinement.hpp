@@ -1,0 +1,42 @@
+#pragma once
+
+#include "program.hpp"
+
+#include <runnel/executors/graph_runner.hpp>
+
+#include <cstddef>
+#include <vector>
+
+namespace runnel::detail {
+
+/// Learns the shapes of a program's values, step by step, and computes values when a shape rule asks for them. The
+/// shape refiner, the constant folder and the scheduler are all this, started from different facts.
+class Refinement {
+ public:
+  /// No larger result is computed ahead of a run.
+  static constexpr std::size_t max_folded_bytes = std::size_t{10} << 20U;
+
+  /// `facts` has an entry for each value of the program. Both may grow between calls.
+  Refinement(const Program& program, std::vector<Fact>& facts) : program_(&program), facts_(&facts) {}
+
+  /// Infers a step's outputs, after those of the steps before it. Returns whether its rule had all that it asked for.
+  bool infer(StepId id);
+
+  /// Fills in the value if it follows from constants. If computing it fails, it stays unknown, so that the failure
+  /// belongs to a run.
+  void evaluate(ValueId value);
+
+ private:
+  bool can_be_known(ValueId value) const { return (*facts_)[value].value || evaluator_[value] != none; }
+  void tell_unknown_dims_apart(Fact& fact);
+  void follow_elements(const Step& step, bool evaluable);
+  bool compute(const Step& step);
+
+  const Program* program_;
+  std::vector<Fact>* facts_;
+  std::vector<StepId> evaluator_;  // for each value, the step that could compute it now
+  Index next_unknown_dim_ = unknown_dim - 1;
+  GraphRunner<SingleThreadedCpu, KernelSet<>> runner_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,16 @@
+#include "families.hpp"
+
+namespace runnel::detail {
+
+void add_standard_kernels(KernelTable& table, Cpu /*kind*/) {
+  table.has_standard_kernels = true;
+  add_array_kernels(table);
+  add_binary_kernels(table);
+  add_comparison_kernels(table);
+  add_layer_kernels(table);
+  add_product_kernels(table);
+  add_reduction_kernels(table);
+  add_unary_kernels(table);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+// The one instantiation of StandardKernels, in parts that compile side by side.
+
+#include <runnel/kernels/kernel_set.hpp>
+
+namespace runnel::detail {
+
+void add_array_kernels(KernelTable& table);
+void add_binary_kernels(KernelTable& table);
+void add_comparison_kernels(KernelTable& table);
+void add_layer_kernels(KernelTable& table);
+void add_product_kernels(KernelTable& table);
+void add_reduction_kernels(KernelTable& table);
+void add_unary_kernels(KernelTable& table);
+
+}  // namespace runnel::detail

@@ -1,0 +1,104 @@
+// Compiles the vector loops for every instruction set, and finds those of one. Only Highway's headers are used: its
+// own dispatch is global state, and here the device holds the choice.
+
+#include <runnel/core/buffer.hpp>
+#include <runnel/kernels/cpu/vector_loops.hpp>
+#include <runnel/ops/activation.hpp>
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <limits>
+#include <utility>
+
+#define RUNNEL_UNROLL _Pragma("GCC unroll 32")
+
+// The loops need a vector's length at compile time, and no instructions for cryptography or half precision.
+#define HWY_COMPILE_ALL_ATTAINABLE
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#define HWY_DISABLE_PCLMUL_AES
+#define HWY_DISABLE_F16C
+
+// Highway finds the file from its own folder, so the path must start on the include path: in a checkout, or an install.
+#if __has_include(<runnel/../../detail/vector/target.inl>)
+#define HWY_TARGET_INCLUDE "runnel/../../detail/vector/target.inl"
+#else
+#define HWY_TARGET_INCLUDE "runnel/compiled/vector/target.inl"
+#endif
+
+#include <hwy/foreach_target.h>
+
+#include "target.inl"
+
+namespace runnel::detail {
+namespace {
+
+template <class Pick>
+auto pick_loop([[maybe_unused]] InstructionSet instructions, const Pick& pick) {
+#if HWY_TARGETS & HWY_AVX3
+  if (instructions == InstructionSet::avx512) return pick(N_AVX3::Loops());
+#endif
+#if HWY_TARGETS & HWY_AVX2
+  if (instructions == InstructionSet::avx2) return pick(N_AVX2::Loops());
+#endif
+#if HWY_TARGETS & HWY_SSE4
+  if (instructions == InstructionSet::sse4) return pick(N_SSE4::Loops());
+#endif
+  return pick(HWY_STATIC_DISPATCH(Loops)());
+}
+
+}  // namespace
+
+template <Intrinsic function>
+UnaryLoop vector_unary(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template unary<function>; });
+}
+
+template <Intrinsic function>
+BinaryLoop vector_binary(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template binary<function>; });
+}
+
+template <class T>
+TileLoops<T> vector_tiles(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template tiles<T>(); });
+}
+
+template <class T>
+DepthwiseLoop<T> vector_depthwise(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template depthwise<T>; });
+}
+
+template UnaryLoop vector_unary<Intrinsic::relu>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::relu6>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::leaky_relu>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::elu>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::selu>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::sigmoid>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::tanh>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::softplus>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::softsign>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::exp>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::log>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::erf>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::erfc>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::sqrt>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::rsqrt>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::abs>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::negate>(InstructionSet);
+template UnaryLoop vector_unary<Intrinsic::square>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::add>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::subtract>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::multiply>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::divide>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::maximum>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::minimum>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::squared_difference>(InstructionSet);
+template TileLoops<float> vector_tiles<float>(InstructionSet);
+template DepthwiseLoop<float> vector_depthwise<float>(InstructionSet);
+template TileLoops<double> vector_tiles<double>(InstructionSet);
+template DepthwiseLoop<double> vector_depthwise<double>(InstructionSet);
+
+}  // namespace runnel::detail
+
+#undef RUNNEL_UNROLL

@@ -1,0 +1,51 @@
+// Highway includes this once for each instruction set, so it has no guard, and neither have its parts.
+
+#include <hwy/highway.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+#if HWY_TARGET == HWY_STATIC_TARGET || HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+
+HWY_BEFORE_NAMESPACE();
+namespace runnel::detail::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Each part needs those above it.
+#include "math.inl"
+
+#include "elementwise.inl"
+#include "finish.inl"
+
+#include "depthwise.inl"
+#include "tile.inl"
+
+}  // namespace runnel::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+namespace runnel::detail::HWY_NAMESPACE {
+
+/// This instruction set's loops. Looking one up runs none of its instructions.
+struct Loops {
+  template <Intrinsic function>
+  static constexpr UnaryLoop unary = &unary_loop<function>;
+
+  template <Intrinsic function>
+  static constexpr BinaryLoop binary = &binary_loop<function>;
+
+  template <class T>
+  static constexpr DepthwiseLoop<T> depthwise = &depthwise_loop<T>;
+
+  template <class T>
+  static constexpr TileLoops<T> tiles() {
+    TileLoops<T> table{lanes_of<hn::ScalableTag<T>>, panel_vectors};
+    [&]<int... i>(std::integer_sequence<int, i...>) {
+      ((table.loops[i / panel_vectors][i % panel_vectors] = &tile_loop<T, i / panel_vectors + 1, i % panel_vectors + 1>), ...);
+    }(std::make_integer_sequence<int, max_tile_rows * panel_vectors>());
+    return table;
+  }
+};
+
+}  // namespace runnel::detail::HWY_NAMESPACE
+
+#endif

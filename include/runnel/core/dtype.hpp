@@ -1,0 +1,140 @@
+#pragma once
+
+#include <runnel/core/error.hpp>
+#include <runnel/core/half.hpp>
+
+#include <array>
+#include <complex>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <tuple>
+#include <type_traits>
+
+namespace runnel {
+
+/// The type of a tensor's elements, numbered as in TensorFlow. A graph may hold other numbers, which no tensor can.
+enum class DType : int {
+  invalid = 0,
+  float32 = 1,
+  float64 = 2,
+  int32 = 3,
+  uint8 = 4,
+  int16 = 5,
+  int8 = 6,
+  string = 7,
+  complex64 = 8,
+  int64 = 9,
+  boolean = 10,
+  bfloat16 = 14,
+  uint16 = 17,
+  complex128 = 18,
+  float16 = 19,
+  uint32 = 22,
+  uint64 = 23,
+};
+
+/// TensorFlow's name for the type, such as "float32" or "bool".
+std::string to_string(DType dtype);
+
+/// The bytes of one element in memory; for strings, of a `std::string`.
+std::size_t size_of(DType dtype);
+
+namespace detail {
+
+// These two lists run in parallel.
+using ElementTypes = std::tuple<float, double, Half, BFloat16, std::int8_t, std::int16_t, std::int32_t, std::int64_t,
+                                std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, std::complex<float>,
+                                std::complex<double>, bool, std::string>;
+inline constexpr std::array element_dtypes = {
+    DType::float32,   DType::float64,    DType::float16, DType::bfloat16, DType::int8,   DType::int16,
+    DType::int32,     DType::int64,      DType::uint8,   DType::uint16,   DType::uint32, DType::uint64,
+    DType::complex64, DType::complex128, DType::boolean, DType::string};
+
+template <class T, std::size_t position = 0>
+constexpr DType find_dtype() {
+  if constexpr (position == element_dtypes.size()) {
+    return DType::invalid;
+  } else if constexpr (std::same_as<T, std::tuple_element_t<position, ElementTypes>>) {
+    return element_dtypes[position];
+  } else {
+    return find_dtype<T, position + 1>();
+  }
+}
+
+template <class T>
+concept Complex = std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
+
+template <class T>
+concept HalfPrecision = std::same_as<T, Half> || std::same_as<T, BFloat16>;
+
+}  // namespace detail
+
+/// A C++ type that a tensor can hold.
+template <class T>
+concept Element = detail::find_dtype<std::remove_const_t<T>>() != DType::invalid;
+
+template <Element T>
+inline constexpr DType dtype_of = detail::find_dtype<std::remove_const_t<T>>();
+
+/// A set of element types that can be a template argument.
+struct DTypeSet {
+  std::uint32_t mask = 0;
+
+  constexpr DTypeSet() = default;
+  constexpr DTypeSet(std::initializer_list<DType> members) {
+    for (const DType member : members) mask |= 1U << static_cast<unsigned>(member);
+  }
+
+  constexpr bool contains(DType dtype) const {
+    const auto bit = static_cast<unsigned>(dtype);
+    return bit < 32 && ((mask >> bit) & 1U) != 0;
+  }
+  friend constexpr DTypeSet operator|(DTypeSet left, DTypeSet right) {
+    left.mask |= right.mask;
+    return left;
+  }
+  friend constexpr DTypeSet operator-(DTypeSet left, DTypeSet right) {
+    left.mask &= ~right.mask;
+    return left;
+  }
+};
+
+std::string to_string(DTypeSet set);
+
+namespace dtypes {
+inline constexpr DTypeSet halves = {DType::float16, DType::bfloat16};
+inline constexpr DTypeSet floats = halves | DTypeSet{DType::float32, DType::float64};
+inline constexpr DTypeSet complexes = {DType::complex64, DType::complex128};
+inline constexpr DTypeSet indices = {DType::int32, DType::int64};
+inline constexpr DTypeSet signed_integers = indices | DTypeSet{DType::int8, DType::int16};
+inline constexpr DTypeSet integers =
+    signed_integers | DTypeSet{DType::uint8, DType::uint16, DType::uint32, DType::uint64};
+inline constexpr DTypeSet booleans = {DType::boolean};
+inline constexpr DTypeSet strings = {DType::string};
+inline constexpr DTypeSet inexact = floats | complexes;
+inline constexpr DTypeSet reals = floats | integers;
+inline constexpr DTypeSet numbers = reals | complexes;
+inline constexpr DTypeSet all = numbers | booleans | strings;
+}  // namespace dtypes
+
+/// Calls `visitor.operator()<T>()` with the C++ type of `dtype`, and instantiates it only for the types in `set`.
+///
+///     const auto bytes = dispatch<dtypes::reals, std::size_t>(dtype, []<class T>() { return sizeof(T); });
+template <DTypeSet set, class Result = void, std::size_t position = 0, class Visitor>
+Result dispatch(DType dtype, const Visitor& visitor) {
+  if constexpr (position == detail::element_dtypes.size()) {
+    fail(Code::unimplemented, "the dtype {} is not implemented here", dtype);
+  } else {
+    if constexpr (set.contains(detail::element_dtypes[position])) {
+      if (dtype == detail::element_dtypes[position]) {
+        return visitor.template operator()<std::tuple_element_t<position, detail::ElementTypes>>();
+      }
+    }
+    return dispatch<set, Result, position + 1>(dtype, visitor);
+  }
+}
+
+}  // namespace runnel

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <runnel/core/buffer.hpp>
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/error.hpp>
+#include <runnel/core/shape.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <iterator>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace runnel {
+
+/// A dense, row-major array. Copies share the elements; `clone` does not.
+///
+///     const Tensor a = Tensor::of<float>({2, 2}, {1, 2, 3, 4});
+///     const Tensor b = Tensor::borrow({1, 512}, samples);  // no copy
+///     for (const float value : a.values<float>()) ...
+class Tensor {
+ public:
+  /// No tensor: it converts to false, and anything else asked of it fails.
+  Tensor() = default;
+  /// A tensor of zeros, or of empty strings.
+  Tensor(DType dtype, Shape shape);
+
+  static Tensor uninitialized(DType dtype, Shape shape);
+
+  /// A copy of `values`.
+  template <Element T>
+  static Tensor of(Shape shape, std::span<const T> values) {
+    require_count(shape, values.size());
+    Tensor tensor = uninitialized(dtype_of<T>, std::move(shape));
+    std::ranges::copy(values, static_cast<T*>(tensor.mutable_data()));
+    return tensor;
+  }
+  template <Element T>
+  static Tensor of(Shape shape, std::initializer_list<T> values) {
+    return of(std::move(shape), std::span<const T>(values));
+  }
+  template <Element T>
+  static Tensor scalar(const T& value) {
+    return of<T>({}, {value});
+  }
+
+  /// A view of the caller's contiguous memory, which must outlive every copy of the handle. Read-only if it is const.
+  template <std::ranges::contiguous_range Range>
+    requires std::ranges::borrowed_range<Range>
+  static Tensor borrow(Shape shape, Range&& memory) {
+    const std::span values(std::forward<Range>(memory));
+    require_count(shape, values.size());
+    return borrow(dtype_of<typename decltype(values)::value_type>, std::move(shape), values.data());
+  }
+  static Tensor borrow(DType dtype, Shape shape, void* data);
+  static Tensor borrow(DType dtype, Shape shape, const void* data);
+
+  explicit operator bool() const noexcept { return body_ != nullptr; }
+  DType dtype() const { return body().dtype; }
+  const Shape& shape() const { return body().shape; }
+  /// The number of elements.
+  Index size() const { return shape().size(); }
+  std::size_t byte_size() const { return size() * size_of(dtype()); }
+
+  const void* data() const { return body().data; }
+  void* mutable_data();
+
+  /// The elements. `T` must be the tensor's type.
+  template <Element T>
+  std::span<const T> values() const {
+    require_dtype(dtype_of<T>);
+    return {static_cast<const T*>(data()), static_cast<std::size_t>(size())};
+  }
+  template <Element T>
+  std::span<T> mutable_values() {
+    require_dtype(dtype_of<T>);
+    return {static_cast<T*>(mutable_data()), static_cast<std::size_t>(size())};
+  }
+  /// The only element.
+  template <Element T>
+  const T& item() const {
+    require(size() == 1, "expected one element, but the tensor's shape is {}", shape());
+    return values<T>()[0];
+  }
+
+  /// The same elements, shared, under another shape.
+  Tensor reshaped(Shape shape) const;
+  Tensor clone() const;
+
+ private:
+  struct Body {
+    DType dtype = DType::invalid;
+    Shape shape;
+    void* data = nullptr;
+    bool writable = true;
+    // At most one of these holds the elements.
+    detail::Buffer bytes;
+    std::vector<std::string> strings;
+    std::shared_ptr<const Body> viewed;
+  };
+
+  static std::shared_ptr<Body> make_body(DType dtype, Shape shape);
+  explicit Tensor(std::shared_ptr<const Body> body) : body_(std::move(body)) {}
+
+  const Body& body() const {
+    require(body_ != nullptr, "the tensor is empty: it was default-constructed or moved from");
+    return *body_;
+  }
+  void require_dtype(DType wanted) const { require(dtype() == wanted, "the tensor holds {}, not {}", dtype(), wanted); }
+  static void require_count(const Shape& shape, std::size_t count) {
+    require(std::cmp_equal(shape.size(), count), "the shape {} takes {} elements, not {}", shape, shape.size(), count);
+  }
+
+  std::shared_ptr<const Body> body_;
+};
+
+/// The elements as nested lists, as NumPy prints them; a tensor of more than 1,000 shows only its edges.
+std::string to_string(const Tensor& tensor);
+
+namespace detail {
+/// Copies `count` elements between buffers that do not overlap.
+void copy_elements(DType dtype, const void* from, void* to, Index count);
+}  // namespace detail
+
+}  // namespace runnel

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <runnel/core/error.hpp>
+#include <runnel/core/function_ref.hpp>
+#include <runnel/core/shape.hpp>
+#include <runnel/devices/instruction_set.hpp>
+
+#include <algorithm>
+
+namespace runnel {
+
+/// The kind of every CPU device policy. They all share one `Kernel<Op, Cpu>`.
+struct Cpu {};
+
+/// Roughly how many arithmetic operations one item of a loop takes, so that a device can keep cheap loops whole.
+struct Cost {
+  double operations = 1;
+};
+
+/// A loop body: does the items from `first` up to, and without, `last`.
+using RangeBody = detail::FunctionRef<void(Index first, Index last)>;
+
+/// A CPU device decides how a kernel's loop is divided. `parallel_for` calls `body` on ranges that cover the count
+/// once, and returns when all are done. It may also have `instruction_set()`; without it, it gets the fastest.
+template <class Device>
+concept CpuDevice = requires(const Device& device, RangeBody body) { device.parallel_for(Index{}, Cost{}, body); };
+
+/// Computes on the calling thread, and starts none.
+class SingleThreadedCpu {
+ public:
+  SingleThreadedCpu() : instructions_(supported_instruction_sets().front()) {}
+
+  /// Keeps to one instruction set, for instance to get the same bits on different processors.
+  explicit SingleThreadedCpu(InstructionSet instructions) : instructions_(instructions) {
+    const std::vector<InstructionSet> supported = supported_instruction_sets();
+    if (std::ranges::find(supported, instructions) == supported.end()) {
+      fail(Code::unavailable, "this processor cannot run {}; it has {}", instructions, supported);
+    }
+  }
+
+  InstructionSet instruction_set() const { return instructions_; }
+
+  template <class Body>
+  void parallel_for(Index count, Cost /*cost*/, const Body& body) const {
+    body(Index{0}, count);
+  }
+
+ private:
+  InstructionSet instructions_;
+};
+
+namespace detail {
+
+template <CpuDevice Device>
+InstructionSet instruction_set_of(const Device& device) {
+  if constexpr (requires { device.instruction_set(); }) {
+    return SingleThreadedCpu(device.instruction_set()).instruction_set();
+  } else {
+    return SingleThreadedCpu().instruction_set();
+  }
+}
+
+/// Any CPU device, borrowed. It is why kernels are compiled once, whatever the policy.
+class CpuRef {
+ public:
+  template <CpuDevice Device>
+  static CpuRef to(const Device& device) {
+    return {&device, [](const void* erased, Index count, Cost cost, RangeBody body) {
+              static_cast<const Device*>(erased)->parallel_for(count, cost, body);
+            }};
+  }
+
+  void parallel_for(Index count, Cost cost, RangeBody body) const { parallel_for_(device_, count, cost, body); }
+
+ private:
+  using ParallelFor = void (*)(const void*, Index, Cost, RangeBody);
+
+  CpuRef(const void* device, ParallelFor loop) : device_(device), parallel_for_(loop) {}
+
+  const void* device_;
+  ParallelFor parallel_for_;
+};
+
+}  // namespace detail
+}  // namespace runnel

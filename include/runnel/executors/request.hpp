@@ -1,0 +1,28 @@
+#pragma once
+
+#include <runnel/core/tensor.hpp>
+
+#include <string>
+#include <vector>
+
+namespace runnel {
+
+/// A value for a tensor of the graph, named "node" or "node:index". Any tensor can be fed.
+struct Feed {
+  std::string name;
+  Tensor value;
+};
+
+/// What a run is given, what it returns, and the nodes that it must run besides.
+struct Request {
+  std::vector<std::string> feeds{};
+  std::vector<std::string> fetches{};
+  std::vector<std::string> targets{};
+};
+
+struct Options {
+  /// Whether to fold constants, merge common subexpressions and fuse steps. That may change rounding.
+  bool optimize = true;
+};
+
+}  // namespace runnel

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/error.hpp>
+#include <runnel/core/shape.hpp>
+#include <runnel/core/tensor.hpp>
+
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace runnel {
+
+/// An attribute that was in a file but that Runnel cannot hold. It fails only the runs that read it.
+struct UnreadableAttribute {
+  Code code;
+  std::string reason;
+};
+
+using Attribute = std::variant<bool, Index, float, std::string, DType, PartialShape, Tensor, Dims, std::vector<float>,
+                               std::vector<bool>, std::vector<std::string>, std::vector<DType>,
+                               std::vector<PartialShape>, UnreadableAttribute>;
+
+/// The attributes of a node, by name: `Attributes{{"T", DType::float32}, {"strides", Dims{1, 2, 2, 1}}}`.
+class Attributes {
+ public:
+  using Map = std::map<std::string, Attribute, std::less<>>;
+
+  Attributes() = default;
+  Attributes(std::initializer_list<Map::value_type> entries);
+
+  void set(std::string name, Attribute value);
+  /// Null if absent.
+  const Attribute* find(std::string_view name) const;
+
+  /// The value, which must be there and be a `T`. A list of integers is `Dims`.
+  template <class T>
+  T get(std::string_view name) const {
+    const Attribute& attribute = readable(name);
+    if (const T* value = std::get_if<T>(&attribute)) return *value;
+    if constexpr (is_list<T>) {
+      // A file does not say what an empty list is a list of.
+      if (const Dims* list = std::get_if<Dims>(&attribute); list != nullptr && list->empty()) return {};
+    }
+    wrong_kind(name, Attribute(std::in_place_type<T>));
+  }
+
+  Map::const_iterator begin() const { return entries_.begin(); }
+  Map::const_iterator end() const { return entries_.end(); }
+
+ private:
+  template <class T>
+  static constexpr bool is_list = requires { requires std::same_as<T, std::vector<typename T::value_type>>; };
+
+  const Attribute& readable(std::string_view name) const;
+  [[noreturn]] void wrong_kind(std::string_view name, const Attribute& wanted) const;
+
+  Map entries_;
+};
+
+}  // namespace runnel

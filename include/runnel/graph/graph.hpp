@@ -1,0 +1,73 @@
+#pragma once
+
+#include <runnel/core/error.hpp>
+#include <runnel/graph/attributes.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace runnel {
+
+/// One operation of a graph, as a GraphDef describes it.
+struct Node {
+  std::string name;
+  std::string op;
+  /// "node" or "node:index" for each input, then "^node" for each node that must run first.
+  std::vector<std::string> inputs{};
+  Attributes attributes{};
+  /// Where training asked for it to run. Kept, and so far ignored.
+  std::string device{};
+};
+
+/// Nodes in any order. Nothing but the names is checked until a run needs a node, since real models carry dead
+/// training and input nodes.
+///
+///     Graph graph;
+///     graph.add({"x", "Placeholder", {}, {{"dtype", DType::float32}}});
+///     graph.add({"y", "Relu", {"x"}});
+class Graph {
+ public:
+  /// The GraphDef version of TensorFlow 2.19, which graphs built by hand follow.
+  static constexpr int current_version = 2129;
+
+  void add(Node node);
+  /// Null if there is no such node.
+  const Node* find(std::string_view name) const;
+  std::span<const Node> nodes() const { return nodes_; }
+
+  /// The GraphDef version of what wrote the graph. Up to 21, a Placeholder's scalar shape means an unknown shape.
+  int producer_version() const { return producer_version_; }
+  void set_producer_version(int version) { producer_version_ = version; }
+
+ private:
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::vector<Node> nodes_;
+  std::unordered_map<std::string, std::size_t, NameHash, std::equal_to<>> positions_;
+  int producer_version_ = current_version;
+};
+
+namespace detail {
+
+/// The parts of "node", "node:index" or "^node".
+struct TensorName {
+  static constexpr int control = -1;
+
+  std::string_view node;
+  int port = 0;
+
+  static TensorName parse(std::string_view text);
+};
+
+/// "; did you mean ...?" with the nodes whose names are nearest to `name`, or nothing if none is near.
+std::string suggest_names(const Graph& graph, std::string_view name);
+
+}  // namespace detail
+}  // namespace runnel

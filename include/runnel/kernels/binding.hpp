@@ -1,0 +1,117 @@
+#pragma once
+
+#include <runnel/core/buffer.hpp>
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/function_ref.hpp>
+#include <runnel/devices/instruction_set.hpp>
+#include <runnel/kernels/epilogue.hpp>
+#include <runnel/kernels/launch.hpp>
+#include <runnel/ops/inference.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+class Stores;
+
+/// What binding needs beside the node.
+struct BindEnvironment {
+  InstructionSet instructions = InstructionSet::baseline;
+  Stores* stores = nullptr;  // null where nothing outlives the call
+};
+
+/// What a kernel asked of the memory planner.
+struct MemoryNeeds {
+  std::size_t scratch_bytes = 0;
+  bool is_view = false;
+  std::vector<int> overwritable;
+};
+
+/// Thrown past the kernel when it asks for a value that only a run will give. It is then bound during the run.
+struct ValueNotKnownYet {};
+
+}  // namespace detail
+
+/// What a kernel sees when it is bound to shapes. The op's shape rule has accepted them, and at least one output has
+/// elements. A kernel does here all that does not depend on the data, and returns the rest as a `Launch`.
+class Binding : public detail::NodeView {
+ public:
+  Binding(const detail::Operands& operands, std::string_view node, const detail::Epilogue& epilogue,
+          const detail::BindEnvironment& environment, detail::MemoryNeeds& needs)
+      : NodeView(operands), node_(node), epilogue_(&epilogue), environment_(environment), needs_(&needs) {}
+
+  DType dtype(int input) const { return computed_as(input_fact(input).dtype); }
+  DType output_dtype(int output = 0) const { return computed_as(output_fact(output).dtype); }
+  Shape shape(int input) const { return input_fact(input).shape.dims(); }
+  Shape output_shape(int output = 0) const { return output_fact(output).shape.dims(); }
+  InstructionSet instruction_set() const { return environment_.instructions; }
+
+  /// The value of an input. Unless it follows from constants and shapes, the kernel is bound anew in every run.
+  const Tensor& value(int input) const {
+    const Tensor& known = evaluated(input).value;
+    if (!known) throw detail::ValueNotKnownYet{};  // NOLINT(hicpp-exception-baseclass): kernels must not catch it
+    return known;
+  }
+  Dims integers(int input) const { return detail::to_integers(value(input)); }
+  Index integer(int input) const { return integers(input).front(); }
+
+  /// Reserves `count` uninitialised elements, which `call[scratch]` then gives.
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  Scratch<T> scratch(Index count) {
+    return {reserve(detail::checked_bytes(count, sizeof(T)))};
+  }
+  Scratch<std::byte> scratch(DType dtype, Index count) { return {reserve(detail::checked_bytes(count, size_of(dtype)))}; }
+
+  /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
+  void may_overwrite(int input) { needs_->overwritable.push_back(input); }
+
+  /// Return this to say that each output is the input of its number, element for element.
+  Launch view() {
+    needs_->is_view = true;
+    return {};
+  }
+
+  /// Returns `bind.operator()<T>()` for the type of an input, which is one of `set`. Half-precision operands are
+  /// converted around the kernel, which sees them as `float`.
+  template <DTypeSet set, class Bind>
+  Launch dispatch(const Bind& bind, int input = 0) {
+    if constexpr (set.contains(DType::float16)) {
+      if (dtypes::halves.contains(dtype(input))) return widened([&]() -> Launch { return bind.template operator()<float>(); });
+    }
+    return runnel::dispatch<set - dtypes::halves, Launch>(dtype(input), bind);
+  }
+
+  /// What `pack` makes of an input that is the same in every run; else null. It is made once for each `layout`, and
+  /// shared by all the shapes, plans and sessions of the model.
+  std::shared_ptr<const detail::Buffer> packed(int input, std::string_view layout,
+                                               detail::FunctionRef<detail::Buffer(const Tensor&)> pack) const;
+
+  /// An object that lasts as long as the session, one for each node. Concurrent runs share it.
+  template <class State, class... Arguments>
+  std::shared_ptr<State> state(const Arguments&... arguments) const {
+    return std::static_pointer_cast<State>(
+        erased_state([&]() -> std::shared_ptr<void> { return std::make_shared<State>(arguments...); }));
+  }
+
+  /// The nodes that were fused into this one. Empty unless the kernel has `takes_epilogue`.
+  const detail::Epilogue& epilogue() const { return *epilogue_; }
+
+ private:
+  DType computed_as(DType dtype) const { return widened_ && dtypes::halves.contains(dtype) ? DType::float32 : dtype; }
+  std::size_t reserve(std::size_t bytes);
+  Launch widened(detail::FunctionRef<Launch()> bind);
+  std::shared_ptr<void> erased_state(detail::FunctionRef<std::shared_ptr<void>()> make) const;
+
+  std::string_view node_;
+  const detail::Epilogue* epilogue_;
+  detail::BindEnvironment environment_;
+  detail::MemoryNeeds* needs_;
+  bool widened_ = false;
+};
+
+}  // namespace runnel

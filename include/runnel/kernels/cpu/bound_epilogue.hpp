@@ -1,0 +1,44 @@
+#pragma once
+
+#include <runnel/kernels/cpu/vector_loops.hpp>
+#include <runnel/kernels/epilogue.hpp>
+#include <runnel/kernels/launch.hpp>
+
+#include <concepts>
+#include <utility>
+
+namespace runnel::detail {
+
+/// An `Epilogue` as the vector loops want it. For any type but float32 it is empty.
+template <class T>
+class BoundEpilogue {
+ public:
+  explicit BoundEpilogue(Epilogue epilogue) : parts_(std::move(epilogue)) {
+    // The last panel reads whole vectors.
+    for (std::vector<float>* values : {&parts_.bias, &parts_.scale, &parts_.shift}) {
+      if (!values->empty()) values->resize(values->size() + max_panel_columns);
+    }
+  }
+
+  /// For the element `position` of the output, which is in `channel`.
+  Finish<T> at([[maybe_unused]] const Call& call, [[maybe_unused]] Index channel, [[maybe_unused]] Index position) const {
+    if constexpr (std::same_as<T, float>) {
+      const auto from = [channel](const std::vector<float>& values) { return values.empty() ? nullptr : values.data() + channel; };
+      return {from(parts_.bias), from(parts_.scale), from(parts_.shift),
+              parts_.residual ? call.input<float>(*parts_.residual) + position : nullptr, parts_.clamp ? &*parts_.clamp : nullptr};
+    }
+    return {};
+  }
+
+  bool maps() const { return parts_.map != nullptr; }
+
+  /// Applies the last part, to values that are finished otherwise.
+  void map(T* values, Index count) const {
+    if (maps()) parts_.map(values, values, count, parts_.map_parameter);
+  }
+
+ private:
+  Epilogue parts_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/cast.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+namespace runnel {
+namespace detail {
+
+/// C++ leaves NaN and numbers out of range undefined. This gives what TensorFlow gets from x86.
+template <std::integral To, std::floating_point From>
+To float_to_integer(From x) {
+  using Via = std::conditional_t<(sizeof(To) < 4 || std::same_as<To, std::int32_t>), std::int32_t, std::int64_t>;
+  constexpr Via lowest = std::numeric_limits<Via>::lowest();
+  constexpr From limit = -static_cast<From>(lowest);
+  if constexpr (std::same_as<To, std::uint64_t>) {
+    if (x >= limit && x < 2 * limit) return static_cast<To>(x);
+  }
+  return static_cast<To>(x >= -limit && x < limit ? static_cast<Via>(x) : lowest);
+}
+
+template <class To, class From>
+To convert(From x) {
+  if constexpr (HalfPrecision<From>) {
+    return convert<To>(static_cast<float>(x));
+  } else if constexpr (Complex<From> && Complex<To>) {
+    return To(x);
+  } else if constexpr (Complex<From>) {
+    return convert<To>(x.real());
+  } else if constexpr (Complex<To>) {
+    return To(static_cast<typename To::value_type>(x));
+  } else if constexpr (HalfPrecision<To>) {
+    return To(static_cast<float>(x));
+  } else if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
+    return float_to_integer<To>(x);
+  } else {
+    return static_cast<To>(x);
+  }
+}
+
+template <class To, class From>
+void convert_all(const void* from, void* to, Index count) {
+  const auto* x = static_cast<const From*>(from);
+  std::transform(x, x + count, static_cast<To*>(to), [](From value) { return convert<To>(value); });
+}
+
+inline int fraction_bits(DType dtype) {
+  switch (dtype) {
+    case DType::bfloat16: return 7;
+    case DType::float16: return 10;
+    case DType::float32:
+    case DType::complex64: return 23;
+    default: return 52;
+  }
+}
+
+/// Zeroes the lowest bits of the fraction, so that a conversion to a narrower type has nothing to round.
+template <std::floating_point T>
+void truncate_all(const T* from, T* to, Index count, int bits) {
+  using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  std::transform(from, from + count, to, [mask = ~Word{0} << static_cast<unsigned>(bits)](T x) {
+    return std::isnan(x) ? x : std::bit_cast<T>(std::bit_cast<Word>(x) & mask);
+  });
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::Cast, Cpu> {
+  static Launch bind(Binding& op) {
+    const DType from = op.dtype(0);
+    const DType to = op.output_dtype();
+    if (from == to) return op.view();
+    constexpr DTypeSet castable = dtypes::all - dtypes::strings;
+    if (!castable.contains(from) || !castable.contains(to)) fail(Code::unimplemented, "cannot cast {} to {}", from, to);
+    const Loop loop = dispatch<castable, Loop>(from, [to]<class From>() {
+      return dispatch<castable, Loop>(to, []<class To>() { return &detail::convert_all<To, From>; });
+    });
+    const Index count = op.shape(0).size();
+    const int lost_bits = detail::fraction_bits(from) - detail::fraction_bits(to);
+    if (op.attribute<bool>("Truncate") && dtypes::inexact.contains(from) && dtypes::inexact.contains(to) && lost_bits > 0) {
+      if (from == DType::float32) return truncating<float>(op, loop, count, lost_bits);
+      if (from == DType::float64) return truncating<double>(op, loop, count, lost_bits);
+      fail(Code::unimplemented, "Truncate = true is not implemented from {}", from);
+    }
+    return [loop, count](const Call& call) { loop(call.input(0), call.output(), count); };
+  }
+
+ private:
+  using Loop = void (*)(const void*, void*, Index);
+
+  template <class T>
+  static Launch truncating(Binding& op, Loop loop, Index count, int bits) {
+    return [=, truncated = op.scratch<T>(count)](const Call& call) {
+      detail::truncate_all(call.input<T>(0), call[truncated], count, bits);
+      loop(call[truncated], call.output(), count);
+    };
+  }
+};
+
+// Not a view, since a feed of bytes need not be aligned for wider elements.
+template <>
+struct Kernel<ops::Bitcast, Cpu> {
+  static Launch bind(Binding& op) {
+    return [bytes = op.shape(0).size() * size_of(op.dtype(0))](const Call& call) { std::memcpy(call.output(), call.input(0), bytes); };
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <runnel/core/loop_nest.hpp>
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/binary.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/combine.hpp>
+
+#include <optional>
+
+namespace runnel {
+namespace detail {
+
+template <class Item>
+void select_items(const LoopNest<3>& nest, const Call& call) {
+  Item* chosen = call.output<Item>();
+  nest.for_each([&, condition = call.input<bool>(0), t = call.input<Item>(1), e = call.input<Item>(2)](const LoopNest<3>::Offsets& at) {
+    *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]);
+  });
+}
+
+inline Launch bind_select(Binding& op, const Dims& condition) {
+  const Dims dims = op.output_shape().dims();
+  const auto strides = [&](const Dims& operand) { return broadcast_strides(operand, dims.size()); };
+  const LoopNest<3> nest(dims, {strides(condition), strides(op.shape(1).dims()), strides(op.shape(2).dims())});
+  using Loop = void (*)(const LoopNest<3>&, const Call&);
+  const Loop loop = dispatch<dtypes::all, Loop>(op.dtype(1), []<class T>() { return &select_items<ItemOf<T>>; });
+  return [nest, loop](const Call& call) { loop(nest, call); };
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::AddN, Cpu> {
+  static Launch bind(Binding& op) {
+    if (op.input_count() == 1) return op.view();
+    return op.dispatch<ops::AddN::types>([&]<class T>() { return sum(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set())); });
+  }
+
+ private:
+  static Launch sum(const Binding& op, detail::BinaryLoop loop) {
+    const Dims dims = op.output_shape().dims();
+    return [add = detail::BroadcastLoop(op, loop, dims, dims), count = op.input_count()](const Call& call) {
+      add(call.input(0), call.input(1), call.output());
+      for (int i = 2; i < count; ++i) add(call.output(), call.input(i), call.output());
+    };
+  }
+};
+
+template <>
+struct Kernel<ops::BiasAdd, Cpu> {
+  static Launch bind(Binding& op) {
+    const int rank = op.shape(0).rank();
+    const Dims bias = detail::with_dim(Dims(rank, 1), ops::BiasAdd::channel_axis(op, rank), op.shape(1)[0]);
+    return op.dispatch<ops::BiasAdd::types>(
+        [&]<class T>() { return detail::bind_binary(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), bias); });
+  }
+
+  static std::optional<detail::Epilogue> as_epilogue(Inference& op, int input, InstructionSet /*instructions*/) {
+    const int rank = op.shape(0).rank();
+    if (input != 0 || ops::BiasAdd::channel_axis(op, rank) != rank - 1) return std::nullopt;
+    return detail::arithmetic_epilogue(op, 0, detail::Intrinsic::add);
+  }
+};
+
+template <>
+struct Kernel<ops::ClipByValue, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<ops::ClipByValue::types>([&]<class T>() {
+      return clip(op, detail::binary_loop<ops::Minimum, T>(op.instruction_set()), detail::binary_loop<ops::Maximum, T>(op.instruction_set()));
+    });
+  }
+
+ private:
+  static Launch clip(const Binding& op, detail::BinaryLoop minimum, detail::BinaryLoop maximum) {
+    const Dims dims = op.output_shape().dims();
+    return [cap = detail::BroadcastLoop(op, minimum, dims, op.shape(2).dims()),
+            raise = detail::BroadcastLoop(op, maximum, dims, op.shape(1).dims())](const Call& call) {
+      cap(call.input(0), call.input(2), call.output());
+      raise(call.output(), call.input(1), call.output());
+    };
+  }
+};
+
+template <>
+struct Kernel<ops::Select, Cpu> {
+  static Launch bind(Binding& op) {
+    Dims condition = op.shape(0).dims();
+    condition.resize(op.output_shape().rank(), 1);  // a vector picks rows
+    return detail::bind_select(op, condition);
+  }
+};
+
+template <>
+struct Kernel<ops::SelectV2, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_select(op, op.shape(0).dims()); }
+};
+
+}  // namespace runnel

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <runnel/core/loop_nest.hpp>
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/philox.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/generate.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+namespace runnel {
+namespace detail {
+
+inline Launch fill_with(const Binding& op, Tensor scalar) {
+  return [fill = StridedCopy::fill(op.output_dtype(), op.output_shape().size()), scalar = std::move(scalar)](const Call& call) {
+    fill(scalar.data(), call.output());
+  };
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::Fill, Cpu> {
+  static Launch bind(Binding& op) {
+    return [fill = detail::StridedCopy::fill(op.output_dtype(), op.output_shape().size())](const Call& call) {
+      fill(call.input(1), call.output());
+    };
+  }
+};
+
+template <>
+struct Kernel<ops::ZerosLike, Cpu> {
+  static Launch bind(Binding& op) { return detail::fill_with(op, Tensor(op.dtype(0), {})); }
+};
+
+template <>
+struct Kernel<ops::OnesLike, Cpu> {
+  static Launch bind(Binding& op) {
+    return detail::fill_with(op, dispatch<ops::OnesLike::types, Tensor>(op.dtype(0), []<class T>() { return Tensor::scalar(T(1)); }));
+  }
+};
+
+template <>
+struct Kernel<ops::Range, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<ops::Range::types>([&]<class T>() {
+      return [count = op.output_shape().size()](const Call& call) {
+        const T start = *call.input<T>(0);
+        const T delta = *call.input<T>(2);
+        for (Index i = 0; i < count; ++i) call.output<T>()[i] = detail::plus(start, detail::times(static_cast<T>(i), delta));
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::OneHot, Cpu> {
+  static Launch bind(Binding& op) {
+    const Shape shape = op.output_shape();
+    const int axis = ops::OneHot::depth_axis(op, shape.rank());
+    constexpr DTypeSet index_types = dtypes::indices | DTypeSet{DType::uint8, DType::int8};
+    return op.dispatch<index_types>([&]<class Position>() {
+      return [fill = detail::StridedCopy::fill(op.output_dtype(), shape.size()), copy = detail::SliceCopy(op.output_dtype(), 1),
+              count = op.shape(0).size(), depth = shape[axis], inner = shape.size(axis + 1, shape.rank())](const Call& call) {
+        fill(call.input(3), call.output());
+        for (Index i = 0; i < count; ++i) {
+          const Position hot = call.input<Position>(0)[i];
+          if (detail::is_negative(hot) || hot >= depth) continue;
+          copy(call.input(2), 0, call.output(), (i / inner * depth + hot) * inner + i % inner);
+        }
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::Where, Cpu> {
+  static Launch bind(Binding& op) {
+    return dispatch<ops::Where::types, Launch>(op.dtype(0), [&]<class T>() {
+      return [shape = op.shape(0)](const Call& call) {
+        auto* next = call.output<Index>();
+        for (Index i = 0; i < shape.size(); ++i) {
+          if (ops::Where::is_true(call.input<T>(0)[i])) next = write_position(shape, i, next);
+        }
+      };
+    });
+  }
+
+ private:
+  static Index* write_position(const Shape& shape, Index flat, Index* position) {
+    for (int axis = shape.rank() - 1; axis >= 0; flat /= shape[axis--]) position[axis] = flat % shape[axis];
+    return position + shape.rank();
+  }
+};
+
+template <>
+struct Kernel<ops::RandomUniform, Cpu> {
+  static Launch bind(Binding& op) {
+    const auto stream = op.state<detail::PhiloxStream>(op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
+    return dispatch<dtypes::floats, Launch>(op.output_dtype(), [&]<class T>() {
+      return [stream, count = op.output_shape().size()](const Call& call) {
+        detail::Philox random = stream->reserve(count);
+        std::generate_n(call.output<T>(), count, [&] { return random.uniform<T>(); });
+      };
+    });
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/slice.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/join.hpp>
+
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// Puts the first `count` inputs side by side along an axis of the output.
+inline Launch bind_join(Binding& op, int count, Index given_axis) {
+  if (count == 1) return op.view();
+  const Shape whole = op.output_shape();
+  const Index outer = whole.size(0, normalize_axis(given_axis, whole.rank()));
+  std::vector<StridedCopy> copies;
+  Index offset = 0;
+  for (int i = 0; i < count; ++i) {
+    const Index width = op.shape(i).size() / outer;
+    copies.emplace_back(op.dtype(0), Dims{outer, width}, Layout{0, {width, 1}}, Layout{offset, {whole.size() / outer, 1}});
+    offset += width;
+  }
+  return [copies = std::move(copies)](const Call& call) {
+    for (int i = 0; i < std::ssize(copies); ++i) copies[i](call.input(i), call.output());
+  };
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::ConcatV2, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_join(op, op.input_count() - 1, op.integer(op.input_count() - 1)); }
+};
+
+template <>
+struct Kernel<ops::Pack, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_join(op, op.input_count(), op.attribute<Index>("axis")); }
+};
+
+template <>
+struct Kernel<ops::Tile, Cpu> {
+  static Launch bind(Binding& op) {
+    const Dims dims = op.shape(0).dims();
+    const Dims dense = detail::row_major_strides(dims);
+    const Dims multiples = op.integers(1);
+    Dims sizes;
+    Dims strides;
+    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+      sizes.insert(sizes.end(), {multiples[axis], dims[axis]});
+      strides.insert(strides.end(), {0, dense[axis]});
+    }
+    return detail::bind_copy(op, {op.dtype(0), sizes, {0, strides}});
+  }
+};
+
+template <>
+struct Kernel<ops::BroadcastTo, Cpu> {
+  static Launch bind(Binding& op) {
+    const Dims dims = op.output_shape().dims();
+    return detail::bind_copy(op, {op.dtype(0), dims, {0, detail::broadcast_strides(op.shape(0).dims(), dims.size())}});
+  }
+};
+
+}  // namespace runnel

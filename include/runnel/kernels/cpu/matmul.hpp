@@ -1,0 +1,124 @@
+#pragma once
+
+#include <runnel/core/loop_nest.hpp>
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/product.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/matmul.hpp>
+
+#include <algorithm>
+#include <complex>
+#include <concepts>
+#include <optional>
+
+namespace runnel {
+namespace detail {
+
+/// `batch_a` matrices of `rows` by `depth`, times `batch_b` of `depth` by `columns`, with the batches broadcast.
+struct BatchedShape {
+  Dims batch_a;
+  Dims batch_b;
+  Index rows = 1;
+  Index depth = 1;
+  Index columns = 1;
+  bool b_is_transposed = false;
+};
+
+template <class T>
+class BatchedProduct {
+ public:
+  /// `b_input` is the input that `b` will be, if it will be one as it stands.
+  BatchedProduct(Binding& op, BatchedShape shape, std::optional<int> b_input)
+      : shape_(merged(std::move(shape))),
+        batches_(batch_nest(shape_)),
+        product_(op, {.rows = {shape_.rows, shape_.depth},
+                      .segments = {{0, shape_.depth}},
+                      .columns = shape_.columns,
+                      .output_stride = shape_.columns,
+                      .weights = {.input = b_input,
+                                  .count = Shape(shape_.batch_b).size(),
+                                  .matrix_stride = shape_.depth * shape_.columns,
+                                  .depth_stride = shape_.b_is_transposed ? 1 : shape_.columns,
+                                  .column_stride = shape_.b_is_transposed ? shape_.depth : 1}}) {}
+
+  void operator()(const Call& call, const T* a, const T* b, T* c) const {
+    Index output = 0;
+    batches_.for_each([&](const LoopNest<2>::Offsets& matrix) {
+      product_(call, a + matrix[0] * shape_.rows * shape_.depth, b, matrix[1], c, output);
+      output += shape_.rows * shape_.columns;
+    });
+  }
+
+ private:
+  /// Many matrices times one are a single tall product.
+  static BatchedShape merged(BatchedShape shape) {
+    if (Shape(shape.batch_b).size() == 1) {
+      shape.rows *= Shape(shape.batch_a).size();
+      shape.batch_a = shape.batch_b = {};
+    }
+    return shape;
+  }
+  static LoopNest<2> batch_nest(const BatchedShape& shape) {
+    const Dims dims = broadcast(shape.batch_a, shape.batch_b).dims();
+    return {dims, {broadcast_strides(shape.batch_a, dims.size()), broadcast_strides(shape.batch_b, dims.size())}};
+  }
+
+  BatchedShape shape_;
+  LoopNest<2> batches_;
+  Product<T> product_;
+};
+
+/// An operand with its last two axes swapped, and perhaps conjugated, in scratch memory.
+template <class T>
+class Adjoint {
+ public:
+  Adjoint(Binding& op, const Shape& shape, bool conjugates)
+      : transpose_(StridedCopy::transpose(dtype_of<T>, {shape.size(0, shape.rank() - 2), shape[shape.rank() - 2], shape.back()}, {0, 2, 1})),
+        result_(op.scratch<T>(shape.size())),
+        conjugated_(conjugates ? shape.size() : 0) {}
+
+  const T* operator()(const Call& call, const T* operand) const {
+    T* result = call[result_];
+    transpose_(operand, result);
+    if constexpr (Complex<T>) std::transform(result, result + conjugated_, result, [](T x) { return std::conj(x); });
+    return result;
+  }
+
+ private:
+  StridedCopy transpose_;
+  Scratch<T> result_;
+  Index conjugated_;
+};
+
+template <class T>
+Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjugates) {
+  const Shape a = op.shape(0);
+  const Shape b = op.shape(1);
+  const Shape c = op.output_shape();
+  std::optional<Adjoint<T>> adjoint_a;
+  std::optional<Adjoint<T>> adjoint_b;
+  if (transpose_a) adjoint_a.emplace(op, a, conjugates);
+  // Packing reads `b` either way round, but does not conjugate.
+  if (transpose_b && conjugates && Complex<T>) adjoint_b.emplace(op, b, true);
+  const BatchedShape shape{slice_dims(a.dims(), 0, a.rank() - 2), slice_dims(b.dims(), 0, b.rank() - 2), c[c.rank() - 2],
+                           a[a.rank() - (transpose_a ? 2 : 1)], c.back(), transpose_b && !adjoint_b};
+  return [=, product = BatchedProduct<T>(op, shape, adjoint_b ? std::nullopt : std::optional(1))](const Call& call) {
+    product(call, adjoint_a ? (*adjoint_a)(call, call.input<T>(0)) : call.input<T>(0),
+            adjoint_b ? (*adjoint_b)(call, call.input<T>(1)) : call.input<T>(1), call.output<T>());
+  };
+}
+
+}  // namespace detail
+
+template <std::derived_from<detail::MatrixProduct> Op>
+struct Kernel<Op, Cpu> {
+  static bool takes_epilogue(Inference& /*op*/) { return true; }
+
+  static Launch bind(Binding& op) {
+    const bool transpose_a = op.attribute<bool>(Op::flags[0]);
+    const bool transpose_b = op.attribute<bool>(Op::flags[1]);
+    return op.dispatch<Op::types>([&]<class T>() { return detail::bind_matmul<T>(op, transpose_a, transpose_b, Op::conjugates); });
+  }
+};
+
+}  // namespace runnel

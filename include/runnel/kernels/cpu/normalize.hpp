@@ -1,0 +1,177 @@
+#pragma once
+
+#include <runnel/kernels/cpu/lines.hpp>
+#include <runnel/kernels/cpu/unary.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/normalize.hpp>
+#include <runnel/ops/reduce.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <optional>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// Takes the exponentials of many short rows in one call, so that two classes vectorise as well as a thousand.
+template <class T, bool takes_log>
+Launch bind_softmax(Binding& op) {
+  constexpr Index block_elements = 2048;
+  const Index length = op.shape(0).back();
+  const Index rows = op.shape(0).size() / length;
+  const Index block_rows = std::min(ceil_div(block_elements, length), rows);
+  op.may_overwrite(0);
+  return [=, exp = unary_loop<ops::Exp, T>(op.instruction_set()), room = op.scratch<T>(block_rows * length)](const Call& call) {
+    for (Index first = 0; first < rows; first += block_rows) {
+      const Index size = std::min(block_rows, rows - first) * length;
+      const T* x = call.input<T>(0) + first * length;
+      T* y = call.output<T>() + first * length;
+      T* powers = call[room];
+      for (Index at = 0; at < size; at += length) {
+        std::transform(x + at, x + at + length, y + at, [top = fold_line<ops::Max, T>(x + at, length)](T value) { return value - top; });
+      }
+      exp(y, powers, size, 0);
+      for (Index at = 0; at < size; at += length) {
+        const T total = fold_line<Summing, T>(powers + at, length);
+        if constexpr (takes_log) {
+          std::transform(y + at, y + at + length, y + at, [log = std::log(total)](T value) { return value - log; });
+        } else {
+          std::transform(powers + at, powers + at + length, y + at, [share = 1 / total](T power) { return power * share; });
+        }
+      }
+    }
+  };
+}
+
+class BatchNormalizer {
+ public:
+  explicit BatchNormalizer(Binding& op)
+      : channels_(op.shape(1)[0]),
+        inner_(BatchNormalization::channels_first(op) ? op.shape(0).size(2, op.shape(0).rank()) : 1),
+        size_(op.shape(0).size()),
+        epsilon_(op.attribute<float>("epsilon")),
+        factor_(op.attribute<float>("exponential_avg_factor")),
+        is_training_(op.attribute<bool>("is_training")),
+        has_spare_output_(op.output_count() > 5),
+        gains_(op.scratch<float>(channels_)),
+        totals_(op.scratch<double>(is_training_ ? channels_ : 0)) {}
+
+  void operator()(const Call& call) const {
+    // Outputs 3 and 4 are the statistics that were used; 1 and 2 are those to keep.
+    auto* mean = call.output<float>(3);
+    auto* variance = call.output<float>(4);
+    if (is_training_) {
+      measure(call, mean, variance);
+    } else {
+      for (const int output : {1, 2, 3, 4}) std::copy_n(call.input<float>(4 - output % 2), channels_, call.output<float>(output));
+    }
+    if (has_spare_output_) *call.output<float>(5) = 0;
+    float* gain = call[gains_];
+    for (Index c = 0; c < channels_; ++c) gain[c] = call.input<float>(1)[c] / std::sqrt(variance[c] + epsilon_);
+    for_each([=, x = call.input<float>(0), offset = call.input<float>(2), y = call.output<float>()](Index at, Index c) {
+      y[at] = (x[at] - mean[c]) * gain[c] + offset[c];
+    });
+  }
+
+ private:
+  /// Calls `visit(position, channel)` with the loop that can be vectorised innermost.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (Index start = 0; start < size_; start += channels_ * inner_) {
+      if (inner_ == 1) {
+        for (Index c = 0; c < channels_; ++c) visit(start + c, c);
+        continue;
+      }
+      for (Index c = 0; c < channels_; ++c) {
+        for (Index i = 0; i < inner_; ++i) visit(start + c * inner_ + i, c);
+      }
+    }
+  }
+
+  void measure(const Call& call, float* mean, float* variance) const {
+    const double count = static_cast<double>(size_) / static_cast<double>(channels_);
+    const auto average = [&, totals = call[totals_]](float* result, const auto& term) {
+      std::fill_n(totals, channels_, 0.0);
+      for_each([&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
+      for (Index c = 0; c < channels_; ++c) result[c] = static_cast<float>(totals[c] / count);
+    };
+    average(mean, [](float x, Index /*c*/) { return x; });
+    average(variance, [mean](float x, Index c) { return (x - mean[c]) * (x - mean[c]); });
+    const auto unbias = static_cast<float>(count / std::max(count - 1, 1.0));
+    const auto moved = [&](int old, Index c, float now) {
+      return factor_ == 1 ? now : (1 - factor_) * call.input<float>(old)[c] + factor_ * now;
+    };
+    for (Index c = 0; c < channels_; ++c) {
+      call.output<float>(1)[c] = moved(3, c, mean[c]);
+      call.output<float>(2)[c] = moved(4, c, variance[c] * unbias);
+    }
+  }
+
+  Index channels_;
+  Index inner_;
+  Index size_;
+  float epsilon_;
+  float factor_;
+  bool is_training_;
+  bool has_spare_output_;
+  Scratch<float> gains_;
+  Scratch<double> totals_;
+};
+
+}  // namespace detail
+
+template <std::derived_from<detail::RowNormalization> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<Op::types>([&]<class T>() { return detail::bind_softmax<T, std::same_as<Op, ops::LogSoftmax>>(op); });
+  }
+};
+
+template <std::derived_from<detail::BatchNormalization> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<Op::types>([&]<class T>() { return detail::BatchNormalizer(op); });
+  }
+
+  static std::optional<detail::Epilogue> as_epilogue(Inference& op, int input, InstructionSet /*instructions*/) {
+    if (input != 0 || op.attribute<bool>("is_training") || Op::channels_first(op)) return std::nullopt;
+    const auto scale = detail::channel_values(op, 1, 0);
+    const auto offset = detail::channel_values(op, 2, 0);
+    const auto mean = detail::channel_values(op, 3, 0);
+    const auto variance = detail::channel_values(op, 4, 0);
+    if (!scale || !offset || !mean || !variance) return std::nullopt;
+    const auto epsilon = op.attribute<float>("epsilon");
+    detail::Epilogue folded;
+    for (std::size_t c = 0; c < scale->size(); ++c) {
+      const float gain = folded.scale.emplace_back((*scale)[c] / std::sqrt((*variance)[c] + epsilon));
+      // With an infinite gain, multiplying before subtracting the mean would turn infinities into NaN.
+      if (!std::isfinite(folded.shift.emplace_back((*offset)[c] - (*mean)[c] * gain))) return std::nullopt;
+    }
+    return folded;
+  }
+};
+
+template <>
+struct Kernel<ops::LRN, Cpu> {
+  static Launch bind(Binding& op) {
+    const Index depth = op.shape(0).back();
+    const Index radius = std::min(op.attribute<Index>("depth_radius"), depth);
+    return op.dispatch<ops::LRN::types>([&]<class T>() {
+      return [=, size = op.shape(0).size(), bias = op.attribute<float>("bias"), alpha = op.attribute<float>("alpha"),
+              beta = op.attribute<float>("beta")](const Call& call) {
+        for (Index pixel = 0; pixel < size; pixel += depth) {
+          const T* x = call.input<T>(0) + pixel;
+          for (Index c = 0; c < depth; ++c) {
+            T squares = 0;
+            for (Index i = std::max<Index>(c - radius, 0); i < std::min(c + radius + 1, depth); ++i) squares += x[i] * x[i];
+            call.output<T>()[pixel + c] = x[c] * std::pow(bias + alpha * squares, -beta);
+          }
+        }
+      };
+    });
+  }
+};
+
+}  // namespace runnel

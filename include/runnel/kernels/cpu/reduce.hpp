@@ -1,0 +1,99 @@
+#pragma once
+
+#include <runnel/core/loop_nest.hpp>
+#include <runnel/kernels/cpu/lines.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/reduce.hpp>
+
+#include <algorithm>
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+namespace runnel {
+namespace detail {
+
+/// The type in which a long sum of `T` neither overflows nor loses its small terms.
+template <class T>
+using Wide = std::conditional_t<std::integral<T>, std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>,
+                                std::conditional_t<Complex<T>, std::complex<double>, double>>;
+
+/// Combines each element of `from` into the element of `totals` that the nest pairs it with.
+template <class Op, class T, class Total>
+void reduce_into(const LoopNest<2>& nest, const T* from, Total* totals) {
+  const Index count = nest.columns.size;
+  const bool across = nest.columns.strides[1] == 0;
+  nest.for_each_row([&](const LoopNest<2>::Offsets& at) {
+    const T* x = from + at[0];
+    Total* total = totals + at[1];
+    if (across) {
+      *total = Op::combine(*total, fold_line<Op, Total>(x, count));
+    } else {
+      for (Index i = 0; i < count; ++i) total[i] = Op::combine(total[i], static_cast<Total>(x[i]));
+    }
+  });
+}
+
+template <class T>
+T mean_of(T total, Index count) {
+  if constexpr (std::integral<T>) {
+    return count == 0 ? 0 : total / static_cast<T>(count);
+  } else {
+    return total / static_cast<double>(count);
+  }
+}
+
+/// Pairs the elements of input 0 with the results that they belong to.
+inline LoopNest<2> reduction_nest(const Binding& op) {
+  const Dims dims = op.shape(0).dims();
+  Dims kept = dims;
+  for (const Index axis : op.integers(1)) kept[normalize_axis(axis, static_cast<int>(dims.size()))] = 1;
+  return {dims, {row_major_strides(dims), broadcast_strides(kept, dims.size())}};
+}
+
+}  // namespace detail
+
+template <std::derived_from<detail::Reduction> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const Index results = op.output_shape().size();
+    const Index terms = op.shape(0).size() / results;
+    if (terms == 1) return op.view();
+    const detail::LoopNest<2> nest = detail::reduction_nest(op);
+    return op.dispatch<Op::types>([&]<class T>() {
+      using Total = std::conditional_t<Op::accumulates, detail::Wide<T>, T>;
+      return [=, totals = op.scratch<Total>(results)](const Call& call) {
+        std::fill_n(call[totals], results, Op::template identity<Total>());
+        detail::reduce_into<Op>(nest, call.input<T>(0), call[totals]);
+        std::transform(call[totals], call[totals] + results, call.output<T>(), [&](Total total) {
+          if constexpr (requires { Op::divides_by_count; }) total = detail::mean_of(total, terms);
+          return static_cast<T>(total);
+        });
+      };
+    });
+  }
+};
+
+template <std::derived_from<detail::Scan> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const detail::Lines lines(op.shape(0), op.integer(1));
+    const bool exclusive = op.attribute<bool>("exclusive");
+    const Index step = op.attribute<bool>("reverse") ? -lines.stride : lines.stride;
+    return op.dispatch<Op::types>([&]<class T>() {
+      return [=](const Call& call) {
+        for (Index line = 0; line < lines.count; ++line) {
+          Index at = lines.start(line) + (step < 0 ? (lines.length - 1) * lines.stride : 0);
+          T total = Op::template identity<T>();
+          for (Index i = 0; i < lines.length; ++i, at += step) {
+            const T before = std::exchange(total, Op::combine(total, call.input<T>(0)[at]));
+            call.output<T>()[at] = exclusive ? before : total;
+          }
+        }
+      };
+    });
+  }
+};
+
+}  // namespace runnel

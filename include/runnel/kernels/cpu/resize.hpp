@@ -1,0 +1,115 @@
+#pragma once
+
+// Coordinates are computed in float32 and in TensorFlow's order, since a rounding there picks another pixel.
+
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/resize.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// Where the pixels of the output fall along one axis of the input.
+class ResizeAxis {
+ public:
+  struct Neighbours {
+    Index low;
+    Index high;
+    float weight;  // of `high`
+  };
+
+  ResizeAxis(const Binding& op, int axis)
+      : input_(op.shape(0)[axis]),
+        output_(op.output_shape()[axis]),
+        corners_(op.attribute<bool>("align_corners")),
+        centre_(op.attribute<bool>("half_pixel_centers") ? 0.5F : 0.0F) {
+    const Index skipped = corners_ && output_ > 1 ? 1 : 0;
+    scale_ = static_cast<float>(input_ - skipped) / static_cast<float>(output_ - skipped);
+  }
+
+  Dims nearest() const {
+    Dims sources(output_);
+    for (Index i = 0; i < output_; ++i) sources[i] = inside(corners_ ? std::round(source(i)) : std::floor(source(i)));
+    return sources;
+  }
+
+  std::vector<Neighbours> neighbours() const {
+    std::vector<Neighbours> sources(output_);
+    for (Index i = 0; i < output_; ++i) {
+      const float at = source(i) - centre_;
+      sources[i] = {inside(std::floor(at)), inside(std::ceil(at)), at - std::floor(at)};
+    }
+    return sources;
+  }
+
+ private:
+  float source(Index i) const { return (static_cast<float>(i) + centre_) * scale_; }
+  Index inside(float position) const { return std::clamp<Index>(static_cast<Index>(position), 0, input_ - 1); }
+
+  Index input_;
+  Index output_;
+  bool corners_;
+  float centre_;
+  float scale_ = 1;
+};
+
+template <class T>
+void interpolate_line(const T* top, const T* bottom, float down, const std::vector<ResizeAxis::Neighbours>& columns,
+                      Index channels, float* result) {
+  const auto between = [](auto a, auto b, float weight) {
+    return static_cast<float>(a) + (static_cast<float>(b) - static_cast<float>(a)) * weight;
+  };
+  for (const auto& [low, high, across] : columns) {
+    for (Index c = 0, left = low * channels, right = high * channels; c < channels; ++c) {
+      *result++ = between(between(top[left + c], top[right + c], across), between(bottom[left + c], bottom[right + c], across), down);
+    }
+  }
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::ResizeBilinear, Cpu> {
+  static Launch bind(Binding& op) {
+    const Shape in = op.shape(0);
+    const bool same_size = in == op.output_shape();
+    return op.dispatch<ops::ResizeBilinear::types>([&]<class T>() {
+      return [=, rows = detail::ResizeAxis(op, 1).neighbours(), columns = detail::ResizeAxis(op, 2).neighbours()](const Call& call) {
+        const T* images = call.input<T>(0);
+        auto* result = call.output<float>();
+        if (same_size) {  // interpolating would spread infinities as NaN
+          std::transform(images, images + in.size(), result, [](T x) { return static_cast<float>(x); });
+          return;
+        }
+        const Index line = in[2] * in[3];
+        for (const T* image = images; image != images + in.size(); image += in[1] * line) {
+          for (const auto& [low, high, down] : rows) {
+            detail::interpolate_line(image + low * line, image + high * line, down, columns, in[3], result);
+            result += std::ssize(columns) * in[3];
+          }
+        }
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::ResizeNearestNeighbor, Cpu> {
+  static Launch bind(Binding& op) {
+    return [in = op.shape(0), rows = detail::ResizeAxis(op, 1).nearest(), columns = detail::ResizeAxis(op, 2).nearest(),
+            copy = detail::SliceCopy(op.dtype(0), op.shape(0)[3])](const Call& call) {
+      Index next = 0;
+      for (Index image = 0; image < in[0]; ++image) {
+        for (const Index row : rows) {
+          for (const Index column : columns) copy(call.input(0), (image * in[1] + row) * in[2] + column, call.output(), next++);
+        }
+      }
+    };
+  }
+};
+
+}  // namespace runnel

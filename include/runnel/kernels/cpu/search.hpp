@@ -1,0 +1,84 @@
+#pragma once
+
+#include <runnel/kernels/cpu/lines.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/arithmetic.hpp>
+#include <runnel/ops/search.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+namespace runnel {
+namespace detail {
+
+using PositionStore = void (*)(void* positions, Index at, Index position);
+
+/// Writes positions along an axis of `length` in whichever integer type the node asks for.
+inline PositionStore position_store(DType dtype, Index length) {
+  return dispatch<dtypes::integers, PositionStore>(dtype, [&]<class T>() {
+    require(std::in_range<T>(length - 1), "the positions along an axis of {} do not fit in {}", length, dtype);
+    return [](void* positions, Index at, Index position) { static_cast<T*>(positions)[at] = static_cast<T>(position); };
+  });
+}
+
+}  // namespace detail
+
+template <std::derived_from<detail::ArgExtreme> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const detail::Lines lines(op.shape(0), op.integer(1));
+    const detail::PositionStore store = detail::position_store(op.output_dtype(), lines.length);
+    return op.dispatch<Op::types>([&]<class T>() {
+      return [=](const Call& call) {
+        for (Index line = 0; line < lines.count; ++line) {
+          const T* x = call.input<T>(0) + lines.start(line);
+          T best = Op::template worst<T>();
+          Index position = 0;
+          for (Index i = 0; i < lines.length; ++i) {
+            if (!Op::beats(x[i * lines.stride], best)) continue;
+            best = x[i * lines.stride];
+            position = i;
+          }
+          store(call.output(), line, position);
+        }
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::TopKV2, Cpu> {
+  static Launch bind(Binding& op) {
+    const detail::Lines lines(op.shape(0), -1);
+    const Index k = op.output_shape().back();
+    const detail::PositionStore store = detail::position_store(op.output_dtype(1), lines.length);
+    const Scratch<Index> positions = op.scratch<Index>(lines.length);
+    return op.dispatch<ops::TopKV2::types>([&]<class T>() {
+      return [=](const Call& call) {
+        Index* order = call[positions];
+        for (Index line = 0; line < lines.count; ++line) {
+          const T* x = call.input<T>(0) + lines.start(line);
+          std::iota(order, order + lines.length, 0);
+          std::partial_sort(order, order + k, order + lines.length, [x](Index a, Index b) { return ranks_before(x, a, b); });
+          for (Index i = 0; i < k; ++i) {
+            call.output<T>(0)[line * k + i] = x[order[i]];
+            store(call.output(1), line * k + i, order[i]);
+          }
+        }
+      };
+    });
+  }
+
+ private:
+  /// A total order: NaN first, then from the largest down, and equals by position.
+  template <class T>
+  static bool ranks_before(const T* x, Index a, Index b) {
+    if (x[a] > x[b] || x[a] < x[b]) return x[a] > x[b];
+    return detail::is_nan(x[a]) == detail::is_nan(x[b]) ? a < b : detail::is_nan(x[a]);
+  }
+};
+
+}  // namespace runnel

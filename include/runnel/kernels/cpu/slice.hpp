@@ -1,0 +1,102 @@
+#pragma once
+
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/slice.hpp>
+
+#include <algorithm>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// A kernel that is one copy from input 0 to output 0, or none if the copy would change nothing.
+inline Launch bind_copy(Binding& op, StridedCopy copy) {
+  if (copy.keeps_order() && op.shape(0).size() == op.output_shape().size()) return op.view();
+  return [copy = std::move(copy)](const Call& call) { copy(call.input(0), call.output()); };
+}
+
+/// Cuts an input along an axis into the outputs, which may lack that axis.
+inline Launch bind_split(const Binding& op, int input, Index given_axis) {
+  const Shape whole = op.shape(input);
+  const Index outer = whole.size(0, normalize_axis(given_axis, whole.rank()));
+  std::vector<StridedCopy> copies;
+  Index offset = 0;
+  for (int i = 0; i < op.output_count(); ++i) {
+    const Index width = op.output_shape(i).size() / outer;
+    copies.emplace_back(op.dtype(input), Dims{outer, width}, Layout{offset, {whole.size() / outer, 1}});
+    offset += width;
+  }
+  return [copies = std::move(copies), input](const Call& call) {
+    for (int i = 0; i < std::ssize(copies); ++i) copies[i](call.input(input), call.output(i));
+  };
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::Slice, Cpu> {
+  static Launch bind(Binding& op) {
+    detail::Layout from{0, detail::row_major_strides(op.shape(0).dims())};
+    const Dims begin = op.integers(1);
+    for (std::size_t axis = 0; axis < begin.size(); ++axis) from.offset += begin[axis] * from.strides[axis];
+    return detail::bind_copy(op, {op.dtype(0), op.output_shape().dims(), from});
+  }
+};
+
+template <>
+struct Kernel<ops::StridedSlice, Cpu> {
+  static Launch bind(Binding& op) {
+    const auto list = [&](int input) {
+      const Dims values = op.integers(input);
+      return detail::Elements(values.begin(), values.end());
+    };
+    const detail::StridedSliceSpec spec(op, op.shape(0), list(1), list(2), list(3));
+    detail::Layout from{0, detail::row_major_strides(op.shape(0).dims())};
+    Dims counts;
+    for (const auto& axis : spec.axes) {
+      Index& stride = from.strides[counts.size()];
+      from.offset += axis.first * stride;
+      stride *= axis.step;
+      counts.push_back(axis.count);
+    }
+    return detail::bind_copy(op, {op.dtype(0), counts, from});
+  }
+};
+
+template <>
+struct Kernel<ops::Split, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_split(op, 1, op.integer(0)); }
+};
+
+template <>
+struct Kernel<ops::SplitV, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_split(op, 0, op.integer(2)); }
+};
+
+template <>
+struct Kernel<ops::Unpack, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_split(op, 0, op.attribute<Index>("axis")); }
+};
+
+template <>
+struct Kernel<ops::MatrixBandPart, Cpu> {
+  static Launch bind(Binding& op) {
+    const Shape shape = op.shape(0);
+    const Index rows = shape[shape.rank() - 2];
+    const Index columns = shape.back();
+    const Index below = op.integer(1) < 0 ? rows : op.integer(1);
+    const Index above = op.integer(2) < 0 ? columns : op.integer(2);
+    return [=, count = shape.size() / columns, bytes = size_of(op.dtype(0))](const Call& call) {
+      auto* band = call.output<std::byte>();
+      std::fill_n(band, count * columns * bytes, std::byte{0});
+      for (Index row = 0; row < count; ++row) {
+        const Index first = (row * columns + std::clamp<Index>(row % rows - below, 0, columns));
+        const Index last = (row * columns + std::min(row % rows + above + 1, columns));
+        std::copy_n(call.input<std::byte>(0) + first * bytes, (last - first) * bytes, band + first * bytes);
+      }
+    };
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <runnel/kernels/cpu/vector_loops.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/activation.hpp>
+#include <runnel/ops/unary.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <optional>
+
+namespace runnel {
+namespace detail {
+
+template <class Op, class T>
+void scalar_unary(const void* from, void* to, Index count, [[maybe_unused]] float parameter) {
+  const auto apply = [&](T x) {
+    if constexpr (requires { Op::parameter; }) {
+      return Op::apply(x, parameter);
+    } else {
+      return Op::apply(x);
+    }
+  };
+  const auto* x = static_cast<const T*>(from);
+  std::transform(x, x + count, static_cast<decltype(apply(*x))*>(to), apply);
+}
+
+template <class Op, class T>
+UnaryLoop unary_loop([[maybe_unused]] InstructionSet instructions) {
+  if constexpr (std::same_as<T, float> && requires { Op::intrinsic; }) {
+    return vector_unary<Op::intrinsic>(instructions);
+  } else {
+    return &scalar_unary<Op, T>;
+  }
+}
+
+inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
+  op.may_overwrite(0);
+  return [loop, parameter, count = op.shape(0).size()](const Call& call) { loop(call.input(0), call.output(), count, parameter); };
+}
+
+}  // namespace detail
+
+template <std::derived_from<detail::UnaryOp> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<Op::types>(
+        [&]<class T>() { return detail::bind_unary(op, detail::unary_loop<Op, T>(op.instruction_set()), parameter(op)); });
+  }
+
+  static std::optional<detail::Epilogue> as_epilogue(Inference& op, int /*input*/, InstructionSet instructions)
+    requires(Op::types.contains(DType::float32))
+  {
+    if constexpr (requires { Op::bounds; }) {
+      return detail::Epilogue{.clamp = {{Op::bounds.first, Op::bounds.second}}};
+    } else {
+      return detail::Epilogue{.map = detail::unary_loop<Op, float>(instructions), .map_parameter = parameter(op)};
+    }
+  }
+
+ private:
+  static float parameter([[maybe_unused]] const detail::NodeView& op) {
+    if constexpr (requires { Op::parameter; }) return op.attribute<float>(Op::parameter);
+    return 0;
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <runnel/core/shape.hpp>
+#include <runnel/ops/inference.hpp>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace runnel::detail {
+
+/// Applies one function to `count` elements. `from` and `to` may be the same.
+using UnaryLoop = void (*)(const void* from, void* to, Index count, float parameter);
+
+/// What a float32 product or convolution does to its result while that is still in registers or in cache:
+///
+///     map(clamp((result + bias) * scale + shift + residual))
+///
+/// Any part may be absent. The vectors have one value for each index of the last axis. Two additions are never merged
+/// into one, since that would lose a guard such as `(1 - x) + 1e-9`.
+struct Epilogue {
+  struct Bounds {
+    float low;
+    float high;
+  };
+
+  std::vector<float> bias{};
+  std::vector<float> scale{};
+  std::vector<float> shift{};
+  std::optional<int> residual{};  // which input of the node holds it
+  std::optional<Bounds> clamp{};
+  UnaryLoop map = nullptr;
+  float map_parameter = 0;
+
+  /// Adds the parts of `next`, if they all come after those that are here.
+  bool append(Epilogue next) {
+    if (end() == 0 && next.scale.empty()) std::swap(next.shift, next.bias);
+    const auto parts = next.present();
+    if (std::ranges::find(parts, true) - parts.begin() < end()) return false;
+    if (!next.bias.empty()) bias = std::move(next.bias);
+    if (!next.scale.empty()) scale = std::move(next.scale);
+    if (!next.shift.empty()) shift = std::move(next.shift);
+    if (next.residual) residual = next.residual;
+    if (next.clamp) clamp = next.clamp;
+    map = next.map;
+    map_parameter = next.map_parameter;
+    return true;
+  }
+
+ private:
+  std::array<bool, 6> present() const {
+    return {!bias.empty(), !scale.empty(), !shift.empty(), residual.has_value(), clamp.has_value(), map != nullptr};
+  }
+  /// One past the last part that is here.
+  std::ptrdiff_t end() const {
+    const auto parts = present();
+    return parts.rend() - std::find(parts.rbegin(), parts.rend(), true);
+  }
+};
+
+/// The constant input `operand` as one value for each channel of input `result`, if broadcasting makes it just that.
+inline std::optional<std::vector<float>> channel_values(Inference& op, int operand, int result) {
+  const PartialShape& shape = op.shape(result);
+  const Tensor* constant = op.value(operand);
+  if (constant == nullptr || constant->dtype() != DType::float32 || constant->shape().rank() > shape.rank()) return {};
+  const std::span<const float> values = constant->values<float>();
+  if (values.size() == 1) return std::vector<float>(shape.back(), values[0]);
+  if (constant->shape().back() != shape.back() || constant->size() != shape.back()) return {};
+  return std::vector<float>(values.begin(), values.end());
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <runnel/devices/cpu.hpp>
+#include <runnel/kernels/binding.hpp>
+#include <runnel/kernels/launch.hpp>
+#include <runnel/ops/op.hpp>
+
+#include <concepts>
+
+namespace runnel {
+
+/// How a kind of device computes an op. It exists where it is specialised:
+///
+///     template <>
+///     struct runnel::Kernel<Scale, runnel::Cpu> {
+///       static Launch bind(Binding& op) {
+///         return [size = op.shape(0).size(), factor = op.attribute<float>("factor")](const Call& call) {
+///           for (Index i = 0; i < size; ++i) call.output<float>()[i] = factor * call.input<float>(0)[i];
+///         };
+///       }
+///     };
+template <class Op, class DeviceKind>
+struct Kernel {};
+
+template <std::derived_from<detail::View> Op, class DeviceKind>
+struct Kernel<Op, DeviceKind> {
+  static Launch bind(Binding& op) { return op.view(); }
+};
+
+template <class Op, class DeviceKind>
+concept HasKernel = requires(Binding& op) {
+  { Kernel<Op, DeviceKind>::bind(op) } -> std::same_as<Launch>;
+};
+
+}  // namespace runnel

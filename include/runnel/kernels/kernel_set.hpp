@@ -1,0 +1,124 @@
+#pragma once
+
+#include <runnel/devices/cpu.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/op.hpp>
+#include <runnel/ops/structure.hpp>
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// An op and its kernel for one kind of device, as data.
+struct KernelEntry {
+  OpDefinition op;
+  Launch (*bind)(Binding&) = nullptr;
+  /// Whether the kernel applies `Binding::epilogue` to its one output.
+  bool (*takes_epilogue)(Inference&) = nullptr;
+  /// The node as the epilogue of whatever computes `input`, if it can be one.
+  std::optional<Epilogue> (*as_epilogue)(Inference&, int input, InstructionSet) = nullptr;
+
+  template <Operator Op, class DeviceKind>
+  static constexpr KernelEntry of() {
+    using Its = Kernel<Op, DeviceKind>;
+    KernelEntry entry{OpDefinition::of<Op>()};
+    if constexpr (!requires { Op::role; }) {
+      static_assert(HasKernel<Op, DeviceKind>,
+                    "An op of this KernelSet has no kernel for this device. Include <runnel/kernels.hpp>, or "
+                    "specialise runnel::Kernel for it.");
+      entry.bind = &Its::bind;
+    }
+    if constexpr (requires { &Its::takes_epilogue; }) entry.takes_epilogue = &Its::takes_epilogue;
+    if constexpr (requires { &Its::as_epilogue; }) entry.as_epilogue = &Its::as_epilogue;
+    return entry;
+  }
+};
+
+template <Operator Op, class DeviceKind>
+inline constexpr KernelEntry kernel_entry = KernelEntry::of<Op, DeviceKind>();
+
+/// A kernel set as a value. Nothing else leads to an op, so one that is in no table is not linked.
+class KernelTable {
+ public:
+  /// A later entry replaces an earlier one of the same name.
+  void add(const KernelEntry& entry);
+
+  template <class DeviceKind, class... Ops>
+  void add(OpList<Ops...> /*list*/) {
+    (add(kernel_entry<Ops, DeviceKind>), ...);
+  }
+
+  /// Null if the op is not there.
+  const KernelEntry* find(std::string_view op) const;
+  std::vector<std::string_view> names() const;
+
+  /// Whether it has all that Runnel implements, so that a missing op cannot just be added to the set.
+  bool has_standard_kernels = false;
+
+ private:
+  std::map<std::string_view, const KernelEntry*> entries_;
+};
+
+void add_standard_kernels(KernelTable& table, Cpu kind);
+
+}  // namespace detail
+
+template <class Kernels>
+concept KernelSetPolicy = requires(detail::KernelTable& table) { Kernels::template add_to<Cpu>(table); };
+
+/// Every op that Runnel implements. It is compiled once, in the library.
+struct StandardKernels {
+  template <class DeviceKind>
+  static void add_to(detail::KernelTable& table) {
+    detail::add_standard_kernels(table, DeviceKind{});
+  }
+};
+
+/// The ops that a program can run; it links these and no others. A member is an op or another set, and replaces an
+/// earlier op of the same name.
+///
+///     using Tiny = KernelSet<ops::MatMul, ops::BiasAdd, ops::Relu>;
+///     using Extended = KernelSet<StandardKernels, MyOwnOp>;
+template <class... Members>
+struct KernelSet {
+  static_assert(((Operator<Members> || KernelSetPolicy<Members>)&&...),
+                "Each member of a KernelSet must be another set, or an op with a name, a signature and infer().");
+
+  template <class DeviceKind>
+  static void add_to(detail::KernelTable& table) {
+    (add_member<Members, DeviceKind>(table), ...);
+  }
+
+ private:
+  template <class Member, class DeviceKind>
+  static void add_member(detail::KernelTable& table) {
+    if constexpr (Operator<Member>) {
+      table.add(detail::kernel_entry<Member, DeviceKind>);
+    } else {
+      Member::template add_to<DeviceKind>(table);
+    }
+  }
+};
+
+namespace detail {
+template <class Kernels, class DeviceKind = Cpu>
+KernelTable table_of() {
+  static_assert(KernelSetPolicy<Kernels>, "The kernels must be runnel::StandardKernels or a runnel::KernelSet.");
+  KernelTable table;
+  table.add<DeviceKind>(StructuralOps{});
+  Kernels::template add_to<DeviceKind>(table);
+  return table;
+}
+}  // namespace detail
+
+/// The names of the ops that a set can run, sorted.
+template <class Kernels = StandardKernels>
+std::vector<std::string_view> supported_ops() {
+  return detail::table_of<Kernels>().names();
+}
+
+}  // namespace runnel

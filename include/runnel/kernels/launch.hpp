@@ -1,0 +1,74 @@
+#pragma once
+
+#include <runnel/core/shape.hpp>
+#include <runnel/devices/cpu.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace runnel {
+
+/// Temporary memory that a kernel asked for while binding. Each run has its own.
+template <class T>
+struct Scratch {
+  std::size_t offset = 0;
+};
+
+/// The memory of one run of a kernel. Shapes were settled when it was bound.
+class Call {
+ public:
+  /// `operands` points to each input, then to each output.
+  Call(void* const* operands, int input_count, std::byte* scratch, const detail::CpuRef& device)
+      : operands_(operands), input_count_(input_count), scratch_(scratch), device_(&device) {}
+
+  template <class T = void>
+  const T* input(int index) const {
+    return static_cast<const T*>(operands_[index]);
+  }
+  template <class T = void>
+  T* output(int index = 0) const {
+    return static_cast<T*>(operands_[input_count_ + index]);
+  }
+  template <class T>
+  T* operator[](Scratch<T> scratch) const {
+    return static_cast<T*>(static_cast<void*>(scratch_ + scratch.offset));
+  }
+
+  /// Has the device run `body(first, last)` over `count` items. The body must not throw.
+  void parallel_for(Index count, Cost cost, RangeBody body) const { device_->parallel_for(count, cost, body); }
+
+  /// The same call on other operands, for a kernel that wraps another.
+  Call with(void* const* operands) const { return {operands, input_count_, scratch_, *device_}; }
+  void* operand(int position) const { return operands_[position]; }
+  const detail::CpuRef& device() const { return *device_; }
+
+ private:
+  void* const* operands_;
+  int input_count_;
+  std::byte* scratch_;
+  const detail::CpuRef* device_;
+};
+
+/// A kernel bound to shapes: any callable that takes a `Call`. Several threads may call it at once. Empty if there is
+/// nothing to do. Unlike `std::function`, it takes move-only callables and is cheap to instantiate.
+class Launch {
+ public:
+  Launch() = default;
+
+  template <std::invocable<const Call&> Body>
+    requires(!std::same_as<Body, Launch>)
+  Launch(Body body)
+      : body_(new Body(std::move(body)), [](void* erased) { delete static_cast<Body*>(erased); }),
+        run_([](const void* erased, const Call& call) { (*static_cast<const Body*>(erased))(call); }) {}
+
+  explicit operator bool() const { return body_ != nullptr; }
+  void operator()(const Call& call) const { run_(body_.get(), call); }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> body_{nullptr, nullptr};
+  void (*run_)(const void*, const Call&) = nullptr;
+};
+
+}  // namespace runnel

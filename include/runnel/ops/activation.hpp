@@ -1,0 +1,108 @@
+#pragma once
+
+// Activation functions. Those with `bounds` are clamps, which a product or convolution applies in registers.
+
+#include <runnel/ops/arithmetic.hpp>
+#include <runnel/ops/elementwise.hpp>
+
+#include <cmath>
+#include <complex>
+#include <limits>
+#include <utility>
+
+namespace runnel {
+namespace ops {
+
+struct Relu : detail::Unary<dtypes::reals> {
+  static constexpr std::string_view name = "Relu";
+  static constexpr auto intrinsic = detail::Intrinsic::relu;
+  static constexpr std::pair bounds{0.0F, std::numeric_limits<float>::infinity()};
+  template <class T>
+  static T apply(T x) {
+    return detail::is_negative(x) ? T{0} : x;
+  }
+};
+
+struct Relu6 : detail::Unary<dtypes::reals> {
+  static constexpr std::string_view name = "Relu6";
+  static constexpr auto intrinsic = detail::Intrinsic::relu6;
+  static constexpr std::pair bounds{0.0F, 6.0F};
+  template <class T>
+  static T apply(T x) {
+    return x > T{6} ? T{6} : (detail::is_negative(x) ? T{0} : x);
+  }
+};
+
+struct LeakyRelu : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "LeakyRelu";
+  static constexpr auto intrinsic = detail::Intrinsic::leaky_relu;
+  static constexpr std::string_view parameter = "alpha";
+  static Attributes defaults() { return {{"alpha", 0.2F}, {"T", DType::float32}}; }
+  template <class T>
+  static T apply(T x, float alpha) {
+    return x > 0 ? x : x * alpha;
+  }
+};
+
+struct Elu : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Elu";
+  static constexpr auto intrinsic = detail::Intrinsic::elu;
+  template <class T>
+  static T apply(T x) {
+    return x < 0 ? std::expm1(x) : x;
+  }
+};
+
+struct Selu : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Selu";
+  static constexpr auto intrinsic = detail::Intrinsic::selu;
+  static constexpr double scale = 1.0507009873554805;
+  static constexpr double scale_alpha = 1.7580993408473768;
+  template <class T>
+  static T apply(T x) {
+    return x < 0 ? static_cast<T>(scale_alpha) * std::expm1(x) : static_cast<T>(scale) * x;
+  }
+};
+
+struct Sigmoid : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Sigmoid";
+  static constexpr auto intrinsic = detail::Intrinsic::sigmoid;
+  template <class T>
+  static T apply(T x) {
+    return T{1} / (T{1} + std::exp(-x));
+  }
+};
+
+struct Tanh : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Tanh";
+  static constexpr auto intrinsic = detail::Intrinsic::tanh;
+  template <class T>
+  static T apply(T x) {
+    return std::tanh(x);
+  }
+};
+
+struct Softplus : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Softplus";
+  static constexpr auto intrinsic = detail::Intrinsic::softplus;
+  template <class T>
+  static T apply(T x) {
+    return (x < 0 ? T{0} : x) + std::log1p(std::exp(-std::abs(x)));
+  }
+};
+
+struct Softsign : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Softsign";
+  static constexpr auto intrinsic = detail::Intrinsic::softsign;
+  template <class T>
+  static T apply(T x) {
+    return x / (std::abs(x) + 1);
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+using ActivationOps = OpList<ops::Relu, ops::Relu6, ops::LeakyRelu, ops::Elu, ops::Selu, ops::Sigmoid, ops::Tanh, ops::Softplus, ops::Softsign>;
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,72 @@
+#pragma once
+
+// Scalar arithmetic as TensorFlow does it: integers wrap around, and NaN wins every comparison for an extreme.
+
+#include <concepts>
+#include <type_traits>
+
+namespace runnel::detail {
+
+/// The type in which arithmetic on `T` has no undefined overflow.
+template <class T>
+constexpr auto wrapping(const T& value) {
+  if constexpr (std::integral<T>) {
+    return static_cast<std::make_unsigned_t<std::common_type_t<T, unsigned>>>(value);
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+constexpr T plus(const T& x, const T& y) {
+  return static_cast<T>(wrapping(x) + wrapping(y));
+}
+
+template <class T>
+constexpr T minus(T x, T y) {
+  return static_cast<T>(wrapping(x) - wrapping(y));
+}
+
+template <class T>
+constexpr T times(T x, T y) {
+  return static_cast<T>(wrapping(x) * wrapping(y));
+}
+
+template <class T>
+constexpr T negated(T x) {
+  return static_cast<T>(-wrapping(x));
+}
+
+/// Rounds integers toward zero. The lowest integer over -1 would trap.
+template <class T>
+constexpr T quotient(T x, T y) {
+  if constexpr (std::signed_integral<T>) {
+    if (y == -1) return negated(x);
+  }
+  return static_cast<T>(x / y);
+}
+
+template <class T>
+constexpr bool is_nan(T x) {
+  return x != x;  // NOLINT(misc-redundant-expression): unlike std::isnan, it takes integers and vectorises
+}
+
+template <class T>
+constexpr bool is_negative(T x) {
+  if constexpr (std::is_signed_v<T>) return x < 0;
+  return false;
+}
+
+template <class T>
+constexpr T larger(T x, T y) {
+  const T ordered = x < y ? y : x;
+  return is_nan(y) ? y : ordered;
+}
+
+template <class T>
+constexpr T smaller(T x, T y) {
+  const T ordered = y < x ? y : x;
+  return is_nan(y) ? y : ordered;
+}
+
+}  // namespace runnel::detail

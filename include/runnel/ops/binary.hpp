@@ -1,0 +1,213 @@
+#pragma once
+
+// Arithmetic on two broadcast operands.
+
+#include <runnel/ops/arithmetic.hpp>
+#include <runnel/ops/elementwise.hpp>
+
+#include <cmath>
+#include <complex>
+
+namespace runnel {
+namespace detail {
+
+template <DTypeSet allowed>
+struct Division : Binary<allowed> {
+  template <class T>
+  static void check_integer(T y) {
+    require(y != 0, "integer division by zero");
+  }
+};
+
+/// Has the sign of `x`.
+template <class T>
+T remainder(T x, T y) {
+  if constexpr (std::integral<T>) {
+    return minus(x, times(quotient(x, y), y));
+  } else {
+    return std::fmod(x, y);
+  }
+}
+
+/// Whether rounding `x / y` down differs from rounding it toward zero, given the remainder of the latter.
+template <class T>
+bool floor_differs(T remainder, T y) {
+  return remainder != 0 && is_negative(remainder) != is_negative(y);
+}
+
+}  // namespace detail
+
+namespace ops {
+
+struct AddV2 : detail::Binary<dtypes::numbers> {
+  static constexpr std::string_view name = "AddV2";
+  static constexpr auto intrinsic = detail::Intrinsic::add;
+  template <class T>
+  static T apply(const T& x, const T& y) {
+    return detail::plus(x, y);
+  }
+};
+
+struct Add : AddV2 {
+  static constexpr std::string_view name = "Add";
+  static constexpr DTypeSet types = dtypes::numbers | dtypes::strings;
+};
+
+struct Sub : detail::Binary<dtypes::numbers> {
+  static constexpr std::string_view name = "Sub";
+  static constexpr auto intrinsic = detail::Intrinsic::subtract;
+  template <class T>
+  static T apply(T x, T y) {
+    return detail::minus(x, y);
+  }
+};
+
+struct Mul : detail::Binary<dtypes::numbers> {
+  static constexpr std::string_view name = "Mul";
+  static constexpr auto intrinsic = detail::Intrinsic::multiply;
+  template <class T>
+  static T apply(T x, T y) {
+    return detail::times(x, y);
+  }
+};
+
+struct MulNoNan : detail::Binary<dtypes::inexact> {
+  static constexpr std::string_view name = "MulNoNan";
+  template <class T>
+  static T apply(T x, T y) {
+    return y == T{} ? T{} : x * y;
+  }
+};
+
+struct Div : detail::Division<dtypes::numbers> {
+  static constexpr std::string_view name = "Div";
+  static constexpr auto intrinsic = detail::Intrinsic::divide;
+  template <class T>
+  static T apply(T x, T y) {
+    return detail::quotient(x, y);
+  }
+};
+
+struct RealDiv : Div {
+  static constexpr std::string_view name = "RealDiv";
+};
+
+struct DivNoNan : detail::Binary<dtypes::inexact> {
+  static constexpr std::string_view name = "DivNoNan";
+  template <class T>
+  static T apply(T x, T y) {
+    return y == T{} ? T{} : x / y;
+  }
+};
+
+struct TruncateDiv : detail::Division<dtypes::reals> {
+  static constexpr std::string_view name = "TruncateDiv";
+  template <class T>
+  static T apply(T x, T y) {
+    if constexpr (std::integral<T>) {
+ return detail::quotient(x, y);
+ } else {
+ return std::trunc(x / y);
+ }
+  }
+};
+
+struct FloorDiv : detail::Division<dtypes::reals> {
+  static constexpr std::string_view name = "FloorDiv";
+  template <class T>
+  static T apply(T x, T y) {
+    if constexpr (std::integral<T>) {
+ return static_cast<T>(detail::quotient(x, y) - T{detail::floor_differs(detail::remainder(x, y), y)});
+ } else {
+ return std::floor(x / y);
+ }
+  }
+};
+
+struct Mod : detail::Division<dtypes::floats | dtypes::indices> {
+  static constexpr std::string_view name = "Mod";
+  template <class T>
+  static T apply(T x, T y) {
+    return detail::remainder(x, y);
+  }
+};
+
+struct TruncateMod : Mod {
+  static constexpr std::string_view name = "TruncateMod";
+};
+
+struct FloorMod : detail::Division<dtypes::reals> {
+  static constexpr std::string_view name = "FloorMod";
+  template <class T>
+  static T apply(T x, T y) {
+    const T rest = detail::remainder(x, y);
+ return detail::floor_differs(rest, y) ? detail::plus(rest, y) : rest;
+  }
+};
+
+struct Pow : detail::Binary<dtypes::inexact | dtypes::signed_integers> {
+  static constexpr std::string_view name = "Pow";
+  template <class T>
+  static void check_integer(T y) {
+ require(y >= 0, "an integer cannot be raised to the negative power {}", y);
+ }
+  template <class T>
+  static T apply(T x, T y) {
+    if constexpr (std::integral<T>) {
+ T power = 1;
+ for (; y > 0; y /= 2, x = detail::times(x, x)) {
+ if (y % 2 != 0) power = detail::times(power, x);
+ }
+ return power;
+ } else {
+ return std::pow(x, y);
+ }
+  }
+};
+
+struct Maximum : detail::Binary<dtypes::reals> {
+  static constexpr std::string_view name = "Maximum";
+  static constexpr auto intrinsic = detail::Intrinsic::maximum;
+  template <class T>
+  static T apply(T x, T y) {
+    return detail::larger(x, y);
+  }
+};
+
+struct Minimum : detail::Binary<dtypes::reals> {
+  static constexpr std::string_view name = "Minimum";
+  static constexpr auto intrinsic = detail::Intrinsic::minimum;
+  template <class T>
+  static T apply(T x, T y) {
+    return detail::smaller(x, y);
+  }
+};
+
+struct SquaredDifference : detail::Binary<dtypes::inexact | dtypes::indices> {
+  static constexpr std::string_view name = "SquaredDifference";
+  static constexpr auto intrinsic = detail::Intrinsic::squared_difference;
+  template <class T>
+  static T apply(T x, T y) {
+    const T difference = detail::minus(x, y);
+if constexpr (detail::Complex<T>) {
+ return std::conj(difference) * difference;
+ } else {
+ return detail::times(difference, difference);
+ }
+  }
+};
+
+struct Atan2 : detail::Binary<dtypes::floats> {
+  static constexpr std::string_view name = "Atan2";
+  template <class T>
+  static T apply(T x, T y) {
+    return std::atan2(x, y);
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+using BinaryOps = OpList<ops::AddV2, ops::Add, ops::Sub, ops::Mul, ops::MulNoNan, ops::Div, ops::RealDiv, ops::DivNoNan, ops::TruncateDiv, ops::FloorDiv, ops::Mod, ops::TruncateMod, ops::FloorMod, ops::Pow, ops::Maximum, ops::Minimum, ops::SquaredDifference, ops::Atan2>;
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,79 @@
+#pragma once
+
+// Elementwise ops whose operands follow rules of their own.
+
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+#include <runnel/ops/window.hpp>
+
+namespace runnel {
+namespace ops {
+
+struct AddN {
+  static constexpr std::string_view name = "AddN";
+  static constexpr std::string_view signature = "inputs: N*T -> sum: T";
+  static constexpr DTypeSet types = dtypes::numbers;
+  static void infer(Inference& op) {
+    require(op.input_count() > 0, "it needs at least one input");
+    PartialShape shape = op.shape(0);
+    for (int i = 1; i < op.input_count(); ++i) shape = detail::merge_shapes(shape, op.shape(i));
+    op.set_output(shape);
+  }
+};
+
+struct BiasAdd {
+  static constexpr std::string_view name = "BiasAdd";
+  static constexpr std::string_view signature = "value: T, bias: T -> output: T";
+  static constexpr DTypeSet types = dtypes::numbers;
+  static Attributes defaults() { return {{"data_format", "NHWC"}}; }
+
+  static int channel_axis(const detail::NodeView& op, int rank) {
+    return detail::channels_first(op) ? 1 : rank - 1;
+  }
+  static void infer(Inference& op) {
+    const PartialShape& value = op.shape_of_rank_at_least(0, 2);
+    const PartialShape bias = op.shape(1, 1);
+    if (!value.has_rank()) return;
+    const int axis = channel_axis(op, value.rank());
+    require(compatible(value[axis], bias[0]), "a bias of shape {} does not fit axis {} of {}", bias, axis, value);
+    op.set_output(detail::with_dim(value.dims(), axis, detail::merge_dims(value[axis], bias[0])));
+  }
+};
+
+struct ClipByValue {
+  static constexpr std::string_view name = "ClipByValue";
+  static constexpr std::string_view signature = "t: T, clip_value_min: T, clip_value_max: T -> output: T";
+  static constexpr DTypeSet types = dtypes::reals;
+  static void infer(Inference& op) {
+    for (const int bound : {1, 2}) {
+      require(op.shape(bound).rank() == 0 || compatible(op.shape(bound), op.shape(0)),
+              "a bound must be a scalar or have the shape {}, but has {}", op.shape(0), op.shape(bound));
+    }
+    op.set_output(op.shape(0));
+  }
+};
+
+struct Select {
+  static constexpr std::string_view name = "Select";
+  static constexpr std::string_view signature = "condition: bool, t: T, e: T -> output: T";
+  static void infer(Inference& op) {
+    const PartialShape& condition = op.shape(0);
+    const PartialShape values = detail::merge_shapes(op.shape(1), op.shape(2));
+    const bool picks_rows = condition.rank() == 1 && values.rank() > 1 && compatible(condition[0], values[0]);
+    require(condition.rank() == 0 || picks_rows || compatible(condition, values),
+            "a condition of shape {} cannot choose between values of shape {}", condition, values);
+    op.set_output(values);
+  }
+};
+
+struct SelectV2 : Select {
+  static constexpr std::string_view name = "SelectV2";
+  static void infer(Inference& op) { op.set_output(detail::broadcast(op.shape(0), detail::broadcast(op.shape(1), op.shape(2)))); }
+};
+
+}  // namespace ops
+
+namespace detail {
+using CombineOps = OpList<ops::AddN, ops::BiasAdd, ops::ClipByValue, ops::Select, ops::SelectV2>;
+}  // namespace detail
+}  // namespace runnel

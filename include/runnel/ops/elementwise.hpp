@@ -1,0 +1,40 @@
+#pragma once
+
+// What elementwise ops derive from. Such an op needs only a name and `apply`, which serves every device.
+
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+
+namespace runnel::detail {
+
+struct UnaryOp : KeepsShape {};
+
+/// `apply(x)` gives one element. An op with `parameter`, the name of a float attribute, gets that as well.
+template <DTypeSet allowed>
+struct Unary : UnaryOp {
+  static constexpr std::string_view signature = "x: T -> y: T";
+  static constexpr DTypeSet types = allowed;
+};
+
+template <DTypeSet allowed>
+struct Predicate : Unary<allowed> {
+  static constexpr std::string_view signature = "x: T -> y: bool";
+};
+
+struct BinaryOp {
+  static void infer(Inference& op) { op.set_output(broadcast(op.shape(0), op.shape(1))); }
+};
+
+/// `apply(x, y)` gives one element. An op with `check_integer(y)` has it called first on every integer `y`.
+template <DTypeSet allowed>
+struct Binary : BinaryOp {
+  static constexpr std::string_view signature = "x: T, y: T -> z: T";
+  static constexpr DTypeSet types = allowed;
+};
+
+template <DTypeSet allowed>
+struct Comparison : Binary<allowed> {
+  static constexpr std::string_view signature = "x: T, y: T -> z: bool";
+};
+
+}  // namespace runnel::detail

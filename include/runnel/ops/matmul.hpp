@@ -1,0 +1,89 @@
+#pragma once
+
+// Matrix products.
+
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/einsum_spec.hpp>
+#include <runnel/ops/op.hpp>
+
+#include <array>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+inline constexpr DTypeSet product_types = dtypes::inexact | dtypes::indices | DTypeSet{DType::int16};
+
+/// Such an op has `flags`, the attributes that transpose each operand; if it `conjugates`, they do that too.
+struct MatrixProduct {
+  static constexpr DTypeSet types = product_types;
+
+  static Dims matrix_dims(const PartialShape& a, const PartialShape& b, bool transpose_a, bool transpose_b) {
+    const auto from_end = [](const PartialShape& shape, bool last) { return shape[shape.rank() - (last ? 1 : 2)]; };
+    require(compatible(from_end(a, !transpose_a), from_end(b, transpose_b)), "cannot multiply {}{} by {}{}", a,
+            transpose_a ? " transposed" : "", b, transpose_b ? " transposed" : "");
+    return {from_end(a, transpose_a), from_end(b, !transpose_b)};
+  }
+};
+
+template <bool broadcasts>
+struct BatchProduct : MatrixProduct {
+  static constexpr std::string_view signature = "x: T, y: T -> output: T";
+  static constexpr std::array flags = {"adj_x", "adj_y"};
+  static constexpr bool conjugates = true;
+  static Attributes defaults() { return {{"adj_x", false}, {"adj_y", false}}; }
+  static void infer(Inference& op) {
+    const PartialShape& a = op.shape_of_rank_at_least(0, 2);
+    const PartialShape& b = op.shape_of_rank_at_least(1, 2);
+    if (!a.has_rank() || !b.has_rank()) return;
+    const PartialShape batch_a = slice_dims(a.dims(), 0, a.rank() - 2);
+    const PartialShape batch_b = slice_dims(b.dims(), 0, b.rank() - 2);
+    const PartialShape batch = broadcasts ? broadcast(batch_a, batch_b) : merge_shapes(batch_a, batch_b);
+    op.set_output(join_dims(batch.dims(), matrix_dims(a, b, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"))));
+  }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct MatMul : detail::MatrixProduct {
+  static constexpr std::string_view name = "MatMul";
+  static constexpr std::string_view signature = "a: T, b: T -> product: T";
+  static constexpr std::array flags = {"transpose_a", "transpose_b"};
+  static constexpr bool conjugates = false;
+  static Attributes defaults() { return {{"transpose_a", false}, {"transpose_b", false}}; }
+  static void infer(Inference& op) {
+    op.set_output(matrix_dims(op.shape(0, 2), op.shape(1, 2), op.attribute<bool>("transpose_a"), op.attribute<bool>("transpose_b")));
+  }
+};
+
+struct BatchMatMul : detail::BatchProduct<false> {
+  static constexpr std::string_view name = "BatchMatMul";
+};
+
+struct BatchMatMulV2 : detail::BatchProduct<true> {
+  static constexpr std::string_view name = "BatchMatMulV2";
+};
+
+struct Einsum {
+  static constexpr std::string_view name = "Einsum";
+  static constexpr std::string_view signature = "inputs: N*T -> output: T";
+  static constexpr DTypeSet types = detail::product_types;
+  static void infer(Inference& op) {
+    std::vector<PartialShape> shapes;
+    for (int i = 0; i < op.input_count(); ++i) {
+      if (!op.shape(i).has_rank()) return;
+      shapes.push_back(op.shape(i));
+    }
+    const detail::EinsumSpec spec(op.attribute<std::string>("equation"), shapes);
+    op.set_output(spec.dims_of(spec.output));
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+using MatMulOps = OpList<ops::MatMul, ops::BatchMatMul, ops::BatchMatMulV2, ops::Einsum>;
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,93 @@
+#pragma once
+
+// Ops that scale values by statistics of their neighbours.
+
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+
+namespace runnel {
+namespace detail {
+
+struct RowNormalization {
+  static constexpr std::string_view signature = "logits: T -> output: T";
+  static constexpr DTypeSet types = dtypes::floats;
+  static void infer(Inference& op) { op.set_output(op.shape_of_rank_at_least(0, 1)); }
+};
+
+struct BatchNormalization {
+  static constexpr DTypeSet types = dtypes::halves | DTypeSet{DType::float32};
+  static Attributes defaults() {
+    return {{"epsilon", 0.0001F}, {"exponential_avg_factor", 1.0F}, {"data_format", "NHWC"}, {"is_training", true}};
+  }
+
+  static bool channels_first(const NodeView& op) {
+    return choice(op, "data_format", {"NHWC", "NCHW", "NDHWC", "NCDHW"}).starts_with("NC");
+  }
+  /// In training, the old mean and variance matter only to a moving average, and may be empty without one.
+  static bool reads_statistics(const NodeView& op) {
+    return !op.attribute<bool>("is_training") || op.attribute<float>("exponential_avg_factor") != 1;
+  }
+  static void infer(Inference& op) {
+    const PartialShape& x = op.shape(0);
+    require(!x.has_rank() || x.rank() == 4 || x.rank() == 5, "x must have rank 4 or 5, but its shape is {}", x);
+    const int axis = channels_first(op) ? 1 : x.rank() - 1;
+    Index channels = x.has_rank() ? x[axis] : unknown_dim;
+    for (int input = 1; input <= (reads_statistics(op) ? 4 : 2); ++input) {
+      const PartialShape vector = op.shape(input, 1);
+      require(compatible(vector[0], channels), "input {} has the shape {}, but there are {} channels", input, vector, channels);
+      channels = merge_dims(channels, vector[0]);
+    }
+    if (x.has_rank()) op.set_output(with_dim(x.dims(), axis, channels));
+    for (int output = 1; output <= 4; ++output) op.set_output(output, {channels});
+    if (op.output_count() > 5) op.set_output(5, {});
+  }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct Softmax : detail::RowNormalization {
+  static constexpr std::string_view name = "Softmax";
+};
+
+struct LogSoftmax : detail::RowNormalization {
+  static constexpr std::string_view name = "LogSoftmax";
+};
+
+struct LRN {
+  static constexpr std::string_view name = "LRN";
+  static constexpr std::string_view signature = "input: T -> output: T";
+  static constexpr DTypeSet types = detail::BatchNormalization::types;
+  static Attributes defaults() { return {{"depth_radius", 5}, {"bias", 1.0F}, {"alpha", 1.0F}, {"beta", 0.5F}}; }
+  static void infer(Inference& op) {
+    require(op.attribute<Index>("depth_radius") >= 0, "depth_radius cannot be negative");
+    op.set_output(op.shape(0, 4));
+  }
+};
+
+struct FusedBatchNorm : detail::BatchNormalization {
+  static constexpr std::string_view name = "FusedBatchNorm";
+  static constexpr std::string_view signature = "x: T, scale: T, offset: T, mean: T, variance: T -> y: T, batch_mean: T, batch_variance: T, "
+  "reserve_space_1: T, reserve_space_2: T";
+  static constexpr DTypeSet types = {DType::float32};
+};
+
+struct FusedBatchNormV2 : detail::BatchNormalization {
+  static constexpr std::string_view name = "FusedBatchNormV2";
+  static constexpr std::string_view signature = "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
+  "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32";
+};
+
+struct FusedBatchNormV3 : detail::BatchNormalization {
+  static constexpr std::string_view name = "FusedBatchNormV3";
+  static constexpr std::string_view signature = "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
+  "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32, reserve_space_3: float32";
+};
+
+}  // namespace ops
+
+namespace detail {
+using NormalizeOps = OpList<ops::Softmax, ops::LogSoftmax, ops::LRN, ops::FusedBatchNorm, ops::FusedBatchNormV2, ops::FusedBatchNormV3>;
+}  // namespace detail
+}  // namespace runnel

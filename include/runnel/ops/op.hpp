@@ -1,0 +1,97 @@
+#pragma once
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/graph/attributes.hpp>
+#include <runnel/ops/inference.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace runnel {
+
+/// An op says what it is, and not how a device computes it:
+///
+///     struct Scale {
+///       static constexpr std::string_view name = "Scale";
+///       static constexpr std::string_view signature = "x: T -> y: T";
+///       static constexpr DTypeSet types = dtypes::floats;               // optional: what T may be
+///       static Attributes defaults() { return {{"factor", 2.0F}}; }     // optional
+///       static void infer(Inference& op) { op.set_output(op.shape(0)); }
+///     };
+///
+/// In a signature, a type is a dtype's name, or an attribute that holds one; `N*T` is as many as the attribute `N`
+/// says, and `T...` is one for each dtype of a list. An op whose result depends on more than its inputs declares
+/// `static constexpr bool stateful = true`, and is then never folded, merged or dropped.
+template <class Op>
+concept Operator = requires(Inference& op) {
+  { Op::name } -> std::convertible_to<std::string_view>;
+  { Op::signature } -> std::convertible_to<std::string_view>;
+  Op::infer(op);
+};
+
+namespace detail {
+
+/// The nodes that give a graph its structure. The planner resolves them, so they have no kernel.
+enum class Role : std::uint8_t { computed, constant, input, input_with_default, identity, control };
+
+/// The functions for which devices have a loop of their own, beside the op's scalar `apply`.
+enum class Intrinsic : std::uint8_t {
+  relu, relu6, leaky_relu, elu, selu, sigmoid, tanh, softplus, softsign, exp, log, erf, erfc, sqrt, rsqrt, abs, negate,
+  square, add, subtract, multiply, divide, maximum, minimum, squared_difference
+};
+
+/// An op as data, for the code that is compiled once. A null function is one that the op does not have.
+struct OpDefinition {
+  std::string_view name;
+  std::string_view signature;
+  void (*infer)(Inference&) = nullptr;
+  DTypeSet types = dtypes::all;
+  bool stateful = false;
+  Role role = Role::computed;
+  Attributes (*defaults)() = nullptr;
+  /// What is known of an output that could be a shape.
+  Elements (*known_elements)(Inference&, int output) = nullptr;
+  /// The amounts before and after each axis, if all that the node does is to surround input 0 with zeros.
+  std::optional<Dims> (*zero_padding)(Inference&) = nullptr;
+  /// Changes the attributes so that the node pads input 0 itself, if it can.
+  bool (*absorb_padding)(Attributes&, const Dims& amounts) = nullptr;
+
+  template <Operator Op>
+  static constexpr OpDefinition of() {
+    OpDefinition definition{Op::name, Op::signature, &Op::infer};
+    if constexpr (requires { Op::types; }) definition.types = Op::types;
+    if constexpr (requires { Op::stateful; }) definition.stateful = Op::stateful;
+    if constexpr (requires { Op::role; }) definition.role = Op::role;
+    if constexpr (requires { &Op::defaults; }) definition.defaults = &Op::defaults;
+    if constexpr (requires { &Op::known_elements; }) definition.known_elements = &Op::known_elements;
+    if constexpr (requires { &Op::zero_padding; }) definition.zero_padding = &Op::zero_padding;
+    if constexpr (requires { &Op::absorb_padding; }) definition.absorb_padding = &Op::absorb_padding;
+    return definition;
+  }
+};
+
+/// The ops of one header, which `StandardKernels` takes in whole.
+template <class... Ops>
+struct OpList {};
+
+/// The rule of ops whose result has the shape of their first input.
+struct KeepsShape {
+  static void infer(Inference& op) { op.set_output(op.shape(0)); }
+};
+
+/// Marks ops whose outputs are their inputs' elements in the same order. No device needs a kernel for them.
+struct View {};
+
+/// Fails with Unimplemented unless a string attribute has one of the given values.
+inline std::string choice(const NodeView& op, std::string_view attribute, std::initializer_list<std::string_view> known) {
+  auto value = op.attribute<std::string>(attribute);
+  if (std::ranges::find(known, value) == known.end()) {
+    fail(Code::unimplemented, "{} = {} is not implemented; it can be {}", attribute, quote(value), join(known, " or "));
+  }
+  return value;
+}
+
+}  // namespace detail
+}  // namespace runnel

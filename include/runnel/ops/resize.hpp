@@ -1,0 +1,44 @@
+#pragma once
+
+// Ops that change the size of images.
+
+#include <runnel/ops/op.hpp>
+
+namespace runnel {
+namespace detail {
+
+struct Resizing {
+  static constexpr DTypeSet types = dtypes::reals;
+  static Attributes defaults() { return {{"align_corners", false}, {"half_pixel_centers", false}}; }
+  static void infer(Inference& op) {
+    require(!op.attribute<bool>("align_corners") || !op.attribute<bool>("half_pixel_centers"),
+            "align_corners and half_pixel_centers cannot both be set");
+    const PartialShape images = op.shape(0, 4);
+    require(compatible(op.shape(1, 1)[0], 2), "the size must have 2 elements, but its shape is {}", op.shape(1));
+    PartialShape size = op.spelled_shape(1);
+    if (!size.has_rank()) size = PartialShape::of_rank(2);
+    require(size[0] != 0 && size[1] != 0 && images[1] != 0 && images[2] != 0, "cannot resize images of shape {} to {}", images, size);
+    op.set_output({images[0], size[0], size[1], images[3]});
+  }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct ResizeBilinear : detail::Resizing {
+  static constexpr std::string_view name = "ResizeBilinear";
+  static constexpr std::string_view signature = "images: T, size: int32 -> resized_images: float32";
+};
+
+struct ResizeNearestNeighbor : detail::Resizing {
+  static constexpr std::string_view name = "ResizeNearestNeighbor";
+  static constexpr std::string_view signature = "images: T, size: int32 -> resized_images: T";
+};
+
+}  // namespace ops
+
+namespace detail {
+using ResizeOps = OpList<ops::ResizeBilinear, ops::ResizeNearestNeighbor>;
+}  // namespace detail
+}  // namespace runnel

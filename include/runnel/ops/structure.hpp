@@ -1,0 +1,53 @@
+#pragma once
+
+// The nodes that every graph is made of. Every KernelSet has them, whether it lists them or not.
+
+#include <runnel/ops/op.hpp>
+
+namespace runnel {
+namespace detail {
+template <Role structural_role>
+struct Structural {
+  static constexpr Role role = structural_role;
+  static void infer(Inference& /*op*/) {}
+};
+}  // namespace detail
+
+namespace ops {
+
+struct Const : detail::Structural<detail::Role::constant> {
+  static constexpr std::string_view name = "Const";
+  static constexpr std::string_view signature = "-> output: dtype";
+};
+
+struct Placeholder : detail::Structural<detail::Role::input> {
+  static constexpr std::string_view name = "Placeholder";
+  static constexpr std::string_view signature = "-> output: dtype";
+};
+
+struct PlaceholderV2 : Placeholder {
+  static constexpr std::string_view name = "PlaceholderV2";
+};
+
+struct PlaceholderWithDefault : detail::Structural<detail::Role::input_with_default> {
+  static constexpr std::string_view name = "PlaceholderWithDefault";
+  static constexpr std::string_view signature = "input: dtype -> output: dtype";
+};
+
+struct Identity : detail::Structural<detail::Role::identity> {
+  static constexpr std::string_view name = "Identity";
+  static constexpr std::string_view signature = "input: T -> output: T";
+};
+
+struct NoOp : detail::Structural<detail::Role::control> {
+  static constexpr std::string_view name = "NoOp";
+  static constexpr std::string_view signature = "->";
+};
+
+}  // namespace ops
+
+namespace detail {
+using StructuralOps =
+    OpList<ops::Const, ops::Placeholder, ops::PlaceholderV2, ops::PlaceholderWithDefault, ops::Identity, ops::NoOp>;
+}  // namespace detail
+}  // namespace runnel

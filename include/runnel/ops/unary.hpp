@@ -1,0 +1,246 @@
+#pragma once
+
+// Functions of one element.
+
+#include <runnel/ops/arithmetic.hpp>
+#include <runnel/ops/elementwise.hpp>
+
+#include <cmath>
+#include <complex>
+
+namespace runnel {
+namespace ops {
+
+struct Abs : detail::Unary<dtypes::floats | dtypes::signed_integers> {
+  static constexpr std::string_view name = "Abs";
+  static constexpr auto intrinsic = detail::Intrinsic::abs;
+  template <class T>
+  static T apply(T x) {
+    if constexpr (std::integral<T>) {
+ return x < 0 ? detail::negated(x) : x;
+ } else {
+ return std::abs(x);
+ }
+  }
+};
+
+struct Neg : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
+  static constexpr std::string_view name = "Neg";
+  static constexpr auto intrinsic = detail::Intrinsic::negate;
+  template <class T>
+  static T apply(T x) {
+    return detail::negated(x);
+  }
+};
+
+struct Sign : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
+  static constexpr std::string_view name = "Sign";
+  template <class T>
+  static T apply(T x) {
+    if constexpr (detail::Complex<T>) {
+ return x == T{} ? x : x / std::abs(x);
+ } else {
+ return detail::is_nan(x) ? x : static_cast<T>(int{x > 0} - int{x < 0});
+ }
+  }
+};
+
+struct Square : detail::Unary<dtypes::numbers> {
+  static constexpr std::string_view name = "Square";
+  static constexpr auto intrinsic = detail::Intrinsic::square;
+  template <class T>
+  static T apply(T x) {
+    return detail::times(x, x);
+  }
+};
+
+struct Reciprocal : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Reciprocal";
+  template <class T>
+  static T apply(T x) {
+    return T{1} / x;
+  }
+};
+
+struct Sqrt : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Sqrt";
+  static constexpr auto intrinsic = detail::Intrinsic::sqrt;
+  template <class T>
+  static T apply(T x) {
+    return std::sqrt(x);
+  }
+};
+
+struct Rsqrt : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Rsqrt";
+  static constexpr auto intrinsic = detail::Intrinsic::rsqrt;
+  template <class T>
+  static T apply(T x) {
+    return T{1} / std::sqrt(x);
+  }
+};
+
+struct Exp : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Exp";
+  static constexpr auto intrinsic = detail::Intrinsic::exp;
+  template <class T>
+  static T apply(T x) {
+    return std::exp(x);
+  }
+};
+
+struct Expm1 : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Expm1";
+  template <class T>
+  static T apply(T x) {
+    if constexpr (detail::Complex<T>) {
+ return std::exp(x) - T{1};
+ } else {
+ return std::expm1(x);
+ }
+  }
+};
+
+struct Log : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Log";
+  static constexpr auto intrinsic = detail::Intrinsic::log;
+  template <class T>
+  static T apply(T x) {
+    return std::log(x);
+  }
+};
+
+struct Log1p : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Log1p";
+  template <class T>
+  static T apply(T x) {
+    if constexpr (detail::Complex<T>) {
+ return std::log(T{1} + x);
+ } else {
+ return std::log1p(x);
+ }
+  }
+};
+
+struct Sin : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Sin";
+  template <class T>
+  static T apply(T x) {
+    return std::sin(x);
+  }
+};
+
+struct Cos : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Cos";
+  template <class T>
+  static T apply(T x) {
+    return std::cos(x);
+  }
+};
+
+struct Tan : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Tan";
+  template <class T>
+  static T apply(T x) {
+    return std::tan(x);
+  }
+};
+
+struct Atan : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Atan";
+  template <class T>
+  static T apply(T x) {
+    return std::atan(x);
+  }
+};
+
+struct Erf : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Erf";
+  static constexpr auto intrinsic = detail::Intrinsic::erf;
+  template <class T>
+  static T apply(T x) {
+    return std::erf(x);
+  }
+};
+
+struct Erfc : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Erfc";
+  static constexpr auto intrinsic = detail::Intrinsic::erfc;
+  template <class T>
+  static T apply(T x) {
+    return std::erfc(x);
+  }
+};
+
+struct Ceil : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Ceil";
+  template <class T>
+  static T apply(T x) {
+    return std::ceil(x);
+  }
+};
+
+struct Floor : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Floor";
+  template <class T>
+  static T apply(T x) {
+    return std::floor(x);
+  }
+};
+
+struct Rint : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Rint";
+  template <class T>
+  static T apply(T x) {
+    return std::rint(x);
+  }
+};
+
+struct Round : detail::Unary<dtypes::floats | dtypes::indices> {
+  static constexpr std::string_view name = "Round";
+  template <class T>
+  static T apply(T x) {
+    if constexpr (std::integral<T>) {
+ return x;
+ } else {
+ return std::rint(x);
+ }
+  }
+};
+
+struct IsFinite : detail::Predicate<dtypes::floats> {
+  static constexpr std::string_view name = "IsFinite";
+  template <class T>
+  static bool apply(T x) {
+    return std::isfinite(x);
+  }
+};
+
+struct IsInf : detail::Predicate<dtypes::floats> {
+  static constexpr std::string_view name = "IsInf";
+  template <class T>
+  static bool apply(T x) {
+    return std::isinf(x);
+  }
+};
+
+struct IsNan : detail::Predicate<dtypes::floats> {
+  static constexpr std::string_view name = "IsNan";
+  template <class T>
+  static bool apply(T x) {
+    return std::isnan(x);
+  }
+};
+
+struct LogicalNot : detail::Unary<dtypes::booleans> {
+  static constexpr std::string_view name = "LogicalNot";
+  static constexpr std::string_view signature = "x: bool -> y: bool";
+  static bool apply(bool x) { return !x; }
+};
+
+}  // namespace ops
+
+namespace detail {
+using UnaryOps = OpList<ops::Abs, ops::Neg, ops::Sign, ops::Square, ops::Reciprocal, ops::Sqrt, ops::Rsqrt, ops::Exp, ops::Expm1, ops::Log, ops::Log1p, ops::Sin, ops::Cos, ops::Tan, ops::Atan, ops::Erf, ops::Erfc, ops::Ceil, ops::Floor, ops::Rint, ops::Round, ops::IsFinite, ops::IsInf, ops::IsNan, ops::LogicalNot>;
+}  // namespace detail
+}  // namespace runnel
