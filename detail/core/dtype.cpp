@@ -8,9 +8,9 @@ namespace runnel {
 std::string to_string(DType dtype) {
   // By TensorFlow's number, with the types that Runnel can only name.
   static constexpr std::array<std::string_view, 24> names = {
-      "unknown", "float32", "float64", "int32", "uint8", "int16", "int8", "string", "complex64", "int64", "bool", "qint8",
-      "quint8", "qint32", "bfloat16", "qint16", "quint16", "uint16", "complex128", "float16", "resource", "variant",
-      "uint32", "uint64"};
+      "unknown",   "float32", "float64",    "int32",   "uint8",    "int16",   "int8",     "string",
+      "complex64", "int64",   "bool",       "qint8",   "quint8",   "qint32",  "bfloat16", "qint16",
+      "quint16",   "uint16",  "complex128", "float16", "resource", "variant", "uint32",   "uint64"};
   const auto number = static_cast<std::size_t>(dtype);
   return number < names.size() ? std::string(names[number]) : detail::format("dtype {}", static_cast<int>(dtype));
 }

@@ -15,9 +15,10 @@ namespace runnel {
 
 std::string_view to_string(Code code) {
   static constexpr std::array<std::string_view, 17> names = {
-      "OK",         "Cancelled",     "Unknown",          "InvalidArgument",   "DeadlineExceeded",   "NotFound",
-      "AlreadyExists", "PermissionDenied", "ResourceExhausted", "FailedPrecondition", "Aborted", "OutOfRange",
-      "Unimplemented", "Internal", "Unavailable", "DataLoss", "Unauthenticated"};
+      "OK",       "Cancelled",      "Unknown",          "InvalidArgument",   "DeadlineExceeded",
+      "NotFound", "AlreadyExists",  "PermissionDenied", "ResourceExhausted", "FailedPrecondition",
+      "Aborted",  "OutOfRange",     "Unimplemented",    "Internal",          "Unavailable",
+      "DataLoss", "Unauthenticated"};
   const auto number = static_cast<std::size_t>(code);
   return number < names.size() ? names[number] : "Unknown";
 }

@@ -16,7 +16,8 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
   if (from_step == 1 && to_step == 1 && columns.size > short_run) {
     for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);
   } else if (from_step == 0 && to_step == 1) {
-    for (Index row = 0; row < rows.size; ++row) std::fill_n(to + row * to_row, columns.size, Item(from[row * from_row]));
+    for (Index row = 0; row < rows.size; ++row)
+      std::fill_n(to + row * to_row, columns.size, Item(from[row * from_row]));
   } else {
     // In strips, so that a transposition uses the whole of each cache line that it reads.
     constexpr Index strip = 32;
@@ -35,16 +36,14 @@ template <class Item>
 void StridedCopy::copy(const StridedCopy& self, const void* from, void* to) {
   for (Index block = 0, count = self.nest_.blocks(); block < count; ++block) {
     const auto [source, target] = self.nest_.block_start(block);
-    copy_block(static_cast<const Item*>(from) + self.start_[0] + source, static_cast<Item*>(to) + self.start_[1] + target,
-               self.nest_.rows, self.nest_.columns);
+    copy_block(static_cast<const Item*>(from) + self.start_[0] + source,
+               static_cast<Item*>(to) + self.start_[1] + target, self.nest_.rows, self.nest_.columns);
   }
 }
 
 StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const Layout& from, const Layout& to)
     : nest_(sizes, {from.strides, to.strides}), start_{from.offset, to.offset} {
-  loop_ = dispatch<dtypes::all, decltype(loop_)>(dtype, []<class T>() {
-    return &copy<ItemOf<T>>;
-  });
+  loop_ = dispatch<dtypes::all, decltype(loop_)>(dtype, []<class T>() { return &copy<ItemOf<T>>; });
   if (std::abs(nest_.columns.strides[0]) > 1) {
     const auto contiguous = std::ranges::find(nest_.outer, 1, [](const CopyAxis& axis) { return axis.strides[0]; });
     if (contiguous != nest_.outer.end()) std::swap(*contiguous, nest_.rows);

@@ -23,7 +23,8 @@ bool starts_with_version_then(std::string_view bytes, protozero::pbf_tag_type gr
 }
 
 bool is_text(std::string_view bytes) {
-  return std::ranges::all_of(bytes.substr(0, 512), [](unsigned char c) { return c >= ' ' || (c >= '\t' && c <= '\r'); });
+  return std::ranges::all_of(bytes.substr(0, 512),
+                             [](unsigned char c) { return c >= ' ' || (c >= '\t' && c <= '\r'); });
 }
 
 }  // namespace
@@ -59,8 +60,9 @@ void refuse_foreign_format(std::string_view bytes) {
   }
   if (is_text(bytes)) {
     if (near_start("node {")) {
-      fail(Code::unimplemented, "this is a graph in text format (.pbtxt), which Runnel cannot read yet; save it with "
-                                "as_text=False");
+      fail(Code::unimplemented,
+           "this is a graph in text format (.pbtxt), which Runnel cannot read yet; save it with "
+           "as_text=False");
     }
     // A tiny GraphDef can be all printable, but starts with the tag of a node.
     refuse(!bytes.starts_with('\n') || bytes.size() > 512, "a text file", "was the download a web page?");

@@ -151,7 +151,8 @@ Graph parse_graph_def(std::string_view bytes) {
   try {
     return parser.parse(detail::Message(bytes));
   } catch (const protozero::end_of_buffer_exception&) {
-    fail(Code::data_loss, "the file is truncated, or is not a GraphDef: it ends inside a field, after {} bytes and {} nodes",
+    fail(Code::data_loss,
+         "the file is truncated, or is not a GraphDef: it ends inside a field, after {} bytes and {} nodes",
          bytes.size(), parser.nodes_read());
   } catch (const protozero::exception& problem) {
     fail(Code::data_loss, "the file is damaged, or is not a GraphDef: {}, after {} nodes", problem.what(),

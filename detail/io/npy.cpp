@@ -1,5 +1,5 @@
-#include <runnel/io/npy.hpp>
 #include <runnel/core/strided_copy.hpp>
+#include <runnel/io/npy.hpp>
 
 #include "file.hpp"
 #include "foreign_format.hpp"
@@ -211,7 +211,8 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
     detail::write_array(path, "<f4", tensor.shape(), detail::bytes_of(wide.data(), wide.size() * sizeof(float)));
   } else {
     const std::size_t size = size_of(tensor.dtype());
-    const std::string descr = std::string{size == 1 ? '|' : '<', detail::npy_kind(tensor.dtype())} + std::to_string(size);
+    const std::string descr =
+        std::string{size == 1 ? '|' : '<', detail::npy_kind(tensor.dtype())} + std::to_string(size);
     detail::write_array(path, descr, tensor.shape(), detail::bytes_of(tensor.data(), tensor.byte_size()));
   }
 }

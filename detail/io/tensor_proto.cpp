@@ -21,8 +21,20 @@ struct TensorProto {
 
   explicit TensorProto(Message message) {
     enum Field : std::uint8_t {
-      dtype_field = 1, tensor_shape = 2, tensor_content = 4, float_val = 5, double_val = 6, int_val = 7, string_val = 8,
-      scomplex_val = 9, int64_val = 10, bool_val = 11, dcomplex_val = 12, half_val = 13, uint32_val = 16, uint64_val = 17
+      dtype_field = 1,
+      tensor_shape = 2,
+      tensor_content = 4,
+      float_val = 5,
+      double_val = 6,
+      int_val = 7,
+      string_val = 8,
+      scomplex_val = 9,
+      int64_val = 10,
+      bool_val = 11,
+      dcomplex_val = 12,
+      half_val = 13,
+      uint32_val = 16,
+      uint64_val = 17
     };
     while (message.next()) {
       switch (message.field()) {
@@ -111,7 +123,8 @@ Tensor tensor_from_list(const TensorProto& proto, const Shape& shape, std::size_
   if constexpr (std::same_as<T, std::string>) element_bytes += last.size();
   if (size - count > expansion_budget / element_bytes) {
     fail(Code::resource_exhausted,
-         "a {} constant of shape {} repeats one value past the limit of 2 GiB for all such constants", proto.dtype, shape);
+         "a {} constant of shape {} repeats one value past the limit of 2 GiB for all such constants", proto.dtype,
+         shape);
   }
   expansion_budget -= (size - count) * element_bytes;
   Tensor tensor = Tensor::uninitialized(proto.dtype, shape);

@@ -74,8 +74,8 @@ std::shared_ptr<const detail::Buffer> Binding::packed(int input, std::string_vie
     Tensor source;  // while it lives, no other tensor can have the address in the key
     detail::Buffer buffer;
   };
-  const std::string key =
-      detail::format("{} {} {} {}", std::bit_cast<std::uintptr_t>(fact.value.data()), fact.dtype, instruction_set(), layout);
+  const std::string key = detail::format("{} {} {} {}", std::bit_cast<std::uintptr_t>(fact.value.data()), fact.dtype,
+                                         instruction_set(), layout);
   const auto object = std::static_pointer_cast<Packed>(environment_.stores->packed(
       key, [&]() -> std::shared_ptr<void> { return std::make_shared<Packed>(Packed{fact.value, pack(fact.value)}); }));
   return {object, &object->buffer};

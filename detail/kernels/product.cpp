@@ -26,7 +26,8 @@ class PlainProduct {
       std::fill_n(c, shape_.columns, T{});
       for (const auto& [offset, length] : shape_.segments) {
         for (Index k = 0; k < length; ++k, b += layout.depth_stride) {
-          for (Index j = 0; j < shape_.columns; ++j) c[j] = plus(c[j], times(a[offset + k], b[j * layout.column_stride]));
+          for (Index j = 0; j < shape_.columns; ++j)
+            c[j] = plus(c[j], times(a[offset + k], b[j * layout.column_stride]));
         }
       }
     }
@@ -49,7 +50,8 @@ template <class T>
 Product<T>::Product(Binding& op, ProductShape shape) : engine_(std::make_shared<Engine>(op, std::move(shape))) {}
 
 template <class T>
-void Product<T>::operator()(const Call& call, const T* left, const T* weights, Index which, T* output, Index position) const {
+void Product<T>::operator()(const Call& call, const T* left, const T* weights, Index which, T* output,
+                            Index position) const {
   (*engine_)(call, left, weights, which, output, position);
 }
 

@@ -51,8 +51,9 @@ class TiledProduct {
     cut_into_blocks();
     const ProductWeights& weights = shape_.weights;
     if (weights.input) {
-      const std::string layout = detail::format("tiles {}", Dims{depth_, shape_.columns, weights.count, weights.matrix_stride,
-                                                                 weights.depth_stride, weights.column_stride});
+      const std::string layout =
+          detail::format("tiles {}", Dims{depth_, shape_.columns, weights.count, weights.matrix_stride,
+                                          weights.depth_stride, weights.column_stride});
       packed_ = op.packed(*weights.input, layout, [this](const Tensor& source) { return pack_all(source); });
     }
     if (!packed_) repacked_ = op.scratch<T>(packed_size());
@@ -60,7 +61,8 @@ class TiledProduct {
 
   void operator()(const Call& call, const T* left, const T* weights, Index which, T* output, Index position) const {
     if (!packed_) pack(weights, which, call[repacked_]);
-    const Operands operands{call, left, packed_ ? elements(*packed_) + which * packed_size() : call[repacked_], output, position};
+    const Operands operands{call, left, packed_ ? elements(*packed_) + which * packed_size() : call[repacked_], output,
+                            position};
     const Index column_blocks = ceil_div(shape_.columns, block_columns_);
     const Cost cost{2.0 * static_cast<double>(block_rows_ * block_columns_) * static_cast<double>(depth_)};
     call.parallel_for(ceil_div(shape_.rows.count, block_rows_) * column_blocks, cost, [&](Index first, Index last) {
@@ -126,7 +128,8 @@ class TiledProduct {
       Index first = 0;
       for (const DepthBlock& depth : depth_blocks_) {
         for (Index column = block; column < end; column += tiles_.panel_columns()) {
-          const T* corner = weights + which * layout.matrix_stride + first * layout.depth_stride + column * layout.column_stride;
+          const T* corner =
+              weights + which * layout.matrix_stride + first * layout.depth_stride + column * layout.column_stride;
           packed = pack_panel(corner, depth.length, std::min(tiles_.panel_columns(), end - column), packed);
         }
         first += depth.length;
@@ -159,11 +162,13 @@ class TiledProduct {
       const Index block_size = depth.length * round_up(columns, tiles_.lanes);
       tile.segments = depth.segments;
       RowCursor cursor(shape_.rows, first_row);
-      Prefetcher next_block(weights + block_size, operands.weights + packed_size(), block_size, depth.length * (columns / tiles_.panel_columns()));
+      Prefetcher next_block(weights + block_size, operands.weights + packed_size(), block_size,
+                            depth.length * (columns / tiles_.panel_columns()));
       for (Index row = first_row; row < end_row;) {
         // Two half tiles keep the multipliers busier than a whole one and a sliver.
         const Index left = end_row - row;
-        const Index rows = left > max_tile_rows && left < max_tile_rows + 4 ? ceil_div<Index>(left, 2) : std::min<Index>(left, max_tile_rows);
+        const Index rows = left > max_tile_rows && left < max_tile_rows + 4 ? ceil_div<Index>(left, 2)
+                                                                            : std::min<Index>(left, max_tile_rows);
         for (Index i = 0; i < rows; ++i) tile.rows[i] = operands.left + cursor.next();
         const Index position = operands.position + row * shape_.output_stride + first_column;
         const auto aim = [&](Index column) {
@@ -188,7 +193,9 @@ class TiledProduct {
   class Prefetcher {
    public:
     Prefetcher(const T* next, const T* end, Index size, Index steps_per_tile)
-        : next_(next), left_(std::min(size, end - next)), share_(steps_per_tile / 4 * (Buffer::alignment / sizeof(T))) {}
+        : next_(next),
+          left_(std::min(size, end - next)),
+          share_(steps_per_tile / 4 * (Buffer::alignment / sizeof(T))) {}
 
     const std::byte* share() {
       if (left_ < share_ || share_ == 0) return nullptr;
@@ -235,7 +242,8 @@ class TiledProduct {
     buffered.output_stride = width;
     if (tile.finish.residual != nullptr) buffered.finish.residual = gather(tile.finish.residual, residual);
     loop(buffered);
-    for (Index i = 0; i < rows; ++i) std::copy_n(result.data() + i * width, columns, tile.output + i * tile.output_stride);
+    for (Index i = 0; i < rows; ++i)
+      std::copy_n(result.data() + i * width, columns, tile.output + i * tile.output_stride);
   }
 
   ProductShape shape_;

@@ -60,7 +60,8 @@ void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) co
     }
     if (argument.fixed == DType::invalid && attributes.find(argument.type) == nullptr) {
       if (argument.is_type_list) {
-        attributes.set(std::string(argument.type), std::vector(rest.begin(), rest.begin() + std::min(in_list, std::ssize(rest))));
+        attributes.set(std::string(argument.type),
+                       std::vector(rest.begin(), rest.begin() + std::min(in_list, std::ssize(rest))));
       } else if (!rest.empty() && rest[0] != DType::invalid) {
         attributes.set(std::string(argument.type), rest[0]);
       }
@@ -74,7 +75,8 @@ void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) co
   }
   require(inputs.size() == expected_count, "it takes {} inputs, but has {}", expected_count, inputs.size());
   if (const auto* type = std::get_if<DType>(attributes.find("T")); type != nullptr && !types_.contains(*type)) {
-    fail(dtypes::all.contains(*type) ? Code::invalid_argument : Code::unimplemented, "it cannot take {}; T can be {}", *type, types_);
+    fail(dtypes::all.contains(*type) ? Code::invalid_argument : Code::unimplemented, "it cannot take {}; T can be {}",
+         *type, types_);
   }
 }
 

@@ -38,7 +38,8 @@ class ArenaLayout {
       end = end_of(after);
       close(after);
     }
-    if (const auto next = by_offset_.lower_bound(offset); next != by_offset_.begin() && end_of(std::prev(next)) == offset) {
+    if (const auto next = by_offset_.lower_bound(offset);
+        next != by_offset_.begin() && end_of(std::prev(next)) == offset) {
       offset = std::prev(next)->first;
       close(std::prev(next));
     }

@@ -28,7 +28,8 @@ std::vector<Tensor> Execution::finish() {
 }
 
 void Execution::refuse_step(std::size_t step) const {
-  fail(Code::failed_precondition, "the executor asked for step {}, after {} of {} steps", step, steps_done_, steps_.size());
+  fail(Code::failed_precondition, "the executor asked for step {}, after {} of {} steps", step, steps_done_,
+       steps_.size());
 }
 
 void Execution::rethrow_from(std::size_t step) const {

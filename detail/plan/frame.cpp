@@ -25,9 +25,8 @@ void Frame::adopt(std::shared_ptr<const Schedule> schedule) {
   tensors_.resize(schedule->places.size());
   operands_.resize(schedule->operands.size());
   schedule_ = std::move(schedule);
-  std::ranges::transform(schedule_->operands, operands_.begin(), [this](ValueId value) {
-    return value == Schedule::frame_operand ? this : address(value);
-  });
+  std::ranges::transform(schedule_->operands, operands_.begin(),
+                         [this](ValueId value) { return value == Schedule::frame_operand ? this : address(value); });
 }
 
 void* Frame::address(ValueId owner) const {

@@ -27,7 +27,8 @@ PartialShape placeholder_shape(const Node& node, const Graph& graph) {
 }
 
 void check_port(int port, std::size_t output_count) {
-  require(std::cmp_less(port, output_count), "it has no output {}: the number of its outputs is {}", port, output_count);
+  require(std::cmp_less(port, output_count), "it has no output {}: the number of its outputs is {}", port,
+          output_count);
 }
 
 }  // namespace
@@ -93,7 +94,8 @@ Lowering::Edge Lowering::resolve(std::string_view name, std::string_view what, C
 }
 
 Lowering::Edge Lowering::resolve_tensor(std::string_view name, std::string_view what) const {
-  if (name.starts_with('^')) fail(Code::invalid_argument, "the {} {} is a control edge, not a tensor", what, quote(name));
+  if (name.starts_with('^'))
+    fail(Code::invalid_argument, "the {} {} is a control edge, not a tensor", what, quote(name));
   return resolve(name, what);
 }
 

@@ -23,8 +23,9 @@ Plan::Plan(const Graph& graph, Request request, const KernelTable& kernels, Opti
 }
 
 std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds) {
-  return schedules_.get([&](const Schedule& schedule) { return schedule.fits(feeds); },
-                        [&] { return std::make_shared<Schedule>(make_schedule(program_, feeds, {instructions_, &stores_})); });
+  return schedules_.get(
+      [&](const Schedule& schedule) { return schedule.fits(feeds); },
+      [&] { return std::make_shared<Schedule>(make_schedule(program_, feeds, {instructions_, &stores_})); });
 }
 
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels, Options options,

@@ -174,7 +174,8 @@ class Scheduler {
     ReadyStep ready{std::move(bound.launch), schedule_.operands.size(), scratch, static_cast<int>(step.inputs.size())};
     if (bound.binds_late) {
       schedule_.operands.push_back(Schedule::frame_operand);
-      ready.launch = [program = program_, &step, environment = environment_, dropped = std::move(dropped)](const Call& call) {
+      ready.launch = [program = program_, &step, environment = environment_,
+                      dropped = std::move(dropped)](const Call& call) {
         static_cast<Frame*>(call.operand(0))->bind_and_run(*program, step, environment, call.device(), dropped);
       };
     } else {

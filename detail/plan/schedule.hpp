@@ -52,7 +52,7 @@ struct Schedule {
   std::size_t arena_bytes = 0;
   std::vector<ValueId> feeds;
   std::vector<Fetch> fetches;
-  std::vector<ValueId> held;                // the feeds, heap values and late values
+  std::vector<ValueId> held;                 // the feeds, heap values and late values
   std::vector<std::size_t> moving_operands;  // positions in `operands` whose address differs from run to run
 
   bool fits(FeedAt feed_at) const {

@@ -61,7 +61,10 @@ class Fingerprint {
 class Simplifier {
  public:
   explicit Simplifier(Program& program)
-      : program_(&program), refinement_(program, program.values), uses_(program.count_uses()), replacement_(uses_.size()) {
+      : program_(&program),
+        refinement_(program, program.values),
+        uses_(program.count_uses()),
+        replacement_(uses_.size()) {
     std::iota(replacement_.begin(), replacement_.end(), 0);
   }
 

@@ -13,7 +13,8 @@ Model load_model(const std::filesystem::path& path) {
   if (std::filesystem::is_directory(path, unreadable)) {
     const std::string name = detail::quote(path.string());
     if (exists(path / "saved_model.pb", unreadable) || exists(path / "saved_model.pbtxt", unreadable)) {
-      fail(Code::unimplemented, "{} is a SavedModel, which Runnel cannot load yet; freeze it, as docs/models.md shows", name);
+      fail(Code::unimplemented, "{} is a SavedModel, which Runnel cannot load yet; freeze it, as docs/models.md shows",
+           name);
     }
     fail(Code::invalid_argument, "{} is a folder; name the GraphDef file itself", name);
   }

@@ -10,7 +10,8 @@ HWY_INLINE V unary(D d, V x, [[maybe_unused]] float parameter) {
   if constexpr (function == leaky_relu) return hn::IfThenElse(hn::Gt(x, zero), x, hn::Mul(x, hn::Set(d, parameter)));
   if constexpr (function == elu) return hn::IfThenElse(hn::Lt(x, zero), expm1(d, at_most(x, zero)), x);
   if constexpr (function == selu) {
-    return hn::IfThenElse(hn::Lt(x, zero), hn::Mul(expm1(d, at_most(x, zero)), hn::Set(d, static_cast<float>(ops::Selu::scale_alpha))),
+    return hn::IfThenElse(hn::Lt(x, zero),
+                          hn::Mul(expm1(d, at_most(x, zero)), hn::Set(d, static_cast<float>(ops::Selu::scale_alpha))),
                           hn::Mul(x, hn::Set(d, static_cast<float>(ops::Selu::scale))));
   }
   if constexpr (function == sigmoid) return hn::Div(one, hn::Add(one, HWY_NAMESPACE::exp(d, hn::Neg(x))));
@@ -67,7 +68,8 @@ HWY_INLINE void binary_run(const float* x, const float* y, float* z, Index& i, I
   const D d;
   const auto fixed = hn::Set(d, x_moves ? *y : *x);
   for (; i + lanes_of<D> <= count; i += lanes_of<D>) {
-    hn::StoreU(binary<function>(x_moves ? hn::LoadU(d, x + i) : fixed, y_moves ? hn::LoadU(d, y + i) : fixed), d, z + i);
+    hn::StoreU(binary<function>(x_moves ? hn::LoadU(d, x + i) : fixed, y_moves ? hn::LoadU(d, y + i) : fixed), d,
+               z + i);
   }
 }
 
@@ -79,8 +81,10 @@ HWY_INLINE void binary_rows(const BinaryBlock block) {
     float* z = static_cast<float*>(block.z) + row * block.columns;
     Index i = 0;
     binary_run<function, x_moves, y_moves, Wide>(x, y, z, i, block.columns);
-    if constexpr (lanes_of<Narrow> < lanes_of<Wide>) binary_run<function, x_moves, y_moves, Narrow>(x, y, z, i, block.columns);
-    if constexpr (lanes_of<Single> < lanes_of<Narrow>) binary_run<function, x_moves, y_moves, Single>(x, y, z, i, block.columns);
+    if constexpr (lanes_of<Narrow> < lanes_of<Wide>)
+      binary_run<function, x_moves, y_moves, Narrow>(x, y, z, i, block.columns);
+    if constexpr (lanes_of<Single> < lanes_of<Narrow>)
+      binary_run<function, x_moves, y_moves, Single>(x, y, z, i, block.columns);
   }
 }
 

@@ -1,4 +1,5 @@
-// float32 functions that are right on the whole line, with NaN and the infinities. Highway's own are so only in a range.
+// float32 functions that are right on the whole line, with NaN and the infinities. Highway's own are so only in a
+// range.
 
 template <class D>
 inline constexpr Index lanes_of = static_cast<Index>(hn::MaxLanes(D()));
@@ -42,7 +43,8 @@ HWY_INLINE V split_exp(D d, V x, Integers& n) {
   const V whole = hn::Sub(shifted, magic);
   // ln 2 in two parts, the first so short that its product is exact.
   const V r = hn::MulAdd(whole, hn::Set(d, 2.12194440e-4F), hn::MulAdd(whole, hn::Set(d, -0.693359375F), x));
-  return hn::MulAdd(hn::Mul(r, r), polynomial(d, r, 0.00139261817F, 0.008363178F, 0.0416665561F, 0.166665763F, 0.5F), r);
+  return hn::MulAdd(hn::Mul(r, r), polynomial(d, r, 0.00139261817F, 0.008363178F, 0.0416665561F, 0.166665763F, 0.5F),
+                    r);
 }
 
 template <class D, class Integers>
@@ -96,8 +98,8 @@ HWY_INLINE V softplus(D d, V x) {
 template <class D, class V>
 HWY_INLINE V erfc_of_size(D d, V x) {
   const V t = hn::Div(hn::Set(d, 2.0F), hn::Add(x, hn::Set(d, 2.0F)));
-  const V scaled = polynomial(d, t, -0.059842702F, 0.288369805F, -0.495058239F, 0.286999553F, -0.0326891579F, 0.205189347F,
-                              0.242494255F, 0.282454967F, 0.28208217F);
+  const V scaled = polynomial(d, t, -0.059842702F, 0.288369805F, -0.495058239F, 0.286999553F, -0.0326891579F,
+                              0.205189347F, 0.242494255F, 0.282454967F, 0.28208217F);
   return hn::Mul(hn::Mul(t, scaled), exp(d, hn::Neg(hn::Mul(x, x))));
 }
 

@@ -40,7 +40,9 @@ struct Loops {
   static constexpr TileLoops<T> tiles() {
     TileLoops<T> table{lanes_of<hn::ScalableTag<T>>, panel_vectors};
     [&]<int... i>(std::integer_sequence<int, i...>) {
-      ((table.loops[i / panel_vectors][i % panel_vectors] = &tile_loop<T, i / panel_vectors + 1, i % panel_vectors + 1>), ...);
+      ((table.loops[i / panel_vectors][i % panel_vectors] =
+            &tile_loop<T, i / panel_vectors + 1, i % panel_vectors + 1>),
+       ...);
     }(std::make_integer_sequence<int, max_tile_rows * panel_vectors>());
     return table;
   }

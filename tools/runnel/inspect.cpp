@@ -59,7 +59,8 @@ void inspect(const std::string& model_path) {
   Rows unsupported;
   const std::vector<std::string_view> known = supported_ops();
   for (const auto& [op, count] : op_counts) {
-    (std::ranges::binary_search(known, op) ? supported : unsupported).emplace_back(printable(op), std::to_string(count));
+    (std::ranges::binary_search(known, op) ? supported : unsupported)
+        .emplace_back(printable(op), std::to_string(count));
   }
 
   std::cout << detail::format("GraphDef of version {}: {} nodes, with {} constant values in {} bytes\n",
@@ -68,7 +69,8 @@ void inspect(const std::string& model_path) {
   print_section("Outputs", outputs);
   print_section("Ops", supported);
   print_section("Unsupported ops", unsupported);
-  if (!unsupported.empty()) std::cout << "They fail only a run that needs them. Feeding a tensor cuts off all that leads to it.\n";
+  if (!unsupported.empty())
+    std::cout << "They fail only a run that needs them. Feeding a tensor cuts off all that leads to it.\n";
 }
 
 }  // namespace runnel::cli

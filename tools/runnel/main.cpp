@@ -23,21 +23,26 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
     command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
   };
   add_model(command, flags.model);
-  repeatable("--feed", flags.feeds, "NAME=FILE.npy", "A value for a tensor; the name can go if the model has one input");
-  repeatable("--fetch", flags.fetches, "NAME", "A tensor to compute, as node or node:index (default: the model's outputs)");
+  repeatable("--feed", flags.feeds, "NAME=FILE.npy",
+             "A value for a tensor; the name can go if the model has one input");
+  repeatable("--fetch", flags.fetches, "NAME",
+             "A tensor to compute, as node or node:index (default: the model's outputs)");
   repeatable("--target", flags.targets, "NODE", "A node to run without fetching anything from it");
   repeatable("--init", flags.inits, "NODE", "A node to run once beforehand, with no feeds");
   command.add_option("--out", flags.out, "Write the fetches there as 0.npy, 1.npy, ...")->type_name("DIR");
-  command.add_option("--repeat", flags.repeat, "Run this many times in one session; the last run counts")->type_name("N");
+  command.add_option("--repeat", flags.repeat, "Run this many times in one session; the last run counts")
+      ->type_name("N");
   command.add_option("--threads", flags.threads, "Busy threads; only 1 is implemented")->type_name("N");
-  command.add_option("--executor", flags.executor, "Only inline is implemented")->check(CLI::IsMember({"inline", "parallel"}));
+  command.add_option("--executor", flags.executor, "Only inline is implemented")
+      ->check(CLI::IsMember({"inline", "parallel"}));
   command.add_flag("--no-optimize", flags.no_optimize, "Run the graph as it is written: no folding, merging or fusion");
 
   std::map<std::string, runnel::InstructionSet> sets;
   for (const runnel::InstructionSet set : runnel::supported_instruction_sets()) sets.emplace(to_string(set), set);
-  command.add_option_function<std::string>(
-             "--instruction-set", [&flags, sets](const std::string& name) { flags.instructions = sets.at(name); },
-             "The vector instructions to use (default: the fastest)")
+  command
+      .add_option_function<std::string>(
+          "--instruction-set", [&flags, sets](const std::string& name) { flags.instructions = sets.at(name); },
+          "The vector instructions to use (default: the fastest)")
       ->check(CLI::IsMember(sets));
 }
 

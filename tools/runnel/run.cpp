@@ -23,7 +23,8 @@ std::string only_input(const Graph& graph, const std::string& flag) {
     if (must_be_fed(node)) names.push_back(node.name);
   }
   if (names.size() != 1) {
-    fail(Code::invalid_argument, "--feed {} needs the form NAME=FILE.npy; the model's inputs are {}", detail::quote(flag), names);
+    fail(Code::invalid_argument, "--feed {} needs the form NAME=FILE.npy; the model's inputs are {}",
+         detail::quote(flag), names);
   }
   return names.front();
 }
@@ -76,7 +77,8 @@ void check(const RunFlags& flags) {
 void save(const std::vector<Tensor>& results, const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error) fail(Code::failed_precondition, "cannot make the folder {}: {}", detail::quote(folder.string()), error.message());
+  if (error)
+    fail(Code::failed_precondition, "cannot make the folder {}: {}", detail::quote(folder.string()), error.message());
   for (std::size_t i = 0; i < results.size(); ++i) write_npy(folder / (std::to_string(i) + ".npy"), results[i]);
 }
 
@@ -138,7 +140,8 @@ void bench(const RunFlags& flags, const BenchFlags& timing) {
     std::cout << report.dump() << '\n';
     return;
   }
-  std::cout << "median        " << report["median_us"] << " us, of " << times.size() << " runs on " << to_string(flags.instructions) << '\n'
+  std::cout << "median        " << report["median_us"] << " us, of " << times.size() << " runs on "
+            << to_string(flags.instructions) << '\n'
             << "fastest       " << report["min_us"] << " us\n"
             << "first result  " << report["first_ms"] << " ms after opening the file\n"
             << "peak memory   " << report["peak_mb"] << " MB\n";

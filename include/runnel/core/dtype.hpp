@@ -48,10 +48,10 @@ namespace detail {
 using ElementTypes = std::tuple<float, double, Half, BFloat16, std::int8_t, std::int16_t, std::int32_t, std::int64_t,
                                 std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, std::complex<float>,
                                 std::complex<double>, bool, std::string>;
-inline constexpr std::array element_dtypes = {
-    DType::float32,   DType::float64,    DType::float16, DType::bfloat16, DType::int8,   DType::int16,
-    DType::int32,     DType::int64,      DType::uint8,   DType::uint16,   DType::uint32, DType::uint64,
-    DType::complex64, DType::complex128, DType::boolean, DType::string};
+inline constexpr std::array element_dtypes = {DType::float32,   DType::float64,    DType::float16, DType::bfloat16,
+                                              DType::int8,      DType::int16,      DType::int32,   DType::int64,
+                                              DType::uint8,     DType::uint16,     DType::uint32,  DType::uint64,
+                                              DType::complex64, DType::complex128, DType::boolean, DType::string};
 
 template <class T, std::size_t position = 0>
 constexpr DType find_dtype() {

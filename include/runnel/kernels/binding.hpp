@@ -65,7 +65,9 @@ class Binding : public detail::NodeView {
   Scratch<T> scratch(Index count) {
     return {reserve(detail::checked_bytes(count, sizeof(T)))};
   }
-  Scratch<std::byte> scratch(DType dtype, Index count) { return {reserve(detail::checked_bytes(count, size_of(dtype)))}; }
+  Scratch<std::byte> scratch(DType dtype, Index count) {
+    return {reserve(detail::checked_bytes(count, size_of(dtype)))};
+  }
 
   /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
   void may_overwrite(int input) { needs_->overwritable.push_back(input); }
@@ -81,7 +83,8 @@ class Binding : public detail::NodeView {
   template <DTypeSet set, class Bind>
   Launch dispatch(const Bind& bind, int input = 0) {
     if constexpr (set.contains(DType::float16)) {
-      if (dtypes::halves.contains(dtype(input))) return widened([&]() -> Launch { return bind.template operator()<float>(); });
+      if (dtypes::halves.contains(dtype(input)))
+        return widened([&]() -> Launch { return bind.template operator()<float>(); });
     }
     return runnel::dispatch<set - dtypes::halves, Launch>(dtype(input), bind);
   }

@@ -85,7 +85,7 @@ struct StandardKernels {
 ///     using Extended = KernelSet<StandardKernels, MyOwnOp>;
 template <class... Members>
 struct KernelSet {
-  static_assert(((Operator<Members> || KernelSetPolicy<Members>)&&...),
+  static_assert(((Operator<Members> || KernelSetPolicy<Members>) && ...),
                 "Each member of a KernelSet must be another set, or an op with a name, a signature and infer().");
 
   template <class DeviceKind>

@@ -103,6 +103,7 @@ struct Softsign : detail::Unary<dtypes::floats> {
 }  // namespace ops
 
 namespace detail {
-using ActivationOps = OpList<ops::Relu, ops::Relu6, ops::LeakyRelu, ops::Elu, ops::Selu, ops::Sigmoid, ops::Tanh, ops::Softplus, ops::Softsign>;
+using ActivationOps = OpList<ops::Relu, ops::Relu6, ops::LeakyRelu, ops::Elu, ops::Selu, ops::Sigmoid, ops::Tanh,
+                             ops::Softplus, ops::Softsign>;
 }  // namespace detail
 }  // namespace runnel

@@ -36,12 +36,15 @@ struct AudioSpectrogram {
   static constexpr std::string_view signature = "input: float32 -> spectrogram: float32";
   static Attributes defaults() { return {{"magnitude_squared", false}}; }
 
-  static Index fft_length(Index window) { return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(window))); }
+  static Index fft_length(Index window) {
+    return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(window)));
+  }
   static void infer(Inference& op) {
     const PartialShape input = op.shape(0, 2);
     const auto window = op.attribute<Index>("window_size");
     const auto stride = op.attribute<Index>("stride");
-    require(window >= 2 && window <= (1 << 30) && stride >= 1, "window_size cannot be {} with a stride of {}", window, stride);
+    require(window >= 2 && window <= (1 << 30) && stride >= 1, "window_size cannot be {} with a stride of {}", window,
+            stride);
     const Index frames = input[0] >= window ? 1 + (input[0] - window) / stride : 0;
     op.set_output({input[1], is_known(input[0]) ? frames : unknown_dim, fft_length(window) / 2 + 1});
   }
@@ -51,7 +54,10 @@ struct Mfcc {
   static constexpr std::string_view name = "Mfcc";
   static constexpr std::string_view signature = "spectrogram: float32, sample_rate: int32 -> output: float32";
   static Attributes defaults() {
-    return {{"upper_frequency_limit", 4000.0F}, {"lower_frequency_limit", 20.0F}, {"filterbank_channel_count", 40}, {"dct_coefficient_count", 13}};
+    return {{"upper_frequency_limit", 4000.0F},
+            {"lower_frequency_limit", 20.0F},
+            {"filterbank_channel_count", 40},
+            {"dct_coefficient_count", 13}};
   }
   static void infer(Inference& op) {
     const PartialShape spectrogram = op.shape(0, 3);
@@ -63,7 +69,8 @@ struct Mfcc {
     require(low >= 0 && high > low && std::isfinite(high), "the frequency limits cannot be {} and {}", low, high);
     require(coefficients >= 1 && coefficients <= bands && bands <= 4096,
             "cannot take {} coefficients from {} channels, of which there can be 4096", coefficients, bands);
-    require(!is_known(spectrogram[2]) || spectrogram[2] >= 2, "a spectrogram of shape {} has too few bins", spectrogram);
+    require(!is_known(spectrogram[2]) || spectrogram[2] >= 2, "a spectrogram of shape {} has too few bins",
+            spectrogram);
     op.set_output({spectrogram[0], spectrogram[1], coefficients});
   }
 };

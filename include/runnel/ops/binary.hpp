@@ -105,10 +105,10 @@ struct TruncateDiv : detail::Division<dtypes::reals> {
   template <class T>
   static T apply(T x, T y) {
     if constexpr (std::integral<T>) {
- return detail::quotient(x, y);
- } else {
- return std::trunc(x / y);
- }
+      return detail::quotient(x, y);
+    } else {
+      return std::trunc(x / y);
+    }
   }
 };
 
@@ -117,10 +117,10 @@ struct FloorDiv : detail::Division<dtypes::reals> {
   template <class T>
   static T apply(T x, T y) {
     if constexpr (std::integral<T>) {
- return static_cast<T>(detail::quotient(x, y) - T{detail::floor_differs(detail::remainder(x, y), y)});
- } else {
- return std::floor(x / y);
- }
+      return static_cast<T>(detail::quotient(x, y) - T{detail::floor_differs(detail::remainder(x, y), y)});
+    } else {
+      return std::floor(x / y);
+    }
   }
 };
 
@@ -141,7 +141,7 @@ struct FloorMod : detail::Division<dtypes::reals> {
   template <class T>
   static T apply(T x, T y) {
     const T rest = detail::remainder(x, y);
- return detail::floor_differs(rest, y) ? detail::plus(rest, y) : rest;
+    return detail::floor_differs(rest, y) ? detail::plus(rest, y) : rest;
   }
 };
 
@@ -149,19 +149,19 @@ struct Pow : detail::Binary<dtypes::inexact | dtypes::signed_integers> {
   static constexpr std::string_view name = "Pow";
   template <class T>
   static void check_integer(T y) {
- require(y >= 0, "an integer cannot be raised to the negative power {}", y);
- }
+    require(y >= 0, "an integer cannot be raised to the negative power {}", y);
+  }
   template <class T>
   static T apply(T x, T y) {
     if constexpr (std::integral<T>) {
- T power = 1;
- for (; y > 0; y /= 2, x = detail::times(x, x)) {
- if (y % 2 != 0) power = detail::times(power, x);
- }
- return power;
- } else {
- return std::pow(x, y);
- }
+      T power = 1;
+      for (; y > 0; y /= 2, x = detail::times(x, x)) {
+        if (y % 2 != 0) power = detail::times(power, x);
+      }
+      return power;
+    } else {
+      return std::pow(x, y);
+    }
   }
 };
 
@@ -189,11 +189,11 @@ struct SquaredDifference : detail::Binary<dtypes::inexact | dtypes::indices> {
   template <class T>
   static T apply(T x, T y) {
     const T difference = detail::minus(x, y);
-if constexpr (detail::Complex<T>) {
- return std::conj(difference) * difference;
- } else {
- return detail::times(difference, difference);
- }
+    if constexpr (detail::Complex<T>) {
+      return std::conj(difference) * difference;
+    } else {
+      return detail::times(difference, difference);
+    }
   }
 };
 
@@ -208,6 +208,8 @@ struct Atan2 : detail::Binary<dtypes::floats> {
 }  // namespace ops
 
 namespace detail {
-using BinaryOps = OpList<ops::AddV2, ops::Add, ops::Sub, ops::Mul, ops::MulNoNan, ops::Div, ops::RealDiv, ops::DivNoNan, ops::TruncateDiv, ops::FloorDiv, ops::Mod, ops::TruncateMod, ops::FloorMod, ops::Pow, ops::Maximum, ops::Minimum, ops::SquaredDifference, ops::Atan2>;
+using BinaryOps = OpList<ops::AddV2, ops::Add, ops::Sub, ops::Mul, ops::MulNoNan, ops::Div, ops::RealDiv, ops::DivNoNan,
+                         ops::TruncateDiv, ops::FloorDiv, ops::Mod, ops::TruncateMod, ops::FloorMod, ops::Pow,
+                         ops::Maximum, ops::Minimum, ops::SquaredDifference, ops::Atan2>;
 }  // namespace detail
 }  // namespace runnel

@@ -37,7 +37,8 @@ struct Bitcast {
     if (from > to) dims.push_back(from / to);
     if (from < to) {
       require(input.rank() > 0 && compatible(input.back(), to / from),
-              "to read {} as {}, the last dimension of {} must be {}", op.dtype(0), op.output_dtype(), input, to / from);
+              "to read {} as {}, the last dimension of {} must be {}", op.dtype(0), op.output_dtype(), input,
+              to / from);
       dims.pop_back();
     }
     op.set_output(dims);

@@ -27,9 +27,7 @@ struct BiasAdd {
   static constexpr DTypeSet types = dtypes::numbers;
   static Attributes defaults() { return {{"data_format", "NHWC"}}; }
 
-  static int channel_axis(const detail::NodeView& op, int rank) {
-    return detail::channels_first(op) ? 1 : rank - 1;
-  }
+  static int channel_axis(const detail::NodeView& op, int rank) { return detail::channels_first(op) ? 1 : rank - 1; }
   static void infer(Inference& op) {
     const PartialShape& value = op.shape_of_rank_at_least(0, 2);
     const PartialShape bias = op.shape(1, 1);
@@ -68,7 +66,9 @@ struct Select {
 
 struct SelectV2 : Select {
   static constexpr std::string_view name = "SelectV2";
-  static void infer(Inference& op) { op.set_output(detail::broadcast(op.shape(0), detail::broadcast(op.shape(1), op.shape(2)))); }
+  static void infer(Inference& op) {
+    op.set_output(detail::broadcast(op.shape(0), detail::broadcast(op.shape(1), op.shape(2))));
+  }
 };
 
 }  // namespace ops

@@ -88,6 +88,7 @@ struct LogicalOr : detail::Binary<dtypes::booleans> {
 }  // namespace ops
 
 namespace detail {
-using ComparisonOps = OpList<ops::Equal, ops::NotEqual, ops::Less, ops::LessEqual, ops::Greater, ops::GreaterEqual, ops::LogicalAnd, ops::LogicalOr>;
+using ComparisonOps = OpList<ops::Equal, ops::NotEqual, ops::Less, ops::LessEqual, ops::Greater, ops::GreaterEqual,
+                             ops::LogicalAnd, ops::LogicalOr>;
 }  // namespace detail
 }  // namespace runnel

@@ -67,7 +67,8 @@ struct DepthwiseConv2dNative : detail::ForwardConvolution {
     const PartialShape image = op.shape(0, 4);
     const PartialShape filter = op.shape(1, 4);
     const detail::Window window = window_of(op, image, filter);
-    require(compatible(window.channels, filter[2]), "the channels of an image of shape {} do not fit a filter of shape {}", image, filter);
+    require(compatible(window.channels, filter[2]),
+            "the channels of an image of shape {} do not fit a filter of shape {}", image, filter);
     op.set_output(window.output_dims(detail::multiply_dims(filter[2], filter[3])));
   }
 };
@@ -82,12 +83,14 @@ struct Conv2DBackpropInput : detail::Convolution {
     const PartialShape gradient = op.shape(2, 4);
     PartialShape image = op.spelled_shape(0);
     if (!image.has_rank()) image = PartialShape::of_rank(4);
-    if (image.rank() == 2) image = detail::image_dims(detail::channels_first(op), gradient[0], image[0], image[1], filter[2]);
+    if (image.rank() == 2)
+      image = detail::image_dims(detail::channels_first(op), gradient[0], image[0], image[1], filter[2]);
     require(image.rank() == 4, "input_sizes must have 2 or 4 elements, but is {}", image);
     const detail::Window window = window_of(op, image, filter);
     check_groups(window, image, filter);
     const PartialShape expected = window.output_dims(filter[3]);
-    require(compatible(expected, gradient), "an image of shape {} convolves to {}, not to {}", image, expected, gradient);
+    require(compatible(expected, gradient), "an image of shape {} convolves to {}, not to {}", image, expected,
+            gradient);
     op.set_output(image);
   }
 };

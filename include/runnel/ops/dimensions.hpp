@@ -85,7 +85,9 @@ inline std::vector<bool> mark_axes(const Dims& axes, int rank) {
 }
 
 /// The dimensions from `first` up to, and without, `last`.
-inline Dims slice_dims(const Dims& dims, Index first, Index last) { return {dims.begin() + first, dims.begin() + last}; }
+inline Dims slice_dims(const Dims& dims, Index first, Index last) {
+  return {dims.begin() + first, dims.begin() + last};
+}
 
 inline Dims join_dims(Dims front, const Dims& back) {
   front.insert(front.end(), back.begin(), back.end());

@@ -29,7 +29,8 @@ struct EinsumSpec {
     const std::size_t arrow = equation.find("->");
     const std::string_view left = std::string_view(equation).substr(0, arrow);
     require(arrow != std::string::npos && std::ranges::count(left, ',') + 1 == std::ssize(shapes) && shapes.size() <= 2,
-            "the equation {} needs \"->\", and a term for each of its {} inputs, of which there can be 2", quoted, shapes.size());
+            "the equation {} needs \"->\", and a term for each of its {} inputs, of which there can be 2", quoted,
+            shapes.size());
     const std::size_t comma = left.find(',');
     PartialShape batch;
     for (const PartialShape& shape : shapes) {
@@ -45,9 +46,11 @@ struct EinsumSpec {
       }
     }
     const std::string_view right = std::string_view(equation).substr(arrow + 2);
-    require(batch.rank() == 0 || right.find("...") != std::string_view::npos, "the output of {} needs an ellipsis", quoted);
+    require(batch.rank() == 0 || right.find("...") != std::string_view::npos, "the output of {} needs an ellipsis",
+            quoted);
     output = expand(right, batch.rank());
-    for (const int label : output) require(sizes.contains(label), "the output of {} has a label that no input has", quoted);
+    for (const int label : output)
+      require(sizes.contains(label), "the output of {} has a label that no input has", quoted);
   }
 
   Dims dims_of(const Labels& labels) const {

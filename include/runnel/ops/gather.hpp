@@ -20,7 +20,8 @@ struct GatherAxes {
   }
 
   Dims output(const PartialShape& params, const PartialShape& indices) const {
-    const PartialShape batch = merge_shapes(slice_dims(params.dims(), 0, batch_dims), slice_dims(indices.dims(), 0, batch_dims));
+    const PartialShape batch =
+        merge_shapes(slice_dims(params.dims(), 0, batch_dims), slice_dims(indices.dims(), 0, batch_dims));
     const Dims outer = join_dims(batch.dims(), slice_dims(params.dims(), batch_dims, axis));
     return join_dims(join_dims(outer, slice_dims(indices.dims(), batch_dims, indices.rank())),
                      slice_dims(params.dims(), axis + 1, params.rank()));
@@ -49,7 +50,8 @@ struct GatherV2 {
     const PartialShape& params = op.shape_of_rank_at_least(0, 1);
     const std::optional<Index> axis = op.integer(2);
     if (!axis || !params.has_rank() || !op.shape(1).has_rank()) return;
-    op.set_output(detail::GatherAxes(params, op.shape(1), *axis, op.attribute<Index>("batch_dims")).output(params, op.shape(1)));
+    op.set_output(
+        detail::GatherAxes(params, op.shape(1), *axis, op.attribute<Index>("batch_dims")).output(params, op.shape(1)));
   }
 };
 

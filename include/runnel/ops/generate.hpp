@@ -54,9 +54,11 @@ struct Range {
   template <class T>
   static Index count(T start, T limit, T delta) {
     require(delta != 0, "the delta cannot be 0");
-    require(delta > 0 ? start <= limit : start >= limit, "a delta of {} never leads from {} to {}", delta, start, limit);
+    require(delta > 0 ? start <= limit : start >= limit, "a delta of {} never leads from {} to {}", delta, start,
+            limit);
     const auto checked = [&](auto steps) {
-      require(steps < static_cast<decltype(steps)>(Index{1} << 62U), "from {} to {} by {} is too long", start, limit, delta);
+      require(steps < static_cast<decltype(steps)>(Index{1} << 62U), "from {} to {} by {} is too long", start, limit,
+              delta);
       return static_cast<Index>(steps);
     };
     if constexpr (std::integral<T>) {
@@ -122,6 +124,7 @@ struct RandomUniform {
 }  // namespace ops
 
 namespace detail {
-using GenerateOps = OpList<ops::Fill, ops::ZerosLike, ops::OnesLike, ops::Range, ops::OneHot, ops::Where, ops::RandomUniform>;
+using GenerateOps =
+    OpList<ops::Fill, ops::ZerosLike, ops::OnesLike, ops::Range, ops::OneHot, ops::Where, ops::RandomUniform>;
 }  // namespace detail
 }  // namespace runnel

@@ -19,7 +19,8 @@ struct ShapeQuery {
   static Elements elements_of(const Dims& dims, DType dtype) {
     Elements elements;
     for (const Index dim : dims) {
-      require(dtype != DType::int32 || dim <= std::numeric_limits<std::int32_t>::max(), "{} does not fit in int32", dim);
+      require(dtype != DType::int32 || dim <= std::numeric_limits<std::int32_t>::max(), "{} does not fit in int32",
+              dim);
       elements.push_back(is_known(dim) ? std::optional(dim) : std::nullopt);
     }
     return elements;
@@ -89,12 +90,15 @@ struct Assert {
   static constexpr std::string_view signature = "condition: bool, data: T... ->";
   static constexpr bool stateful = true;
   static Attributes defaults() { return {{"summarize", 3}}; }
-  static void infer(Inference& op) { require(compatible(op.shape(0).size(), 1), "the condition must be a scalar, but its shape is {}", op.shape(0)); }
+  static void infer(Inference& op) {
+    require(compatible(op.shape(0).size(), 1), "the condition must be a scalar, but its shape is {}", op.shape(0));
+  }
 };
 
 }  // namespace ops
 
 namespace detail {
-using InspectOps = OpList<ops::Shape, ops::ShapeN, ops::Size, ops::Rank, ops::BroadcastArgs, ops::CheckNumerics, ops::Assert>;
+using InspectOps =
+    OpList<ops::Shape, ops::ShapeN, ops::Size, ops::Rank, ops::BroadcastArgs, ops::CheckNumerics, ops::Assert>;
 }  // namespace detail
 }  // namespace runnel

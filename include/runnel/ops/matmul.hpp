@@ -54,7 +54,8 @@ struct MatMul : detail::MatrixProduct {
   static constexpr bool conjugates = false;
   static Attributes defaults() { return {{"transpose_a", false}, {"transpose_b", false}}; }
   static void infer(Inference& op) {
-    op.set_output(matrix_dims(op.shape(0, 2), op.shape(1, 2), op.attribute<bool>("transpose_a"), op.attribute<bool>("transpose_b")));
+    op.set_output(matrix_dims(op.shape(0, 2), op.shape(1, 2), op.attribute<bool>("transpose_a"),
+                              op.attribute<bool>("transpose_b")));
   }
 };
 

@@ -34,7 +34,8 @@ struct BatchNormalization {
     Index channels = x.has_rank() ? x[axis] : unknown_dim;
     for (int input = 1; input <= (reads_statistics(op) ? 4 : 2); ++input) {
       const PartialShape vector = op.shape(input, 1);
-      require(compatible(vector[0], channels), "input {} has the shape {}, but there are {} channels", input, vector, channels);
+      require(compatible(vector[0], channels), "input {} has the shape {}, but there are {} channels", input, vector,
+              channels);
       channels = merge_dims(channels, vector[0]);
     }
     if (x.has_rank()) op.set_output(with_dim(x.dims(), axis, channels));
@@ -68,26 +69,30 @@ struct LRN {
 
 struct FusedBatchNorm : detail::BatchNormalization {
   static constexpr std::string_view name = "FusedBatchNorm";
-  static constexpr std::string_view signature = "x: T, scale: T, offset: T, mean: T, variance: T -> y: T, batch_mean: T, batch_variance: T, "
-  "reserve_space_1: T, reserve_space_2: T";
+  static constexpr std::string_view signature =
+      "x: T, scale: T, offset: T, mean: T, variance: T -> y: T, batch_mean: T, batch_variance: T, "
+      "reserve_space_1: T, reserve_space_2: T";
   static constexpr DTypeSet types = {DType::float32};
 };
 
 struct FusedBatchNormV2 : detail::BatchNormalization {
   static constexpr std::string_view name = "FusedBatchNormV2";
-  static constexpr std::string_view signature = "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
-  "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32";
+  static constexpr std::string_view signature =
+      "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
+      "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32";
 };
 
 struct FusedBatchNormV3 : detail::BatchNormalization {
   static constexpr std::string_view name = "FusedBatchNormV3";
-  static constexpr std::string_view signature = "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
-  "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32, reserve_space_3: float32";
+  static constexpr std::string_view signature =
+      "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
+      "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32, reserve_space_3: float32";
 };
 
 }  // namespace ops
 
 namespace detail {
-using NormalizeOps = OpList<ops::Softmax, ops::LogSoftmax, ops::LRN, ops::FusedBatchNorm, ops::FusedBatchNormV2, ops::FusedBatchNormV3>;
+using NormalizeOps =
+    OpList<ops::Softmax, ops::LogSoftmax, ops::LRN, ops::FusedBatchNorm, ops::FusedBatchNormV2, ops::FusedBatchNormV3>;
 }  // namespace detail
 }  // namespace runnel

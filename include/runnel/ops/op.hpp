@@ -38,8 +38,31 @@ enum class Role : std::uint8_t { computed, constant, input, input_with_default, 
 
 /// The functions for which devices have a loop of their own, beside the op's scalar `apply`.
 enum class Intrinsic : std::uint8_t {
-  relu, relu6, leaky_relu, elu, selu, sigmoid, tanh, softplus, softsign, exp, log, erf, erfc, sqrt, rsqrt, abs, negate,
-  square, add, subtract, multiply, divide, maximum, minimum, squared_difference
+  relu,
+  relu6,
+  leaky_relu,
+  elu,
+  selu,
+  sigmoid,
+  tanh,
+  softplus,
+  softsign,
+  exp,
+  log,
+  erf,
+  erfc,
+  sqrt,
+  rsqrt,
+  abs,
+  negate,
+  square,
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  minimum,
+  squared_difference
 };
 
 /// An op as data, for the code that is compiled once. A null function is one that the op does not have.
@@ -85,7 +108,8 @@ struct KeepsShape {
 struct View {};
 
 /// Fails with Unimplemented unless a string attribute has one of the given values.
-inline std::string choice(const NodeView& op, std::string_view attribute, std::initializer_list<std::string_view> known) {
+inline std::string choice(const NodeView& op, std::string_view attribute,
+                          std::initializer_list<std::string_view> known) {
   auto value = op.attribute<std::string>(attribute);
   if (std::ranges::find(known, value) == known.end()) {
     fail(Code::unimplemented, "{} = {} is not implemented; it can be {}", attribute, quote(value), join(known, " or "));

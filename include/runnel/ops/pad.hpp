@@ -12,7 +12,8 @@ namespace detail {
 
 /// A matrix with the amounts before and after each axis, flattened.
 inline std::optional<Dims> padding_amounts(Inference& op, int input) {
-  require(compatible(op.shape(input, 2)[1], 2), "input {} must have two columns, but its shape is {}", input, op.shape(input));
+  require(compatible(op.shape(input, 2)[1], 2), "input {} must have two columns, but its shape is {}", input,
+          op.shape(input));
   std::optional<Dims> amounts = op.integers(input);
   if (amounts) require(std::ranges::all_of(*amounts, is_known), "the amounts {} cannot be negative", *amounts);
   return amounts;

@@ -112,7 +112,8 @@ struct SpaceToBatchND {
     if (!blocks) return;
     Dims dims = detail::padded_dims(op.shape(0).dims(), blocks->amounts);
     dims[0] = detail::multiply_dims(dims[0], blocks->block_size);
-    for (std::size_t i = 0; i < blocks->block.size(); ++i) dims[i + 1] = detail::divide_dim(dims[i + 1], blocks->block[i]);
+    for (std::size_t i = 0; i < blocks->block.size(); ++i)
+      dims[i + 1] = detail::divide_dim(dims[i + 1], blocks->block[i]);
     op.set_output(dims);
   }
 };
@@ -139,6 +140,7 @@ struct BatchToSpaceND {
 }  // namespace ops
 
 namespace detail {
-using PermuteOps = OpList<ops::Transpose, ops::ReverseV2, ops::DepthToSpace, ops::SpaceToDepth, ops::SpaceToBatchND, ops::BatchToSpaceND>;
+using PermuteOps = OpList<ops::Transpose, ops::ReverseV2, ops::DepthToSpace, ops::SpaceToDepth, ops::SpaceToBatchND,
+                          ops::BatchToSpaceND>;
 }  // namespace detail
 }  // namespace runnel

@@ -44,8 +44,8 @@ struct MaxPool : detail::Pooling {
   /// The size of the window, if it moves along the channels alone and never overlaps; else 0.
   static Index channel_window(const detail::NodeView& op) {
     const auto size = op.attribute<Dims>("ksize");
-    const bool along_channels = !detail::channels_first(op) && size == op.attribute<Dims>("strides") && size.size() == 4 &&
-                                size == Dims{1, 1, 1, size[3]} && size[3] > 1;
+    const bool along_channels = !detail::channels_first(op) && size == op.attribute<Dims>("strides") &&
+                                size.size() == 4 && size == Dims{1, 1, 1, size[3]} && size[3] > 1;
     return along_channels ? size[3] : 0;
   }
   static void infer(Inference& op) {

@@ -44,16 +44,24 @@ constexpr T lowest() {
 
 struct Summing {
   template <class T>
-  static T identity() { return T{0}; }
+  static T identity() {
+    return T{0};
+  }
   template <class T>
-  static T combine(T x, T y) { return plus(x, y); }
+  static T combine(T x, T y) {
+    return plus(x, y);
+  }
 };
 
 struct Multiplying {
   template <class T>
-  static T identity() { return T{1}; }
+  static T identity() {
+    return T{1};
+  }
   template <class T>
-  static T combine(T x, T y) { return times(x, y); }
+  static T combine(T x, T y) {
+    return times(x, y);
+  }
 };
 
 struct Scan {
@@ -92,18 +100,26 @@ struct Max : detail::Reduction {
   static constexpr std::string_view name = "Max";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
-  static T identity() { return detail::lowest<T>(); }
+  static T identity() {
+    return detail::lowest<T>();
+  }
   template <class T>
-  static T combine(T x, T y) { return detail::larger(x, y); }
+  static T combine(T x, T y) {
+    return detail::larger(x, y);
+  }
 };
 
 struct Min : detail::Reduction {
   static constexpr std::string_view name = "Min";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
-  static T identity() { return detail::highest<T>(); }
+  static T identity() {
+    return detail::highest<T>();
+  }
   template <class T>
-  static T combine(T x, T y) { return detail::smaller(x, y); }
+  static T combine(T x, T y) {
+    return detail::smaller(x, y);
+  }
 };
 
 struct All : detail::Reduction {
@@ -111,14 +127,18 @@ struct All : detail::Reduction {
   static constexpr std::string_view signature = "input: bool, reduction_indices: Tidx -> output: bool";
   static constexpr DTypeSet types = dtypes::booleans;
   template <class T>
-  static T identity() { return true; }
+  static T identity() {
+    return true;
+  }
   static bool combine(bool x, bool y) { return x && y; }
 };
 
 struct Any : All {
   static constexpr std::string_view name = "Any";
   template <class T>
-  static T identity() { return false; }
+  static T identity() {
+    return false;
+  }
   static bool combine(bool x, bool y) { return x || y; }
 };
 
@@ -133,6 +153,7 @@ struct Cumprod : detail::Scan, detail::Multiplying {
 }  // namespace ops
 
 namespace detail {
-using ReduceOps = OpList<ops::Sum, ops::Mean, ops::Prod, ops::Max, ops::Min, ops::All, ops::Any, ops::Cumsum, ops::Cumprod>;
+using ReduceOps =
+    OpList<ops::Sum, ops::Mean, ops::Prod, ops::Max, ops::Min, ops::All, ops::Any, ops::Cumsum, ops::Cumprod>;
 }  // namespace detail
 }  // namespace runnel

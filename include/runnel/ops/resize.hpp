@@ -17,7 +17,8 @@ struct Resizing {
     require(compatible(op.shape(1, 1)[0], 2), "the size must have 2 elements, but its shape is {}", op.shape(1));
     PartialShape size = op.spelled_shape(1);
     if (!size.has_rank()) size = PartialShape::of_rank(2);
-    require(size[0] != 0 && size[1] != 0 && images[1] != 0 && images[2] != 0, "cannot resize images of shape {} to {}", images, size);
+    require(size[0] != 0 && size[1] != 0 && images[1] != 0 && images[2] != 0, "cannot resize images of shape {} to {}",
+            images, size);
     op.set_output({images[0], size[0], size[1], images[3]});
   }
 };

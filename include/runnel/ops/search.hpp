@@ -34,17 +34,25 @@ namespace ops {
 struct ArgMax : detail::ArgExtreme {
   static constexpr std::string_view name = "ArgMax";
   template <class T>
-  static T worst() { return std::numeric_limits<T>::lowest(); }
+  static T worst() {
+    return std::numeric_limits<T>::lowest();
+  }
   template <class T>
-  static bool beats(T x, T y) { return x > y; }
+  static bool beats(T x, T y) {
+    return x > y;
+  }
 };
 
 struct ArgMin : detail::ArgExtreme {
   static constexpr std::string_view name = "ArgMin";
   template <class T>
-  static T worst() { return std::numeric_limits<T>::max(); }
+  static T worst() {
+    return std::numeric_limits<T>::max();
+  }
   template <class T>
-  static bool beats(T x, T y) { return x < y; }
+  static bool beats(T x, T y) {
+    return x < y;
+  }
 };
 
 struct TopKV2 {

@@ -16,11 +16,13 @@ struct Slice {
   static constexpr std::string_view signature = "input: T, begin: Index, size: Index -> output: T";
   static void infer(Inference& op) {
     const PartialShape lists = detail::merge_shapes(op.shape(1, 1), op.shape(2, 1));
-    const PartialShape input = is_known(lists[0]) && !op.shape(0).has_rank() ? PartialShape::of_rank(lists[0]) : op.shape(0);
+    const PartialShape input =
+        is_known(lists[0]) && !op.shape(0).has_rank() ? PartialShape::of_rank(lists[0]) : op.shape(0);
     const detail::Elements begin = op.elements(1);
     const detail::Elements size = op.elements(2);
     if (!input.has_rank()) return;
-    require(compatible(lists[0], input.rank()), "begin and size have {} elements, but the input's shape is {}", lists[0], input);
+    require(compatible(lists[0], input.rank()), "begin and size have {} elements, but the input's shape is {}",
+            lists[0], input);
     Dims dims(input.rank(), unknown_dim);
     for (int axis = 0; axis < input.rank() && !size.empty(); ++axis) {
       dims[axis] = extent(input[axis], begin.empty() ? std::nullopt : begin[axis], size[axis]);
@@ -53,7 +55,8 @@ struct StridedSlice {
     const detail::Elements input = op.shape(0).rank() == 1 ? op.elements(0) : detail::Elements();
     if (!spec || input.empty() || !spec->axes[0].is_known) return {};
     detail::Elements picked;
-    for (Index i = 0; i < spec->axes[0].count; ++i) picked.push_back(input[spec->axes[0].first + i * spec->axes[0].step]);
+    for (Index i = 0; i < spec->axes[0].count; ++i)
+      picked.push_back(input[spec->axes[0].first + i * spec->axes[0].step]);
     return picked;
   }
 
@@ -95,7 +98,8 @@ struct SplitV {
     const int axis = detail::normalize_axis(*split_dim, value.rank());
     require(std::ssize(*sizes) == op.output_count(), "the sizes {} are not {} in number", *sizes, op.output_count());
     const auto wildcards = std::ranges::count(*sizes, -1);
-    require(wildcards <= 1 && std::ranges::min(*sizes) >= -1, "the sizes {} may have one -1, and nothing lower", *sizes);
+    require(wildcards <= 1 && std::ranges::min(*sizes) >= -1, "the sizes {} may have one -1, and nothing lower",
+            *sizes);
     Index total = 0;
     for (const Index size : *sizes) total = detail::add_dims(total, std::max<Index>(size, 0));
     require(!is_known(value[axis]) || (wildcards == 1 ? total <= value[axis] : total == value[axis]),
@@ -115,7 +119,8 @@ struct Unpack {
     const PartialShape& value = op.shape(0);
     if (!value.has_rank()) return;
     const int axis = detail::normalize_axis(op.attribute<Index>("axis"), value.rank());
-    require(compatible(value[axis], op.output_count()), "axis {} of {} is not of size {}", axis, value, op.output_count());
+    require(compatible(value[axis], op.output_count()), "axis {} of {} is not of size {}", axis, value,
+            op.output_count());
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::erase_dim(value.dims(), axis));
   }
 };

@@ -17,10 +17,10 @@ struct Abs : detail::Unary<dtypes::floats | dtypes::signed_integers> {
   template <class T>
   static T apply(T x) {
     if constexpr (std::integral<T>) {
- return x < 0 ? detail::negated(x) : x;
- } else {
- return std::abs(x);
- }
+      return x < 0 ? detail::negated(x) : x;
+    } else {
+      return std::abs(x);
+    }
   }
 };
 
@@ -38,10 +38,10 @@ struct Sign : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
   template <class T>
   static T apply(T x) {
     if constexpr (detail::Complex<T>) {
- return x == T{} ? x : x / std::abs(x);
- } else {
- return detail::is_nan(x) ? x : static_cast<T>(int{x > 0} - int{x < 0});
- }
+      return x == T{} ? x : x / std::abs(x);
+    } else {
+      return detail::is_nan(x) ? x : static_cast<T>(int{x > 0} - int{x < 0});
+    }
   }
 };
 
@@ -94,10 +94,10 @@ struct Expm1 : detail::Unary<dtypes::inexact> {
   template <class T>
   static T apply(T x) {
     if constexpr (detail::Complex<T>) {
- return std::exp(x) - T{1};
- } else {
- return std::expm1(x);
- }
+      return std::exp(x) - T{1};
+    } else {
+      return std::expm1(x);
+    }
   }
 };
 
@@ -115,10 +115,10 @@ struct Log1p : detail::Unary<dtypes::inexact> {
   template <class T>
   static T apply(T x) {
     if constexpr (detail::Complex<T>) {
- return std::log(T{1} + x);
- } else {
- return std::log1p(x);
- }
+      return std::log(T{1} + x);
+    } else {
+      return std::log1p(x);
+    }
   }
 };
 
@@ -201,10 +201,10 @@ struct Round : detail::Unary<dtypes::floats | dtypes::indices> {
   template <class T>
   static T apply(T x) {
     if constexpr (std::integral<T>) {
- return x;
- } else {
- return std::rint(x);
- }
+      return x;
+    } else {
+      return std::rint(x);
+    }
   }
 };
 
@@ -241,6 +241,9 @@ struct LogicalNot : detail::Unary<dtypes::booleans> {
 }  // namespace ops
 
 namespace detail {
-using UnaryOps = OpList<ops::Abs, ops::Neg, ops::Sign, ops::Square, ops::Reciprocal, ops::Sqrt, ops::Rsqrt, ops::Exp, ops::Expm1, ops::Log, ops::Log1p, ops::Sin, ops::Cos, ops::Tan, ops::Atan, ops::Erf, ops::Erfc, ops::Ceil, ops::Floor, ops::Rint, ops::Round, ops::IsFinite, ops::IsInf, ops::IsNan, ops::LogicalNot>;
+using UnaryOps =
+    OpList<ops::Abs, ops::Neg, ops::Sign, ops::Square, ops::Reciprocal, ops::Sqrt, ops::Rsqrt, ops::Exp, ops::Expm1,
+           ops::Log, ops::Log1p, ops::Sin, ops::Cos, ops::Tan, ops::Atan, ops::Erf, ops::Erfc, ops::Ceil, ops::Floor,
+           ops::Rint, ops::Round, ops::IsFinite, ops::IsInf, ops::IsNan, ops::LogicalNot>;
 }  // namespace detail
 }  // namespace runnel

@@ -76,7 +76,8 @@ struct Reshape : detail::View {
     const bool has_zero = std::ranges::count(dims, 0) > 0;
     const auto product = [has_zero](const Dims& factors) {
       Index size = 1;
-      for (const Index dim : factors) size = dim > 0 || (dim == 0 && !has_zero) ? detail::multiply_dims(size, dim) : size;
+      for (const Index dim : factors)
+        size = dim > 0 || (dim == 0 && !has_zero) ? detail::multiply_dims(size, dim) : size;
       return size;
     };
     const Index missing = product(input) / product(dims);
@@ -117,6 +118,7 @@ struct Squeeze : detail::PassThrough {
 }  // namespace ops
 
 namespace detail {
-using ViewOps = OpList<ops::StopGradient, ops::PreventGradient, ops::Snapshot, ops::IdentityN, ops::EnsureShape, ops::Reshape, ops::ExpandDims, ops::Squeeze>;
+using ViewOps = OpList<ops::StopGradient, ops::PreventGradient, ops::Snapshot, ops::IdentityN, ops::EnsureShape,
+                       ops::Reshape, ops::ExpandDims, ops::Squeeze>;
 }  // namespace detail
 }  // namespace runnel

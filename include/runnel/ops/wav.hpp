@@ -13,13 +13,15 @@ namespace runnel::detail {
 class Wav {
  public:
   explicit Wav(std::string_view file) {
-    require(file.size() >= 12 && file.starts_with("RIFF") && file.substr(8, 4) == "WAVE", "the bytes are not a WAV file");
+    require(file.size() >= 12 && file.starts_with("RIFF") && file.substr(8, 4) == "WAVE",
+            "the bytes are not a WAV file");
     // Editors add chunks of their own, before and after the samples.
     for (std::string_view rest = file.substr(12); rest.size() >= 8;) {
       const std::string_view id = rest.substr(0, 4);
       const std::size_t size = number(rest, 4, 4);
       rest.remove_prefix(8);
-      require(size <= rest.size(), "the WAV file is truncated: a chunk takes {} bytes, but {} are left", size, rest.size());
+      require(size <= rest.size(), "the WAV file is truncated: a chunk takes {} bytes, but {} are left", size,
+              rest.size());
       if (id == "fmt ") read_format(rest.substr(0, size));
       if (id == "data") {
         require(channels_ > 0, "the WAV file has no format chunk before its samples");
@@ -37,7 +39,8 @@ class Wav {
 
   /// In [-1, 1).
   float sample(Index frame, Index channel) const {
-    return static_cast<float>(static_cast<std::int16_t>(number(samples_, 2 * (frame * channels_ + channel), 2))) / 32768;
+    return static_cast<float>(static_cast<std::int16_t>(number(samples_, 2 * (frame * channels_ + channel), 2))) /
+           32768;
   }
 
  private:

@@ -51,7 +51,8 @@ struct WindowAxis {
   }
 
   void pad(Index before, Index after) {
-    require(std::min(before, after) >= 0 && std::max(before, after) <= max_parameter, "cannot pad by {} and {}", before, after);
+    require(std::min(before, after) >= 0 && std::max(before, after) <= max_parameter, "cannot pad by {} and {}", before,
+            after);
     pad_before = before;
     pad_after = after;
     if (!is_known(input) || !is_known(filter)) return;
@@ -98,8 +99,9 @@ struct Window {
     const Dims amounts = padding == "VALID" ? Dims(8) : op.attribute<Dims>("explicit_paddings");
     const int first = channels_first ? 4 : 2;
     const int across = channels_first ? 2 : 6;
-    require(amounts.size() == 8 && amounts[0] == 0 && amounts[1] == 0 && amounts[across] == 0 && amounts[across + 1] == 0,
-            "explicit_paddings must be 8 numbers, with 0 for the batch and the channels, but is {}", amounts);
+    require(
+        amounts.size() == 8 && amounts[0] == 0 && amounts[1] == 0 && amounts[across] == 0 && amounts[across + 1] == 0,
+        "explicit_paddings must be 8 numbers, with 0 for the batch and the channels, but is {}", amounts);
     y.pad(amounts[first], amounts[first + 1]);
     x.pad(amounts[first + 2], amounts[first + 3]);
   }

@@ -24,7 +24,8 @@ class MelBands {
   MelBands(Index bins, double sample_rate, Index bands, double low, double high) : bands_(bands) {
     const double hertz_per_bin = 0.5 * sample_rate / static_cast<double>(bins - 1);
     const double last = std::floor(high / hertz_per_bin);
-    require(last < static_cast<double>(bins), "the upper frequency limit {} is above half the sample rate {}", high, sample_rate);
+    require(last < static_cast<double>(bins), "the upper frequency limit {} is above half the sample rate {}", high,
+            sample_rate);
     first_bin_ = static_cast<Index>(1.5 + low / hertz_per_bin);
     const double spacing = (mel(high) - mel(low)) / static_cast<double>(bands + 1);
     const auto peak = [&](Index band) { return mel(low) + spacing * static_cast<double>(band + 1); };
@@ -101,8 +102,9 @@ struct Kernel<ops::AudioSpectrogram, Cpu> {
     for (Index i = 0; i < size; ++i) {
       hann[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(size));
     }
-    return [=, shape = op.output_shape(), stride = op.attribute<Index>("stride"), squared = op.attribute<bool>("magnitude_squared"),
-            transform = detail::RealFourier(length), frame = op.scratch<double>(length),
+    return [=, shape = op.output_shape(), stride = op.attribute<Index>("stride"),
+            squared = op.attribute<bool>("magnitude_squared"), transform = detail::RealFourier(length),
+            frame = op.scratch<double>(length),
             spectrum = op.scratch<std::complex<double>>(length / 2 + 1)](const Call& call) {
       auto* next = call.output<float>();
       std::fill_n(call[frame], length, 0.0);

@@ -59,7 +59,8 @@ class BroadcastLoop {
   }
 
  private:
-  BroadcastLoop(BinaryLoop loop, const Dims& z, const Dims& x, const Dims& y, std::size_t input_bytes, std::size_t output_bytes)
+  BroadcastLoop(BinaryLoop loop, const Dims& z, const Dims& x, const Dims& y, std::size_t input_bytes,
+                std::size_t output_bytes)
       : loop_(loop),
         nest_(z, {broadcast_strides(x, z.size()), broadcast_strides(y, z.size())}),
         blocks_(nest_.blocks()),
@@ -85,7 +86,8 @@ using OperandCheck = void (*)(const void* values, Index count);
 inline Launch bind_binary(Binding& op, BinaryLoop loop, const Dims& y_dims, OperandCheck check_y = nullptr) {
   op.may_overwrite(0);
   op.may_overwrite(1);
-  return [broadcast = BroadcastLoop(op, loop, op.shape(0).dims(), y_dims), check_y, y_size = op.shape(1).size()](const Call& call) {
+  return [broadcast = BroadcastLoop(op, loop, op.shape(0).dims(), y_dims), check_y,
+          y_size = op.shape(1).size()](const Call& call) {
     if (check_y != nullptr) check_y(call.input(1), y_size);
     broadcast(call.input(0), call.input(1), call.output());
   };

@@ -21,11 +21,15 @@ class BoundEpilogue {
   }
 
   /// For the element `position` of the output, which is in `channel`.
-  Finish<T> at([[maybe_unused]] const Call& call, [[maybe_unused]] Index channel, [[maybe_unused]] Index position) const {
+  Finish<T> at([[maybe_unused]] const Call& call, [[maybe_unused]] Index channel,
+               [[maybe_unused]] Index position) const {
     if constexpr (std::same_as<T, float>) {
-      const auto from = [channel](const std::vector<float>& values) { return values.empty() ? nullptr : values.data() + channel; };
+      const auto from = [channel](const std::vector<float>& values) {
+        return values.empty() ? nullptr : values.data() + channel;
+      };
       return {from(parts_.bias), from(parts_.scale), from(parts_.shift),
-              parts_.residual ? call.input<float>(*parts_.residual) + position : nullptr, parts_.clamp ? &*parts_.clamp : nullptr};
+              parts_.residual ? call.input<float>(*parts_.residual) + position : nullptr,
+              parts_.clamp ? &*parts_.clamp : nullptr};
     }
     return {};
   }

@@ -86,7 +86,8 @@ struct Kernel<ops::Cast, Cpu> {
     });
     const Index count = op.shape(0).size();
     const int lost_bits = detail::fraction_bits(from) - detail::fraction_bits(to);
-    if (op.attribute<bool>("Truncate") && dtypes::inexact.contains(from) && dtypes::inexact.contains(to) && lost_bits > 0) {
+    if (op.attribute<bool>("Truncate") && dtypes::inexact.contains(from) && dtypes::inexact.contains(to) &&
+        lost_bits > 0) {
       if (from == DType::float32) return truncating<float>(op, loop, count, lost_bits);
       if (from == DType::float64) return truncating<double>(op, loop, count, lost_bits);
       fail(Code::unimplemented, "Truncate = true is not implemented from {}", from);
@@ -110,7 +111,9 @@ struct Kernel<ops::Cast, Cpu> {
 template <>
 struct Kernel<ops::Bitcast, Cpu> {
   static Launch bind(Binding& op) {
-    return [bytes = op.shape(0).size() * size_of(op.dtype(0))](const Call& call) { std::memcpy(call.output(), call.input(0), bytes); };
+    return [bytes = op.shape(0).size() * size_of(op.dtype(0))](const Call& call) {
+      std::memcpy(call.output(), call.input(0), bytes);
+    };
   }
 };
 

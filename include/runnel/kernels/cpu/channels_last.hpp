@@ -13,7 +13,9 @@ namespace runnel::detail {
 template <class T, class Body>
 Launch channels_last(Binding& op, int image_input, Body body) {
   if (!channels_first(op)) {
-    return [body = std::move(body), image_input](const Call& call) { body(call, call.input<T>(image_input), call.output<T>()); };
+    return [body = std::move(body), image_input](const Call& call) {
+      body(call, call.input<T>(image_input), call.output<T>());
+    };
   }
   const Shape in = op.shape(image_input);
   const Shape out = op.output_shape();

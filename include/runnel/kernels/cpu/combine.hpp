@@ -14,9 +14,8 @@ namespace detail {
 template <class Item>
 void select_items(const LoopNest<3>& nest, const Call& call) {
   Item* chosen = call.output<Item>();
-  nest.for_each([&, condition = call.input<bool>(0), t = call.input<Item>(1), e = call.input<Item>(2)](const LoopNest<3>::Offsets& at) {
-    *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]);
-  });
+  nest.for_each([&, condition = call.input<bool>(0), t = call.input<Item>(1), e = call.input<Item>(2)](
+                    const LoopNest<3>::Offsets& at) { *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]); });
 }
 
 inline Launch bind_select(Binding& op, const Dims& condition) {
@@ -34,7 +33,8 @@ template <>
 struct Kernel<ops::AddN, Cpu> {
   static Launch bind(Binding& op) {
     if (op.input_count() == 1) return op.view();
-    return op.dispatch<ops::AddN::types>([&]<class T>() { return sum(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set())); });
+    return op.dispatch<ops::AddN::types>(
+        [&]<class T>() { return sum(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set())); });
   }
 
  private:
@@ -52,8 +52,9 @@ struct Kernel<ops::BiasAdd, Cpu> {
   static Launch bind(Binding& op) {
     const int rank = op.shape(0).rank();
     const Dims bias = detail::with_dim(Dims(rank, 1), ops::BiasAdd::channel_axis(op, rank), op.shape(1)[0]);
-    return op.dispatch<ops::BiasAdd::types>(
-        [&]<class T>() { return detail::bind_binary(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), bias); });
+    return op.dispatch<ops::BiasAdd::types>([&]<class T>() {
+      return detail::bind_binary(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), bias);
+    });
   }
 
   static std::optional<detail::Epilogue> as_epilogue(Inference& op, int input, InstructionSet /*instructions*/) {
@@ -67,7 +68,8 @@ template <>
 struct Kernel<ops::ClipByValue, Cpu> {
   static Launch bind(Binding& op) {
     return op.dispatch<ops::ClipByValue::types>([&]<class T>() {
-      return clip(op, detail::binary_loop<ops::Minimum, T>(op.instruction_set()), detail::binary_loop<ops::Maximum, T>(op.instruction_set()));
+      return clip(op, detail::binary_loop<ops::Minimum, T>(op.instruction_set()),
+                  detail::binary_loop<ops::Maximum, T>(op.instruction_set()));
     });
   }
 

@@ -27,7 +27,8 @@ class DirectConvolution {
                       .segments = taps(window, group_channels_),
                       .columns = group_outputs_,
                       .output_stride = filter[3],
-                      .weights = {.input = 1, .count = groups_, .matrix_stride = group_outputs_, .depth_stride = filter[3]}}) {
+                      .weights = {
+                          .input = 1, .count = groups_, .matrix_stride = group_outputs_, .depth_stride = filter[3]}}) {
     if (window.y.padded() == window.y.input && window.x.padded() == window.x.input) return;
     pad_.emplace(dtype_of<T>, Dims{window.batch, window.y.input, window.x.input, window.channels},
                  Dims{0, 0, window.y.pad_before, window.y.pad_after, window.x.pad_before, window.x.pad_after, 0, 0});
@@ -46,7 +47,9 @@ class DirectConvolution {
   }
 
  private:
-  static Shape padded_shape(const Window& window) { return {window.batch, window.y.padded(), window.x.padded(), window.channels}; }
+  static Shape padded_shape(const Window& window) {
+    return {window.batch, window.y.padded(), window.x.padded(), window.channels};
+  }
 
   static ProductRows pixels(const Window& window) {
     const Shape padded = padded_shape(window);
@@ -99,7 +102,11 @@ class TransposedConvolution {
                       .segments = {{0, group_outputs_}},
                       .columns = patch_,
                       .output_stride = patch_,
-                      .weights = {.input = 1, .count = groups_, .matrix_stride = group_outputs_, .depth_stride = 1, .column_stride = filter[3]}}),
+                      .weights = {.input = 1,
+                                  .count = groups_,
+                                  .matrix_stride = group_outputs_,
+                                  .depth_stride = 1,
+                                  .column_stride = filter[3]}}),
         patches_(op.scratch<T>(multiply_dims(pixels_, patch_))) {}
 
   void operator()(const Call& call, const T* gradient, T* images) const {
@@ -107,7 +114,8 @@ class TransposedConvolution {
     std::fill_n(images, window_.batch * image_size, T{});
     for (Index image = 0; image < window_.batch; ++image) {
       for (Index group = 0; group < groups_; ++group) {
-        product_(call, gradient + (image * pixels_ * groups_ + group) * group_outputs_, call.input<T>(1), group, call[patches_], 0);
+        product_(call, gradient + (image * pixels_ * groups_ + group) * group_outputs_, call.input<T>(1), group,
+                 call[patches_], 0);
         for (Index pixel = 0; pixel < pixels_; ++pixel) {
           add_patch(call[patches_] + pixel * patch_, pixel, images + image * image_size + group * group_channels_);
         }
@@ -120,7 +128,8 @@ class TransposedConvolution {
     const WindowAxis& y = window_.y;
     const WindowAxis& x = window_.x;
     for (Index i = 0, row = y.origin(pixel / x.output); i < y.filter; ++i, row += y.dilation) {
-      for (Index j = 0, column = x.origin(pixel % x.output); j < x.filter; ++j, column += x.dilation, patch += group_channels_) {
+      for (Index j = 0, column = x.origin(pixel % x.output); j < x.filter;
+           ++j, column += x.dilation, patch += group_channels_) {
         if (row < 0 || row >= y.input || column < 0 || column >= x.input) continue;
         T* target = image + (row * x.input + column) * window_.channels;
         for (Index c = 0; c < group_channels_; ++c) target[c] = plus(target[c], patch[c]);
@@ -146,8 +155,9 @@ struct Kernel<ops::Conv2D, Cpu> {
 
   static Launch bind(Binding& op) {
     const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.shape(1));
-    return op.dispatch<ops::Conv2D::types>(
-        [&]<class T>() { return detail::channels_last<T>(op, 0, detail::DirectConvolution<T>(op, window, op.shape(1))); });
+    return op.dispatch<ops::Conv2D::types>([&]<class T>() {
+      return detail::channels_last<T>(op, 0, detail::DirectConvolution<T>(op, window, op.shape(1)));
+    });
   }
 };
 
@@ -156,7 +166,10 @@ struct Kernel<ops::Conv2DBackpropInput, Cpu> {
   static Launch bind(Binding& op) {
     const detail::Window window = ops::Conv2D::window_of(op, op.output_shape(), op.shape(1));
     return op.dispatch<ops::Conv2DBackpropInput::types>(
-        [&]<class T>() { return detail::channels_last<T>(op, 2, detail::TransposedConvolution<T>(op, window, op.shape(1))); }, 1);
+        [&]<class T>() {
+          return detail::channels_last<T>(op, 2, detail::TransposedConvolution<T>(op, window, op.shape(1)));
+        },
+        1);
   }
 };
 

@@ -81,8 +81,9 @@ struct Kernel<ops::DepthwiseConv2dNative, Cpu> {
 
   static Launch bind(Binding& op) {
     const detail::Window window = ops::DepthwiseConv2dNative::window_of(op, op.shape(0), op.shape(1));
-    return op.dispatch<ops::DepthwiseConv2dNative::types>(
-        [&]<class T>() { return detail::channels_last<T>(op, 0, detail::DepthwiseConvolution<T>(op, window, op.shape(1)[3])); });
+    return op.dispatch<ops::DepthwiseConv2dNative::types>([&]<class T>() {
+      return detail::channels_last<T>(op, 0, detail::DepthwiseConvolution<T>(op, window, op.shape(1)[3]));
+    });
   }
 };
 

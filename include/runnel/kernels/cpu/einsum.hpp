@@ -45,7 +45,7 @@ class Relabel {
   Relabel(const EinsumSpec& spec, const Labels& from, const Labels& to)
       : loops_(merge_labels({to, from})),
         size_(Shape(spec.dims_of(to)).size()),
-        is_copy_(Shape(spec.dims_of(loops_)).size() == size_ && merge_labels({to}).size() == to.size() ),
+        is_copy_(Shape(spec.dims_of(loops_)).size() == size_ && merge_labels({to}).size() == to.size()),
         nest_(spec.dims_of(loops_), {strides(spec, from), strides(spec, to)}),
         copy_(dtype_of<T>, spec.dims_of(loops_), {0, strides(spec, from)}, {0, strides(spec, to)}) {}
 
@@ -66,7 +66,8 @@ class Relabel {
     const Dims dense = row_major_strides(spec.dims_of(labels));
     Dims by_loop(loops_.size());
     for (std::size_t axis = 0; axis < labels.size(); ++axis) {
-      if (labels[axis] != EinsumSpec::absent) by_loop[std::ranges::find(loops_, labels[axis]) - loops_.begin()] += dense[axis];
+      if (labels[axis] != EinsumSpec::absent)
+        by_loop[std::ranges::find(loops_, labels[axis]) - loops_.begin()] += dense[axis];
     }
     return by_loop;
   }
@@ -83,7 +84,9 @@ template <class T>
 class Arranged {
  public:
   Arranged(Binding& op, Relabel<T> relabel)
-      : relabel_(std::move(relabel)), as_it_is_(relabel_.changes_nothing()), result_(op.scratch<T>(as_it_is_ ? 0 : relabel_.size())) {}
+      : relabel_(std::move(relabel)),
+        as_it_is_(relabel_.changes_nothing()),
+        result_(op.scratch<T>(as_it_is_ ? 0 : relabel_.size())) {}
 
   const T* operator()(const Call& call, const T* operand) const {
     if (as_it_is_) return operand;
@@ -129,12 +132,14 @@ Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
   const Relabel<T>& b = transposed ? b_transposed : b_plain;
   const Labels product_labels = merge_labels({parts.batch, parts.rows, parts.columns});
   const Relabel<T> c(spec, product_labels, spec.output);
-  const BatchedShape shape{{size(parts.batch)}, {size(parts.batch)}, size(parts.rows), size(parts.depth), size(parts.columns), transposed};
+  const BatchedShape shape{{size(parts.batch)}, {size(parts.batch)}, size(parts.rows),
+                           size(parts.depth),   size(parts.columns), transposed};
   const bool direct = c.changes_nothing();
   return [c, direct, left = Arranged(op, a), right = Arranged(op, b),
           product = BatchedProduct<T>(op, shape, b.changes_nothing() ? std::optional(1) : std::nullopt),
           unordered = op.scratch<T>(direct ? 0 : size(product_labels))](const Call& call) {
-    product(call, left(call, call.input<T>(0)), right(call, call.input<T>(1)), direct ? call.output<T>() : call[unordered]);
+    product(call, left(call, call.input<T>(0)), right(call, call.input<T>(1)),
+            direct ? call.output<T>() : call[unordered]);
     if (!direct) c(call[unordered], call.output<T>());
   };
 }

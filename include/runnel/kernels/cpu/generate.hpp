@@ -14,9 +14,8 @@ namespace runnel {
 namespace detail {
 
 inline Launch fill_with(const Binding& op, Tensor scalar) {
-  return [fill = StridedCopy::fill(op.output_dtype(), op.output_shape().size()), scalar = std::move(scalar)](const Call& call) {
-    fill(scalar.data(), call.output());
-  };
+  return [fill = StridedCopy::fill(op.output_dtype(), op.output_shape().size()),
+          scalar = std::move(scalar)](const Call& call) { fill(scalar.data(), call.output()); };
 }
 
 }  // namespace detail
@@ -38,7 +37,8 @@ struct Kernel<ops::ZerosLike, Cpu> {
 template <>
 struct Kernel<ops::OnesLike, Cpu> {
   static Launch bind(Binding& op) {
-    return detail::fill_with(op, dispatch<ops::OnesLike::types, Tensor>(op.dtype(0), []<class T>() { return Tensor::scalar(T(1)); }));
+    return detail::fill_with(
+        op, dispatch<ops::OnesLike::types, Tensor>(op.dtype(0), []<class T>() { return Tensor::scalar(T(1)); }));
   }
 };
 
@@ -49,7 +49,8 @@ struct Kernel<ops::Range, Cpu> {
       return [count = op.output_shape().size()](const Call& call) {
         const T start = *call.input<T>(0);
         const T delta = *call.input<T>(2);
-        for (Index i = 0; i < count; ++i) call.output<T>()[i] = detail::plus(start, detail::times(static_cast<T>(i), delta));
+        for (Index i = 0; i < count; ++i)
+          call.output<T>()[i] = detail::plus(start, detail::times(static_cast<T>(i), delta));
       };
     });
   }
@@ -62,8 +63,9 @@ struct Kernel<ops::OneHot, Cpu> {
     const int axis = ops::OneHot::depth_axis(op, shape.rank());
     constexpr DTypeSet index_types = dtypes::indices | DTypeSet{DType::uint8, DType::int8};
     return op.dispatch<index_types>([&]<class Position>() {
-      return [fill = detail::StridedCopy::fill(op.output_dtype(), shape.size()), copy = detail::SliceCopy(op.output_dtype(), 1),
-              count = op.shape(0).size(), depth = shape[axis], inner = shape.size(axis + 1, shape.rank())](const Call& call) {
+      return [fill = detail::StridedCopy::fill(op.output_dtype(), shape.size()),
+              copy = detail::SliceCopy(op.output_dtype(), 1), count = op.shape(0).size(), depth = shape[axis],
+              inner = shape.size(axis + 1, shape.rank())](const Call& call) {
         fill(call.input(3), call.output());
         for (Index i = 0; i < count; ++i) {
           const Position hot = call.input<Position>(0)[i];

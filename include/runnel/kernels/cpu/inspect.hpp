@@ -39,7 +39,9 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::BroadcastArgs, Cpu> {
-  static Launch bind(Binding& op) { return detail::write_integers(op, {detail::broadcast(op.integers(0), op.integers(1)).dims()}); }
+  static Launch bind(Binding& op) {
+    return detail::write_integers(op, {detail::broadcast(op.integers(0), op.integers(1)).dims()});
+  }
 };
 
 template <>

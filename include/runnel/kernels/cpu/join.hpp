@@ -19,7 +19,8 @@ inline Launch bind_join(Binding& op, int count, Index given_axis) {
   Index offset = 0;
   for (int i = 0; i < count; ++i) {
     const Index width = op.shape(i).size() / outer;
-    copies.emplace_back(op.dtype(0), Dims{outer, width}, Layout{0, {width, 1}}, Layout{offset, {whole.size() / outer, 1}});
+    copies.emplace_back(op.dtype(0), Dims{outer, width}, Layout{0, {width, 1}},
+                        Layout{offset, {whole.size() / outer, 1}});
     offset += width;
   }
   return [copies = std::move(copies)](const Call& call) {
@@ -31,7 +32,9 @@ inline Launch bind_join(Binding& op, int count, Index given_axis) {
 
 template <>
 struct Kernel<ops::ConcatV2, Cpu> {
-  static Launch bind(Binding& op) { return detail::bind_join(op, op.input_count() - 1, op.integer(op.input_count() - 1)); }
+  static Launch bind(Binding& op) {
+    return detail::bind_join(op, op.input_count() - 1, op.integer(op.input_count() - 1));
+  }
 };
 
 template <>

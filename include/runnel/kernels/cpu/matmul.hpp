@@ -73,7 +73,8 @@ template <class T>
 class Adjoint {
  public:
   Adjoint(Binding& op, const Shape& shape, bool conjugates)
-      : transpose_(StridedCopy::transpose(dtype_of<T>, {shape.size(0, shape.rank() - 2), shape[shape.rank() - 2], shape.back()}, {0, 2, 1})),
+      : transpose_(StridedCopy::transpose(
+            dtype_of<T>, {shape.size(0, shape.rank() - 2), shape[shape.rank() - 2], shape.back()}, {0, 2, 1})),
         result_(op.scratch<T>(shape.size())),
         conjugated_(conjugates ? shape.size() : 0) {}
 
@@ -100,8 +101,12 @@ Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjuga
   if (transpose_a) adjoint_a.emplace(op, a, conjugates);
   // Packing reads `b` either way round, but does not conjugate.
   if (transpose_b && conjugates && Complex<T>) adjoint_b.emplace(op, b, true);
-  const BatchedShape shape{slice_dims(a.dims(), 0, a.rank() - 2), slice_dims(b.dims(), 0, b.rank() - 2), c[c.rank() - 2],
-                           a[a.rank() - (transpose_a ? 2 : 1)], c.back(), transpose_b && !adjoint_b};
+  const BatchedShape shape{slice_dims(a.dims(), 0, a.rank() - 2),
+                           slice_dims(b.dims(), 0, b.rank() - 2),
+                           c[c.rank() - 2],
+                           a[a.rank() - (transpose_a ? 2 : 1)],
+                           c.back(),
+                           transpose_b && !adjoint_b};
   return [=, product = BatchedProduct<T>(op, shape, adjoint_b ? std::nullopt : std::optional(1))](const Call& call) {
     product(call, adjoint_a ? (*adjoint_a)(call, call.input<T>(0)) : call.input<T>(0),
             adjoint_b ? (*adjoint_b)(call, call.input<T>(1)) : call.input<T>(1), call.output<T>());
@@ -117,7 +122,8 @@ struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     const bool transpose_a = op.attribute<bool>(Op::flags[0]);
     const bool transpose_b = op.attribute<bool>(Op::flags[1]);
-    return op.dispatch<Op::types>([&]<class T>() { return detail::bind_matmul<T>(op, transpose_a, transpose_b, Op::conjugates); });
+    return op.dispatch<Op::types>(
+        [&]<class T>() { return detail::bind_matmul<T>(op, transpose_a, transpose_b, Op::conjugates); });
   }
 };
 

@@ -23,14 +23,16 @@ Launch bind_softmax(Binding& op) {
   const Index rows = op.shape(0).size() / length;
   const Index block_rows = std::min(ceil_div(block_elements, length), rows);
   op.may_overwrite(0);
-  return [=, exp = unary_loop<ops::Exp, T>(op.instruction_set()), room = op.scratch<T>(block_rows * length)](const Call& call) {
+  return [=, exp = unary_loop<ops::Exp, T>(op.instruction_set()),
+          room = op.scratch<T>(block_rows * length)](const Call& call) {
     for (Index first = 0; first < rows; first += block_rows) {
       const Index size = std::min(block_rows, rows - first) * length;
       const T* x = call.input<T>(0) + first * length;
       T* y = call.output<T>() + first * length;
       T* powers = call[room];
       for (Index at = 0; at < size; at += length) {
-        std::transform(x + at, x + at + length, y + at, [top = fold_line<ops::Max, T>(x + at, length)](T value) { return value - top; });
+        std::transform(x + at, x + at + length, y + at,
+                       [top = fold_line<ops::Max, T>(x + at, length)](T value) { return value - top; });
       }
       exp(y, powers, size, 0);
       for (Index at = 0; at < size; at += length) {
@@ -38,7 +40,8 @@ Launch bind_softmax(Binding& op) {
         if constexpr (takes_log) {
           std::transform(y + at, y + at + length, y + at, [log = std::log(total)](T value) { return value - log; });
         } else {
-          std::transform(powers + at, powers + at + length, y + at, [share = 1 / total](T power) { return power * share; });
+          std::transform(powers + at, powers + at + length, y + at,
+                         [share = 1 / total](T power) { return power * share; });
         }
       }
     }
@@ -65,7 +68,8 @@ class BatchNormalizer {
     if (is_training_) {
       measure(call, mean, variance);
     } else {
-      for (const int output : {1, 2, 3, 4}) std::copy_n(call.input<float>(4 - output % 2), channels_, call.output<float>(output));
+      for (const int output : {1, 2, 3, 4})
+        std::copy_n(call.input<float>(4 - output % 2), channels_, call.output<float>(output));
     }
     if (has_spare_output_) *call.output<float>(5) = 0;
     float* gain = call[gains_];
@@ -125,7 +129,8 @@ class BatchNormalizer {
 template <std::derived_from<detail::RowNormalization> Op>
 struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
-    return op.dispatch<Op::types>([&]<class T>() { return detail::bind_softmax<T, std::same_as<Op, ops::LogSoftmax>>(op); });
+    return op.dispatch<Op::types>(
+        [&]<class T>() { return detail::bind_softmax<T, std::same_as<Op, ops::LogSoftmax>>(op); });
   }
 };
 
@@ -165,7 +170,8 @@ struct Kernel<ops::LRN, Cpu> {
           const T* x = call.input<T>(0) + pixel;
           for (Index c = 0; c < depth; ++c) {
             T squares = 0;
-            for (Index i = std::max<Index>(c - radius, 0); i < std::min(c + radius + 1, depth); ++i) squares += x[i] * x[i];
+            for (Index i = std::max<Index>(c - radius, 0); i < std::min(c + radius + 1, depth); ++i)
+              squares += x[i] * x[i];
             call.output<T>()[pixel + c] = x[c] * std::pow(bias + alpha * squares, -beta);
           }
         }

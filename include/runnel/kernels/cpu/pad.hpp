@@ -10,9 +10,8 @@ template <>
 struct Kernel<ops::Pad, Cpu> {
   static Launch bind(Binding& op) {
     if (op.shape(0) == op.output_shape()) return op.view();
-    return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1)), zero = Tensor(op.dtype(0), {})](const Call& call) {
-      pad(call.input(0), call.output(), zero.data());
-    };
+    return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1)),
+            zero = Tensor(op.dtype(0), {})](const Call& call) { pad(call.input(0), call.output(), zero.data()); };
   }
 };
 
@@ -28,9 +27,8 @@ struct Kernel<ops::PadV2, Cpu> {
 template <>
 struct Kernel<ops::MirrorPad, Cpu> {
   static Launch bind(Binding& op) {
-    return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1), ops::MirrorPad::skipped(op))](const Call& call) {
-      pad(call.input(0), call.output(), call.output());
-    };
+    return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1), ops::MirrorPad::skipped(op))](
+               const Call& call) { pad(call.input(0), call.output(), call.output()); };
   }
 };
 

@@ -30,9 +30,11 @@ class PadCopy {
       const Index after = amounts[2 * static_cast<std::size_t>(axis) + 1];
       const auto add_border = [&](Index width, Index first, Index first_mirrored) {
         if (width == 0) return;
-        const Layout from = mirror_skip ? Layout{block.offset + first_mirrored * stride, with_dim(block.strides, axis, -stride)}
-                                        : Layout{0, Dims(dims.size())};
-        borders_.emplace_back(dtype, with_dim(done, axis, width), from, Layout{block.offset + first * stride, block.strides});
+        const Layout from = mirror_skip
+                                ? Layout{block.offset + first_mirrored * stride, with_dim(block.strides, axis, -stride)}
+                                : Layout{0, Dims(dims.size())};
+        borders_.emplace_back(dtype, with_dim(done, axis, width), from,
+                              Layout{block.offset + first * stride, block.strides});
       };
       add_border(before, -before, before - 1 + mirror_skip.value_or(0));
       add_border(after, dims[axis], dims[axis] - 1 - mirror_skip.value_or(0));

@@ -77,8 +77,10 @@ struct Kernel<ops::DepthToSpace, Cpu> {
     const Index block = ops::DepthToSpace::block_size(op);
     return detail::bind_copy(
         op, detail::channels_first(op)
-                ? detail::StridedCopy::transpose(op.dtype(0), {in[0], block, block, out[1], in[2], in[3]}, {0, 3, 4, 1, 5, 2})
-                : detail::StridedCopy::transpose(op.dtype(0), {in[0], in[1], in[2], block, block, out[3]}, {0, 1, 3, 2, 4, 5}));
+                ? detail::StridedCopy::transpose(op.dtype(0), {in[0], block, block, out[1], in[2], in[3]},
+                                                 {0, 3, 4, 1, 5, 2})
+                : detail::StridedCopy::transpose(op.dtype(0), {in[0], in[1], in[2], block, block, out[3]},
+                                                 {0, 1, 3, 2, 4, 5}));
   }
 };
 
@@ -90,8 +92,10 @@ struct Kernel<ops::SpaceToDepth, Cpu> {
     const Index block = ops::SpaceToDepth::block_size(op);
     return detail::bind_copy(
         op, detail::channels_first(op)
-                ? detail::StridedCopy::transpose(op.dtype(0), {in[0], in[1], out[2], block, out[3], block}, {0, 3, 5, 1, 2, 4})
-                : detail::StridedCopy::transpose(op.dtype(0), {in[0], out[1], block, out[2], block, in[3]}, {0, 1, 3, 2, 4, 5}));
+                ? detail::StridedCopy::transpose(op.dtype(0), {in[0], in[1], out[2], block, out[3], block},
+                                                 {0, 3, 5, 1, 2, 4})
+                : detail::StridedCopy::transpose(op.dtype(0), {in[0], out[1], block, out[2], block, in[3]},
+                                                 {0, 1, 3, 2, 4, 5}));
   }
 };
 

@@ -16,7 +16,8 @@ namespace runnel::detail {
 
 class Philox {
  public:
-  Philox(std::uint64_t key, std::uint64_t stream, std::uint64_t position) : key_(key), stream_(stream), position_(position) {}
+  Philox(std::uint64_t key, std::uint64_t stream, std::uint64_t position)
+      : key_(key), stream_(stream), position_(position) {}
 
   /// In [0, 1): random bits as the fraction of a number in [1, 2), less 1.
   template <class T>

@@ -25,7 +25,8 @@ class Pooler {
       for (Index line = first; line < last; ++line) {
         const T* image = images + line / window_.y.output * window_.y.input * window_.x.input * window_.channels;
         for (Index x = 0; x < window_.x.output; ++x) {
-          pool(image, covered(window_.y, line % window_.y.output), covered(window_.x, x), output + line * width + x * window_.channels);
+          pool(image, covered(window_.y, line % window_.y.output), covered(window_.x, x),
+               output + line * width + x * window_.channels);
         }
       }
     });
@@ -68,7 +69,8 @@ struct Kernel<ops::AvgPool, Cpu> {
   static Launch bind(Binding& op) {
     const detail::Window window = ops::AvgPool::window_of(op, op.shape(0));
     return op.dispatch<ops::AvgPool::types>([&]<class T>() {
-      return detail::channels_last<T>(op, 0, detail::Pooler<T, true>(window, detail::binary_loop<ops::AddV2, T>(op.instruction_set())));
+      return detail::channels_last<T>(
+          op, 0, detail::Pooler<T, true>(window, detail::binary_loop<ops::AddV2, T>(op.instruction_set())));
     });
   }
 };
@@ -78,7 +80,8 @@ struct Kernel<ops::MaxPool, Cpu> {
   static Launch bind(Binding& op) {
     const detail::Window window = window_of(op);
     return op.dispatch<ops::MaxPool::types>([&]<class T>() {
-      return detail::channels_last<T>(op, 0, detail::Pooler<T, false>(window, detail::binary_loop<ops::Maximum, T>(op.instruction_set())));
+      return detail::channels_last<T>(
+          op, 0, detail::Pooler<T, false>(window, detail::binary_loop<ops::Maximum, T>(op.instruction_set())));
     });
   }
 

@@ -65,7 +65,8 @@ void interpolate_line(const T* top, const T* bottom, float down, const std::vect
   };
   for (const auto& [low, high, across] : columns) {
     for (Index c = 0, left = low * channels, right = high * channels; c < channels; ++c) {
-      *result++ = between(between(top[left + c], top[right + c], across), between(bottom[left + c], bottom[right + c], across), down);
+      *result++ = between(between(top[left + c], top[right + c], across),
+                          between(bottom[left + c], bottom[right + c], across), down);
     }
   }
 }
@@ -78,7 +79,8 @@ struct Kernel<ops::ResizeBilinear, Cpu> {
     const Shape in = op.shape(0);
     const bool same_size = in == op.output_shape();
     return op.dispatch<ops::ResizeBilinear::types>([&]<class T>() {
-      return [=, rows = detail::ResizeAxis(op, 1).neighbours(), columns = detail::ResizeAxis(op, 2).neighbours()](const Call& call) {
+      return [=, rows = detail::ResizeAxis(op, 1).neighbours(),
+              columns = detail::ResizeAxis(op, 2).neighbours()](const Call& call) {
         const T* images = call.input<T>(0);
         auto* result = call.output<float>();
         if (same_size) {  // interpolating would spread infinities as NaN
@@ -105,7 +107,8 @@ struct Kernel<ops::ResizeNearestNeighbor, Cpu> {
       Index next = 0;
       for (Index image = 0; image < in[0]; ++image) {
         for (const Index row : rows) {
-          for (const Index column : columns) copy(call.input(0), (image * in[1] + row) * in[2] + column, call.output(), next++);
+          for (const Index column : columns)
+            copy(call.input(0), (image * in[1] + row) * in[2] + column, call.output(), next++);
         }
       }
     };

@@ -36,7 +36,9 @@ UnaryLoop unary_loop([[maybe_unused]] InstructionSet instructions) {
 
 inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
   op.may_overwrite(0);
-  return [loop, parameter, count = op.shape(0).size()](const Call& call) { loop(call.input(0), call.output(), count, parameter); };
+  return [loop, parameter, count = op.shape(0).size()](const Call& call) {
+    loop(call.input(0), call.output(), count, parameter);
+  };
 }
 
 }  // namespace detail
@@ -44,8 +46,9 @@ inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
 template <std::derived_from<detail::UnaryOp> Op>
 struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
-    return op.dispatch<Op::types>(
-        [&]<class T>() { return detail::bind_unary(op, detail::unary_loop<Op, T>(op.instruction_set()), parameter(op)); });
+    return op.dispatch<Op::types>([&]<class T>() {
+      return detail::bind_unary(op, detail::unary_loop<Op, T>(op.instruction_set()), parameter(op));
+    });
   }
 
   static std::optional<detail::Epilogue> as_epilogue(Inference& op, int /*input*/, InstructionSet instructions)
