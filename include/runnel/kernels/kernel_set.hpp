@@ -33,7 +33,9 @@ struct KernelEntry {
       entry.bind = &Its::bind;
     }
     if constexpr (requires { &Its::takes_epilogue; }) entry.takes_epilogue = &Its::takes_epilogue;
-    if constexpr (requires { &Its::as_epilogue; }) entry.as_epilogue = &Its::as_epilogue;
+    if constexpr (requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }) {
+      entry.as_epilogue = &Its::as_epilogue;
+    }
     return entry;
   }
 };
