@@ -16,8 +16,9 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
   if (from_step == 1 && to_step == 1 && columns.size > short_run) {
     for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);
   } else if (from_step == 0 && to_step == 1) {
-    for (Index row = 0; row < rows.size; ++row)
+    for (Index row = 0; row < rows.size; ++row) {
       std::fill_n(to + row * to_row, columns.size, Item(from[row * from_row]));
+    }
   } else {
     // In strips, so that a transposition uses the whole of each cache line that it reads.
     constexpr Index strip = 32;

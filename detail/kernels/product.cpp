@@ -26,8 +26,9 @@ class PlainProduct {
       std::fill_n(c, shape_.columns, T{});
       for (const auto& [offset, length] : shape_.segments) {
         for (Index k = 0; k < length; ++k, b += layout.depth_stride) {
-          for (Index j = 0; j < shape_.columns; ++j)
+          for (Index j = 0; j < shape_.columns; ++j) {
             c[j] = plus(c[j], times(a[offset + k], b[j * layout.column_stride]));
+          }
         }
       }
     }

@@ -242,8 +242,9 @@ class TiledProduct {
     buffered.output_stride = width;
     if (tile.finish.residual != nullptr) buffered.finish.residual = gather(tile.finish.residual, residual);
     loop(buffered);
-    for (Index i = 0; i < rows; ++i)
+    for (Index i = 0; i < rows; ++i) {
       std::copy_n(result.data() + i * width, columns, tile.output + i * tile.output_stride);
+    }
   }
 
   ProductShape shape_;

@@ -94,8 +94,9 @@ Lowering::Edge Lowering::resolve(std::string_view name, std::string_view what, C
 }
 
 Lowering::Edge Lowering::resolve_tensor(std::string_view name, std::string_view what) const {
-  if (name.starts_with('^'))
+  if (name.starts_with('^')) {
     fail(Code::invalid_argument, "the {} {} is a control edge, not a tensor", what, quote(name));
+  }
   return resolve(name, what);
 }
 

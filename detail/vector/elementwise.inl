@@ -81,10 +81,12 @@ HWY_INLINE void binary_rows(const BinaryBlock block) {
     float* z = static_cast<float*>(block.z) + row * block.columns;
     Index i = 0;
     binary_run<function, x_moves, y_moves, Wide>(x, y, z, i, block.columns);
-    if constexpr (lanes_of<Narrow> < lanes_of<Wide>)
+    if constexpr (lanes_of<Narrow> < lanes_of<Wide>) {
       binary_run<function, x_moves, y_moves, Narrow>(x, y, z, i, block.columns);
-    if constexpr (lanes_of<Single> < lanes_of<Narrow>)
+    }
+    if constexpr (lanes_of<Single> < lanes_of<Narrow>) {
       binary_run<function, x_moves, y_moves, Single>(x, y, z, i, block.columns);
+    }
   }
 }
 

@@ -18,8 +18,9 @@ struct Sums {
 
   /// With a `row_stride` of 0, the same values go to every row.
   HWY_INLINE void add(const T* values, Index row_stride) {
-    RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] =
-        hn::Add(at[i], hn::LoadU(D(), values + offset(i, row_stride)));
+    RUNNEL_UNROLL for (int i = 0; i < count; ++i) {
+      at[i] = hn::Add(at[i], hn::LoadU(D(), values + offset(i, row_stride)));
+    }
   }
 
   /// `channel` and `position` count from where `parts` starts.
@@ -29,8 +30,9 @@ struct Sums {
       const D d;
       if (parts.bias != nullptr) add(parts.bias + channel, 0);
       if (parts.scale != nullptr) {
-        RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] =
-            hn::Mul(at[i], hn::LoadU(d, parts.scale + channel + offset(i, 0)));
+        RUNNEL_UNROLL for (int i = 0; i < count; ++i) {
+          at[i] = hn::Mul(at[i], hn::LoadU(d, parts.scale + channel + offset(i, 0)));
+        }
       }
       if (parts.shift != nullptr) add(parts.shift + channel, 0);
       if (parts.residual != nullptr) add(parts.residual + position, row_stride);

@@ -40,8 +40,9 @@ void tile_loop(const Tile<T>& tile) {
       const Index end = k + segment.length;
       for (; k + unroll <= end; k += unroll, weights += unroll * width, upcoming += upcoming_step) {
         __builtin_prefetch(upcoming, 0, 2);
-        RUNNEL_UNROLL for (int i = 0; i < unroll; ++i)
-            tile_step(sums[i % chains], a.data(), k + i, weights + i * width);
+        RUNNEL_UNROLL for (int i = 0; i < unroll; ++i) {
+          tile_step(sums[i % chains], a.data(), k + i, weights + i * width);
+        }
       }
       for (; k < end; ++k, weights += width) tile_step(sums[0], a.data(), k, weights);
     }

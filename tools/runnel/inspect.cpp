@@ -69,8 +69,9 @@ void inspect(const std::string& model_path) {
   print_section("Outputs", outputs);
   print_section("Ops", supported);
   print_section("Unsupported ops", unsupported);
-  if (!unsupported.empty())
+  if (!unsupported.empty()) {
     std::cout << "They fail only a run that needs them. Feeding a tensor cuts off all that leads to it.\n";
+  }
 }
 
 }  // namespace runnel::cli

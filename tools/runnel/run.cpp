@@ -77,8 +77,9 @@ void check(const RunFlags& flags) {
 void save(const std::vector<Tensor>& results, const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error)
+  if (error) {
     fail(Code::failed_precondition, "cannot make the folder {}: {}", detail::quote(folder.string()), error.message());
+  }
   for (std::size_t i = 0; i < results.size(); ++i) write_npy(folder / (std::to_string(i) + ".npy"), results[i]);
 }
 

@@ -83,8 +83,9 @@ class Binding : public detail::NodeView {
   template <DTypeSet set, class Bind>
   Launch dispatch(const Bind& bind, int input = 0) {
     if constexpr (set.contains(DType::float16)) {
-      if (dtypes::halves.contains(dtype(input)))
+      if (dtypes::halves.contains(dtype(input))) {
         return widened([&]() -> Launch { return bind.template operator()<float>(); });
+      }
     }
     return runnel::dispatch<set - dtypes::halves, Launch>(dtype(input), bind);
   }

@@ -83,8 +83,9 @@ struct Conv2DBackpropInput : detail::Convolution {
     const PartialShape gradient = op.shape(2, 4);
     PartialShape image = op.spelled_shape(0);
     if (!image.has_rank()) image = PartialShape::of_rank(4);
-    if (image.rank() == 2)
+    if (image.rank() == 2) {
       image = detail::image_dims(detail::channels_first(op), gradient[0], image[0], image[1], filter[2]);
+    }
     require(image.rank() == 4, "input_sizes must have 2 or 4 elements, but is {}", image);
     const detail::Window window = window_of(op, image, filter);
     check_groups(window, image, filter);

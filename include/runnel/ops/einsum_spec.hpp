@@ -49,8 +49,9 @@ struct EinsumSpec {
     require(batch.rank() == 0 || right.find("...") != std::string_view::npos, "the output of {} needs an ellipsis",
             quoted);
     output = expand(right, batch.rank());
-    for (const int label : output)
+    for (const int label : output) {
       require(sizes.contains(label), "the output of {} has a label that no input has", quoted);
+    }
   }
 
   Dims dims_of(const Labels& labels) const {

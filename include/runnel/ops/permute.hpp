@@ -112,8 +112,9 @@ struct SpaceToBatchND {
     if (!blocks) return;
     Dims dims = detail::padded_dims(op.shape(0).dims(), blocks->amounts);
     dims[0] = detail::multiply_dims(dims[0], blocks->block_size);
-    for (std::size_t i = 0; i < blocks->block.size(); ++i)
+    for (std::size_t i = 0; i < blocks->block.size(); ++i) {
       dims[i + 1] = detail::divide_dim(dims[i + 1], blocks->block[i]);
+    }
     op.set_output(dims);
   }
 };

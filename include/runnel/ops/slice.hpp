@@ -55,8 +55,9 @@ struct StridedSlice {
     const detail::Elements input = op.shape(0).rank() == 1 ? op.elements(0) : detail::Elements();
     if (!spec || input.empty() || !spec->axes[0].is_known) return {};
     detail::Elements picked;
-    for (Index i = 0; i < spec->axes[0].count; ++i)
+    for (Index i = 0; i < spec->axes[0].count; ++i) {
       picked.push_back(input[spec->axes[0].first + i * spec->axes[0].step]);
+    }
     return picked;
   }
 

@@ -76,8 +76,9 @@ struct Reshape : detail::View {
     const bool has_zero = std::ranges::count(dims, 0) > 0;
     const auto product = [has_zero](const Dims& factors) {
       Index size = 1;
-      for (const Index dim : factors)
+      for (const Index dim : factors) {
         size = dim > 0 || (dim == 0 && !has_zero) ? detail::multiply_dims(size, dim) : size;
+      }
       return size;
     };
     const Index missing = product(input) / product(dims);

@@ -66,8 +66,9 @@ class Relabel {
     const Dims dense = row_major_strides(spec.dims_of(labels));
     Dims by_loop(loops_.size());
     for (std::size_t axis = 0; axis < labels.size(); ++axis) {
-      if (labels[axis] != EinsumSpec::absent)
+      if (labels[axis] != EinsumSpec::absent) {
         by_loop[std::ranges::find(loops_, labels[axis]) - loops_.begin()] += dense[axis];
+      }
     }
     return by_loop;
   }

@@ -49,8 +49,9 @@ struct Kernel<ops::Range, Cpu> {
       return [count = op.output_shape().size()](const Call& call) {
         const T start = *call.input<T>(0);
         const T delta = *call.input<T>(2);
-        for (Index i = 0; i < count; ++i)
+        for (Index i = 0; i < count; ++i) {
           call.output<T>()[i] = detail::plus(start, detail::times(static_cast<T>(i), delta));
+        }
       };
     });
   }

@@ -68,8 +68,9 @@ class BatchNormalizer {
     if (is_training_) {
       measure(call, mean, variance);
     } else {
-      for (const int output : {1, 2, 3, 4})
+      for (const int output : {1, 2, 3, 4}) {
         std::copy_n(call.input<float>(4 - output % 2), channels_, call.output<float>(output));
+      }
     }
     if (has_spare_output_) *call.output<float>(5) = 0;
     float* gain = call[gains_];
@@ -170,8 +171,9 @@ struct Kernel<ops::LRN, Cpu> {
           const T* x = call.input<T>(0) + pixel;
           for (Index c = 0; c < depth; ++c) {
             T squares = 0;
-            for (Index i = std::max<Index>(c - radius, 0); i < std::min(c + radius + 1, depth); ++i)
+            for (Index i = std::max<Index>(c - radius, 0); i < std::min(c + radius + 1, depth); ++i) {
               squares += x[i] * x[i];
+            }
             call.output<T>()[pixel + c] = x[c] * std::pow(bias + alpha * squares, -beta);
           }
         }

@@ -107,8 +107,9 @@ struct Kernel<ops::ResizeNearestNeighbor, Cpu> {
       Index next = 0;
       for (Index image = 0; image < in[0]; ++image) {
         for (const Index row : rows) {
-          for (const Index column : columns)
+          for (const Index column : columns) {
             copy(call.input(0), (image * in[1] + row) * in[2] + column, call.output(), next++);
+          }
         }
       }
     };
