@@ -5,6 +5,7 @@ option(RUNNEL_BUILD_TOOLS "Build the runnel program (needs CLI11 and nlohmann/js
 option(RUNNEL_BUILD_EXAMPLES "Build the examples (needs stb)" OFF)
 option(RUNNEL_BUILD_TESTS "Build the tests, with the program and the examples (needs Catch2)" OFF)
 option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
+option(RUNNEL_STANDARD_KERNELS "Compile StandardKernels; a program with a KernelSet of its own can do without" ON)
 option(RUNNEL_INSTALL "Make the install and package targets" ${PROJECT_IS_TOP_LEVEL})
 option(RUNNEL_WERROR "Treat warnings as errors" OFF)
 
@@ -25,6 +26,9 @@ include(cmake/dependencies.cmake)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS detail/sources.hpp)
 file(STRINGS detail/sources.hpp runnel_sources REGEX "^#include ")
 list(TRANSFORM runnel_sources REPLACE "^#include \"(.*)\"$" "detail/\\1")
+if(NOT RUNNEL_STANDARD_KERNELS)
+  list(FILTER runnel_sources EXCLUDE REGEX "^detail/standard/")
+endif()
 
 add_library(runnel STATIC ${runnel_sources})
 add_library(runnel::runnel ALIAS runnel)
@@ -46,10 +50,10 @@ target_link_options(runnel INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_str
 # A host that chooses no build type has not asked for kernels that are fifty times slower.
 target_compile_options(runnel PRIVATE $<$<CONFIG:>:-O3 -DNDEBUG>)
 
-if(RUNNEL_BUILD_TOOLS OR RUNNEL_BUILD_TESTS)
+if(RUNNEL_STANDARD_KERNELS AND (RUNNEL_BUILD_TOOLS OR RUNNEL_BUILD_TESTS))
   add_subdirectory(tools)
 endif()
-if(RUNNEL_BUILD_EXAMPLES OR RUNNEL_BUILD_TESTS)
+if(RUNNEL_STANDARD_KERNELS AND (RUNNEL_BUILD_EXAMPLES OR RUNNEL_BUILD_TESTS))
   add_subdirectory(examples)
 endif()
 if(RUNNEL_BUILD_TESTS)

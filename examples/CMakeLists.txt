@@ -1,0 +1,1 @@
+# The examples are built and run by the tests.
