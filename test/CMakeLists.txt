@@ -25,3 +25,13 @@ target_compile_options(runnel_test_support PRIVATE -O1)
 
 # These use a small KernelSet, so that a sanitizer build need not compile every kernel.
 runnel_add_tests(runnel_tests core graph io devices executors session)
+
+if(RUNNEL_STANDARD_KERNELS)
+  runnel_add_tests(runnel_kernel_tests ops kernels)
+
+  runnel_add_tests(runnel_tool_tests tools)
+  runnel_use_headers(runnel_tool_tests nlohmann/json.hpp nlohmann-json3-dev)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  target_compile_definitions(runnel_tool_tests PRIVATE RUNNEL_PROGRAM="${emulator} '$<TARGET_FILE:runnel_program>'")
+  add_dependencies(runnel_tool_tests runnel_program)
+endif()

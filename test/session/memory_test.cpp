@@ -1,0 +1,63 @@
+// What a session keeps and reuses, seen through an op of the user's own.
+
+#include "support/checks.hpp"
+#include "support/graphs.hpp"
+#include "support/kernels.hpp"
+
+#include <bit>
+#include <set>
+
+namespace runnel::test {
+namespace {
+
+/// Tells where its input lies in memory.
+struct AddressOf {
+  static constexpr std::string_view name = "AddressOf";
+  static constexpr std::string_view signature = "x: T -> address: uint64";
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
+}  // namespace
+}  // namespace runnel::test
+
+template <>
+struct runnel::Kernel<runnel::test::AddressOf, runnel::Cpu> {
+  static Launch bind(Binding& /*op*/) {
+    return [](const Call& call) { *call.output<std::uint64_t>() = std::bit_cast<std::uintptr_t>(call.input(0)); };
+  }
+};
+
+namespace runnel::test {
+
+using Probing = Session<SingleThreadedCpu, InlineExecutor, KernelSet<FewKernels, AddressOf>>;
+
+TEST_CASE("a feed is read where it lies") {
+  const Probing session(Model(graph_of({placeholder("x"), {"address", "AddressOf", {"x"}}})));
+  const Tensor x = random_floats({100});
+  CHECK(session.run({{"x", x}}, {"address"})[0].item<std::uint64_t>() == std::bit_cast<std::uintptr_t>(x.data()));
+}
+
+TEST_CASE("a chain of products takes turns in two places of one arena, run after run") {
+  Graph graph = graph_of({placeholder("0"), constant("w", random_floats({16, 16}))});
+  std::vector<std::string> probes;
+  for (int i = 1; i <= 20; ++i) {
+    graph.add({std::to_string(i), "MatMul", {std::to_string(i - 1), "w"}});
+    graph.add({probes.emplace_back("at" + std::to_string(i)), "AddressOf", {std::to_string(i)}});
+  }
+  const Probing session{Model(graph)};
+  std::set<std::uint64_t> places;
+  for (int run = 0; run < 3; ++run) {
+    for (const Tensor& address : session.run({{"0", random_floats({8, 16})}}, probes)) {
+      places.insert(address.item<std::uint64_t>());
+    }
+  }
+  CHECK(places.size() == 2);
+}
+
+TEST_CASE("every kernel set has the structural ops, and its own") {
+  CHECK(supported_ops<KernelSet<AddressOf>>() == std::vector<std::string_view>{"AddressOf", "Const", "Identity", "NoOp",
+                                                                               "Placeholder", "PlaceholderV2",
+                                                                               "PlaceholderWithDefault"});
+}
+
+}  // namespace runnel::test

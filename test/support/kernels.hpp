@@ -1,0 +1,30 @@
+#pragma once
+
+#include <runnel/runnel.hpp>
+
+#include <string>
+#include <vector>
+
+namespace runnel::test {
+
+/// The few ops that the tests of the planner need. Like `StandardKernels`, they are compiled once.
+struct FewKernels {
+  template <class DeviceKind>
+  static void add_to(detail::KernelTable& table) {
+    add_for_cpu(table);
+  }
+  static void add_for_cpu(detail::KernelTable& table);
+};
+
+using SmallSession = Session<SingleThreadedCpu, InlineExecutor, FewKernels>;
+
+/// What one run did.
+struct Outcome {
+  std::vector<Tensor> results;
+  std::vector<std::string> steps;  // the node of each
+};
+
+Outcome run_graph(const Graph& graph, const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
+                  const std::vector<std::string>& targets = {}, Options options = {});
+
+}  // namespace runnel::test

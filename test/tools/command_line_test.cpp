@@ -1,0 +1,95 @@
+#include "support/checks.hpp"
+#include "support/scratch_folder.hpp"
+
+#include <runnel/io/npy.hpp>
+
+#include <sys/wait.h>
+#include <nlohmann/json.hpp>
+
+#include <cstdlib>
+
+namespace runnel::test {
+namespace {
+
+/// A folder with a model and an input, in which the program is run.
+class Shell {
+ public:
+  struct Result {
+    int status;
+    std::string out;
+    std::string error;
+  };
+
+  Shell() {
+    folder_.write("model", bytes_of(fixture("dense.pb")));
+    write_npy(folder_ / "x.npy", Tensor::of<float>({1, 2}, {1, 2}));
+  }
+
+  Result runnel(std::string_view arguments) const {
+    const std::string command =
+        detail::format("cd '{}' && {} {} >stdout 2>stderr", folder_.path().string(), RUNNEL_PROGRAM, arguments);
+    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c,concurrency-mt-unsafe): as a user runs it
+    return {WEXITSTATUS(status), bytes_of(folder_ / "stdout"), bytes_of(folder_ / "stderr")};
+  }
+
+  const ScratchFolder& folder() const { return folder_; }
+
+ private:
+  ScratchFolder folder_;
+};
+
+void check_has(const std::string& text, std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts) {
+    CAPTURE(text, part);
+    CHECK(text.find(part) != std::string::npos);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("runnel run prints the fetches, or saves them in order") {
+  const Shell shell;
+  CHECK(shell.runnel("run model --feed x=x.npy --fetch y").out == "y: float32 [1, 3]\n[[9.5, 8.5, 0]]\n");
+  CHECK(shell.runnel("run model --feed x.npy --fetch y:0 --fetch dense/MatMul --no-optimize --out a/b").status == 0);
+  CHECK(elements<float>(read_npy(shell.folder() / "a/b/0.npy")) == std::vector<float>{9.5, 8.5, 0});
+  CHECK(elements<float>(read_npy(shell.folder() / "a/b/1.npy")) == std::vector<float>{9, 8, -9});
+}
+
+TEST_CASE("runnel bench reports JSON") {
+  const auto report =
+      nlohmann::json::parse(Shell().runnel("bench model --feed x=x.npy --fetch y --json --seconds 0 --repeat 7").out);
+  CHECK(report.at("runs").get<int>() == 7);
+  for (const char* key : {"median_us", "first_ms", "peak_mb"}) CHECK(report.at(key).get<double>() > 0);
+}
+
+TEST_CASE("runnel inspect shows inputs, outputs and unsupported ops") {
+  const std::string report = Shell().runnel("inspect model").out;
+  check_has(report, {"x  float32 [?, 2]", "float32 [?, 3]", "MatMul"});
+  check_has(report.substr(report.find("Unsupported")), {"FIFOQueueV2", "QueueDequeueV2"});
+}
+
+TEST_CASE("runnel explains itself") {
+  const Shell shell;
+  check_has(shell.runnel("--help").out, {"run", "bench", "inspect"});
+  check_has(shell.runnel("run --help").out, {"--feed", "NAME=FILE.npy", "Example"});
+}
+
+TEST_CASE("runnel fails with the code's name, and exits with 1") {
+  const Shell shell;
+  const auto check_fails = [&](std::string_view arguments, std::string_view code, std::string_view cause) {
+    const Shell::Result result = shell.runnel(arguments);
+    CAPTURE(arguments, result.error);
+    CHECK(result.status == 1);
+    CHECK(result.error.starts_with(detail::format("error: {}: ", code)));
+    check_has(result.error, {cause});
+  };
+  check_fails("", "InvalidArgument", "--help");
+  check_fails("run model --fech y", "InvalidArgument", "--fech");
+  check_fails("run absent", "NotFound", "absent");
+  check_fails("run model --fetch y", "InvalidArgument", "needs a feed");
+  check_fails("run model --fetch dequeue", "NotFound", "FIFOQueueV2");
+  check_fails("run model --feed x=x.npy --fetch y --repeat 0", "InvalidArgument", "--repeat");
+  check_fails("run model --feed x=x.npy --fetch y --out x.npy", "FailedPrecondition", "x.npy");
+}
+
+}  // namespace runnel::test
