@@ -31,6 +31,17 @@ void check_port(int port, std::size_t output_count) {
           output_count);
 }
 
+/// For a node that leaves its dtype to its inputs. What a feed cuts off may be broken, and then tells nothing.
+DType dtype_from_upstream(const Graph& graph, const KernelTable& kernels, const std::string& tensor) {
+  try {
+    Program program;
+    const ValueId value = Lowering(graph, kernels, Lowering::Purpose::inspecting, program).request({&tensor, 1}, {})[0];
+    return program.values[value].dtype;
+  } catch (const Error&) {
+    return DType::invalid;
+  }
+}
+
 }  // namespace
 
 Program lower(const Graph& graph, const Request& request, const KernelTable& kernels) {
@@ -39,7 +50,9 @@ Program lower(const Graph& graph, const Request& request, const KernelTable& ker
   Lowering lowering(graph, kernels, Lowering::Purpose::running, program);
   for (const std::string& name : request.feeds) {
     const ValueId value = lowering.feed(name);
-    program.feeds.push_back({name, value, program.values[value].shape});
+    Fact& fact = program.values[value];
+    if (fact.dtype == DType::invalid) fact.dtype = dtype_from_upstream(graph, kernels, name);
+    program.feeds.push_back({name, value, fact.shape});
   }
   program.fetches = lowering.request(request.fetches, request.targets);
   return program;

@@ -35,7 +35,7 @@ TEST_CASE("a device of the user's own divides the loops, and the result is the s
       graph_of({placeholder("x"), constant("w", random_floats({300, 500})), {"y", "MatMul", {"x", "w"}}}));
   const std::vector<Feed> feeds{{"x", random_floats({400, 300}, 2)}};
   Index most_items = 0;
-  const Session<ThreadPerItem, InlineExecutor, FewKernels> threaded(model, {&most_items});
+  const Session<ThreadPerItem, InlineExecutor, FewKernels> threaded(model, ThreadPerItem{&most_items});
   CHECK(difference(threaded.run(feeds, {"y"})[0], SmallSession(model).run(feeds, {"y"})[0]) == "");
   CHECK(most_items > 1);
 }

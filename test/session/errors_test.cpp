@@ -48,7 +48,7 @@ TEST_CASE("all the missing ops that a run needs are listed at once, and no other
                                 {"a", "Warp", {"x"}},
                                 {"b", "Weft", {"a"}},
                                 {"c", "Warp", {"b"}},
-                                {"y", "Neg", {"c"}},
+                                {"y", "Neg", {"c"}, {{"T", DType::float32}}},
                                 {"dead", "Loom"}});
   const std::vector<Feed> feeds{{"x", Tensor::scalar(1.0F)}};
   CHECK_THROWS_WITH(run_graph(graph, feeds, {"y"}),
@@ -69,14 +69,14 @@ TEST_CASE("a malformed node is named with its fault") {
   check_node({"y", "Neg", {"wode"}}, Code::invalid_argument, {"node \"y\"", "did you mean \"wide\""});
   check_node({"y", "Neg", {"y"}}, Code::invalid_argument, {"cycle"});
   check_node({"y", "Conv2D", {"image", "image"}}, Code::invalid_argument, {"missing"});
-  check_node({"y", "BiasAdd", {"image", "wide"}, {{"data_format", "HWNC"}}}, Code::unimplemented,
-             {"data_format", "\"HWNC\""});
+  const Attributes reflecting{{"strides", Dims{1, 1, 1, 1}}, {"padding", "REFLECT"}};
+  check_node({"y", "Conv2D", {"image", "image"}, reflecting}, Code::unimplemented, {"padding", "\"REFLECT\"", "SAME"});
 }
 
 TEST_CASE("a session works again after a run has failed") {
   const SmallSession session(Model(graph_of({placeholder("x"), {"y", "CheckNumerics", {"x"}, {{"message", "x"}}}})));
   const Tensor nan = Tensor::scalar(std::numeric_limits<float>::quiet_NaN());
-  check_error([&] { session.run({{"x", nan}}, {"y"}); }, Code::invalid_argument, {"node \"y\"", "NaN"});
+  check_error([&] { session.run({{"x", nan}}, {"y"}); }, Code::invalid_argument, {"node \"y\"", "is nan"});
   CHECK(session.run({{"x", Tensor::scalar(1.0F)}}, {"y"})[0].item<float>() == 1);
 }
 
