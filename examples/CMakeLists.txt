@@ -1,1 +1,12 @@
-# The examples are built and run by the tests.
+# test/programs runs these and checks what they print.
+
+function(runnel_add_example name)
+  add_executable(example_${name} ${ARGN})
+  target_link_libraries(example_${name} PRIVATE runnel::runnel)
+endfunction()
+
+runnel_add_example(first first/main.cpp)
+runnel_add_example(policies policies.cpp)
+runnel_add_example(custom_op custom_op.cpp)
+runnel_add_example(fashion fashion/main.cpp fashion/picture.cpp)
+runnel_use_headers(example_fashion stb_image.h libstb-dev PATH_SUFFIXES stb)

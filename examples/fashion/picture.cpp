@@ -1,0 +1,153 @@
+#include "picture.hpp"
+
+#define STB_IMAGE_IMPLEMENTATION
+#define STBI_FAILURE_USERMSG
+#define STBI_ONLY_JPEG
+#define STBI_ONLY_PNG
+#include <stb_image.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstddef>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <vector>
+
+namespace fashion {
+namespace {
+
+using Pixel = std::array<stbi_uc, 4>;
+constexpr int colours = 3;
+constexpr int alpha = 3;
+constexpr int white = 255;
+
+template <class T>
+struct Image {
+  int width;
+  int height;
+  std::vector<T> pixels = std::vector<T>(static_cast<std::size_t>(width) * height);
+
+  const T& at(int x, int y) const { return pixels[static_cast<std::size_t>(y) * width + x]; }
+};
+
+/// From `first` up to, and without, `last`.
+struct Interval {
+  int first;
+  int last;
+
+  int size() const { return last - first; }
+};
+
+Image<Pixel> decode(const std::filesystem::path& path) {
+  if (is_directory(path)) throw std::runtime_error("this is a folder, not a picture");
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot open it");
+
+  int width = 0;
+  int height = 0;
+  const std::unique_ptr<stbi_uc, void (*)(void*)> bytes(
+      stbi_load_from_file(file.get(), &width, &height, nullptr, STBI_rgb_alpha), stbi_image_free);
+  if (!bytes) {
+    const char* reason = stbi_failure_reason();
+    throw std::runtime_error(std::string("cannot read it as a PNG or JPEG picture: ") +
+                             (reason != nullptr && *reason != '\0' ? reason : "it is damaged"));
+  }
+  Image<Pixel> image{width, height};
+  std::memcpy(image.pixels.data(), bytes.get(), image.pixels.size() * sizeof(Pixel));
+  return image;
+}
+
+/// The median of one channel along the edges.
+int edge_level(const Image<Pixel>& image, int channel) {
+  std::vector<int> levels;
+  for (int x = 0; x < image.width; ++x) {
+    levels.insert(levels.end(), {image.at(x, 0)[channel], image.at(x, image.height - 1)[channel]});
+  }
+  for (int y = 0; y < image.height; ++y) {
+    levels.insert(levels.end(), {image.at(0, y)[channel], image.at(image.width - 1, y)[channel]});
+  }
+  std::ranges::sort(levels);
+  return levels[levels.size() / 2];
+}
+
+/// The colour of the edges. Where they are transparent, black behind a light item and white behind a dark one.
+std::array<int, colours> background_of(const Image<Pixel>& image) {
+  if (edge_level(image, alpha) > white / 2) return {edge_level(image, 0), edge_level(image, 1), edge_level(image, 2)};
+  double lightness = 0;
+  for (const Pixel& pixel : image.pixels) {
+    lightness += pixel[alpha] * (pixel[0] + pixel[1] + pixel[2] - colours * white / 2);
+  }
+  const int level = lightness > 0 ? 0 : white;
+  return {level, level, level};
+}
+
+/// How much each pixel differs from the background, so that dark on light and light on dark come out the same.
+Image<float> ink_of(const Image<Pixel>& image) {
+  const std::array<int, colours> background = background_of(image);
+  Image<float> ink{image.width, image.height};
+  std::ranges::transform(image.pixels, ink.pixels.begin(), [&](const Pixel& pixel) {
+    int difference = 0;
+    for (int c = 0; c < colours; ++c) difference += std::abs(pixel[c] - background[c]);
+    return static_cast<float>(difference * pixel[alpha]);
+  });
+  return ink;
+}
+
+/// The lines that the item covers, given how many inked pixels each has. A speck of dust does not count.
+Interval covered(const std::vector<int>& counts) {
+  const auto is_covered = [least = std::ranges::max(counts) / 30](int count) { return count > least; };
+  return {static_cast<int>(std::ranges::find_if(counts, is_covered) - counts.begin()),
+          static_cast<int>(counts.rend() - std::find_if(counts.rbegin(), counts.rend(), is_covered))};
+}
+
+/// The pixels under one cell of the thumbnail, when `item` is centred in a square of `extent` pixels.
+Interval under_cell(int cell, Interval item, int extent) {
+  const int origin = item.first - (extent - item.size()) / 2;
+  const int first = origin + cell * extent / side;
+  const int last = std::max(first + 1, origin + (cell + 1) * extent / side);
+  return {first, last};
+}
+
+/// Crops to the item and scales it by averaging, as the data set's pictures were made.
+Thumbnail shrink(const Image<float>& ink) {
+  const float faint = std::ranges::max(ink.pixels) / 12;
+  if (faint == 0) throw std::runtime_error("the picture is blank");
+  std::vector<int> in_column(ink.width);
+  std::vector<int> in_row(ink.height);
+  for (int y = 0; y < ink.height; ++y) {
+    for (int x = 0; x < ink.width; ++x) {
+      if (ink.at(x, y) <= faint) continue;
+      ++in_column[x];
+      ++in_row[y];
+    }
+  }
+  const Interval columns = covered(in_column);
+  const Interval rows = covered(in_row);
+  const int extent = std::max(columns.size(), rows.size());
+
+  Thumbnail thumbnail{};
+  for (int cell = 0; cell < side * side; ++cell) {
+    const Interval xs = under_cell(cell % side, columns, extent);
+    const Interval ys = under_cell(cell / side, rows, extent);
+    double sum = 0;
+    for (int y = std::max(ys.first, rows.first); y < std::min(ys.last, rows.last); ++y) {
+      for (int x = std::max(xs.first, columns.first); x < std::min(xs.last, columns.last); ++x) sum += ink.at(x, y);
+    }
+    thumbnail[cell] = static_cast<float>(sum / xs.size() / ys.size());
+  }
+  const float strongest = std::ranges::max(thumbnail);
+  if (strongest == 0) throw std::runtime_error("the picture is blank");
+  for (float& value : thumbnail) value /= strongest;
+  return thumbnail;
+}
+
+}  // namespace
+
+Thumbnail read_thumbnail(const std::filesystem::path& path) { return shrink(ink_of(decode(path))); }
+
+}  // namespace fashion
