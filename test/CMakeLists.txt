@@ -35,3 +35,9 @@ if(RUNNEL_STANDARD_KERNELS)
   target_compile_definitions(runnel_tool_tests PRIVATE RUNNEL_PROGRAM="${emulator} '$<TARGET_FILE:runnel_program>'")
   add_dependencies(runnel_tool_tests runnel_program)
 endif()
+
+# These are shell scripts that run the programs themselves, so they need programs for this machine.
+if(RUNNEL_STANDARD_KERNELS AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(programs)
+  add_subdirectory(package)
+endif()

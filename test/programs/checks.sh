@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Sourced by the tests that run whole programs. It moves to a scratch folder outside the checkout.
+
+set -euo pipefail
+
+source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+scratch=$(mktemp -d -t 'runnel test.XXXXXX')
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# check_output EXPECTED COMMAND...
+check_output() {
+  local got
+  got=$("${@:2}") || fail "${*:2} exited with $?"
+  diff -u <(echo "$1") <(echo "$got") || fail "${*:2} printed something else"
+}
+
+# check_failure STATUS PART_OF_MESSAGE COMMAND...
+check_failure() {
+  local status=0 message
+  message=$("${@:3}" 2>&1 >/dev/null) || status=$?
+  [[ $status == "$1" ]] || fail "${*:3} exited with $status, not $1: $message"
+  [[ $message == *"$2"* ]] || fail "${*:3} did not say '$2', but: $message"
+}
+
+# check_first_example COMMAND...: it must write what TensorFlow computed.
+check_first_example() {
+  cp "$source_dir"/examples/first/{model,x.npy} .
+  rm -f y.npy
+  "$@" || fail "$* exited with $?"
+  cmp y.npy "$source_dir/examples/first/expected.npy" || fail "$* did not write TensorFlow's result"
+}

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Usage: custom_op_example.sh EXAMPLE_CUSTOM_OP
+source "$(dirname "$0")/checks.sh"
+
+check_output "y = [20, 0, 60]" "$1"

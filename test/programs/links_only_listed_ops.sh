@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Usage: links_only_listed_ops.sh EXAMPLE_POLICIES PROGRAM_WITH_STANDARD_KERNELS
+source "$(dirname "$0")/checks.sh"
+export LC_ALL=C
+
+ops_declared_in() { grep -rhoP 'string_view name = "\K\w+' "$1" | sort -u; }
+
+# Every set has the structural ops, which have no kernels.
+ops_declared_in "$source_dir/include/runnel/ops/structure.hpp" >structural
+ops_declared_in "$source_dir/include/runnel/ops" | comm -23 - structural >ops
+
+# BiasAdd's own kernel adds with loops that are named after AddV2. Anything else of that op still counts.
+ops_in_symbols() {
+  nm --demangle "$1" | grep -vE '(scalar_binary|binary_loop)<runnel::ops::AddV2,' |
+    grep -oP 'runnel::ops::\K\w+' | sort -u | comm -23 - structural
+}
+
+ops_in_strings() {
+  objcopy --output-target=binary --only-section=.rodata "$1" constants
+  strings --bytes=2 constants | sort -u | comm -12 - ops
+}
+
+for find_ops in ops_in_symbols ops_in_strings; do
+  check_output $'BiasAdd\nMatMul\nRelu' "$find_ops" "$1"
+
+  # The search must be able to see other ops. It cannot see all: the linker stores "Add" as the end of "BiasAdd".
+  seen=$("$find_ops" "$2" | wc -l)
+  total=$(wc -l <ops)
+  echo "$find_ops sees $seen of $total ops in a program with StandardKernels"
+  ((seen > total * 3 / 4)) || fail "$find_ops misses ops that are linked"
+done
