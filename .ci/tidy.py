@@ -1,0 +1,74 @@
+"""Runs clang-tidy on all of the project's C++.
+
+Most of clang-tidy's time goes on the headers that every file includes again. So the library is checked as one
+translation unit, with every public header, and so are the sources that one program has in one folder.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass
+class Unit:
+    name: str
+    files: list[Path] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)
+
+
+def read_units(build: Path) -> list[Unit]:
+    units: dict[str, Unit] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        words = shlex.split(entry["command"])
+        output = words.index("-o")
+        target = next(part for part in Path(words[output + 1]).parts if part.endswith(".dir")).removesuffix(".dir")
+        name = target if target == "runnel" else f"{file.parent.relative_to(ROOT)}/{target}"
+        unit = units.setdefault(name, Unit(name))
+        unit.files.append(file)
+        unit.flags += words[1:output]  # a source may have definitions of its own
+
+    headers = sorted((ROOT / "include").rglob("*.hpp"))
+    units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
+    return list(units.values())
+
+
+def tidy(unit: Unit, build: Path) -> bool:
+    source = build / "units" / f"{unit.name}.cpp"
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text("".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in unit.files))
+
+    start = time.monotonic()
+    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source), "--", *unit.flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    print(f"{unit.name}: {len(unit.files)} files, {time.monotonic() - start:.0f} s", flush=True)
+    if done.returncode != 0:
+        print(done.stdout, done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build folder with compile_commands.json")
+    parser.add_argument("-k", "--match", default="", help="only the units whose name matches this regex")
+    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+
+    units = [unit for unit in read_units(arguments.build) if re.search(arguments.match, unit.name)]
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        clean = list(pool.map(lambda unit: tidy(unit, arguments.build), units))
+    return 0 if clean and all(clean) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the scripts beside it and by .ci/run.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(g++ cmake ninja-build ccache libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libstb-dev)
+# shellcheck disable=SC2034  # for the scripts that source this
+test_packages=("${build_packages[@]}" catch2 git libcli11-dev netpbm nlohmann-json3-dev)
+
+# install_packages PACKAGE...: on Debian, installs those that are missing. Elsewhere it lists them all.
+install_packages() {
+  if ! grep -sqx ID=debian /etc/os-release; then
+    echo "This is not Debian, so nothing is installed. You need what Debian calls: $*" >&2
+    return
+  fi
+
+  local package missing=() sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  echo "Installing the missing packages: ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo. As root, run: apt-get update && apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    sudo=(sudo)
+  fi
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure FOLDER CMAKE_ARGUMENT...
+configure() {
+  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:2}"
+}
+
+# run_ctest FOLDER CTEST_ARGUMENT...: ends with the summary, which ctest itself follows with lists and times.
+run_ctest() {
+  local status=0 log=$1/ctest.log
+  ctest --test-dir "$1" --parallel "$(getconf _NPROCESSORS_ONLN)" --output-on-failure --no-tests=error \
+    --no-label-summary --output-log "$log" "${@:2}" || status=$?
+  grep -a '% tests passed' "$log" | tail -n 1 || true
+  return $status
+}
