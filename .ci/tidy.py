@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+FOLDERS = ["bench", "detail", "examples", "test", "tools"]
 
 
 @dataclass
@@ -64,7 +65,12 @@ def main() -> int:
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
 
-    units = [unit for unit in read_units(arguments.build) if re.search(arguments.match, unit.name)]
+    units = read_units(arguments.build)
+    sources = {file for folder in FOLDERS for file in (ROOT / folder).rglob("*.cpp")}
+    for file in sorted(sources.difference(*(unit.files for unit in units))):
+        print(f"{file.relative_to(ROOT)}: skipped, since CMake does not build it", flush=True)
+
+    units = [unit for unit in units if re.search(arguments.match, unit.name)]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         clean = list(pool.map(lambda unit: tidy(unit, arguments.build), units))
     return 0 if clean and all(clean) else 1
