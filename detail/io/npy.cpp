@@ -111,7 +111,9 @@ std::uint32_t read_unsigned(std::string_view bytes, bool big_endian = false) {
 
 std::string utf8_from_utf32(std::string_view bytes, bool big_endian) {
   std::u32string code_points;
-  for (; !bytes.empty(); bytes.remove_prefix(4)) code_points += read_unsigned(bytes.substr(0, 4), big_endian);
+  for (; !bytes.empty(); bytes.remove_prefix(4)) {
+    code_points += static_cast<char32_t>(read_unsigned(bytes.substr(0, 4), big_endian));
+  }
   try {
     // The one conversion to UTF-8 that C++20 has not deprecated.
     const std::u8string text = std::filesystem::path(code_points).u8string();

@@ -79,7 +79,7 @@ struct Kernel<ops::Cast, Cpu> {
     const DType from = op.dtype(0);
     const DType to = op.output_dtype();
     if (from == to) return op.view();
-    constexpr DTypeSet castable = dtypes::all - dtypes::strings;
+    static constexpr DTypeSet castable = dtypes::all - dtypes::strings;
     if (!castable.contains(from) || !castable.contains(to)) fail(Code::unimplemented, "cannot cast {} to {}", from, to);
     const Loop loop = dispatch<castable, Loop>(from, [to]<class From>() {
       return dispatch<castable, Loop>(to, []<class To>() { return &detail::convert_all<To, From>; });
