@@ -4,6 +4,7 @@
 #include <runnel/ops/dimensions.hpp>
 
 #include <array>
+#include <concepts>
 
 namespace runnel::detail {
 
@@ -29,7 +30,8 @@ Total fold_line(const T* x, Index count) {
   constexpr Index chains = 8;
   Total total = Op::template identity<Total>();
   Index i = 0;
-  if (count >= 2 * chains) {
+  // Integers need no help, as their order is free; and g++ 12 miscompiles the chains that widen int8.
+  if (!std::integral<T> && count >= 2 * chains) {
     std::array<Total, chains> partial;
     partial.fill(total);
     for (; i + chains <= count; i += chains) {
