@@ -4,6 +4,7 @@
 #include <runnel/kernels/cpu/channels_last.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/pool.hpp>
+#include <runnel/ops/reduce.hpp>
 
 #include <algorithm>
 #include <concepts>
@@ -12,11 +13,19 @@
 namespace runnel {
 namespace detail {
 
-/// Combines the pixels under the window, leaving out the padding.
+/// As in TensorFlow's pooling, NaN never wins, and the first of two zeros stays.
+template <class T>
+void keep_larger(const BinaryBlock& block) {
+  T* best = static_cast<T*>(block.z);
+  std::transform(best, best + block.columns, static_cast<const T*>(block.y), best,
+                 [](T old, T next) { return old < next ? next : old; });
+}
+
+/// Combines `start` with the pixels under the window, leaving out the padding.
 template <class T, bool averages>
 class Pooler {
  public:
-  Pooler(const Window& window, BinaryLoop combine) : window_(window), combine_(combine) {}
+  Pooler(const Window& window, BinaryLoop combine, T start) : window_(window), combine_(combine), start_(start) {}
 
   void operator()(const Call& call, const T* images, T* output) const {
     const Index width = window_.x.output * window_.channels;
@@ -44,7 +53,7 @@ class Pooler {
 
   void pool(const T* image, Range rows, Range columns, T* result) const {
     const Index channels = window_.channels;
-    std::fill_n(result, channels, averages ? T{0} : std::numeric_limits<T>::lowest());
+    std::fill_n(result, channels, start_);
     BinaryBlock block{.x = result, .z = result, .columns = channels};
     for (Index row = rows.first; row < rows.last; ++row) {
       for (Index column = columns.first; column < columns.last; ++column) {
@@ -60,6 +69,7 @@ class Pooler {
 
   Window window_;
   BinaryLoop combine_;
+  T start_;
 };
 
 }  // namespace detail
@@ -70,7 +80,7 @@ struct Kernel<ops::AvgPool, Cpu> {
     const detail::Window window = ops::AvgPool::window_of(op, op.shape(0));
     return op.dispatch<ops::AvgPool::types>([&]<class T>() {
       return detail::channels_last<T>(
-          op, 0, detail::Pooler<T, true>(window, detail::binary_loop<ops::AddV2, T>(op.instruction_set())));
+          op, 0, detail::Pooler<T, true>(window, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), 0));
     });
   }
 };
@@ -79,13 +89,24 @@ template <>
 struct Kernel<ops::MaxPool, Cpu> {
   static Launch bind(Binding& op) {
     const detail::Window window = window_of(op);
+    const DType stored = op.dtype(0);
     return op.dispatch<ops::MaxPool::types>([&]<class T>() {
-      return detail::channels_last<T>(
-          op, 0, detail::Pooler<T, false>(window, detail::binary_loop<ops::Maximum, T>(op.instruction_set())));
+      const T start = ops::MaxPool::channel_window(op) > 0 ? detail::lowest<T>() : lowest_finite<T>(stored);
+      return detail::channels_last<T>(op, 0, detail::Pooler<T, false>(window, &detail::keep_larger<T>, start));
     });
   }
 
  private:
+  /// What TensorFlow gives for a window of negative infinities over an image.
+  template <class T>
+  static T lowest_finite([[maybe_unused]] DType stored) {
+    if constexpr (std::same_as<T, float>) {
+      if (stored == DType::float16) return -0x1.ffcp15F;
+      if (stored == DType::bfloat16) return -0x1.fep127F;
+    }
+    return std::numeric_limits<T>::lowest();
+  }
+
   static detail::Window window_of(const Binding& op) {
     const Index size = ops::MaxPool::channel_window(op);
     if (size == 0) return ops::MaxPool::window_of(op, op.shape(0));
