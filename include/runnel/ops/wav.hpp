@@ -3,9 +3,11 @@
 #include <runnel/core/error.hpp>
 #include <runnel/core/shape.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace runnel::detail {
 
@@ -15,22 +17,25 @@ class Wav {
   explicit Wav(std::string_view file) {
     require(file.size() >= 12 && file.starts_with("RIFF") && file.substr(8, 4) == "WAVE",
             "the bytes are not a WAV file");
-    // Editors add chunks of their own, before and after the samples.
-    for (std::string_view rest = file.substr(12); rest.size() >= 8;) {
+    // Editors add chunks of their own, before and after the samples. All are walked, as that shows a wrong size.
+    bool has_samples = false;
+    for (std::string_view rest = file.substr(12); !rest.empty();) {
+      require(rest.size() >= 8, "the WAV file is truncated: {} bytes are too few for a chunk", rest.size());
       const std::string_view id = rest.substr(0, 4);
       const std::size_t size = number(rest, 4, 4);
       rest.remove_prefix(8);
       require(size <= rest.size(), "the WAV file is truncated: a chunk takes {} bytes, but {} are left", size,
               rest.size());
+      require(std::ranges::all_of(id, [](char letter) { return letter >= ' ' && letter <= '~'; }),
+              "the WAV file is damaged: a chunk is named {}", quote(id));
       if (id == "fmt ") read_format(rest.substr(0, size));
       if (id == "data") {
-        require(channels_ > 0, "the WAV file has no format chunk before its samples");
-        samples_ = rest.substr(0, size);
-        return;
+        require(!std::exchange(has_samples, true), "the WAV file has more than one data chunk");
+        read_samples(rest.substr(0, size));
       }
       rest.remove_prefix(size + (size < rest.size() ? size % 2 : 0));
     }
-    fail(Code::invalid_argument, "the WAV file has no data chunk");
+    require(has_samples, "the WAV file has no data chunk");
   }
 
   Index channels() const { return channels_; }
@@ -53,6 +58,7 @@ class Wav {
   void read_format(std::string_view chunk) {
     constexpr std::uint32_t pcm = 1;
     constexpr std::uint32_t extensible = 0xfffe;  // the real format comes later in the chunk
+    require(channels_ == 0, "the WAV file has more than one format chunk");
     require(chunk.size() >= 16, "the WAV file's format chunk is too short");
     const std::uint32_t format = number(chunk, number(chunk, 0, 2) == extensible && chunk.size() >= 26 ? 24 : 0, 2);
     const std::uint32_t bits = number(chunk, 14, 2);
@@ -60,6 +66,18 @@ class Wav {
     channels_ = number(chunk, 2, 2);
     sample_rate_ = static_cast<std::int32_t>(number(chunk, 4, 4));
     require(channels_ > 0, "the WAV file has no channel");
+    const Index frame_bytes = number(chunk, 12, 2);
+    const Index bytes_per_second = number(chunk, 8, 4);
+    require(frame_bytes == 2 * channels_ && bytes_per_second == frame_bytes * sample_rate_,
+            "the WAV file is damaged: {} channels at {} Hz do not take {} bytes a frame and {} a second", channels_,
+            sample_rate_, frame_bytes, bytes_per_second);
+  }
+
+  void read_samples(std::string_view chunk) {
+    require(channels_ > 0, "the WAV file has no format chunk before its samples");
+    require(std::ssize(chunk) % (2 * channels_) == 0, "the WAV file's {} bytes of samples do not fill {} channels",
+            chunk.size(), channels_);
+    samples_ = chunk;
   }
 
   std::string_view samples_;
