@@ -2,6 +2,8 @@
 
 // Scalar arithmetic as TensorFlow does it: integers wrap around, and NaN wins every comparison for an extreme.
 
+#include <runnel/core/dtype.hpp>
+
 #include <concepts>
 #include <type_traits>
 
@@ -35,6 +37,16 @@ constexpr T times(T x, T y) {
 template <class T>
 constexpr T negated(T x) {
   return static_cast<T>(-wrapping(x));
+}
+
+/// The type in which to compute on `T`.
+template <class T>
+using Computed = std::conditional_t<HalfPrecision<T>, float, T>;
+
+/// The nearest number that a `T` can hold, for the steps whose rounding shows in the result.
+template <class T>
+constexpr Computed<T> rounded_to(Computed<T> x) {
+  return static_cast<Computed<T>>(static_cast<T>(x));
 }
 
 /// Rounds integers toward zero. The lowest integer over -1 would trap.

@@ -19,6 +19,16 @@ struct Division : Binary<allowed> {
   }
 };
 
+/// A quotient of halves that rounds up to a whole number counts as that number, so these cannot be widened first.
+struct WholeDivision : Division<dtypes::reals> {
+  static constexpr bool takes_halves = true;
+
+  template <class T>
+  static Computed<T> rounded_quotient(T x, T y) {
+    return rounded_to<T>(static_cast<Computed<T>>(x) / static_cast<Computed<T>>(y));
+  }
+};
+
 /// Has the sign of `x`.
 template <class T>
 T remainder(T x, T y) {
@@ -100,26 +110,26 @@ struct DivNoNan : detail::Binary<dtypes::inexact> {
   }
 };
 
-struct TruncateDiv : detail::Division<dtypes::reals> {
+struct TruncateDiv : detail::WholeDivision {
   static constexpr std::string_view name = "TruncateDiv";
   template <class T>
   static T apply(T x, T y) {
     if constexpr (std::integral<T>) {
       return detail::quotient(x, y);
     } else {
-      return std::trunc(x / y);
+      return T(std::trunc(rounded_quotient(x, y)));
     }
   }
 };
 
-struct FloorDiv : detail::Division<dtypes::reals> {
+struct FloorDiv : detail::WholeDivision {
   static constexpr std::string_view name = "FloorDiv";
   template <class T>
   static T apply(T x, T y) {
     if constexpr (std::integral<T>) {
       return static_cast<T>(detail::quotient(x, y) - T{detail::floor_differs(detail::remainder(x, y), y)});
     } else {
-      return std::floor(x / y);
+      return T(std::floor(rounded_quotient(x, y)));
     }
   }
 };

@@ -41,7 +41,7 @@ struct BiasAdd {
 struct ClipByValue {
   static constexpr std::string_view name = "ClipByValue";
   static constexpr std::string_view signature = "t: T, clip_value_min: T, clip_value_max: T -> output: T";
-  static constexpr DTypeSet types = dtypes::reals;
+  static constexpr DTypeSet types = dtypes::numbers;
   static void infer(Inference& op) {
     for (const int bound : {1, 2}) {
       require(op.shape(bound).rank() == 0 || compatible(op.shape(bound), op.shape(0)),

@@ -26,6 +26,7 @@ struct BinaryOp {
 };
 
 /// `apply(x, y)` gives one element. An op with `check_integer(y)` has it called first on every integer `y`.
+/// Half-precision operands come as `float`, unless the op has `takes_halves`.
 template <DTypeSet allowed>
 struct Binary : BinaryOp {
   static constexpr std::string_view signature = "x: T, y: T -> z: T";

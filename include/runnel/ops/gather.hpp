@@ -48,6 +48,7 @@ struct GatherV2 {
   static Attributes defaults() { return {{"batch_dims", 0}}; }
   static void infer(Inference& op) {
     const PartialShape& params = op.shape_of_rank_at_least(0, 1);
+    op.shape(2, 0);
     const std::optional<Index> axis = op.integer(2);
     if (!axis || !params.has_rank() || !op.shape(1).has_rank()) return;
     op.set_output(

@@ -36,23 +36,26 @@ struct OnesLike : ZerosLike {
 struct Range {
   static constexpr std::string_view name = "Range";
   static constexpr std::string_view signature = "start: Tidx, limit: Tidx, delta: Tidx -> output: Tidx";
-  static constexpr DTypeSet types = (dtypes::floats - dtypes::halves) | dtypes::indices;
+  static constexpr DTypeSet types = dtypes::floats | dtypes::indices;
   static void infer(Inference& op) {
     for (const int i : {0, 1, 2}) {
-      require(compatible(op.shape(i).size(), 1), "input {} must be a scalar, but its shape is {}", i, op.shape(i));
+      require(op.shape(i).rank() <= 1 && compatible(op.shape(i).size(), 1),
+              "input {} must be a scalar, but its shape is {}", i, op.shape(i));
     }
     op.set_output({unknown_dim});
     const Tensor* start = op.value(0);
     const Tensor* limit = op.value(1);
     const Tensor* delta = op.value(2);
     if (start == nullptr || limit == nullptr || delta == nullptr) return;
-    op.set_output({dispatch<types, Index>(
-        op.dtype(0), [&]<class T>() { return count(start->item<T>(), limit->item<T>(), delta->item<T>()); })});
+    op.set_output({dispatch<types, Index>(op.dtype(0), [&]<class T>() {
+      const auto number = [](const Tensor* scalar) { return static_cast<detail::Computed<T>>(scalar->item<T>()); };
+      return count<T>(number(start), number(limit), number(delta));
+    })});
   }
 
  private:
-  template <class T>
-  static Index count(T start, T limit, T delta) {
+  template <class T, class Number>
+  static Index count(Number start, Number limit, Number delta) {
     require(delta != 0, "the delta cannot be 0");
     require(delta > 0 ? start <= limit : start >= limit, "a delta of {} never leads from {} to {}", delta, start,
             limit);
@@ -67,7 +70,7 @@ struct Range {
       const auto step = static_cast<std::uint64_t>(delta);
       return checked(detail::ceil_div(distance, delta > 0 ? step : -step));
     } else {
-      return checked(std::ceil(std::abs((limit - start) / delta)));
+      return checked(std::ceil(std::abs(detail::rounded_to<T>(detail::rounded_to<T>(limit - start) / delta))));
     }
   }
 };

@@ -32,8 +32,9 @@ struct BatchNormalization {
     require(!x.has_rank() || x.rank() == 4 || x.rank() == 5, "x must have rank 4 or 5, but its shape is {}", x);
     const int axis = channels_first(op) ? 1 : x.rank() - 1;
     Index channels = x.has_rank() ? x[axis] : unknown_dim;
-    for (int input = 1; input <= (reads_statistics(op) ? 4 : 2); ++input) {
+    for (int input = 1; input <= 4; ++input) {
       const PartialShape vector = op.shape(input, 1);
+      if (input > 2 && !reads_statistics(op)) continue;
       require(compatible(vector[0], channels), "input {} has the shape {}, but there are {} channels", input, vector,
               channels);
       channels = merge_dims(channels, vector[0]);

@@ -17,6 +17,7 @@ struct ArgExtreme {
   static Attributes defaults() { return {{"output_type", DType::int64}}; }
   static void infer(Inference& op) {
     const PartialShape& input = op.shape_of_rank_at_least(0, 1);
+    op.shape(1, 0);
     const std::optional<Index> dimension = op.integer(1);
     if (!input.has_rank()) return;
     op.set_output(PartialShape::of_rank(input.rank() - 1));

@@ -76,6 +76,7 @@ struct Split {
   static constexpr std::string_view signature = "split_dim: int32, value: T -> output: num_split*T";
   static void infer(Inference& op) {
     require(op.output_count() > 0, "num_split cannot be 0");
+    op.shape(0, 0);
     const std::optional<Index> split_dim = op.integer(0);
     PartialShape part = detail::only_rank(op.shape(1));
     if (split_dim && part.has_rank()) {

@@ -94,7 +94,9 @@ struct Expm1 : detail::Unary<dtypes::inexact> {
   template <class T>
   static T apply(T x) {
     if constexpr (detail::Complex<T>) {
-      return std::exp(x) - T{1};
+      // Subtracting 1 from the exponential would lose a small `x`.
+      const auto half_sine = std::sin(x.imag() / 2);
+      return {std::expm1(x.real()) * std::cos(x.imag()) - 2 * half_sine * half_sine, std::exp(x).imag()};
     } else {
       return std::expm1(x);
     }
@@ -115,7 +117,9 @@ struct Log1p : detail::Unary<dtypes::inexact> {
   template <class T>
   static T apply(T x) {
     if constexpr (detail::Complex<T>) {
-      return std::log(T{1} + x);
+      if (!(std::abs(x) < 0.5F)) return std::log(T{1} + x);
+      // Adding 1 would lose a small `x`.
+      return {std::log1p(2 * x.real() + std::norm(x)) / 2, std::arg(T{1} + x)};
     } else {
       return std::log1p(x);
     }

@@ -120,9 +120,14 @@ struct Kernel<Op, Cpu> {
         return [](const Call& call) { *call.output<bool>() = Op::if_shapes_clash; };
       }
     }
-    return op.dispatch<Op::types>([&]<class T>() {
+    const auto bind_type = [&]<class T>() {
       return detail::bind_binary(op, detail::binary_loop<Op, T>(op.instruction_set()), op.shape(1).dims(), check<T>());
-    });
+    };
+    if constexpr (requires { Op::takes_halves; }) {
+      return dispatch<Op::types, Launch>(op.dtype(0), bind_type);
+    } else {
+      return op.dispatch<Op::types>(bind_type);
+    }
   }
 
   static std::optional<detail::Epilogue> as_epilogue(Inference& op, int input, InstructionSet /*instructions*/)

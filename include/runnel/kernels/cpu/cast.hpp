@@ -86,11 +86,9 @@ struct Kernel<ops::Cast, Cpu> {
     });
     const Index count = op.shape(0).size();
     const int lost_bits = detail::fraction_bits(from) - detail::fraction_bits(to);
-    if (op.attribute<bool>("Truncate") && dtypes::inexact.contains(from) && dtypes::inexact.contains(to) &&
-        lost_bits > 0) {
-      if (from == DType::float32) return truncating<float>(op, loop, count, lost_bits);
-      if (from == DType::float64) return truncating<double>(op, loop, count, lost_bits);
-      fail(Code::unimplemented, "Truncate = true is not implemented from {}", from);
+    if (op.attribute<bool>("Truncate") && lost_bits > 0 && can_truncate(from, to)) {
+      const bool is_single = from == DType::float32 || from == DType::complex64;
+      return is_single ? truncating<float>(op, loop, count, lost_bits) : truncating<double>(op, loop, count, lost_bits);
     }
     return [loop, count](const Call& call) { loop(call.input(0), call.output(), count); };
   }
@@ -98,10 +96,17 @@ struct Kernel<ops::Cast, Cpu> {
  private:
   using Loop = void (*)(const void*, void*, Index);
 
+  /// Between other types, TensorFlow rounds whatever the attribute says.
+  static bool can_truncate(DType from, DType to) {
+    if (to == DType::bfloat16) return from == DType::float32;
+    return (dtypes::inexact - dtypes::halves).contains(from) && dtypes::inexact.contains(to);
+  }
+
   template <class T>
   static Launch truncating(Binding& op, Loop loop, Index count, int bits) {
-    return [=, truncated = op.scratch<T>(count)](const Call& call) {
-      detail::truncate_all(call.input<T>(0), call[truncated], count, bits);
+    const Index parts = dtypes::complexes.contains(op.dtype(0)) ? 2 * count : count;
+    return [=, truncated = op.scratch<T>(parts)](const Call& call) {
+      detail::truncate_all(call.input<T>(0), call[truncated], parts, bits);
       loop(call[truncated], call.output(), count);
     };
   }

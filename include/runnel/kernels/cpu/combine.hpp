@@ -27,6 +27,15 @@ inline Launch bind_select(Binding& op, const Dims& condition) {
   return [nest, loop](const Call& call) { loop(nest, call); };
 }
 
+/// A binary op on real numbers, applied to the real parts and to the imaginary parts.
+template <class Op>
+struct OnEachPart {
+  template <Complex T>
+  static T apply(T x, T y) {
+    return {Op::apply(x.real(), y.real()), Op::apply(x.imag(), y.imag())};
+  }
+};
+
 }  // namespace detail
 
 template <>
@@ -68,8 +77,13 @@ template <>
 struct Kernel<ops::ClipByValue, Cpu> {
   static Launch bind(Binding& op) {
     return op.dispatch<ops::ClipByValue::types>([&]<class T>() {
-      return clip(op, detail::binary_loop<ops::Minimum, T>(op.instruction_set()),
-                  detail::binary_loop<ops::Maximum, T>(op.instruction_set()));
+      if constexpr (detail::Complex<T>) {
+        return clip(op, &detail::scalar_binary<detail::OnEachPart<ops::Minimum>, T>,
+                    &detail::scalar_binary<detail::OnEachPart<ops::Maximum>, T>);
+      } else {
+        return clip(op, detail::binary_loop<ops::Minimum, T>(op.instruction_set()),
+                    detail::binary_loop<ops::Maximum, T>(op.instruction_set()));
+      }
     });
   }
 

@@ -45,12 +45,14 @@ struct Kernel<ops::OnesLike, Cpu> {
 template <>
 struct Kernel<ops::Range, Cpu> {
   static Launch bind(Binding& op) {
-    return op.dispatch<ops::Range::types>([&]<class T>() {
+    return dispatch<ops::Range::types, Launch>(op.dtype(0), [&]<class T>() {
+      using Number = detail::Computed<T>;
       return [count = op.output_shape().size()](const Call& call) {
-        const T start = *call.input<T>(0);
-        const T delta = *call.input<T>(2);
+        const auto start = static_cast<Number>(*call.input<T>(0));
+        const auto delta = static_cast<Number>(*call.input<T>(2));
         for (Index i = 0; i < count; ++i) {
-          call.output<T>()[i] = detail::plus(start, detail::times(static_cast<T>(i), delta));
+          const Number steps = detail::rounded_to<T>(static_cast<Number>(i));
+          call.output<T>()[i] = static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
         }
       };
     });

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -70,6 +71,11 @@ class BatchNormalizer {
     } else {
       for (const int output : {1, 2, 3, 4}) {
         std::copy_n(call.input<float>(4 - output % 2), channels_, call.output<float>(output));
+      }
+    }
+    if (size_ == 0) {  // TensorFlow's answer even when it is not training
+      for (const int output : {1, 2}) {
+        std::fill_n(call.output<float>(output), channels_, std::numeric_limits<float>::quiet_NaN());
       }
     }
     if (has_spare_output_) *call.output<float>(5) = 0;
