@@ -1,0 +1,228 @@
+// Replays the cases that test/oracle recorded from TensorFlow. Its record.py describes the format.
+
+#include "support/checks.hpp"
+#include "support/graphs.hpp"
+
+#include <runnel/io/graph_def.hpp>
+#include <runnel/runnel.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace runnel::test {
+namespace {
+
+using detail::format;
+
+/// How the inputs reach the op, which decides how much the planner knows beforehand.
+enum class Inputs : std::uint8_t { unknown_shapes, known_ranks, known_shapes, first_fed, constant };
+
+std::string_view to_string(Inputs inputs) {
+  switch (inputs) {
+    case Inputs::unknown_shapes: return "fed, of unknown shapes";
+    case Inputs::known_ranks: return "fed, of known ranks";
+    case Inputs::known_shapes: return "fed, of known shapes";
+    case Inputs::first_fed: return "constant but for the first";
+    default: return "constant";
+  }
+}
+
+/// A few units in the last place.
+Tolerance rounding_of(DType dtype) {
+  switch (dtype) {
+    case DType::bfloat16: return {1.6e-2, 8e-3};
+    case DType::float16: return {2e-3, 1e-3};
+    case DType::float32:
+    case DType::complex64: return {4e-6, 1e-6};
+    default: return {1e-13, 1e-14};
+  }
+}
+
+std::string exact_difference(const Tensor& got, const Tensor& expected) {
+  if (std::string found = difference(got, expected); !found.empty() || !dtypes::floats.contains(got.dtype())) {
+    return found;
+  }
+  return dispatch<dtypes::floats, std::string>(got.dtype(), [&]<class T>() {
+    const auto same_sign = [](T ours, T theirs) {
+      const auto value = static_cast<float>(ours);
+      return std::isnan(value) || std::signbit(value) == std::signbit(static_cast<float>(theirs));
+    };
+    return std::ranges::equal(got.values<T>(), expected.values<T>(), same_sign) ? "" : "a zero has the wrong sign";
+  });
+}
+
+class RecordedCase {
+ public:
+  explicit RecordedCase(const Node& node)
+      : node_(node),
+        inputs_(numbered("_in")),
+        outputs_(numbered("_out")),
+        runs_(optional<Index>("_runs").value_or(1)),
+        error_(optional<Index>("_error")) {}
+
+  /// The first way in which Runnel departs from the recording, or nothing.
+  std::string fault() const {
+    for (const Inputs inputs :
+         {Inputs::unknown_shapes, Inputs::known_ranks, Inputs::known_shapes, Inputs::first_fed, Inputs::constant}) {
+      const Setup setup = set_up(inputs);
+      const Model model(setup.graph);
+      for (const InstructionSet instructions : supported_instruction_sets()) {
+        for (const bool optimize : {false, true}) {
+          const Session session(model, SingleThreadedCpu(instructions), InlineExecutor(), {.optimize = optimize});
+          if (const std::string found = fault_in(session, setup); !found.empty()) {
+            return format("{} (inputs {}; {}; optimize = {})", found, to_string(inputs), instructions, optimize);
+          }
+        }
+      }
+    }
+    return "";
+  }
+
+  std::string description() const {
+    std::string text = node_.name;
+    for (const auto& [name, value] : node_.attributes) text += format("\n{} = {}", name, std::visit(Show{}, value));
+    return text;
+  }
+
+ private:
+  struct Setup {
+    Graph graph;
+    std::vector<Feed> feeds;
+    std::vector<std::string> fetches;
+  };
+
+  struct Show {
+    std::string operator()(const Tensor& tensor) const {
+      return format("{} {} {}", tensor.dtype(), tensor.shape(), tensor);
+    }
+    std::string operator()(const UnreadableAttribute& attribute) const { return attribute.reason; }
+    std::string operator()(const auto& value) const { return format("{}", value); }
+  };
+
+  template <class T>
+  std::optional<T> optional(std::string_view name) const {
+    if (node_.attributes.find(name) == nullptr) return std::nullopt;
+    return node_.attributes.get<T>(name);
+  }
+
+  std::vector<Tensor> numbered(std::string_view prefix) const {
+    std::vector<Tensor> tensors;
+    while (const auto tensor = optional<Tensor>(format("{}{}", prefix, tensors.size()))) tensors.push_back(*tensor);
+    return tensors;
+  }
+
+  Index outputs_per_run() const { return std::ssize(outputs_) / runs_; }
+
+  /// Each output is fetched with its shape, which the optimiser takes from the op's shape rule if it can.
+  Setup set_up(Inputs inputs) const {
+    Setup setup;
+    Node tested{"tested", node_.op};
+    for (const auto& [name, value] : node_.attributes) {
+      if (!name.starts_with('_')) tested.attributes.set(name, value);
+    }
+    for (const Tensor& input : inputs_) {
+      const bool is_fed = inputs != Inputs::constant && (inputs != Inputs::first_fed || tested.inputs.empty());
+      const std::string name = format("input{}", tested.inputs.size());
+      PartialShape shape = inputs == Inputs::known_shapes ? input.shape() : PartialShape::of_rank(input.shape().rank());
+      if (inputs == Inputs::unknown_shapes) shape = PartialShape::unknown();
+      setup.graph.add(is_fed ? placeholder(name, shape, input.dtype()) : constant(name, input));
+      if (is_fed) setup.feeds.push_back({name, input});
+      tested.inputs.push_back(name);
+    }
+    setup.graph.add(tested);
+    for (Index output = 0; output < outputs_per_run(); ++output) {
+      const std::string value = format("tested:{}", output);
+      const std::string shape = format("shape{}", output);
+      setup.graph.add({shape, "Shape", {value}, {{"out_type", DType::int64}}});
+      setup.fetches.insert(setup.fetches.end(), {value, shape});
+    }
+    return setup;
+  }
+
+  std::string fault_in(const Session<>& session, const Setup& setup) const {
+    try {
+      // A second run finds the plan made, and the arena used.
+      for (Index run = 0; run < std::max<Index>(runs_, 2); ++run) {
+        const std::vector<Tensor> fetched = session.run(setup.feeds, setup.fetches, {"tested"});
+        if (error_) return format("it ran, but TensorFlow gives {}", static_cast<Code>(*error_));
+        if (std::string found = fault_in(fetched, run % runs_); !found.empty()) return format("run {}, {}", run, found);
+      }
+      return "";
+    } catch (const Error& error) {
+      return error_ == static_cast<Index>(error.code()) ? "" : error.what();
+    }
+  }
+
+  std::string fault_in(const std::vector<Tensor>& fetched, Index run) const {
+    const bool rounds = optional<bool>("_rounds").value_or(false);
+    for (Index output = 0; output < outputs_per_run(); ++output) {
+      const Tensor& got = fetched[2 * output];
+      const Tensor& expected = outputs_[run * outputs_per_run() + output];
+      const std::string found =
+          rounds ? difference(got, expected, rounding_of(expected.dtype())) : exact_difference(got, expected);
+      if (!found.empty()) return format("output {}: {}", output, found);
+      if (const Dims told = elements<Index>(fetched[2 * output + 1]); told != expected.shape().dims()) {
+        return format("output {} is said to have the shape {}", output, told);
+      }
+    }
+    return "";
+  }
+
+  Node node_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  Index runs_;
+  std::optional<Index> error_;
+};
+
+std::vector<Node> recorded_in(const std::filesystem::path& folder) {
+  std::vector<Node> nodes;
+  for (const auto& file : std::set<std::filesystem::path>(std::filesystem::directory_iterator(folder), {})) {
+    const Graph recording = read_graph_def(file);
+    nodes.insert(nodes.end(), recording.nodes().begin(), recording.nodes().end());
+  }
+  return nodes;
+}
+
+void replay(const std::filesystem::path& folder) {
+  const std::vector<Node> nodes = recorded_in(folder);
+  REQUIRE_FALSE(nodes.empty());
+  for (const Node& node : nodes) {
+    const RecordedCase recorded(node);
+    INFO(recorded.description());
+    const std::string fault = recorded.fault();
+    INFO(format("FAULT {}: {}", node.name, fault));
+    CHECK(fault.empty());
+  }
+}
+
+std::filesystem::path fixtures() { return std::filesystem::path(RUNNEL_TEST_DIR) / "fixtures" / "ops"; }
+
+TEST_CASE("Ops give the results and the errors that TensorFlow gave") { replay(fixtures()); }
+
+TEST_CASE("Every op has a recorded result") {
+  std::set<std::string, std::less<>> covered = {"Const", "Placeholder", "PlaceholderV2"};  // the inputs of the cases
+  for (const Node& node : recorded_in(fixtures())) {
+    if (node.attributes.find("_error") == nullptr) covered.insert(node.op);
+  }
+  for (const std::string_view op : supported_ops()) {
+    CAPTURE(op);
+    CHECK(covered.contains(op));
+  }
+}
+
+TEST_CASE("Ops agree with the recordings in the folder RUNNEL_RECORDINGS", "[.fuzz]") {
+  const char* folder = std::getenv("RUNNEL_RECORDINGS");  // NOLINT(concurrency-mt-unsafe): there is one thread
+  REQUIRE(folder != nullptr);
+  replay(folder);
+}
+
+}  // namespace
+}  // namespace runnel::test
