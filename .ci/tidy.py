@@ -36,7 +36,8 @@ def read_units(build: Path) -> list[Unit]:
         target = next(part for part in Path(words[output + 1]).parts if part.endswith(".dir")).removesuffix(".dir")
         name = target if target == "runnel" else f"{file.parent.relative_to(ROOT)}/{target}"
         unit = units.setdefault(name, Unit(name))
-        unit.files.append(file)
+        # main.cpp goes first, since it may configure a header that the others include too.
+        unit.files.insert(0 if file.name == "main.cpp" else len(unit.files), file)
         unit.flags += words[1:output]  # a source may have definitions of its own
 
     headers = sorted((ROOT / "include").rglob("*.hpp"))

@@ -80,7 +80,7 @@ std::array<int, colours> background_of(const Image<Pixel>& image) {
   if (edge_level(image, alpha) > white / 2) return {edge_level(image, 0), edge_level(image, 1), edge_level(image, 2)};
   double lightness = 0;
   for (const Pixel& pixel : image.pixels) {
-    lightness += pixel[alpha] * (pixel[0] + pixel[1] + pixel[2] - colours * white / 2);
+    lightness += pixel[alpha] * (pixel[0] + pixel[1] + pixel[2] - colours * white / 2.0);
   }
   const int level = lightness > 0 ? 0 : white;
   return {level, level, level};
