@@ -32,6 +32,7 @@
 #include "kernels/product.cpp"
 #include "ops/inference.cpp"
 #include "ops/signature.cpp"
+#include "ops/variable.cpp"
 #include "plan/execution.cpp"
 #include "plan/frame.cpp"
 #include "plan/fusion.cpp"

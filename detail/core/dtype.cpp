@@ -1,4 +1,5 @@
 #include <runnel/core/dtype.hpp>
+#include <runnel/core/object.hpp>
 
 #include <string_view>
 #include <vector>
@@ -24,6 +25,7 @@ std::string to_string(DTypeSet set) {
 }
 
 std::size_t size_of(DType dtype) {
+  if (dtypes::handles.contains(dtype)) return sizeof(detail::Handle);
   return dispatch<dtypes::all, std::size_t>(dtype, []<class T>() { return sizeof(T); });
 }
 

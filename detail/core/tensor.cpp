@@ -25,15 +25,30 @@ Buffer::Buffer(std::size_t bytes) : size_(bytes) {
 void copy_elements(DType dtype, const void* from, void* to, Index count) {
   if (dtype == DType::string) {
     std::copy_n(static_cast<const std::string*>(from), count, static_cast<std::string*>(to));
+  } else if (dtypes::handles.contains(dtype)) {
+    std::copy_n(static_cast<const Handle*>(from), count, static_cast<Handle*>(to));
   } else if (count > 0) {
     std::memcpy(to, from, count * size_of(dtype));
   }
 }
 
+Tensor owned(const Tensor& tensor) { return tensor.body().borrowed ? tensor.clone() : tensor; }
+
+Tensor frozen(const Tensor& tensor) { return is_frozen(tensor) ? tensor : owned(tensor).view(tensor.shape(), false); }
+
+bool is_frozen(const Tensor& tensor) { return !tensor.body().writable && !tensor.body().borrowed; }
+
+Tensor handle_tensor(DType dtype, Handle handle) {
+  Tensor tensor = Tensor::uninitialized(dtype, {});
+  *static_cast<Handle*>(tensor.mutable_data()) = std::move(handle);
+  return tensor;
+}
+
 }  // namespace detail
 
 std::shared_ptr<Tensor::Body> Tensor::make_body(DType dtype, Shape shape) {
-  if (!dtypes::all.contains(dtype)) fail(Code::unimplemented, "tensors of {} are not implemented", dtype);
+  if (!(dtypes::all | dtypes::handles).contains(dtype))
+    fail(Code::unimplemented, "tensors of {} are not implemented", dtype);
   auto body = std::make_shared<Body>();
   body->dtype = dtype;
   body->shape = std::move(shape);
@@ -41,7 +56,7 @@ std::shared_ptr<Tensor::Body> Tensor::make_body(DType dtype, Shape shape) {
 }
 
 Tensor::Tensor(DType dtype, Shape shape) : Tensor(uninitialized(dtype, std::move(shape))) {
-  if (dtype != DType::string) std::memset(mutable_data(), 0, byte_size());
+  if (body_->bytes.size() > 0) std::memset(mutable_data(), 0, byte_size());
 }
 
 Tensor Tensor::uninitialized(DType dtype, Shape shape) {
@@ -50,6 +65,9 @@ Tensor Tensor::uninitialized(DType dtype, Shape shape) {
   if (dtype == DType::string) {
     body->strings.resize(body->shape.size());
     body->data = body->strings.data();
+  } else if (dtypes::handles.contains(dtype)) {
+    body->handles.resize(body->shape.size());
+    body->data = body->handles.data();
   } else {
     body->bytes = detail::Buffer(bytes);
     body->data = body->bytes.data();
@@ -61,6 +79,7 @@ Tensor Tensor::borrow(DType dtype, Shape shape, void* data) {
   const std::shared_ptr<Body> body = make_body(dtype, std::move(shape));
   require(data != nullptr || body->shape.size() == 0, "a tensor of shape {} cannot borrow a null pointer", body->shape);
   body->data = data;
+  body->borrowed = true;
   return Tensor(body);
 }
 
@@ -71,18 +90,23 @@ Tensor Tensor::borrow(DType dtype, Shape shape, const void* data) {
 }
 
 void* Tensor::mutable_data() {
-  if (!body().writable) fail(Code::failed_precondition, "the tensor borrows memory that is const");
+  if (!body().writable) fail(Code::failed_precondition, "the tensor's memory is const");
   return body().data;
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
   if (shape == this->shape()) return *this;
   require_count(shape, size());
-  const std::shared_ptr<Body> view = make_body(dtype(), std::move(shape));
-  view->data = body_->data;
-  view->writable = body_->writable;
-  view->viewed = body_->viewed ? body_->viewed : body_;  // never a chain, whose release would recurse
-  return Tensor(view);
+  return view(std::move(shape), body_->writable);
+}
+
+Tensor Tensor::view(Shape shape, bool writable) const {
+  const std::shared_ptr<Body> body = make_body(dtype(), std::move(shape));
+  body->data = body_->data;
+  body->writable = writable;
+  body->borrowed = body_->borrowed;
+  body->viewed = body_->viewed ? body_->viewed : body_;  // never a chain, whose release would recurse
+  return Tensor(body);
 }
 
 Tensor Tensor::clone() const {

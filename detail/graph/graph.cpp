@@ -1,3 +1,4 @@
+#include <runnel/graph/function.hpp>
 #include <runnel/graph/graph.hpp>
 
 #include <algorithm>
@@ -19,6 +20,17 @@ void Graph::add(Node node) {
 const Node* Graph::find(std::string_view name) const {
   const auto position = positions_.find(name);
   return position == positions_.end() ? nullptr : &nodes_[position->second];
+}
+
+void Graph::add_function(Function function) {
+  const std::string name = function.name;
+  if (functions_.contains(name)) fail(Code::invalid_argument, "two functions are named {}", detail::quote(name));
+  functions_.emplace(name, std::make_shared<const Function>(std::move(function)));
+}
+
+const Function* Graph::find_function(std::string_view name) const {
+  const auto entry = functions_.find(name);
+  return entry == functions_.end() ? nullptr : entry->second.get();
 }
 
 namespace detail {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <runnel/core/function_ref.hpp>
+#include <runnel/core/tensor.hpp>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -40,8 +42,24 @@ class ObjectCache {
 /// The packed weights that any plan of a model is using.
 class SharedWeights : public ObjectCache<std::weak_ptr<void>> {};
 
-/// What stateful kernels keep between the runs of a session, by node name.
-class KernelStates : public ObjectCache<std::shared_ptr<void>> {};
+/// What a session keeps between its runs.
+class KernelStates {
+ public:
+  /// What a checkpoint holds for the variable of this name, as a frozen tensor; else no tensor.
+  using InitialValue = std::function<Tensor(const std::string& variable)>;
+
+  explicit KernelStates(InitialValue initial_value = {}) : initial_value_(std::move(initial_value)) {}
+
+  Tensor initial_value(const std::string& variable) const {
+    return initial_value_ ? initial_value_(variable) : Tensor();
+  }
+
+  ObjectCache<std::shared_ptr<void>> of_nodes;
+  ObjectCache<std::shared_ptr<void>> resources;
+
+ private:
+  InitialValue initial_value_;
+};
 
 /// Where the kernels of one plan keep what outlives a binding.
 class Stores {
@@ -52,7 +70,9 @@ class Stores {
   std::shared_ptr<void> packed(const std::string& key, SharedWeights::Make make) {
     return kept_.get(key, [&] { return weights_->get(key, make); });
   }
-  std::shared_ptr<void> state(const std::string& node, KernelStates::Make make) { return states_->get(node, make); }
+  std::shared_ptr<void> state(const std::string& node, SharedWeights::Make make) {
+    return states_->of_nodes.get(node, make);
+  }
 
  private:
   ObjectCache<std::shared_ptr<void>> kept_;  // so that dropping a binding never costs a repacking

@@ -58,6 +58,11 @@ detail::Elements Inference::elements(int input) {
   return fact.elements;
 }
 
+void Inference::set_list(int output, detail::ListFact list) {
+  set_output(output, {});
+  output_fact(output).list = std::make_shared<const detail::ListFact>(std::move(list));
+}
+
 PartialShape Inference::spelled_shape(int input) {
   require(shape(input).rank() <= 1, "input {} must be a vector, but its shape is {}", input, shape(input));
   const detail::Elements known = elements(input);

@@ -5,7 +5,7 @@
 namespace runnel {
 
 Execution::Execution(std::shared_ptr<detail::Plan> plan, detail::FeedAt feeds, detail::CpuRef device)
-    : plan_(std::move(plan)), device_(device) {
+    : plan_(std::move(plan)), context_{device} {
   std::shared_ptr<const detail::Schedule> schedule = plan_->schedule_for(feeds);
   frame_ = plan_->frames().take();
   frame_->start(std::move(schedule), feeds);

@@ -48,12 +48,12 @@ Tensor Frame::tensor(ValueId value) const {
 }
 
 void Frame::bind_and_run(const Program& program, const Step& step, const BindEnvironment& environment,
-                         const CpuRef& device, std::span<const ValueId> dropped) {
+                         const RunContext& context, std::span<const ValueId> dropped) {
   std::vector<Fact> inputs;
   inputs.reserve(step.inputs.size());
   for (const ValueId input : step.inputs) inputs.push_back(Fact::of(tensor(input), program.values[input].is_constant));
   const std::vector<Tensor> results =
-      run_operation(step.operation, std::move(inputs), device, environment, max_buffer_bytes);
+      run_operation(step.operation, std::move(inputs), context, environment, max_buffer_bytes);
   for (int i = 0; i < step.output_count(); ++i) {
     const ValueId output = step.first_output + i;
     const Place& place = schedule_->places[output];

@@ -16,8 +16,8 @@ class Frame {
  public:
   void start(std::shared_ptr<const Schedule> schedule, FeedAt feeds);
   /// Runs a step whose shapes only the data could tell, then drops the late values that it was the last to need.
-  void bind_and_run(const Program& program, const Step& step, const BindEnvironment& environment, const CpuRef& device,
-                    std::span<const ValueId> dropped);
+  void bind_and_run(const Program& program, const Step& step, const BindEnvironment& environment,
+                    const RunContext& context, std::span<const ValueId> dropped);
   std::vector<Tensor> fetches() const;
   /// Lets go of the caller's feeds and fetches.
   void end() noexcept;

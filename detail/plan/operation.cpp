@@ -24,19 +24,20 @@ bool Operation::infer(const Operands& operands) const {
 Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, MemoryNeeds& needs) const {
   const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
   if (!operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty)) return {};
-  Binding binding(operands, name, epilogue, environment, needs);
+  Binding binding(operands, name, epilogue, consumed, environment, needs);
   return kernel->bind(binding);
 }
 
-std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> inputs, const CpuRef& device,
+std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> inputs, const RunContext& context,
                                   const BindEnvironment& environment, std::size_t max_output_bytes) {
   std::vector<int> positions(inputs.size());
   std::iota(positions.begin(), positions.end(), 0);
   std::vector<Fact> outputs;
   outputs.reserve(operation.output_dtypes.size());
   for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
-  const Operands operands{operation.attributes, inputs, positions, outputs, evaluate_nothing};
+  const Operands operands{operation.attributes, inputs, positions, outputs, evaluate_nothing, true};
   operation.infer(operands);
+  if (operation.kernel->compute != nullptr) return operation.kernel->compute(Evaluation(operands, environment));
   for (const Fact& output : outputs) {
     if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);
   }
@@ -60,7 +61,7 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   }
   if (launch) {
     const Buffer scratch(needs.scratch_bytes);
-    launch(Call(pointers.data(), static_cast<int>(inputs.size()), scratch.data(), device));
+    launch(Call(pointers.data(), static_cast<int>(inputs.size()), scratch.data(), context));
   }
   return results;
 }

@@ -23,6 +23,7 @@ struct Operation {
   Attributes attributes;
   std::vector<DType> output_dtypes;
   Epilogue epilogue{};
+  std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
 
   const OpDefinition& definition() const { return kernel->op; }
   std::string description() const { return describe_node(name, definition().name); }

@@ -13,7 +13,8 @@ Plan::Plan(const Graph& graph, Request request, const KernelTable& kernels, Opti
       program_(lower(graph, request_, kernels)),
       instructions_(instructions),
       stores_(resources.weights, resources.states),
-      frames_(resources.frames) {
+      frames_(resources.frames),
+      files_(resources.files) {
   if (!options.optimize) return;
   simplify(program_);
   absorb_padding(program_);
@@ -25,7 +26,9 @@ Plan::Plan(const Graph& graph, Request request, const KernelTable& kernels, Opti
 std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds) {
   return schedules_.get(
       [&](const Schedule& schedule) { return schedule.fits(feeds); },
-      [&] { return std::make_shared<Schedule>(make_schedule(program_, feeds, {instructions_, &stores_})); });
+      [&] {
+        return std::make_shared<Schedule>(make_schedule(program_, feeds, {instructions_, &stores_, files_.get()}));
+      });
 }
 
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels, Options options,

@@ -18,6 +18,7 @@ struct PlanResources {
   std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
   std::shared_ptr<KernelStates> states = std::make_shared<KernelStates>();
   std::shared_ptr<FramePool> frames = std::make_shared<FramePool>();
+  std::shared_ptr<const Files> files{};
 };
 
 /// All that is decided once for a request, and the schedules for the shapes that it has met lately.
@@ -38,6 +39,7 @@ class Plan {
   InstructionSet instructions_;
   Stores stores_;
   std::shared_ptr<FramePool> frames_;
+  std::shared_ptr<const Files> files_;
   RecentlyUsed<const Schedule> schedules_{max_schedules};
 };
 

@@ -80,7 +80,7 @@ class Scheduler {
   void bind(const Step& step, bool settled) {
     const auto has_shape = [this](ValueId value) { return facts_[value].shape.is_complete(); };
     for (const ValueId input : step.inputs) put_if_constant(input);
-    settled = settled && std::ranges::all_of(step.inputs, has_shape) &&
+    settled = settled && step.operation.kernel->bind != nullptr && std::ranges::all_of(step.inputs, has_shape) &&
               std::ranges::all_of(step.outputs(facts_), &PartialShape::is_complete, &Fact::shape);
     BoundStep bound = settled ? bind_now(step) : BoundStep{.step = &step, .binds_late = true};
     for (int i = 0; i < step.output_count(); ++i) {
@@ -176,7 +176,7 @@ class Scheduler {
       schedule_.operands.push_back(Schedule::frame_operand);
       ready.launch = [program = program_, &step, environment = environment_,
                       dropped = std::move(dropped)](const Call& call) {
-        static_cast<Frame*>(call.operand(0))->bind_and_run(*program, step, environment, call.device(), dropped);
+        static_cast<Frame*>(call.operand(0))->bind_and_run(*program, step, environment, call.context(), dropped);
       };
     } else {
       for (const ValueId value : operands_of(step)) {

@@ -29,7 +29,7 @@ class Fingerprint {
     } else if constexpr (std::same_as<T, Tensor>) {
       add(value.dtype()).add(value.shape().dims());
       is_compared_by_value(value) ? append(value.data(), value.byte_size()) : add(value.data());
-    } else if constexpr (std::same_as<T, UnreadableAttribute>) {
+    } else if constexpr (requires { value.reason; } || requires { value.name; }) {
       add(&value);  // equal to nothing else
     } else {
       add(value.size());

@@ -8,6 +8,7 @@
 #include <runnel/executors/graph_executor.hpp>
 #include <runnel/executors/graph_runner.hpp>
 #include <runnel/executors/shape_refiner.hpp>
+#include <runnel/graph/function.hpp>
 #include <runnel/graph/graph.hpp>
 #include <runnel/io/graph_def.hpp>
 #include <runnel/io/npy.hpp>

@@ -32,6 +32,8 @@ enum class DType : int {
   uint16 = 17,
   complex128 = 18,
   float16 = 19,
+  resource = 20,  ///< a handle of a variable or a table; it cannot be fed or fetched
+  variant = 21,   ///< a handle of a list; likewise
   uint32 = 22,
   uint64 = 23,
 };
@@ -117,6 +119,8 @@ inline constexpr DTypeSet strings = {DType::string};
 inline constexpr DTypeSet inexact = floats | complexes;
 inline constexpr DTypeSet reals = floats | integers;
 inline constexpr DTypeSet numbers = reals | complexes;
+inline constexpr DTypeSet handles = {DType::resource, DType::variant};
+/// All but the handles.
 inline constexpr DTypeSet all = numbers | booleans | strings;
 }  // namespace dtypes
 

@@ -96,6 +96,16 @@ std::string to_string(const PartialShape& shape);
 /// Whether the two could turn out to be equal.
 constexpr bool compatible(Index a, Index b) { return !is_known(a) || !is_known(b) || a == b; }
 
+namespace detail {
+
+/// `compatible`, with no temporary.
+inline bool fits(const Shape& shape, const PartialShape& pattern) {
+  return !pattern.has_rank() ||
+         std::ranges::equal(shape.dims(), pattern.dims(), [](Index x, Index y) { return compatible(x, y); });
+}
+
+}  // namespace detail
+
 inline bool compatible(const PartialShape& a, const PartialShape& b) {
   return !a.has_rank() || !b.has_rank() ||
          std::ranges::equal(a.dims(), b.dims(), [](Index x, Index y) { return compatible(x, y); });

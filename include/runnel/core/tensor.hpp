@@ -3,6 +3,7 @@
 #include <runnel/core/buffer.hpp>
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/error.hpp>
+#include <runnel/core/object.hpp>
 #include <runnel/core/shape.hpp>
 
 #include <algorithm>
@@ -17,6 +18,20 @@
 #include <vector>
 
 namespace runnel {
+
+class Tensor;
+
+namespace detail {
+
+/// The tensor if it owns its elements, else a copy that does.
+Tensor owned(const Tensor& tensor);
+
+/// A handle that promises that the elements are owned and will never change, so that they can be shared for good. The
+/// caller gives up writing to them.
+Tensor frozen(const Tensor& tensor);
+bool is_frozen(const Tensor& tensor);
+
+}  // namespace detail
 
 /// A dense, row-major array. Copies share the elements; `clone` does not.
 ///
@@ -93,18 +108,25 @@ class Tensor {
   Tensor clone() const;
 
  private:
+  friend Tensor detail::owned(const Tensor& tensor);
+  friend Tensor detail::frozen(const Tensor& tensor);
+  friend bool detail::is_frozen(const Tensor& tensor);
+
   struct Body {
     DType dtype = DType::invalid;
     Shape shape;
     void* data = nullptr;
     bool writable = true;
+    bool borrowed = false;
     // At most one of these holds the elements.
     detail::Buffer bytes;
     std::vector<std::string> strings;
+    std::vector<detail::Handle> handles;
     std::shared_ptr<const Body> viewed;
   };
 
   static std::shared_ptr<Body> make_body(DType dtype, Shape shape);
+  Tensor view(Shape shape, bool writable) const;
   explicit Tensor(std::shared_ptr<const Body> body) : body_(std::move(body)) {}
 
   const Body& body() const {
@@ -123,6 +145,10 @@ class Tensor {
 std::string to_string(const Tensor& tensor);
 
 namespace detail {
+/// A scalar of one of `dtypes::handles`.
+Tensor handle_tensor(DType dtype, Handle handle);
+inline const Handle& handle_of(const Tensor& tensor) { return *static_cast<const Handle*>(tensor.data()); }
+
 /// Copies `count` elements between buffers that do not overlap.
 void copy_elements(DType dtype, const void* from, void* to, Index count);
 }  // namespace detail

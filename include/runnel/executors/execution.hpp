@@ -50,7 +50,7 @@ class Execution {
     }
     const detail::ReadyStep& ready = steps_[step];
     try {
-      ready.launch(Call(operands_ + ready.first_operand, ready.input_count, arena_ + ready.scratch_offset, device_));
+      ready.launch(Call(operands_ + ready.first_operand, ready.input_count, arena_ + ready.scratch_offset, context_));
     } catch (...) {
       rethrow_from(step);
     }
@@ -66,7 +66,7 @@ class Execution {
 
   std::shared_ptr<detail::Plan> plan_;
   std::unique_ptr<detail::Frame> frame_;
-  detail::CpuRef device_;
+  detail::RunContext context_;
   std::span<const detail::ReadyStep> steps_;
   void* const* operands_ = nullptr;
   std::byte* arena_ = nullptr;

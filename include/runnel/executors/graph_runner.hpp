@@ -18,7 +18,7 @@ struct Operation;
 
 /// Infers, binds and runs one node on real tensors. Fails with ResourceExhausted, before computing, if it would have to
 /// allocate more than `max_output_bytes` for an output.
-std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> inputs, const CpuRef& device,
+std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> inputs, const RunContext& context,
                                   const BindEnvironment& environment, std::size_t max_output_bytes);
 
 }  // namespace detail
@@ -45,7 +45,7 @@ class GraphRunner {
   /// One node whose kernel has been looked up already. The planner calls this; programs have no use for it.
   std::vector<Tensor> run(const detail::Operation& operation, std::vector<detail::Fact> inputs,
                           std::size_t max_output_bytes) const {
-    return detail::run_operation(operation, std::move(inputs), detail::CpuRef::to(device_),
+    return detail::run_operation(operation, std::move(inputs), {detail::CpuRef::to(device_)},
                                  {detail::instruction_set_of(device_)}, max_output_bytes);
   }
 

@@ -8,6 +8,7 @@
 #include <functional>
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,9 +23,23 @@ struct UnreadableAttribute {
   std::string reason;
 };
 
+class Attributes;
+
+/// A function of the graph's library, with values for its own attributes.
+struct FunctionName {
+  std::string name;
+  std::shared_ptr<const Attributes> attributes{};  // null if there are none
+};
+
+/// In a function's body, stands for this attribute of the call.
+struct AttributePlaceholder {
+  std::string name;
+};
+
 using Attribute = std::variant<bool, Index, float, std::string, DType, PartialShape, Tensor, Dims, std::vector<float>,
                                std::vector<bool>, std::vector<std::string>, std::vector<DType>,
-                               std::vector<PartialShape>, UnreadableAttribute>;
+                               std::vector<PartialShape>, std::vector<Tensor>, FunctionName, std::vector<FunctionName>,
+                               AttributePlaceholder, UnreadableAttribute>;
 
 /// The attributes of a node, by name: `Attributes{{"T", DType::float32}, {"strides", Dims{1, 2, 2, 1}}}`.
 class Attributes {

@@ -5,6 +5,8 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +26,8 @@ struct Node {
   std::string device{};
 };
 
+struct Function;
+
 /// Nodes in any order. Nothing but the names is checked until a run needs a node, since real models carry dead
 /// training and input nodes.
 ///
@@ -40,6 +44,13 @@ class Graph {
   const Node* find(std::string_view name) const;
   std::span<const Node> nodes() const { return nodes_; }
 
+  /// The library, by name. `Function` is in <runnel/graph/function.hpp>.
+  using Functions = std::map<std::string, std::shared_ptr<const Function>, std::less<>>;
+  void add_function(Function function);
+  /// Null if there is no such function.
+  const Function* find_function(std::string_view name) const;
+  const Functions& functions() const { return functions_; }
+
   /// The GraphDef version of what wrote the graph. Up to 21, a Placeholder's scalar shape means an unknown shape.
   int producer_version() const { return producer_version_; }
   void set_producer_version(int version) { producer_version_ = version; }
@@ -51,6 +62,7 @@ class Graph {
 
   std::vector<Node> nodes_;
   std::unordered_map<std::string, std::size_t, NameHash, std::equal_to<>> positions_;
+  Functions functions_;
   int producer_version_ = current_version;
 };
 

@@ -16,12 +16,14 @@
 namespace runnel {
 namespace detail {
 
+class Files;
 class Stores;
 
 /// What binding needs beside the node.
 struct BindEnvironment {
   InstructionSet instructions = InstructionSet::baseline;
   Stores* stores = nullptr;  // null where nothing outlives the call
+  const Files* files = nullptr;
 };
 
 /// What a kernel asked of the memory planner.
@@ -41,8 +43,13 @@ struct ValueNotKnownYet {};
 class Binding : public detail::NodeView {
  public:
   Binding(const detail::Operands& operands, std::string_view node, const detail::Epilogue& epilogue,
-          const detail::BindEnvironment& environment, detail::MemoryNeeds& needs)
-      : NodeView(operands), node_(node), epilogue_(&epilogue), environment_(environment), needs_(&needs) {}
+          std::span<const int> consumed, const detail::BindEnvironment& environment, detail::MemoryNeeds& needs)
+      : NodeView(operands),
+        node_(node),
+        epilogue_(&epilogue),
+        consumed_(consumed),
+        environment_(environment),
+        needs_(&needs) {}
 
   DType dtype(int input) const { return computed_as(input_fact(input).dtype); }
   DType output_dtype(int output = 0) const { return computed_as(output_fact(output).dtype); }
@@ -71,6 +78,9 @@ class Binding : public detail::NodeView {
 
   /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
   void may_overwrite(int input) { needs_->overwritable.push_back(input); }
+
+  /// Whether nothing needs this list after the node, so that the kernel may take it and change it in place.
+  bool consumes(int input) const { return std::ranges::find(consumed_, input) != consumed_.end(); }
 
   /// Return this to say that each output is the input of its number, element for element.
   Launch view() {
@@ -113,6 +123,7 @@ class Binding : public detail::NodeView {
 
   std::string_view node_;
   const detail::Epilogue* epilogue_;
+  std::span<const int> consumed_;
   detail::BindEnvironment environment_;
   detail::MemoryNeeds* needs_;
   bool widened_ = false;

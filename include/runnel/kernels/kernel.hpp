@@ -2,6 +2,7 @@
 
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/binding.hpp>
+#include <runnel/kernels/evaluation.hpp>
 #include <runnel/kernels/launch.hpp>
 #include <runnel/ops/op.hpp>
 
@@ -27,9 +28,21 @@ struct Kernel<Op, DeviceKind> {
   static Launch bind(Binding& op) { return op.view(); }
 };
 
-template <class Op, class DeviceKind>
-concept HasKernel = requires(Binding& op) {
-  { Kernel<Op, DeviceKind>::bind(op) } -> std::same_as<Launch>;
+namespace detail {
+
+template <class Kernel>
+concept Binds = requires(Binding& op) {
+  { Kernel::bind(op) } -> std::same_as<Launch>;
 };
+
+template <class Kernel>
+concept Computes = requires(const Evaluation& op) {
+  { Kernel::compute(op) } -> std::same_as<std::vector<Tensor>>;
+};
+
+}  // namespace detail
+
+template <class Op, class DeviceKind>
+concept HasKernel = detail::Binds<Kernel<Op, DeviceKind>> || detail::Computes<Kernel<Op, DeviceKind>>;
 
 }  // namespace runnel

@@ -17,6 +17,9 @@ namespace detail {
 struct KernelEntry {
   OpDefinition op;
   Launch (*bind)(Binding&) = nullptr;
+  std::vector<Tensor> (*compute)(const Evaluation&) = nullptr;
+  /// For a reference variable, the op that reads it.
+  const KernelEntry* reader = nullptr;
   /// Whether the kernel applies `Binding::epilogue` to its one output.
   bool (*takes_epilogue)(Inference&) = nullptr;
   /// The node as the epilogue of whatever computes `input`, if it can be one.
@@ -30,8 +33,10 @@ struct KernelEntry {
       static_assert(HasKernel<Op, DeviceKind>,
                     "An op of this KernelSet has no kernel for this device. Include <runnel/kernels.hpp>, or "
                     "specialise runnel::Kernel for it.");
-      entry.bind = &Its::bind;
     }
+    if constexpr (Binds<Its>) entry.bind = &Its::bind;
+    if constexpr (Computes<Its>) entry.compute = &Its::compute;
+    if constexpr (requires { Its::reader; }) entry.reader = Its::reader;
     if constexpr (requires { &Its::takes_epilogue; }) entry.takes_epilogue = &Its::takes_epilogue;
     if constexpr (requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }) {
       entry.as_epilogue = &Its::as_epilogue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/core/object.hpp>
 #include <runnel/core/shape.hpp>
 #include <runnel/devices/cpu.hpp>
 
@@ -7,6 +8,7 @@
 #include <cstddef>
 #include <memory>
 #include <utility>
+#include <vector>
 
 namespace runnel {
 
@@ -16,12 +18,24 @@ struct Scratch {
   std::size_t offset = 0;
 };
 
+namespace detail {
+
+/// What all the steps of a run share, however deeply they are nested.
+struct RunContext {
+  CpuRef device;
+  /// The lists that this frame's runs have made. One that nothing else holds is used again, with its memory.
+  std::vector<Handle>* lists = nullptr;
+  int call_depth = 0;
+};
+
+}  // namespace detail
+
 /// The memory of one run of a kernel. Shapes were settled when it was bound.
 class Call {
  public:
   /// `operands` points to each input, then to each output.
-  Call(void* const* operands, int input_count, std::byte* scratch, const detail::CpuRef& device)
-      : operands_(operands), input_count_(input_count), scratch_(scratch), device_(&device) {}
+  Call(void* const* operands, int input_count, std::byte* scratch, const detail::RunContext& context)
+      : operands_(operands), input_count_(input_count), scratch_(scratch), context_(&context) {}
 
   template <class T = void>
   const T* input(int index) const {
@@ -31,24 +45,30 @@ class Call {
   T* output(int index = 0) const {
     return static_cast<T*>(operands_[input_count_ + index]);
   }
+  /// The elements of an input that is a variable, to change in place.
+  template <class T = void>
+  T* variable(int index = 0) const {
+    return static_cast<T*>(operands_[index]);
+  }
+
   template <class T>
   T* operator[](Scratch<T> scratch) const {
     return static_cast<T*>(static_cast<void*>(scratch_ + scratch.offset));
   }
 
   /// Has the device run `body(first, last)` over `count` items. The body must not throw.
-  void parallel_for(Index count, Cost cost, RangeBody body) const { device_->parallel_for(count, cost, body); }
+  void parallel_for(Index count, Cost cost, RangeBody body) const { context_->device.parallel_for(count, cost, body); }
 
   /// The same call on other operands, for a kernel that wraps another.
-  Call with(void* const* operands) const { return {operands, input_count_, scratch_, *device_}; }
+  Call with(void* const* operands) const { return {operands, input_count_, scratch_, *context_}; }
   void* operand(int position) const { return operands_[position]; }
-  const detail::CpuRef& device() const { return *device_; }
+  const detail::RunContext& context() const { return *context_; }
 
  private:
   void* const* operands_;
   int input_count_;
   std::byte* scratch_;
-  const detail::CpuRef* device_;
+  const detail::RunContext* context_;
 };
 
 /// A kernel bound to shapes: any callable that takes a `Call`. Several threads may call it at once. Empty if there is

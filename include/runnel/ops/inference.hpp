@@ -6,6 +6,7 @@
 #include <runnel/core/tensor.hpp>
 #include <runnel/graph/attributes.hpp>
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -32,7 +33,8 @@ struct Fact {
   PartialShape shape = PartialShape::unknown();
   Tensor value{};
   Elements elements{};
-  bool is_constant = false;  // the value is the same in every run of the plan, so packing it pays
+  bool is_constant = false;                // the value is the same in every run of the plan, so packing it pays
+  std::shared_ptr<const ListFact> list{};  // of a list, or of the TensorArray whose flow this is
 
   static Fact of(const Tensor& tensor, bool is_constant = false) {
     return {tensor.dtype(), tensor.shape(), tensor, {}, is_constant};
@@ -46,6 +48,7 @@ struct Operands {
   std::span<const int> inputs;  // positions in `facts`
   std::span<Fact> outputs;
   FunctionRef<void(int)> evaluate;  // tries to fill in the value at a position
+  bool runs_now = false;            // once, right away, so what is true of mutable objects now can be relied on
 };
 
 /// What shape rules and kernels can both ask of their node.
@@ -60,6 +63,7 @@ class NodeView {
   }
   bool has_attribute(std::string_view name) const { return operands_.attributes.find(name) != nullptr; }
 
+  bool runs_now() const { return operands_.runs_now; }
   int input_count() const { return static_cast<int>(operands_.inputs.size()); }
   int output_count() const { return static_cast<int>(operands_.outputs.size()); }
 
@@ -108,6 +112,15 @@ class Inference : public detail::NodeView {
   void set_output(PartialShape shape) { set_output(0, std::move(shape)); }
   void set_output(int output, PartialShape shape) { output_fact(output).shape = std::move(shape); }
   const PartialShape& output_shape(int output = 0) const { return output_fact(output).shape; }
+
+  /// What is known of an input that is a list.
+  detail::ListFact list(int input) const {
+    return input_fact(input).list ? *input_fact(input).list : detail::ListFact();
+  }
+  void set_list(int output, detail::ListFact list);
+
+  /// Says that the kernel itself checks the values that the rule has lacked so far, so that it can be bound without.
+  void leave_values_to_kernel() { lacked_a_value_ = false; }
 
   /// Whether the rule asked for a value that only a run will give.
   bool lacked_a_value() const { return lacked_a_value_; }

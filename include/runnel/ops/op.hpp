@@ -24,6 +24,11 @@ namespace runnel {
 /// In a signature, a type is a dtype's name, or an attribute that holds one; `N*T` is as many as the attribute `N`
 /// says, and `T...` is one for each dtype of a list. An op whose result depends on more than its inputs declares
 /// `static constexpr bool stateful = true`, and is then never folded, merged or dropped.
+///
+/// An input of type `Variable(T)` is a resource variable, and one of `Ref(T)` a reference variable. The op sees the
+/// variable's value, which is locked meanwhile. The kernel may change it through `Call::variable`, unless the op
+/// declares `static constexpr bool only_reads = true`. An output of type `Ref(T)` is the first such input again, and is
+/// not the kernel's.
 template <class Op>
 concept Operator = requires(Inference& op) {
   { Op::name } -> std::convertible_to<std::string_view>;
@@ -34,7 +39,29 @@ concept Operator = requires(Inference& op) {
 namespace detail {
 
 /// The nodes that give a graph its structure. The planner resolves them, so they have no kernel.
-enum class Role : std::uint8_t { computed, constant, input, input_with_default, identity, control };
+enum class Role : std::uint8_t {
+  computed,
+  constant,
+  input,
+  input_with_default,
+  identity,
+  control,
+  /// Names an object of the session's state, which `make_resource` makes.
+  resource,
+  call,
+  conditional,
+  loop,
+  // TensorFlow 1's control flow.
+  control_trigger,
+  switch_on,
+  merge,
+  enter,
+  exit,
+  next_iteration,
+  // These are steps that the planner makes; no node has them.
+  branch,
+  failure,
+};
 
 /// The functions for which devices have a loop of their own, beside the op's scalar `apply`.
 enum class Intrinsic : std::uint8_t {
@@ -72,8 +99,11 @@ struct OpDefinition {
   void (*infer)(Inference&) = nullptr;
   DTypeSet types = dtypes::all;
   bool stateful = false;
+  bool only_reads = false;
   Role role = Role::computed;
   Attributes (*defaults)() = nullptr;
+  /// `initial` is what a checkpoint holds under that name, or no tensor.
+  Handle (*make_resource)(const std::string& name, const Attributes&, const Tensor& initial) = nullptr;
   /// What is known of an output that could be a shape.
   Elements (*known_elements)(Inference&, int output) = nullptr;
   /// The amounts before and after each axis, if all that the node does is to surround input 0 with zeros.
@@ -86,6 +116,8 @@ struct OpDefinition {
     OpDefinition definition{Op::name, Op::signature, &Op::infer};
     if constexpr (requires { Op::types; }) definition.types = Op::types;
     if constexpr (requires { Op::stateful; }) definition.stateful = Op::stateful;
+    if constexpr (requires { Op::only_reads; }) definition.only_reads = Op::only_reads;
+    if constexpr (requires { &Op::make_resource; }) definition.make_resource = &Op::make_resource;
     if constexpr (requires { Op::role; }) definition.role = Op::role;
     if constexpr (requires { &Op::defaults; }) definition.defaults = &Op::defaults;
     if constexpr (requires { &Op::known_elements; }) definition.known_elements = &Op::known_elements;

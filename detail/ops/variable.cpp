@@ -1,0 +1,72 @@
+#include <runnel/ops/variable_object.hpp>
+
+namespace runnel::detail {
+
+Variable::Variable(std::string name, DType dtype, PartialShape declared, const Tensor& initial)
+    : Object(kind), name_(std::move(name)), dtype_(dtype), declared_(std::move(declared)) {
+  if (initial) assign(initial);
+}
+
+void Variable::allow_any_shape() {
+  if (!any_shape_.exchange(true)) ++revision_;
+}
+
+Tensor Variable::fold() {
+  // Each write to a folded variable costs a replanning, which suits new weights but not training.
+  constexpr std::uint64_t max_replannings = 3;
+  const std::scoped_lock lock(mutex_);
+  if (!value_ || revision_ >= max_replannings) return {};
+  is_folded_ = true;
+  return value_ = frozen(value_);
+}
+
+const Tensor& Variable::value(Code code) const {
+  if (!value_) {
+    fail(code, "the variable {} is not initialised; restore a checkpoint, or run its initialiser", quote(name_));
+  }
+  return value_;
+}
+
+void* Variable::mutable_data() {
+  if (is_frozen(value_)) value_ = value_.clone();
+  note_change();
+  return value_.mutable_data();
+}
+
+void Variable::assign(DType dtype, const Shape& shape, const void* data) {
+  check(dtype, shape);
+  if (value_ && !is_frozen(value_) && value_.shape() == shape) {
+    copy_elements(dtype, data, value_.mutable_data(), shape.size());
+  } else {
+    value_ = Tensor::borrow(dtype, shape, data).clone();
+  }
+  note_change();
+}
+
+void Variable::assign(const Tensor& value) {
+  if (!is_frozen(value)) {
+    assign(value.dtype(), value.shape(), value.data());
+    return;
+  }
+  check(value.dtype(), value.shape());
+  value_ = value;
+  note_change();
+}
+
+void Variable::destroy() {
+  value_ = Tensor();
+  note_change();
+}
+
+void Variable::check(DType dtype, const Shape& shape) const {
+  if (dtype != dtype_ || !(any_shape_ || fits(shape, declared_))) {
+    fail(Code::invalid_argument, "the variable {} is {} {}, and cannot hold {} {}", quote(name_), dtype_,
+         declared_shape(), dtype, shape);
+  }
+}
+
+void Variable::note_change() {
+  if (std::exchange(is_folded_, false)) ++revision_;
+}
+
+}  // namespace runnel::detail

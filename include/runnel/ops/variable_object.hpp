@@ -1,0 +1,62 @@
+#pragma once
+
+#include <runnel/core/object.hpp>
+#include <runnel/core/tensor.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace runnel::detail {
+
+/// A resource or reference variable of a session. Its value may be shared with a model or with plans, as a frozen
+/// tensor; it is then copied before it is changed.
+class Variable final : public Object {
+ public:
+  static constexpr std::string_view kind = "a variable";
+
+  /// `initial` may be no tensor.
+  Variable(std::string name, DType dtype, PartialShape declared, const Tensor& initial);
+
+  const std::string& name() const { return name_; }
+  DType dtype() const { return dtype_; }
+  /// What every value must fit.
+  PartialShape declared_shape() const { return any_shape_ ? PartialShape::unknown() : declared_; }
+  /// From now on, values of any shape may be assigned.
+  void allow_any_shape();
+
+  /// Counts the changes that make a plan wrong: a write after `fold`, and `allow_any_shape`.
+  std::uint64_t revision() const { return revision_; }
+  /// The value, for a plan to treat as a constant while `revision` stays. No tensor if there is no value, or if the
+  /// variable has proved to change.
+  Tensor fold();
+
+  /// Held around all the calls below.
+  std::mutex& mutex() const { return mutex_; }
+  bool is_initialized() const { return bool(value_); }
+  /// Fails with `code` if there is none.
+  const Tensor& value(Code code = Code::failed_precondition) const;
+  /// The elements of the value, which must be there, to change in place.
+  void* mutable_data();
+  void assign(DType dtype, const Shape& shape, const void* data);
+  /// Shares the value if it is frozen.
+  void assign(const Tensor& value);
+  void destroy();
+
+ private:
+  void check(DType dtype, const Shape& shape) const;
+  void note_change();
+
+  std::string name_;
+  DType dtype_;
+  PartialShape declared_;
+  std::atomic<bool> any_shape_ = false;
+  std::atomic<std::uint64_t> revision_ = 0;
+  mutable std::mutex mutex_;
+  Tensor value_;
+  bool is_folded_ = false;
+};
+
+}  // namespace runnel::detail
