@@ -3,15 +3,12 @@
 # `cost` is about how many seconds it takes, so that the slow ones start first.
 function(runnel_add_package_test name cost)
   add_test(NAME package/${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh ${PROJECT_BINARY_DIR})
-  set(environment
-      CXX=${CMAKE_CXX_COMPILER}
-      CMAKE_GENERATOR=${CMAKE_GENERATOR}
-      CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER})
+  set(environment CXX=${CMAKE_CXX_COMPILER} CMAKE_GENERATOR=${CMAKE_GENERATOR})
   set_tests_properties(package/${name} PROPERTIES ENVIRONMENT "${environment}" LABELS package COST ${cost})
 endfunction()
 
-runnel_add_package_test(headers_alone 200)
-runnel_add_package_test(fetch_content 100)
+runnel_add_package_test(headers_alone 120)
+runnel_add_package_test(fetch_content 60)
 if(RUNNEL_INSTALL)
   runnel_add_package_test(install 10)
   runnel_add_package_test(archive 10)

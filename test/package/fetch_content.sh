@@ -10,10 +10,9 @@ git -C repository init --quiet --initial-branch=main
 git -C repository add --all
 git -C repository -c user.name=test -c user.email=test@example.invalid commit --quiet --message="The working tree"
 
-# Not optimising saves most of the time, and shows what links only when it is inlined. The base folder lets ccache
-# know the files again, although each run has them in a new place.
-export CCACHE_BASEDIR=$scratch
-check_consumer fetched -DREPOSITORY="file://$PWD/repository" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
+# One unoptimised translation unit takes a fraction of the time, and shows what links only when it is inlined.
+check_consumer fetched -DREPOSITORY="file://$PWD/repository" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
+  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
 
 ctest --test-dir app-build --show-only | grep -x 'Total Tests: 0' || fail "Runnel added tests to its host"
 check_output "" find app-build/_deps/runnel-build -type f -perm -u+x
