@@ -121,7 +121,10 @@ struct RandomUniform {
   static constexpr DTypeSet types = dtypes::indices;
   static constexpr bool stateful = true;
   static Attributes defaults() { return {{"seed", 0}, {"seed2", 0}}; }
-  static void infer(Inference& op) { op.set_output(op.spelled_shape(0)); }
+  static void infer(Inference& op) {
+    op.shape(0, 1);
+    op.set_output(op.spelled_shape(0));
+  }
 };
 
 }  // namespace ops

@@ -43,7 +43,8 @@ def where(d: Draw) -> Arguments:
 
 @family.random("RandomUniform", types="dtype", runs=3)
 def uniform(d: Draw) -> Arguments:
-    seeds = {"seed": d.one_of(1, 87654321, -5, 1 << 40), "seed2": d.one_of(0, 3, -(1 << 35))}
+    # Two zeros would ask for random seeds, and spoiling may turn one seed into a zero.
+    seeds = {"seed": d.one_of(1, 87654321, -5, 1 << 40), "seed2": d.one_of(3, -(1 << 35))}
     return {"shape": d.indices(d.shape(), "T"), "dtype": d.dtype, **seeds}
 
 
@@ -52,3 +53,5 @@ family.example("Range", {"start": f32(0), "limit": f32(1), "delta": f32(0)})
 family.example("Range", {"start": i32(2), "limit": i32(1), "delta": i32(1)})
 family.example("Range", {"start": i32(-(2**31)), "limit": i32(2**31 - 1), "delta": i32(2**30)})
 family.example("Range", {"start": i64(0), "limit": i64(2**62 + 1), "delta": i64(2**61)})
+family.example("RandomUniform", {"shape": i32([5]), "dtype": "float32", "seed2": 7}, runs=2)
+family.example("RandomUniform", {"shape": i32(5), "dtype": "float32", "seed": 7})

@@ -57,6 +57,7 @@ for op in ("Sum", "Mean", "Prod", "Max", "Min"):
     family.example(op, {"input": f32([[1, 2]]), "axis": i32([1, -1])})
 for op in ("Sum", "Mean"):  # long enough for a vector loop
     family.example(op, {"input": array(np.arange(40) * 37 % 101 - 70, "int8"), "axis": i32(0)})
+family.example("Mean", {"input": array([], "complex64"), "axis": i32(0)})
 family.example("ArgMax", {"input": f32([1, 2]), "dimension": i32([0])})
 for op in ("ArgMax", "ArgMin"):
     family.example(op, {"input": EDGES, "dimension": i32(1)})

@@ -1,6 +1,8 @@
 """Ops that change the size of images."""
 
-from ..draw import Draw, i32
+import numpy as np
+
+from ..draw import Draw, f32, i32
 from ..family import Arguments, Family
 
 family = Family()
@@ -13,3 +15,8 @@ def resize(d: Draw) -> Arguments:
     size = i32([d.randint(1, 40 if d.large else 5) for _ in range(2)])
     mode = d.one_of({}, {"align_corners": True}, {"half_pixel_centers": True})
     return {"images": d.summable(shape), "size": size, **mode}
+
+
+for size in ([1, 3], [2, 4]):
+    unbounded = f32([1, np.inf, 2]).reshape(1, 1, 3, 1)
+    family.example("ResizeBilinear", {"images": unbounded, "size": i32(size)}, rounds=True)

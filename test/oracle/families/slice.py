@@ -63,7 +63,7 @@ def uneven(d: Draw) -> Arguments:
         sizes[d.randrange(len(sizes))] = -1
     return {
         "value": d.tensor(shape),
-        "size_splits": d.indices(sizes, "Tlen"),
+        "size_splits": array(sizes, d.one_of("int32", "int64")),
         "axis": i32(axis),
         "num_split": len(sizes),
     }

@@ -180,3 +180,9 @@ family.example(
     reference=group_by_group,
     rounds=True,
 )
+UNBOUNDED = f32([1, np.inf, 1, -np.inf, -np.inf, 1, np.nan, 1, 2]).reshape(1, 1, 9, 1)
+for op in ("Conv2D", "DepthwiseConv2dNative"):
+    family.example(
+        op, {"input": UNBOUNDED, "filter": f32([0, 1]).reshape(1, 2, 1, 1), "strides": ONES, "padding": "SAME"}
+    )
+family.example("AvgPool", {"value": UNBOUNDED, "ksize": [1, 1, 2, 1], "strides": ONES, "padding": "SAME"})

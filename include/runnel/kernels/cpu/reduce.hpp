@@ -40,6 +40,7 @@ T mean_of(T total, Index count) {
   if constexpr (std::integral<T>) {
     return count == 0 ? 0 : total / static_cast<T>(count);
   } else {
+    if (Complex<T> && count == 0) return 0;  // in TensorFlow, only a real mean of nothing is NaN
     return total / static_cast<double>(count);
   }
 }
