@@ -24,6 +24,7 @@
 #include "io/file.cpp"
 #include "io/foreign_format.cpp"
 #include "io/graph_def.cpp"
+#include "io/model_files.cpp"
 #include "io/npy.cpp"
 #include "io/tensor_proto.cpp"
 #include "kernels/binding.cpp"

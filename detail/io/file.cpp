@@ -11,11 +11,6 @@
 namespace runnel::detail {
 namespace {
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
-
 Code code_of_errno(int number) {
   switch (number) {
     case ENOENT:
@@ -39,7 +34,7 @@ Code code_of_errno(int number) {
 }  // namespace
 
 std::string read_file(const std::filesystem::path& path) {
-  const File file(std::fopen(path.string().c_str(), "rb"));
+  const FileHandle file(std::fopen(path.string().c_str(), "rb"));
   if (!file) fail_with_errno("read", path);
   std::string bytes;
   std::error_code no_size;
@@ -53,8 +48,8 @@ std::string read_file(const std::filesystem::path& path) {
   return bytes;
 }
 
-void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
-  File file(std::fopen(path.string().c_str(), "wb"));
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
+  FileHandle file(std::fopen(path.string().c_str(), "wb"));
   if (!file) fail_with_errno("write", path);
   for (const std::string_view part : parts) {
     if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file.get()) != part.size()) {
@@ -62,6 +57,39 @@ void write_file(const std::filesystem::path& path, std::initializer_list<std::st
     }
   }
   if (std::fclose(file.release()) != 0) fail_with_errno("write", path);
+}
+
+InputFile::InputFile(const std::filesystem::path& path) : path_(path) {
+  std::error_code error;
+  size_ = std::filesystem::file_size(path, error);
+  if (error) fail(code_of_errno(error.value()), "cannot read {}: {}", quote(path.string()), error.message());
+  file_.reset(std::fopen(path.string().c_str(), "rb"));
+  if (!file_) fail_with_errno("read", path);
+}
+
+InputFile InputFile::in_memory(std::string_view bytes) {
+  InputFile file;
+  file.memory_ = bytes;
+  file.size_ = bytes.size();
+  return file;
+}
+
+void InputFile::read(std::uint64_t offset, std::span<char> part) const {
+  if (part.empty()) return;
+  if (!file_) {
+    memory_.copy(part.data(), part.size(), offset);
+    return;
+  }
+  if (std::fseek(file_.get(), static_cast<long>(offset), SEEK_SET) != 0) fail_with_errno("read", path_);
+  if (std::fread(part.data(), 1, part.size(), file_.get()) == part.size()) return;
+  if (std::ferror(file_.get()) != 0) fail_with_errno("read", path_);
+  fail(Code::data_loss, "{} became shorter while it was being read", quote(path_.string()));
+}
+
+std::string InputFile::read_all() const {
+  std::string bytes(size_, '\0');
+  read(0, bytes);
+  return bytes;
 }
 
 }  // namespace runnel::detail

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <initializer_list>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,6 +14,35 @@ namespace runnel::detail {
 /// The whole file, which may be a pipe. A failure carries the system's reason.
 std::string read_file(const std::filesystem::path& path);
 
-void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
+void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
+inline void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
+  write_file(path, std::span(parts));
+}
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+};
+using FileHandle = std::unique_ptr<std::FILE, CloseFile>;
+
+/// A regular file to read parts of, or bytes that stand in for one.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+  /// The bytes must outlive it.
+  static InputFile in_memory(std::string_view bytes);
+
+  std::uint64_t size() const { return size_; }
+  /// The part must lie within `size`.
+  void read(std::uint64_t offset, std::span<char> part) const;
+  std::string read_all() const;
+
+ private:
+  InputFile() = default;
+
+  std::filesystem::path path_;
+  FileHandle file_;
+  std::string_view memory_;
+  std::uint64_t size_ = 0;
+};
 
 }  // namespace runnel::detail

@@ -2,133 +2,216 @@
 
 #include "file.hpp"
 #include "foreign_format.hpp"
+#include "quantized.hpp"
 #include "tensor_proto.hpp"
 
-#include <protozero/exception.hpp>
+#include <runnel/graph/function.hpp>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace runnel {
 namespace detail {
 namespace {
 
-UnreadableAttribute not_read_yet(std::string_view what) {
-  return {Code::unimplemented, detail::format("{} is not implemented", what)};
-}
-
-/// An AttrValue.ListValue.
-Attribute parse_list(Message message) {
-  enum Field : std::uint8_t { s = 2, i = 3, f = 4, b = 5, type = 6, shape = 7, tensor = 8, func = 9 };
-  std::vector<std::string> strings;
-  std::vector<float> floats;
-  std::vector<PartialShape> shapes;
-  Dims integers;
-  Dims bools;
-  Dims types;
-  while (message.next()) {
-    switch (message.field()) {
-      case s: strings.emplace_back(message.bytes()); break;
-      case i: message.append_numbers(integers); break;
-      case f: message.append_numbers(floats); break;
-      case b: message.append_numbers(bools); break;
-      case type: message.append_numbers(types); break;
-      case shape: shapes.push_back(parse_shape(message.message())); break;
-      case tensor: return not_read_yet("a list of tensors");
-      case func: return not_read_yet("a list of functions");
-      default: message.skip();
-    }
-  }
-  if (!strings.empty()) return strings;
-  if (!floats.empty()) return floats;
-  if (!shapes.empty()) return shapes;
-  if (!bools.empty()) return std::vector<bool>(bools.begin(), bools.end());
-  if (types.empty()) return integers;
-  std::vector<DType> dtypes(types.size());
-  std::ranges::transform(types, dtypes.begin(), dtype_from_number);
-  return dtypes;
-}
-
-class GraphDefParser {
+/// Reads the attributes of one graph, whose constants share a budget.
+class AttributeParser {
  public:
-  Graph parse(Message message) {
-    enum Field : std::uint8_t { node = 1, versions = 4 };
-    graph_.set_producer_version(0);
-    while (message.next()) {
-      switch (message.field()) {
-        case node: graph_.add(parse_node(message.message())); break;
-        case versions: parse_versions(message.message()); break;
-        default: message.skip();
-      }
-    }
-    require(!graph_.nodes().empty(), "it holds no node");
-    return std::move(graph_);
+  /// An AttrValue.
+  void parse(std::string_view name, std::string_view value, Attributes& attributes, int depth = 0) {
+    require(depth < max_message_depth / 3, "its attributes nest too deeply");  // a level takes three messages
+    Dims dtype_numbers;
+    attributes.set(std::string(name), parse_value(Message(value), dtype_numbers, depth));
+    note_quantized(attributes, name, dtype_numbers);
   }
-
-  std::size_t nodes_read() const { return graph_.nodes().size(); }
 
  private:
-  void parse_versions(Message message) {
-    constexpr std::uint32_t producer = 1;
-    while (message.next()) {
-      if (message.field() == producer) {
-        graph_.set_producer_version(static_cast<int>(message.number<std::int64_t>()));
-      } else {
-        message.skip();
-      }
-    }
-  }
-
-  Node parse_node(Message message) {
-    enum Field : std::uint8_t { name = 1, op = 2, input = 3, device = 4, attr = 5 };
-    Node node;
+  Attribute parse_value(Message message, Dims& dtype_numbers, int depth) {
+    constexpr FieldsOf field{Proto::attr_value};
     while (message.next()) {
       switch (message.field()) {
-        case name: node.name = message.bytes(); break;
-        case op: node.op = message.bytes(); break;
-        case input: node.inputs.emplace_back(message.bytes()); break;
-        case device: node.device = message.bytes(); break;
-        case attr: parse_map_entry(message.message(), node.attributes); break;
-        default: message.skip();
-      }
-    }
-    return node;
-  }
-
-  void parse_map_entry(Message message, Attributes& attributes) {
-    enum Field : std::uint8_t { key = 1, value = 2 };
-    std::string_view name;
-    std::string_view encoded;
-    while (message.next()) {
-      switch (message.field()) {
-        case key: name = message.bytes(); break;
-        case value: encoded = message.bytes(); break;
-        default: message.skip();
-      }
-    }
-    attributes.set(std::string(name), parse_attribute(Message(encoded)));
-  }
-
-  Attribute parse_attribute(Message message) {
-    enum Field : std::uint8_t { list = 1, s = 2, i = 3, f = 4, b = 5, type = 6, shape = 7, tensor = 8, func = 10 };
-    while (message.next()) {
-      switch (message.field()) {
-        case list: return parse_list(message.message());
-        case s: return std::string(message.bytes());
-        case i: return message.number<std::int64_t>();
-        case f: return message.number<float>();
-        case b: return message.number<std::int64_t>() != 0;
-        case type: return dtype_from_number(message.number<std::int64_t>());
-        case shape: return parse_shape(message.message());
-        case tensor: return parse_tensor(message.message(), expansion_budget_);
-        case func: return not_read_yet("a function");
+        case field("list"): return parse_list(message.message(), dtype_numbers, depth);
+        case field("s"): return std::string(message.bytes());
+        case field("i"): return message.number<std::int64_t>();
+        case field("f"): return message.number<float>();
+        case field("b"): return message.number<std::int64_t>() != 0;
+        case field("type"): return dtype_from_number(dtype_numbers.emplace_back(message.number<std::int64_t>()));
+        case field("shape"): return parse_shape(message.message());
+        case field("tensor"): return parse_constant(message.bytes(), dtype_numbers);
+        case field("placeholder"): return AttributePlaceholder{std::string(message.bytes())};
+        case field("func"): return parse_function_name(message.bytes(), depth);
         default: message.skip();
       }
     }
     return Dims{};  // how early writers saved an empty list
   }
 
-  Graph graph_;
+  Attribute parse_list(Message message, Dims& dtype_numbers, int depth) {
+    constexpr FieldsOf field{Proto::attr_list};
+    std::vector<std::string> strings;
+    std::vector<float> floats;
+    std::vector<PartialShape> shapes;
+    std::vector<Tensor> tensors;
+    std::vector<FunctionName> functions;
+    Dims integers;
+    Dims bools;
+    while (message.next()) {
+      switch (message.field()) {
+        case field("s"): strings.emplace_back(message.bytes()); break;
+        case field("i"): message.append_numbers(integers); break;
+        case field("f"): message.append_numbers(floats); break;
+        case field("b"): message.append_numbers(bools); break;
+        case field("type"): message.append_numbers(dtype_numbers); break;
+        case field("shape"): shapes.push_back(parse_shape(message.message())); break;
+        case field("func"): functions.push_back(parse_function_name(message.bytes(), depth)); break;
+        case field("tensor"): {
+          Attribute tensor = parse_constant(message.bytes(), dtype_numbers);
+          if (!std::holds_alternative<Tensor>(tensor)) return tensor;
+          tensors.push_back(std::get<Tensor>(tensor));
+          break;
+        }
+        default: message.skip();
+      }
+    }
+    if (!strings.empty()) return strings;
+    if (!floats.empty()) return floats;
+    if (!shapes.empty()) return shapes;
+    if (!tensors.empty()) return tensors;
+    if (!functions.empty()) return functions;
+    if (!bools.empty()) return std::vector<bool>(bools.begin(), bools.end());
+    if (dtype_numbers.empty()) return integers;
+    std::vector<DType> dtypes(dtype_numbers.size());
+    std::ranges::transform(dtype_numbers, dtypes.begin(), dtype_from_number);
+    return dtypes;
+  }
+
+  Attribute parse_constant(std::string_view bytes, Dims& dtype_numbers) {
+    dtype_numbers.push_back(number_field(bytes, FieldsOf{Proto::tensor}("dtype")));
+    return parse_tensor(Message(bytes), expansion_budget_);
+  }
+
+  FunctionName parse_function_name(std::string_view bytes, int depth) {
+    constexpr FieldsOf field{Proto::function_name};
+    FunctionName function{std::string(bytes_field(bytes, field("name")))};
+    Attributes attributes;
+    for (const std::string_view encoded : repeated_field(bytes, field("attr"))) {
+      const MapEntry entry(encoded);
+      parse(entry.key, entry.value, attributes, depth + 1);
+    }
+    if (attributes.begin() != attributes.end())
+      function.attributes = std::make_shared<Attributes>(std::move(attributes));
+    return function;
+  }
+
   std::size_t expansion_budget_ = std::size_t{1} << 31U;
+};
+
+class GraphDefParser {
+ public:
+  Graph parse(Message message) {
+    constexpr FieldsOf field{Proto::graph};
+    graph_.set_producer_version(0);
+    std::vector<std::string_view> libraries;  // they need the version, which comes after them
+    while (message.next()) {
+      switch (message.field()) {
+        case field("node"): graph_.add(parse_node(message.message())); break;
+        case field("library"): libraries.push_back(message.bytes()); break;
+        case field("versions"):
+          graph_.set_producer_version(
+              static_cast<int>(number_field(message.bytes(), FieldsOf{Proto::versions}("producer"))));
+          break;
+        default: message.skip();
+      }
+    }
+    require(!graph_.nodes().empty(), "it holds no node");
+    std::set<std::string_view> seen;  // a function may be there twice, if it is the same
+    for (const std::string_view library : libraries) {
+      for (const std::string_view function : repeated_field(library, FieldsOf{Proto::library}("function"))) {
+        if (seen.insert(function).second) graph_.add_function(parse_function(function));
+      }
+    }
+    return std::move(graph_);
+  }
+
+  std::size_t nodes_read() const { return graph_.nodes().size(); }
+
+ private:
+  Node parse_node(Message message) {
+    constexpr FieldsOf field{Proto::node};
+    Node node;
+    while (message.next()) {
+      switch (message.field()) {
+        case field("name"): node.name = message.bytes(); break;
+        case field("op"): node.op = message.bytes(); break;
+        case field("input"): node.inputs.emplace_back(message.bytes()); break;
+        case field("device"): node.device = message.bytes(); break;
+        case field("attr"): {
+          const MapEntry entry(message.bytes());
+          attributes_.parse(entry.key, entry.value, node.attributes);
+          break;
+        }
+        default: message.skip();
+      }
+    }
+    return node;
+  }
+
+  Function parse_function(std::string_view bytes) {
+    constexpr FieldsOf field{Proto::function};
+    Function function = parse_signature(bytes_field(bytes, field("signature")));
+    function.body.set_producer_version(graph_.producer_version());
+    std::map<std::string_view, std::string_view> sources;
+    try {
+      for (Message message(bytes); message.next();) {
+        switch (message.field()) {
+          case field("node_def"): function.body.add(parse_node(message.message())); break;
+          case field("control_ret"): function.targets.emplace_back(MapEntry(message.bytes()).value); break;
+          case field("ret"): {
+            const MapEntry entry(message.bytes());
+            sources[entry.key] = entry.value;
+            break;
+          }
+          default: message.skip();
+        }
+      }
+    } catch (const Error&) {
+      rethrow_in("the function " + quote(function.name));
+    }
+    for (Function::Result& result : function.results) result.source = sources[result.argument.name];
+    return function;
+  }
+
+  /// An OpDef.
+  Function parse_signature(std::string_view bytes) {
+    constexpr FieldsOf field{Proto::op_def};
+    constexpr FieldsOf attr_field{Proto::attr_def};
+    Function function{std::string(bytes_field(bytes, field("name")))};
+    for (const std::string_view argument : repeated_field(bytes, field("input_arg"))) {
+      function.arguments.push_back(parse_argument(argument, function.defaults));
+    }
+    for (const std::string_view result : repeated_field(bytes, field("output_arg"))) {
+      function.results.push_back({parse_argument(result, function.defaults), {}});
+    }
+    for (const std::string_view attribute : repeated_field(bytes, field("attr"))) {
+      for (const std::string_view value : repeated_field(attribute, attr_field("default_value"))) {
+        attributes_.parse(bytes_field(attribute, attr_field("name")), value, function.defaults);
+      }
+    }
+    return function;
+  }
+
+  static Function::Argument parse_argument(std::string_view bytes, Attributes& notes) {
+    constexpr FieldsOf field{Proto::arg_def};
+    const auto text = [&](std::uint32_t number) { return std::string(bytes_field(bytes, number)); };
+    const std::int64_t type = number_field(bytes, field("type"));
+    note_quantized(notes, text(field("name")), {type});
+    return {text(field("name")), dtype_from_number(type), text(field("type_attr")), text(field("number_attr")),
+            text(field("type_list_attr"))};
+  }
+
+  Graph graph_;
+  AttributeParser attributes_;
 };
 
 /// A MetaGraphDef holds its graph in field 2, behind a header that is not a node.

@@ -1,5 +1,7 @@
 #include "tensor_proto.hpp"
 
+#include "quantized.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -20,38 +22,23 @@ struct TensorProto {
   std::vector<std::string_view> strings;
 
   explicit TensorProto(Message message) {
-    enum Field : std::uint8_t {
-      dtype_field = 1,
-      tensor_shape = 2,
-      tensor_content = 4,
-      float_val = 5,
-      double_val = 6,
-      int_val = 7,
-      string_val = 8,
-      scomplex_val = 9,
-      int64_val = 10,
-      bool_val = 11,
-      dcomplex_val = 12,
-      half_val = 13,
-      uint32_val = 16,
-      uint64_val = 17
-    };
+    constexpr FieldsOf field{Proto::tensor};
     while (message.next()) {
       switch (message.field()) {
-        case dtype_field: dtype = dtype_from_number(message.number<std::int64_t>()); break;
-        case tensor_shape: shape = parse_shape(message.message()); break;
-        case tensor_content: content = message.bytes(); break;
-        case string_val: strings.push_back(message.bytes()); break;
-        case float_val:
-        case scomplex_val: message.append_numbers(floats); break;
-        case double_val:
-        case dcomplex_val: message.append_numbers(doubles); break;
-        case int_val:
-        case int64_val:
-        case bool_val:
-        case half_val:
-        case uint32_val:
-        case uint64_val: message.append_numbers(integers); break;
+        case field("dtype"): dtype = dtype_from_number(message.number<std::int64_t>()); break;
+        case field("tensor_shape"): shape = parse_shape(message.message()); break;
+        case field("tensor_content"): content = message.bytes(); break;
+        case field("string_val"): strings.push_back(message.bytes()); break;
+        case field("float_val"):
+        case field("scomplex_val"): message.append_numbers(floats); break;
+        case field("double_val"):
+        case field("dcomplex_val"): message.append_numbers(doubles); break;
+        case field("int_val"):
+        case field("int64_val"):
+        case field("bool_val"):
+        case field("half_val"):
+        case field("uint32_val"):
+        case field("uint64_val"): message.append_numbers(integers); break;
         default: message.skip();
       }
     }
@@ -137,25 +124,21 @@ Tensor tensor_from_list(const TensorProto& proto, const Shape& shape, std::size_
 }  // namespace
 
 DType dtype_from_number(std::int64_t number) {
-  constexpr std::int64_t reference_offset = 100;
-  return static_cast<DType>(number > reference_offset ? number - reference_offset : number);
+  if (number > reference_type_offset) number -= reference_type_offset;
+  for (const auto& [quantized, plain] : quantized_dtypes) {
+    if (number == quantized) return plain;
+  }
+  return static_cast<DType>(number);
 }
 
 PartialShape parse_shape(Message message) {
-  enum Field : std::uint8_t { dim_size = 1, dim = 2, unknown_rank = 3 };
+  constexpr FieldsOf field{Proto::shape};
   Dims dims;
   bool has_rank = true;
   while (message.next()) {
-    if (message.field() == dim) {
-      Index& size = dims.emplace_back(0);
-      for (Message entry = message.message(); entry.next();) {
-        if (entry.field() == dim_size) {
-          size = std::max(entry.number<std::int64_t>(), unknown_dim);
-        } else {
-          entry.skip();
-        }
-      }
-    } else if (message.field() == unknown_rank) {
+    if (message.field() == field("dim")) {
+      dims.push_back(std::max(number_field(message.bytes(), FieldsOf{Proto::dim}("size")), unknown_dim));
+    } else if (message.field() == field("unknown_rank")) {
       has_rank = message.number<std::int64_t>() == 0;
     } else {
       message.skip();

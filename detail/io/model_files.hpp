@@ -1,0 +1,51 @@
+#pragma once
+
+#include "file.hpp"
+
+#include <runnel/core/files.hpp>
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runnel::detail {
+
+class Checkpoint;
+
+/// The files that a model's ops may use. Every folder here is absolute, and has no symbolic link in it.
+class Files {
+ public:
+  using Path = std::filesystem::path;
+
+  /// Where a relative path is looked for first. Empty for a model from memory.
+  Path home;
+  /// The files that were read with the model, by their normal path. They stand in for what is on the disk.
+  std::map<Path, std::shared_ptr<const std::string>> held;
+  /// Folders whose own visible files may be read, and nothing below them.
+  std::vector<Path> listed;
+  /// Folders in which anything may be read, and those in which anything may be written too.
+  std::vector<Path> readable;
+  std::vector<Path> writable;
+  /// What was read with the model from `checkpoint_prefix`, if anything.
+  std::shared_ptr<const Checkpoint> checkpoint;
+  std::string checkpoint_prefix;
+
+  InputFile open(std::string_view path) const;
+  bool has(std::string_view path) const;
+  /// Where the path really leads, which is below a writable folder.
+  Path for_writing(std::string_view path) const;
+  /// The same, after making the folders that lead there.
+  Path create(std::string_view path) const;
+
+ private:
+  const std::string* find_held(std::string_view path) const;
+  Path for_reading(std::string_view path) const;
+};
+
+/// Fails with PermissionDenied if there are none.
+const Files& files_for(const Files* files, std::string_view path);
+
+}  // namespace runnel::detail
