@@ -8,11 +8,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstdlib>
 #include <filesystem>
 #include <optional>
 #include <set>
 #include <string>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -102,8 +104,14 @@ class RecordedCase {
     std::string operator()(const Tensor& tensor) const {
       return format("{} {} {}", tensor.dtype(), tensor.shape(), tensor);
     }
-    std::string operator()(const UnreadableAttribute& attribute) const { return attribute.reason; }
-    std::string operator()(const auto& value) const { return format("{}", value); }
+    template <class T>
+    std::string operator()(const T& value) const {
+      if constexpr (std::is_scalar_v<T> || std::same_as<T, std::string> || std::same_as<T, Dims>) {
+        return format("{}", value);
+      } else {
+        return "...";
+      }
+    }
   };
 
   template <class T>
