@@ -91,7 +91,7 @@ struct Assert {
   static constexpr bool stateful = true;
   static Attributes defaults() { return {{"summarize", 3}}; }
   static void infer(Inference& op) {
-    require(compatible(op.shape(0).size(), 1), "the condition must be a scalar, but its shape is {}", op.shape(0));
+    require(op.shape(0).rank() <= 0, "the condition must be a scalar, but its shape is {}", op.shape(0));
   }
 };
 

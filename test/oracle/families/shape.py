@@ -80,3 +80,4 @@ def assertion(d: Draw) -> Arguments:
 family.example("NoOp", {})
 family.example("Reshape", {"tensor": f32([7]), "shape": i32([])})
 family.example("EnsureShape", {"input": f32([1, 2]), "shape": (3,)})
+family.example("Assert", {"condition": array([True], "bool"), "data": [i32(1)]})
