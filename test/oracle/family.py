@@ -23,6 +23,14 @@ def raw(op: str, **arguments: Any) -> Any:
     return getattr(tf.raw_ops, op)(**arguments)
 
 
+def in_float32(op: str, **arguments: Any) -> Any:
+    """TensorFlow rounds to half precision after every step, which Runnel does only at the end."""
+    name, x = next(iter(arguments.items()))
+    if x.dtype.size > 2:
+        return raw(op, **arguments)
+    return tf.cast(raw(op, **{**arguments, name: tf.cast(x, tf.float32)}), x.dtype)
+
+
 @dataclass(frozen=True)
 class Case:
     op: str

@@ -6,17 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from ..draw import Draw, f32
-from ..family import Arguments, Family, raw
+from ..family import Arguments, Family, in_float32, raw
 
 family = Family()
-
-
-def in_float32(op: str, **arguments: Any) -> Any:
-    """TensorFlow rounds to half precision after every step, which Runnel does only at the end."""
-    name, x = next(iter(arguments.items()))
-    if x.dtype.size > 2:
-        return raw(op, **arguments)
-    return tf.cast(raw(op, **{**arguments, name: tf.cast(x, tf.float32)}), x.dtype)
 
 
 @family.random("Softmax LogSoftmax", rounds=True, reference=in_float32)

@@ -5,12 +5,12 @@ from typing import Any
 import tensorflow as tf
 
 from ..draw import SPECIAL_FLOATS, Draw, array, f32
-from ..family import Arguments, Family, raw
+from ..family import Arguments, Family, in_float32, raw
 
 family = Family()
 
 FUNCTIONS = "Sign Square Sqrt Rsqrt Exp Expm1 Log Log1p Sin Cos Tan Atan Sigmoid Tanh"
-ACTIVATIONS = "Relu Relu6 Elu Selu Softplus Softsign"
+ACTIVATIONS = "Relu Relu6 Elu Selu Softsign"
 
 
 def integers_are_round(op: str, x: Any) -> Any:
@@ -41,6 +41,7 @@ def logic(d: Draw) -> Arguments:
     return {"x": d.tensor(d.shape(), "bool")}
 
 
+@family.random("Softplus", count=0, rounds=True, reference=in_float32)
 @family.random(ACTIVATIONS, count=0, rounds=True)
 def activation(d: Draw) -> Arguments:
     return {"features": d.tensor(d.shape())}
@@ -53,7 +54,7 @@ def leaky(d: Draw) -> Arguments:
 
 for op in [*FUNCTIONS.split(), "Reciprocal", "Erf", "Erfc"]:
     family.example(op, {"x": f32(SPECIAL_FLOATS)}, rounds=True)
-for op in [*ACTIVATIONS.split(), "LeakyRelu"]:
+for op in [*ACTIVATIONS.split(), "Softplus", "LeakyRelu"]:
     family.example(op, {"features": f32(SPECIAL_FLOATS)}, rounds=True)
 for op in ("Ceil", "Floor", "Rint", "Round", "Sign"):
     family.example(op, {"x": f32(SPECIAL_FLOATS)})
