@@ -7,9 +7,11 @@ void add_standard_kernels(KernelTable& table, Cpu /*kind*/) {
   add_array_kernels(table);
   add_binary_kernels(table);
   add_comparison_kernels(table);
+  add_image_kernels(table);
   add_layer_kernels(table);
   add_product_kernels(table);
   add_reduction_kernels(table);
+  add_text_kernels(table);
   add_unary_kernels(table);
 }
 

@@ -4,6 +4,7 @@
 
 #include <runnel/kernels/cpu/audio.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
+#include <runnel/kernels/cpu/boxes.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
 #include <runnel/kernels/cpu/combine.hpp>
 #include <runnel/kernels/cpu/convolution.hpp>
@@ -19,8 +20,13 @@
 #include <runnel/kernels/cpu/permute.hpp>
 #include <runnel/kernels/cpu/pool.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
+#include <runnel/kernels/cpu/resample.hpp>
 #include <runnel/kernels/cpu/resize.hpp>
 #include <runnel/kernels/cpu/search.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
+#include <runnel/kernels/cpu/sparse.hpp>
+#include <runnel/kernels/cpu/strings.hpp>
+#include <runnel/kernels/cpu/table.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
+#include <runnel/kernels/cpu/unique.hpp>
 #include <runnel/kernels/kernel_set.hpp>

@@ -13,6 +13,9 @@ struct Resizing {
   static void infer(Inference& op) {
     require(!op.attribute<bool>("align_corners") || !op.attribute<bool>("half_pixel_centers"),
             "align_corners and half_pixel_centers cannot both be set");
+    infer_size(op);
+  }
+  static void infer_size(Inference& op) {
     const PartialShape images = op.shape(0, 4);
     require(compatible(op.shape(1, 1)[0], 2), "the size must have 2 elements, but its shape is {}", op.shape(1));
     PartialShape size = op.spelled_shape(1);

@@ -1,0 +1,9 @@
+#include "families.hpp"
+
+#include <runnel/kernels/cpu/boxes.hpp>
+#include <runnel/kernels/cpu/resample.hpp>
+
+void runnel::detail::add_image_kernels(KernelTable& table) {
+  table.add<Cpu>(ResampleOps{});
+  table.add<Cpu>(BoxOps{});
+}

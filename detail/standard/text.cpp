@@ -1,0 +1,13 @@
+#include "families.hpp"
+
+#include <runnel/kernels/cpu/sparse.hpp>
+#include <runnel/kernels/cpu/strings.hpp>
+#include <runnel/kernels/cpu/table.hpp>
+#include <runnel/kernels/cpu/unique.hpp>
+
+void runnel::detail::add_text_kernels(KernelTable& table) {
+  table.add<Cpu>(StringOps{});
+  table.add<Cpu>(TableOps{});
+  table.add<Cpu>(SparseOps{});
+  table.add<Cpu>(UniqueOps{});
+}

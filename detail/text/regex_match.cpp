@@ -1,0 +1,151 @@
+#include <runnel/core/error.hpp>
+
+#include "regex.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace runnel::detail {
+namespace {
+
+bool is_word_byte_at(std::string_view text, std::size_t position) {
+  if (position >= text.size()) return false;
+  const char byte = text[position];
+  return byte == '_' || (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+}
+
+bool assertion_holds(Regex::Action action, std::string_view text, std::size_t position) {
+  switch (action) {
+    case Regex::Action::text_start: return position == 0;
+    case Regex::Action::text_end: return position == text.size();
+    case Regex::Action::line_start: return position == 0 || text[position - 1] == '\n';
+    case Regex::Action::line_end: return position == text.size() || text[position] == '\n';
+    default:
+      return (is_word_byte_at(text, position - 1) != is_word_byte_at(text, position)) ==
+             (action == Regex::Action::word_boundary);
+  }
+}
+
+/// An invalid byte matches nothing, and is stepped over by itself.
+Utf8Character character_to_match(std::string_view text, std::size_t position) {
+  if (position == text.size()) return {Utf8Character::invalid, 1};
+  const Utf8Character character = first_utf8_character(text.substr(position));
+  return {character.code, character.code == Utf8Character::invalid ? 1 : character.length};
+}
+
+}  // namespace
+
+RegexMatcher::RegexMatcher(const Regex& regex, std::string_view rewrite)
+    : regex_(&regex), rewrite_(rewrite), reached_in_(regex.code.size()) {
+  int last_group = 0;
+  for (std::size_t i = 0; i < rewrite.size(); ++i) {
+    if (rewrite[i] != '\\') continue;
+    const char next = ++i < rewrite.size() ? rewrite[i] : ' ';
+    if (next == '\\') continue;
+    if (next < '0' || next > '9') {
+      fail(Code::invalid_argument, "in the rewrite {}, a backslash must come before a digit or another",
+           quote(rewrite));
+    }
+    last_group = std::max(last_group, next - '0');
+  }
+  slots_.resize(2 * static_cast<std::size_t>(last_group + 1));
+}
+
+bool RegexMatcher::matches_all_of(std::string_view text) { return search(text, 0, true); }
+
+std::string RegexMatcher::replace(std::string_view text, bool every_match) {
+  // TensorFlow takes a rewrite that names a missing group to mean no replacement.
+  if (std::ssize(slots_) / 2 - 1 > regex_->groups) return std::string(text);
+  std::string result;
+  std::size_t copied = 0;
+  std::size_t last_end = std::string_view::npos;
+  for (std::size_t from = 0; from <= text.size() && search(text, from, false);) {
+    if (match_[1] == last_end) {  // an empty match right after another does not count
+      from += character_to_match(text, from).length;
+      continue;
+    }
+    result += text.substr(copied, match_[0] - copied);
+    append_rewrite(text, result);
+    from = copied = last_end = match_[1];
+    if (!every_match) break;
+  }
+  return result.append(text.substr(copied));
+}
+
+void RegexMatcher::append_rewrite(std::string_view text, std::string& result) const {
+  for (std::size_t i = 0; i < rewrite_.size(); ++i) {
+    if (rewrite_[i] != '\\' || rewrite_[++i] == '\\') {
+      result += rewrite_[i];
+    } else {
+      const auto slot = 2 * static_cast<std::size_t>(rewrite_[i] - '0');
+      result += text.substr(match_[slot], match_[slot + 1] - match_[slot]);
+    }
+  }
+}
+
+bool RegexMatcher::search(std::string_view text, std::size_t from, bool whole) {
+  const std::ptrdiff_t slot_count = std::ssize(slots_);
+  bool found = false;
+  current_.instructions.clear();
+  current_.slots.clear();
+  ++round_;
+  for (std::size_t position = from; position <= text.size();) {
+    if (!found && (!whole || position == from)) {
+      std::ranges::fill(slots_, 0);
+      follow(0, text, position, current_);
+    } else if (current_.instructions.empty()) {
+      break;
+    }
+    const auto [code, length] = character_to_match(text, position);
+    next_.instructions.clear();
+    next_.slots.clear();
+    ++round_;
+    auto slots = current_.slots.begin();
+    for (const int at : current_.instructions) {
+      const Regex::Instruction& instruction = regex_->code[at];
+      if (instruction.action == Regex::Action::consume && regex_->sets[instruction.first].contains(code)) {
+        std::copy_n(slots, slot_count, slots_.begin());
+        follow(at + 1, text, position + length, next_);
+      } else if (instruction.action == Regex::Action::accept && (!whole || position == text.size())) {
+        match_.assign(slots, slots + slot_count);
+        found = true;
+        break;  // the threads after it are worse
+      }
+      slots += slot_count;
+    }
+    std::swap(current_, next_);
+    position += length;
+  }
+  return found;
+}
+
+void RegexMatcher::follow(int start, std::string_view text, std::size_t position, Threads& threads) {
+  pending_.push_back({start});
+  while (!pending_.empty()) {
+    const auto [at, slot, saved] = pending_.back();
+    pending_.pop_back();
+    if (slot >= 0) {
+      slots_[slot] = saved;
+      continue;
+    }
+    if (std::exchange(reached_in_[at], round_) == round_) continue;
+    const auto [action, first, second] = regex_->code[at];
+    switch (action) {
+      case Regex::Action::consume:
+      case Regex::Action::accept:
+        threads.instructions.push_back(at);
+        threads.slots.insert(threads.slots.end(), slots_.begin(), slots_.end());
+        break;
+      case Regex::Action::fork: pending_.push_back({at + second}); [[fallthrough]];
+      case Regex::Action::jump: pending_.push_back({at + first}); break;
+      case Regex::Action::save:
+        if (first < std::ssize(slots_)) pending_.push_back({at, first, std::exchange(slots_[first], position)});
+        pending_.push_back({at + 1});
+        break;
+      default:
+        if (assertion_holds(action, text, position)) pending_.push_back({at + 1});
+    }
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace runnel::detail {
+
+inline constexpr char32_t last_code_point = 0x10ffff;
+
+struct Utf8Character {
+  static constexpr char32_t invalid = last_code_point + 1;
+
+  char32_t code;
+  std::size_t length;  // of an invalid one, the bytes that could still have begun a character, and at least 1
+};
+
+/// The first character of a text that is not empty.
+Utf8Character first_utf8_character(std::string_view text);
+void append_utf8(std::string& text, char32_t code);
+
+constexpr bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
+/// By Unicode's rules for no particular language. Invalid bytes become U+FFFD.
+std::string utf8_in_case(std::string_view text, bool upper);
+
+/// A set of code points.
+class CharacterSet {
+ public:
+  CharacterSet() = default;
+  CharacterSet(char32_t first, char32_t last) : ranges_{{first, last}} {}
+  /// A general category such as "Lu", or a group such as "L". Empty if there is none of that name.
+  static CharacterSet of_category(std::string_view name);
+
+  bool empty() const { return ranges_.empty(); }
+  bool contains(char32_t code) const;
+  void add(const CharacterSet& other);
+  CharacterSet complement() const;
+  CharacterSet in_any_case() const;
+
+ private:
+  struct Range {
+    char32_t first;
+    char32_t last;
+  };
+
+  void merge_ranges();
+
+  std::vector<Range> ranges_;  // sorted and apart
+};
+
+}  // namespace runnel::detail
