@@ -1,7 +1,7 @@
 #include <runnel/io/graph_def.hpp>
 
 #include "file.hpp"
-#include "foreign_format.hpp"
+#include "model_message.hpp"
 #include "quantized.hpp"
 #include "tensor_proto.hpp"
 
@@ -109,13 +109,18 @@ class AttributeParser {
 
 class GraphDefParser {
  public:
-  Graph parse(Message message) {
+  Graph parse(Message message, FunctionRef<void(Node&)> edit) {
     constexpr FieldsOf field{Proto::graph};
     graph_.set_producer_version(0);
     std::vector<std::string_view> libraries;  // they need the version, which comes after them
     while (message.next()) {
       switch (message.field()) {
-        case field("node"): graph_.add(parse_node(message.message())); break;
+        case field("node"): {
+          Node node = parse_node(message.message());
+          edit(node);
+          graph_.add(std::move(node));
+          break;
+        }
         case field("library"): libraries.push_back(message.bytes()); break;
         case field("versions"):
           graph_.set_producer_version(
@@ -214,39 +219,31 @@ class GraphDefParser {
   AttributeParser attributes_;
 };
 
-/// A MetaGraphDef holds its graph in field 2, behind a header that is not a node.
-bool is_meta_graph(std::string_view bytes) {
-  try {
-    Message message(bytes);
-    while (message.next() && message.field() == 1) message.skip();
-    return message.field() == 2 && !GraphDefParser().parse(message.message()).nodes().empty();
-  } catch (const std::exception&) {
-    return false;
-  }
-}
-
 }  // namespace
-}  // namespace detail
 
-Graph parse_graph_def(std::string_view bytes) {
-  detail::refuse_foreign_format(bytes);
-  detail::GraphDefParser parser;
+Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit) {
+  GraphDefParser parser;
   try {
-    return parser.parse(detail::Message(bytes));
+    return parser.parse(Message(wire), edit);
   } catch (const protozero::end_of_buffer_exception&) {
     fail(Code::data_loss,
          "the file is truncated, or is not a GraphDef: it ends inside a field, after {} bytes and {} nodes",
-         bytes.size(), parser.nodes_read());
+         wire.size(), parser.nodes_read());
   } catch (const protozero::exception& problem) {
     fail(Code::data_loss, "the file is damaged, or is not a GraphDef: {}, after {} nodes", problem.what(),
          parser.nodes_read());
   } catch (const Error&) {
-    if (detail::is_meta_graph(bytes)) {
-      fail(Code::unimplemented,
-           "this is a MetaGraph (.meta), which Runnel cannot load yet; freeze it, as docs/models.md shows");
-    }
-    detail::rethrow_in("not a valid GraphDef");
+    rethrow_in("not a valid GraphDef");
   }
+}
+
+}  // namespace detail
+
+Graph parse_graph_def(std::string_view bytes) {
+  const detail::ModelMessage message(bytes);
+  require(message.type() == detail::Proto::graph, "this is a {}, not a GraphDef; load_model reads it",
+          message.type() == detail::Proto::saved_model ? "SavedModel" : "MetaGraph");
+  return detail::parse_graph_message(message.wire(), [](Node& /*node*/) {});
 }
 
 Graph read_graph_def(const std::filesystem::path& path) {

@@ -68,11 +68,6 @@ InputFile Files::open(std::string_view path) const {
   return InputFile(for_reading(path));
 }
 
-bool Files::has(std::string_view path) const {
-  std::error_code absent;
-  return find_held(path) != nullptr || fs::exists(for_reading(path), absent);
-}
-
 Files::Path Files::for_writing(std::string_view path) const {
   const std::optional<Path> real = real_path(path);
   if (!real || !is_below_any(*real, writable)) {

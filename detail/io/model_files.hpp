@@ -29,12 +29,10 @@ class Files {
   /// Folders in which anything may be read, and those in which anything may be written too.
   std::vector<Path> readable;
   std::vector<Path> writable;
-  /// What was read with the model from `checkpoint_prefix`, if anything.
+  /// If set, it stands in for the files at its prefix.
   std::shared_ptr<const Checkpoint> checkpoint;
-  std::string checkpoint_prefix;
 
   InputFile open(std::string_view path) const;
-  bool has(std::string_view path) const;
   /// Where the path really leads, which is below a writable folder.
   Path for_writing(std::string_view path) const;
   /// The same, after making the folders that lead there.

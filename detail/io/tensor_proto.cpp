@@ -1,5 +1,6 @@
 #include "tensor_proto.hpp"
 
+#include "message_writer.hpp"
 #include "quantized.hpp"
 
 #include <algorithm>
@@ -145,6 +146,17 @@ PartialShape parse_shape(Message message) {
     }
   }
   return has_rank ? PartialShape(std::move(dims)) : PartialShape::unknown();
+}
+
+std::string encode_shape(const PartialShape& shape) {
+  constexpr FieldsOf field{Proto::shape};
+  MessageWriter writer;
+  if (!shape.has_rank()) writer.integer(field("unknown_rank"), 1);
+  for (const Index dim : shape.dims()) {
+    writer.bytes(field("dim"),
+                 MessageWriter().integer(FieldsOf{Proto::dim}("size"), std::max(dim, unknown_dim)).finish());
+  }
+  return writer.finish();
 }
 
 Attribute parse_tensor(Message message, std::size_t& expansion_budget) {

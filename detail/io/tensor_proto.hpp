@@ -15,6 +15,7 @@ DType dtype_from_number(std::int64_t number);
 
 /// A TensorShapeProto.
 PartialShape parse_shape(Message message);
+std::string encode_shape(const PartialShape& shape);
 
 /// A TensorProto, or why it cannot be held. It may list only its first elements, and the last of those then repeats;
 /// the bytes so made are taken from `expansion_budget`.

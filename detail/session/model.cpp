@@ -1,24 +1,76 @@
-#include <runnel/io/graph_def.hpp>
-#include <runnel/session/model.hpp>
+#include "../io/meta_graph.hpp"
+#include "model_parts.hpp"
 
-#include "../kernels/stores.hpp"
+#include <algorithm>
 
 namespace runnel {
+namespace detail {
+namespace {
 
-Model::Model(Graph graph)
-    : graph_(std::make_shared<const Graph>(std::move(graph))), weights_(std::make_shared<detail::SharedWeights>()) {}
+/// The name of one part of a partitioned variable: "w/part_1" is saved within "w", and "w/part_1/Adam" within "w/Adam".
+struct PartName {
+  static constexpr std::string_view marker = "/part_";
 
-Model load_model(const std::filesystem::path& path) {
-  std::error_code unreadable;  // reading reports that better
-  if (std::filesystem::is_directory(path, unreadable)) {
-    const std::string name = detail::quote(path.string());
-    if (exists(path / "saved_model.pb", unreadable) || exists(path / "saved_model.pbtxt", unreadable)) {
-      fail(Code::unimplemented, "{} is a SavedModel, which Runnel cannot load yet; freeze it, as docs/models.md shows",
-           name);
-    }
-    fail(Code::invalid_argument, "{} is a folder; name the GraphDef file itself", name);
+  std::string before;
+  std::string after;
+
+  static std::optional<PartName> parse(const std::string& name) {
+    const std::size_t start = name.rfind(marker);
+    if (start == std::string::npos) return std::nullopt;
+    return PartName{name.substr(0, start), name.substr(std::min(name.find('/', start + 1), name.size()))};
   }
-  return Model(read_graph_def(path));
+
+  std::string whole() const { return before + after; }
+  std::string part(Index number) const { return detail::format("{}{}{}{}", before, marker, number, after); }
+};
+
+/// The graph's parts lie one after another along one axis, however the checkpoint divided the variable.
+std::optional<TensorSlice> slice_of_part(const Graph& graph, const PartName& name, const std::string& variable,
+                                         const Shape& whole) {
+  TensorSlice slice{Dims(whole.rank(), 0), {}};
+  for (Index number = 0;; ++number) {
+    const Node* node = graph.find(name.part(number));
+    const auto* shape = node == nullptr ? nullptr : std::get_if<PartialShape>(node->attributes.find("shape"));
+    if (shape == nullptr || !shape->is_complete() || shape->rank() != whole.rank()) return std::nullopt;
+    slice.lengths = shape->dims();
+    const Shape part = slice.shape_within(whole);
+    if (node->name == variable) return slice;
+    for (int axis = 0; axis < whole.rank(); ++axis) slice.starts[axis] += part[axis] == whole[axis] ? 0 : part[axis];
+  }
+}
+
+}  // namespace
+
+Tensor ModelParts::saved_value(const std::string& variable) const {
+  if (checkpoint->contains(variable)) return checkpoint->read(variable);
+  const std::optional<PartName> name = PartName::parse(variable);
+  if (!name || !checkpoint->contains(name->whole())) return {};
+  const std::optional<TensorSlice> slice = slice_of_part(graph, *name, variable, checkpoint->shape(name->whole()));
+  return slice ? checkpoint->read(name->whole(), *slice) : Tensor();
+}
+
+}  // namespace detail
+
+Model::Model(Graph graph) : parts_(std::make_shared<detail::ModelParts>(detail::ModelParts{std::move(graph)})) {}
+
+const Graph& Model::graph() const { return parts_->graph; }
+
+std::span<const SignatureDef> Model::signatures() const { return parts_->signatures; }
+
+const SignatureDef& Model::signature(std::string_view key) const {
+  const auto found = std::ranges::find(parts_->signatures, key, &SignatureDef::key);
+  if (found == parts_->signatures.end()) {
+    fail(Code::not_found, "the model has no signature {}; it has {}", detail::quote(key),
+         signatures().empty() ? "none" : detail::quote_each(signatures(), &SignatureDef::key));
+  }
+  return *found;
+}
+
+const SignatureDef* Model::default_signature() const {
+  for (const SignatureDef& signature : signatures()) {
+    if (signature.key == "serving_default" || signatures().size() == 1) return &signature;
+  }
+  return nullptr;
 }
 
 }  // namespace runnel

@@ -9,6 +9,7 @@ namespace runnel::detail {
 void add_array_kernels(KernelTable& table);
 void add_binary_kernels(KernelTable& table);
 void add_comparison_kernels(KernelTable& table);
+void add_file_kernels(KernelTable& table);
 void add_image_kernels(KernelTable& table);
 void add_layer_kernels(KernelTable& table);
 void add_product_kernels(KernelTable& table);

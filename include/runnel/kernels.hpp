@@ -10,6 +10,7 @@
 #include <runnel/kernels/cpu/convolution.hpp>
 #include <runnel/kernels/cpu/depthwise.hpp>
 #include <runnel/kernels/cpu/einsum.hpp>
+#include <runnel/kernels/cpu/file.hpp>
 #include <runnel/kernels/cpu/gather.hpp>
 #include <runnel/kernels/cpu/generate.hpp>
 #include <runnel/kernels/cpu/inspect.hpp>

@@ -13,4 +13,5 @@
 #include <runnel/io/graph_def.hpp>
 #include <runnel/io/npy.hpp>
 #include <runnel/session/model.hpp>
+#include <runnel/session/requests.hpp>
 #include <runnel/session/session.hpp>

@@ -217,6 +217,8 @@ TEST_CASE("Ops give the results and the errors that TensorFlow gave") { replay(f
 
 TEST_CASE("Every op has a recorded result") {
   std::set<std::string, std::less<>> covered = {"Const", "Placeholder", "PlaceholderV2"};  // the inputs of the cases
+  // A recording holds no files, so these are tested in test/io and test/session.
+  covered.insert({"MergeV2Checkpoints", "ReadFile", "RestoreV2", "SaveV2", "ShardedFilename", "WriteFile"});
   for (const Node& node : recorded_in(fixtures())) {
     if (node.attributes.find("_error") == nullptr) covered.insert(node.op);
   }

@@ -22,6 +22,7 @@ void FewKernels::add_for_cpu(detail::KernelTable& table) {
   KernelSet<ops::AddV2, ops::Assert, ops::BiasAdd, ops::CheckNumerics, ops::Conv2D, ops::Fill, ops::FusedBatchNormV3,
             ops::MatMul, ops::Mul, ops::Neg, ops::Pack, ops::Pad, ops::RandomUniform, ops::Relu, ops::Reshape,
             ops::Shape, ops::Split, ops::StridedSlice, ops::Sub, ops::Tanh, ops::Where>::add_to<Cpu>(table);
+  table.add<Cpu>(detail::FileOps{});
 }
 
 Outcome run_graph(const Graph& graph, const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,

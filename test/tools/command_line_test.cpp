@@ -55,6 +55,37 @@ TEST_CASE("runnel run prints the fetches, or saves them in order") {
   CHECK(elements<float>(read_npy(shell.folder() / "a/b/1.npy")) == std::vector<float>{9, 8, -9});
 }
 
+TEST_CASE("runnel run takes a SavedModel's signatures, tags and checkpoints") {
+  const Shell shell;
+  std::filesystem::create_directory_symlink(fixture(""), shell.folder() / "saved");
+  write_npy(shell.folder() / "five.npy", Tensor::of<float>({5}, {1, 1, 1, 1, 1}));
+  CHECK(shell.runnel("run saved/tf2 --feed x.npy").out == "y: float32 [1, 2]\n[[2, 6]]\n");
+  check_has(shell.runnel("run saved/tf1 --signature note").out, {"text: string []", "an asset"});
+  for (const char* arguments : {"run --tags gpu,serve saved/tf1 --signature other --feed five.npy",
+                                "run saved/training/graph.pb --checkpoint saved/training --feed x=five.npy --fetch y"}) {
+    check_has(shell.runnel(arguments).out, {"[1.5, 2.5, 3.5, 4.5, 5.5]"});
+  }
+  check_has(shell.runnel("run saved/tf2 --signature wrong").error, {"error: NotFound", "serving_default", "update"});
+  check_has(shell.runnel("run saved/tf2 --tags train").error, {"error: NotFound", "serve"});
+}
+
+TEST_CASE("runnel run lets a model use the directories that it is told to") {
+  const Shell shell;
+  shell.folder().write("in/file", "contents");
+  shell.folder().write("out/copy", "");
+  shell.folder().write("copier/graph", R"(
+    node { name: "from" op: "Const" attr { key: "dtype" value { type: DT_STRING } }
+           attr { key: "value" value { tensor { dtype: DT_STRING string_val: "in/file" } } } }
+    node { name: "to" op: "Const" attr { key: "dtype" value { type: DT_STRING } }
+           attr { key: "value" value { tensor { dtype: DT_STRING string_val: "out/copy" } } } }
+    node { name: "read" op: "ReadFile" input: "from" }
+    node { name: "write" op: "WriteFile" input: ["to", "read"] })");
+  check_has(shell.runnel("run copier/graph --target write --allow-write out").error, {"PermissionDenied", "in/file"});
+  check_has(shell.runnel("run copier/graph --target write --allow-read .").error, {"PermissionDenied", "out/copy"});
+  CHECK(shell.runnel("run --allow-read in --allow-write out copier/graph --target write").status == 0);
+  CHECK(bytes_of(shell.folder() / "out/copy") == "contents");
+}
+
 TEST_CASE("runnel bench reports JSON") {
   const auto report =
       nlohmann::json::parse(Shell().runnel("bench model --feed x=x.npy --fetch y --json --seconds 0 --repeat 7").out);

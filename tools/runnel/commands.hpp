@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/devices/instruction_set.hpp>
+#include <runnel/session/model.hpp>
 
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@ namespace runnel::cli {
 /// The flags that `run` and `bench` share.
 struct RunFlags {
   std::string model;
+  LoadOptions load;
+  std::string signature;           // empty for the default one
   std::vector<std::string> feeds;  // each NAME=FILE
   std::vector<std::string> fetches;
   std::vector<std::string> targets;

@@ -15,7 +15,31 @@ namespace {
 using runnel::cli::RunFlags;
 
 void add_model(CLI::App& command, std::string& model) {
-  command.add_option("MODEL", model, "A frozen TensorFlow graph (a binary GraphDef)")->required()->type_name("FILE");
+  command.add_option("MODEL", model, "A SavedModel folder, a GraphDef or a .meta file, binary or text")
+      ->required()
+      ->type_name("PATH");
+}
+
+void add_load_flags(CLI::App& command, runnel::LoadOptions& options) {
+  command
+      .add_option("--tags", options.tags, "The tags of the graph in a SavedModel (default: serve, or the only graph)")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "--checkpoint", [&options](const std::string& path) { options.checkpoint = path; },
+          "Restore the variables from this checkpoint")
+      ->type_name("PREFIX");
+  const auto directories = [&](const char* name, std::vector<std::filesystem::path>& paths, const char* help) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            name, [&paths](const std::vector<std::string>& given) { paths.assign(given.begin(), given.end()); }, help)
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+  };
+  directories("--allow-read", options.allow_read, "Let the model read the files in this directory");
+  directories("--allow-write", options.allow_write, "Let the model read and write the files in this directory");
 }
 
 void add_run_flags(CLI::App& command, RunFlags& flags) {
@@ -23,10 +47,13 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
     command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
   };
   add_model(command, flags.model);
+  add_load_flags(command, flags.load);
+  command.add_option("--signature", flags.signature, "The signature whose keys are names (default: serving_default)")
+      ->type_name("KEY");
   repeatable("--feed", flags.feeds, "NAME=FILE.npy",
-             "A value for a tensor; the name can go if the model has one input");
+             "A value for an input key or a tensor; the name can go if the model has one input");
   repeatable("--fetch", flags.fetches, "NAME",
-             "A tensor to compute, as node or node:index (default: the model's outputs)");
+             "An output key, node or node:index to compute (default: all the outputs)");
   repeatable("--target", flags.targets, "NODE", "A node to run without fetching anything from it");
   repeatable("--init", flags.inits, "NODE", "A node to run once beforehand, with no feeds");
   command.add_option("--out", flags.out, "Write the fetches there as 0.npy, 1.npy, ...")->type_name("DIR");
@@ -56,14 +83,14 @@ void parse_and_run(int argc, char** argv) {
 
   CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save the results");
   add_run_flags(run, flags);
-  run.footer("Example:\n  runnel run model.pb --feed x=x.npy --fetch y --out results");
+  run.footer("Example:\n  runnel run my_model --feed x=x.npy --fetch y --out results");
 
   CLI::App& bench = *app.add_subcommand("bench", "Time a model");
   add_run_flags(bench, flags);
   bench.get_option("--repeat")->description("Time at least this many runs");
   bench.add_option("--seconds", timing.seconds, "Time runs for at least this long (default: 1)")->type_name("S");
   bench.add_flag("--json", timing.json, R"(Print {"median_us": .., "first_ms": .., "peak_mb": .., ...})");
-  bench.footer("Example:\n  runnel bench model.pb --feed x=x.npy --fetch y --json");
+  bench.footer("Example:\n  runnel bench my_model --feed x=x.npy --fetch y --json");
 
   CLI::App& inspect = *app.add_subcommand("inspect", "List a model's inputs, outputs and ops, and what is unsupported");
   add_model(inspect, flags.model);

@@ -17,16 +17,14 @@
 namespace runnel::cli {
 namespace {
 
-std::string only_input(const Graph& graph, const std::string& flag) {
-  std::vector<std::string> names;
-  for (const Node& node : graph.nodes()) {
-    if (must_be_fed(node)) names.push_back(node.name);
-  }
-  if (names.size() != 1) {
+std::string only_input(const std::vector<std::string>& inputs, const std::string& flag) {
+  if (inputs.size() != 1) {
+    std::vector<std::string> names(inputs.size());
+    std::ranges::transform(inputs, names.begin(), printable);
     fail(Code::invalid_argument, "--feed {} needs the form NAME=FILE.npy; the model's inputs are {}",
          detail::quote(flag), names);
   }
-  return names.front();
+  return inputs.front();
 }
 
 /// The feeds, with an empty name where a flag gives none.
@@ -44,22 +42,34 @@ std::vector<Feed> read_feeds(const RunFlags& flags) {
 class Job {
  public:
   Job(const RunFlags& flags, std::vector<Feed> feeds)
-      : model_(load_model(flags.model)),
+      : model_(load_model(flags.model, flags.load)),
+        signature_(flags.signature.empty() ? nullptr : &model_.signature(flags.signature)),
         session_(model_, SingleThreadedCpu(flags.instructions), InlineExecutor(), {.optimize = !flags.no_optimize}),
         feeds_(std::move(feeds)),
-        fetches_(flags.fetches.empty() && flags.targets.empty() ? output_names(model_.graph()) : flags.fetches),
+        fetches_(flags.fetches.empty() && flags.targets.empty() ? endpoints().fetches : flags.fetches),
         targets_(flags.targets) {
     for (std::size_t i = 0; i < feeds_.size(); ++i) {
-      if (feeds_[i].name.empty()) feeds_[i].name = only_input(model_.graph(), flags.feeds[i]);
+      if (feeds_[i].name.empty()) feeds_[i].name = only_input(endpoints().feeds, flags.feeds[i]);
     }
-    for (const std::string& node : flags.inits) session_.run({}, {}, {node});
+    for (const std::string& node : flags.inits) run({}, {}, {node});
   }
 
-  std::vector<Tensor> run() const { return session_.run(feeds_, fetches_, targets_); }
+  std::vector<Tensor> run() const { return run(feeds_, fetches_, targets_); }
   const std::vector<std::string>& fetches() const { return fetches_; }
 
  private:
+  Request endpoints() const {
+    return signature_ == nullptr ? detail::default_request(model_) : detail::whole_request(*signature_);
+  }
+
+  std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
+                          const std::vector<std::string>& targets) const {
+    return signature_ == nullptr ? session_.run(feeds, fetches, targets)
+                                 : session_.call(signature_->key, feeds, fetches, targets);
+  }
+
   Model model_;
+  const SignatureDef* signature_;  // null for the default one
   Session<> session_;
   std::vector<Feed> feeds_;
   std::vector<std::string> fetches_;

@@ -3,15 +3,20 @@
 #include <runnel/graph/graph.hpp>
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 namespace runnel {
 
-/// Reads a binary GraphDef. The graph keeps no reference to `bytes`. Fails with DataLoss if they are damaged, and
-/// with InvalidArgument, naming the format, if they are something else that is known.
+/// Reads a GraphDef, binary or text. The graph keeps no reference to `bytes`. Fails with DataLoss if binary bytes are
+/// damaged, and with InvalidArgument at a line of bad text or, naming the format, if they are something else.
 Graph parse_graph_def(std::string_view bytes);
 
 /// The same from a file of any name.
 Graph read_graph_def(const std::filesystem::path& path);
+
+/// The graph and its functions as a binary GraphDef, which TensorFlow can import.
+std::string serialize_graph_def(const Graph& graph);
+void write_graph_def(const std::filesystem::path& path, const Graph& graph);
 
 }  // namespace runnel

@@ -1,31 +1,70 @@
 #pragma once
 
 #include <runnel/graph/graph.hpp>
+#include <runnel/graph/signature_def.hpp>
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace runnel {
 namespace detail {
-class SharedWeights;
-class SessionState;
+struct ModelParts;
 }  // namespace detail
 
-/// A graph that will not change, and the weights that its sessions have packed. Copies share both.
+/// A graph that will not change, with its signatures, its checkpoint and assets, and the weights that its sessions
+/// have packed. Copies share all of these.
 class Model {
  public:
+  /// A model that has no signature, and may use no file.
   explicit Model(Graph graph);
+  explicit Model(std::shared_ptr<const detail::ModelParts> parts) : parts_(std::move(parts)) {}
 
-  const Graph& graph() const { return *graph_; }
+  const Graph& graph() const;
+
+  /// Sorted by key. A GraphDef has none.
+  std::span<const SignatureDef> signatures() const;
+  /// Fails with NotFound, listing the keys, if there is no such signature.
+  const SignatureDef& signature(std::string_view key) const;
+  /// "serving_default", or else the only signature; null if there is neither.
+  const SignatureDef* default_signature() const;
+
+  /// For Runnel's own use.
+  const detail::ModelParts& parts() const { return *parts_; }
 
  private:
-  friend class detail::SessionState;
-
-  std::shared_ptr<const Graph> graph_;
-  std::shared_ptr<detail::SharedWeights> weights_;
+  std::shared_ptr<const detail::ModelParts> parts_;
 };
 
-/// Reads a frozen GraphDef, whatever the file is called. The file is not used again.
-Model load_model(const std::filesystem::path& path);
+struct LoadOptions {
+  /// All the tags of the graph to take from a SavedModel. Without any: "serve", or else the only graph.
+  std::vector<std::string> tags{};
+  /// The checkpoint to restore the variables from: its prefix, one of its files, or a folder with a `checkpoint` file.
+  /// Without it, a SavedModel takes its own, and a .meta file the one of its name.
+  std::filesystem::path checkpoint{};
+  /// The model's ops may read what is in these directories, beside its own files.
+  std::vector<std::filesystem::path> allow_read{};
+  /// They may read and write what is in these. Without any, they can write nothing.
+  std::vector<std::filesystem::path> allow_write{};
+};
+
+/// Reads a SavedModel, a GraphDef or a .meta file, binary or text, whatever the file is called. A SavedModel is its
+/// folder, its saved_model.pb, or a folder of numbered versions, of which the highest counts. The checkpoint and the
+/// assets are read now, so changing the files later changes nothing.
+Model load_model(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// The bytes of a model's files, by their names within its folder, such as "variables/variables.index".
+using MemoryFiles = std::map<std::string, std::string_view, std::less<>>;
+
+/// The same, with no file opened. The graph is in saved_model.pb or saved_model.pbtxt, or else in the only file that
+/// ends in .pb, .pbtxt or .meta. `options.checkpoint` names one among the files. The model keeps no reference to them.
+Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& options = {});
+/// The same for a model that is one file.
+Model load_model_from_memory(std::string_view bytes, const LoadOptions& options = {});
 
 }  // namespace runnel

@@ -1,0 +1,149 @@
+#include "meta_graph.hpp"
+
+#include "tensor_proto.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace runnel::detail {
+namespace {
+
+using TagSet = std::set<std::string_view>;
+
+TagSet tags_of(std::string_view meta_graph) {
+  const std::string_view info = bytes_field(meta_graph, FieldsOf{Proto::meta_graph}("meta_info_def"));
+  const std::vector<std::string_view> tags = repeated_field(info, FieldsOf{Proto::meta_info}("tags"));
+  return {tags.begin(), tags.end()};
+}
+
+std::string_view with_tags(const std::vector<std::string_view>& meta_graphs, const std::vector<std::string>& tags) {
+  const TagSet wanted = tags.empty() ? TagSet{"serve"} : TagSet(tags.begin(), tags.end());
+  std::vector<std::string> others;
+  for (const std::string_view meta_graph : meta_graphs) {
+    if (tags_of(meta_graph) == wanted || (tags.empty() && meta_graphs.size() == 1)) return meta_graph;
+    others.push_back(quote_each(tags_of(meta_graph)));
+  }
+  fail(Code::not_found, "the model has no graph with the tags {}; it has {}", quote_each(wanted),
+       others.empty() ? "no graph at all" : join(others, " and "));
+}
+
+void add_tensor_info(const std::string& key, std::string_view bytes, std::vector<TensorInfo>& infos, int depth = 0) {
+  constexpr FieldsOf field{Proto::tensor_info};
+  require(depth < max_message_depth / 2, "its composite tensors nest too deeply");
+  const DType dtype = dtype_from_number(number_field(bytes, field("dtype")));
+  PartialShape shape = PartialShape::unknown();
+  for (const std::string_view given : repeated_field(bytes, field("tensor_shape"))) shape = parse_shape(Message(given));
+
+  if (const std::string_view sparse = bytes_field(bytes, field("coo_sparse")); !sparse.empty()) {
+    constexpr FieldsOf part{Proto::coo_sparse};
+    const auto name = [&](std::uint32_t number) { return std::string(bytes_field(sparse, number)); };
+    const Index rank = shape.has_rank() ? shape.rank() : unknown_dim;
+    infos.push_back({key + "/indices", name(part("indices_tensor_name")), DType::int64, {unknown_dim, rank}});
+    infos.push_back({key + "/values", name(part("values_tensor_name")), dtype, {unknown_dim}});
+    infos.push_back({key + "/dense_shape", name(part("dense_shape_tensor_name")), DType::int64, {rank}});
+  } else if (const std::string_view composite = bytes_field(bytes, field("composite_tensor")); !composite.empty()) {
+    int position = 0;
+    for (const std::string_view part : repeated_field(composite, FieldsOf{Proto::composite_tensor}("components"))) {
+      add_tensor_info(detail::format("{}/{}", key, position++), part, infos, depth + 1);
+    }
+  } else {
+    infos.push_back({key, std::string(bytes_field(bytes, field("name"))), dtype, shape});
+  }
+}
+
+std::vector<TensorInfo> parse_tensor_infos(std::string_view signature, std::uint32_t field) {
+  std::vector<TensorInfo> infos;
+  for (const std::string_view encoded : repeated_field(signature, field)) {
+    const MapEntry entry(encoded);
+    add_tensor_info(std::string(entry.key), entry.value, infos);
+  }
+  std::ranges::sort(infos, {}, &TensorInfo::key);
+  return infos;
+}
+
+std::string node_of_tensor(std::string_view tensor) { return std::string(TensorName::parse(tensor).node); }
+
+void read_signatures(std::string_view bytes, MetaGraph& meta) {
+  constexpr FieldsOf field{Proto::signature};
+  for (const std::string_view encoded : repeated_field(bytes, FieldsOf{Proto::meta_graph}("signature_def"))) {
+    const MapEntry entry(encoded);
+    SignatureDef signature{std::string(entry.key), parse_tensor_infos(entry.value, field("inputs")),
+                           parse_tensor_infos(entry.value, field("outputs"))};
+    if (signature.key == "__saved_model_init_op") {
+      if (!signature.outputs.empty()) meta.init_node = node_of_tensor(signature.outputs.front().tensor);
+    } else {
+      meta.signatures.push_back(std::move(signature));
+    }
+  }
+  std::ranges::sort(meta.signatures, {}, &SignatureDef::key);
+}
+
+std::optional<std::string_view> find_collection(std::string_view meta_graph, std::string_view key) {
+  for (const std::string_view encoded : repeated_field(meta_graph, FieldsOf{Proto::meta_graph}("collection_def"))) {
+    if (const MapEntry entry(encoded); entry.key == key) return entry.value;
+  }
+  return std::nullopt;
+}
+
+std::string init_node_of_collections(std::string_view meta_graph) {
+  for (const std::string_view key : {"saved_model_main_op", "legacy_init_op"}) {
+    const std::optional<std::string_view> collection = find_collection(meta_graph, key);
+    if (!collection) continue;
+    const std::string_view list = bytes_field(*collection, FieldsOf{Proto::collection}("node_list"));
+    const std::vector<std::string_view> nodes = repeated_field(list, FieldsOf{Proto::node_list}("value"));
+    if (nodes.size() != 1) {
+      fail(Code::failed_precondition, "the collection {} must hold one node, but holds {}", key, nodes.size());
+    }
+    return node_of_tensor(nodes.front());
+  }
+  return "";
+}
+
+void read_assets(std::string_view bytes, MetaGraph& meta) {
+  std::vector<std::string_view> assets = repeated_field(bytes, FieldsOf{Proto::meta_graph}("asset_file_def"));
+  if (assets.empty()) {
+    const std::string_view collection = find_collection(bytes, "saved_model_assets").value_or("");
+    const std::string_view list = bytes_field(collection, FieldsOf{Proto::collection}("any_list"));
+    for (const std::string_view any : repeated_field(list, FieldsOf{Proto::any_list}("value"))) {
+      assets.push_back(bytes_field(any, FieldsOf{Proto::any}("value")));
+    }
+  }
+  constexpr FieldsOf field{Proto::asset_file};
+  for (const std::string_view asset : assets) {
+    const std::string_view info = bytes_field(asset, field("tensor_info"));
+    meta.assets[node_of_tensor(bytes_field(info, FieldsOf{Proto::tensor_info}("name")))] =
+        bytes_field(asset, field("filename"));
+  }
+}
+
+MetaGraph parse_meta_graph(std::string_view bytes) {
+  constexpr FieldsOf field{Proto::meta_graph};
+  MetaGraph meta{bytes_field(bytes, field("graph_def"))};
+  const std::string_view saver = bytes_field(bytes, field("saver_def"));
+  meta.checkpoint_tensor = bytes_field(saver, FieldsOf{Proto::saver}("filename_tensor_name"));
+  meta.restore_node = node_of_tensor(bytes_field(saver, FieldsOf{Proto::saver}("restore_op_name")));
+  read_signatures(bytes, meta);
+  if (meta.init_node.empty()) meta.init_node = init_node_of_collections(bytes);
+  read_assets(bytes, meta);
+  return meta;
+}
+
+}  // namespace
+
+MetaGraph select_meta_graph(const ModelMessage& message, const std::vector<std::string>& tags) {
+  if (message.type() == Proto::graph) {
+    if (!tags.empty()) fail(Code::not_found, "a GraphDef has no tags, so none is {}", quote_each(tags));
+    return {message.wire()};
+  }
+  const bool is_saved_model = message.type() == Proto::saved_model;
+  try {
+    return parse_meta_graph(with_tags(is_saved_model
+                                          ? repeated_field(message.wire(), FieldsOf{Proto::saved_model}("meta_graphs"))
+                                          : std::vector{message.wire()},
+                                      tags));
+  } catch (const protozero::exception&) {
+    rethrow_as_damage(is_saved_model ? "a SavedModel" : "a MetaGraph");
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "schema.hpp"
+
+#include <runnel/core/function_ref.hpp>
+#include <runnel/graph/graph.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace runnel::detail {
+
+/// The GraphDef, MetaGraphDef or SavedModel that some bytes hold, as text or not. The bytes must outlive it.
+class ModelMessage {
+ public:
+  /// Fails, naming the format, if they are something else that is known.
+  explicit ModelMessage(std::string_view bytes);
+
+  /// `Proto::graph`, `Proto::meta_graph` or `Proto::saved_model`.
+  Proto type() const { return type_; }
+  std::string_view wire() const { return from_text_ ? *from_text_ : bytes_; }
+
+ private:
+  std::string_view bytes_;
+  std::optional<std::string> from_text_;
+  Proto type_ = Proto::graph;
+};
+
+/// A GraphDef in the wire format. `edit` may change each node that is not in a function.
+Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit);
+
+}  // namespace runnel::detail

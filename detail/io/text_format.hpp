@@ -1,0 +1,18 @@
+#pragma once
+
+#include "schema.hpp"
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace runnel::detail {
+
+/// The first of the `candidates` to have one of the text's outermost fields; nothing if the text is no such message.
+std::optional<Proto> message_of_text(std::string_view text, std::initializer_list<Proto> candidates);
+
+/// The message in the wire format, without the fields that the schema lacks. An error gives the line and the column.
+std::string text_to_wire(std::string_view text, Proto message);
+
+}  // namespace runnel::detail

@@ -1,0 +1,149 @@
+#include "../io/meta_graph.hpp"
+#include "model_parts.hpp"
+#include "storage.hpp"
+
+namespace runnel {
+namespace detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> real_folders(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> real;
+  for (const fs::path& folder : folders) {
+    std::error_code error;
+    real.push_back(fs::canonical(folder, error));
+    if (error || !fs::is_directory(real.back(), error)) {
+      fail(Code::not_found, "cannot allow {}: there is no such directory", quote(folder.string()));
+    }
+  }
+  return real;
+}
+
+/// Puts a model together from the file with its graph and what lies around that.
+class ModelLoader {
+ public:
+  ModelLoader(const Storage& storage, const fs::path& file, std::string_view bytes, const LoadOptions& options)
+      : storage_(storage),
+        options_(options),
+        file_(file),
+        message_(bytes),
+        meta_(select_meta_graph(message_, options.tags)) {
+    files_.readable = real_folders(options.allow_read);
+    files_.writable = real_folders(options.allow_write);
+  }
+
+  void use_folder_on_disk() {
+    std::error_code error;
+    if (!fs::is_regular_file(file_, error)) return;  // a pipe has no folder
+    files_.home = fs::canonical(file_.has_parent_path() ? file_.parent_path() : ".", error);
+    if (error) return;
+    // Only a file of this name shows that the folder was made for the model.
+    const bool owns_folder = is_saved_model() && file_.stem() == "saved_model";
+    (owns_folder ? files_.readable : files_.listed).push_back(files_.home);
+    hold_assets();
+  }
+
+  void use_files_in_memory(const MemoryFiles& files) {
+    const std::string prefix = checkpoint_prefix();
+    for (const auto& [name, bytes] : files) {
+      const fs::path path = fs::path(name).lexically_normal();
+      const bool is_checkpoint =
+          !prefix.empty() && fs::path(path).replace_extension() == fs::path(prefix).lexically_normal();
+      if (path != file_ && !is_checkpoint) files_.held[path] = std::make_shared<std::string>(bytes);
+    }
+  }
+
+  Model finish() {
+    ModelParts parts{parse_graph_message(meta_.graph, [&](Node& node) { point_to_asset(node); }),
+                     std::move(meta_.signatures)};
+    if (std::string prefix = checkpoint_prefix(); !prefix.empty()) {
+      parts.checkpoint = std::make_shared<Checkpoint>(
+          std::move(prefix), [&](const std::string& path) { return storage_.open(path); },
+          [](std::string_view /*name*/) { return true; });
+      if (!meta_.restore_node.empty()) parts.restore = {{meta_.checkpoint_tensor}, {}, {meta_.restore_node}};
+    }
+    if (!meta_.init_node.empty()) parts.init = {{}, {}, {meta_.init_node}};
+    parts.files = std::make_shared<Files>(std::move(files_));
+    return Model(std::make_shared<ModelParts>(std::move(parts)));
+  }
+
+ private:
+  bool is_saved_model() const { return message_.type() == Proto::saved_model; }
+
+  /// Empty if the model has none.
+  std::string checkpoint_prefix() const {
+    if (!options_.checkpoint.empty()) return storage_.checkpoint_prefix(options_.checkpoint);
+    if (message_.type() == Proto::graph) return "";
+    const fs::path own =
+        is_saved_model() ? file_.parent_path() / "variables/variables" : fs::path(file_).replace_extension();
+    return storage_.has_file(index_path(own.string())) ? own.string() : "";
+  }
+
+  fs::path asset_path(const std::string& name) const {
+    const fs::path relative = (fs::path("assets") / name).lexically_normal();
+    if (relative.is_absolute() || *relative.begin() == "..") {
+      fail(Code::permission_denied, "the name of the asset {} leads out of the model's folder", quote(name));
+    }
+    return files_.home / relative;
+  }
+
+  void hold_assets() {
+    Files allowed = files_;
+    // In a Hugging Face cache, each file of a model is a link into one folder, which is the model's own too.
+    std::error_code error;
+    const fs::path real_folder = fs::canonical(file_, error).parent_path();
+    if (real_folder.filename() == "blobs") allowed.listed.push_back(real_folder);
+    for (const auto& [node, name] : meta_.assets) {
+      const fs::path path = asset_path(name);
+      // As in TensorFlow, a missing asset fails only what reads it.
+      if (files_.held.contains(path) || !fs::exists(path, error) || fs::is_directory(path, error)) continue;
+      files_.held[path] = std::make_shared<std::string>(read_model_file(&allowed, path.string()));
+    }
+  }
+
+  /// TensorFlow feeds these nodes while it loads. As constants they hold in every run.
+  void point_to_asset(Node& node) const {
+    const auto asset = meta_.assets.find(node.name);
+    if (asset == meta_.assets.end()) return;
+    const Tensor path = Tensor::scalar(asset_path(asset->second).string());
+    node = {node.name, "Const", {}, {{"dtype", DType::string}, {"value", path}}};
+  }
+
+  const Storage& storage_;
+  const LoadOptions& options_;
+  fs::path file_;
+  ModelMessage message_;
+  MetaGraph meta_;
+  Files files_;
+};
+
+}  // namespace
+}  // namespace detail
+
+Model load_model(const std::filesystem::path& path, const LoadOptions& options) {
+  const detail::Storage disk;
+  const std::filesystem::path file = disk.graph_file(path);
+  const std::string bytes = detail::read_file(file);
+  try {
+    detail::ModelLoader loader(disk, file, bytes, options);
+    loader.use_folder_on_disk();
+    return loader.finish();
+  } catch (...) {
+    detail::rethrow_in(detail::quote(file.string()));
+  }
+}
+
+Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& options) {
+  const detail::Storage memory(files);
+  const std::filesystem::path file = memory.graph_file({});
+  detail::ModelLoader loader(memory, file, memory.bytes_in_memory(file), options);
+  loader.use_files_in_memory(files);
+  return loader.finish();
+}
+
+Model load_model_from_memory(std::string_view bytes, const LoadOptions& options) {
+  return load_model_from_memory(MemoryFiles{{"saved_model.pb", bytes}}, options);
+}
+
+}  // namespace runnel

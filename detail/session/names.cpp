@@ -1,0 +1,86 @@
+#include "names.hpp"
+
+#include "../io/meta_graph.hpp"
+
+#include <runnel/graph/endpoints.hpp>
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+class NameResolver {
+ public:
+  NameResolver(const Model& model, const SignatureDef* signature) : model_(model), signature_(signature) {}
+
+  std::string resolve(const std::string& name, std::string_view use) const {
+    const bool is_fed = use == "feed";
+    if (signature_ != nullptr) {
+      for (const bool among_inputs : {is_fed, !is_fed}) {
+        const std::vector<TensorInfo>& infos = among_inputs ? signature_->inputs : signature_->outputs;
+        const auto found = std::ranges::find(infos, name, &TensorInfo::key);
+        if (found != infos.end()) return found->tensor;
+      }
+    }
+    const std::string_view node = TensorName::parse(name).node;
+    if (model_.signatures().empty() || model_.graph().find(node) != nullptr) return name;
+    const Code code = use == "target" ? Code::not_found : Code::invalid_argument;
+    if (signature_ == nullptr) {
+      fail(code, "the {} {} names no node of the graph; to use keys, choose one of the signatures {}", use, quote(name),
+           quote_each(model_.signatures(), &SignatureDef::key));
+    }
+    fail(code, "the {} {} is neither a node of the graph nor a key of the signature {}, whose {} are {}", use,
+         quote(name), quote(signature_->key), is_fed ? "inputs" : "outputs",
+         quote_each(is_fed ? signature_->inputs : signature_->outputs, &TensorInfo::key));
+  }
+
+ private:
+  const Model& model_;
+  const SignatureDef* signature_;
+};
+
+}  // namespace
+
+Request resolve_names(const Model& model, const SignatureDef* signature, Request request) {
+  const NameResolver resolver(model, signature);
+  for (std::string& name : request.feeds) name = resolver.resolve(name, "feed");
+  for (std::string& name : request.fetches) name = resolver.resolve(name, "fetch");
+  for (std::string& name : request.targets) {
+    const std::string resolved = resolver.resolve(name, "target");
+    if (resolved != name) name = TensorName::parse(resolved).node;
+  }
+  return request;
+}
+
+Request whole_request(const SignatureDef& signature) {
+  Request request;
+  for (const TensorInfo& input : signature.inputs) request.feeds.push_back(input.key);
+  for (const TensorInfo& output : signature.outputs) request.fetches.push_back(output.key);
+  return request;
+}
+
+Request default_request(const Model& model) {
+  if (const SignatureDef* signature = model.default_signature()) return whole_request(*signature);
+  require(model.signatures().empty(), "the model has no default signature; choose one of {}",
+          quote_each(model.signatures(), &SignatureDef::key));
+  Request request{{}, output_names(model.graph())};
+  for (const Node& node : model.graph().nodes()) {
+    if (must_be_fed(node)) request.feeds.push_back(node.name);
+  }
+  return request;
+}
+
+void rethrow_with_keys(const Error& error, const SignatureDef& signature) {
+  std::string message(error.message());
+  for (const TensorInfo& input : signature.inputs) {
+    const std::string_view node = TensorName::parse(input.tensor).node;
+    const auto mentions = [&](std::string_view name) { return error.message().find(quote(name)) != std::string::npos; };
+    if (node != input.key && (mentions(node) || mentions(input.tensor))) {
+      message += detail::format("; {} is the input {} of the signature {}", quote(node), quote(input.key),
+                                quote(signature.key));
+    }
+  }
+  throw Error(error.code(), message);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <runnel/session/requests.hpp>
+
+#include <string>
+
+namespace runnel::detail {
+
+/// The request with each key of the signature, which may be null, replaced by its tensor. A name that is neither a key
+/// nor a node fails here if there are keys to list, and is otherwise left to the planner.
+Request resolve_names(const Model& model, const SignatureDef* signature, Request request);
+
+/// Rethrows the planner's error, with the key of any tensor of the signature that it names.
+[[noreturn]] void rethrow_with_keys(const Error& error, const SignatureDef& signature);
+
+}  // namespace runnel::detail

@@ -1,0 +1,106 @@
+#include "storage.hpp"
+
+#include "../io/bundle.hpp"
+#include "../io/message.hpp"
+#include "../io/meta_graph.hpp"
+#include "../io/text_format.hpp"
+
+#include <charconv>
+
+namespace runnel::detail {
+
+Storage::Storage(const MemoryFiles& files) : is_memory_(true) {
+  for (const auto& [name, bytes] : files) memory_.emplace(Path(name).lexically_normal(), bytes);
+}
+
+bool Storage::has_file(const Path& path) const {
+  std::error_code absent;
+  return is_memory_ ? memory_.contains(path.lexically_normal()) : std::filesystem::is_regular_file(path, absent);
+}
+
+InputFile Storage::open(const Path& path) const {
+  return is_memory_ ? InputFile::in_memory(bytes_in_memory(path)) : InputFile(path);
+}
+
+std::string_view Storage::bytes_in_memory(const Path& path) const {
+  if (!has_file(path)) fail(Code::not_found, "{} is not among the model's files", quote(path.string()));
+  return memory_.at(path.lexically_normal());
+}
+
+/// Empty if there is none.
+Storage::Path Storage::saved_model_in(const Path& folder) const {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (has_file(folder / name)) return folder / name;
+  }
+  return {};
+}
+
+Storage::Path Storage::graph_file_in_memory() const {
+  std::vector<std::string> graphs;
+  for (const auto& [name, bytes] : memory_) {
+    const Path ending = name.extension();
+    if (ending == ".pb" || ending == ".pbtxt" || ending == ".meta") graphs.push_back(name.string());
+  }
+  if (graphs.size() != 1) {
+    fail(Code::not_found,
+         "the files must include saved_model.pb, or else just one .pb, .pbtxt or .meta file, but have {}",
+         graphs.empty() ? "none" : quote_each(graphs));
+  }
+  return graphs.front();
+}
+
+Storage::Path Storage::latest_version_in(const Path& folder) const {
+  std::map<std::uint64_t, Path> versions;
+  std::error_code unreadable;
+  for (std::filesystem::directory_iterator entry(folder, unreadable), end; entry != end; entry.increment(unreadable)) {
+    const std::string name = entry->path().filename().string();
+    std::uint64_t number = 0;
+    const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+    const Path file = saved_model_in(entry->path());
+    if (error == std::errc() && stop == name.data() + name.size() && !file.empty()) versions[number] = file;
+  }
+  if (versions.empty()) {
+    fail(Code::not_found,
+         "the folder {} has no saved_model.pb or saved_model.pbtxt, nor numbered versions with one; for a GraphDef or "
+         "a .meta file, name the file itself",
+         quote(folder.string()));
+  }
+  return versions.rbegin()->second;
+}
+
+Storage::Path Storage::graph_file(const Path& given) const {
+  if (std::error_code absent; !is_memory_ && !std::filesystem::is_directory(given, absent)) return given;
+  if (Path file = saved_model_in(given); !file.empty()) return file;
+  return is_memory_ ? graph_file_in_memory() : latest_version_in(given);
+}
+
+std::string Storage::checkpoint_prefix(const Path& given) const {
+  Path prefix = given;
+  if (const Path state = given.filename() == "checkpoint" && has_file(given) ? given : given / "checkpoint";
+      !has_file(index_path(given.string())) && has_file(state)) {
+    try {
+      const std::string wire = text_to_wire(open(state).read_all(), Proto::checkpoint_state);
+      const std::string_view latest = bytes_field(wire, FieldsOf{Proto::checkpoint_state}("model_checkpoint_path"));
+      // It often holds a path of the machine that trained the model.
+      prefix = state.parent_path() / latest.substr(latest.find_last_of("/\\") + 1);
+    } catch (...) {
+      rethrow_in(quote(state.string()));
+    }
+  }
+  if (has_file(index_path(prefix.string()))) return prefix.string();
+  if (has_file(prefix)) {
+    std::string stem = Path(prefix).replace_extension().string();
+    if (has_file(index_path(stem))) return stem;
+    const InputFile file = open(prefix);
+    std::string ending(std::min<std::size_t>(file.size(), sorted_table_magic.size()), '\0');
+    file.read(file.size() - ending.size(), ending);
+    if (ending == sorted_table_magic) {
+      fail(Code::unimplemented, "{} is a checkpoint of the V1 format; restore it in TensorFlow, and save it again",
+           quote(prefix.string()));
+    }
+  }
+  fail(Code::not_found, "there is no checkpoint at {}: that takes the file {}, or a folder with a file \"checkpoint\"",
+       quote(prefix.string()), quote(index_path(prefix.string())));
+}
+
+}  // namespace runnel::detail

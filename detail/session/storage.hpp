@@ -1,0 +1,40 @@
+#pragma once
+
+#include "../io/file.hpp"
+
+#include <runnel/session/model.hpp>
+
+#include <filesystem>
+#include <string>
+
+namespace runnel::detail {
+
+/// Where the host keeps a model: on the disk, or in memory. Only the loader reads through it; the model's ops cannot.
+class Storage {
+ public:
+  using Path = std::filesystem::path;
+
+  /// The disk.
+  Storage() = default;
+  /// The bytes must outlive it.
+  explicit Storage(const MemoryFiles& files);
+
+  bool has_file(const Path& path) const;
+  InputFile open(const Path& path) const;
+  std::string_view bytes_in_memory(const Path& path) const;
+
+  /// The file with the graph, for what the host named as a model.
+  Path graph_file(const Path& given) const;
+  /// The prefix, for what the host named as a checkpoint.
+  std::string checkpoint_prefix(const Path& given) const;
+
+ private:
+  Path saved_model_in(const Path& folder) const;
+  Path graph_file_in_memory() const;
+  Path latest_version_in(const Path& folder) const;
+
+  bool is_memory_ = false;
+  std::map<Path, std::string_view> memory_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/shape.hpp>
+
+#include <string>
+#include <vector>
+
+namespace runnel {
+
+/// An input or an output of a signature. A sparse tensor is three of these, whose keys end in "/indices", "/values"
+/// and "/dense_shape"; the parts of another composite tensor end in "/0", "/1", ...
+struct TensorInfo {
+  std::string key;
+  std::string tensor;  ///< "node:index"
+  DType dtype = DType::invalid;
+  PartialShape shape = PartialShape::unknown();
+};
+
+/// One way to call a SavedModel. Its inputs and its outputs are sorted by key.
+struct SignatureDef {
+  std::string key;
+  std::vector<TensorInfo> inputs{};
+  std::vector<TensorInfo> outputs{};
+};
+
+}  // namespace runnel
