@@ -6,15 +6,21 @@
 
 namespace runnel::detail {
 
+void add_arrangement_kernels(KernelTable& table);
 void add_array_kernels(KernelTable& table);
 void add_binary_kernels(KernelTable& table);
 void add_comparison_kernels(KernelTable& table);
 void add_file_kernels(KernelTable& table);
 void add_image_kernels(KernelTable& table);
 void add_layer_kernels(KernelTable& table);
+void add_measure_kernels(KernelTable& table);
 void add_product_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
+void add_scatter_kernels(KernelTable& table);
+void add_special_kernels(KernelTable& table);
+void add_spectral_kernels(KernelTable& table);
 void add_text_kernels(KernelTable& table);
 void add_unary_kernels(KernelTable& table);
+void add_volume_kernels(KernelTable& table);
 
 }  // namespace runnel::detail

@@ -7,6 +7,7 @@
 
 #include <complex>
 #include <limits>
+#include <numbers>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +36,40 @@ TEST_CASE("Mfcc refuses frequencies that the spectrum does not reach") {
   const std::vector inputs = {random_floats({1, 1, 9}), Tensor::scalar(8000)};
   const Attributes attributes = {{"upper_frequency_limit", 7600.0F}};
   check_error([&] { compute("Mfcc", inputs, attributes); }, Code::invalid_argument, {"7600", "8000"});
+}
+
+TEST_CASE("A transform of a large prime length finds a tone") {
+  constexpr Index length = 100'003;  // a quadratic algorithm would take minutes
+  Tensor signal(DType::complex128, {length});
+  Tensor spectrum(DType::complex128, {length});
+  for (Index i = 0; i < length; ++i) {
+    const double turns = static_cast<double>(i * 777 % length) / length;
+    signal.mutable_values<std::complex<double>>()[i] = std::polar(1.0 / length, 2 * std::numbers::pi * turns);
+  }
+  spectrum.mutable_values<std::complex<double>>()[777] = 1;
+  CHECK(difference(compute("FFT", {signal}), spectrum, {.absolute = 1e-13}).empty());
+}
+
+TEST_CASE("DynamicStitch zeroes the rows that no index names") {
+  const Tensor merged = compute("DynamicStitch", {Tensor::scalar(2), Tensor::scalar(5.0F)}, {{"N", 1}});
+  CHECK(elements<float>(merged) == std::vector<float>{0, 0, 5});
+}
+
+TEST_CASE("Conv3D gives the same with the ops after it fused") {
+  const Model model(graph_of({
+      placeholder("x", {2, 3, 4, 5, 6}),
+      constant("filter", random_floats({2, 3, 2, 3, 6})),
+      constant("bias", random_floats({6})),
+      {"conv", "Conv3D", {"x", "filter"}, {{"strides", Dims(5, 1)}, {"padding", "SAME"}}},
+      {"biased", "BiasAdd", {"conv", "bias"}},
+      {"residual", "AddV2", {"biased", "x"}},
+      {"y", "Relu", {"residual"}},
+  }));
+  const auto run = [&](bool optimize) {
+    const Session session(model, SingleThreadedCpu(), InlineExecutor(), {.optimize = optimize});
+    return session.run({{"x", random_floats({2, 3, 4, 5, 6}, 2)}}, {"y"})[0];
+  };
+  CHECK(difference(run(true), run(false), {1e-6, 1e-6}).empty());
 }
 
 TEST_CASE("TopKV2 puts NaN first") {

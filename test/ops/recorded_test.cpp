@@ -224,6 +224,8 @@ TEST_CASE("Every op has a recorded result") {
   }
   for (const std::string_view op : supported_ops()) {
     if (op.find("Table") != std::string_view::npos) continue;  // these need several nodes: see table_test.cpp
+    const bool scatters = op.starts_with("Scatter") || op.starts_with("ResourceScatter");
+    if ((scatters && op != "ScatterNd") || op.ends_with("StridedSliceAssign")) continue;  // variable_scatter_test.cpp
     CAPTURE(op);
     CHECK(covered.contains(op));
   }

@@ -41,6 +41,8 @@ class Case:
     reference: Reference = raw
     # How many runs of one session to record, for an op with state.
     runs: int = 1
+    # The version of the graph, for an op that TensorFlow has since removed.
+    producer: int | None = None
     name: str = ""
 
 

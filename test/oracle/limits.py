@@ -7,6 +7,7 @@ KERNEL_LIMITS = (
     "Requested more than 0 entries, but params is empty",  # GatherNd, even where nothing is read
     "paddings must be less than the dimension size: 0, 0 ",  # MirrorPad of nothing by nothing
     "If there is only one output, it must have the same size as the input.* output size: -1$",  # SplitV
+    "Invalid input first dimension",  # Reverse of nothing
     "only supports equal length strides",
     "Unexpected field",  # DecodeWav knows only a few kinds of chunk,
     "Bad format chunk size",  # and two sizes of header

@@ -110,6 +110,7 @@ class CaseGraph(tf.Graph):  # type: ignore[misc]
 
         self.last_op = ""
         with self.as_default():
+            _set_producer(case)
             try:
                 self.fetches = tf.nest.flatten(function(case.op, **_with_inputs(case.arguments, feed)))
             except ValueError as refusal:
@@ -124,6 +125,12 @@ class CaseGraph(tf.Graph):  # type: ignore[misc]
     def _create_op_internal(self, op_type: str, inputs: Any, *others: Any, **options: Any) -> Any:
         self.last_op, self.last_inputs, self.last_attributes = op_type, inputs, options.get("attrs")
         return super()._create_op_internal(op_type, inputs, *others, **options)
+
+
+def _set_producer(case: Case) -> None:
+    """A graph takes the version of the oldest that was imported into it."""
+    if case.producer is not None:
+        tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": case.producer}))
 
 
 def _with_inputs(arguments: Arguments, make_input: Callable[[Array], Any]) -> Arguments:
@@ -186,6 +193,7 @@ def _reason(error: Any) -> str:
 def _require_shape_rule_to_agree(case: Case) -> None:
     """Some kernels let through what TensorFlow refuses when it knows the shapes. Either answer is then right."""
     with tf.Graph().as_default():
+        _set_producer(case)
         try:
             raw(case.op, **_with_inputs(case.arguments, tf.constant))
         except ValueError as refusal:

@@ -38,6 +38,10 @@ struct BiasAdd {
   }
 };
 
+struct BiasAddV1 : BiasAdd {
+  static constexpr std::string_view name = "BiasAddV1";
+};
+
 struct ClipByValue {
   static constexpr std::string_view name = "ClipByValue";
   static constexpr std::string_view signature = "t: T, clip_value_min: T, clip_value_max: T -> output: T";
@@ -74,6 +78,6 @@ struct SelectV2 : Select {
 }  // namespace ops
 
 namespace detail {
-using CombineOps = OpList<ops::AddN, ops::BiasAdd, ops::ClipByValue, ops::Select, ops::SelectV2>;
+using CombineOps = OpList<ops::AddN, ops::BiasAdd, ops::BiasAddV1, ops::ClipByValue, ops::Select, ops::SelectV2>;
 }  // namespace detail
 }  // namespace runnel

@@ -18,6 +18,29 @@ inline Elements joined_elements(Inference& op, int count) {
   return all;
 }
 
+/// The inputs but for `axis_input` are the parts, from `first` on.
+inline void infer_concatenation(Inference& op, int first, int axis_input) {
+  const int count = op.input_count() - 1;
+  require(count > 0, "it needs at least one tensor");
+  const std::optional<Index> given_axis = op.integer(axis_input);
+  int rank = -1;
+  for (int i = first; i < first + count; ++i) rank = std::max(rank, op.shape(i).rank());
+  if (rank < 0) return;
+  op.set_output(PartialShape::of_rank(rank));
+  if (!given_axis) return;
+  const int axis = normalize_axis(*given_axis, rank);
+  PartialShape others = PartialShape::of_rank(rank - 1);
+  Index total = 0;
+  for (int i = first; i < first + count; ++i) {
+    const PartialShape part = op.shape(i, rank);
+    const PartialShape rest = erase_dim(part.dims(), axis);
+    require(compatible(rest, others), "cannot join {} and {} along axis {}", op.shape(first), part, axis);
+    others = merge_shapes(rest, others);
+    total = add_dims(total, part[axis]);
+  }
+  op.set_output(insert_dim(others.dims(), axis, total));
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -25,30 +48,16 @@ namespace ops {
 struct ConcatV2 {
   static constexpr std::string_view name = "ConcatV2";
   static constexpr std::string_view signature = "values: N*T, axis: Tidx -> output: T";
-  static void infer(Inference& op) {
-    const int count = op.input_count() - 1;
-    require(count > 0, "it needs at least one tensor");
-    const std::optional<Index> given_axis = op.integer(count);
-    int rank = -1;
-    for (int i = 0; i < count; ++i) rank = std::max(rank, op.shape(i).rank());
-    if (rank < 0) return;
-    op.set_output(PartialShape::of_rank(rank));
-    if (!given_axis) return;
-    const int axis = detail::normalize_axis(*given_axis, rank);
-    PartialShape others = PartialShape::of_rank(rank - 1);
-    Index total = 0;
-    for (int i = 0; i < count; ++i) {
-      const PartialShape part = op.shape(i, rank);
-      const PartialShape rest = detail::erase_dim(part.dims(), axis);
-      require(compatible(rest, others), "cannot join {} and {} along axis {}", op.shape(0), part, axis);
-      others = detail::merge_shapes(rest, others);
-      total = detail::add_dims(total, part[axis]);
-    }
-    op.set_output(detail::insert_dim(others.dims(), axis, total));
-  }
+  static void infer(Inference& op) { detail::infer_concatenation(op, 0, op.input_count() - 1); }
   static detail::Elements known_elements(Inference& op, int /*output*/) {
     return detail::joined_elements(op, op.input_count() - 1);
   }
+};
+
+struct Concat {
+  static constexpr std::string_view name = "Concat";
+  static constexpr std::string_view signature = "concat_dim: int32, values: N*T -> output: T";
+  static void infer(Inference& op) { detail::infer_concatenation(op, 1, 0); }
 };
 
 struct Pack {
@@ -99,6 +108,6 @@ struct BroadcastTo {
 }  // namespace ops
 
 namespace detail {
-using JoinOps = OpList<ops::ConcatV2, ops::Pack, ops::Tile, ops::BroadcastTo>;
+using JoinOps = OpList<ops::Concat, ops::ConcatV2, ops::Pack, ops::Tile, ops::BroadcastTo>;
 }  // namespace detail
 }  // namespace runnel

@@ -67,6 +67,12 @@ struct BatchMatMulV2 : detail::BatchProduct<true> {
   static constexpr std::string_view name = "BatchMatMulV2";
 };
 
+/// Its operands may be narrower than its result.
+struct BatchMatMulV3 : detail::BatchProduct<true> {
+  static constexpr std::string_view name = "BatchMatMulV3";
+  static constexpr std::string_view signature = "x: Ta, y: Tb -> output: Tout";
+};
+
 struct Einsum {
   static constexpr std::string_view name = "Einsum";
   static constexpr std::string_view signature = "inputs: N*T -> output: T";
@@ -85,6 +91,6 @@ struct Einsum {
 }  // namespace ops
 
 namespace detail {
-using MatMulOps = OpList<ops::MatMul, ops::BatchMatMul, ops::BatchMatMulV2, ops::Einsum>;
+using MatMulOps = OpList<ops::MatMul, ops::BatchMatMul, ops::BatchMatMulV2, ops::BatchMatMulV3, ops::Einsum>;
 }  // namespace detail
 }  // namespace runnel

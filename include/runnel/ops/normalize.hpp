@@ -90,10 +90,25 @@ struct FusedBatchNormV3 : detail::BatchNormalization {
       "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32, reserve_space_3: float32";
 };
 
+/// The batch norm of the oldest graphs.
+struct BatchNormWithGlobalNormalization {
+  static constexpr std::string_view name = "BatchNormWithGlobalNormalization";
+  static constexpr std::string_view signature = "t: T, m: T, v: T, beta: T, gamma: T -> result: T";
+  static constexpr DTypeSet types = dtypes::floats;
+  static void infer(Inference& op) {
+    const PartialShape x = op.shape(0, 4);
+    for (int input = 1; input <= 4; ++input) {
+      require(compatible(op.shape(input, 1)[0], x[3]), "input {} has the shape {}, but there are {} channels", input,
+              op.shape(input), x[3]);
+    }
+    op.set_output(x);
+  }
+};
+
 }  // namespace ops
 
 namespace detail {
-using NormalizeOps =
-    OpList<ops::Softmax, ops::LogSoftmax, ops::LRN, ops::FusedBatchNorm, ops::FusedBatchNormV2, ops::FusedBatchNormV3>;
+using NormalizeOps = OpList<ops::Softmax, ops::LogSoftmax, ops::LRN, ops::FusedBatchNorm, ops::FusedBatchNormV2,
+                            ops::FusedBatchNormV3, ops::BatchNormWithGlobalNormalization>;
 }  // namespace detail
 }  // namespace runnel

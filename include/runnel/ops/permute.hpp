@@ -43,10 +43,13 @@ struct BatchBlocks {
   Dims amounts;  // of padding or cropping, for every axis of the input
   Index block_size = 1;
 
+  /// The first versions of the ops have an attribute in place of the input `block_shape`.
+  static Dims square_block(const NodeView& op) { return {DepthBlocks::block_size(op), DepthBlocks::block_size(op)}; }
+
   /// Sets the output's rank, and gives the blocks if they are known.
   static std::optional<BatchBlocks> infer(Inference& op) {
-    const std::optional<Dims> block = op.vector(1);
-    const std::optional<Dims> amounts = padding_amounts(op, 2);
+    const std::optional<Dims> block = op.input_count() > 2 ? op.vector(1) : square_block(op);
+    const std::optional<Dims> amounts = padding_amounts(op, op.input_count() - 1);
     op.set_output(only_rank(op.shape(0)));
     if (!block || !amounts || !op.shape(0).has_rank()) return std::nullopt;
     return BatchBlocks(op.shape(0), *block, *amounts);
@@ -80,6 +83,21 @@ struct Transpose {
     Dims dims;
     for (const Index axis : *order) dims.push_back(input[detail::normalize_axis(axis, input.rank())]);
     op.set_output(dims);
+  }
+};
+
+struct ConjugateTranspose : Transpose {
+  static constexpr std::string_view name = "ConjugateTranspose";
+};
+
+struct Reverse {
+  static constexpr std::string_view name = "Reverse";
+  static constexpr std::string_view signature = "tensor: T, dims: bool -> output: T";
+  static void infer(Inference& op) {
+    const PartialShape& input = op.shape(0);
+    require(compatible(op.shape(1, 1)[0], input.rank()), "dims of shape {} do not fit the shape {}", op.shape(1),
+            input);
+    op.set_output(input);
   }
 };
 
@@ -138,10 +156,29 @@ struct BatchToSpaceND {
   }
 };
 
+struct SpaceToBatch : SpaceToBatchND {
+  static constexpr std::string_view name = "SpaceToBatch";
+  static constexpr std::string_view signature = "input: T, paddings: Tpaddings -> output: T";
+  static void infer(Inference& op) {
+    op.shape(0, 4);
+    SpaceToBatchND::infer(op);
+  }
+};
+
+struct BatchToSpace : BatchToSpaceND {
+  static constexpr std::string_view name = "BatchToSpace";
+  static constexpr std::string_view signature = "input: T, crops: Tidx -> output: T";
+  static void infer(Inference& op) {
+    op.shape(0, 4);
+    BatchToSpaceND::infer(op);
+  }
+};
+
 }  // namespace ops
 
 namespace detail {
-using PermuteOps = OpList<ops::Transpose, ops::ReverseV2, ops::DepthToSpace, ops::SpaceToDepth, ops::SpaceToBatchND,
-                          ops::BatchToSpaceND>;
+using PermuteOps =
+    OpList<ops::Transpose, ops::ConjugateTranspose, ops::Reverse, ops::ReverseV2, ops::DepthToSpace, ops::SpaceToDepth,
+           ops::SpaceToBatch, ops::SpaceToBatchND, ops::BatchToSpace, ops::BatchToSpaceND>;
 }  // namespace detail
 }  // namespace runnel

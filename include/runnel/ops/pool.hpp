@@ -7,6 +7,8 @@
 #include <runnel/ops/window.hpp>
 
 #include <algorithm>
+#include <optional>
+#include <string>
 
 namespace runnel {
 namespace detail {
@@ -48,19 +50,42 @@ struct MaxPool : detail::Pooling {
                                 size.size() == 4 && size == Dims{1, 1, 1, size[3]} && size[3] > 1;
     return along_channels ? size[3] : 0;
   }
+  static Dims pooled(const detail::NodeView& op, const PartialShape& image) {
+    if (const Index size = channel_window(op); size > 0)
+      return detail::with_dim(image.dims(), 3, detail::divide_dim(image[3], size));
+    const detail::Window window = window_of(op, image);
+    return window.output_dims(window.channels);
+  }
+  static void infer(Inference& op) { op.set_output(pooled(op, op.shape(0, 4))); }
+};
+
+/// MaxPool, with two of its attributes as inputs.
+struct MaxPoolV2 : MaxPool {
+  static constexpr std::string_view name = "MaxPoolV2";
+  static constexpr std::string_view signature = "input: T, ksize: int32, strides: int32 -> output: T";
+
+  /// Returns `use(node)` for the MaxPool node that does the same.
+  template <class Use>
+  static auto as_max_pool(const detail::NodeView& op, const Dims& size, const Dims& strides, const Use& use) {
+    const Attributes attributes{{"ksize", size},
+                                {"strides", strides},
+                                {"padding", detail::choice(op, "padding", {"SAME", "VALID"})},
+                                {"data_format", op.attribute<std::string>("data_format")}};
+    return use(detail::NodeView({attributes, {}, {}, {}, [](int /*position*/) {}}));
+  }
   static void infer(Inference& op) {
-    if (const Index size = channel_window(op); size > 0) {
-      const PartialShape image = op.shape(0, 4);
-      op.set_output(detail::with_dim(image.dims(), 3, detail::divide_dim(image[3], size)));
-    } else {
-      Pooling::infer(op);
-    }
+    const PartialShape image = op.shape(0, 4);
+    const std::optional<Dims> size = op.vector(1);
+    const std::optional<Dims> strides = op.vector(2);
+    op.set_output(detail::only_rank(image));
+    if (!size || !strides) return;
+    op.set_output(as_max_pool(op, *size, *strides, [&](const detail::NodeView& node) { return pooled(node, image); }));
   }
 };
 
 }  // namespace ops
 
 namespace detail {
-using PoolOps = OpList<ops::AvgPool, ops::MaxPool>;
+using PoolOps = OpList<ops::AvgPool, ops::MaxPool, ops::MaxPoolV2>;
 }  // namespace detail
 }  // namespace runnel

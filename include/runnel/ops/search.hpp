@@ -62,9 +62,13 @@ struct TopKV2 {
   static constexpr DTypeSet types = dtypes::reals;
   static Attributes defaults() { return {{"sorted", true}, {"index_type", DType::int32}}; }
   static void infer(Inference& op) {
-    const PartialShape& input = op.shape_of_rank_at_least(0, 1);
     op.shape(1, 0);
-    const std::optional<Index> k = op.integer(1);
+    infer_with(op, op.integer(1));
+  }
+
+ protected:
+  static void infer_with(Inference& op, std::optional<Index> k) {
+    const PartialShape& input = op.shape_of_rank_at_least(0, 1);
     if (!input.has_rank()) return;
     require(!k || (*k >= 0 && (!is_known(input.back()) || *k <= input.back())),
             "cannot take the top {} of a tensor of shape {}", k.value_or(0), input);
@@ -74,9 +78,15 @@ struct TopKV2 {
   }
 };
 
+struct TopK : TopKV2 {
+  static constexpr std::string_view name = "TopK";
+  static constexpr std::string_view signature = "input: T -> values: T, indices: int32";
+  static void infer(Inference& op) { infer_with(op, op.attribute<Index>("k")); }
+};
+
 }  // namespace ops
 
 namespace detail {
-using SearchOps = OpList<ops::ArgMax, ops::ArgMin, ops::TopKV2>;
+using SearchOps = OpList<ops::ArgMax, ops::ArgMin, ops::TopK, ops::TopKV2>;
 }  // namespace detail
 }  // namespace runnel

@@ -60,8 +60,6 @@ struct StridedSlice {
     }
     return picked;
   }
-
- private:
   static std::optional<detail::StridedSliceSpec> known_spec(Inference& op) {
     const Index count = detail::merge_shapes(op.shape(1, 1), detail::merge_shapes(op.shape(2, 1), op.shape(3, 1)))[0];
     const std::array lists = {op.elements(1), op.elements(2), op.elements(3)};

@@ -8,24 +8,32 @@
 
 namespace runnel::detail {
 
-/// Makes a kernel of `body(call, images, output)`, which knows only NHWC. For NCHW, the input `image_input` and the
-/// output are transposed around it.
+/// Makes a kernel of `body(call, images, output)`, which needs the channels last. If they `are_first`, which is at
+/// `axis`, the input `image_input` and the output are transposed around it.
 template <class T, class Body>
-Launch channels_last(Binding& op, int image_input, Body body) {
-  if (!channels_first(op)) {
+Launch channels_last(Binding& op, int image_input, bool are_first, int axis, Body body) {
+  if (!are_first) {
     return [body = std::move(body), image_input](const Call& call) {
       body(call, call.input<T>(image_input), call.output<T>());
     };
   }
   const Shape in = op.shape(image_input);
   const Shape out = op.output_shape();
-  return [body = std::move(body), image_input, to_last = StridedCopy::transpose(dtype_of<T>, in.dims(), {0, 2, 3, 1}),
-          to_first = StridedCopy::transpose(dtype_of<T>, {out[0], out[2], out[3], out[1]}, {0, 3, 1, 2}),
+  const Index batch = in.size(0, axis);
+  return [body = std::move(body), image_input,
+          to_last = StridedCopy::transpose(dtype_of<T>, {batch, in[axis], in.size(axis + 1, in.rank())}, {0, 2, 1}),
+          to_first = StridedCopy::transpose(dtype_of<T>, {batch, out.size(axis + 1, out.rank()), out[axis]}, {0, 2, 1}),
           images = op.scratch<T>(in.size()), result = op.scratch<T>(out.size())](const Call& call) {
     to_last(call.input(image_input), call[images]);
     body(call, call[images], call[result]);
     to_first(call[result], call.output());
   };
+}
+
+/// The same for an op that takes NHWC or NCHW.
+template <class T, class Body>
+Launch channels_last(Binding& op, int image_input, Body body) {
+  return channels_last<T>(op, image_input, channels_first(op), 1, std::move(body));
 }
 
 }  // namespace runnel::detail

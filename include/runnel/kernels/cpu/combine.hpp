@@ -74,6 +74,9 @@ struct Kernel<ops::BiasAdd, Cpu> {
 };
 
 template <>
+struct Kernel<ops::BiasAddV1, Cpu> : Kernel<ops::BiasAdd, Cpu> {};
+
+template <>
 struct Kernel<ops::ClipByValue, Cpu> {
   static Launch bind(Binding& op) {
     return op.dispatch<ops::ClipByValue::types>([&]<class T>() {

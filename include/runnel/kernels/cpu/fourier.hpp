@@ -4,8 +4,11 @@
 
 #include <complex>
 #include <memory>
+#include <vector>
 
 namespace runnel::detail {
+
+class FourierEngines;
 
 /// The discrete Fourier transform of real signals whose length is a power of two. Several threads may use one.
 class RealFourier {
@@ -16,10 +19,27 @@ class RealFourier {
   void operator()(const double* signal, std::complex<double>* spectrum) const;
 
  private:
-  class Engines;
-
   Index length_;
-  std::shared_ptr<Engines> engines_;
+  std::shared_ptr<FourierEngines> engines_;
+};
+
+/// The forward transform of complex signals of any length, in O(n log n). Several threads may use one.
+class ComplexFourier {
+ public:
+  using Value = std::complex<double>;
+
+  explicit ComplexFourier(Index length);
+
+  /// How many values of scratch memory a call needs.
+  Index room() const { return chirp_.empty() ? 0 : 2 * std::ssize(filter_); }
+  void operator()(const Value* signal, Value* spectrum, Value* room) const;
+
+ private:
+  Index length_;
+  std::shared_ptr<FourierEngines> engines_;
+  // For a length with a large prime factor.
+  std::vector<Value> chirp_;
+  std::vector<Value> filter_;
 };
 
 }  // namespace runnel::detail

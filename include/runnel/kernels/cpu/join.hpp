@@ -10,36 +10,41 @@
 namespace runnel {
 namespace detail {
 
-/// Puts the first `count` inputs side by side along an axis of the output.
-inline Launch bind_join(Binding& op, int count, Index given_axis) {
-  if (count == 1) return op.view();
+/// Puts `count` inputs, from `first` on, side by side along an axis of the output.
+inline Launch bind_join(Binding& op, int first, int count, Index given_axis) {
+  if (first == 0 && count == 1) return op.view();
   const Shape whole = op.output_shape();
   const Index outer = whole.size(0, normalize_axis(given_axis, whole.rank()));
   std::vector<StridedCopy> copies;
   Index offset = 0;
-  for (int i = 0; i < count; ++i) {
+  for (int i = first; i < first + count; ++i) {
     const Index width = op.shape(i).size() / outer;
-    copies.emplace_back(op.dtype(0), Dims{outer, width}, Layout{0, {width, 1}},
+    copies.emplace_back(op.dtype(i), Dims{outer, width}, Layout{0, {width, 1}},
                         Layout{offset, {whole.size() / outer, 1}});
     offset += width;
   }
-  return [copies = std::move(copies)](const Call& call) {
-    for (int i = 0; i < std::ssize(copies); ++i) copies[i](call.input(i), call.output());
+  return [first, copies = std::move(copies)](const Call& call) {
+    for (int i = 0; i < std::ssize(copies); ++i) copies[i](call.input(first + i), call.output());
   };
 }
 
 }  // namespace detail
 
 template <>
+struct Kernel<ops::Concat, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_join(op, 1, op.input_count() - 1, op.integer(0)); }
+};
+
+template <>
 struct Kernel<ops::ConcatV2, Cpu> {
   static Launch bind(Binding& op) {
-    return detail::bind_join(op, op.input_count() - 1, op.integer(op.input_count() - 1));
+    return detail::bind_join(op, 0, op.input_count() - 1, op.integer(op.input_count() - 1));
   }
 };
 
 template <>
 struct Kernel<ops::Pack, Cpu> {
-  static Launch bind(Binding& op) { return detail::bind_join(op, op.input_count(), op.attribute<Index>("axis")); }
+  static Launch bind(Binding& op) { return detail::bind_join(op, 0, op.input_count(), op.attribute<Index>("axis")); }
 };
 
 template <>

@@ -2,13 +2,16 @@
 
 #include <runnel/core/loop_nest.hpp>
 #include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/cast.hpp>
 #include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/matmul.hpp>
 
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <concepts>
+#include <cstdint>
 #include <optional>
 
 namespace runnel {
@@ -91,8 +94,9 @@ class Adjoint {
   Index conjugated_;
 };
 
+/// Unless `packs_b`, the kernel may be called on another right operand than input 1.
 template <class T>
-Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjugates) {
+Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjugates, bool packs_b = true) {
   const Shape a = op.shape(0);
   const Shape b = op.shape(1);
   const Shape c = op.output_shape();
@@ -107,7 +111,8 @@ Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjuga
                            a[a.rank() - (transpose_a ? 2 : 1)],
                            c.back(),
                            transpose_b && !adjoint_b};
-  return [=, product = BatchedProduct<T>(op, shape, adjoint_b ? std::nullopt : std::optional(1))](const Call& call) {
+  return [=, product = BatchedProduct<T>(op, shape, adjoint_b || !packs_b ? std::nullopt : std::optional(1))](
+             const Call& call) {
     product(call, adjoint_a ? (*adjoint_a)(call, call.input<T>(0)) : call.input<T>(0),
             adjoint_b ? (*adjoint_b)(call, call.input<T>(1)) : call.input<T>(1), call.output<T>());
   };
@@ -124,6 +129,43 @@ struct Kernel<Op, Cpu> {
     const bool transpose_b = op.attribute<bool>(Op::flags[1]);
     return op.dispatch<Op::types>(
         [&]<class T>() { return detail::bind_matmul<T>(op, transpose_a, transpose_b, Op::conjugates); });
+  }
+};
+
+template <>
+struct Kernel<ops::BatchMatMulV3, Cpu> {
+  static bool takes_epilogue(Inference& op) {
+    return op.dtype(0) == op.output_dtype() && op.dtype(1) == op.output_dtype();
+  }
+
+  static Launch bind(Binding& op) {
+    const DType result = op.output_dtype();
+    if (op.dtype(0) == result && op.dtype(1) == result) return Kernel<ops::BatchMatMulV2, Cpu>::bind(op);
+    constexpr DTypeSet bytes = {DType::int8, DType::uint8};
+    if (result == DType::int32) return converting < std::int32_t, bytes | DTypeSet{DType::int32} > (op);
+    return converting < float, bytes | dtypes::halves | DTypeSet{DType::float32} > (op);
+  }
+
+ private:
+  /// Multiplies as `T`, with operands and a result that are any of `types`.
+  template <class T, DTypeSet types>
+  static Launch converting(Binding& op) {
+    using Loop = void (*)(const void*, void*, Index);
+    const auto reader = [&](int input) {
+      return dispatch<types, Loop>(op.dtype(input), []<class From>() { return &detail::convert_all<T, From>; });
+    };
+    const std::array sizes = {op.shape(0).size(), op.shape(1).size(), op.output_shape().size()};
+    return [sizes, read_a = reader(0), read_b = reader(1),
+            write = dispatch<types, Loop>(op.output_dtype(), []<class To>() { return &detail::convert_all<To, T>; }),
+            a = op.scratch<T>(sizes[0]), b = op.scratch<T>(sizes[1]), c = op.scratch<T>(sizes[2]),
+            product = detail::bind_matmul<T>(op, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"), false,
+                                             false)](const Call& call) {
+      read_a(call.input(0), call[a], sizes[0]);
+      read_b(call.input(1), call[b], sizes[1]);
+      const std::array<void*, 3> operands = {call[a], call[b], call[c]};
+      product(call.with(operands.data()));
+      write(call[c], call.output(), sizes[2]);
+    };
   }
 };
 

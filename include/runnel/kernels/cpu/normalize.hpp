@@ -166,6 +166,30 @@ struct Kernel<Op, Cpu> {
 };
 
 template <>
+struct Kernel<ops::BatchNormWithGlobalNormalization, Cpu> {
+  static Launch bind(Binding& op) {
+    const Index channels = op.shape(0).back();
+    op.may_overwrite(0);
+    return op.dispatch<ops::BatchNormWithGlobalNormalization::types>([&]<class T>() {
+      return [=, size = op.shape(0).size(), epsilon = op.attribute<float>("variance_epsilon"),
+              scales = op.attribute<bool>("scale_after_normalization"),
+              gains = op.scratch<T>(channels)](const Call& call) {
+        T* gain = call[gains];
+        for (Index c = 0; c < channels; ++c)
+          gain[c] = (scales ? call.input<T>(4)[c] : 1) / std::sqrt(call.input<T>(2)[c] + epsilon);
+        const T* mean = call.input<T>(1);
+        const T* offset = call.input<T>(3);
+        for (Index pixel = 0; pixel < size; pixel += channels) {
+          const T* x = call.input<T>(0) + pixel;
+          T* y = call.output<T>() + pixel;
+          for (Index c = 0; c < channels; ++c) y[c] = (x[c] - mean[c]) * gain[c] + offset[c];
+        }
+      };
+    });
+  }
+};
+
+template <>
 struct Kernel<ops::LRN, Cpu> {
   static Launch bind(Binding& op) {
     const Index depth = op.shape(0).back();

@@ -6,6 +6,8 @@
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/permute.hpp>
 
+#include <algorithm>
+#include <complex>
 #include <numeric>
 #include <utility>
 
@@ -43,29 +45,63 @@ struct BlockAxes {
   }
 };
 
+inline BatchBlocks batch_blocks(const Binding& op) {
+  return {op.shape(0), op.input_count() > 2 ? op.integers(1) : BatchBlocks::square_block(op),
+          op.integers(op.input_count() - 1)};
+}
+
+inline StridedCopy transposition(const Binding& op) {
+  Dims order = op.integers(1);
+  for (Index& axis : order) axis = normalize_axis(axis, op.shape(0).rank());
+  return StridedCopy::transpose(op.dtype(0), op.shape(0).dims(), order);
+}
+
+inline Launch bind_reverse(Binding& op, const Dims& axes) {
+  const Shape shape = op.shape(0);
+  Layout from{0, row_major_strides(shape.dims())};
+  for (const Index given : axes) {
+    const int axis = normalize_axis(given, shape.rank());
+    from.offset += (shape[axis] - 1) * from.strides[axis];
+    from.strides[axis] *= -1;
+  }
+  return bind_copy(op, {op.dtype(0), shape.dims(), from});
+}
+
 }  // namespace detail
 
 template <>
 struct Kernel<ops::Transpose, Cpu> {
+  static Launch bind(Binding& op) { return detail::bind_copy(op, detail::transposition(op)); }
+};
+
+template <>
+struct Kernel<ops::ConjugateTranspose, Cpu> {
   static Launch bind(Binding& op) {
-    Dims order = op.integers(1);
-    for (Index& axis : order) axis = detail::normalize_axis(axis, op.shape(0).rank());
-    return detail::bind_copy(op, detail::StridedCopy::transpose(op.dtype(0), op.shape(0).dims(), order));
+    if (!dtypes::complexes.contains(op.dtype(0))) return Kernel<ops::Transpose, Cpu>::bind(op);
+    return op.dispatch<dtypes::complexes>([&]<class T>() {
+      return [transpose = detail::transposition(op), size = op.shape(0).size()](const Call& call) {
+        transpose(call.input(0), call.output());
+        std::for_each_n(call.output<T>(), size, [](T& x) { x = std::conj(x); });
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::Reverse, Cpu> {
+  static Launch bind(Binding& op) {
+    Dims axes;
+    for (int axis = 0; axis < op.shape(0).rank(); ++axis) {
+      if (op.value(1).values<bool>()[axis]) axes.push_back(axis);
+    }
+    return detail::bind_reverse(op, axes);
   }
 };
 
 template <>
 struct Kernel<ops::ReverseV2, Cpu> {
   static Launch bind(Binding& op) {
-    const Shape shape = op.shape(0);
-    if (shape.rank() == 0) return op.view();
-    detail::Layout from{0, detail::row_major_strides(shape.dims())};
-    for (const Index given : op.integers(1)) {
-      const int axis = detail::normalize_axis(given, shape.rank());
-      from.offset += (shape[axis] - 1) * from.strides[axis];
-      from.strides[axis] *= -1;
-    }
-    return detail::bind_copy(op, {op.dtype(0), shape.dims(), from});
+    return op.shape(0).rank() == 0 ? op.view() : detail::bind_reverse(op, op.integers(1));
   }
 };
 
@@ -103,7 +139,7 @@ template <>
 struct Kernel<ops::SpaceToBatchND, Cpu> {
   static Launch bind(Binding& op) {
     const DType dtype = op.dtype(0);
-    const detail::BatchBlocks blocks(op.shape(0), op.integers(1), op.integers(2));
+    const detail::BatchBlocks blocks = detail::batch_blocks(op);
     const detail::BlockAxes axes(detail::padded_dims(op.shape(0).dims(), blocks.amounts), blocks.block);
     return [pad = detail::PadCopy(dtype, op.shape(0).dims(), blocks.amounts), shuffle = axes.to_batch(dtype),
             zero = Tensor(dtype, {}), padded = op.scratch(dtype, op.output_shape().size())](const Call& call) {
@@ -117,7 +153,7 @@ template <>
 struct Kernel<ops::BatchToSpaceND, Cpu> {
   static Launch bind(Binding& op) {
     const DType dtype = op.dtype(0);
-    const detail::BatchBlocks blocks(op.shape(0), op.integers(1), op.integers(2));
+    const detail::BatchBlocks blocks = detail::batch_blocks(op);
     const Dims dims = op.output_shape().dims();
     return [shuffle = detail::BlockAxes(detail::padded_dims(dims, blocks.amounts), blocks.block).to_space(dtype),
             crop = detail::StridedCopy(dtype, dims, detail::interior_layout(dims, blocks.amounts)),
@@ -127,5 +163,11 @@ struct Kernel<ops::BatchToSpaceND, Cpu> {
     };
   }
 };
+
+template <>
+struct Kernel<ops::SpaceToBatch, Cpu> : Kernel<ops::SpaceToBatchND, Cpu> {};
+
+template <>
+struct Kernel<ops::BatchToSpace, Cpu> : Kernel<ops::BatchToSpaceND, Cpu> {};
 
 }  // namespace runnel

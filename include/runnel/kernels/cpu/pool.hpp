@@ -2,13 +2,12 @@
 
 #include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/cpu/channels_last.hpp>
+#include <runnel/kernels/cpu/finite.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/pool.hpp>
 #include <runnel/ops/reduce.hpp>
 
 #include <algorithm>
-#include <concepts>
-#include <limits>
 
 namespace runnel {
 namespace detail {
@@ -87,35 +86,38 @@ struct Kernel<ops::AvgPool, Cpu> {
 
 template <>
 struct Kernel<ops::MaxPool, Cpu> {
-  static Launch bind(Binding& op) {
-    const detail::Window window = window_of(op);
+  static Launch bind(Binding& op) { return bind_as(op, op); }
+
+  /// `node` has the attributes.
+  static Launch bind_as(Binding& op, const detail::NodeView& node) {
+    const detail::Window window = window_of(op, node);
     const DType stored = op.dtype(0);
     return op.dispatch<ops::MaxPool::types>([&]<class T>() {
-      const T start = ops::MaxPool::channel_window(op) > 0 ? detail::lowest<T>() : lowest_finite<T>(stored);
+      // Over an image, TensorFlow gives a finite number for a window of negative infinities.
+      const T start = ops::MaxPool::channel_window(node) > 0 ? detail::lowest<T>() : detail::lowest_finite<T>(stored);
       return detail::channels_last<T>(op, 0, detail::Pooler<T, false>(window, &detail::keep_larger<T>, start));
     });
   }
 
  private:
-  /// What TensorFlow gives for a window of negative infinities over an image.
-  template <class T>
-  static T lowest_finite([[maybe_unused]] DType stored) {
-    if constexpr (std::same_as<T, float>) {
-      if (stored == DType::float16) return -0x1.ffcp15F;
-      if (stored == DType::bfloat16) return -0x1.fep127F;
-    }
-    return std::numeric_limits<T>::lowest();
-  }
-
-  static detail::Window window_of(const Binding& op) {
-    const Index size = ops::MaxPool::channel_window(op);
-    if (size == 0) return ops::MaxPool::window_of(op, op.shape(0));
+  static detail::Window window_of(const Binding& op, const detail::NodeView& node) {
+    const Index size = ops::MaxPool::channel_window(node);
+    if (size == 0) return ops::MaxPool::window_of(node, op.shape(0));
     // Pooling along the channels is pooling along one long line of single values.
     detail::Window line;
     line.batch = line.channels = 1;
     line.y = {.input = 1, .output = 1};
     line.x = {.input = op.shape(0).size(), .filter = size, .stride = size, .output = op.output_shape().size()};
     return line;
+  }
+};
+
+template <>
+struct Kernel<ops::MaxPoolV2, Cpu> {
+  static Launch bind(Binding& op) {
+    return ops::MaxPoolV2::as_max_pool(op, op.integers(1), op.integers(2), [&](const detail::NodeView& node) {
+      return Kernel<ops::MaxPool, Cpu>::bind_as(op, node);
+    });
   }
 };
 

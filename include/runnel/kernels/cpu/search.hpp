@@ -82,4 +82,7 @@ struct Kernel<ops::TopKV2, Cpu> {
   }
 };
 
+template <>
+struct Kernel<ops::TopK, Cpu> : Kernel<ops::TopKV2, Cpu> {};
+
 }  // namespace runnel

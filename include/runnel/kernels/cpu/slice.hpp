@@ -32,6 +32,28 @@ inline Launch bind_split(const Binding& op, int input, Index given_axis) {
   };
 }
 
+/// The part of input 0 that inputs 1 to 3 and the masks pick.
+struct StridedView {
+  Dims counts;  // along each axis of the input
+  Layout layout;
+  Dims output;
+
+  explicit StridedView(const Binding& op) : layout{0, row_major_strides(op.shape(0).dims())} {
+    const auto list = [&](int input) {
+      const Dims values = op.integers(input);
+      return Elements(values.begin(), values.end());
+    };
+    const StridedSliceSpec spec(op, op.shape(0), list(1), list(2), list(3));
+    for (const auto& axis : spec.axes) {
+      Index& stride = layout.strides[counts.size()];
+      layout.offset += axis.first * stride;
+      stride *= axis.step;
+      counts.push_back(axis.count);
+    }
+    output = spec.output;
+  }
+};
+
 }  // namespace detail
 
 template <>
@@ -47,20 +69,8 @@ struct Kernel<ops::Slice, Cpu> {
 template <>
 struct Kernel<ops::StridedSlice, Cpu> {
   static Launch bind(Binding& op) {
-    const auto list = [&](int input) {
-      const Dims values = op.integers(input);
-      return detail::Elements(values.begin(), values.end());
-    };
-    const detail::StridedSliceSpec spec(op, op.shape(0), list(1), list(2), list(3));
-    detail::Layout from{0, detail::row_major_strides(op.shape(0).dims())};
-    Dims counts;
-    for (const auto& axis : spec.axes) {
-      Index& stride = from.strides[counts.size()];
-      from.offset += axis.first * stride;
-      stride *= axis.step;
-      counts.push_back(axis.count);
-    }
-    return detail::bind_copy(op, {op.dtype(0), counts, from});
+    const detail::StridedView slice(op);
+    return detail::bind_copy(op, {op.dtype(0), slice.counts, slice.layout});
   }
 };
 

@@ -1,0 +1,11 @@
+#include "families.hpp"
+
+#include <runnel/kernels/cpu/bins.hpp>
+#include <runnel/kernels/cpu/loss.hpp>
+#include <runnel/kernels/cpu/quantize.hpp>
+
+void runnel::detail::add_measure_kernels(KernelTable& table) {
+  table.add<Cpu>(BinOps{});
+  table.add<Cpu>(LossOps{});
+  table.add<Cpu>(QuantizeOps{});
+}

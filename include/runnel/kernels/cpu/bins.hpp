@@ -1,0 +1,106 @@
+#pragma once
+
+#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/kernels/cpu/search.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/arithmetic.hpp>
+#include <runnel/ops/bins.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// How many of the sorted bounds are left of the value. Unlike the standard searches, it is defined for unsorted ones.
+template <class Op, class T, class Bound>
+Index count_left_of(T value, const Bound* bounds, Index count) {
+  Index first = 0;
+  while (count > 0) {
+    const Index half = count / 2;
+    const bool is_left = Op::template is_left_of<std::common_type_t<T, Bound>>(bounds[first + half], value);
+    first += is_left ? half + 1 : 0;
+    count = is_left ? count - half - 1 : half;
+  }
+  return first;
+}
+
+}  // namespace detail
+
+template <std::derived_from<detail::Counting> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const detail::IndexInput values(op, 0);
+    const Index bins = op.output_shape().back();
+    const Index rows = op.output_shape().size() / bins;
+    const Index width = values.size() / rows;
+    const bool weighs = op.shape(2).size() > 0;
+    const bool only_marks = Op::only_marks(op);
+    return dispatch<Op::types, Launch>(op.output_dtype(), [&]<class T>() {
+      return [=](const Call& call) {
+        std::fill_n(call.output<T>(), rows * bins, T{});
+        for (Index row = 0; row < rows; ++row) {
+          T* counts = call.output<T>() + row * bins;
+          for (Index i = row * width; i < (row + 1) * width; ++i) {
+            const Index bin = values(call, i);
+            require(bin >= 0, "the negative value {} cannot be counted", bin);
+            if (bin >= bins) continue;
+            counts[bin] = only_marks ? T{1} : detail::plus(counts[bin], weighs ? call.input<T>(2)[i] : T{1});
+          }
+        }
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::Bucketize, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<ops::Bucketize::types>([&]<class T>() {
+      return [size = op.shape(0).size(), bounds = op.attribute<std::vector<float>>("boundaries")](const Call& call) {
+        std::transform(call.input<T>(0), call.input<T>(0) + size, call.output<std::int32_t>(), [&](T x) {
+          return static_cast<std::int32_t>(
+              detail::count_left_of<ops::UpperBound>(x, bounds.data(), std::ssize(bounds)));
+        });
+      };
+    });
+  }
+};
+
+template <std::derived_from<detail::SortedSearch> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const Index length = op.shape(0)[1];
+    const Index width = op.shape(1)[1];
+    const Index size = op.shape(1).size();
+    const detail::PositionStore store = detail::position_store(op.output_dtype(), length + 1);
+    return op.dispatch<Op::types>([&]<class T>() {
+      return [=](const Call& call) {
+        for (Index i = 0; i < size; ++i) {
+          store(call.output(), i,
+                detail::count_left_of<Op>(call.input<T>(1)[i], call.input<T>(0) + i / width * length, length));
+        }
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::LinSpace, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<ops::LinSpace::types>([&]<class T>() {
+      return [last = op.output_shape().size() - 1](const Call& call) {
+        const T start = *call.input<T>(0);
+        const T stop = *call.input<T>(1);
+        T* points = call.output<T>();
+        for (Index i = 1; i < last; ++i) points[i] = start + (stop - start) / static_cast<T>(last) * static_cast<T>(i);
+        points[last] = stop;
+        points[0] = start;
+      };
+    });
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <runnel/core/loop_nest.hpp>
+#include <runnel/kernels/cpu/cast.hpp>
+#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/kernels/cpu/lines.hpp>
+#include <runnel/kernels/cpu/reduce.hpp>
+#include <runnel/kernels/cpu/unary.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/loss.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <concepts>
+
+namespace runnel {
+namespace detail {
+
+/// The softmax of a row, and what it takes to give any class's negative logarithm without underflow.
+template <class T>
+class RowSoftmax {
+ public:
+  /// `shares` may be `logits`.
+  RowSoftmax(UnaryLoop exp, const T* logits, T* shares, Index count) : top_(fold_line<ops::Max, T>(logits, count)) {
+    std::transform(logits, logits + count, shares, [this](T logit) { return logit - top_; });
+    exp(shares, shares, count, 0);
+    const T total = fold_line<Summing, T>(shares, count);
+    std::transform(shares, shares + count, shares, [total](T power) { return power / total; });
+    log_total_ = std::log(total);
+  }
+
+  T surprise(T logit) const { return log_total_ - (logit - top_); }
+
+ private:
+  T top_;
+  T log_total_;
+};
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::SoftmaxCrossEntropyWithLogits, Cpu> {
+  static Launch bind(Binding& op) {
+    const Index rows = op.output_shape(1)[0];
+    const Index classes = op.output_shape(1)[1];
+    const Dims logit_strides = detail::broadcast_strides(op.shape(0).dims(), 2);
+    const Dims label_strides = detail::broadcast_strides(op.shape(1).dims(), 2);
+    return op.dispatch<ops::SoftmaxCrossEntropyWithLogits::types>([&]<class T>() {
+      return [=, exp = detail::unary_loop<ops::Exp, T>(op.instruction_set())](const Call& call) {
+        for (Index row = 0; row < rows; ++row) {
+          const T* logits = call.input<T>(0) + row * logit_strides[0];
+          const T* labels = call.input<T>(1) + row * label_strides[0];
+          T* gradient = call.output<T>(1) + row * classes;
+          for (Index c = 0; c < classes; ++c) gradient[c] = logits[c * logit_strides[1]];
+          const detail::RowSoftmax<T> softmax(exp, gradient, gradient, classes);
+          double loss = 0;
+          for (Index c = 0; c < classes; ++c) {
+            loss += labels[c * label_strides[1]] * softmax.surprise(logits[c * logit_strides[1]]);
+            gradient[c] -= labels[c * label_strides[1]];
+          }
+          call.output<T>(0)[row] = static_cast<T>(loss);
+        }
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::SparseSoftmaxCrossEntropyWithLogits, Cpu> {
+  static Launch bind(Binding& op) {
+    const detail::IndexInput labels(op, 1);
+    const Index classes = op.shape(0)[1];
+    return op.dispatch<ops::SparseSoftmaxCrossEntropyWithLogits::types>([&]<class T>() {
+      return [=, exp = detail::unary_loop<ops::Exp, T>(op.instruction_set())](const Call& call) {
+        for (Index row = 0; row < labels.size(); ++row) {
+          const Index label = labels(call, row);
+          require(label >= 0 && label < classes, "the label {} is outside [0, {})", label, classes);
+          const T* logits = call.input<T>(0) + row * classes;
+          T* gradient = call.output<T>(1) + row * classes;
+          call.output<T>(0)[row] = detail::RowSoftmax<T>(exp, logits, gradient, classes).surprise(logits[label]);
+          gradient[label] -= 1;
+        }
+      };
+    });
+  }
+};
+
+/// A target that is no class, or a row with a score that is not finite, counts as a miss.
+template <std::derived_from<ops::InTopK> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const Index k = op.input_count() > 2 ? op.integer(2) : op.attribute<Index>("k");
+    return [k, targets = detail::IndexInput(op, 1), classes = op.shape(0)[1]](const Call& call) {
+      for (Index row = 0; row < targets.size(); ++row) {
+        const float* scores = call.input<float>(0) + row * classes;
+        const Index target = targets(call, row);
+        call.output<bool>()[row] =
+            target >= 0 && target < classes &&
+            std::all_of(
+                scores, scores + classes, [](float score) { return std::isfinite(score); }) &&
+            std::count_if(scores, scores + classes, [&](float score) { return score > scores[target]; }) < k;
+      }
+    };
+  }
+};
+
+template <>
+struct Kernel<ops::L2Loss, Cpu> {
+  static Launch bind(Binding& op) {
+    return op.dispatch<ops::L2Loss::types>([&]<class T>() {
+      return [size = op.shape(0).size()](const Call& call) {
+        double total = 0;
+        std::for_each_n(call.input<T>(0), size, [&](double x) { total += x * x; });
+        *call.output<T>() = static_cast<T>(total / 2);
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::EuclideanNorm, Cpu> {
+  static Launch bind(Binding& op) {
+    const Index results = op.output_shape().size();
+    const detail::LoopNest<2> nest = detail::reduction_nest(op);
+    const Scratch<double> totals = op.scratch<double>(results);
+    return op.dispatch<ops::EuclideanNorm::types>([&]<class T>() {
+      return [=](const Call& call) {
+        std::fill_n(call[totals], results, 0);
+        nest.for_each([x = call.input<T>(0), total = call[totals]](const detail::LoopNest<2>::Offsets& at) {
+          total[at[1]] +=
+              std::norm(static_cast<std::conditional_t<detail::Complex<T>, std::complex<double>, double>>(x[at[0]]));
+        });
+        std::transform(call[totals], call[totals] + results, call.output<T>(),
+                       [](double total) { return detail::convert<T>(std::sqrt(total)); });
+      };
+    });
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/reorder.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <vector>
+
+namespace runnel {
+
+template <>
+struct Kernel<ops::ReverseSequence, Cpu> {
+  static Launch bind(Binding& op) {
+    const Shape shape = op.shape(0);
+    const auto batch = static_cast<int>(op.attribute<Index>("batch_dim"));
+    const auto sequence = static_cast<int>(op.attribute<Index>("seq_dim"));
+    const int depth = std::max(batch, sequence) + 1;
+    return [lengths = detail::IndexInput(op, 1), longest = shape[sequence], slices = shape.size(0, depth),
+            batch_stride = shape.size(batch + 1, depth), step = shape.size(sequence + 1, depth),
+            copy = detail::SliceCopy(op.dtype(0), shape.size(depth, shape.rank()))](const Call& call) {
+      for (Index slice = 0; slice < slices; ++slice) {
+        const Index length = lengths(call, slice / batch_stride % lengths.size());
+        require(length >= 0 && length <= longest, "the length {} is outside [0, {}]", length, longest);
+        const Index position = slice / step % longest;
+        const Index source = position < length ? length - 1 - position : position;
+        copy(call.input(0), slice + (source - position) * step, call.output(), slice);
+      }
+    };
+  }
+};
+
+template <>
+struct Kernel<ops::Roll, Cpu> {
+  static Launch bind(Binding& op) {
+    const Shape shape = op.shape(0);
+    Dims shifts = net_shifts(shape, op.integers(1), op.integers(2));
+    while (!shifts.empty() && shifts.back() == 0) shifts.pop_back();
+    if (shifts.empty()) return op.view();
+    // A row spans the last axis that rolls, and moves in two pieces.
+    const int last = static_cast<int>(shifts.size()) - 1;
+    const Index width = shape.size(last, shape.rank());
+    const Index wrapped = shifts.back() * shape.size(last + 1, shape.rank());
+    return [=, dtype = op.dtype(0), bytes = size_of(op.dtype(0))](const Call& call) {
+      for (Index row = 0; row < shape.size() / width; ++row) {
+        Index target = 0;
+        Index stride = 1;
+        for (int axis = last - 1; axis >= 0; stride *= shape[axis--]) {
+          target += (row / stride + shifts[axis]) % shape[axis] * stride;
+        }
+        const auto* from = call.input<std::byte>(0) + row * width * bytes;
+        auto* to = call.output<std::byte>() + target * width * bytes;
+        detail::copy_elements(dtype, from, to + wrapped * bytes, width - wrapped);
+        detail::copy_elements(dtype, from + (width - wrapped) * bytes, to, wrapped);
+      }
+    };
+  }
+
+ private:
+  /// For each axis, from 0 up to its size.
+  static Dims net_shifts(const Shape& shape, const Dims& shifts, const Dims& axes) {
+    Dims net(shape.rank());
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const int axis = detail::normalize_axis(axes[i], shape.rank());
+      net[axis] = (net[axis] + shifts[i] % shape[axis] + shape[axis]) % shape[axis];
+    }
+    return net;
+  }
+};
+
+template <>
+struct Kernel<ops::DynamicPartition, Cpu> {
+  static Launch bind(Binding& op) {
+    const Dims partitions = op.integers(1);
+    const int count = op.output_count();
+    return [=, copy = detail::SliceCopy(op.dtype(0), op.shape(0).size() / std::ssize(partitions)),
+            filled = op.scratch<Index>(count)](const Call& call) {
+      std::fill_n(call[filled], count, 0);
+      for (Index i = 0; i < std::ssize(partitions); ++i) {
+        copy(call.input(0), i, call.output(static_cast<int>(partitions[i])), call[filled][partitions[i]]++);
+      }
+    };
+  }
+};
+
+/// A row that no index names is zero; TensorFlow leaves it uninitialised.
+template <std::derived_from<ops::DynamicStitch> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const int count = op.input_count() / 2;
+    const DType dtype = op.output_dtype();
+    const Shape merged = op.output_shape();
+    std::vector<Dims> indices(count);
+    for (int i = 0; i < count; ++i) indices[i] = op.integers(i);
+    return [count, indices = std::move(indices), zero = Tensor(dtype, {}),
+            clear = detail::StridedCopy::fill(dtype, merged.size()),
+            copy = detail::SliceCopy(dtype, merged.size() / merged[0])](const Call& call) {
+      clear(zero.data(), call.output());
+      for (int i = 0; i < count; ++i) {
+        for (Index j = 0; j < std::ssize(indices[i]); ++j) copy(call.input(count + i), j, call.output(), indices[i][j]);
+      }
+    };
+  }
+};
+
+}  // namespace runnel

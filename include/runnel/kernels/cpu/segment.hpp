@@ -1,0 +1,82 @@
+#pragma once
+
+#include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/finite.hpp>
+#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/kernels/cpu/reduce.hpp>
+#include <runnel/kernels/cpu/slice_update.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/segment.hpp>
+
+#include <algorithm>
+#include <concepts>
+
+namespace runnel {
+namespace detail {
+
+template <class T>
+T empty_segment(EmptySegment kind, [[maybe_unused]] DType stored) {
+  if constexpr (!Complex<T>) {
+    if (kind == EmptySegment::lowest_finite) return lowest_finite<T>(stored);
+    if (kind == EmptySegment::highest_finite) return highest_finite<T>(stored);
+  }
+  return kind == EmptySegment::one ? T{1} : T{};
+}
+
+using RowDivision = void (*)(void* rows, Index row, Index width, Index count);
+
+template <class T>
+void divide_row(void* rows, Index row, Index width, Index count) {
+  T* totals = static_cast<T*>(rows) + row * width;
+  std::transform(totals, totals + width, totals,
+                 [count](T total) { return static_cast<T>(mean_of<Wide<T>>(total, count)); });
+}
+
+/// `divide` may be null.
+inline Launch bind_segments(Binding& op, EmptySegment if_empty, DType stored, SliceUpdate combine, RowDivision divide) {
+  const DType dtype = op.dtype(0);
+  const Shape result = op.output_shape();
+  const Index segments = result[0];
+  const Index width = result.size() / segments;
+  const Tensor empty = dispatch<dtypes::numbers - dtypes::halves, Tensor>(
+      dtype, [&]<class T>() { return Tensor::scalar(empty_segment<T>(if_empty, stored)); });
+  // Without a number of segments, a segment starts from its first row, since an empty one need not be neutral.
+  const bool starts_from_row = op.input_count() == 2;
+  return [=, ids = IndexInput(op, 1), fill = StridedCopy::fill(dtype, result.size()),
+          copy = SliceCopy(dtype, width)](const Call& call) {
+    fill(empty.data(), call.output());
+    for (Index row = 0, first = 0; row < ids.size(); ++row) {
+      const Index id = ids(call, row);
+      require(id < segments, "the segment id {} is outside [0, {})", id, segments);
+      if (id < 0) continue;
+      if (starts_from_row && row == first) {
+        copy(call.input(0), row, call.output(), id);
+      } else {
+        combine(call.input(0), row, call.output(), id);
+      }
+      if (row + 1 < ids.size() && ids(call, row + 1) == id) continue;
+      if (divide != nullptr) divide(call.output(), id, width, row + 1 - first);
+      first = row + 1;
+    }
+  };
+}
+
+}  // namespace detail
+
+template <std::derived_from<detail::Segmented> Op>
+struct Kernel<Op, Cpu> {
+  static Launch bind(Binding& op) {
+    const DType stored = op.dtype(0);
+    const Index width = op.output_shape().size() / op.output_shape()[0];
+    const auto bind_with = [&](detail::RowDivision divide) {
+      return detail::bind_segments(op, Op::empty, stored,
+                                   detail::SliceUpdate::of<typename Op::Rule>(op.dtype(0), width), divide);
+    };
+    return op.dispatch<Op::types>([&]<class T>() {
+      if constexpr (Op::divides_by_count) return bind_with(&detail::divide_row<T>);
+      return bind_with(nullptr);
+    });
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,103 @@
+#pragma once
+
+// Losses, norms and measures of accuracy.
+
+#include <runnel/ops/arithmetic.hpp>
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+#include <runnel/ops/reduce.hpp>
+
+#include <cmath>
+
+namespace runnel {
+namespace detail {
+
+/// The shape of input 0, a row of scores for each class number in input 1.
+inline PartialShape labelled_rows(Inference& op) {
+  const PartialShape scores = op.shape(0, 2);
+  const PartialShape labels = op.shape(1, 1);
+  require(compatible(scores[0], labels[0]), "labels of shape {} do not fit scores of shape {}", labels, scores);
+  return {merge_dims(labels[0], scores[0]), scores[1]};
+}
+
+}  // namespace detail
+
+namespace ops {
+
+struct SoftmaxCrossEntropyWithLogits {
+  static constexpr std::string_view name = "SoftmaxCrossEntropyWithLogits";
+  static constexpr std::string_view signature = "features: T, labels: T -> loss: T, backprop: T";
+  static constexpr DTypeSet types = dtypes::floats;
+  static void infer(Inference& op) {
+    PartialShape both = detail::broadcast(op.shape(0), op.shape(1));
+    if (!both.has_rank()) both = PartialShape::of_rank(2);
+    require(both.rank() == 2, "the logits {} and the labels {} must broadcast to a matrix", op.shape(0), op.shape(1));
+    op.set_output(0, {both[0]});
+    op.set_output(1, both);
+  }
+};
+
+struct SparseSoftmaxCrossEntropyWithLogits {
+  static constexpr std::string_view name = "SparseSoftmaxCrossEntropyWithLogits";
+  static constexpr std::string_view signature = "features: T, labels: Tlabels -> loss: T, backprop: T";
+  static constexpr DTypeSet types = dtypes::floats;
+  static void infer(Inference& op) {
+    const PartialShape logits = detail::labelled_rows(op);
+    require(logits[1] != 0, "there must be at least one class");
+    op.set_output(0, {logits[0]});
+    op.set_output(1, logits);
+  }
+};
+
+struct InTopK {
+  static constexpr std::string_view name = "InTopK";
+  static constexpr std::string_view signature = "predictions: float32, targets: T -> precision: bool";
+  static constexpr DTypeSet types = dtypes::indices;
+  static void infer(Inference& op) { op.set_output({detail::labelled_rows(op)[0]}); }
+};
+
+struct InTopKV2 : InTopK {
+  static constexpr std::string_view name = "InTopKV2";
+  static constexpr std::string_view signature = "predictions: float32, targets: T, k: T -> precision: bool";
+  static void infer(Inference& op) {
+    op.shape(2, 0);
+    InTopK::infer(op);
+  }
+};
+
+struct L2Loss {
+  static constexpr std::string_view name = "L2Loss";
+  static constexpr std::string_view signature = "t: T -> output: T";
+  static constexpr DTypeSet types = dtypes::floats;
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
+struct EuclideanNorm {
+  static constexpr std::string_view name = "EuclideanNorm";
+  static constexpr std::string_view signature = detail::Reduction::signature;
+  static constexpr DTypeSet types = dtypes::numbers;
+  static Attributes defaults() { return detail::Reduction::defaults(); }
+  static void infer(Inference& op) { detail::Reduction::infer(op); }
+};
+
+struct CumulativeLogsumexp : detail::Scan {
+  static constexpr std::string_view name = "CumulativeLogsumexp";
+  static constexpr DTypeSet types = dtypes::floats;
+  template <class T>
+  static T identity() {
+    return detail::lowest<T>();
+  }
+  template <class T>
+  static T combine(T x, T y) {
+    const T top = detail::larger(x, y);
+    return std::isinf(top) ? top : top + std::log1p(std::exp(detail::smaller(x, y) - top));
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+using LossOps = OpList<ops::SoftmaxCrossEntropyWithLogits, ops::SparseSoftmaxCrossEntropyWithLogits, ops::InTopK,
+                       ops::InTopKV2, ops::L2Loss, ops::EuclideanNorm, ops::CumulativeLogsumexp>;
+}  // namespace detail
+}  // namespace runnel

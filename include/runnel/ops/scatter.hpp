@@ -1,0 +1,166 @@
+#pragma once
+
+// Ops that write into parts of a tensor or of a variable. Each has a `Rule`: the binary op that combines an element
+// with its update, or `Replace`.
+
+#include <runnel/ops/binary.hpp>
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+#include <runnel/ops/slice.hpp>
+
+#include <algorithm>
+
+namespace runnel {
+namespace detail {
+
+struct Replace {
+  static constexpr DTypeSet types = dtypes::all;
+};
+
+/// Adding joins strings, and is "or" for booleans.
+struct Accumulate : ops::Add {
+  static constexpr DTypeSet types = dtypes::all;
+};
+
+template <class UpdateRule>
+struct Updating {
+  using Rule = UpdateRule;
+  static constexpr DTypeSet types = Rule::types;
+};
+
+/// Each index names a row of a variable.
+struct RowScatter {
+  static constexpr bool stateful = true;
+  static void infer(Inference& op) {
+    const PartialShape& target = op.shape_of_rank_at_least(0, 1);
+    const PartialShape& indices = op.shape(1);
+    const PartialShape& updates = op.shape(2);
+    if (!target.has_rank() || !indices.has_rank() || updates.rank() == 0) return;
+    const PartialShape expected = join_dims(indices.dims(), erase_dim(target.dims(), 0));
+    require(compatible(updates, expected), "the updates must be a scalar or have the shape {}, but have {}", expected,
+            updates);
+  }
+};
+
+template <class Rule>
+struct RefScatter : RowScatter, Updating<Rule> {
+  static constexpr std::string_view signature = "ref: Ref(T), indices: Tindices, updates: T -> output_ref: Ref(T)";
+};
+
+template <class Rule>
+struct ResourceScatter : RowScatter, Updating<Rule> {
+  static constexpr std::string_view signature = "resource: Variable(dtype), indices: Tindices, updates: dtype ->";
+};
+
+/// The last axis of the indices holds a position along the first axes of the target.
+struct NdScatter {
+  static Attributes defaults() { return {{"bad_indices_policy", ""}}; }
+
+  /// How many axes an index spans. A vector of indices names rows.
+  static Index depth_of(const PartialShape& indices) { return indices.rank() > 1 ? indices.back() : 1; }
+
+ protected:
+  static void check(const PartialShape& target, const PartialShape& indices, const PartialShape& updates) {
+    require(target.rank() != 0, "the target cannot be a scalar");
+    if (!target.has_rank() || !indices.has_rank() || !is_known(depth_of(indices))) return;
+    require(depth_of(indices) <= target.rank(), "indices of shape {} go deeper than a target of shape {}", indices,
+            target);
+    require(target.size() != 0 || (indices.size() <= 0 && updates.size() <= 0),
+            "nothing can be written into a target of shape {}", target);
+    const PartialShape expected = join_dims(slice_dims(indices.dims(), 0, std::max(indices.rank() - 1, 1)),
+                                            slice_dims(target.dims(), depth_of(indices), target.rank()));
+    require(compatible(updates, expected), "the updates must have the shape {}, but have {}", expected, updates);
+  }
+};
+
+template <class Rule>
+struct TensorScatter : NdScatter, Updating<Rule> {
+  static constexpr std::string_view signature = "tensor: T, indices: Tindices, updates: T -> output: T";
+  static void infer(Inference& op) {
+    check(op.shape(0), op.shape_of_rank_at_least(1, 2), op.shape(2));
+    op.set_output(op.shape(0));
+  }
+};
+
+template <class Rule>
+struct RefScatterNd : NdScatter, Updating<Rule> {
+  static constexpr std::string_view signature = RefScatter<Rule>::signature;
+  static constexpr bool stateful = true;
+  static void infer(Inference& op) { check(op.shape(0), op.shape_of_rank_at_least(1, 1), op.shape(2)); }
+};
+
+template <class Rule>
+struct ResourceScatterNd : RefScatterNd<Rule> {
+  static constexpr std::string_view signature = "ref: Variable(T), indices: Tindices, updates: T ->";
+};
+
+/// Python's `x[1:, ..., -1] = value`.
+struct SliceAssignment {
+  static Attributes defaults() { return ops::StridedSlice::defaults(); }
+  static void infer(Inference& op) {
+    const auto spec = ops::StridedSlice::known_spec(op);
+    if (!spec || !op.shape(4).has_rank()) return;
+    const PartialShape slice = spec->output;
+    const std::optional<PartialShape> both = try_broadcast(value_dims(op.shape(4), slice.rank()), slice);
+    require(both && compatible(*both, slice), "cannot assign {} to a slice of shape {}", op.shape(4), slice);
+  }
+
+  /// As in NumPy, the value may have more axes than the slice if they lead and have the size 1.
+  static Dims value_dims(const PartialShape& value, int slice_rank) {
+    int first = 0;
+    while (value.rank() - first > slice_rank && compatible(value[first], 1)) ++first;
+    return slice_dims(value.dims(), first, value.rank());
+  }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct ScatterNd : detail::NdScatter, detail::Updating<detail::Accumulate> {
+  static constexpr std::string_view name = "ScatterNd";
+  static constexpr std::string_view signature = "indices: Tindices, updates: T, shape: Tindices -> output: T";
+  static void infer(Inference& op) {
+    op.shape(2, 1);
+    op.set_output(op.spelled_shape(2));
+    check(op.output_shape(), op.shape_of_rank_at_least(0, 2), op.shape(1));
+  }
+};
+
+struct TensorScatterUpdate : detail::TensorScatter<detail::Replace> {
+  static constexpr std::string_view name = "TensorScatterUpdate";
+};
+
+struct TensorScatterAdd : detail::TensorScatter<detail::Accumulate> {
+  static constexpr std::string_view name = "TensorScatterAdd";
+};
+
+struct TensorScatterSub : detail::TensorScatter<Sub> {
+  static constexpr std::string_view name = "TensorScatterSub";
+};
+
+struct TensorScatterMin : detail::TensorScatter<Minimum> {
+  static constexpr std::string_view name = "TensorScatterMin";
+};
+
+struct TensorScatterMax : detail::TensorScatter<Maximum> {
+  static constexpr std::string_view name = "TensorScatterMax";
+};
+
+struct TensorStridedSliceUpdate : detail::SliceAssignment {
+  static constexpr std::string_view name = "TensorStridedSliceUpdate";
+  static constexpr std::string_view signature =
+      "input: T, begin: Index, end: Index, strides: Index, value: T -> output: T";
+  static void infer(Inference& op) {
+    SliceAssignment::infer(op);
+    op.set_output(op.shape(0));
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+using ScatterOps = OpList<ops::ScatterNd, ops::TensorScatterUpdate, ops::TensorScatterAdd, ops::TensorScatterSub,
+                          ops::TensorScatterMin, ops::TensorScatterMax, ops::TensorStridedSliceUpdate>;
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,175 @@
+#pragma once
+
+// The rarer elementwise functions of real and complex numbers.
+
+#include <runnel/ops/elementwise.hpp>
+#include <runnel/ops/unary.hpp>
+
+#include <cmath>
+#include <complex>
+#include <limits>
+#include <numbers>
+
+namespace runnel {
+namespace detail {
+
+inline double digamma(double x) {
+  if (x == 0) return -std::numeric_limits<double>::infinity();
+  double sum = 0;
+  if (x < 0) {
+    if (x == std::floor(x)) return std::numeric_limits<double>::quiet_NaN();
+    sum = -std::numbers::pi / std::tan(std::numbers::pi * (x - std::round(x)));
+    x = 1 - x;
+  }
+  for (; x < 10; ++x) sum -= 1 / x;
+  // The asymptotic series, whose coefficients are B(2n) / 2n.
+  double series = 0;
+  for (const double term : {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12}) {
+    series = (series + term) / (x * x);
+  }
+  return sum + std::log(x) - 0.5 / x - series;
+}
+
+/// The gradient of an activation, from its result.
+struct ActivationGradient : Binary<dtypes::inexact> {
+  static constexpr std::string_view signature = "y: T, dy: T -> z: T";
+  static void infer(Inference& op) { op.set_output(merge_shapes(op.shape(0), op.shape(1))); }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct Acos : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Acos";
+  template <class T>
+  static T apply(T x) {
+    return std::acos(x);
+  }
+};
+
+struct Acosh : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Acosh";
+  template <class T>
+  static T apply(T x) {
+    return std::acosh(x);
+  }
+};
+
+struct Asin : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Asin";
+  template <class T>
+  static T apply(T x) {
+    return std::asin(x);
+  }
+};
+
+struct Asinh : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Asinh";
+  template <class T>
+  static T apply(T x) {
+    return std::asinh(x);
+  }
+};
+
+struct Atanh : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Atanh";
+  template <class T>
+  static T apply(T x) {
+    return std::atanh(x);
+  }
+};
+
+struct Cosh : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Cosh";
+  template <class T>
+  static T apply(T x) {
+    return std::cosh(x);
+  }
+};
+
+struct Sinh : detail::Unary<dtypes::inexact> {
+  static constexpr std::string_view name = "Sinh";
+  template <class T>
+  static T apply(T x) {
+    return std::sinh(x);
+  }
+};
+
+struct Inv : Reciprocal {
+  static constexpr std::string_view name = "Inv";
+};
+
+struct Lgamma : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Lgamma";
+  template <class T>
+  static T apply(T x) {
+    int sign = 0;  // std::lgamma would write it to a global
+    return static_cast<T>(::lgamma_r(x, &sign));
+  }
+};
+
+struct Digamma : detail::Unary<dtypes::floats> {
+  static constexpr std::string_view name = "Digamma";
+  template <class T>
+  static T apply(T x) {
+    return static_cast<T>(detail::digamma(x));
+  }
+};
+
+struct Xlogy : detail::Binary<dtypes::inexact> {
+  static constexpr std::string_view name = "Xlogy";
+  template <class T>
+  static T apply(T x, T y) {
+    return x == T{} ? x : x * std::log(y);
+  }
+};
+
+struct Xlog1py : detail::Binary<dtypes::inexact> {
+  static constexpr std::string_view name = "Xlog1py";
+  template <class T>
+  static T apply(T x, T y) {
+    return x == T{} ? x : x * Log1p::apply(y);
+  }
+};
+
+struct Xdivy : detail::Binary<dtypes::inexact> {
+  static constexpr std::string_view name = "Xdivy";
+  template <class T>
+  static T apply(T x, T y) {
+    return x == T{} ? x : x / y;
+  }
+};
+
+struct TanhGrad : detail::ActivationGradient {
+  static constexpr std::string_view name = "TanhGrad";
+  template <class T>
+  static T apply(T y, T dy) {
+    return dy * (T{1} - y * y);
+  }
+};
+
+struct SigmoidGrad : detail::ActivationGradient {
+  static constexpr std::string_view name = "SigmoidGrad";
+  template <class T>
+  static T apply(T y, T dy) {
+    return dy * y * (T{1} - y);
+  }
+};
+
+struct ApproximateEqual {
+  static constexpr std::string_view name = "ApproximateEqual";
+  static constexpr std::string_view signature = "x: T, y: T -> z: bool";
+  static constexpr DTypeSet types = dtypes::floats;
+  static Attributes defaults() { return {{"tolerance", 1e-5F}}; }
+  static void infer(Inference& op) { op.set_output(detail::merge_shapes(op.shape(0), op.shape(1))); }
+};
+
+}  // namespace ops
+
+namespace detail {
+using SpecialOps =
+    OpList<ops::Acos, ops::Acosh, ops::Asin, ops::Asinh, ops::Atanh, ops::Cosh, ops::Sinh, ops::Inv, ops::Lgamma,
+           ops::Digamma, ops::Xlogy, ops::Xlog1py, ops::Xdivy, ops::TanhGrad, ops::SigmoidGrad, ops::ApproximateEqual>;
+}  // namespace detail
+}  // namespace runnel
