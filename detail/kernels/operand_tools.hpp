@@ -6,9 +6,14 @@
 
 #include <cstdint>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace runnel::detail {
+
+/// Integers add as unsigned ones, which wrap around, and give the same bits.
+template <class T>
+using WrappingSum = typename std::conditional_t<std::integral<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
 
 /// The elements of an int32 or int64 operand.
 class IndexOperand {

@@ -12,10 +12,6 @@ namespace runnel {
 namespace detail {
 namespace {
 
-/// Integers add as unsigned ones, which wrap around, and give the same bits.
-template <class T>
-using WrappingSum = typename std::conditional_t<std::integral<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
-
 struct SparseSegmentSums {
   template <class T>
   void run(const Call& call) const {

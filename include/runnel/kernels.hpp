@@ -15,6 +15,7 @@
 #include <runnel/kernels/cpu/file.hpp>
 #include <runnel/kernels/cpu/gather.hpp>
 #include <runnel/kernels/cpu/generate.hpp>
+#include <runnel/kernels/cpu/image_decoding.hpp>
 #include <runnel/kernels/cpu/index_math.hpp>
 #include <runnel/kernels/cpu/inspect.hpp>
 #include <runnel/kernels/cpu/join.hpp>
@@ -25,6 +26,7 @@
 #include <runnel/kernels/cpu/permute.hpp>
 #include <runnel/kernels/cpu/pool.hpp>
 #include <runnel/kernels/cpu/quantize.hpp>
+#include <runnel/kernels/cpu/ragged.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
 #include <runnel/kernels/cpu/reorder.hpp>
 #include <runnel/kernels/cpu/resample.hpp>
@@ -38,6 +40,7 @@
 #include <runnel/kernels/cpu/spectral.hpp>
 #include <runnel/kernels/cpu/strings.hpp>
 #include <runnel/kernels/cpu/table.hpp>
+#include <runnel/kernels/cpu/text_coding.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/cpu/unique.hpp>
 #include <runnel/kernels/cpu/volume.hpp>

@@ -4,7 +4,9 @@
 
 #include <runnel/ops/operand_checks.hpp>
 
-#include <string>
+#include <cstdint>
+#include <limits>
+#include <vector>
 
 namespace runnel {
 namespace detail {
@@ -35,8 +37,10 @@ struct SparseSegments {
       segments = size_input(op, 3, "num_segments");
       require(segments != 0 || compatible(op.shape(2).size(), 0), "there are segment ids, but num_segments is 0");
     } else if (const std::optional<Dims> ids = op.integers(2)) {
-      require(ids->empty() || ids->back() >= 0, "a segment id cannot be negative");
-      segments = ids->empty() ? 0 : add_dims(ids->back(), 1);
+      const Index limit =
+          op.dtype(2) == DType::int32 ? std::numeric_limits<std::int32_t>::max() : std::numeric_limits<Index>::max();
+      require(ids->empty() || (ids->back() >= 0 && ids->back() < limit), "a segment id must be in [0, {})", limit);
+      segments = ids->empty() ? 0 : ids->back() + 1;
     }
     if (data.has_rank()) op.set_output(with_dim(data.dims(), 0, segments));
   }

@@ -69,6 +69,10 @@ struct ReduceJoin {
     require(op.shape(1).rank() <= 1, "the axes must be a scalar or a vector, but their shape is {}", op.shape(1));
     const std::optional<Dims> axes = op.integers(1);
     if (!axes || !input.has_rank()) return;
+    for (const Index axis : *axes) {
+      if (axis < -input.rank() || axis >= input.rank())
+        fail(Code::out_of_range, "the shape {} has no axis {}", input, axis);
+    }
     const std::vector<bool> joined = detail::mark_axes(*axes, input.rank());
     Dims dims;
     for (int axis = 0; axis < input.rank(); ++axis) {

@@ -128,13 +128,13 @@ def cross(d: Draw) -> Arguments:
     if d.op == "SparseCrossV2":
         return arguments | {"sep": np.array(b"+", object)}
     hashed = d.chance(0.7)
-    dtype = "int64" if hashed else "string"
+    only_strings = all(each.dtype == object for each in arguments["values"] + arguments["dense_inputs"])
     return arguments | {
         "hashed_output": hashed,
         "num_buckets": d.one_of(0, 100),
         "hash_key": 0xDECAFCAFFE,
-        "out_type": dtype,
-        "internal_type": dtype,
+        "out_type": "int64" if hashed else "string",
+        "internal_type": "string" if only_strings else "int64",
     }
 
 

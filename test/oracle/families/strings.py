@@ -114,12 +114,12 @@ def length(d: Draw) -> Arguments:
 @family.random("Substr")
 def substr(d: Draw) -> Arguments:
     shape = d.shape(0, 2, least_dim=1)
-    ranges = d.broadcastable(shape)
+    ranges, unit = d.broadcastable(shape), d.one_of("BYTE", "UTF8_CHAR")
     return {
         "input": text([phrase(d) + "é.".encode() for _ in range(math.prod(shape))]).reshape(shape),
         "pos": d.integers(ranges, -2, 2).astype(d.dtype),
-        "len": d.integers(ranges, -1, 4).astype(d.dtype),
-        "unit": d.one_of("BYTE", "UTF8_CHAR"),
+        "len": d.integers(ranges, -1 if unit == "BYTE" else 0, 4).astype(d.dtype),
+        "unit": unit,
     }
 
 
@@ -144,7 +144,10 @@ for op, sizes in (
         op, hash_arguments(op, text([bytes((37 * i + size) % 256 for i in range(size)) for size in sizes]), 2**63 - 1)
     )
 
-ATOMS = r"a b ab B . \d \w \W \s \S [ab] [^a] [a-z] [[:upper:]] [^\s,] é Σ \pL \P{Ll} \x{20ac} \, \n ^ $ \b \B \A \z".split()
+ATOMS = (
+    *("a", "b", "ab", "B", ".", "é", "Σ", r"\x{20ac}", r"\,", r"\n", "[ab]", "[^a]", "[a-z]", "[[:upper:]]"),
+    *(r"\d", r"\w", r"\W", r"\s", r"\S", r"[^\s,]", r"\pL", r"\P{Ll}", "^", "$", r"\b", r"\B", r"\A", r"\z"),
+)
 REPEATS = ("", "", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{0,2}", "{1,}", "{1,3}?")
 
 
@@ -196,4 +199,6 @@ for expression, rewrite in (
     )
 family.example("StaticRegexFullMatch", {"input": text([b"s3://a", b"/s3://", b"s3://\n"]), "pattern": "^s3://.*"})
 family.example("StaticRegexFullMatch", {"input": text([b"ab", b"a", b"abc"]), "pattern": "a|ab"})
+family.example("Substr", {"input": text([b"abc"]), "pos": i64(1), "len": i64(-1), "unit": "UTF8_CHAR"})
+family.example("ReduceJoin", {"inputs": text([b"a"]), "reduction_indices": i32(1)})
 family.example("Substr", {"input": text([b"abc"]), "pos": i64(4), "len": i64(1)})

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/image_decoding.hpp>
+
+#include <vector>
+
+namespace runnel {
+
+template <>
+struct Kernel<ops::DecodeImage, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op);
+};
+
+template <>
+struct Kernel<ops::DecodeJpeg, Cpu> : Kernel<ops::DecodeImage, Cpu> {};
+
+template <>
+struct Kernel<ops::DecodePng, Cpu> : Kernel<ops::DecodeImage, Cpu> {};
+
+template <>
+struct Kernel<ops::DecodeBmp, Cpu> : Kernel<ops::DecodeImage, Cpu> {};
+
+}  // namespace runnel
