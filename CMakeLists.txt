@@ -30,6 +30,8 @@ if(NOT RUNNEL_STANDARD_KERNELS)
   list(FILTER runnel_sources EXCLUDE REGEX "^detail/standard/")
 endif()
 
+include(cmake/groups.cmake)
+
 add_library(runnel STATIC ${runnel_sources})
 add_library(runnel::runnel ALIAS runnel)
 target_compile_features(runnel PUBLIC cxx_std_20)

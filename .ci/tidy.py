@@ -41,6 +41,7 @@ def read_units(build: Path) -> list[Unit]:
         unit.flags += words[1:output]  # a source may have definitions of its own
 
     headers = sorted((ROOT / "include").rglob("*.hpp"))
+    units["runnel"].files = sorted((ROOT / "detail").rglob("*.cpp"))  # not the groups that CMake makes of them
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())
 

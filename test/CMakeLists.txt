@@ -8,11 +8,17 @@ target_include_directories(runnel_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 target_compile_definitions(runnel_test_support PUBLIC RUNNEL_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(runnel_test_support PUBLIC runnel::runnel Catch2::Catch2 Threads::Threads)
 
+option(RUNNEL_GROUP_TESTS "Compile the tests of each folder as one, which saves reading Catch2 for each file" ON)
+
 # Makes one program of every NAME_test.cpp in the given folders.
 function(runnel_add_tests target)
-  list(TRANSFORM ARGN APPEND /*_test.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  add_executable(${target} ${sources})
+  add_executable(${target})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${RUNNEL_GROUP_TESTS} UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
   target_link_libraries(${target} PRIVATE runnel_test_support)
   runnel_use_headers(${target} Eigen/Core libeigen3-dev PATH_SUFFIXES eigen3)
   runnel_use_headers(${target} protozero/pbf_reader.hpp libprotozero-dev)

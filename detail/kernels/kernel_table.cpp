@@ -4,6 +4,11 @@ namespace runnel::detail {
 
 void KernelTable::add(const KernelEntry& entry) { entries_.insert_or_assign(entry.op.name, &entry); }
 
+void add_structural_ops(KernelTable& table) {
+  table.add<Cpu>(StructuralOps{});
+  table.add<Cpu>(ControlFlowOps{});
+}
+
 const KernelEntry* KernelTable::find(std::string_view op) const {
   const auto entry = entries_.find(op);
   return entry == entries_.end() ? nullptr : entry->second;

@@ -49,13 +49,18 @@ std::optional<Index> Inference::integer(int input) {
   return known->front();
 }
 
-detail::Elements Inference::elements(int input) {
-  if (const std::optional<Dims> known = integers(input)) return {known->begin(), known->end()};
-  const detail::Fact& fact = input_fact(input);
-  if (fact.elements.empty() && detail::could_be_shape(fact.dtype, fact.shape)) {
-    return detail::Elements(fact.shape.size());
+detail::Elements detail::NodeView::known_elements(int input) const {
+  const Fact& fact = evaluated(input);
+  if (fact.value) {
+    const Dims known = to_integers(fact.value);
+    return {known.begin(), known.end()};
   }
-  return fact.elements;
+  return fact.elements.empty() && could_be_shape(fact.dtype, fact.shape) ? Elements(fact.shape.size()) : fact.elements;
+}
+
+detail::Elements Inference::elements(int input) {
+  value(input);
+  return known_elements(input);
 }
 
 void Inference::set_list(int output, detail::ListFact list) {

@@ -30,10 +30,19 @@ std::vector<Signature::Argument> Signature::parse_side(std::string_view text) {
     Argument& argument = arguments.emplace_back();
     argument.name = take_until(rest, ":");
     if (rest.find('*') != std::string_view::npos) argument.count = take_until(rest, "*");
+    if (rest.ends_with(')')) {
+      const std::string_view wrapper = take_until(rest, "(");
+      argument.is_reference = wrapper != "Variable";
+      argument.shows_value = wrapper != "RefHandle";
+      rest.remove_suffix(1);
+    }
     argument.is_type_list = rest.ends_with("...");
     argument.type = take_until(rest, "...");
     require(!argument.type.empty(), "in the op's signature, {} has no type", quote(argument.name));
     for (const DType dtype : element_dtypes) {
+      if (to_string(dtype) == argument.type) argument.fixed = dtype;
+    }
+    for (const DType dtype : {DType::resource, DType::variant}) {
       if (to_string(dtype) == argument.type) argument.fixed = dtype;
     }
   }
@@ -58,7 +67,8 @@ void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) co
     if (!argument.count.empty() && attributes.find(argument.count) == nullptr) {
       attributes.set(std::string(argument.count), in_list);
     }
-    if (argument.fixed == DType::invalid && attributes.find(argument.type) == nullptr) {
+    if (argument.fixed == DType::invalid && !argument.is_resource_variable() &&
+        attributes.find(argument.type) == nullptr) {
       if (argument.is_type_list) {
         attributes.set(std::string(argument.type),
                        std::vector(rest.begin(), rest.begin() + std::min(in_list, std::ssize(rest))));
@@ -66,7 +76,9 @@ void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) co
         attributes.set(std::string(argument.type), rest[0]);
       }
     }
-    const std::vector<DType> expected = argument.dtypes(attributes);
+    std::vector<DType> expected = argument.dtypes(attributes);
+    check_handles(argument, expected);
+    if (argument.is_resource_variable()) std::ranges::fill(expected, DType::resource);
     for (std::size_t i = 0; i < std::min(expected.size(), rest.size()); ++i) {
       if (rest[i] == DType::invalid) rest[i] = expected[i];
       require(rest[i] == expected[i], "the input {} must be {}, but is {}", argument.name, expected[i], rest[i]);
@@ -80,10 +92,37 @@ void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) co
   }
 }
 
+/// Code that moves elements by their size must never meet a handle.
+void Signature::check_handles(const Argument& argument, std::span<const DType> dtypes) const {
+  for (const DType dtype : dtypes) {
+    if (dtypes::handles.contains(dtype) && argument.fixed != dtype && !types_.contains(dtype)) {
+      fail(Code::unimplemented, "{} cannot be a {} handle", argument.name, dtype);
+    }
+  }
+}
+
+std::vector<Signature::Input> Signature::inputs(const Attributes& attributes) const {
+  std::vector<Input> all;
+  for (const Argument& argument : inputs_) {
+    for (const DType dtype : argument.dtypes(attributes))
+      all.push_back({dtype, argument.is_reference, argument.shows_value});
+  }
+  return all;
+}
+
+OutputNames Signature::output_names(const Attributes& attributes) const {
+  OutputNames names;
+  for (const Argument& argument : outputs_.size() > 1 ? std::span(outputs_) : std::span<const Argument>()) {
+    names.add(argument.name, argument.dtypes(attributes).size());
+  }
+  return names;
+}
+
 std::vector<DType> Signature::output_dtypes(const Attributes& attributes) const {
   std::vector<DType> all;
   for (const Argument& argument : outputs_) {
     const std::vector<DType> some = argument.dtypes(attributes);
+    check_handles(argument, some);
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

@@ -5,21 +5,54 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace runnel::detail {
 
+/// The names that an op or a function gives its outputs, by which a function's body refers to them.
+class OutputNames {
+ public:
+  void add(std::string_view name, std::size_t count) { groups_.emplace_back(name, count); }
+
+  /// The outputs of this name. No name is all of them, and a lone name need not match.
+  template <class T>
+  std::span<T> select(std::span<T> outputs, std::string_view name) const {
+    if (name.empty() || groups_.size() <= 1) return outputs;
+    for (const auto& [known, count] : groups_) {
+      if (known == name) return outputs.first(count);
+      outputs = outputs.subspan(count);
+    }
+    fail(Code::invalid_argument, "it has no output named {}", quote(name));
+  }
+
+ private:
+  std::vector<std::pair<std::string_view, std::size_t>> groups_;
+};
+
 /// An op's inputs and outputs, from the text of its definition.
 class Signature {
  public:
+  struct Input {
+    DType dtype = DType::invalid;  // of a variable's elements; invalid if any will do
+    bool is_reference = false;
+    bool shows_value = false;  // the op sees a variable's value, not its handle
+  };
+
   explicit Signature(const OpDefinition& op);
 
   /// Checks the number and the dtypes of a node's inputs. What one side does not say is taken from the other: an
   /// absent attribute from the inputs, and an input of unknown dtype from the attributes.
   void match_inputs(Attributes& attributes, std::span<DType> inputs) const;
 
+  /// For attributes that `match_inputs` has accepted.
+  std::vector<Input> inputs(const Attributes& attributes) const;
+
   /// `DType::invalid` where an attribute is absent.
   std::vector<DType> output_dtypes(const Attributes& attributes) const;
+  /// Empty unless there are several.
+  OutputNames output_names(const Attributes& attributes) const;
+  bool returns_reference() const { return !outputs_.empty() && outputs_[0].is_reference; }
 
  private:
   struct Argument {
@@ -28,11 +61,15 @@ class Signature {
     std::string_view type;   // an attribute, or the name of `fixed`
     DType fixed = DType::invalid;
     bool is_type_list = false;
+    bool is_reference = false;
+    bool shows_value = false;
 
+    bool is_resource_variable() const { return shows_value && !is_reference; }
     std::vector<DType> dtypes(const Attributes& attributes) const;
   };
 
   static std::vector<Argument> parse_side(std::string_view text);
+  void check_handles(const Argument& argument, std::span<const DType> dtypes) const;
 
   std::vector<Argument> inputs_;
   std::vector<Argument> outputs_;

@@ -7,24 +7,25 @@ namespace runnel {
 Execution::Execution(std::shared_ptr<detail::Plan> plan, detail::FeedAt feeds, detail::CpuRef device)
     : plan_(std::move(plan)), context_{device} {
   std::shared_ptr<const detail::Schedule> schedule = plan_->schedule_for(feeds);
-  frame_ = plan_->frames().take();
-  frame_->start(std::move(schedule), feeds);
-  steps_ = frame_->schedule().steps;
-  operands_ = frame_->operands();
-  arena_ = frame_->arena();
+  workspace_ = plan_->workspaces().take();
+  context_.lists = workspace_->lists();
+  context_.frame = &workspace_->start(std::move(schedule), feeds);
+  steps_ = context_.frame->schedule().steps;
+  operands_ = context_.frame->operands();
+  arena_ = context_.frame->arena();
 }
 
-Execution::~Execution() { plan_->frames().give_back(std::move(frame_)); }
+Execution::~Execution() { plan_->workspaces().give_back(std::move(workspace_)); }
 
 std::string_view Execution::node_name(std::size_t step) const {
-  return frame_->schedule().sources.at(step)->operation.name;
+  return context_.frame->schedule().sources.at(step)->operation.name;
 }
 
 std::vector<Tensor> Execution::finish() {
   if (steps_done_ != steps_.size()) {
     fail(Code::aborted, "the executor returned after {} of {} steps", steps_done_, steps_.size());
   }
-  return frame_->fetches();
+  return context_.frame->fetches();
 }
 
 void Execution::refuse_step(std::size_t step) const {
@@ -32,8 +33,6 @@ void Execution::refuse_step(std::size_t step) const {
        steps_.size());
 }
 
-void Execution::rethrow_from(std::size_t step) const {
-  detail::rethrow_in(frame_->schedule().sources[step]->operation.description());
-}
+void Execution::rethrow_from(std::size_t step) const { context_.frame->schedule().sources[step]->rethrow(); }
 
 }  // namespace runnel

@@ -47,7 +47,10 @@ class EpilogueFuser {
     if (uses_[result] != 1 || reader_[result] == none || !kept_[reader_[result]]) return;
     Step& reader = program_->steps[reader_[result]];
     const auto as_epilogue = reader.operation.kernel->as_epilogue;
-    if (as_epilogue == nullptr || reader.operation.output_dtypes[0] != DType::float32) return;
+    if (reader.guard != step.guard || !program_->values[reader.first_output].shape.has_rank()) return;
+    if (as_epilogue == nullptr || !reader.operation.variables.empty() ||
+        reader.operation.output_dtypes[0] != DType::float32)
+      return;
     for (ValueId other = reader.first_output + 1; other < reader.end_output(); ++other) {
       if (uses_[other] > 0) return;
     }
@@ -85,6 +88,7 @@ void absorb_padding(Program& program) {
     const auto absorb = step.operation.definition().absorb_padding;
     const Step* pad = absorb != nullptr ? producer[step.inputs[0]] : nullptr;
     if (pad == nullptr || pad->operation.definition().zero_padding == nullptr) continue;
+    if (!program.values[pad->first_output].shape.has_rank()) continue;  // its rule may have failed, in a branch
     Inference inference(pad->operands(program.values));
     const std::optional<Dims> amounts = pad->operation.definition().zero_padding(inference);
     if (amounts && absorb(step.operation.attributes, *amounts)) step.inputs[0] = pad->inputs[0];

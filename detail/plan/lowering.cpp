@@ -2,29 +2,13 @@
 
 #include <runnel/ops/dimensions.hpp>
 
+#include <algorithm>
+#include <variant>
+
 namespace runnel::detail {
 namespace {
 
-/// The node's attributes over the op's defaults. Those that start with "_" are TensorFlow's own notes.
-Attributes complete_attributes(const Node& node, const OpDefinition& op) {
-  Attributes attributes = op.defaults != nullptr ? op.defaults() : Attributes();
-  for (const auto& [name, value] : node.attributes) {
-    if (!name.starts_with('_')) attributes.set(name, value);
-  }
-  return attributes;
-}
-
-bool is_placeholder(const KernelEntry* kernel) {
-  return kernel != nullptr && (kernel->op.role == Role::input || kernel->op.role == Role::input_with_default);
-}
-
-PartialShape placeholder_shape(const Node& node, const Graph& graph) {
-  constexpr int last_version_without_unknown_rank = 21;
-  if (node.attributes.find("shape") == nullptr) return PartialShape::unknown();
-  auto shape = node.attributes.get<PartialShape>("shape");
-  const bool ambiguous = shape.rank() == 0 && graph.producer_version() <= last_version_without_unknown_rank;
-  return ambiguous ? PartialShape::unknown() : plain(shape);
-}
+bool is_placeholder(Role role) { return role == Role::input || role == Role::input_with_default; }
 
 void check_port(int port, std::size_t output_count) {
   require(std::cmp_less(port, output_count), "it has no output {}: the number of its outputs is {}", port,
@@ -35,19 +19,38 @@ void check_port(int port, std::size_t output_count) {
 DType dtype_from_upstream(const Graph& graph, const KernelTable& kernels, const std::string& tensor) {
   try {
     Program program;
-    const ValueId value = Lowering(graph, kernels, Lowering::Purpose::inspecting, program).request({&tensor, 1}, {})[0];
+    KernelStates states;
+    ProgramBuilder builder(program);
+    LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::inspecting, &program};
+    const ValueId value = Lowering(context, builder).request({&tensor, 1}, {})[0];
     return program.values[value].dtype;
   } catch (const Error&) {
     return DType::invalid;
   }
 }
 
+void refuse_handle(DType dtype, std::string_view what, const std::string& name) {
+  if (!dtypes::handles.contains(dtype)) return;
+  fail(Code::unimplemented, "the {} {} is a {} handle, which cannot pass in or out of a run; name a node that reads it",
+       what, quote(name), dtype);
+}
+
 }  // namespace
 
-Program lower(const Graph& graph, const Request& request, const KernelTable& kernels) {
+PartialShape declared_shape(const Attributes& attributes, const Graph& graph) {
+  constexpr int last_version_without_unknown_rank = 21;
+  if (attributes.find("shape") == nullptr) return PartialShape::unknown();
+  const auto shape = attributes.get<PartialShape>("shape");
+  const bool ambiguous = shape.rank() == 0 && graph.producer_version() <= last_version_without_unknown_rank;
+  return ambiguous ? PartialShape::unknown() : plain(shape);
+}
+
+Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states) {
   require(!request.fetches.empty() || !request.targets.empty(), "a run needs at least one fetch or target");
   Program program;
-  Lowering lowering(graph, kernels, Lowering::Purpose::running, program);
+  ProgramBuilder builder(program);
+  LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::running, &program};
+  Lowering lowering(context, builder);
   for (const std::string& name : request.feeds) {
     const ValueId value = lowering.feed(name);
     Fact& fact = program.values[value];
@@ -55,46 +58,64 @@ Program lower(const Graph& graph, const Request& request, const KernelTable& ker
     program.feeds.push_back({name, value, fact.shape});
   }
   program.fetches = lowering.request(request.fetches, request.targets);
+  for (const Program::Input& feed : program.feeds) refuse_handle(program.values[feed.value].dtype, "feed", feed.name);
+  for (std::size_t i = 0; i < program.fetches.size(); ++i) {
+    refuse_handle(program.values[program.fetches[i]].dtype, "fetch", request.fetches[i]);
+  }
   return program;
 }
 
-Lowering::Lowering(const Graph& graph, const KernelTable& kernels, Purpose purpose, Program& program)
-    : graph_(&graph), kernels_(&kernels), purpose_(purpose), program_(&program), nodes_(graph.nodes().size()) {}
+Lowering::Lowering(LoweringContext& context, ProgramBuilder& builder)
+    : context_(&context), graph_(context.graph), scope_{&builder}, nodes_(graph_->nodes().size()) {}
 
 ValueId Lowering::feed(std::string_view name) {
   const Edge edge = resolve_tensor(name, "feed");
-  if (cuts_.contains(edge)) fail(Code::invalid_argument, "the tensor {} is fed twice", quote(name));
-  return cuts_[edge] = program_->add_value(declared_fact(edge));
+  if (is_cut(edge)) fail(Code::invalid_argument, "the tensor {} is fed twice", quote(name));
+  return (feeds_[{edge.node, edge.port}] = scope_.builder->given(declared_fact(edge))).value;
 }
 
 std::vector<ValueId> Lowering::request(std::span<const std::string> fetches, std::span<const std::string> targets) {
   std::vector<Edge> roots;
   for (const std::string& name : fetches) roots.push_back(resolve_tensor(name, "fetch"));
   for (const std::string& name : targets) {
-    roots.emplace_back(resolve(name, "target", Code::not_found).first, TensorName::control);
+    roots.push_back({resolve(name, "target", Code::not_found).node, TensorName::control});
   }
-  std::vector<NodeId> order;
-  Obstacles obstacles;
-  for (const Edge& root : roots) collect(root, order, obstacles);
-  report(obstacles);
+  lower_edges(roots);
 
-  program_->steps.reserve(program_->steps.empty() ? order.size() : 0);
-  for (const NodeId id : order) {
-    try {
-      build(id);
-    } catch (...) {
-      rethrow_in(describe_node(node(id).name, node(id).op));
-    }
-  }
   std::vector<ValueId> values;
+  ProgramBuilder& builder = *scope_.builder;
   for (const Edge& root : roots) {
-    if (root.second == TensorName::control) {
-      pin(root.first);
-    } else {
-      values.push_back(value_of(root));
+    if (root.is_control()) {
+      pin(root, builder);
+      continue;
     }
+    const Operand fetch = builder.read(node(root.node).name, operands_of(root, scope_)[0], none);
+    builder.require_live(fetch, none, "the fetch " + quote(fetches[values.size()]));
+    values.push_back(fetch.value);
   }
   return values;
+}
+
+void Lowering::lower_edges(std::span<const Edge> roots, std::span<const NodeId> extra_roots) {
+  const auto role_of = [this](NodeId id) { return role(id); };
+  const auto pending_inputs = [this](NodeId id) {
+    std::vector<NodeId> inputs;
+    if (inspects() && is_placeholder(role(id))) return inputs;
+    for (const std::string& name : node(id).inputs) {
+      if (const Edge edge = resolve_input(id, name); is_pending(edge)) inputs.push_back(edge.node);
+    }
+    return inputs;
+  };
+  std::vector<NodeId> pending;
+  for (const Edge& root : roots) {
+    if (is_pending(root)) pending.push_back(root.node);
+  }
+  build_items(order_nodes({graph_->nodes(), role_of, pending_inputs}, pending, extra_roots), 0, scope_);
+}
+
+Role Lowering::role(NodeId id) const {
+  if (const KernelEntry* kernel = kernel_of(id)) return kernel->op.role;
+  return context_->graph->find_function(node(id).op) != nullptr ? Role::call : Role::computed;
 }
 
 Lowering::Edge Lowering::resolve(std::string_view name, std::string_view what, Code code) const {
@@ -103,7 +124,7 @@ Lowering::Edge Lowering::resolve(std::string_view name, std::string_view what, C
   if (found == nullptr) {
     fail(code, "the {} {} names no node of the graph{}", what, quote(name), suggest_names(*graph_, parts.node));
   }
-  return {found - graph_->nodes().data(), parts.port};
+  return {static_cast<NodeId>(found - graph_->nodes().data()), parts.port};
 }
 
 Lowering::Edge Lowering::resolve_tensor(std::string_view name, std::string_view what) const {
@@ -113,154 +134,99 @@ Lowering::Edge Lowering::resolve_tensor(std::string_view name, std::string_view 
   return resolve(name, what);
 }
 
-Lowering::Edge Lowering::resolve_input(const Node& consumer, std::string_view name) const {
+/// "argument", "node:output" or either with ":index"; or "^" with a node or an argument.
+Lowering::Edge Lowering::resolve_in_function(std::string_view name) const {
+  const TensorName parts = TensorName::parse(name);
+  const int port = parts.node.size() == name.size() ? Edge::whole_list : parts.port;
+  const std::size_t colon = parts.node.find(':');
+  const auto argument = arguments_.find(parts.node);
+  const Node* found = graph_->find(parts.node.substr(0, colon));
+  if (argument != arguments_.end() && (port != TensorName::control || found == nullptr))
+    return {argument->second, port};
+  if (found == nullptr || (colon == std::string_view::npos && port != TensorName::control)) {
+    fail(Code::invalid_argument, "{} is neither an argument of the function {} nor, as node:output:index, in its body",
+         quote(name), quote(function_->name));
+  }
+  return {static_cast<NodeId>(found - graph_->nodes().data()), port, parts.node.substr(colon + 1)};
+}
+
+Lowering::Edge Lowering::resolve_input(NodeId consumer, std::string_view name) const {
   try {
-    return resolve(name, "input");
+    return function_ != nullptr ? resolve_in_function(name) : resolve(name, "input");
   } catch (...) {
-    rethrow_in(describe_node(consumer.name, consumer.op));
+    rethrow_from(consumer);
   }
 }
 
 /// Whether the edge's value comes from outside, so that its node is not needed for it.
-bool Lowering::is_cut(Edge edge) {
-  const KernelEntry* kernel = kernels_->find(node(edge.first).op);
-  if (edge.second == TensorName::control) {
-    // Feeding a placeholder also satisfies its control edges. Feeding any other node does not.
-    return purpose_ == Purpose::inspecting || (is_placeholder(kernel) && cuts_.contains({edge.first, 0}));
-  }
-  if (cuts_.contains(edge)) return true;
-  if (purpose_ == Purpose::running || (kernel != nullptr && !is_placeholder(kernel))) return false;
-  cuts_[edge] = program_->add_value(declared_fact(edge));
-  return true;
+bool Lowering::is_cut(const Edge& edge) const {
+  if (!edge.is_control()) return feeds_.contains({edge.node, edge.port});
+  // Feeding a placeholder also satisfies its control edges. Feeding any other node does not.
+  return feeds_.contains({edge.node, 0}) && is_placeholder(role(edge.node));
 }
 
 /// What a node says of an output by itself, without a look at its inputs.
-Fact Lowering::declared_fact(Edge edge) {
-  const Node& source = node(edge.first);
-  const KernelEntry* kernel = kernels_->find(source.op);
+Fact Lowering::declared_fact(const Edge& edge) const {
+  const KernelEntry* kernel = kernel_of(edge.node);
   if (kernel == nullptr) return {};
   try {
-    const std::vector<DType> dtypes = signature(*kernel).output_dtypes(complete_attributes(source, kernel->op));
-    check_port(edge.second, dtypes.size());
-    return {dtypes[edge.second], is_placeholder(kernel) ? placeholder_shape(source, *graph_) : PartialShape::unknown()};
+    const Attributes attributes = attributes_of(edge.node);
+    const std::vector<DType> dtypes = context_->signature(*kernel).output_dtypes(attributes);
+    check_port(edge.port, dtypes.size());
+    return {dtypes[edge.port],
+            is_placeholder(kernel->op.role) ? declared_shape(attributes, *graph_) : PartialShape::unknown()};
   } catch (...) {
-    rethrow_in(describe_node(source.name, source.op));
+    rethrow_from(edge.node);
   }
 }
 
-/// Appends the nodes that `root` needs, each after its inputs. The stack is explicit, since graphs can be very deep.
-void Lowering::collect(Edge root, std::vector<NodeId>& order, Obstacles& obstacles) {
-  std::vector<std::pair<NodeId, std::size_t>> path;  // with the next input of each
-  const auto enter = [&](Edge edge) {
-    const NodeId id = edge.first;
-    if (nodes_[id].visit == Visit::done || is_cut(edge)) return;
-    if (nodes_[id].visit == Visit::in_progress) {
-      obstacles.on_cycle = &node(id);
-      return;
-    }
-    nodes_[id].visit = Visit::in_progress;
-    path.emplace_back(id, 0);
-    const KernelEntry* kernel = kernels_->find(node(id).op);
-    if (kernel == nullptr) {
-      obstacles.unknown_ops[node(id).op].push_back(id);
-    } else if (kernel->op.role == Role::input) {
-      obstacles.unfed.push_back(id);
-    }
-  };
-  enter(root);
-  while (!path.empty()) {
-    const NodeId id = path.back().first;
-    if (const std::size_t input = path.back().second++; input < node(id).inputs.size()) {
-      enter(resolve_input(node(id), node(id).inputs[input]));
-    } else {
-      nodes_[id].visit = Visit::done;
-      order.push_back(id);
-      path.pop_back();
-    }
+/// The node's attributes over the op's defaults. Those that start with "_" are TensorFlow's own notes.
+Attributes Lowering::attributes_of(NodeId id) const {
+  const KernelEntry* kernel = kernel_of(id);
+  Attributes attributes = kernel != nullptr && kernel->op.defaults != nullptr ? kernel->op.defaults() : Attributes();
+  for (const auto& [name, value] : node(id).attributes) {
+    if (!name.starts_with('_')) attributes.set(name, substituted(value));
   }
+  return attributes;
 }
 
-void Lowering::report(const Obstacles& obstacles) const {
-  std::vector<std::string> items;
-  for (const auto& [op, users] : obstacles.unknown_ops) {
-    const std::string others = users.size() > 1 ? detail::format(" and {} more", users.size() - 1) : "";
-    items.push_back(detail::format("{} (node {}{})", quote(op), quote(node(users[0]).name), others));
-  }
-  if (!items.empty()) {
-    fail(Code::not_found, "this run needs ops that {}: {}",
-         kernels_->has_standard_kernels ? "Runnel does not implement" : "are not in the KernelSet", join(items));
-  }
-  if (obstacles.on_cycle != nullptr) {
-    fail(Code::invalid_argument, "the graph has a cycle through the node {}", quote(obstacles.on_cycle->name));
-  }
-  for (const NodeId id : obstacles.unfed) {
-    const auto* dtype = std::get_if<DType>(node(id).attributes.find("dtype"));
-    items.push_back(detail::format("{} ({} {})", quote(node(id).name), dtype != nullptr ? *dtype : DType::invalid,
-                                   placeholder_shape(node(id), *graph_)));
-  }
-  require(items.empty(), "this run needs a feed for {}", join(items));
+Attribute Lowering::substituted(const Attribute& attribute) const {
+  const auto* placeholder = std::get_if<AttributePlaceholder>(&attribute);
+  if (placeholder == nullptr) return attribute;
+  if (const Attribute* value = call_attributes_.find(placeholder->name)) return *value;
+  return UnreadableAttribute{Code::invalid_argument, "the call does not give " + quote(placeholder->name)};
 }
 
-void Lowering::build(NodeId id) {
-  const Node& source = node(id);
-  const KernelEntry& kernel = *kernels_->find(source.op);
-  Step step{{&kernel, source.name, complete_attributes(source, kernel.op), {}}, {}};
-  std::vector<DType> input_dtypes;
-  Edge last_input;
-  for (const std::string& name : source.inputs) {
-    const Edge edge = resolve(name, "input");
-    if (edge.second == TensorName::control) {
-      pin(edge.first);
-      continue;
-    }
-    last_input = edge;
-    step.inputs.push_back(value_of(edge));
-    input_dtypes.push_back(program_->values[step.inputs.back()].dtype);
+std::vector<Operand> Lowering::operands_of(const Edge& edge, const Scope& scope) const {
+  if (const auto fed = feeds_.find({edge.node, edge.port}); fed != feeds_.end()) {
+    require(scope.loop_depth == 0, "the tensor {} is fed, but is used inside a loop", quote(node(edge.node).name));
+    return {fed->second};
   }
-  signature(kernel).match_inputs(step.operation.attributes, input_dtypes);
-  for (std::size_t i = 0; i < input_dtypes.size(); ++i) program_->values[step.inputs[i]].dtype = input_dtypes[i];
-  step.operation.output_dtypes = signature(kernel).output_dtypes(step.operation.attributes);
-
-  LoweredNode& lowered = nodes_[id];
-  if (kernel.op.role == Role::constant) {
-    const auto value = step.operation.attributes.get<Tensor>("value");
-    const DType declared = step.operation.output_dtypes[0];
-    require(declared == DType::invalid || declared == value.dtype(), "its dtype is {}, but its value is {}", declared,
-            value.dtype());
-    lowered.outputs = {program_->add_value(Fact::of(value, true))};
-  } else if (kernel.op.role != Role::computed) {
-    lowered.outputs = step.inputs;
-    if (!step.inputs.empty() && !cuts_.contains(last_input)) lowered.step = nodes_[last_input.first].step;
-  } else {
-    step.first_output = static_cast<ValueId>(program_->values.size());
-    step.pinned = kernel.op.stateful;
-    for (const DType dtype : step.operation.output_dtypes) {
-      require(dtype != DType::invalid || purpose_ == Purpose::inspecting,
-              "an attribute that gives the dtype of an output is missing; the op is {}", kernel.op.signature);
-      lowered.outputs.push_back(program_->add_value({dtype}));
-    }
-    lowered.step = static_cast<StepId>(program_->steps.size());
-    program_->steps.push_back(std::move(step));
-  }
-}
-
-ValueId Lowering::value_of(Edge edge) const {
-  if (const auto cut = cuts_.find(edge); cut != cuts_.end()) return cut->second;
-  const std::vector<ValueId>& outputs = nodes_[edge.first].outputs;
+  const LoweredNode& source = nodes_[edge.node];
+  require(source.is_done, "only a Merge can read what a NextIteration gives");
+  require(edge.node < graph_->nodes().size() || scope.builder == scope_.builder,
+          "an argument cannot be used in a loop");
+  if (source.failure) return {*source.failure};
+  if (source.is_opaque) return {scope.builder->given({}, source.guard)};
   try {
-    check_port(edge.second, outputs.size());
+    const std::span<const Operand> outputs = source.output_names.select(std::span(source.outputs), edge.output);
+    if (edge.port == Edge::whole_list) return {outputs.begin(), outputs.end()};
+    check_port(edge.port, outputs.size());
+    return {outputs[edge.port]};
   } catch (...) {
-    rethrow_in(describe_node(node(edge.first).name, node(edge.first).op));
+    if (edge.node >= graph_->nodes().size()) throw;
+    rethrow_from(edge.node);
   }
-  return outputs[edge.second];
 }
 
-void Lowering::pin(NodeId id) {
-  if (nodes_[id].step != none) program_->steps[nodes_[id].step].pinned = true;
+void Lowering::pin(const Edge& edge, ProgramBuilder& builder) const {
+  const LoweredNode& source = nodes_[edge.node];
+  if (source.failure) builder.pin(*source.failure);
+  // What a call must do is pinned already, and its other results may be of no use to anyone.
+  if (edge.node >= graph_->nodes().size() || role(edge.node) == Role::call) return;
+  for (const Operand& output : source.outputs) builder.pin(output);
 }
 
-const Signature& Lowering::signature(const KernelEntry& kernel) {
-  return signatures_.try_emplace(&kernel, kernel.op).first->second;
-}
+void Lowering::rethrow_from(NodeId id) const { rethrow_in(describe_node(prefix_ + node(id).name, node(id).op)); }
 
 }  // namespace runnel::detail

@@ -1,79 +1,172 @@
 #pragma once
 
+#include "../kernels/stores.hpp"
 #include "../ops/signature.hpp"
+#include "builder.hpp"
+#include "node_order.hpp"
 #include "program.hpp"
 
 #include <runnel/executors/request.hpp>
+#include <runnel/graph/function.hpp>
 #include <runnel/graph/graph.hpp>
 
-#include <cstdint>
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 namespace runnel::detail {
 
-/// Prunes a graph to what the request needs, and checks that part: names, cycles, ops, attributes and dtypes.
-Program lower(const Graph& graph, const Request& request, const KernelTable& kernels);
+/// Prunes a graph to what the request needs, inlines its functions, and checks it: names, cycles, attributes and
+/// dtypes. A node that lacks its op or its feed becomes a failure step, for `refuse_obstacles` to find.
+Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states);
 
-/// Turns nodes into the steps of a program, as they are asked for.
-class Lowering {
- public:
+/// What all the lowerings of one program share.
+struct LoweringContext {
+  static constexpr std::size_t max_nested_calls = 256;
+  static constexpr int max_nested_loops = 12;
+  static constexpr std::size_t max_inlined_nodes = 1'000'000;
+
   enum class Purpose : std::uint8_t {
     running,
-    /// Placeholders and the outputs of unknown ops are values of which little is known; control edges are ignored.
+    /// Placeholders and the outputs of unknown ops are values of which little is known.
     inspecting,
   };
 
-  Lowering(const Graph& graph, const KernelTable& kernels, Purpose purpose, Program& program);
+  const Graph* graph;
+  const KernelTable* kernels;
+  KernelStates* states;
+  Purpose purpose;
+  Program* program;
+
+  std::map<const KernelEntry*, Signature> signatures{};
+  std::vector<const Function*> inlining{};
+  std::map<std::pair<const Function*, std::vector<DType>>, const Program*> callees{};
+  std::size_t inlined_nodes = 0;
+
+  const Signature& signature(const KernelEntry& kernel) {
+    return signatures.try_emplace(&kernel, kernel.op).first->second;
+  }
+};
+
+/// Turns the nodes of the graph, or of one call of a function, into steps, as they are asked for.
+class Lowering {
+ public:
+  /// Of the graph.
+  Lowering(LoweringContext& context, ProgramBuilder& builder);
 
   /// Cuts the graph at a tensor. Feeds come before everything else.
   ValueId feed(std::string_view name);
-
   /// Lowers all that the fetches and targets need, and returns the fetches' values.
   std::vector<ValueId> request(std::span<const std::string> fetches, std::span<const std::string> targets);
 
  private:
-  using NodeId = std::size_t;
-  using Edge = std::pair<NodeId, int>;  // a node and a port
-  enum class Visit : std::uint8_t { not_yet, in_progress, done };
+  /// Where steps go.
+  struct Scope {
+    ProgramBuilder* builder;
+    ValueId guard = none;
+    int loop_depth = 0;
+  };
+
+  struct Edge {
+    static constexpr int whole_list = -2;
+
+    NodeId node = 0;  // past the nodes, an argument of the function
+    int port = 0;
+    std::string_view output{};  // in a function, the output from which `port` counts
+
+    bool is_control() const { return port == TensorName::control; }
+  };
 
   struct LoweredNode {
-    Visit visit = Visit::not_yet;
-    std::vector<ValueId> outputs;
-    StepId step = none;  // what to pin if the node has to run
+    bool is_done = false;
+    bool is_opaque = false;  // its outputs are not known, not even their number
+    ValueId guard = none;
+    std::optional<Operand> failure{};
+    std::vector<Operand> outputs{};
+    OutputNames output_names{};
   };
 
-  /// What stands in the way of a run. It is all collected, so that it can be reported at once.
-  struct Obstacles {
-    std::map<std::string_view, std::vector<NodeId>> unknown_ops;
-    std::vector<NodeId> unfed;
-    const Node* on_cycle = nullptr;
+  /// A node with its inputs lowered.
+  struct Site {
+    NodeId id;
+    Scope scope;  // with the node's guard
+    std::string name;
+    const KernelEntry* kernel = nullptr;
+    Attributes attributes{};
+    std::vector<Operand> inputs{};
+
+    ProgramBuilder& builder() const { return *scope.builder; }
+    void read_references();
   };
 
+  /// Of one call.
+  Lowering(LoweringContext& context, const Function& function, Attributes attributes, std::string prefix, Scope scope);
+
+  // lowering.cpp: names, and the order of nodes
   const Node& node(NodeId id) const { return graph_->nodes()[id]; }
+  const KernelEntry* kernel_of(NodeId id) const { return context_->kernels->find(node(id).op); }
+  Role role(NodeId id) const;
+  bool inspects() const { return context_->purpose == LoweringContext::Purpose::inspecting; }
   Edge resolve(std::string_view name, std::string_view what, Code code = Code::invalid_argument) const;
   Edge resolve_tensor(std::string_view name, std::string_view what) const;
-  Edge resolve_input(const Node& consumer, std::string_view name) const;
-  bool is_cut(Edge edge);
-  Fact declared_fact(Edge edge);
+  Edge resolve_in_function(std::string_view name) const;
+  Edge resolve_input(NodeId consumer, std::string_view name) const;
+  bool is_cut(const Edge& edge) const;
+  bool is_pending(const Edge& edge) const { return !nodes_[edge.node].is_done && !is_cut(edge); }
+  Fact declared_fact(const Edge& edge) const;
+  Attributes attributes_of(NodeId id) const;
+  Attribute substituted(const Attribute& attribute) const;
+  void lower_edges(std::span<const Edge> roots, std::span<const NodeId> extra_roots = {});
+  std::vector<Operand> operands_of(const Edge& edge, const Scope& scope) const;
+  void pin(const Edge& edge, ProgramBuilder& builder) const;
+  [[noreturn]] void rethrow_from(NodeId id) const;
 
-  void collect(Edge root, std::vector<NodeId>& order, Obstacles& obstacles);
-  void report(const Obstacles& obstacles) const;
+  // lower_nodes.cpp: one node
+  void build(NodeId id, const Scope& scope);
+  Site gather_inputs(NodeId id, const Scope& scope);
+  bool build_if_it_cannot_run(Site& site);
+  void match_signature(Site& site);
+  std::vector<Operand> build_plain(Site& site);
+  bool is_variable_read(NodeId id) const;
+  std::vector<Operand> build_kernel(Site& site);
+  Operand build_resource(const Site& site);
+  void fail_node(const Site& site, Failure failure);
 
-  void build(NodeId id);
-  ValueId value_of(Edge edge) const;
-  void pin(NodeId id);
-  const Signature& signature(const KernelEntry& kernel);
+  // lower_calls.cpp: functions, and the control flow that is made of them
+  std::vector<Operand> build_functional(Site& site);
+  std::vector<Operand> build_conditional(const Site& site);
+  std::vector<Operand> build_while(const Site& site);
+  template <class T>
+  T function_attribute(const Site& site, std::string_view name) const;
+  std::vector<Operand> call(const Site& site, const FunctionName& callee, std::span<const Operand> arguments,
+                            const Scope& scope, const std::string& name, OutputNames* output_names = nullptr);
+  const Program& as_program(std::span<const Operand> arguments) const;
+  void take_arguments(std::span<const Operand> arguments);
+  std::vector<Operand> lower_body();
+  static Scope loop_scope(const Scope& outer, ProgramBuilder& body, const std::string& name);
 
+  // lower_frames.cpp: TensorFlow 1's loops
+  void build_items(const NodeOrder& order, std::size_t frame, const Scope& scope);
+  void build_frame(const NodeOrder& order, std::size_t frame_id, const Scope& outer);
+  void forget(const NodeOrder& order, std::size_t frame);
+  std::optional<std::pair<NodeId, NodeId>> as_loop_merge(NodeId id) const;
+
+  LoweringContext* context_;
   const Graph* graph_;
-  const KernelTable* kernels_;
-  Purpose purpose_;
-  Program* program_;
+  const Function* function_ = nullptr;
+  Attributes call_attributes_;
+  std::string prefix_;
+  Scope scope_;
   std::vector<LoweredNode> nodes_;
-  std::map<Edge, ValueId> cuts_;
-  std::map<const KernelEntry*, Signature> signatures_;
+  std::map<std::string_view, NodeId> arguments_;
+  std::map<std::pair<NodeId, int>, Operand> feeds_;
 };
+
+/// The shape that a placeholder or a variable declares.
+PartialShape declared_shape(const Attributes& attributes, const Graph& graph);
 
 }  // namespace runnel::detail

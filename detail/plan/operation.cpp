@@ -11,21 +11,47 @@ std::string describe_node(std::string_view name, std::string_view op) {
   return detail::format("node {} ({})", quote(name), op);
 }
 
+bool Operation::is_pure() const {
+  const auto is_handle = [](DType dtype) { return dtypes::handles.contains(dtype); };
+  return !definition().stateful && variables.empty() && std::ranges::none_of(output_dtypes, is_handle);
+}
+
 bool Operation::infer(const Operands& operands) const {
-  Inference inference(operands);
-  definition().infer(inference);
-  for (const Fact& output : operands.outputs) {
+  bool has_values = true;
+  const auto run_rule = [&](const Operands& seen) {
+    Inference inference(seen);
+    definition().infer(inference);
+    has_values = !inference.lacked_a_value();
+  };
+  if (variables.empty()) run_rule(operands);
+  const bool has_shapes = variables.empty() || with_variable_values(variables, operands, run_rule);
+  for (Fact& output : operands.outputs) {
+    if (dtypes::handles.contains(output.dtype)) {
+      if (output.shape.rank() > 0) fail(Code::unimplemented, "a handle must be a scalar, not {}", output.shape);
+      output.shape = {};
+    }
     require(output.shape.rank() <= max_rank, "a rank of {} is above the limit of {}", output.shape.rank(), max_rank);
     if (const Index size = output.shape.size(); is_known(size)) checked_bytes(size, size_of(output.dtype));
   }
-  return !inference.lacked_a_value();
+  return has_values && has_shapes;
 }
 
 Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, MemoryNeeds& needs) const {
   const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
   if (!operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty)) return {};
-  Binding binding(operands, name, epilogue, consumed, environment, needs);
-  return kernel->bind(binding);
+  if (variables.empty()) {
+    Binding binding(operands, name, epilogue, consumed, environment, needs);
+    return kernel->bind(binding);
+  }
+  Launch launch;
+  with_variable_values(variables, operands, [&](const Operands& values) {
+    for (const VariableInput& input : variables) {
+      if (!values.facts[input.position].shape.is_complete()) throw ValueNotKnownYet{};  // another plan just loosened it
+    }
+    Binding binding(values, name, epilogue, consumed, environment, needs);
+    launch = on_variables(kernel->bind(binding), variables, !definition().only_reads, operands, binding, needs);
+  });
+  return launch;
 }
 
 std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> inputs, const RunContext& context,
@@ -36,6 +62,8 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   outputs.reserve(operation.output_dtypes.size());
   for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
   const Operands operands{operation.attributes, inputs, positions, outputs, evaluate_nothing, true};
+  const std::vector<Variable*> variables = variables_of(operation.variables, operands);
+  const VariableLocks locks(variables);  // so that their shapes stay
   operation.infer(operands);
   if (operation.kernel->compute != nullptr) return operation.kernel->compute(Evaluation(operands, environment));
   for (const Fact& output : outputs) {

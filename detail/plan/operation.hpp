@@ -1,5 +1,7 @@
 #pragma once
 
+#include "variable_access.hpp"
+
 #include <runnel/graph/attributes.hpp>
 #include <runnel/kernels/binding.hpp>
 #include <runnel/kernels/kernel_set.hpp>
@@ -16,6 +18,11 @@ std::string describe_node(std::string_view name, std::string_view op);
 /// For `Operands` whose facts already hold every value that there is to know.
 inline constexpr auto evaluate_nothing = [](int /*position*/) {};
 
+/// All that is known of a tensor of this dtype: a handle is a scalar.
+inline Fact unknown_fact(DType dtype) {
+  return {dtype, dtypes::handles.contains(dtype) ? PartialShape() : PartialShape::unknown()};
+}
+
 /// A node with its kernel found and its attributes complete.
 struct Operation {
   const KernelEntry* kernel = nullptr;
@@ -23,10 +30,14 @@ struct Operation {
   Attributes attributes;
   std::vector<DType> output_dtypes;
   Epilogue epilogue{};
+  std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
 
   const OpDefinition& definition() const { return kernel->op; }
   std::string description() const { return describe_node(name, definition().name); }
+
+  /// Whether its result follows from its inputs, and can be shared.
+  bool is_pure() const;
 
   /// Runs the shape rule. Returns whether it had every value that it asked for.
   bool infer(const Operands& operands) const;

@@ -1,6 +1,7 @@
 #include "plan.hpp"
 
 #include "lowering.hpp"
+#include "obstacles.hpp"
 #include "passes.hpp"
 
 #include <runnel/executors/graph_executor.hpp>
@@ -10,18 +11,27 @@ namespace runnel::detail {
 Plan::Plan(const Graph& graph, Request request, const KernelTable& kernels, Options options,
            InstructionSet instructions, const PlanResources& resources)
     : request_(std::move(request)),
-      program_(lower(graph, request_, kernels)),
+      program_(lower(graph, request_, kernels, *resources.states)),
       instructions_(instructions),
       stores_(resources.weights, resources.states),
-      frames_(resources.frames),
+      workspaces_(resources.workspaces),
       files_(resources.files) {
-  if (!options.optimize) return;
-  simplify(program_);
-  absorb_padding(program_);
-  prune(program_);  // a dead reader would keep its input from being fused
-  fuse_epilogues(program_, instructions);
-  prune(program_);
+  refuse_obstacles(program_, kernels);
+  for (const std::shared_ptr<Variable>& variable : program_.variables) revisions_.push_back(variable->revision());
+  program_.inside_out([](Program& program) { prune(program); });
+  if (options.optimize) {
+    simplify(program_, written_variables(program_));
+    program_.inside_out([instructions](Program& program) {
+      absorb_padding(program);
+      prune(program);  // a dead reader would keep its input from being fused
+      fuse_epilogues(program, instructions);
+      prune(program);
+    });
+  }
+  mark_consumed_lists(program_);
 }
+
+bool Plan::is_current() const { return std::ranges::equal(program_.variables, revisions_, {}, &Variable::revision); }
 
 std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds) {
   return schedules_.get(
@@ -34,6 +44,12 @@ std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds) {
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels, Options options,
                                 InstructionSet instructions) {
   return std::make_shared<Plan>(graph, request, kernels, options, instructions, PlanResources{});
+}
+
+std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels) {
+  KernelStates states;
+  Program program = lower(graph, request, kernels, states);
+  return missing_ops_of(program);
 }
 
 }  // namespace runnel::detail

@@ -17,7 +17,7 @@ namespace runnel::detail {
 struct PlanResources {
   std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
   std::shared_ptr<KernelStates> states = std::make_shared<KernelStates>();
-  std::shared_ptr<FramePool> frames = std::make_shared<FramePool>();
+  std::shared_ptr<WorkspacePool> workspaces = std::make_shared<WorkspacePool>();
   std::shared_ptr<const Files> files{};
 };
 
@@ -30,15 +30,19 @@ class Plan {
        const PlanResources& resources);
 
   const Request& request() const { return request_; }
-  FramePool& frames() const { return *frames_; }
+  WorkspacePool& workspaces() const { return *workspaces_; }
+  /// False once a variable that it took for a constant, or for one of a fixed shape, has changed.
+  bool is_current() const;
+
   std::shared_ptr<const Schedule> schedule_for(FeedAt feeds);
 
  private:
   Request request_;
   Program program_;
+  std::vector<std::uint64_t> revisions_;  // of the program's variables
   InstructionSet instructions_;
   Stores stores_;
-  std::shared_ptr<FramePool> frames_;
+  std::shared_ptr<WorkspacePool> workspaces_;
   std::shared_ptr<const Files> files_;
   RecentlyUsed<const Schedule> schedules_{max_schedules};
 };

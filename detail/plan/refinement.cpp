@@ -28,17 +28,51 @@ bool Refinement::infer(StepId id) {
   const Step& step = program_->steps[id];
   evaluator_.resize(facts_->size(), none);
   for (const ValueId input : step.inputs) tell_unknown_dims_apart((*facts_)[input]);
-  const bool evaluable = !step.operation.definition().stateful &&
-                         std::ranges::all_of(step.inputs, [this](ValueId input) { return can_be_known(input); });
+  const auto forget_outputs = [&] {
+    for (Fact& output : step.outputs(*facts_)) output = unknown_fact(output.dtype);
+  };
+  forget_outputs();
+  if (step.kind != Step::Kind::branch && is_flag(*facts_, step.guard, false)) return false;
   try {
-    const bool complete = step.operation.infer(step.operands(*facts_, [this](ValueId value) { evaluate(value); }));
-    follow_elements(step, evaluable);
-    for (Fact& output : step.outputs(*facts_)) tell_unknown_dims_apart(output);
-    if (evaluable) std::fill_n(evaluator_.begin() + step.first_output, step.output_count(), id);
-    return complete;
-  } catch (...) {
-    rethrow_in(step.operation.description());
+    switch (step.kind) {
+      case Step::Kind::kernel: return infer_kernel(id);
+      case Step::Kind::branch:
+        evaluate(step.inputs[0]);
+        infer_branch(step, *facts_);
+        break;
+      case Step::Kind::merge: infer_merge(step, *facts_); break;
+      case Step::Kind::loop: infer_loop(id); break;
+      default: break;
+    }
+    return true;
+  } catch (const Error&) {
+    if (step.guard == none || step.kind == Step::Kind::branch) step.rethrow();
+    forget_outputs();
+    return false;
   }
+}
+
+bool Refinement::infer_kernel(StepId id) {
+  const Step& step = program_->steps[id];
+  const bool evaluable =
+      step.is_pure() && std::ranges::all_of(step.inputs, [this](ValueId input) { return can_be_known(input); });
+  const bool complete = step.operation.infer(step.operands(*facts_, [this](ValueId value) { evaluate(value); }));
+  follow_elements(step, evaluable);
+  for (Fact& output : step.outputs(*facts_)) tell_unknown_dims_apart(output);
+  if (evaluable) std::fill_n(evaluator_.begin() + step.first_output, step.output_count(), id);
+  return complete;
+}
+
+void Refinement::infer_loop(StepId id) {
+  const Step& step = program_->steps[id];
+  std::vector<Fact> inputs;
+  inputs.reserve(step.inputs.size());
+  for (const ValueId input : step.inputs) {
+    if (could_be_shape((*facts_)[input].dtype, (*facts_)[input].shape)) evaluate(input);
+    inputs.push_back((*facts_)[input]);
+  }
+  const LoopFacts& loop = loops_[id] = analyse_loop(*step.body, std::move(inputs));
+  std::ranges::copy(loop.exits, step.outputs(*facts_).begin());
 }
 
 /// Gives each new unknown dimension a number of its own. Rules copy dimensions, so equal numbers then prove equal

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "control_facts.hpp"
 #include "program.hpp"
 
 #include <runnel/executors/graph_runner.hpp>
 
 #include <cstddef>
+#include <map>
 #include <vector>
 
 namespace runnel::detail {
@@ -20,13 +22,19 @@ class Refinement {
   Refinement(const Program& program, std::vector<Fact>& facts) : program_(&program), facts_(&facts) {}
 
   /// Infers a step's outputs, after those of the steps before it. Returns whether its rule had all that it asked for.
+  /// The error of a guarded step belongs to a run that takes its branch, so its outputs are just left unknown.
   bool infer(StepId id);
 
   /// Fills in the value if it follows from constants. If computing it fails, it stays unknown, so that the failure
   /// belongs to a run.
   void evaluate(ValueId value);
 
+  /// Of a loop that has been inferred; null if that failed.
+  const LoopFacts* loop_facts(StepId id) const { return loops_.contains(id) ? &loops_.at(id) : nullptr; }
+
  private:
+  bool infer_kernel(StepId id);
+  void infer_loop(StepId id);
   bool can_be_known(ValueId value) const { return (*facts_)[value].value || evaluator_[value] != none; }
   void tell_unknown_dims_apart(Fact& fact);
   void follow_elements(const Step& step, bool evaluable);
@@ -35,6 +43,7 @@ class Refinement {
   const Program* program_;
   std::vector<Fact>* facts_;
   std::vector<StepId> evaluator_;  // for each value, the step that could compute it now
+  std::map<StepId, LoopFacts> loops_;
   Index next_unknown_dim_ = unknown_dim - 1;
   GraphRunner<SingleThreadedCpu, KernelSet<>> runner_;
 };

@@ -35,12 +35,15 @@ class RefinerState {
  private:
   struct Progress {
     Program program;
-    Lowering lowering;
+    KernelStates states;
+    ProgramBuilder builder{program};
+    LoweringContext context;
+    Lowering lowering{context, builder};
     Refinement refinement{program, program.values};
     StepId inferred = 0;
 
     Progress(const Graph& graph, const KernelTable& kernels)
-        : lowering(graph, kernels, Lowering::Purpose::inspecting, program) {}
+        : context{&graph, &kernels, &states, LoweringContext::Purpose::inspecting, &program} {}
   };
 
   Progress& start() {

@@ -39,7 +39,7 @@ class Fingerprint {
   }
 
   Fingerprint& add_step(const Step& step) {
-    add(step.operation.kernel).add(step.inputs);
+    add(step.operation.kernel).add(step.inputs).add(step.guard);
     for (const auto& [name, attribute] : step.operation.attributes) {
       add(name).add(attribute.index());
       std::visit([this](const auto& value) { add(value); }, attribute);
@@ -60,8 +60,9 @@ class Fingerprint {
 
 class Simplifier {
  public:
-  explicit Simplifier(Program& program)
+  Simplifier(Program& program, const WrittenVariables& written)
       : program_(&program),
+        written_(&written),
         refinement_(program, program.values),
         uses_(program.count_uses()),
         replacement_(uses_.size()) {
@@ -71,16 +72,58 @@ class Simplifier {
   void run() {
     for (ValueId value = 0; value < std::ssize(replacement_); ++value) merge_constant(value);
     std::vector<bool> kept(program_->steps.size());
-    for (StepId id = 0; id < std::ssize(kept); ++id) {
-      for (ValueId& input : program_->steps[id].inputs) input = replacement_[input];
-      refinement_.infer(id);
-      kept[id] = program_->steps[id].operation.definition().stateful || (!fold(id) && !merge_step(id));
-    }
+    for (StepId id = 0; id < std::ssize(kept); ++id) kept[id] = visit(id);
     for (ValueId& fetch : program_->fetches) fetch = replacement_[fetch];
     program_->keep_steps(kept);
   }
 
  private:
+  /// Returns whether the step stays.
+  bool visit(StepId id) {
+    Step& step = program_->steps[id];
+    for (ValueId& input : step.inputs) input = replacement_[input];
+    if (step.guard != none) step.guard = replacement_[step.guard];
+    if (is_flag(program_->values, step.guard, true)) step.guard = none;
+    fold_variables(step);
+    refinement_.infer(id);
+    if (step.kind == Step::Kind::branch) return !fold(id);
+    if (step.kind == Step::Kind::merge) return !skip_merge(step);
+    if (is_flag(program_->values, step.guard, false)) return false;
+    if (const LoopFacts* loop = refinement_.loop_facts(id)) {
+      for (std::size_t i = 0; i < step.inputs.size(); ++i)
+        step.body->values[step.body->feeds[i].value] = loop->arguments[i];
+      simplify(*step.body, *written_);
+    }
+    return !step.is_pure() || (!fold(id) && !merge_step(id));
+  }
+
+  /// An op that reads a variable which the program does not write becomes an ordinary op on a constant.
+  void fold_variables(Step& step) {
+    std::erase_if(step.operation.variables, [&](const VariableInput& input) {
+      ValueId& value = step.inputs[input.position];
+      const Tensor& handle = program_->values[value].value;
+      if (!handle || written_->contains(handle_of(handle).get()) || handle_of(handle)->what() != Variable::kind)
+        return false;
+      auto& variable = object_as<Variable>(handle_of(handle));
+      const Tensor constant =
+          input.dtype == DType::invalid || input.dtype == variable.dtype() ? variable.fold() : Tensor();
+      if (!constant) return false;
+      value = program_->add_value(Fact::of(constant, true));
+      replacement_.push_back(value);
+      uses_.push_back(1);
+      return true;
+    });
+  }
+
+  bool skip_merge(const Step& step) {
+    const std::optional<int> choice = only_choice(step, program_->values);
+    if (!choice) return false;
+    replace(step.first_output, step.merged_values()[*choice]);
+    program_->values[step.first_output + 1].is_constant = true;
+    replace(step.first_output + 2, step.merged_flags()[*choice]);
+    return true;
+  }
+
   bool fold(StepId id) {
     const Step& step = program_->steps[id];
     if (step.output_count() > 0) refinement_.evaluate(step.first_output);
@@ -119,6 +162,7 @@ class Simplifier {
   }
 
   Program* program_;
+  const WrittenVariables* written_;
   Refinement refinement_;
   std::vector<int> uses_;
   std::vector<ValueId> replacement_;
@@ -128,7 +172,7 @@ class Simplifier {
 
 }  // namespace
 
-void simplify(Program& program) { Simplifier(program).run(); }
+void simplify(Program& program, const WrittenVariables& written) { Simplifier(program, written).run(); }
 
 void prune(Program& program) {
   program.keep_steps(program.live_steps(program.values));

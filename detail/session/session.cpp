@@ -39,8 +39,8 @@ class SessionState {
                                  std::span<const std::string> fetches, std::span<const std::string> targets) {
     if (signature == nullptr) signature = default_signature_;
     const auto matches = [&](const NamedPlan& named) {
-      return named.signature == signature && std::ranges::equal(fetches, named.names.fetches) &&
-             std::ranges::equal(targets, named.names.targets) &&
+      return named.plan.is_current() && named.signature == signature &&
+             std::ranges::equal(fetches, named.names.fetches) && std::ranges::equal(targets, named.names.targets) &&
              std::ranges::equal(feeds, named.names.feeds, {}, &Feed::name);
     };
     std::shared_ptr<NamedPlan> named = plans_.get(matches, [&] {

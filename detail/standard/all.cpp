@@ -18,6 +18,7 @@ void add_standard_kernels(KernelTable& table, Cpu /*kind*/) {
   add_special_kernels(table);
   add_spectral_kernels(table);
   add_text_kernels(table);
+  add_state_kernels(table);
   add_unary_kernels(table);
   add_volume_kernels(table);
 }

@@ -20,6 +20,7 @@
 #include <runnel/kernels/cpu/inspect.hpp>
 #include <runnel/kernels/cpu/join.hpp>
 #include <runnel/kernels/cpu/loss.hpp>
+#include <runnel/kernels/cpu/list.hpp>
 #include <runnel/kernels/cpu/matmul.hpp>
 #include <runnel/kernels/cpu/normalize.hpp>
 #include <runnel/kernels/cpu/pad.hpp>
@@ -44,4 +45,5 @@
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/cpu/unique.hpp>
 #include <runnel/kernels/cpu/volume.hpp>
+#include <runnel/kernels/cpu/variable.hpp>
 #include <runnel/kernels/kernel_set.hpp>

@@ -3,6 +3,8 @@
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 
+#include "../../detail/standard/families.hpp"
+
 #include <runnel/io/graph_def.hpp>
 #include <runnel/runnel.hpp>
 
@@ -222,6 +224,10 @@ TEST_CASE("Every op has a recorded result") {
   for (const Node& node : recorded_in(fixtures())) {
     if (node.attributes.find("_error") == nullptr) covered.insert(node.op);
   }
+  // These need a whole graph or a session, so they are tested in test/session.
+  detail::KernelTable planned = detail::table_of<KernelSet<>>();
+  detail::add_state_kernels(planned);
+  for (const std::string_view op : planned.names()) covered.emplace(op);
   for (const std::string_view op : supported_ops()) {
     if (op.find("Table") != std::string_view::npos) continue;  // these need several nodes: see table_test.cpp
     const bool scatters = op.starts_with("Scatter") || op.starts_with("ResourceScatter");

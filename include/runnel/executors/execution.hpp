@@ -14,7 +14,7 @@ namespace runnel {
 namespace detail {
 
 class Plan;
-class Frame;
+class Workspace;
 
 /// A step with nothing left to decide.
 struct ReadyStep {
@@ -65,7 +65,7 @@ class Execution {
   [[noreturn]] void rethrow_from(std::size_t step) const;
 
   std::shared_ptr<detail::Plan> plan_;
-  std::unique_ptr<detail::Frame> frame_;
+  std::unique_ptr<detail::Workspace> workspace_;
   detail::RunContext context_;
   std::span<const detail::ReadyStep> steps_;
   void* const* operands_ = nullptr;

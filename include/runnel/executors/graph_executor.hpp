@@ -20,6 +20,9 @@ namespace detail {
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels, Options options,
                                 InstructionSet instructions);
 
+/// The ops, sorted, that the request could need in any branch and that the table lacks.
+std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels);
+
 /// The device and the executor of a session or a graph executor: the only part of running that is a template.
 template <class Device, class Executor>
 struct Engine {

@@ -30,7 +30,7 @@ struct BindEnvironment {
 struct MemoryNeeds {
   std::size_t scratch_bytes = 0;
   bool is_view = false;
-  std::vector<int> overwritable;
+  std::vector<int> overwritable{};
 };
 
 /// Thrown past the kernel when it asks for a value that only a run will give. It is then bound during the run.
@@ -64,6 +64,8 @@ class Binding : public detail::NodeView {
     return known;
   }
   Dims integers(int input) const { return detail::to_integers(value(input)); }
+  /// As many of the elements of a short integer vector as are known, for a kernel that reads the rest as it runs.
+  detail::Elements elements(int input) const { return known_elements(input); }
   Index integer(int input) const { return integers(input).front(); }
 
   /// Reserves `count` uninitialised elements, which `call[scratch]` then gives.

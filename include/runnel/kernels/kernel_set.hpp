@@ -2,6 +2,7 @@
 
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/control_flow.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/structure.hpp>
 
@@ -70,6 +71,8 @@ class KernelTable {
   std::map<std::string_view, const KernelEntry*> entries_;
 };
 
+/// The ops that the planner resolves itself.
+void add_structural_ops(KernelTable& table);
 void add_standard_kernels(KernelTable& table, Cpu kind);
 
 }  // namespace detail
@@ -116,7 +119,7 @@ template <class Kernels, class DeviceKind = Cpu>
 KernelTable table_of() {
   static_assert(KernelSetPolicy<Kernels>, "The kernels must be runnel::StandardKernels or a runnel::KernelSet.");
   KernelTable table;
-  table.add<DeviceKind>(StructuralOps{});
+  add_structural_ops(table);
   Kernels::template add_to<DeviceKind>(table);
   return table;
 }

@@ -20,11 +20,14 @@ struct Scratch {
 
 namespace detail {
 
+class Frame;
+
 /// What all the steps of a run share, however deeply they are nested.
 struct RunContext {
   CpuRef device;
-  /// The lists that this frame's runs have made. One that nothing else holds is used again, with its memory.
+  /// The lists that this workspace's runs have made. One that nothing else holds is used again, with its memory.
   std::vector<Handle>* lists = nullptr;
+  Frame* frame = nullptr;  // of the step
   int call_depth = 0;
 };
 

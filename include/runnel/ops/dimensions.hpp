@@ -42,6 +42,14 @@ inline PartialShape merge_shapes(const PartialShape& a, const PartialShape& b) {
   return dims;
 }
 
+/// What is known of a tensor that has one shape or the other.
+inline PartialShape either_shape(const PartialShape& a, const PartialShape& b) {
+  if (!a.has_rank() || a.rank() != b.rank()) return PartialShape::unknown();
+  Dims dims(a.rank());
+  std::ranges::transform(a.dims(), b.dims(), dims.begin(), [](Index x, Index y) { return x == y ? x : unknown_dim; });
+  return dims;
+}
+
 /// NumPy's broadcasting; nothing if the shapes do not fit.
 inline std::optional<PartialShape> try_broadcast(const PartialShape& a, const PartialShape& b) {
   if (!a.has_rank() || !b.has_rank()) return PartialShape::unknown();

@@ -75,6 +75,8 @@ class NodeView {
     return input_fact(input);
   }
 
+  Elements known_elements(int input) const;
+
  private:
   Operands operands_;
 };

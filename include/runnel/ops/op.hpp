@@ -28,7 +28,7 @@ namespace runnel {
 /// An input of type `Variable(T)` is a resource variable, and one of `Ref(T)` a reference variable. The op sees the
 /// variable's value, which is locked meanwhile. The kernel may change it through `Call::variable`, unless the op
 /// declares `static constexpr bool only_reads = true`. An output of type `Ref(T)` is the first such input again, and is
-/// not the kernel's.
+/// not the kernel's. An input of type `resource` or `RefHandle(T)` is the handle itself.
 template <class Op>
 concept Operator = requires(Inference& op) {
   { Op::name } -> std::convertible_to<std::string_view>;
@@ -45,6 +45,8 @@ enum class Role : std::uint8_t {
   input,
   input_with_default,
   identity,
+  /// An identity through which a reference stays one.
+  reference,
   control,
   /// Names an object of the session's state, which `make_resource` makes.
   resource,
@@ -58,9 +60,7 @@ enum class Role : std::uint8_t {
   enter,
   exit,
   next_iteration,
-  // These are steps that the planner makes; no node has them.
-  branch,
-  failure,
+  loop_condition,
 };
 
 /// The functions for which devices have a loop of their own, beside the op's scalar `apply`.

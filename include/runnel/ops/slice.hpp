@@ -28,6 +28,9 @@ struct Slice {
       dims[axis] = extent(input[axis], begin.empty() ? std::nullopt : begin[axis], size[axis]);
     }
     op.set_output(dims);
+    // A window of a fixed size can move from one trip of a loop to the next.
+    if (!begin.empty() && std::ranges::all_of(size, [](const auto& count) { return count.has_value(); }))
+      op.leave_values_to_kernel();
   }
 
  private:
@@ -48,7 +51,12 @@ struct StridedSlice {
     return {{"begin_mask", 0}, {"end_mask", 0}, {"ellipsis_mask", 0}, {"new_axis_mask", 0}, {"shrink_axis_mask", 0}};
   }
   static void infer(Inference& op) {
-    if (const auto spec = known_spec(op)) op.set_output(spec->output);
+    const auto spec = known_spec(op);
+    if (!spec) return;
+    op.set_output(spec->output);
+    // An index can move from one trip of a loop to the next.
+    const auto is_settled = [](const auto& axis) { return axis.is_known || axis.index_at; };
+    if (std::ranges::all_of(spec->axes, is_settled)) op.leave_values_to_kernel();
   }
   static detail::Elements known_elements(Inference& op, int /*output*/) {
     const auto spec = known_spec(op);

@@ -19,6 +19,7 @@ struct StridedSliceSpec {
     Index first = 0;
     Index step = 1;
     bool is_known = false;
+    std::optional<int> index_at{};  // where in `begin` it is, if it is one index that is not known yet
   };
 
   std::vector<Axis> axes;
@@ -47,6 +48,7 @@ struct StridedSliceSpec {
         if (shrink[i]) {
           require(strides[i].value_or(1) > 0, "a single index cannot have a negative stride");
           axes.push_back(single(dim, begin[i]));
+          if (!begin[i] && strides[i]) axes.back().index_at = static_cast<int>(i);
         } else {
           axes.push_back(range(dim, {begin[i], open_begin[i]}, {end[i], open_end[i]}, strides[i]));
           output.push_back(axes.back().count);

@@ -9,6 +9,7 @@ namespace detail {
 template <Role structural_role>
 struct Structural {
   static constexpr Role role = structural_role;
+  static constexpr DTypeSet types = dtypes::all | dtypes::handles;
   static void infer(Inference& /*op*/) {}
 };
 }  // namespace detail
@@ -39,6 +40,11 @@ struct Identity : detail::Structural<detail::Role::identity> {
   static constexpr std::string_view signature = "input: T -> output: T";
 };
 
+struct IdentityN : Identity {
+  static constexpr std::string_view name = "IdentityN";
+  static constexpr std::string_view signature = "input: T... -> output: T...";
+};
+
 struct NoOp : detail::Structural<detail::Role::control> {
   static constexpr std::string_view name = "NoOp";
   static constexpr std::string_view signature = "->";
@@ -47,7 +53,7 @@ struct NoOp : detail::Structural<detail::Role::control> {
 }  // namespace ops
 
 namespace detail {
-using StructuralOps =
-    OpList<ops::Const, ops::Placeholder, ops::PlaceholderV2, ops::PlaceholderWithDefault, ops::Identity, ops::NoOp>;
+using StructuralOps = OpList<ops::Const, ops::Placeholder, ops::PlaceholderV2, ops::PlaceholderWithDefault,
+                             ops::Identity, ops::IdentityN, ops::NoOp>;
 }  // namespace detail
 }  // namespace runnel

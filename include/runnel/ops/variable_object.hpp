@@ -34,7 +34,7 @@ class Variable final : public Object {
   Tensor fold();
 
   /// Held around all the calls below.
-  std::mutex& mutex() const { return mutex_; }
+  std::recursive_mutex& mutex() const { return mutex_; }
   bool is_initialized() const { return bool(value_); }
   /// Fails with `code` if there is none.
   const Tensor& value(Code code = Code::failed_precondition) const;
@@ -54,7 +54,7 @@ class Variable final : public Object {
   PartialShape declared_;
   std::atomic<bool> any_shape_ = false;
   std::atomic<std::uint64_t> revision_ = 0;
-  mutable std::mutex mutex_;
+  mutable std::recursive_mutex mutex_;
   Tensor value_;
   bool is_folded_ = false;
 };

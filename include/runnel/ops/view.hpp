@@ -30,14 +30,6 @@ struct Snapshot : detail::PassThrough {
   static constexpr std::string_view name = "Snapshot";
 };
 
-struct IdentityN : detail::View {
-  static constexpr std::string_view name = "IdentityN";
-  static constexpr std::string_view signature = "input: T... -> output: T...";
-  static void infer(Inference& op) {
-    for (int i = 0; i < op.input_count(); ++i) op.set_output(i, op.shape(i));
-  }
-};
-
 struct EnsureShape : detail::PassThrough {
   static constexpr std::string_view name = "EnsureShape";
   static void infer(Inference& op) {
@@ -119,7 +111,7 @@ struct Squeeze : detail::PassThrough {
 }  // namespace ops
 
 namespace detail {
-using ViewOps = OpList<ops::StopGradient, ops::PreventGradient, ops::Snapshot, ops::IdentityN, ops::EnsureShape,
-                       ops::Reshape, ops::ExpandDims, ops::Squeeze>;
+using ViewOps = OpList<ops::StopGradient, ops::PreventGradient, ops::Snapshot, ops::EnsureShape, ops::Reshape,
+                       ops::ExpandDims, ops::Squeeze>;
 }  // namespace detail
 }  // namespace runnel

@@ -16,6 +16,29 @@ inline Launch bind_copy(Binding& op, StridedCopy copy) {
   return [copy = std::move(copy)](const Call& call) { copy(call.input(0), call.output()); };
 }
 
+/// A start along one axis that only a run gives, as an element of input 1.
+struct MovingStart {
+  int position;
+  Index dim;
+  Index least;  // a negative start counts from the end
+  Index most;
+  Index stride;
+};
+
+inline Launch bind_slice(Binding& op, StridedCopy copy, std::vector<MovingStart> moving) {
+  if (moving.empty()) return bind_copy(op, std::move(copy));
+  return [copy = std::move(copy), moving = std::move(moving), is_wide = op.dtype(1) == DType::int64,
+          bytes = size_of(op.dtype(0))](const Call& call) {
+    Index offset = 0;
+    for (const auto& [position, dim, least, most, stride] : moving) {
+      const Index start = is_wide ? call.input<std::int64_t>(1)[position] : call.input<std::int32_t>(1)[position];
+      require(start >= least && start <= most, "a slice cannot start at {} in a dimension of {}", start, dim);
+      offset += (start < 0 ? start + dim : start) * stride;
+    }
+    copy(call.input<std::byte>(0) + offset * bytes, call.output());
+  };
+}
+
 /// Cuts an input along an axis into the outputs, which may lack that axis.
 inline Launch bind_split(const Binding& op, int input, Index given_axis) {
   const Shape whole = op.shape(input);
@@ -37,15 +60,19 @@ struct StridedView {
   Dims counts;  // along each axis of the input
   Layout layout;
   Dims output;
+  std::vector<MovingStart> moving;
 
-  explicit StridedView(const Binding& op) : layout{0, row_major_strides(op.shape(0).dims())} {
+  /// With `may_move`, single indices need not be known yet.
+  explicit StridedView(const Binding& op, bool may_move = false) : layout{0, row_major_strides(op.shape(0).dims())} {
     const auto list = [&](int input) {
-      const Dims values = op.integers(input);
-      return Elements(values.begin(), values.end());
+      if (!may_move) op.value(input);
+      return op.elements(input);
     };
     const StridedSliceSpec spec(op, op.shape(0), list(1), list(2), list(3));
     for (const auto& axis : spec.axes) {
       Index& stride = layout.strides[counts.size()];
+      const Index dim = op.shape(0).dims()[counts.size()];
+      if (axis.index_at) moving.push_back({*axis.index_at, dim, -dim, dim - 1, stride});
       layout.offset += axis.first * stride;
       stride *= axis.step;
       counts.push_back(axis.count);
@@ -59,18 +86,24 @@ struct StridedView {
 template <>
 struct Kernel<ops::Slice, Cpu> {
   static Launch bind(Binding& op) {
-    detail::Layout from{0, detail::row_major_strides(op.shape(0).dims())};
-    const Dims begin = op.integers(1);
-    for (std::size_t axis = 0; axis < begin.size(); ++axis) from.offset += begin[axis] * from.strides[axis];
-    return detail::bind_copy(op, {op.dtype(0), op.output_shape().dims(), from});
+    const Shape whole = op.shape(0);
+    const Shape part = op.output_shape();
+    detail::Layout from{0, detail::row_major_strides(whole.dims())};
+    std::vector<detail::MovingStart> moving;
+    const detail::Elements begin = op.elements(1);
+    for (int axis = 0; axis < whole.rank(); ++axis) {
+      from.offset += begin[axis].value_or(0) * from.strides[axis];
+      if (!begin[axis]) moving.push_back({axis, whole[axis], 0, whole[axis] - part[axis], from.strides[axis]});
+    }
+    return detail::bind_slice(op, {op.dtype(0), part.dims(), from}, std::move(moving));
   }
 };
 
 template <>
 struct Kernel<ops::StridedSlice, Cpu> {
   static Launch bind(Binding& op) {
-    const detail::StridedView slice(op);
-    return detail::bind_copy(op, {op.dtype(0), slice.counts, slice.layout});
+    detail::StridedView slice(op, true);
+    return detail::bind_slice(op, {op.dtype(0), slice.counts, slice.layout}, std::move(slice.moving));
   }
 };
 

@@ -1,0 +1,22 @@
+# Most of a small file's time goes on the headers that it includes, so related files are compiled as one.
+function(runnel_group name pattern)
+  set(members ${runnel_sources})
+  list(FILTER members INCLUDE REGEX "^detail/(${pattern})")
+  list(REMOVE_ITEM runnel_sources ${members})
+  list(TRANSFORM members REPLACE "(.+)" "#include \"${PROJECT_SOURCE_DIR}/\\1\"\n")
+  list(JOIN members "" text)
+  set(group ${PROJECT_BINARY_DIR}/groups/${name}.cpp)
+  file(CONFIGURE OUTPUT ${group} CONTENT "${text}" @ONLY)
+  if(ARGN)
+    set_source_files_properties(${group} PROPERTIES COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:${ARGN}>)
+  endif()
+  set(runnel_sources ${group} ${runnel_sources} PARENT_SCOPE)
+endfunction()
+
+runnel_group(products "kernels/(fourier|product)")
+runnel_group(pictures "kernels/image_decoding" -O2)
+runnel_group(kernels "kernels/|text/" -O2)
+runnel_group(running "core/|ops/|plan/(control_steps|execution|frame|variable_access)|session/session")
+runnel_group(formats "io/" -O2)
+# What runs once for each plan is better small than fast.
+runnel_group(planning "graph/|plan/|session/" -Os)

@@ -1,0 +1,161 @@
+#include <runnel/kernels/cpu/list.hpp>
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+/// Each list is held by the workspace too, which hands it out again, with its memory, once nothing else holds it.
+constexpr long held_by_workspace = 1;
+
+Handle unused_list(const Call& call) {
+  std::vector<Handle>& lists = *call.context().lists;
+  const auto unused = std::ranges::find(lists, held_by_workspace, &Handle::use_count);
+  return unused != lists.end() ? *unused : lists.emplace_back(std::make_shared<TensorList>());
+}
+
+/// The rows of a tensor, one after another.
+struct ListRows {
+  DType dtype;
+  Index count;
+  Shape shape;
+  std::size_t bytes = shape.size() * size_of(dtype);
+
+  ListRows(DType element, const Shape& whole) : dtype(element), count(whole[0]), shape(erase_dim(whole.dims(), 0)) {}
+};
+
+}  // namespace
+
+PartialShape item_shape_in(const Tensor& spelled) {
+  const Dims dims = to_integers(spelled);
+  return item_shape_of(spelled.shape(), {dims.begin(), dims.end()});
+}
+
+ListTarget ListTarget::fresh(const Binding& op, int shape_input, std::optional<int> length_input) {
+  const DType dtype = op.attribute<DType>("element_dtype");
+  return {.rules = {{dtype, item_shape_in(op.value(shape_input))}}, .length_input = length_input};
+}
+
+TensorList& ListTarget::operator()(const Call& call) const {
+  if (is_array) *call.output<float>(rules ? 1 : 0) = 0;
+  if (is_array && !rules) return object_as<TensorList>(*call.input<Handle>(0));
+  Handle& output = *call.output<Handle>();
+  output.reset();
+  if (rules) {
+    output = unused_list(call);
+    object_as<TensorList>(output).reset(*rules, length_input ? *call.input<std::int32_t>(*length_input) : 0);
+  } else if (Handle& input = *call.variable<Handle>(0); consumes && input.use_count() == held_by_workspace + 1) {
+    output = std::move(input);
+  } else {
+    output = unused_list(call);
+    object_as<TensorList>(output).assign(object_as<TensorList>(input));
+    if (consumes) input.reset();
+  }
+  return object_as<TensorList>(output);
+}
+
+Launch bind_list_creation(ListTarget target) {
+  return [target = std::move(target)](const Call& call) { target(call); };
+}
+
+Launch bind_list_read(const Binding& op) {
+  return [dtype = op.output_dtype(), shape = op.output_shape()](const Call& call) {
+    input_list(call).get(*call.input<std::int32_t>(1), dtype, shape, call.output());
+  };
+}
+
+Launch bind_list_write(const Binding& op, ListTarget target, bool grows) {
+  return [target = std::move(target), grows, dtype = op.dtype(2), shape = op.shape(2)](const Call& call) {
+    target(call).set(*call.input<std::int32_t>(1), dtype, shape, call.input(2), grows);
+  };
+}
+
+Launch bind_list_push(const Binding& op) {
+  return [target = ListTarget::existing(op, false), dtype = op.dtype(1), shape = op.shape(1)](const Call& call) {
+    TensorList& list = target(call);
+    list.set(list.length(), dtype, shape, call.input(1), true);
+  };
+}
+
+Launch bind_list_pop(const Binding& op) {
+  return [target = ListTarget::existing(op, false), dtype = op.output_dtype(1),
+          shape = op.output_shape(1)](const Call& call) {
+    TensorList& list = target(call);
+    require(list.length() > 0, "the list is empty");
+    list.get(list.length() - 1, dtype, shape, call.output(1));
+    list.resize(list.length() - 1);
+  };
+}
+
+Launch bind_list_gather(const Binding& op, std::optional<int> indices) {
+  return [rows = ListRows(op.output_dtype(), op.output_shape()), indices](const Call& call) {
+    const TensorList& list = input_list(call);
+    require(indices || list.length() == rows.count, "the list must have {} items, but has {}", rows.count,
+            list.length());
+    for (Index i = 0; i < rows.count; ++i) {
+      list.get(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
+               call.output<std::byte>() + i * rows.bytes);
+    }
+  };
+}
+
+Launch bind_list_scatter(const Binding& op, ListTarget target, int tensor, std::optional<int> indices) {
+  return [target = std::move(target), rows = ListRows(op.dtype(tensor), op.shape(tensor)), tensor,
+          indices](const Call& call) {
+    TensorList& list = target(call);
+    if (!indices) list.resize(rows.count);
+    const bool grows = !target.is_array && !target.length_input;
+    for (Index i = 0; i < rows.count; ++i) {
+      list.set(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
+               call.input<std::byte>(tensor) + i * rows.bytes, grows);
+    }
+  };
+}
+
+Launch bind_list_split(const Binding& op, ListTarget target, int tensor, int lengths) {
+  std::vector<Shape> shapes;
+  for (const Index length : op.integers(lengths)) shapes.emplace_back(with_dim(op.shape(tensor).dims(), 0, length));
+  return [target = std::move(target), shapes = std::move(shapes), dtype = op.dtype(tensor), tensor](const Call& call) {
+    TensorList& list = target(call);
+    if (!target.is_array) list.resize(std::ssize(shapes));
+    require(list.rules().grows || list.length() == std::ssize(shapes),
+            "the array has {} items, but {} lengths are given", list.length(), shapes.size());
+    const auto* next = call.input<std::byte>(tensor);
+    for (Index i = 0; i < std::ssize(shapes); next += shapes[i++].size() * size_of(dtype))
+      list.set(i, dtype, shapes[i], next);
+  };
+}
+
+std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_shape, const Dims& unset_lengths) {
+  const auto& list = object_as<TensorList>(handle_of(op.input(0)));
+  const auto rows_of = [](const PartialShape& item) {
+    require(item.rank() != 0, "a list of scalars cannot be concatenated");
+    return row_shape(item);
+  };
+  const PartialShape& declared = list.rules().item_shape;
+  PartialShape row = merge_shapes(rows_of(declared), rows_of(item_shape));
+  const Index usual_length =
+      merge_dims(declared.has_rank() ? declared[0] : unknown_dim, item_shape.has_rank() ? item_shape[0] : unknown_dim);
+  Dims lengths;
+  Index total = 0;
+  for (Index i = 0; i < list.length(); ++i) {
+    const Shape* shape = list.shape_of(i);
+    if (shape != nullptr) row = merge_shapes(row, rows_of(*shape));
+    lengths.push_back(shape != nullptr ? (*shape)[0]
+                                       : (i < std::ssize(unset_lengths) ? unset_lengths[i] : usual_length));
+    require(is_known(lengths.back()), "item {} of the list is unset, and its length is not known", i);
+    total = add_dims(total, lengths.back());
+  }
+  require(row.is_complete(), "no item of the list is set, and their rows are only known to be {}", row);
+
+  Tensor joined = Tensor::uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
+  auto* next = static_cast<std::byte*>(joined.mutable_data());
+  for (Index i = 0; i < list.length(); ++i) {
+    const Shape shape = insert_dim(row.dims(), 0, lengths[i]);
+    list.get(i, joined.dtype(), shape, next);
+    next += shape.size() * size_of(joined.dtype());
+  }
+  return {joined, Tensor::of<Index>({list.length()}, lengths)};
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,125 @@
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/list_object.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+namespace runnel::detail {
+
+void TensorList::reset(const Rules& rules, Index length) {
+  if (storage_ && (storage_.dtype() != rules.dtype || dtypes::handles.contains(rules.dtype))) storage_ = Tensor();
+  rules_ = rules;
+  items_.clear();
+  used_ = 0;
+  // One shape is kept, since the next list is likely to have it again.
+  if (shapes_.size() > 1) shapes_.clear();
+  has_set_any_ = false;
+  resize(length);
+}
+
+void TensorList::assign(const TensorList& other) {
+  reset(other.rules_, other.length());
+  for (Index i = 0; i < length(); ++i) {
+    if (const Shape* shape = other.shape_of(i)) set(i, rules_.dtype, *shape, other.at(other.items_[i].offset));
+  }
+}
+
+void TensorList::resize(Index length) {
+  require(length >= 0, "a list cannot have {} items", length);
+  require(rules_.most_items < 0 || length <= rules_.most_items, "the list is full: it takes {} items",
+          rules_.most_items);
+  if (length > max_length)
+    fail(Code::resource_exhausted, "{} items are above a list's limit of {}", length, max_length);
+  items_.resize(length);
+}
+
+void TensorList::set(Index index, DType dtype, const Shape& shape, const void* data, bool grows) {
+  require(dtype == rules_.dtype, "the list holds {}, not {}", rules_.dtype, dtype);
+  require(fits(shape, rules_.item_shape), "the list's items are {}, not {}", rules_.item_shape, shape);
+  if ((grows || rules_.grows) && index >= length()) resize(std::min(index, max_length) + 1);
+  check_index(index);
+  Item& item = items_[index];
+  if (item.shape < 0 || shapes_[item.shape].size() < shape.size()) {
+    item = {};
+    make_room(shape.size());
+    item.offset = std::exchange(used_, used_ + shape.size());
+  }
+  item.shape = intern(shape);
+  copy_elements(dtype, data, at(item.offset), shape.size());
+}
+
+void TensorList::get(Index index, DType dtype, const Shape& shape, void* data) const {
+  require(dtype == rules_.dtype, "the list holds {}, not {}", rules_.dtype, dtype);
+  if (const Shape* stored = shape_of(index)) {
+    require(*stored == shape, "item {} of the list is {}, not {}", index, *stored, shape);
+    copy_elements(dtype, at(items_[index].offset), data, shape.size());
+  } else if (dtype == DType::string || dtypes::handles.contains(dtype)) {
+    copy_elements(dtype, Tensor(dtype, shape).data(), data, shape.size());
+  } else if (shape.size() > 0) {
+    std::memset(data, 0, shape.size() * size_of(dtype));
+  }
+}
+
+const Shape* TensorList::shape_of(Index index) const {
+  check_index(index);
+  return items_[index].shape < 0 ? nullptr : &shapes_[items_[index].shape];
+}
+
+Shape TensorList::common_shape(std::span<const Index> indices, const PartialShape& hint) const {
+  PartialShape shape = merge_shapes(rules_.item_shape, hint);
+  for (const Index index : indices) {
+    if (const Shape* stored = shape_of(index)) shape = merge_shapes(shape, *stored);
+  }
+  for (Index index = 0; index < length() && !shape.is_complete(); ++index) {
+    if (const Shape* stored = shape_of(index)) shape = merge_shapes(shape, *stored);
+  }
+  require(shape.is_complete(), "no item of the list is set, and their shape is only known to be {}", shape);
+  return shape.dims();
+}
+
+std::optional<ListFact> TensorList::describe_list() const {
+  ListFact fact{rules_.grows ? unknown_dim : length(), rules_.item_shape, std::nullopt};
+  for (const Shape& shape : has_set_any_ ? std::span(shapes_) : std::span<const Shape>()) {
+    fact.items = fact.items ? either_shape(*fact.items, shape) : shape;
+  }
+  return fact;
+}
+
+void TensorList::check_index(Index index) const {
+  require(index >= 0 && index < length(), "the index {} is outside a list of {} items", index, length());
+}
+
+int TensorList::intern(const Shape& shape) {
+  if (shapes_.empty() || shapes_.back() != shape) {
+    if (!has_set_any_) shapes_.clear();
+    shapes_.push_back(shape);
+  }
+  has_set_any_ = true;
+  return static_cast<int>(shapes_.size()) - 1;
+}
+
+/// Moves the items that are still in the list to a new buffer, if there is no room for `size` more elements.
+void TensorList::make_room(Index size) {
+  if (storage_ && used_ + size <= storage_.size()) return;
+  Index live = size;
+  for (const Item& item : items_) live += item.shape < 0 ? 0 : shapes_[item.shape].size();
+  // Mostly every item will be set, to one shape. Doubling keeps the other cases linear.
+  constexpr Index most_foreseen = Index{1} << 26U;
+  const Index foreseen = size <= most_foreseen / length() ? size * length() : 0;
+  Tensor larger = Tensor::uninitialized(rules_.dtype, {std::max(foreseen, 2 * live - size)});
+  const Tensor old = std::exchange(storage_, std::move(larger));
+  used_ = 0;
+  for (Item& item : items_) {
+    if (item.shape < 0) continue;
+    const Index count = shapes_[item.shape].size();
+    copy_elements(rules_.dtype, static_cast<const std::byte*>(old.data()) + item.offset * size_of(rules_.dtype),
+                  at(used_), count);
+    item.offset = std::exchange(used_, used_ + count);
+  }
+}
+
+void* TensorList::at(Index offset) const {
+  return static_cast<std::byte*>(const_cast<void*>(storage_.data())) + offset * size_of(rules_.dtype);
+}
+
+}  // namespace runnel::detail

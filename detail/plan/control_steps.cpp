@@ -1,0 +1,150 @@
+#include "control_steps.hpp"
+
+#include "frame.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+bool consumes(const Step& step, std::size_t input) {
+  return std::ranges::count(step.operation.consumed, static_cast<int>(input)) > 0;
+}
+
+void run_branch(const Step& step, const Frame& frame) {
+  const ValueId input = step.inputs[0];
+  const bool runs = step.guard == none || frame.flag(step.guard);
+  const int taken = runs ? select_branch(step, frame.dtype(input), frame.shape(input), frame.address(input)) : none;
+  for (int i = 0; i < step.output_count(); ++i) *static_cast<bool*>(frame.address(step.first_output + i)) = i == taken;
+}
+
+void run_merge(const Step& step, Frame& frame) {
+  const std::span<const ValueId> flags = step.merged_flags();
+  const auto taken = std::ranges::find_if(flags, [&](ValueId flag) { return frame.flag(flag); }) - flags.begin();
+  const bool is_live = taken < std::ssize(flags);
+  if (is_live) frame.assign(step.first_output, frame, step.inputs[taken], consumes(step, taken));
+  *static_cast<std::int32_t*>(frame.address(step.first_output + 1)) = static_cast<std::int32_t>(taken);
+  *static_cast<bool*>(frame.address(step.first_output + 2)) = is_live;
+}
+
+/// Starts a nested frame on the inputs of a step.
+void pass_arguments(const Step& step, const Frame& outer, Frame& inner) {
+  const Schedule& schedule = inner.schedule();
+  inner.start([&](std::size_t i) { return outer.address(step.inputs[i]); });
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    const Place::Kind kind = schedule.places[schedule.feeds[i]].kind;
+    if (kind == Place::Kind::feed || kind == Place::Kind::constant) continue;
+    inner.assign(schedule.feeds[i], outer, step.inputs[i], consumes(step, i));
+  }
+}
+
+/// Whether a result's handle may leave the nested frame: not if it is a result again.
+bool is_last(std::span<const ValueId> results, std::size_t i, const Frame& frame) {
+  return frame.dtype(results[i]) == DType::variant && std::ranges::count(results.subspan(i), results[i]) == 1;
+}
+
+void pass_results(const Step& step, std::span<const ValueId> results, const Frame& inner, Frame& outer) {
+  for (int i = 0; i < step.output_count(); ++i) {
+    outer.assign(step.first_output + i, inner, results[i], is_last(results, i, inner));
+  }
+}
+
+void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, const RunContext& context) {
+  const Program& body = *step.body;
+  const std::span<const ValueId> next = body.next_values();
+  Frame frame(schedule, memory);
+  pass_arguments(step, *context.frame, frame);
+  for (frame.run_nested(context); frame.flag(body.goes_on()); frame.run_nested(context)) {
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      if (schedule.staging[i] != none) frame.assign(schedule.staging[i], frame, next[i], false);
+    }
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      const bool is_staged = schedule.staging[i] != none;
+      frame.assign(schedule.feeds[i], frame, is_staged ? schedule.staging[i] : next[i],
+                   is_staged || is_last(next, i, frame));
+    }
+  }
+  pass_results(step, body.exits(), frame, *context.frame);
+}
+
+/// What a nested program may assume of an input for as long as it runs.
+Fact actual_fact(const Frame& frame, ValueId value, const Fact& known) {
+  Fact fact = frame.fact(value);
+  fact.list = known.list;
+  if (fact.dtype != DType::variant) return fact;
+  const Handle& handle = handle_of(fact.value);
+  const std::optional<ListFact> list = handle ? handle->describe_list() : std::nullopt;
+  return {.dtype = fact.dtype, .shape = {}, .list = list ? std::make_shared<const ListFact>(*list) : nullptr};
+}
+
+void bind_and_run_loop(const Step& step, std::vector<Fact> inputs, const BindEnvironment& environment,
+                       const RunContext& context) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = actual_fact(*context.frame, step.inputs[i], inputs[i]);
+  const Schedule schedule =
+      make_nested_schedule(*step.body, analyse_loop(*step.body, std::move(inputs)).arguments, environment);
+  const Buffer memory(schedule.frame_bytes());
+  run_loop(step, schedule, memory.data(), context);
+}
+
+void run_call(const Step& step, const BindEnvironment& environment, RunContext context) {
+  constexpr int max_depth = 256;
+  if (++context.call_depth > max_depth) {
+    fail(Code::resource_exhausted, "the recursion of the function {} passes the limit of {} nested calls",
+         quote(step.operation.name), max_depth);
+  }
+  std::vector<Fact> arguments;
+  arguments.reserve(step.inputs.size());
+  for (const ValueId input : step.inputs) arguments.push_back(actual_fact(*context.frame, input, {}));
+  const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment);
+  const Buffer memory(schedule.frame_bytes());
+  Frame frame(schedule, memory.data());
+  pass_arguments(step, *context.frame, frame);
+  frame.run_nested(context);
+  pass_results(step, step.callee->fetches, frame, *context.frame);
+}
+
+/// Whether a run will know something of a loop's input that could settle shapes inside it.
+bool run_tells_more(const Fact& input, bool is_carried) {
+  if (!input.shape.is_complete()) return true;
+  if (input.dtype == DType::variant) return !input.list || (input.list->items && !input.list->items->is_complete());
+  return !is_carried && !input.value && could_be_shape(input.dtype, input.shape);
+}
+
+}  // namespace
+
+Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
+  switch (step.kind) {
+    case Step::Kind::branch: return [&step](const Call& call) { run_branch(step, *call.context().frame); };
+    case Step::Kind::merge: return [&step](const Call& call) { run_merge(step, *call.context().frame); };
+    case Step::Kind::call:
+      return [&step, environment](const Call& call) { run_call(step, environment, call.context()); };
+    default:
+      return [&step](const Call& /*call*/) {
+        if (step.failure->error) throw Error(*step.failure->error);
+        fail(Code::internal, "the node {} ran without its inputs", quote(step.operation.name));
+      };
+  }
+}
+
+BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
+                    const BindEnvironment& environment) {
+  if (facts != nullptr) {
+    Schedule schedule = make_nested_schedule(*step.body, facts->arguments, environment);
+    bool is_worth_waiting = false;
+    for (std::size_t i = 0; i < inputs.size() && schedule.binds_late; ++i) {
+      is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body->carried);
+    }
+    if (!is_worth_waiting) {
+      BoundLoop bound{{}, schedule.frame_bytes(), schedule.binds_late};
+      bound.launch = [&step, schedule = std::move(schedule)](const Call& call) {
+        run_loop(step, schedule, call[Scratch<std::byte>()], call.context());
+      };
+      return bound;
+    }
+  }
+  return {[&step, inputs = std::move(inputs), environment](const Call& call) {
+    bind_and_run_loop(step, inputs, environment, call.context());
+  }};
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+// How the steps that have no kernel run. They work on the frame itself, so it does not matter to them whether a value's
+// shape was known when they were bound.
+
+#include "control_facts.hpp"
+#include "program.hpp"
+
+namespace runnel::detail {
+
+/// For any step but a kernel or a loop.
+Launch bind_control_step(const Step& step, const BindEnvironment& environment);
+
+struct BoundLoop {
+  Launch launch;
+  std::size_t scratch_bytes = 0;
+  bool binds_late = true;
+};
+
+/// `facts` is null if analysing the loop failed, which a run will then report.
+BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
+                    const BindEnvironment& environment);
+
+}  // namespace runnel::detail

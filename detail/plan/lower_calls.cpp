@@ -1,0 +1,255 @@
+// How `Lowering` inlines functions, and the conditionals and loops that are made of them.
+
+#include "lowering.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+std::vector<DType> dtypes_of(const Function::Argument& argument, const Attributes& attributes) {
+  constexpr Index max_count = 1 << 20;
+  if (!argument.dtype_list_attribute.empty()) return attributes.get<std::vector<DType>>(argument.dtype_list_attribute);
+  const Index count = argument.count_attribute.empty() ? 1 : attributes.get<Index>(argument.count_attribute);
+  require(count >= 0 && count <= max_count, "{} cannot be {} tensors", quote(argument.name), count);
+  std::vector<DType> repeated(
+      count, argument.dtype_attribute.empty() ? argument.dtype : attributes.get<DType>(argument.dtype_attribute));
+  return repeated;
+}
+
+void match_dtypes(ProgramBuilder& builder, std::span<const Operand> operands, std::span<const DType> expected,
+                  const Function::Argument& argument) {
+  require(operands.size() == expected.size(), "{} takes {} tensors, but gets {}", quote(argument.name), expected.size(),
+          operands.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const DType dtype = builder.dtype(operands[i]);
+    require(dtype == expected[i] || dtype == DType::invalid, "{} must be {}, but is {}", quote(argument.name),
+            expected[i], dtype);
+    builder.learn_dtype(operands[i], expected[i]);
+  }
+}
+
+/// Runs `action`, and names the function in its errors.
+template <class Action>
+auto in_function(const Function& function, const std::string& prefix, const Action& action) {
+  try {
+    return action();
+  } catch (...) {
+    rethrow_in(detail::format("function {} (called as {})", quote(function.name), quote(prefix)));
+  }
+}
+
+}  // namespace
+
+Lowering::Lowering(LoweringContext& context, const Function& function, Attributes attributes, std::string prefix,
+                   Scope scope)
+    : context_(&context),
+      graph_(&function.body),
+      function_(&function),
+      call_attributes_(std::move(attributes)),
+      prefix_(std::move(prefix)),
+      scope_(scope),
+      nodes_(graph_->nodes().size()) {}
+
+std::vector<Operand> Lowering::build_functional(Site& site) {
+  try {
+    site.read_references();
+    if (site.kernel != nullptr) match_signature(site);
+  } catch (...) {
+    rethrow_from(site.id);
+  }
+  if (site.kernel == nullptr) {
+    const FunctionName callee{node(site.id).op, std::make_shared<const Attributes>(site.attributes)};
+    return call(site, callee, site.inputs, site.scope, site.name, &nodes_[site.id].output_names);
+  }
+  switch (site.kernel->op.role) {
+    case Role::conditional: return build_conditional(site);
+    case Role::loop: return build_while(site);
+    default: return call(site, function_attribute<FunctionName>(site, "f"), site.inputs, site.scope, site.name);
+  }
+}
+
+template <class T>
+T Lowering::function_attribute(const Site& site, std::string_view name) const {
+  try {
+    return site.attributes.get<T>(name);
+  } catch (...) {
+    rethrow_from(site.id);
+  }
+}
+
+/// Every branch is inlined under its flag, and their results are merged.
+std::vector<Operand> Lowering::build_conditional(const Site& site) {
+  const bool by_index = site.attributes.find("branches") != nullptr;
+  const auto branches = by_index ? function_attribute<std::vector<FunctionName>>(site, "branches")
+                                 : std::vector{function_attribute<FunctionName>(site, "else_branch"),
+                                               function_attribute<FunctionName>(site, "then_branch")};
+  require(!branches.empty(), "{} has no branch", describe_node(site.name, node(site.id).op));
+  const std::vector<ValueId> flags =
+      site.builder().branch(site.name, site.inputs[0], site.scope.guard, by_index ? Selector::index : Selector::truth,
+                            static_cast<int>(branches.size()));
+  std::vector<std::vector<Operand>> results;
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    const std::string label = by_index ? "branch_" + std::to_string(i) : (i == 0 ? "else" : "then");
+    results.push_back(call(site, branches[i], std::span(site.inputs).subspan(1),
+                           {site.scope.builder, flags[i], site.scope.loop_depth}, site.name + '/' + label));
+  }
+  try {
+    std::vector<Operand> outputs;
+    for (const std::vector<Operand>& some : results) {
+      require(some.size() == results[0].size(), "its branches give {} and {} results", results[0].size(), some.size());
+    }
+    for (std::size_t output = 0; output < results[0].size(); ++output) {
+      std::vector<Operand> choices;
+      choices.reserve(results.size());
+      for (const std::vector<Operand>& some : results) choices.push_back(some[output]);
+      outputs.push_back(site.builder().merge(site.name, choices)[0]);
+    }
+    return outputs;
+  } catch (...) {
+    rethrow_from(site.id);
+  }
+}
+
+Lowering::Scope Lowering::loop_scope(const Scope& outer, ProgramBuilder& body, const std::string& name) {
+  if (outer.loop_depth == LoweringContext::max_nested_loops) {
+    fail(Code::resource_exhausted, "the loop {} is nested past the limit of {}", quote(name), outer.loop_depth);
+  }
+  return {&body, none, outer.loop_depth + 1};
+}
+
+std::vector<Operand> Lowering::build_while(const Site& site) {
+  ProgramBuilder::Loop loop{std::make_shared<Program>(), site.inputs};
+  ProgramBuilder body(*loop.body);
+  Scope scope = loop_scope(site.scope, body, site.name);
+  for (const Operand& input : site.inputs) loop.exits.push_back(body.argument(input, site.builder().dtype(input)));
+
+  const std::vector<Operand> condition =
+      call(site, function_attribute<FunctionName>(site, "cond"), loop.exits, scope, site.name + "/cond");
+  const std::string description = describe_node(site.name, node(site.id).op);
+  require(condition.size() == 1, "{}: its condition gives {} results", description, condition.size());
+  loop.flags = body.branch(site.name, condition[0], none, Selector::truth, 2);
+  scope.guard = loop.flags[1];
+  loop.next = call(site, function_attribute<FunctionName>(site, "body"), loop.exits, scope, site.name + "/body");
+  try {
+    require(loop.next.size() == site.inputs.size(), "its body gives {} results for {} inputs", loop.next.size(),
+            site.inputs.size());
+    return site.builder().loop({site.kernel, site.name, {}, {}}, loop, site.scope.guard);
+  } catch (...) {
+    rethrow_from(site.id);
+  }
+}
+
+std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee, std::span<const Operand> arguments,
+                                    const Scope& scope, const std::string& name, OutputNames* output_names) {
+  const Function* function = context_->graph->find_function(callee.name);
+  if (function == nullptr) {
+    fail(Code::not_found, "{}: the graph's library has no function {}", describe_node(site.name, node(site.id).op),
+         quote(callee.name));
+  }
+  context_->inlined_nodes += function->body.nodes().size() + 1;
+  if (context_->inlining.size() == LoweringContext::max_nested_calls ||
+      context_->inlined_nodes > LoweringContext::max_inlined_nodes) {
+    fail(Code::resource_exhausted, "the call of {} passes the limit of {} nested calls, or of {} inlined nodes",
+         quote(callee.name), LoweringContext::max_nested_calls, LoweringContext::max_inlined_nodes);
+  }
+  Attributes attributes = function->defaults;
+  if (callee.attributes) {
+    for (const auto& [key, value] : *callee.attributes) attributes.set(key, substituted(value));
+  }
+
+  Lowering inner(*context_, *function, attributes, name + '/', scope);
+  std::vector<DType> result_dtypes;
+  in_function(*function, name, [&] {
+    inner.take_arguments(arguments);
+    for (const Function::Result& result : function->results) {
+      const std::vector<DType> some = dtypes_of(result.argument, attributes);
+      result_dtypes.insert(result_dtypes.end(), some.begin(), some.end());
+      if (output_names != nullptr) output_names->add(result.argument.name, some.size());
+    }
+  });
+  if (std::ranges::find(context_->inlining, function) == context_->inlining.end()) return inner.lower_body();
+  if (std::ranges::any_of(arguments, &Operand::failed)) {
+    return std::vector(result_dtypes.size(), scope.builder->fail(name, {}, arguments, scope.guard));
+  }
+  Step step{{&kernel_entry<ops::PartitionedCall, Cpu>, function->name, {}, result_dtypes}};
+  step.pinned = true;
+  step.kind = Step::Kind::call;
+  step.callee = &inner.as_program(arguments);
+  return scope.builder->add(std::move(step), arguments, scope.guard);
+}
+
+/// The function as a program of its own, which its recursive calls share.
+const Program& Lowering::as_program(std::span<const Operand> arguments) const {
+  std::vector<DType> dtypes;
+  for (const Operand& argument : arguments) dtypes.push_back(scope_.builder->dtype(argument));
+  const Program*& known = context_->callees[{function_, dtypes}];
+  if (known != nullptr) return *known;
+  Program& program = *context_->program->callees.emplace_back(std::make_unique<Program>());
+  known = &program;
+
+  ProgramBuilder builder(program);
+  std::vector<Operand> own;
+  own.reserve(dtypes.size());
+  for (const DType dtype : dtypes) own.push_back(builder.argument({}, dtype));
+  Lowering lowering(*context_, *function_, call_attributes_, function_->name + '/', {&builder});
+  lowering.take_arguments(own);
+  for (const Operand& result : lowering.lower_body()) program.fetches.push_back(result.value);
+  return program;
+}
+
+void Lowering::take_arguments(std::span<const Operand> arguments) {
+  for (const Function::Argument& argument : function_->arguments) {
+    const std::vector<DType> dtypes = dtypes_of(argument, call_attributes_);
+    const std::span<const Operand> taken = arguments.first(std::min(dtypes.size(), arguments.size()));
+    match_dtypes(*scope_.builder, taken, dtypes, argument);
+    arguments_[argument.name] = nodes_.size();
+    nodes_.push_back({.is_done = true, .outputs = {taken.begin(), taken.end()}});
+    arguments = arguments.subspan(taken.size());
+  }
+  require(arguments.empty(), "it gets {} arguments too many", arguments.size());
+}
+
+std::vector<Operand> Lowering::lower_body() {
+  const std::string name = prefix_.substr(0, prefix_.size() - 1);
+  std::vector<Edge> roots;
+  in_function(*function_, name, [&] {
+    for (const Function::Result& result : function_->results) {
+      require(!result.source.starts_with('^'), "the result {} is a control edge", quote(result.argument.name));
+      roots.push_back(resolve_in_function(result.source));
+    }
+    for (const std::string& target : function_->targets) {
+      roots.push_back({resolve(target, "target").node, TensorName::control});
+    }
+  });
+  // As in TensorFlow, whatever has an effect runs, needed or not. What these lead to is pruned if it has none.
+  std::vector<NodeId> effects;
+  for (NodeId id = 0; id < graph_->nodes().size(); ++id) {
+    const Role kind = role(id);
+    const bool calls = kind == Role::call || kind == Role::conditional || kind == Role::loop;
+    if (calls || (kernel_of(id) != nullptr && kernel_of(id)->op.stateful)) effects.push_back(id);
+  }
+
+  context_->inlining.push_back(function_);
+  lower_edges(roots, effects);
+  context_->inlining.pop_back();
+
+  return in_function(*function_, name, [&] {
+    ProgramBuilder& builder = *scope_.builder;
+    std::vector<Operand> results;
+    for (std::size_t i = 0; i < function_->results.size(); ++i) {
+      const Function::Argument& declared = function_->results[i].argument;
+      const std::vector<Operand> some = operands_of(roots[i], scope_);
+      match_dtypes(builder, some, dtypes_of(declared, call_attributes_), declared);
+      for (const Operand& operand : some) {
+        const Operand result = builder.read(name, operand, scope_.guard);
+        builder.require_live(result, scope_.guard, "the result " + quote(prefix_ + declared.name));
+        results.push_back(result.under(scope_.guard));
+      }
+    }
+    for (const Edge& target : std::span(roots).subspan(function_->results.size())) pin(target, builder);
+    return results;
+  });
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,219 @@
+// How `Lowering` turns one node into steps.
+
+#include "lowering.hpp"
+
+#include <algorithm>
+#include <variant>
+
+namespace runnel::detail {
+namespace {
+
+/// Such a node may take inputs that cannot be computed, and still give outputs that can.
+bool passes_failures_on(Role role) {
+  return role == Role::call || role == Role::conditional || role == Role::loop || role == Role::merge ||
+         role == Role::enter || role == Role::switch_on || role == Role::loop_condition;
+}
+
+std::string text_attribute(const Attributes& attributes, std::string_view name) {
+  return attributes.find(name) != nullptr ? attributes.get<std::string>(name) : "";
+}
+
+}  // namespace
+
+void Lowering::Site::read_references() {
+  for (Operand& input : inputs) input = builder().read(name, input, scope.guard);
+}
+
+void Lowering::build(NodeId id, const Scope& scope) {
+  Site site = gather_inputs(id, scope);
+  LoweredNode& lowered = nodes_[id] = {.is_done = true, .guard = site.scope.guard};
+  if (build_if_it_cannot_run(site)) return;
+  const Role kind = role(id);
+  if (kind == Role::call || kind == Role::conditional || kind == Role::loop) {
+    lowered.outputs = build_functional(site);
+    return;
+  }
+  try {
+    try {
+      match_signature(site);
+      lowered.output_names = context_->signature(*site.kernel).output_names(site.attributes);
+      lowered.outputs = build_plain(site);
+    } catch (...) {
+      rethrow_from(id);
+    }
+  } catch (const Error& error) {
+    // The graph is sound, so it can do without the node wherever TensorFlow would.
+    if (error.code() != Code::unimplemented || inspects()) throw;
+    fail_node(site, {Failure::Cause::other, "", std::make_shared<const Error>(error)});
+  }
+}
+
+Lowering::Site Lowering::gather_inputs(NodeId id, const Scope& scope) {
+  Site site{id, scope, prefix_ + node(id).name, kernel_of(id), attributes_of(id)};
+  const Role kind = role(id);
+  if (inspects() && kind == Role::input_with_default) return site;
+  const auto depend_on = [&](ValueId guard) {
+    const bool runs_anyway = kind == Role::merge || kind == Role::control_trigger;
+    if (!runs_anyway) site.scope.guard = site.builder().both(site.scope.guard, guard);
+  };
+  for (const std::string& name : node(id).inputs) {
+    const Edge edge = resolve_input(id, name);
+    try {
+      if (!edge.is_control()) {
+        for (const Operand& input : operands_of(edge, scope)) depend_on(site.inputs.emplace_back(input).guard);
+      } else if (!is_cut(edge) && edge.node < graph_->nodes().size()) {
+        pin(edge, site.builder());
+        depend_on(nodes_[edge.node].guard);
+      }
+    } catch (...) {
+      rethrow_from(id);
+    }
+  }
+  return site;
+}
+
+bool Lowering::build_if_it_cannot_run(Site& site) {
+  const Role kind = role(site.id);
+  if (site.kernel == nullptr && kind != Role::call) {
+    nodes_[site.id].is_opaque = inspects();
+    if (!inspects()) fail_node(site, {Failure::Cause::missing_op, node(site.id).op});
+  } else if (inspects() && (kind == Role::input || kind == Role::input_with_default)) {
+    nodes_[site.id].outputs = {site.builder().given(declared_fact({site.id}))};
+  } else if (kind == Role::input) {
+    const Fact fact = declared_fact({site.id});
+    fail_node(site,
+              {Failure::Cause::missing_feed, detail::format("{} ({} {})", quote(site.name), fact.dtype, fact.shape)});
+  } else if (std::ranges::any_of(site.inputs, &Operand::failed) && !passes_failures_on(kind)) {
+    fail_node(site, {});
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Lowering::fail_node(const Site& site, Failure failure) {
+  const Operand failed = site.builder().fail(site.name, std::move(failure), site.inputs, site.scope.guard);
+  if (site.kernel != nullptr && site.kernel->op.stateful) site.builder().pin(failed);
+  nodes_[site.id].failure = failed;
+}
+
+void Lowering::match_signature(Site& site) {
+  std::vector<DType> dtypes;
+  dtypes.reserve(site.inputs.size());
+  for (const Operand& input : site.inputs) dtypes.push_back(site.builder().dtype(input));
+  context_->signature(*site.kernel).match_inputs(site.attributes, dtypes);
+  for (std::size_t i = 0; i < dtypes.size(); ++i) site.builder().learn_dtype(site.inputs[i], dtypes[i]);
+}
+
+std::vector<Operand> Lowering::build_plain(Site& site) {
+  ProgramBuilder& builder = site.builder();
+  const ValueId guard = site.scope.guard;
+  switch (site.kernel->op.role) {
+    case Role::computed: return build_kernel(site);
+    case Role::resource: return {build_resource(site)};
+    case Role::constant: {
+      const auto value = site.attributes.get<Tensor>("value");
+      const DType declared = context_->signature(*site.kernel).output_dtypes(site.attributes)[0];
+      require(declared == DType::invalid || declared == value.dtype(), "its dtype is {}, but its value is {}", declared,
+              value.dtype());
+      return {builder.given(Fact::of(value, true), guard)};
+    }
+    case Role::switch_on: {
+      const Operand predicate = builder.read(site.name, site.inputs[1], guard);
+      const std::vector<ValueId> flags = builder.branch(site.name, predicate, guard, Selector::boolean, 2);
+      return {site.inputs[0].under(flags[0]), site.inputs[0].under(flags[1])};
+    }
+    case Role::merge: {
+      require(!site.inputs.empty(), "it has no input");
+      for (Operand& input : site.inputs) input = builder.read(site.name, input, none);
+      std::vector<Operand> outputs = builder.merge(site.name, site.inputs);
+      nodes_[site.id].guard = outputs[0].guard;
+      return outputs;
+    }
+    case Role::control:
+    case Role::control_trigger: return {};
+    case Role::enter:
+    case Role::reference: break;
+    default:
+      // TensorFlow 1 gives each variable one plain Identity, through which all its readers see later writes.
+      if (node(site.id).inputs.size() != 1 || site.kernel->op.role != Role::identity || !is_variable_read(site.id)) {
+        site.read_references();
+      }
+  }
+  for (Operand& input : site.inputs) input.guard = guard;
+  return site.inputs;
+}
+
+bool Lowering::is_variable_read(NodeId id) const {
+  const NodeId source = resolve_input(id, node(id).inputs[0]).node;
+  return source < graph_->nodes().size() && role(source) == Role::resource;
+}
+
+std::vector<Operand> Lowering::build_kernel(Site& site) {
+  const OpDefinition& op = site.kernel->op;
+  const Signature& signature = context_->signature(*site.kernel);
+  Step step{{site.kernel, site.name, {}, signature.output_dtypes(site.attributes)}};
+  step.pinned = op.stateful && !op.only_reads;
+
+  const std::vector<Signature::Input> inputs = signature.inputs(site.attributes);
+  std::optional<Operand> reference;
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    Operand& input = site.inputs[i];
+    if (!inputs[i].is_reference) {
+      input = site.builder().read(site.name, input, site.scope.guard);
+    } else if (input.variable != nullptr) {
+      if (!reference) reference = input.under(site.scope.guard);
+      const auto* validates = std::get_if<bool>(site.attributes.find("validate_shape"));
+      if (validates != nullptr && !*validates) input.variable->allow_any_shape();
+    } else if (inspects()) {
+      nodes_[site.id].is_opaque = true;
+      return {};
+    } else {
+      fail(Code::invalid_argument, "input {} must be a variable, not a value", i);
+    }
+    if (!inputs[i].shows_value) continue;
+    // TensorFlow does not find a resource variable that has never been assigned, and only reading says so better.
+    const bool only_returns_it = op.only_reads && inputs.size() == 1;
+    step.operation.variables.push_back(
+        {i, inputs[i].dtype, inputs[i].is_reference || only_returns_it ? Code::failed_precondition : Code::not_found});
+  }
+
+  if (signature.returns_reference()) step.operation.output_dtypes.clear();
+  for (const DType dtype : step.operation.output_dtypes) {
+    require(dtype != DType::invalid || inspects(),
+            "an attribute that gives the dtype of an output is missing; the op is {}", op.signature);
+  }
+  step.operation.attributes = std::move(site.attributes);
+  std::vector<Operand> outputs = site.builder().add(std::move(step), site.inputs, site.scope.guard);
+  if (signature.returns_reference() && reference) return {*reference};
+  return outputs;
+}
+
+/// Nodes with one container and one shared name are one object, for as long as the session lasts.
+Operand Lowering::build_resource(const Site& site) {
+  std::string name = text_attribute(site.attributes, "shared_name");
+  if (name.empty()) name = site.name;
+  Attributes attributes = site.attributes;
+  attributes.set("shape", declared_shape(attributes, *context_->graph));
+  const KernelEntry& kernel = *site.kernel;
+  const std::string key =
+      detail::format("{} {} {}", kernel.op.name, quote(text_attribute(attributes, "container")), name);
+  const auto handle =
+      std::static_pointer_cast<Object>(context_->states->resources.get(key, [&]() -> std::shared_ptr<void> {
+        return kernel.op.make_resource(name, attributes, context_->states->initial_value(name));
+      }));
+
+  const DType dtype = context_->signature(kernel).output_dtypes(attributes).at(0);
+  Operand operand = site.builder().given(Fact::of(handle_tensor(DType::resource, handle), true), site.scope.guard);
+  if (kernel.reader != nullptr) {
+    operand.variable = &object_as<Variable>(handle);
+    operand.reader = kernel.reader;
+    require(operand.variable->dtype() == dtype, "it is {}, but shares its name with a variable of {}", dtype,
+            operand.variable->dtype());
+  }
+  if (handle->what() == Variable::kind)
+    context_->program->variables.push_back(std::static_pointer_cast<Variable>(handle));
+  return operand;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <runnel/graph/graph.hpp>
+#include <runnel/ops/op.hpp>
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace runnel::detail {
+
+using NodeId = std::size_t;
+
+/// The nodes that some roots need, each after its inputs. A TensorFlow 1 loop, from its Enter nodes to its Exit nodes,
+/// is a frame, which stands as one item in the frame around it.
+struct NodeOrder {
+  struct Item {
+    bool is_frame = false;
+    std::size_t id = 0;  // of a node, or of a frame
+  };
+
+  struct Frame {
+    std::string name;
+    std::size_t parent = 0;
+    std::vector<NodeId> enters{};  // which are items of the parent
+    std::vector<Item> items{};
+  };
+
+  std::vector<Frame> frames;  // the outermost first
+};
+
+/// What ordering must know of a graph.
+struct NodeLinks {
+  std::span<const Node> nodes;
+  FunctionRef<Role(NodeId)> role;
+  /// The nodes that it waits for; not those that are fed or done already.
+  FunctionRef<std::vector<NodeId>(NodeId)> inputs;
+};
+
+/// The `roots` must lie outside all loops; `extra_roots` may lie anywhere.
+NodeOrder order_nodes(const NodeLinks& links, std::span<const NodeId> roots, std::span<const NodeId> extra_roots);
+
+}  // namespace runnel::detail

@@ -1,0 +1,71 @@
+#include "obstacles.hpp"
+
+#include <map>
+
+namespace runnel::detail {
+namespace {
+
+class Obstacles {
+ public:
+  explicit Obstacles(Program& program) {
+    collect(program, true, none);
+    for (const std::unique_ptr<Program>& callee : program.callees) collect(*callee, false, none);
+  }
+
+  const std::map<std::string, std::vector<std::string_view>>& missing_ops() const { return missing_ops_; }
+
+  void refuse(const KernelTable& kernels) {
+    std::vector<std::string> items;
+    for (const auto& [op, nodes] : missing_ops_) {
+      const std::string others = nodes.size() > 1 ? detail::format(" and {} more", nodes.size() - 1) : "";
+      items.push_back(detail::format("{} (node {}{})", quote(op), quote(nodes[0]), others));
+    }
+    explain(Failure::Cause::missing_op, Code::not_found,
+            detail::format("this run needs ops that {}: {}",
+                           kernels.has_standard_kernels ? "Runnel does not implement" : "are not in the KernelSet",
+                           join(items)));
+    explain(Failure::Cause::missing_feed, Code::invalid_argument, "this run needs a feed for " + join(missing_feeds_));
+    if (!certain_.empty()) throw Error(*certain_.begin()->second->error);
+  }
+
+ private:
+  /// A loop's body counts as sure to run.
+  void collect(Program& program, bool is_certain, ValueId goes_on) {
+    const std::vector<bool> live = program.live_steps(program.values);
+    for (std::size_t id = 0; id < live.size(); ++id) {
+      const Step& step = program.steps[id];
+      const bool runs = is_certain && (step.guard == none || step.guard == goes_on);
+      if (live[id] && step.body) collect(*step.body, runs, step.body->goes_on());
+      if (!live[id] || !step.failure) continue;
+      Failure& failure = *failures_.emplace_back(step.failure.get());
+      if (runs && failure.cause != Failure::Cause::failed_input) certain_.emplace(failure.cause, &failure);
+      if (failure.cause == Failure::Cause::missing_op) missing_ops_[failure.subject].push_back(step.operation.name);
+      if (failure.cause == Failure::Cause::missing_feed) missing_feeds_.push_back(failure.subject);
+    }
+  }
+
+  void explain(Failure::Cause cause, Code code, const std::string& message) {
+    const auto shared = std::make_shared<const Error>(code, message);
+    for (Failure* failure : failures_) {
+      if (failure->cause == cause) failure->error = shared;
+    }
+  }
+
+  std::vector<Failure*> failures_;
+  std::map<Failure::Cause, const Failure*> certain_;  // the first of each cause
+  std::map<std::string, std::vector<std::string_view>> missing_ops_;
+  std::vector<std::string> missing_feeds_;
+};
+
+}  // namespace
+
+void refuse_obstacles(Program& program, const KernelTable& kernels) { Obstacles(program).refuse(kernels); }
+
+std::vector<std::string> missing_ops_of(Program& program) {
+  const Obstacles obstacles(program);
+  std::vector<std::string> ops;
+  for (const auto& entry : obstacles.missing_ops()) ops.push_back(entry.first);
+  return ops;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,87 @@
+#include "variable_access.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace runnel::detail {
+namespace {
+
+Variable* known_variable(const Operands& operands, int position) {
+  const Tensor& handle = operands.facts[operands.inputs[position]].value;
+  return handle ? &object_as<Variable>(handle_of(handle)) : nullptr;
+}
+
+}  // namespace
+
+std::vector<Variable*> variables_of(std::span<const VariableInput> inputs, const Operands& operands) {
+  std::vector<Variable*> variables;
+  for (const VariableInput& input : inputs) {
+    if (Variable* variable = known_variable(operands, input.position)) variables.push_back(variable);
+  }
+  std::sort(variables.begin(), variables.end(), std::less());
+  return variables;
+}
+
+bool with_variable_values(std::span<const VariableInput> inputs, const Operands& operands,
+                          FunctionRef<void(const Operands&)> action) {
+  std::vector<Fact> facts;
+  facts.reserve(operands.inputs.size());
+  for (const int input : operands.inputs) facts.push_back(operands.facts[input]);
+  bool settled = true;
+  for (const VariableInput& input : inputs) {
+    Fact& fact = facts[input.position] = {input.dtype};
+    if (const Variable* variable = known_variable(operands, input.position)) {
+      require(input.dtype == DType::invalid || input.dtype == variable->dtype(), "the variable {} holds {}, not {}",
+              quote(variable->name()), variable->dtype(), input.dtype);
+      fact = {variable->dtype(),
+              operands.runs_now ? variable->value(input.if_uninitialized).shape() : variable->declared_shape()};
+    }
+    settled = settled && fact.shape.is_complete();
+  }
+  std::vector<int> positions(facts.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  const auto evaluate = [&](int position) {
+    if (operands.facts[operands.inputs[position]].dtype == DType::resource) return;
+    operands.evaluate(operands.inputs[position]);
+    facts[position].value = operands.facts[operands.inputs[position]].value;
+  };
+  action({operands.attributes, facts, positions, operands.outputs, evaluate, operands.runs_now});
+  return settled;
+}
+
+Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
+                    Binding& values, MemoryNeeds& needs) {
+  if (std::exchange(needs.is_view, false)) {  // but the variable may change
+    kernel = [dtype = values.dtype(0), size = values.shape(0).size()](const Call& call) {
+      copy_elements(dtype, call.input(0), call.output(), size);
+    };
+  }
+  struct Bound {
+    VariableInput input;
+    Variable* variable;
+    Shape shape;
+  };
+  std::vector<Bound> bound;
+  bound.reserve(inputs.size());
+  for (const VariableInput& input : inputs) {
+    bound.push_back({input, known_variable(handles, input.position), values.shape(input.position)});
+  }
+  const int count = values.input_count() + values.output_count();
+  return [kernel = std::move(kernel), bound = std::move(bound), variables = variables_of(inputs, handles), writes,
+          count, table = values.scratch<void*>(count)](const Call& call) {
+    void** operands = call[table];
+    for (int position = 0; position < count; ++position) operands[position] = call.operand(position);
+    const VariableLocks locks(variables);
+    for (const auto& [input, variable, shape] : bound) {
+      const Tensor& value = variable->value(input.if_uninitialized);
+      if (value.shape() != shape) {
+        fail(Code::aborted, "another run changed the shape of the variable {} from {} to {}", quote(variable->name()),
+             shape, value.shape());
+      }
+      operands[input.position] = writes ? variable->mutable_data() : const_cast<void*>(value.data());
+    }
+    if (kernel) kernel(call.with(operands));
+  };
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+// Lets an op see a variable as an ordinary tensor.
+
+#include <runnel/kernels/binding.hpp>
+#include <runnel/ops/variable_object.hpp>
+
+#include <span>
+#include <vector>
+
+namespace runnel::detail {
+
+/// An input whose value is a handle, but which the op sees as the variable's value.
+struct VariableInput {
+  int position;
+  DType dtype;  // invalid if any will do
+  Code if_uninitialized;
+};
+
+/// Holds the locks of some variables, which are in the order of their addresses.
+class VariableLocks {
+ public:
+  explicit VariableLocks(std::span<Variable* const> variables) : variables_(variables) {
+    for (Variable* variable : variables_) variable->mutex().lock();
+  }
+  VariableLocks(const VariableLocks&) = delete;
+  VariableLocks(VariableLocks&&) = delete;
+  VariableLocks& operator=(const VariableLocks&) = delete;
+  VariableLocks& operator=(VariableLocks&&) = delete;
+  ~VariableLocks() {
+    for (Variable* variable : variables_) variable->mutex().unlock();
+  }
+
+ private:
+  std::span<Variable* const> variables_;
+};
+
+/// The variables behind those of the inputs whose handles are known, in the order for locking.
+std::vector<Variable*> variables_of(std::span<const VariableInput> inputs, const Operands& operands);
+
+/// Calls `action` with operands that describe the variables' values. Returns whether all their shapes are settled.
+bool with_variable_values(std::span<const VariableInput> inputs, const Operands& operands,
+                          FunctionRef<void(const Operands&)> action);
+
+/// Wraps a kernel that was bound to `values`, so that it runs on the variables that `handles` names, while they are
+/// locked.
+Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
+                    Binding& values, MemoryNeeds& needs);
+
+}  // namespace runnel::detail

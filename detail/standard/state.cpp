@@ -1,0 +1,9 @@
+#include "families.hpp"
+
+#include <runnel/kernels/cpu/list.hpp>
+#include <runnel/kernels/cpu/variable.hpp>
+
+void runnel::detail::add_state_kernels(KernelTable& table) {
+  table.add<Cpu>(VariableOps{});
+  table.add<Cpu>(ListOps{});
+}

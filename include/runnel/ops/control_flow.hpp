@@ -1,0 +1,110 @@
+#pragma once
+
+// Calls, conditionals and loops. The planner resolves them, so every KernelSet has them.
+
+#include <runnel/ops/op.hpp>
+#include <runnel/ops/structure.hpp>
+
+namespace runnel {
+namespace ops {
+
+struct PartitionedCall : detail::Structural<detail::Role::call> {
+  static constexpr std::string_view name = "PartitionedCall";
+  static constexpr std::string_view signature = "args: Tin... -> output: Tout...";
+};
+
+struct StatefulPartitionedCall : PartitionedCall {
+  static constexpr std::string_view name = "StatefulPartitionedCall";
+};
+
+struct If : detail::Structural<detail::Role::conditional> {
+  static constexpr std::string_view name = "If";
+  static constexpr std::string_view signature = "cond: Tcond, input: Tin... -> output: Tout...";
+};
+
+struct StatelessIf : If {
+  static constexpr std::string_view name = "StatelessIf";
+};
+
+struct Case : detail::Structural<detail::Role::conditional> {
+  static constexpr std::string_view name = "Case";
+  static constexpr std::string_view signature = "branch_index: int32, input: Tin... -> output: Tout...";
+};
+
+struct StatelessCase : Case {
+  static constexpr std::string_view name = "StatelessCase";
+};
+
+struct While : detail::Structural<detail::Role::loop> {
+  static constexpr std::string_view name = "While";
+  static constexpr std::string_view signature = "input: T... -> output: T...";
+};
+
+struct StatelessWhile : While {
+  static constexpr std::string_view name = "StatelessWhile";
+};
+
+struct Switch : detail::Structural<detail::Role::switch_on> {
+  static constexpr std::string_view name = "Switch";
+  static constexpr std::string_view signature = "data: T, pred: bool -> output_false: T, output_true: T";
+};
+
+struct RefSwitch : Switch {
+  static constexpr std::string_view name = "RefSwitch";
+};
+
+struct Merge : detail::Structural<detail::Role::merge> {
+  static constexpr std::string_view name = "Merge";
+  static constexpr std::string_view signature = "inputs: N*T -> output: T, value_index: int32";
+};
+
+struct RefMerge : Merge {
+  static constexpr std::string_view name = "RefMerge";
+};
+
+struct Enter : detail::Structural<detail::Role::enter> {
+  static constexpr std::string_view name = "Enter";
+  static constexpr std::string_view signature = "data: T -> output: T";
+};
+
+struct RefEnter : Enter {
+  static constexpr std::string_view name = "RefEnter";
+};
+
+struct Exit : detail::Structural<detail::Role::exit> {
+  static constexpr std::string_view name = "Exit";
+  static constexpr std::string_view signature = Enter::signature;
+};
+
+struct RefExit : Exit {
+  static constexpr std::string_view name = "RefExit";
+};
+
+struct NextIteration : detail::Structural<detail::Role::next_iteration> {
+  static constexpr std::string_view name = "NextIteration";
+  static constexpr std::string_view signature = Enter::signature;
+};
+
+struct RefNextIteration : NextIteration {
+  static constexpr std::string_view name = "RefNextIteration";
+};
+
+struct LoopCond : detail::Structural<detail::Role::loop_condition> {
+  static constexpr std::string_view name = "LoopCond";
+  static constexpr std::string_view signature = "input: bool -> output: bool";
+};
+
+struct ControlTrigger : detail::Structural<detail::Role::control_trigger> {
+  static constexpr std::string_view name = "ControlTrigger";
+  static constexpr std::string_view signature = "->";
+};
+
+}  // namespace ops
+
+namespace detail {
+using ControlFlowOps = OpList<ops::PartitionedCall, ops::StatefulPartitionedCall, ops::If, ops::StatelessIf, ops::Case,
+                              ops::StatelessCase, ops::While, ops::StatelessWhile, ops::Switch, ops::RefSwitch,
+                              ops::Merge, ops::RefMerge, ops::Enter, ops::RefEnter, ops::Exit, ops::RefExit,
+                              ops::NextIteration, ops::RefNextIteration, ops::LoopCond, ops::ControlTrigger>;
+}  // namespace detail
+}  // namespace runnel

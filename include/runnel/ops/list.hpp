@@ -1,0 +1,252 @@
+#pragma once
+
+// TensorFlow 2's TensorList, and TensorFlow 1's TensorArray.
+
+#include <runnel/ops/list_rules.hpp>
+#include <runnel/ops/op.hpp>
+#include <runnel/ops/structure.hpp>
+
+namespace runnel {
+namespace detail {
+
+/// A length from an input, which the kernel reads by itself if it is not known yet.
+inline Index requested_length(Inference& op, int input) {
+  const std::optional<Index> length = op.integer(input);
+  require(length.value_or(0) >= 0, "a list cannot have {} items", length.value_or(0));
+  op.leave_values_to_kernel();
+  return length.value_or(unknown_dim);
+}
+
+}  // namespace detail
+
+namespace ops {
+
+struct EmptyTensorList : detail::ListOp<false> {
+  static constexpr std::string_view name = "EmptyTensorList";
+  static constexpr std::string_view signature = "element_shape: shape_type, max_num_elements: int32 -> handle: variant";
+  static void infer(Inference& op) {
+    op.integer(1);
+    op.set_list(0, {0, detail::spelled_item_shape(op, 0), std::nullopt});
+  }
+};
+
+struct TensorListReserve : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListReserve";
+  static constexpr std::string_view signature = "element_shape: shape_type, num_elements: int32 -> handle: variant";
+  static void infer(Inference& op) {
+    const Index length = detail::requested_length(op, 1);
+    op.set_list(0, {length, detail::spelled_item_shape(op, 0), std::nullopt});
+  }
+};
+
+struct TensorListFromTensor : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListFromTensor";
+  static constexpr std::string_view signature =
+      "tensor: element_dtype, element_shape: shape_type -> output_handle: variant";
+  static void infer(Inference& op) {
+    const PartialShape shape = detail::plain(op.shape_of_rank_at_least(0, 1));
+    const detail::ListFact list{shape.has_rank() ? shape[0] : unknown_dim, detail::spelled_item_shape(op, 1),
+                                std::nullopt};
+    op.set_list(0, with_item(list, detail::row_shape(shape)));
+  }
+};
+
+struct TensorListScatter : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListScatter";
+  static constexpr std::string_view signature =
+      "tensor: element_dtype, indices: int32, element_shape: shape_type -> output_handle: variant";
+  static void infer(Inference& op) {
+    // A length of -1 leaves it to the indices.
+    const std::optional<Index> least = op.input_count() > 3 ? op.integer(3) : 0;
+    detail::ListFact list{least ? std::max<Index>(*least, 0) : unknown_dim, PartialShape::unknown(), std::nullopt};
+    list = scattered(op, list, 0, 1, true);
+    list.declared = detail::spelled_item_shape(op, 2);
+    op.set_list(0, list);
+  }
+};
+
+struct TensorListScatterV2 : TensorListScatter {
+  static constexpr std::string_view name = "TensorListScatterV2";
+  static constexpr std::string_view signature =
+      "tensor: element_dtype, indices: int32, element_shape: shape_type, num_elements: int32 -> output_handle: variant";
+};
+
+struct TensorListSplit : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListSplit";
+  static constexpr std::string_view signature =
+      "tensor: element_dtype, element_shape: shape_type, lengths: int64 -> output_handle: variant";
+  static void infer(Inference& op) {
+    const Index length = detail::plain(op.shape(2, 1))[0];
+    op.set_list(0, split(op, detail::ListFact{length, detail::spelled_item_shape(op, 1), std::nullopt}, 0, 2));
+  }
+};
+
+struct TensorListGetItem : detail::ListRead<false> {
+  static constexpr std::string_view name = "TensorListGetItem";
+  static constexpr std::string_view signature =
+      "input_handle: variant, index: int32, element_shape: int32 -> item: element_dtype";
+};
+
+struct TensorListSetItem : detail::ListWrite<false> {
+  static constexpr std::string_view name = "TensorListSetItem";
+  static constexpr std::string_view signature =
+      "input_handle: variant, index: int32, item: element_dtype -> output_handle: variant";
+  static Attributes defaults() { return {{"resize_if_index_out_of_bounds", false}}; }
+};
+
+struct TensorListPushBack : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListPushBack";
+  static constexpr std::string_view signature =
+      "input_handle: variant, tensor: element_dtype -> output_handle: variant";
+  static void infer(Inference& op) {
+    detail::ListFact list = with_item(op.list(0), op.shape(1));
+    list.length = detail::add_dims(list.length, 1);
+    op.set_list(0, list);
+  }
+};
+
+struct TensorListPopBack : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListPopBack";
+  static constexpr std::string_view signature =
+      "input_handle: variant, element_shape: int32 -> output_handle: variant, tensor: element_dtype";
+  static void infer(Inference& op) {
+    detail::ListFact list = op.list(0);
+    if (op.runs_now()) list.length = actual_list(op).length();
+    require(list.length != 0, "the list is empty");
+    list.length = is_known(list.length) ? list.length - 1 : unknown_dim;
+    op.set_list(0, list);
+    op.set_output(1, op.runs_now() ? actual_item_shape(op, list.length) : item_shape(op));
+  }
+};
+
+struct TensorListStack : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListStack";
+  static constexpr std::string_view signature = "input_handle: variant, element_shape: int32 -> tensor: element_dtype";
+  static Attributes defaults() { return {{"num_elements", -1}}; }
+  static void infer(Inference& op) {
+    const Index expected = std::max(op.attribute<Index>("num_elements"), unknown_dim);
+    const Index length = op.runs_now() ? actual_list(op).length() : op.list(0).length;
+    require(compatible(length, expected), "the list must have {} items, but has {}", expected, length);
+    op.set_output(detail::stacked_shape(detail::merge_dims(length, expected),
+                                        op.runs_now() ? actual_list(op).common_shape({}, hint(op)) : item_shape(op)));
+  }
+};
+
+struct TensorListGather : detail::ListGather<false> {
+  static constexpr std::string_view name = "TensorListGather";
+  static constexpr std::string_view signature =
+      "input_handle: variant, indices: int32, element_shape: int32 -> values: element_dtype";
+};
+
+struct TensorListScatterIntoExistingList : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListScatterIntoExistingList";
+  static constexpr std::string_view signature =
+      "input_handle: variant, tensor: element_dtype, indices: int32 -> output_handle: variant";
+  static void infer(Inference& op) { op.set_list(0, scattered(op, op.list(0), 1, 2, true)); }
+};
+
+struct TensorListResize : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListResize";
+  static constexpr std::string_view signature = "input_handle: variant, size: int32 -> output_handle: variant";
+  static void infer(Inference& op) {
+    detail::ListFact list = op.list(0);
+    list.length = detail::requested_length(op, 1);
+    op.set_list(0, list);
+  }
+};
+
+struct TensorListLength : detail::ListLength<false> {
+  static constexpr std::string_view name = "TensorListLength";
+  static constexpr std::string_view signature = "input_handle: variant -> length: int32";
+};
+
+struct TensorListElementShape : detail::ListOp<false> {
+  static constexpr std::string_view name = "TensorListElementShape";
+  static constexpr std::string_view signature = "input_handle: variant -> element_shape: shape_type";
+  static void infer(Inference& op) {
+    if (const PartialShape declared = op.list(0).declared; declared.has_rank()) op.set_output({Index{declared.rank()}});
+  }
+};
+
+struct TensorListConcat : detail::ListConcat<false> {
+  static constexpr std::string_view name = "TensorListConcat";
+  static constexpr std::string_view signature = "input_handle: variant -> tensor: element_dtype, lengths: int64";
+  static Attributes defaults() { return {{"element_shape", PartialShape::unknown()}}; }
+};
+
+struct TensorListConcatV2 : detail::ListConcat<false> {
+  static constexpr std::string_view name = "TensorListConcatV2";
+  static constexpr std::string_view signature =
+      "input_handle: variant, element_shape: shape_type, leading_dims: int64 -> tensor: element_dtype, lengths: int64";
+};
+
+struct TensorArrayV3 : detail::ListOp<true> {
+  static constexpr std::string_view name = "TensorArrayV3";
+  static constexpr std::string_view signature = "size: int32 -> handle: resource, flow: float32";
+  static Attributes defaults() { return {{"element_shape", PartialShape::unknown()}, {"dynamic_size", false}}; }
+  static void infer(Inference& op) {
+    const Index length = detail::requested_length(op, 0);
+    op.set_list(1, {op.attribute<bool>("dynamic_size") ? unknown_dim : length, hint(op), std::nullopt});
+  }
+};
+
+struct TensorArrayReadV3 : detail::ListRead<true> {
+  static constexpr std::string_view name = "TensorArrayReadV3";
+  static constexpr std::string_view signature = "handle: resource, index: int32, flow_in: float32 -> value: dtype";
+};
+
+struct TensorArrayWriteV3 : detail::ListWrite<true> {
+  static constexpr std::string_view name = "TensorArrayWriteV3";
+  static constexpr std::string_view signature =
+      "handle: resource, index: int32, value: T, flow_in: float32 -> flow_out: float32";
+};
+
+struct TensorArrayGatherV3 : detail::ListGather<true> {
+  static constexpr std::string_view name = "TensorArrayGatherV3";
+  static constexpr std::string_view signature = "handle: resource, indices: int32, flow_in: float32 -> value: dtype";
+};
+
+struct TensorArrayScatterV3 : detail::ListOp<true> {
+  static constexpr std::string_view name = "TensorArrayScatterV3";
+  static constexpr std::string_view signature =
+      "handle: resource, indices: int32, value: T, flow_in: float32 -> flow_out: float32";
+  static void infer(Inference& op) { op.set_list(0, scattered(op, known_list(op), 2, 1, false)); }
+};
+
+struct TensorArraySplitV3 : detail::ListOp<true> {
+  static constexpr std::string_view name = "TensorArraySplitV3";
+  static constexpr std::string_view signature =
+      "handle: resource, value: T, lengths: int64, flow_in: float32 -> flow_out: float32";
+  static void infer(Inference& op) { op.set_list(0, split(op, known_list(op), 1, 2)); }
+};
+
+struct TensorArrayConcatV3 : detail::ListConcat<true> {
+  static constexpr std::string_view name = "TensorArrayConcatV3";
+  static constexpr std::string_view signature = "handle: resource, flow_in: float32 -> value: dtype, lengths: int64";
+  static Attributes defaults() { return {{"element_shape_except0", PartialShape::unknown()}}; }
+};
+
+struct TensorArraySizeV3 : detail::ListLength<true> {
+  static constexpr std::string_view name = "TensorArraySizeV3";
+  static constexpr std::string_view signature = "handle: resource, flow_in: float32 -> size: int32";
+};
+
+/// An array goes with the run that made it.
+struct TensorArrayCloseV3 : detail::Structural<detail::Role::control> {
+  static constexpr std::string_view name = "TensorArrayCloseV3";
+  static constexpr std::string_view signature = "handle: resource ->";
+};
+
+}  // namespace ops
+
+namespace detail {
+using ListOps =
+    OpList<ops::EmptyTensorList, ops::TensorListReserve, ops::TensorListFromTensor, ops::TensorListScatter,
+           ops::TensorListScatterV2, ops::TensorListSplit, ops::TensorListGetItem, ops::TensorListSetItem,
+           ops::TensorListPushBack, ops::TensorListPopBack, ops::TensorListStack, ops::TensorListGather,
+           ops::TensorListScatterIntoExistingList, ops::TensorListResize, ops::TensorListLength,
+           ops::TensorListElementShape, ops::TensorListConcat, ops::TensorListConcatV2, ops::TensorArrayV3,
+           ops::TensorArrayReadV3, ops::TensorArrayWriteV3, ops::TensorArrayGatherV3, ops::TensorArrayScatterV3,
+           ops::TensorArraySplitV3, ops::TensorArrayConcatV3, ops::TensorArraySizeV3, ops::TensorArrayCloseV3>;
+}  // namespace detail
+}  // namespace runnel

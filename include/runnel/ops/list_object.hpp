@@ -1,0 +1,65 @@
+#pragma once
+
+#include <runnel/core/object.hpp>
+#include <runnel/core/tensor.hpp>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace runnel::detail {
+
+/// The tensors of a TensorList or a TensorArray. They lie in one buffer, so that setting one allocates nothing.
+class TensorList final : public Object {
+ public:
+  static constexpr std::string_view kind = "a list";
+  static constexpr Index max_length = Index{1} << 26U;
+
+  struct Rules {
+    DType dtype = DType::invalid;
+    PartialShape item_shape = PartialShape::unknown();
+    Index most_items = -1;  // if negative, any number
+    bool grows = false;     // when an item past its end is set
+  };
+
+  TensorList() : Object(kind) {}
+
+  /// Makes it a list of unset items, and keeps its memory.
+  void reset(const Rules& rules, Index length);
+  void assign(const TensorList& other);
+
+  const Rules& rules() const { return rules_; }
+  Index length() const { return std::ssize(items_); }
+  void resize(Index length);
+
+  void set(Index index, DType dtype, const Shape& shape, const void* data, bool grows = false);
+  /// Writes an item of this dtype and shape; zeros if it is unset.
+  void get(Index index, DType dtype, const Shape& shape, void* data) const;
+
+  /// Null if the item is unset.
+  const Shape* shape_of(Index index) const;
+  /// The shape that the items at `indices` share, also where they are unset. It fits `hint`.
+  Shape common_shape(std::span<const Index> indices, const PartialShape& hint) const;
+
+  std::optional<ListFact> describe_list() const override;
+
+ private:
+  struct Item {
+    Index offset = 0;  // in `storage_`, in elements
+    int shape = -1;    // in `shapes_`; negative if it is unset
+  };
+
+  void check_index(Index index) const;
+  int intern(const Shape& shape);
+  void make_room(Index size);
+  void* at(Index offset) const;
+
+  Rules rules_;
+  std::vector<Item> items_;
+  std::vector<Shape> shapes_;
+  bool has_set_any_ = false;  // since `reset`
+  Tensor storage_;
+  Index used_ = 0;
+};
+
+}  // namespace runnel::detail
