@@ -101,6 +101,7 @@ struct SliceAssignment {
     const auto spec = ops::StridedSlice::known_spec(op);
     if (!spec || !op.shape(4).has_rank()) return;
     const PartialShape slice = spec->output;
+    if (!slice.is_complete() || slice.size() == 0) return;  // as in TensorFlow, an empty slice takes any value
     const std::optional<PartialShape> both = try_broadcast(value_dims(op.shape(4), slice.rank()), slice);
     require(both && compatible(*both, slice), "cannot assign {} to a slice of shape {}", op.shape(4), slice);
   }

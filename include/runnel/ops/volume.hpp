@@ -129,6 +129,7 @@ struct Conv3D : detail::VolumeConvolution {
   static constexpr std::string_view name = "Conv3D";
   static void infer(Inference& op) {
     const PartialShape filter = op.shape(1, 5);
+    require(filter.back() != 0, "the filter cannot be empty, but its shape is {}", filter);
     op.set_output(window_of(op, op.shape(0, 5), filter).output_dims(filter.back()));
   }
 };

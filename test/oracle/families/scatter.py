@@ -84,3 +84,7 @@ family.example(
     {"input": ROWS, "begin": i32([0, 0, 1]), "end": i32([0, 0, 2]), "strides": i32([1, 1, 1])}
     | {"value": f32([[7], [8], [9]]), "new_axis_mask": 1, "ellipsis_mask": 2},
 )
+family.example(
+    "TensorStridedSliceUpdate",
+    {"input": ROWS, "begin": i32([2]), "end": i32([0]), "strides": i32([1]), "value": ROWS},
+)

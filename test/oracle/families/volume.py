@@ -122,3 +122,6 @@ family.example(
     {**IMAGES, "input": counting(1, 2, 3, 2), "padding": "EXPLICIT", "explicit_paddings": [0, 0, 1, 0, 2, 1, 0, 0]},
     rounds=True,
 )
+family.example(
+    "Conv3D", {"input": counting(1, 1, 1, 1, 2), "filter": counting(1, 1, 1, 2, 0), "strides": ONES, "padding": "SAME"}
+)

@@ -92,6 +92,7 @@ Launch bind_change(Binding& op, Change change) {
 /// Writes input 4 into a slice.
 inline Launch bind_slice_assignment(Binding& op) {
   const StridedView slice(op);
+  if (Shape(slice.counts).size() == 0) return bind_change(op, [](const Call& /*call*/, void* /*target*/) {});
   const Dims value = SliceAssignment::value_dims(op.shape(4), static_cast<int>(slice.output.size()));
   // The slice's dimensions are its counts along the target's axes, but for those of size 1.
   const Dims value_strides = broadcast_strides(value, slice.output.size());
