@@ -40,6 +40,8 @@ def plainly(op: str, data_format: str = "NDHWC", **arguments: Any) -> Any:
         return tf.transpose(plainly(op, **reorder(arguments, TO_LAST, tf)), TO_FIRST)
     if any(arguments.get(name, ONES)[::4] != [1, 1] for name in ("strides", "dilations", "ksize")):
         raise NoVerdictError("the kernels refuse or ignore steps along the batch and the channels")
+    if arguments["padding"] == "SAME" and max(arguments["strides"]) > 2:
+        raise NoVerdictError("the kernels pad by a negative amount if a stride exceeds the window by 2")
     if min(arguments.get("dilations", [0])) > 0:
         for axis, dilation in enumerate(arguments.pop("dilations")[1:4]):
             arguments["filter"] = with_holes(arguments["filter"], axis, dilation)
