@@ -31,9 +31,14 @@ inline double digamma(double x) {
 }
 
 /// The gradient of an activation, from its result.
-struct ActivationGradient : Binary<dtypes::inexact> {
+struct ActivationGradient {
+  static constexpr DTypeSet types = dtypes::inexact;
   static constexpr std::string_view signature = "y: T, dy: T -> z: T";
-  static void infer(Inference& op) { op.set_output(merge_shapes(op.shape(0), op.shape(1))); }
+  static void infer(Inference& op) {
+    require(compatible(op.shape(0).size(), op.shape(1).size()), "{} and {} must have as many elements", op.shape(0),
+            op.shape(1));
+    op.set_output(op.shape(0));
+  }
 };
 
 }  // namespace detail

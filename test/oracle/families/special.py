@@ -66,3 +66,4 @@ EDGES = f32([np.nan, np.inf, 0, -0.0, -1, 2])
 for op in ("Xlogy", "Xlog1py", "Xdivy"):
     family.example(op, {"x": EDGES[:, None], "y": EDGES}, rounds=True)
 family.example("ComplexAbs", {"x": array([3e30 + 4e30j, 3e-30 - 4e-30j], "complex64")}, rounds=True)
+family.example("TanhGrad", {"y": f32([0.5, 0]), "dy": f32([[1], [2]])})
