@@ -77,7 +77,7 @@ class ModelLoader {
     if (message_.type() == Proto::graph) return "";
     const fs::path own =
         is_saved_model() ? file_.parent_path() / "variables/variables" : fs::path(file_).replace_extension();
-    return storage_.has_file(index_path(own.string())) ? own.string() : "";
+    return storage_.has_checkpoint_file(own) ? own.string() : "";
   }
 
   fs::path asset_path(const std::string& name) const {

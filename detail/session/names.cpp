@@ -1,10 +1,13 @@
 #include "names.hpp"
 
 #include "../io/meta_graph.hpp"
+#include "model_parts.hpp"
 
+#include <runnel/executors/graph_executor.hpp>
 #include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
+#include <set>
 
 namespace runnel::detail {
 namespace {
@@ -68,6 +71,17 @@ Request default_request(const Model& model) {
     if (must_be_fed(node)) request.feeds.push_back(node.name);
   }
   return request;
+}
+
+std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef* signature, const Request& names,
+                                         const KernelTable& kernels) {
+  const Request asked = resolve_names(model, signature != nullptr ? signature : model.default_signature(), names);
+  std::set<std::string> ops;
+  for (const std::optional<Request>& request : {model.parts().restore, model.parts().init, std::optional(asked)}) {
+    if (!request) continue;
+    for (std::string& op : missing_ops(model.graph(), *request, kernels)) ops.insert(std::move(op));
+  }
+  return {ops.begin(), ops.end()};
 }
 
 void rethrow_with_keys(const Error& error, const SignatureDef& signature) {

@@ -5,6 +5,7 @@
 #include "../io/meta_graph.hpp"
 #include "../io/text_format.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 namespace runnel::detail {
@@ -16,6 +17,19 @@ Storage::Storage(const MemoryFiles& files) : is_memory_(true) {
 bool Storage::has_file(const Path& path) const {
   std::error_code absent;
   return is_memory_ ? memory_.contains(path.lexically_normal()) : std::filesystem::is_regular_file(path, absent);
+}
+
+bool Storage::has_checkpoint_file(const Path& prefix) const {
+  if (has_file(index_path(prefix.string()))) return true;
+  const std::string start = prefix.lexically_normal().string() + ".data-";
+  const auto is_shard = [&](const Path& path) { return path.lexically_normal().string().starts_with(start); };
+  if (is_memory_) return std::ranges::any_of(memory_, [&](const auto& file) { return is_shard(file.first); });
+  std::error_code unreadable;
+  for (std::filesystem::directory_iterator entry(prefix.parent_path() / ".", unreadable), end; entry != end;
+       entry.increment(unreadable)) {
+    if (is_shard(entry->path())) return true;
+  }
+  return false;
 }
 
 InputFile Storage::open(const Path& path) const {

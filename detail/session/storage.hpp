@@ -20,6 +20,8 @@ class Storage {
   explicit Storage(const MemoryFiles& files);
 
   bool has_file(const Path& path) const;
+  /// Whether there is an index or a shard with this prefix.
+  bool has_checkpoint_file(const Path& prefix) const;
   InputFile open(const Path& path) const;
   std::string_view bytes_in_memory(const Path& path) const;
 

@@ -19,5 +19,30 @@ Request whole_request(const SignatureDef& signature);
 /// What a model is run for when nothing is named: its default signature, or else the two ends of its graph.
 Request default_request(const Model& model);
 
+/// A null signature is the default one.
+std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef* signature, const Request& names,
+                                         const KernelTable& kernels);
+
 }  // namespace detail
+
+/// The ops, sorted, that `Kernels` lacks and that a session would need: to restore and initialise the model, and for
+/// this request in any of its branches. The names are those of `Session::run`.
+template <class Kernels = StandardKernels>
+std::vector<std::string> unsupported_ops(const Model& model, const Request& request) {
+  return detail::unsupported_ops(model, nullptr, request, detail::table_of<Kernels>());
+}
+
+/// The same for all the outputs of a signature.
+template <class Kernels = StandardKernels>
+std::vector<std::string> unsupported_ops(const Model& model, std::string_view signature) {
+  const SignatureDef& named = model.signature(signature);
+  return detail::unsupported_ops(model, &named, detail::whole_request(named), detail::table_of<Kernels>());
+}
+
+/// The same for the default signature or, if the model has no signatures, for the outputs of its graph.
+template <class Kernels = StandardKernels>
+std::vector<std::string> unsupported_ops(const Model& model) {
+  return unsupported_ops<Kernels>(model, detail::default_request(model));
+}
+
 }  // namespace runnel
