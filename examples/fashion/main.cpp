@@ -19,7 +19,7 @@ constexpr std::array classes{"T-shirt", "trouser", "pullover", "dress", "coat",
 void name_clothes(const runnel::Session<>& session, const char* path) {
   const fashion::Thumbnail thumbnail = fashion::read_thumbnail(path);
   const runnel::Tensor images = runnel::Tensor::borrow({1, fashion::side, fashion::side, 1}, thumbnail);
-  const runnel::Tensor result = session.run({{"images", images}}, {"probabilities"})[0];
+  const runnel::Tensor result = session.run(images);
 
   const std::span<const float> probabilities = result.values<float>();
   const auto best = std::ranges::max_element(probabilities);

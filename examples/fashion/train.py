@@ -1,4 +1,4 @@
-"""Trains the demo's network on Fashion-MNIST, and writes model.pb and the sample pictures beside this file.
+"""Trains the demo's network on Fashion-MNIST, and writes model/ and the sample pictures beside this file.
 
     apt-get install dataset-fashion-mnist
     pip install tensorflow-cpu==2.22.0 pillow
@@ -16,7 +16,6 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 SIDE = 28
 CLASSES = ["t-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle-boot"]
@@ -61,11 +60,16 @@ def train(images: Bytes, labels: Bytes) -> keras.Model:
 
 
 def export(network: keras.Model, folder: Path) -> None:
-    """Writes a frozen graph from "images" to "probabilities"."""
-    function = tf.function(lambda images: tf.identity(network(images, training=False), name="probabilities"))
-    concrete = function.get_concrete_function(tf.TensorSpec((None, SIDE, SIDE, 1), tf.float32, name="images"))
-    graph = convert_variables_to_constants_v2(concrete).graph.as_graph_def()
-    (folder / "model.pb").write_bytes(graph.SerializeToString())
+    """Writes a SavedModel whose signature goes from "images" to "probabilities"."""
+    # A bare module holds the weights and nothing else, such as the optimiser's state, so the folder stays small.
+    module = tf.Module()
+    module.weights = [weight.value for weight in network.weights]
+    serve = tf.function(
+        lambda images: {"probabilities": network(images, training=False)},
+        input_signature=[tf.TensorSpec((None, SIDE, SIDE, 1), tf.float32, name="images")],
+    )
+    tf.saved_model.save(module, str(folder), signatures=serve)
+    (folder / "fingerprint.pb").unlink()  # no loader needs it
 
 
 def write_samples(images: Bytes, labels: Bytes, folder: Path) -> None:
@@ -96,7 +100,7 @@ def main() -> None:
 
     if arguments.keep:
         network.save(arguments.keep)
-    export(network, arguments.out)
+    export(network, arguments.out / "model")
     write_samples(images, labels, arguments.out / "pictures")
 
 

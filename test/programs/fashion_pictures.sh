@@ -3,9 +3,9 @@
 source "$(dirname "$0")/checks.sh"
 demo=$1 folder=$source_dir/examples/fashion
 
-name_of() { "$demo" "$folder/model.pb" "$1" | sed -E 's/.*: (.*) \([0-9]+%\)$/\1/; s/ /-/' | tr '[:upper:]' '[:lower:]'; }
+name_of() { "$demo" "$folder/model" "$1" | sed -E 's/.*: (.*) \([0-9]+%\)$/\1/; s/ /-/' | tr '[:upper:]' '[:lower:]'; }
 
-(($(wc -c <"$folder/model.pb") < 300000)) || fail "the model has outgrown 300 KB"
+(($(find "$folder/model" -type f -exec cat {} + | wc -c) < 300000)) || fail "the model has outgrown 300 KB"
 
 for picture in "$folder"/pictures/*.png; do
   label=$(basename "$picture" .png)
