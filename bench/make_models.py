@@ -2,7 +2,8 @@
 """Writes the benchmark models: NAME.pb (frozen), and NAME.in.npy / NAME.out.npy.
 
 Every graph reads `x:0` and gives `y:0`. Weights are seeded random numbers, scaled so that the
-output depends on the input. Needs tensorflow-cpu and tf-keras.
+output depends on the input. mobilenet_v2 is also written as a SavedModel, in the folder NAME, with
+the same weights and the signature keys `x` and `y`. Needs tensorflow-cpu and tf-keras.
 """
 
 from __future__ import annotations
@@ -70,6 +71,7 @@ MODELS: dict[str, Callable[[], Model]] = {
     "encoder": lambda: encoder(6, 384, 12, 128),
     "lstm": lambda: lstm(128, 100),
 }
+ALSO_SAVED = {"mobilenet_v2"}
 
 
 def write(name: str, build: Callable[[], Model], folder: Path) -> None:
@@ -85,6 +87,9 @@ def write(name: str, build: Callable[[], Model], folder: Path) -> None:
     function = tf.function(lambda x: tf.identity(model(x), name="y"), input_signature=spec)
     frozen = convert_variables_to_constants_v2(function.get_concrete_function(), lower_control_flow=False)
     (folder / f"{name}.pb").write_bytes(frozen.graph.as_graph_def().SerializeToString())
+    if name in ALSO_SAVED:
+        serve = tf.function(lambda x: {"y": model(x)}, input_signature=spec)
+        tf.saved_model.save(model, str(folder / name), signatures=serve)
     np.save(folder / f"{name}.in.npy", sample)
     np.save(folder / f"{name}.out.npy", expected)
 
