@@ -12,6 +12,8 @@
 #define STBI_ONLY_PNG
 #include <stb/stb_image.h>
 
+#include "jpeg_fast_dct.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -44,16 +46,39 @@ class EncodedImage {
     int width = 0;
     int height = 0;
     int stored = 0;
-    const std::unique_ptr<void, void (*)(void*)> samples(
+    const Samples samples(
         sizeof(Sample) == 1
             ? static_cast<void*>(stbi_load_from_memory(data(), size(), &width, &height, &stored, channels))
             : stbi_load_16_from_memory(data(), size(), &width, &height, &stored, channels),
         stbi_image_free);
-    require(samples != nullptr, "the {} file is damaged or cut short", format_);
-    return Tensor::borrow(dtype_of<Sample>, {height, width, channels}, samples.get()).clone();
+    return copy_of(samples, dtype_of<Sample>, {height, width, channels});
+  }
+
+  /// stb_image has no public way to replace its transform.
+  Tensor decode_with_fast_dct(int channels) const {
+    const std::string scaled = jpeg::with_scaled_tables(bytes_);
+    require(std::in_range<int>(scaled.size()), "the JPEG file is too large");
+    stbi__context source{};
+    stbi__start_mem(&source, reinterpret_cast<const stbi_uc*>(scaled.data()), static_cast<int>(scaled.size()));
+    const auto decoder = std::make_unique<stbi__jpeg>();
+    decoder->s = &source;
+    stbi__setup_jpeg(decoder.get());
+    decoder->idct_block_kernel = jpeg::fast_inverse_dct;
+    int width = 0;
+    int height = 0;
+    int stored = 0;
+    const Samples samples(load_jpeg_image(decoder.get(), &width, &height, &stored, channels), stbi_image_free);
+    return copy_of(samples, DType::uint8, {height, width, channels});
   }
 
  private:
+  using Samples = std::unique_ptr<void, void (*)(void*)>;
+
+  Tensor copy_of(const Samples& samples, DType dtype, Shape shape) const {
+    require(samples != nullptr, "the {} file is damaged or cut short", format_);
+    return Tensor::borrow(dtype, std::move(shape), samples.get()).clone();
+  }
+
   const stbi_uc* data() const { return reinterpret_cast<const stbi_uc*>(bytes_.data()); }
   int size() const { return static_cast<int>(bytes_.size()); }
 
@@ -107,8 +132,11 @@ Tensor decode_jpeg(const Evaluation& op, std::string_view bytes, int channels) {
   if (op.attribute<bool>("try_recover_truncated")) bytes = completed.append(bytes).append(end_of_image);
   require(bytes.find(end_of_image, bytes.find(start_of_scan)) != std::string_view::npos, "the JPEG file is cut short");
   const EncodedImage file(bytes, "JPEG");
-  const Tensor image = file.decode<std::uint8_t>(channels == 0 ? file.channels() : channels);
+  if (channels == 0) channels = file.channels();
   const auto ratio = op.attribute<Index>("ratio");
+  const bool is_fast =
+      choice(op, "dct_method", {"", "INTEGER_FAST", "INTEGER_ACCURATE"}) != "INTEGER_ACCURATE" && ratio == 1;
+  const Tensor image = is_fast ? file.decode_with_fast_dct(channels) : file.decode<std::uint8_t>(channels);
   return widen_samples(ratio == 1 ? image : shrink_image(image, ratio), op.output_dtype());
 }
 

@@ -17,7 +17,8 @@ Tensor decode(const std::string& bytes, const Attributes& attributes = {}) {
 
 TEST_CASE("JPEG images are within a few levels of TensorFlow's") {
   const std::string name = GENERATE("baseline", "progressive");
-  const Tensor image = decode(bytes_of(fixture(name + ".jpg")));
+  const Tensor image =
+      decode(bytes_of(fixture(name + ".jpg")), {{"dct_method", name == "baseline" ? "INTEGER_ACCURATE" : ""}});
   const Tensor expected = read_npy(fixture(name + "_jpg.npy"));
   REQUIRE(image.shape() == expected.shape());
   int worst = 0;

@@ -10,7 +10,8 @@ namespace detail {
 struct DecodesImage {
   static constexpr std::string_view signature = "contents: string -> image: uint8";
   static Attributes defaults() {
-    return {{"channels", 0}, {"ratio", 1}, {"try_recover_truncated", false}, {"dtype", DType::uint8}};
+    return {
+        {"channels", 0}, {"ratio", 1}, {"dct_method", ""}, {"try_recover_truncated", false}, {"dtype", DType::uint8}};
   }
   static void infer(Inference& op) {
     op.shape(0, 0);

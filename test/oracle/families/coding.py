@@ -175,7 +175,14 @@ def decode_bmp(d: Draw) -> Arguments:
     return {"contents": bmp(d, d.one_of("RGB", "RGB", "L")), "channels": d.one_of(0, 3, 4)}
 
 
-# Decoders agree exactly only on flat JPEG images. test/ops/image_decoding_test.cpp has the others.
+@family.random("DecodeJpeg", count=3, types="")
+def decode_grey_jpeg(d: Draw) -> Arguments:
+    size = (d.dim(1) + 7, d.randint(1, 9))
+    image = Image.frombytes("L", size, bytes(d.randint(90, 160) for _ in range(size[0] * size[1])))
+    return {"contents": text(saved(image, "JPEG", quality=d.randint(30, 95), optimize=True, progressive=d.chance()))}
+
+
+# In colour or with a ratio, results are exact only for flat images. test/ops/image_decoding_test.cpp has others.
 FLAT = saved(Image.new("RGB", (11, 5), (90, 90, 90)), "JPEG", quality=100, optimize=True)
 for jpeg_channels, ratio in ((0, 1), (1, 2), (3, 8), (4, 1)):
     family.example("DecodeJpeg", {"contents": text(FLAT), "channels": jpeg_channels, "ratio": ratio})
