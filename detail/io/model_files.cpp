@@ -16,7 +16,7 @@ std::optional<fs::path> real_path(const fs::path& path) {
   std::error_code error;
   const fs::path absolute = fs::absolute(path, error);
   if (error) return std::nullopt;
-  const fs::path real = fs::weakly_canonical(absolute, error);
+  fs::path real = fs::weakly_canonical(absolute, error);
   if (error) return std::nullopt;
   // A link is left in if it dangles, or if it comes after "missing/..".
   for (fs::path part = real; part.has_relative_path(); part = part.parent_path()) {

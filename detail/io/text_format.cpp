@@ -116,7 +116,7 @@ class TextParser {
     const std::string_view word = lexer_.word("a number");
     const char* const last = word.data() + word.size();
     double value = 0;
-    const auto [stop, error] = std::from_chars(word.data(), last, value);
+    const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), value);
     const std::string_view suffix(stop, last);
     if (error == std::errc::invalid_argument || (!suffix.empty() && suffix != "f" && suffix != "F")) {
       lexer_.refuse(quote(word) + " is not a number");

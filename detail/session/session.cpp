@@ -93,7 +93,7 @@ class SessionState {
   }
 
   /// Neither the plan nor its scratch is kept, and what runs once is not worth optimising.
-  void run_once(RunPlan run, const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
+  void run_once(RunPlan run, const Request& request, Tensor feed, std::shared_ptr<const Files> files,
                 std::string_view purpose) const {
     try {
       const PlanResources resources{.states = resources_.states, .files = std::move(files)};
