@@ -28,7 +28,7 @@ class NumberFormat {
     const bool shortest = op.attribute<bool>("shortest");
     const auto precision = op.attribute<Index>("precision");
     const bool is_inexact = dtypes::inexact.contains(op.dtype(0));
-    require(is_inexact || !(scientific || shortest || precision >= 0),
+    require(is_inexact || (!scientific && !shortest && precision < 0),
             "precision, scientific and shortest do not apply to {}", op.dtype(0));
     require(!scientific || !shortest, "scientific and shortest cannot both be set");
     require(fill_.size() <= 1 && fill_.find_first_not_of(" +-0#") == std::string::npos, "the fill cannot be {}",

@@ -76,7 +76,7 @@ std::string_view substring(std::string_view text, Index position, Index length, 
 }
 
 template <class Hash>
-Launch bind_hash_bucket(const Binding& op, Hash hash) {
+Launch bind_hash_bucket(const Binding& op, const Hash& hash) {
   return map_strings<Index>(op, [hash, buckets = static_cast<std::uint64_t>(op.attribute<Index>("num_buckets"))](
                                     std::string_view text) { return static_cast<Index>(hash(text) % buckets); });
 }
