@@ -15,7 +15,7 @@ use_python_tools() {
 # run_conformance PROGRAM CHECK_ARGUMENT...: the suites that Runnel is meant to pass, with and without its optimiser.
 run_conformance() {
   local folder=$root/../shared/conformance flags status=0
-  local suites=(ops/core graphs/basics.npz models/frozen models/public/frozen.npz)
+  local suites=(ops/{core,extended} graphs/{basics,control_flow,functions,state}.npz models/{frozen,saved,public})
   if [[ ! -d $folder ]]; then
     echo "The conformance suites are not in ../shared."
     return $skip_status

@@ -1,4 +1,4 @@
-add_executable(runnel_program runnel/inspect.cpp runnel/main.cpp runnel/run.cpp)
+add_executable(runnel_program runnel/inspect.cpp runnel/main.cpp runnel/ops.cpp runnel/run.cpp)
 set_target_properties(runnel_program PROPERTIES OUTPUT_NAME runnel)
 target_link_libraries(runnel_program PRIVATE runnel::runnel)
 set_source_files_properties(runnel/main.cpp PROPERTIES COMPILE_DEFINITIONS RUNNEL_VERSION="${PROJECT_VERSION}")

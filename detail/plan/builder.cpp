@@ -121,7 +121,7 @@ void ProgramBuilder::require_live(const Operand& operand, ValueId within, const 
   if (implies(within, operand.guard)) return;
   const ValueId dead = branch("dead", {operand.guard}, within, Selector::boolean, 2)[0];
   const std::string message = detail::format("{} has no value: it lies in a branch that was not taken", what);
-  pin(fail("dead", {Failure::Cause::other, "", std::make_shared<const Error>(Code::invalid_argument, message)}, {},
+  pin(fail("dead", {Failure::Cause::dead_value, "", std::make_shared<const Error>(Code::invalid_argument, message)}, {},
            dead));
 }
 

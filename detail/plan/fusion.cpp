@@ -64,6 +64,7 @@ class EpilogueFuser {
     if (!step.operation.epilogue.append(*std::move(next))) return;
 
     if (residual != none) step.inputs.push_back(residual);
+    step.absorbed.push_back(reader.operation.definition().name);
     step.first_output = reader.first_output;
     step.pinned = step.pinned || reader.pinned;
     reader = std::move(step);
@@ -80,6 +81,13 @@ class EpilogueFuser {
 }  // namespace
 
 void fuse_epilogues(Program& program, InstructionSet instructions) { EpilogueFuser(program, instructions).run(); }
+
+void fuse(Program& program, InstructionSet instructions) {
+  program.inside_out([](Program& part) { absorb_padding(part); });
+  prune(program);  // a dead reader would keep its input from being fused
+  program.inside_out([instructions](Program& part) { fuse_epilogues(part, instructions); });
+  prune(program);
+}
 
 void absorb_padding(Program& program) {
   std::vector<const Step*> producer(program.values.size());

@@ -128,7 +128,7 @@ std::vector<Operand> Lowering::build_while(const Site& site) {
       call(site, function_attribute<FunctionName>(site, "cond"), loop.exits, scope, site.name + "/cond");
   const std::string description = describe_node(site.name, node(site.id).op);
   require(condition.size() == 1, "{}: its condition gives {} results", description, condition.size());
-  loop.flags = body.branch(site.name, condition[0], none, Selector::truth, 2);
+  loop.flags = body.branch(site.name + "/cond/branch", condition[0], none, Selector::truth, 2);
   scope.guard = loop.flags[1];
   loop.next = call(site, function_attribute<FunctionName>(site, "body"), loop.exits, scope, site.name + "/body");
   try {

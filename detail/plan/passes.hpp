@@ -13,9 +13,12 @@ using WrittenVariables = std::set<const Object*>;
 /// Those that the program may write, or that it passes where they cannot be followed.
 WrittenVariables written_variables(const Program& program);
 
-/// Infers shapes, folds constants and unwritten variables, drops branches that are never taken, and merges common
+/// The value of a variable, for a program to take as a constant; no tensor if it must be read in each run.
+using VariableFolder = FunctionRef<Tensor(Variable&)>;
+
+/// Infers shapes, folds constants and variables, drops branches that are never taken, and merges common
 /// subexpressions, in one sweep. It goes into loops.
-void simplify(Program& program, const WrittenVariables& written);
+void simplify(Program& program, VariableFolder fold_variable);
 
 /// Moves zero padding into the steps that can pad by themselves. It needs the shapes that `simplify` found.
 void absorb_padding(Program& program);
@@ -24,7 +27,10 @@ void absorb_padding(Program& program);
 /// shapes that `simplify` found.
 void fuse_epilogues(Program& program, InstructionSet instructions);
 
-/// Drops the steps that need not run, and the constants that nothing reads.
+/// The two passes above, here and in loops.
+void fuse(Program& program, InstructionSet instructions);
+
+/// Drops the steps that need not run, and the constants that nothing reads. It goes into loops.
 void prune(Program& program);
 
 /// Tells each step which lists it is the last to need. It goes into loops, and comes after all other passes.

@@ -18,15 +18,11 @@ Plan::Plan(const Graph& graph, Request request, const KernelTable& kernels, Opti
       files_(resources.files) {
   refuse_obstacles(program_, kernels);
   for (const std::shared_ptr<Variable>& variable : program_.variables) revisions_.push_back(variable->revision());
-  program_.inside_out([](Program& program) { prune(program); });
+  prune(program_);
   if (options.optimize) {
-    simplify(program_, written_variables(program_));
-    program_.inside_out([instructions](Program& program) {
-      absorb_padding(program);
-      prune(program);  // a dead reader would keep its input from being fused
-      fuse_epilogues(program, instructions);
-      prune(program);
-    });
+    const WrittenVariables written = written_variables(program_);
+    simplify(program_, [&](Variable& variable) { return written.contains(&variable) ? Tensor() : variable.fold(); });
+    fuse(program_, instructions);
   }
   mark_consumed_lists(program_);
 }

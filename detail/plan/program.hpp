@@ -29,7 +29,7 @@ enum class Selector : std::uint8_t {
 
 /// Why a node cannot run. That is an error only if a run needs the node, and in a branch only if the branch is taken.
 struct Failure {
-  enum class Cause : std::uint8_t { missing_op, missing_feed, other, failed_input };
+  enum class Cause : std::uint8_t { missing_op, missing_feed, other, dead_value, failed_input };
 
   Cause cause = Cause::failed_input;
   std::string subject{};  // the op, or the feed with its dtype and shape
@@ -59,6 +59,8 @@ struct Step {
   bool pinned = false;
   /// The flag that must be set, or else the step is skipped. It implies the guards of all the inputs.
   ValueId guard = none;
+
+  std::vector<std::string_view> absorbed{};  // the ops that were fused into it
 
   Kind kind = Kind::kernel;
   Selector selector = Selector::boolean;

@@ -60,9 +60,9 @@ class Fingerprint {
 
 class Simplifier {
  public:
-  Simplifier(Program& program, const WrittenVariables& written)
+  Simplifier(Program& program, VariableFolder fold_variable)
       : program_(&program),
-        written_(&written),
+        fold_variable_(fold_variable),
         refinement_(program, program.values),
         uses_(program.count_uses()),
         replacement_(uses_.size()) {
@@ -92,21 +92,20 @@ class Simplifier {
     if (const LoopFacts* loop = refinement_.loop_facts(id)) {
       for (std::size_t i = 0; i < step.inputs.size(); ++i)
         step.body->values[step.body->feeds[i].value] = loop->arguments[i];
-      simplify(*step.body, *written_);
+      simplify(*step.body, fold_variable_);
     }
     return !step.is_pure() || (!fold(id) && !merge_step(id));
   }
 
-  /// An op that reads a variable which the program does not write becomes an ordinary op on a constant.
+  /// An op that only reads a variable becomes an ordinary op on a constant.
   void fold_variables(Step& step) {
     std::erase_if(step.operation.variables, [&](const VariableInput& input) {
       ValueId& value = step.inputs[input.position];
       const Tensor& handle = program_->values[value].value;
-      if (!handle || written_->contains(handle_of(handle).get()) || handle_of(handle)->what() != Variable::kind)
-        return false;
+      if (!handle || handle_of(handle)->what() != Variable::kind) return false;
       auto& variable = object_as<Variable>(handle_of(handle));
       const Tensor constant =
-          input.dtype == DType::invalid || input.dtype == variable.dtype() ? variable.fold() : Tensor();
+          input.dtype == DType::invalid || input.dtype == variable.dtype() ? fold_variable_(variable) : Tensor();
       if (!constant) return false;
       value = program_->add_value(Fact::of(constant, true));
       replacement_.push_back(value);
@@ -162,7 +161,7 @@ class Simplifier {
   }
 
   Program* program_;
-  const WrittenVariables* written_;
+  VariableFolder fold_variable_;
   Refinement refinement_;
   std::vector<int> uses_;
   std::vector<ValueId> replacement_;
@@ -172,9 +171,12 @@ class Simplifier {
 
 }  // namespace
 
-void simplify(Program& program, const WrittenVariables& written) { Simplifier(program, written).run(); }
+void simplify(Program& program, VariableFolder fold_variable) { Simplifier(program, fold_variable).run(); }
 
 void prune(Program& program) {
+  for (const Step& step : program.steps) {
+    if (step.body) prune(*step.body);
+  }
   program.keep_steps(program.live_steps(program.values));
   const std::vector<int> uses = program.count_uses();
   for (std::size_t value = 0; value < uses.size(); ++value) {

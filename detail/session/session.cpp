@@ -1,6 +1,10 @@
 #include <runnel/session/session.hpp>
 
 #include "../io/meta_graph.hpp"
+#include "../plan/export.hpp"
+#include "../plan/lowering.hpp"
+#include "../plan/obstacles.hpp"
+#include "../plan/passes.hpp"
 #include "../plan/plan.hpp"
 #include "model_parts.hpp"
 #include "names.hpp"
@@ -52,6 +56,22 @@ class SessionState {
     return {std::move(named), plan};
   }
 
+  Graph optimized_graph(std::string_view signature, const Request& names) const {
+    Program program = lower_named(signature, names);
+    refuse_obstacles(program, kernels_);
+    simplify_for_export(program);
+    return export_graph(program, names);
+  }
+
+  std::string drawing(std::string_view signature, const Request& names) const {
+    Program program = lower_named(signature, names);
+    if (options_.optimize) {
+      simplify_for_export(program);
+      fuse(program, instructions_);
+    }
+    return draw_program(program, names);
+  }
+
   const Request& only_names() {
     const std::scoped_lock lock(only_names_mutex_);
     if (only_names_) return *only_names_;
@@ -75,6 +95,13 @@ class SessionState {
     Request names;
     Plan plan;
   };
+
+  Program lower_named(std::string_view key, const Request& names) const {
+    const SignatureDef* signature = key.empty() ? default_signature_ : &model_.signature(key);
+    Program program = lower(model_.graph(), resolve_names(model_, signature, names), kernels_, *resources_.states);
+    prune(program);
+    return program;
+  }
 
   static std::shared_ptr<KernelStates> make_states(const Model& model) {
     if (!model.parts().checkpoint || model.parts().restore) return std::make_shared<KernelStates>();
@@ -126,6 +153,14 @@ std::shared_ptr<SessionState> make_session_state(Model model, KernelTable kernel
 std::shared_ptr<Plan> plan_for(SessionState& state, const SignatureDef* signature, std::span<const Feed> feeds,
                                std::span<const std::string> fetches, std::span<const std::string> targets) {
   return state.plan_for(signature, feeds, fetches, targets);
+}
+
+Graph optimized_graph_of(const SessionState& state, std::string_view signature, const Request& names) {
+  return state.optimized_graph(signature, names);
+}
+
+std::string drawing_of(const SessionState& state, std::string_view signature, const Request& names) {
+  return state.drawing(signature, names);
 }
 
 const Model& model_of(const SessionState& state) { return state.model(); }

@@ -52,7 +52,7 @@ TEST_CASE("all the missing ops that a run needs are listed at once, and no other
                                 {"dead", "Loom"}});
   const std::vector<Feed> feeds{{"x", Tensor::scalar(1.0F)}};
   CHECK_THROWS_WITH(run_graph(graph, feeds, {"y"}),
-                    R"(NotFound: this run needs ops that are not in the KernelSet: "Warp" (node "c" and 1 more), )"
+                    R"(NotFound: this run needs ops that are not in the KernelSet: "Warp" (node "a" and 1 more), )"
                     R"("Weft" (node "b"))");
   CHECK(run_graph(graph, {{"c", Tensor::scalar(1.0F)}}, {"y"}).results[0].item<float>() == -1);
 }

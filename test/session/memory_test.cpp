@@ -55,9 +55,12 @@ TEST_CASE("a chain of products takes turns in two places of one arena, run after
 }
 
 TEST_CASE("every kernel set has the structural ops, and its own") {
-  CHECK(supported_ops<KernelSet<AddressOf>>() == std::vector<std::string_view>{"AddressOf", "Const", "Identity", "NoOp",
-                                                                               "Placeholder", "PlaceholderV2",
-                                                                               "PlaceholderWithDefault"});
+  const std::vector<std::string_view> ops = supported_ops<KernelSet<AddressOf>>();
+  for (const std::string_view op : {"AddressOf", "Const", "Identity", "Placeholder", "PartitionedCall", "While"}) {
+    CHECK(std::ranges::binary_search(ops, op));
+  }
+  CHECK(ops.size() == supported_ops<KernelSet<>>().size() + 1);
+  CHECK_FALSE(std::ranges::binary_search(ops, "Neg"));
 }
 
 }  // namespace runnel::test

@@ -61,8 +61,9 @@ TEST_CASE("runnel run takes a SavedModel's signatures, tags and checkpoints") {
   write_npy(shell.folder() / "five.npy", Tensor::of<float>({5}, {1, 1, 1, 1, 1}));
   CHECK(shell.runnel("run saved/tf2 --feed x.npy").out == "y: float32 [1, 2]\n[[2, 6]]\n");
   check_has(shell.runnel("run saved/tf1 --signature note").out, {"text: string []", "an asset"});
-  for (const char* arguments : {"run --tags gpu,serve saved/tf1 --signature other --feed five.npy",
-                                "run saved/training/graph.pb --checkpoint saved/training --feed x=five.npy --fetch y"}) {
+  for (const char* arguments :
+       {"run --tags gpu,serve saved/tf1 --signature other --feed five.npy",
+        "run saved/training/graph.pb --checkpoint saved/training --feed x=five.npy --fetch y"}) {
     check_has(shell.runnel(arguments).out, {"[1.5, 2.5, 3.5, 4.5, 5.5]"});
   }
   check_has(shell.runnel("run saved/tf2 --signature wrong").error, {"error: NotFound", "serving_default", "update"});
@@ -97,6 +98,27 @@ TEST_CASE("runnel inspect shows inputs, outputs and unsupported ops") {
   const std::string report = Shell().runnel("inspect model").out;
   check_has(report, {"x  float32 [?, 2]", "float32 [?, 3]", "MatMul"});
   check_has(report.substr(report.find("Unsupported")), {"FIFOQueueV2", "QueueDequeueV2"});
+}
+
+TEST_CASE("runnel inspect draws a run before and after optimising, and writes its graph") {
+  const Shell shell;
+  REQUIRE(shell.runnel("inspect model --fetch y --no-optimize --dot before.dot").status == 0);
+  check_has(bytes_of(shell.folder() / "before.dot"), {"{ label=\"dense\"", "\"BiasAdd\\n[3]\"", "[?, 3]"});
+  REQUIRE(shell.runnel("inspect model --fetch y --dot after.dot --write-graph small.pb").status == 0);
+  check_has(bytes_of(shell.folder() / "after.dot"), {"MatMul + BiasAdd + Relu"});
+  CHECK(shell.runnel("run small.pb --feed x.npy").out == "y: float32 [1, 3]\n[[9.5, 8.5, 0]]\n");
+}
+
+TEST_CASE("a name stays text in a drawing") {
+  const Shell shell;
+  shell.folder().write("odd", R"(node { name: "a\"]; b\\&lt;\n/y" op: "Wa\"rp" })");
+  REQUIRE(shell.runnel("inspect odd --dot odd.dot").status == 0);
+  check_has(bytes_of(shell.folder() / "odd.dot"), {R"(label="Wa\\\"rp")", R"(tooltip="a\\\"]; b\\\\&amp;lt;\\n/y")"});
+}
+
+TEST_CASE("docs/ops.md is what runnel ops prints") {
+  const bool is_current = Shell().runnel("ops").out == bytes_of(RUNNEL_TEST_DIR "/../docs/ops.md");
+  CHECK(is_current);
 }
 
 TEST_CASE("runnel explains itself") {

@@ -8,12 +8,12 @@
 
 namespace runnel::cli {
 
-/// The flags that `run` and `bench` share.
+/// The flags that `run`, `bench` and `inspect` share.
 struct RunFlags {
   std::string model;
   LoadOptions load;
   std::string signature;           // empty for the default one
-  std::vector<std::string> feeds;  // each NAME=FILE
+  std::vector<std::string> feeds;  // each NAME=FILE, or for `inspect` NAME
   std::vector<std::string> fetches;
   std::vector<std::string> targets;
   std::vector<std::string> inits;
@@ -30,8 +30,14 @@ struct BenchFlags {
   double seconds = 1;
 };
 
+struct InspectFlags {
+  std::string dot;
+  std::string graph;
+};
+
 void run(const RunFlags& flags);
 void bench(const RunFlags& flags, const BenchFlags& timing);
-void inspect(const std::string& model);
+void inspect(const RunFlags& flags, const InspectFlags& outputs);
+void list_ops();
 
 }  // namespace runnel::cli

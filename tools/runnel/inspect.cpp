@@ -1,13 +1,18 @@
 // `runnel inspect`.
 
+#include "../../detail/io/file.hpp"
 #include "commands.hpp"
 #include "endpoints.hpp"
 
 #include <runnel/runnel.hpp>
 
 #include <algorithm>
+#include <iomanip>
 #include <iostream>
 #include <map>
+#include <numeric>
+#include <set>
+#include <sstream>
 
 namespace runnel::cli {
 namespace {
@@ -32,46 +37,137 @@ std::string describe(ShapeRefiner<>& refiner, const std::string& tensor) {
   }
 }
 
-}  // namespace
+bool is_variable(const Node& node) {
+  return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
+}
 
-void inspect(const std::string& model_path) {
-  const Model model = load_model(model_path);
-  const Graph& graph = model.graph();
+/// A double, since a file can declare more than an integer holds.
+double parameters_in(const Node& node) {
+  const auto* shape = std::get_if<PartialShape>(node.attributes.find("shape"));
+  if (!is_variable(node) || shape == nullptr || !shape->is_complete()) return 0;
+  return std::accumulate(shape->dims().begin(), shape->dims().end(), 1.0, std::multiplies());
+}
+
+std::string whole_number(double number) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(0) << number;
+  return text.str();
+}
+
+/// Of the variables that the signature reaches. A file often has more: an optimiser's, or copies.
+double parameters_of(const SignatureDef& signature, const Graph& graph) {
+  std::vector<std::string> pending;
+  for (const TensorInfo& output : signature.outputs) pending.push_back(output.tensor);
+  std::set<const Node*> seen{nullptr};
+  double parameters = 0;
+  while (!pending.empty()) {
+    const Node* node = graph.find(detail::TensorName::parse(pending.back()).node);
+    pending.pop_back();
+    if (!seen.insert(node).second) continue;
+    parameters += parameters_in(*node);
+    pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
+  }
+  return parameters;
+}
+
+void print_signatures(const Model& model) {
+  for (const SignatureDef& signature : model.signatures()) {
+    Rows rows;
+    for (const auto& [side, infos] : {std::pair("in  ", &signature.inputs), {"out ", &signature.outputs}}) {
+      for (const TensorInfo& info : *infos)
+        rows.emplace_back(side + printable(info.key), detail::format("{} {}", info.dtype, info.shape));
+    }
+    rows.emplace_back("parameters", whole_number(parameters_of(signature, model.graph())));
+    try {
+      std::vector<std::string> missing = unsupported_ops(model, signature.key);
+      std::ranges::transform(missing, missing.begin(), printable);
+      rows.emplace_back("missing ops", missing.empty() ? "none" : detail::join(missing));
+    } catch (const Error& error) {
+      rows.emplace_back("cannot run", error.message());
+    }
+    print_section("Signature " + printable(signature.key), rows);
+  }
+}
+
+/// For a model without signatures.
+void print_ends(const Graph& graph) {
   ShapeRefiner refiner(graph);
-
   Rows inputs;
-  std::map<std::string, int> op_counts;
-  Index constants = 0;
-  std::size_t constant_bytes = 0;
   for (const Node& node : graph.nodes()) {
-    ++op_counts[node.op];
-    if (is_input(node)) {
-      inputs.emplace_back(printable(node.name), describe(refiner, node.name) + (must_be_fed(node) ? "" : ", optional"));
-    }
-    if (const auto* value = std::get_if<Tensor>(node.attributes.find("value"))) {
-      constants += value->size();
-      constant_bytes += value->byte_size();
-    }
+    if (!is_input(node)) continue;
+    inputs.emplace_back(printable(node.name), describe(refiner, node.name) + (must_be_fed(node) ? "" : ", optional"));
   }
   Rows outputs;
   for (const std::string& name : output_names(graph)) outputs.emplace_back(printable(name), describe(refiner, name));
+  print_section("Inputs", inputs);
+  print_section("Outputs", outputs);
+}
+
+/// Counts over the graph and its functions.
+struct Census {
+  std::size_t nodes = 0;
+  std::map<std::string, int> ops;
+  Index variables = 0;
+  double parameters = 0;
+  Index constants = 0;
+
+  explicit Census(const Graph& graph) {
+    count(graph, graph);
+    for (const auto& entry : graph.functions()) count(entry.second->body, graph);
+  }
+
+  void count(const Graph& part, const Graph& whole) {
+    nodes += part.nodes().size();
+    for (const Node& node : part.nodes()) {
+      if (whole.find_function(node.op) == nullptr) ++ops[node.op];
+      if (const auto* value = std::get_if<Tensor>(node.attributes.find("value"))) constants += value->size();
+      variables += is_variable(node) ? 1 : 0;
+      parameters += parameters_in(node);
+    }
+  }
+};
+
+void print_report(const Model& model) {
+  const Graph& graph = model.graph();
+  const Census census(graph);
+  std::cout << detail::format("Graph of version {}: {} nodes, {} functions\n", graph.producer_version(), census.nodes,
+                              graph.functions().size())
+            << "Parameters: " << whole_number(census.parameters)
+            << detail::format(" in {} variables, {} in constants\n", census.variables, census.constants);
+  model.signatures().empty() ? print_ends(graph) : print_signatures(model);
+
   Rows supported;
   Rows unsupported;
   const std::vector<std::string_view> known = supported_ops();
-  for (const auto& [op, count] : op_counts) {
+  for (const auto& [op, count] : census.ops) {
     (std::ranges::binary_search(known, op) ? supported : unsupported)
         .emplace_back(printable(op), std::to_string(count));
   }
-
-  std::cout << detail::format("GraphDef of version {}: {} nodes, with {} constant values in {} bytes\n",
-                              graph.producer_version(), graph.nodes().size(), constants, constant_bytes);
-  print_section("Inputs", inputs);
-  print_section("Outputs", outputs);
   print_section("Ops", supported);
   print_section("Unsupported ops", unsupported);
   if (!unsupported.empty()) {
     std::cout << "They fail only a run that needs them. Feeding a tensor cuts off all that leads to it.\n";
   }
+}
+
+}  // namespace
+
+void inspect(const RunFlags& flags, const InspectFlags& outputs) {
+  const Model model = load_model(flags.model, flags.load);
+  if (outputs.dot.empty() && outputs.graph.empty()) {
+    print_report(model);
+    return;
+  }
+  Request request{flags.feeds, flags.fetches};
+  if (request.feeds.empty() || request.fetches.empty()) {
+    const Request whole = flags.signature.empty() ? detail::default_request(model)
+                                                  : detail::whole_request(model.signature(flags.signature));
+    if (request.feeds.empty()) request.feeds = whole.feeds;
+    if (request.fetches.empty()) request.fetches = whole.fetches;
+  }
+  const Session session(model, Options{.optimize = !flags.no_optimize});
+  if (!outputs.graph.empty()) write_graph_def(outputs.graph, session.optimized_graph(request, flags.signature));
+  if (!outputs.dot.empty()) detail::write_file(outputs.dot, {session.to_dot(request, flags.signature)});
 }
 
 }  // namespace runnel::cli

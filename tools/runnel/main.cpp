@@ -73,6 +73,23 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
       ->check(CLI::IsMember(sets));
 }
 
+void add_inspect_flags(CLI::App& command, RunFlags& flags, runnel::cli::InspectFlags& outputs) {
+  add_model(command, flags.model);
+  add_load_flags(command, flags.load);
+  command.add_option("--dot", outputs.dot, "Draw the steps of a run, in Graphviz's language")->type_name("FILE");
+  command.add_flag("--no-optimize", flags.no_optimize, "Draw them as they are written: no folding, merging or fusion");
+  command.add_option("--write-graph", outputs.graph, "Write the optimised, frozen GraphDef of a run")
+      ->type_name("FILE");
+  command.add_option("--signature", flags.signature, "The signature of that run (default: serving_default)")
+      ->type_name("KEY");
+  command.add_option("--feed", flags.feeds, "An input of that run (default: all)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--fetch", flags.fetches, "An output of that run (default: all)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+}
+
 void parse_and_run(int argc, char** argv) {
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", "runnel");
   app.set_version_flag("--version", "runnel " RUNNEL_VERSION);
@@ -80,6 +97,7 @@ void parse_and_run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   RunFlags flags;
   runnel::cli::BenchFlags timing;
+  runnel::cli::InspectFlags outputs;
 
   CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save the results");
   add_run_flags(run, flags);
@@ -92,8 +110,12 @@ void parse_and_run(int argc, char** argv) {
   bench.add_flag("--json", timing.json, R"(Print {"median_us": .., "first_ms": .., "peak_mb": .., ...})");
   bench.footer("Example:\n  runnel bench my_model --feed x=x.npy --fetch y --json");
 
-  CLI::App& inspect = *app.add_subcommand("inspect", "List a model's inputs, outputs and ops, and what is unsupported");
-  add_model(inspect, flags.model);
+  CLI::App& inspect =
+      *app.add_subcommand("inspect", "List a model's signatures and ops and what is unsupported, or draw it");
+  add_inspect_flags(inspect, flags, outputs);
+  inspect.footer("Example:\n  runnel inspect my_model --dot graph.dot && dot -Tsvg graph.dot -o graph.svg");
+
+  const CLI::App& ops = *app.add_subcommand("ops", "List the ops that Runnel implements, in Markdown");
 
   try {
     app.parse(argc, argv);
@@ -103,10 +125,11 @@ void parse_and_run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     runnel::fail(runnel::Code::invalid_argument, "{}; see --help", error.what());
   }
-  runnel::require(run || bench || inspect, "give a command: run, bench or inspect; see --help");
+  runnel::require(run || bench || inspect || ops, "give a command: run, bench, inspect or ops; see --help");
   if (run) runnel::cli::run(flags);
   if (bench) runnel::cli::bench(flags, timing);
-  if (inspect) runnel::cli::inspect(flags.model);
+  if (inspect) runnel::cli::inspect(flags, outputs);
+  if (ops) runnel::cli::list_ops();
 }
 
 }  // namespace

@@ -31,6 +31,9 @@ std::shared_ptr<SessionState> make_session_state(Model model, KernelTable kernel
 std::shared_ptr<Plan> plan_for(SessionState& state, const SignatureDef* signature, std::span<const Feed> feeds,
                                std::span<const std::string> fetches, std::span<const std::string> targets);
 
+Graph optimized_graph_of(const SessionState& state, std::string_view signature, const Request& names);
+std::string drawing_of(const SessionState& state, std::string_view signature, const Request& names);
+
 const Model& model_of(const SessionState& state);
 
 /// The model's one input and one output. Fails if it has other numbers of them.
@@ -93,6 +96,18 @@ class Session {
     std::map<std::string, Tensor> outputs;
     for (std::size_t i = 0; i < keys.size(); ++i) outputs.emplace(std::move(keys[i]), std::move(values[i]));
     return outputs;
+  }
+
+  /// What the request computes, as a frozen graph for `write_graph_def`: pruned, with calls inlined, and with constants
+  /// and the variables' present values folded. Its inputs and outputs have the request's names, which are keys of
+  /// `signature` or else as in `run`. It fails if the request writes a variable or needs a table.
+  Graph optimized_graph(const Request& request, std::string_view signature = {}) const {
+    return detail::optimized_graph_of(*state_, signature, request);
+  }
+
+  /// The steps that this session would run for the request, in Graphviz's DOT language.
+  std::string to_dot(const Request& request, std::string_view signature = {}) const {
+    return detail::drawing_of(*state_, signature, request);
   }
 
  private:

@@ -1,0 +1,24 @@
+#pragma once
+
+// A program in forms that other tools read.
+
+#include "program.hpp"
+
+#include <runnel/executors/request.hpp>
+#include <runnel/graph/graph.hpp>
+
+#include <string>
+
+namespace runnel::detail {
+
+/// Simplifies the program with the present values of the variables that it does not write, and leaves no trace in them.
+void simplify_for_export(Program& program);
+
+/// A graph that computes what the program does, which must not have been fused. Its inputs and outputs have the
+/// `names`. Branches and loops are in TensorFlow 1's form, which needs no function library.
+Graph export_graph(const Program& program, const Request& names);
+
+/// A picture in Graphviz's DOT language, with a box around each name scope.
+std::string draw_program(const Program& program, const Request& names);
+
+}  // namespace runnel::detail

@@ -1,0 +1,185 @@
+#include "support/allocations.hpp"
+#include "support/checks.hpp"
+#include "support/graphs.hpp"
+#include "support/kernels.hpp"
+
+namespace runnel::test {
+namespace {
+
+using Arguments = std::vector<Function::Argument>;
+
+/// A function whose results are like `like`, and come from `sources`.
+Function function_of(std::string name, Arguments arguments, const Arguments& like,
+                     const std::vector<std::string>& sources, std::initializer_list<Node> body) {
+  Function function{std::move(name), std::move(arguments), {}, graph_of(body)};
+  for (std::size_t i = 0; i < sources.size(); ++i) function.results.push_back({like[i], sources[i]});
+  return function;
+}
+
+Function unary_function(std::string name, const std::string& source, std::initializer_list<Node> body) {
+  const Arguments x{{"x", DType::int32}};
+  return function_of(std::move(name), x, x, {source}, body);
+}
+
+Node if_node(std::string name, std::vector<std::string> inputs, std::string then_branch, std::string else_branch) {
+  return {
+      std::move(name),
+      "If",
+      std::move(inputs),
+      {{"then_branch", FunctionName{std::move(then_branch)}}, {"else_branch", FunctionName{std::move(else_branch)}}}};
+}
+
+/// y = x if "go" is false, and else what the function `risky` makes of it.
+Graph choosing(const Function& risky) {
+  Graph graph = graph_of({placeholder("go", {}, DType::boolean), placeholder("x", {}, DType::int32),
+                          if_node("y", {"go", "x"}, risky.name, "same")});
+  graph.add_function(risky);
+  graph.add_function(unary_function("same", "x", {}));
+  return graph;
+}
+
+Outcome choose(const Graph& graph, bool go) {
+  return run_graph(graph, {{"go", Tensor::scalar(go)}, {"x", Tensor::scalar(5)}}, {"y"});
+}
+
+/// A recurrent layer over the rows of x: each trip slices, multiplies, adds to a variable, and stores the state in a
+/// list, from inside a branch.
+Graph recurrence() {
+  const Arguments state{{"i", DType::int32},   {"h", DType::float32},      {"list", DType::variant},
+                        {"x", DType::float32}, {"total", DType::resource}, {"n", DType::int32}};
+  const Arguments stored{state[2], state[0], state[1]};
+  const Attributes floats{{"element_dtype", DType::float32}};
+  Graph graph = graph_of({placeholder("x", {unknown_dim, 1, 2}),
+                          constant("0", Tensor::scalar(0)),
+                          constant("h", Tensor(DType::float32, {1, 2})),
+                          constant("any", Tensor::scalar(-1)),
+                          constant("from", Tensor::of<int>({1}, {0})),
+                          constant("to", Tensor::of<int>({1}, {1})),
+                          {"shape", "Shape", {"x"}},
+                          {"n", "StridedSlice", {"shape", "from", "to", "to"}, {{"shrink_axis_mask", Index{1}}}},
+                          {"list", "TensorListReserve", {"any", "n"}, floats},
+                          {"total", "VarHandleOp", {}, {{"dtype", DType::float32}, {"shape", PartialShape{1, 2}}}},
+                          {"clear", "AssignVariableOp", {"total", "h"}},
+                          {"loop",
+                           "While",
+                           {"0", "h", "list", "x", "total", "n", "^clear"},
+                           {{"cond", FunctionName{"more"}}, {"body", FunctionName{"trip"}}}},
+                          {"y", "TensorListStack", {"loop:2", "any"}, floats},
+                          {"sum", "ReadVariableOp", {"loop:4"}, {{"dtype", DType::float32}}}});
+  graph.add_function(
+      function_of("more", state, {{"more", DType::boolean}}, {"less:z:0"}, {{"less", "Less", {"i", "n"}}}));
+  graph.add_function(function_of("skip", stored, stored, {"list"}, {}));
+  graph.add_function(function_of("store", stored, stored, {"set:output_handle:0"},
+                                 {{"set", "TensorListSetItem", {"list", "i", "h"}}}));
+  graph.add_function(function_of(
+      "trip", state, state, {"next:z:0", "state:z:0", "stored:output:0", "x", "total", "n"},
+      {constant("1", Tensor::scalar(1)),
+       constant("step", Tensor::of<int>({1}, {1})),
+       constant("swap", Tensor::of<float>({2, 2}, {0, 1, 1, 0})),
+       {"next", "AddV2", {"i", "1:output:0"}},
+       {"at", "Pack", {"i"}},
+       {"row", "StridedSlice", {"x", "at:output:0", "at:output:0", "step:output:0"}, {{"shrink_axis_mask", Index{1}}}},
+       {"swapped", "MatMul", {"h", "swap:output:0"}},
+       {"state", "AddV2", {"swapped:product:0", "row:output:0"}},
+       {"count", "AssignAddVariableOp", {"total", "row:output:0"}, {{"dtype", DType::float32}}},
+       if_node("stored", {"next:z:0", "list", "i", "state:z:0"}, "store", "skip")}));
+  return graph;
+}
+
+}  // namespace
+
+TEST_CASE("a loop carries tensors, lists and variables") {
+  const Tensor x = Tensor::of<float>({3, 1, 2}, {1, 2, 3, 4, 5, 6});
+  for (const bool optimize : {false, true}) {
+    const Outcome outcome = run_graph(recurrence(), {{"x", x}}, {"y", "sum"}, {}, {.optimize = optimize});
+    CHECK(difference(outcome.results[0], Tensor::of<float>({3, 1, 2}, {1, 2, 5, 5, 10, 11})) == "");
+    CHECK(elements<float>(outcome.results[1]) == std::vector<float>{9, 12});
+  }
+  const Graph graph = recurrence();
+  CHECK(ShapeRefiner<FewKernels>(graph, {{"x", {7, 1, 2}}}).shape("y") == PartialShape{7, 1, 2});
+}
+
+TEST_CASE(
+    "a loop whose shapes hold still allocates nothing in a trip, and stacks its results without copying the list") {
+  const auto first_and_later = [](Index trips) {
+    const SmallSession session{Model(recurrence())};
+    const std::vector<Feed> feeds{{"x", Tensor(DType::float32, {trips, 1, 2})}};
+    const auto run = [&] { session.run(feeds, {"y"}); };
+    const Allocations first = allocations_in(run);
+    return std::pair(first, allocations_in(run));
+  };
+  const auto [short_first, short_later] = first_and_later(10);
+  const auto [long_first, long_later] = first_and_later(10'010);
+  CHECK(long_first.calls == short_first.calls);
+  CHECK(long_later.calls == short_later.calls);
+  // The result, the list's one buffer, and its index.
+  CHECK(long_first.bytes - short_first.bytes == 10'000 * (8 + 8 + 16));
+}
+
+TEST_CASE("an error in a branch is raised only if the branch is taken") {
+  const Graph clash = choosing(unary_function(
+      "risky", "bad:output:0", {constant("3", Tensor::of<int>({1}, {3})), {"bad", "Reshape", {"x", "3:output:0"}}}));
+  CHECK(choose(clash, false).results[0].item<int>() == 5);
+  check_error([&] { choose(clash, true); }, Code::invalid_argument, {"\"y/then/bad\" (Reshape)", "[3]"});
+
+  const Graph unknown = choosing(unary_function("risky", "b:z:0", {{"a", "Warp", {"x"}}, {"b", "Weft", {"a:z:0"}}}));
+  CHECK(choose(unknown, false).results[0].item<int>() == 5);
+  check_error([&] { choose(unknown, true); }, Code::not_found, {"Warp", "Weft"});
+}
+
+TEST_CASE("a constant condition leaves only its branch, inlined") {
+  Graph graph = choosing(unary_function("negate", "minus:y:0", {{"minus", "Neg", {"x"}}}));
+  graph.add(constant("yes", Tensor::scalar(true)));
+  graph.add(if_node("z", {"yes", "x"}, "negate", "same"));
+  CHECK(run_graph(graph, {{"x", Tensor::scalar(5)}}, {"z"}).steps == std::vector<std::string>{"z/then/minus"});
+}
+
+TEST_CASE("a result of a call that is not needed may lack its ops and its feeds") {
+  const Arguments two{{"a", DType::float32}, {"b", DType::float32}};
+  Graph graph = graph_of({placeholder("a"), placeholder("b"), {"call", "pair", {"a", "b"}}});
+  graph.add_function(
+      function_of("pair", two, two, {"minus:y:0", "odd:y:0"}, {{"minus", "Neg", {"a"}}, {"odd", "Warp", {"b"}}}));
+  const std::vector<Feed> feeds{{"a", Tensor::scalar(1.0F)}};
+  CHECK(run_graph(graph, feeds, {"call"}).results[0].item<float>() == -1);
+  check_error([&] { run_graph(graph, feeds, {"call:1"}); }, Code::not_found, {"Warp", "call/odd"});
+}
+
+TEST_CASE("a function can recurse, and runaway recursion is refused") {
+  Graph graph = graph_of({placeholder("x", {}, DType::int32), {"y", "triangle", {"x"}}, {"never", "forever", {"x"}}});
+  graph.add_function(unary_function("same", "x", {}));
+  graph.add_function(unary_function("triangle", "if:output:0", {if_node("if", {"x", "x"}, "add_rest", "same")}));
+  graph.add_function(unary_function("add_rest", "sum:z:0",
+                                    {constant("1", Tensor::scalar(1)),
+                                     {"less", "Sub", {"x", "1:output:0"}},
+                                     {"rest", "triangle", {"less:z:0"}},
+                                     {"sum", "AddV2", {"x", "rest:x:0"}}}));
+  graph.add_function(unary_function("forever", "again:x:0", {{"again", "forever", {"x"}}}));
+  CHECK(run_graph(graph, {{"x", Tensor::scalar(100)}}, {"y"}).results[0].item<int>() == 5050);
+  check_error([&] { run_graph(graph, {{"x", Tensor::scalar(-1)}}, {"y"}); }, Code::resource_exhausted,
+              {"recursion", "\"triangle\"", "256"});
+  check_error([&] { run_graph(graph, {{"x", Tensor::scalar(1)}}, {"never"}); }, Code::resource_exhausted,
+              {"recursion", "\"forever\""});
+}
+
+TEST_CASE("malformed calls and loops are refused by name") {
+  Graph graph = choosing(unary_function("broken", "nowhere:y:0", {}));
+  graph.add({"absent", "PartitionedCall", {"x"}, {{"f", FunctionName{"lost"}}}});
+  graph.add({"mistyped", "same", {"go"}});
+  graph.add({"enter", "Enter", {"x"}, {{"frame_name", "spin"}}});
+  graph.add({"exit", "Exit", {"enter"}});
+  graph.add({"stray", "Exit", {"x"}});
+  graph.add({"fork", "Switch", {"x", "go"}});
+  const auto check_fetch = [&](const std::string& fetch, Code code, std::initializer_list<std::string_view> parts) {
+    check_error([&] { run_graph(graph, {{"go", Tensor::scalar(true)}, {"x", Tensor::scalar(5)}}, {fetch}); }, code,
+                parts);
+  };
+  check_fetch("y", Code::invalid_argument, {"\"broken\"", "nowhere:y:0"});
+  check_fetch("absent", Code::not_found, {"\"absent\"", "\"lost\""});
+  check_fetch("mistyped", Code::invalid_argument, {"\"same\"", "int32", "bool"});
+  check_fetch("enter", Code::invalid_argument, {"inside the loop \"spin\""});
+  check_fetch("exit", Code::invalid_argument, {"\"spin\"", "LoopCond"});
+  check_fetch("stray", Code::invalid_argument, {"\"stray\"", "no loop"});
+  check_fetch("fork:0", Code::invalid_argument, {"\"fork:0\"", "not taken"});
+}
+
+}  // namespace runnel::test

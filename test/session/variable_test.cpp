@@ -1,0 +1,89 @@
+#include "support/checks.hpp"
+#include "support/graphs.hpp"
+#include "support/kernels.hpp"
+
+#include <thread>
+
+namespace runnel::test {
+namespace {
+
+/// y = relu(x * w), with nodes that write w.
+Model layer_with_variable() {
+  const Attributes floats{{"dtype", DType::float32}};
+  return Model(graph_of({placeholder("x", {1, 1}),
+                         placeholder("value"),
+                         {"w", "VarHandleOp", {}, {{"dtype", DType::float32}, {"shape", PartialShape{1, 1}}}},
+                         {"read", "ReadVariableOp", {"w"}, floats},
+                         {"product", "MatMul", {"x", "read"}},
+                         {"y", "Relu", {"product"}},
+                         {"set", "AssignVariableOp", {"w", "value"}},
+                         {"add", "AssignAddVariableOp", {"w", "value"}, floats},
+                         {"after", "ReadVariableOp", {"w", "^add"}, floats},
+                         {"destroy", "DestroyResourceOp", {"w"}}}));
+}
+
+Tensor cell(float value) { return Tensor::of<float>({1, 1}, {value}); }
+
+struct CountsSteps {
+  std::size_t* count;
+  void execute(Execution& execution) const {
+    *count = execution.step_count();
+    InlineExecutor::execute(execution);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a variable is a constant until it is written, and every write takes effect") {
+  std::size_t steps = 0;
+  const Session<SingleThreadedCpu, CountsSteps, FewKernels> session(layer_with_variable(), {}, {&steps});
+  std::vector<std::size_t> counts;
+  for (int round = 1; round <= 5; ++round) {
+    session.run({{"value", cell(1)}}, {}, {round == 1 ? "set" : "add"});
+    CHECK(session.run({{"x", cell(10)}}, {"y"})[0].item<float>() == static_cast<float>(10 * round));
+    counts.push_back(steps);
+  }
+  CHECK(counts == std::vector<std::size_t>{1, 1, 1, 2, 2});
+}
+
+TEST_CASE("a read is a snapshot, and sessions do not share variables") {
+  const Model model = layer_with_variable();
+  const SmallSession session(model);
+  session.run({{"value", cell(1)}}, {}, {"set"});
+  const std::vector<Tensor> results = session.run({{"value", cell(2)}}, {"read", "after"});
+  CHECK(results[0].item<float>() == 1);
+  CHECK(results[1].item<float>() == 3);
+  check_error([&] { SmallSession(model).run({}, {"read"}); }, Code::failed_precondition, {"\"w\"", "not initialised"});
+  CHECK(session.run({}, {"read"})[0].item<float>() == 3);
+  session.run({}, {}, {"destroy"});
+  check_error([&] { session.run({}, {"read"}); }, Code::failed_precondition, {"not initialised"});
+}
+
+TEST_CASE("misusing a variable leaves it as it was") {
+  const SmallSession session(layer_with_variable());
+  session.run({{"value", cell(1)}}, {}, {"set"});
+  for (const char* write : {"set", "add"}) {
+    check_error([&] { session.run({{"value", random_floats({2})}}, {}, {write}); }, Code::invalid_argument,
+                {"[1, 1]", "[2]"});
+  }
+  check_error([&] { session.run({}, {"w"}); }, Code::unimplemented, {"\"w\"", "handle"});
+  CHECK(session.run({}, {"read"})[0].item<float>() == 1);
+}
+
+TEST_CASE("threads that update one variable lose no update") {
+  const SmallSession session(layer_with_variable());
+  session.run({{"value", cell(0)}}, {}, {"set"});
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 200; ++i) {
+        session.run({{"value", cell(1)}}, {}, {"add"});
+        session.run({{"x", cell(1)}}, {"y"});
+      }
+    });
+  }
+  threads.clear();
+  CHECK(session.run({{"x", cell(1)}}, {"y"})[0].item<float>() == 800);
+}
+
+}  // namespace runnel::test

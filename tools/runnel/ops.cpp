@@ -1,0 +1,68 @@
+// `runnel ops`, which is also how docs/ops.md is made.
+
+#include "commands.hpp"
+
+#include <runnel/runnel.hpp>
+
+#include <array>
+#include <iostream>
+#include <variant>
+
+namespace runnel::cli {
+namespace {
+
+std::string types_text(DTypeSet types) {
+  if ((dtypes::all - types).mask == 0) return "";
+  const std::array<std::pair<DTypeSet, const char*>, 4> groups = {{{dtypes::numbers, "numbers"},
+                                                                   {dtypes::floats, "floats"},
+                                                                   {dtypes::complexes, "complex"},
+                                                                   {dtypes::integers, "integers"}}};
+  std::vector<std::string> names;
+  for (const auto& [group, name] : groups) {
+    if ((group - types).mask != 0) continue;
+    names.emplace_back(name);
+    types = types - group;
+  }
+  if (types.mask != 0) names.push_back(to_string(types));
+  return detail::join(names);
+}
+
+std::string value_text(const Attribute& attribute) {
+  return std::visit(
+      []<class T>(const T& value) -> std::string {
+        if constexpr (std::same_as<T, bool>) {
+          return value ? "true" : "false";
+        } else if constexpr (std::same_as<T, std::string>) {
+          return detail::quote(value);
+        } else if constexpr (std::is_scalar_v<T> || std::same_as<T, PartialShape> || std::same_as<T, Dims> ||
+                             std::same_as<T, std::vector<float>>) {
+          return detail::text_of(value);
+        } else {
+          return "[]";
+        }
+      },
+      attribute);
+}
+
+}  // namespace
+
+void list_ops() {
+  const detail::KernelTable table = detail::table_of<StandardKernels>();
+  std::cout << "# Ops\n\n"
+            << "`runnel ops` writes this page from the definitions of the " << table.names().size()
+            << " ops in `StandardKernels`. Each is `runnel::ops::NAME`.\n"
+            << "In a signature, `N*T` is N tensors, `T...` is a list, and `Variable(T)` and `Ref(T)` are the two kinds "
+               "of variable.\n\n"
+            << "| Op | Signature | Dtypes, if not all | Defaults |\n|---|---|---|---|\n";
+  for (const std::string_view name : table.names()) {
+    const detail::OpDefinition& op = table.find(name)->op;
+    std::vector<std::string> defaults;
+    for (const auto& [key, value] : op.defaults != nullptr ? op.defaults() : Attributes()) {
+      defaults.push_back(detail::format("`{}={}`", key, value_text(value)));
+    }
+    std::cout << detail::format("| {} | `{}` | {} | {} |\n", name, op.signature, types_text(op.types),
+                                detail::join(defaults, " "));
+  }
+}
+
+}  // namespace runnel::cli
