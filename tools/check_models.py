@@ -100,7 +100,7 @@ def export_image_classifier(repository: str, path: Path) -> Arrays:
     import transformers
 
     save_pretrained(transformers.TFAutoModelForImageClassification.from_pretrained(repository), path)
-    return {"pixel_values": np.ascontiguousarray(make_pictures(BATCH, 224).transpose(0, 3, 1, 2) / 64 - 2)}
+    return {"inputs": np.ascontiguousarray(make_pictures(BATCH, 224).transpose(0, 3, 1, 2) / 64 - 2)}
 
 
 # The smallest of each family, and the side of its pictures.
@@ -188,7 +188,7 @@ def report(folder: Path, command: list[str]) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path, help="where the models are kept; they take about 2 GB")
+    parser.add_argument("folder", type=Path, help="where the models are kept; they take 1.2 GB")
     parser.add_argument("names", nargs="*", help=f"the models (default: all), of {', '.join(EXPORTERS)}")
     parser.add_argument("--runnel", default=str(ROOT / "build/bin/runnel"), help="the program to check")
     parser.add_argument("--no-optimize", action="store_true", help="have it run the graphs as they are written")
