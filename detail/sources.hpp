@@ -88,6 +88,7 @@
 #include "plan/operation.cpp"
 #include "plan/plan.cpp"
 #include "plan/program.cpp"
+#include "plan/pruning.cpp"
 #include "plan/refinement.cpp"
 #include "plan/schedule.cpp"
 #include "plan/shape_refiner.cpp"

@@ -24,14 +24,14 @@ const Attribute& Attributes::readable(std::string_view name) const {
   return *attribute;
 }
 
-void Attributes::wrong_kind(std::string_view name, const Attribute& wanted) const {
+void Attributes::wrong_kind(std::string_view name, std::size_t wanted) const {
   static constexpr std::array<std::string_view, std::variant_size_v<Attribute>> kinds = {
       "a bool",           "an integer",        "a float",           "a string",
       "a dtype",          "a shape",           "a tensor",          "a list of integers",
       "a list of floats", "a list of bools",   "a list of strings", "a list of dtypes",
       "a list of shapes", "a list of tensors", "a function",        "a list of functions",
       "a placeholder",    "unreadable"};
-  fail(Code::invalid_argument, "the attribute {} must be {}, but is {}", name, kinds.at(wanted.index()),
+  fail(Code::invalid_argument, "the attribute {} must be {}, but is {}", name, kinds.at(wanted),
        kinds.at(readable(name).index()));
 }
 

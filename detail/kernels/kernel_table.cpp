@@ -1,4 +1,5 @@
 #include <runnel/kernels/kernel_set.hpp>
+#include <runnel/ops/control_flow.hpp>
 
 namespace runnel::detail {
 

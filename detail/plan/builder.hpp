@@ -2,6 +2,7 @@
 
 #include "program.hpp"
 
+#include <runnel/ops/control_flow.hpp>
 #include <runnel/ops/variable_object.hpp>
 
 #include <map>

@@ -3,6 +3,7 @@
 #include "passes.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 namespace runnel::detail {
@@ -62,6 +63,31 @@ WrittenVariables written_variables(const Program& program) {
   find_written(program, {}, written);
   for (const std::unique_ptr<Program>& callee : program.callees) find_written(*callee, {}, written);
   return written;
+}
+
+void delay_list_writes(Program& program) {
+  std::vector<Step> ordered;
+  std::vector<Step> delayed;
+  std::set<ValueId> awaited;
+  const auto catch_up = [&] {
+    std::ranges::move(delayed, std::back_inserter(ordered));
+    delayed.clear();
+    awaited.clear();
+  };
+  const auto is_awaited = [&](ValueId value) { return awaited.contains(value); };
+  for (Step& step : program.steps) {
+    const bool makes_list = step.output_count() > 0 && step.operation.output_dtypes[0] == DType::variant;
+    if (makes_list && !step.pinned && (step.kind == Step::Kind::kernel || step.kind == Step::Kind::merge) &&
+        !step.operation.definition().stateful && step.operation.variables.empty()) {
+      for (ValueId output = step.first_output; output < step.end_output(); ++output) awaited.insert(output);
+      delayed.push_back(std::move(step));
+      continue;
+    }
+    if (is_awaited(step.guard) || std::ranges::any_of(step.inputs, is_awaited)) catch_up();
+    ordered.push_back(std::move(step));
+  }
+  catch_up();
+  program.steps = std::move(ordered);
 }
 
 void mark_consumed_lists(Program& program, bool is_loop_body) {

@@ -119,9 +119,15 @@ std::vector<Operand> Lowering::build_plain(Site& site) {
       return {builder.given(Fact::of(value, true), guard)};
     }
     case Role::switch_on: {
-      const Operand predicate = builder.read(site.name, site.inputs[1], guard);
-      const std::vector<ValueId> flags = builder.branch(site.name, predicate, guard, Selector::boolean, 2);
-      return {site.inputs[0].under(flags[0]), site.inputs[0].under(flags[1])};
+      const Operand input = builder.read(site.name, site.inputs[1], guard);
+      const auto count = static_cast<int>(context_->signature(*site.kernel).output_dtypes(site.attributes).size());
+      require(count > 0, "it has no output");
+      const Selector selector = site.kernel->op.name == ops::SwitchN::name ? Selector::index : Selector::boolean;
+      std::vector<Operand> outputs;
+      for (const ValueId flag : builder.branch(site.name, input, guard, selector, count)) {
+        outputs.push_back(site.inputs[0].under(flag));
+      }
+      return outputs;
     }
     case Role::merge: {
       require(!site.inputs.empty(), "it has no input");

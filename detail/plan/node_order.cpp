@@ -116,7 +116,8 @@ class NodeSorter {
 
   void check_same_frame(NodeId id, NodeId input) const {
     if (frame_of_outputs(input) == needed_.at(id).frame) return;
-    fail(Code::invalid_argument, "the node {} and its input {} lie in different loops; is a tensor inside a loop fed?",
+    fail(Code::invalid_argument,
+         "the node {} and its input {} lie in different loops: an Enter is missing, or a tensor inside a loop is fed",
          quote(links_.nodes[id].name), quote(links_.nodes[input].name));
   }
 

@@ -7,7 +7,7 @@ namespace {
 
 class Obstacles {
  public:
-  explicit Obstacles(Program& program) {
+  explicit Obstacles(const Program& program) {
     collect(program, true, none);
     for (const std::unique_ptr<Program>& callee : program.callees) collect(*callee, false, none);
   }
@@ -30,13 +30,11 @@ class Obstacles {
 
  private:
   /// A loop's body counts as sure to run.
-  void collect(Program& program, bool is_certain, ValueId goes_on) {
-    const std::vector<bool> live = program.live_steps(program.values);
-    for (std::size_t id = 0; id < live.size(); ++id) {
-      const Step& step = program.steps[id];
+  void collect(const Program& program, bool is_certain, ValueId goes_on) {
+    for (const Step& step : program.steps) {
       const bool runs = is_certain && (step.guard == none || step.guard == goes_on);
-      if (live[id] && step.body) collect(*step.body, runs, step.body->goes_on());
-      if (!live[id] || !step.failure) continue;
+      if (step.body) collect(*step.body, runs, step.body->goes_on());
+      if (!step.failure) continue;
       Failure& failure = *failures_.emplace_back(step.failure.get());
       if (runs && failure.cause != Failure::Cause::failed_input) certain_.emplace(failure.cause, &failure);
       if (failure.cause == Failure::Cause::missing_op) missing_ops_[failure.subject].push_back(step.operation.name);
@@ -59,9 +57,9 @@ class Obstacles {
 
 }  // namespace
 
-void refuse_obstacles(Program& program, const KernelTable& kernels) { Obstacles(program).refuse(kernels); }
+void refuse_obstacles(const Program& program, const KernelTable& kernels) { Obstacles(program).refuse(kernels); }
 
-std::vector<std::string> missing_ops_of(Program& program) {
+std::vector<std::string> missing_ops_of(const Program& program) {
   const Obstacles obstacles(program);
   std::vector<std::string> ops;
   for (const auto& entry : obstacles.missing_ops()) ops.push_back(entry.first);

@@ -16,14 +16,15 @@ Plan::Plan(const Graph& graph, Request request, const KernelTable& kernels, Opti
       stores_(resources.weights, resources.states),
       workspaces_(resources.workspaces),
       files_(resources.files) {
+  prune(program_);
   refuse_obstacles(program_, kernels);
   for (const std::shared_ptr<Variable>& variable : program_.variables) revisions_.push_back(variable->revision());
-  prune(program_);
   if (options.optimize) {
     const WrittenVariables written = written_variables(program_);
     simplify(program_, [&](Variable& variable) { return written.contains(&variable) ? Tensor() : variable.fold(); });
     fuse(program_, instructions);
   }
+  program_.inside_out([](Program& program) { delay_list_writes(program); });
   mark_consumed_lists(program_);
 }
 
@@ -45,6 +46,7 @@ std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, cons
 std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels) {
   KernelStates states;
   Program program = lower(graph, request, kernels, states);
+  prune(program);
   return missing_ops_of(program);
 }
 

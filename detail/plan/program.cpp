@@ -21,6 +21,11 @@ std::vector<int> Program::count_uses() const {
 }
 
 std::vector<bool> Program::live_steps(std::span<Fact> facts) const {
+  return live_steps(facts, [](StepId /*id*/, const std::vector<bool>& /*needed*/) {});
+}
+
+std::vector<bool> Program::live_steps(std::span<Fact> facts,
+                                      FunctionRef<void(StepId, const std::vector<bool>&)> narrow) const {
   std::vector<bool> needed(values.size());
   for (const ValueId fetch : fetches) needed[fetch] = true;
   std::vector<bool> live(steps.size());
@@ -30,6 +35,7 @@ std::vector<bool> Program::live_steps(std::span<Fact> facts) const {
     for (ValueId output = step.first_output; output < step.end_output(); ++output) wanted = wanted || needed[output];
     if (!wanted || step.is_folded(facts) || is_flag(facts, step.guard, false)) continue;
     live[id] = true;
+    narrow(static_cast<StepId>(id), needed);
     for (const ValueId input : step.inputs) needed[input] = true;
     if (step.guard != none) needed[step.guard] = true;
   }

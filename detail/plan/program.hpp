@@ -139,6 +139,8 @@ struct Program {
 
   /// For each step, whether it may have to run, given the values that `facts` already holds.
   std::vector<bool> live_steps(std::span<Fact> facts) const;
+  /// The same, from the last step up. `narrow` sees which values a live step must give, and may drop its inputs.
+  std::vector<bool> live_steps(std::span<Fact> facts, FunctionRef<void(StepId, const std::vector<bool>&)> narrow) const;
 
   void keep_steps(const std::vector<bool>& kept);
 

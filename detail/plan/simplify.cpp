@@ -173,16 +173,4 @@ class Simplifier {
 
 void simplify(Program& program, VariableFolder fold_variable) { Simplifier(program, fold_variable).run(); }
 
-void prune(Program& program) {
-  for (const Step& step : program.steps) {
-    if (step.body) prune(*step.body);
-  }
-  program.keep_steps(program.live_steps(program.values));
-  const std::vector<int> uses = program.count_uses();
-  for (std::size_t value = 0; value < uses.size(); ++value) {
-    Fact& fact = program.values[value];
-    if (uses[value] == 0 && fact.is_constant) fact = {fact.dtype};
-  }
-}
-
 }  // namespace runnel::detail

@@ -1,9 +1,11 @@
 #include "families.hpp"
 
 #include <runnel/kernels/cpu/list.hpp>
+#include <runnel/kernels/cpu/optional.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
 
 void runnel::detail::add_state_kernels(KernelTable& table) {
   table.add<Cpu>(VariableOps{});
   table.add<Cpu>(ListOps{});
+  table.add<Cpu>(OptionalOps{});
 }

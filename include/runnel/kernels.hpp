@@ -19,10 +19,11 @@
 #include <runnel/kernels/cpu/index_math.hpp>
 #include <runnel/kernels/cpu/inspect.hpp>
 #include <runnel/kernels/cpu/join.hpp>
-#include <runnel/kernels/cpu/loss.hpp>
 #include <runnel/kernels/cpu/list.hpp>
+#include <runnel/kernels/cpu/loss.hpp>
 #include <runnel/kernels/cpu/matmul.hpp>
 #include <runnel/kernels/cpu/normalize.hpp>
+#include <runnel/kernels/cpu/optional.hpp>
 #include <runnel/kernels/cpu/pad.hpp>
 #include <runnel/kernels/cpu/permute.hpp>
 #include <runnel/kernels/cpu/pool.hpp>
@@ -44,6 +45,7 @@
 #include <runnel/kernels/cpu/text_coding.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/cpu/unique.hpp>
-#include <runnel/kernels/cpu/volume.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
+#include <runnel/kernels/cpu/volume.hpp>
 #include <runnel/kernels/kernel_set.hpp>
+#include <runnel/ops/control_flow.hpp>

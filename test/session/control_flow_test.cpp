@@ -116,6 +116,54 @@ TEST_CASE(
   CHECK(long_first.bytes - short_first.bytes == 10'000 * (8 + 8 + 16));
 }
 
+TEST_CASE("a list is not copied for a reader that the graph puts after its writer") {
+  const Arguments state{{"i", DType::int32}, {"list", DType::variant}, {"total", DType::int32}, {"n", DType::int32}};
+  Graph graph = graph_of(
+      {placeholder("n", {}, DType::int32),
+       constant("0", Tensor::scalar(0)),
+       constant("scalar", Tensor(DType::int32, {0})),
+       {"list", "TensorListReserve", {"scalar", "n"}, {{"element_dtype", DType::int32}}},
+       {"loop", "While", {"0", "list", "0", "n"}, {{"cond", FunctionName{"more"}}, {"body", FunctionName{"trip"}}}}});
+  graph.add_function(
+      function_of("more", state, {{"more", DType::boolean}}, {"less:z:0"}, {{"less", "Less", {"i", "n"}}}));
+  graph.add_function(function_of(
+      "trip", state, state, {"next:z:0", "set:output_handle:0", "sum:z:0", "n"},
+      {constant("0", Tensor::scalar(0)),
+       constant("1", Tensor::scalar(1)),
+       {"next", "AddV2", {"i", "1:output:0"}},
+       {"set", "TensorListSetItem", {"list", "i", "next:z:0"}},
+       {"first", "TensorListGetItem", {"list", "0:output:0", "0:output:0"}, {{"element_dtype", DType::int32}}},
+       {"sum", "AddV2", {"total", "first:item:0"}}}));
+  const SmallSession session{Model(graph)};
+  const auto run = [&](int n) { return session.run({{"n", Tensor::scalar(n)}}, {"loop:2"})[0].item<int>(); };
+  CHECK(run(1) == 0);
+  // A copy would take a second list, with its 16 + 4 bytes for each item.
+  CHECK(allocations_in([&] { CHECK(run(10'000) == 9'999); }).bytes < 10'000 * 30);
+}
+
+TEST_CASE("a loop's variable that nothing needs is pruned, with its missing ops") {
+  const Arguments state{{"i", DType::int32}, {"unused", DType::int32}};
+  Graph graph =
+      graph_of({placeholder("i", {}, DType::int32),
+                placeholder("unfed", {}, DType::int32),
+                {"loop", "While", {"i", "unfed"}, {{"cond", FunctionName{"more"}}, {"body", FunctionName{"trip"}}}}});
+  graph.add_function(function_of("more", state, state, {"i"}, {}));
+  graph.add_function(function_of(
+      "trip", state, state, {"less:z:0", "odd:y:0"},
+      {constant("1", Tensor::scalar(1)), {"less", "Sub", {"i", "1:output:0"}}, {"odd", "Warp", {"unused"}}}));
+  CHECK(run_graph(graph, {{"i", Tensor::scalar(3)}}, {"loop"}).results[0].item<int>() == 0);
+  check_error([&] { run_graph(graph, {{"i", Tensor::scalar(3)}}, {"loop:1"}); }, Code::not_found, {"Warp"});
+}
+
+TEST_CASE("a frozen Case takes the output of its index, or else its last") {
+  const Graph graph = graph_of({placeholder("index", {}, DType::int32),
+                                {"fork", "_SwitchN", {"index", "index"}, {{"num_outs", Index{3}}}},
+                                {"join", "Merge", {"fork:0", "fork:1", "fork:2"}}});
+  for (const auto& [index, taken] : {std::pair(0, 0), {1, 1}, {2, 2}, {7, 2}, {-1, 2}}) {
+    CHECK(run_graph(graph, {{"index", Tensor::scalar(index)}}, {"join:1"}).results[0].item<int>() == taken);
+  }
+}
+
 TEST_CASE("an error in a branch is raised only if the branch is taken") {
   const Graph clash = choosing(unary_function(
       "risky", "bad:output:0", {constant("3", Tensor::of<int>({1}, {3})), {"bad", "Reshape", {"x", "3:output:0"}}}));

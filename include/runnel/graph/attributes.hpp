@@ -62,7 +62,7 @@ class Attributes {
       // A file does not say what an empty list is a list of.
       if (const Dims* list = std::get_if<Dims>(&attribute); list != nullptr && list->empty()) return {};
     }
-    wrong_kind(name, Attribute(std::in_place_type<T>));
+    wrong_kind(name, kind_of<T>());
   }
 
   Map::const_iterator begin() const { return entries_.begin(); }
@@ -72,8 +72,18 @@ class Attributes {
   template <class T>
   static constexpr bool is_list = requires { requires std::same_as<T, std::vector<typename T::value_type>>; };
 
+  /// Its position among the alternatives. Making an `Attribute` to ask would be slow to compile.
+  template <class T, std::size_t position = 0>
+  static constexpr std::size_t kind_of() {
+    if constexpr (std::same_as<T, std::variant_alternative_t<position, Attribute>>) {
+      return position;
+    } else {
+      return kind_of<T, position + 1>();
+    }
+  }
+
   const Attribute& readable(std::string_view name) const;
-  [[noreturn]] void wrong_kind(std::string_view name, const Attribute& wanted) const;
+  [[noreturn]] void wrong_kind(std::string_view name, std::size_t wanted) const;
 
   Map entries_;
 };

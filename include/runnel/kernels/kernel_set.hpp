@@ -2,7 +2,6 @@
 
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/control_flow.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/structure.hpp>
 

@@ -53,6 +53,12 @@ struct RefSwitch : Switch {
   static constexpr std::string_view name = "RefSwitch";
 };
 
+/// What freezing makes of a Case.
+struct SwitchN : Switch {
+  static constexpr std::string_view name = "_SwitchN";
+  static constexpr std::string_view signature = "data: T, output_index: int32 -> outputs: num_outs*T";
+};
+
 struct Merge : detail::Structural<detail::Role::merge> {
   static constexpr std::string_view name = "Merge";
   static constexpr std::string_view signature = "inputs: N*T -> output: T, value_index: int32";
@@ -102,9 +108,10 @@ struct ControlTrigger : detail::Structural<detail::Role::control_trigger> {
 }  // namespace ops
 
 namespace detail {
-using ControlFlowOps = OpList<ops::PartitionedCall, ops::StatefulPartitionedCall, ops::If, ops::StatelessIf, ops::Case,
-                              ops::StatelessCase, ops::While, ops::StatelessWhile, ops::Switch, ops::RefSwitch,
-                              ops::Merge, ops::RefMerge, ops::Enter, ops::RefEnter, ops::Exit, ops::RefExit,
-                              ops::NextIteration, ops::RefNextIteration, ops::LoopCond, ops::ControlTrigger>;
+using ControlFlowOps =
+    OpList<ops::PartitionedCall, ops::StatefulPartitionedCall, ops::If, ops::StatelessIf, ops::Case, ops::StatelessCase,
+           ops::While, ops::StatelessWhile, ops::Switch, ops::RefSwitch, ops::SwitchN, ops::Merge, ops::RefMerge,
+           ops::Enter, ops::RefEnter, ops::Exit, ops::RefExit, ops::NextIteration, ops::RefNextIteration, ops::LoopCond,
+           ops::ControlTrigger>;
 }  // namespace detail
 }  // namespace runnel

@@ -1,0 +1,55 @@
+#pragma once
+
+// What a branch gives for the values that only another branch computes, once a gradient has been taken through it.
+
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+
+namespace runnel {
+namespace ops {
+
+struct OptionalNone {
+  static constexpr std::string_view name = "OptionalNone";
+  static constexpr std::string_view signature = "-> optional: variant";
+  static constexpr DTypeSet types = dtypes::all | dtypes::handles;
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
+struct OptionalFromValue : OptionalNone {
+  static constexpr std::string_view name = "OptionalFromValue";
+  static constexpr std::string_view signature = "components: Toutput_types... -> optional: variant";
+};
+
+struct OptionalHasValue {
+  static constexpr std::string_view name = "OptionalHasValue";
+  static constexpr std::string_view signature = "optional: variant -> has_value: bool";
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
+struct OptionalGetValue {
+  static constexpr std::string_view name = "OptionalGetValue";
+  static constexpr std::string_view signature = "optional: variant -> components: output_types...";
+  static constexpr DTypeSet types = OptionalNone::types;
+  static void infer(Inference& /*op*/) {}
+};
+
+/// Zeros, with a size of 0 where the shape is not known.
+struct FakeParam {
+  static constexpr std::string_view name = "FakeParam";
+  static constexpr std::string_view signature = "-> output: dtype";
+  static constexpr DTypeSet types = OptionalNone::types;
+  static Dims dims(const detail::NodeView& op) {
+    Dims dims = op.attribute<PartialShape>("shape").dims();
+    for (Index& dim : dims) dim = std::max<Index>(dim, 0);
+    return dims;
+  }
+  static void infer(Inference& op) { op.set_output(dims(op)); }
+};
+
+}  // namespace ops
+
+namespace detail {
+using OptionalOps =
+    OpList<ops::OptionalNone, ops::OptionalFromValue, ops::OptionalHasValue, ops::OptionalGetValue, ops::FakeParam>;
+}  // namespace detail
+}  // namespace runnel
