@@ -88,8 +88,8 @@ class ProgramWriter {
     if (tensors_[value].empty()) {
       require(bool(known), "it needs a value of a branch that is never taken");
       if (known.dtype() == DType::resource) {
-        fail(Code::unimplemented, "it needs {} that is not constant, whose contents a GraphDef cannot hold",
-             handle_of(known)->what());
+        fail(Code::unimplemented, "it needs {}, whose contents a GraphDef cannot hold",
+             handle_of(known)->what() == Variable::kind ? "a variable that is not constant" : handle_of(known)->what());
       }
       tensors_[value] = constant("constant", known);
     }

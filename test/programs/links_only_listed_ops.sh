@@ -3,10 +3,10 @@
 source "$(dirname "$0")/checks.sh"
 export LC_ALL=C
 
-ops_declared_in() { grep -rhoP 'string_view name = "\K\w+' "$1" | sort -u; }
+ops_declared_in() { grep -rhoP 'string_view name = "_?\K\w+' "$@" | sort -u; }
 
 # Every set has the structural ops, which have no kernels.
-ops_declared_in "$source_dir/include/runnel/ops/structure.hpp" >structural
+ops_declared_in "$source_dir"/include/runnel/ops/{structure,control_flow}.hpp >structural
 ops_declared_in "$source_dir/include/runnel/ops" | comm -23 - structural >ops
 
 # BiasAdd's own kernel adds with loops that are named after AddV2. Anything else of that op still counts.
