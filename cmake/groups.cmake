@@ -15,6 +15,7 @@ endfunction()
 
 runnel_group(products "kernels/(fourier|product)")
 runnel_group(pictures "kernels/image_decoding" -O2)
+runnel_group(preprocessing "kernels/(color|example|projective|random)" -O2)
 runnel_group(kernels "kernels/|text/" -O2)
 runnel_group(running "core/|ops/|plan/(control_steps|execution|frame|variable_access)|session/session")
 runnel_group(formats "io/" -O2)

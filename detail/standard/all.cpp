@@ -2,6 +2,8 @@
 
 namespace runnel::detail {
 
+void add_preprocessing_kernels(KernelTable& table);
+
 void add_standard_kernels(KernelTable& table, Cpu /*kind*/) {
   table.has_standard_kernels = true;
   add_arrangement_kernels(table);
@@ -12,6 +14,7 @@ void add_standard_kernels(KernelTable& table, Cpu /*kind*/) {
   add_image_kernels(table);
   add_layer_kernels(table);
   add_measure_kernels(table);
+  add_preprocessing_kernels(table);
   add_product_kernels(table);
   add_reduction_kernels(table);
   add_scatter_kernels(table);

@@ -3,6 +3,7 @@
 // Every op and its CPU kernel, for a KernelSet of your own. Only the ops that a set lists are compiled and linked.
 
 #include <runnel/kernels/cpu/audio.hpp>
+#include <runnel/kernels/cpu/augment.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/cpu/bins.hpp>
 #include <runnel/kernels/cpu/boxes.hpp>
@@ -12,6 +13,7 @@
 #include <runnel/kernels/cpu/depthwise.hpp>
 #include <runnel/kernels/cpu/diagonal.hpp>
 #include <runnel/kernels/cpu/einsum.hpp>
+#include <runnel/kernels/cpu/example.hpp>
 #include <runnel/kernels/cpu/file.hpp>
 #include <runnel/kernels/cpu/gather.hpp>
 #include <runnel/kernels/cpu/generate.hpp>
@@ -29,6 +31,7 @@
 #include <runnel/kernels/cpu/pool.hpp>
 #include <runnel/kernels/cpu/quantize.hpp>
 #include <runnel/kernels/cpu/ragged.hpp>
+#include <runnel/kernels/cpu/random.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
 #include <runnel/kernels/cpu/reorder.hpp>
 #include <runnel/kernels/cpu/resample.hpp>

@@ -1,0 +1,97 @@
+#pragma once
+
+// The words of Philox 4x32-10 from any point of its 128-bit counter, and the ways in which a node comes by that point.
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/shape.hpp>
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <random>
+
+namespace runnel::detail {
+
+/// Names a block of four words.
+struct RandomOrigin {
+  std::uint64_t key = 0;
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  RandomOrigin after(std::uint64_t blocks) const { return {key, low + blocks, high + (low + blocks < low ? 1 : 0)}; }
+};
+
+class RandomBits {
+ public:
+  explicit RandomBits(RandomOrigin origin) : origin_(origin) {}
+
+  /// An unsigned integer of one word or of two.
+  template <class T = std::uint32_t>
+  T next() {
+    if constexpr (sizeof(T) == 8) {
+      const T lower = next();
+      return lower | (T{next()} << 32U);
+    } else {
+      if (used_ == block_.size()) refill();
+      return block_[used_++];
+    }
+  }
+
+  /// In [0, 1).
+  template <class T>
+  T uniform() {
+    if constexpr (std::same_as<T, double>) {
+      return static_cast<double>(std::rotl(next<std::uint64_t>(), 32) & 0xfffffffffffffU) * 0x1p-52;
+    } else {
+      constexpr std::uint32_t steps = std::same_as<T, float> ? 1U << 23U : (std::same_as<T, Half> ? 1024 : 128);
+      return T(static_cast<float>(next() % steps) / steps);
+    }
+  }
+
+ private:
+  static std::uint32_t low(std::uint64_t pair) { return static_cast<std::uint32_t>(pair); }
+  static std::uint32_t high(std::uint64_t pair) { return static_cast<std::uint32_t>(pair >> 32U); }
+
+  void refill() {
+    block_ = {low(origin_.low), high(origin_.low), low(origin_.high), high(origin_.high)};
+    for (std::uint32_t round = 0; round < 10; ++round) {
+      const std::uint64_t first = std::uint64_t{0xd2511f53} * block_[0];
+      const std::uint64_t second = std::uint64_t{0xcd9e8d57} * block_[2];
+      block_ = {high(second) ^ block_[1] ^ (low(origin_.key) + round * 0x9e3779b9U), low(second),
+                high(first) ^ block_[3] ^ (high(origin_.key) + round * 0xbb67ae85U), low(first)};
+    }
+    origin_ = origin_.after(1);
+    used_ = 0;
+  }
+
+  RandomOrigin origin_;
+  std::array<std::uint32_t, 4> block_{};
+  std::size_t used_ = 4;
+};
+
+/// A seed is scrambled by the generator itself, under a fixed key, so that seeds close together are unrelated.
+inline RandomOrigin origin_of_seed(std::uint64_t first, std::uint64_t second) {
+  RandomBits mixed({0x02461e293ec8f720, first, second});
+  return {mixed.next<std::uint64_t>(), 0, mixed.next<std::uint64_t>()};
+}
+
+/// The blocks of a stateful node, of which each run takes its own. Two zero seeds ask for random ones.
+class RandomSupply {
+ public:
+  RandomSupply(std::uint64_t seed, std::uint64_t seed2) : start_{seed, 0, seed2} {
+    if (seed != 0 || seed2 != 0) return;
+    std::random_device entropy;
+    std::uniform_int_distribution<std::uint64_t> any;
+    start_ = {any(entropy), 0, any(entropy)};
+  }
+
+  RandomOrigin take(std::uint64_t blocks) { return start_.after(taken_.fetch_add(blocks)); }
+
+ private:
+  RandomOrigin start_;
+  std::atomic<std::uint64_t> taken_ = 0;
+};
+
+}  // namespace runnel::detail
