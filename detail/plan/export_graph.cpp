@@ -20,6 +20,7 @@ class NodeWriter {
       return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
     };
     if (name.ends_with(":0")) name.resize(name.size() - 2);
+    std::ranges::replace(name, ':', '.');
     std::ranges::replace_if(name, [&](char c) { return !is_plain(c) && c != '.' && c != '/' && c != '-'; }, '_');
     if (name.empty() || !is_plain(name[0])) name.insert(0, "node");
     std::string free = name;

@@ -110,13 +110,14 @@ void mark_consumed_lists(Program& program, bool is_loop_body) {
   } else {
     for (const ValueId fetch : program.fetches) use(fetch, none);
   }
-  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
-    if (step->body) mark_consumed_lists(*step->body, true);
-    const bool merges = step->kind == Step::Kind::merge;
-    for (int i = static_cast<int>(merges ? step->merged_values().size() : step->inputs.size()) - 1; i >= 0; --i) {
-      const ValueId input = step->inputs[i];
-      const bool is_last = use(input, merges ? step->merged_flags()[i] : step->guard);
-      if (is_last && (merges || std::ranges::count(step->inputs, input) == 1)) step->operation.consumed.push_back(i);
+  for (std::size_t id = program.steps.size(); id-- > 0;) {
+    Step& step = program.steps[id];
+    if (step.body) mark_consumed_lists(*step.body, true);
+    const bool merges = step.kind == Step::Kind::merge;
+    for (int i = static_cast<int>(merges ? step.merged_values().size() : step.inputs.size()) - 1; i >= 0; --i) {
+      const ValueId input = step.inputs[i];
+      const bool is_last = use(input, merges ? step.merged_flags()[i] : step.guard);
+      if (is_last && (merges || std::ranges::count(step.inputs, input) == 1)) step.operation.consumed.push_back(i);
     }
   }
 }

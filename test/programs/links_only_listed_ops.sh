@@ -15,9 +15,10 @@ ops_in_symbols() {
     grep -oP 'runnel::ops::\K\w+' | sort -u | comm -23 - structural
 }
 
+# A graph without a signature has its outputs guessed, and that knows by name that an Assert has none.
 ops_in_strings() {
   objcopy --output-target=binary --only-section=.rodata "$1" constants
-  strings --bytes=2 constants | sort -u | comm -12 - ops
+  strings --bytes=2 constants | sort -u | comm -12 - ops | grep -vx Assert
 }
 
 for find_ops in ops_in_symbols ops_in_strings; do
