@@ -2,8 +2,6 @@
 
 namespace runnel::detail {
 
-void add_preprocessing_kernels(KernelTable& table);
-
 void add_standard_kernels(KernelTable& table, Cpu /*kind*/) {
   table.has_standard_kernels = true;
   add_arrangement_kernels(table);

@@ -14,6 +14,7 @@ void add_file_kernels(KernelTable& table);
 void add_image_kernels(KernelTable& table);
 void add_layer_kernels(KernelTable& table);
 void add_measure_kernels(KernelTable& table);
+void add_preprocessing_kernels(KernelTable& table);
 void add_product_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_scatter_kernels(KernelTable& table);

@@ -4,12 +4,8 @@
 #include <runnel/kernels/cpu/example.hpp>
 #include <runnel/kernels/cpu/random.hpp>
 
-namespace runnel::detail {
-
-void add_preprocessing_kernels(KernelTable& table) {
+void runnel::detail::add_preprocessing_kernels(KernelTable& table) {
   table.add<Cpu>(AugmentOps{});
   table.add<Cpu>(ExampleOps{});
   table.add<Cpu>(RandomOps{});
 }
-
-}  // namespace runnel::detail
