@@ -1,6 +1,7 @@
 #pragma once
 
-// The words of Philox 4x32-10 from any point of its 128-bit counter, and the ways in which a node comes by that point.
+// TensorFlow's random numbers: the words of Philox 4x32-10 (Salmon et al., 2011) from any point of its 128-bit counter,
+// and the ways in which a node comes by that point.
 
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/shape.hpp>

@@ -115,22 +115,9 @@ struct Where {
   }
 };
 
-struct RandomUniform {
-  static constexpr std::string_view name = "RandomUniform";
-  static constexpr std::string_view signature = "shape: T -> output: dtype";
-  static constexpr DTypeSet types = dtypes::indices;
-  static constexpr bool stateful = true;
-  static Attributes defaults() { return {{"seed", 0}, {"seed2", 0}}; }
-  static void infer(Inference& op) {
-    op.shape(0, 1);
-    op.set_output(op.spelled_shape(0));
-  }
-};
-
 }  // namespace ops
 
 namespace detail {
-using GenerateOps =
-    OpList<ops::Fill, ops::ZerosLike, ops::OnesLike, ops::Range, ops::OneHot, ops::Where, ops::RandomUniform>;
+using GenerateOps = OpList<ops::Fill, ops::ZerosLike, ops::OnesLike, ops::Range, ops::OneHot, ops::Where>;
 }  // namespace detail
 }  // namespace runnel

@@ -82,6 +82,10 @@ struct KeyedRandom : RandomTensor<drawn, Seeding::key_and_counter> {
 
 namespace ops {
 
+struct RandomUniform : detail::StatefulRandom<detail::Distribution::uniform> {
+  static constexpr std::string_view name = "RandomUniform";
+};
+
 struct RandomStandardNormal : detail::StatefulRandom<detail::Distribution::normal> {
   static constexpr std::string_view name = "RandomStandardNormal";
 };
@@ -194,11 +198,11 @@ struct RandomShuffle : detail::KeepsShape {
 
 namespace detail {
 using RandomOps =
-    OpList<ops::RandomStandardNormal, ops::TruncatedNormal, ops::RandomUniformInt, ops::StatelessRandomUniform,
-           ops::StatelessRandomNormal, ops::StatelessTruncatedNormal, ops::StatelessRandomUniformInt,
-           ops::StatelessRandomUniformV2, ops::StatelessRandomNormalV2, ops::StatelessTruncatedNormalV2,
-           ops::StatelessRandomUniformIntV2, ops::StatelessRandomUniformFullIntV2, ops::StatelessRandomGetKeyCounter,
-           ops::StatelessRandomGetKeyCounterAlg, ops::StatelessRandomGetAlg, ops::Multinomial,
-           ops::StatelessMultinomial, ops::RandomShuffle>;
+    OpList<ops::RandomUniform, ops::RandomStandardNormal, ops::TruncatedNormal, ops::RandomUniformInt,
+           ops::StatelessRandomUniform, ops::StatelessRandomNormal, ops::StatelessTruncatedNormal,
+           ops::StatelessRandomUniformInt, ops::StatelessRandomUniformV2, ops::StatelessRandomNormalV2,
+           ops::StatelessTruncatedNormalV2, ops::StatelessRandomUniformIntV2, ops::StatelessRandomUniformFullIntV2,
+           ops::StatelessRandomGetKeyCounter, ops::StatelessRandomGetKeyCounterAlg, ops::StatelessRandomGetAlg,
+           ops::Multinomial, ops::StatelessMultinomial, ops::RandomShuffle>;
 }  // namespace detail
 }  // namespace runnel

@@ -2,7 +2,6 @@
 
 #include <runnel/core/loop_nest.hpp>
 #include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/philox.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/generate.hpp>
 
@@ -97,19 +96,6 @@ struct Kernel<ops::Where, Cpu> {
   static Index* write_position(const Shape& shape, Index flat, Index* position) {
     for (int axis = shape.rank() - 1; axis >= 0; flat /= shape[axis--]) position[axis] = flat % shape[axis];
     return position + shape.rank();
-  }
-};
-
-template <>
-struct Kernel<ops::RandomUniform, Cpu> {
-  static Launch bind(Binding& op) {
-    const auto stream = op.state<detail::PhiloxStream>(op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
-    return dispatch<dtypes::floats, Launch>(op.output_dtype(), [&]<class T>() {
-      return [stream, count = op.output_shape().size()](const Call& call) {
-        detail::Philox random = stream->reserve(count);
-        std::generate_n(call.output<T>(), count, [&] { return random.uniform<T>(); });
-      };
-    });
   }
 };
 
