@@ -9,6 +9,9 @@ struct Sums {
 
   V at[count];  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the vector's attributes
 
+  // An implicit constructor would lack this target's attributes, which the vectors' own need on Arm.
+  HWY_INLINE Sums() {}  // NOLINT(modernize-use-equals-default)
+
   /// Where vector `i` lies in memory.
   static HWY_INLINE Index offset(int i, Index row_stride) {
     return i / vectors * row_stride + i % vectors * lanes_of<D>;

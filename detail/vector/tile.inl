@@ -33,7 +33,7 @@ void tile_loop(const Tile<T>& tile) {
   const Index upcoming_step = tile.upcoming != nullptr ? Buffer::alignment : 0;
 
   for (Index column = 0; column < tile.panels * width; column += width) {
-    std::array<Sums<D, rows, vectors>, chains> sums;
+    Sums<D, rows, vectors> sums[chains];  // the constructor of a std::array would be an implicit one
     RUNNEL_UNROLL for (int chain = 0; chain < chains; ++chain) sums[chain].clear();
     for (const Segment& segment : tile.segments) {
       Index k = segment.offset;
