@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Writes the benchmark models: NAME.pb (frozen), and NAME.in.npy / NAME.out.npy.
+# mypy: disable-error-code="import-not-found,import-untyped"
+"""Writes the benchmark models: NAME.pb (frozen), NAME.onnx, and NAME.in.npy / NAME.out.npy.
 
 Every graph reads `x:0` and gives `y:0`. Weights are seeded random numbers, scaled so that the
 output depends on the input. mobilenet_v2 is also written as a SavedModel, in the folder NAME, with
-the same weights and the signature keys `x` and `y`. Needs tensorflow-cpu and tf-keras.
+the same weights and the signature keys `x` and `y`. Needs tensorflow-cpu, tf-keras and tf2onnx.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+import tf2onnx
 import tf_keras as keras
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tf_keras import layers
@@ -74,9 +76,11 @@ MODELS: dict[str, Callable[[], Model]] = {
 ALSO_SAVED = {"mobilenet_v2"}
 
 
-def write(name: str, build: Callable[[], Model], folder: Path) -> None:
+def write(name: str, build: Callable[[], Model], folder: Path, batch: int | None) -> None:
     keras.utils.set_random_seed(1)
     model, shape = build()
+    if batch:
+        shape = (batch, *(shape[1:] or shape))  # a vector is one row
     sample = tf.random.normal(shape)
     model(sample)
     for weight in getattr(model, "weights", []):
@@ -92,13 +96,16 @@ def write(name: str, build: Callable[[], Model], folder: Path) -> None:
         tf.saved_model.save(model, str(folder / name), signatures=serve)
     np.save(folder / f"{name}.in.npy", sample)
     np.save(folder / f"{name}.out.npy", expected)
+    onnx, _ = tf2onnx.convert.from_function(function, spec, opset=17)
+    (folder / f"{name}.onnx").write_bytes(onnx.SerializeToString())  # last, so it shows that the model is complete
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", default=list(MODELS))
+    parser.add_argument("--batch", type=int, help="the first dimension of every input (default: each model's own)")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     for model_name in options.names:
-        write(model_name, MODELS[model_name], options.folder)
+        write(model_name, MODELS[model_name], options.folder, options.batch)
