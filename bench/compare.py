@@ -1,94 +1,160 @@
-#!/usr/bin/env python3
-"""Times Runnel and TensorFlow side by side on one thread, checks their outputs, and prints a Markdown table.
-
-Run it with the Python that has tensorflow-cpu, after make_models.py. TensorFlow's figure is the better of oneDNN on
-and off. Rounds are interleaved, so that a noisy machine treats all alike.
-"""
+"""Times Runnel and its peers in interleaved rounds. bench/compare installs what this needs, and runs it."""
 
 from __future__ import annotations
 
-import argparse
-import importlib.metadata
-import json
+import datetime
 import os
-import statistics
-import subprocess
+import platform
+import re
+import shlex
+import shutil
 import sys
-import tempfile
-from collections import defaultdict
+from argparse import Namespace
 from pathlib import Path
 
-import numpy as np
+from compare_cases import Case, RunError, benchmark_cases, suite_cases
+from compare_options import parse_options
+from compare_peers import PEERS, Peer, build
+from compare_results import Results, Row, Series, threads_text
+from compare_runners import PeerRunner, RunnelRunner, Runner
+from compare_tables import markdown
 
-ROOT = Path(__file__).resolve().parent.parent
-MAX_RELATIVE_ERROR = 1e-3
-
-Report = dict[str, float]
-
-
-def build_peer(build: Path) -> Path:
-    """Links tensorflow_peer.cpp with the library in TensorFlow's Python package."""
-    package = Path(str(importlib.metadata.distribution("tensorflow-cpu").locate_file("tensorflow")))
-    peer = build / "bin/tensorflow_peer"
-    source = ROOT / "bench/tensorflow_peer.cpp"
-    if not peer.exists() or peer.stat().st_mtime < source.stat().st_mtime:
-        includes = [f"-I{ROOT / 'include'}", f"-I{package / 'include'}"]
-        libraries = [build / "librunnel.a", package / "libtensorflow_cc.so.2", package / "libtensorflow_framework.so.2"]
-        linking = [f"-Wl,-rpath,{package}", "-Wl,--allow-shlib-undefined"]
-        subprocess.run(["c++", "-std=c++20", "-O2", source, *includes, *libraries, *linking, "-o", peer], check=True)
-    return peer
+Entrant = tuple[Series, Runner]
 
 
-def measure(command: list[str | Path], settings: dict[str, str], output: Path, expected: Path) -> Report:
-    output.unlink(missing_ok=True)
-    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"{command[0]} failed on {expected.name}: {done.stderr}")
-    want = np.load(expected)
-    error = np.linalg.norm(np.load(output) - want) / np.linalg.norm(want)
-    if not error < MAX_RELATIVE_ERROR:
-        sys.exit(f"{command[0]} is off by {error:.2g} from {expected.name}")
-    report: Report = json.loads(done.stdout)
-    return report
+def cpu_field(name: str) -> str:
+    found = re.search(rf"^{name}\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else ""
 
 
-def compare(name: str, folder: Path, build: Path, rounds: int) -> tuple[Report, Report]:
-    """The medians over the rounds, of Runnel and of TensorFlow."""
-    model, feed, expected = (folder / f"{name}.{suffix}" for suffix in ("pb", "in.npy", "out.npy"))
-    peer = build_peer(build)
-    reports: dict[str, list[Report]] = defaultdict(list)
-    with tempfile.TemporaryDirectory() as scratch:
-        output = Path(scratch) / "0.npy"
-        flags = ["--feed", f"x={feed}", "--fetch", "y", "--json", "--out", scratch]
-        for _ in range(rounds):
-            reports["runnel"].append(measure([build / "bin/runnel", "bench", model, *flags], {}, output, expected))
-            for onednn in "01":
-                settings = {"TF_ENABLE_ONEDNN_OPTS": onednn, "OMP_NUM_THREADS": "1"}
-                reports[onednn].append(measure([peer, model, feed, output], settings, output, expected))
-    ours, *theirs = (
-        {key: statistics.median(report[key] for report in series) for key in ("median_us", "first_ms", "peak_mb")}
-        for series in reports.values()
+def describe_cpu() -> str:
+    """With the family and model, since a virtual machine's name may give no generation."""
+    flags = cpu_field("flags").split()
+    vectors = "AVX-512" if "avx512f" in flags else "AVX2" if "avx2" in flags else "no AVX2"
+    kind = f"family {cpu_field('cpu family')}, model {cpu_field('model')}"
+    return f"{cpu_field('model name') or platform.machine()} ({kind}, {len(os.sched_getaffinity(0))} CPUs, {vectors})"
+
+
+def notes(options: Namespace, peers: list[Peer]) -> list[str]:
+    said = [f"{peer.title} is the better of {' and '.join(peer.variants)}." for peer in peers if len(peer.variants) > 1]
+    if options.batch:
+        said.append(f"The batch is {options.batch}.")
+    if options.instruction_set:
+        said.append("Held to AVX2.")
+        if "avx512f" in cpu_field("flags").split():
+            said += [
+                f"{peer.title} has no such switch, and uses AVX-512." for peer in peers if not peer.has_avx2_switch
+            ]
+    return said
+
+
+def runnel_builds(options: Namespace) -> dict[str, list[str]]:
+    """Each one's program and flags, by its title."""
+    given = options.runnel or [str(options.work / "runnel/bin/runnel")]
+    builds = {text: [text] if Path(text).exists() else shlex.split(text) or [""] for text in given}
+    for program, *_ in builds.values():
+        if not shutil.which(program):
+            sys.exit(f"There is no program '{program}'.")
+    return {"Runnel" if len(builds) == 1 else text: words for text, words in builds.items()}
+
+
+def enter_runnel(case: Case, threads: int, options: Namespace) -> list[Entrant]:
+    common = ["--threads", str(threads)]
+    if options.instruction_set:
+        common += ["--instruction-set", options.instruction_set]
+    builds = runnel_builds(options).items()
+    return [(Series(title), RunnelRunner(case, program, common + flags)) for title, (program, *flags) in builds]
+
+
+def enter_peer(peer: Peer, case: Case, threads: int, options: Namespace) -> list[Entrant]:
+    program = build(peer, options.work)
+    model = case.model.with_suffix(".onnx") if peer.reads_onnx else case.model
+    limit = {"ONEDNN_MAX_CPU_ISA": options.instruction_set.upper()} if options.instruction_set else {}
+    return [
+        (Series(peer.title, variant), PeerRunner(case, program, model, threads, environment | limit))
+        for variant, environment in peer.variants.items()
+    ]
+
+
+def outclassed(series: Series, entrants: list[Entrant]) -> bool:
+    """Whether another variant of the runner is so much faster that more rounds of this one would only waste time."""
+    return bool(series.rounds) and any(
+        other.runner == series.runner and series.rounds[0]["median_us"] > 10 * other.rounds[0]["median_us"]
+        for other, _ in entrants
+        if other.rounds
     )
-    return ours, min(theirs, key=lambda report: report["median_us"])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where make_models.py wrote the models")
-    parser.add_argument("names", nargs="*", help="the models (default: all in the folder)")
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="Runnel's build folder")
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
+def run_rounds(entrants: list[Entrant], options: Namespace) -> None:
+    """The order is reversed after each round, so that a machine whose speed drifts treats all alike."""
+    for number in range(options.rounds):
+        for series, runner in reversed(entrants) if number % 2 else entrants:
+            if series.error or outclassed(series, entrants):
+                continue
+            try:
+                series.rounds.append(runner.measure(options.seconds))
+            except RunError as error:
+                series.rounds, series.error = [], str(error)
+            if options.mode == "startup":
+                runner.unload()
 
-    print("| Model | Runnel, µs | TensorFlow, µs | Speed-up | First result, ms | Peak memory, MB |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name in options.names or sorted(path.stem for path in options.folder.glob("*.pb")):
-        ours, theirs = compare(name, options.folder, options.build, options.rounds)
-        cells = [f"{report['median_us']:,.{2 if report['median_us'] < 100 else 0}f}" for report in (ours, theirs)]
-        cells.append(f"{theirs['median_us'] / ours['median_us']:.2f}")
-        cells += [f"{ours[key]:,.0f} against {theirs[key]:,.0f}" for key in ("first_ms", "peak_mb")]
-        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+
+def time_case(case: Case, threads: int, peers: list[Peer], options: Namespace) -> Row:
+    entrants = [entrant for peer in peers for entrant in enter_peer(peer, case, threads, options)]
+    entrants += enter_runnel(case, threads, options)
+    print(f"Timing {case.name} on {threads_text(threads)}", file=sys.stderr)
+    try:
+        run_rounds(entrants, options)
+    finally:
+        for _, runner in entrants:
+            runner.close()
+    return Row(case.name, threads, [series for series, _ in entrants])
+
+
+def compare(options: Namespace) -> tuple[Results, Path]:
+    """The results, and the file that they are saved in as they come."""
+    builds = list(runnel_builds(options))
+    peers = [peer for peer in PEERS if peer.name in options.peers]
+    if options.mode == "public":
+        cases = suite_cases(options.suites, options.names)
+    else:
+        cases = benchmark_cases(options.names, options.work, options.batch)
+    if not cases:
+        sys.exit("There is no such case to time.")
+
+    now = datetime.datetime.now()
+    path = options.json or options.work / "results" / f"{options.mode}-{now:%Y%m%d-%H%M%S}.json"
+    versions = {peer.title: peer.version() for peer in peers}
+    said = notes(options, peers)
+    results = Results(
+        options.mode, f"{now:%F}", describe_cpu(), builds, versions, options.rounds, options.seconds, said
+    )
+    for case in cases:
+        for threads in sorted(set(options.threads)):
+            results.rows.append(time_case(case, threads, peers, options))
+            results.save(path)
+    print(f"The figures are in {path}", file=sys.stderr)
+    return results, path
+
+
+def main() -> int:
+    options = parse_options()
+    if options.redraw:
+        try:
+            results, path = Results.load(options.redraw), options.redraw
+        except (ValueError, KeyError, TypeError):
+            sys.exit(f"{options.redraw} is not what bench/compare saves.")
+    else:
+        results, path = compare(options)
+    print(markdown(results), flush=True)
+    if results.mode == "speed":
+        from compare_chart import draw  # matplotlib is slow to import
+
+        chart = options.chart or path.with_suffix(".svg")
+        draw(results, chart)
+        print(f"The chart is {chart}", file=sys.stderr)
+    return 1 if results.failures() else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

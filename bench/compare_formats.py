@@ -8,27 +8,33 @@ noisy machine treats them alike.
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import statistics
-import tempfile
+import sys
 from pathlib import Path
 
-from compare import ROOT, Report, measure
+from compare_cases import RunError, benchmark_case
+from compare_options import ROOT
+from compare_runners import FIGURES, Report, RunnelRunner
 
 
 def compare_formats(name: str, folder: Path, runnel: Path, rounds: int) -> tuple[Report, Report]:
     """The medians over the rounds, of the SavedModel and of the frozen graph."""
-    models = [folder / name, folder / f"{name}.pb"]
-    feed, expected = (folder / f"{name}.{suffix}" for suffix in ("in.npy", "out.npy"))
-    reports: dict[Path, list[Report]] = {model: [] for model in models}
-    with tempfile.TemporaryDirectory() as scratch:
-        flags = ["--feed", f"x={feed}", "--fetch", "y", "--json", "--out", scratch]
+    case = benchmark_case(name, folder)
+    runners = [RunnelRunner(each, str(runnel), []) for each in (dataclasses.replace(case, model=folder / name), case)]
+    reports: dict[RunnelRunner, list[Report]] = {runner: [] for runner in runners}
+    try:
         for _ in range(rounds):
-            for model in models:
-                reports[model].append(measure([runnel, "bench", model, *flags], {}, Path(scratch) / "0.npy", expected))
-            models.reverse()
+            for runner in runners:
+                reports[runner].append(runner.measure(seconds=1))
+            runners.reverse()
+    except RunError as error:
+        sys.exit(f"{runnel} failed on {runner.case.model}: {error}")
+    finally:
+        for runner in runners:
+            runner.close()
     saved, frozen = (
-        {key: statistics.median(report[key] for report in series) for key in ("median_us", "first_ms", "peak_mb")}
-        for series in reports.values()
+        {key: statistics.median(report[key] for report in series) for key in FIGURES} for series in reports.values()
     )
     return saved, frozen
 
