@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(runnel VERSION 0.1.0 DESCRIPTION "Runs TensorFlow graphs inside C++ programs, without TensorFlow" LANGUAGES CXX)
 
-option(RUNNEL_BUILD_TOOLS "Build the runnel program (needs CLI11 and nlohmann/json)" ${PROJECT_IS_TOP_LEVEL})
+option(RUNNEL_BUILD_TOOLS "Build the runnel program (needs CLI11)" ${PROJECT_IS_TOP_LEVEL})
 option(RUNNEL_BUILD_EXAMPLES "Build the examples" OFF)
 option(RUNNEL_BUILD_TESTS "Build the tests, with the program and the examples (needs Catch2)" OFF)
 option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
@@ -43,6 +43,9 @@ runnel_use_headers(runnel protozero/pbf_reader.hpp libprotozero-dev)
 runnel_use_headers(runnel fmt/format.h libfmt-dev)
 runnel_use_headers(runnel Eigen/Core libeigen3-dev PATH_SUFFIXES eigen3)
 runnel_use_headers(runnel stb/stb_image.h libstb-dev)
+runnel_use_headers(runnel nlohmann/json.hpp nlohmann-json3-dev)
+find_package(Threads REQUIRED)
+target_link_libraries(runnel PRIVATE Threads::Threads)
 set_target_properties(runnel PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(runnel PRIVATE -fno-math-errno -fno-semantic-interposition)
 

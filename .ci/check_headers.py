@@ -10,7 +10,7 @@ from pathlib import Path
 INCLUDE = Path(__file__).resolve().parent.parent / "include"
 LIBRARY = INCLUDE / "runnel"
 
-STACK = ["core", "graph", "ops", "devices", "kernels", "executors", "session"]
+STACK = ["core", "trace", "graph", "ops", "devices", "kernels", "executors", "session"]
 # The layers that each may include. io stands beside the stack, and runnel.hpp on top of everything.
 ALLOWED = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "io": {"core", "graph", "io"},

@@ -5,9 +5,10 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(g++ cmake ninja-build ccache libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libstb-dev)
+build_packages=(g++ cmake ninja-build ccache libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libstb-dev
+  nlohmann-json3-dev)
 # shellcheck disable=SC2034  # for the scripts that source this
-test_packages=("${build_packages[@]}" catch2 git libcli11-dev netpbm nlohmann-json3-dev)
+test_packages=("${build_packages[@]}" catch2 git libboost-dev libcli11-dev libtbb-dev netpbm)
 
 # install_packages PACKAGE...: on Debian, installs those that are missing. Elsewhere it lists them all.
 install_packages() {

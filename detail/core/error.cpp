@@ -1,4 +1,5 @@
 #include <runnel/core/error.hpp>
+#include <runnel/core/status.hpp>
 #include <runnel/core/text.hpp>
 
 // Header-only, so that a program needs no libfmt and can link another version of its own.
@@ -51,6 +52,21 @@ void rethrow_in(std::string_view context) {
     fail(error.code(), "{}: {}", context, error.message());
   } catch (const std::bad_alloc&) {
     fail(Code::resource_exhausted, "{}: out of memory", context);
+  }
+}
+
+Status status_of(FunctionRef<void()> action) noexcept {
+  try {
+    action();
+    return {};
+  } catch (const Error& error) {
+    return Status(error);
+  } catch (const std::bad_alloc&) {
+    return Status(Error(Code::resource_exhausted, "out of memory"));
+  } catch (const std::exception& error) {
+    return Status(Error(Code::unknown, error.what()));
+  } catch (...) {
+    return Status(Error(Code::unknown, "a kernel, a device or an executor threw what is no std::exception"));
   }
 }
 

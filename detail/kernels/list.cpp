@@ -1,18 +1,13 @@
 #include <runnel/kernels/cpu/list.hpp>
 
+#include "list_pool.hpp"
+
 #include <algorithm>
 
 namespace runnel::detail {
 namespace {
 
-/// Each list is held by the workspace too, which hands it out again, with its memory, once nothing else holds it.
-constexpr long held_by_workspace = 1;
-
-Handle unused_list(const Call& call) {
-  std::vector<Handle>& lists = *call.context().lists;
-  const auto unused = std::ranges::find(lists, held_by_workspace, &Handle::use_count);
-  return unused != lists.end() ? *unused : lists.emplace_back(std::make_shared<TensorList>());
-}
+Handle unused_list(const Call& call) { return call.context().lists->take(call.context().overlaps_steps); }
 
 /// The rows of a tensor, one after another.
 struct ListRows {
@@ -44,7 +39,7 @@ TensorList& ListTarget::operator()(const Call& call) const {
   if (rules) {
     output = unused_list(call);
     object_as<TensorList>(output).reset(*rules, length_input ? *call.input<std::int32_t>(*length_input) : 0);
-  } else if (Handle& input = *call.variable<Handle>(0); consumes && input.use_count() == held_by_workspace + 1) {
+  } else if (Handle& input = *call.variable<Handle>(0); consumes && ListPool::is_sole(input)) {
     output = std::move(input);
   } else {
     output = unused_list(call);

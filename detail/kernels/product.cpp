@@ -48,7 +48,13 @@ class Product<T>::Engine : public ProductOf<T> {
 };
 
 template <class T>
-Product<T>::Product(Binding& op, ProductShape shape) : engine_(std::make_shared<Engine>(op, std::move(shape))) {}
+Product<T>::Product(Binding& op, ProductShape shape) {
+  for (const Segment& segment : shape.segments) {
+    op.count_operations(2 * static_cast<double>(shape.uses * shape.rows.count) * static_cast<double>(shape.columns) *
+                        static_cast<double>(segment.length));
+  }
+  engine_ = std::make_shared<Engine>(op, std::move(shape));
+}
 
 template <class T>
 void Product<T>::operator()(const Call& call, const T* left, const T* weights, Index which, T* output,

@@ -70,6 +70,16 @@ class Stores {
   std::shared_ptr<void> packed(const std::string& key, SharedWeights::Make make) {
     return kept_.get(key, [&] { return weights_->get(key, make); });
   }
+  /// A constant of the same dtype, shape and bytes that another plan has, or else this one.
+  Tensor shared(const Tensor& constant) {
+    const auto bytes = [](const Tensor& tensor) {
+      return std::string_view(static_cast<const char*>(tensor.data()), tensor.byte_size());
+    };
+    const std::string key =
+        detail::format("{} {} {}", constant.dtype(), constant.shape(), std::hash<std::string_view>()(bytes(constant)));
+    const auto twin = std::static_pointer_cast<Tensor>(packed(key, [&] { return std::make_shared<Tensor>(constant); }));
+    return bytes(*twin) == bytes(constant) ? *twin : constant;
+  }
   std::shared_ptr<void> state(const std::string& node, SharedWeights::Make make) {
     return states_->of_nodes.get(node, make);
   }

@@ -178,8 +178,8 @@ class TiledProduct {
         };
         tile.upcoming = next_block.share();
         multiply_rows(tile, rows, columns, aim);
-        for (Index i = 0; finishes && epilogue_.maps() && i < rows; ++i) {
-          epilogue_.map(operands.output + position + i * shape_.output_stride, columns);
+        if (finishes) {
+          epilogue_.map(operands.call, operands.output + position, position, rows, columns, shape_.output_stride);
         }
         row += rows;
       }

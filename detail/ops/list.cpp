@@ -6,13 +6,20 @@
 
 namespace runnel::detail {
 
+void TensorList::reserve(const Capacity& capacity) {
+  reset({.item_shape = Dims(capacity.rank)}, 0);
+  const Shape widest{Dims(capacity.rank)};
+  shapes_.front() = widest;
+  items_.reserve(capacity.length);
+  if (storage_.bytes.size() < capacity.bytes) storage_.bytes = Buffer(capacity.bytes);
+}
+
 void TensorList::reset(const Rules& rules, Index length) {
-  if (storage_ && (storage_.dtype() != rules.dtype || dtypes::handles.contains(rules.dtype))) storage_ = Tensor();
+  if (rules.dtype != DType::string || rules_.dtype != DType::string) storage_.objects = Tensor();
   rules_ = rules;
   items_.clear();
   used_ = 0;
-  // One shape is kept, since the next list is likely to have it again.
-  if (shapes_.size() > 1) shapes_.clear();
+  shapes_.resize(1);
   has_set_any_ = false;
   resize(length);
 }
@@ -53,7 +60,7 @@ void TensorList::get(Index index, DType dtype, const Shape& shape, void* data) c
   if (const Shape* stored = shape_of(index)) {
     require(*stored == shape, "item {} of the list is {}, not {}", index, *stored, shape);
     copy_elements(dtype, at(items_[index].offset), data, shape.size());
-  } else if (dtype == DType::string || dtypes::handles.contains(dtype)) {
+  } else if (holds_objects()) {
     copy_elements(dtype, Tensor(dtype, shape).data(), data, shape.size());
   } else if (shape.size() > 0) {
     std::memset(data, 0, shape.size() * size_of(dtype));
@@ -90,36 +97,41 @@ void TensorList::check_index(Index index) const {
 }
 
 int TensorList::intern(const Shape& shape) {
-  if (shapes_.empty() || shapes_.back() != shape) {
-    if (!has_set_any_) shapes_.clear();
-    shapes_.push_back(shape);
-  }
+  if (!has_set_any_) shapes_.front() = shape;
+  if (shapes_.back() != shape) shapes_.push_back(shape);
   has_set_any_ = true;
   return static_cast<int>(shapes_.size()) - 1;
 }
 
 /// Moves the items that are still in the list to a new buffer, if there is no room for `size` more elements.
 void TensorList::make_room(Index size) {
-  if (storage_ && used_ + size <= storage_.size()) return;
+  const std::size_t room =
+      holds_objects() ? (storage_.objects ? storage_.objects.byte_size() : 0) : storage_.bytes.size();
+  if ((used_ + size) * size_of(rules_.dtype) <= room) return;
   Index live = size;
   for (const Item& item : items_) live += item.shape < 0 ? 0 : shapes_[item.shape].size();
   // Mostly every item will be set, to one shape. Doubling keeps the other cases linear.
   constexpr Index most_foreseen = Index{1} << 26U;
   const Index foreseen = size <= most_foreseen / length() ? size * length() : 0;
-  Tensor larger = Tensor::uninitialized(rules_.dtype, {std::max(foreseen, 2 * live - size)});
-  const Tensor old = std::exchange(storage_, std::move(larger));
+  const Index wanted = std::max(foreseen, 2 * live - size);
+  Storage old;
+  if (holds_objects()) {
+    old.objects = std::exchange(storage_.objects, Tensor::uninitialized(rules_.dtype, {wanted}));
+  } else {
+    old.bytes = std::exchange(storage_.bytes, Buffer(checked_bytes(wanted, size_of(rules_.dtype))));
+  }
   used_ = 0;
   for (Item& item : items_) {
     if (item.shape < 0) continue;
     const Index count = shapes_[item.shape].size();
-    copy_elements(rules_.dtype, static_cast<const std::byte*>(old.data()) + item.offset * size_of(rules_.dtype),
-                  at(used_), count);
+    copy_elements(rules_.dtype, at(old, item.offset), at(used_), count);
     item.offset = std::exchange(used_, used_ + count);
   }
 }
 
-void* TensorList::at(Index offset) const {
-  return static_cast<std::byte*>(const_cast<void*>(storage_.data())) + offset * size_of(rules_.dtype);
+void* TensorList::at(const Storage& storage, Index offset) const {
+  void* first = storage.objects ? const_cast<void*>(storage.objects.data()) : storage.bytes.data();
+  return static_cast<std::byte*>(first) + offset * size_of(rules_.dtype);
 }
 
 }  // namespace runnel::detail

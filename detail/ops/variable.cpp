@@ -2,8 +2,8 @@
 
 namespace runnel::detail {
 
-Variable::Variable(std::string name, DType dtype, PartialShape declared, const Tensor& initial)
-    : Object(kind), name_(std::move(name)), dtype_(dtype), declared_(std::move(declared)) {
+Variable::Variable(std::string name, DType dtype, PartialShape declared, const Tensor& initial, Owner owner)
+    : Object(kind), name_(std::move(name)), dtype_(dtype), declared_(std::move(declared)), owner_(owner) {
   if (initial) assign(initial);
 }
 
@@ -15,9 +15,15 @@ Tensor Variable::fold() {
   // Each write to a folded variable costs a replanning, which suits new weights but not training.
   constexpr std::uint64_t max_replannings = 3;
   const std::scoped_lock lock(mutex_);
-  if (!value_ || revision_ >= max_replannings) return {};
+  if (!value_ || expects_changes_ || revision_ >= max_replannings) return {};
   is_folded_ = true;
   return value_ = frozen(value_);
+}
+
+void Variable::expect_changes() {
+  const std::scoped_lock lock(mutex_);
+  expects_changes_ = true;
+  if (value_) mutable_data();
 }
 
 const Tensor& Variable::value(Code code) const {
@@ -44,7 +50,7 @@ void Variable::assign(DType dtype, const Shape& shape, const void* data) {
 }
 
 void Variable::assign(const Tensor& value) {
-  if (!is_frozen(value)) {
+  if (!is_frozen(value) || expects_changes_) {
     assign(value.dtype(), value.shape(), value.data());
     return;
   }

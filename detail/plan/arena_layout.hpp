@@ -10,10 +10,11 @@
 
 namespace runnel::detail {
 
-/// Hands out offsets in an arena that does not exist yet: the smallest gap that fits, else the end.
-class ArenaLayout {
+/// The free parts of an arena that does not exist yet.
+class ArenaGaps {
  public:
-  std::size_t take(std::size_t bytes) {
+  /// The offset of the smallest gap that fits, else of the arena's end, whose `size` then grows.
+  std::size_t take(std::size_t bytes, std::size_t& size) {
     bytes = round_up(bytes, Buffer::alignment);
     if (bytes == 0) return 0;
     if (const auto fit = by_size_.lower_bound({bytes, 0}); fit != by_size_.end()) {
@@ -22,12 +23,12 @@ class ArenaLayout {
       if (gap > bytes) open(offset + bytes, gap - bytes);
       return offset;
     }
-    std::size_t offset = size_;
-    if (!by_offset_.empty() && end_of(std::prev(by_offset_.end())) == size_) {
+    std::size_t offset = size;
+    if (!by_offset_.empty() && end_of(std::prev(by_offset_.end())) == size) {
       offset = by_offset_.rbegin()->first;
       close(std::prev(by_offset_.end()));
     }
-    size_ = checked_bytes(offset + bytes, 1);
+    size = checked_bytes(offset + bytes, 1);
     return offset;
   }
 
@@ -46,7 +47,10 @@ class ArenaLayout {
     open(offset, end - offset);
   }
 
-  std::size_t size() const { return size_; }
+  void take_over(ArenaGaps& other) {
+    if (other.by_offset_.size() > by_offset_.size()) std::swap(*this, other);
+    for (const auto& [offset, bytes] : std::exchange(other, {}).by_offset_) give_back(offset, bytes);
+  }
 
  private:
   using Gap = std::map<std::size_t, std::size_t>::iterator;
@@ -63,7 +67,6 @@ class ArenaLayout {
 
   std::map<std::size_t, std::size_t> by_offset_;
   std::set<std::pair<std::size_t, std::size_t>> by_size_;
-  std::size_t size_ = 0;
 };
 
 }  // namespace runnel::detail

@@ -32,6 +32,7 @@ Operand ProgramBuilder::argument(const Operand& outer, DType dtype) {
 std::vector<Operand> ProgramBuilder::add(Step step, std::span<const Operand> inputs, ValueId guard) {
   for (const Operand& input : inputs) step.inputs.push_back(input.value);
   step.guard = guard;
+  step.origin = origin_;
   step.first_output = static_cast<ValueId>(program_->values.size());
   std::vector<Operand> outputs;
   outputs.reserve(step.output_count());

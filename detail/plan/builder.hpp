@@ -38,6 +38,9 @@ class ProgramBuilder {
   }
   void learn_dtype(const Operand& operand, DType dtype);
 
+  /// The steps that are added from now on are for this node of the graph.
+  void work_for(std::size_t node) { origin_ = node; }
+
   /// A value that no step computes.
   Operand given(Fact fact, ValueId guard = none);
   /// The next feed of a nested program, for which the enclosing one passes `outer`.
@@ -85,6 +88,7 @@ class ProgramBuilder {
   std::optional<ValueId> rejoined(std::span<const Operand> inputs) const;
 
   Program* program_;
+  std::size_t origin_ = 0;
   std::vector<StepId> producers_;
   std::map<ValueId, Flag> flags_;
   std::map<std::tuple<ValueId, ValueId, Selector, int>, std::vector<ValueId>> branches_;

@@ -28,12 +28,14 @@ void run_merge(const Step& step, Frame& frame) {
 }
 
 /// Starts a nested frame on the inputs of a step.
-void pass_arguments(const Step& step, const Frame& outer, Frame& inner) {
+void pass_arguments(const Step& step, const RunContext& context, Frame& inner) {
+  const Frame& outer = *context.frame;
   const Schedule& schedule = inner.schedule();
-  inner.start([&](std::size_t i) { return outer.address(step.inputs[i]); });
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) inner.set_feed(i, outer.address(step.inputs[i]));
+  inner.start(*context.control);
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
     const Place::Kind kind = schedule.places[schedule.feeds[i]].kind;
-    if (kind == Place::Kind::feed || kind == Place::Kind::constant) continue;
+    if (kind == Place::Kind::outside || kind == Place::Kind::constant) continue;
     inner.assign(schedule.feeds[i], outer, step.inputs[i], consumes(step, i));
   }
 }
@@ -53,8 +55,8 @@ void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, con
   const Program& body = *step.body;
   const std::span<const ValueId> next = body.next_values();
   Frame frame(schedule, memory);
-  pass_arguments(step, *context.frame, frame);
-  for (frame.run_nested(context); frame.flag(body.goes_on()); frame.run_nested(context)) {
+  pass_arguments(step, context, frame);
+  for (frame.run(context); frame.flag(body.goes_on()); frame.run(context)) {
     for (std::size_t i = 0; i < next.size(); ++i) {
       if (schedule.staging[i] != none) frame.assign(schedule.staging[i], frame, next[i], false);
     }
@@ -98,8 +100,8 @@ void run_call(const Step& step, const BindEnvironment& environment, RunContext c
   const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment);
   const Buffer memory(schedule.frame_bytes());
   Frame frame(schedule, memory.data());
-  pass_arguments(step, *context.frame, frame);
-  frame.run_nested(context);
+  pass_arguments(step, context, frame);
+  frame.run(context);
   pass_results(step, step.callee->fetches, frame, *context.frame);
 }
 
@@ -135,9 +137,10 @@ BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts*
       is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body->carried);
     }
     if (!is_worth_waiting) {
-      BoundLoop bound{{}, schedule.frame_bytes(), schedule.binds_late};
-      bound.launch = [&step, schedule = std::move(schedule)](const Call& call) {
-        run_loop(step, schedule, call[Scratch<std::byte>()], call.context());
+      auto body = std::make_unique<const Schedule>(std::move(schedule));
+      BoundLoop bound{.body = body.get()};
+      bound.launch = [&step, body = std::move(body)](const Call& call) {
+        run_loop(step, *body, call[Scratch<std::byte>()], call.context());
       };
       return bound;
     }

@@ -4,7 +4,7 @@
 // shape was known when they were bound.
 
 #include "control_facts.hpp"
-#include "program.hpp"
+#include "schedule.hpp"
 
 namespace runnel::detail {
 
@@ -12,9 +12,9 @@ namespace runnel::detail {
 Launch bind_control_step(const Step& step, const BindEnvironment& environment);
 
 struct BoundLoop {
-  Launch launch;
-  std::size_t scratch_bytes = 0;
-  bool binds_late = true;
+  Launch launch{};
+  /// Which the launch holds, and whose frame is its scratch. Null if the loop is bound in each run.
+  const Schedule* body = nullptr;
 };
 
 /// `facts` is null if analysing the loop failed, which a run will then report.

@@ -89,7 +89,7 @@ class Drawing {
     if (step.failure) return step.failure->subject.empty() ? "?" : dot_text(step.failure->subject);
     if (step.kind == Step::Kind::call) return dot_text(step.operation.name);
     std::string label(step.operation.definition().name);
-    for (const std::string_view op : step.absorbed) label.append(" + ").append(op);
+    for (const TraceLabel::Node& node : step.absorbed) label.append(" + ").append(node.op);
     for (const ValueId input : step.kind == Step::Kind::kernel ? step.inputs : std::vector<ValueId>()) {
       const Fact& fact = facts[input];
       const bool is_weight = fact.is_constant && dtypes::inexact.contains(fact.dtype) && fact.shape.rank() > 0;

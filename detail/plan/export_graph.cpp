@@ -280,7 +280,7 @@ class ProgramWriter {
 void simplify_for_export(Program& program) {
   const WrittenVariables written = written_variables(program);
   simplify(program, [&](Variable& variable) {
-    const std::scoped_lock lock(variable.mutex());
+    const std::scoped_lock lock(variable);
     if (written.contains(&variable) || !variable.is_initialized()) return Tensor();
     return is_frozen(variable.value()) ? variable.value() : variable.value().clone();
   });

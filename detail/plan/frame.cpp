@@ -1,5 +1,7 @@
 #include "frame.hpp"
 
+#include "../run/stream_variables.hpp"
+
 #include <runnel/executors/graph_runner.hpp>
 
 #include <algorithm>
@@ -9,54 +11,104 @@ namespace runnel::detail {
 
 Frame::Frame(const Schedule& schedule, std::byte* memory)
     : schedule_(&schedule),
-      feeds_(static_cast<void**>(static_cast<void*>(memory))),
-      operands_(feeds_ + schedule.feeds.size()),
-      arena_(memory + schedule.arena_start()),
-      tensors_(schedule.held.empty() ? 0 : schedule.places.size()) {
-  std::fill_n(feeds_, schedule.feeds.size(), nullptr);
-  std::ranges::transform(schedule.operands, operands_, [this](ValueId value) { return address(value); });
+      outside_(static_cast<void**>(static_cast<void*>(memory))),
+      operands_(outside_ + schedule.feeds.size() + schedule.fetches.size()),
+      held_(static_cast<Tensor*>(static_cast<void*>(outside_ + schedule.address_count()))),
+      arena_(memory + schedule.arena_start()) {
+  // Kernels get inputs back as const.
+  std::ranges::transform(schedule.operands, operands_, [arena = arena_](const Schedule::Address& operand) -> void* {
+    return operand.constant != nullptr ? const_cast<void*>(operand.constant) : arena + operand.offset;
+  });
+  std::uninitialized_default_construct_n(held_, schedule.held.size());
   for (const ValueId value : schedule.handles) std::construct_at(handle(value));
 }
 
 Frame::~Frame() {
   for (const ValueId value : schedule_->handles) std::destroy_at(handle(value));
+  std::destroy_n(held_, schedule_->held.size());
 }
 
-void Frame::start(FunctionRef<const void*(std::size_t)> feed) {
-  for (std::size_t i = 0; i < schedule_->feeds.size(); ++i) {
-    // Kernels get inputs back as const.
-    if (place(schedule_->feeds[i]).kind == Place::Kind::feed) feeds_[i] = const_cast<void*>(feed(i));
-  }
+void Frame::start(const RunControl& control) {
   for (const ValueId value : schedule_->held) {
-    if (!is_late(value)) tensors_[value] = Tensor::uninitialized(place(value).dtype, place(value).shape);
+    if (!is_late(value)) held(value) = Tensor::uninitialized(place(value).dtype, place(value).shape);
   }
-  for (const std::size_t position : schedule_->moving_operands) {
-    operands_[position] = address(schedule_->operands[position]);
+  for (const auto& [position, value] : schedule_->moving_operands) operands_[position] = address(value);
+  if (control.trace != nullptr) {
+    control.trace->recorder().keep(schedule_->labels());
+    labels_ = schedule_->labels()->data();
   }
 }
 
-void Frame::run_nested(const RunContext& outer) {
+void Frame::run(const RunContext& outer) {
   RunContext context = outer;
   context.frame = this;
-  for (const ReadyStep& step : schedule_->steps) {
-    try {
-      step.launch(Call(operands_ + step.first_operand, step.input_count, arena_ + step.scratch_offset, context));
-    } catch (...) {
-      schedule_->sources[&step - schedule_->steps.data()]->rethrow();
-    }
+  const RunControl& control = *context.control;
+  if (context.outermost_step > control.failed_step.load(std::memory_order_relaxed)) {
+    fail(Code::cancelled, "an earlier step has failed");
   }
+  if (!control.is_plain()) {
+    control.check();  // a loop may have no step at all
+    for (std::size_t step = 0; step < schedule_->steps.size(); ++step) run_step(step, context);
+    return;
+  }
+  control.check_cancelled();
+  for (const ReadyStep& step : schedule_->steps) {
+    control.check_cancelled();
+    if (!is_skipped(step)) launch(step, context);
+  }
+}
+
+void Frame::run_step(std::size_t step, const RunContext& context) {
+  const RunControl& control = *context.control;
+  control.check();
+  if (is_skipped(schedule_->steps[step])) return;
+  const Step& source = *schedule_->sources[step].step;
+  if (control.is_rehearsal && source.kind == Step::Kind::kernel && access_of(source) == Access::writes) {
+    if (source.output_count() > 0) fail(Code::aborted, "a rehearsal cannot do without this step");
+  } else if (control.trace != nullptr) {
+    launch_traced(step, context);
+  } else {
+    launch(schedule_->steps[step], context);
+  }
+}
+
+inline void Frame::launch(const ReadyStep& step, const RunContext& context) const {
+  try {
+    step.launch(Call(operands_ + step.first_operand, step.input_count, arena_ + step.scratch_offset, context));
+  } catch (...) {
+    schedule_->sources[&step - schedule_->steps.data()].step->rethrow();
+  }
+}
+
+void Frame::launch_traced(std::size_t step, RunContext context) const {
+  Recorder& recorder = context.control->trace->recorder();
+  context.step_label = &labels_[step];
+  const Clock::time_point start = Clock::now();
+  try {
+    launch(schedule_->steps[step], context);
+  } catch (...) {
+    recorder.add({context.step_label, start, Clock::now(), 0, context.control->caller});
+    throw;
+  }
+  const Clock::time_point end = Clock::now();
+  const Step& source = *schedule_->sources[step].step;
+  std::size_t bytes = 0;
+  for (ValueId output = source.first_output; output < source.end_output(); ++output) {
+    bytes += is_late(output) ? (held(output) ? held(output).byte_size() : 0) : place(output).bytes();
+  }
+  recorder.add({context.step_label, start, end, bytes, context.control->caller});
 }
 
 void* Frame::address(ValueId value) const {
   const Place& owner = place(place(value).owner);
   if (owner.kind == Place::Kind::arena) return arena_ + owner.offset;
-  if (owner.kind == Place::Kind::feed) return feeds_[owner.offset];
-  const Tensor& held = owner.kind == Place::Kind::constant ? owner.constant : tensors_[owner.owner];
-  return held ? const_cast<void*>(held.data()) : nullptr;
+  if (owner.kind == Place::Kind::outside) return outside_[owner.offset];
+  const Tensor& tensor = owner.kind == Place::Kind::constant ? owner.constant : held_[owner.offset];
+  return tensor ? const_cast<void*>(tensor.data()) : nullptr;
 }
 
 Tensor Frame::tensor(ValueId value) const {
-  if (is_late(value)) return tensors_[value];
+  if (is_late(value)) return held(value);
   if (place(value).kind == Place::Kind::constant) return place(value).constant;
   return Tensor::borrow(dtype(value), place(value).shape, address(value));
 }
@@ -70,7 +122,7 @@ void Frame::check_promise(ValueId value, const Shape& shape) const {
 
 void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_move) {
   if (is_late(value)) {
-    tensors_[value] = owned(source.tensor(from));
+    held(value) = owned(source.tensor(from));
   } else if (dtypes::handles.contains(dtype(value)) && may_move && source.place(from).kind == Place::Kind::arena) {
     *handle(value) = std::move(*source.handle(from));
   } else {
@@ -82,68 +134,23 @@ void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_mo
 void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, const RunContext& context) {
   std::vector<Fact> inputs;
   inputs.reserve(step.inputs.size());
-  for (const ValueId input : step.inputs) inputs.push_back(fact(input));
+  for (const ValueId input : step.inputs) {
+    Fact& given = inputs.emplace_back(fact(input));
+    if (given.dtype != DType::resource || context.state == nullptr) continue;
+    if (const Tensor* own = context.state->handle_for(handle_of(given.value).get())) given.value = *own;
+  }
   const std::vector<Tensor> results =
       run_operation(step.operation, std::move(inputs), context, environment, max_buffer_bytes);
   for (int i = 0; i < step.output_count(); ++i) {
     const ValueId output = step.first_output + i;
     const Tensor& result = results[i];
     if (is_late(output)) {
-      tensors_[output] = owned(result);  // a view of the arena would outlive its turn there
+      held(output) = owned(result);  // a view of the arena would outlive its turn there
     } else {
       check_promise(output, result.shape());
       copy_elements(result.dtype(), result.data(), address(output), result.size());
     }
   }
-}
-
-std::vector<Tensor> Frame::fetches() const {
-  std::vector<Tensor> results;
-  results.reserve(schedule_->fetches.size());
-  for (const auto& [value, copy] : schedule_->fetches) {
-    results.push_back(copy ? tensor(value).clone() : tensors_[place(value).owner].reshaped(place(value).shape));
-  }
-  return results;
-}
-
-void Frame::end() noexcept {
-  for (const ValueId value : schedule_->held) tensors_[value] = Tensor();
-  for (const ValueId value : schedule_->handles) handle(value)->reset();
-}
-
-Frame& Workspace::start(std::shared_ptr<const Schedule> schedule, FeedAt feeds) {
-  if (schedule != schedule_ || !frame_) {
-    frame_.reset();
-    schedule_ = std::move(schedule);
-    if (memory_.data() == nullptr || memory_.size() < schedule_->frame_bytes()) {
-      memory_ = Buffer();  // so that the two are never held together
-      memory_ = Buffer(schedule_->frame_bytes());
-    }
-    frame_.emplace(*schedule_, memory_.data());
-  }
-  frame_->start([feeds](std::size_t i) { return feeds(i).data(); });
-  return *frame_;
-}
-
-void Workspace::end() noexcept {
-  if (frame_) frame_->end();
-}
-
-std::unique_ptr<Workspace> WorkspacePool::take() {
-  const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) {
-    idle_.reserve(++made_);  // so that giving it back cannot fail
-    return std::make_unique<Workspace>();
-  }
-  std::unique_ptr<Workspace> workspace = std::move(idle_.back());
-  idle_.pop_back();
-  return workspace;
-}
-
-void WorkspacePool::give_back(std::unique_ptr<Workspace> workspace) noexcept {
-  workspace->end();
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(workspace));
 }
 
 }  // namespace runnel::detail

@@ -64,7 +64,7 @@ class EpilogueFuser {
     if (!step.operation.epilogue.append(*std::move(next))) return;
 
     if (residual != none) step.inputs.push_back(residual);
-    step.absorbed.push_back(reader.operation.definition().name);
+    step.absorbed.push_back(reader.node());
     step.first_output = reader.first_output;
     step.pinned = step.pinned || reader.pinned;
     reader = std::move(step);
@@ -99,7 +99,9 @@ void absorb_padding(Program& program) {
     if (!program.values[pad->first_output].shape.has_rank()) continue;  // its rule may have failed, in a branch
     Inference inference(pad->operands(program.values));
     const std::optional<Dims> amounts = pad->operation.definition().zero_padding(inference);
-    if (amounts && absorb(step.operation.attributes, *amounts)) step.inputs[0] = pad->inputs[0];
+    if (!amounts || !absorb(step.operation.attributes, *amounts)) continue;
+    step.inputs[0] = pad->inputs[0];
+    step.absorbed.push_back(pad->node());
   }
 }
 

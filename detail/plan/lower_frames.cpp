@@ -51,6 +51,8 @@ void Lowering::build_frame(const NodeOrder& order, std::size_t frame_id, const S
   }
   require(conditions.size() == 1, "the loop {} must have one LoopCond, but has {}", quote(name), conditions.size());
 
+  if (function_ == nullptr) outer.builder->work_for(conditions[0]);
+
   // Inside the loop, each Enter is an argument.
   const auto only_output = [this](NodeId id) {
     return nodes_[id].failure ? *nodes_[id].failure : nodes_[id].outputs.at(0);

@@ -25,6 +25,7 @@ void Lowering::Site::read_references() {
 }
 
 void Lowering::build(NodeId id, const Scope& scope) {
+  if (function_ == nullptr) scope.builder->work_for(id);
   Site site = gather_inputs(id, scope);
   LoweredNode& lowered = nodes_[id] = {.is_done = true, .guard = site.scope.guard};
   if (build_if_it_cannot_run(site)) return;
@@ -160,6 +161,7 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
   const Signature& signature = context_->signature(*site.kernel);
   Step step{{site.kernel, site.name, {}, signature.output_dtypes(site.attributes)}};
   step.pinned = op.stateful && !op.only_reads;
+  if (function_ != nullptr) step.function = function_->name;
 
   const std::vector<Signature::Input> inputs = signature.inputs(site.attributes);
   std::optional<Operand> reference;

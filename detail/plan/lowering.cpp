@@ -89,6 +89,7 @@ std::vector<ValueId> Lowering::request(std::span<const std::string> fetches, std
       pin(root, builder);
       continue;
     }
+    builder.work_for(root.node);
     const Operand fetch = builder.read(node(root.node).name, operands_of(root, scope_)[0], none);
     builder.require_live(fetch, none, "the fetch " + quote(fetches[values.size()]));
     values.push_back(fetch.value);

@@ -36,7 +36,7 @@ bool Operation::infer(const Operands& operands) const {
   return has_values && has_shapes;
 }
 
-Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, MemoryNeeds& needs) const {
+Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, KernelNeeds& needs) const {
   const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
   if (!operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty)) return {};
   if (variables.empty()) {
@@ -63,13 +63,13 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
   const Operands operands{operation.attributes, inputs, positions, outputs, evaluate_nothing, true};
   const std::vector<Variable*> variables = variables_of(operation.variables, operands);
-  const VariableLocks locks(variables);  // so that their shapes stay
+  const VariableLocks locks(variables, context);  // so that their shapes stay
   operation.infer(operands);
   if (operation.kernel->compute != nullptr) return operation.kernel->compute(Evaluation(operands, environment));
   for (const Fact& output : outputs) {
     if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);
   }
-  MemoryNeeds needs;
+  KernelNeeds needs;
   const Launch launch = operation.bind(operands, environment, needs);
 
   std::vector<Tensor> results;

@@ -42,7 +42,7 @@ struct Operation {
   /// Runs the shape rule. Returns whether it had every value that it asked for.
   bool infer(const Operands& operands) const;
   /// Binds the kernel to complete shapes.
-  Launch bind(const Operands& operands, const BindEnvironment& environment, MemoryNeeds& needs) const;
+  Launch bind(const Operands& operands, const BindEnvironment& environment, KernelNeeds& needs) const;
 };
 
 }  // namespace runnel::detail

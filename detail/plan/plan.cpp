@@ -6,41 +6,79 @@
 
 #include <runnel/executors/graph_executor.hpp>
 
-namespace runnel::detail {
+#include <map>
+#include <set>
 
-Plan::Plan(const Graph& graph, Request request, const KernelTable& kernels, Options options,
-           InstructionSet instructions, const PlanResources& resources)
-    : request_(std::move(request)),
-      program_(lower(graph, request_, kernels, *resources.states)),
-      instructions_(instructions),
-      stores_(resources.weights, resources.states),
-      workspaces_(resources.workspaces),
-      files_(resources.files) {
-  prune(program_);
-  refuse_obstacles(program_, kernels);
-  for (const std::shared_ptr<Variable>& variable : program_.variables) revisions_.push_back(variable->revision());
-  if (options.optimize) {
-    const WrittenVariables written = written_variables(program_);
-    simplify(program_, [&](Variable& variable) { return written.contains(&variable) ? Tensor() : variable.fold(); });
-    fuse(program_, instructions);
+namespace runnel::detail {
+namespace {
+
+void for_each_large_constant(Program& program, FunctionRef<void(Tensor&)> visit) {
+  constexpr std::size_t least_bytes = 4096;
+  program.inside_out([&](Program& part) {
+    for (Fact& fact : part.values) {
+      if (fact.is_constant && fact.dtype != DType::string && fact.value.byte_size() >= least_bytes) visit(fact.value);
+    }
+  });
+}
+
+/// Folding makes new weights, by transposing or dequantising the model's. Plans that make the same ones share them.
+void optimize(Program& program, const WrittenVariables& written, InstructionSet instructions, Stores& stores) {
+  std::map<const void*, Tensor> known;
+  for_each_large_constant(program, [&](const Tensor& constant) { known[constant.data()] = constant; });
+  simplify(program, [&](Variable& variable) {
+    const Tensor value = written.contains(&variable) ? Tensor() : variable.fold();
+    return value ? known[value.data()] = value : value;
+  });
+  fuse(program, instructions);
+  for_each_large_constant(program, [&](Tensor& constant) {
+    if (!known.contains(constant.data())) constant = stores.shared(constant);
+  });
+}
+
+}  // namespace
+
+Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states) {
+  Program program = lower(graph, request, kernels, states);
+  prune(program);
+  refuse_obstacles(program, kernels);
+  return program;
+}
+
+Plan::Plan(Program program, bool optimizes, PlanResources resources)
+    : program_(std::move(program)), resources_(std::move(resources)), stores_(resources_.weights, resources_.states) {
+  const WrittenVariables written = detail::written_variables(program_);
+  for (const std::shared_ptr<Variable>& variable : program_.variables) {
+    revisions_.push_back(variable->revision());
+    if (written.contains(variable.get())) written_.push_back(variable.get());
   }
-  program_.inside_out([](Program& program) { delay_list_writes(program); });
+  if (optimizes) optimize(program_, written, engine().instructions(), stores_);
+  program_.inside_out([](Program& part) { delay_list_writes(part); });
   mark_consumed_lists(program_);
 }
 
 bool Plan::is_current() const { return std::ranges::equal(program_.variables, revisions_, {}, &Variable::revision); }
 
-std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds) {
-  return schedules_.get(
-      [&](const Schedule& schedule) { return schedule.fits(feeds); },
-      [&] {
-        return std::make_shared<Schedule>(make_schedule(program_, feeds, {instructions_, &stores_, files_.get()}));
-      });
+std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds, Trace* trace) {
+  return schedules_.get([&](const Schedule& schedule) { return schedule.fits(feeds); },
+                        [&] {
+                          const Activity activity(trace, "bind", TraceCategory::planning);
+                          std::vector<Fact> facts(program_.feeds.size());
+                          for (std::size_t i = 0; i < facts.size(); ++i) facts[i] = feed_fact(program_, i, feeds(i));
+                          return std::make_shared<Schedule>(new_schedule(facts));
+                        });
+}
+
+Schedule Plan::new_schedule(std::span<const Fact> feeds) {
+  return make_schedule(program_, feeds, {engine().instructions(), &stores_, resources_.files.get()},
+                       engine().overlaps_steps());
 }
 
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels, Options options,
-                                InstructionSet instructions) {
-  return std::make_shared<Plan>(graph, request, kernels, options, instructions, PlanResources{});
+                                Engine engine) {
+  const PlanResources resources{std::move(engine)};
+  resources.limits->timeout = options.timeout;
+  return std::make_shared<Plan>(runnable_program(graph, request, kernels, *resources.states), options.optimize,
+                                resources);
 }
 
 std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels) {

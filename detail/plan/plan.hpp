@@ -1,11 +1,13 @@
 #pragma once
 
 #include "../kernels/stores.hpp"
-#include "frame.hpp"
+#include "../run/scratchpad.hpp"
 #include "program.hpp"
 #include "recently_used.hpp"
+#include "run_control.hpp"
 #include "schedule.hpp"
 
+#include <runnel/executors/engine.hpp>
 #include <runnel/executors/request.hpp>
 #include <runnel/graph/graph.hpp>
 
@@ -13,37 +15,43 @@
 
 namespace runnel::detail {
 
-/// What the plans of one session have in common: weights, state and scratch.
+/// What the plans of one session have in common.
 struct PlanResources {
+  Engine engine;
   std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
   std::shared_ptr<KernelStates> states = std::make_shared<KernelStates>();
-  std::shared_ptr<WorkspacePool> workspaces = std::make_shared<WorkspacePool>();
+  std::shared_ptr<ScratchpadPool> scratchpads = std::make_shared<ScratchpadPool>();
   std::shared_ptr<const Files> files{};
+  std::shared_ptr<RunLimits> limits = std::make_shared<RunLimits>();
 };
+
+/// The program of a request: lowered, pruned, and found able to run.
+Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states);
 
 /// All that is decided once for a request, and the schedules for the shapes that it has met lately.
 class Plan {
  public:
   static constexpr std::size_t max_schedules = 32;
 
-  Plan(const Graph& graph, Request request, const KernelTable& kernels, Options options, InstructionSet instructions,
-       const PlanResources& resources);
+  Plan(Program program, bool optimizes, PlanResources resources);
 
-  const Request& request() const { return request_; }
-  WorkspacePool& workspaces() const { return *workspaces_; }
+  const Program& program() const { return program_; }
+  const PlanResources& resources() const { return resources_; }
+  const Engine& engine() const { return resources_.engine; }
+  std::span<Variable* const> written_variables() const { return written_; }
   /// False once a variable that it took for a constant, or for one of a fixed shape, has changed.
   bool is_current() const;
 
-  std::shared_ptr<const Schedule> schedule_for(FeedAt feeds);
+  /// A recent one, or a new one.
+  std::shared_ptr<const Schedule> schedule_for(FeedAt feeds, Trace* trace);
+  Schedule new_schedule(std::span<const Fact> feeds);
 
  private:
-  Request request_;
   Program program_;
+  PlanResources resources_;
   std::vector<std::uint64_t> revisions_;  // of the program's variables
-  InstructionSet instructions_;
+  std::vector<Variable*> written_;
   Stores stores_;
-  std::shared_ptr<WorkspacePool> workspaces_;
-  std::shared_ptr<const Files> files_;
   RecentlyUsed<const Schedule> schedules_{max_schedules};
 };
 

@@ -3,6 +3,7 @@
 #include "operation.hpp"
 
 #include <runnel/ops/variable_object.hpp>
+#include <runnel/trace/trace.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -60,7 +61,9 @@ struct Step {
   /// The flag that must be set, or else the step is skipped. It implies the guards of all the inputs.
   ValueId guard = none;
 
-  std::vector<std::string_view> absorbed{};  // the ops that were fused into it
+  std::vector<TraceLabel::Node> absorbed{};  // the nodes that were fused into it
+  std::string function{};                    // whose body has its node
+  std::size_t origin = 0;                    // the position in the graph of the node that it works for
 
   Kind kind = Kind::kernel;
   Selector selector = Selector::boolean;
@@ -68,6 +71,7 @@ struct Step {
   const Program* callee = nullptr;
   std::shared_ptr<Failure> failure{};
 
+  TraceLabel::Node node() const { return {operation.name, std::string(operation.definition().name)}; }
   int output_count() const { return static_cast<int>(operation.output_dtypes.size()); }
   ValueId end_output() const { return first_output + output_count(); }
   std::span<Fact> outputs(std::span<Fact> facts) const { return facts.subspan(first_output, output_count()); }
@@ -112,14 +116,14 @@ struct Program {
     PartialShape declared_shape;
   };
 
-  std::vector<Fact> values;
-  std::vector<Step> steps;
-  std::vector<Input> feeds;
-  std::vector<ValueId> fetches;
+  std::vector<Fact> values{};
+  std::vector<Step> steps{};
+  std::vector<Input> feeds{};
+  std::vector<ValueId> fetches{};
   std::size_t carried = 0;
   // Of this program, and of all in it.
-  std::vector<std::unique_ptr<Program>> callees;
-  std::vector<std::shared_ptr<Variable>> variables;
+  std::vector<std::unique_ptr<Program>> callees{};
+  std::vector<std::shared_ptr<Variable>> variables{};
 
   ValueId goes_on() const { return fetches[0]; }
   ValueId stops() const { return fetches[1]; }

@@ -1,25 +1,17 @@
 #include "schedule.hpp"
 
-#include "arena_layout.hpp"
 #include "control_steps.hpp"
 #include "frame.hpp"
+#include "memory_plan.hpp"
 #include "refinement.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
 namespace runnel::detail {
 namespace {
-
-void check_feed(const Program::Input& input, DType expected, const Tensor& feed) {
-  const std::string name = quote(input.name);
-  require(bool(feed), "the feed {} is an empty Tensor", name);
-  require(expected == DType::invalid || feed.dtype() == expected, "the feed {} must be {}, but is {}", name, expected,
-          feed.dtype());
-  require(compatible(input.declared_shape, feed.shape()), "the feed {} must have the shape {}, but has {}", name,
-          input.declared_shape, feed.shape());
-}
 
 class Scheduler {
  public:
@@ -31,7 +23,7 @@ class Scheduler {
     schedule_.places.resize(facts_.size());
   }
 
-  Schedule run(bool is_nested) {
+  Schedule run(bool is_nested, bool overlaps_steps) {
     place_feeds();
     // With real shapes, arithmetic on shapes becomes constant, and its steps die.
     std::vector<bool> settled(program_->steps.size());
@@ -42,22 +34,14 @@ class Scheduler {
     }
     for (const ValueId fetch : program_->fetches) put_if_unplaced(fetch);
     is_nested ? place_staging() : place_fetches();
-    lay_out_memory();
+    lay_out(overlaps_steps);
     return std::move(schedule_);
   }
 
  private:
   using Kind = Place::Kind;
 
-  struct BoundStep {
-    const Step* step;
-    Launch launch{};
-    MemoryNeeds needs{};
-    bool uses_frame = false;  // and so has no operands
-  };
-
   Place& place(ValueId value) { return schedule_.places[value]; }
-  Place& owner(ValueId value) { return place(place(value).owner); }
   bool has_shape(ValueId value) const { return facts_[value].shape.is_complete(); }
 
   void put(ValueId value, Kind kind) {
@@ -65,7 +49,9 @@ class Scheduler {
     place(value) = {kind, value, fact.dtype, kind == Kind::late ? Shape() : Shape(fact.shape.dims())};
     if (kind == Kind::constant) place(value).constant = fact.value;
     place(value).is_weight = kind == Kind::constant && fact.is_constant;
-    if (kind == Kind::heap || kind == Kind::late) schedule_.held.push_back(value);
+    if (kind != Kind::heap && kind != Kind::late) return;
+    place(value).offset = schedule_.held.size();
+    schedule_.held.push_back(value);
   }
 
   /// Gives the value memory of its own.
@@ -88,7 +74,7 @@ class Scheduler {
         put_in_frame(input.value);
         lasting_.push_back(input.value);
       } else {
-        put(input.value, facts_[input.value].value ? Kind::constant : Kind::feed);
+        put(input.value, facts_[input.value].value ? Kind::constant : Kind::outside);
         place(input.value).offset = position;
       }
     }
@@ -108,7 +94,36 @@ class Scheduler {
         put_in_frame(output);
       }
     }
-    if (bound.launch) bound_.push_back(std::move(bound));
+    if (!bound.launch) return;
+    for (const ValueId input : step.inputs) bound.operands.push_back(place(input).owner);
+    for (ValueId output = step.first_output; output < step.end_output(); ++output) bound.operands.push_back(output);
+    if (step.guard != none) bound.operands.push_back(step.guard);
+    if (!foresee_memory(step) || bound.binds_late) schedule_.allocating_steps.push_back(&step);
+    bound_.push_back(std::move(bound));
+  }
+
+  /// Notes the lists that a step fills. Returns whether a workspace can hold all that it makes.
+  bool foresee_memory(const Step& step) {
+    std::size_t element_bytes = 1;
+    bool is_foreseen = step.kind != Step::Kind::call;
+    for (const ValueId input : step.inputs) {
+      const DType dtype = place(input).dtype;
+      if (!dtypes::handles.contains(dtype)) element_bytes = std::max(element_bytes, size_of(dtype));
+    }
+    for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+      is_foreseen = is_foreseen && place(output).kind == Kind::arena;
+      const ListFact* list = facts_[output].list.get();
+      if (list == nullptr || step.kind != Step::Kind::kernel) continue;
+      const PartialShape item = list->items.value_or(PartialShape());
+      if (is_known(list->length) && list->length <= TensorList::max_length && item.is_complete()) {
+        const double bytes = static_cast<double>(list->length) * static_cast<double>(item.size() * element_bytes);
+        schedule_.lists.include({list->length, static_cast<std::size_t>(std::min<double>(bytes, max_buffer_bytes)),
+                                 std::max(item.rank(), list->declared.rank())});
+      } else {
+        is_foreseen = false;
+      }
+    }
+    return is_foreseen;
   }
 
   BoundStep bind_step(StepId id, bool settled) {
@@ -132,7 +147,7 @@ class Scheduler {
     const auto bind_late = [&step, environment = environment_](const Call& call) {
       call.context().frame->bind_and_run(step, environment, call.context());
     };
-    return {&step, bind_late, {}, true};
+    return {.step = &step, .launch = bind_late, .uses_frame = true, .binds_late = true};
   }
 
   bool can_bind_now(const Step& step) {
@@ -146,8 +161,14 @@ class Scheduler {
     inputs.reserve(step.inputs.size());
     for (const ValueId input : step.inputs) inputs.push_back(facts_[input]);
     BoundLoop loop = bind_loop(step, std::move(inputs), facts, environment_);
-    schedule_.binds_late = schedule_.binds_late || loop.binds_late;
-    return {&step, std::move(loop.launch), {.scratch_bytes = loop.scratch_bytes}, true};
+    const Schedule* body = loop.body;
+    schedule_.binds_late = schedule_.binds_late || body == nullptr || body->binds_late;
+    if (body == nullptr)
+      return {.step = &step, .launch = std::move(loop.launch), .uses_frame = true, .binds_late = true};
+    std::ranges::copy(body->allocating_steps, std::back_inserter(schedule_.allocating_steps));
+    schedule_.lists.count += body->lists.count;
+    schedule_.lists.include(body->lists.each);
+    return {&step, std::move(loop.launch), {.scratch_bytes = body->frame_bytes()}, true};
   }
 
   void place_staging() {
@@ -165,104 +186,55 @@ class Scheduler {
     }
   }
 
-  /// Kernels write fetches straight into the tensors that the caller gets.
+  /// Kernels write fetches straight into the caller's memory.
   void place_fetches() {
     for (const ValueId fetch : program_->fetches) {
-      const bool direct = owner(fetch).kind == Kind::arena;
-      if (direct) put(place(fetch).owner, Kind::heap);
+      Place& owner = place(place(fetch).owner);
+      const bool direct = owner.kind == Kind::arena && !dtypes::handles.contains(owner.dtype);
+      if (direct) {
+        owner.kind = Kind::outside;
+        owner.offset = schedule_.feeds.size() + schedule_.fetches.size();
+      }
       schedule_.fetches.push_back({fetch, !direct});
     }
   }
 
-  /// Walks the steps in order: outputs and scratch take memory, and values give it back after their last use.
-  void lay_out_memory() {
-    last_use_.assign(facts_.size(), none);
-    for (StepId now = 0; now < std::ssize(bound_); ++now) {
-      for (const ValueId value : operands_of(*bound_[now].step)) last_use_[value] = now;
-    }
-    for (const ValueId fetch : program_->fetches) last_use_[place(fetch).owner] = none;
+  void lay_out(bool overlaps_steps) {
+    const StepOrder order = overlaps_steps ? order_steps(bound_, schedule_.places) : StepOrder();
+    if (order.saves_time()) schedule_.precedence = order.precedence();
     // A handle is an object, so nothing else can ever lie where it does.
     lasting_.insert(lasting_.end(), schedule_.handles.begin(), schedule_.handles.end());
-    for (const ValueId value : std::set(lasting_.begin(), lasting_.end())) {
-      last_use_[value] = none;
-      if (place(value).kind == Kind::arena) place(value).offset = arena_.take(place(value).bytes());
-    }
-
-    for (StepId now = 0; now < std::ssize(bound_); ++now) {
-      BoundStep& bound = bound_[now];
-      const Step& step = *bound.step;
-      const bool in_place = overwrite_an_input(bound, now);
-      for (ValueId output = step.first_output + (in_place ? 1 : 0); output < step.end_output(); ++output) {
-        if (place(output).kind == Kind::arena && !dtypes::handles.contains(place(output).dtype))
-          place(output).offset = arena_.take(place(output).bytes());
-      }
-      const std::size_t scratch = arena_.take(bound.needs.scratch_bytes);
-      arena_.give_back(scratch, bound.needs.scratch_bytes);
-      emit(bound, scratch, release_operands(step, now));
-    }
-    schedule_.arena_bytes = arena_.size();
+    schedule_.lists.count += schedule_.handles.size();
+    schedule_.arena_bytes =
+        lay_out_memory(bound_, schedule_.places, lasting_, program_->fetches, schedule_.precedence ? &order : nullptr);
+    for (BoundStep& bound : bound_) emit(bound);
   }
 
-  bool overwrite_an_input(const BoundStep& bound, StepId now) {
-    for (const int input : bound.needs.overwritable) {
-      Place& output = place(bound.step->first_output);
-      const Place& source = owner(bound.step->inputs[input]);
-      if (output.kind == Kind::arena && source.kind == Kind::arena && last_use_[source.owner] == now &&
-          source.dtype == output.dtype && source.shape.size() == output.shape.size()) {
-        output.offset = source.offset;
-        last_use_[source.owner] = none;
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /// Returns the late values among them, which the step itself must drop.
-  std::vector<ValueId> release_operands(const Step& step, StepId now) {
-    std::vector<ValueId> late;
-    for (const ValueId value : operands_of(step)) {
-      if (last_use_[value] != now) continue;
-      last_use_[value] = none;
-      if (place(value).kind == Kind::arena) arena_.give_back(place(value).offset, place(value).bytes());
-      if (place(value).kind == Kind::late) late.push_back(value);
-    }
-    return late;
-  }
-
-  void emit(BoundStep& bound, std::size_t scratch, std::vector<ValueId> dropped) {
+  void emit(BoundStep& bound) {
     const Step& step = *bound.step;
-    const std::size_t first_operand = schedule_.operands.size();
-    Launch launch = std::move(bound.launch);
-    if (!dropped.empty()) {
-      launch = [inner = std::move(launch), dropped = std::move(dropped)](const Call& call) {
+    ReadyStep ready{std::move(bound.launch), schedule_.operands.size(), bound.scratch_offset,
+                    static_cast<int>(step.inputs.size())};
+    if (!bound.dropped.empty()) {
+      ready.launch = [inner = std::move(ready.launch), dropped = std::move(bound.dropped)](const Call& call) {
         inner(call);
         for (const ValueId value : dropped) call.context().frame->drop(value);
       };
     }
-    for (const ValueId value : bound.uses_frame ? std::vector<ValueId>() : operands_of(step)) {
-      const bool moves = place(value).kind == Kind::feed || place(value).kind == Kind::heap;
-      if (moves) schedule_.moving_operands.push_back(schedule_.operands.size());
-      schedule_.operands.push_back(value);
-    }
-    if (step.kind != Step::Kind::branch && !is_flag(facts_, step.guard, true)) {
-      if (bound.uses_frame) schedule_.operands.push_back(step.guard);
-      const auto guard = static_cast<int>(schedule_.operands.size() - first_operand) - 1;
-      launch = [inner = std::move(launch), guard](const Call& call) {
-        if (*call.input<bool>(guard)) inner(call);
-      };
-    }
-    schedule_.steps.push_back({std::move(launch), first_operand, scratch, static_cast<int>(step.inputs.size())});
-    schedule_.sources.push_back(&step);
+    const bool is_guarded = step.kind != Step::Kind::branch && !is_flag(facts_, step.guard, true);
+    const std::span<const ValueId> operands = bound.operands;
+    for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) add_operand(value);
+    if (is_guarded) ready.guard = static_cast<int>(schedule_.operands.size() - ready.first_operand) - 1;
+    schedule_.steps.push_back(std::move(ready));
+    schedule_.sources.push_back({&step, bound.needs.operations});
   }
 
-  /// The owners of the inputs, then the outputs, then the guard.
-  std::vector<ValueId> operands_of(const Step& step) {
-    std::vector<ValueId> values;
-    values.reserve(step.inputs.size() + step.output_count() + 1);
-    for (const ValueId input : step.inputs) values.push_back(place(input).owner);
-    for (ValueId output = step.first_output; output < step.end_output(); ++output) values.push_back(output);
-    if (step.guard != none) values.push_back(step.guard);
-    return values;
+  void add_operand(ValueId value) {
+    const Place& its = place(value);
+    if (its.kind == Kind::outside || its.kind == Kind::heap) {
+      schedule_.moving_operands.push_back({schedule_.operands.size(), value});
+    }
+    schedule_.operands.push_back(
+        {its.constant ? its.constant.data() : nullptr, its.kind == Kind::arena ? its.offset : 0});
   }
 
   const Program* program_;
@@ -271,26 +243,52 @@ class Scheduler {
   Refinement refinement_;
   std::vector<BoundStep> bound_;
   std::vector<ValueId> lasting_;  // as long as the frame
-  std::vector<StepId> last_use_;  // positions in `bound_`
-  ArenaLayout arena_;
   Schedule schedule_;
 };
 
 }  // namespace
 
-Schedule make_schedule(const Program& program, FeedAt feeds, const BindEnvironment& environment) {
-  std::vector<Fact> arguments;
-  for (const Program::Input& input : program.feeds) {
-    const Tensor& feed = feeds(arguments.size());
-    check_feed(input, program.values[input.value].dtype, feed);
-    arguments.push_back({feed.dtype(), feed.shape()});
-  }
-  return Scheduler(program, arguments, environment).run(false);
+const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
+  std::call_once(labels_->once, [this] {
+    std::vector<TraceLabel> labels;
+    for (const auto& [step, operations] : sources) {
+      const TraceCategory nested = step->body ? TraceCategory::loop : TraceCategory::call;
+      labels.push_back({step->body || step->callee != nullptr ? nested : TraceCategory::op,
+                        step->operation.name,
+                        {step->node()},
+                        step->function,
+                        operations});
+      std::ranges::copy(step->absorbed, std::back_inserter(labels.back().nodes));
+    }
+    labels_->labels = std::make_shared<const std::vector<TraceLabel>>(std::move(labels));
+  });
+  return labels_->labels;
+}
+
+void check_feed(const Program& program, std::size_t position, const Fact& feed) {
+  const Program::Input& input = program.feeds[position];
+  const DType expected = program.values[input.value].dtype;
+  const std::string name = quote(input.name);
+  require(expected == DType::invalid || feed.dtype == expected, "the feed {} must be {}, but is {}", name, expected,
+          feed.dtype);
+  require(compatible(input.declared_shape, feed.shape), "the feed {} must have the shape {}, but has {}", name,
+          input.declared_shape, feed.shape);
+}
+
+Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed) {
+  if (!feed) fail(Code::invalid_argument, "the feed {} is an empty Tensor", quote(program.feeds[position].name));
+  return {feed.dtype(), feed.shape()};
+}
+
+Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
+                       bool overlaps_steps) {
+  for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(program, i, feeds[i]);
+  return Scheduler(program, feeds, environment).run(false, overlaps_steps);
 }
 
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,
                               const BindEnvironment& environment) {
-  return Scheduler(program, arguments, environment).run(true);
+  return Scheduler(program, arguments, environment).run(true, false);
 }
 
 }  // namespace runnel::detail

@@ -1,11 +1,16 @@
 #pragma once
 
+#include "../kernels/list_pool.hpp"
 #include "program.hpp"
+#include "step_order.hpp"
 
-#include <runnel/executors/execution.hpp>
+#include <runnel/trace/trace.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,10 +21,10 @@ struct Place {
   enum class Kind : std::uint8_t {
     unused,
     constant,
-    /// The caller's memory, or the enclosing frame's.
-    feed,
+    /// The caller's memory, or the enclosing frame's: a feed, or a fetch that is written where the caller wants it.
+    outside,
     arena,
-    /// A tensor made when the run starts: a fetch, or strings.
+    /// Strings, in a tensor that is made when the run starts.
     heap,
     /// A tensor made by its step, since only then is its shape known.
     late,
@@ -31,52 +36,108 @@ struct Place {
   ValueId owner = none;  // itself, unless it is a view
   DType dtype = DType::invalid;
   Shape shape{};
-  std::size_t offset = 0;  // in the arena; for a feed, its position
+  /// In the arena; or its position among the feeds and then the fetches, or among the held tensors.
+  std::size_t offset = 0;
   Tensor constant{};
   bool is_weight = false;  // a constant of the whole plan, not just of these shapes
 
   std::size_t bytes() const { return shape.size() * size_of(dtype); }
 };
 
+/// A step with nothing left to decide.
+struct ReadyStep {
+  Launch launch;
+  std::size_t first_operand = 0;
+  std::size_t scratch_offset = 0;
+  int input_count = 0;
+  int guard = none;  // which of its operands is the flag
+};
+
+/// The feed at each position of the plan's request.
+using FeedAt = FunctionRef<const Tensor&(std::size_t)>;
+
 /// A program bound to the shapes of its feeds: every kernel chosen, every value given a place.
 struct Schedule {
   struct Fetch {
     ValueId value;
-    bool copy;  // its memory is not the run's to give away
+    bool copy;  // no step writes it into the caller's memory
+  };
+
+  /// A constant's address, or else an offset in the arena.
+  struct Address {
+    const void* constant = nullptr;
+    std::size_t offset = 0;
+  };
+
+  struct MovingOperand {
+    std::size_t position;
+    ValueId value;
+  };
+
+  struct Source {
+    const Step* step;
+    double operations;
   };
 
   std::vector<ReadyStep> steps;
-  std::vector<const Step*> sources;  // of each step
-  std::vector<ValueId> operands;     // of all steps; never views
+  std::vector<Source> sources;                 // of each step
+  std::vector<Address> operands;               // of all steps
+  std::vector<MovingOperand> moving_operands;  // those that lie elsewhere
   std::vector<Place> places;
   std::size_t arena_bytes = 0;
-  bool binds_late = false;  // some step, here or in a loop
+  /// If steps may overlap, and that saves time.
+  std::optional<StepOrder::Precedence> precedence;
+
+  // These three count what is in its loops too.
+  bool binds_late = false;
+  std::vector<const Step*> allocating_steps;
+  ListNeeds lists;
 
   std::vector<ValueId> feeds;
   std::vector<Fetch> fetches;
-  std::vector<ValueId> held;                 // the heap values and late values
-  std::vector<ValueId> handles;              // the arena values that must be constructed and destroyed
-  std::vector<std::size_t> moving_operands;  // positions in `operands` whose address differs from run to run
+  std::vector<ValueId> held;     // the heap values and late values
+  std::vector<ValueId> handles;  // the arena values that must be constructed and destroyed
   /// For each carried value of a loop, where its next value waits if that is another carried value; else none.
   std::vector<ValueId> staging;
 
-  /// A frame's memory holds the addresses of the feeds and of the operands, then the arena.
+  /// A frame's memory holds the addresses of the feeds, the fetches and the operands; the held tensors; and the arena.
+  std::size_t address_count() const { return feeds.size() + fetches.size() + operands.size(); }
   std::size_t arena_start() const {
-    return round_up((feeds.size() + operands.size()) * sizeof(void*), Buffer::alignment);
+    return round_up(address_count() * sizeof(void*) + held.size() * sizeof(Tensor), Buffer::alignment);
   }
   std::size_t frame_bytes() const { return arena_start() + arena_bytes; }
 
+  const Place& feed(std::size_t position) const { return places[feeds[position]]; }
+  const Place& fetch(std::size_t position) const { return places[fetches[position].value]; }
+
   bool fits(FeedAt feed_at) const {
     for (std::size_t i = 0; i < feeds.size(); ++i) {
-      const Tensor& feed = feed_at(i);
-      if (!feed || feed.dtype() != places[feeds[i]].dtype || feed.shape() != places[feeds[i]].shape) return false;
+      const Tensor& given = feed_at(i);
+      if (!given || given.dtype() != feed(i).dtype || given.shape() != feed(i).shape) return false;
     }
     return true;
   }
+
+  /// Of each step. They are made when a trace first asks.
+  const std::shared_ptr<const std::vector<TraceLabel>>& labels() const;
+
+ private:
+  struct Labels {
+    std::once_flag once;
+    std::shared_ptr<const std::vector<TraceLabel>> labels;
+  };
+
+  std::unique_ptr<Labels> labels_ = std::make_unique<Labels>();
 };
 
+/// Fails unless a feed of this dtype and shape is one that the program takes.
+void check_feed(const Program& program, std::size_t position, const Fact& feed);
+/// The dtype and the shape of a feed, which must be a tensor.
+Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed);
+
 /// Checks the feeds, and binds the program to their shapes. The schedule refers to the program and the environment.
-Schedule make_schedule(const Program& program, FeedAt feeds, const BindEnvironment& environment);
+Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
+                       bool overlaps_steps);
 
 /// The same for a loop's body or a callee, whose fetches stay in its frame. The facts may be incomplete.
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,

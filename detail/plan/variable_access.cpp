@@ -50,7 +50,7 @@ bool with_variable_values(std::span<const VariableInput> inputs, const Operands&
 }
 
 Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
-                    Binding& values, MemoryNeeds& needs) {
+                    Binding& values, KernelNeeds& needs) {
   if (std::exchange(needs.is_view, false)) {  // but the variable may change
     kernel = [dtype = values.dtype(0), size = values.shape(0).size()](const Call& call) {
       copy_elements(dtype, call.input(0), call.output(), size);
@@ -71,8 +71,9 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
           count, table = values.scratch<void*>(count)](const Call& call) {
     void** operands = call[table];
     for (int position = 0; position < count; ++position) operands[position] = call.operand(position);
-    const VariableLocks locks(variables);
-    for (const auto& [input, variable, shape] : bound) {
+    const VariableLocks locks(variables, call.context());
+    for (const auto& [input, shared, shape] : bound) {
+      Variable* variable = &call.context().in_this_run(*shared);
       const Tensor& value = variable->value(input.if_uninitialized);
       if (value.shape() != shape) {
         fail(Code::aborted, "another run changed the shape of the variable {} from {} to {}", quote(variable->name()),

@@ -20,19 +20,21 @@ struct VariableInput {
 /// Holds the locks of some variables, which are in the order of their addresses.
 class VariableLocks {
  public:
-  explicit VariableLocks(std::span<Variable* const> variables) : variables_(variables) {
-    for (Variable* variable : variables_) variable->mutex().lock();
+  VariableLocks(std::span<Variable* const> variables, const RunContext& context)
+      : variables_(variables), context_(&context) {
+    for (Variable* variable : variables_) context_->in_this_run(*variable).lock();
   }
   VariableLocks(const VariableLocks&) = delete;
   VariableLocks(VariableLocks&&) = delete;
   VariableLocks& operator=(const VariableLocks&) = delete;
   VariableLocks& operator=(VariableLocks&&) = delete;
   ~VariableLocks() {
-    for (Variable* variable : variables_) variable->mutex().unlock();
+    for (Variable* variable : variables_) context_->in_this_run(*variable).unlock();
   }
 
  private:
   std::span<Variable* const> variables_;
+  const RunContext* context_;
 };
 
 /// The variables behind those of the inputs whose handles are known, in the order for locking.
@@ -45,6 +47,6 @@ bool with_variable_values(std::span<const VariableInput> inputs, const Operands&
 /// Wraps a kernel that was bound to `values`, so that it runs on the variables that `handles` names, while they are
 /// locked.
 Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
-                    Binding& values, MemoryNeeds& needs);
+                    Binding& values, KernelNeeds& needs);
 
 }  // namespace runnel::detail

@@ -5,8 +5,11 @@
 
 #include <runnel/core/error.hpp>
 #include <runnel/core/tensor.hpp>
+#include <runnel/devices/thread_pool.hpp>
+#include <runnel/devices/thread_pool_cpu.hpp>
 #include <runnel/executors/graph_executor.hpp>
 #include <runnel/executors/graph_runner.hpp>
+#include <runnel/executors/parallel_executor.hpp>
 #include <runnel/executors/shape_refiner.hpp>
 #include <runnel/graph/function.hpp>
 #include <runnel/graph/graph.hpp>
@@ -15,3 +18,4 @@
 #include <runnel/session/model.hpp>
 #include <runnel/session/requests.hpp>
 #include <runnel/session/session.hpp>
+#include <runnel/trace/trace.hpp>

@@ -21,12 +21,16 @@ struct RunFlags {
   int repeat = 1;
   int threads = 1;
   std::string executor = "inline";
+  double timeout = 0;  // in seconds
+  std::string trace;
+  bool flush_denormals = false;
   bool no_optimize = false;
   InstructionSet instructions = supported_instruction_sets().front();
 };
 
 struct BenchFlags {
   bool json = false;
+  bool profile = false;
   double seconds = 1;
 };
 

@@ -59,9 +59,15 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   command.add_option("--out", flags.out, "Write the fetches there as 0.npy, 1.npy, ...")->type_name("DIR");
   command.add_option("--repeat", flags.repeat, "Run this many times in one session; the last run counts")
       ->type_name("N");
-  command.add_option("--threads", flags.threads, "Busy threads; only 1 is implemented")->type_name("N");
-  command.add_option("--executor", flags.executor, "Only inline is implemented")
+  command.add_option("--threads", flags.threads, "Keep this many threads busy, the main one included (default: 1)")
+      ->type_name("N");
+  command
+      .add_option("--executor", flags.executor, "With parallel, independent ops run side by side too (default: inline)")
       ->check(CLI::IsMember({"inline", "parallel"}));
+  command.add_option("--timeout", flags.timeout, "Fail any run that takes longer (default: no limit)")
+      ->type_name("SECONDS");
+  command.add_option("--trace", flags.trace, "Write a timeline that Perfetto opens")->type_name("FILE.json");
+  command.add_flag("--flush-denormals", flags.flush_denormals, "Treat subnormal numbers as zero");
   command.add_flag("--no-optimize", flags.no_optimize, "Run the graph as it is written: no folding, merging or fusion");
 
   std::map<std::string, runnel::InstructionSet> sets;
@@ -108,6 +114,7 @@ void parse_and_run(int argc, char** argv) {
   bench.get_option("--repeat")->description("Time at least this many runs");
   bench.add_option("--seconds", timing.seconds, "Time runs for at least this long (default: 1)")->type_name("S");
   bench.add_flag("--json", timing.json, R"(Print {"median_us": .., "first_ms": .., "peak_mb": .., ...})");
+  bench.add_flag("--profile", timing.profile, "Also list the costliest ops and nodes, with their GFLOP/s");
   bench.footer("Example:\n  runnel bench my_model --feed x=x.npy --fetch y --json");
 
   CLI::App& inspect =

@@ -12,8 +12,14 @@ namespace runnel {
 /// The kind of every CPU device policy. They all share one `Kernel<Op, Cpu>`.
 struct Cpu {};
 
-/// Roughly how many arithmetic operations one item of a loop takes, so that a device can keep cheap loops whole.
+/// Roughly how long one item of a loop takes, so that a device can keep cheap loops whole. The unit is one arithmetic
+/// operation of a matrix product, of which a core does about 100,000 in a microsecond.
 struct Cost {
+  /// Reading or writing one element of a tensor.
+  static constexpr double of_moving_an_element = 6;
+  /// The least work that repays handing it to another thread.
+  static constexpr double worth_a_thread = 3e5;
+
   double operations = 1;
 };
 
@@ -68,6 +74,10 @@ class CpuRef {
     return {&device, [](const void* erased, Index count, Cost cost, RangeBody body) {
               static_cast<const Device*>(erased)->parallel_for(count, cost, body);
             }};
+  }
+
+  static CpuRef calling_thread() {
+    return {nullptr, [](const void* /*device*/, Index count, Cost /*cost*/, RangeBody body) { body(0, count); }};
   }
 
   void parallel_for(Index count, Cost cost, RangeBody body) const { parallel_for_(device_, count, cost, body); }

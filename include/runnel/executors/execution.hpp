@@ -1,79 +1,48 @@
 #pragma once
 
 #include <runnel/core/function_ref.hpp>
-#include <runnel/core/tensor.hpp>
-#include <runnel/devices/cpu.hpp>
-#include <runnel/kernels/launch.hpp>
 
 #include <cstddef>
-#include <memory>
 #include <span>
-#include <vector>
+#include <string_view>
 
 namespace runnel {
 namespace detail {
-
-class Plan;
-class Workspace;
-
-/// A step with nothing left to decide.
-struct ReadyStep {
-  Launch launch;
-  std::size_t first_operand = 0;
-  std::size_t scratch_offset = 0;
-  int input_count = 0;
-};
-
-/// The feed at each position of the plan's request.
-using FeedAt = FunctionRef<const Tensor&(std::size_t)>;
-
+class Run;
 }  // namespace detail
 
-/// One run in progress, as an executor sees it: numbered steps, ready to go. Steps share memory on the assumption that
-/// each starts after the one before it has ended.
+/// One run in progress, as an executor sees it: numbered steps, ready to go.
 class Execution {
  public:
-  Execution(std::shared_ptr<detail::Plan> plan, detail::FeedAt feeds, detail::CpuRef device);
-  Execution(const Execution&) = delete;
-  Execution(Execution&&) = delete;
-  Execution& operator=(const Execution&) = delete;
-  Execution& operator=(Execution&&) = delete;
-  ~Execution();
+  explicit Execution(detail::Run& run) : run_(&run) {}
 
-  std::size_t step_count() const { return steps_.size(); }
+  std::size_t step_count() const;
   /// The node whose result the step gives; for fused nodes, the first.
   std::string_view node_name(std::size_t step) const;
 
-  void run_step(std::size_t step) {
-    if (step != steps_done_ || step >= steps_.size()) [[unlikely]] {
-      refuse_step(step);
-    }
-    const detail::ReadyStep& ready = steps_[step];
-    try {
-      ready.launch(Call(operands_ + ready.first_operand, ready.input_count, arena_ + ready.scratch_offset, context_));
-    } catch (...) {
-      rethrow_from(step);
-    }
-    steps_done_ = step + 1;
-  }
+  /// Runs all the steps, on this thread.
+  void run_in_order();
+  /// Runs one, which must be the next in order, after the one before it has ended.
+  void run_step(std::size_t step);
 
-  /// The fetches, once every step has run.
-  std::vector<Tensor> finish();
+  // The rest is for an executor with `overlaps_steps`, whose runs keep apart the memory of independent steps.
+
+  /// Whether each step waits for the one before it. It is so unless overlapping would save time.
+  bool is_one_chain() const;
+  /// Those that wait for no other.
+  std::span<const std::size_t> first_steps() const;
+  /// Whether handing it to another thread would take longer than running it.
+  bool is_cheap(std::size_t step) const;
+  /// Runs a step that is ready, on any thread, and tells `is_ready` of each step that waited only for this one. If it
+  /// fails, the steps with higher numbers are skipped from then on, and the run throws when the executor returns.
+  void run_and_release(std::size_t step, detail::FunctionRef<void(std::size_t)> is_ready);
 
  private:
-  [[noreturn]] void refuse_step(std::size_t step) const;
-  [[noreturn]] void rethrow_from(std::size_t step) const;
-
-  std::shared_ptr<detail::Plan> plan_;
-  std::unique_ptr<detail::Workspace> workspace_;
-  detail::RunContext context_;
-  std::span<const detail::ReadyStep> steps_;
-  void* const* operands_ = nullptr;
-  std::byte* arena_ = nullptr;
-  std::size_t steps_done_ = 0;
+  detail::Run* run_;
 };
 
-/// An executor only says when and where each step runs; the device runs it.
+/// An executor only says when and where each step runs; the device runs it. It returns when all have run. If they may
+/// run side by side, it declares `static constexpr bool overlaps_steps = true`.
 template <class Executor>
 concept ExecutorPolicy = requires(const Executor& executor, Execution& execution) { executor.execute(execution); };
 

@@ -2,15 +2,11 @@
 
 #include <runnel/executors/execution.hpp>
 
-#include <cstddef>
-
 namespace runnel {
 
 /// Runs the steps one after another, on the calling thread.
 struct InlineExecutor {
-  static void execute(Execution& execution) {
-    for (std::size_t step = 0; step < execution.step_count(); ++step) execution.run_step(step);
-  }
+  static void execute(Execution& execution) { execution.run_in_order(); }
 };
 
 }  // namespace runnel

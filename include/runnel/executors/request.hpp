@@ -2,6 +2,7 @@
 
 #include <runnel/core/tensor.hpp>
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Request {
 struct Options {
   /// Whether to fold constants, merge common subexpressions and fuse steps. That may change rounding.
   bool optimize = true;
+  /// If positive, the longest that any run may take, unless it has a timeout of its own.
+  std::chrono::nanoseconds timeout{};
 };
 
 }  // namespace runnel

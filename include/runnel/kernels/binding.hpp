@@ -26,11 +26,12 @@ struct BindEnvironment {
   const Files* files = nullptr;
 };
 
-/// What a kernel asked of the memory planner.
-struct MemoryNeeds {
+/// What a kernel told the planner.
+struct KernelNeeds {
   std::size_t scratch_bytes = 0;
   bool is_view = false;
   std::vector<int> overwritable{};
+  double operations = 0;
 };
 
 /// Thrown past the kernel when it asks for a value that only a run will give. It is then bound during the run.
@@ -43,7 +44,7 @@ struct ValueNotKnownYet {};
 class Binding : public detail::NodeView {
  public:
   Binding(const detail::Operands& operands, std::string_view node, const detail::Epilogue& epilogue,
-          std::span<const int> consumed, const detail::BindEnvironment& environment, detail::MemoryNeeds& needs)
+          std::span<const int> consumed, const detail::BindEnvironment& environment, detail::KernelNeeds& needs)
       : NodeView(operands),
         node_(node),
         epilogue_(&epilogue),
@@ -80,6 +81,9 @@ class Binding : public detail::NodeView {
 
   /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
   void may_overwrite(int input) { needs_->overwritable.push_back(input); }
+
+  /// Says how much arithmetic a run of the kernel does, for profiles and for executors that weigh steps.
+  void count_operations(double operations) { needs_->operations += operations; }
 
   /// Whether nothing needs this list after the node, so that the kernel may take it and change it in place.
   bool consumes(int input) const { return std::ranges::find(consumed_, input) != consumed_.end(); }
@@ -127,7 +131,7 @@ class Binding : public detail::NodeView {
   const detail::Epilogue* epilogue_;
   std::span<const int> consumed_;
   detail::BindEnvironment environment_;
-  detail::MemoryNeeds* needs_;
+  detail::KernelNeeds* needs_;
   bool widened_ = false;
 };
 

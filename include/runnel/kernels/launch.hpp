@@ -12,6 +12,8 @@
 
 namespace runnel {
 
+struct TraceLabel;
+
 /// Temporary memory that a kernel asked for while binding. Each run has its own.
 template <class T>
 struct Scratch {
@@ -21,14 +23,28 @@ struct Scratch {
 namespace detail {
 
 class Frame;
+class ListPool;
+class StreamVariables;
+class Variable;
+struct RunControl;
 
 /// What all the steps of a run share, however deeply they are nested.
 struct RunContext {
   CpuRef device;
-  /// The lists that this workspace's runs have made. One that nothing else holds is used again, with its memory.
-  std::vector<Handle>* lists = nullptr;
+  ListPool* lists = nullptr;
   Frame* frame = nullptr;  // of the step
+  RunControl* control = nullptr;
+  const StreamVariables* state = nullptr;
+  const TraceLabel* step_label = nullptr;  // in a traced run
+  std::size_t outermost_step = 0;          // if steps overlap
   int call_depth = 0;
+  bool watches_loops = false;
+  bool overlaps_steps = false;
+
+  /// The stream's own copy of a session's variable, if it has one; else that variable.
+  Variable& in_this_run(Variable& variable) const;
+  /// Carries the run's trace and its floating-point mode to the threads of a loop.
+  void watched_parallel_for(Index count, Cost cost, RangeBody body) const;
 };
 
 }  // namespace detail
@@ -60,7 +76,15 @@ class Call {
   }
 
   /// Has the device run `body(first, last)` over `count` items. The body must not throw.
-  void parallel_for(Index count, Cost cost, RangeBody body) const { context_->device.parallel_for(count, cost, body); }
+  void parallel_for(Index count, Cost cost, RangeBody body) const {
+    if (count == 1 || static_cast<double>(count) * cost.operations < Cost::worth_a_thread) {
+      body(0, count);
+    } else if (context_->watches_loops) {
+      context_->watched_parallel_for(count, cost, body);
+    } else {
+      context_->device.parallel_for(count, cost, body);
+    }
+  }
 
   /// The same call on other operands, for a kernel that wraps another.
   Call with(void* const* operands) const { return {operands, input_count_, scratch_, *context_}; }

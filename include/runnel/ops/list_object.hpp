@@ -22,7 +22,18 @@ class TensorList final : public Object {
     bool grows = false;     // when an item past its end is set
   };
 
+  /// What a list can hold without allocating, if its items are numbers of one shape.
+  struct Capacity {
+    Index length = 0;
+    std::size_t bytes = 0;
+    int rank = 0;
+  };
+
   TensorList() : Object(kind) {}
+
+  /// Empties it.
+  void reserve(const Capacity& capacity);
+  std::size_t reserved_bytes() const { return storage_.bytes.size(); }
 
   /// Makes it a list of unset items, and keeps its memory.
   void reset(const Rules& rules, Index length);
@@ -49,16 +60,24 @@ class TensorList final : public Object {
     int shape = -1;    // in `shapes_`; negative if it is unset
   };
 
+  /// Strings and handles lie in `objects`, and all else in `bytes`.
+  struct Storage {
+    Buffer bytes;
+    Tensor objects;
+  };
+
+  bool holds_objects() const { return rules_.dtype == DType::string || dtypes::handles.contains(rules_.dtype); }
   void check_index(Index index) const;
   int intern(const Shape& shape);
   void make_room(Index size);
-  void* at(Index offset) const;
+  void* at(Index offset) const { return at(storage_, offset); }
+  void* at(const Storage& storage, Index offset) const;
 
   Rules rules_;
   std::vector<Item> items_;
-  std::vector<Shape> shapes_;
-  bool has_set_any_ = false;  // since `reset`
-  Tensor storage_;
+  std::vector<Shape> shapes_{Shape()};  // the first stays through `reset`, for its memory
+  bool has_set_any_ = false;            // since `reset`
+  Storage storage_;
   Index used_ = 0;
 };
 

@@ -17,8 +17,14 @@ class Variable final : public Object {
  public:
   static constexpr std::string_view kind = "a variable";
 
+  enum class Owner : std::uint8_t {
+    session,
+    /// Only one run at a time can reach it, so it is never locked.
+    stream,
+  };
+
   /// `initial` may be no tensor.
-  Variable(std::string name, DType dtype, PartialShape declared, const Tensor& initial);
+  Variable(std::string name, DType dtype, PartialShape declared, const Tensor& initial, Owner owner = Owner::session);
 
   const std::string& name() const { return name_; }
   DType dtype() const { return dtype_; }
@@ -33,8 +39,16 @@ class Variable final : public Object {
   /// variable has proved to change.
   Tensor fold();
 
-  /// Held around all the calls below.
-  std::recursive_mutex& mutex() const { return mutex_; }
+  /// From now on it is never folded, and its value is its own, so that writing it allocates nothing.
+  void expect_changes();
+
+  /// It is locked around all the calls below.
+  void lock() const {
+    if (owner_ == Owner::session) mutex_.lock();
+  }
+  void unlock() const {
+    if (owner_ == Owner::session) mutex_.unlock();
+  }
   bool is_initialized() const { return bool(value_); }
   /// Fails with `code` if there is none.
   const Tensor& value(Code code = Code::failed_precondition) const;
@@ -52,11 +66,13 @@ class Variable final : public Object {
   std::string name_;
   DType dtype_;
   PartialShape declared_;
+  Owner owner_;
   std::atomic<bool> any_shape_ = false;
   std::atomic<std::uint64_t> revision_ = 0;
   mutable std::recursive_mutex mutex_;
   Tensor value_;
   bool is_folded_ = false;
+  bool expects_changes_ = false;
 };
 
 }  // namespace runnel::detail

@@ -36,9 +36,12 @@ class BoundEpilogue {
 
   bool maps() const { return parts_.map != nullptr; }
 
-  /// Applies the last part, to values that are finished otherwise.
-  void map(T* values, Index count) const {
-    if (maps()) parts_.map(values, values, count, parts_.map_parameter);
+  /// Applies the last part to a block of the result that is finished otherwise. The block starts at `values`, which is
+  /// the element `position` of the output, and its rows lie `row_stride` apart.
+  void map(const Call& /*call*/, T* values, Index /*position*/, Index rows, Index columns, Index row_stride) const {
+    for (Index row = 0; maps() && row < rows; ++row, values += row_stride) {
+      parts_.map(values, values, columns, parts_.map_parameter);
+    }
   }
 
  private:

@@ -23,12 +23,13 @@ class DirectConvolution {
       : group_channels_(filter[2]),
         groups_(window.channels / group_channels_),
         group_outputs_(filter[3] / groups_),
-        product_(op, {.rows = pixels(window),
-                      .segments = taps(window, group_channels_),
-                      .columns = group_outputs_,
-                      .output_stride = filter[3],
-                      .weights = {
-                          .input = 1, .count = groups_, .matrix_stride = group_outputs_, .depth_stride = filter[3]}}) {
+        product_(op,
+                 {.rows = pixels(window),
+                  .segments = taps(window, group_channels_),
+                  .columns = group_outputs_,
+                  .output_stride = filter[3],
+                  .weights = {.input = 1, .count = groups_, .matrix_stride = group_outputs_, .depth_stride = filter[3]},
+                  .uses = groups_}) {
     if (window.y.padded() == window.y.input && window.x.padded() == window.x.input) return;
     pad_.emplace(dtype_of<T>, Dims{window.batch, window.y.input, window.x.input, window.channels},
                  Dims{0, 0, window.y.pad_before, window.y.pad_after, window.x.pad_before, window.x.pad_after, 0, 0});
@@ -106,7 +107,8 @@ class TransposedConvolution {
                                   .count = groups_,
                                   .matrix_stride = group_outputs_,
                                   .depth_stride = 1,
-                                  .column_stride = filter[3]}}),
+                                  .column_stride = filter[3]},
+                      .uses = groups_ * window.batch}),
         patches_(op.scratch<T>(multiply_dims(pixels_, patch_))) {}
 
   void operator()(const Call& call, const T* gradient, T* images) const {

@@ -22,6 +22,7 @@ class DepthwiseConvolution {
         epilogue_(op.epilogue()),
         zeros_(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_}),
         lines_(op.scratch<const T*>(Shape{window.batch, window.y.output, window.y.filter}.size())) {
+    op.count_operations(2 * static_cast<double>(op.output_shape().size() * window.y.filter * window.x.filter));
     if (multiplier == 1) return;
     // Repeating each input channel leaves one filter for each channel.
     const Shape repeated{op.shape(0).size(), multiplier};
@@ -46,7 +47,7 @@ class DepthwiseConvolution {
                .zeros = static_cast<const T*>(zeros_.data()),
                .output = output + line * width,
                .finish = epilogue_.at(call, 0, line * width)});
-        epilogue_.map(output + line * width, width);
+        epilogue_.map(call, output + line * width, line * width, 1, width, width);
       }
     });
   }

@@ -42,7 +42,8 @@ class BatchedProduct {
                                   .count = Shape(shape_.batch_b).size(),
                                   .matrix_stride = shape_.depth * shape_.columns,
                                   .depth_stride = shape_.b_is_transposed ? 1 : shape_.columns,
-                                  .column_stride = shape_.b_is_transposed ? shape_.depth : 1}}) {}
+                                  .column_stride = shape_.b_is_transposed ? shape_.depth : 1},
+                      .uses = Shape(broadcast(shape_.batch_a, shape_.batch_b).dims()).size()}) {}
 
   void operator()(const Call& call, const T* a, const T* b, T* c) const {
     Index output = 0;

@@ -36,6 +36,7 @@ struct ProductShape {
   Index columns = 0;
   Index output_stride = 0;
   ProductWeights weights;
+  Index uses = 1;  // in each run of the kernel
 };
 
 /// The matrix product behind MatMul, Einsum and the convolutions, with the node's epilogue. It is compiled for each

@@ -36,8 +36,17 @@ UnaryLoop unary_loop([[maybe_unused]] InstructionSet instructions) {
 
 inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
   op.may_overwrite(0);
-  return [loop, parameter, count = op.shape(0).size()](const Call& call) {
-    loop(call.input(0), call.output(), count, parameter);
+  const Index count = op.shape(0).size();
+  op.count_operations(static_cast<double>(count));
+  constexpr Cost cost{4 * Cost::of_moving_an_element};
+  if (static_cast<double>(count) * cost.operations < Cost::worth_a_thread) {
+    return [=](const Call& call) { loop(call.input(0), call.output(), count, parameter); };
+  }
+  return [=, from_bytes = size_of(op.dtype(0)), to_bytes = size_of(op.output_dtype())](const Call& call) {
+    call.parallel_for(count, cost, [&](Index first, Index last) {
+      loop(call.input<std::byte>(0) + first * from_bytes, call.output<std::byte>() + first * to_bytes, last - first,
+           parameter);
+    });
   };
 }
 

@@ -16,8 +16,8 @@ namespace detail {
 template <class Action>
 Launch on_locked_variable(Action action) {
   return [action = std::move(action)](const Call& call) {
-    auto& variable = object_as<Variable>(*call.input<Handle>(0));
-    const std::scoped_lock lock(variable.mutex());
+    Variable& variable = call.context().in_this_run(object_as<Variable>(*call.input<Handle>(0)));
+    const std::scoped_lock lock(variable);
     action(call, variable);
   };
 }

@@ -63,13 +63,14 @@ class DirectVolumeConvolution {
         outputs_(filter.back()),
         group_channels_(filter[filter.rank() - 2]),
         groups_(window.channels / group_channels_),
-        product_(op,
-                 {.rows = voxels(),
-                  .segments = segments(),
-                  .columns = outputs_ / groups_,
-                  .output_stride = outputs_,
-                  .weights = {
-                      .input = 1, .count = groups_, .matrix_stride = outputs_ / groups_, .depth_stride = outputs_}}) {
+        product_(
+            op,
+            {.rows = voxels(),
+             .segments = segments(),
+             .columns = outputs_ / groups_,
+             .output_stride = outputs_,
+             .weights = {.input = 1, .count = groups_, .matrix_stride = outputs_ / groups_, .depth_stride = outputs_},
+             .uses = groups_ * window.count}) {
     if (padded_shape_ == window.input) return;
     Dims amounts;
     for (const WindowAxis& axis : window.axes) amounts.insert(amounts.end(), {axis.pad_before, axis.pad_after});
@@ -150,7 +151,8 @@ auto transposed_volume_convolution(Binding& op, const BoundVolume& window, const
                                             .count = groups,
                                             .matrix_stride = outputs / groups,
                                             .depth_stride = 1,
-                                            .column_stride = outputs}});
+                                            .column_stride = outputs},
+                                .uses = groups * window.count * window.output[0]});
   return [=, patches = op.scratch<T>(multiply_dims(plane, patch))](const Call& call, const T* gradient, T* volumes) {
     std::fill_n(volumes, window.count * window.input.size(), T{});
     const Index voxels = window.output.size();

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "../trace/recorder.hpp"
+
+#include <runnel/executors/run_options.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <limits>
+#include <thread>
+
+namespace runnel::detail {
+
+/// What a session imposes on all its runs.
+struct RunLimits {
+  std::chrono::nanoseconds timeout{};
+  std::atomic<bool> is_closed = false;
+};
+
+/// When a run must end. Without a timeout, it never looks at the clock.
+class Deadline {
+ public:
+  /// The time starts now.
+  Deadline(const RunLimits& limits, const RunOptions& options)
+      : timeout_(options.timeout.count() > 0 ? options.timeout : limits.timeout),
+        start_(is_set() ? Clock::now() : Clock::time_point()) {}
+
+  bool is_set() const { return timeout_.count() > 0; }
+  void check() const {
+    if (!is_set() || Clock::now() - start_ < timeout_) return;
+    fail(Code::deadline_exceeded, "the run has passed its timeout of {} ms",
+         static_cast<double>(timeout_.count()) / 1e6);
+  }
+
+ private:
+  std::chrono::nanoseconds timeout_;
+  Clock::time_point start_;
+};
+
+/// What can stop a run, and what watches it. All its threads share it.
+struct RunControl {
+  static constexpr std::size_t no_step = std::numeric_limits<std::size_t>::max();
+
+  const RunLimits& limits;
+  const RunOptions& options;
+  Deadline deadline{limits, options};
+  /// A run on made-up inputs that only warms the caches, and so must have no effect.
+  bool is_rehearsal = false;
+  Trace* trace = nullptr;
+  std::thread::id caller{};
+  /// Of overlapping steps, the first that has failed.
+  std::atomic<std::size_t> failed_step = no_step;
+
+  /// Whether its steps need nothing around them but `check_cancelled`.
+  bool is_plain() const { return !deadline.is_set() && trace == nullptr && !is_rehearsal; }
+
+  void check_cancelled() const {
+    if (limits.is_closed.load(std::memory_order_relaxed)) [[unlikely]] {
+      fail(Code::cancelled, "the session has been closed");
+    }
+    if (options.stop_token.stop_requested()) [[unlikely]] {
+      fail(Code::cancelled, "the run was asked to stop");
+    }
+  }
+
+  void check() const {
+    check_cancelled();
+    deadline.check();
+  }
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,200 @@
+#include "run.hpp"
+
+#include "../plan/export.hpp"
+#include "../threads/denormals.hpp"
+#include "stream_variables.hpp"
+
+#include <runnel/executors/graph_executor.hpp>
+
+#include <algorithm>
+#include <array>
+
+namespace runnel {
+namespace detail {
+
+RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::optional<Deadline> deadline)
+    : control_{limits, options, deadline ? *deadline : Deadline(limits, options)} {
+  if (options.metadata != nullptr) *options.metadata = {};
+  control_.check();
+  if (options.trace_level != TraceLevel::none && (options.trace != nullptr || options.metadata != nullptr)) {
+    begin_trace();
+  }
+}
+
+void RunScope::begin_trace() {
+  if (control_.options.trace == nullptr) own_trace_ = std::make_unique<Trace>();
+  control_.trace = own_trace_ ? own_trace_.get() : control_.options.trace;
+  control_.caller = std::this_thread::get_id();
+  first_record_ = control_.trace->recorder().size();
+  whole_.emplace(control_.trace, "run", TraceCategory::run);
+}
+
+RunScope::~RunScope() {
+  if (control_.trace == nullptr || control_.options.metadata == nullptr) return;
+  try {
+    std::vector<TraceEvent> events = control_.trace->recorder().events(first_record_, control_.caller);
+    std::erase_if(events, [](const TraceEvent& event) { return event.label->nodes.empty(); });
+    control_.options.metadata->step_stats = std::move(events);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the run's own outcome matters more
+  }
+}
+
+void RunContext::watched_parallel_for(Index count, Cost cost, RangeBody body) const {
+  const TraceLabel* label =
+      control->trace != nullptr ? &control->trace->recorder().label(TraceCategory::task, step_label->name) : nullptr;
+  device.parallel_for(count, cost, [&](Index first, Index last) {
+    const DenormalMode mode(control->options.flush_denormals);
+    if (label == nullptr || last - first == count) return body(first, last);
+    const Clock::time_point start = Clock::now();
+    body(first, last);
+    control->trace->recorder().add({label, start, Clock::now(), 0, control->caller});
+  });
+}
+
+Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, ListPool& lists, RunControl& control)
+    : plan_(&plan),
+      schedule_(&schedule),
+      control_(&control),
+      frame_(schedule, memory),
+      context_{.device = control.options.on_calling_thread ? CpuRef::calling_thread() : plan.engine().device(),
+               .lists = &lists,
+               .frame = &frame_,
+               .control = &control,
+               .watches_loops = control.trace != nullptr || control.options.flush_denormals,
+               .overlaps_steps = schedule.precedence.has_value()} {
+  if (control.options.state == nullptr) return;
+  StreamVariables& state = control.options.state->variables();
+  state_claim_ = state.occupancy.claim("state");
+  state.check_serves(*plan.resources().states, plan.written_variables());
+  context_.state = &state;
+}
+
+void Run::execute() {
+  const RunOptions& options = control_->options;
+  frame_.start(*control_);
+  if (schedule_->precedence) {
+    awaited_ = std::vector<std::atomic<int>>(schedule_->steps.size());
+    for (std::size_t step = 0; step < awaited_.size(); ++step) {
+      awaited_[step].store(schedule_->precedence->steps[step].predecessors, std::memory_order_relaxed);
+    }
+  }
+
+  Execution execution(*this);
+  if (options.on_calling_thread) {
+    run_in_order();
+  } else {
+    plan_->engine().execute(execution, options.trace_level >= TraceLevel::hardware ? control_->trace : nullptr);
+  }
+
+  if (failure_) std::rethrow_exception(failure_);
+  const std::size_t done = steps_done_ + std::ranges::count(awaited_, has_run, [](const auto& n) { return n.load(); });
+  if (done != schedule_->steps.size()) {
+    fail(Code::aborted, "the executor returned after {} of {} steps", done, schedule_->steps.size());
+  }
+  if (options.metadata != nullptr && options.output_partition_graphs) {
+    options.metadata->partition_graphs = {step_graph(plan_->program())};
+  }
+}
+
+void Run::run_in_order() {
+  if (steps_done_ > 0) fail(Code::failed_precondition, "the executor asked for all steps, after {}", steps_done_);
+  const DenormalMode mode(control_->options.flush_denormals);
+  frame_.run(context_);
+  steps_done_ = schedule_->steps.size();
+}
+
+void Run::run_next(std::size_t step) {
+  if (step != steps_done_ || step >= schedule_->steps.size()) {
+    fail(Code::failed_precondition, "the executor asked for step {}, after {} of {} steps", step, steps_done_,
+         schedule_->steps.size());
+  }
+  const DenormalMode mode(control_->options.flush_denormals);
+  frame_.run_step(step, context_);
+  ++steps_done_;
+}
+
+/// A step before the one that failed still runs, so that the error is the one that running in order would give.
+void Run::run_and_release(std::size_t step, FunctionRef<void(std::size_t)> is_ready) {
+  if (step > control_->failed_step.load(std::memory_order_relaxed)) return;
+  try {
+    if (schedule_->precedence) {
+      if (step >= awaited_.size() || awaited_[step].exchange(has_run, std::memory_order_relaxed) != 0) {
+        fail(Code::failed_precondition, "the executor asked for step {}, which was not ready", step);
+      }
+      RunContext context = context_;
+      context.outermost_step = step;
+      const DenormalMode mode(control_->options.flush_denormals);
+      frame_.run_step(step, context);
+    } else {
+      run_next(step);
+    }
+  } catch (...) {
+    const std::scoped_lock lock(failure_mutex_);
+    if (step > control_->failed_step) return;
+    control_->failed_step = step;
+    failure_ = std::current_exception();
+    return;
+  }
+  if (!schedule_->precedence) return step + 1 < schedule_->steps.size() ? is_ready(step + 1) : void();
+  for (const std::size_t next : schedule_->precedence->steps[step].successors) {
+    if (awaited_[next].fetch_sub(1, std::memory_order_acq_rel) == 1) is_ready(next);
+  }
+}
+
+std::vector<Tensor> run_on_tensors(Plan& plan, FeedAt feeds, RunControl& control) {
+  return run_on_tensors(plan, *plan.schedule_for(feeds, control.trace), feeds, control);
+}
+
+std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, FeedAt feeds, RunControl& control,
+                                   Scratchpad* preferred) {
+  const ScratchpadPool::Lease lease = plan.resources().scratchpads->lease(control.options.workspace, preferred);
+  Run run(plan, schedule, lease.pad->memory(schedule.frame_bytes()), lease.pad->lists, control);
+  for (std::size_t i = 0; i < schedule.feeds.size(); ++i) run.frame().set_feed(i, feeds(i).data());
+  std::vector<Tensor> results(schedule.fetches.size());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (schedule.fetches[i].copy) continue;
+    results[i] = Tensor::uninitialized(schedule.fetch(i).dtype, schedule.fetch(i).shape);
+    run.frame().set_fetch(i, results[i].mutable_data());
+  }
+  run.execute();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!schedule.fetches[i].copy) continue;
+    if (const Tensor value = run.frame().tensor(schedule.fetches[i].value)) results[i] = value.clone();
+  }
+  return results;
+}
+
+std::vector<Tensor> run_plan(Plan& plan, std::span<const Tensor> feeds, const RunOptions& options) {
+  require(feeds.size() == plan.program().feeds.size(), "the request has {} feeds, but {} were given",
+          plan.program().feeds.size(), feeds.size());
+  RunScope scope(*plan.resources().limits, options);
+  return run_on_tensors(plan, [feeds](std::size_t i) -> const Tensor& { return feeds[i]; }, scope.control());
+}
+
+}  // namespace detail
+
+std::size_t Execution::step_count() const { return run_->schedule_->steps.size(); }
+
+std::string_view Execution::node_name(std::size_t step) const {
+  return run_->schedule_->sources.at(step).step->operation.name;
+}
+
+void Execution::run_in_order() { run_->run_in_order(); }
+void Execution::run_step(std::size_t step) { run_->run_next(step); }
+bool Execution::is_one_chain() const { return !run_->schedule_->precedence; }
+
+std::span<const std::size_t> Execution::first_steps() const {
+  static constexpr std::array<std::size_t, 1> only_the_first{0};
+  if (is_one_chain()) return std::span(only_the_first).first(std::min<std::size_t>(step_count(), 1));
+  return run_->schedule_->precedence->first_steps;
+}
+
+bool Execution::is_cheap(std::size_t step) const {
+  return is_one_chain() || run_->schedule_->precedence->steps.at(step).is_cheap;
+}
+
+void Execution::run_and_release(std::size_t step, detail::FunctionRef<void(std::size_t)> is_ready) {
+  run_->run_and_release(step, is_ready);
+}
+
+}  // namespace runnel

@@ -1,0 +1,32 @@
+#include "scratchpad.hpp"
+
+namespace runnel {
+
+Workspace::Workspace() : scratchpad_(std::make_shared<detail::Scratchpad>()) {}
+
+std::size_t Workspace::size() const { return scratchpad()->size(); }
+
+const std::shared_ptr<detail::Scratchpad>& Workspace::scratchpad() const {
+  require(scratchpad_ != nullptr, "the workspace has been moved from");
+  return scratchpad_;
+}
+
+namespace detail {
+
+ScratchpadPool::Lease ScratchpadPool::lease(const Workspace* workspace, Scratchpad* preferred) {
+  if (workspace != nullptr) {
+    Scratchpad& pad = *workspace->scratchpad();
+    return {&pad, pad.occupancy.claim("workspace")};
+  }
+  if (preferred != nullptr) {
+    if (Occupancy::Claim claim = preferred->occupancy.try_claim()) return {preferred, std::move(claim)};
+  }
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t i = 0;; ++i) {
+    if (i == pads_.size()) pads_.push_back(std::make_unique<Scratchpad>());
+    if (Occupancy::Claim claim = pads_[i]->occupancy.try_claim()) return {pads_[i].get(), std::move(claim)};
+  }
+}
+
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,148 @@
+#include "session_state.hpp"
+
+#include "../io/meta_graph.hpp"
+#include "../plan/export.hpp"
+#include "../plan/lowering.hpp"
+#include "../plan/obstacles.hpp"
+#include "../plan/passes.hpp"
+#include "../run/run.hpp"
+#include "model_parts.hpp"
+#include "names.hpp"
+
+#include <runnel/graph/function.hpp>
+#include <runnel/io/graph_def.hpp>
+
+namespace runnel::detail {
+namespace {
+
+std::shared_ptr<KernelStates> make_states(const Model& model) {
+  if (!model.parts().checkpoint || model.parts().restore) return std::make_shared<KernelStates>();
+  return std::make_shared<KernelStates>(
+      [model](const std::string& variable) { return model.parts().saved_value(variable); });
+}
+
+std::string serialized(const Function& function) {
+  Graph library;
+  library.add_function(function);
+  return serialize_graph_def(library);
+}
+
+void add_to_graph(Graph& graph, const Graph& more) {
+  if (graph.nodes().empty()) graph.set_producer_version(more.producer_version());
+  require(more.nodes().empty() || more.producer_version() == graph.producer_version(),
+          "the new nodes have the producer version {}, but the session's graph has {}", more.producer_version(),
+          graph.producer_version());
+  for (const Node& node : more.nodes()) {
+    require(graph.find(node.name) == nullptr, "the session's graph has a node {} already", quote(node.name));
+    graph.add(node);
+  }
+  for (const auto& [name, function] : more.functions()) {
+    if (const Function* known = graph.find_function(name)) {
+      require(known == function.get() || serialized(*known) == serialized(*function),
+              "the session's graph has another function of the name {}", quote(name));
+    } else {
+      graph.add_function(*function);
+    }
+  }
+}
+
+}  // namespace
+
+SessionState::SessionState(Model model, KernelTable kernels, Engine engine, Options options)
+    : model_(std::move(model)),
+      default_signature_(model_.default_signature()),
+      kernels_(std::move(kernels)),
+      optimizes_(options.optimize),
+      resources_{.engine = std::move(engine),
+                 .weights = model_.parts().weights,
+                 .states = make_states(model_),
+                 .files = model_.parts().files},
+      extended_(model_) {
+  limits().timeout = options.timeout;
+  const ModelParts& parts = model_.parts();
+  if (parts.restore) {
+    // Only here does the loaded checkpoint stand in for its files, so that a later restore sees what a save wrote.
+    auto files = std::make_shared<Files>(*parts.files);
+    files->checkpoint = parts.checkpoint;
+    run_once(*parts.restore, Tensor::scalar(parts.checkpoint->prefix()), files, "restoring the model's variables");
+  }
+  if (parts.init) run_once(*parts.init, Tensor(), parts.files, "running the model's init op");
+}
+
+/// Neither the plan nor its scratch is kept, and what runs once is not worth optimising.
+void SessionState::run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
+                            std::string_view purpose) const {
+  try {
+    Plan plan(detail::runnable_program(model_.graph(), request, kernels_, *resources_.states), false,
+              {.engine = resources_.engine,
+               .states = resources_.states,
+               .files = std::move(files),
+               .limits = resources_.limits});
+    run_plan(plan, {&feed, request.feeds.size()}, {});
+  } catch (...) {
+    rethrow_in(purpose);
+  }
+}
+
+Model SessionState::extended_model() const {
+  const std::scoped_lock lock(mutex_);
+  return extended_;
+}
+
+void SessionState::check_open() const { RunControl{limits(), {}}.check_cancelled(); }
+
+Program SessionState::runnable_program(const SignatureDef* signature, const Request& names) const {
+  const Model model = extended_model();
+  require(!model.graph().nodes().empty(), "the session's graph has no node");
+  const Request resolved = resolve_names(model, signature, names);
+  try {
+    return detail::runnable_program(model.graph(), resolved, kernels_, *resources_.states);
+  } catch (const Error& error) {
+    if (signature == nullptr) throw;
+    rethrow_with_keys(error, *signature);
+  }
+}
+
+Program SessionState::pruned_program(std::string_view key, const Request& names) const {
+  const Model model = extended_model();
+  Program program = lower(model.graph(), resolve_names(model, signature(key), names), kernels_, *resources_.states);
+  prune(program);
+  return program;
+}
+
+// The plans stay right, since no node that they use can change.
+void SessionState::extend(const Graph& more) {
+  check_open();
+  const std::scoped_lock lock(mutex_);
+  auto parts = std::make_shared<ModelParts>(extended_.parts());
+  add_to_graph(parts->graph, more);
+  extended_ = Model(std::move(parts));
+}
+
+Graph SessionState::optimized_graph(std::string_view signature, const Request& names) const {
+  Program program = pruned_program(signature, names);
+  refuse_obstacles(program, kernels_);
+  simplify_for_export(program);
+  return export_graph(program, names);
+}
+
+std::string SessionState::drawing(std::string_view signature, const Request& names) const {
+  Program program = pruned_program(signature, names);
+  if (optimizes_) {
+    simplify_for_export(program);
+    fuse(program, resources_.engine.instructions());
+  }
+  return draw_program(program, names);
+}
+
+const Request& SessionState::only_names() {
+  const std::scoped_lock lock(mutex_);
+  if (only_names_) return *only_names_;
+  Request names = default_request(model_);
+  require(names.feeds.size() == 1 && names.fetches.size() == 1,
+          "a run needs names unless the model has one input and one output, but its inputs are {} and its outputs {}",
+          quote_each(names.feeds), quote_each(names.fetches));
+  return only_names_.emplace(std::move(names));
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "../plan/plan.hpp"
+
+#include <runnel/session/session.hpp>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace runnel::detail {
+
+/// All that a session holds. Its prepared calls, partial runs and asynchronous runs share it.
+class SessionState {
+ public:
+  static constexpr std::size_t max_plans = 64;
+
+  /// Runs the model's restore op and its init op.
+  SessionState(Model model, KernelTable kernels, Engine engine, Options options);
+
+  /// As it was given, without what `extend` has added.
+  const Model& model() const { return model_; }
+  Model extended_model() const;
+  const PlanResources& resources() const { return resources_; }
+  RunLimits& limits() const { return *resources_.limits; }
+  /// Fails with Cancelled if the session is closed.
+  void check_open() const;
+
+  /// The default one for an empty key, which may be null.
+  const SignatureDef* signature(std::string_view key) const {
+    return key.empty() ? default_signature_ : &model_.signature(key);
+  }
+
+  /// A recent plan for these names, or a new one.
+  std::shared_ptr<Plan> plan_for(const SignatureDef* signature, std::span<const Feed> feeds,
+                                 std::span<const std::string> fetches, std::span<const std::string> targets,
+                                 Trace* trace = nullptr);
+  std::vector<Tensor> run(const SignatureDef* signature, std::span<const Feed> feeds,
+                          std::span<const std::string> fetches, std::span<const std::string> targets,
+                          const RunOptions& options, std::optional<Deadline> deadline = {});
+  Program runnable_program(const SignatureDef* signature, const Request& names) const;
+
+  void extend(const Graph& more);
+  Graph optimized_graph(std::string_view signature, const Request& names) const;
+  std::string drawing(std::string_view signature, const Request& names) const;
+
+  /// The model's one input and one output. Fails if it has other numbers of them.
+  const Request& only_names();
+
+ private:
+  /// A plan under the names that the caller used, so that only its first run resolves them.
+  struct NamedPlan {
+    NamedPlan(const SessionState& state, const SignatureDef* its_signature, Request given)
+        : signature(its_signature),
+          names(std::move(given)),
+          plan(state.runnable_program(signature, names), state.optimizes_, state.resources_) {}
+
+    const SignatureDef* signature;
+    Request names;
+    Plan plan;
+  };
+
+  Program pruned_program(std::string_view key, const Request& names) const;
+  void run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
+                std::string_view purpose) const;
+
+  Model model_;
+  const SignatureDef* default_signature_;
+  KernelTable kernels_;
+  bool optimizes_;
+  PlanResources resources_;
+  RecentlyUsed<NamedPlan> plans_{max_plans};
+
+  mutable std::mutex mutex_;  // of the two below
+  Model extended_;
+  std::optional<Request> only_names_;
+};
+
+}  // namespace runnel::detail

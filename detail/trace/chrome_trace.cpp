@@ -1,0 +1,61 @@
+#include <runnel/trace/trace.hpp>
+
+#include "../io/file.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace runnel {
+namespace {
+
+nlohmann::json chrome_event(const TraceEvent& event) {
+  const TraceLabel& label = *event.label;
+  const auto microseconds = [](std::chrono::nanoseconds time) { return static_cast<double>(time.count()) / 1000; };
+  nlohmann::json arguments = nlohmann::json::object();
+  // As in TensorFlow's timeline, a step is shown by its op, which gives all of one kind one colour.
+  const std::string shown = label.nodes.empty() ? label.name : label.ops();
+  for (const TraceLabel::Node& node : label.nodes) arguments["nodes"].push_back(node.name);
+  if (!label.nodes.empty()) arguments["name"] = label.name;
+  if (!label.function.empty()) arguments["function"] = label.function;
+  if (!event.annotation.empty()) arguments["annotation"] = event.annotation;
+  if (event.bytes > 0) arguments["bytes"] = event.bytes;
+  if (label.operations > 0) arguments["operations"] = label.operations;
+  return {{"ph", "X"},
+          {"cat", to_string(label.category)},
+          {"name", shown},
+          {"pid", 1},
+          {"tid", event.thread + 1},
+          {"ts", microseconds(event.start)},
+          {"dur", microseconds(event.duration)},
+          {"args", arguments}};
+}
+
+nlohmann::json chrome_name(std::string_view what, int thread, const std::string& name) {
+  return {{"ph", "M"}, {"name", what}, {"pid", 1}, {"tid", thread + 1}, {"args", {{"name", name}}}};
+}
+
+}  // namespace
+
+std::string to_chrome_trace(const Trace& trace) {
+  // An event at a time, since a million of them as one JSON value would take gigabytes.
+  std::string text = R"({"displayTimeUnit":"ns","traceEvents":[)";
+  const auto append = [&](std::string_view before, const nlohmann::json& event) {
+    text.append(before).append(event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  };
+  const std::vector<TraceEvent> events = trace.events();
+  append("\n", chrome_name("process_name", 0, "Runnel"));
+  const int threads = events.empty() ? 0 : std::ranges::max(events, {}, &TraceEvent::thread).thread + 1;
+  for (int thread = 0; thread < threads; ++thread) {
+    append(",\n", chrome_name("thread_name", thread, "thread " + std::to_string(thread)));
+  }
+  for (const TraceEvent& event : events) append(",\n", chrome_event(event));
+  append("\n],\"otherData\":", {{"dropped_events", trace.dropped_events()}});
+  return text + "}\n";
+}
+
+void write_chrome_trace(const std::filesystem::path& path, const Trace& trace) {
+  detail::write_file(path, {to_chrome_trace(trace)});
+}
+
+}  // namespace runnel

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <runnel/trace/trace.hpp>
+
+#include <chrono>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace runnel::detail {
+
+using Clock = std::chrono::steady_clock;
+
+/// What a `Trace` holds. Recording copies no text: names and annotations are attached when the events are read.
+class Recorder {
+ public:
+  struct Record {
+    const TraceLabel* label;  // which the recorder keeps
+    Clock::time_point start;
+    Clock::time_point end;
+    std::size_t bytes = 0;
+    std::thread::id on_behalf_of = std::this_thread::get_id();
+    std::thread::id thread = std::this_thread::get_id();
+  };
+
+  explicit Recorder(std::size_t max_records) : max_records_(max_records) {}
+
+  void add(const Record& record) noexcept;
+  const TraceLabel& label(TraceCategory category, std::string_view name);
+  void keep(const std::shared_ptr<const std::vector<TraceLabel>>& labels);
+
+  std::size_t begin_annotation(std::string_view text);
+  void end_annotation(std::size_t number) noexcept;
+
+  std::size_t size() const;
+  std::size_t dropped() const;
+  /// From the record `first` on; with `caller`, only what was done for that thread.
+  std::vector<TraceEvent> events(std::size_t first = 0, std::optional<std::thread::id> caller = {}) const;
+
+ private:
+  struct Labels {
+    std::map<std::pair<TraceCategory, std::string>, TraceLabel> named;
+    std::set<std::shared_ptr<const std::vector<TraceLabel>>> of_steps;
+  };
+
+  struct Span {
+    std::string text;
+    std::thread::id thread;
+    Clock::time_point start;
+    Clock::time_point end = Clock::time_point::max();
+  };
+
+  bool is_full() const { return records_.size() >= max_records_; }
+
+  std::size_t max_records_;
+  Clock::time_point origin_ = Clock::now();
+  mutable std::mutex mutex_;
+  std::deque<Record> records_;
+  std::size_t dropped_ = 0;
+  std::vector<Span> annotations_;                                // in the order of their starts
+  std::shared_ptr<Labels> labels_ = std::make_shared<Labels>();  // which the events share
+  TraceLabel unnamed_;                                           // for what a full trace is about to drop
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <runnel/executors/request.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+class Stages;
+}  // namespace detail
+
+/// One run in stages, so that the program can compute a later feed from an earlier fetch. No node runs twice.
+///
+///     PartialRun run = session.partial_run({.feeds = {"a", "b"}, .fetches = {"f", "g"}});
+///     const Tensor f = run.run({{"a", a}}, {"f"})[0];
+///     const Tensor g = run.run({{"b", decide(f)}}, {"g"})[0];
+class PartialRun {
+ public:
+  explicit PartialRun(std::unique_ptr<detail::Stages> stages);
+  PartialRun(const PartialRun&) = delete;
+  PartialRun(PartialRun&& other) noexcept;
+  PartialRun& operator=(const PartialRun&) = delete;
+  PartialRun& operator=(PartialRun&& other) noexcept;
+  ~PartialRun();
+
+  /// Each feed and fetch of the request can be used once. A target runs as soon as it has its feeds. A wrong name, or a
+  /// fetch that needs a later feed, fails with InvalidArgument and changes nothing.
+  std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches);
+
+  /// Whether all the feeds and fetches have been used, or a node has failed.
+  bool has_ended() const { return stages_ == nullptr; }
+
+ private:
+  std::unique_ptr<detail::Stages> stages_;
+};
+
+}  // namespace runnel

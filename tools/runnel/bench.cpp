@@ -1,0 +1,124 @@
+// `runnel bench`.
+
+#include "job.hpp"
+#include "profile.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <fstream>
+#include <iostream>
+
+namespace runnel::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double microseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+}
+
+double rounded(double value) { return std::round(value * 1000) / 1000; }
+
+/// 0 where there is no /proc. getrusage would give the peak of the process that started this one, if that was larger.
+double peak_megabytes() {
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes / 1024;
+}
+
+/// Calls `run` for at least so long, and so often.
+template <class Run>
+void repeat(double seconds, int times, const Run& run) {
+  const Clock::time_point began = Clock::now();
+  for (Index done = 0; done < times || microseconds_since(began) < seconds * 1e6; ++done) run();
+}
+
+nlohmann::ordered_json rows_json(const std::vector<Profile::Row>& rows) {
+  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+  for (const Profile::Row& row : rows) {
+    list.push_back({{"op", row.op},
+                    {"steps", rounded(row.steps)},
+                    {"us", rounded(row.microseconds)},
+                    {"gflops", rounded(row.gflops())}});
+    if (!row.node.empty()) list.back()["node"] = row.node;
+  }
+  return list;
+}
+
+void print(const nlohmann::ordered_json& report) {
+  std::cout << "median        " << report["median_us"] << " us, of " << report["runs"] << " runs on "
+            << report["instruction_set"].get<std::string>() << '\n'
+            << "fastest       " << report["min_us"] << " us\n"
+            << "99.9% within  " << report["p999_us"] << " us\n"
+            << "first of them " << report["first_prepared_us"] << " us\n"
+            << "first result  " << report["first_ms"] << " ms after opening the file\n"
+            << "peak memory   " << report["peak_mb"] << " MB\n";
+}
+
+void time_model(const RunFlags& flags, const BenchFlags& timing, Trace* trace) {
+  std::vector<Feed> feeds = read_feeds(flags);
+  const Clock::time_point opened = Clock::now();
+  const Job job(flags, std::move(feeds), trace);
+  std::vector<Tensor> results = job.run();
+  const double first = microseconds_since(opened);
+  const double peak = peak_megabytes();  // before the list of times adds to it
+
+  std::vector<InputBuffer> inputs;
+  for (const Feed& feed : job.feeds()) inputs.emplace_back(feed.value);
+  const std::vector<OutputBuffer> outputs(results.begin(), results.end());
+  const PreparedCall call = job.prepare();
+  std::vector<double> times;
+  repeat(timing.seconds, flags.repeat, [&] {
+    const Clock::time_point start = Clock::now();
+    call.run(inputs, outputs, job.options());
+    times.push_back(microseconds_since(start));
+  });
+  if (!flags.out.empty()) save(results, flags.out);
+
+  const double first_prepared = times.front();
+  std::ranges::sort(times);
+  nlohmann::ordered_json report = {{"median_us", rounded(times[times.size() / 2])},
+                                   {"min_us", rounded(times.front())},
+                                   {"p999_us", rounded(times[times.size() * 999 / 1000])},
+                                   {"first_prepared_us", rounded(first_prepared)},
+                                   {"first_ms", rounded(first / 1000)},
+                                   {"peak_mb", std::round(peak * 10) / 10},
+                                   {"runs", times.size()},
+                                   {"threads", flags.threads},
+                                   {"instruction_set", to_string(flags.instructions)}};
+  // In runs of their own, so that reading the clock at each step does not count in the figures above.
+  Profile profile;
+  if (timing.profile) {
+    RunMetadata metadata;
+    RunOptions options = job.options();
+    options.metadata = &metadata;
+    options.trace = nullptr;
+    repeat(timing.seconds, flags.repeat, [&] {
+      call.run(inputs, outputs, options);
+      profile.add_run(metadata.step_stats);
+    });
+    report["ops"] = rows_json(profile.by_op());
+    report["nodes"] = rows_json(profile.by_node());
+  }
+  if (timing.json) {
+    std::cout << report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+    return;
+  }
+  print(report);
+  if (timing.profile) std::cout << profile.text();
+}
+
+}  // namespace
+
+void bench(const RunFlags& flags, const BenchFlags& timing) {
+  require(timing.seconds >= 0 && timing.seconds <= 3600, "--seconds must be from 0 to 3600, but is {}", timing.seconds);
+  with_trace(flags, [&](Trace* trace) { time_model(flags, timing, trace); });
+}
+
+}  // namespace runnel::cli

@@ -1,0 +1,131 @@
+// `runnel run`, and what `runnel bench` shares with it.
+
+#include "job.hpp"
+
+#include "endpoints.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <iostream>
+
+namespace runnel::cli {
+namespace {
+
+std::string only_input(const std::vector<std::string>& inputs, const std::string& flag) {
+  if (inputs.size() != 1) {
+    std::vector<std::string> names(inputs.size());
+    std::ranges::transform(inputs, names.begin(), printable);
+    fail(Code::invalid_argument, "--feed {} needs the form NAME=FILE.npy; the model's inputs are {}",
+         detail::quote(flag), names);
+  }
+  return inputs.front();
+}
+
+AnySession make_session(const RunFlags& flags, const Model& model, ThreadPool& pool, Trace* trace) {
+  const Activity activity(trace, "start the session");
+  const Options options{
+      .optimize = !flags.no_optimize,
+      .timeout = std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(flags.timeout))};
+  const ThreadPoolCpu threads(pool, flags.instructions);
+  if (flags.executor == "parallel") return Session(model, threads, ParallelExecutor(pool), options);
+  if (flags.threads > 1) return Session(model, threads, InlineExecutor(), options);
+  return Session(model, SingleThreadedCpu(flags.instructions), InlineExecutor(), options);
+}
+
+Model load(const RunFlags& flags, Trace* trace) {
+  const Activity activity(trace, "load the model");
+  return load_model(flags.model, flags.load);
+}
+
+void check(const RunFlags& flags) {
+  require(flags.repeat >= 1, "--repeat must be at least 1, but is {}", flags.repeat);
+  require(flags.threads >= 1 && flags.threads <= ThreadPool::max_threads,
+          "--threads must be at least 1 and at most {}, but is {}", ThreadPool::max_threads, flags.threads);
+  constexpr int most_seconds = 1'000'000'000;
+  require(flags.timeout >= 0 && flags.timeout <= most_seconds, "--timeout must be from 0 to {} seconds, but is {}",
+          most_seconds, flags.timeout);
+}
+
+}  // namespace
+
+std::vector<Feed> read_feeds(const RunFlags& flags) {
+  std::vector<Feed> feeds;
+  for (const std::string& flag : flags.feeds) {
+    const std::size_t equals = flag.find('=');
+    const bool named = equals != std::string::npos;
+    feeds.push_back({named ? flag.substr(0, equals) : "", read_npy(named ? flag.substr(equals + 1) : flag)});
+  }
+  return feeds;
+}
+
+Job::Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace)
+    : options_{.flush_denormals = flags.flush_denormals, .trace = trace},
+      pool_(flags.threads),
+      model_(load(flags, trace)),
+      signature_(flags.signature.empty() ? nullptr : &model_.signature(flags.signature)),
+      session_(make_session(flags, model_, pool_, trace)),
+      feeds_(std::move(feeds)),
+      fetches_(flags.fetches.empty() && flags.targets.empty() ? endpoints().fetches : flags.fetches),
+      targets_(flags.targets) {
+  for (std::size_t i = 0; i < feeds_.size(); ++i) {
+    if (feeds_[i].name.empty()) feeds_[i].name = only_input(endpoints().feeds, flags.feeds[i]);
+  }
+  for (const std::string& node : flags.inits) run({}, {}, {node});
+}
+
+PreparedCall Job::prepare() const {
+  CallSpec spec{{}, fetches_, targets_, signature_ == nullptr ? "" : signature_->key};
+  for (const auto& [name, value] : feeds_) {
+    spec.feeds.push_back({name, {value.shape().dims().begin(), value.shape().dims().end()}});
+  }
+  return session_.prepare(spec);
+}
+
+Request Job::endpoints() const {
+  return signature_ == nullptr ? detail::default_request(model_) : detail::whole_request(*signature_);
+}
+
+std::vector<Tensor> Job::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
+                             const std::vector<std::string>& targets) const {
+  return signature_ == nullptr ? session_.run(feeds, fetches, targets, options_)
+                               : session_.call(signature_->key, feeds, fetches, targets, options_);
+}
+
+void with_trace(const RunFlags& flags, detail::FunctionRef<void(Trace*)> work) {
+  check(flags);
+  if (flags.trace.empty()) return work(nullptr);
+  Trace trace;
+  write_chrome_trace(flags.trace, trace);  // so that a wrong path fails before the work
+  const Status status = detail::status_of([&] { work(&trace); });
+  write_chrome_trace(flags.trace, trace);
+  if (!status.ok()) throw Error(*status.error());
+  if (trace.dropped_events() == 0) return;
+  std::cerr << "warning: the trace has the first " << Trace::default_max_events << " events, and leaves out "
+            << trace.dropped_events() << '\n';
+}
+
+void save(const std::vector<Tensor>& results, const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail(Code::failed_precondition, "cannot make the folder {}: {}", detail::quote(folder), error.message());
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    write_npy(std::filesystem::path(folder) / (std::to_string(i) + ".npy"), results[i]);
+  }
+}
+
+void run(const RunFlags& flags) {
+  with_trace(flags, [&](Trace* trace) {
+    const Job job(flags, read_feeds(flags), trace);
+    for (int i = 1; i < flags.repeat; ++i) job.run();
+    const std::vector<Tensor> results = job.run();
+    if (!flags.out.empty()) return save(results, flags.out);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Tensor& result = results[i];
+      std::cout << detail::format("{}: {} {}\n{}\n", printable(job.fetches()[i]), result.dtype(), result.shape(),
+                                  result);
+    }
+  });
+}
+
+}  // namespace runnel::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "commands.hpp"
+
+#include <runnel/runnel.hpp>
+
+#include <string>
+#include <vector>
+
+namespace runnel::cli {
+
+/// The feeds, with an empty name where a flag gives none.
+std::vector<Feed> read_feeds(const RunFlags& flags);
+
+/// A model with its threads, its session and its request, ready to run again and again.
+class Job {
+ public:
+  /// Runs the `--init` nodes. The trace may be null.
+  Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace);
+
+  std::vector<Tensor> run() const { return run(feeds_, fetches_, targets_); }
+  /// The same request, for the shapes of the feeds.
+  PreparedCall prepare() const;
+
+  const std::vector<Feed>& feeds() const { return feeds_; }
+  const std::vector<std::string>& fetches() const { return fetches_; }
+  const RunOptions& options() const { return options_; }
+
+ private:
+  Request endpoints() const;
+  std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
+                          const std::vector<std::string>& targets) const;
+
+  RunOptions options_;
+  ThreadPool pool_;
+  Model model_;
+  const SignatureDef* signature_;  // null for the default one
+  AnySession session_;
+  std::vector<Feed> feeds_;
+  std::vector<std::string> fetches_;
+  std::vector<std::string> targets_;
+};
+
+/// Checks the flags, and calls `work` with a trace if they ask for one. That is written even if the work fails, which
+/// is when it is most wanted.
+void with_trace(const RunFlags& flags, detail::FunctionRef<void(Trace*)> work);
+
+void save(const std::vector<Tensor>& results, const std::string& folder);
+
+}  // namespace runnel::cli
