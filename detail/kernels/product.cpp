@@ -1,3 +1,4 @@
+#include <runnel/core/loop_nest.hpp>
 #include <runnel/kernels/cpu/product.hpp>
 #include <runnel/ops/arithmetic.hpp>
 
@@ -10,32 +11,57 @@
 
 namespace runnel::detail {
 
+ProductShape dense_product(const Dims& dims, const Dims& left_strides, const Dims& right_strides, Index depth,
+                           ProductWeights weights) {
+  LoopNest<3> nest(dims, {left_strides, right_strides, row_major_strides(dims)});
+  nest.outer.insert(nest.outer.end(), {nest.rows, nest.columns});
+  std::vector<ProductBatch> axes;
+  for (const auto& [size, strides] : nest.outer) axes.push_back({size, strides[0], strides[1], strides[2]});
+
+  const ProductBatch columns = axes.back().left_stride == 0 ? std::exchange(axes.back(), {}) : ProductBatch{};
+  weights.column_stride = columns.weights_stride;
+  // The longest axis that shares its weights.
+  const auto longest = std::ranges::max_element(
+      axes, {}, [](const ProductBatch& axis) { return axis.weights_stride == 0 ? axis.count : 0; });
+  const ProductBatch rows = longest->weights_stride == 0 ? std::exchange(*longest, {}) : ProductBatch{};
+  return {.rows = {rows.count, rows.left_stride},
+          .segments = {{0, depth}},
+          .columns = columns.count,
+          .output_stride = std::max(rows.output_stride, columns.count),
+          .weights = weights,
+          .batches = std::move(axes)};
+}
+
 /// For integers and complex numbers, whose products are rare and small.
 template <class T>
 class PlainProduct {
  public:
-  PlainProduct(Binding& /*op*/, ProductShape shape) : shape_(std::move(shape)) {}
+  PlainProduct(Binding& /*op*/, ProductShape shape) : shape_(std::move(shape)), batches_(shape_.batches) {}
 
-  void operator()(const Call& /*call*/, const T* left, const T* weights, Index which, T* output, Index position) const {
-    const ProductWeights& layout = shape_.weights;
-    RowCursor cursor(shape_.rows, 0);
-    for (Index row = 0; row < shape_.rows.count; ++row) {
-      const T* a = left + cursor.next();
-      const T* b = weights + which * layout.matrix_stride;
-      T* c = output + position + row * shape_.output_stride;
-      std::fill_n(c, shape_.columns, T{});
-      for (const auto& [offset, length] : shape_.segments) {
-        for (Index k = 0; k < length; ++k, b += layout.depth_stride) {
-          for (Index j = 0; j < shape_.columns; ++j) {
-            c[j] = plus(c[j], times(a[offset + k], b[j * layout.column_stride]));
-          }
-        }
+  void operator()(const Call& /*call*/, const T* left, const T* weights, T* output, Index position) const {
+    for (Index batch = 0; batch < batches_.count(); ++batch) {
+      const BatchWalk::Place place = batches_.at(batch);
+      RowCursor cursor(shape_.rows, 0);
+      for (Index row = 0; row < shape_.rows.count; ++row) {
+        multiply_row(left + place.left + cursor.next(), weights + place.weights,
+                     output + position + place.output + row * shape_.output_stride);
       }
     }
   }
 
  private:
+  void multiply_row(const T* a, const T* b, T* c) const {
+    const ProductWeights& layout = shape_.weights;
+    std::fill_n(c, shape_.columns, T{});
+    for (const auto& [offset, length] : shape_.segments) {
+      for (Index k = 0; k < length; ++k, b += layout.depth_stride) {
+        for (Index j = 0; j < shape_.columns; ++j) c[j] = plus(c[j], times(a[offset + k], b[j * layout.column_stride]));
+      }
+    }
+  }
+
   ProductShape shape_;
+  BatchWalk batches_;
 };
 
 template <class T>
@@ -49,17 +75,17 @@ class Product<T>::Engine : public ProductOf<T> {
 
 template <class T>
 Product<T>::Product(Binding& op, ProductShape shape) {
+  const Index rows = shape.uses * BatchWalk(shape.batches).count() * shape.rows.count;
   for (const Segment& segment : shape.segments) {
-    op.count_operations(2 * static_cast<double>(shape.uses * shape.rows.count) * static_cast<double>(shape.columns) *
+    op.count_operations(2 * static_cast<double>(rows) * static_cast<double>(shape.columns) *
                         static_cast<double>(segment.length));
   }
   engine_ = std::make_shared<Engine>(op, std::move(shape));
 }
 
 template <class T>
-void Product<T>::operator()(const Call& call, const T* left, const T* weights, Index which, T* output,
-                            Index position) const {
-  (*engine_)(call, left, weights, which, output, position);
+void Product<T>::operator()(const Call& call, const T* left, const T* weights, T* output, Index position) const {
+  (*engine_)(call, left, weights, output, position);
 }
 
 template class Product<float>;

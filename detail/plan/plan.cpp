@@ -45,7 +45,10 @@ Program runnable_program(const Graph& graph, const Request& request, const Kerne
 }
 
 Plan::Plan(Program program, bool optimizes, PlanResources resources)
-    : program_(std::move(program)), resources_(std::move(resources)), stores_(resources_.weights, resources_.states) {
+    : program_(std::move(program)),
+      resources_(std::move(resources)),
+      stores_(resources_.weights, resources_.states),
+      optimizes_(optimizes) {
   const WrittenVariables written = detail::written_variables(program_);
   for (const std::shared_ptr<Variable>& variable : program_.variables) {
     revisions_.push_back(variable->revision());
@@ -69,7 +72,7 @@ std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds, Trace* trace) {
 }
 
 Schedule Plan::new_schedule(std::span<const Fact> feeds) {
-  return make_schedule(program_, feeds, {engine().instructions(), &stores_, resources_.files.get()},
+  return make_schedule(program_, feeds, {engine().instructions(), &stores_, resources_.files.get(), optimizes_},
                        engine().overlaps_steps());
 }
 

@@ -52,6 +52,7 @@ class Plan {
   std::vector<std::uint64_t> revisions_;  // of the program's variables
   std::vector<Variable*> written_;
   Stores stores_;
+  bool optimizes_;
   RecentlyUsed<const Schedule> schedules_{max_schedules};
 };
 

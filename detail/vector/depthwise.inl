@@ -1,13 +1,12 @@
 // Depthwise convolution, with vectors across the channels.
 
-/// `pixels` neighbouring outputs from `x` on. `size` is that of a square filter, or 0 for any. Only a single pixel may
-/// reach into the padding.
-template <class D, int pixels, int size, class T>
+/// `pixels` neighbouring outputs from `x` on. Only a single pixel may reach into the padding.
+template <class D, int pixels, class T>
 HWY_INLINE void depthwise_pixels(const DepthwiseLine<T>& line, Index x) {
   const D d;
   const Index channels = line.channels;
-  const Index height = size > 0 ? size : line.height;
-  const Index width = size > 0 ? size : line.x.filter;
+  const Index height = line.height;
+  const Index width = line.x.filter;
   const Index origin = line.x.origin(x);
   const Index pixel_step = pixels > 1 ? line.x.stride * channels : 0;
   const Index dilation = line.x.dilation;
@@ -31,7 +30,7 @@ HWY_INLINE void depthwise_pixels(const DepthwiseLine<T>& line, Index x) {
   }
 }
 
-template <class D, int size, class T>
+template <class D, class T>
 HWY_NOINLINE void depthwise_line(const DepthwiseLine<T> line) {
   constexpr int group = 4;
   // The outputs from `first` up to `end` read no padding at the sides.
@@ -41,10 +40,63 @@ HWY_NOINLINE void depthwise_line(const DepthwiseLine<T> line) {
   for (Index x = 0; x < line.x.output;) {
     if (x >= first && x < end && end - first >= group) {
       x = std::min(x, end - group);
-      depthwise_pixels<D, group, size>(line, x);
+      depthwise_pixels<D, group>(line, x);
       x += group;
     } else {
-      depthwise_pixels<D, 1, size>(line, x++);
+      depthwise_pixels<D, 1>(line, x++);
+    }
+  }
+}
+
+/// Neighbouring outputs of a square filter without dilation, which load each input once for all its taps.
+template <int pixels, int size, int stride>
+HWY_NOINLINE void depthwise_run(const DepthwiseLine<float>& line, Index x) {
+  using D = hn::ScalableTag<float>;
+  constexpr int span = (pixels - 1) * stride + size;
+  const Index channels = line.channels;
+  const Index origin = line.x.origin(x);
+  std::array<std::array<const float*, span>, size> inputs;
+  for (int i = 0; i < size; ++i) {
+    RUNNEL_UNROLL for (int j = 0; j < span; ++j) {
+      const bool inside = static_cast<std::size_t>(origin + j) < static_cast<std::size_t>(line.x.input);
+      inputs[i][j] = inside ? line.lines[i] + (origin + j) * channels : line.zeros;
+    }
+  }
+  for (Index next = 0; next < channels; next += lanes_of<D>) {
+    const Index c = std::min(next, channels - lanes_of<D>);
+    Sums<D, pixels, 1> sums;
+    sums.clear();
+    for (int i = 0; i < size; ++i) {
+      Sums<D, size, 1> taps;
+      taps.load(line.filter + i * size * channels + c, channels);
+      RUNNEL_UNROLL for (int j = 0; j < span; ++j) {
+        const auto input = hn::LoadU(D(), inputs[i][j] + c);
+        RUNNEL_UNROLL for (int tap = 0; tap < size; ++tap) {
+          const int p = (j - tap) / stride;
+          if (j >= tap && (j - tap) % stride == 0 && p < pixels)
+            sums.at[p] = hn::MulAdd(input, taps.at[tap], sums.at[p]);
+        }
+      }
+    }
+    sums.finish(line.finish, c, x * channels + c, channels);
+    sums.store(line.output + x * channels + c, channels);
+  }
+}
+
+inline constexpr int short_depthwise_run = 4;
+inline constexpr int long_depthwise_run = 7;  // with five taps and the epilogue, it fills 16 registers
+
+/// The last run may overlap the one before.
+template <int size, int stride>
+void depthwise_runs(const DepthwiseLine<float>& line) {
+  const Index count = line.x.output;
+  for (Index x = 0; x < count;) {
+    if (count - x > short_depthwise_run && count >= long_depthwise_run) {
+      depthwise_run<long_depthwise_run, size, stride>(line, std::min(x, count - long_depthwise_run));
+      x += long_depthwise_run;
+    } else {
+      depthwise_run<short_depthwise_run, size, stride>(line, std::min(x, count - short_depthwise_run));
+      x += short_depthwise_run;
     }
   }
 }
@@ -53,13 +105,14 @@ template <class T>
 void depthwise_loop(const DepthwiseLine<T>& line) {
   using Widest = hn::ScalableTag<T>;
   using Short = hn::CappedTag<T, 16 / sizeof(T)>;
-  if (line.channels < lanes_of<Short>) {
-    depthwise_line<hn::CappedTag<T, 1>, 0>(line);
-  } else if (line.channels < lanes_of<Widest>) {
-    depthwise_line<Short, 0>(line);
-  } else if (line.height == 3 && line.x.filter == 3) {
-    depthwise_line<Widest, 3>(line);
-  } else {
-    depthwise_line<Widest, 0>(line);
+  if (line.channels < lanes_of<Short>) return depthwise_line<hn::CappedTag<T, 1>>(line);
+  if (line.channels < lanes_of<Widest>) return depthwise_line<Short>(line);
+  if constexpr (std::same_as<T, float>) {
+    const WindowAxis& x = line.x;
+    if (line.height == x.filter && x.dilation == 1 && x.stride <= 2 && x.output >= short_depthwise_run) {
+      if (x.filter == 3) return x.stride == 1 ? depthwise_runs<3, 1>(line) : depthwise_runs<3, 2>(line);
+      if (x.filter == 5) return x.stride == 1 ? depthwise_runs<5, 1>(line) : depthwise_runs<5, 2>(line);
+    }
   }
+  depthwise_line<Widest>(line);
 }

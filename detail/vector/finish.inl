@@ -19,6 +19,10 @@ struct Sums {
 
   HWY_INLINE void clear() { RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Zero(D()); }
 
+  HWY_INLINE void load(const T* values, Index row_stride) {
+    RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::LoadU(D(), values + offset(i, row_stride));
+  }
+
   /// With a `row_stride` of 0, the same values go to every row.
   HWY_INLINE void add(const T* values, Index row_stride) {
     RUNNEL_UNROLL for (int i = 0; i < count; ++i) {

@@ -1,7 +1,10 @@
 // Compiles the vector loops for every instruction set, and finds those of one. Only Highway's headers are used: its
 // own dispatch is global state, and here the device holds the choice.
 
+#include "layer_loops.hpp"
+
 #include <runnel/core/buffer.hpp>
+#include <runnel/kernels/cpu/pool_loop.hpp>
 #include <runnel/kernels/cpu/vector_loops.hpp>
 #include <runnel/ops/activation.hpp>
 
@@ -69,6 +72,17 @@ DepthwiseLoop<T> vector_depthwise(InstructionSet instructions) {
   return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template depthwise<T>; });
 }
 
+template <bool averages>
+PoolLoop<float> vector_pool(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template pool<averages>; });
+}
+
+WinogradLoops vector_winograd(InstructionSet instructions, Index side) {
+  return pick_loop(instructions, [side]<class Loops>(Loops) {
+    return side == 2 ? Loops::template winograd<2> : Loops::template winograd<4>;
+  });
+}
+
 template UnaryLoop vector_unary<Intrinsic::relu>(InstructionSet);
 template UnaryLoop vector_unary<Intrinsic::relu6>(InstructionSet);
 template UnaryLoop vector_unary<Intrinsic::leaky_relu>(InstructionSet);
@@ -96,6 +110,8 @@ template BinaryLoop vector_binary<Intrinsic::minimum>(InstructionSet);
 template BinaryLoop vector_binary<Intrinsic::squared_difference>(InstructionSet);
 template TileLoops<float> vector_tiles<float>(InstructionSet);
 template DepthwiseLoop<float> vector_depthwise<float>(InstructionSet);
+template PoolLoop<float> vector_pool<false>(InstructionSet);
+template PoolLoop<float> vector_pool<true>(InstructionSet);
 template TileLoops<double> vector_tiles<double>(InstructionSet);
 template DepthwiseLoop<double> vector_depthwise<double>(InstructionSet);
 

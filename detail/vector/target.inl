@@ -18,7 +18,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "finish.inl"
 
 #include "depthwise.inl"
+#include "pool.inl"
 #include "tile.inl"
+#include "winograd.inl"
 
 }  // namespace runnel::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -35,6 +37,12 @@ struct Loops {
 
   template <class T>
   static constexpr DepthwiseLoop<T> depthwise = &depthwise_loop<T>;
+
+  template <bool averages>
+  static constexpr PoolLoop<float> pool = &pool_loop<averages>;
+
+  template <int side>
+  static constexpr WinogradLoops winograd = {&winograd_input_loop<side>, &winograd_output_loop<side>};
 
   template <class T>
   static constexpr TileLoops<T> tiles() {

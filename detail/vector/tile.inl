@@ -24,13 +24,14 @@ void tile_loop(const Tile<T>& tile) {
   constexpr int unroll = 4;
   // A multiply-add takes four cycles and two start in each, so a small tile keeps separate sums for successive steps.
   constexpr int chains = rows * vectors <= 2 ? 4 : (rows * vectors <= 6 ? 2 : 1);
+  // Enough for two tiles to fetch as much as one reads. A lone row is bound by its loads, and fetches nothing.
+  constexpr int fetches = rows == 1 ? 0 : (unroll * width * sizeof(T) / 2 + Buffer::alignment - 1) / Buffer::alignment;
 
   std::array<const T*, rows> a;
   RUNNEL_UNROLL for (int row = 0; row < rows; ++row) a[row] = tile.rows[row];
   const T* weights = tile.weights;
-  // With nothing to fetch, asking for the same line again is cheaper than a branch.
-  const std::byte* upcoming = tile.upcoming != nullptr ? tile.upcoming : reinterpret_cast<const std::byte*>(weights);
-  const Index upcoming_step = tile.upcoming != nullptr ? Buffer::alignment : 0;
+  const auto* upcoming = reinterpret_cast<const std::byte*>(tile.upcoming);
+  const Index upcoming_step = tile.upcoming_step * unroll;
 
   for (Index column = 0; column < tile.panels * width; column += width) {
     Sums<D, rows, vectors> sums[chains];  // the constructor of a std::array would be an implicit one
@@ -39,7 +40,7 @@ void tile_loop(const Tile<T>& tile) {
       Index k = segment.offset;
       const Index end = k + segment.length;
       for (; k + unroll <= end; k += unroll, weights += unroll * width, upcoming += upcoming_step) {
-        __builtin_prefetch(upcoming, 0, 2);
+        RUNNEL_UNROLL for (int i = 0; i < fetches; ++i) __builtin_prefetch(upcoming + i * Buffer::alignment, 0, 2);
         RUNNEL_UNROLL for (int i = 0; i < unroll; ++i) {
           tile_step(sums[i % chains], a.data(), k + i, weights + i * width);
         }

@@ -6,10 +6,25 @@
 #include <runnel/runnel.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
+#include <map>
 
 namespace runnel::test {
 namespace {
+
+/// Runs a loop backwards, in ranges of uneven lengths.
+struct ChoppingCpu {
+  InstructionSet instructions;
+
+  InstructionSet instruction_set() const { return instructions; }
+  void parallel_for(Index count, Cost /*cost*/, RangeBody body) const {
+    for (Index last = count, length = 1; last > 0; last -= length, length = length * 5 % 47) {
+      body(std::max<Index>(last - length, 0), last);
+    }
+  }
+};
 
 /// Checks `node`, which reads "x" and "w": alone with fed weights, and fused with packed ones.
 void check_product(const Node& node, const Tensor& x, const Tensor& w, const Tensor& expected, Index depth) {
@@ -36,8 +51,14 @@ void check_product(const Node& node, const Tensor& x, const Tensor& w, const Ten
   for (const InstructionSet instructions : supported_instruction_sets()) {
     CAPTURE(to_string(instructions), x.shape(), w.shape());
     const Session session(model, SingleThreadedCpu(instructions));
-    CHECK(difference(session.run({{"x", x}, {"w", w}}, {node.name})[0], expected, rounding) == "");
-    CHECK(difference(session.run({{"x", x}, {"residual", residual}}, {"finished"})[0], finished, rounding) == "");
+    const Session chopped(model, ChoppingCpu{instructions});
+    const auto check = [&](const Feed& other, const std::string& fetch, const Tensor& wanted) {
+      const Tensor got = session.run({{"x", x}, other}, {fetch})[0];
+      CHECK(difference(got, wanted, rounding) == "");
+      CHECK(difference(chopped.run({{"x", x}, other}, {fetch})[0], got) == "");
+    };
+    check({"w", w}, node.name, expected);
+    check({"residual", residual}, "finished", finished);
   }
 }
 
@@ -55,6 +76,35 @@ void check_matmul(Index rows, Index depth, Index columns, bool transposed) {
     expected.mutable_values<float>()[i] = static_cast<float>(sum);
   }
   check_product({"y", "MatMul", {"x", "w"}, {{"transpose_b", transposed}}}, x, w, expected, depth);
+}
+
+/// Each letter of the equation has the size that `sizes` gives it.
+void check_einsum(const std::string& a, const std::string& b, const std::string& c,
+                  const std::map<char, Index>& sizes) {
+  const auto shape_of = [&](const std::string& term) {
+    Dims dims;
+    for (const char label : term) dims.push_back(sizes.at(label));
+    return Shape(dims);
+  };
+  const Tensor x = random_floats(shape_of(a), 1);
+  const Tensor w = random_floats(shape_of(b), 2);
+  Tensor expected(DType::float32, shape_of(c));
+  std::array<Index, 128> at{};
+  const auto offset = [&](const std::string& term) {
+    Index sum = 0;
+    for (const char label : term) sum = sum * sizes.at(label) + at.at(label);
+    return sum;
+  };
+  Index terms = 1;
+  for (const auto& [label, size] : sizes) terms *= size;
+  for (Index term = 0; term < terms; ++term) {
+    Index rest = term;
+    for (const auto& [label, size] : sizes) at.at(label) = std::exchange(rest, rest / size) % size;
+    expected.mutable_values<float>()[offset(c)] += x.values<float>()[offset(a)] * w.values<float>()[offset(b)];
+  }
+  const std::string equation = a + "," + b + "->" + c;
+  CAPTURE(equation);
+  check_product({"y", "Einsum", {"x", "w"}, {{"equation", equation}}}, x, w, expected, terms / expected.size());
 }
 
 /// A convolution with SAME padding, in which each output channel reads one group of the input's.
@@ -126,6 +176,53 @@ TEST_CASE("matrix products of several blocks are right") {
   check_matmul(3, 0, 5, false);
 }
 
+TEST_CASE("an einsum reads and writes through strides") {
+  for (const std::map<char, Index>& sizes :
+       std::vector<std::map<char, Index>>{{{'a', 2}, {'b', 13}, {'c', 3}, {'d', 10}, {'e', 19}},
+                                          {{'a', 1}, {'b', 32}, {'c', 8}, {'d', 16}, {'e', 64}},
+                                          {{'a', 3}, {'b', 1}, {'c', 2}, {'d', 1}, {'e', 5}},
+                                          {{'a', 2}, {'b', 7}, {'c', 1}, {'d', 4}, {'e', 1}}}) {
+    check_einsum("abc", "cde", "abde", sizes);
+    check_einsum("aecd", "abcd", "acbe", sizes);
+    check_einsum("acbe", "aecd", "abcd", sizes);
+    check_einsum("abcd", "cde", "abe", sizes);
+    check_einsum("abdc", "ced", "bae", sizes);
+    check_einsum("abcd", "ade", "beca", sizes);
+    check_einsum("abccd", "de", "cbe", sizes);
+  }
+  check_einsum("abc", "acd", "abd", {{'a', 2}, {'b', 7}, {'c', 130}, {'d', 70}});
+}
+
+TEST_CASE("large 3x3 convolutions are right") {
+  for (const Convolution& convolution : std::vector<Convolution>{
+           {7, 7, 150, 163, 3}, {6, 9, 50, 83, 3}, {14, 14, 48, 35, 3}, {29, 31, 33, 40, 3}, {1, 70, 64, 48, 3}}) {
+    convolution.check("Conv2D");
+  }
+}
+
+TEST_CASE("a fast convolution turns no result finite, and is not used without optimising") {
+  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}};
+  const Model model(graph_of({placeholder("x"),
+                              constant("w", random_floats({3, 3, 160, 160}, 2)),
+                              {"sums", "Conv2D", {"x", "w"}, window},
+                              {"y", "Relu", {"sums"}}}));
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  for (const Index side : {9, 20}) {
+    for (const float special : {infinity, -infinity, std::numeric_limits<float>::quiet_NaN()}) {
+      Tensor x = random_floats({1, side, side, 160}, 1);
+      x.mutable_values<float>()[(4 * side + 5) * 160 + 7] = special;
+      const Session unoptimised(model, Options{.optimize = false});
+      const std::vector direct = elements<float>(unoptimised.run({{"x", x}}, {"y"})[0]);
+      const std::vector fast = elements<float>(Session(model).run({{"x", x}}, {"y"})[0]);
+      CHECK(std::ranges::equal(direct, fast, [&](float a, float b) { return is_finite(a) || !is_finite(b); }));
+      const std::vector sums = elements<float>(unoptimised.run({{"x", x}}, {"sums"})[0]);
+      CHECK(std::ssize(sums) - std::ranges::count_if(sums, is_finite) == 9 * 160);
+      CHECK((std::isnan(special) || std::ranges::count_if(fast, is_finite) < std::ranges::count_if(direct, is_finite)));
+    }
+  }
+}
+
 TEST_CASE("convolutions are right") {
   for (const Convolution& convolution : std::vector<Convolution>{{9, 8, 3, 32, 3, 2},
                                                                  {16, 15, 3, 20, 7, 2},
@@ -142,7 +239,7 @@ TEST_CASE("convolutions are right") {
 
 TEST_CASE("depthwise convolutions are right") {
   for (const Index channels : {1, 3, 4, 7, 8, 16, 21, 48}) {
-    for (const Index width : {1, 2, 5, 7, 14, 19}) {
+    for (const Index width : {1, 2, 5, 7, 8, 14, 19, 26}) {
       for (const Index filter : {3, 5}) {
         Convolution{5, width, channels, channels, filter, 1, 1, channels}.check("DepthwiseConv2dNative");
         Convolution{6, width, channels, channels, filter, 2, 1, channels}.check("DepthwiseConv2dNative");

@@ -24,6 +24,7 @@ struct BindEnvironment {
   InstructionSet instructions = InstructionSet::baseline;
   Stores* stores = nullptr;  // null where nothing outlives the call
   const Files* files = nullptr;
+  bool optimizes = false;
 };
 
 /// What a kernel told the planner.
@@ -57,6 +58,8 @@ class Binding : public detail::NodeView {
   Shape shape(int input) const { return input_fact(input).shape.dims(); }
   Shape output_shape(int output = 0) const { return output_fact(output).shape.dims(); }
   InstructionSet instruction_set() const { return environment_.instructions; }
+  /// Whether the plan is optimised, which allows a faster algorithm that differs where inputs are not finite.
+  bool optimizes() const { return environment_.optimizes; }
 
   /// The value of an input. Unless it follows from constants and shapes, the kernel is bound anew in every run.
   const Tensor& value(int input) const {

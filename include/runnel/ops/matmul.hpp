@@ -7,6 +7,7 @@
 #include <runnel/ops/op.hpp>
 
 #include <array>
+#include <optional>
 #include <vector>
 
 namespace runnel {
@@ -78,13 +79,18 @@ struct Einsum {
   static constexpr std::string_view signature = "inputs: N*T -> output: T";
   static constexpr DTypeSet types = detail::product_types;
   static void infer(Inference& op) {
+    if (const std::optional<detail::EinsumSpec> spec = spec_of(op)) op.set_output(spec->dims_of(spec->output));
+  }
+
+  /// None while a rank is unknown. An epilogue's operands may follow the equation's.
+  template <class View>
+  static std::optional<detail::EinsumSpec> spec_of(const View& op) {
     std::vector<PartialShape> shapes;
-    for (int i = 0; i < op.input_count(); ++i) {
-      if (!op.shape(i).has_rank()) return;
-      shapes.push_back(op.shape(i));
+    const auto count = op.has_attribute("N") ? op.template attribute<Index>("N") : op.input_count();
+    for (int i = 0; i < count; ++i) {
+      if (!shapes.emplace_back(op.shape(i)).has_rank()) return std::nullopt;
     }
-    const detail::EinsumSpec spec(op.attribute<std::string>("equation"), shapes);
-    op.set_output(spec.dims_of(spec.output));
+    return detail::EinsumSpec(op.template attribute<std::string>("equation"), shapes);
   }
 };
 

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <runnel/kernels/cpu/channels_last.hpp>
-#include <runnel/kernels/cpu/pad_copy.hpp>
 #include <runnel/kernels/cpu/product.hpp>
+#include <runnel/kernels/cpu/winograd.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/convolution.hpp>
 
 #include <algorithm>
-#include <optional>
+#include <concepts>
 #include <vector>
 
 namespace runnel {
@@ -20,34 +20,27 @@ template <class T>
 class DirectConvolution {
  public:
   DirectConvolution(Binding& op, const Window& window, const Shape& filter)
-      : group_channels_(filter[2]),
-        groups_(window.channels / group_channels_),
-        group_outputs_(filter[3] / groups_),
-        product_(op,
-                 {.rows = pixels(window),
-                  .segments = taps(window, group_channels_),
-                  .columns = group_outputs_,
-                  .output_stride = filter[3],
-                  .weights = {.input = 1, .count = groups_, .matrix_stride = group_outputs_, .depth_stride = filter[3]},
-                  .uses = groups_}) {
-    if (window.y.padded() == window.y.input && window.x.padded() == window.x.input) return;
-    pad_.emplace(dtype_of<T>, Dims{window.batch, window.y.input, window.x.input, window.channels},
-                 Dims{0, 0, window.y.pad_before, window.y.pad_after, window.x.pad_before, window.x.pad_after, 0, 0});
-    padded_ = op.scratch<T>(padded_shape(window).size());
-  }
+      : window_(window),
+        product_(op, product_of(window, filter)),
+        pads_(window.y.padded() != window.y.input || window.x.padded() != window.x.input),
+        padded_(op.scratch<T>(pads_ ? padded_shape(window).size() : 0)) {}
 
-  void operator()(const Call& call, const T* image, T* output) const {
-    if (pad_) {
-      const T zero{};
-      (*pad_)(image, call[padded_], &zero);
-      image = call[padded_];
-    }
-    for (Index group = 0; group < groups_; ++group) {
-      product_(call, image + group * group_channels_, call.input<T>(1), group, output, group * group_outputs_);
-    }
+  void operator()(const Call& call, const T* images, T* output) const {
+    product_(call, pads_ ? pad(call, images) : images, call.input<T>(1), output);
   }
 
  private:
+  static ProductShape product_of(const Window& window, const Shape& filter) {
+    const Index groups = window.channels / filter[2];
+    const Index group_outputs = filter[3] / groups;
+    return {.rows = pixels(window),
+            .segments = taps(window, filter[2]),
+            .columns = group_outputs,
+            .output_stride = filter[3],
+            .weights = {.input = 1, .depth_stride = filter[3]},
+            .batches = {{groups, filter[2], group_outputs, group_outputs}}};
+  }
+
   static Shape padded_shape(const Window& window) {
     return {window.batch, window.y.padded(), window.x.padded(), window.channels};
   }
@@ -80,11 +73,30 @@ class DirectConvolution {
     return segments;
   }
 
-  Index group_channels_;
-  Index groups_;
-  Index group_outputs_;
+  const T* pad(const Call& call, const T* images) const {
+    const WindowAxis& y = window_.y;
+    const Index before = window_.x.pad_before * window_.channels;
+    const Index inside = window_.x.input * window_.channels;
+    const Index width = window_.x.padded() * window_.channels;
+    const Index height = y.padded();
+    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(width)};
+    call.parallel_for(window_.batch * height, cost, [&](Index first, Index last) {
+      for (Index line = first; line < last; ++line) {
+        const Index row = line % height - y.pad_before;
+        T* to = call[padded_] + line * width;
+        T* const end = to + width;
+        if (row >= 0 && row < y.input) {
+          to = std::copy_n(images + (line / height * y.input + row) * inside, inside, std::fill_n(to, before, T{}));
+        }
+        std::fill(to, end, T{});
+      }
+    });
+    return call[padded_];
+  }
+
+  Window window_;
   Product<T> product_;
-  std::optional<PadCopy> pad_;
+  bool pads_;
   Scratch<T> padded_;
 };
 
@@ -96,57 +108,67 @@ class TransposedConvolution {
       : window_(window),
         group_channels_(filter[2]),
         groups_(window.channels / group_channels_),
-        group_outputs_(filter[3] / groups_),
+        outputs_(filter[3]),
         patch_(filter.size(0, 3)),
         pixels_(window.y.output * window.x.output),
-        product_(op, {.rows = {pixels_, filter[3]},
-                      .segments = {{0, group_outputs_}},
+        product_(op, {.rows = {pixels_, outputs_},
+                      .segments = {{0, outputs_ / groups_}},
                       .columns = patch_,
-                      .output_stride = patch_,
-                      .weights = {.input = 1,
-                                  .count = groups_,
-                                  .matrix_stride = group_outputs_,
-                                  .depth_stride = 1,
-                                  .column_stride = filter[3]},
-                      .uses = groups_ * window.batch}),
-        patches_(op.scratch<T>(multiply_dims(pixels_, patch_))) {}
+                      .output_stride = groups_ * patch_,
+                      .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs_},
+                      .batches = {{groups_, outputs_ / groups_, outputs_ / groups_, patch_}},
+                      .uses = window.batch}),
+        patches_(op.scratch<T>(Shape{pixels_, groups_, patch_}.size())) {}
 
   void operator()(const Call& call, const T* gradient, T* images) const {
-    const Index image_size = window_.y.input * window_.x.input * window_.channels;
-    std::fill_n(images, window_.batch * image_size, T{});
+    const Index width = window_.x.input * window_.channels;
+    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(pixels_ * groups_ * patch_) /
+                    static_cast<double>(window_.y.input)};
     for (Index image = 0; image < window_.batch; ++image) {
-      for (Index group = 0; group < groups_; ++group) {
-        product_(call, gradient + (image * pixels_ * groups_ + group) * group_outputs_, call.input<T>(1), group,
-                 call[patches_], 0);
-        for (Index pixel = 0; pixel < pixels_; ++pixel) {
-          add_patch(call[patches_] + pixel * patch_, pixel, images + image * image_size + group * group_channels_);
+      product_(call, gradient + image * pixels_ * outputs_, call.input<T>(1), call[patches_]);
+      call.parallel_for(window_.y.input, cost, [&](Index first, Index last) {
+        for (Index row = first; row < last; ++row) {
+          sum_line(call[patches_], row, images + (image * window_.y.input + row) * width);
+        }
+      });
+    }
+  }
+
+ private:
+  /// Adds up the parts of all patches that fall on one line of the image.
+  void sum_line(const T* patches, Index row, T* line) const {
+    const WindowAxis& y = window_.y;
+    const WindowAxis& x = window_.x;
+    std::fill_n(line, x.input * window_.channels, T{});
+    for (Index i = y.filter - 1; i >= 0; --i) {
+      const Index distance = row + y.pad_before - i * y.dilation;
+      if (distance < 0 || distance % y.stride != 0 || distance / y.stride >= y.output) continue;
+      const T* taps = patches + distance / y.stride * x.output * groups_ * patch_ + i * x.filter * group_channels_;
+      for (Index pixel = 0; pixel < x.output; ++pixel) {
+        for (Index group = 0; group < groups_; ++group, taps += patch_) {
+          add_taps(taps, x.origin(pixel), line + group * group_channels_);
         }
       }
     }
   }
 
- private:
-  void add_patch(const T* patch, Index pixel, T* image) const {
-    const WindowAxis& y = window_.y;
+  void add_taps(const T* taps, Index column, T* line) const {
     const WindowAxis& x = window_.x;
-    for (Index i = 0, row = y.origin(pixel / x.output); i < y.filter; ++i, row += y.dilation) {
-      for (Index j = 0, column = x.origin(pixel % x.output); j < x.filter;
-           ++j, column += x.dilation, patch += group_channels_) {
-        if (row < 0 || row >= y.input || column < 0 || column >= x.input) continue;
-        T* target = image + (row * x.input + column) * window_.channels;
-        for (Index c = 0; c < group_channels_; ++c) target[c] = plus(target[c], patch[c]);
-      }
+    for (Index j = 0; j < x.filter; ++j, column += x.dilation, taps += group_channels_) {
+      if (column < 0 || column >= x.input) continue;
+      T* target = line + column * window_.channels;
+      for (Index c = 0; c < group_channels_; ++c) target[c] = plus(target[c], taps[c]);
     }
   }
 
   Window window_;
   Index group_channels_;
   Index groups_;
-  Index group_outputs_;
+  Index outputs_;
   Index patch_;
   Index pixels_;
   Product<T> product_;
-  Scratch<T> patches_;
+  Scratch<T> patches_;  // [pixel][group][tap][channel]
 };
 
 }  // namespace detail
@@ -158,6 +180,11 @@ struct Kernel<ops::Conv2D, Cpu> {
   static Launch bind(Binding& op) {
     const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.shape(1));
     return op.dispatch<ops::Conv2D::types>([&]<class T>() {
+      if constexpr (std::same_as<T, float>) {
+        if (const auto fast = detail::WinogradConvolution::bind(op, window, op.shape(1))) {
+          return detail::channels_last<T>(op, 0, *fast);
+        }
+      }
       return detail::channels_last<T>(op, 0, detail::DirectConvolution<T>(op, window, op.shape(1)));
     });
   }

@@ -1,77 +1,26 @@
 #pragma once
 
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/bound_epilogue.hpp>
 #include <runnel/kernels/cpu/channels_last.hpp>
-#include <runnel/kernels/cpu/vector_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/convolution.hpp>
 
-#include <optional>
+#include <memory>
 
 namespace runnel {
 namespace detail {
 
+/// With the node's epilogue. It is compiled for float32 and float64.
 template <class T>
 class DepthwiseConvolution {
  public:
-  DepthwiseConvolution(Binding& op, const Window& window, Index multiplier)
-      : window_(window),
-        channels_(window.channels * multiplier),
-        loop_(vector_depthwise<T>(op.instruction_set())),
-        epilogue_(op.epilogue()),
-        zeros_(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_}),
-        lines_(op.scratch<const T*>(Shape{window.batch, window.y.output, window.y.filter}.size())) {
-    op.count_operations(2 * static_cast<double>(op.output_shape().size() * window.y.filter * window.x.filter));
-    if (multiplier == 1) return;
-    // Repeating each input channel leaves one filter for each channel.
-    const Shape repeated{op.shape(0).size(), multiplier};
-    repeat_.emplace(dtype_of<T>, repeated.dims(), Layout{0, {1, 0}});
-    repeated_ = op.scratch<T>(repeated.size());
-  }
+  DepthwiseConvolution(Binding& op, const Window& window, Index multiplier);
 
-  void operator()(const Call& call, const T* images, T* output) const {
-    if (repeat_) {
-      (*repeat_)(images, call[repeated_]);
-      images = call[repeated_];
-    }
-    const Index width = window_.x.output * channels_;
-    const Cost cost{2.0 * static_cast<double>(width * window_.y.filter * window_.x.filter)};
-    call.parallel_for(window_.batch * window_.y.output, cost, [&](Index first, Index last) {
-      for (Index line = first; line < last; ++line) {
-        loop_({.lines = input_lines(call, images, line),
-               .height = window_.y.filter,
-               .x = window_.x,
-               .channels = channels_,
-               .filter = call.input<T>(1),
-               .zeros = static_cast<const T*>(zeros_.data()),
-               .output = output + line * width,
-               .finish = epilogue_.at(call, 0, line * width)});
-        epilogue_.map(call, output + line * width, line * width, 1, width, width);
-      }
-    });
-  }
+  void operator()(const Call& call, const T* images, T* output) const;
 
  private:
-  const T* const* input_lines(const Call& call, const T* images, Index output_line) const {
-    const WindowAxis& y = window_.y;
-    const T** lines = call[lines_] + output_line * y.filter;
-    for (Index i = 0, row = y.origin(output_line % y.output); i < y.filter; ++i, row += y.dilation) {
-      const bool inside = row >= 0 && row < y.input;
-      lines[i] = inside ? images + (output_line / y.output * y.input + row) * window_.x.input * channels_
-                        : static_cast<const T*>(zeros_.data());
-    }
-    return lines;
-  }
+  class Engine;
 
-  Window window_;
-  Index channels_;
-  DepthwiseLoop<T> loop_;
-  BoundEpilogue<T> epilogue_;
-  Tensor zeros_;  // a line of padding
-  Scratch<const T*> lines_;
-  std::optional<StridedCopy> repeat_;
-  Scratch<T> repeated_;
+  std::shared_ptr<const Engine> engine_;
 };
 
 }  // namespace detail

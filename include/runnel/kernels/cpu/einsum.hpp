@@ -1,10 +1,11 @@
 #pragma once
 
-// Einsum as one batched product: each operand is first summed over the labels that it alone has, and put in order.
+// Einsum as a batch of products that read and write through strides. An operand is copied only to sum over labels that
+// it alone has, to take a diagonal, or to bring the contracted labels together.
 
 #include <runnel/core/loop_nest.hpp>
 #include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/matmul.hpp>
+#include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/matmul.hpp>
@@ -37,6 +38,17 @@ inline Labels merge_labels(std::initializer_list<Labels> lists) {
   return pick_labels(lists, [](int /*label*/) { return true; });
 }
 
+/// How far a dense array with these `labels` moves along each of the `loops`.
+inline Dims strides_along(const EinsumSpec& spec, const Labels& labels, const Labels& loops) {
+  const Dims dense = row_major_strides(spec.dims_of(labels));
+  Dims strides(loops.size());
+  for (std::size_t axis = 0; axis < labels.size(); ++axis) {
+    const auto loop = std::ranges::find(loops, labels[axis]);
+    if (loop != loops.end()) strides[loop - loops.begin()] += dense[axis];
+  }
+  return strides;
+}
+
 /// Turns an array with the labels `from` into one with the labels `to`. A label that `to` lacks is summed over; one
 /// that stands twice reads or writes a diagonal.
 template <class T>
@@ -62,16 +74,7 @@ class Relabel {
   }
 
  private:
-  Dims strides(const EinsumSpec& spec, const Labels& labels) const {
-    const Dims dense = row_major_strides(spec.dims_of(labels));
-    Dims by_loop(loops_.size());
-    for (std::size_t axis = 0; axis < labels.size(); ++axis) {
-      if (labels[axis] != EinsumSpec::absent) {
-        by_loop[std::ranges::find(loops_, labels[axis]) - loops_.begin()] += dense[axis];
-      }
-    }
-    return by_loop;
-  }
+  Dims strides(const EinsumSpec& spec, const Labels& labels) const { return strides_along(spec, labels, loops_); }
 
   Labels loops_;
   Index size_;
@@ -84,10 +87,12 @@ class Relabel {
 template <class T>
 class Arranged {
  public:
-  Arranged(Binding& op, Relabel<T> relabel)
-      : relabel_(std::move(relabel)),
-        as_it_is_(relabel_.changes_nothing()),
+  Arranged(Binding& op, const EinsumSpec& spec, int input, const Labels& labels)
+      : relabel_(spec, spec.inputs[input], labels),
+        as_it_is_(labels == spec.inputs[input] || relabel_.changes_nothing()),
         result_(op.scratch<T>(as_it_is_ ? 0 : relabel_.size())) {}
+
+  bool is_as_it_is() const { return as_it_is_; }
 
   const T* operator()(const Call& call, const T* operand) const {
     if (as_it_is_) return operand;
@@ -101,47 +106,75 @@ class Arranged {
   Scratch<T> result_;
 };
 
-/// The part that each label of a two-operand equation plays in the product.
-struct Contraction {
-  Labels batch;
-  Labels rows;
-  Labels depth;
-  Labels columns;
+/// Whether the output's last axis can be the columns of a product, which then writes the output as it is.
+inline bool ends_in_columns(const EinsumSpec& spec) {
+  if (spec.output.empty() || merge_labels({spec.output}) != spec.output) return false;
+  return has_label(spec.inputs[0], spec.output.back()) != has_label(spec.inputs[1], spec.output.back());
+}
 
-  explicit Contraction(const EinsumSpec& spec) {
-    const auto those_in = [&](bool in_a, bool in_b, bool in_output) {
-      return pick_labels({spec.output, spec.inputs[1]}, [&](int label) {
-        return has_label(spec.inputs[0], label) == in_a && has_label(spec.inputs[1], label) == in_b &&
+/// The labels with which the product reads and writes the arrays of a two-operand equation.
+struct Contraction {
+  int right_input;  // the one that has the columns
+  Labels depth;
+  Labels left;
+  Labels right;
+  Labels result;
+
+  explicit Contraction(const EinsumSpec& spec)
+      : right_input(ends_in_columns(spec) && has_label(spec.inputs[0], spec.output.back()) ? 0 : 1),
+        left(spec.inputs[1 - right_input]),
+        right(spec.inputs[right_input]) {
+    const auto those_in = [&](bool in_left, bool in_right, bool in_output) {
+      return pick_labels({spec.output, right}, [&](int label) {
+        return has_label(left, label) == in_left && has_label(right, label) == in_right &&
                has_label(spec.output, label) == in_output;
       });
     };
-    batch = those_in(true, true, true);
-    rows = those_in(true, false, true);
     depth = those_in(true, true, false);
-    columns = those_in(false, true, true);
+    const Labels batch = those_in(true, true, true);
+    const Labels rows = those_in(true, false, true);
+    const Labels columns = those_in(false, true, true);
+    result = ends_in_columns(spec) ? spec.output : merge_labels({batch, rows, columns});
+    if (!is_plain(left) || depth_stride(spec, left) != 1) left = merge_labels({batch, rows, depth});
+    if (!is_plain(right) || !depth_stride(spec, right)) right = merge_labels({batch, depth, columns});
+  }
+
+  ProductShape shape(const EinsumSpec& spec, bool right_is_input) const {
+    return dense_product(spec.dims_of(result), strides_along(spec, left, result), strides_along(spec, right, result),
+                         Shape(spec.dims_of(depth)).size(),
+                         {.input = right_is_input ? std::optional(right_input) : std::nullopt,
+                          .depth_stride = depth_stride(spec, right).value_or(0)});
+  }
+
+ private:
+  /// It has no diagonal, and no label of its own to sum over.
+  bool is_plain(Labels labels) const {
+    std::erase(labels, EinsumSpec::absent);
+    return pick_labels({labels}, [&](int label) { return has_label(result, label) || has_label(depth, label); }) ==
+           labels;
+  }
+
+  /// None unless the contracted labels are as one axis of this array.
+  std::optional<Index> depth_stride(const EinsumSpec& spec, const Labels& labels) const {
+    const LoopNest<1> nest(spec.dims_of(depth), {strides_along(spec, labels, depth)});
+    if (nest.rows.size != 1) return std::nullopt;
+    return nest.columns.size == 1 ? 1 : nest.columns.strides[0];
   }
 };
 
 template <class T>
 Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
   const Contraction parts(spec);
-  const auto size = [&](const Labels& labels) { return Shape(spec.dims_of(labels)).size(); };
-  const Relabel<T> a(spec, spec.inputs[0], merge_labels({parts.batch, parts.rows, parts.depth}));
-  const Relabel<T> b_plain(spec, spec.inputs[1], merge_labels({parts.batch, parts.depth, parts.columns}));
-  const Relabel<T> b_transposed(spec, spec.inputs[1], merge_labels({parts.batch, parts.columns, parts.depth}));
-  const bool transposed = b_transposed.changes_nothing();
-  const Relabel<T>& b = transposed ? b_transposed : b_plain;
-  const Labels product_labels = merge_labels({parts.batch, parts.rows, parts.columns});
-  const Relabel<T> c(spec, product_labels, spec.output);
-  const BatchedShape shape{{size(parts.batch)}, {size(parts.batch)}, size(parts.rows),
-                           size(parts.depth),   size(parts.columns), transposed};
-  const bool direct = c.changes_nothing();
-  return [c, direct, left = Arranged(op, a), right = Arranged(op, b),
-          product = BatchedProduct<T>(op, shape, b.changes_nothing() ? std::optional(1) : std::nullopt),
-          unordered = op.scratch<T>(direct ? 0 : size(product_labels))](const Call& call) {
-    product(call, left(call, call.input<T>(0)), right(call, call.input<T>(1)),
+  const int right_input = parts.right_input;
+  const Arranged<T> left(op, spec, 1 - right_input, parts.left);
+  const Arranged<T> right(op, spec, right_input, parts.right);
+  const Relabel<T> result(spec, parts.result, spec.output);
+  const bool direct = parts.result == spec.output || result.changes_nothing();
+  return [=, product = Product<T>(op, parts.shape(spec, right.is_as_it_is())),
+          unordered = op.scratch<T>(direct ? 0 : Shape(spec.dims_of(parts.result)).size())](const Call& call) {
+    product(call, left(call, call.input<T>(1 - right_input)), right(call, call.input<T>(right_input)),
             direct ? call.output<T>() : call[unordered]);
-    if (!direct) c(call[unordered], call.output<T>());
+    if (!direct) result(call[unordered], call.output<T>());
   };
 }
 
@@ -149,15 +182,18 @@ Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
 
 template <>
 struct Kernel<ops::Einsum, Cpu> {
+  static bool takes_epilogue(Inference& op) {
+    const std::optional<detail::EinsumSpec> spec = ops::Einsum::spec_of(op);
+    // Which input has an axis of the ellipsis depends on the shapes.
+    return spec && spec->inputs.size() == 2 && detail::ends_in_columns(*spec) && spec->output.back() > 0;
+  }
+
   static Launch bind(Binding& op) {
-    std::vector<PartialShape> shapes;
-    shapes.reserve(op.input_count());
-    for (int i = 0; i < op.input_count(); ++i) shapes.emplace_back(op.shape(i));
-    detail::EinsumSpec spec(op.attribute<std::string>("equation"), shapes);
+    detail::EinsumSpec spec = *ops::Einsum::spec_of(op);
     // An ellipsis axis of size 1 in every input is in no loop.
     std::erase_if(spec.output, [&](int label) { return label < 0 && spec.sizes.at(label) == 1; });
     return op.dispatch<ops::Einsum::types>([&]<class T>() -> Launch {
-      if (op.input_count() == 2) return detail::bind_contraction<T>(op, spec);
+      if (spec.inputs.size() == 2) return detail::bind_contraction<T>(op, spec);
       return [relabel = detail::Relabel<T>(spec, spec.inputs[0], spec.output)](const Call& call) {
         relabel(call.input<T>(0), call.output<T>());
       };

@@ -17,60 +17,16 @@
 namespace runnel {
 namespace detail {
 
-/// `batch_a` matrices of `rows` by `depth`, times `batch_b` of `depth` by `columns`, with the batches broadcast.
-struct BatchedShape {
-  Dims batch_a;
-  Dims batch_b;
-  Index rows = 1;
-  Index depth = 1;
-  Index columns = 1;
-  bool b_is_transposed = false;
-};
-
-template <class T>
-class BatchedProduct {
- public:
-  /// `b_input` is the input that `b` will be, if it will be one as it stands.
-  BatchedProduct(Binding& op, BatchedShape shape, std::optional<int> b_input)
-      : shape_(merged(std::move(shape))),
-        batches_(batch_nest(shape_)),
-        product_(op, {.rows = {shape_.rows, shape_.depth},
-                      .segments = {{0, shape_.depth}},
-                      .columns = shape_.columns,
-                      .output_stride = shape_.columns,
-                      .weights = {.input = b_input,
-                                  .count = Shape(shape_.batch_b).size(),
-                                  .matrix_stride = shape_.depth * shape_.columns,
-                                  .depth_stride = shape_.b_is_transposed ? 1 : shape_.columns,
-                                  .column_stride = shape_.b_is_transposed ? shape_.depth : 1},
-                      .uses = Shape(broadcast(shape_.batch_a, shape_.batch_b).dims()).size()}) {}
-
-  void operator()(const Call& call, const T* a, const T* b, T* c) const {
-    Index output = 0;
-    batches_.for_each([&](const LoopNest<2>::Offsets& matrix) {
-      product_(call, a + matrix[0] * shape_.rows * shape_.depth, b, matrix[1], c, output);
-      output += shape_.rows * shape_.columns;
-    });
-  }
-
- private:
-  /// Many matrices times one are a single tall product.
-  static BatchedShape merged(BatchedShape shape) {
-    if (Shape(shape.batch_b).size() == 1) {
-      shape.rows *= Shape(shape.batch_a).size();
-      shape.batch_a = shape.batch_b = {};
-    }
-    return shape;
-  }
-  static LoopNest<2> batch_nest(const BatchedShape& shape) {
-    const Dims dims = broadcast(shape.batch_a, shape.batch_b).dims();
-    return {dims, {broadcast_strides(shape.batch_a, dims.size()), broadcast_strides(shape.batch_b, dims.size())}};
-  }
-
-  BatchedShape shape_;
-  LoopNest<2> batches_;
-  Product<T> product_;
-};
+/// Matrices of `a` times matrices of `b`, with the batches broadcast. Only `b` may lie transposed. `b_input` is the
+/// input that it will be, if it will be one as it stands.
+inline ProductShape batched_product(const Dims& a, const Dims& b, const Dims& result, bool b_is_transposed,
+                                    std::optional<int> b_input) {
+  const int last = static_cast<int>(result.size()) - 1;
+  Dims b_strides = broadcast_strides(b, result.size());
+  if (b_is_transposed) std::swap(b_strides[last - 1], b_strides[last]);
+  return dense_product(result, with_dim(broadcast_strides(a, result.size()), last, 0), with_dim(b_strides, last - 1, 0),
+                       a.back(), {.input = b_input, .depth_stride = b_strides[last - 1]});
+}
 
 /// An operand with its last two axes swapped, and perhaps conjugated, in scratch memory.
 template <class T>
@@ -106,14 +62,18 @@ Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjuga
   if (transpose_a) adjoint_a.emplace(op, a, conjugates);
   // Packing reads `b` either way round, but does not conjugate.
   if (transpose_b && conjugates && Complex<T>) adjoint_b.emplace(op, b, true);
-  const BatchedShape shape{slice_dims(a.dims(), 0, a.rank() - 2),
-                           slice_dims(b.dims(), 0, b.rank() - 2),
-                           c[c.rank() - 2],
-                           a[a.rank() - (transpose_a ? 2 : 1)],
-                           c.back(),
-                           transpose_b && !adjoint_b};
-  return [=, product = BatchedProduct<T>(op, shape, adjoint_b || !packs_b ? std::nullopt : std::optional(1))](
-             const Call& call) {
+  const auto as_read = [](const Shape& shape, bool swapped) {
+    Dims dims = shape.dims();
+    if (swapped) std::swap(dims[dims.size() - 2], dims.back());
+    return dims;
+  };
+  const Product<T> product(
+      op, batched_product(as_read(a, transpose_a), as_read(b, adjoint_b.has_value()), c.dims(),
+                          transpose_b && !adjoint_b, adjoint_b || !packs_b ? std::nullopt : std::optional(1)));
+  if (!adjoint_a && !adjoint_b) {
+    return [product](const Call& call) { product(call, call.input<T>(0), call.input<T>(1), call.output<T>()); };
+  }
+  return [=](const Call& call) {
     product(call, adjoint_a ? (*adjoint_a)(call, call.input<T>(0)) : call.input<T>(0),
             adjoint_b ? (*adjoint_b)(call, call.input<T>(1)) : call.input<T>(1), call.output<T>());
   };

@@ -1,40 +1,60 @@
 #pragma once
 
-#include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/cpu/channels_last.hpp>
 #include <runnel/kernels/cpu/finite.hpp>
+#include <runnel/kernels/cpu/pool_loop.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/pool.hpp>
 #include <runnel/ops/reduce.hpp>
 
 #include <algorithm>
+#include <concepts>
 
 namespace runnel {
 namespace detail {
 
 /// As in TensorFlow's pooling, NaN never wins, and the first of two zeros stays.
-template <class T>
-void keep_larger(const BinaryBlock& block) {
-  T* best = static_cast<T*>(block.z);
-  std::transform(best, best + block.columns, static_cast<const T*>(block.y), best,
-                 [](T old, T next) { return old < next ? next : old; });
+template <class T, bool averages>
+void plain_pool(const PoolWindow<T>& window) {
+  T* const result = window.result;
+  std::fill_n(result, window.channels, window.start);
+  for (Index y = 0; y < window.height; ++y) {
+    for (Index x = 0; x < window.width; ++x) {
+      std::transform(result, result + window.channels, window.corner + y * window.line_stride + x * window.channels,
+                     result, [](T old, T next) { return averages ? static_cast<T>(old + next) : std::max(old, next); });
+    }
+  }
+  if constexpr (averages) {
+    for (Index c = 0; c < window.channels; ++c) result[c] /= static_cast<T>(window.height * window.width);
+  }
 }
 
 /// Combines `start` with the pixels under the window, leaving out the padding.
 template <class T, bool averages>
 class Pooler {
  public:
-  Pooler(const Window& window, BinaryLoop combine, T start) : window_(window), combine_(combine), start_(start) {}
+  Pooler(const Window& window, [[maybe_unused]] InstructionSet instructions, T start) : window_(window), start_(start) {
+    if constexpr (std::same_as<T, float>) {
+      loop_ = vector_pool<averages>(instructions);
+    } else {
+      loop_ = &plain_pool<T, averages>;
+    }
+  }
 
   void operator()(const Call& call, const T* images, T* output) const {
-    const Index width = window_.x.output * window_.channels;
-    const Cost cost{static_cast<double>(width) * static_cast<double>(window_.y.filter * window_.x.filter)};
+    const Index channels = window_.channels;
+    const Index width = window_.x.output * channels;
+    const Index line_stride = window_.x.input * channels;
+    const auto taps = static_cast<double>(window_.y.filter * window_.x.filter);
+    const Cost cost{static_cast<double>(width) * (taps + 1) * Cost::of_moving_an_element};
     call.parallel_for(window_.batch * window_.y.output, cost, [&](Index first, Index last) {
       for (Index line = first; line < last; ++line) {
-        const T* image = images + line / window_.y.output * window_.y.input * window_.x.input * window_.channels;
+        const Range rows = covered(window_.y, line % window_.y.output);
+        const T* top = images + (line / window_.y.output * window_.y.input + rows.first) * line_stride;
         for (Index x = 0; x < window_.x.output; ++x) {
-          pool(image, covered(window_.y, line % window_.y.output), covered(window_.x, x),
-               output + line * width + x * window_.channels);
+          const Range columns = covered(window_.x, x);
+          loop_({top + columns.first * channels, rows.last - rows.first, columns.last - columns.first, line_stride,
+                 channels, start_, output + line * width + x * channels});
         }
       }
     });
@@ -50,24 +70,8 @@ class Pooler {
     return {std::max<Index>(axis.origin(position), 0), std::min(axis.origin(position) + axis.filter, axis.input)};
   }
 
-  void pool(const T* image, Range rows, Range columns, T* result) const {
-    const Index channels = window_.channels;
-    std::fill_n(result, channels, start_);
-    BinaryBlock block{.x = result, .z = result, .columns = channels};
-    for (Index row = rows.first; row < rows.last; ++row) {
-      for (Index column = columns.first; column < columns.last; ++column) {
-        block.y = image + (row * window_.x.input + column) * channels;
-        combine_(block);
-      }
-    }
-    if constexpr (averages) {
-      const auto count = static_cast<T>((rows.last - rows.first) * (columns.last - columns.first));
-      for (Index c = 0; c < channels; ++c) result[c] /= count;
-    }
-  }
-
   Window window_;
-  BinaryLoop combine_;
+  PoolLoop<T> loop_;
   T start_;
 };
 
@@ -78,8 +82,7 @@ struct Kernel<ops::AvgPool, Cpu> {
   static Launch bind(Binding& op) {
     const detail::Window window = ops::AvgPool::window_of(op, op.shape(0));
     return op.dispatch<ops::AvgPool::types>([&]<class T>() {
-      return detail::channels_last<T>(
-          op, 0, detail::Pooler<T, true>(window, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), 0));
+      return detail::channels_last<T>(op, 0, detail::Pooler<T, true>(window, op.instruction_set(), 0));
     });
   }
 };
@@ -95,7 +98,7 @@ struct Kernel<ops::MaxPool, Cpu> {
     return op.dispatch<ops::MaxPool::types>([&]<class T>() {
       // Over an image, TensorFlow gives a finite number for a window of negative infinities.
       const T start = ops::MaxPool::channel_window(node) > 0 ? detail::lowest<T>() : detail::lowest_finite<T>(stored);
-      return detail::channels_last<T>(op, 0, detail::Pooler<T, false>(window, &detail::keep_larger<T>, start));
+      return detail::channels_last<T>(op, 0, detail::Pooler<T, false>(window, op.instruction_set(), start));
     });
   }
 

@@ -2,7 +2,6 @@
 
 #include <runnel/core/shape.hpp>
 #include <runnel/kernels/binding.hpp>
-#include <runnel/kernels/cpu/vector_loops.hpp>
 
 #include <limits>
 #include <memory>
@@ -21,13 +20,25 @@ struct ProductRows {
   Index image_stride = 0;
 };
 
-/// The matrices that a product may take as its right operand.
+/// A contiguous part of a row of a product's left operand.
+struct Segment {
+  Index offset;
+  Index length;
+};
+
+/// How a product's right operand lies in memory.
 struct ProductWeights {
-  std::optional<int> input;  // which they are, if they are one; a constant one is packed once
-  Index count = 1;
-  Index matrix_stride = 0;
+  std::optional<int> input;  // which it is, if it is one; a constant one is packed once
   Index depth_stride = 0;
   Index column_stride = 1;
+};
+
+/// An axis along which a product is repeated, and how far each operand moves with it.
+struct ProductBatch {
+  Index count = 1;
+  Index left_stride = 0;
+  Index weights_stride = 0;
+  Index output_stride = 0;
 };
 
 struct ProductShape {
@@ -36,18 +47,24 @@ struct ProductShape {
   Index columns = 0;
   Index output_stride = 0;
   ProductWeights weights;
-  Index uses = 1;  // in each run of the kernel
+  std::vector<ProductBatch> batches{};  // innermost last
+  Index uses = 1;                       // in each run of the kernel
 };
 
-/// The matrix product behind MatMul, Einsum and the convolutions, with the node's epilogue. It is compiled for each
+/// The product whose result is a dense array of `dims`, along which the operands move by these strides. The left one is
+/// contiguous along the depth.
+ProductShape dense_product(const Dims& dims, const Dims& left_strides, const Dims& right_strides, Index depth,
+                           ProductWeights weights);
+
+/// The matrix products behind MatMul, Einsum and the convolutions, with the node's epilogue. It is compiled for each
 /// of `product_types`; float32 and float64 run in vector tiles over packed weights.
 template <class T>
 class Product {
  public:
   Product(Binding& op, ProductShape shape);
 
-  /// Multiplies by matrix `which` of `weights`, and writes from element `position` of `output` on.
-  void operator()(const Call& call, const T* left, const T* weights, Index which, T* output, Index position) const;
+  /// Writes from element `position` of `output` on.
+  void operator()(const Call& call, const T* left, const T* weights, T* output, Index position = 0) const;
 
  private:
   class Engine;

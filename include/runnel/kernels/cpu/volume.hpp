@@ -4,7 +4,6 @@
 #include <runnel/kernels/cpu/channels_last.hpp>
 #include <runnel/kernels/cpu/finite.hpp>
 #include <runnel/kernels/cpu/pad_copy.hpp>
-#include <runnel/kernels/cpu/pool.hpp>
 #include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/volume.hpp>
@@ -63,14 +62,13 @@ class DirectVolumeConvolution {
         outputs_(filter.back()),
         group_channels_(filter[filter.rank() - 2]),
         groups_(window.channels / group_channels_),
-        product_(
-            op,
-            {.rows = voxels(),
-             .segments = segments(),
-             .columns = outputs_ / groups_,
-             .output_stride = outputs_,
-             .weights = {.input = 1, .count = groups_, .matrix_stride = outputs_ / groups_, .depth_stride = outputs_},
-             .uses = groups_ * window.count}) {
+        product_(op, {.rows = voxels(),
+                      .segments = segments(),
+                      .columns = outputs_ / groups_,
+                      .output_stride = outputs_,
+                      .weights = {.input = 1, .depth_stride = outputs_},
+                      .batches = {{groups_, group_channels_, outputs_ / groups_, outputs_ / groups_}},
+                      .uses = window.count}) {
     if (padded_shape_ == window.input) return;
     Dims amounts;
     for (const WindowAxis& axis : window.axes) amounts.insert(amounts.end(), {axis.pad_before, axis.pad_after});
@@ -85,10 +83,7 @@ class DirectVolumeConvolution {
         (*pad_)(volume, call[padded_], &zero);
         volume = call[padded_];
       }
-      for (Index group = 0; group < groups_; ++group) {
-        product_(call, volume + group * group_channels_, call.input<T>(1), group, output,
-                 item * window_.output.size() * outputs_ + group * (outputs_ / groups_));
-      }
+      product_(call, volume, call.input<T>(1), output, item * window_.output.size() * outputs_);
     }
   }
 
@@ -147,29 +142,34 @@ auto transposed_volume_convolution(Binding& op, const BoundVolume& window, const
                                 .segments = {{0, outputs / groups}},
                                 .columns = patch,
                                 .output_stride = patch,
-                                .weights = {.input = 1,
-                                            .count = groups,
-                                            .matrix_stride = outputs / groups,
-                                            .depth_stride = 1,
-                                            .column_stride = outputs},
-                                .uses = groups * window.count * window.output[0]});
-  return [=, patches = op.scratch<T>(multiply_dims(plane, patch))](const Call& call, const T* gradient, T* volumes) {
+                                .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs},
+                                .batches = {{groups, outputs / groups, outputs / groups, multiply_dims(plane, patch)}},
+                                .uses = window.count * window.output[0]});
+  const Scratch<T> patches = op.scratch<T>(Shape{groups, plane, patch}.size());
+  return [=](const Call& call, const T* gradient, T* volumes) {
     std::fill_n(volumes, window.count * window.input.size(), T{});
     const Index voxels = window.output.size();
     for (Index first = 0; first < window.count * voxels; first += plane) {
+      product(call, gradient + first * outputs, call.input<T>(1), call[patches]);
       for (Index group = 0; group < groups; ++group) {
-        product(call, gradient + first * outputs + group * (outputs / groups), call.input<T>(1), group, call[patches],
-                0);
         T* volume = volumes + first / voxels * window.input.size() + group * group_channels;
         for (Index i = 0; i < plane; ++i) {
           window.for_each_tap(first % voxels + i, [&](Index tap, Index offset) {
-            const T* terms = call[patches] + i * patch + tap * group_channels;
+            const T* terms = call[patches] + (group * plane + i) * patch + tap * group_channels;
             for (Index c = 0; c < group_channels; ++c) volume[offset + c] += terms[c];
           });
         }
       }
     }
   };
+}
+
+/// As in TensorFlow's pooling, NaN never wins, and the first of two zeros stays.
+template <class T>
+void keep_larger(const BinaryBlock& block) {
+  T* best = static_cast<T*>(block.z);
+  std::transform(best, best + block.columns, static_cast<const T*>(block.y), best,
+                 [](T old, T next) { return old < next ? next : old; });
 }
 
 /// Combines `start` with the voxels under the window, leaving out the padding.

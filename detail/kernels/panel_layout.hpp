@@ -1,0 +1,128 @@
+#pragma once
+
+#include <runnel/core/buffer.hpp>
+#include <runnel/kernels/cpu/product.hpp>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+namespace runnel::detail {
+
+/// The items from `first` up to, and without, `last`.
+struct IndexRange {
+  Index first = 0;
+  Index last = 0;
+
+  Index size() const { return last - first; }
+};
+
+/// The size of equal parts of at most `most`.
+inline Index even_part(Index total, Index most) { return total == 0 ? 1 : ceil_div(total, ceil_div(total, most)); }
+
+template <class T>
+T* elements_of(const Buffer& buffer) {
+  return static_cast<T*>(static_cast<void*>(buffer.data()));
+}
+
+/// How a matrix of weights is packed: in blocks that stay in the L2 cache, and in the order of their use, which is
+/// [block of panels][block of depth][panel][depth][column]. It does not depend on the left operand's rows.
+template <class T>
+class PanelLayout {
+ public:
+  struct DepthBlock {
+    std::vector<Segment> segments;
+    Index first = 0;
+    Index length = 0;
+  };
+
+  PanelLayout(const std::vector<Segment>& segments, Index columns, Index lanes, Index panel_columns)
+      : columns_(columns),
+        padded_columns_(round_up(columns, lanes)),
+        panel_columns_(panel_columns),
+        panels_(ceil_div(columns, panel_columns)) {
+    for (const Segment& segment : segments) depth_ += segment.length;
+    const Index block_depth = round_up<Index>(even_part(depth_, max_block_depth), 4);
+    cut_depth(segments, block_depth);
+    block_panels_ = even_part(panels_, ceil_div(block_weights / block_depth, panel_columns));
+  }
+
+  Index depth() const { return depth_; }
+  Index panels() const { return panels_; }
+  Index size() const { return depth_ * padded_columns_; }
+  const std::vector<DepthBlock>& depth_blocks() const { return depth_blocks_; }
+
+  /// The panels that are in one block with this one.
+  IndexRange block_of(Index panel) const {
+    const Index first = panel < block_panels_ ? 0 : panel / block_panels_ * block_panels_;
+    return {first, std::min(first + block_panels_, panels_)};
+  }
+  /// With the zeros that fill the last vector.
+  Index width(IndexRange panels) const {
+    return std::min(panels.last * panel_columns_, padded_columns_) - panels.first * panel_columns_;
+  }
+  Index offset(IndexRange block, const DepthBlock& depth, Index panel) const {
+    return block.first * panel_columns_ * depth_ + depth.first * width(block) +
+           (panel - block.first) * panel_columns_ * depth.length;
+  }
+
+  /// Writes these panels of a matrix to their places in `packed`.
+  void pack(const T* matrix, const ProductWeights& strides, IndexRange panels, T* packed) const {
+    // A few lines of the source at a time, so that it is read along them.
+    constexpr Index lines = 16;
+    for (const DepthBlock& depth : depth_blocks_) {
+      for (Index k = 0; k < depth.length; k += lines) {
+        IndexRange block;
+        for (Index panel = panels.first; panel < panels.last; ++panel) {
+          if (panel >= block.last) block = block_of(panel);
+          const Index column = panel * panel_columns_;
+          const Index padded = width({panel, panel + 1});
+          pack_lines(matrix + (depth.first + k) * strides.depth_stride + column * strides.column_stride, strides,
+                     std::min(lines, depth.length - k), std::min(panel_columns_, columns_ - column), padded,
+                     packed + offset(block, depth, panel) + k * padded);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr Index max_block_depth = 2048 / sizeof(T);
+  static constexpr Index block_weights = Index{128} * 1024 / sizeof(T);
+
+  void cut_depth(const std::vector<Segment>& segments, Index block_depth) {
+    depth_blocks_.emplace_back();
+    for (Segment rest : segments) {
+      while (rest.length > 0) {
+        if (depth_blocks_.back().length == block_depth) {
+          depth_blocks_.push_back({{}, depth_blocks_.back().first + block_depth});
+        }
+        DepthBlock& block = depth_blocks_.back();
+        const Index taken = std::min(rest.length, block_depth - block.length);
+        block.segments.push_back({rest.offset, taken});
+        block.length += taken;
+        rest = {rest.offset + taken, rest.length - taken};
+      }
+    }
+  }
+
+  static void pack_lines(const T* from, ProductWeights strides, Index lines, Index columns, Index padded, T* to) {
+    constexpr Index piece = 32 / sizeof(T);  // copies of a fixed size are inlined
+    const Index copied = strides.column_stride == 1 ? columns / piece * piece : 0;
+    for (Index k = 0; k < lines; ++k, from += strides.depth_stride, to += padded) {
+      Index i = 0;
+      for (; i < copied; i += piece) std::memcpy(to + i, from + i, piece * sizeof(T));
+      for (; i < columns; ++i) to[i] = from[i * strides.column_stride];
+      for (; i < padded; ++i) to[i] = T{0};
+    }
+  }
+
+  Index columns_;
+  Index padded_columns_;
+  Index panel_columns_;
+  Index panels_;
+  Index depth_ = 0;
+  Index block_panels_ = 1;
+  std::vector<DepthBlock> depth_blocks_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,215 @@
+#pragma once
+
+#include "../vector/layer_loops.hpp"
+#include "panel_layout.hpp"
+#include "product_walks.hpp"
+
+#include <runnel/kernels/cpu/bound_epilogue.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace runnel::detail {
+
+/// One product, as a grid of cells: a tile of rows by a panel of columns. A block of weights stays in the L2 cache
+/// while rows stream past it; the rows of one tile stay in L1 while it crosses the block's panels. The left operand is
+/// never packed. The grid is fixed, so the bits of a cell do not depend on which others are computed with it.
+template <class T>
+class TileGrid {
+ public:
+  struct Operands {
+    const Call& call;
+    const T* left;
+    const T* weights;      // packed
+    const T* weights_end;  // of all that is worth fetching ahead
+    T* output;
+    Index position;  // of the first cell in the output
+    Index channel;   // likewise
+  };
+
+  TileGrid(const ProductShape& shape, InstructionSet instructions, Epilogue epilogue)
+      : loops_(vector_tiles<T>(instructions)),
+        layout_(shape.segments, shape.columns, loops_.lanes, loops_.panel_columns()),
+        epilogue_(std::move(epilogue)),
+        rows_(shape.rows),
+        columns_(shape.columns),
+        output_stride_(shape.output_stride),
+        whole_panels_(columns_ / loops_.panel_columns()),
+        last_vectors_(ceil_div(columns_ % loops_.panel_columns(), loops_.lanes)),
+        is_ragged_(columns_ % loops_.lanes != 0),
+        tiles_(ceil_div<Index>(rows_.count, max_tile_rows)),
+        height_(even_part(rows_.count, max_tile_rows)),
+        tall_tiles_(rows_.count - tiles_ * (height_ - 1)) {}
+
+  const PanelLayout<T>& layout() const { return layout_; }
+  Index cells() const { return tiles_ * layout_.panels(); }
+
+  Cost cell_cost() const {
+    // A tile of very few rows waits for its weights.
+    const auto steps = static_cast<double>(2 * std::max<Index>(height_, 2) * layout_.depth());
+    const auto stores = static_cast<double>(height_) * Cost::of_moving_an_element;
+    return {(steps + stores) * static_cast<double>(layout_.width({0, 1}))};
+  }
+
+  void multiply(const Operands& operands) const {
+    if (tiles_ == 1 && layout_.depth_blocks().size() == 1) {
+      multiply_lone_tile(operands);
+    } else {
+      multiply(operands, {0, tiles_}, {0, layout_.panels()});
+    }
+  }
+
+  /// Cells are numbered so that a range of them reads only its own part of the larger operand.
+  void multiply(const Operands& operands, IndexRange cells) const {
+    const bool by_panels = rows_.count < columns_;
+    const Index line = by_panels ? tiles_ : layout_.panels();
+    while (cells.size() > 0) {
+      const Index outer = cells.first / line;
+      const Index inner = cells.first % line;
+      const IndexRange lines{outer, outer + (inner == 0 ? std::max<Index>(cells.size() / line, 1) : 1)};
+      const IndexRange along{inner, std::min(inner + cells.size(), line)};
+      multiply(operands, by_panels ? along : lines, by_panels ? lines : along);
+      cells.first += lines.size() * along.size();
+    }
+  }
+
+ private:
+  using DepthBlock = typename PanelLayout<T>::DepthBlock;
+
+  static constexpr Index max_block_tiles = 48;
+
+  /// Tiles differ by at most one row, since a sliver would leave the multipliers idle.
+  Index first_row(Index tile) const { return tile * (height_ - 1) + std::min(tile, tall_tiles_); }
+
+  void multiply_lone_tile(const Operands& operands) const {
+    Tile<T> tile;
+    RowCursor cursor(rows_, 0);
+    for (Index i = 0; i < height_; ++i) tile.rows[i] = operands.left + cursor.next();
+    tile.segments = layout_.depth_blocks().front().segments;
+    tile.output_stride = output_stride_;
+    tile.accumulates = false;
+    tile.upcoming = operands.weights;
+    tile.upcoming_step = 0;
+    multiply_tile(operands, tile, {0, height_}, {0, layout_.panels()}, operands.weights, layout_.depth(), true);
+  }
+
+  void multiply(const Operands& operands, IndexRange tiles, IndexRange panels) const {
+    const Index block_tiles = even_part(tiles.size(), max_block_tiles);
+    for (Index tile = tiles.first; tile < tiles.last; tile += block_tiles) {
+      for (Index panel = panels.first; panel < panels.last;) {
+        const IndexRange block = layout_.block_of(panel);
+        const IndexRange part{panel, std::min(block.last, panels.last)};
+        for (const DepthBlock& depth : layout_.depth_blocks()) {
+          multiply_block(operands, {tile, std::min(tile + block_tiles, tiles.last)}, part, block, depth);
+        }
+        panel = part.last;
+      }
+    }
+  }
+
+  void multiply_block(const Operands& operands, IndexRange tiles, IndexRange panels, IndexRange block,
+                      const DepthBlock& depth) const {
+    const bool finishes = &depth == &layout_.depth_blocks().back();
+    const T* weights = operands.weights + layout_.offset(block, depth, panels.first);
+    Tile<T> tile;
+    tile.segments = depth.segments;
+    tile.output_stride = output_stride_;
+    tile.accumulates = depth.first > 0;
+
+    // Each tile fetches a share of the next block. Otherwise its first tile would wait for main memory, while the
+    // others left that idle.
+    const Index size = layout_.width(panels) * depth.length;
+    const T* next = finishes ? weights + size : operands.weights + layout_.offset(block, (&depth)[1], panels.first);
+    const Index step = std::min(ceil_div(loops_.panel_columns(), tiles.size()), loops_.panel_columns() / 2);
+    const Index share = step * depth.length * panels.size();
+    const T* end = next + std::min(size, operands.weights_end - next);
+
+    Index row = first_row(tiles.first);
+    RowCursor cursor(rows_, row);
+    for (Index index = tiles.first; index < tiles.last; ++index) {
+      const Index height = index < tall_tiles_ ? height_ : height_ - 1;
+      for (Index i = 0; i < height; ++i) tile.rows[i] = operands.left + cursor.next();
+      const bool fetches = next < end && share <= operands.weights_end - next;
+      tile.upcoming = fetches ? std::exchange(next, next + share) : weights;
+      tile.upcoming_step = fetches ? step * Index{sizeof(T)} : 0;
+      multiply_tile(operands, tile, {row, row + height}, panels, weights, depth.length, finishes);
+      row += height;
+    }
+  }
+
+  [[gnu::always_inline]] void multiply_tile(const Operands& operands, Tile<T>& tile, IndexRange rows, IndexRange panels,
+                                            const T* weights, Index depth, bool finishes) const {
+    const auto& loops = loops_.loops[rows.size() - 1];
+    const Index first_column = panels.first * loops_.panel_columns();
+    const Index position = operands.position + rows.first * output_stride_ + first_column;
+    const auto aim = [&](Index column, Index count) {
+      tile.weights = weights + column * depth;
+      tile.panels = count;
+      tile.output = operands.output + position + column;
+      tile.finish = finishes ? epilogue_.at(operands.call, operands.channel + first_column + column, position + column)
+                             : Finish<T>{};
+    };
+    const Index whole = std::min(panels.last, whole_panels_) - panels.first;
+    Index columns = whole * loops_.panel_columns();
+    if (whole > 0) {
+      aim(0, whole);
+      loops[loops_.panel_vectors - 1](tile);
+    }
+    if (panels.last > whole_panels_) {
+      aim(columns, 1);
+      const Index rest = columns_ - first_column - columns;
+      const TileLoop<T> loop = loops[last_vectors_ - 1];
+      is_ragged_ ? multiply_ragged(loop, tile, rows.size(), rest) : loop(tile);
+      columns += rest;
+    }
+    if (finishes && epilogue_.maps()) {
+      epilogue_.map(operands.call, operands.output + position, position, rows.size(), columns, output_stride_);
+    }
+  }
+
+  /// A panel that ends inside a vector is computed in a buffer, so that nothing is read or written past a row.
+  [[gnu::noinline]] void multiply_ragged(TileLoop<T> loop, const Tile<T>& tile, Index rows, Index columns) const {
+    using Rows = std::array<T, std::size_t{max_tile_rows} * max_panel_columns>;
+    const Index width = last_vectors_ * loops_.lanes;
+    const auto gather = [&](const T* from, Rows& to) {
+      std::fill_n(to.begin(), rows * width, T{0});
+      for (Index i = 0; i < rows; ++i) std::copy_n(from + i * tile.output_stride, columns, to.data() + i * width);
+      return to.data();
+    };
+    Rows result;
+    Rows residual;
+    Tile<T> buffered = tile;
+    buffered.output = tile.accumulates ? gather(tile.output, result) : result.data();
+    buffered.output_stride = width;
+    if (tile.finish.residual != nullptr) buffered.finish.residual = gather(tile.finish.residual, residual);
+    loop(buffered);
+    for (Index i = 0; i < rows; ++i) {
+      std::copy_n(result.data() + i * width, columns, tile.output + i * tile.output_stride);
+    }
+  }
+
+  TileLoops<T> loops_;
+  PanelLayout<T> layout_;
+  BoundEpilogue<T> epilogue_;
+  ProductRows rows_;
+  Index columns_;
+  Index output_stride_;
+  Index whole_panels_;
+  Index last_vectors_;  // of the panel after those
+  bool is_ragged_;
+  Index tiles_;
+  Index height_;
+  Index tall_tiles_;  // those after them have a row less
+};
+
+/// Calls `visit(batch, cells)` for the part of each batch that lies in `range`.
+template <class Visit>
+void for_each_batch(IndexRange range, Index cells, const Visit& visit) {
+  for (Index batch = range.first / cells; batch * cells < range.last; ++batch) {
+    visit(batch,
+          IndexRange{std::max<Index>(range.first - batch * cells, 0), std::min(range.last - batch * cells, cells)});
+  }
+}
+
+}  // namespace runnel::detail

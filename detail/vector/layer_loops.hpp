@@ -1,0 +1,106 @@
+#pragma once
+
+// The vector loops of products, convolutions and pooling, which only the compiled part calls.
+
+#include <runnel/kernels/cpu/product.hpp>
+#include <runnel/kernels/cpu/vector_loops.hpp>
+#include <runnel/ops/window.hpp>
+
+#include <array>
+#include <span>
+
+namespace runnel::detail {
+
+inline constexpr int max_tile_rows = 6;
+inline constexpr int max_tile_vectors = 4;
+
+/// A few rows of a product, across panels of packed weights that lie one after another.
+template <class T>
+struct Tile {
+  std::array<const T*, max_tile_rows> rows;
+  std::span<const Segment> segments;
+  const T* weights;  // [panel][depth][column]
+  Index panels;
+  T* output;
+  Index output_stride;
+  bool accumulates;  // adds to what the output holds
+  Finish<T> finish;
+  /// Weights to bring into cache meanwhile, and how many bytes of them for each step of depth.
+  const T* upcoming;
+  Index upcoming_step;
+};
+
+template <class T>
+using TileLoop = void (*)(const Tile<T>&);
+
+template <class T>
+struct TileLoops {
+  Index lanes = 1;
+  Index panel_vectors = 1;
+  /// By the rows, then by the vectors of a panel, each less 1.
+  std::array<std::array<TileLoop<T>, max_tile_vectors>, max_tile_rows> loops{};
+
+  Index panel_columns() const { return lanes * panel_vectors; }
+};
+
+/// For float32 and float64.
+template <class T>
+TileLoops<T> vector_tiles(InstructionSet instructions);
+
+/// One line of a depthwise convolution's output.
+template <class T>
+struct DepthwiseLine {
+  const T* const* lines;  // of the input, one for each line of the filter
+  Index height;
+  WindowAxis x;
+  Index channels;
+  const T* filter;
+  const T* zeros;  // a pixel of padding
+  T* output;
+  Finish<T> finish;
+};
+
+template <class T>
+using DepthwiseLoop = void (*)(const DepthwiseLine<T>&);
+
+/// For float32 and float64.
+template <class T>
+DepthwiseLoop<T> vector_depthwise(InstructionSet instructions);
+
+/// Winograd's F(4x4, 3x3) interpolates at 0, at infinity, and at these with both signs. They lose fewer bits than the
+/// usual 1 and 2.
+inline constexpr float winograd_near = 0.625F;
+inline constexpr float winograd_far = 1.5F;
+inline constexpr int max_winograd_points = 36;
+/// No vector is wider.
+inline constexpr Index least_winograd_channels = 16;
+
+/// A square of input pixels, to be turned into as many points.
+struct WinogradInput {
+  std::array<const float*, max_winograd_points> pixels;
+  Index channels;
+  float* points;
+  Index point_stride;
+};
+
+/// The points of a tile, to be turned into those of its pixels that lie inside the output.
+struct WinogradOutput {
+  const float* points;
+  Index point_stride;
+  Index channels;
+  float* output;
+  Index line_stride;
+  Index height;
+  Index width;
+  Finish<float> finish;
+};
+
+struct WinogradLoops {
+  void (*input)(const WinogradInput&);
+  void (*output)(const WinogradOutput&);
+};
+
+/// For tiles with a `side` of 2 or 4.
+WinogradLoops vector_winograd(InstructionSet instructions, Index side);
+
+}  // namespace runnel::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <runnel/kernels/binding.hpp>
+#include <runnel/ops/window.hpp>
+
+#include <memory>
+#include <optional>
+
+namespace runnel::detail {
+
+/// A float32 3x3 convolution by Winograd's minimal filtering, with the node's epilogue. Where the direct form gives an
+/// infinity, this one may give NaN, and so may the other pixels of that tile.
+class WinogradConvolution {
+ public:
+  /// None unless the plan is optimised, the filter is constant, and it would be faster than the direct form.
+  static std::optional<WinogradConvolution> bind(Binding& op, const Window& window, const Shape& filter);
+
+  void operator()(const Call& call, const float* images, float* output) const;
+
+ private:
+  class Engine;
+
+  explicit WinogradConvolution(std::shared_ptr<const Engine> engine) : engine_(std::move(engine)) {}
+
+  std::shared_ptr<const Engine> engine_;
+};
+
+}  // namespace runnel::detail
