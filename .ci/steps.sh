@@ -12,7 +12,8 @@ use_python_tools() {
   PATH=$venv/bin:$PATH
 }
 
-# run_conformance PROGRAM CHECK_ARGUMENT...: the suites that Runnel is meant to pass, with and without its optimiser.
+# run_conformance PROGRAM CHECK_ARGUMENT...: the suites that Runnel is meant to pass, with and without its optimiser,
+# and on threads.
 run_conformance() {
   local folder=$root/../shared/conformance flags status=0
   local suites=(ops/{core,extended} graphs/{basics,control_flow,functions,state}.npz models/{frozen,saved,public})
@@ -22,7 +23,7 @@ run_conformance() {
   fi
   echo "Leaving out Round/04_i32: it expects the zeros that TensorFlow 2.17 and later give for Round of integers," \
     "which is a bug (https://github.com/tensorflow/tensorflow/issues/74789)."
-  for flags in "" --no-optimize; do
+  for flags in "" --no-optimize "--threads 2" "--threads 4 --executor parallel"; do
     echo "${suites[*]} $flags"
     python3 "$folder/check" "$1" "${suites[@]/#/"$folder/"}" -k '^(?!Round/04_i32$)' --flags="$flags" "${@:2}" ||
       status=1
@@ -33,6 +34,8 @@ run_conformance() {
 # Sanitizers report and carry on unless they are told to stop.
 # shellcheck disable=SC2034
 address_sanitizer_flags="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+# shellcheck disable=SC2034
+thread_sanitizer_flags="-O1 -g1 -fsanitize=thread"
 
 skip_status=77
 outcomes=()

@@ -18,6 +18,15 @@ inline Tensor random_floats(const Shape& shape) {
   return tensor;
 }
 
+/// A prepared call with its buffers.
+struct Prepared {
+  PreparedCall call;
+  Tensor input;
+  Tensor output{input.dtype(), call.output_shape(0)};
+
+  void run(const RunOptions& options = {}) { call.run({input}, {output}, options); }
+};
+
 /// A chain of nodes that starts at a float32 input.
 class Chain {
  public:
@@ -33,9 +42,16 @@ class Chain {
     return *this;
   }
 
+  Model model() const { return Model(graph_); }
+
+  Prepared prepare(const AnySession& session) const {
+    const Dims& dims = input_.shape().dims();
+    return {session.prepare({{{"x", {dims.begin(), dims.end()}}}, {last_}}), input_};
+  }
+
   /// Times `Session::run`, and reports how many of `items` it does in a second.
-  void time(benchmark::State& state, const std::string& unit, Index items) const {
-    const Session session{Model(graph_)};
+  void time(benchmark::State& state, const std::string& unit, Index items, Options options = {}) const {
+    const Session session(model(), options);
     const std::vector<Feed> feeds{{"x", input_}};
     const std::vector<std::string> fetches{last_};
     session.run(feeds, fetches);

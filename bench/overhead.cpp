@@ -12,7 +12,7 @@ void one_node(benchmark::State& state) {
   constexpr int length = 1000;
   Chain chain({4});
   for (int i = 0; i < length; ++i) chain.then(i % 2 == 0 ? "Neg" : "Abs");
-  chain.time(state, "nodes", length);
+  chain.time(state, "nodes", length, {.optimize = false});
 }
 BENCHMARK(one_node);
 

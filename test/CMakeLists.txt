@@ -22,6 +22,7 @@ function(runnel_add_tests target)
   target_link_libraries(${target} PRIVATE runnel_test_support)
   runnel_use_headers(${target} Eigen/Core libeigen3-dev PATH_SUFFIXES eigen3)
   runnel_use_headers(${target} protozero/pbf_reader.hpp libprotozero-dev)
+  runnel_use_headers(${target} nlohmann/json.hpp nlohmann-json3-dev)
   catch_discover_tests(${target})
 endfunction()
 
@@ -30,13 +31,21 @@ add_compile_options(-O1)
 target_compile_options(runnel_test_support PRIVATE -O1)
 
 # These use a small KernelSet, so that a sanitizer build need not compile every kernel.
-runnel_add_tests(runnel_tests core graph io devices executors session)
+runnel_add_tests(runnel_tests core trace graph io devices executors session)
+# All that is worth running under ThreadSanitizer.
+runnel_add_tests(runnel_thread_tests threads)
 
 if(RUNNEL_STANDARD_KERNELS)
   runnel_add_tests(runnel_kernel_tests ops kernels)
 
+  if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)  # which cannot see into libtbb
+    find_package(TBB REQUIRED)
+    runnel_add_tests(runnel_adapter_tests adapters)
+    runnel_use_headers(runnel_adapter_tests boost/asio/thread_pool.hpp libboost-dev)
+    target_link_libraries(runnel_adapter_tests PRIVATE TBB::tbb)
+  endif()
+
   runnel_add_tests(runnel_tool_tests tools)
-  runnel_use_headers(runnel_tool_tests nlohmann/json.hpp nlohmann-json3-dev)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
   target_compile_definitions(runnel_tool_tests PRIVATE RUNNEL_PROGRAM="${emulator} '$<TARGET_FILE:runnel_program>'")
   add_dependencies(runnel_tool_tests runnel_program)

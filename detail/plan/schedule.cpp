@@ -108,7 +108,7 @@ class Scheduler {
     bool is_foreseen = step.kind != Step::Kind::call;
     for (const ValueId input : step.inputs) {
       const DType dtype = place(input).dtype;
-      if (!dtypes::handles.contains(dtype)) element_bytes = std::max(element_bytes, size_of(dtype));
+      if (dtypes::all.contains(dtype)) element_bytes = std::max(element_bytes, size_of(dtype));
     }
     for (ValueId output = step.first_output; output < step.end_output(); ++output) {
       is_foreseen = is_foreseen && place(output).kind == Kind::arena;

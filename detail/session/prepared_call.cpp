@@ -44,7 +44,9 @@ Preparation::Sizes Preparation::sizes_of(std::span<const InputBuffer> inputs) co
       if (const int which = feed_axes_[i][axis].varying; which != none) sizes[which] = (*dims)[axis];
     }
   }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
+  // What one input's length tells may let another's tell more.
+  for (std::size_t turn = 0; turn < inputs.size() * varying_.size(); ++turn) {
+    const std::size_t i = turn % inputs.size();
     Index rest = inputs[i].size_;
     int unknown_axes = 0;
     int which = none;

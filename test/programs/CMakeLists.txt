@@ -11,12 +11,33 @@ runnel_add_program_test(custom_op_example example_custom_op)
 runnel_add_program_test(fashion_pictures example_fashion)
 runnel_add_program_test(fashion_errors example_fashion)
 
+function(runnel_add_test_program name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE runnel::runnel)
+  target_compile_definitions(${name} PRIVATE RUNNEL_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+endfunction()
+
+runnel_add_test_program(are_close)
+runnel_add_program_test(stream_example example_stream are_close)
+if(TARGET example_tbb)
+  runnel_add_program_test(tbb_example example_tbb)
+  set_tests_properties(programs/tbb_example PROPERTIES LABELS uninstrumented)
+endif()
+
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_executable(without_threads without_threads.cpp)
   add_executable(starts_a_thread starts_a_thread.cpp)
   target_compile_features(without_threads PRIVATE cxx_std_20)
   target_link_libraries(starts_a_thread PRIVATE Threads::Threads)
-  runnel_add_program_test(one_thread example_first without_threads starts_a_thread)
+  runnel_add_test_program(plans_without_threads)
+  runnel_add_program_test(one_thread example_first without_threads starts_a_thread plans_without_threads)
+
+  # With a static C++ library, the linker sees its calls too.
+  runnel_add_test_program(real_time)
+  target_link_options(real_time PRIVATE -static-libstdc++ LINKER:--wrap=malloc,--wrap=free,--wrap=pthread_mutex_lock)
+  add_test(NAME programs/real_time COMMAND real_time)
+  set_tests_properties(programs/real_time PROPERTIES SKIP_RETURN_CODE 77 LABELS uninstrumented)
+
   runnel_add_program_test(links_only_listed_ops example_policies example_first)
   # Sanitizers start threads, and keep data that the linker would drop.
   set_tests_properties(programs/one_thread programs/links_only_listed_ops PROPERTIES LABELS uninstrumented)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: one_thread.sh EXAMPLE_FIRST WITHOUT_THREADS STARTS_A_THREAD
+# Usage: one_thread.sh EXAMPLE_FIRST WITHOUT_THREADS STARTS_A_THREAD PLANS_WITHOUT_THREADS
 source "$(dirname "$0")/checks.sh"
 example=$1 without_threads=$2 starts_a_thread=$3
 ulimit -c 0
@@ -14,3 +14,4 @@ check_failure 1 "no thread" "$without_threads" refuse "$starts_a_thread"
 # To survive the first is to have made no attempt.
 check_first_example "$without_threads" kill "$example"
 check_first_example "$without_threads" refuse "$example"
+check_first_example "$without_threads" kill "$4"

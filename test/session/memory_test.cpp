@@ -1,5 +1,6 @@
 // What a session keeps and reuses, seen through an op of the user's own.
 
+#include "support/allocations.hpp"
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 #include "support/kernels.hpp"
@@ -52,6 +53,21 @@ TEST_CASE("a chain of products takes turns in two places of one arena, run after
     }
   }
   CHECK(places.size() == 2);
+}
+
+TEST_CASE("sessions of one model share its packed weights, also those that folding makes") {
+  const Tensor weights = random_floats({300, 300});
+  const Model model(graph_of({placeholder("x"),
+                              constant("w", weights),
+                              {"negated", "Neg", {"w"}},
+                              {"hidden", "MatMul", {"x", "w"}},
+                              {"y", "MatMul", {"hidden", "negated"}}}));
+  const Tensor x = random_floats({2, 300});
+  const SmallSession first(model);
+  const SmallSession second(model);
+  CHECK(allocations_in([&] { first.run(x); }).bytes > 3 * weights.byte_size());
+  // It folds again, and then drops the result.
+  CHECK(allocations_in([&] { second.run(x); }).bytes < 2 * weights.byte_size());
 }
 
 TEST_CASE("every kernel set has the structural ops, and its own") {

@@ -17,6 +17,12 @@ struct FewKernels {
 };
 
 using SmallSession = Session<SingleThreadedCpu, InlineExecutor, FewKernels>;
+using ThreadedSession = Session<ThreadPoolCpu, ParallelExecutor, FewKernels>;
+
+template <class P>
+ThreadedSession threaded_session(const Model& model, P& pool, Options options = {}) {
+  return ThreadedSession(model, ThreadPoolCpu(pool), ParallelExecutor(pool), options);
+}
 
 /// What one run did.
 struct Outcome {

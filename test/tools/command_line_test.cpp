@@ -1,6 +1,8 @@
 #include "support/checks.hpp"
+#include "support/programs.hpp"
 #include "support/scratch_folder.hpp"
 
+#include <runnel/io/graph_def.hpp>
 #include <runnel/io/npy.hpp>
 
 #include <sys/wait.h>
@@ -53,6 +55,33 @@ TEST_CASE("runnel run prints the fetches, or saves them in order") {
   CHECK(shell.runnel("run model --feed x.npy --fetch y:0 --fetch dense/MatMul --no-optimize --out a/b").status == 0);
   CHECK(elements<float>(read_npy(shell.folder() / "a/b/0.npy")) == std::vector<float>{9.5, 8.5, 0});
   CHECK(elements<float>(read_npy(shell.folder() / "a/b/1.npy")) == std::vector<float>{9, 8, -9});
+}
+
+TEST_CASE("runnel takes threads, writes a trace, and profiles") {
+  const Shell shell;
+  const std::string run = "model --feed x=x.npy --fetch y ";
+  CHECK(shell.runnel("run " + run + "--threads 3 --executor parallel --timeout 60 --flush-denormals --trace t.json")
+            .out == "y: float32 [1, 3]\n[[9.5, 8.5, 0]]\n");
+  check_has(nlohmann::json::parse(bytes_of(shell.folder() / "t.json")).dump(), {"load the model", "dense/MatMul"});
+  check_has(shell.runnel("bench " + run + "--seconds 0 --profile").out, {"GFLOP/s", "dense/MatMul (MatMul + BiasAdd"});
+  const auto report = nlohmann::json::parse(shell.runnel("bench " + run + "--seconds 0 --profile --json").out);
+  CHECK(report["nodes"][0]["node"] == "dense/MatMul");
+  CHECK(report["p999_us"] >= report["median_us"]);
+  check_has(shell.runnel("run " + run + "--trace no/folder.json").error, {"NotFound", "no/folder.json"});
+  check_has(shell.runnel("run " + run + "--threads 100000").error, {"InvalidArgument", "--threads"});
+  check_has(shell.runnel("run " + run + "--timeout nan").error, {"InvalidArgument", "--timeout"});
+}
+
+TEST_CASE("runnel run --timeout ends an endless loop, and the trace shows it") {
+  const Shell shell;
+  write_graph_def(shell.folder() / "loop", counting());
+  write_npy(shell.folder() / "0.npy", Tensor::scalar(0));
+  write_npy(shell.folder() / "1.npy", Tensor::scalar(1));
+  const Shell::Result result =
+      shell.runnel("run loop --feed limit=1.npy --feed step=0.npy --fetch count --timeout 0.02 --trace t.json");
+  CHECK(result.status == 1);
+  CHECK(result.error.starts_with("error: DeadlineExceeded"));
+  check_has(bytes_of(shell.folder() / "t.json"), {"\"run\""});
 }
 
 TEST_CASE("runnel run takes a SavedModel's signatures, tags and checkpoints") {
