@@ -73,8 +73,7 @@ HWY_NOINLINE void depthwise_run(const DepthwiseLine<float>& line, Index x) {
         const auto input = hn::LoadU(D(), inputs[i][j] + c);
         RUNNEL_UNROLL for (int tap = 0; tap < size; ++tap) {
           const int p = (j - tap) / stride;
-          if (j >= tap && (j - tap) % stride == 0 && p < pixels)
-            sums.at[p] = hn::MulAdd(input, taps.at[tap], sums.at[p]);
+          if (j >= tap && (j - tap) % stride == 0 && p < pixels) accumulate(sums.at[p], input, taps.at[tap]);
         }
       }
     }

@@ -1,5 +1,19 @@
 // The sums of a product or convolution, from their registers to memory.
 
+/// Adds a product to a sum. Given the choice of x86's three forms, GCC moves sums between registers until they spill.
+template <class V>
+HWY_INLINE void accumulate(V& sum, V x, V y) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  if constexpr (std::same_as<V, hn::Vec<hn::ScalableTag<float>>>) {
+    auto raw = sum.raw;  // an operand that is part of an array would keep that in memory
+    asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(raw) : "v"(x.raw), "v"(y.raw));
+    sum = V{raw};
+    return;
+  }
+#endif
+  sum = hn::MulAdd(x, y, sum);
+}
+
 /// A few rows of a few vectors. Every loop over them is unrolled, which is what keeps them in registers.
 template <class D, int rows, int vectors>
 struct Sums {

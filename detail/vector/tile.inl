@@ -11,9 +11,7 @@ HWY_INLINE void tile_step(Sums<D, rows, vectors>& sums, const T* const* a, Index
   RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) b.at[v] = hn::Load(d, weights + v * lanes_of<D>);
   RUNNEL_UNROLL for (int row = 0; row < rows; ++row) {
     const auto x = hn::Set(d, a[row][k]);
-    RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) {
-      sums.at[row * vectors + v] = hn::MulAdd(x, b.at[v], sums.at[row * vectors + v]);
-    }
+    RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) accumulate(sums.at[row * vectors + v], x, b.at[v]);
   }
 }
 
