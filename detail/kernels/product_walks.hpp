@@ -19,8 +19,10 @@ class RowCursor {
     line_start_ = image_start_ + line_ * rows.line_stride;
   }
 
+  Index peek() const { return line_start_ + x_ * rows_.stride; }
+
   Index next() {
-    const Index start = line_start_ + x_ * rows_.stride;
+    const Index start = peek();
     if (++x_ == rows_.per_line) next_line();
     return start;
   }

@@ -78,6 +78,7 @@ class TileGrid {
   using DepthBlock = typename PanelLayout<T>::DepthBlock;
 
   static constexpr Index max_block_tiles = 48;
+  static constexpr Index four_steps = 4 * sizeof(T);  // in bytes
 
   /// Tiles differ by at most one row, since a sliver would leave the multipliers idle.
   Index first_row(Index tile) const { return tile * (height_ - 1) + std::min(tile, tall_tiles_); }
@@ -89,8 +90,8 @@ class TileGrid {
     tile.segments = layout_.depth_blocks().front().segments;
     tile.output_stride = output_stride_;
     tile.accumulates = false;
-    tile.upcoming = operands.weights;
-    tile.upcoming_step = 0;
+    tile.upcoming_weights = tile.upcoming_rows = Upcoming::at(operands.weights);
+    tile.next_output = 0;
     multiply_tile(operands, tile, {0, height_}, {0, layout_.panels()}, operands.weights, layout_.depth(), true);
   }
 
@@ -117,24 +118,33 @@ class TileGrid {
     tile.output_stride = output_stride_;
     tile.accumulates = depth.first > 0;
 
-    // Each tile fetches a share of the next block. Otherwise its first tile would wait for main memory, while the
-    // others left that idle.
     const Index size = layout_.width(panels) * depth.length;
     const T* next = finishes ? weights + size : operands.weights + layout_.offset(block, (&depth)[1], panels.first);
-    const Index step = std::min(ceil_div(loops_.panel_columns(), tiles.size()), loops_.panel_columns() / 2);
-    const Index share = step * depth.length * panels.size();
-    const T* end = next + std::min(size, operands.weights_end - next);
+    const Index steps = depth.length * panels.size();
+    const Upcoming nothing = Upcoming::at(weights);  // asking for one line again is cheaper than a branch
+
+    // Each tile fetches a share of the next block. Otherwise its first tile would wait for main memory, while the
+    // others left that idle.
+    const Index share = ceil_div(loops_.panel_columns(), std::max<Index>(tiles.size(), 2));
+    Index unfetched = std::min(size, operands.weights_end - next);
+    Upcoming upcoming_weights = Upcoming::at(next, share * four_steps);
+    // It also fetches the next tile's rows, unless there are wide gaps between them.
+    const Index rows_step =
+        steps > 0 && rows_.stride <= 2 * depth.length ? ceil_div(height_ * rows_.stride * four_steps, steps) : 0;
 
     Index row = first_row(tiles.first);
     RowCursor cursor(rows_, row);
     for (Index index = tiles.first; index < tiles.last; ++index) {
       const Index height = index < tall_tiles_ ? height_ : height_ - 1;
+      const bool has_next = index + 1 < tiles.last;
       for (Index i = 0; i < height; ++i) tile.rows[i] = operands.left + cursor.next();
-      const bool fetches = next < end && share <= operands.weights_end - next;
-      tile.upcoming = fetches ? std::exchange(next, next + share) : weights;
-      tile.upcoming_step = fetches ? step * Index{sizeof(T)} : 0;
+      tile.upcoming_weights = unfetched > 0 ? upcoming_weights : nothing;
+      tile.upcoming_rows = has_next && rows_step > 0 ? Upcoming::at(operands.left + cursor.peek(), rows_step) : nothing;
+      tile.next_output = has_next ? height * output_stride_ : 0;
       multiply_tile(operands, tile, {row, row + height}, panels, weights, depth.length, finishes);
       row += height;
+      unfetched -= share * steps;
+      upcoming_weights.address += share * steps * sizeof(T);
     }
   }
 
@@ -182,6 +192,7 @@ class TileGrid {
     Tile<T> buffered = tile;
     buffered.output = tile.accumulates ? gather(tile.output, result) : result.data();
     buffered.output_stride = width;
+    buffered.next_output = 0;
     if (tile.finish.residual != nullptr) buffered.finish.residual = gather(tile.finish.residual, residual);
     loop(buffered);
     for (Index i = 0; i < rows; ++i) {

@@ -26,36 +26,43 @@ struct Sums {
   // An implicit constructor would lack this target's attributes, which the vectors' own need on Arm.
   HWY_INLINE Sums() {}  // NOLINT(modernize-use-equals-default)
 
-  /// Where vector `i` lies in memory.
-  static HWY_INLINE Index offset(int i, Index row_stride) {
-    return i / vectors * row_stride + i % vectors * lanes_of<D>;
+  /// Where vector `i` lies in memory, if they are visited in order and `row` follows them.
+  template <class Pointer>
+  static HWY_INLINE Pointer walk(int i, Pointer& row, Index row_stride) {
+    if (i > 0 && i % vectors == 0) {
+      row += row_stride;
+      keep_running(row);
+    }
+    return row + i % vectors * lanes_of<D>;
   }
 
   HWY_INLINE void clear() { RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Zero(D()); }
 
   HWY_INLINE void load(const T* values, Index row_stride) {
-    RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::LoadU(D(), values + offset(i, row_stride));
+    RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::LoadU(D(), walk(i, values, row_stride));
   }
 
-  /// With a `row_stride` of 0, the same values go to every row.
   HWY_INLINE void add(const T* values, Index row_stride) {
-    RUNNEL_UNROLL for (int i = 0; i < count; ++i) {
-      at[i] = hn::Add(at[i], hn::LoadU(D(), values + offset(i, row_stride)));
-    }
+    RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Add(at[i], hn::LoadU(D(), walk(i, values, row_stride)));
   }
+
+  /// The value of vector `i` among some that are the same for every row.
+  static HWY_INLINE V of_channel(int i, const T* values) { return hn::LoadU(D(), values + i % vectors * lanes_of<D>); }
 
   /// `channel` and `position` count from where `parts` starts.
   HWY_INLINE void finish([[maybe_unused]] const Finish<T>& parts, [[maybe_unused]] Index channel,
                          [[maybe_unused]] Index position, [[maybe_unused]] Index row_stride) {
     if constexpr (std::same_as<T, float>) {
       const D d;
-      if (parts.bias != nullptr) add(parts.bias + channel, 0);
-      if (parts.scale != nullptr) {
-        RUNNEL_UNROLL for (int i = 0; i < count; ++i) {
-          at[i] = hn::Mul(at[i], hn::LoadU(d, parts.scale + channel + offset(i, 0)));
-        }
+      if (parts.bias != nullptr) {
+        RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Add(at[i], of_channel(i, parts.bias + channel));
       }
-      if (parts.shift != nullptr) add(parts.shift + channel, 0);
+      if (parts.scale != nullptr) {
+        RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Mul(at[i], of_channel(i, parts.scale + channel));
+      }
+      if (parts.shift != nullptr) {
+        RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Add(at[i], of_channel(i, parts.shift + channel));
+      }
       if (parts.residual != nullptr) add(parts.residual + position, row_stride);
       if (parts.clamp != nullptr) {
         const V low = hn::Set(d, parts.clamp->low);
@@ -66,6 +73,6 @@ struct Sums {
   }
 
   HWY_INLINE void store(T* output, Index row_stride) const {
-    RUNNEL_UNROLL for (int i = 0; i < count; ++i) hn::StoreU(at[i], D(), output + offset(i, row_stride));
+    RUNNEL_UNROLL for (int i = 0; i < count; ++i) hn::StoreU(at[i], D(), walk(i, output, row_stride));
   }
 };

@@ -7,12 +7,39 @@
 #include <runnel/ops/window.hpp>
 
 #include <array>
+#include <cstdint>
 #include <span>
 
 namespace runnel::detail {
 
 inline constexpr int max_tile_rows = 6;
 inline constexpr int max_tile_vectors = 4;
+
+/// Hides how a value came about. Otherwise GCC works out each pointer anew after a loop that moved it, and the
+/// arithmetic between two short loops takes longer than they do.
+template <class T>
+[[gnu::always_inline]] inline void keep_running(T& value) {
+  asm("" : "+r"(value));
+}
+
+/// Memory that a loop brings into cache meanwhile. It is an address, since it may run past the end of an array.
+struct Upcoming {
+  std::uintptr_t address;
+  Index step;  // in bytes
+
+  static Upcoming at(const void* start, Index step = 0) { return {reinterpret_cast<std::uintptr_t>(start), step}; }
+
+  /// Asks for so many bytes, and moves on by a step.
+  template <std::size_t bytes>
+  [[gnu::always_inline]] void fetch() {
+    constexpr std::size_t line = Buffer::alignment;
+    for (std::size_t i = 0; i < (bytes + line - 1) / line; ++i) {
+      __builtin_prefetch(reinterpret_cast<const void*>(address + i * line), 0, 2);
+    }
+    address += step;
+    keep_running(address);
+  }
+};
 
 /// A few rows of a product, across panels of packed weights that lie one after another.
 template <class T>
@@ -25,9 +52,9 @@ struct Tile {
   Index output_stride;
   bool accumulates;  // adds to what the output holds
   Finish<T> finish;
-  /// Weights to bring into cache meanwhile, and how many bytes of them for each step of depth.
-  const T* upcoming;
-  Index upcoming_step;
+  Upcoming upcoming_weights;  // these take a step for every four of depth
+  Upcoming upcoming_rows;
+  Index next_output;  // how far the next tile's output and residual lie from this one's
 };
 
 template <class T>

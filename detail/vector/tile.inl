@@ -15,6 +15,12 @@ HWY_INLINE void tile_step(Sums<D, rows, vectors>& sums, const T* const* a, Index
   }
 }
 
+template <class D, int rows, int vectors, class T>
+HWY_INLINE void fetch_tile(const T* corner, Index row_stride) {
+  Upcoming row = Upcoming::at(corner, row_stride * Index{sizeof(T)});
+  RUNNEL_UNROLL for (int i = 0; i < rows; ++i) row.fetch<vectors * sizeof(hn::Vec<D>)>();
+}
+
 template <class T, int rows, int vectors>
 void tile_loop(const Tile<T>& tile) {
   using D = hn::ScalableTag<T>;
@@ -22,14 +28,14 @@ void tile_loop(const Tile<T>& tile) {
   constexpr int unroll = 4;
   // A multiply-add takes four cycles and two start in each, so a small tile keeps separate sums for successive steps.
   constexpr int chains = rows * vectors <= 2 ? 4 : (rows * vectors <= 6 ? 2 : 1);
-  // Enough for two tiles to fetch as much as one reads. A lone row is bound by its loads, and fetches nothing.
-  constexpr int fetches = rows == 1 ? 0 : (unroll * width * sizeof(T) / 2 + Buffer::alignment - 1) / Buffer::alignment;
+  // A lone row is bound by its loads.
+  constexpr bool fetches = rows > 1;
 
   std::array<const T*, rows> a;
   RUNNEL_UNROLL for (int row = 0; row < rows; ++row) a[row] = tile.rows[row];
   const T* weights = tile.weights;
-  const auto* upcoming = reinterpret_cast<const std::byte*>(tile.upcoming);
-  const Index upcoming_step = tile.upcoming_step * unroll;
+  Upcoming upcoming_weights = tile.upcoming_weights;
+  Upcoming upcoming_rows = tile.upcoming_rows;
 
   for (Index column = 0; column < tile.panels * width; column += width) {
     Sums<D, rows, vectors> sums[chains];  // the constructor of a std::array would be an implicit one
@@ -37,13 +43,16 @@ void tile_loop(const Tile<T>& tile) {
     for (const Segment& segment : tile.segments) {
       Index k = segment.offset;
       const Index end = k + segment.length;
-      for (; k + unroll <= end; k += unroll, weights += unroll * width, upcoming += upcoming_step) {
-        RUNNEL_UNROLL for (int i = 0; i < fetches; ++i) __builtin_prefetch(upcoming + i * Buffer::alignment, 0, 2);
+      for (; k <= end - unroll; k += unroll, weights += unroll * width, keep_running(k), keep_running(weights)) {
+        if constexpr (fetches) {
+          upcoming_weights.fetch<unroll * width * sizeof(T) / 2>();  // two tiles can fetch as much as one reads
+          upcoming_rows.fetch<1>();
+        }
         RUNNEL_UNROLL for (int i = 0; i < unroll; ++i) {
           tile_step(sums[i % chains], a.data(), k + i, weights + i * width);
         }
       }
-      for (; k < end; ++k, weights += width) tile_step(sums[0], a.data(), k, weights);
+      for (; k < end; ++k, weights += width, keep_running(k)) tile_step(sums[0], a.data(), k, weights);
     }
     auto& total = sums[0];
     RUNNEL_UNROLL for (int chain = 1; chain < chains; ++chain) {
@@ -52,5 +61,11 @@ void tile_loop(const Tile<T>& tile) {
     if (tile.accumulates) total.add(tile.output + column, tile.output_stride);
     total.finish(tile.finish, column, column, tile.output_stride);
     total.store(tile.output + column, tile.output_stride);
+    if (fetches && tile.next_output != 0) {
+      const Index next = tile.next_output + column;
+      fetch_tile<D, rows, vectors>(tile.output + next, tile.output_stride);
+      if (tile.finish.residual != nullptr)
+        fetch_tile<D, rows, vectors>(tile.finish.residual + next, tile.output_stride);
+    }
   }
 }
