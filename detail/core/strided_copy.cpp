@@ -1,5 +1,7 @@
 #include <runnel/core/strided_copy.hpp>
 
+#include "copy_item.hpp"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -13,9 +15,10 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
   const auto [from_row, to_row] = rows.strides;
   const auto [from_step, to_step] = columns.strides;
   constexpr Index short_run = 4;  // not worth a call to memmove
-  if (from_step == 1 && to_step == 1 && columns.size > short_run) {
+  constexpr bool is_plain = std::is_trivially_copyable_v<Item>;
+  if (is_plain && from_step == 1 && to_step == 1 && columns.size > short_run) {
     for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);
-  } else if (from_step == 0 && to_step == 1) {
+  } else if (is_plain && from_step == 0 && to_step == 1) {
     for (Index row = 0; row < rows.size; ++row) {
       std::fill_n(to + row * to_row, columns.size, Item(from[row * from_row]));
     }
@@ -25,7 +28,8 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
     for (Index first = 0; first < columns.size; first += strip) {
       const Index last = std::min(first + strip, columns.size);
       for (Index row = 0; row < rows.size; ++row) {
-        for (Index i = first; i < last; ++i) to[row * to_row + i * to_step] = from[row * from_row + i * from_step];
+        for (Index i = first; i < last; ++i)
+          copy_item(from[row * from_row + i * from_step], to[row * to_row + i * to_step]);
       }
     }
   }

@@ -1,10 +1,29 @@
 #include <runnel/core/buffer.hpp>
 #include <runnel/core/tensor.hpp>
 
+#include "copy_item.hpp"
+#include "weight.hpp"
+
 #include <cstring>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace runnel {
 namespace detail {
+namespace {
+
+constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
+
+/// They are several times cheaper to touch for the first time, and take fewer address translations afterwards.
+void ask_for_huge_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  static_cast<void>(madvise(start, bytes - bytes % huge_page_bytes, MADV_HUGEPAGE));
+#endif
+}
+
+}  // namespace
 
 std::size_t checked_bytes(std::size_t count, std::size_t element_bytes) {
   if (count > max_buffer_bytes / element_bytes) {
@@ -15,16 +34,20 @@ std::size_t checked_bytes(std::size_t count, std::size_t element_bytes) {
 
 // Aligning by hand is several times faster than aligned `operator new`, which matters for a model of microseconds.
 Buffer::Buffer(std::size_t bytes) : size_(bytes) {
-  std::size_t space = checked_bytes(bytes, 1) + alignment;
+  const bool is_huge = bytes >= huge_page_bytes;
+  const std::size_t boundary = is_huge ? huge_page_bytes : alignment;
+  std::size_t space = checked_bytes(bytes, 1) + boundary;
   void* block = ::operator new(space, std::nothrow);
   if (block == nullptr) fail(Code::resource_exhausted, "cannot allocate {} bytes", bytes);
   block_.reset(block);
-  data_ = static_cast<std::byte*>(std::align(alignment, bytes, block, space));
+  data_ = static_cast<std::byte*>(std::align(boundary, bytes, block, space));
+  if (is_huge) ask_for_huge_pages(data_, bytes);
 }
 
 void copy_elements(DType dtype, const void* from, void* to, Index count) {
   if (dtype == DType::string) {
-    std::copy_n(static_cast<const std::string*>(from), count, static_cast<std::string*>(to));
+    for (Index i = 0; i < count; ++i)
+      copy_item(static_cast<const std::string*>(from)[i], static_cast<std::string*>(to)[i]);
   } else if (dtypes::handles.contains(dtype)) {
     std::copy_n(static_cast<const Handle*>(from), count, static_cast<Handle*>(to));
   } else if (count > 0) {
@@ -37,6 +60,13 @@ Tensor owned(const Tensor& tensor) { return tensor.body().borrowed ? tensor.clon
 Tensor frozen(const Tensor& tensor) { return is_frozen(tensor) ? tensor : owned(tensor).view(tensor.shape(), false); }
 
 bool is_frozen(const Tensor& tensor) { return !tensor.body().writable && !tensor.body().borrowed; }
+
+Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape) {
+  const std::shared_ptr<Tensor::Body> body = Tensor::make_body(dtype, std::move(shape));
+  body->data = buffer->data();
+  body->viewed = std::move(buffer);
+  return Tensor(body);
+}
 
 Tensor handle_tensor(DType dtype, Handle handle) {
   Tensor tensor = Tensor::uninitialized(dtype, {});
@@ -91,7 +121,7 @@ Tensor Tensor::borrow(DType dtype, Shape shape, const void* data) {
 
 void* Tensor::mutable_data() {
   if (!body().writable) fail(Code::failed_precondition, "the tensor's memory is const");
-  return body().data;
+  return const_cast<void*>(data());
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
@@ -105,13 +135,15 @@ Tensor Tensor::view(Shape shape, bool writable) const {
   body->data = body_->data;
   body->writable = writable;
   body->borrowed = body_->borrowed;
+  body->weight = body_->weight;
   body->viewed = body_->viewed ? body_->viewed : body_;  // never a chain, whose release would recurse
   return Tensor(body);
 }
 
 Tensor Tensor::clone() const {
   Tensor copy = uninitialized(dtype(), shape());
-  detail::copy_elements(dtype(), data(), copy.mutable_data(), size());
+  detail::Weight::read(
+      *this, [&](const Tensor& source) { detail::copy_elements(dtype(), source.data(), copy.mutable_data(), size()); });
   return copy;
 }
 

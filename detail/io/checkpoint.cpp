@@ -1,5 +1,6 @@
 #include "checkpoint.hpp"
 
+#include "../core/weight.hpp"
 #include "foreign_format.hpp"
 #include "model_files.hpp"
 #include "tensor_proto.hpp"
@@ -66,7 +67,7 @@ class ShardReader {
     try {
       if (!file_ || shard_ != entry.shard) file_.emplace(open_(path));
       shard_ = entry.shard;
-      return frozen(read_from(*file_, entry));
+      return frozen(Weight::wrap(read_from(*file_, entry)));
     } catch (...) {
       rethrow_in(detail::format("the tensor {} in the shard {}", quote(name), quote(path)));
     }

@@ -4,6 +4,10 @@
 #include <bit>
 #include <cstring>
 
+#ifdef __x86_64__
+#include <nmmintrin.h>
+#endif
+
 namespace runnel::detail {
 namespace {
 
@@ -32,10 +36,24 @@ std::uint32_t crc_of_word(std::uint32_t word) {
          (crc_tables[following + 1][(word >> 16U) & 0xffU] ^ crc_tables[following][word >> 24U]);
 }
 
+#ifdef __x86_64__
+/// Takes whole words from `bytes`.
+[[gnu::target("sse4.2")]] std::uint32_t crc_by_instruction(std::uint64_t state, std::string_view& bytes) {
+  for (std::uint64_t word = 0; bytes.size() >= sizeof(word); bytes.remove_prefix(sizeof(word))) {
+    std::memcpy(&word, bytes.data(), sizeof(word));
+    state = _mm_crc32_u64(state, word);
+  }
+  return static_cast<std::uint32_t>(state);
+}
+#endif
+
 }  // namespace
 
 Crc32c& Crc32c::add(std::string_view bytes) {
   std::uint32_t state = state_;
+#ifdef __x86_64__
+  if (bytes.size() >= 1024 && __builtin_cpu_supports("sse4.2")) state = crc_by_instruction(state, bytes);
+#endif
   for (; bytes.size() >= crc_stride; bytes.remove_prefix(crc_stride)) {
     std::array<std::uint32_t, 4> words{};
     std::memcpy(words.data(), bytes.data(), crc_stride);

@@ -1,6 +1,7 @@
 #include <runnel/io/graph_def.hpp>
 
 #include "file.hpp"
+#include "graph_pieces.hpp"
 #include "model_message.hpp"
 #include "quantized.hpp"
 #include "tensor_proto.hpp"
@@ -109,10 +110,10 @@ class AttributeParser {
 
 class GraphDefParser {
  public:
-  Graph parse(Message message, FunctionRef<void(Node&)> edit) {
+  GraphDefParser() { graph_.set_producer_version(0); }
+
+  void add_fields(Message message, FunctionRef<void(Node&)> edit) {
     constexpr FieldsOf field{Proto::graph};
-    graph_.set_producer_version(0);
-    std::vector<std::string_view> libraries;  // they need the version, which comes after them
     while (message.next()) {
       switch (message.field()) {
         case field("node"): {
@@ -121,7 +122,7 @@ class GraphDefParser {
           graph_.add(std::move(node));
           break;
         }
-        case field("library"): libraries.push_back(message.bytes()); break;
+        case field("library"): libraries_.push_back(message.bytes()); break;
         case field("versions"):
           graph_.set_producer_version(
               static_cast<int>(number_field(message.bytes(), FieldsOf{Proto::versions}("producer"))));
@@ -129,9 +130,12 @@ class GraphDefParser {
         default: message.skip();
       }
     }
+  }
+
+  Graph finish() {
     require(!graph_.nodes().empty(), "it holds no node");
     std::set<std::string_view> seen;  // a function may be there twice, if it is the same
-    for (const std::string_view library : libraries) {
+    for (const std::string_view library : libraries_) {
       for (const std::string_view function : repeated_field(library, FieldsOf{Proto::library}("function"))) {
         if (seen.insert(function).second) graph_.add_function(parse_function(function));
       }
@@ -216,6 +220,7 @@ class GraphDefParser {
   }
 
   Graph graph_;
+  std::vector<std::string_view> libraries_;  // they need the version, which comes after them
   AttributeParser attributes_;
 };
 
@@ -224,7 +229,8 @@ class GraphDefParser {
 Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit) {
   GraphDefParser parser;
   try {
-    return parser.parse(Message(wire), edit);
+    parser.add_fields(Message(wire), edit);
+    return parser.finish();
   } catch (const protozero::end_of_buffer_exception&) {
     fail(Code::data_loss,
          "the file is truncated, or is not a GraphDef: it ends inside a field, after {} bytes and {} nodes",
@@ -237,6 +243,14 @@ Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit) 
   }
 }
 
+Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece) {
+  GraphDefParser parser;
+  for (std::string_view piece = next_piece(); !piece.empty(); piece = next_piece()) {
+    parser.add_fields(Message(piece), [](Node& /*node*/) {});
+  }
+  return parser.finish();
+}
+
 }  // namespace detail
 
 Graph parse_graph_def(std::string_view bytes) {
@@ -247,6 +261,7 @@ Graph parse_graph_def(std::string_view bytes) {
 }
 
 Graph read_graph_def(const std::filesystem::path& path) {
+  if (std::optional<Graph> graph = detail::read_graph_in_pieces(path)) return *std::move(graph);
   const std::string bytes = detail::read_file(path);
   try {
     return parse_graph_def(bytes);

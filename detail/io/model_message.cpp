@@ -50,6 +50,8 @@ Proto type_of_binary(std::string_view bytes) {
 
 }  // namespace
 
+bool starts_binary_graph(std::string_view start) { return !is_text(start) && holds_a_node(start); }
+
 ModelMessage::ModelMessage(std::string_view bytes) : bytes_(bytes) {
   refuse_foreign_format(bytes);
   if (!is_text(bytes)) {

@@ -14,6 +14,8 @@ namespace runnel::detail {
 /// The GraphDef, MetaGraphDef or SavedModel that some bytes hold, as text or not. The bytes must outlive it.
 class ModelMessage {
  public:
+  /// Stands for a GraphDef that has been read in another way.
+  ModelMessage() = default;
   /// Fails, naming the format, if they are something else that is known.
   explicit ModelMessage(std::string_view bytes);
 
@@ -29,5 +31,12 @@ class ModelMessage {
 
 /// A GraphDef in the wire format. `edit` may change each node that is not in a function.
 Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit);
+
+/// Whether a file that starts so, with a whole field or more, is a binary GraphDef.
+bool starts_binary_graph(std::string_view start);
+
+/// A GraphDef whose fields come in pieces, until an empty one. Those with functions must last until it returns. Its
+/// errors are not for users.
+Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece);
 
 }  // namespace runnel::detail

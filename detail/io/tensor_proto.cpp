@@ -1,5 +1,6 @@
 #include "tensor_proto.hpp"
 
+#include "../core/weight.hpp"
 #include "message_writer.hpp"
 #include "quantized.hpp"
 
@@ -165,9 +166,9 @@ Attribute parse_tensor(Message message, std::size_t& expansion_budget) {
     if (!dtypes::all.contains(proto.dtype)) fail(Code::unimplemented, "tensors of {} are not implemented", proto.dtype);
     require(proto.shape.is_complete(), "a tensor cannot have the shape {}", proto.shape);
     const Shape shape(proto.shape.dims());
-    if (!proto.content.empty()) return tensor_from_content(proto, shape);
-    return dispatch<dtypes::all, Tensor>(
-        proto.dtype, [&]<class T>() { return tensor_from_list<T>(proto, shape, expansion_budget); });
+    if (!proto.content.empty()) return Weight::wrap(tensor_from_content(proto, shape));
+    return Weight::wrap(dispatch<dtypes::all, Tensor>(
+        proto.dtype, [&]<class T>() { return tensor_from_list<T>(proto, shape, expansion_budget); }));
   } catch (const Error& error) {
     return UnreadableAttribute{error.code(), std::string(error.message())};
   }

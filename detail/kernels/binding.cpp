@@ -67,18 +67,20 @@ Launch Binding::widened(detail::FunctionRef<Launch()> bind) {
 }
 
 std::shared_ptr<const detail::Buffer> Binding::packed(int input, std::string_view layout,
-                                                      detail::FunctionRef<detail::Buffer(const Tensor&)> pack) const {
+                                                      detail::Weight::Pack pack) const {
   const detail::Fact& fact = input_fact(input);
   if (!fact.is_constant || environment_.stores == nullptr || fact.dtype != dtype(input)) return nullptr;
   struct Packed {
-    Tensor source;  // while it lives, no other tensor can have the address in the key
-    detail::Buffer buffer;
+    Tensor source;  // while it lives, no other tensor can have the identity in the key
+    std::shared_ptr<const detail::Buffer> buffer;
   };
-  const std::string key = detail::format("{} {} {} {}", std::bit_cast<std::uintptr_t>(fact.value.data()), fact.dtype,
-                                         instruction_set(), layout);
-  const auto object = std::static_pointer_cast<Packed>(environment_.stores->packed(
-      key, [&]() -> std::shared_ptr<void> { return std::make_shared<Packed>(Packed{fact.value, pack(fact.value)}); }));
-  return {object, &object->buffer};
+  const std::string form = detail::format("{} {} {}", fact.dtype, instruction_set(), layout);
+  const std::string key =
+      std::to_string(std::bit_cast<std::uintptr_t>(detail::Weight::identity(fact.value))) + ' ' + form;
+  const auto object = std::static_pointer_cast<Packed>(environment_.stores->packed(key, [&]() -> std::shared_ptr<void> {
+    return std::make_shared<Packed>(Packed{fact.value, detail::Weight::packed(fact.value, form, pack)});
+  }));
+  return {object, object->buffer.get()};
 }
 
 std::shared_ptr<void> Binding::erased_state(detail::FunctionRef<std::shared_ptr<void>()> make) const {

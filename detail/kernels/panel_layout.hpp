@@ -48,6 +48,7 @@ class PanelLayout {
   }
 
   Index depth() const { return depth_; }
+  Index columns() const { return columns_; }
   Index panels() const { return panels_; }
   Index size() const { return depth_ * padded_columns_; }
   const std::vector<DepthBlock>& depth_blocks() const { return depth_blocks_; }
@@ -80,6 +81,21 @@ class PanelLayout {
           pack_lines(matrix + (depth.first + k) * strides.depth_stride + column * strides.column_stride, strides,
                      std::min(lines, depth.length - k), std::min(panel_columns_, columns_ - column), padded,
                      packed + offset(block, depth, panel) + k * padded);
+        }
+      }
+    }
+  }
+
+  /// The inverse of packing all panels.
+  void unpack(const T* packed, const ProductWeights& strides, T* matrix) const {
+    for (const DepthBlock& depth : depth_blocks_) {
+      for (Index panel = 0; panel < panels_; ++panel) {
+        const Index first = panel * panel_columns_;
+        const Index columns = std::min(panel_columns_, columns_ - first);
+        const T* from = packed + offset(block_of(panel), depth, panel);
+        for (Index k = depth.first; k < depth.first + depth.length; ++k, from += width({panel, panel + 1})) {
+          T* to = matrix + k * strides.depth_stride + first * strides.column_stride;
+          for (Index i = 0; i < columns; ++i) to[i * strides.column_stride] = from[i];
         }
       }
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../core/weight.hpp"
+
 #include <runnel/core/function_ref.hpp>
 #include <runnel/core/tensor.hpp>
 
@@ -77,8 +79,12 @@ class Stores {
     };
     const std::string key =
         detail::format("{} {} {}", constant.dtype(), constant.shape(), std::hash<std::string_view>()(bytes(constant)));
-    const auto twin = std::static_pointer_cast<Tensor>(packed(key, [&] { return std::make_shared<Tensor>(constant); }));
-    return bytes(*twin) == bytes(constant) ? *twin : constant;
+    const auto twin =
+        std::static_pointer_cast<Tensor>(packed(key, [&] { return std::make_shared<Tensor>(Weight::wrap(constant)); }));
+    const std::string_view wanted = bytes(constant);
+    bool is_equal = false;
+    Weight::read(*twin, [&](const Tensor& elements) { is_equal = bytes(elements) == wanted; });
+    return is_equal ? *twin : constant;
   }
   std::shared_ptr<void> state(const std::string& node, SharedWeights::Make make) {
     return states_->of_nodes.get(node, make);

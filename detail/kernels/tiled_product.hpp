@@ -28,6 +28,7 @@ class TiledProduct {
     }
     if (packed_) {
       weights_ = elements_of<T>(*packed_);
+      op.leave_unread(*strides_.input);
     } else if (!packs_on_stack()) {
       repacked_ = op.scratch<T>(size_);
     }
@@ -63,13 +64,23 @@ class TiledProduct {
   bool packs_on_stack() const { return batches_.count() > 1 && size_ <= stack_weights; }
   IndexRange all_panels() const { return {0, grid_.layout().panels()}; }
 
-  Buffer pack_all(const Tensor& source) const {
+  Packing pack_all(const Tensor& source) const {
     Buffer buffer(checked_bytes(multiply_dims(batches_.matrices(), size_), sizeof(T)));
     for (Index matrix = 0; matrix < batches_.matrices(); ++matrix) {
       grid_.layout().pack(static_cast<const T*>(source.data()) + batches_.matrix_start(matrix), strides_, all_panels(),
                           elements_of<T>(buffer) + matrix * size_);
     }
-    return buffer;
+    const bool holds_all = batches_.matrices() * grid_.layout().depth() * grid_.layout().columns() == source.size();
+    return {std::move(buffer), holds_all ? unpacker() : nullptr};
+  }
+
+  Packing::Unpack unpacker() const {
+    return [layout = grid_.layout(), batches = batches_, strides = strides_](const Buffer& buffer, void* weights) {
+      for (Index matrix = 0; matrix < batches.matrices(); ++matrix) {
+        layout.unpack(elements_of<T>(buffer) + matrix * layout.size(), strides,
+                      static_cast<T*>(weights) + batches.matrix_start(matrix));
+      }
+    };
   }
 
   void multiply(const Arguments& arguments, const BatchWalk::Place& place, const T* packed, const T* end,

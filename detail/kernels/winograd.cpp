@@ -103,6 +103,7 @@ class WinogradConvolution::Engine {
         weights_(op.packed(1, detail::format("winograd {}", Dims{side, window.channels, outputs}),
                            [this](const Tensor& filter) { return transform_filter(filter); })) {
     if (!weights_) return;
+    op.leave_unread(1);
     inputs_ = op.scratch<float>(points_ * point_stride(window.channels));
     products_ = op.scratch<float>(points_ * point_stride(outputs));
     op.count_operations(2 * static_cast<double>(op.output_shape().size()) *

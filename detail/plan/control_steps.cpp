@@ -31,7 +31,9 @@ void run_merge(const Step& step, Frame& frame) {
 void pass_arguments(const Step& step, const RunContext& context, Frame& inner) {
   const Frame& outer = *context.frame;
   const Schedule& schedule = inner.schedule();
-  for (std::size_t i = 0; i < step.inputs.size(); ++i) inner.set_feed(i, outer.address(step.inputs[i]));
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    if (schedule.feed(i).kind == Place::Kind::outside) inner.set_feed(i, outer.address(step.inputs[i]));
+  }
   inner.start(*context.control);
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
     const Place::Kind kind = schedule.places[schedule.feeds[i]].kind;

@@ -66,6 +66,7 @@ WrittenVariables written_variables(const Program& program) {
 }
 
 void delay_list_writes(Program& program) {
+  if (std::ranges::find(program.values, DType::variant, &Fact::dtype) == program.values.end()) return;
   std::vector<Step> ordered;
   std::vector<Step> delayed;
   std::set<ValueId> awaited;

@@ -114,6 +114,12 @@ void Lowering::lower_edges(std::span<const Edge> roots, std::span<const NodeId> 
   build_items(order_nodes({graph_->nodes(), role_of, pending_inputs}, pending, extra_roots), 0, scope_);
 }
 
+const KernelEntry* Lowering::kernel_of(NodeId id) const {
+  if (id >= found_kernels_.size()) found_kernels_.resize(graph_->nodes().size());
+  if (found_kernels_[id] == nullptr) found_kernels_[id] = context_->kernels->find(node(id).op);
+  return found_kernels_[id];
+}
+
 Role Lowering::role(NodeId id) const {
   if (const KernelEntry* kernel = kernel_of(id)) return kernel->op.role;
   return context_->graph->find_function(node(id).op) != nullptr ? Role::call : Role::computed;

@@ -108,7 +108,7 @@ class Lowering {
 
   // lowering.cpp: names, and the order of nodes
   const Node& node(NodeId id) const { return graph_->nodes()[id]; }
-  const KernelEntry* kernel_of(NodeId id) const { return context_->kernels->find(node(id).op); }
+  const KernelEntry* kernel_of(NodeId id) const;
   Role role(NodeId id) const;
   bool inspects() const { return context_->purpose == LoweringContext::Purpose::inspecting; }
   Edge resolve(std::string_view name, std::string_view what, Code code = Code::invalid_argument) const;
@@ -162,6 +162,7 @@ class Lowering {
   std::string prefix_;
   Scope scope_;
   std::vector<LoweredNode> nodes_;
+  mutable std::vector<const KernelEntry*> found_kernels_;  // of each node; null until it is asked for
   std::map<std::string_view, NodeId> arguments_;
   std::map<std::pair<NodeId, int>, Operand> feeds_;
 };

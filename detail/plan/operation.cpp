@@ -1,11 +1,23 @@
 #include "operation.hpp"
 
+#include "../kernels/buffer_pool.hpp"
+
 #include <runnel/executors/graph_runner.hpp>
 
 #include <algorithm>
 #include <numeric>
 
 namespace runnel::detail {
+namespace {
+
+Tensor uninitialized_in_run(DType dtype, Shape shape, const RunContext& context) {
+  const std::size_t bytes = shape.size() * size_of(dtype);
+  const bool is_pooled = context.buffers != nullptr && bytes >= BufferPool::least_bytes && dtype != DType::string;
+  return is_pooled ? tensor_in(context.buffers->take(bytes), dtype, std::move(shape))
+                   : Tensor::uninitialized(dtype, std::move(shape));
+}
+
+}  // namespace
 
 std::string describe_node(std::string_view name, std::string_view op) {
   return detail::format("node {} ({})", quote(name), op);
@@ -75,7 +87,9 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   std::vector<Tensor> results;
   std::vector<void*> pointers;
   pointers.reserve(inputs.size() + outputs.size());
-  for (const Fact& input : inputs) pointers.push_back(const_cast<void*>(input.value.data()));
+  for (const int input : positions) {
+    pointers.push_back(launch && needs.reads(input) ? const_cast<void*>(inputs[input].value.data()) : nullptr);
+  }
   for (const Fact& output : outputs) {
     Shape shape(output.shape.dims());
     if (needs.is_view) {
@@ -85,11 +99,15 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
     if (shape.size() * size_of(output.dtype) > max_output_bytes) {
       fail(Code::resource_exhausted, "a result of shape {} is above the limit of {} bytes", shape, max_output_bytes);
     }
-    pointers.push_back(results.emplace_back(Tensor::uninitialized(output.dtype, std::move(shape))).mutable_data());
+    pointers.push_back(
+        results.emplace_back(uninitialized_in_run(output.dtype, std::move(shape), context)).mutable_data());
   }
   if (launch) {
-    const Buffer scratch(needs.scratch_bytes);
-    launch(Call(pointers.data(), static_cast<int>(inputs.size()), scratch.data(), context));
+    Tensor scratch;
+    if (needs.scratch_bytes > 0)
+      scratch = uninitialized_in_run(DType::uint8, {static_cast<Index>(needs.scratch_bytes)}, context);
+    launch(Call(pointers.data(), static_cast<int>(inputs.size()),
+                scratch ? static_cast<std::byte*>(scratch.mutable_data()) : nullptr, context));
   }
   return results;
 }

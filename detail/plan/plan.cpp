@@ -24,14 +24,14 @@ void for_each_large_constant(Program& program, FunctionRef<void(Tensor&)> visit)
 /// Folding makes new weights, by transposing or dequantising the model's. Plans that make the same ones share them.
 void optimize(Program& program, const WrittenVariables& written, InstructionSet instructions, Stores& stores) {
   std::map<const void*, Tensor> known;
-  for_each_large_constant(program, [&](const Tensor& constant) { known[constant.data()] = constant; });
+  for_each_large_constant(program, [&](const Tensor& constant) { known[Weight::identity(constant)] = constant; });
   simplify(program, [&](Variable& variable) {
     const Tensor value = written.contains(&variable) ? Tensor() : variable.fold();
-    return value ? known[value.data()] = value : value;
+    return value ? known[Weight::identity(value)] = value : value;
   });
   fuse(program, instructions);
   for_each_large_constant(program, [&](Tensor& constant) {
-    if (!known.contains(constant.data())) constant = stores.shared(constant);
+    if (!known.contains(Weight::identity(constant))) constant = stores.shared(constant);
   });
 }
 

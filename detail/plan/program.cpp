@@ -43,11 +43,7 @@ std::vector<bool> Program::live_steps(std::span<Fact> facts,
 }
 
 void Program::keep_steps(const std::vector<bool>& kept) {
-  std::vector<Step> remaining;
-  for (std::size_t id = 0; id < steps.size(); ++id) {
-    if (kept[id]) remaining.push_back(std::move(steps[id]));
-  }
-  steps = std::move(remaining);
+  std::erase_if(steps, [&](const Step& step) { return !kept[&step - steps.data()]; });
 }
 
 void Program::inside_out(FunctionRef<void(Program&)> pass) {

@@ -222,7 +222,11 @@ class Scheduler {
     }
     const bool is_guarded = step.kind != Step::Kind::branch && !is_flag(facts_, step.guard, true);
     const std::span<const ValueId> operands = bound.operands;
-    for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) add_operand(value);
+    int position = 0;
+    for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) {
+      // Asking a weight for its address would keep it in memory beside its packed form.
+      bound.needs.reads(position++) ? add_operand(value) : schedule_.operands.push_back({});
+    }
     if (is_guarded) ready.guard = static_cast<int>(schedule_.operands.size() - ready.first_operand) - 1;
     schedule_.steps.push_back(std::move(ready));
     schedule_.sources.push_back({&step, bound.needs.operations});

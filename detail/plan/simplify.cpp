@@ -1,3 +1,4 @@
+#include "../core/weight.hpp"
 #include "passes.hpp"
 #include "refinement.hpp"
 
@@ -28,7 +29,7 @@ class Fingerprint {
       add(value.has_rank()).add(value.dims());
     } else if constexpr (std::same_as<T, Tensor>) {
       add(value.dtype()).add(value.shape().dims());
-      is_compared_by_value(value) ? append(value.data(), value.byte_size()) : add(value.data());
+      is_compared_by_value(value) ? append(value.data(), value.byte_size()) : add(Weight::identity(value));
     } else if constexpr (requires { value.reason; } || requires { value.name; }) {
       add(&value);  // equal to nothing else
     } else {

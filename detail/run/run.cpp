@@ -51,13 +51,14 @@ void RunContext::watched_parallel_for(Index count, Cost cost, RangeBody body) co
   });
 }
 
-Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, ListPool& lists, RunControl& control)
+Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchpad& pad, RunControl& control)
     : plan_(&plan),
       schedule_(&schedule),
       control_(&control),
       frame_(schedule, memory),
       context_{.device = control.options.on_calling_thread ? CpuRef::calling_thread() : plan.engine().device(),
-               .lists = &lists,
+               .lists = &pad.lists,
+               .buffers = &pad.buffers,
                .frame = &frame_,
                .control = &control,
                .watches_loops = control.trace != nullptr || control.options.flush_denormals,
@@ -148,7 +149,7 @@ std::vector<Tensor> run_on_tensors(Plan& plan, FeedAt feeds, RunControl& control
 std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, FeedAt feeds, RunControl& control,
                                    Scratchpad* preferred) {
   const ScratchpadPool::Lease lease = plan.resources().scratchpads->lease(control.options.workspace, preferred);
-  Run run(plan, schedule, lease.pad->memory(schedule.frame_bytes()), lease.pad->lists, control);
+  Run run(plan, schedule, lease.pad->memory(schedule.frame_bytes()), *lease.pad, control);
   for (std::size_t i = 0; i < schedule.feeds.size(); ++i) run.frame().set_feed(i, feeds(i).data());
   std::vector<Tensor> results(schedule.fetches.size());
   for (std::size_t i = 0; i < results.size(); ++i) {

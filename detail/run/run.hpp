@@ -40,7 +40,7 @@ class RunScope {
 class Run {
  public:
   /// The frame's memory is the caller's to get from the scratchpad.
-  Run(const Plan& plan, const Schedule& schedule, std::byte* memory, ListPool& lists, RunControl& control);
+  Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchpad& pad, RunControl& control);
 
   Frame& frame() { return frame_; }
   /// Starts the frame, whose feeds and fetches are set, and has all the steps run.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../kernels/buffer_pool.hpp"
 #include "../kernels/list_pool.hpp"
 #include "occupancy.hpp"
 
@@ -22,9 +23,10 @@ class Scratchpad {
     }
     return memory_.data();
   }
-  std::size_t size() const { return memory_.size() + lists.bytes(); }
+  std::size_t size() const { return memory_.size() + lists.bytes() + buffers.bytes(); }
 
   ListPool lists;
+  BufferPool buffers;
   Occupancy occupancy;
 
  private:

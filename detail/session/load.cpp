@@ -1,3 +1,4 @@
+#include "../io/graph_pieces.hpp"
 #include "../io/meta_graph.hpp"
 #include "model_parts.hpp"
 #include "storage.hpp"
@@ -23,11 +24,11 @@ std::vector<fs::path> real_folders(const std::vector<fs::path>& folders) {
 /// Puts a model together from the file with its graph and what lies around that.
 class ModelLoader {
  public:
-  ModelLoader(const Storage& storage, const fs::path& file, std::string_view bytes, const LoadOptions& options)
+  ModelLoader(const Storage& storage, const fs::path& file, ModelMessage message, const LoadOptions& options)
       : storage_(storage),
         options_(options),
         file_(file),
-        message_(bytes),
+        message_(std::move(message)),
         meta_(select_meta_graph(message_, options.tags)) {
     files_.readable = real_folders(options.allow_read);
     files_.writable = real_folders(options.allow_write);
@@ -54,9 +55,12 @@ class ModelLoader {
     }
   }
 
-  Model finish() {
-    ModelParts parts{parse_graph_message(meta_.graph, [&](Node& node) { point_to_asset(node); }),
-                     std::move(meta_.signatures)};
+  Graph parse_graph() const {
+    return parse_graph_message(meta_.graph, [&](Node& node) { point_to_asset(node); });
+  }
+
+  Model finish(Graph graph) {
+    ModelParts parts{std::move(graph), std::move(meta_.signatures)};
     if (std::string prefix = checkpoint_prefix(); !prefix.empty()) {
       parts.checkpoint = std::make_shared<Checkpoint>(
           std::move(prefix), [&](const std::string& path) { return storage_.open(path); },
@@ -124,11 +128,12 @@ class ModelLoader {
 Model load_model(const std::filesystem::path& path, const LoadOptions& options) {
   const detail::Storage disk;
   const std::filesystem::path file = disk.graph_file(path);
-  const std::string bytes = detail::read_file(file);
+  std::optional<Graph> graph = detail::read_graph_in_pieces(file);
+  const std::string bytes = graph ? "" : detail::read_file(file);
   try {
-    detail::ModelLoader loader(disk, file, bytes, options);
+    detail::ModelLoader loader(disk, file, graph ? detail::ModelMessage() : detail::ModelMessage(bytes), options);
     loader.use_folder_on_disk();
-    return loader.finish();
+    return loader.finish(graph ? *std::move(graph) : loader.parse_graph());
   } catch (...) {
     detail::rethrow_in(detail::quote(file.string()));
   }
@@ -137,9 +142,9 @@ Model load_model(const std::filesystem::path& path, const LoadOptions& options) 
 Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& options) {
   const detail::Storage memory(files);
   const std::filesystem::path file = memory.graph_file({});
-  detail::ModelLoader loader(memory, file, memory.bytes_in_memory(file), options);
+  detail::ModelLoader loader(memory, file, detail::ModelMessage(memory.bytes_in_memory(file)), options);
   loader.use_files_in_memory(files);
-  return loader.finish();
+  return loader.finish(loader.parse_graph());
 }
 
 Model load_model_from_memory(std::string_view bytes, const LoadOptions& options) {

@@ -123,7 +123,7 @@ void Preparation::run_in_place(const Variant& variant, std::span<const InputBuff
   const ScratchpadPool::Lease lease =
       plan_->resources().scratchpads->lease(control.options.workspace, scratchpad_.get());
   std::byte* const memory = lease.pad->memory(variant.memory_bytes);
-  Run run(*plan_, schedule, memory, lease.pad->lists, control);
+  Run run(*plan_, schedule, memory, *lease.pad, control);
   Frame& frame = run.frame();
   for (std::size_t i = 0; i < inputs.size(); ++i) frame.set_feed(i, data_of(inputs[i]));
 

@@ -66,8 +66,10 @@ TEST_CASE("sessions of one model share its packed weights, also those that foldi
   const SmallSession first(model);
   const SmallSession second(model);
   CHECK(allocations_in([&] { first.run(x); }).bytes > 3 * weights.byte_size());
-  // It folds again, and then drops the result.
-  CHECK(allocations_in([&] { second.run(x); }).bytes < 2 * weights.byte_size());
+  // It folds again, compares the result with the first one, which it unpacks, and drops both.
+  const Allocations again = allocations_in([&] { second.run(x); });
+  CHECK(again.bytes < 3 * weights.byte_size());
+  CHECK(std::cmp_less(again.kept, weights.byte_size() / 10));
 }
 
 TEST_CASE("every kernel set has the structural ops, and its own") {

@@ -1,5 +1,8 @@
 #include "allocations.hpp"
 
+#include <malloc.h>
+
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -13,7 +16,10 @@ thread_local runnel::test::Allocations so_far;
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++so_far.calls;
   so_far.bytes += bytes;
-  return std::malloc(bytes > 0 ? bytes : 1);
+  void* block = std::malloc(bytes > 0 ? bytes : 1);
+  so_far.kept += static_cast<std::ptrdiff_t>(malloc_usable_size(block));
+  so_far.peak = std::max(so_far.peak, so_far.kept);
+  return block;
 }
 
 void* operator new(std::size_t bytes) {
@@ -21,11 +27,16 @@ void* operator new(std::size_t bytes) {
   throw std::bad_alloc();
 }
 
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }
+void operator delete(void* block) noexcept {
+  so_far.kept -= static_cast<std::ptrdiff_t>(malloc_usable_size(block));
+  std::free(block);
+}
+void operator delete(void* block, std::size_t /*bytes*/) noexcept { operator delete(block); }
 
 runnel::test::Allocations runnel::test::allocations_in(detail::FunctionRef<void()> action) {
+  so_far.peak = so_far.kept;
   const Allocations before = so_far;
   action();
-  return {so_far.calls - before.calls, so_far.bytes - before.bytes};
+  return {so_far.calls - before.calls, so_far.bytes - before.bytes, so_far.kept - before.kept,
+          so_far.peak - before.kept};
 }

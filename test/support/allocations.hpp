@@ -9,6 +9,8 @@ namespace runnel::test {
 struct Allocations {
   std::size_t calls = 0;
   std::size_t bytes = 0;
+  std::ptrdiff_t kept = 0;  // the bytes that were not freed again, less the older ones that were
+  std::ptrdiff_t peak = 0;  // the most that was at any time
 };
 
 /// What `action` asks of `operator new` on this thread.

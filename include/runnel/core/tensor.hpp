@@ -23,6 +23,8 @@ class Tensor;
 
 namespace detail {
 
+class Weight;
+
 /// The tensor if it owns its elements, else a copy that does.
 Tensor owned(const Tensor& tensor);
 
@@ -30,6 +32,9 @@ Tensor owned(const Tensor& tensor);
 /// caller gives up writing to them.
 Tensor frozen(const Tensor& tensor);
 bool is_frozen(const Tensor& tensor);
+
+/// An uninitialised tensor of numbers at the start of a buffer that is large enough, which it keeps alive.
+Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape);
 
 }  // namespace detail
 
@@ -82,7 +87,7 @@ class Tensor {
   Index size() const { return shape().size(); }
   std::size_t byte_size() const { return size() * size_of(dtype()); }
 
-  const void* data() const { return body().data; }
+  const void* data() const { return body().weight ? lasting_data() : body().data; }
   void* mutable_data();
 
   /// The elements. `T` must be the tensor's type.
@@ -108,9 +113,11 @@ class Tensor {
   Tensor clone() const;
 
  private:
+  friend class detail::Weight;
   friend Tensor detail::owned(const Tensor& tensor);
   friend Tensor detail::frozen(const Tensor& tensor);
   friend bool detail::is_frozen(const Tensor& tensor);
+  friend Tensor detail::tensor_in(std::shared_ptr<const detail::Buffer> buffer, DType dtype, Shape shape);
 
   struct Body {
     DType dtype = DType::invalid;
@@ -122,11 +129,13 @@ class Tensor {
     detail::Buffer bytes;
     std::vector<std::string> strings;
     std::vector<detail::Handle> handles;
-    std::shared_ptr<const Body> viewed;
+    std::shared_ptr<const void> viewed;
+    std::shared_ptr<detail::Weight> weight;  // if set, it stands in for `data`
   };
 
   static std::shared_ptr<Body> make_body(DType dtype, Shape shape);
   Tensor view(Shape shape, bool writable) const;
+  void* lasting_data() const;
   explicit Tensor(std::shared_ptr<const Body> body) : body_(std::move(body)) {}
 
   const Body& body() const {

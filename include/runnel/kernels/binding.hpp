@@ -3,6 +3,7 @@
 #include <runnel/core/buffer.hpp>
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/function_ref.hpp>
+#include <runnel/core/packing.hpp>
 #include <runnel/devices/instruction_set.hpp>
 #include <runnel/kernels/epilogue.hpp>
 #include <runnel/kernels/launch.hpp>
@@ -33,6 +34,9 @@ struct KernelNeeds {
   bool is_view = false;
   std::vector<int> overwritable{};
   double operations = 0;
+  std::vector<int> unread{};
+
+  bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }
 };
 
 /// Thrown past the kernel when it asks for a value that only a run will give. It is then bound during the run.
@@ -85,6 +89,9 @@ class Binding : public detail::NodeView {
   /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
   void may_overwrite(int input) { needs_->overwritable.push_back(input); }
 
+  /// Says that the kernel has all it needs of an input whose value is known, and will not use its address in a run.
+  void leave_unread(int input) { needs_->unread.push_back(input); }
+
   /// Says how much arithmetic a run of the kernel does, for profiles and for executors that weigh steps.
   void count_operations(double operations) { needs_->operations += operations; }
 
@@ -112,7 +119,7 @@ class Binding : public detail::NodeView {
   /// What `pack` makes of an input that is the same in every run; else null. It is made once for each `layout`, and
   /// shared by all the shapes, plans and sessions of the model.
   std::shared_ptr<const detail::Buffer> packed(int input, std::string_view layout,
-                                               detail::FunctionRef<detail::Buffer(const Tensor&)> pack) const;
+                                               detail::FunctionRef<detail::Packing(const Tensor&)> pack) const;
 
   /// An object that lasts as long as the session, one for each node. Concurrent runs share it.
   template <class State, class... Arguments>

@@ -22,6 +22,7 @@ struct Scratch {
 
 namespace detail {
 
+class BufferPool;
 class Frame;
 class ListPool;
 class StreamVariables;
@@ -32,6 +33,7 @@ struct RunControl;
 struct RunContext {
   CpuRef device;
   ListPool* lists = nullptr;
+  BufferPool* buffers = nullptr;
   Frame* frame = nullptr;  // of the step
   RunControl* control = nullptr;
   const StreamVariables* state = nullptr;

@@ -110,7 +110,9 @@ struct Where {
   }
   static void infer(Inference& op) {
     const Tensor* input = op.value(0);
-    const auto count = [input]<class T>() { return std::ranges::count_if(input->values<T>(), is_true<T>); };
+    const auto count = [input]<class T>() {
+      return std::ranges::count_if(input->values<T>(), [](T value) { return is_true(value); });
+    };
     op.set_output({input != nullptr ? dispatch<types, Index>(op.dtype(0), count) : unknown_dim, op.shape(0).rank()});
   }
 };

@@ -6,7 +6,11 @@
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/combine.hpp>
 
+#include <cstdint>
+#include <cstring>
 #include <optional>
+#include <type_traits>
+#include <utility>
 
 namespace runnel {
 namespace detail {
@@ -18,12 +22,48 @@ void select_items(const LoopNest<3>& nest, const Call& call) {
                     const LoopNest<3>::Offsets& at) { *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]); });
 }
 
+/// By masks, since a condition that comes of the data defeats the branch predictor.
+template <class Bits>
+void select_bits(const LoopNest<3>& nest, const Call& call) {
+  using Item = RawItem<sizeof(Bits)>;
+  Item* chosen = call.output<Item>();
+  const auto load = [](const Item* item) {
+    Bits bits = 0;
+    std::memcpy(&bits, item, sizeof(bits));
+    return bits;
+  };
+  const auto select_row = [&, count = nest.columns.size](const LoopNest<3>::Offsets& at, auto step, auto t_step,
+                                                         auto e_step) {
+    const std::uint8_t* condition = call.input<std::uint8_t>(0) + at[0];
+    const Item* t = call.input<Item>(1) + at[1];
+    const Item* e = call.input<Item>(2) + at[2];
+    Item* row = std::exchange(chosen, chosen + count);
+    for (Index i = 0, end = count; i < end; ++i) {
+      const Bits mask = Bits{0} - condition[i * step];
+      const Bits bits = (load(t + i * t_step) & mask) | (load(e + i * e_step) & ~mask);
+      std::memcpy(row + i, &bits, sizeof(bits));
+    }
+  };
+  const std::integral_constant<Index, 1> one;
+  const LoopNest<3>::Offsets steps = nest.columns.strides;
+  nest.for_each_row([&](const LoopNest<3>::Offsets& at) {
+    steps == LoopNest<3>::Offsets{1, 1, 1} ? select_row(at, one, one, one)
+                                           : select_row(at, steps[0], steps[1], steps[2]);
+  });
+}
+
 inline Launch bind_select(Binding& op, const Dims& condition) {
   const Dims dims = op.output_shape().dims();
   const auto strides = [&](const Dims& operand) { return broadcast_strides(operand, dims.size()); };
   const LoopNest<3> nest(dims, {strides(condition), strides(op.shape(1).dims()), strides(op.shape(2).dims())});
   using Loop = void (*)(const LoopNest<3>&, const Call&);
-  const Loop loop = dispatch<dtypes::all, Loop>(op.dtype(1), []<class T>() { return &select_items<ItemOf<T>>; });
+  const Loop loop = dispatch<dtypes::all, Loop>(op.dtype(1), []<class T>() {
+    if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
+      return &select_bits<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+    } else {
+      return &select_items<ItemOf<T>>;
+    }
+  });
   return [nest, loop](const Call& call) { loop(nest, call); };
 }
 

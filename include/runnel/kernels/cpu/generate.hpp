@@ -85,8 +85,9 @@ struct Kernel<ops::Where, Cpu> {
     return dispatch<ops::Where::types, Launch>(op.dtype(0), [&]<class T>() {
       return [shape = op.shape(0)](const Call& call) {
         auto* next = call.output<Index>();
-        for (Index i = 0; i < shape.size(); ++i) {
-          if (ops::Where::is_true(call.input<T>(0)[i])) next = write_position(shape, i, next);
+        const T* values = call.input<T>(0);
+        for (Index i = 0, size = shape.size(); i < size; ++i) {
+          if (ops::Where::is_true(values[i])) next = write_position(shape, i, next);
         }
       };
     });

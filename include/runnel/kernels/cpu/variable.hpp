@@ -53,6 +53,7 @@ struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     // A checkpoint's tensors come this way, and are shared instead of copied.
     const Tensor whole = op.runs_now() ? op.value(1) : Tensor();
+    if (whole) op.leave_unread(1);
     return detail::on_locked_variable(
         [whole, dtype = op.dtype(1), shape = op.shape(1), keeps_shape = op.attribute<bool>("validate_shape")](
             const Call& call, detail::Variable& variable) {

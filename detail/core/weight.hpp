@@ -1,0 +1,51 @@
+#pragma once
+
+#include <runnel/core/function_ref.hpp>
+#include <runnel/core/packing.hpp>
+#include <runnel/core/tensor.hpp>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace runnel::detail {
+
+/// The elements of a large constant, which are held once: as they came, or as a kernel has packed them. Whoever asks
+/// the tensor for their address gets them back, and from then on they stay.
+class Weight {
+ public:
+  using Pack = FunctionRef<Packing(const Tensor&)>;
+
+  /// A tensor of the same elements, which is a weight if a kernel might pack it and that is worth the trouble.
+  static Tensor wrap(const Tensor& tensor);
+
+  // These three take any tensor, and leave a weight free to drop its elements.
+
+  /// Equal for two living tensors only if they share their elements.
+  static const void* identity(const Tensor& tensor);
+  /// Calls `reader` with a tensor whose address is good during the call.
+  static void read(const Tensor& tensor, FunctionRef<void(const Tensor&)> reader);
+  /// What `pack` makes of the tensor. If that can be unpacked, it may take the place of a weight's elements.
+  static std::shared_ptr<const Buffer> packed(const Tensor& tensor, const std::string& layout, Pack pack);
+
+  explicit Weight(const Tensor& elements) : dtype_(elements.dtype()), shape_(elements.shape()), raw_(elements) {}
+
+  void* lasting_data();
+
+ private:
+  Tensor elements() const;
+  std::shared_ptr<const Buffer> replace_elements(Buffer packed);
+
+  DType dtype_;
+  Shape shape_;
+  std::atomic<void*> lasting_ = nullptr;
+  std::recursive_mutex mutex_;  // a kernel may read its input while it packs
+  // Either the first, or the other three.
+  Tensor raw_;
+  std::shared_ptr<const Buffer> packed_;
+  std::string layout_;
+  Packing::Unpack unpack_;
+};
+
+}  // namespace runnel::detail
