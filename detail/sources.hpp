@@ -87,6 +87,7 @@
 #include "plan/frame.cpp"
 #include "plan/fusion.cpp"
 #include "plan/handles.cpp"
+#include "plan/hoisting.cpp"
 #include "plan/lower_calls.cpp"
 #include "plan/lower_frames.cpp"
 #include "plan/lower_nodes.cpp"

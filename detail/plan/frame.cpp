@@ -48,7 +48,8 @@ void Frame::run(const RunContext& outer) {
   }
   if (!control.is_plain()) {
     control.check();  // a loop may have no step at all
-    for (std::size_t step = 0; step < schedule_->steps.size(); ++step) run_step(step, context);
+    Clock::time_point now = control.trace != nullptr ? Clock::now() : Clock::time_point();
+    for (std::size_t step = 0; step < schedule_->steps.size(); ++step) run_watched(step, context, now);
     return;
   }
   control.check_cancelled();
@@ -59,6 +60,12 @@ void Frame::run(const RunContext& outer) {
 }
 
 void Frame::run_step(std::size_t step, const RunContext& context) {
+  Clock::time_point now = context.control->trace != nullptr ? Clock::now() : Clock::time_point();
+  run_watched(step, context, now);
+}
+
+/// In a trace, one step's end is the next one's start, which saves half the readings of the clock.
+void Frame::run_watched(std::size_t step, const RunContext& context, Clock::time_point& now) const {
   const RunControl& control = *context.control;
   control.check();
   if (is_skipped(schedule_->steps[step])) return;
@@ -66,7 +73,7 @@ void Frame::run_step(std::size_t step, const RunContext& context) {
   if (control.is_rehearsal && source.kind == Step::Kind::kernel && access_of(source) == Access::writes) {
     if (source.output_count() > 0) fail(Code::aborted, "a rehearsal cannot do without this step");
   } else if (control.trace != nullptr) {
-    launch_traced(step, context);
+    now = launch_traced(step, context, now);
   } else {
     launch(schedule_->steps[step], context);
   }
@@ -80,10 +87,9 @@ inline void Frame::launch(const ReadyStep& step, const RunContext& context) cons
   }
 }
 
-void Frame::launch_traced(std::size_t step, RunContext context) const {
+Clock::time_point Frame::launch_traced(std::size_t step, RunContext context, Clock::time_point start) const {
   Recorder& recorder = context.control->trace->recorder();
   context.step_label = &labels_[step];
-  const Clock::time_point start = Clock::now();
   try {
     launch(schedule_->steps[step], context);
   } catch (...) {
@@ -97,6 +103,7 @@ void Frame::launch_traced(std::size_t step, RunContext context) const {
     bytes += is_late(output) ? (held(output) ? held(output).byte_size() : 0) : place(output).bytes();
   }
   recorder.add({context.step_label, start, end, bytes, context.control->caller});
+  return end;
 }
 
 void* Frame::address(ValueId value) const {

@@ -57,7 +57,9 @@ class Frame {
     return step.guard != none && !*static_cast<const bool*>(operands_[step.first_operand + step.guard]);
   }
   void launch(const ReadyStep& step, const RunContext& context) const;
-  void launch_traced(std::size_t step, RunContext context) const;
+  void run_watched(std::size_t step, const RunContext& context, Clock::time_point& now) const;
+  /// Returns when it ended.
+  Clock::time_point launch_traced(std::size_t step, RunContext context, Clock::time_point start) const;
 
   const Schedule* schedule_;
   void** outside_;

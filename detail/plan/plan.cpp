@@ -1,5 +1,6 @@
 #include "plan.hpp"
 
+#include "hoisting.hpp"
 #include "lowering.hpp"
 #include "obstacles.hpp"
 #include "passes.hpp"
@@ -29,6 +30,7 @@ void optimize(Program& program, const WrittenVariables& written, InstructionSet 
     const Tensor value = written.contains(&variable) ? Tensor() : variable.fold();
     return value ? known[Weight::identity(value)] = value : value;
   });
+  hoist_from_loops(program);
   fuse(program, instructions);
   for_each_large_constant(program, [&](Tensor& constant) {
     if (!known.contains(Weight::identity(constant))) constant = stores.shared(constant);

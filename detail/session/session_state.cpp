@@ -2,6 +2,7 @@
 
 #include "../io/meta_graph.hpp"
 #include "../plan/export.hpp"
+#include "../plan/hoisting.hpp"
 #include "../plan/lowering.hpp"
 #include "../plan/obstacles.hpp"
 #include "../plan/passes.hpp"
@@ -130,6 +131,7 @@ std::string SessionState::drawing(std::string_view signature, const Request& nam
   Program program = pruned_program(signature, names);
   if (optimizes_) {
     simplify_for_export(program);
+    hoist_from_loops(program);
     fuse(program, resources_.engine.instructions());
   }
   return draw_program(program, names);

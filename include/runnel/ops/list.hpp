@@ -43,6 +43,7 @@ struct TensorListFromTensor : detail::ListOp<false> {
   static constexpr std::string_view name = "TensorListFromTensor";
   static constexpr std::string_view signature =
       "tensor: element_dtype, element_shape: shape_type -> output_handle: variant";
+  static constexpr detail::ListRole list_role = detail::ListRole::cuts_tensor;
   static void infer(Inference& op) {
     const PartialShape shape = detail::plain(op.shape_of_rank_at_least(0, 1));
     const detail::ListFact list{shape.has_rank() ? shape[0] : unknown_dim, detail::spelled_item_shape(op, 1),
@@ -85,6 +86,7 @@ struct TensorListGetItem : detail::ListRead<false> {
   static constexpr std::string_view name = "TensorListGetItem";
   static constexpr std::string_view signature =
       "input_handle: variant, index: int32, element_shape: int32 -> item: element_dtype";
+  static constexpr detail::ListRole list_role = detail::ListRole::reads_item;
 };
 
 struct TensorListSetItem : detail::ListWrite<false> {

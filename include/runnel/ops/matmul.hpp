@@ -54,6 +54,7 @@ struct MatMul : detail::MatrixProduct {
   static constexpr std::array flags = {"transpose_a", "transpose_b"};
   static constexpr bool conjugates = false;
   static Attributes defaults() { return {{"transpose_a", false}, {"transpose_b", false}}; }
+  static bool keeps_rows_apart(const detail::NodeView& op) { return !op.attribute<bool>("transpose_a"); }
   static void infer(Inference& op) {
     op.set_output(matrix_dims(op.shape(0, 2), op.shape(1, 2), op.attribute<bool>("transpose_a"),
                               op.attribute<bool>("transpose_b")));

@@ -63,6 +63,15 @@ enum class Role : std::uint8_t {
   loop_condition,
 };
 
+/// What the planner knows of the ops with which a loop walks along a tensor.
+enum class ListRole : std::uint8_t {
+  other,
+  /// Makes a list of the rows of input 0.
+  cuts_tensor,
+  /// Gives the item of the list input 0 whose index is input 1.
+  reads_item,
+};
+
 /// The functions for which devices have a loop of their own, beside the op's scalar `apply`.
 enum class Intrinsic : std::uint8_t {
   relu,
@@ -110,6 +119,9 @@ struct OpDefinition {
   std::optional<Dims> (*zero_padding)(Inference&) = nullptr;
   /// Changes the attributes so that the node pads input 0 itself, if it can.
   bool (*absorb_padding)(Attributes&, const Dims& amounts) = nullptr;
+  /// Whether each row of the result, a matrix, follows from that row of input 0 and from the whole of the other inputs.
+  bool (*keeps_rows_apart)(const NodeView&) = nullptr;
+  ListRole list_role = ListRole::other;
 
   template <Operator Op>
   static constexpr OpDefinition of() {
@@ -123,6 +135,8 @@ struct OpDefinition {
     if constexpr (requires { &Op::known_elements; }) definition.known_elements = &Op::known_elements;
     if constexpr (requires { &Op::zero_padding; }) definition.zero_padding = &Op::zero_padding;
     if constexpr (requires { &Op::absorb_padding; }) definition.absorb_padding = &Op::absorb_padding;
+    if constexpr (requires { &Op::keeps_rows_apart; }) definition.keeps_rows_apart = &Op::keeps_rows_apart;
+    if constexpr (requires { Op::list_role; }) definition.list_role = Op::list_role;
     return definition;
   }
 };
