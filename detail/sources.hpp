@@ -75,6 +75,7 @@
 #include "kernels/tokens.cpp"
 #include "kernels/unique.cpp"
 #include "kernels/winograd.cpp"
+#include "kernels/winograd_filter.cpp"
 #include "ops/inference.cpp"
 #include "ops/list.cpp"
 #include "ops/signature.cpp"

@@ -4,17 +4,13 @@
 #include <runnel/kernels/cpu/winograd.hpp>
 
 #include "tile_grid.hpp"
+#include "winograd_filter.hpp"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 namespace runnel::detail {
 namespace {
-
-constexpr Index winograd_taps = 3;
-
-Index winograd_points(Index side) { return (side + 2) * (side + 2); }
 
 /// The side of the tiles that should be fastest, or 0 for the direct form. The batch plays no part, so that a new one
 /// never needs other weights.
@@ -44,44 +40,6 @@ Index winograd_side(const Window& window, const Shape& filter) {
   return best;
 }
 
-using TapFactors = std::array<float, winograd_taps>;
-
-/// For each point along one axis, what the three taps count for.
-std::vector<TapFactors> winograd_factors(Index side) {
-  if (side == 2) return {{-1, 0, 0}, {0.5F, 0.5F, 0.5F}, {0.5F, -0.5F, 0.5F}, {0, 0, 1}};
-  constexpr double a = winograd_near;
-  constexpr double b = winograd_far;
-  const auto at = [](double x, double divisor) {
-    return TapFactors{static_cast<float>(1 / divisor), static_cast<float>(x / divisor),
-                      static_cast<float>(x * x / divisor)};
-  };
-  constexpr double near = 2 * a * a * (a * a - b * b);
-  constexpr double far = 2 * b * b * (b * b - a * a);
-  return {at(0, a * a * b * b), at(a, near), at(-a, near), at(b, far), at(-b, far), {0, 0, 1}};
-}
-
-/// Turns nine matrices of `size` elements, one for each tap, into one for each point, in place.
-void taps_to_points(float* matrices, Index size, const std::vector<TapFactors>& factors) {
-  constexpr Index chunk = 256;
-  using Three = std::array<std::array<float, chunk>, winograd_taps>;
-  for (Index first = 0; first < size; first += chunk) {
-    const Index count = std::min(chunk, size - first);
-    const auto combine = [count](const Three& from, TapFactors by, float* to) {
-      for (Index i = 0; i < count; ++i) to[i] = by[0] * from[0][i] + by[1] * from[1][i] + by[2] * from[2][i];
-    };
-    std::array<Three, winograd_taps> columns;
-    for (Index tap = 0; tap < winograd_taps * winograd_taps; ++tap) {
-      std::copy_n(matrices + tap * size + first, count, columns[tap % winograd_taps][tap / winograd_taps].begin());
-    }
-    Index point = 0;
-    for (const TapFactors& vertical : factors) {
-      Three line;
-      for (Index x = 0; x < winograd_taps; ++x) combine(columns[x], vertical, line[x].data());
-      for (const TapFactors& horizontal : factors) combine(line, horizontal, matrices + point++ * size + first);
-    }
-  }
-}
-
 }  // namespace
 
 class WinogradConvolution::Engine {
@@ -101,7 +59,9 @@ class WinogradConvolution::Engine {
         epilogue_(op.epilogue()),
         zeros_(window.channels),
         weights_(op.packed(1, detail::format("winograd {}", Dims{side, window.channels, outputs}),
-                           [this](const Tensor& filter) { return transform_filter(filter); })) {
+                           [this](const Tensor& filter) {
+                             return pack_winograd_filter(filter.values<float>().data(), grid_.layout(), side_);
+                           })) {
     if (!weights_) return;
     op.leave_unread(1);
     inputs_ = op.scratch<float>(points_ * point_stride(window.channels));
@@ -155,18 +115,6 @@ class WinogradConvolution::Engine {
             .columns = outputs_,
             .output_stride = outputs_,
             .weights = {}};
-  }
-
-  Buffer transform_filter(const Tensor& filter) const {
-    const PanelLayout<float>& layout = grid_.layout();
-    Buffer buffer(checked_bytes(points_ * layout.size(), sizeof(float)));
-    for (Index tap = 0; tap < winograd_taps * winograd_taps; ++tap) {
-      layout.pack(static_cast<const float*>(filter.data()) + tap * window_.channels * outputs_,
-                  {.input = 1, .depth_stride = outputs_}, {0, layout.panels()},
-                  elements_of<float>(buffer) + tap * layout.size());
-    }
-    taps_to_points(elements_of<float>(buffer), layout.size(), winograd_factors(side_));
-    return buffer;
   }
 
   Corner corner_of(Index tile) const {

@@ -6,6 +6,7 @@
 #include "support/kernels.hpp"
 #include "support/scratch_folder.hpp"
 
+#include <cfenv>
 #include <limits>
 #include <optional>
 #include <thread>
@@ -119,6 +120,30 @@ TEST_CASE("a packed weight comes back bit for bit") {
   const Tensor before = session.run(feeds, {"y"})[0];
   CHECK((bits_of(constant_of(model, "w")) == bits_of(filter)));
   CHECK(difference(session.run(feeds, {"y"})[0], before).empty());
+}
+
+TEST_CASE("a filter comes back bit for bit from its Winograd form, and is not kept beside that") {
+  const Index image = GENERATE(7, 28);  // for both sizes of tile
+  const float scale = GENERATE(1.0F, 1e-38F, 3e38F);
+  Tensor filter = random_floats({3, 3, 67, 125});
+  const std::span values = filter.mutable_values<float>();
+  for (float& value : values) value *= scale;
+  values[5] = values[40'000] = std::numeric_limits<float>::signaling_NaN();
+  values[20'000] = std::numeric_limits<float>::infinity();
+  values[30'000] = -0.0F;
+  const Model model = load_model_from_memory(serialize_graph_def(
+      graph_of({placeholder("x"),
+                constant("w", filter),
+                {"y", "Conv2D", {"x", "w"}, {{"strides", Dims{1, 1, 1, 1}}, {"padding", std::string("SAME")}}}})));
+  const SmallSession session(model);
+  session.run({{"x", Tensor(DType::float32, {1, image, image, 67})}}, {"y"});
+
+  REQUIRE(std::fesetround(FE_UPWARD) == 0);
+  const Allocations unpacking = allocations_in([&] { constant_of(model, "w").data(); });
+  CHECK(std::fegetround() == FE_UPWARD);
+  std::fesetround(FE_TONEAREST);
+  if (scale == 1) CHECK(std::cmp_greater(unpacking.bytes, filter.byte_size()));
+  CHECK((bits_of(constant_of(model, "w")) == bits_of(filter)));
 }
 
 TEST_CASE("the address of a weight stays good when it is packed") {
