@@ -78,17 +78,6 @@ class EpilogueFuser {
   std::vector<bool> kept_;
 };
 
-}  // namespace
-
-void fuse_epilogues(Program& program, InstructionSet instructions) { EpilogueFuser(program, instructions).run(); }
-
-void fuse(Program& program, InstructionSet instructions) {
-  program.inside_out([](Program& part) { absorb_padding(part); });
-  prune(program);  // a dead reader would keep its input from being fused
-  program.inside_out([instructions](Program& part) { fuse_epilogues(part, instructions); });
-  prune(program);
-}
-
 void absorb_padding(Program& program) {
   std::vector<const Step*> producer(program.values.size());
   for (Step& step : program.steps) {
@@ -103,6 +92,18 @@ void absorb_padding(Program& program) {
     step.inputs[0] = pad->inputs[0];
     step.absorbed.push_back(pad->node());
   }
+}
+
+}  // namespace
+
+void fuse(Program& program, InstructionSet instructions) {
+  program.inside_out([](Program& part) { absorb_padding(part); });
+  prune(program);  // a dead reader would keep its input from being fused
+  program.inside_out([instructions](Program& part) {
+    EpilogueFuser(part, instructions).run();
+    part.fuses_clusters = true;
+  });
+  prune(program);
 }
 
 }  // namespace runnel::detail

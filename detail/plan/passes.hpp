@@ -20,14 +20,9 @@ using VariableFolder = FunctionRef<Tensor(Variable&)>;
 /// subexpressions, in one sweep. It goes into loops.
 void simplify(Program& program, VariableFolder fold_variable);
 
-/// Moves zero padding into the steps that can pad by themselves. It needs the shapes that `simplify` found.
-void absorb_padding(Program& program);
-
-/// Moves bias, batch norm, residual addition and activation into the epilogue of the step before them. It needs the
-/// shapes that `simplify` found.
-void fuse_epilogues(Program& program, InstructionSet instructions);
-
-/// The two passes above, here and in loops.
+/// Moves zero padding into the steps that can pad by themselves; and bias, batch norm, residual addition and clamps
+/// into the epilogue of the step before them. It needs the shapes that `simplify` found, and goes into loops. It also
+/// has the program's schedules fuse clusters.
 void fuse(Program& program, InstructionSet instructions);
 
 /// Drops the steps that need not run, and the constants that nothing reads. It goes into loops.

@@ -121,6 +121,7 @@ struct Program {
   std::vector<Input> feeds{};
   std::vector<ValueId> fetches{};
   std::size_t carried = 0;
+  bool fuses_clusters = false;  // when it is scheduled
   // Of this program, and of all in it.
   std::vector<std::unique_ptr<Program>> callees{};
   std::vector<std::shared_ptr<Variable>> variables{};

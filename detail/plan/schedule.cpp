@@ -28,9 +28,15 @@ class Scheduler {
     // With real shapes, arithmetic on shapes becomes constant, and its steps die.
     std::vector<bool> settled(program_->steps.size());
     for (StepId id = 0; id < std::ssize(settled); ++id) settled[id] = refinement_.infer(id);
-    const std::vector<bool> live = program_->live_steps(facts_);
+    std::vector<bool> live = program_->live_steps(facts_);
+    if (program_->fuses_clusters) {
+      schedule_.fused = fuse_clusters(*program_, facts_, settled, live, environment_.instructions);
+      schedule_.places.resize(facts_.size());
+    }
+    auto fused = schedule_.fused.begin();
     for (StepId id = 0; id < std::ssize(live); ++id) {
-      if (live[id]) bind(id, settled[id]);
+      if (live[id]) bind(program_->steps[id], id, settled[id]);
+      if (fused != schedule_.fused.end() && (*fused)->place == id) bind(**fused++);
     }
     for (const ValueId fetch : program_->fetches) put_if_unplaced(fetch);
     is_nested ? place_staging() : place_fetches();
@@ -80,11 +86,18 @@ class Scheduler {
     }
   }
 
-  void bind(StepId id, bool settled) {
-    const Step& step = program_->steps[id];
+  void bind(const FusedStep& fused) {
+    bind(fused.step, fused.place, true);
+    for (const auto [value, source] : fused.aliases) {
+      put(value, Kind::view);
+      place(value).owner = place(source).owner;
+    }
+  }
+
+  void bind(const Step& step, StepId id, bool settled) {
     for (const ValueId input : step.inputs) put_if_unplaced(input);
     if (step.guard != none) put_if_unplaced(step.guard);
-    BoundStep bound = bind_step(id, settled);
+    BoundStep bound = bind_step(step, id, settled);
     for (int i = 0; i < step.output_count(); ++i) {
       const ValueId output = step.first_output + i;
       if (bound.needs.is_view) {
@@ -126,8 +139,7 @@ class Scheduler {
     return is_foreseen;
   }
 
-  BoundStep bind_step(StepId id, bool settled) {
-    const Step& step = program_->steps[id];
+  BoundStep bind_step(const Step& step, StepId id, bool settled) {
     try {
       if (step.kind == Step::Kind::loop) return bind_loop_step(step, refinement_.loop_facts(id));
       if (step.kind != Step::Kind::kernel) return {&step, bind_control_step(step, environment_), {}, true};

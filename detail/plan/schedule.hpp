@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../kernels/list_pool.hpp"
+#include "clusters.hpp"
 #include "program.hpp"
 #include "step_order.hpp"
 
@@ -79,6 +80,7 @@ struct Schedule {
     double operations;
   };
 
+  std::vector<std::unique_ptr<FusedStep>> fused;  // which some of `sources` point to
   std::vector<ReadyStep> steps;
   std::vector<Source> sources;                 // of each step
   std::vector<Address> operands;               // of all steps

@@ -14,7 +14,7 @@ HWY_INLINE V unary(D d, V x, [[maybe_unused]] float parameter) {
                           hn::Mul(expm1(d, at_most(x, zero)), hn::Set(d, static_cast<float>(ops::Selu::scale_alpha))),
                           hn::Mul(x, hn::Set(d, static_cast<float>(ops::Selu::scale))));
   }
-  if constexpr (function == sigmoid) return hn::Div(one, hn::Add(one, HWY_NAMESPACE::exp(d, hn::Neg(x))));
+  if constexpr (function == sigmoid) return HWY_NAMESPACE::sigmoid(d, x);
   if constexpr (function == tanh) return HWY_NAMESPACE::tanh(d, x);
   if constexpr (function == softplus) return HWY_NAMESPACE::softplus(d, x);
   if constexpr (function == softsign) return hn::Div(x, hn::Add(hn::Abs(x), one));

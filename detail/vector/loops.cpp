@@ -1,10 +1,12 @@
 // Compiles the vector loops for every instruction set, and finds those of one. Only Highway's headers are used: its
 // own dispatch is global state, and here the device holds the choice.
 
+#include "chain.hpp"
 #include "layer_loops.hpp"
 
 #include <runnel/core/buffer.hpp>
 #include <runnel/kernels/cpu/pool_loop.hpp>
+#include <runnel/kernels/cpu/row_loops.hpp>
 #include <runnel/kernels/cpu/vector_loops.hpp>
 #include <runnel/ops/activation.hpp>
 
@@ -62,6 +64,19 @@ BinaryLoop vector_binary(InstructionSet instructions) {
   return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template binary<function>; });
 }
 
+template <RowFunction function>
+RowLoop vector_rows(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template rows<function>; });
+}
+
+RowLoop vector_column_sums(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::column_sums; });
+}
+
+ChainLoop vector_chain(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::chain; });
+}
+
 template <class T>
 TileLoops<T> vector_tiles(InstructionSet instructions) {
   return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template tiles<T>(); });
@@ -108,6 +123,13 @@ template BinaryLoop vector_binary<Intrinsic::divide>(InstructionSet);
 template BinaryLoop vector_binary<Intrinsic::maximum>(InstructionSet);
 template BinaryLoop vector_binary<Intrinsic::minimum>(InstructionSet);
 template BinaryLoop vector_binary<Intrinsic::squared_difference>(InstructionSet);
+template RowLoop vector_rows<RowFunction::sum>(InstructionSet);
+template RowLoop vector_rows<RowFunction::mean>(InstructionSet);
+template RowLoop vector_rows<RowFunction::maximum>(InstructionSet);
+template RowLoop vector_rows<RowFunction::minimum>(InstructionSet);
+template RowLoop vector_rows<RowFunction::softmax>(InstructionSet);
+template RowLoop vector_rows<RowFunction::log_softmax>(InstructionSet);
+template RowLoop vector_rows<RowFunction::standardize>(InstructionSet);
 template TileLoops<float> vector_tiles<float>(InstructionSet);
 template DepthwiseLoop<float> vector_depthwise<float>(InstructionSet);
 template PoolLoop<float> vector_pool<false>(InstructionSet);

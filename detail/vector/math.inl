@@ -64,6 +64,25 @@ HWY_INLINE V exp(D d, V x) {
   return hn::IfThenZeroElse(vanishes, hn::Mul(hn::MulAdd(fraction, first, first), power_of_two(d, hn::Sub(n, half))));
 }
 
+/// For `x <= 0`. What would be subnormal is 0.
+template <class D, class V>
+HWY_INLINE V exp_of_negative(D d, V x) {
+  const auto vanishes = hn::Lt(x, hn::Set(d, -87.3365F));
+  auto n = hn::Zero(hn::RebindToSigned<D>());
+  const V fraction = split_exp(d, hn::IfThenZeroElse(vanishes, x), n);
+  const V power = power_of_two(d, n);
+  return hn::IfThenZeroElse(vanishes, hn::MulAdd(fraction, power, power));
+}
+
+template <class D, class V>
+HWY_INLINE V sigmoid(D d, V x) {
+  // At the upper bound the power of two is infinite, and the result 0.
+  const V one = hn::Set(d, 1.0F);
+  auto n = hn::Zero(hn::RebindToSigned<D>());
+  const V fraction = split_exp(d, at_most(at_least(hn::Neg(x), hn::Set(d, -30.0F)), hn::Set(d, 88.7F)), n);
+  return hn::Div(one, hn::MulAdd(hn::Add(fraction, one), power_of_two(d, n), one));
+}
+
 /// For `x <= 0`.
 template <class D, class V>
 HWY_INLINE V expm1(D d, V x) {
@@ -109,11 +128,14 @@ HWY_INLINE V erfc(D d, V x) {
   return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Sub(hn::Set(d, 2.0F), tail), tail);
 }
 
+/// A minimax ratio of polynomials, good to 4e-7. At 4 it is just over 1, so that the function is exactly 1 from there
+/// on.
 template <class D, class V>
 HWY_INLINE V erf(D d, V x) {
-  const V one = hn::Set(d, 1.0F);
-  const V size = at_most(hn::Abs(x), hn::Set(d, 5.0F));
-  const V near = hn::Mul(size, polynomial(d, hn::Mul(size, size), 7.87587487e-05F, -0.00080168643F, 0.00518908724F,
-                                          -0.0268542115F, 0.112835944F, -0.37612626F, 1.12837911F));
-  return hn::CopySign(hn::IfThenElse(hn::Lt(size, one), near, hn::Sub(one, erfc_of_size(d, size))), x);
+  const V size = at_most(hn::Abs(x), hn::Set(d, 4.0F));
+  const V square = hn::Mul(size, size);
+  const V above =
+      polynomial(d, square, 2.0259095e-06F, 0.00028468834F, 0.003808176F, 0.05287549F, 0.19155061F, 1.1283791F);
+  const V below = polynomial(d, square, 3.7831847e-05F, 0.0011707298F, 0.015055118F, 0.114559755F, 0.50308996F, 1.0F);
+  return hn::CopySign(at_most(hn::Div(hn::Mul(size, above), below), hn::Set(d, 1.0F)), x);
 }

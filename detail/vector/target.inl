@@ -17,8 +17,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "elementwise.inl"
 #include "finish.inl"
 
+#include "chain.inl"
 #include "depthwise.inl"
 #include "pool.inl"
+#include "rows.inl"
 #include "tile.inl"
 #include "winograd.inl"
 
@@ -34,6 +36,12 @@ struct Loops {
 
   template <Intrinsic function>
   static constexpr BinaryLoop binary = &binary_loop<function>;
+
+  template <RowFunction function>
+  static constexpr RowLoop rows = &row_loop<function>;
+
+  static constexpr RowLoop column_sums = &column_sum_loop;
+  static constexpr ChainLoop chain = &chain_loop;
 
   template <class T>
   static constexpr DepthwiseLoop<T> depthwise = &depthwise_loop<T>;

@@ -11,7 +11,8 @@ Graph negated_difference() {
 
 template <class Executor>
 Tensor run_with() {
-  const GraphExecutor<SingleThreadedCpu, Executor, FewKernels> executor(negated_difference(), {{"a", "b"}, {"y"}});
+  const GraphExecutor<SingleThreadedCpu, Executor, FewKernels> executor(negated_difference(), {{"a", "b"}, {"y"}}, {},
+                                                                        {}, {.optimize = false});
   return executor.run({Tensor::scalar(5.0F), Tensor::scalar(2.0F)})[0];
 }
 

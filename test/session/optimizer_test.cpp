@@ -64,7 +64,7 @@ TEST_CASE("equal nodes run once, unless they are stateful") {
                                 constant("dims", Tensor::of<int>({1}, {8})),
                                 random_node("r"),
                                 random_node("s")});
-  CHECK(run_graph(graph, {{"x", Tensor::scalar(3.0F)}}, {"y"}).steps == Names{"a", "y"});
+  CHECK(run_graph(graph, {{"x", Tensor::scalar(3.0F)}}, {"y"}).steps == Names{"a"});
   const Outcome random = run_graph(graph, {}, {"r", "s"});
   CHECK(random.steps == Names{"r", "s"});
   CHECK(elements<float>(random.results[0]) != elements<float>(random.results[1]));

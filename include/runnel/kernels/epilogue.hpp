@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 namespace runnel::detail {
+
+class ClusterLoop;
 
 /// Applies one function to `count` elements. `from` and `to` may be the same.
 using UnaryLoop = void (*)(const void* from, void* to, Index count, float parameter);
@@ -31,8 +34,7 @@ struct Epilogue {
   std::vector<float> shift{};
   std::optional<int> residual{};  // which input of the node holds it
   std::optional<Bounds> clamp{};
-  UnaryLoop map = nullptr;
-  float map_parameter = 0;
+  std::shared_ptr<const ClusterLoop> map{};  // any elementwise cluster; it is added once the shapes are known
 
   /// Adds the parts of `next`, if they all come after those that are here.
   bool append(Epilogue next) {
@@ -44,14 +46,12 @@ struct Epilogue {
     if (!next.shift.empty()) shift = std::move(next.shift);
     if (next.residual) residual = next.residual;
     if (next.clamp) clamp = next.clamp;
-    map = next.map;
-    map_parameter = next.map_parameter;
     return true;
   }
 
  private:
-  std::array<bool, 6> present() const {
-    return {!bias.empty(), !scale.empty(), !shift.empty(), residual.has_value(), clamp.has_value(), map != nullptr};
+  std::array<bool, 5> present() const {
+    return {!bias.empty(), !scale.empty(), !shift.empty(), residual.has_value(), clamp.has_value()};
   }
   /// One past the last part that is here.
   std::ptrdiff_t end() const {

@@ -3,6 +3,7 @@
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/binding.hpp>
 #include <runnel/kernels/evaluation.hpp>
+#include <runnel/kernels/formula.hpp>
 #include <runnel/kernels/launch.hpp>
 #include <runnel/ops/op.hpp>
 
@@ -26,6 +27,9 @@ struct Kernel {};
 template <std::derived_from<detail::View> Op, class DeviceKind>
 struct Kernel<Op, DeviceKind> {
   static Launch bind(Binding& op) { return op.view(); }
+  static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
+    return detail::Formula::of_view(op);
+  }
 };
 
 namespace detail {

@@ -24,6 +24,8 @@ struct KernelEntry {
   bool (*takes_epilogue)(Inference&) = nullptr;
   /// The node as the epilogue of whatever computes `input`, if it can be one.
   std::optional<Epilogue> (*as_epilogue)(Inference&, int input, InstructionSet) = nullptr;
+  /// What the node computes, for a cluster. It is asked only with complete shapes, and float32 outputs with elements.
+  Formula (*formula)(Inference&, InstructionSet) = nullptr;
 
   template <Operator Op, class DeviceKind>
   static constexpr KernelEntry of() {
@@ -41,6 +43,7 @@ struct KernelEntry {
     if constexpr (requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }) {
       entry.as_epilogue = &Its::as_epilogue;
     }
+    if constexpr (requires(Inference& op) { Its::formula(op, InstructionSet{}); }) entry.formula = &Its::formula;
     return entry;
   }
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/core/loop_nest.hpp>
+#include <runnel/kernels/cpu/broadcast.hpp>
 #include <runnel/kernels/cpu/vector_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/binary.hpp>
@@ -41,56 +41,9 @@ BinaryLoop binary_loop([[maybe_unused]] InstructionSet instructions) {
   }
 }
 
-/// A binary loop over operands of any rank, broadcast to the shape of output 0.
-class BroadcastLoop {
- public:
-  BroadcastLoop(const Binding& op, BinaryLoop loop, const Dims& x, const Dims& y)
-      : BroadcastLoop(loop, op.output_shape().dims(), x, y, size_of(op.dtype(0)), size_of(op.output_dtype())) {}
-
-  void operator()(const void* x, const void* y, void* z) const {
-    BinaryBlock block = block_;
-    for (Index i = 0; i < blocks_; ++i) {
-      const auto [x_start, y_start] = nest_.block_start(i);
-      block.x = static_cast<const std::byte*>(x) + x_start * input_bytes_;
-      block.y = static_cast<const std::byte*>(y) + y_start * input_bytes_;
-      block.z = static_cast<std::byte*>(z) + i * block.rows * block.columns * output_bytes_;
-      loop_(block);
-    }
-  }
-
- private:
-  BroadcastLoop(BinaryLoop loop, const Dims& z, const Dims& x, const Dims& y, std::size_t input_bytes,
-                std::size_t output_bytes)
-      : loop_(loop),
-        nest_(z, {broadcast_strides(x, z.size()), broadcast_strides(y, z.size())}),
-        blocks_(nest_.blocks()),
-        block_{.rows = nest_.rows.size,
-               .columns = nest_.columns.size,
-               .x_row_stride = nest_.rows.strides[0],
-               .y_row_stride = nest_.rows.strides[1],
-               .x_moves = nest_.columns.strides[0] != 0,
-               .y_moves = nest_.columns.strides[1] != 0},
-        input_bytes_(input_bytes),
-        output_bytes_(output_bytes) {}
-
-  BinaryLoop loop_;
-  LoopNest<2> nest_;
-  Index blocks_;
-  BinaryBlock block_;
-  std::size_t input_bytes_;
-  std::size_t output_bytes_;
-};
-
-using OperandCheck = void (*)(const void* values, Index count);
-
-inline Launch bind_binary(Binding& op, BinaryLoop loop, const Dims& y_dims, OperandCheck check_y = nullptr) {
-  op.may_overwrite(0);
-  op.may_overwrite(1);
-  return [broadcast = BroadcastLoop(op, loop, op.shape(0).dims(), y_dims), check_y,
-          y_size = op.shape(1).size()](const Call& call) {
-    if (check_y != nullptr) check_y(call.input(1), y_size);
-    broadcast(call.input(0), call.input(1), call.output());
-  };
+template <Intrinsic function>
+Primitive binary_primitive(InstructionSet instructions) {
+  return {function, Primitive::erased(vector_binary<function>(instructions))};
 }
 
 /// Adding, subtracting or multiplying as an epilogue of the operand `input`.
@@ -135,6 +88,12 @@ struct Kernel<Op, Cpu> {
              Op::intrinsic == detail::Intrinsic::multiply)
   {
     return detail::arithmetic_epilogue(op, input, Op::intrinsic);
+  }
+
+  static detail::Formula formula(Inference& op, InstructionSet instructions)
+    requires(Op::types.contains(DType::float32))
+  {
+    return detail::Formula::of_fold(op, detail::Primitive::of<Op>(detail::binary_loop<Op, float>(instructions)));
   }
 
  private:

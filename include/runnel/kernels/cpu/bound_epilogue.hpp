@@ -9,6 +9,9 @@
 
 namespace runnel::detail {
 
+void map_block(const ClusterLoop& loop, const Call& call, float* values, Index position, Index rows, Index columns,
+               Index row_stride);
+
 /// An `Epilogue` as the vector loops want it. For any type but float32 it is empty.
 template <class T>
 class BoundEpilogue {
@@ -38,9 +41,10 @@ class BoundEpilogue {
 
   /// Applies the last part to a block of the result that is finished otherwise. The block starts at `values`, which is
   /// the element `position` of the output, and its rows lie `row_stride` apart.
-  void map(const Call& /*call*/, T* values, Index /*position*/, Index rows, Index columns, Index row_stride) const {
-    for (Index row = 0; maps() && row < rows; ++row, values += row_stride) {
-      parts_.map(values, values, columns, parts_.map_parameter);
+  void map([[maybe_unused]] const Call& call, [[maybe_unused]] T* values, [[maybe_unused]] Index position,
+           [[maybe_unused]] Index rows, [[maybe_unused]] Index columns, [[maybe_unused]] Index row_stride) const {
+    if constexpr (std::same_as<T, float>) {
+      if (maps()) map_block(*parts_.map, call, values, position, rows, columns, row_stride);
     }
   }
 

@@ -86,12 +86,16 @@ struct Kernel<ops::AddN, Cpu> {
         [&]<class T>() { return sum(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set())); });
   }
 
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
+    return detail::Formula::of_fold(op, detail::binary_primitive<detail::Intrinsic::add>(instructions));
+  }
+
  private:
   static Launch sum(const Binding& op, detail::BinaryLoop loop) {
     const Dims dims = op.output_shape().dims();
     return [add = detail::BroadcastLoop(op, loop, dims, dims), count = op.input_count()](const Call& call) {
-      add(call.input(0), call.input(1), call.output());
-      for (int i = 2; i < count; ++i) add(call.output(), call.input(i), call.output());
+      add(call, call.input(0), call.input(1), call.output());
+      for (int i = 2; i < count; ++i) add(call, call.output(), call.input(i), call.output());
     };
   }
 };
@@ -99,10 +103,8 @@ struct Kernel<ops::AddN, Cpu> {
 template <>
 struct Kernel<ops::BiasAdd, Cpu> {
   static Launch bind(Binding& op) {
-    const int rank = op.shape(0).rank();
-    const Dims bias = detail::with_dim(Dims(rank, 1), ops::BiasAdd::channel_axis(op, rank), op.shape(1)[0]);
     return op.dispatch<ops::BiasAdd::types>([&]<class T>() {
-      return detail::bind_binary(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), bias);
+      return detail::bind_binary(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), bias_dims(op));
     });
   }
 
@@ -110,6 +112,21 @@ struct Kernel<ops::BiasAdd, Cpu> {
     const int rank = op.shape(0).rank();
     if (input != 0 || ops::BiasAdd::channel_axis(op, rank) != rank - 1) return std::nullopt;
     return detail::arithmetic_epilogue(op, 0, detail::Intrinsic::add);
+  }
+
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
+    detail::Formula formula;
+    const int value = formula.input(op, 0);
+    const int bias = formula.input(1, bias_dims(op));
+    formula.outputs = {formula.apply(detail::binary_primitive<detail::Intrinsic::add>(instructions), value, bias)};
+    return formula;
+  }
+
+ private:
+  template <class Node>
+  static Dims bias_dims(const Node& op) {
+    const int rank = op.shape(0).rank();
+    return detail::with_dim(Dims(rank, 1), ops::BiasAdd::channel_axis(op, rank), op.shape(1)[0]);
   }
 };
 
@@ -130,13 +147,22 @@ struct Kernel<ops::ClipByValue, Cpu> {
     });
   }
 
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
+    using enum detail::Intrinsic;
+    detail::Formula formula;
+    const int value = formula.input(op, 0);
+    const int capped = formula.apply(detail::binary_primitive<minimum>(instructions), value, formula.input(op, 2));
+    formula.outputs = {formula.apply(detail::binary_primitive<maximum>(instructions), capped, formula.input(op, 1))};
+    return formula;
+  }
+
  private:
   static Launch clip(const Binding& op, detail::BinaryLoop minimum, detail::BinaryLoop maximum) {
     const Dims dims = op.output_shape().dims();
     return [cap = detail::BroadcastLoop(op, minimum, dims, op.shape(2).dims()),
             raise = detail::BroadcastLoop(op, maximum, dims, op.shape(1).dims())](const Call& call) {
-      cap(call.input(0), call.input(2), call.output());
-      raise(call.output(), call.input(1), call.output());
+      cap(call, call.input(0), call.input(2), call.output());
+      raise(call, call.output(), call.input(1), call.output());
     };
   }
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <runnel/kernels/cpu/lines.hpp>
-#include <runnel/kernels/cpu/unary.hpp>
+#include <runnel/kernels/cpu/row_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/normalize.hpp>
 #include <runnel/ops/reduce.hpp>
@@ -16,35 +16,25 @@
 namespace runnel {
 namespace detail {
 
-/// Takes the exponentials of many short rows in one call, so that two classes vectorise as well as a thousand.
-template <class T, bool takes_log>
+/// For float64; float32 has a vector loop.
+template <bool takes_log>
 Launch bind_softmax(Binding& op) {
-  constexpr Index block_elements = 2048;
   const Index length = op.shape(0).back();
-  const Index rows = op.shape(0).size() / length;
-  const Index block_rows = std::min(ceil_div(block_elements, length), rows);
   op.may_overwrite(0);
-  return [=, exp = unary_loop<ops::Exp, T>(op.instruction_set()),
-          room = op.scratch<T>(block_rows * length)](const Call& call) {
-    for (Index first = 0; first < rows; first += block_rows) {
-      const Index size = std::min(block_rows, rows - first) * length;
-      const T* x = call.input<T>(0) + first * length;
-      T* y = call.output<T>() + first * length;
-      T* powers = call[room];
-      for (Index at = 0; at < size; at += length) {
-        std::transform(x + at, x + at + length, y + at,
-                       [top = fold_line<ops::Max, T>(x + at, length)](T value) { return value - top; });
+  return [length, size = op.shape(0).size()](const Call& call) {
+    for (Index at = 0; at < size; at += length) {
+      const double* x = call.input<double>(0) + at;
+      double* y = call.output<double>() + at;
+      const double top = fold_line<ops::Max, double>(x, length);
+      double total = 0;
+      for (Index i = 0; i < length; ++i) {
+        const double power = std::exp(x[i] - top);
+        y[i] = takes_log ? x[i] - top : power;
+        total += power;
       }
-      exp(y, powers, size, 0);
-      for (Index at = 0; at < size; at += length) {
-        const T total = fold_line<Summing, T>(powers + at, length);
-        if constexpr (takes_log) {
-          std::transform(y + at, y + at + length, y + at, [log = std::log(total)](T value) { return value - log; });
-        } else {
-          std::transform(powers + at, powers + at + length, y + at,
-                         [share = 1 / total](T power) { return power * share; });
-        }
-      }
+      std::transform(y, y + length, y, [by = takes_log ? std::log(total) : total](double value) {
+        return takes_log ? value - by : value / by;
+      });
     }
   };
 }
@@ -131,13 +121,34 @@ class BatchNormalizer {
   Scratch<double> totals_;
 };
 
+/// Of output 0 alone. There is one with constant statistics, and for the batch norm that Keras uses as a layer norm.
+Formula batch_norm_formula(Inference& op, InstructionSet instructions);
+
 }  // namespace detail
 
 template <std::derived_from<detail::RowNormalization> Op>
 struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
-    return op.dispatch<Op::types>(
-        [&]<class T>() { return detail::bind_softmax<T, std::same_as<Op, ops::LogSoftmax>>(op); });
+    return op.dispatch<Op::types>([&]<class T>() {
+      if constexpr (std::same_as<T, float>) {
+        return detail::bind_rows(op, detail::vector_rows<function>(op.instruction_set()), rows(op));
+      } else {
+        return detail::bind_softmax<takes_log>(op);
+      }
+    });
+  }
+
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
+    return detail::Formula::of_rows(op, detail::row_primitive<function>(instructions), rows(op));
+  }
+
+ private:
+  static constexpr bool takes_log = std::same_as<Op, ops::LogSoftmax>;
+  static constexpr auto function = takes_log ? detail::RowFunction::log_softmax : detail::RowFunction::softmax;
+
+  template <class Node>
+  static Index rows(const Node& op) {
+    return op.shape(0).size() / op.shape(0).back();
   }
 };
 
@@ -162,6 +173,10 @@ struct Kernel<Op, Cpu> {
       if (!std::isfinite(folded.shift.emplace_back((*offset)[c] - (*mean)[c] * gain))) return std::nullopt;
     }
     return folded;
+  }
+
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
+    return detail::batch_norm_formula(op, instructions);
   }
 };
 

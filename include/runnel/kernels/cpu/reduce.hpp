@@ -2,6 +2,7 @@
 
 #include <runnel/core/loop_nest.hpp>
 #include <runnel/kernels/cpu/lines.hpp>
+#include <runnel/kernels/cpu/row_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/reduce.hpp>
 
@@ -9,6 +10,7 @@
 #include <complex>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 namespace runnel {
@@ -53,6 +55,15 @@ inline LoopNest<2> reduction_nest(const Binding& op) {
   return {dims, {row_major_strides(dims), broadcast_strides(kept, dims.size())}};
 }
 
+template <class Op>
+constexpr std::optional<RowFunction> row_function_of() {
+  if (std::same_as<Op, ops::Sum>) return RowFunction::sum;
+  if (std::same_as<Op, ops::Mean>) return RowFunction::mean;
+  if (std::same_as<Op, ops::Max>) return RowFunction::maximum;
+  if (std::same_as<Op, ops::Min>) return RowFunction::minimum;
+  return std::nullopt;
+}
+
 }  // namespace detail
 
 template <std::derived_from<detail::Reduction> Op>
@@ -62,7 +73,10 @@ struct Kernel<Op, Cpu> {
     const Index terms = op.shape(0).size() / results;
     if (terms == 1) return op.view();
     const detail::LoopNest<2> nest = detail::reduction_nest(op);
-    return op.dispatch<Op::types>([&]<class T>() {
+    return op.dispatch<Op::types>([&]<class T>() -> Launch {
+      if constexpr (function && std::same_as<T, float>) {
+        if (Launch launch = in_vectors(op)) return launch;
+      }
       using Total = std::conditional_t<Op::accumulates, detail::Wide<T>, T>;
       return [=, totals = op.scratch<Total>(results)](const Call& call) {
         std::fill_n(call[totals], results, Op::template identity<Total>());
@@ -73,6 +87,26 @@ struct Kernel<Op, Cpu> {
         });
       };
     });
+  }
+
+  static detail::Formula formula(Inference& op, InstructionSet instructions)
+    requires(detail::row_function_of<Op>().has_value())
+  {
+    const auto run = detail::ReducedRun::of(op.shape(0).dims(), op.integers(1).value_or(Dims()));
+    if (!run || run->inner > 1) return {};
+    return detail::Formula::of_rows(op, detail::row_primitive<*function>(instructions), run->outer);
+  }
+
+ private:
+  static constexpr std::optional<detail::RowFunction> function = detail::row_function_of<Op>();
+
+  /// Empty if no vector loop fits.
+  static Launch in_vectors(Binding& op) {
+    const auto run = detail::ReducedRun::of(op.shape(0), op.integers(1));
+    if (!run) return {};
+    if (run->inner == 1) return detail::bind_rows(op, detail::vector_rows<*function>(op.instruction_set()), run->outer);
+    if constexpr (Op::accumulates) return detail::bind_column_sums(op, *run, function == detail::RowFunction::mean);
+    return {};
   }
 };
 

@@ -97,6 +97,11 @@ struct Kernel<ops::Slice, Cpu> {
     }
     return detail::bind_slice(op, {op.dtype(0), part.dims(), from}, std::move(moving));
   }
+
+  static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
+    const std::optional<Dims> begin = op.integers(1);
+    return begin ? detail::Formula::of_box(op, *begin, op.output_shape().dims()) : detail::Formula();
+  }
 };
 
 template <>
@@ -105,21 +110,46 @@ struct Kernel<ops::StridedSlice, Cpu> {
     detail::StridedView slice(op, true);
     return detail::bind_slice(op, {op.dtype(0), slice.counts, slice.layout}, std::move(slice.moving));
   }
+
+  static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
+    const auto spec = ops::StridedSlice::known_spec(op);
+    if (!spec) return {};
+    Dims corner;
+    Dims counts;
+    for (const auto& axis : spec->axes) {
+      if (!axis.is_known || axis.step != 1) return {};
+      corner.push_back(axis.first);
+      counts.push_back(axis.count);
+    }
+    return detail::Formula::of_box(op, corner, counts);
+  }
 };
 
 template <>
 struct Kernel<ops::Split, Cpu> {
   static Launch bind(Binding& op) { return detail::bind_split(op, 1, op.integer(0)); }
+
+  static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
+    return detail::Formula::of_split(op, 1, op.integer(0).value_or(0));
+  }
 };
 
 template <>
 struct Kernel<ops::SplitV, Cpu> {
   static Launch bind(Binding& op) { return detail::bind_split(op, 0, op.integer(2)); }
+
+  static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
+    return detail::Formula::of_split(op, 0, op.integer(2).value_or(0));
+  }
 };
 
 template <>
 struct Kernel<ops::Unpack, Cpu> {
   static Launch bind(Binding& op) { return detail::bind_split(op, 0, op.attribute<Index>("axis")); }
+
+  static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
+    return detail::Formula::of_split(op, 0, op.attribute<Index>("axis"));
+  }
 };
 
 template <>

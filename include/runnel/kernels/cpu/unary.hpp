@@ -60,14 +60,19 @@ struct Kernel<Op, Cpu> {
     });
   }
 
-  static std::optional<detail::Epilogue> as_epilogue(Inference& op, int /*input*/, InstructionSet instructions)
+  static std::optional<detail::Epilogue> as_epilogue(Inference& /*op*/, int /*input*/, InstructionSet /*instructions*/)
+    requires requires { Op::bounds; }
+  {
+    return detail::Epilogue{.clamp = {{Op::bounds.first, Op::bounds.second}}};
+  }
+
+  static detail::Formula formula(Inference& op, InstructionSet instructions)
     requires(Op::types.contains(DType::float32))
   {
-    if constexpr (requires { Op::bounds; }) {
-      return detail::Epilogue{.clamp = {{Op::bounds.first, Op::bounds.second}}};
-    } else {
-      return detail::Epilogue{.map = detail::unary_loop<Op, float>(instructions), .map_parameter = parameter(op)};
-    }
+    const auto function = detail::Primitive::of<Op>(detail::unary_loop<Op, float>(instructions), parameter(op));
+    detail::Formula formula;
+    formula.outputs = {formula.apply(function, formula.input(op, 0))};
+    return formula;
   }
 
  private:

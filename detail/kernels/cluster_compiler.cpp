@@ -1,0 +1,261 @@
+// From a cluster's formula to the passes, chains and registers of its CPU loop.
+
+#include "cluster_loop.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace runnel::detail {
+namespace {
+
+/// The link that applies a function, if it is cheap enough to have one.
+std::optional<Link::Action> link_action(const Primitive& function, bool flipped) {
+  using enum Link::Action;
+  const Intrinsic* intrinsic = std::get_if<Intrinsic>(&function.name);
+  if (intrinsic == nullptr) return std::nullopt;
+  switch (*intrinsic) {
+    case Intrinsic::add: return add;
+    case Intrinsic::subtract: return flipped ? subtract_flipped : subtract;
+    case Intrinsic::multiply: return multiply;
+    case Intrinsic::divide: return flipped ? divide_flipped : divide;
+    case Intrinsic::maximum: return flipped ? maximum_flipped : maximum;
+    case Intrinsic::minimum: return flipped ? minimum_flipped : minimum;
+    case Intrinsic::squared_difference: return squared_difference;
+    case Intrinsic::abs: return abs;
+    case Intrinsic::negate: return negate;
+    case Intrinsic::square: return square;
+    case Intrinsic::relu: return relu;
+    case Intrinsic::relu6: return relu6;
+    default: return std::nullopt;
+  }
+}
+
+/// Where in an operand the element of a result is that it is broadcast to.
+Index broadcast_position(const Shape& operand, const Shape& result, Index element) {
+  Index position = 0;
+  Index stride = 1;
+  for (int own = operand.rank() - 1, axis = result.rank() - 1; own >= 0; --own, --axis) {
+    position += element % result[axis] % operand[own] * stride;
+    element /= result[axis];
+    stride *= operand[own];
+  }
+  return position;
+}
+
+}  // namespace
+
+class ClusterLoop::Compiler {
+ public:
+  Compiler(const Cluster& cluster, int input_count, ClusterLoop& loop)
+      : terms_(cluster.formula.terms), domain_(&cluster.domain), loop_(&loop), values_(terms_.size()) {
+    for (const int output : cluster.formula.outputs) values_[output].output = input_count++;
+  }
+
+  /// Returns whether it all fits.
+  bool run() {
+    loop_->rows_ = domain_->rows();
+    loop_->needs_whole_rows_ = domain_->needs_whole_rows;
+    loop_->width_ = domain_->needs_whole_rows ? 1 : domain_->size / domain_->rows();
+    Index parts = 1;
+    for (const Index cut : domain_->cuts) loop_->axes_.insert(loop_->axes_.begin(), cut / std::exchange(parts, cut));
+
+    for (int id = 0; id < std::ssize(terms_); ++id) find_holder(id);
+    for (int id = 0; id < std::ssize(terms_) && has_few_arrays(); ++id) {
+      if (values_[id].holder == id && !terms_[id].is_given()) emit(id);
+    }
+    store_running_value();
+    return has_few_arrays() && lay_out_registers();
+  }
+
+ private:
+  /// Shorter rows are not worth a chain of their own, and fill too few vectors to be read where they lie.
+  static constexpr Index long_row = 32;
+
+  struct Value {
+    int holder = Term::absent;  // the term whose array has it: reshapes and most slices have none of their own
+    Index first = 0;            // its first column there
+    int uses = 0;               // by the passes that are still to come
+    std::optional<int> output{};
+    std::optional<std::uint8_t> array{};
+  };
+
+  Index width(int id) const { return terms_[id].shape.size() / loop_->rows_; }
+  bool has_few_arrays() const { return loop_->operands_.size() + loop_->registers_.size() <= max_arrays; }
+
+  void find_holder(int id) {
+    const Term& term = terms_[id];
+    Value& value = values_[id];
+    const bool is_copied = value.output || (width(id) < long_row && loop_->rows_ > 1);
+    if (term.kind == Term::Kind::reshape || (term.kind == Term::Kind::slice && !is_copied)) {
+      value.holder = values_[term.x].holder;
+      value.first = values_[term.x].first + term.position;
+      return;
+    }
+    value.holder = id;
+    for (const int argument : {term.x, term.y}) {
+      if (argument != Term::absent) ++values_[values_[argument].holder].uses;
+    }
+  }
+
+  /// A term's array, as one that reads it in the given shape sees it.
+  Operand operand(int id, const Shape& result) const {
+    const Shape& shape = terms_[id].shape;
+    Operand operand;
+    Index element = result.size() / loop_->rows_;
+    for (std::size_t axis = 0; axis < loop_->axes_.size(); element *= loop_->axes_[axis++]) {
+      operand.strides[axis] = broadcast_position(shape, result, element);
+    }
+    // With one column, this is what lets a pass take the rows as columns.
+    operand.moves = broadcast_position(shape, result, 1) != 0;
+    return operand;
+  }
+
+  std::uint8_t array_of(const Operand& operand) {
+    std::vector<Operand>& operands = loop_->operands_;
+    const auto array = static_cast<std::size_t>(std::ranges::find(operands, operand) - operands.begin());
+    if (array == operands.size()) {
+      operands.push_back(operand);
+      if (operand.moves) loop_->cost_ += Cost::of_moving_an_element * static_cast<double>(domain_->size / loop_->rows_);
+    }
+    return static_cast<std::uint8_t>(array);
+  }
+
+  /// An argument of a pass. It has no array yet if it is the running value.
+  struct Argument {
+    int holder = Term::absent;
+    Columns columns{};
+    bool is_flat = true;
+  };
+
+  Argument argument(int id, int reader) {
+    if (id == Term::absent) return {};
+    const Value& value = values_[id];
+    const Term& holder = terms_[value.holder];
+    const bool is_broadcast =
+        terms_[reader].kind == Term::Kind::binary && terms_[id].shape.size() < terms_[reader].shape.size();
+    Argument argument{value.holder, {static_cast<std::int32_t>(value.first), 0, !is_broadcast}};
+    argument.is_flat = !is_broadcast && width(id) == width(value.holder);
+    if (holder.is_given()) {
+      const bool is_direct = is_broadcast && id == value.holder;
+      Operand given = operand(value.holder, is_direct ? terms_[reader].shape : holder.shape);
+      if (holder.kind == Term::Kind::constant) {
+        given.constant = loop_->constants_.emplace_back(holder.value).values<float>().data();
+      }
+      given.position = static_cast<int>(holder.position);
+      given.is_result = holder.position == own_result;
+      argument.columns.array = array_of(given);
+      if (is_direct) {
+        argument.columns.moves = given.moves;
+        argument.is_flat = given.strides[0] == (given.moves ? width(reader) : 0);
+      }
+    }
+    argument.is_flat = argument.is_flat || loop_->rows_ == 1;
+    return argument;
+  }
+
+  /// Where the argument is. Its register is free for others after the last such read.
+  Columns read(const Argument& argument) {
+    Columns columns = argument.columns;
+    if (argument.holder == Term::absent || terms_[argument.holder].is_given()) return columns;
+    Value& value = values_[argument.holder];
+    columns.array = value.array.value_or(0);
+    if (--value.uses == 0 && value.array && !value.output) free_.push_back(*value.array);
+    return columns;
+  }
+
+  /// Gives a term an array.
+  Columns written(int id) {
+    Value& value = values_[id];
+    std::vector<Register>& registers = loop_->registers_;
+    const auto fits = [&](std::uint8_t array) { return registers[max_arrays - 1 - array].width == width(id); };
+    if (value.output) {
+      Operand output = operand(id, terms_[id].shape);
+      output.position = *value.output;
+      output.is_result = true;
+      value.array = array_of(output);
+    } else if (const auto found = std::ranges::find_if(free_, fits); found != free_.end()) {
+      value.array = *found;
+      free_.erase(found);
+    } else {
+      registers.push_back({width(id)});
+      value.array = static_cast<std::uint8_t>(max_arrays - registers.size());
+    }
+    return {.array = *value.array};
+  }
+
+  void emit(int id) {
+    constexpr double cost_of_a_link = 3;
+    constexpr double cost_of_a_pass = 40;
+    const Term& term = terms_[id];
+    const Argument x = argument(term.x, id);
+    const Argument y = argument(term.y, id);
+    const bool is_flat = x.is_flat && y.is_flat && term.kind != Term::Kind::row_wise;
+    const bool is_linked = link_action(term.function, false) && (is_flat || width(id) >= long_row);
+    const Index columns = width(term.kind == Term::Kind::row_wise ? term.x : id);
+    loop_->cost_ += static_cast<double>(columns) * (is_linked ? cost_of_a_link : cost_of_a_pass);
+    if (term.computes()) loop_->operations_ += static_cast<double>(columns * loop_->rows_);
+    if (is_linked) return link(id, x, y);
+
+    store_running_value();
+    Pass pass{term.kind, columns, term.function, read(x), read(y)};
+    pass.is_flat = is_flat && term.kind != Term::Kind::slice;
+    if (term.kind == Term::Kind::slice) pass.x.first += static_cast<std::int32_t>(term.position);
+    pass.result = written(id);
+    loop_->passes_.push_back(std::move(pass));
+  }
+
+  void link(int id, Argument x, Argument y) {
+    std::vector<Pass>& passes = loop_->passes_;
+    if (running_ != Term::absent && width(running_) != width(id)) store_running_value();
+    if (running_ == Term::absent) passes.push_back({terms_[id].kind, width(id)});
+    const bool flipped = running_ != Term::absent && y.holder == running_;
+    if (flipped) std::swap(x, y);
+    const bool goes_on = x.holder == running_;
+    if (!goes_on || values_[running_].uses > 1 || values_[running_].output) store_running_value();
+
+    Pass& chain = passes.back();
+    const Columns first = read(x);
+    if (!goes_on) chain.links.push_back({Link::Action::load, first});
+    chain.links.push_back({link_action(terms_[id].function, flipped).value_or(Link::Action::load), read(y)});
+    chain.is_flat = chain.is_flat && x.is_flat && y.is_flat;
+    running_ = id;
+  }
+
+  void store_running_value() {
+    if (running_ == Term::absent) return;
+    loop_->passes_.back().links.push_back({Link::Action::store, written(std::exchange(running_, Term::absent))});
+  }
+
+  /// Picks blocks that leave room in the L1 cache for the operands.
+  bool lay_out_registers() {
+    constexpr Index wanted_room = 4096;
+    constexpr Index line = Buffer::alignment / sizeof(float);
+    constexpr Index whole_vectors = 128;
+    const bool whole = loop_->needs_whole_rows_;
+    Index room = whole ? domain_->size / loop_->rows_ : 2;
+    for (const Register& its : loop_->registers_) room += whole ? its.width : 1;
+    loop_->block_size_ = whole ? std::max<Index>(wanted_room / room, 1) : round_up(wanted_room / room, whole_vectors);
+    Index end = 0;
+    for (Register& its : loop_->registers_) {
+      its.offset = end;
+      end += round_up(loop_->block_size_ * (whole ? its.width : 1), line);
+    }
+    return end <= max_room;
+  }
+
+  std::span<const Term> terms_;
+  const Domain* domain_;
+  ClusterLoop* loop_;
+  std::vector<Value> values_;
+  std::vector<std::uint8_t> free_;  // registers
+  int running_ = Term::absent;      // the term that the last chain holds, and has not stored
+};
+
+std::shared_ptr<const ClusterLoop> ClusterLoop::compile(const Cluster& cluster, int input_count,
+                                                        InstructionSet instructions) {
+  auto loop = std::make_shared<ClusterLoop>();
+  loop->chain_ = vector_chain(instructions);
+  return Compiler(cluster, input_count, *loop).run() ? loop : nullptr;
+}
+
+}  // namespace runnel::detail

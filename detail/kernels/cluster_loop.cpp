@@ -1,0 +1,135 @@
+#include "cluster_loop.hpp"
+
+#include <runnel/kernels/cpu/bound_epilogue.hpp>
+#include <runnel/kernels/cpu/row_loops.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+namespace runnel::detail {
+
+Launch ClusterLoop::bind(Binding& op) {
+  std::shared_ptr<const ClusterLoop> loop = op.epilogue().map;
+  op.count_operations(loop->operations_);
+  // Then the last pass alone writes, and each element only after all reads of its own place.
+  if (!loop->needs_whole_rows_ && op.output_count() == 1) {
+    for (int input = 0; input < op.input_count(); ++input) op.may_overwrite(input);
+  }
+  const Index size = loop->rows_ * loop->width_;
+  if (size <= loop->block_size_ && loop->axes_.size() <= 1) {
+    return [block = Block{0, 0, loop->rows_, loop->width_, loop->width_}, loop](const Call& call) {
+      loop->run(call, block);
+    };
+  }
+  constexpr Index part_of_a_row = 256;
+  const Index item = loop->width_ <= loop->block_size_ ? loop->width_ : part_of_a_row;
+  const Cost cost{loop->cost_ * static_cast<double>(item) / static_cast<double>(loop->width_)};
+  return [loop, size, item, cost](const Call& call) {
+    call.parallel_for(ceil_div(size, item), cost, [&](Index first, Index last) {
+      loop->run(call, first * item, std::min(last * item, size), nullptr);
+    });
+  };
+}
+
+void map_block(const ClusterLoop& loop, const Call& call, float* values, Index position, Index rows, Index columns,
+               Index row_stride) {
+  loop.map(call, values, position, rows, columns, row_stride);
+}
+
+void ClusterLoop::map(const Call& call, float* values, Index position, Index rows, Index columns,
+                      Index row_stride) const {
+  if (rows == 1 || columns == row_stride) return run(call, position, position + rows * columns, values);
+  const Index column = position % width_;
+  const bool is_strided =
+      axes_.empty() || (axes_.size() == 1 && row_stride % width_ == 0 && column + columns <= width_);
+  const Index step = is_strided ? std::max<Index>(block_size_ / columns, 1) : 1;
+  for (Index row = 0; row < rows; row += step, position += step * row_stride) {
+    float* const start = values + row * row_stride;
+    if (step == 1) {
+      run(call, position, position + columns, start);
+    } else {
+      run(call, {position / width_, position % width_, std::min(step, rows - row), columns, row_stride, start});
+    }
+  }
+}
+
+void ClusterLoop::run(const Call& call, Index first, Index last, float* values) const {
+  while (first < last) {
+    const Index most = std::min(last - first, block_size_);
+    Block block{first / width_, first % width_, 1, std::min(width_ - first % width_, most), width_, values};
+    if (block.columns == width_ && !axes_.empty())
+      block.rows = std::min(most / width_, axes_[0] - block.row % axes_[0]);
+    run(call, block);
+    first += block.rows * block.columns;
+    if (values != nullptr) values += block.rows * block.columns;
+  }
+}
+
+void ClusterLoop::locate_operands(const Call& call, const Block& block, BlockArray* arrays) const {
+  std::array<Index, Domain::max_cuts> place{block.row};
+  for (std::size_t axis = 1; axis < axes_.size(); ++axis) {
+    place[axis] = place[axis - 1] / axes_[axis - 1];
+    place[axis - 1] %= axes_[axis - 1];
+  }
+  const Index rows_apart = block.row_stride == width_ ? 1 : block.row_stride / width_;
+  for (const Operand& operand : operands_) {
+    if (operand.is_result && block.values != nullptr) {
+      *arrays++ = {block.values, block.row_stride};
+      continue;
+    }
+    // Passes write only to outputs and registers.
+    auto* start =
+        const_cast<float*>(operand.constant != nullptr ? operand.constant : call.input<float>(operand.position));
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) start += place[axis] * operand.strides[axis];
+    const Index step = operand.moves ? 1 : 0;
+    *arrays++ = {start + step * block.column,
+                 axes_.empty() ? step * block.row_stride : rows_apart * operand.strides[0]};
+  }
+}
+
+void ClusterLoop::run(const Call& call, const Block& block) const {
+  alignas(Buffer::alignment) std::array<float, max_room> room;
+  std::array<BlockArray, max_arrays> arrays;
+  locate_operands(call, block, arrays.data());
+  auto array = arrays.rbegin();
+  for (const auto& [width, offset] : registers_)
+    *array++ = {room.data() + offset, needs_whole_rows_ ? width : block.columns};
+  const bool is_dense = block.columns == width_ && block.row_stride == width_;
+  for (const Pass& pass : passes_) {
+    run(pass, arrays.data(), block.rows, needs_whole_rows_ ? pass.width : block.columns, is_dense);
+  }
+}
+
+inline void ClusterLoop::run(const Pass& pass, const BlockArray* arrays, Index rows, Index columns,
+                             bool is_dense) const {
+  if (pass.is_flat && is_dense) columns *= std::exchange(rows, 1);
+  if (!pass.links.empty()) return chain_(pass.links, arrays, rows, columns);
+
+  const Index x_stride = arrays[pass.x.array].row_stride;
+  const Index result_stride = arrays[pass.result.array].row_stride;
+  const float* x = pass.x.in(arrays);
+  float* result = pass.result.in(arrays);
+  const Primitive& function = pass.function;
+  if (pass.kind == Term::Kind::row_wise) {
+    function.routine_as<RowLoop>()({x, result, rows, columns, x_stride, function.parameter});
+  } else if (pass.kind == Term::Kind::binary) {
+    const Index step = result_stride == columns ? rows : 1;  // the loop writes dense rows
+    for (Index row = 0; row < rows; row += step) {
+      function.routine_as<BinaryLoop>()({x + row * x_stride, pass.y.in(arrays, row), result + row * result_stride, step,
+                                         columns, x_stride, arrays[pass.y.array].row_stride, pass.x.moves,
+                                         pass.y.moves});
+    }
+  } else if (pass.kind == Term::Kind::unary) {
+    if (x_stride == columns && result_stride == columns) columns *= std::exchange(rows, 1);
+    for (Index row = 0; row < rows; ++row) {
+      function.routine_as<UnaryLoop>()(x + row * x_stride, result + row * result_stride, columns, function.parameter);
+    }
+  } else if (columns == 1) {
+    for (Index row = 0; row < rows; ++row) result[row] = x[row * x_stride];
+  } else {
+    for (Index row = 0; row < rows; ++row)
+      std::memmove(result + row * columns, x + row * x_stride, columns * sizeof(float));
+  }
+}
+
+}  // namespace runnel::detail

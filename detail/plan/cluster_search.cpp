@@ -1,0 +1,206 @@
+#include "cluster_search.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace runnel::detail {
+namespace {
+
+/// A step joins the groups that compute its inputs, and so unites them. A group is closed as soon as any other step
+/// reads from it, so no path can leave a group and come back.
+class GroupSearch {
+ public:
+  GroupSearch(const Program& program, std::span<Fact> facts, InstructionSet instructions)
+      : program_(&program), facts_(facts), instructions_(instructions), group_of_(facts.size(), none) {}
+
+  StepGroups run(const std::vector<bool>& settled, const std::vector<bool>& live) {
+    count_uses(live);
+    for (StepId id = 0; id < std::ssize(live); ++id) {
+      if (!live[id] || (settled[id] && add(id))) continue;
+      for (const ValueId input : program_->steps[id].inputs) close(input);
+    }
+    for (Growing& growing : groups_) {
+      if (growing.group.members.empty()) continue;
+      std::ranges::sort(growing.group.members, {}, &StepGroup::Member::id);
+      found_.groups.push_back(std::move(growing.group));
+    }
+    std::ranges::sort(found_.groups, {}, [](const StepGroup& group) { return group.members.back().id; });
+    return std::move(found_);
+  }
+
+ private:
+  /// All of a group's operands are in memory at once, and each takes a place in a table.
+  static constexpr int max_load = 64;
+  static constexpr int load_of_a_large_input = 8;
+  static constexpr Index large_size = 1 << 14;
+
+  struct Growing {
+    StepGroup group;
+    ValueId guard;
+    std::vector<ValueId> inputs{};
+    int load = 0;  // of those, and of its own values that steps to come will read
+    int merged_into = none;
+    bool is_open = true;
+  };
+
+  void count_uses(const std::vector<bool>& live) {
+    std::vector<int>& uses = found_.uses;
+    uses.resize(facts_.size());
+    for (const ValueId fetch : program_->fetches) ++uses[fetch];
+    for (StepId id = 0; id < std::ssize(live); ++id) {
+      if (!live[id]) continue;
+      const Step& step = program_->steps[id];
+      for (const ValueId input : step.inputs) ++uses[input];
+      if (step.pinned && step.output_count() > 0 && step.is_pure()) ++uses[step.first_output];
+    }
+    found_.outside_uses = uses;
+  }
+
+  /// The open group that computes a value, or none.
+  int source(ValueId value) {
+    int& group = group_of_[value];
+    while (group != none && groups_[group].merged_into != none) group = groups_[group].merged_into;
+    return group != none && groups_[group].is_open ? group : none;
+  }
+
+  void close(ValueId value) {
+    if (const int group = source(value); group != none) groups_[group].is_open = false;
+  }
+
+  Formula formula_of(const Step& step) const {
+    if (!step.is_pure() || step.operation.kernel->formula == nullptr || step.inputs.size() > max_load) return {};
+    const auto has_shape = [this](ValueId value) { return facts_[value].shape.is_complete(); };
+    const auto has_floats = [](const Fact& fact) { return fact.dtype == DType::float32 && fact.shape.size() > 0; };
+    if (!std::ranges::all_of(step.inputs, has_shape) || !std::ranges::all_of(step.outputs(facts_), has_floats))
+      return {};
+    Inference inference(step.operands(facts_));
+    Formula formula = step.operation.kernel->formula(inference, instructions_);
+    for (const Term& term : formula.terms) {
+      if (term.kind == Term::Kind::input && !has_floats(facts_[step.inputs[term.position]])) return {};
+    }
+    for (auto output = step.first_output + std::ssize(formula.outputs); output < step.end_output(); ++output) {
+      if (found_.uses[output] > 0) return {};
+    }
+    return formula;
+  }
+
+  /// Closes the groups whose values a formula broadcasts, unless that only spreads a value along its own row.
+  void close_broadcast_sources(const Step& step, const Formula& formula) {
+    for (const Term& term : formula.terms) {
+      if (term.kind != Term::Kind::binary) continue;
+      for (const int argument : {term.x, term.y}) {
+        const Term& operand = formula.terms[argument];
+        if (operand.kind != Term::Kind::input || operand.shape.size() == term.shape.size()) continue;
+        const int group = source(step.inputs[operand.position]);
+        if (group == none) continue;
+        const Domain& domain = groups_[group].group.domain;
+        const Index rows = domain.rows();
+        const bool is_per_row = domain.needs_whole_rows && operand.shape.size() == rows &&
+                                (rows == 1 || (broadcast_cuts(operand.shape, term.shape) == Dims{rows} &&
+                                               repeats_last(operand.shape, term.shape)));
+        groups_[group].is_open = is_per_row;
+      }
+    }
+  }
+
+  /// Whether an operand repeats along the last axis of a result that is longer than 1.
+  static bool repeats_last(const Shape& operand, const Shape& result) {
+    int back = 1;
+    while (result[result.rank() - back] == 1) ++back;
+    return back > operand.rank() || operand[operand.rank() - back] == 1;
+  }
+
+  /// Returns whether the step is now in a group.
+  bool add(StepId id) {
+    const Step& step = program_->steps[id];
+    Formula formula = formula_of(step);
+    std::optional<Domain> domain = formula.outputs.empty() ? std::nullopt : Domain::of(formula);
+    if (!domain) return false;
+    close_broadcast_sources(step, formula);
+
+    std::vector<int> joined;
+    int total_load = static_cast<int>(step.inputs.size()) + step.output_count();
+    for (const ValueId input : step.inputs) {
+      const int group = source(input);
+      if (group == none || std::ranges::count(joined, group) > 0) continue;
+      Growing& other = groups_[group];
+      std::optional<Domain> both = domain->joined(other.group.domain);
+      other.is_open = both && other.guard == step.guard && total_load + other.load <= max_load;
+      if (!other.is_open) continue;
+      domain = std::move(both);
+      total_load += other.load;
+      joined.push_back(group);
+    }
+    const int group = unite(joined, step.guard);
+    groups_[group].group.domain = *std::move(domain);
+    enter(group, id, std::move(formula));
+    return true;
+  }
+
+  /// The smaller groups move into the largest, which keeps the sweep near linear.
+  int unite(const std::vector<int>& groups, ValueId guard) {
+    if (groups.empty()) {
+      groups_.push_back({{}, guard});
+      return static_cast<int>(groups_.size()) - 1;
+    }
+    const int largest = std::ranges::max(groups, {}, [this](int group) { return groups_[group].group.members.size(); });
+    for (const int group : groups) {
+      if (group == largest) continue;
+      Growing& from = groups_[group];
+      Growing& to = groups_[largest];
+      std::ranges::move(from.group.members, std::back_inserter(to.group.members));
+      from.group.members = std::vector<StepGroup::Member>();
+      to.load += from.load;
+      for (const ValueId input : from.inputs) {
+        to.load -= load_of(input);
+        add_input(to, input);
+      }
+      from.merged_into = largest;
+    }
+    return largest;
+  }
+
+  int load_of(ValueId input) const {
+    return !facts_[input].value && facts_[input].shape.size() >= large_size ? load_of_a_large_input : 1;
+  }
+
+  void add_input(Growing& growing, ValueId input) const {
+    if (std::ranges::count(growing.inputs, input) > 0) return;
+    growing.inputs.push_back(input);
+    growing.load += load_of(input);
+  }
+
+  void enter(int group, StepId id, Formula formula) {
+    const Step& step = program_->steps[id];
+    Growing& growing = groups_[group];
+    for (const ValueId input : step.inputs) {
+      if (source(input) != group) {
+        add_input(growing, input);
+      } else if (--found_.outside_uses[input] == 0) {
+        --growing.load;
+      }
+    }
+    for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+      group_of_[output] = group;
+      if (found_.uses[output] > 0) ++growing.load;
+    }
+    growing.group.members.push_back({id, std::move(formula)});
+  }
+
+  const Program* program_;
+  std::span<Fact> facts_;
+  InstructionSet instructions_;
+  std::vector<int> group_of_;
+  std::vector<Growing> groups_;
+  StepGroups found_;
+};
+
+}  // namespace
+
+StepGroups find_groups(const Program& program, std::span<Fact> facts, const std::vector<bool>& settled,
+                       const std::vector<bool>& live, InstructionSet instructions) {
+  return GroupSearch(program, facts, instructions).run(settled, live);
+}
+
+}  // namespace runnel::detail

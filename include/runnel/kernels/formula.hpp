@@ -1,0 +1,107 @@
+#pragma once
+
+#include <runnel/core/shape.hpp>
+#include <runnel/core/tensor.hpp>
+#include <runnel/ops/op.hpp>
+
+#include <cstdint>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace runnel::detail {
+
+/// Functions of a whole row. The first four give one element, and the others a row.
+enum class RowFunction : std::uint8_t {
+  sum,
+  mean,
+  maximum,
+  minimum,
+  softmax,
+  log_softmax,
+  /// `(x - mean) / sqrt(variance + parameter)`
+  standardize,
+};
+
+/// A function that a formula applies.
+struct Primitive {
+  /// How the kernel's device computes it. Only that device's compiler knows the real type.
+  using Routine = void (*)();
+
+  /// The text is the name of an elementwise op that has only its `apply`.
+  std::variant<std::string_view, Intrinsic, RowFunction> name{};
+  Routine routine = nullptr;
+  float parameter = 0;
+
+  template <class Op, class Loop>
+  static Primitive of(Loop* loop, float parameter = 0) {
+    if constexpr (requires { Op::intrinsic; }) {
+      return {Op::intrinsic, erased(loop), parameter};
+    } else {
+      return {Op::name, erased(loop), parameter};
+    }
+  }
+  template <class Loop>
+  static Routine erased(Loop* loop) {
+    return reinterpret_cast<Routine>(loop);
+  }
+  template <class Pointer>
+  Pointer routine_as() const {
+    return reinterpret_cast<Pointer>(routine);
+  }
+};
+
+/// One instruction of a formula, and the float32 array that it gives. `x` and `y` are the numbers of earlier terms.
+struct Term {
+  enum class Kind : std::uint8_t {
+    input,     ///< the step's input at `position`
+    constant,  ///< `value`
+    reshape,   ///< the elements of `x`
+    slice,     ///< of each of the `rows` rows of `x`, the elements from `position` on
+    unary,     ///< `function` of each element of `x`
+    binary,    ///< `function` of `x` and `y`, which are broadcast as in NumPy
+    row_wise,  ///< `function` of each of the `rows` rows of `x`
+  };
+  static constexpr int absent = -1;
+
+  Kind kind = Kind::input;
+  Shape shape{};
+  int x = absent;
+  int y = absent;
+  Primitive function{};
+  Index rows = 0;
+  Index position = 0;
+  Tensor value{};
+
+  bool is_given() const { return kind == Kind::input || kind == Kind::constant; }
+  bool computes() const { return kind >= Kind::unary; }
+};
+
+/// What a node, or a cluster of nodes, computes from inputs of known shapes. It says nothing of loops or memory, so
+/// that each device can compile it in its own way. The functions that add a term return its number.
+struct Formula {
+  std::vector<Term> terms;
+  std::vector<int> outputs;  // none if the node has no formula
+
+  int add(Term term);
+  int input(const Inference& op, int position);
+  /// The same, read as if it had another shape of its size.
+  int input(int position, Shape shape);
+  int constant(Tensor value);
+  int apply(const Primitive& function, int x);
+  int apply(const Primitive& function, int x, int y);
+  int apply_to_rows(const Primitive& function, int x, Index rows, Shape result);
+
+  /// Of a node whose output is input 0 under another shape.
+  static Formula of_view(const Inference& op);
+  /// Of a node that combines all its inputs, from the left.
+  static Formula of_fold(const Inference& op, const Primitive& function);
+  /// Of a node that applies a function to each of `rows` equal parts of input 0.
+  static Formula of_rows(const Inference& op, const Primitive& function, Index rows);
+  /// Of a node whose outputs lie side by side along an axis of an input.
+  static Formula of_split(const Inference& op, int input, Index axis);
+  /// Of a node whose output is a box in input 0. There is none unless the box is whole along all axes but one.
+  static Formula of_box(const Inference& op, const Dims& corner, const Dims& counts);
+};
+
+}  // namespace runnel::detail
