@@ -38,7 +38,10 @@ class Scheduler {
       if (live[id]) bind(program_->steps[id], id, settled[id]);
       if (fused != schedule_.fused.end() && (*fused)->place == id) bind(**fused++);
     }
-    for (const ValueId fetch : program_->fetches) put_if_unplaced(fetch);
+    for (const ValueId fetch : program_->fetches) {
+      put_if_unplaced(fetch);
+      keep_unpacked(fetch);
+    }
     is_nested ? place_staging() : place_fetches();
     lay_out(overlaps_steps);
     return std::move(schedule_);
@@ -72,6 +75,11 @@ class Scheduler {
     if (place(value).kind == Kind::unused) put(value, facts_[value].value ? Kind::constant : Kind::late);
   }
 
+  /// For a value that the planner's own steps copy. Unpacking a weight in a run would allocate.
+  void keep_unpacked(ValueId value) {
+    if (const Tensor& constant = place(place(value).owner).constant) static_cast<void>(constant.data());
+  }
+
   void place_feeds() {
     for (const Program::Input& input : program_->feeds) {
       const std::size_t position = schedule_.feeds.size();
@@ -97,6 +105,10 @@ class Scheduler {
   void bind(const Step& step, StepId id, bool settled) {
     for (const ValueId input : step.inputs) put_if_unplaced(input);
     if (step.guard != none) put_if_unplaced(step.guard);
+    if (step.kind == Step::Kind::merge || step.body) {
+      const std::size_t copied = step.body ? step.body->carried : step.inputs.size();
+      for (const ValueId input : std::span(step.inputs).first(copied)) keep_unpacked(input);
+    }
     BoundStep bound = bind_step(step, id, settled);
     for (int i = 0; i < step.output_count(); ++i) {
       const ValueId output = step.first_output + i;

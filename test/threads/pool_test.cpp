@@ -160,23 +160,25 @@ TEST_CASE("a run can flush denormals on all its threads, which then have their m
 }
 
 TEST_CASE("an asynchronous run gives its results or its error, and its timeout counts the wait") {
-  ThreadPool pool(2);
   const SmallSession session(two_products());
   const Tensor x = random_floats({1, 200});
-  std::promise<void> gate;
-  pool.submit([&] { gate.get_future().wait(); });
-  auto late = run_async(pool, session, {{{"x", x}}, {"y"}, {}, {.timeout = std::chrono::milliseconds(1)}});
-  std::promise<Code> reported;
-  run_async(pool, session, {.fetches = {"y"}},
-            [&](const Status& status, const std::vector<Tensor>&) { reported.set_value(status.error()->code()); });
-  std::promise<Tensor> given;
-  run_async(pool, session, {{{"x", x}}, {"y"}},
-            [&](const Status&, std::vector<Tensor> y) { given.set_value(y.at(0)); });
-  std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  gate.set_value();
+  std::future<std::vector<Tensor>> late;
+  Status reported;
+  std::vector<Tensor> given;
+  {
+    std::atomic<bool> is_open = false;
+    ThreadPool pool(2);
+    pool.submit([&] { eventually([&] { return is_open.load(); }); });
+    late = run_async(pool, session, {{{"x", x}}, {"y"}, {}, {.timeout = std::chrono::milliseconds(1)}});
+    run_async(pool, session, {.fetches = {"y"}}, [&](const Status& status, auto /*results*/) { reported = status; });
+    run_async(pool, session, {{{"x", x}}, {"y"}}, [&](const Status& /*status*/, auto y) { given = std::move(y); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    is_open = true;
+  }
   check_error([&] { late.get(); }, Code::deadline_exceeded, {"1 ms"});
-  CHECK(reported.get_future().get() == Code::invalid_argument);
-  CHECK(difference(given.get_future().get(), session.run(x)) == "");
+  REQUIRE_FALSE(reported.ok());
+  CHECK(reported.error()->code() == Code::invalid_argument);
+  CHECK(difference(given.at(0), session.run(x)) == "");
 }
 
 }  // namespace runnel::test
