@@ -3,7 +3,11 @@
 #include <runnel/kernels/cpu/depthwise.hpp>
 
 #include "../vector/layer_loops.hpp"
+#include "line_kernel.hpp"
 
+#include <algorithm>
+#include <array>
+#include <concepts>
 #include <optional>
 
 namespace runnel::detail {
@@ -36,18 +40,25 @@ class DepthwiseConvolution<T>::Engine {
     const Cost cost{(3 * taps + 2 * Cost::of_moving_an_element) * static_cast<double>(width)};
     call.parallel_for(window_.batch * window_.y.output, cost, [&](Index first, Index last) {
       for (Index line = first; line < last; ++line) {
-        loop_({.lines = input_lines(call, images, line),
-               .height = window_.y.filter,
-               .x = window_.x,
-               .channels = channels_,
-               .filter = call.input<T>(1),
-               .zeros = static_cast<const T*>(zeros_.data()),
-               .output = output + line * width,
-               .finish = epilogue_.at(call, 0, line * width)});
-        epilogue_.map(call, output + line * width, line * width, 1, width, width);
+        compute_line(call, input_lines(call, images, line), line, output + line * width);
       }
     });
   }
+
+  void compute_line(const Call& call, const T* const* lines, Index line, T* output) const {
+    const Index width = window_.x.output * channels_;
+    loop_({.lines = lines,
+           .height = window_.y.filter,
+           .x = window_.x,
+           .channels = channels_,
+           .filter = call.input<T>(1),
+           .zeros = zeros(),
+           .output = output,
+           .finish = epilogue_.at(call, 0, line * width)});
+    epilogue_.map(call, output, line * width, 1, width, width);
+  }
+
+  const T* zeros() const { return static_cast<const T*>(zeros_.data()); }
 
  private:
   const T* const* input_lines(const Call& call, const T* images, Index output_line) const {
@@ -55,8 +66,7 @@ class DepthwiseConvolution<T>::Engine {
     const T** lines = call[lines_] + output_line * y.filter;
     for (Index i = 0, row = y.origin(output_line % y.output); i < y.filter; ++i, row += y.dilation) {
       const bool inside = row >= 0 && row < y.input;
-      lines[i] = inside ? images + (output_line / y.output * y.input + row) * window_.x.input * channels_
-                        : static_cast<const T*>(zeros_.data());
+      lines[i] = inside ? images + (output_line / y.output * y.input + row) * window_.x.input * channels_ : zeros();
     }
     return lines;
   }
@@ -71,9 +81,35 @@ class DepthwiseConvolution<T>::Engine {
   Scratch<T> repeated_;
 };
 
+namespace {
+
+template <class Engine>
+class DepthwiseLines final : public LineKernel {
+ public:
+  DepthwiseLines(const Window& window, std::shared_ptr<const Engine> engine)
+      : LineKernel(window, window.channels), engine_(std::move(engine)) {}
+
+  void compute_line(const Call& call, const float* const* inputs, Index line, float* output) const override {
+    std::array<const float*, max_filter> lines{};
+    std::replace_copy(inputs, inputs + y.filter, lines.begin(), static_cast<const float*>(nullptr), engine_->zeros());
+    engine_->compute_line(call, lines.data(), line, output);
+  }
+
+ private:
+  std::shared_ptr<const Engine> engine_;
+};
+
+}  // namespace
+
 template <class T>
 DepthwiseConvolution<T>::DepthwiseConvolution(Binding& op, const Window& window, Index multiplier)
-    : engine_(std::make_shared<Engine>(op, window, multiplier)) {}
+    : engine_(std::make_shared<Engine>(op, window, multiplier)) {
+  if constexpr (std::same_as<T, float>) {
+    if (multiplier == 1 && LineKernel::suits(window, window.channels)) {
+      op.offer_lines(std::make_shared<DepthwiseLines<Engine>>(window, engine_));
+    }
+  }
+}
 
 template <class T>
 void DepthwiseConvolution<T>::operator()(const Call& call, const T* images, T* output) const {

@@ -70,17 +70,17 @@ using ProductOf = std::conditional_t<std::floating_point<T>, TiledProduct<T>, Pl
 template <class T>
 class Product<T>::Engine : public ProductOf<T> {
  public:
-  Engine(Binding& op, ProductShape shape) : ProductOf<T>(op, std::move(shape)) {}
+  Engine(Binding& op, const ProductShape& shape) : ProductOf<T>(op, shape) {}
 };
 
 template <class T>
-Product<T>::Product(Binding& op, ProductShape shape) {
+Product<T>::Product(Binding& op, const ProductShape& shape) {
   const Index rows = shape.uses * BatchWalk(shape.batches).count() * shape.rows.count;
   for (const Segment& segment : shape.segments) {
     op.count_operations(2 * static_cast<double>(rows) * static_cast<double>(shape.columns) *
                         static_cast<double>(segment.length));
   }
-  engine_ = std::make_shared<Engine>(op, std::move(shape));
+  engine_ = std::make_shared<Engine>(op, shape);
 }
 
 template <class T>

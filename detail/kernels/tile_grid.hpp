@@ -23,9 +23,9 @@ class TileGrid {
     const T* left;
     const T* weights;      // packed
     const T* weights_end;  // of all that is worth fetching ahead
-    T* output;
-    Index position;  // of the first cell in the output
-    Index channel;   // likewise
+    T* values;             // where the first cell goes
+    Index position;        // of that cell in the node's output
+    Index channel;         // likewise
   };
 
   TileGrid(const ProductShape& shape, InstructionSet instructions, Epilogue epilogue)
@@ -153,10 +153,11 @@ class TileGrid {
     const auto& loops = loops_.loops[rows.size() - 1];
     const Index first_column = panels.first * loops_.panel_columns();
     const Index position = operands.position + rows.first * output_stride_ + first_column;
+    T* const values = operands.values + rows.first * output_stride_ + first_column;
     const auto aim = [&](Index column, Index count) {
       tile.weights = weights + column * depth;
       tile.panels = count;
-      tile.output = operands.output + position + column;
+      tile.output = values + column;
       tile.finish = finishes ? epilogue_.at(operands.call, operands.channel + first_column + column, position + column)
                              : Finish<T>{};
     };
@@ -174,7 +175,7 @@ class TileGrid {
       columns += rest;
     }
     if (finishes && epilogue_.maps()) {
-      epilogue_.map(operands.call, operands.output + position, position, rows.size(), columns, output_stride_);
+      epilogue_.map(operands.call, values, position, rows.size(), columns, output_stride_);
     }
   }
 

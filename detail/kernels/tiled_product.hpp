@@ -36,10 +36,18 @@ class TiledProduct {
 
   void operator()(const Call& call, const T* left, const T* weights, T* output, Index position) const {
     if (is_small_ && packed_ && position == 0) {
-      grid_.multiply({call, left, weights_, weights_ + size_, output, 0, 0});
+      multiply_here(call, left, output, 0);
     } else {
       multiply_batches({call, left, weights, output, position});
     }
+  }
+
+  bool has_packed_weights() const { return packed_ != nullptr; }
+
+  /// One product by packed weights, on this thread. `position` is where `values` would lie in the node's output, at
+  /// the start of a row.
+  void multiply_here(const Call& call, const T* left, T* values, Index position) const {
+    grid_.multiply({call, left, weights_, weights_ + size_, values, position, 0});
   }
 
  private:
@@ -86,9 +94,9 @@ class TiledProduct {
   void multiply(const Arguments& arguments, const BatchWalk::Place& place, const T* packed, const T* end,
                 IndexRange cells) const {
     const Index position = arguments.position + place.output;
-    grid_.multiply(
-        {arguments.call, arguments.left + place.left, packed, end, arguments.output, position, position % channels_},
-        cells);
+    grid_.multiply({arguments.call, arguments.left + place.left, packed, end, arguments.output + position, position,
+                    position % channels_},
+                   cells);
   }
 
   [[gnu::noinline]] void multiply_batches(const Arguments& arguments) const {

@@ -147,7 +147,7 @@ class WinogradConvolution::Engine {
     call.parallel_for(points_ * grid.cells(), grid.cell_cost(), [&](Index first, Index last) {
       for_each_batch({first, last}, grid.cells(), [&](Index point, IndexRange cells) {
         grid.multiply({call, call[inputs_] + point * point_stride(window_.channels), weights + point * size,
-                       weights + points_ * size, call[products_], point * point_stride(outputs_), 0},
+                       weights + points_ * size, call[products_] + point * point_stride(outputs_), 0, 0},
                       cells);
       });
     });

@@ -2,6 +2,7 @@
 
 #include "control_steps.hpp"
 #include "frame.hpp"
+#include "line_chains.hpp"
 #include "memory_plan.hpp"
 #include "refinement.hpp"
 
@@ -42,6 +43,7 @@ class Scheduler {
       put_if_unplaced(fetch);
       keep_unpacked(fetch);
     }
+    if (environment_.optimizes) chain_line_kernels(bound_, program_->fetches, schedule_);
     is_nested ? place_staging() : place_fetches();
     lay_out(overlaps_steps);
     return std::move(schedule_);

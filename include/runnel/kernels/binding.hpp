@@ -18,6 +18,7 @@ namespace runnel {
 namespace detail {
 
 class Files;
+class LineKernel;
 class Stores;
 
 /// What binding needs beside the node.
@@ -35,6 +36,7 @@ struct KernelNeeds {
   std::vector<int> overwritable{};
   double operations = 0;
   std::vector<int> unread{};
+  std::shared_ptr<const LineKernel> lines{};
 
   bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }
 };
@@ -91,6 +93,9 @@ class Binding : public detail::NodeView {
 
   /// Says that the kernel has all it needs of an input whose value is known, and will not use its address in a run.
   void leave_unread(int input) { needs_->unread.push_back(input); }
+
+  /// Says that the planner may run this instead of the kernel, in turns with the kernels around it.
+  void offer_lines(std::shared_ptr<const detail::LineKernel> lines) { needs_->lines = std::move(lines); }
 
   /// Says how much arithmetic a run of the kernel does, for profiles and for executors that weigh steps.
   void count_operations(double operations) { needs_->operations += operations; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/kernels/cpu/channels_last.hpp>
+#include <runnel/kernels/cpu/convolution_lines.hpp>
 #include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/cpu/winograd.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -184,6 +185,7 @@ struct Kernel<ops::Conv2D, Cpu> {
         if (const auto fast = detail::WinogradConvolution::bind(op, window, op.shape(1))) {
           return detail::channels_last<T>(op, 0, *fast);
         }
+        detail::offer_convolution_lines(op, window, op.shape(1));
       }
       return detail::channels_last<T>(op, 0, detail::DirectConvolution<T>(op, window, op.shape(1)));
     });

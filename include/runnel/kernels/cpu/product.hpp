@@ -61,7 +61,7 @@ ProductShape dense_product(const Dims& dims, const Dims& left_strides, const Dim
 template <class T>
 class Product {
  public:
-  Product(Binding& op, ProductShape shape);
+  Product(Binding& op, const ProductShape& shape);
 
   /// Writes from element `position` of `output` on.
   void operator()(const Call& call, const T* left, const T* weights, T* output, Index position = 0) const;

@@ -1,0 +1,114 @@
+#include "line_chain.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+namespace runnel::detail {
+namespace {
+
+/// Hands each running range of a loop a number that no other has. The lowest comes first, so that a thread mostly
+/// meets the memory that it has just used.
+class SlotClaims {
+ public:
+  static constexpr Index max_slots = 32;
+
+  int claim() {
+    std::uint32_t taken = taken_.load();
+    while (!taken_.compare_exchange_weak(taken, taken | (taken + 1))) {
+    }
+    return std::countr_one(taken);
+  }
+  void release(int slot) { taken_.fetch_and(~(std::uint32_t{1} << slot)); }
+
+ private:
+  std::atomic<std::uint32_t> taken_ = 0;
+};
+
+class BoundLineChain {
+ public:
+  BoundLineChain(LineChain chain, KernelNeeds& needs)
+      : chain_(std::move(chain)),
+        middle_(chain_.middle.kernel.get()),
+        lines_(middle_->images * middle_->y.output),
+        bands_(band_count()),
+        cost_{needs.operations / static_cast<double>(bands_)},
+        ring_stride_(chain_.before.kernel ? aligned(middle_->input_width) : 0),
+        slot_size_(middle_->y.filter * ring_stride_ + (chain_.after.kernel ? aligned(middle_->output_width) : 0)),
+        slots_{round_up(chain_.input_count * sizeof(void*), Buffer::alignment)} {
+    needs.scratch_bytes = slots_.offset + checked_bytes(bands_ * slot_size_, sizeof(float));
+  }
+
+  void operator()(const Call& call) const {
+    for (int i = 0; i < chain_.input_count; ++i) call[inputs_][i] = call.operand(i);
+    SlotClaims claims;
+    call.parallel_for(bands_, cost_, [&](Index first, Index last) {
+      const int slot = claims.claim();
+      compute(call, first * lines_ / bands_, last * lines_ / bands_, call[slots_] + slot * slot_size_);
+      claims.release(slot);
+    });
+  }
+
+ private:
+  static Index aligned(Index count) { return round_up<Index>(count, Buffer::alignment / sizeof(float)); }
+
+  /// A range computes again the lines that it shares with the one before, so it must not be too short.
+  Index band_count() const {
+    const Index shared = chain_.before.kernel ? middle_->y.filter - middle_->y.stride : 0;
+    const Index least_lines = std::max<Index>(ceil_div(3 * shared, middle_->y.stride), 1);
+    const Index most = std::clamp<Index>(lines_ / least_lines, 1, SlotClaims::max_slots);
+    return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(most)));
+  }
+
+  void compute_line(const Call& call, const LineChain::Stage& stage, const float* const* inputs, Index line,
+                    float* output) const {
+    stage.kernel->compute_line(call.with(call[inputs_] + stage.first_input), inputs, line, output);
+  }
+
+  /// `ring` holds the last lines that the middle stage read, and then one that it wrote.
+  void compute(const Call& call, Index first, Index last, float* ring) const {
+    const WindowAxis& y = middle_->y;
+    float* const between = ring + y.filter * ring_stride_;
+    Index next_source = 0;
+    const auto source_line = [&](Index line) -> const float* {
+      if (!chain_.before.kernel) return call.input<float>(0) + line * middle_->input_width;
+      float* const place = ring + line % y.filter * ring_stride_;
+      if (line >= next_source) {
+        const float* const input = call.input<float>(0) + line * chain_.before.kernel->input_width;
+        compute_line(call, chain_.before, &input, line, place);
+        next_source = line + 1;
+      }
+      return place;
+    };
+    for (Index line = first; line < last; ++line) {
+      std::array<const float*, LineKernel::max_filter> inputs{};
+      for (Index i = 0, row = y.origin(line % y.output); i < y.filter; ++i, ++row) {
+        if (row >= 0 && row < y.input) inputs[i] = source_line(line / y.output * y.input + row);
+      }
+      if (const LineKernel* after = chain_.after.kernel.get()) {
+        compute_line(call, chain_.middle, inputs.data(), line, between);
+        compute_line(call, chain_.after, &between, line, call.output<float>() + line * after->output_width);
+      } else {
+        compute_line(call, chain_.middle, inputs.data(), line, call.output<float>() + line * middle_->output_width);
+      }
+    }
+  }
+
+  LineChain chain_;
+  const LineKernel* middle_;
+  Index lines_;
+  Index bands_;
+  Cost cost_;
+  Index ring_stride_;
+  Index slot_size_;
+  Scratch<void*> inputs_{};
+  Scratch<float> slots_;  // one for each range that may be running
+};
+
+}  // namespace
+
+Launch LineChain::bind(KernelNeeds& needs) const { return BoundLineChain(*this, needs); }
+
+}  // namespace runnel::detail

@@ -1,0 +1,96 @@
+#include "line_chains.hpp"
+
+#include "../kernels/line_chain.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace runnel::detail {
+namespace {
+
+class LineChainer {
+ public:
+  LineChainer(std::vector<BoundStep>& steps, std::span<const ValueId> fetches, Schedule& schedule)
+      : steps_(std::move(steps)), schedule_(&schedule), mentions_(schedule.places.size()) {
+    for (const ValueId fetch : fetches) ++mentions_[schedule.places[fetch].owner];
+    for (const BoundStep& bound : steps_) {
+      for (const ValueId value : bound.operands) ++mentions_[value];
+    }
+  }
+
+  std::vector<BoundStep> run() {
+    std::vector<BoundStep> result;
+    for (std::size_t first = 0; first < steps_.size();) {
+      const std::size_t middle = links(first, true) ? first + 1 : first;
+      const std::size_t last = links(middle, false) ? middle + 1 : middle;
+      result.push_back(first == last ? std::move(steps_[first]) : join(first, middle, last));
+      first = last + 1;
+    }
+    return result;
+  }
+
+ private:
+  /// Half precision is converted, and a variable is locked, around the whole kernel.
+  const LineKernel* lines_of(std::size_t position) const {
+    if (position >= steps_.size() || steps_[position].needs.lines == nullptr) return nullptr;
+    const Step& step = *steps_[position].step;
+    const bool is_plain = step.is_pure() && step.guard == none && step.operation.output_dtypes[0] == DType::float32;
+    return is_plain ? steps_[position].needs.lines.get() : nullptr;
+  }
+
+  /// Whether a step should hand its lines straight to the next, and only the one or only the other is pointwise.
+  bool links(std::size_t position, bool from_pointwise) const {
+    const LineKernel* from = lines_of(position);
+    const LineKernel* to = lines_of(position + 1);
+    if (from == nullptr || to == nullptr) return false;
+    if (from->is_pointwise() != from_pointwise || to->is_pointwise() == from_pointwise) return false;
+    const ValueId between = steps_[position].step->first_output;
+    return steps_[position + 1].operands[0] == between && mentions_[between] == 2 &&
+           from->output_width == to->input_width && schedule_->places[between].shape.size() >= LineKernel::least_size;
+  }
+
+  BoundStep join(std::size_t first, std::size_t middle, std::size_t last) {
+    schedule_->fused.push_back(std::make_unique<FusedStep>(FusedStep{none, *steps_[first].step, {}, {}}));
+    Step& step = schedule_->fused.back()->step;
+    step.inputs.clear();
+    BoundStep joined{&step};
+    LineChain chain;
+    for (std::size_t position = first; position <= last; ++position) {
+      const BoundStep& part = steps_[position];
+      const auto start = static_cast<int>(step.inputs.size());
+      (position < middle ? chain.before : (position > middle ? chain.after : chain.middle)) = {part.needs.lines, start};
+      step.inputs.insert(step.inputs.end(), part.step->inputs.begin(), part.step->inputs.end());
+      joined.operands.insert(joined.operands.end(), part.operands.begin(), part.operands.end() - 1);
+      joined.needs.operations += part.needs.operations;
+      for (const int input : part.needs.unread) joined.needs.unread.push_back(start + input);
+      if (position == first) continue;
+
+      // The chain's own input stands in for the value that is gone.
+      schedule_->places[joined.operands[start]].kind = Place::Kind::unused;
+      joined.operands[start] = joined.operands[0];
+      step.inputs[start] = step.inputs[0];
+      step.first_output = part.step->first_output;
+      step.pinned = step.pinned || part.step->pinned;
+      step.absorbed.push_back(part.step->node());
+      step.absorbed.insert(step.absorbed.end(), part.step->absorbed.begin(), part.step->absorbed.end());
+    }
+    joined.operands.push_back(step.first_output);
+    chain.input_count = static_cast<int>(step.inputs.size());
+    joined.launch = chain.bind(joined.needs);
+    return joined;
+  }
+
+  std::vector<BoundStep> steps_;
+  Schedule* schedule_;
+  std::vector<int> mentions_;  // of each value, as an operand or a fetch
+};
+
+}  // namespace
+
+void chain_line_kernels(std::vector<BoundStep>& steps, std::span<const ValueId> fetches, Schedule& schedule) {
+  if (std::ranges::any_of(steps, [](const BoundStep& bound) { return bound.needs.lines != nullptr; })) {
+    steps = LineChainer(steps, fetches, schedule).run();
+  }
+}
+
+}  // namespace runnel::detail
