@@ -88,7 +88,7 @@ void first_result(benchmark::State& state, std::string (*make_graph)(Index)) {
   const std::string bytes = make_graph(nodes);
   const std::vector<Feed> feeds{{"x", random_floats({2, 4})}};
   ThreadPool pool(2);
-  const auto run = [&](auto executor) {
+  const auto run = [&](const auto& executor) {
     const Session session(load_model_from_memory(bytes), SingleThreadedCpu(), executor, options);
     benchmark::DoNotOptimize(session.run(feeds, {"y"}));
   };

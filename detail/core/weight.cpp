@@ -42,7 +42,9 @@ std::shared_ptr<const Buffer> Weight::packed(const Tensor& tensor, const std::st
   if (!unpack || weight->packed_ || weight->lasting_ != nullptr) return std::make_shared<Buffer>(std::move(buffer));
   weight->layout_ = layout;
   weight->unpack_ = std::move(unpack);
-  return weight->packed_ = weight->replace_elements(std::move(buffer));
+  weight->packed_ = weight->in_place_of_elements(std::move(buffer));
+  weight->raw_ = Tensor();
+  return weight->packed_;
 }
 
 void* Weight::lasting_data() {
@@ -63,13 +65,11 @@ Tensor Weight::elements() const {
 
 /// Copying into the old memory is several times faster than touching new pages for each weight, and leaves no holes in
 /// the heap.
-std::shared_ptr<const Buffer> Weight::replace_elements(Buffer packed) {
-  const bool is_reusable = raw_.body_.use_count() == 1 && raw_.body().bytes.size() == packed.size();
-  std::shared_ptr<const Buffer> kept = is_reusable ? std::shared_ptr<const Buffer>(raw_.body_, &raw_.body().bytes)
-                                                   : std::make_shared<Buffer>(std::move(packed));
-  if (is_reusable) std::memcpy(kept->data(), packed.data(), kept->size());
-  raw_ = Tensor();
-  return kept;
+std::shared_ptr<const Buffer> Weight::in_place_of_elements(Buffer packed) {
+  const Buffer& old = raw_.body().bytes;
+  if (raw_.body_.use_count() > 1 || old.size() != packed.size()) return std::make_shared<Buffer>(std::move(packed));
+  std::memcpy(old.data(), packed.data(), old.size());
+  return {raw_.body_, &old};
 }
 
 }  // namespace detail

@@ -35,7 +35,7 @@ class Weight {
 
  private:
   Tensor elements() const;
-  std::shared_ptr<const Buffer> replace_elements(Buffer packed);
+  std::shared_ptr<const Buffer> in_place_of_elements(Buffer packed);
 
   DType dtype_;
   Shape shape_;
