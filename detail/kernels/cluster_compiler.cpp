@@ -63,7 +63,7 @@ class ClusterLoop::Compiler {
     for (int id = 0; id < std::ssize(terms_) && has_few_arrays(); ++id) {
       if (values_[id].holder == id && !terms_[id].is_given()) emit(id);
     }
-    store_running_value();
+    end_chain();
     return has_few_arrays() && lay_out_registers();
   }
 
@@ -196,7 +196,7 @@ class ClusterLoop::Compiler {
     if (term.computes()) loop_->operations_ += static_cast<double>(columns * loop_->rows_);
     if (is_linked) return link(id, x, y);
 
-    store_running_value();
+    end_chain();
     Pass pass{term.kind, columns, term.function, read(x), read(y)};
     pass.is_flat = is_flat && term.kind != Term::Kind::slice;
     if (term.kind == Term::Kind::slice) pass.x.first += static_cast<std::int32_t>(term.position);
@@ -206,12 +206,12 @@ class ClusterLoop::Compiler {
 
   void link(int id, Argument x, Argument y) {
     std::vector<Pass>& passes = loop_->passes_;
-    if (running_ != Term::absent && width(running_) != width(id)) store_running_value();
+    if (running_ != Term::absent && width(running_) != width(id)) end_chain();
     if (running_ == Term::absent) passes.push_back({terms_[id].kind, width(id)});
     const bool flipped = running_ != Term::absent && y.holder == running_;
     if (flipped) std::swap(x, y);
     const bool goes_on = x.holder == running_;
-    if (!goes_on || values_[running_].uses > 1 || values_[running_].output) store_running_value();
+    if (!goes_on || values_[running_].uses > 1 || values_[running_].output) store(Link::Action::store);
 
     Pass& chain = passes.back();
     const Columns first = read(x);
@@ -221,9 +221,11 @@ class ClusterLoop::Compiler {
     running_ = id;
   }
 
-  void store_running_value() {
+  void end_chain() { store(Link::Action::store_and_end); }
+
+  void store(Link::Action action) {
     if (running_ == Term::absent) return;
-    loop_->passes_.back().links.push_back({Link::Action::store, written(std::exchange(running_, Term::absent))});
+    loop_->passes_.back().links.push_back({action, written(std::exchange(running_, Term::absent))});
   }
 
   /// Picks blocks that leave room in the L1 cache for the operands.

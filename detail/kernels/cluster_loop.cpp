@@ -103,7 +103,7 @@ void ClusterLoop::run(const Call& call, const Block& block) const {
 inline void ClusterLoop::run(const Pass& pass, const BlockArray* arrays, Index rows, Index columns,
                              bool is_dense) const {
   if (pass.is_flat && is_dense) columns *= std::exchange(rows, 1);
-  if (!pass.links.empty()) return chain_(pass.links, arrays, rows, columns);
+  if (!pass.links.empty()) return chain_(pass.links.data(), arrays, rows, columns);
 
   const Index x_stride = arrays[pass.x.array].row_stride;
   const Index result_stride = arrays[pass.result.array].row_stride;

@@ -4,7 +4,6 @@
 #include <runnel/devices/instruction_set.hpp>
 
 #include <cstdint>
-#include <span>
 
 namespace runnel::detail {
 
@@ -32,9 +31,9 @@ struct Link {
     load,
     store,
     add,
+    multiply,
     subtract,
     subtract_flipped,
-    multiply,
     divide,
     divide_flipped,
     maximum,
@@ -47,14 +46,17 @@ struct Link {
     square,
     relu,
     relu6,
+    store_and_end,
   };
+  /// So many of the first are found soonest.
+  static constexpr int common_actions = 4;
 
   Action action = Action::load;
   Columns operand{};
 };
 
-/// The first link must load, and the last must store.
-using ChainLoop = void (*)(std::span<const Link> links, const BlockArray* arrays, Index rows, Index columns);
+/// The first link must load.
+using ChainLoop = void (*)(const Link* links, const BlockArray* arrays, Index rows, Index columns);
 
 ChainLoop vector_chain(InstructionSet instructions);
 

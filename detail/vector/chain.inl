@@ -6,58 +6,73 @@ class RunningValue {
   HWY_INLINE RunningValue(const BlockArray* arrays, Index row, Index column)
       : arrays_(arrays), row_(row), column_(column) {}
 
-  HWY_INLINE void follow(std::span<const Link> links) {
-    load(links.front().operand);
-    for (const Link& link : links.subspan(1, links.size() - 2)) {
-      using enum Link::Action;
-      switch (link.action) {
-        case load: this->load(link.operand); break;
-        case store: this->store(link.operand); break;
-        case add: combine<Intrinsic::add>(link.operand); break;
-        case subtract: combine<Intrinsic::subtract>(link.operand); break;
-        case subtract_flipped: combine<Intrinsic::subtract, true>(link.operand); break;
-        case multiply: combine<Intrinsic::multiply>(link.operand); break;
-        case divide: combine<Intrinsic::divide>(link.operand); break;
-        case divide_flipped: combine<Intrinsic::divide, true>(link.operand); break;
-        case maximum: combine<Intrinsic::maximum>(link.operand); break;
-        case maximum_flipped: combine<Intrinsic::maximum, true>(link.operand); break;
-        case minimum: combine<Intrinsic::minimum>(link.operand); break;
-        case minimum_flipped: combine<Intrinsic::minimum, true>(link.operand); break;
-        case squared_difference: combine<Intrinsic::squared_difference>(link.operand); break;
-        case abs: map<Intrinsic::abs>(); break;
-        case negate: map<Intrinsic::negate>(); break;
-        case square: map<Intrinsic::square>(); break;
-        case relu: map<Intrinsic::relu>(); break;
-        case relu6: map<Intrinsic::relu6>(); break;
-        default: __builtin_unreachable();
-      }
-    }
-    store(links.back().operand);
+  HWY_INLINE void follow(const Link* link) {
+    load(link->operand);
+    while ((++link)->action != Action::store_and_end) perform<0, static_cast<int>(Action::store_and_end)>(*link);
+    value_.store(start(link->operand), 0);
   }
 
  private:
-  /// Sets each vector to `update(it, the operand's)`.
-  template <class Update>
-  HWY_INLINE void read(const Columns& operand, const Update& update) {
-    const float* from = operand.in(arrays_, row_);
-    if (HWY_LIKELY(operand.moves)) {
-      RUNNEL_UNROLL for (int i = 0; i < vectors; ++i)
-          update(value_.at[i], hn::LoadU(D(), from + column_ + i * lanes_of<D>));
+  using Action = Link::Action;
+
+  /// Finds the action among those from `first` up to `last` by halving. Processors predict these branches far better
+  /// than the jump of a `switch`.
+  template <int first, int last>
+  HWY_INLINE void perform(const Link& link) {
+    if constexpr (last - first > 1) {
+      constexpr int middle = first == 0 && last > Link::common_actions ? Link::common_actions : (first + last) / 2;
+      static_cast<int>(link.action) < middle ? perform<first, middle>(link) : perform<middle, last>(link);
     } else {
-      const auto fixed = hn::Set(D(), *from);
-      RUNNEL_UNROLL for (int i = 0; i < vectors; ++i) update(value_.at[i], fixed);
+      constexpr auto action = static_cast<Action>(first);
+      const Columns& operand = link.operand;
+      if constexpr (action == Action::load) load(operand);
+      if constexpr (action == Action::store) value_.store(start(operand), 0);
+      if constexpr (action == Action::add) combine<Intrinsic::add>(operand);
+      if constexpr (action == Action::multiply) combine<Intrinsic::multiply>(operand);
+      if constexpr (action == Action::subtract) combine<Intrinsic::subtract>(operand);
+      if constexpr (action == Action::subtract_flipped) combine<Intrinsic::subtract, true>(operand);
+      if constexpr (action == Action::divide) combine<Intrinsic::divide>(operand);
+      if constexpr (action == Action::divide_flipped) combine<Intrinsic::divide, true>(operand);
+      if constexpr (action == Action::maximum) combine<Intrinsic::maximum>(operand);
+      if constexpr (action == Action::maximum_flipped) combine<Intrinsic::maximum, true>(operand);
+      if constexpr (action == Action::minimum) combine<Intrinsic::minimum>(operand);
+      if constexpr (action == Action::minimum_flipped) combine<Intrinsic::minimum, true>(operand);
+      if constexpr (action == Action::squared_difference) combine<Intrinsic::squared_difference>(operand);
+      if constexpr (action == Action::abs) map<Intrinsic::abs>();
+      if constexpr (action == Action::negate) map<Intrinsic::negate>();
+      if constexpr (action == Action::square) map<Intrinsic::square>();
+      if constexpr (action == Action::relu) map<Intrinsic::relu>();
+      if constexpr (action == Action::relu6) map<Intrinsic::relu6>();
     }
   }
 
-  HWY_INLINE void load(const Columns& operand) {
-    read(operand, [](auto& value, auto other) HWY_ATTR { value = other; });
+  HWY_INLINE float* start(const Columns& operand) const {
+    float* first = operand.in(arrays_, row_) + column_;
+    keep_running(first);
+    return first;
   }
-  HWY_INLINE void store(const Columns& operand) const { value_.store(operand.in(arrays_, row_) + column_, 0); }
+
+  HWY_INLINE void load(const Columns& operand) {
+    if (operand.moves) {
+      value_.load(start(operand), 0);
+    } else {
+      const auto fixed = hn::Set(D(), *operand.in(arrays_, row_));
+      RUNNEL_UNROLL for (int i = 0; i < vectors; ++i) value_.at[i] = fixed;
+    }
+  }
 
   template <Intrinsic function, bool flipped = false>
   HWY_INLINE void combine(const Columns& operand) {
-    read(operand, [](auto& value, auto other)
-                      HWY_ATTR { value = flipped ? binary<function>(other, value) : binary<function>(value, other); });
+    const auto apply = [](auto& value, auto other) HWY_ATTR {
+      value = flipped ? binary<function>(other, value) : binary<function>(value, other);
+    };
+    if (operand.moves) {
+      const float* from = start(operand);
+      RUNNEL_UNROLL for (int i = 0; i < vectors; ++i) apply(value_.at[i], hn::LoadU(D(), from + i * lanes_of<D>));
+    } else {
+      const auto fixed = hn::Set(D(), *operand.in(arrays_, row_));
+      RUNNEL_UNROLL for (int i = 0; i < vectors; ++i) apply(value_.at[i], fixed);
+    }
   }
 
   template <Intrinsic function>
@@ -72,13 +87,13 @@ class RunningValue {
 };
 
 template <class D, int vectors>
-HWY_INLINE void chain_run(std::span<const Link> links, const BlockArray* arrays, Index row, Index& i, Index count) {
+HWY_INLINE void chain_run(const Link* links, const BlockArray* arrays, Index row, Index& i, Index count) {
   for (; i + vectors * lanes_of<D> <= count; i += vectors * lanes_of<D>) {
     RunningValue<D, vectors>(arrays, row, i).follow(links);
   }
 }
 
-inline void chain_loop(std::span<const Link> links, const BlockArray* arrays, Index rows, Index columns) {
+inline void chain_loop(const Link* links, const BlockArray* arrays, Index rows, Index columns) {
   for (Index row = 0; row < rows; ++row) {
     Index i = 0;
     chain_run<Wide, 8>(links, arrays, row, i, columns);
