@@ -2,6 +2,7 @@
 
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
+#include "support/programs.hpp"
 
 #include <runnel/runnel.hpp>
 
@@ -347,6 +348,43 @@ TEST_CASE("a cluster ends where another step needs one of its values, and stays 
     const NodeNames steps = check_clusters(graph, {{"x", random_floats({3, 3})}, {"go", Tensor::scalar(go)}}, {"y"});
     CHECK(std::ranges::count(steps, "a") == 1);
     CHECK(std::ranges::count(steps, "b") + std::ranges::count(steps, "e") == 0);
+  }
+}
+
+TEST_CASE("clusters form in a loop's body, also if its shapes come of the data") {
+  const Arguments state{{"i", DType::int32}, {"h", DType::float32}, {"c", DType::float32}};
+  Graph graph = graph_of({placeholder("x", {unknown_dim, 6}),
+                          placeholder("dims", {2}, DType::int32),
+                          constant("0", Tensor::scalar(0)),
+                          {"late", "Reshape", {"x", "dims"}}});
+  const Attributes functions{{"cond", FunctionName{"more"}}, {"body", FunctionName{"trip"}}};
+  graph.add({"loop", "While", {"0", "x", "x"}, functions});
+  graph.add({"late_loop", "While", {"0", "late", "late"}, functions});
+  graph.add_function(function_of("more", state, {{"more", DType::boolean}}, {"less:z:0"},
+                                 {constant("n", Tensor::scalar(3)), {"less", "Less", {"i", "n:output:0"}}}));
+  graph.add_function(function_of("trip", state, state, {"next:z:0", "state:z:0", "cell:z:0"},
+                                 {constant("1", Tensor::scalar(1)),
+                                  constant("w", random_floats({6, 6}, 2)),
+                                  {"next", "AddV2", {"i", "1:output:0"}},
+                                  {"product", "MatMul", {"h", "w:output:0"}},
+                                  {"sum", "AddV2", {"product:product:0", "c"}},
+                                  {"cell", "Sub", {"sum:z:0", "h"}},
+                                  {"gate", "Tanh", {"cell:z:0"}},
+                                  {"state", "Mul", {"gate:y:0", "c"}}}));
+  const std::vector<Feed> feeds{{"x", random_floats({5, 6})}, {"dims", Tensor::of<int>({2}, {5, 6})}};
+  check_clusters(graph, feeds, {"loop:1", "loop:2", "late_loop:1", "late_loop:2"});
+}
+
+TEST_CASE("large ops that stay alone give the same bits however their loops are cut") {
+  const Tensor x = random_floats({7, 11, 5, 131});
+  for (const Shape& other : {Shape{}, Shape{131}, Shape{11, 1, 131}, Shape{7, 1, 5, 1}, x.shape()}) {
+    const Graph graph = graph_of({placeholder("x"), placeholder("other"), {"y", "Sub", {"other", "x"}}});
+    check_clusters(graph, {{"x", x}, {"other", random_floats(other, 2)}}, {"y"});
+  }
+  for (const char* op : {"Mean", "Max", "Prod"}) {
+    for (const Dims& axes : {Dims{3}, Dims{1, 2}, Dims{1, 3}, Dims{0}}) {
+      check_clusters(graph_of({placeholder("x"), integers("axes", axes), {"y", op, {"x", "axes"}}}), {{"x", x}}, {"y"});
+    }
   }
 }
 

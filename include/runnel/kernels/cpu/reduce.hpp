@@ -47,12 +47,24 @@ T mean_of(T total, Index count) {
   }
 }
 
-/// Pairs the elements of input 0 with the results that they belong to.
-inline LoopNest<2> reduction_nest(const Binding& op) {
+/// Pairs the elements of input 0 with the results that they belong to, from an axis on.
+inline LoopNest<2> reduction_nest(const Binding& op, int first_axis = 0) {
   const Dims dims = op.shape(0).dims();
   Dims kept = dims;
   for (const Index axis : op.integers(1)) kept[normalize_axis(axis, static_cast<int>(dims.size()))] = 1;
-  return {dims, {row_major_strides(dims), broadcast_strides(kept, dims.size())}};
+  Dims sizes = dims;
+  std::fill_n(sizes.begin(), first_axis, 1);
+  return {sizes, {row_major_strides(dims), broadcast_strides(kept, dims.size())}};
+}
+
+/// How many of the first axes of input 0 cut it into parts that have results of their own, for threads to share out.
+inline int parallel_axes(const Binding& op) {
+  constexpr Index least_part = 256;
+  const Shape shape = op.shape(0);
+  const std::vector<bool> reduced = mark_axes(op.integers(1), shape.rank());
+  int axes = 0;
+  while (axes < shape.rank() && !reduced[axes] && shape.size(axes + 1, shape.rank()) >= least_part) ++axes;
+  return axes;
 }
 
 template <class Op>
@@ -72,18 +84,27 @@ struct Kernel<Op, Cpu> {
     const Index results = op.output_shape().size();
     const Index terms = op.shape(0).size() / results;
     if (terms == 1) return op.view();
-    const detail::LoopNest<2> nest = detail::reduction_nest(op);
+    const int outer_axes = detail::parallel_axes(op);
+    const detail::LoopNest<2> nest = detail::reduction_nest(op, outer_axes);
+    const Index parts = op.shape(0).size(0, outer_axes);
+    const Index each = results / parts;
+    const Cost cost{static_cast<double>(each * terms) * 2 * Cost::of_moving_an_element};
     return op.dispatch<Op::types>([&]<class T>() -> Launch {
       if constexpr (function && std::same_as<T, float>) {
         if (Launch launch = in_vectors(op)) return launch;
       }
       using Total = std::conditional_t<Op::accumulates, detail::Wide<T>, T>;
       return [=, totals = op.scratch<Total>(results)](const Call& call) {
-        std::fill_n(call[totals], results, Op::template identity<Total>());
-        detail::reduce_into<Op>(nest, call.input<T>(0), call[totals]);
-        std::transform(call[totals], call[totals] + results, call.output<T>(), [&](Total total) {
-          if constexpr (requires { Op::divides_by_count; }) total = detail::mean_of(total, terms);
-          return static_cast<T>(total);
+        call.parallel_for(parts, cost, [&](Index first, Index last) {
+          for (Index at = first * each; at < last * each; at += each) {
+            Total* part = call[totals] + at;
+            std::fill_n(part, each, Op::template identity<Total>());
+            detail::reduce_into<Op>(nest, call.input<T>(0) + at * terms, part);
+            std::transform(part, part + each, call.output<T>() + at, [&](Total total) {
+              if constexpr (requires { Op::divides_by_count; }) total = detail::mean_of(total, terms);
+              return static_cast<T>(total);
+            });
+          }
         });
       };
     });
