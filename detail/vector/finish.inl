@@ -1,12 +1,18 @@
 // The sums of a product or convolution, from their registers to memory.
 
-/// Adds a product to a sum. Given the choice of x86's three forms, GCC moves sums between registers until they spill.
+/// Adds a product to a sum, in place and in order. Left to itself, GCC spills the sums: on x86 it moves them between
+/// registers, and on Arm it loads several steps ahead.
 template <class V>
 HWY_INLINE void accumulate(V& sum, V x, V y) {
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON)
   if constexpr (std::same_as<V, hn::Vec<hn::ScalableTag<float>>>) {
     auto raw = sum.raw;  // an operand that is part of an array would keep that in memory
+#if HWY_ARCH_X86
     asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(raw) : "v"(x.raw), "v"(y.raw));
+#else
+    raw = hn::MulAdd(x, y, sum).raw;
+    asm volatile("" : "+w"(raw));
+#endif
     sum = V{raw};
     return;
   }
