@@ -7,6 +7,7 @@
 #include <limits>
 #include <mutex>
 #include <numbers>
+#include <utility>
 #include <vector>
 
 namespace runnel::detail {
@@ -18,11 +19,7 @@ class FourierEngines {
 
   Engine take() {
     const std::scoped_lock lock(mutex_);
-    if (idle_.empty()) {
-      Engine engine = std::make_unique<Eigen::FFT<double>>();
-      engine->SetFlag(Eigen::FFT<double>::HalfSpectrum);
-      return engine;
-    }
+    if (idle_.empty()) return std::make_unique<Eigen::FFT<double>>();
     Engine engine = std::move(idle_.back());
     idle_.pop_back();
     return engine;
@@ -38,12 +35,64 @@ class FourierEngines {
   std::vector<Engine> idle_;
 };
 
-RealFourier::RealFourier(Index length) : length_(length), engines_(std::make_shared<FourierEngines>()) {}
+namespace {
 
+/// Without the search for infinities that makes `std::complex` slow.
+std::complex<double> rotated(std::complex<double> value, std::complex<double> root) {
+  return {value.real() * root.real() - value.imag() * root.imag(),
+          value.real() * root.imag() + value.imag() * root.real()};
+}
+
+std::complex<double> over_i(std::complex<double> value) { return {value.imag(), -value.real()}; }
+
+}  // namespace
+
+RealFourier::RealFourier(Index length) : pairs_(length / 2), reversed_(pairs_), roots_(pairs_) {
+  for (Index i = 0; i < pairs_; ++i) {
+    reversed_[i] = reversed_[i / 2] / 2 + i % 2 * (pairs_ / 2);
+    roots_[i] = std::polar(1.0, -std::numbers::pi * static_cast<double>(i) / static_cast<double>(pairs_));
+  }
+}
+
+// Each pair of samples is taken as one complex number. The spectra of the even and of the odd samples are then told
+// apart by their symmetry.
 void RealFourier::operator()(const double* signal, std::complex<double>* spectrum) const {
-  FourierEngines::Engine engine = engines_->take();
-  engine->fwd(spectrum, signal, length_);
-  engines_->give_back(std::move(engine));
+  for (Index i = 0; i < pairs_; ++i) spectrum[reversed_[i]] = {signal[2 * i], signal[2 * i + 1]};
+  transform_pairs(spectrum);
+  spectrum[pairs_] = spectrum[0];
+  for (Index i = 0; i <= pairs_ / 2; ++i) {
+    const std::complex<double> mirrored = std::conj(spectrum[pairs_ - i]);
+    const std::complex<double> even = 0.5 * (spectrum[i] + mirrored);
+    const std::complex<double> odd = rotated(over_i(0.5 * (spectrum[i] - mirrored)), roots_[i]);
+    spectrum[i] = even + odd;
+    spectrum[pairs_ - i] = std::conj(even - odd);
+  }
+}
+
+/// In place, from bit-reversed order: each pass joins four transforms into one.
+void RealFourier::transform_pairs(std::complex<double>* values) const {
+  const bool is_odd_power = std::countr_zero(static_cast<std::uint64_t>(pairs_)) % 2 == 1;
+  for (Index i = 0; is_odd_power && i < pairs_; i += 2) {
+    values[i + 1] = std::exchange(values[i], values[i] + values[i + 1]) - values[i + 1];
+  }
+  for (Index part = is_odd_power ? 2 : 1; part < pairs_; part *= 4) {
+    const Index step = pairs_ / (2 * part);
+    for (Index i = 0; i < part; ++i) {
+      const std::complex<double> once = roots_[i * step];
+      const std::complex<double> twice = roots_[2 * i * step];
+      const std::complex<double> thrice = rotated(once, twice);
+      for (Index at = i; at < pairs_; at += 4 * part) {
+        const std::complex<double> a = values[at];
+        const std::complex<double> b = rotated(values[at + part], twice);
+        const std::complex<double> c = rotated(values[at + 2 * part], once);
+        const std::complex<double> d = rotated(values[at + 3 * part], thrice);
+        values[at] = (a + b) + (c + d);
+        values[at + part] = (a - b) + over_i(c - d);
+        values[at + 2 * part] = (a + b) - (c + d);
+        values[at + 3 * part] = (a - b) - over_i(c - d);
+      }
+    }
+  }
 }
 
 // Eigen takes n * p steps for a prime factor p. Past a few, Bluestein's algorithm is faster: it writes the transform as

@@ -10,7 +10,8 @@ namespace runnel::detail {
 
 class FourierEngines;
 
-/// The discrete Fourier transform of real signals whose length is a power of two. Several threads may use one.
+/// The discrete Fourier transform of real signals whose length is a power of two, from 2 up. Several threads may use
+/// one.
 class RealFourier {
  public:
   explicit RealFourier(Index length);
@@ -19,8 +20,11 @@ class RealFourier {
   void operator()(const double* signal, std::complex<double>* spectrum) const;
 
  private:
-  Index length_;
-  std::shared_ptr<FourierEngines> engines_;
+  void transform_pairs(std::complex<double>* values) const;
+
+  Index pairs_;
+  Dims reversed_;                            // each pair's number, with its bits reversed
+  std::vector<std::complex<double>> roots_;  // of unity, for half a turn
 };
 
 /// The forward transform of complex signals of any length, in O(n log n). Several threads may use one.
