@@ -91,9 +91,11 @@ PreparedCall AnySession::prepare(const CallSpec& spec, Workspace& workspace) con
   return PreparedCall(std::make_shared<detail::Preparation>(state(), spec, workspace.scratchpad()));
 }
 
+// NOLINTBEGIN(readability-make-member-function-const): they change the session, though not the handle
 void AnySession::extend(const Graph& more) { state()->extend(more); }
 
 void AnySession::close() { state()->limits().is_closed = true; }
+// NOLINTEND(readability-make-member-function-const)
 
 std::vector<DeviceInfo> AnySession::list_devices() const {
   const detail::Engine& engine = state()->resources().engine;

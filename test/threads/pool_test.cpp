@@ -170,7 +170,8 @@ TEST_CASE("an asynchronous run gives its results or its error, and its timeout c
     ThreadPool pool(2);
     pool.submit([&] { eventually([&] { return is_open.load(); }); });
     late = run_async(pool, session, {{{"x", x}}, {"y"}, {}, {.timeout = std::chrono::milliseconds(1)}});
-    run_async(pool, session, {.fetches = {"y"}}, [&](const Status& status, auto /*results*/) { reported = status; });
+    run_async(pool, session, {.fetches = {"y"}},
+              [&](const Status& status, const auto& /*results*/) { reported = status; });
     run_async(pool, session, {{{"x", x}}, {"y"}}, [&](const Status& /*status*/, auto y) { given = std::move(y); });
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     is_open = true;

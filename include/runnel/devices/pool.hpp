@@ -29,13 +29,13 @@ namespace detail {
 struct PoolRef {
   void* pool;
   int thread_count;
-  void (*submit)(void* pool, Task task);
+  void (*submit)(void* pool, Task&& task);
 
   template <class P>
   static PoolRef to(P& pool) {
     static_assert(Pool<P>, "A pool needs `int thread_count()` and `void submit(runnel::Task)`.");
     return {const_cast<void*>(static_cast<const void*>(std::addressof(pool))), static_cast<int>(pool.thread_count()),
-            [](void* erased, Task task) { static_cast<P*>(erased)->submit(std::move(task)); }};
+            [](void* erased, Task&& task) { static_cast<P*>(erased)->submit(std::move(task)); }};
   }
 };
 
