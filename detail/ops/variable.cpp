@@ -15,7 +15,10 @@ Tensor Variable::fold() {
   // Each write to a folded variable costs a replanning, which suits new weights but not training.
   constexpr std::uint64_t max_replannings = 3;
   const std::scoped_lock lock(mutex_);
-  if (!value_ || expects_changes_ || revision_ >= max_replannings) return {};
+  if (!value_ || expects_changes_ || revision_ - forgiven_revision_ >= max_replannings) {
+    was_refused_ = true;
+    return {};
+  }
   is_folded_ = true;
   return value_ = frozen(value_);
 }
@@ -24,6 +27,11 @@ void Variable::expect_changes() {
   const std::scoped_lock lock(mutex_);
   expects_changes_ = true;
   if (value_) mutable_data();
+}
+
+void Variable::expect_to_stay() {
+  const std::scoped_lock lock(mutex_);
+  if (value_ && !expects_changes_ && std::exchange(was_refused_, false)) forgiven_revision_ = ++revision_;
 }
 
 const Tensor& Variable::value(Code code) const {

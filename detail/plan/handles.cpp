@@ -95,7 +95,7 @@ void mark_consumed_lists(Program& program, bool is_loop_body) {
   std::map<ValueId, std::vector<ValueId>> later_uses;  // their guards
   const GuardTree guards(program);
   const auto use = [&](ValueId value, ValueId guard) {
-    if (program.values[value].dtype != DType::variant) return false;
+    if (program.values[value].dtype != DType::variant || program.values[value].is_constant) return false;
     std::vector<ValueId>& later = later_uses[value];
     const bool is_last =
         std::ranges::all_of(later, [&](ValueId other) { return guards.exclude_each_other(guard, other); });

@@ -25,14 +25,14 @@ void RunScope::begin_trace() {
   if (control_.options.trace == nullptr) own_trace_ = std::make_unique<Trace>();
   control_.trace = own_trace_ ? own_trace_.get() : control_.options.trace;
   control_.caller = std::this_thread::get_id();
-  first_record_ = control_.trace->recorder().size();
+  beginning_ = control_.trace->recorder().mark();
   whole_.emplace(control_.trace, "run", TraceCategory::run);
 }
 
 RunScope::~RunScope() {
   if (control_.trace == nullptr || control_.options.metadata == nullptr) return;
   try {
-    std::vector<TraceEvent> events = control_.trace->recorder().events(first_record_, control_.caller);
+    std::vector<TraceEvent> events = control_.trace->recorder().events(beginning_, control_.caller);
     std::erase_if(events, [](const TraceEvent& event) { return event.label->nodes.empty(); });
     control_.options.metadata->step_stats = std::move(events);
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the run's own outcome matters more

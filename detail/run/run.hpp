@@ -32,7 +32,7 @@ class RunScope {
 
   RunControl control_;
   std::unique_ptr<Trace> own_trace_;  // for the step statistics, if the caller has no trace
-  std::size_t first_record_ = 0;
+  Recorder::Mark beginning_{};
   std::optional<Activity> whole_;
 };
 

@@ -38,8 +38,10 @@ void StreamVariables::add(const std::shared_ptr<KernelStates>& session, std::spa
 
 void StreamVariables::assign(const StreamVariables& other) {
   if (std::ranges::equal(entries_, other.entries_, {}, &Entry::original, &Entry::original)) {
-    for (std::size_t i = 0; i < entries_.size(); ++i)
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
       copy_value(value_if_any(other.entries_[i].own()), entries_[i].own());
+      entries_[i].initial = other.entries_[i].initial;
+    }
   } else {
     std::vector<Entry> copies = other.entries_;
     for (Entry& copy : copies) copy.handle = stand_in_for(copy.own(), value_if_any(copy.own()));

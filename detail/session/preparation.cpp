@@ -15,11 +15,10 @@ Preparation::Preparation(std::shared_ptr<SessionState> session, const CallSpec& 
   session_->check_open();
   std::vector<Feed> feeds;
   for (const CallSpec::Feed& feed : spec.feeds) feeds.push_back({names_.feeds.emplace_back(feed.name), {}});
-  // If another plan had folded a variable that this one writes, marking it outdates them both.
-  for (const bool marks : {true, false}) {
-    plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);
-    if (marks) std::ranges::for_each(plan_->written_variables(), &Variable::expect_changes);
-  }
+  plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);
+  std::ranges::for_each(plan_->written_variables(), &Variable::expect_changes);
+  std::ranges::for_each(plan_->program().variables, &Variable::expect_to_stay);
+  plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);  // either may have outdated it
   for (const Program::Input& input : plan_->program().feeds) {
     feed_axes_.push_back(axes_of(spec.feeds[feed_axes_.size()], input.declared_shape));
   }

@@ -26,7 +26,10 @@ bool has_form(const Tensor& tensor, DType dtype, const Shape& shape) {
 
 std::optional<std::span<const Index>> Preparation::dims_of(const InputBuffer& input) {
   if (input.tensor_ != nullptr) return input.tensor_->shape().dims();
-  return input.dims_.empty() ? std::nullopt : std::optional(input.dims_);
+  if (input.rank_ == 0) return std::nullopt;
+  require(input.rank_ <= InputBuffer::max_dims, "a range can have {} dims, not {}; borrow it as a Tensor",
+          InputBuffer::max_dims, input.rank_);
+  return std::span(input.dims_).first(input.rank_);
 }
 
 /// What it concludes from a wrong input does not matter, since all are then checked against the schedule.

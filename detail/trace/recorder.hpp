@@ -30,6 +30,13 @@ class Recorder {
     std::thread::id thread = std::this_thread::get_id();
   };
 
+  /// A moment, so that reading what came after it costs nothing for what came before.
+  struct Mark {
+    std::size_t records;
+    std::size_t annotations;
+    std::vector<std::size_t> open_annotations;
+  };
+
   explicit Recorder(std::size_t max_records) : max_records_(max_records) {}
 
   void add(const Record& record) noexcept;
@@ -39,10 +46,10 @@ class Recorder {
   std::size_t begin_annotation(std::string_view text);
   void end_annotation(std::size_t number) noexcept;
 
-  std::size_t size() const;
+  Mark mark() const;
   std::size_t dropped() const;
-  /// From the record `first` on; with `caller`, only what was done for that thread.
-  std::vector<TraceEvent> events(std::size_t first = 0, std::optional<std::thread::id> caller = {}) const;
+  /// From the mark on; with `caller`, only what was done for that thread.
+  std::vector<TraceEvent> events(const Mark& from = {}, std::optional<std::thread::id> caller = {}) const;
 
  private:
   struct Labels {
@@ -64,7 +71,8 @@ class Recorder {
   mutable std::mutex mutex_;
   std::deque<Record> records_;
   std::size_t dropped_ = 0;
-  std::vector<Span> annotations_;                                // in the order of their starts
+  std::vector<Span> annotations_;  // in the order of their starts
+  std::vector<std::size_t> open_annotations_;
   std::shared_ptr<Labels> labels_ = std::make_shared<Labels>();  // which the events share
   TraceLabel unnamed_;                                           // for what a full trace is about to drop
 };

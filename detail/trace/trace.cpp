@@ -32,17 +32,18 @@ std::size_t Recorder::begin_annotation(std::string_view text) {
   const std::scoped_lock lock(mutex_);
   if (is_full() || annotations_.size() >= max_records_) return max_records_;
   annotations_.push_back({std::string(text), std::this_thread::get_id(), Clock::now()});
-  return annotations_.size() - 1;
+  return open_annotations_.emplace_back(annotations_.size() - 1);
 }
 
 void Recorder::end_annotation(std::size_t number) noexcept {
   const std::scoped_lock lock(mutex_);
   if (number < annotations_.size()) annotations_[number].end = Clock::now();
+  std::erase(open_annotations_, number);
 }
 
-std::size_t Recorder::size() const {
+Recorder::Mark Recorder::mark() const {
   const std::scoped_lock lock(mutex_);
-  return records_.size();
+  return {records_.size(), annotations_.size(), open_annotations_};
 }
 
 std::size_t Recorder::dropped() const {
@@ -50,10 +51,10 @@ std::size_t Recorder::dropped() const {
   return dropped_;
 }
 
-std::vector<TraceEvent> Recorder::events(std::size_t first, std::optional<std::thread::id> caller) const {
+std::vector<TraceEvent> Recorder::events(const Mark& from, std::optional<std::thread::id> caller) const {
   const std::scoped_lock lock(mutex_);
   std::vector<const Record*> ordered;
-  for (std::size_t i = first; i < records_.size(); ++i) {
+  for (std::size_t i = from.records; i < records_.size(); ++i) {
     if (!caller || records_[i].on_behalf_of == *caller) ordered.push_back(&records_[i]);
   }
   // Of two that start together, the longer holds the other.
@@ -65,7 +66,9 @@ std::vector<TraceEvent> Recorder::events(std::size_t first, std::optional<std::t
   events.reserve(ordered.size());
   std::map<std::thread::id, int> numbers;
   std::map<std::thread::id, std::vector<const Span*>> open;
-  auto next = annotations_.begin();
+  for (const std::size_t number : from.open_annotations)
+    open[annotations_[number].thread].push_back(&annotations_[number]);
+  auto next = annotations_.begin() + static_cast<std::ptrdiff_t>(from.annotations);
   for (const Record* record : ordered) {
     for (; next != annotations_.end() && next->start <= record->start; ++next) open[next->thread].push_back(&*next);
     std::vector<const Span*>& around = open[record->on_behalf_of];

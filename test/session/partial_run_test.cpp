@@ -90,6 +90,23 @@ TEST_CASE("lists and branches pass from one stage of a partial run to the next")
   }
 }
 
+TEST_CASE("changing a list in one stage leaves it as it was for the next") {
+  const Attributes floats{{"element_dtype", DType::float32}};
+  const SmallSession session(Model(graph_of({placeholder("a"),
+                                             placeholder("b"),
+                                             constant("0", Tensor::scalar(0)),
+                                             constant("any", Tensor::scalar(-1)),
+                                             {"list", "TensorListFromTensor", {"a", "any"}, floats},
+                                             {"first", "TensorListGetItem", {"list", "0", "any"}, floats},
+                                             {"set", "TensorListSetItem", {"list", "0", "b"}},
+                                             {"new", "TensorListStack", {"set", "any"}, floats},
+                                             {"old", "TensorListStack", {"list", "any"}, floats}})));
+  PartialRun run = session.partial_run({{"a", "b"}, {"first", "new", "old"}});
+  run.run({{"a", Tensor::of<float>({2}, {1, 2})}}, {"first"});
+  CHECK(elements<float>(run.run({number("b", 9)}, {"new"})[0]) == std::vector<float>{9, 2});
+  CHECK(elements<float>(run.run({}, {"old"})[0]) == std::vector<float>{1, 2});
+}
+
 TEST_CASE("extending a session adds nodes to it alone, and keeps its variables") {
   const Model model = two_stages();
   SmallSession session(model);

@@ -102,6 +102,11 @@ TEST_CASE("each stream has its own state, which resets and copies without alloca
   CHECK(apply(call, {0, 0}, &a) == Floats{10, 20});
   CHECK(apply(call, {0, 0}, &b) == Floats{12, 22});
 
+  State later = call.make_state();
+  later = a;
+  later.reset();
+  CHECK(apply(call, {0, 0}, &later) == Floats{10, 20});
+
   const PreparedCall set_gain = session.prepare({{{"x"}}, {}, {"set_gain"}});
   check_error([&] { set_gain.run({Floats{1, 1}}, {}, {.state = &a}); }, Code::failed_precondition,
               {"\"gain\"", "does not hold"});
@@ -122,6 +127,14 @@ TEST_CASE("a prepared call sees new weights") {
   session.run(pair_feed(4, 5), {}, {"set_gain"});
   CHECK_FALSE(call.is_current());
   CHECK(apply(call, {1, 1}) == Floats{4, 5});
+
+  // However often they have changed, preparing again makes them constants, which the next write outdates.
+  for (int round = 0; round < 6; ++round) {
+    const PreparedCall again = session.prepare({{{"x"}}, {"scaled"}});
+    CHECK(again.is_current());
+    session.run(pair_feed(4, 5), {}, {"set_gain"});
+    CHECK_FALSE(again.is_current());
+  }
 }
 
 TEST_CASE("a prepared call's outputs may lie on its inputs, and not on each other") {
@@ -142,7 +155,8 @@ TEST_CASE("a prepared call finds its sizes from lengths, dims or tensors") {
       session.prepare({{{"a", {up_to(3, "rows"), up_to(4, "columns")}}, {"b", {up_to(4, "columns")}}}, {"d"}});
   const Floats a{1, 2, 3, 4, 5, 6};
   Tensor d;
-  call.run({{a, {2, 3}}, Floats{1, 2, 3}}, {d});
+  const InputBuffer kept(a, {2, std::ssize(a) / 2});
+  call.run({kept, Floats{1, 2, 3}}, {d});
   CHECK(difference(d, Tensor::of<float>({2, 3}, {0, 0, 0, 3, 3, 3})) == "");
   const void* const first = d.data();
   call.run({Tensor::borrow({2, 3}, a), Floats(3)}, {d});

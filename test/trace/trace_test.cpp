@@ -104,7 +104,9 @@ TEST_CASE("annotations nest, and reach the threads that work for a run") {
   {
     const Annotation outer(&trace, "batch");
     const Annotation inner(&trace, "request");
-    session.run({{"x", random_floats({600, 300})}}, {"y"}, {}, {.trace = &trace});
+    RunMetadata metadata;
+    session.run({{"x", random_floats({600, 300})}}, {"y"}, {}, {.trace = &trace, .metadata = &metadata});
+    CHECK(metadata.step_stats.at(0).annotation == "batch::request");
     std::jthread([&] { const Activity other(&trace, "elsewhere"); }).join();
   }
   {

@@ -41,6 +41,8 @@ class Variable final : public Object {
 
   /// From now on it is never folded, and its value is its own, so that writing it allocates nothing.
   void expect_changes();
+  /// If `fold` has been refused and could now succeed, outdates the plans so that they ask again.
+  void expect_to_stay();
 
   /// It is locked around all the calls below.
   void lock() const {
@@ -73,6 +75,8 @@ class Variable final : public Object {
   Tensor value_;
   bool is_folded_ = false;
   bool expects_changes_ = false;
+  bool was_refused_ = false;
+  std::uint64_t forgiven_revision_ = 0;
 };
 
 }  // namespace runnel::detail

@@ -4,6 +4,8 @@
 #include <runnel/core/tensor.hpp>
 #include <runnel/executors/run_options.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <initializer_list>
 #include <iterator>
@@ -67,14 +69,18 @@ struct Items : std::span<const T> {
 /// The caller's memory for one feed, borrowed: a contiguous range of exactly its elements, or a tensor.
 class InputBuffer {
  public:
-  /// `dims` is needed only if the number of elements cannot tell them.
+  static constexpr std::size_t max_dims = 8;
+
+  /// `dims` is needed only if the number of elements cannot tell them. For more of them, borrow a tensor.
   template <class Range>
     requires Element<detail::RangeElement<const Range>>
   InputBuffer(const Range& elements, detail::Items<Index> dims = {})
       : dtype_(dtype_of<detail::RangeElement<const Range>>),
         data_(std::data(elements)),
         size_(std::ssize(elements)),
-        dims_(dims) {}
+        rank_(dims.size()) {
+    std::copy_n(dims.begin(), std::min(rank_, max_dims), dims_.begin());
+  }
   InputBuffer(const Tensor& tensor) : tensor_(&tensor) {}
 
  private:
@@ -83,7 +89,8 @@ class InputBuffer {
   DType dtype_ = DType::invalid;
   const void* data_ = nullptr;
   Index size_ = 0;
-  std::span<const Index> dims_;
+  std::size_t rank_ = 0;
+  std::array<Index, max_dims> dims_{};
   const Tensor* tensor_ = nullptr;
 };
 
