@@ -3,6 +3,7 @@
 #include "cluster_loop.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace runnel::detail {
@@ -68,8 +69,14 @@ class ClusterLoop::Compiler {
   }
 
  private:
-  /// Shorter rows are not worth a chain of their own, and fill too few vectors to be read where they lie.
+  /// Shorter rows fill too few vectors to be read where they lie.
   static constexpr Index long_row = 32;
+  /// A block and its registers leave room in the L1 cache for the operands.
+  static constexpr Index wanted_room = 4096;
+  static constexpr Index largest_block = wanted_room / 2;
+
+  /// Whether a chain would spend most of each row on its last few elements.
+  static bool is_ragged(Index width) { return width < longest_ragged_row && width % long_row != 0; }
 
   struct Value {
     int holder = Term::absent;  // the term whose array has it: reshapes and most slices have none of their own
@@ -115,9 +122,26 @@ class ClusterLoop::Compiler {
     const auto array = static_cast<std::size_t>(std::ranges::find(operands, operand) - operands.begin());
     if (array == operands.size()) {
       operands.push_back(operand);
-      if (operand.moves) loop_->cost_ += Cost::of_moving_an_element * static_cast<double>(domain_->size / loop_->rows_);
+      const Index columns = operand.moves ? domain_->size / loop_->rows_ : 0;
+      loop_->cost_ += Cost::of_moving_an_element * static_cast<double>(columns);
     }
     return static_cast<std::uint8_t>(array);
+  }
+
+  /// A row that is repeated to the size of a block lets a pass take the block as one row.
+  const float* constant(const Tensor& value, bool repeats) {
+    const std::span<const float> row = value.values<float>();
+    const float*& kept = constants_[{row.data(), repeats ? row.size() : 0}];
+    if (kept != nullptr) return kept;
+    Tensor& tensor = loop_->constants_.emplace_back(value);
+    if (repeats) {
+      tensor = Tensor::uninitialized(DType::float32, {std::min(domain_->size, largest_block)});
+      const std::span<float> block = tensor.mutable_values<float>();
+      for (std::size_t at = 0; at < block.size(); at += row.size()) {
+        std::copy_n(row.begin(), std::min(row.size(), block.size() - at), block.subspan(at).begin());
+      }
+    }
+    return kept = tensor.values<float>().data();
   }
 
   /// An argument of a pass. It has no array yet if it is the running value.
@@ -138,15 +162,15 @@ class ClusterLoop::Compiler {
     if (holder.is_given()) {
       const bool is_direct = is_broadcast && id == value.holder;
       Operand given = operand(value.holder, is_direct ? terms_[reader].shape : holder.shape);
-      if (holder.kind == Term::Kind::constant) {
-        given.constant = loop_->constants_.emplace_back(holder.value).values<float>().data();
-      }
+      const bool is_same_row = is_direct && given.moves && given.strides == Operand().strides;
+      const bool repeats = is_same_row && holder.value && !loop_->needs_whole_rows_ && is_ragged(width(reader));
+      if (holder.value) given.constant = constant(holder.value, repeats);
       given.position = static_cast<int>(holder.position);
       given.is_result = holder.position == own_result;
       argument.columns.array = array_of(given);
       if (is_direct) {
         argument.columns.moves = given.moves;
-        argument.is_flat = given.strides[0] == (given.moves ? width(reader) : 0);
+        argument.is_flat = repeats || given.strides[0] == (given.moves ? width(reader) : 0);
       }
     }
     argument.is_flat = argument.is_flat || loop_->rows_ == 1;
@@ -190,7 +214,7 @@ class ClusterLoop::Compiler {
     const Argument x = argument(term.x, id);
     const Argument y = argument(term.y, id);
     const bool is_flat = x.is_flat && y.is_flat && term.kind != Term::Kind::row_wise;
-    const bool is_linked = link_action(term.function, false) && (is_flat || width(id) >= long_row);
+    const bool is_linked = link_action(term.function, false) && (is_flat || !is_ragged(width(id)));
     const Index columns = width(term.kind == Term::Kind::row_wise ? term.x : id);
     loop_->cost_ += static_cast<double>(columns) * (is_linked ? cost_of_a_link : cost_of_a_pass);
     if (term.computes()) loop_->operations_ += static_cast<double>(columns * loop_->rows_);
@@ -228,13 +252,11 @@ class ClusterLoop::Compiler {
     loop_->passes_.back().links.push_back({action, written(std::exchange(running_, Term::absent))});
   }
 
-  /// Picks blocks that leave room in the L1 cache for the operands.
   bool lay_out_registers() {
-    constexpr Index wanted_room = 4096;
     constexpr Index line = Buffer::alignment / sizeof(float);
     constexpr Index whole_vectors = 128;
     const bool whole = loop_->needs_whole_rows_;
-    Index room = whole ? domain_->size / loop_->rows_ : 2;
+    Index room = whole ? domain_->size / loop_->rows_ : wanted_room / largest_block;
     for (const Register& its : loop_->registers_) room += whole ? its.width : 1;
     loop_->block_size_ = whole ? std::max<Index>(wanted_room / room, 1) : round_up(wanted_room / room, whole_vectors);
     Index end = 0;
@@ -249,6 +271,7 @@ class ClusterLoop::Compiler {
   const Domain* domain_;
   ClusterLoop* loop_;
   std::vector<Value> values_;
+  std::map<std::pair<const float*, std::size_t>, const float*> constants_;
   std::vector<std::uint8_t> free_;  // registers
   int running_ = Term::absent;      // the term that the last chain holds, and has not stored
 };

@@ -27,6 +27,8 @@ class ClusterLoop {
   void map(const Call& call, float* values, Index position, Index rows, Index columns, Index row_stride) const;
 
   static constexpr int own_result = -1;
+  /// It helps to give inputs that are shorter than this as constants, where they are known.
+  static constexpr Index longest_ragged_row = 256;
 
  private:
   class Compiler;

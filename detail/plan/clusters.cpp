@@ -147,14 +147,21 @@ class ClusterFuser {
     return latest;
   }
 
-  bool compile(const JoinedFormula& joined, Step& step) const {
+  bool compile(JoinedFormula& joined, Step& step) const {
+    for (Term& term : joined.cluster.formula.terms) {
+      if (term.kind != Term::Kind::input || term.position == ClusterLoop::own_result) continue;
+      const Tensor& known = (*facts_)[step.inputs[term.position]].value;
+      if (!known || known.size() >= ClusterLoop::longest_ragged_row) continue;
+      term.kind = Term::Kind::constant;
+      term.value = known;
+    }
     step.operation.epilogue.map =
         ClusterLoop::compile(joined.cluster, static_cast<int>(step.inputs.size()), instructions_);
     return step.operation.epilogue.map != nullptr;
   }
 
   /// The step keeps the name and the op of its first node. A step's outputs are numbered in a row, so they are new.
-  bool stand_alone(const JoinedFormula& joined, FusedStep& fused) {
+  bool stand_alone(JoinedFormula& joined, FusedStep& fused) {
     const Formula& formula = joined.cluster.formula;
     Step& step = fused.step;
     step.inputs = joined.inputs;
