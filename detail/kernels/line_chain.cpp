@@ -1,31 +1,13 @@
 #include "line_chain.hpp"
 
+#include "slot_claims.hpp"
+
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
-#include <cstdint>
 
 namespace runnel::detail {
 namespace {
-
-/// Hands each running range of a loop a number that no other has. The lowest comes first, so that a thread mostly
-/// meets the memory that it has just used.
-class SlotClaims {
- public:
-  static constexpr Index max_slots = 32;
-
-  int claim() {
-    std::uint32_t taken = taken_.load();
-    while (!taken_.compare_exchange_weak(taken, taken | (taken + 1))) {
-    }
-    return std::countr_one(taken);
-  }
-  void release(int slot) { taken_.fetch_and(~(std::uint32_t{1} << slot)); }
-
- private:
-  std::atomic<std::uint32_t> taken_ = 0;
-};
 
 class BoundLineChain {
  public:

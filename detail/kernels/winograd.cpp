@@ -3,10 +3,12 @@
 
 #include <runnel/kernels/cpu/winograd.hpp>
 
+#include "slot_claims.hpp"
 #include "tile_grid.hpp"
 #include "winograd_filter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 namespace runnel::detail {
@@ -53,6 +55,8 @@ class WinogradConvolution::Engine {
         tiles_down_(ceil_div(window.y.output, side)),
         tiles_(window.batch * tiles_down_ * tiles_across_),
         round_(tiles_in_a_round()),
+        rounds_(ceil_div(tiles_, round_)),
+        slots_(std::min(rounds_, max_slots)),
         loops_(vector_winograd(op.instruction_set(), side)),
         grid_(product_of(round_), op.instruction_set(), {}),
         last_grid_(product_of((tiles_ - 1) % round_ + 1), op.instruction_set(), {}),
@@ -64,43 +68,65 @@ class WinogradConvolution::Engine {
                            })) {
     if (!weights_) return;
     op.leave_unread(1);
-    inputs_ = op.scratch<float>(points_ * point_stride(window.channels));
-    products_ = op.scratch<float>(points_ * point_stride(outputs));
+    inputs_ = op.scratch<float>(slots_ * points_ * point_stride(window.channels));
+    products_ = op.scratch<float>(slots_ * points_ * point_stride(outputs));
     op.count_operations(2 * static_cast<double>(op.output_shape().size()) *
                         static_cast<double>(op.shape(1).size(0, 3)));
   }
 
   bool has_weights() const { return weights_ != nullptr; }
 
+  /// With many tiles, each thread takes whole rounds, and their points never leave its cache. With few, the threads
+  /// share each part of the one round, and each reads only its own part of the weights.
   void operator()(const Call& call, const float* images, float* output) const {
-    const auto moving = [&](Index channels) {
-      return Cost{4 * Cost::of_moving_an_element * static_cast<double>(points_ * channels)};
-    };
-    for (Index start = 0; start < tiles_; start += round_) {
-      const Index count = std::min(round_, tiles_ - start);
-      call.parallel_for(count, moving(window_.channels), [&](Index first, Index last) {
-        for (Index i = first; i < last; ++i) read_tile(images, start + i, call[inputs_] + i * window_.channels);
-      });
-      multiply(call, count == round_ ? grid_ : last_grid_);
-      call.parallel_for(count, moving(outputs_), [&](Index first, Index last) {
-        for (Index i = first; i < last; ++i) write_tile(call, call[products_] + i * outputs_, start + i, output);
-      });
-    }
+    if (rounds_ == 1) return compute_round(call, images, output, 0, 0);
+    const Cost cost{static_cast<double>(rounds_ * points_ * grid_.cells()) * grid_.cell_cost().operations /
+                    static_cast<double>(slots_)};
+    SlotClaims claims;
+    call.parallel_for(slots_, cost, [&](Index first, Index last) {
+      const int slot = claims.claim();
+      for (Index round = first * rounds_ / slots_; round < last * rounds_ / slots_; ++round) {
+        compute_round(call, images, output, round * round_, slot);
+      }
+      claims.release(slot);
+    });
   }
 
  private:
+  static constexpr Index max_slots = SlotClaims::max_slots / 2;
+
   struct Corner {
     Index image;
     Index y;
     Index x;
   };
 
-  /// As many as stay in cache, but enough to repay a pass over the weights.
+  /// Few enough to stay in cache, but enough to repay a pass over the weights.
   Index tiles_in_a_round() const {
-    constexpr Index cached_values = Index{64} * 1024;
-    constexpr Index least = Index{10} * max_tile_rows;
-    const Index most = std::max(cached_values / (points_ * (window_.channels + outputs_)), least);
-    return std::min(round_up<Index>(even_part(tiles_, most), max_tile_rows), tiles_);
+    constexpr Index least_tiles = Index{4} * max_tile_rows;
+    constexpr Index least_rounds = 4;
+    const auto rounds = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(tiles_ / least_tiles)));
+    return rounds < least_rounds ? tiles_ : ceil_div(tiles_, rounds);
+  }
+
+  void divide(const Call& call, Index count, Cost cost, RangeBody body) const {
+    rounds_ == 1 ? call.parallel_for(count, cost, body) : body(0, count);
+  }
+
+  void compute_round(const Call& call, const float* images, float* output, Index start, Index slot) const {
+    const auto moving = [&](Index channels) {
+      return Cost{4 * Cost::of_moving_an_element * static_cast<double>(points_ * channels)};
+    };
+    float* const inputs = call[inputs_] + slot * points_ * point_stride(window_.channels);
+    float* const products = call[products_] + slot * points_ * point_stride(outputs_);
+    const Index count = std::min(round_, tiles_ - start);
+    divide(call, count, moving(window_.channels), [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i) read_tile(images, start + i, inputs + i * window_.channels);
+    });
+    multiply(call, count == round_ ? grid_ : last_grid_, inputs, products);
+    divide(call, count, moving(outputs_), [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i) write_tile(call, products + i * outputs_, start + i, output);
+    });
   }
 
   /// An odd number of cache lines, so that the points of a tile do not compete for one set.
@@ -141,13 +167,13 @@ class WinogradConvolution::Engine {
     loops_.input(tile);
   }
 
-  void multiply(const Call& call, const TileGrid<float>& grid) const {
+  void multiply(const Call& call, const TileGrid<float>& grid, const float* inputs, float* products) const {
     const float* weights = elements_of<float>(*weights_);
     const Index size = grid.layout().size();
-    call.parallel_for(points_ * grid.cells(), grid.cell_cost(), [&](Index first, Index last) {
+    divide(call, points_ * grid.cells(), grid.cell_cost(), [&](Index first, Index last) {
       for_each_batch({first, last}, grid.cells(), [&](Index point, IndexRange cells) {
-        grid.multiply({call, call[inputs_] + point * point_stride(window_.channels), weights + point * size,
-                       weights + points_ * size, call[products_] + point * point_stride(outputs_), 0, 0},
+        grid.multiply({call, inputs + point * point_stride(window_.channels), weights + point * size,
+                       weights + points_ * size, products + point * point_stride(outputs_), 0, 0},
                       cells);
       });
     });
@@ -177,13 +203,15 @@ class WinogradConvolution::Engine {
   Index tiles_down_;
   Index tiles_;
   Index round_;  // so many tiles are transformed, multiplied and transformed back before the next
+  Index rounds_;
+  Index slots_;  // of scratch, one for each round that may be running
   WinogradLoops loops_;
   TileGrid<float> grid_;
   TileGrid<float> last_grid_;
   BoundEpilogue<float> epilogue_;
   std::vector<float> zeros_;               // a pixel of padding
   std::shared_ptr<const Buffer> weights_;  // a packed matrix for each point
-  Scratch<float> inputs_;                  // [point][tile][channel]
+  Scratch<float> inputs_;                  // [slot][point][tile][channel]
   Scratch<float> products_;                // likewise
 };
 
