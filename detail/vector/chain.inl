@@ -99,7 +99,7 @@ inline void chain_loop(const Link* links, const BlockArray* arrays, Index rows, 
     chain_run<Wide, 8>(links, arrays, row, i, columns);
     chain_run<Wide, 4>(links, arrays, row, i, columns);
     chain_run<Wide, 1>(links, arrays, row, i, columns);
-    if constexpr (lanes_of<Narrow> < lanes_of<Wide>) chain_run<Narrow, 1>(links, arrays, row, i, columns);
-    if constexpr (lanes_of<Single> < lanes_of<Narrow>) chain_run<Single, 1>(links, arrays, row, i, columns);
+    if constexpr (has_narrow) chain_run<Narrow, 1>(links, arrays, row, i, columns);
+    if constexpr (has_single) chain_run<Single, 1>(links, arrays, row, i, columns);
   }
 }

@@ -45,6 +45,8 @@ HWY_INLINE V binary(V x, V y) {
 using Wide = hn::ScalableTag<float>;
 using Narrow = hn::CappedTag<float, 4>;
 using Single = hn::CappedTag<float, 1>;
+inline constexpr bool has_narrow = lanes_of<Wide> > 4;
+inline constexpr bool has_single = lanes_of<Wide> > 1;
 
 template <Intrinsic function, class D>
 HWY_INLINE void unary_run(const float* x, float* y, Index& i, Index count, float parameter) {
@@ -59,8 +61,8 @@ void unary_loop(const void* from, void* to, Index count, float parameter) {
   auto* y = static_cast<float*>(to);
   Index i = 0;
   unary_run<function, Wide>(x, y, i, count, parameter);
-  if constexpr (lanes_of<Narrow> < lanes_of<Wide>) unary_run<function, Narrow>(x, y, i, count, parameter);
-  if constexpr (lanes_of<Single> < lanes_of<Narrow>) unary_run<function, Single>(x, y, i, count, parameter);
+  if constexpr (has_narrow) unary_run<function, Narrow>(x, y, i, count, parameter);
+  if constexpr (has_single) unary_run<function, Single>(x, y, i, count, parameter);
 }
 
 template <Intrinsic function, bool x_moves, bool y_moves, class D>
@@ -81,10 +83,10 @@ HWY_INLINE void binary_rows(const BinaryBlock block) {
     float* z = static_cast<float*>(block.z) + row * block.columns;
     Index i = 0;
     binary_run<function, x_moves, y_moves, Wide>(x, y, z, i, block.columns);
-    if constexpr (lanes_of<Narrow> < lanes_of<Wide>) {
+    if constexpr (has_narrow) {
       binary_run<function, x_moves, y_moves, Narrow>(x, y, z, i, block.columns);
     }
-    if constexpr (lanes_of<Single> < lanes_of<Narrow>) {
+    if constexpr (has_single) {
       binary_run<function, x_moves, y_moves, Single>(x, y, z, i, block.columns);
     }
   }

@@ -6,7 +6,7 @@ template <class Visit>
 HWY_INLINE void each_vector(Index count, const Visit& visit) {
   Index i = 0;
   for (; i + lanes_of<Wide> <= count; i += lanes_of<Wide>) visit(Wide(), i);
-  if constexpr (lanes_of<Narrow> < lanes_of<Wide>) {
+  if constexpr (has_narrow) {
     for (; i + lanes_of<Narrow> <= count; i += lanes_of<Narrow>) visit(Narrow(), i);
   }
   for (; i < count; ++i) visit(Single(), i);
