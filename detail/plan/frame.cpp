@@ -32,10 +32,19 @@ void Frame::start(const RunControl& control) {
   for (const ValueId value : schedule_->held) {
     if (!is_late(value)) held(value) = Tensor::uninitialized(place(value).dtype, place(value).shape);
   }
-  for (const auto& [position, value] : schedule_->moving_operands) operands_[position] = address(value);
+  for (const auto& [position, number] : schedule_->outside_operands) operands_[position] = outside_[number];
+  for (const auto& [position, number] : schedule_->heap_operands) operands_[position] = held_[number].mutable_data();
   if (control.trace != nullptr) {
     control.trace->recorder().keep(schedule_->labels());
     labels_ = schedule_->labels()->data();
+  }
+}
+
+[[gnu::always_inline]] inline void Frame::launch(const ReadyStep& step, const RunContext& context) const {
+  try {
+    step.launch(Call(operands_ + step.first_operand, step.input_count, arena_ + step.scratch_offset, context));
+  } catch (...) {
+    schedule_->sources[&step - schedule_->steps.data()].step->rethrow();
   }
 }
 
@@ -76,14 +85,6 @@ void Frame::run_watched(std::size_t step, const RunContext& context, Clock::time
     now = launch_traced(step, context, now);
   } else {
     launch(schedule_->steps[step], context);
-  }
-}
-
-inline void Frame::launch(const ReadyStep& step, const RunContext& context) const {
-  try {
-    step.launch(Call(operands_ + step.first_operand, step.input_count, arena_ + step.scratch_offset, context));
-  } catch (...) {
-    schedule_->sources[&step - schedule_->steps.data()].step->rethrow();
   }
 }
 

@@ -54,13 +54,12 @@ struct RunControl {
   /// Whether its steps need nothing around them but `check_cancelled`.
   bool is_plain() const { return !deadline.is_set() && trace == nullptr && !is_rehearsal; }
 
-  void check_cancelled() const {
-    if (limits.is_closed.load(std::memory_order_relaxed)) [[unlikely]] {
-      fail(Code::cancelled, "the session has been closed");
-    }
-    if (options.stop_token.stop_requested()) [[unlikely]] {
-      fail(Code::cancelled, "the run was asked to stop");
-    }
+  [[gnu::always_inline]] void check_cancelled() const {
+    if (limits.is_closed.load(std::memory_order_relaxed) || options.stop_token.stop_requested()) fail_as_cancelled();
+  }
+
+  [[noreturn, gnu::cold]] void fail_as_cancelled() const {
+    fail(Code::cancelled, limits.is_closed ? "the session has been closed" : "the run was asked to stop");
   }
 
   void check() const {

@@ -260,9 +260,8 @@ class Scheduler {
 
   void add_operand(ValueId value) {
     const Place& its = place(value);
-    if (its.kind == Kind::outside || its.kind == Kind::heap) {
-      schedule_.moving_operands.push_back({schedule_.operands.size(), value});
-    }
+    if (its.kind == Kind::outside) schedule_.outside_operands.push_back({schedule_.operands.size(), its.offset});
+    if (its.kind == Kind::heap) schedule_.heap_operands.push_back({schedule_.operands.size(), its.offset});
     schedule_.operands.push_back(
         {its.constant ? its.constant.data() : nullptr, its.kind == Kind::arena ? its.offset : 0});
   }

@@ -70,9 +70,10 @@ struct Schedule {
     std::size_t offset = 0;
   };
 
+  /// An operand whose address differs from run to run.
   struct MovingOperand {
     std::size_t position;
-    ValueId value;
+    std::size_t number;  // its place's `offset`
   };
 
   struct Source {
@@ -82,9 +83,10 @@ struct Schedule {
 
   std::vector<std::unique_ptr<FusedStep>> fused;  // which some of `sources` point to
   std::vector<ReadyStep> steps;
-  std::vector<Source> sources;                 // of each step
-  std::vector<Address> operands;               // of all steps
-  std::vector<MovingOperand> moving_operands;  // those that lie elsewhere
+  std::vector<Source> sources;    // of each step
+  std::vector<Address> operands;  // of all steps
+  std::vector<MovingOperand> outside_operands;
+  std::vector<MovingOperand> heap_operands;
   std::vector<Place> places;
   std::size_t arena_bytes = 0;
   /// If steps may overlap, and that saves time.

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "record_log.hpp"
+
 #include <runnel/trace/trace.hpp>
 
 #include <chrono>
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -16,20 +17,9 @@
 
 namespace runnel::detail {
 
-using Clock = std::chrono::steady_clock;
-
 /// What a `Trace` holds. Recording copies no text: names and annotations are attached when the events are read.
 class Recorder {
  public:
-  struct Record {
-    const TraceLabel* label;  // which the recorder keeps
-    Clock::time_point start;
-    Clock::time_point end;
-    std::size_t bytes = 0;
-    std::thread::id on_behalf_of = std::this_thread::get_id();
-    std::thread::id thread = std::this_thread::get_id();
-  };
-
   /// A moment, so that reading what came after it costs nothing for what came before.
   struct Mark {
     std::size_t records;
@@ -69,7 +59,7 @@ class Recorder {
   std::size_t max_records_;
   Clock::time_point origin_ = Clock::now();
   mutable std::mutex mutex_;
-  std::deque<Record> records_;
+  RecordLog records_;
   std::size_t dropped_ = 0;
   std::vector<Span> annotations_;  // in the order of their starts
   std::vector<std::size_t> open_annotations_;

@@ -53,14 +53,13 @@ std::size_t Recorder::dropped() const {
 
 std::vector<TraceEvent> Recorder::events(const Mark& from, std::optional<std::thread::id> caller) const {
   const std::scoped_lock lock(mutex_);
-  std::vector<const Record*> ordered;
+  std::vector<Record> ordered;
   for (std::size_t i = from.records; i < records_.size(); ++i) {
-    if (!caller || records_[i].on_behalf_of == *caller) ordered.push_back(&records_[i]);
+    if (!caller || records_[i].on_behalf_of == *caller) ordered.push_back(records_[i]);
   }
   // Of two that start together, the longer holds the other.
-  std::ranges::sort(ordered, [](const Record* a, const Record* b) {
-    return a->start != b->start ? a->start < b->start : a->end > b->end;
-  });
+  std::ranges::sort(
+      ordered, [](const Record& a, const Record& b) { return a.start != b.start ? a.start < b.start : a.end > b.end; });
 
   std::vector<TraceEvent> events;
   events.reserve(ordered.size());
@@ -69,19 +68,19 @@ std::vector<TraceEvent> Recorder::events(const Mark& from, std::optional<std::th
   for (const std::size_t number : from.open_annotations)
     open[annotations_[number].thread].push_back(&annotations_[number]);
   auto next = annotations_.begin() + static_cast<std::ptrdiff_t>(from.annotations);
-  for (const Record* record : ordered) {
-    for (; next != annotations_.end() && next->start <= record->start; ++next) open[next->thread].push_back(&*next);
-    std::vector<const Span*>& around = open[record->on_behalf_of];
-    std::erase_if(around, [&](const Span* span) { return span->end < record->start; });
+  for (const Record& record : ordered) {
+    for (; next != annotations_.end() && next->start <= record.start; ++next) open[next->thread].push_back(&*next);
+    std::vector<const Span*>& around = open[record.on_behalf_of];
+    std::erase_if(around, [&](const Span* span) { return span->end < record.start; });
     std::string annotation;
     for (const Span* span : around) annotation.append(span == around.front() ? "" : "::").append(span->text);
-    const int thread = numbers.try_emplace(record->thread, static_cast<int>(numbers.size())).first->second;
-    events.push_back({{labels_, record->label},
+    const int thread = numbers.try_emplace(record.thread, static_cast<int>(numbers.size())).first->second;
+    events.push_back({{labels_, record.label},
                       std::move(annotation),
                       thread,
-                      record->start - origin_,
-                      record->end - record->start,
-                      record->bytes});
+                      record.start - origin_,
+                      record.end - record.start,
+                      record.bytes});
   }
   return events;
 }

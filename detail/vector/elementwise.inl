@@ -93,7 +93,7 @@ HWY_INLINE void binary_rows(const BinaryBlock block) {
 }
 
 template <Intrinsic function>
-void binary_loop(const BinaryBlock& block) {
+HWY_NOINLINE void broadcasting_loop(const BinaryBlock& block) {
   if (block.x_moves && block.y_moves) {
     binary_rows<function, true, true>(block);
   } else if (block.x_moves) {
@@ -101,4 +101,11 @@ void binary_loop(const BinaryBlock& block) {
   } else {
     binary_rows<function, false, true>(block);
   }
+}
+
+/// For a few elements, setting up the loop over rows would take longer than they do.
+template <Intrinsic function>
+void binary_loop(const BinaryBlock& block) {
+  if (block.rows != 1 || !block.x_moves || !block.y_moves) return broadcasting_loop<function>(block);
+  binary_rows<function, true, true>({.x = block.x, .y = block.y, .z = block.z, .columns = block.columns});
 }
