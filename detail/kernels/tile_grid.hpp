@@ -47,14 +47,14 @@ class TileGrid {
 
   Cost cell_cost() const {
     // A tile of very few rows waits for its weights.
-    const auto steps = static_cast<double>(2 * std::max<Index>(height_, 2) * layout_.depth());
+    const auto steps = static_cast<double>(2 * std::max<Index>(height_, 3) * layout_.depth());
     const auto stores = static_cast<double>(height_) * Cost::of_moving_an_element;
     return {(steps + stores) * static_cast<double>(layout_.width({0, 1}))};
   }
 
   void multiply(const Operands& operands) const {
-    if (tiles_ == 1 && layout_.depth_blocks().size() == 1) {
-      multiply_lone_tile(operands);
+    if (is_lone_tile()) {
+      multiply_lone_tile(operands, {0, layout_.panels()});
     } else {
       multiply(operands, {0, tiles_}, {0, layout_.panels()});
     }
@@ -62,6 +62,7 @@ class TileGrid {
 
   /// Cells are numbered so that a range of them reads only its own part of the larger operand.
   void multiply(const Operands& operands, IndexRange cells) const {
+    if (is_lone_tile()) return multiply_lone_tile(operands, cells);
     const bool by_panels = rows_.count < columns_;
     const Index line = by_panels ? tiles_ : layout_.panels();
     while (cells.size() > 0) {
@@ -83,7 +84,9 @@ class TileGrid {
   /// Tiles differ by at most one row, since a sliver would leave the multipliers idle.
   Index first_row(Index tile) const { return tile * (height_ - 1) + std::min(tile, tall_tiles_); }
 
-  void multiply_lone_tile(const Operands& operands) const {
+  bool is_lone_tile() const { return tiles_ == 1 && layout_.depth_blocks().size() == 1; }
+
+  void multiply_lone_tile(const Operands& operands, IndexRange panels) const {
     Tile<T> tile;
     RowCursor cursor(rows_, 0);
     for (Index i = 0; i < height_; ++i) tile.rows[i] = operands.left + cursor.next();
@@ -92,7 +95,8 @@ class TileGrid {
     tile.accumulates = false;
     tile.upcoming_weights = tile.upcoming_rows = Upcoming::at(operands.weights);
     tile.next_output = 0;
-    multiply_tile(operands, tile, {0, height_}, {0, layout_.panels()}, operands.weights, layout_.depth(), true);
+    const T* weights = operands.weights + panels.first * loops_.panel_columns() * layout_.depth();
+    multiply_tile(operands, tile, {0, height_}, panels, weights, layout_.depth(), true);
   }
 
   void multiply(const Operands& operands, IndexRange tiles, IndexRange panels) const {

@@ -20,7 +20,7 @@ class TiledProduct {
         strides_(shape.weights),
         size_(grid_.layout().size()),
         is_small_(batches_.count() == 1 &&
-                  static_cast<double>(grid_.cells()) * grid_.cell_cost().operations < 2 * Cost::worth_a_thread) {
+                  static_cast<double>(grid_.cells()) * grid_.cell_cost().operations < Cost::worth_a_thread) {
     if (strides_.input) {
       const Dims matrix{grid_.layout().depth(), shape.columns, strides_.depth_stride, strides_.column_stride};
       packed_ = op.packed(*strides_.input, detail::format("tiles {} {}", matrix, batches_.matrix_axes()),

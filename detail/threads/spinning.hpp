@@ -7,6 +7,8 @@
 
 namespace runnel::detail {
 
+inline constexpr std::chrono::microseconds spinning_patience(100);
+
 inline void relax_processor() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
@@ -17,9 +19,8 @@ inline void relax_processor() {
 
 /// Returns whether `is_done` became true soon enough.
 template <class IsDone>
-bool spin_until(const IsDone& is_done) {
+bool spin_until(const IsDone& is_done, std::chrono::microseconds patience = spinning_patience) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::microseconds patience(100);
   constexpr int tries_per_look_at_clock = 64;
   Clock::time_point end;
   for (int tries = 1; !is_done(); ++tries) {

@@ -54,8 +54,14 @@ void Team::recruit(Lock& lock) noexcept {
 
 void Team::help() noexcept {
   Lock lock = lock_soon(mutex_);
+  do {
+    --expected_;
+    while (board_ != nullptr) take_place(*board_, lock);
+    // The next loop mostly follows at once, and coming back through the pool would take longer than a short one does.
+    ++expected_;
+    spin_for_news(lock, std::chrono::microseconds(5));
+  } while (board_ != nullptr);
   --expected_;
-  while (board_ != nullptr) take_place(*board_, lock);
   --enlisted_;
 }
 
@@ -87,14 +93,17 @@ void Team::announce() {
   wake_.notify_all();
 }
 
-void Team::wait_for_news(Lock& lock) {
-  const auto has_news = [this, seen = news_.load(std::memory_order_relaxed)] {
-    return news_.load(std::memory_order_relaxed) != seen;
-  };
+void Team::spin_for_news(Lock& lock, std::chrono::microseconds patience) {
+  const unsigned seen = news_.load(std::memory_order_relaxed);
   lock.unlock();
-  spin_until(has_news);
+  spin_until([&] { return news_.load(std::memory_order_relaxed) != seen; }, patience);
   lock_soon(lock);
-  wake_.wait(lock, has_news);
+}
+
+void Team::wait_for_news(Lock& lock) {
+  const unsigned seen = news_.load(std::memory_order_relaxed);
+  spin_for_news(lock, spinning_patience);
+  wake_.wait(lock, [&] { return news_.load(std::memory_order_relaxed) != seen; });
 }
 
 }  // namespace runnel::detail

@@ -4,6 +4,7 @@
 #include <runnel/devices/pool.hpp>
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <memory>
@@ -50,6 +51,7 @@ class Team : public std::enable_shared_from_this<Team> {
   void close_places(Job& job, int count);
   Job* open_loop() const;
   void announce();
+  void spin_for_news(Lock& lock, std::chrono::microseconds patience);
   void wait_for_news(Lock& lock);
 
   PoolRef pool_;
@@ -58,7 +60,7 @@ class Team : public std::enable_shared_from_this<Team> {
   Job* board_ = nullptr;  // the jobs that have places
   int places_ = 0;
   int enlisted_ = 0;  // tasks that were submitted, and have not ended
-  int expected_ = 0;  // those of them that have not started
+  int expected_ = 0;  // those of them that have no job, and will look at the board
   alignas(64) std::atomic<unsigned> news_ = 0;
 };
 

@@ -11,6 +11,9 @@ namespace runnel {
 namespace detail {
 namespace {
 
+/// Joining a loop costs less than being handed a step.
+constexpr double least_share_cost = Cost::worth_a_thread / 2;
+
 /// A loop in contiguous shares. Each thread starts on a share of its own, the caller always on the first, so that from
 /// one op to the next it meets the data that is in its cache. Then it helps with the others.
 class SharedLoop {
@@ -18,7 +21,7 @@ class SharedLoop {
   SharedLoop(Index count, Cost cost, int threads, RangeBody body)
       : body_(body), share_count_(std::min(threads, max_shares)) {
     constexpr Index finest_part = 32;
-    least_items_ = std::max(static_cast<Index>(least_chunk_cost / cost.operations), count / threads / finest_part) + 1;
+    least_items_ = std::max(static_cast<Index>(least_share_cost / cost.operations), count / threads / finest_part) + 1;
     divisor_ = Index{2} * ((threads + share_count_ - 1) / share_count_);
     const auto start = [&](int share) {
       return count / share_count_ * share + count % share_count_ * share / share_count_;
@@ -38,7 +41,6 @@ class SharedLoop {
 
  private:
   static constexpr int max_shares = 16;
-  static constexpr double least_chunk_cost = 5e4;
 
   struct alignas(64) Share {
     std::atomic<Index> next;
@@ -56,7 +58,8 @@ class SharedLoop {
   /// Chunks shrink as the share does: long ones run best, and short ones let the threads end together.
   void drain(Share& share) const {
     for (Index first = share.next.load(std::memory_order_relaxed); first < share.end;) {
-      const Index last = std::min(first + std::max((share.end - first) / divisor_, least_items_), share.end);
+      Index last = first + std::max((share.end - first) / divisor_, least_items_);
+      if (share.end - last < least_items_) last = share.end;
       if (!share.next.compare_exchange_weak(first, last, std::memory_order_relaxed)) continue;
       body_(first, last);
       first = last;
@@ -79,7 +82,7 @@ class SharedLoop {
 int ThreadPoolCpu::thread_count() const { return team_->size(); }
 
 void ThreadPoolCpu::parallel_for(Index count, Cost cost, RangeBody body) const {
-  const double worth = std::min(static_cast<double>(count) * cost.operations / Cost::worth_a_thread,
+  const double worth = std::min(static_cast<double>(count) * cost.operations / detail::least_share_cost,
                                 static_cast<double>(std::min<Index>(count, team_->size())));
   if (!(worth >= 2)) {
     body(0, count);
