@@ -2,7 +2,7 @@
 
 namespace runnel::detail {
 
-void add_standard_kernels(KernelTable& table, Cpu /*kind*/) {
+void add_standard_kernels(KernelTable& table) {
   table.has_standard_kernels = true;
   add_arrangement_kernels(table);
   add_array_kernels(table);

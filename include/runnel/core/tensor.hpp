@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/core/buffer.hpp>
+#include <runnel/core/device_memory.hpp>
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/error.hpp>
 #include <runnel/core/object.hpp>
@@ -35,6 +36,16 @@ bool is_frozen(const Tensor& tensor);
 
 /// An uninitialised tensor of numbers at the start of a buffer that is large enough, which it keeps alive.
 Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape);
+
+// In these, a null memory is the host's.
+
+Address address_of(const Tensor& tensor);
+DeviceMemory* memory_of(const Tensor& tensor);
+Tensor borrow_at(DType dtype, Shape shape, Address address);
+Tensor uninitialized_in(DeviceMemory* memory, DType dtype, Shape shape);
+Tensor copied_to(DeviceMemory* memory, const Tensor& tensor);
+/// The tensor itself, if it is there already.
+Tensor moved_to(DeviceMemory* memory, const Tensor& tensor);
 
 }  // namespace detail
 
@@ -87,8 +98,15 @@ class Tensor {
   Index size() const { return shape().size(); }
   std::size_t byte_size() const { return size() * size_of(dtype()); }
 
-  const void* data() const { return body().weight ? lasting_data() : body().data; }
+  const void* data() const { return body().data != nullptr ? body().data : indirect_data(); }
   void* mutable_data();
+
+  /// False if the elements are in an accelerator's memory. Then `data` and all that reads them fail.
+  bool is_on_host() const { return body().device == nullptr; }
+  /// The tensor itself if it is on the host, and else a copy there.
+  Tensor to_host() const { return detail::moved_to(nullptr, *this); }
+  /// The address of the elements on their accelerator. It fails for a tensor on the host.
+  void* device_data() const;
 
   /// The elements. `T` must be the tensor's type.
   template <Element T>
@@ -110,6 +128,7 @@ class Tensor {
 
   /// The same elements, shared, under another shape.
   Tensor reshaped(Shape shape) const;
+  /// In the same memory.
   Tensor clone() const;
 
  private:
@@ -118,6 +137,9 @@ class Tensor {
   friend Tensor detail::frozen(const Tensor& tensor);
   friend bool detail::is_frozen(const Tensor& tensor);
   friend Tensor detail::tensor_in(std::shared_ptr<const detail::Buffer> buffer, DType dtype, Shape shape);
+  friend detail::DeviceMemory* detail::memory_of(const Tensor& tensor);
+  friend Tensor detail::borrow_at(DType dtype, Shape shape, detail::Address address);
+  friend Tensor detail::uninitialized_in(detail::DeviceMemory* memory, DType dtype, Shape shape);
 
   struct Body {
     DType dtype = DType::invalid;
@@ -130,12 +152,15 @@ class Tensor {
     std::vector<std::string> strings;
     std::vector<detail::Handle> handles;
     std::shared_ptr<const void> viewed;
-    std::shared_ptr<detail::Weight> weight;  // if set, it stands in for `data`
+    // Either of these stands in for `data`.
+    std::shared_ptr<detail::Weight> weight;
+    std::shared_ptr<detail::DeviceMemory> device;
+    void* device_data = nullptr;
   };
 
   static std::shared_ptr<Body> make_body(DType dtype, Shape shape);
   Tensor view(Shape shape, bool writable) const;
-  void* lasting_data() const;
+  void* indirect_data() const;
   explicit Tensor(std::shared_ptr<const Body> body) : body_(std::move(body)) {}
 
   const Body& body() const {
@@ -157,9 +182,6 @@ namespace detail {
 /// A scalar of one of `dtypes::handles`.
 Tensor handle_tensor(DType dtype, Handle handle);
 inline const Handle& handle_of(const Tensor& tensor) { return *static_cast<const Handle*>(tensor.data()); }
-
-/// Copies `count` elements between buffers that do not overlap.
-void copy_elements(DType dtype, const void* from, void* to, Index count);
 }  // namespace detail
 
 }  // namespace runnel

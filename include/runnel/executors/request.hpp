@@ -3,10 +3,13 @@
 #include <runnel/core/tensor.hpp>
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
 namespace runnel {
+
+struct Node;
 
 /// A value for a tensor of the graph, named "node" or "node:index". Any tensor can be fed.
 struct Feed {
@@ -26,6 +29,10 @@ struct Options {
   bool optimize = true;
   /// If positive, the longest that any run may take, unless it has a timeout of its own.
   std::chrono::nanoseconds timeout{};
+  /// Whether a node whose device is not there, or has no kernel for it, runs elsewhere. If not, the run fails.
+  bool soft_placement = true;
+  /// If set, it gives the device that each node asks for, in place of the node's own `device`.
+  std::function<std::string(const Node&)> device_for{};
 };
 
 }  // namespace runnel

@@ -7,9 +7,21 @@
 
 #include <chrono>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 namespace runnel {
+
+class Accelerator;
+
+/// Where one step of a run is computed.
+struct Placement {
+  std::string node;
+  std::string op;
+  std::string device;  ///< "GPU:0"
+  /// Why it is not where it was asked to be, or not on the first device. Empty if it is.
+  std::string reason;
+};
 
 /// What a run tells of itself. Each run replaces all of it.
 struct RunMetadata {
@@ -17,6 +29,8 @@ struct RunMetadata {
   std::vector<TraceEvent> step_stats{};
   /// After a success, and if asked for: the plan, as a graph for each device with a node for each step.
   std::vector<Graph> partition_graphs{};
+  /// After a success, and if asked for: each step, those in loops too. A copy is a `_Send` and a `_Recv`.
+  std::vector<Placement> placement{};
 };
 
 /// How one run goes. What the pointers name must outlive it.
@@ -39,6 +53,10 @@ struct RunOptions {
   /// How much those two record. Without either, nothing is recorded.
   TraceLevel trace_level = TraceLevel::software;
   bool output_partition_graphs = false;
+  bool output_placement = false;
+
+  /// One of the session's devices, in whose memory the results are to be. Strings stay on the host.
+  const Accelerator* results_on = nullptr;
 };
 
 }  // namespace runnel

@@ -22,7 +22,7 @@ struct Node {
   /// "node" or "node:index" for each input, then "^node" for each node that must run first.
   std::vector<std::string> inputs{};
   Attributes attributes{};
-  /// Where training asked for it to run. Kept, and so far ignored.
+  /// Where it asks to run, such as "/device:GPU:0". Any part of the name, or all of it, may be left out.
   std::string device{};
 };
 

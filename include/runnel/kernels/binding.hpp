@@ -5,6 +5,7 @@
 #include <runnel/core/function_ref.hpp>
 #include <runnel/core/packing.hpp>
 #include <runnel/devices/instruction_set.hpp>
+#include <runnel/devices/stream.hpp>
 #include <runnel/kernels/epilogue.hpp>
 #include <runnel/kernels/launch.hpp>
 #include <runnel/ops/inference.hpp>
@@ -17,9 +18,12 @@
 namespace runnel {
 namespace detail {
 
+class DeviceContext;
+class DeviceSet;
 class Files;
 class LineKernel;
 class Stores;
+struct KernelEntry;
 
 /// What binding needs beside the node.
 struct BindEnvironment {
@@ -27,6 +31,10 @@ struct BindEnvironment {
   Stores* stores = nullptr;  // null where nothing outlives the call
   const Files* files = nullptr;
   bool optimizes = false;
+  const DeviceSet* devices = nullptr;  // null if all runs on one CPU
+  // While an accelerator's kernel is bound.
+  DeviceContext* accelerator = nullptr;
+  const KernelEntry* cpu_kernel = nullptr;
 };
 
 /// What a kernel told the planner.
@@ -37,6 +45,11 @@ struct KernelNeeds {
   double operations = 0;
   std::vector<int> unread{};
   std::shared_ptr<const LineKernel> lines{};
+  bool declines = false;
+  /// Among several devices: of each input and then of each output. Null is the host's.
+  std::vector<DeviceMemory*> memories{};
+  /// Whether a run of it only queues work on its accelerator, the same each time.
+  bool only_queues = false;
 
   bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }
 };
@@ -136,8 +149,48 @@ class Binding : public detail::NodeView {
   /// The nodes that were fused into this one. Empty unless the kernel has `takes_epilogue`.
   const detail::Epilogue& epilogue() const { return *epilogue_; }
 
+  // The rest is for the kernels of an accelerator. Their operands and their scratch are in its memory, aligned to 256
+  // bytes, and their `Launch` only queues work. That may be recorded once and replayed, unless the op is stateful or
+  // has a port on the host. They pick types with `runnel::dispatch`, since the member converts on the host.
+
+  /// `S` is the type that the device made.
+  template <std::derived_from<Stream> S>
+  S& stream() const {
+    return static_cast<S&>(erased_stream());
+  }
+
+  /// Return this for a dtype, a shape or an attribute that the kernel does not take. The node then goes to the CPU.
+  Launch decline() {
+    needs_->declines = true;
+    return {};
+  }
+
+  /// Says that a port is in the host's memory, for the `Launch` itself to read or write. Strings and handles always are.
+  void input_on_host(int input) { place_port(input, nullptr); }
+  void output_on_host(int output) { place_port(input_count() + output, nullptr); }
+
+  /// A copy in the device's memory, for the `Launch` to hold.
+  Tensor upload(const Tensor& tensor) const;
+  /// What `arrange` makes of an input that is the same in every run, in the device's memory; else no tensor. It is made
+  /// once for each `layout` and device.
+  Tensor uploaded(int input, std::string_view layout, detail::FunctionRef<Tensor(const Tensor&)> arrange) const;
+
+  // For Runnel's own use.
+
+  /// Where the input lies before the planner moves it; null on the host.
+  detail::DeviceMemory* memory_of_input(int input) const { return input_fact(input).memory; }
+  /// Of the accelerator that the node is bound for; null for a CPU.
+  detail::DeviceMemory* own_memory() const;
+  /// The outputs count on from the inputs. Returns where the port will be, which for a string is the host.
+  detail::DeviceMemory* place_port(int position, detail::DeviceMemory* memory);
+  /// The CPU's kernel, in the place of the accelerator's.
+  Launch bind_as_on_cpu();
+  const detail::BindEnvironment& environment() const { return environment_; }
+  std::string_view node() const { return node_; }
+
  private:
   DType computed_as(DType dtype) const { return widened_ && dtypes::halves.contains(dtype) ? DType::float32 : dtype; }
+  Stream& erased_stream() const;
   std::size_t reserve(std::size_t bytes);
   Launch widened(detail::FunctionRef<Launch()> bind);
   std::shared_ptr<void> erased_state(detail::FunctionRef<std::shared_ptr<void>()> make) const;

@@ -13,6 +13,7 @@
 namespace runnel::detail {
 
 class ClusterLoop;
+struct Cluster;
 
 /// Applies one function to `count` elements. `from` and `to` may be the same.
 using UnaryLoop = void (*)(const void* from, void* to, Index count, float parameter);
@@ -35,6 +36,8 @@ struct Epilogue {
   std::optional<int> residual{};  // which input of the node holds it
   std::optional<Bounds> clamp{};
   std::shared_ptr<const ClusterLoop> map{};  // any elementwise cluster; it is added once the shapes are known
+  /// Of a cluster's own step on an accelerator. A product there never has a `map`.
+  std::shared_ptr<const Cluster> cluster{};
 
   /// Adds the parts of `next`, if they all come after those that are here.
   bool append(Epilogue next) {

@@ -104,4 +104,12 @@ struct Formula {
   static Formula of_box(const Inference& op, const Dims& corner, const Dims& counts);
 };
 
+/// Stands for all clusters among an accelerator's kernels. Its kernel finds the formula in `Binding::epilogue`, and its
+/// `compiles(const Formula&)` says whether a node with that formula may be part of one.
+struct ClusterOp {
+  static constexpr std::string_view name = "_Cluster";
+  static constexpr std::string_view signature = "inputs: T... -> outputs: T...";
+  static void infer(Inference& /*op*/) {}
+};
+
 }  // namespace runnel::detail

@@ -26,6 +26,7 @@ struct Kernel {};
 
 template <std::derived_from<detail::View> Op, class DeviceKind>
 struct Kernel<Op, DeviceKind> {
+  static constexpr bool serves_every_device = true;
   static Launch bind(Binding& op) { return op.view(); }
   static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
     return detail::Formula::of_view(op);

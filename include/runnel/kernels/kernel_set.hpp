@@ -26,6 +26,10 @@ struct KernelEntry {
   std::optional<Epilogue> (*as_epilogue)(Inference&, int input, InstructionSet) = nullptr;
   /// What the node computes, for a cluster. It is asked only with complete shapes, and float32 outputs with elements.
   Formula (*formula)(Inference&, InstructionSet) = nullptr;
+  /// Of an accelerator's `ClusterOp`.
+  bool (*compiles)(const Formula&) = nullptr;
+  /// The CPU's kernel computes nothing. It only copies, in whatever memory it has put its ports.
+  bool serves_every_device = false;
 
   template <Operator Op, class DeviceKind>
   static constexpr KernelEntry of() {
@@ -44,6 +48,8 @@ struct KernelEntry {
       entry.as_epilogue = &Its::as_epilogue;
     }
     if constexpr (requires(Inference& op) { Its::formula(op, InstructionSet{}); }) entry.formula = &Its::formula;
+    if constexpr (requires { &Its::compiles; }) entry.compiles = &Its::compiles;
+    if constexpr (requires { Its::serves_every_device; }) entry.serves_every_device = Its::serves_every_device;
     return entry;
   }
 };
@@ -75,23 +81,23 @@ class KernelTable {
 
 /// The ops that the planner resolves itself.
 void add_structural_ops(KernelTable& table);
-void add_standard_kernels(KernelTable& table, Cpu kind);
+void add_standard_kernels(KernelTable& table);
 
 }  // namespace detail
 
 template <class Kernels>
 concept KernelSetPolicy = requires(detail::KernelTable& table) { Kernels::template add_to<Cpu>(table); };
 
-/// Every op that Runnel implements. It is compiled once, in the library.
+/// Every op that Runnel implements. It is compiled once, in the library. An accelerator brings its own kernels for them.
 struct StandardKernels {
   template <class DeviceKind>
-  static void add_to(detail::KernelTable& table) {
-    detail::add_standard_kernels(table, DeviceKind{});
+  static void add_to([[maybe_unused]] detail::KernelTable& table) {
+    if constexpr (std::same_as<DeviceKind, Cpu>) detail::add_standard_kernels(table);
   }
 };
 
 /// The ops that a program can run; it links these and no others. A member is an op or another set, and replaces an
-/// earlier op of the same name.
+/// earlier op of the same name. Each op needs a kernel for the CPU, which folds constants and is every device's fallback.
 ///
 ///     using Tiny = KernelSet<ops::MatMul, ops::BiasAdd, ops::Relu>;
 ///     using Extended = KernelSet<StandardKernels, MyOwnOp>;
@@ -107,11 +113,11 @@ struct KernelSet {
 
  private:
   template <class Member, class DeviceKind>
-  static void add_member(detail::KernelTable& table) {
-    if constexpr (Operator<Member>) {
-      table.add(detail::kernel_entry<Member, DeviceKind>);
-    } else {
+  static void add_member([[maybe_unused]] detail::KernelTable& table) {
+    if constexpr (!Operator<Member>) {
       Member::template add_to<DeviceKind>(table);
+    } else if constexpr (std::same_as<DeviceKind, Cpu> || HasKernel<Member, DeviceKind>) {
+      table.add(detail::kernel_entry<Member, DeviceKind>);
     }
   }
 };

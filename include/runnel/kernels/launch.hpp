@@ -90,6 +90,8 @@ class Call {
 
   /// The same call on other operands, for a kernel that wraps another.
   Call with(void* const* operands) const { return {operands, input_count_, scratch_, *context_}; }
+  Call with_scratch(std::byte* scratch) const { return {operands_, input_count_, scratch, *context_}; }
+  Call with_context(const detail::RunContext& context) const { return {operands_, input_count_, scratch_, context}; }
   void* operand(int position) const { return operands_[position]; }
   const detail::RunContext& context() const { return *context_; }
 

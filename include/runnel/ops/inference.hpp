@@ -35,6 +35,7 @@ struct Fact {
   Elements elements{};
   bool is_constant = false;                // the value is the same in every run of the plan, so packing it pays
   std::shared_ptr<const ListFact> list{};  // of a list, or of the TensorArray whose flow this is
+  DeviceMemory* memory = nullptr;          // once a schedule or a run has put it on an accelerator
 
   static Fact of(const Tensor& tensor, bool is_constant = false) {
     return {tensor.dtype(), tensor.shape(), tensor, {}, is_constant};

@@ -25,9 +25,12 @@ enum class TraceCategory : std::uint8_t {
   loop,  ///< a While; the steps of its trips lie inside it
   call,  ///< a recursive function; all others are inlined
   task,  ///< one thread's part of an op
-  copy,
+  copy,  ///< the host's part in moving a tensor between two memories
   dataset,
   remote,
+  // What an accelerator did, and when, as its `Tracer` reports.
+  device_kernel,
+  device_copy,
 };
 
 std::string_view to_string(TraceCategory category);
@@ -47,6 +50,8 @@ struct TraceLabel {
   std::string function{};
   /// Floating-point or integer operations; 0 if the kernel does not count them.
   double operations = 0;
+  /// Where it ran, such as "GPU:0". Empty in a session that has one CPU and nothing else.
+  std::string device{};
 
   /// Those of the nodes, as in "MatMul + BiasAdd + Relu"; of many, only the first few.
   std::string ops() const;
@@ -81,6 +86,10 @@ class Trace {
   Trace& operator=(const Trace&) = delete;
   Trace& operator=(Trace&&) = delete;
   ~Trace();
+
+  /// Adds an event whose times are known only afterwards, as those of an accelerator's work are.
+  void add(TraceLabel label, std::chrono::steady_clock::time_point start, std::chrono::steady_clock::time_point end,
+           std::size_t bytes = 0);
 
   /// Those that have ended, in the order of their starts.
   std::vector<TraceEvent> events() const;

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/shape.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace runnel {
+
+enum class Reduction : std::uint8_t { sum, product, minimum, maximum };
+
+/// One exchange between all the ranks of a communicator.
+struct Collective {
+  enum class Kind : std::uint8_t { all_reduce, reduce, broadcast };
+
+  /// In the rank's device memory. They may be the same. Only the root has an output of a reduce, or an input of a
+  /// broadcast; the others' are null.
+  struct Buffers {
+    const void* input = nullptr;
+    void* output = nullptr;
+  };
+
+  Kind kind = Kind::all_reduce;
+  Reduction reduction = Reduction::sum;
+  DType dtype = DType::float32;
+  Index count = 0;
+  int root = 0;
+  std::span<const Buffers> ranks{};
+};
+
+/// A communicator between devices of one type. It exists where it is specialised, as `HasCollectives` says. A session
+/// makes one for each set of devices that meet, and keeps it.
+template <class Device>
+class Collectives {};
+
+template <class Device>
+concept HasCollectives =
+    requires(Collectives<Device> communicator, const Device& device, const Collective& collective, void* buffer) {
+      requires std::constructible_from<Collectives<Device>, std::vector<Device>>;
+      // Queues the exchange on the stream of every rank.
+      communicator.launch(collective);
+      // Devices with the same number cannot be two ranks, so their tensors are combined first.
+      { Collectives<Device>::processor(device) } -> std::convertible_to<int>;
+      // Queues `out = x op y`, where `out` may be `x`. The arguments end with x, y and out.
+      Collectives<Device>::combine(device, Reduction{}, DType{}, Index{}, buffer, buffer, buffer);
+    };
+
+}  // namespace runnel

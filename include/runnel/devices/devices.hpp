@@ -1,0 +1,24 @@
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+namespace runnel {
+
+/// Several devices as one policy. A member is a device, or a `std::vector` of devices. They are numbered within their
+/// type in this order, and a node that asks for none gets the first that has a kernel for it. If there is no CPU among
+/// them, a `SingleThreadedCpu` comes last.
+///
+///     const Session session(model, Devices(cuda::Gpu(0), cuda::Gpu(1), ThreadPoolCpu(pool)));
+template <class... Members>
+class Devices {
+ public:
+  explicit Devices(Members... members) : members_(std::move(members)...) {}
+
+  const std::tuple<Members...>& members() const { return members_; }
+
+ private:
+  std::tuple<Members...> members_;
+};
+
+}  // namespace runnel
