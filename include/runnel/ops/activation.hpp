@@ -18,7 +18,7 @@ struct Relu : detail::Unary<dtypes::reals> {
   static constexpr auto intrinsic = detail::Intrinsic::relu;
   static constexpr std::pair bounds{0.0F, std::numeric_limits<float>::infinity()};
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return detail::is_negative(x) ? T{0} : x;
   }
 };
@@ -28,7 +28,7 @@ struct Relu6 : detail::Unary<dtypes::reals> {
   static constexpr auto intrinsic = detail::Intrinsic::relu6;
   static constexpr std::pair bounds{0.0F, 6.0F};
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return x > T{6} ? T{6} : (detail::is_negative(x) ? T{0} : x);
   }
 };
@@ -39,7 +39,7 @@ struct LeakyRelu : detail::Unary<dtypes::floats> {
   static constexpr std::string_view parameter = "alpha";
   static Attributes defaults() { return {{"alpha", 0.2F}, {"T", DType::float32}}; }
   template <class T>
-  static T apply(T x, float alpha) {
+  static constexpr T apply(T x, float alpha) {
     return x > 0 ? x : x * alpha;
   }
 };
@@ -48,7 +48,7 @@ struct Elu : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Elu";
   static constexpr auto intrinsic = detail::Intrinsic::elu;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return x < 0 ? std::expm1(x) : x;
   }
 };
@@ -59,7 +59,7 @@ struct Selu : detail::Unary<dtypes::floats> {
   static constexpr double scale = 1.0507009873554805;
   static constexpr double scale_alpha = 1.7580993408473768;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return x < 0 ? static_cast<T>(scale_alpha) * std::expm1(x) : static_cast<T>(scale) * x;
   }
 };
@@ -68,7 +68,7 @@ struct Sigmoid : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Sigmoid";
   static constexpr auto intrinsic = detail::Intrinsic::sigmoid;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return T{1} / (T{1} + std::exp(-x));
   }
 };
@@ -77,7 +77,7 @@ struct Tanh : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Tanh";
   static constexpr auto intrinsic = detail::Intrinsic::tanh;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::tanh(x);
   }
 };
@@ -86,7 +86,7 @@ struct Softplus : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Softplus";
   static constexpr auto intrinsic = detail::Intrinsic::softplus;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return (x < 0 ? T{0} : x) + std::log1p(std::exp(-std::abs(x)));
   }
 };
@@ -95,7 +95,7 @@ struct Softsign : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Softsign";
   static constexpr auto intrinsic = detail::Intrinsic::softsign;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return x / (std::abs(x) + 1);
   }
 };

@@ -24,14 +24,14 @@ struct WholeDivision : Division<dtypes::reals> {
   static constexpr bool takes_halves = true;
 
   template <class T>
-  static Computed<T> rounded_quotient(T x, T y) {
+  static constexpr Computed<T> rounded_quotient(T x, T y) {
     return rounded_to<T>(static_cast<Computed<T>>(x) / static_cast<Computed<T>>(y));
   }
 };
 
 /// Has the sign of `x`.
 template <class T>
-T remainder(T x, T y) {
+constexpr T remainder(T x, T y) {
   if constexpr (std::integral<T>) {
     return minus(x, times(quotient(x, y), y));
   } else {
@@ -41,7 +41,7 @@ T remainder(T x, T y) {
 
 /// Whether rounding `x / y` down differs from rounding it toward zero, given the remainder of the latter.
 template <class T>
-bool floor_differs(T remainder, T y) {
+constexpr bool floor_differs(T remainder, T y) {
   return remainder != 0 && is_negative(remainder) != is_negative(y);
 }
 
@@ -53,7 +53,7 @@ struct AddV2 : detail::Binary<dtypes::numbers> {
   static constexpr std::string_view name = "AddV2";
   static constexpr auto intrinsic = detail::Intrinsic::add;
   template <class T>
-  static T apply(const T& x, const T& y) {
+  static constexpr T apply(const T& x, const T& y) {
     return detail::plus(x, y);
   }
 };
@@ -67,7 +67,7 @@ struct Sub : detail::Binary<dtypes::numbers> {
   static constexpr std::string_view name = "Sub";
   static constexpr auto intrinsic = detail::Intrinsic::subtract;
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return detail::minus(x, y);
   }
 };
@@ -76,7 +76,7 @@ struct Mul : detail::Binary<dtypes::numbers> {
   static constexpr std::string_view name = "Mul";
   static constexpr auto intrinsic = detail::Intrinsic::multiply;
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return detail::times(x, y);
   }
 };
@@ -84,7 +84,7 @@ struct Mul : detail::Binary<dtypes::numbers> {
 struct MulNoNan : detail::Binary<dtypes::inexact> {
   static constexpr std::string_view name = "MulNoNan";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return y == T{} ? T{} : x * y;
   }
 };
@@ -93,7 +93,7 @@ struct Div : detail::Division<dtypes::numbers> {
   static constexpr std::string_view name = "Div";
   static constexpr auto intrinsic = detail::Intrinsic::divide;
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return detail::quotient(x, y);
   }
 };
@@ -105,7 +105,7 @@ struct RealDiv : Div {
 struct DivNoNan : detail::Binary<dtypes::inexact> {
   static constexpr std::string_view name = "DivNoNan";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return y == T{} ? T{} : x / y;
   }
 };
@@ -113,7 +113,7 @@ struct DivNoNan : detail::Binary<dtypes::inexact> {
 struct TruncateDiv : detail::WholeDivision {
   static constexpr std::string_view name = "TruncateDiv";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     if constexpr (std::integral<T>) {
       return detail::quotient(x, y);
     } else {
@@ -125,7 +125,7 @@ struct TruncateDiv : detail::WholeDivision {
 struct FloorDiv : detail::WholeDivision {
   static constexpr std::string_view name = "FloorDiv";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     if constexpr (std::integral<T>) {
       return static_cast<T>(detail::quotient(x, y) - T{detail::floor_differs(detail::remainder(x, y), y)});
     } else {
@@ -137,7 +137,7 @@ struct FloorDiv : detail::WholeDivision {
 struct Mod : detail::Division<dtypes::floats | dtypes::indices> {
   static constexpr std::string_view name = "Mod";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return detail::remainder(x, y);
   }
 };
@@ -149,7 +149,7 @@ struct TruncateMod : Mod {
 struct FloorMod : detail::Division<dtypes::reals> {
   static constexpr std::string_view name = "FloorMod";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     const T rest = detail::remainder(x, y);
     return detail::floor_differs(rest, y) ? detail::plus(rest, y) : rest;
   }
@@ -162,7 +162,7 @@ struct Pow : detail::Binary<dtypes::inexact | dtypes::signed_integers> {
     require(y >= 0, "an integer cannot be raised to the negative power {}", y);
   }
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     if constexpr (std::integral<T>) {
       T power = 1;
       for (; y > 0; y /= 2, x = detail::times(x, x)) {
@@ -179,7 +179,7 @@ struct Maximum : detail::Binary<dtypes::reals> {
   static constexpr std::string_view name = "Maximum";
   static constexpr auto intrinsic = detail::Intrinsic::maximum;
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return detail::larger(x, y);
   }
 };
@@ -188,7 +188,7 @@ struct Minimum : detail::Binary<dtypes::reals> {
   static constexpr std::string_view name = "Minimum";
   static constexpr auto intrinsic = detail::Intrinsic::minimum;
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return detail::smaller(x, y);
   }
 };
@@ -197,7 +197,7 @@ struct SquaredDifference : detail::Binary<dtypes::inexact | dtypes::indices> {
   static constexpr std::string_view name = "SquaredDifference";
   static constexpr auto intrinsic = detail::Intrinsic::squared_difference;
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     const T difference = detail::minus(x, y);
     if constexpr (detail::Complex<T>) {
       return std::conj(difference) * difference;
@@ -210,7 +210,7 @@ struct SquaredDifference : detail::Binary<dtypes::inexact | dtypes::indices> {
 struct Atan2 : detail::Binary<dtypes::floats> {
   static constexpr std::string_view name = "Atan2";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return std::atan2(x, y);
   }
 };

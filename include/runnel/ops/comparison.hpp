@@ -28,7 +28,7 @@ namespace ops {
 struct Equal : detail::Equality<false> {
   static constexpr std::string_view name = "Equal";
   template <class T>
-  static bool apply(const T& x, const T& y) {
+  static constexpr bool apply(const T& x, const T& y) {
     return x == y;
   }
 };
@@ -36,7 +36,7 @@ struct Equal : detail::Equality<false> {
 struct NotEqual : detail::Equality<true> {
   static constexpr std::string_view name = "NotEqual";
   template <class T>
-  static bool apply(const T& x, const T& y) {
+  static constexpr bool apply(const T& x, const T& y) {
     return x != y;
   }
 };
@@ -44,7 +44,7 @@ struct NotEqual : detail::Equality<true> {
 struct Less : detail::Comparison<dtypes::reals> {
   static constexpr std::string_view name = "Less";
   template <class T>
-  static bool apply(T x, T y) {
+  static constexpr bool apply(T x, T y) {
     return x < y;
   }
 };
@@ -52,7 +52,7 @@ struct Less : detail::Comparison<dtypes::reals> {
 struct LessEqual : detail::Comparison<dtypes::reals> {
   static constexpr std::string_view name = "LessEqual";
   template <class T>
-  static bool apply(T x, T y) {
+  static constexpr bool apply(T x, T y) {
     return x <= y;
   }
 };
@@ -60,7 +60,7 @@ struct LessEqual : detail::Comparison<dtypes::reals> {
 struct Greater : detail::Comparison<dtypes::reals> {
   static constexpr std::string_view name = "Greater";
   template <class T>
-  static bool apply(T x, T y) {
+  static constexpr bool apply(T x, T y) {
     return x > y;
   }
 };
@@ -68,7 +68,7 @@ struct Greater : detail::Comparison<dtypes::reals> {
 struct GreaterEqual : detail::Comparison<dtypes::reals> {
   static constexpr std::string_view name = "GreaterEqual";
   template <class T>
-  static bool apply(T x, T y) {
+  static constexpr bool apply(T x, T y) {
     return x >= y;
   }
 };
@@ -76,13 +76,13 @@ struct GreaterEqual : detail::Comparison<dtypes::reals> {
 struct LogicalAnd : detail::Binary<dtypes::booleans> {
   static constexpr std::string_view name = "LogicalAnd";
   static constexpr std::string_view signature = "x: bool, y: bool -> z: bool";
-  static bool apply(bool x, bool y) { return x && y; }
+  static constexpr bool apply(bool x, bool y) { return x && y; }
 };
 
 struct LogicalOr : detail::Binary<dtypes::booleans> {
   static constexpr std::string_view name = "LogicalOr";
   static constexpr std::string_view signature = "x: bool, y: bool -> z: bool";
-  static bool apply(bool x, bool y) { return x || y; }
+  static constexpr bool apply(bool x, bool y) { return x || y; }
 };
 
 }  // namespace ops

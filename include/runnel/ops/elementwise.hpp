@@ -1,6 +1,7 @@
 #pragma once
 
 // What elementwise ops derive from. Such an op needs only a name and `apply`, which serves every device.
+// It is `constexpr` so that a GPU can call it, and may then call only what is `constexpr` too, or in <cmath>.
 
 #include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>

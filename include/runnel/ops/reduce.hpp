@@ -44,22 +44,22 @@ constexpr T lowest() {
 
 struct Summing {
   template <class T>
-  static T identity() {
+  static constexpr T identity() {
     return T{0};
   }
   template <class T>
-  static T combine(T x, T y) {
+  static constexpr T combine(T x, T y) {
     return plus(x, y);
   }
 };
 
 struct Multiplying {
   template <class T>
-  static T identity() {
+  static constexpr T identity() {
     return T{1};
   }
   template <class T>
-  static T combine(T x, T y) {
+  static constexpr T combine(T x, T y) {
     return times(x, y);
   }
 };
@@ -100,11 +100,11 @@ struct Max : detail::Reduction {
   static constexpr std::string_view name = "Max";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
-  static T identity() {
+  static constexpr T identity() {
     return detail::lowest<T>();
   }
   template <class T>
-  static T combine(T x, T y) {
+  static constexpr T combine(T x, T y) {
     return detail::larger(x, y);
   }
 };
@@ -113,11 +113,11 @@ struct Min : detail::Reduction {
   static constexpr std::string_view name = "Min";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
-  static T identity() {
+  static constexpr T identity() {
     return detail::highest<T>();
   }
   template <class T>
-  static T combine(T x, T y) {
+  static constexpr T combine(T x, T y) {
     return detail::smaller(x, y);
   }
 };
@@ -127,19 +127,19 @@ struct All : detail::Reduction {
   static constexpr std::string_view signature = "input: bool, reduction_indices: Tidx -> output: bool";
   static constexpr DTypeSet types = dtypes::booleans;
   template <class T>
-  static T identity() {
+  static constexpr T identity() {
     return true;
   }
-  static bool combine(bool x, bool y) { return x && y; }
+  static constexpr bool combine(bool x, bool y) { return x && y; }
 };
 
 struct Any : All {
   static constexpr std::string_view name = "Any";
   template <class T>
-  static T identity() {
+  static constexpr T identity() {
     return false;
   }
-  static bool combine(bool x, bool y) { return x || y; }
+  static constexpr bool combine(bool x, bool y) { return x || y; }
 };
 
 struct Cumsum : detail::Scan, detail::Summing {

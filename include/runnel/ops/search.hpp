@@ -35,11 +35,11 @@ namespace ops {
 struct ArgMax : detail::ArgExtreme {
   static constexpr std::string_view name = "ArgMax";
   template <class T>
-  static T worst() {
+  static constexpr T worst() {
     return std::numeric_limits<T>::lowest();
   }
   template <class T>
-  static bool beats(T x, T y) {
+  static constexpr bool beats(T x, T y) {
     return x > y;
   }
 };
@@ -47,11 +47,11 @@ struct ArgMax : detail::ArgExtreme {
 struct ArgMin : detail::ArgExtreme {
   static constexpr std::string_view name = "ArgMin";
   template <class T>
-  static T worst() {
+  static constexpr T worst() {
     return std::numeric_limits<T>::max();
   }
   template <class T>
-  static bool beats(T x, T y) {
+  static constexpr bool beats(T x, T y) {
     return x < y;
   }
 };

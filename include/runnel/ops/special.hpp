@@ -48,7 +48,7 @@ namespace ops {
 struct Acos : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Acos";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::acos(x);
   }
 };
@@ -56,7 +56,7 @@ struct Acos : detail::Unary<dtypes::inexact> {
 struct Acosh : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Acosh";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::acosh(x);
   }
 };
@@ -64,7 +64,7 @@ struct Acosh : detail::Unary<dtypes::inexact> {
 struct Asin : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Asin";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::asin(x);
   }
 };
@@ -72,7 +72,7 @@ struct Asin : detail::Unary<dtypes::inexact> {
 struct Asinh : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Asinh";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::asinh(x);
   }
 };
@@ -80,7 +80,7 @@ struct Asinh : detail::Unary<dtypes::inexact> {
 struct Atanh : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Atanh";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::atanh(x);
   }
 };
@@ -88,7 +88,7 @@ struct Atanh : detail::Unary<dtypes::inexact> {
 struct Cosh : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Cosh";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::cosh(x);
   }
 };
@@ -96,7 +96,7 @@ struct Cosh : detail::Unary<dtypes::inexact> {
 struct Sinh : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Sinh";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::sinh(x);
   }
 };
@@ -125,7 +125,7 @@ struct Digamma : detail::Unary<dtypes::floats> {
 struct Xlogy : detail::Binary<dtypes::inexact> {
   static constexpr std::string_view name = "Xlogy";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return x == T{} ? x : x * std::log(y);
   }
 };
@@ -133,7 +133,7 @@ struct Xlogy : detail::Binary<dtypes::inexact> {
 struct Xlog1py : detail::Binary<dtypes::inexact> {
   static constexpr std::string_view name = "Xlog1py";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return x == T{} ? x : x * Log1p::apply(y);
   }
 };
@@ -141,7 +141,7 @@ struct Xlog1py : detail::Binary<dtypes::inexact> {
 struct Xdivy : detail::Binary<dtypes::inexact> {
   static constexpr std::string_view name = "Xdivy";
   template <class T>
-  static T apply(T x, T y) {
+  static constexpr T apply(T x, T y) {
     return x == T{} ? x : x / y;
   }
 };

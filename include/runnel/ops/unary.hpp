@@ -15,7 +15,7 @@ struct Abs : detail::Unary<dtypes::floats | dtypes::signed_integers> {
   static constexpr std::string_view name = "Abs";
   static constexpr auto intrinsic = detail::Intrinsic::abs;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     if constexpr (std::integral<T>) {
       return x < 0 ? detail::negated(x) : x;
     } else {
@@ -28,7 +28,7 @@ struct Neg : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
   static constexpr std::string_view name = "Neg";
   static constexpr auto intrinsic = detail::Intrinsic::negate;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return detail::negated(x);
   }
 };
@@ -36,7 +36,7 @@ struct Neg : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
 struct Sign : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
   static constexpr std::string_view name = "Sign";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     if constexpr (detail::Complex<T>) {
       return x == T{} ? x : x / std::abs(x);
     } else {
@@ -49,7 +49,7 @@ struct Square : detail::Unary<dtypes::numbers> {
   static constexpr std::string_view name = "Square";
   static constexpr auto intrinsic = detail::Intrinsic::square;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return detail::times(x, x);
   }
 };
@@ -57,7 +57,7 @@ struct Square : detail::Unary<dtypes::numbers> {
 struct Reciprocal : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Reciprocal";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return T{1} / x;
   }
 };
@@ -66,7 +66,7 @@ struct Sqrt : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Sqrt";
   static constexpr auto intrinsic = detail::Intrinsic::sqrt;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::sqrt(x);
   }
 };
@@ -75,7 +75,7 @@ struct Rsqrt : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Rsqrt";
   static constexpr auto intrinsic = detail::Intrinsic::rsqrt;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return T{1} / std::sqrt(x);
   }
 };
@@ -84,7 +84,7 @@ struct Exp : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Exp";
   static constexpr auto intrinsic = detail::Intrinsic::exp;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::exp(x);
   }
 };
@@ -92,7 +92,7 @@ struct Exp : detail::Unary<dtypes::inexact> {
 struct Expm1 : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Expm1";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     if constexpr (detail::Complex<T>) {
       // Subtracting 1 from the exponential would lose a small `x`.
       const auto half_sine = std::sin(x.imag() / 2);
@@ -107,7 +107,7 @@ struct Log : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Log";
   static constexpr auto intrinsic = detail::Intrinsic::log;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::log(x);
   }
 };
@@ -115,7 +115,7 @@ struct Log : detail::Unary<dtypes::inexact> {
 struct Log1p : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Log1p";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     if constexpr (detail::Complex<T>) {
       if (!(std::abs(x) < 0.5F)) return std::log(T{1} + x);
       // Adding 1 would lose a small `x`.
@@ -129,7 +129,7 @@ struct Log1p : detail::Unary<dtypes::inexact> {
 struct Sin : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Sin";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::sin(x);
   }
 };
@@ -137,7 +137,7 @@ struct Sin : detail::Unary<dtypes::inexact> {
 struct Cos : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Cos";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::cos(x);
   }
 };
@@ -145,7 +145,7 @@ struct Cos : detail::Unary<dtypes::inexact> {
 struct Tan : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Tan";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::tan(x);
   }
 };
@@ -153,7 +153,7 @@ struct Tan : detail::Unary<dtypes::inexact> {
 struct Atan : detail::Unary<dtypes::inexact> {
   static constexpr std::string_view name = "Atan";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::atan(x);
   }
 };
@@ -162,7 +162,7 @@ struct Erf : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Erf";
   static constexpr auto intrinsic = detail::Intrinsic::erf;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::erf(x);
   }
 };
@@ -171,7 +171,7 @@ struct Erfc : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Erfc";
   static constexpr auto intrinsic = detail::Intrinsic::erfc;
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::erfc(x);
   }
 };
@@ -179,7 +179,7 @@ struct Erfc : detail::Unary<dtypes::floats> {
 struct Ceil : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Ceil";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::ceil(x);
   }
 };
@@ -187,7 +187,7 @@ struct Ceil : detail::Unary<dtypes::floats> {
 struct Floor : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Floor";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::floor(x);
   }
 };
@@ -195,7 +195,7 @@ struct Floor : detail::Unary<dtypes::floats> {
 struct Rint : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Rint";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     return std::rint(x);
   }
 };
@@ -203,7 +203,7 @@ struct Rint : detail::Unary<dtypes::floats> {
 struct Round : detail::Unary<dtypes::floats | dtypes::indices> {
   static constexpr std::string_view name = "Round";
   template <class T>
-  static T apply(T x) {
+  static constexpr T apply(T x) {
     if constexpr (std::integral<T>) {
       return x;
     } else {
@@ -215,7 +215,7 @@ struct Round : detail::Unary<dtypes::floats | dtypes::indices> {
 struct IsFinite : detail::Predicate<dtypes::floats> {
   static constexpr std::string_view name = "IsFinite";
   template <class T>
-  static bool apply(T x) {
+  static constexpr bool apply(T x) {
     return std::isfinite(x);
   }
 };
@@ -223,7 +223,7 @@ struct IsFinite : detail::Predicate<dtypes::floats> {
 struct IsInf : detail::Predicate<dtypes::floats> {
   static constexpr std::string_view name = "IsInf";
   template <class T>
-  static bool apply(T x) {
+  static constexpr bool apply(T x) {
     return std::isinf(x);
   }
 };
@@ -231,7 +231,7 @@ struct IsInf : detail::Predicate<dtypes::floats> {
 struct IsNan : detail::Predicate<dtypes::floats> {
   static constexpr std::string_view name = "IsNan";
   template <class T>
-  static bool apply(T x) {
+  static constexpr bool apply(T x) {
     return std::isnan(x);
   }
 };
@@ -239,7 +239,7 @@ struct IsNan : detail::Predicate<dtypes::floats> {
 struct LogicalNot : detail::Unary<dtypes::booleans> {
   static constexpr std::string_view name = "LogicalNot";
   static constexpr std::string_view signature = "x: bool -> y: bool";
-  static bool apply(bool x) { return !x; }
+  static constexpr bool apply(bool x) { return !x; }
 };
 
 }  // namespace ops
