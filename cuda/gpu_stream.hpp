@@ -1,14 +1,17 @@
 #pragma once
 
 #include "check.hpp"
+#include "gpu_handles.hpp"
 
 #include <runnel/cuda/gpu.hpp>
 #include <runnel/devices/stream.hpp>
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace runnel::detail::nvidia {
 
@@ -19,14 +22,35 @@ struct Fault {
   std::int32_t number;  // from `GpuStream::fault_number`; 0 if there is none
 };
 
+/// Stands around each step of a run that is traced at the hardware level.
+class StepObserver {
+ public:
+  virtual void observe(const TraceLabel& step, FunctionRef<void()> work) = 0;
+
+ protected:
+  ~StepObserver() = default;
+};
+
+/// Looks after work that waits for other GPUs, and would wait for ever for one that has failed.
+class Watchdog {
+ public:
+  /// If one has, ends that work and throws.
+  virtual void inspect() = 0;
+
+ protected:
+  ~Watchdog() = default;
+};
+
 class GpuStream final : public Stream {
  public:
   GpuStream(int ordinal, const cuda::GpuOptions& options);
+  ~GpuStream() override;
 
   cudaStream_t handle() const { return handle_; }
   int ordinal() const { return ordinal_; }
   const cudaDeviceProp& properties() const { return properties_; }
-  bool allows_tf32() const { return allows_tf32_; }
+  const cuda::GpuOptions& options() const { return options_; }
+  bool allows_tf32() const { return options_.allow_tf32; }
 
   /// The stream's one object of a type, such as a library's handle. It is made as `T(*this)` when it is first asked
   /// for, and destroyed before the stream, with the GPU current.
@@ -38,10 +62,14 @@ class GpuStream final : public Stream {
     return *static_cast<T*>(object.get());
   }
 
-  /// As kernels address it.
-  Fault* fault() const { return fault_; }
+  /// As kernels address it, and the host too.
+  Fault* fault() const { return fault_.get(); }
   /// Stands for an InvalidArgument with this message, whose `{}` is the fault's value.
   std::int32_t fault_number(const std::string& message);
+
+  /// These last as long as their owners keep them. A stream has one observer, the first.
+  void offer(std::weak_ptr<StepObserver> observer);
+  void add(std::weak_ptr<Watchdog> watchdog);
 
   void* allocate(Memory kind, std::size_t bytes) override;
   void deallocate(Memory kind, void* block, std::size_t bytes) noexcept override;
@@ -49,13 +77,34 @@ class GpuStream final : public Stream {
   void clear(void* to, std::size_t bytes) override;
   Mark mark() override;
   void finish(Mark mark) override;
+  bool is_peer_of(const Stream& other) const override;
+  void wait_for(Stream& peer, Mark mark) override;
+  void enter(const TraceLabel* step, FunctionRef<void()> work) override;
+  std::unique_ptr<Recording> record(FunctionRef<void()> launch) override;
 
  private:
+  /// That of the mark, or of a later one that has taken its place.
+  cudaEvent_t event_of(Mark mark) const { return events_[mark % events_.size()].get(); }
+  void await(Mark mark);
+  void connect_to(int peer);
+
   int ordinal_;
+  cuda::GpuOptions options_;
   cudaDeviceProp properties_{};
-  bool allows_tf32_;
+  Unique<cudaStream_t, cudaStreamDestroy> own_handle_;
   cudaStream_t handle_ = nullptr;
-  Fault* fault_ = nullptr;
+  bool can_record_ = false;
+
+  std::array<Event, 32> events_;
+  Mark last_mark_ = 0;
+  Mark finished_ = 0;
+
+  Unique<Fault*, cudaFreeHost> fault_;
+  std::vector<std::string> fault_messages_;
+
+  std::vector<int> connected_;
+  std::weak_ptr<StepObserver> observer_;
+  std::vector<std::weak_ptr<Watchdog>> watchdogs_;
   std::map<const void*, std::shared_ptr<void>> shared_;
 };
 
