@@ -1,0 +1,172 @@
+// Collectives on NCCL, with all the ranks on one thread.
+
+#include "gpu_stream.hpp"
+
+#include <nccl.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+namespace runnel::detail::nvidia {
+namespace {
+
+void check(ncclResult_t status, std::string_view call) {
+  if (status == ncclSuccess) return;
+  const bool from_outside = status == ncclSystemError || status == ncclRemoteError;
+  fail(from_outside ? Code::unavailable : Code::internal, "{} failed: {}. {}", call, ncclGetErrorString(status),
+       ncclGetLastError(nullptr));
+}
+
+ncclDataType_t nccl_type(DType dtype) {
+  switch (dtype) {
+    case DType::float16: return ncclFloat16;
+    case DType::float32: return ncclFloat32;
+    case DType::float64: return ncclFloat64;
+    case DType::int32: return ncclInt32;
+    case DType::int64: return ncclInt64;
+    default: fail(Code::unimplemented, "GPUs cannot exchange {}", dtype);
+  }
+}
+
+ncclRedOp_t nccl_reduction(Reduction reduction) {
+  constexpr std::array in_order{ncclSum, ncclProd, ncclMin, ncclMax};
+  return in_order.at(static_cast<std::size_t>(reduction));
+}
+
+}  // namespace
+
+class Communicator final : public Watchdog {
+ public:
+  explicit Communicator(std::span<const cuda::Gpu> gpus) : handles_(gpus.size()) {
+    require(!gpus.empty(), "a communicator needs a rank");
+    std::vector<int> ordinals;
+    for (const cuda::Gpu& gpu : gpus) {
+      require(std::ranges::count(ordinals, gpu.ordinal()) == 0, "NCCL cannot have two ranks on GPU {}", gpu.ordinal());
+      ordinals.push_back(gpu.ordinal());
+      const CurrentGpu current(gpu.ordinal());
+      ranks_.push_back({gpu.ordinal(), gpu.stream(), make_event()});
+    }
+    const CurrentGpu current(ordinals[0]);
+    check(ncclCommInitAll(handles_.data(), static_cast<int>(ordinals.size()), ordinals.data()), "ncclCommInitAll");
+  }
+  Communicator(const Communicator&) = delete;
+  Communicator(Communicator&&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  Communicator& operator=(Communicator&&) = delete;
+
+  ~Communicator() {
+    try {
+      while (is_busy_) inspect();
+    } catch (...) {
+      return;  // it has been aborted, and there is no run left to tell
+    }
+    release(ncclCommDestroy);
+  }
+
+  void launch(const Collective& collective) {
+    require(collective.ranks.size() == ranks_.size(), "a collective of {} ranks was given to a communicator of {}",
+            collective.ranks.size(), ranks_.size());
+    require(collective.root >= 0 && std::cmp_less(collective.root, ranks_.size()), "there is no rank {} to be the root",
+            collective.root);
+    const ncclDataType_t type = nccl_type(collective.dtype);
+
+    const std::scoped_lock lock(mutex_);
+    if (handles_.empty()) fail(Code::aborted, "a rank of this communicator failed earlier");
+    if (collective.count == 0) return;
+    abort_on_failure([&] {
+      queue_on_all(collective, type);
+      for (const Rank& rank : ranks_) {
+        const CurrentGpu current(rank.ordinal);
+        check(cudaEventRecord(rank.done.get(), rank.stream), "cudaEventRecord");
+      }
+      is_busy_ = true;
+    });
+  }
+
+  // NCCL does not notice a failed GPU of its own machine, but that GPU's event does.
+  void inspect() override {
+    const std::scoped_lock lock(mutex_);
+    if (!is_busy_) return;
+    abort_on_failure([&] {
+      for (ncclComm_t handle : handles_) {
+        ncclResult_t state = ncclSuccess;
+        check(ncclCommGetAsyncError(handle, &state), "ncclCommGetAsyncError");
+        if (state != ncclInProgress) check(state, "a collective");
+      }
+      is_busy_ = std::ranges::count_if(ranks_, [](const Rank& rank) { return !has_passed(rank.done.get()); }) > 0;
+    });
+  }
+
+ private:
+  struct Rank {
+    int ordinal;
+    cudaStream_t stream;
+    Event done;  // with its last collective
+  };
+
+  /// As one group, since each call would otherwise wait for the others.
+  void queue_on_all(const Collective& collective, ncclDataType_t type) {
+    const CurrentGpu current(ranks_[0].ordinal);
+    check(ncclGroupStart(), "ncclGroupStart");
+    ncclResult_t status = ncclSuccess;
+    for (std::size_t i = 0; i < ranks_.size() && status == ncclSuccess; ++i) status = queue(collective, type, i);
+    const ncclResult_t ended = ncclGroupEnd();
+    check(status, "queueing a collective");
+    check(ended, "ncclGroupEnd");
+  }
+
+  ncclResult_t queue(const Collective& collective, ncclDataType_t type, std::size_t rank) {
+    const auto [input, output] = collective.ranks[rank];
+    const auto count = static_cast<std::size_t>(collective.count);
+    const ncclRedOp_t reduction = nccl_reduction(collective.reduction);
+    cudaStream_t stream = ranks_[rank].stream;
+    if (collective.kind == Collective::Kind::all_reduce) {
+      return ncclAllReduce(input, output, count, type, reduction, handles_[rank], stream);
+    }
+    if (collective.kind == Collective::Kind::reduce) {
+      return ncclReduce(input, output, count, type, reduction, collective.root, handles_[rank], stream);
+    }
+    // A rank that has one buffer works in place. NCCL only reads the root's.
+    return ncclBroadcast(input != nullptr ? input : output, output != nullptr ? output : const_cast<void*>(input),
+                         count, type, collective.root, handles_[rank], stream);
+  }
+
+  void abort_on_failure(FunctionRef<void()> action) {
+    try {
+      action();
+    } catch (...) {
+      is_busy_ = false;
+      release(ncclCommAbort);
+      rethrow_in("a rank has failed, and its communicator was aborted");
+    }
+  }
+
+  /// Goes on to the other ranks, whatever one answers.
+  void release(ncclResult_t (*how)(ncclComm_t)) noexcept {
+    for (std::size_t i = 0; i < handles_.size(); ++i) {
+      const CurrentGpu current(ranks_[i].ordinal, std::nothrow);
+      how(handles_[i]);
+    }
+    handles_.clear();
+  }
+
+  std::vector<Rank> ranks_;
+  // Runs that wait for different ranks may inspect at once.
+  std::mutex mutex_;
+  std::vector<ncclComm_t> handles_;  // none after a failure
+  bool is_busy_ = false;
+};
+
+}  // namespace runnel::detail::nvidia
+
+namespace runnel {
+
+Collectives<cuda::Gpu>::Collectives(std::vector<cuda::Gpu> ranks)
+    : gpus_(std::move(ranks)), communicator_(std::make_shared<detail::nvidia::Communicator>(gpus_)) {
+  for (const cuda::Gpu& gpu : gpus_) gpu.driver().add(communicator_);
+}
+
+void Collectives<cuda::Gpu>::launch(const Collective& collective) { communicator_->launch(collective); }
+
+}  // namespace runnel
