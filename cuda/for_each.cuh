@@ -2,6 +2,10 @@
 
 #include "gpu_stream.hpp"
 
+#ifndef __CUDACC__
+#include "emulated_runtime.hpp"
+#endif
+
 #include <algorithm>
 
 namespace runnel::detail::nvidia {
@@ -29,8 +33,10 @@ void for_each(const GpuStream& stream, Index count, const Body& body) {
 
 /// For the tests' emulation of a GPU, which builds the same kernels with the host's compiler.
 template <class Body>
-void for_each(const GpuStream& /*stream*/, Index count, const Body& body) {
-  for (Index i = 0; i < count; ++i) body(i);
+void for_each(const GpuStream& stream, Index count, const Body& body) {
+  emulation::enqueue(stream.handle(), [=] {
+    for (Index i = 0; i < count; ++i) body(i);
+  });
 }
 
 #endif

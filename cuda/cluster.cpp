@@ -1,0 +1,96 @@
+#include "cluster_compiler.hpp"
+#include "cluster_source.hpp"
+#include "families.hpp"
+#include "gpu_stream.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+namespace runnel {
+namespace detail::nvidia {
+namespace {
+
+/// The clusters that a stream has compiled. They stay loaded, since queued work and recordings may refer to them.
+class CompiledClusters {
+ public:
+  explicit CompiledClusters(const GpuStream& stream)
+      : architecture_(10 * stream.properties().major + stream.properties().minor) {}
+
+  cudaKernel_t kernel_for(const std::string& source) {
+    auto found = by_source_.find(source);
+    if (found == by_source_.end()) found = by_source_.emplace(source, load(source)).first;
+    return found->second.kernel;
+  }
+
+ private:
+  struct Loaded {
+    Unique<cudaLibrary_t, cudaLibraryUnload> library;
+    cudaKernel_t kernel = nullptr;
+  };
+
+  Loaded load(const std::string& source) const {
+    const std::vector<char> cubin = compile_to_cubin(source, architecture_);  // of which the driver keeps a copy
+    cudaLibrary_t library = nullptr;
+    check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "cudaLibraryLoadData");
+    Loaded loaded;
+    loaded.library.reset(library);
+    check(cudaLibraryGetKernel(&loaded.kernel, library, ClusterSource::kernel_name), "cudaLibraryGetKernel");
+    return loaded;
+  }
+
+  int architecture_;
+  std::unordered_map<std::string, Loaded> by_source_;
+};
+
+class ClusterLaunch {
+ public:
+  ClusterLaunch(Binding& op, ClusterSource source)
+      : stream_(op.stream<GpuStream>().handle()),
+        kernel_(op.stream<GpuStream>().shared<CompiledClusters>().kernel_for(source.text)),
+        source_(std::move(source)),
+        outputs_(op.output_count()) {
+    source_.text = std::string();
+    for (Tensor& constant : source_.constants) constant = op.upload(constant);
+    for (int input = 0; input < op.input_count(); ++input) {
+      if (std::ranges::count(source_.inputs, input) == 0) op.leave_unread(input);
+    }
+    op.count_operations(source_.operations);
+  }
+
+  void operator()(const Call& call) const {
+    std::vector<const void*> pointers;
+    pointers.reserve(source_.inputs.size() + source_.constants.size() + outputs_);
+    for (const int input : source_.inputs) pointers.push_back(call.input(input));
+    for (const Tensor& constant : source_.constants) pointers.push_back(constant.device_data());
+    for (int output = 0; output < outputs_; ++output) pointers.push_back(call.output(output));
+
+    long long rows = source_.rows;
+    std::vector<void*> arguments(pointers.size() + 1, &rows);
+    std::ranges::transform(pointers, arguments.begin() + 1, [](const void*& pointer) -> void* { return &pointer; });
+    check(cudaLaunchKernel(kernel_, dim3(source_.blocks), dim3(source_.threads), arguments.data(), 0, stream_),
+          "cudaLaunchKernel");
+  }
+
+ private:
+  cudaStream_t stream_;
+  cudaKernel_t kernel_;
+  ClusterSource source_;  // with its constants on the GPU
+  int outputs_;
+};
+
+}  // namespace
+}  // namespace detail::nvidia
+
+template <>
+struct Kernel<detail::ClusterOp, cuda::Gpu> {
+  static bool compiles(const detail::Formula& formula) { return detail::nvidia::has_source(formula); }
+
+  static Launch bind(Binding& op) {
+    return detail::nvidia::ClusterLaunch(op, detail::nvidia::source_of(*op.epilogue().cluster));
+  }
+};
+
+void detail::nvidia::add_cluster_kernels(KernelTable& table) { table.add<cuda::Gpu>(OpList<ClusterOp>{}); }
+
+}  // namespace runnel

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace runnel::detail::nvidia {
+
+/// Compiles CUDA source to machine code for one architecture, such as 90. It needs no GPU. Every operation rounds by
+/// itself, and as IEEE 754 says.
+std::vector<char> compile_to_cubin(const std::string& source, int architecture);
+
+}  // namespace runnel::detail::nvidia

@@ -1,0 +1,124 @@
+#pragma once
+
+// The pieces of CUDA source from which clusters are made. NVRTC has no standard library, and so cannot include the
+// ops' own `apply`. An op that is missing here has its own kernel all the same, and is only left out of clusters.
+
+#include <runnel/kernels/formula.hpp>
+
+#include <string_view>
+#include <utility>
+
+namespace runnel::detail::nvidia {
+
+/// It follows the definitions of `Index` and `threads`.
+inline constexpr std::string_view cluster_prelude = R"(
+struct Sum {
+  template <class T>
+  __device__ T operator()(T x, T y) const { return x + y; }
+};
+struct Max {
+  __device__ float operator()(float x, float y) const { return x < y || y != y ? y : x; }
+};
+struct Min {
+  __device__ float operator()(float x, float y) const { return y < x || y != y ? y : x; }
+};
+
+// All threads of the block call this together, and get the same total.
+template <class T, class Combine>
+__device__ T across_row(T x, Combine combine) {
+  for (int step = 16; step > 0; step /= 2) x = combine(x, __shfl_xor_sync(0xffffffffu, x, step));
+  if constexpr (threads > 32) {
+    __shared__ T of_warp[threads / 32];
+    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = x;
+    __syncthreads();
+    x = of_warp[0];
+    for (int warp = 1; warp < threads / 32; ++warp) x = combine(x, of_warp[warp]);
+    __syncthreads();
+  }
+  return x;
+}
+)";
+
+/// An expression in `x` and `y`, which is the second operand or the parameter.
+constexpr std::string_view expression_of(Intrinsic function) {
+  using enum Intrinsic;
+  switch (function) {
+    case relu: return "x < 0 ? 0 : x";
+    case relu6: return "x > 6 ? 6 : x < 0 ? 0 : x";
+    case leaky_relu: return "x > 0 ? x : x * y";
+    case elu: return "x < 0 ? expm1f(x) : x";
+    case selu: return "x < 0 ? 1.7580993408473768f * expm1f(x) : 1.0507009873554805f * x";
+    case sigmoid: return "1 / (1 + expf(-x))";
+    case tanh: return "tanhf(x)";
+    case softplus: return "(x < 0 ? 0 : x) + log1pf(expf(-fabsf(x)))";
+    case softsign: return "x / (fabsf(x) + 1)";
+    case exp: return "expf(x)";
+    case log: return "logf(x)";
+    case erf: return "erff(x)";
+    case erfc: return "erfcf(x)";
+    case sqrt: return "sqrtf(x)";
+    case rsqrt: return "1 / sqrtf(x)";
+    case abs: return "fabsf(x)";
+    case negate: return "-x";
+    case square: return "x * x";
+    case add: return "x + y";
+    case subtract: return "x - y";
+    case multiply: return "x * y";
+    case divide: return "x / y";
+    case maximum: return "Max()(x, y)";
+    case minimum: return "Min()(x, y)";
+    case squared_difference: return "(x - y) * (x - y)";
+  }
+  return {};
+}
+
+/// The same by an op's name; empty if there is none.
+constexpr std::string_view expression_of(std::string_view op) {
+  constexpr std::pair<std::string_view, std::string_view> expressions[] = {
+      {"Acos", "acosf(x)"},
+      {"Acosh", "acoshf(x)"},
+      {"Asin", "asinf(x)"},
+      {"Asinh", "asinhf(x)"},
+      {"Atan", "atanf(x)"},
+      {"Atan2", "atan2f(x, y)"},
+      {"Atanh", "atanhf(x)"},
+      {"Ceil", "ceilf(x)"},
+      {"Cos", "cosf(x)"},
+      {"Cosh", "coshf(x)"},
+      {"DivNoNan", "y == 0 ? 0 : x / y"},
+      {"Expm1", "expm1f(x)"},
+      {"Floor", "floorf(x)"},
+      {"FloorDiv", "floorf(x / y)"},
+      {"FloorMod", "fmodf(x, y) != 0 && (fmodf(x, y) < 0) != (y < 0) ? fmodf(x, y) + y : fmodf(x, y)"},
+      {"Inv", "1 / x"},
+      {"Log1p", "log1pf(x)"},
+      {"Mod", "fmodf(x, y)"},
+      {"MulNoNan", "y == 0 ? 0 : x * y"},
+      {"Pow", "powf(x, y)"},
+      {"Reciprocal", "1 / x"},
+      {"Rint", "rintf(x)"},
+      {"Round", "rintf(x)"},
+      {"Sign", "x != x ? x : (x > 0) - (x < 0)"},
+      {"Sin", "sinf(x)"},
+      {"Sinh", "sinhf(x)"},
+      {"Tan", "tanf(x)"},
+      {"TruncateDiv", "truncf(x / y)"},
+      {"TruncateMod", "fmodf(x, y)"},
+      {"Xdivy", "x == 0 ? x : x / y"},
+      {"Xlog1py", "x == 0 ? x : x * log1pf(y)"},
+      {"Xlogy", "x == 0 ? x : x * logf(y)"},
+  };
+  for (const auto& [name, expression] : expressions) {
+    if (name == op) return expression;
+  }
+  return {};
+}
+
+/// Empty for a function of rows, too.
+inline std::string_view expression_of(const Primitive& function) {
+  if (const auto* intrinsic = std::get_if<Intrinsic>(&function.name)) return expression_of(*intrinsic);
+  if (const auto* op = std::get_if<std::string_view>(&function.name)) return expression_of(*op);
+  return {};
+}
+
+}  // namespace runnel::detail::nvidia
