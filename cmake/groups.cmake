@@ -20,6 +20,7 @@ runnel_group(clusters "kernels/(batch_norm|broadcast|cluster|formula|rows)|plan/
 runnel_group(kernels "kernels/|text/" -O2)
 runnel_group(tensors "core/|ops/")
 runnel_group(running "plan/(control_steps|frame|variable_access)|run/|session/(prepared_call|session[.])|trace/trace" -O2)
+runnel_group(devices "devices/|plan/(colocation|device_binding|exchange|join_ranks|partitioner|placer|step_graph|transfer)" -Os)
 runnel_group(threads "threads/" -O2)
 runnel_group(formats "io/" -O2)
 runnel_group(timelines "trace/" -Os)

@@ -173,7 +173,7 @@ struct ArgExtremeKernel {
 
 }  // namespace detail::nvidia
 
-template <std::derived_from<detail::Reduction> Op>
+template <std::derived_from<detail::AxisFold> Op>
 struct Kernel<Op, cuda::Gpu> : detail::nvidia::ReductionKernel<Op> {};
 
 template <std::derived_from<detail::ArgExtreme> Op>

@@ -2,7 +2,6 @@
 #include <runnel/core/tensor.hpp>
 
 #include "copy_item.hpp"
-#include "weight.hpp"
 
 #include <cstring>
 
@@ -136,15 +135,10 @@ Tensor Tensor::view(Shape shape, bool writable) const {
   body->writable = writable;
   body->borrowed = body_->borrowed;
   body->weight = body_->weight;
+  body->device = body_->device;
+  body->device_data = body_->device_data;
   body->viewed = body_->viewed ? body_->viewed : body_;  // never a chain, whose release would recurse
   return Tensor(body);
-}
-
-Tensor Tensor::clone() const {
-  Tensor copy = uninitialized(dtype(), shape());
-  detail::Weight::read(
-      *this, [&](const Tensor& source) { detail::copy_elements(dtype(), source.data(), copy.mutable_data(), size()); });
-  return copy;
 }
 
 }  // namespace runnel

@@ -3,14 +3,11 @@
 #include <cstring>
 #include <utility>
 
-namespace runnel {
-
-void* Tensor::lasting_data() const { return body_->weight->lasting_data(); }
-
-namespace detail {
+namespace runnel::detail {
 
 Tensor Weight::wrap(const Tensor& tensor) {
   constexpr std::size_t least_bytes = std::size_t{16} << 10U;
+  require(tensor.is_on_host(), "a constant must be in the host's memory");
   const bool is_real = tensor.dtype() == DType::float32 || tensor.dtype() == DType::float64;
   if (!is_real || tensor.byte_size() < least_bytes || tensor.body().borrowed || tensor.body().weight) return tensor;
   const std::shared_ptr<Tensor::Body> body = Tensor::make_body(tensor.dtype(), tensor.shape());
@@ -72,5 +69,4 @@ std::shared_ptr<const Buffer> Weight::in_place_of_elements(Buffer packed) {
   return {raw_.body_, &old};
 }
 
-}  // namespace detail
-}  // namespace runnel
+}  // namespace runnel::detail

@@ -1,6 +1,9 @@
 #include <runnel/kernels/binding.hpp>
 
+#include "../devices/device_context.hpp"
 #include "stores.hpp"
+
+#include <runnel/kernels/kernel_set.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -34,11 +37,13 @@ struct WidenedOperand {
 
 std::size_t Binding::reserve(std::size_t bytes) {
   const std::size_t offset = needs_->scratch_bytes;
-  needs_->scratch_bytes = detail::checked_bytes(offset + detail::round_up(bytes, detail::Buffer::alignment), 1);
+  const std::size_t alignment = own_memory() != nullptr ? detail::DeviceMemory::alignment : detail::Buffer::alignment;
+  needs_->scratch_bytes = detail::checked_bytes(offset + detail::round_up(bytes, alignment), 1);
   return offset;
 }
 
 Launch Binding::widened(detail::FunctionRef<Launch()> bind) {
+  if (own_memory() != nullptr) return decline();
   widened_ = true;
   Launch inner = bind();
   widened_ = false;
@@ -81,6 +86,34 @@ std::shared_ptr<const detail::Buffer> Binding::packed(int input, std::string_vie
     return std::make_shared<Packed>(Packed{fact.value, detail::Weight::packed(fact.value, form, pack)});
   }));
   return {object, object->buffer.get()};
+}
+
+Stream& Binding::erased_stream() const {
+  if (own_memory() == nullptr) fail(Code::internal, "a kernel for the CPU asked for a stream");
+  return environment_.accelerator->stream();
+}
+
+Tensor Binding::upload(const Tensor& tensor) const { return detail::copied_to(own_memory(), tensor); }
+
+Tensor Binding::uploaded(int input, std::string_view layout, detail::FunctionRef<Tensor(const Tensor&)> arrange) const {
+  const detail::Fact& fact = input_fact(input);
+  if (!fact.is_constant || environment_.stores == nullptr) return {};
+  return environment_.stores->uploaded(fact.value, *environment_.accelerator, layout, arrange);
+}
+
+detail::DeviceMemory* Binding::own_memory() const { return environment_.accelerator; }
+
+detail::DeviceMemory* Binding::place_port(int position, detail::DeviceMemory* memory) {
+  if (memory == nullptr && needs_->memories.empty()) return nullptr;
+  needs_->memories.resize(input_count() + output_count());
+  const detail::Fact& port = position < input_count() ? input_fact(position) : output_fact(position - input_count());
+  return needs_->memories[position] = detail::can_leave_host(port.dtype) ? memory : nullptr;
+}
+
+Launch Binding::bind_as_on_cpu() {
+  Binding on_cpu = *this;
+  on_cpu.environment_.accelerator = nullptr;
+  return environment_.cpu_kernel->bind(on_cpu);
 }
 
 std::shared_ptr<void> Binding::erased_state(detail::FunctionRef<std::shared_ptr<void>()> make) const {

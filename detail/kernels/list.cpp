@@ -53,71 +53,75 @@ Launch bind_list_creation(ListTarget target) {
   return [target = std::move(target)](const Call& call) { target(call); };
 }
 
-Launch bind_list_read(const Binding& op) {
-  return [dtype = op.output_dtype(), shape = op.output_shape()](const Call& call) {
-    input_list(call).get(*call.input<std::int32_t>(1), dtype, shape, call.output());
+Launch bind_list_read(Binding& op) {
+  return [dtype = op.output_dtype(), shape = op.output_shape(), memory = op.output_on_device()](const Call& call) {
+    input_list(call).get(*call.input<std::int32_t>(1), dtype, shape, {call.output(), memory});
   };
 }
 
-Launch bind_list_write(const Binding& op, ListTarget target, bool grows) {
-  return [target = std::move(target), grows, dtype = op.dtype(2), shape = op.shape(2)](const Call& call) {
-    target(call).set(*call.input<std::int32_t>(1), dtype, shape, call.input(2), grows);
+Launch bind_list_write(Binding& op, ListTarget target, bool grows) {
+  return [target = std::move(target), grows, dtype = op.dtype(2), shape = op.shape(2),
+          memory = op.input_on_device(2)](const Call& call) {
+    target(call).set(*call.input<std::int32_t>(1), dtype, shape, {call.input(2), memory}, grows);
   };
 }
 
-Launch bind_list_push(const Binding& op) {
-  return [target = ListTarget::existing(op, false), dtype = op.dtype(1), shape = op.shape(1)](const Call& call) {
+Launch bind_list_push(Binding& op) {
+  return [target = ListTarget::existing(op, false), dtype = op.dtype(1), shape = op.shape(1),
+          memory = op.input_on_device(1)](const Call& call) {
     TensorList& list = target(call);
-    list.set(list.length(), dtype, shape, call.input(1), true);
+    list.set(list.length(), dtype, shape, {call.input(1), memory}, true);
   };
 }
 
-Launch bind_list_pop(const Binding& op) {
-  return [target = ListTarget::existing(op, false), dtype = op.output_dtype(1),
-          shape = op.output_shape(1)](const Call& call) {
+Launch bind_list_pop(Binding& op) {
+  return [target = ListTarget::existing(op, false), dtype = op.output_dtype(1), shape = op.output_shape(1),
+          memory = op.output_on_device(1)](const Call& call) {
     TensorList& list = target(call);
     require(list.length() > 0, "the list is empty");
-    list.get(list.length() - 1, dtype, shape, call.output(1));
+    list.get(list.length() - 1, dtype, shape, {call.output(1), memory});
     list.resize(list.length() - 1);
   };
 }
 
-Launch bind_list_gather(const Binding& op, std::optional<int> indices) {
-  return [rows = ListRows(op.output_dtype(), op.output_shape()), indices](const Call& call) {
+Launch bind_list_gather(Binding& op, std::optional<int> indices) {
+  return [rows = ListRows(op.output_dtype(), op.output_shape()), indices,
+          memory = op.output_on_device()](const Call& call) {
     const TensorList& list = input_list(call);
     require(indices || list.length() == rows.count, "the list must have {} items, but has {}", rows.count,
             list.length());
     for (Index i = 0; i < rows.count; ++i) {
       list.get(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
-               call.output<std::byte>() + i * rows.bytes);
+               Address(call.output(), memory) + i * rows.bytes);
     }
   };
 }
 
-Launch bind_list_scatter(const Binding& op, ListTarget target, int tensor, std::optional<int> indices) {
-  return [target = std::move(target), rows = ListRows(op.dtype(tensor), op.shape(tensor)), tensor,
-          indices](const Call& call) {
+Launch bind_list_scatter(Binding& op, ListTarget target, int tensor, std::optional<int> indices) {
+  return [target = std::move(target), rows = ListRows(op.dtype(tensor), op.shape(tensor)), tensor, indices,
+          memory = op.input_on_device(tensor)](const Call& call) {
     TensorList& list = target(call);
     if (!indices) list.resize(rows.count);
     const bool grows = !target.is_array && !target.length_input;
     for (Index i = 0; i < rows.count; ++i) {
       list.set(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
-               call.input<std::byte>(tensor) + i * rows.bytes, grows);
+               Address(call.input(tensor), memory) + i * rows.bytes, grows);
     }
   };
 }
 
-Launch bind_list_split(const Binding& op, ListTarget target, int tensor, int lengths) {
+Launch bind_list_split(Binding& op, ListTarget target, int tensor, int lengths) {
   std::vector<Shape> shapes;
   for (const Index length : op.integers(lengths)) shapes.emplace_back(with_dim(op.shape(tensor).dims(), 0, length));
-  return [target = std::move(target), shapes = std::move(shapes), dtype = op.dtype(tensor), tensor](const Call& call) {
+  return [target = std::move(target), shapes = std::move(shapes), dtype = op.dtype(tensor), tensor,
+          memory = op.input_on_device(tensor)](const Call& call) {
     TensorList& list = target(call);
     if (!target.is_array) list.resize(std::ssize(shapes));
     require(list.rules().grows || list.length() == std::ssize(shapes),
             "the array has {} items, but {} lengths are given", list.length(), shapes.size());
     const auto* next = call.input<std::byte>(tensor);
     for (Index i = 0; i < std::ssize(shapes); next += shapes[i++].size() * size_of(dtype))
-      list.set(i, dtype, shapes[i], next);
+      list.set(i, dtype, shapes[i], {next, memory});
   };
 }
 

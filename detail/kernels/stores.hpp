@@ -5,6 +5,8 @@
 #include <runnel/core/function_ref.hpp>
 #include <runnel/core/tensor.hpp>
 
+#include <bit>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -85,6 +87,23 @@ class Stores {
     bool is_equal = false;
     Weight::read(*twin, [&](const Tensor& elements) { is_equal = bytes(elements) == wanted; });
     return is_equal ? *twin : constant;
+  }
+  /// What `arrange` makes of a constant, in an accelerator's memory.
+  Tensor uploaded(const Tensor& constant, DeviceMemory& memory, std::string_view layout,
+                  FunctionRef<Tensor(const Tensor&)> arrange) {
+    struct Uploaded {
+      Tensor source;  // while it lives, no other tensor can have the identity in the key
+      Tensor copy;
+    };
+    const std::string key =
+        detail::format("{} on {} {} {} {}", std::bit_cast<std::uintptr_t>(Weight::identity(constant)),
+                       std::bit_cast<std::uintptr_t>(&memory), constant.dtype(), constant.shape(), layout);
+    const std::shared_ptr<void> object = packed(key, [&] {
+      const auto made = std::make_shared<Uploaded>(Uploaded{constant, {}});
+      Weight::read(constant, [&](const Tensor& elements) { made->copy = copied_to(&memory, arrange(elements)); });
+      return made;
+    });
+    return static_cast<const Uploaded*>(object.get())->copy;
   }
   std::shared_ptr<void> state(const std::string& node, SharedWeights::Make make) {
     return states_->of_nodes.get(node, make);

@@ -19,6 +19,7 @@ void TensorList::reset(const Rules& rules, Index length) {
   rules_ = rules;
   items_.clear();
   used_ = 0;
+  memory_ = nullptr;
   shapes_.resize(1);
   has_set_any_ = false;
   resize(length);
@@ -40,11 +41,12 @@ void TensorList::resize(Index length) {
   items_.resize(length);
 }
 
-void TensorList::set(Index index, DType dtype, const Shape& shape, const void* data, bool grows) {
+void TensorList::set(Index index, DType dtype, const Shape& shape, Address data, bool grows) {
   require(dtype == rules_.dtype, "the list holds {}, not {}", rules_.dtype, dtype);
   require(fits(shape, rules_.item_shape), "the list's items are {}, not {}", rules_.item_shape, shape);
   if ((grows || rules_.grows) && index >= length()) resize(std::min(index, max_length) + 1);
   check_index(index);
+  if (!has_set_any_) memory_ = data.memory;
   Item& item = items_[index];
   if (item.shape < 0 || shapes_[item.shape].size() < shape.size()) {
     item = {};
@@ -52,18 +54,18 @@ void TensorList::set(Index index, DType dtype, const Shape& shape, const void* d
     item.offset = std::exchange(used_, used_ + shape.size());
   }
   item.shape = intern(shape);
-  copy_elements(dtype, data, at(item.offset), shape.size());
+  copy_between(dtype, data, at(item.offset), shape.size());
 }
 
-void TensorList::get(Index index, DType dtype, const Shape& shape, void* data) const {
+void TensorList::get(Index index, DType dtype, const Shape& shape, Address data) const {
   require(dtype == rules_.dtype, "the list holds {}, not {}", rules_.dtype, dtype);
   if (const Shape* stored = shape_of(index)) {
     require(*stored == shape, "item {} of the list is {}, not {}", index, *stored, shape);
-    copy_elements(dtype, at(items_[index].offset), data, shape.size());
+    copy_between(dtype, at(items_[index].offset), data, shape.size());
   } else if (holds_objects()) {
-    copy_elements(dtype, Tensor(dtype, shape).data(), data, shape.size());
-  } else if (shape.size() > 0) {
-    std::memset(data, 0, shape.size() * size_of(dtype));
+    copy_elements(dtype, Tensor(dtype, shape).data(), data.pointer, shape.size());
+  } else if (const std::size_t bytes = shape.size() * size_of(dtype); bytes > 0) {
+    data.memory != nullptr ? data.memory->clear(data.pointer, bytes) : void(std::memset(data.pointer, 0, bytes));
   }
 }
 
@@ -106,7 +108,7 @@ int TensorList::intern(const Shape& shape) {
 /// Moves the items that are still in the list to a new buffer, if there is no room for `size` more elements.
 void TensorList::make_room(Index size) {
   const std::size_t room =
-      holds_objects() ? (storage_.objects ? storage_.objects.byte_size() : 0) : storage_.bytes.size();
+      uses_tensor() ? (storage_.objects ? storage_.objects.byte_size() : 0) : storage_.bytes.size();
   if ((used_ + size) * size_of(rules_.dtype) <= room) return;
   Index live = size;
   for (const Item& item : items_) live += item.shape < 0 ? 0 : shapes_[item.shape].size();
@@ -115,8 +117,8 @@ void TensorList::make_room(Index size) {
   const Index foreseen = size <= most_foreseen / length() ? size * length() : 0;
   const Index wanted = std::max(foreseen, 2 * live - size);
   Storage old;
-  if (holds_objects()) {
-    old.objects = std::exchange(storage_.objects, Tensor::uninitialized(rules_.dtype, {wanted}));
+  if (uses_tensor()) {
+    old.objects = std::exchange(storage_.objects, uninitialized_in(memory_, rules_.dtype, {wanted}));
   } else {
     old.bytes = std::exchange(storage_.bytes, Buffer(checked_bytes(wanted, size_of(rules_.dtype))));
   }
@@ -124,14 +126,13 @@ void TensorList::make_room(Index size) {
   for (Item& item : items_) {
     if (item.shape < 0) continue;
     const Index count = shapes_[item.shape].size();
-    copy_elements(rules_.dtype, at(old, item.offset), at(used_), count);
+    copy_between(rules_.dtype, at(old, item.offset), at(used_), count);
     item.offset = std::exchange(used_, used_ + count);
   }
 }
 
-void* TensorList::at(const Storage& storage, Index offset) const {
-  void* first = storage.objects ? const_cast<void*>(storage.objects.data()) : storage.bytes.data();
-  return static_cast<std::byte*>(first) + offset * size_of(rules_.dtype);
+Address TensorList::at(const Storage& storage, Index offset) const {
+  return (storage.objects ? address_of(storage.objects) : storage.bytes.data()) + offset * size_of(rules_.dtype);
 }
 
 }  // namespace runnel::detail

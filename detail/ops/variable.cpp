@@ -20,7 +20,7 @@ Tensor Variable::fold() {
     return {};
   }
   is_folded_ = true;
-  return value_ = frozen(value_);
+  return value_ = frozen(value_.to_host());
 }
 
 void Variable::expect_changes() {
@@ -44,22 +44,22 @@ const Tensor& Variable::value(Code code) const {
 void* Variable::mutable_data() {
   if (is_frozen(value_)) value_ = value_.clone();
   note_change();
-  return value_.mutable_data();
+  return address_of(value_).pointer;
 }
 
-void Variable::assign(DType dtype, const Shape& shape, const void* data) {
+void Variable::assign(DType dtype, const Shape& shape, Address data) {
   check(dtype, shape);
   if (value_ && !is_frozen(value_) && value_.shape() == shape) {
-    copy_elements(dtype, data, value_.mutable_data(), shape.size());
+    copy_between(dtype, data, address_of(value_), shape.size());
   } else {
-    value_ = Tensor::borrow(dtype, shape, data).clone();
+    value_ = borrow_at(dtype, shape, data).clone();
   }
   note_change();
 }
 
 void Variable::assign(const Tensor& value) {
   if (!is_frozen(value) || expects_changes_) {
-    assign(value.dtype(), value.shape(), value.data());
+    assign(value.dtype(), value.shape(), address_of(value));
     return;
   }
   check(value.dtype(), value.shape());

@@ -59,7 +59,8 @@ Operand ProgramBuilder::read(const std::string& name, const Operand& operand, Va
   if (operand.variable == nullptr) return operand;
   Operation operation{operand.reader, name, {{"dtype", dtype(operand)}}, {dtype(operand)}};
   operation.variables = {{0, dtype(operand), Code::failed_precondition}};
-  return add({std::move(operation)}, {&operand, 1}, both(guard, operand.guard))[0];
+  return add({.operation = std::move(operation), .wish = operand.resource_wish}, {&operand, 1},
+             both(guard, operand.guard))[0];
 }
 
 bool ProgramBuilder::implies(ValueId a, ValueId b) const {

@@ -23,8 +23,9 @@ struct Operand {
   /// For a reference, whose value is the variable's handle: the variable, and the op that reads it.
   Variable* variable = nullptr;
   const KernelEntry* reader = nullptr;
+  int resource_wish = none;  // for a handle, that of the node which names its object
 
-  Operand under(ValueId flag) const { return {value, flag, failed, variable, reader}; }
+  Operand under(ValueId flag) const { return {value, flag, failed, variable, reader, resource_wish}; }
 };
 
 /// Appends steps to a program, and keeps track of which guards imply which.

@@ -1,5 +1,7 @@
 #include "cluster_search.hpp"
 
+#include "../devices/device_set.hpp"
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -11,8 +13,8 @@ namespace {
 /// reads from it, so no path can leave a group and come back.
 class GroupSearch {
  public:
-  GroupSearch(const Program& program, std::span<Fact> facts, InstructionSet instructions)
-      : program_(&program), facts_(facts), instructions_(instructions), group_of_(facts.size(), none) {}
+  GroupSearch(const Program& program, std::span<Fact> facts, const BindEnvironment& environment)
+      : program_(&program), facts_(facts), environment_(environment), group_of_(facts.size(), none) {}
 
   StepGroups run(const std::vector<bool>& settled, const std::vector<bool>& live) {
     count_uses(live);
@@ -37,7 +39,7 @@ class GroupSearch {
 
   struct Growing {
     StepGroup group;
-    ValueId guard;
+    const Step* first;  // whose guard and device they all have
     std::vector<ValueId> inputs{};
     int load = 0;  // of those, and of its own values that steps to come will read
     int merged_into = none;
@@ -75,14 +77,20 @@ class GroupSearch {
     if (!std::ranges::all_of(step.inputs, has_shape) || !std::ranges::all_of(step.outputs(facts_), has_floats))
       return {};
     Inference inference(step.operands(facts_));
-    Formula formula = step.operation.kernel->formula(inference, instructions_);
+    Formula formula = step.operation.kernel->formula(inference, environment_.instructions);
     for (const Term& term : formula.terms) {
       if (term.kind == Term::Kind::input && !has_floats(facts_[step.inputs[term.position]])) return {};
     }
     for (auto output = step.first_output + std::ssize(formula.outputs); output < step.end_output(); ++output) {
       if (found_.uses[output] > 0) return {};
     }
-    return formula;
+    return compiles(step.device(), formula) ? formula : Formula();
+  }
+
+  bool compiles(DeviceId device, const Formula& formula) const {
+    if (environment_.devices == nullptr || (*environment_.devices)[device].accelerator == nullptr) return true;
+    const KernelEntry* kernel = environment_.devices->cluster_kernel(device);
+    return kernel != nullptr && (kernel->compiles == nullptr || kernel->compiles(formula));
   }
 
   /// Closes the groups whose values a formula broadcasts, unless that only spreads a value along its own row.
@@ -126,22 +134,23 @@ class GroupSearch {
       if (group == none || std::ranges::count(joined, group) > 0) continue;
       Growing& other = groups_[group];
       std::optional<Domain> both = domain->joined(other.group.domain);
-      other.is_open = both && other.guard == step.guard && total_load + other.load <= max_load;
+      other.is_open = both && other.first->guard == step.guard && other.first->device() == step.device() &&
+                      total_load + other.load <= max_load;
       if (!other.is_open) continue;
       domain = std::move(both);
       total_load += other.load;
       joined.push_back(group);
     }
-    const int group = unite(joined, step.guard);
+    const int group = unite(joined, step);
     groups_[group].group.domain = *std::move(domain);
     enter(group, id, std::move(formula));
     return true;
   }
 
   /// The smaller groups move into the largest, which keeps the sweep near linear.
-  int unite(const std::vector<int>& groups, ValueId guard) {
+  int unite(const std::vector<int>& groups, const Step& step) {
     if (groups.empty()) {
-      groups_.push_back({{}, guard});
+      groups_.push_back({{}, &step});
       return static_cast<int>(groups_.size()) - 1;
     }
     const int largest = std::ranges::max(groups, {}, [this](int group) { return groups_[group].group.members.size(); });
@@ -190,7 +199,7 @@ class GroupSearch {
 
   const Program* program_;
   std::span<Fact> facts_;
-  InstructionSet instructions_;
+  BindEnvironment environment_;
   std::vector<int> group_of_;
   std::vector<Growing> groups_;
   StepGroups found_;
@@ -199,8 +208,8 @@ class GroupSearch {
 }  // namespace
 
 StepGroups find_groups(const Program& program, std::span<Fact> facts, const std::vector<bool>& settled,
-                       const std::vector<bool>& live, InstructionSet instructions) {
-  return GroupSearch(program, facts, instructions).run(settled, live);
+                       const std::vector<bool>& live, const BindEnvironment& environment) {
+  return GroupSearch(program, facts, environment).run(settled, live);
 }
 
 }  // namespace runnel::detail

@@ -28,6 +28,6 @@ struct StepGroups {
 
 /// Groups the live steps that have formulas, in one sweep.
 StepGroups find_groups(const Program& program, std::span<Fact> facts, const std::vector<bool>& settled,
-                       const std::vector<bool>& live, InstructionSet instructions);
+                       const std::vector<bool>& live, const BindEnvironment& environment);
 
 }  // namespace runnel::detail

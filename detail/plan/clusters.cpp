@@ -1,5 +1,6 @@
 #include "clusters.hpp"
 
+#include "../devices/device_set.hpp"
 #include "../kernels/cluster_loop.hpp"
 #include "cluster_search.hpp"
 
@@ -77,12 +78,12 @@ struct JoinedFormula {
 class ClusterFuser {
  public:
   ClusterFuser(const Program& program, std::vector<Fact>& facts, const std::vector<bool>& settled,
-               std::vector<bool>& live, InstructionSet instructions)
+               std::vector<bool>& live, const BindEnvironment& environment)
       : program_(&program),
         facts_(&facts),
         live_(&live),
-        instructions_(instructions),
-        found_(find_groups(program, facts, settled, live, instructions)),
+        environment_(environment),
+        found_(find_groups(program, facts, settled, live, environment)),
         product_of_(facts.size(), none) {
     for (StepId id = 0; id < std::ssize(live); ++id) {
       const Step& step = program.steps[id];
@@ -106,7 +107,7 @@ class ClusterFuser {
     const Step& first = program_->steps[group.members.front().id];
     const std::vector<Term>& terms = joined.cluster.formula.terms;
     const auto computed = std::ranges::count_if(terms, &Term::computes);
-    const StepId product = product_before(joined, first.guard);
+    const StepId product = is_on_accelerator(first) ? none : product_before(joined, first);
     // One function alone has as good a kernel of its own.
     if (computed == 0 ||
         (computed == 1 && product == none && std::ranges::count(terms, Term::Kind::slice, &Term::kind) == 0)) {
@@ -130,7 +131,7 @@ class ClusterFuser {
   }
 
   /// A step with an epilogue, whose result only this cluster reads, and can turn into its own in place; or none.
-  StepId product_before(const JoinedFormula& joined, ValueId guard) const {
+  StepId product_before(const JoinedFormula& joined, const Step& first) const {
     const auto& [formula, domain] = joined.cluster;
     const auto is_passed_on = [&](const JoinedFormula::Result& result) { return result.term != formula.outputs[0]; };
     if (domain.needs_whole_rows || formula.outputs.size() != 1 || std::ranges::any_of(joined.results, is_passed_on))
@@ -142,21 +143,37 @@ class ClusterFuser {
       if (id == none || found_.uses[input] != joined.reads[i] || (*facts_)[input].shape.size() != domain.size) continue;
       const Step& step = program_->steps[id];
       Inference inference(step.operands(*facts_));
-      if (step.guard == guard && step.operation.kernel->takes_epilogue(inference)) latest = std::max(latest, id);
+      if (step.guard == first.guard && step.device() == first.device() &&
+          step.operation.kernel->takes_epilogue(inference))
+        latest = std::max(latest, id);
     }
     return latest;
   }
 
-  bool compile(JoinedFormula& joined, Step& step) const {
-    for (Term& term : joined.cluster.formula.terms) {
+  bool is_on_accelerator(const Step& step) const {
+    return environment_.devices != nullptr && (*environment_.devices)[step.device()].accelerator != nullptr;
+  }
+
+  void take_constants(Cluster& cluster, const Step& step, Index below_size) const {
+    for (Term& term : cluster.formula.terms) {
       if (term.kind != Term::Kind::input || term.position == ClusterLoop::own_result) continue;
       const Tensor& known = (*facts_)[step.inputs[term.position]].value;
-      if (!known || known.size() >= ClusterLoop::longest_ragged_row) continue;
+      if (!known || known.size() >= below_size) continue;
       term.kind = Term::Kind::constant;
       term.value = known;
     }
+  }
+
+  /// For the CPU in any case, which is the fallback. An accelerator gets only scalars as constants, so that layers
+  /// which differ in their weights share their code.
+  bool compile(JoinedFormula& joined, Step& step) const {
+    if (is_on_accelerator(step)) {
+      take_constants(joined.cluster, step, 2);
+      step.operation.epilogue.cluster = std::make_shared<const Cluster>(joined.cluster);
+    }
+    take_constants(joined.cluster, step, ClusterLoop::longest_ragged_row);
     step.operation.epilogue.map =
-        ClusterLoop::compile(joined.cluster, static_cast<int>(step.inputs.size()), instructions_);
+        ClusterLoop::compile(joined.cluster, static_cast<int>(step.inputs.size()), environment_.instructions);
     return step.operation.epilogue.map != nullptr;
   }
 
@@ -167,6 +184,7 @@ class ClusterFuser {
     step.inputs = joined.inputs;
     if (!compile(joined, step)) return false;
     fused.kernel.bind = &ClusterLoop::bind;
+    fused.kernel.serves_every_device = false;
     step.operation.kernel = &fused.kernel;
     step.operation.output_dtypes.assign(formula.outputs.size(), DType::float32);
     step.first_output = static_cast<ValueId>(facts_->size());
@@ -197,7 +215,7 @@ class ClusterFuser {
   const Program* program_;
   std::vector<Fact>* facts_;
   std::vector<bool>* live_;
-  InstructionSet instructions_;
+  BindEnvironment environment_;
   StepGroups found_;
   std::vector<StepId> product_of_;  // for each value, the step that computes it, if that may take an epilogue
 };
@@ -206,8 +224,8 @@ class ClusterFuser {
 
 std::vector<std::unique_ptr<FusedStep>> fuse_clusters(const Program& program, std::vector<Fact>& facts,
                                                       const std::vector<bool>& settled, std::vector<bool>& live,
-                                                      InstructionSet instructions) {
-  return ClusterFuser(program, facts, settled, live, instructions).run();
+                                                      const BindEnvironment& environment) {
+  return ClusterFuser(program, facts, settled, live, environment).run();
 }
 
 }  // namespace runnel::detail

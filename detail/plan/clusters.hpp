@@ -28,6 +28,6 @@ struct FusedStep {
 /// Returns the new steps in order, having added their outputs to `facts`. Those that they replace are no longer `live`.
 std::vector<std::unique_ptr<FusedStep>> fuse_clusters(const Program& program, std::vector<Fact>& facts,
                                                       const std::vector<bool>& settled, std::vector<bool>& live,
-                                                      InstructionSet instructions);
+                                                      const BindEnvironment& environment);
 
 }  // namespace runnel::detail

@@ -76,6 +76,7 @@ void infer_merge(const Step& step, std::span<Fact> facts) {
     if (fact.dtype != DType::invalid) merged = merged ? either_fact(*merged, fact) : fact;  // else its branch fails
   }
   if (merged) outputs[0] = *merged;
+  outputs[0].memory = nullptr;  // that is for the schedule to say
   outputs[1] = positions.size() == 1 ? Fact::of(Tensor::scalar(positions[0])) : Fact{DType::int32, {}};
   outputs[2] = positions.empty() ? known_flag(false) : Fact{DType::boolean, {}};
   if (std::ranges::any_of(step.merged_flags(), [&](ValueId flag) { return is_flag(facts, flag, true); })) {

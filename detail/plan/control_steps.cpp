@@ -14,7 +14,13 @@ bool consumes(const Step& step, std::size_t input) {
 void run_branch(const Step& step, const Frame& frame) {
   const ValueId input = step.inputs[0];
   const bool runs = step.guard == none || frame.flag(step.guard);
-  const int taken = runs ? select_branch(step, frame.dtype(input), frame.shape(input), frame.address(input)) : none;
+  int taken = none;
+  if (runs) {
+    const Address place = frame.locate(input);
+    const bool is_needed = place.memory != nullptr && frame.shape(input).rank() == 0;
+    const Tensor on_host = is_needed ? frame.tensor(input).to_host() : Tensor();  // only a late value can need this
+    taken = select_branch(step, frame.dtype(input), frame.shape(input), on_host ? on_host.data() : place.pointer);
+  }
   for (int i = 0; i < step.output_count(); ++i) *static_cast<bool*>(frame.address(step.first_output + i)) = i == taken;
 }
 
@@ -27,12 +33,18 @@ void run_merge(const Step& step, Frame& frame) {
   *static_cast<bool*>(frame.address(step.first_output + 2)) = is_live;
 }
 
-/// Starts a nested frame on the inputs of a step.
-void pass_arguments(const Step& step, const RunContext& context, Frame& inner) {
+/// Starts a nested frame on the inputs of a step. Returns the copies of those that it needs in another memory.
+[[nodiscard]] std::vector<Tensor> pass_arguments(const Step& step, const RunContext& context, Frame& inner) {
   const Frame& outer = *context.frame;
   const Schedule& schedule = inner.schedule();
+  std::vector<Tensor> moved;
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
-    if (schedule.feed(i).kind == Place::Kind::outside) inner.set_feed(i, outer.address(step.inputs[i]));
+    if (schedule.feed(i).kind != Place::Kind::outside) continue;
+    Address argument = outer.locate(step.inputs[i]);
+    if (argument.memory != schedule.feed(i).memory) {
+      argument = address_of(moved.emplace_back(copied_to(schedule.feed(i).memory, outer.tensor(step.inputs[i]))));
+    }
+    inner.set_feed(i, argument.pointer);
   }
   inner.start(*context.control);
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
@@ -40,6 +52,7 @@ void pass_arguments(const Step& step, const RunContext& context, Frame& inner) {
     if (kind == Place::Kind::outside || kind == Place::Kind::constant) continue;
     inner.assign(schedule.feeds[i], outer, step.inputs[i], consumes(step, i));
   }
+  return moved;
 }
 
 /// Whether a result's handle may leave the nested frame: not if it is a result again.
@@ -57,7 +70,7 @@ void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, con
   const Program& body = *step.body;
   const std::span<const ValueId> next = body.next_values();
   Frame frame(schedule, memory);
-  pass_arguments(step, context, frame);
+  const std::vector<Tensor> moved = pass_arguments(step, context, frame);
   for (frame.run(context); frame.flag(body.goes_on()); frame.run(context)) {
     for (std::size_t i = 0; i < next.size(); ++i) {
       if (schedule.staging[i] != none) frame.assign(schedule.staging[i], frame, next[i], false);
@@ -75,6 +88,10 @@ void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, con
 Fact actual_fact(const Frame& frame, ValueId value, const Fact& known) {
   Fact fact = frame.fact(value);
   fact.list = known.list;
+  if (!fact.value.is_on_host()) {
+    fact.memory = memory_of(fact.value);
+    fact.value = could_be_shape(fact.dtype, fact.shape) ? fact.value.to_host() : Tensor();
+  }
   if (fact.dtype != DType::variant) return fact;
   const Handle& handle = handle_of(fact.value);
   const std::optional<ListFact> list = handle ? handle->describe_list() : std::nullopt;
@@ -102,7 +119,7 @@ void run_call(const Step& step, const BindEnvironment& environment, RunContext c
   const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment);
   const Buffer memory(schedule.frame_bytes());
   Frame frame(schedule, memory.data());
-  pass_arguments(step, context, frame);
+  const std::vector<Tensor> moved = pass_arguments(step, context, frame);
   frame.run(context);
   pass_results(step, step.callee->fetches, frame, *context.frame);
 }
@@ -115,6 +132,12 @@ bool run_tells_more(const Fact& input, bool is_carried) {
 }
 
 }  // namespace
+
+Launch loop_launch(const Step& step, std::shared_ptr<const Schedule> body) {
+  return [&step, body = std::move(body)](const Call& call) {
+    run_loop(step, *body, call[Scratch<std::byte>()], call.context());
+  };
+}
 
 Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
   switch (step.kind) {
@@ -133,19 +156,14 @@ Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
 BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
                     const BindEnvironment& environment) {
   if (facts != nullptr) {
-    Schedule schedule = make_nested_schedule(*step.body, facts->arguments, environment);
+    std::vector<Fact> arguments = facts->arguments;
+    for (std::size_t i = 0; i < inputs.size(); ++i) arguments[i].memory = inputs[i].memory;
+    Schedule schedule = make_nested_schedule(*step.body, arguments, environment);
     bool is_worth_waiting = false;
     for (std::size_t i = 0; i < inputs.size() && schedule.binds_late; ++i) {
       is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body->carried);
     }
-    if (!is_worth_waiting) {
-      auto body = std::make_unique<const Schedule>(std::move(schedule));
-      BoundLoop bound{.body = body.get()};
-      bound.launch = [&step, body = std::move(body)](const Call& call) {
-        run_loop(step, *body, call[Scratch<std::byte>()], call.context());
-      };
-      return bound;
-    }
+    if (!is_worth_waiting) return {.body = std::make_shared<const Schedule>(std::move(schedule))};
   }
   return {[&step, inputs = std::move(inputs), environment](const Call& call) {
     bind_and_run_loop(step, inputs, environment, call.context());

@@ -11,11 +11,15 @@ namespace runnel::detail {
 /// For any step but a kernel or a loop.
 Launch bind_control_step(const Step& step, const BindEnvironment& environment);
 
+/// It has one of the two.
 struct BoundLoop {
+  /// Binds the loop in each run.
   Launch launch{};
-  /// Which the launch holds, and whose frame is its scratch. Null if the loop is bound in each run.
-  const Schedule* body = nullptr;
+  std::shared_ptr<const Schedule> body{};
 };
+
+/// The body's frame is its scratch.
+Launch loop_launch(const Step& step, std::shared_ptr<const Schedule> body);
 
 /// `facts` is null if analysing the loop failed, which a run will then report.
 BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,

@@ -18,11 +18,6 @@ void simplify_for_export(Program& program);
 /// `names`. Branches and loops are in TensorFlow 1's form, which needs no function library.
 Graph export_graph(const Program& program, const Request& names);
 
-inline constexpr std::string_view cpu_device_name = "/job:localhost/replica:0/task:0/device:CPU:0";
-
-/// A node for each step, to be read and not to be run. A loop is one node.
-Graph step_graph(const Program& program);
-
 /// A picture in Graphviz's DOT language, with a box around each name scope.
 std::string draw_program(const Program& program, const Request& names);
 

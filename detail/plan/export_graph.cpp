@@ -282,7 +282,7 @@ void simplify_for_export(Program& program) {
   simplify(program, [&](Variable& variable) {
     const std::scoped_lock lock(variable);
     if (written.contains(&variable) || !variable.is_initialized()) return Tensor();
-    return is_frozen(variable.value()) ? variable.value() : variable.value().clone();
+    return is_frozen(variable.value()) ? variable.value() : copied_to(nullptr, variable.value());
   });
   prune(program);
 }

@@ -30,10 +30,14 @@ Frame::~Frame() {
 
 void Frame::start(const RunControl& control) {
   for (const ValueId value : schedule_->held) {
-    if (!is_late(value)) held(value) = Tensor::uninitialized(place(value).dtype, place(value).shape);
+    if (!is_late(value)) held(value) = uninitialized_in(place(value).memory, place(value).dtype, place(value).shape);
   }
   for (const auto& [position, number] : schedule_->outside_operands) operands_[position] = outside_[number];
   for (const auto& [position, number] : schedule_->heap_operands) operands_[position] = held_[number].mutable_data();
+  for (const Schedule::DeviceArena& arena : schedule_->device_arenas) {
+    std::byte* const start = device_arena(arena.memory);
+    for (const auto& [position, offset] : arena.operands) operands_[position] = start + offset;
+  }
   if (control.trace != nullptr) {
     control.trace->recorder().keep(schedule_->labels());
     labels_ = schedule_->labels()->data();
@@ -55,6 +59,8 @@ void Frame::run(const RunContext& outer) {
   if (context.outermost_step > control.failed_step.load(std::memory_order_relaxed)) {
     fail(Code::cancelled, "an earlier step has failed");
   }
+  if (!schedule_->stretches.empty() && control.trace == nullptr && !control.is_rehearsal)
+    return run_in_stretches(context);
   if (!control.is_plain()) {
     control.check();  // a loop may have no step at all
     Clock::time_point now = control.trace != nullptr ? Clock::now() : Clock::time_point();
@@ -65,6 +71,26 @@ void Frame::run(const RunContext& outer) {
   for (const ReadyStep& step : schedule_->steps) {
     control.check_cancelled();
     if (!is_skipped(step)) launch(step, context);
+  }
+}
+
+void Frame::run_in_stretches(const RunContext& context) const {
+  const std::vector<ReadyStep>& steps = schedule_->steps;
+  auto stretch = schedule_->stretches.begin();
+  for (std::size_t step = 0; step < steps.size();) {
+    context.control->check();
+    if (stretch == schedule_->stretches.end() || stretch->first != step) {
+      if (!is_skipped(steps[step])) launch(steps[step], context);
+      ++step;
+      continue;
+    }
+    const std::size_t end =
+        stretch->end < steps.size() ? steps[stretch->end].first_operand : schedule_->operands.size();
+    const auto launch_all = [&] {
+      for (std::size_t each = step; each < stretch->end; ++each) launch(steps[each], context);
+    };
+    if (!is_skipped(steps[step])) stretch->run({operands_ + steps[step].first_operand, operands_ + end}, launch_all);
+    step = (stretch++)->end;
   }
 }
 
@@ -107,18 +133,25 @@ Clock::time_point Frame::launch_traced(std::size_t step, RunContext context, Clo
   return end;
 }
 
-void* Frame::address(ValueId value) const {
+std::byte* Frame::device_arena(const DeviceMemory* memory) const {
+  const auto arena = std::ranges::find(schedule_->device_arenas, memory, &Schedule::DeviceArena::memory);
+  return static_cast<std::byte*>(held_[arena->held].device_data());
+}
+
+Address Frame::locate(ValueId value) const {
   const Place& owner = place(place(value).owner);
-  if (owner.kind == Place::Kind::arena) return arena_ + owner.offset;
-  if (owner.kind == Place::Kind::outside) return outside_[owner.offset];
+  if (owner.kind == Place::Kind::arena) {
+    return {(owner.memory == nullptr ? arena_ : device_arena(owner.memory)) + owner.offset, owner.memory};
+  }
+  if (owner.kind == Place::Kind::outside) return {outside_[owner.offset], owner.memory};
   const Tensor& tensor = owner.kind == Place::Kind::constant ? owner.constant : held_[owner.offset];
-  return tensor ? const_cast<void*>(tensor.data()) : nullptr;
+  return tensor ? address_of(tensor) : nullptr;
 }
 
 Tensor Frame::tensor(ValueId value) const {
   if (is_late(value)) return held(value);
   if (place(value).kind == Place::Kind::constant) return place(value).constant;
-  return Tensor::borrow(dtype(value), place(value).shape, address(value));
+  return borrow_at(dtype(value), place(value).shape, locate(value));
 }
 
 Fact Frame::fact(ValueId value) const { return Fact::of(tensor(value), place(value).is_weight); }
@@ -135,7 +168,7 @@ void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_mo
     *handle(value) = std::move(*source.handle(from));
   } else {
     check_promise(value, source.shape(from));
-    copy_elements(dtype(value), source.address(from), address(value), place(value).shape.size());
+    copy_between(dtype(value), source.locate(from), locate(value), place(value).shape.size());
   }
 }
 
@@ -156,7 +189,7 @@ void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, c
       held(output) = owned(result);  // a view of the arena would outlive its turn there
     } else {
       check_promise(output, result.shape());
-      copy_elements(result.dtype(), result.data(), address(output), result.size());
+      copy_between(result.dtype(), address_of(result), locate(output), result.size());
     }
   }
 }

@@ -33,7 +33,9 @@ class Frame {
   void bind_and_run(const Step& step, const BindEnvironment& environment, const RunContext& context);
 
   const Schedule& schedule() const { return *schedule_; }
-  void* address(ValueId value) const;
+  /// A null pointer if a late value has not been computed.
+  Address locate(ValueId value) const;
+  void* address(ValueId value) const { return locate(value).pointer; }
   const Shape& shape(ValueId value) const { return is_late(value) ? held(value).shape() : place(value).shape; }
   DType dtype(ValueId value) const { return place(value).dtype; }
   bool flag(ValueId value) const { return *static_cast<const bool*>(address(value)); }
@@ -44,6 +46,7 @@ class Frame {
 
   /// Gives `value` what `from` holds in `source`. With `may_move`, a handle leaves its old place.
   void assign(ValueId value, const Frame& source, ValueId from, bool may_move);
+  std::byte* device_arena(const DeviceMemory* memory) const;
   void drop(ValueId late_value) { held(late_value) = Tensor(); }
 
  private:
@@ -57,6 +60,7 @@ class Frame {
     return step.guard != none && !*static_cast<const bool*>(operands_[step.first_operand + step.guard]);
   }
   void launch(const ReadyStep& step, const RunContext& context) const;
+  void run_in_stretches(const RunContext& context) const;
   void run_watched(std::size_t step, const RunContext& context, Clock::time_point& now) const;
   /// Returns when it ended.
   Clock::time_point launch_traced(std::size_t step, RunContext context, Clock::time_point start) const;

@@ -1,3 +1,4 @@
+#include "../devices/device_set.hpp"
 #include "passes.hpp"
 
 #include <algorithm>
@@ -9,9 +10,9 @@ namespace {
 
 class EpilogueFuser {
  public:
-  EpilogueFuser(Program& program, InstructionSet instructions)
+  EpilogueFuser(Program& program, const DeviceSet& devices)
       : program_(&program),
-        instructions_(instructions),
+        devices_(&devices),
         uses_(program.count_uses()),
         reader_(uses_.size(), none),
         kept_(program.steps.size(), true) {
@@ -33,12 +34,14 @@ class EpilogueFuser {
   bool takes_epilogue(const Step& step) const {
     const auto takes = step.operation.kernel->takes_epilogue;
     if (takes == nullptr) return false;
+    const auto device_takes = devices_->kernel(step.device(), *step.operation.kernel)->takes_epilogue;
     // A per-channel vector is made for each part, so an absurd width is left for the run to refuse.
     constexpr Index max_channels = 1 << 24;
     const Fact& result = program_->values[step.first_output];
     if (result.dtype != DType::float32 || result.shape.rank() < 1) return false;
     Inference inference(step.operands(program_->values));
-    return result.shape.back() > 0 && result.shape.back() <= max_channels && takes(inference);
+    return result.shape.back() > 0 && result.shape.back() <= max_channels && takes(inference) &&
+           device_takes != nullptr && device_takes(inference);
   }
 
   void absorb_reader(StepId id) {
@@ -47,7 +50,9 @@ class EpilogueFuser {
     if (uses_[result] != 1 || reader_[result] == none || !kept_[reader_[result]]) return;
     Step& reader = program_->steps[reader_[result]];
     const auto as_epilogue = reader.operation.kernel->as_epilogue;
-    if (reader.guard != step.guard || !program_->values[reader.first_output].shape.has_rank()) return;
+    if (reader.guard != step.guard || reader.device() != step.device() ||
+        !program_->values[reader.first_output].shape.has_rank())
+      return;
     if (as_epilogue == nullptr || !reader.operation.variables.empty() ||
         reader.operation.output_dtypes[0] != DType::float32)
       return;
@@ -57,7 +62,7 @@ class EpilogueFuser {
 
     Inference inference(reader.operands(program_->values));
     const auto input = static_cast<int>(std::ranges::find(reader.inputs, result) - reader.inputs.begin());
-    std::optional<Epilogue> next = as_epilogue(inference, input, instructions_);
+    std::optional<Epilogue> next = as_epilogue(inference, input, devices_->host().instructions);
     if (!next) return;
     const ValueId residual = next->residual ? reader.inputs[*next->residual] : none;
     if (residual != none) next->residual = static_cast<int>(step.inputs.size());
@@ -72,7 +77,7 @@ class EpilogueFuser {
   }
 
   Program* program_;
-  InstructionSet instructions_;
+  const DeviceSet* devices_;
   std::vector<int> uses_;
   std::vector<StepId> reader_;  // the last one
   std::vector<bool> kept_;
@@ -84,7 +89,8 @@ void absorb_padding(Program& program) {
     if (step.output_count() > 0) producer[step.first_output] = &step;
     const auto absorb = step.operation.definition().absorb_padding;
     const Step* pad = absorb != nullptr ? producer[step.inputs[0]] : nullptr;
-    if (pad == nullptr || pad->operation.definition().zero_padding == nullptr) continue;
+    if (pad == nullptr || pad->operation.definition().zero_padding == nullptr || pad->device() != step.device())
+      continue;
     if (!program.values[pad->first_output].shape.has_rank()) continue;  // its rule may have failed, in a branch
     Inference inference(pad->operands(program.values));
     const std::optional<Dims> amounts = pad->operation.definition().zero_padding(inference);
@@ -96,11 +102,11 @@ void absorb_padding(Program& program) {
 
 }  // namespace
 
-void fuse(Program& program, InstructionSet instructions) {
+void fuse(Program& program, const DeviceSet& devices) {
   program.inside_out([](Program& part) { absorb_padding(part); });
   prune(program);  // a dead reader would keep its input from being fused
-  program.inside_out([instructions](Program& part) {
-    EpilogueFuser(part, instructions).run();
+  program.inside_out([&devices](Program& part) {
+    EpilogueFuser(part, devices).run();
     part.fuses_clusters = true;
   });
   prune(program);

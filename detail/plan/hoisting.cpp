@@ -17,12 +17,14 @@ struct TakeItem {
     if (items.has_rank()) op.set_output(erase_dim(items.dims(), 0));
   }
   static Launch bind(Binding& op) {
-    return [count = op.shape(0)[0], dtype = op.dtype(0), size = op.output_shape().size(),
-            bytes = op.output_shape().size() * size_of(op.dtype(0))](const Call& call) {
-      const Index index = *call.input<std::int32_t>(1);
-      require(index >= 0 && index < count, "the index {} is outside a list of {} items", index, count);
-      copy_elements(dtype, call.input<std::byte>(0) + index * bytes, call.output(), size);
-    };
+    op.input_on_device(0);
+    return
+        [memory = op.output_on_device(), count = op.shape(0)[0], dtype = op.dtype(0), size = op.output_shape().size(),
+         bytes = op.output_shape().size() * size_of(op.dtype(0))](const Call& call) {
+          const Index index = *call.input<std::int32_t>(1);
+          require(index >= 0 && index < count, "the index {} is outside a list of {} items", index, count);
+          copy_between(dtype, Address(call.input(0), memory) + index * bytes, {call.output(), memory}, size);
+        };
   }
 };
 
@@ -43,9 +45,6 @@ struct SplitItems : JoinItems {
   static constexpr std::string_view signature = "rows: T, like: T -> items: T";
   static void infer(Inference& op) { op.set_output(with_dim(op.shape(1, 3).dims(), 2, op.shape(0, 2)[1])); }
 };
-
-template <class Op>
-constexpr KernelEntry own_kernel{OpDefinition::of<Op>(), &Op::bind};
 
 class Hoister {
  public:
@@ -126,7 +125,11 @@ class Hoister {
     const ValueId inside = loop.body->add_value({sequence.dtype, plain(sequence.shape)});
     loop.inputs.push_back(item.sequence);
     loop.body->feeds.push_back({"", inside, PartialShape::unknown()});
-    step.operation = {&own_kernel<TakeItem>, step.operation.name, {}, step.operation.output_dtypes};
+    step.operation = {.kernel = &own_kernel<TakeItem>,
+                      .name = step.operation.name,
+                      .attributes = {},
+                      .output_dtypes = step.operation.output_dtypes,
+                      .assignment = step.operation.assignment};
     step.inputs = {inside, item.index};
   }
 

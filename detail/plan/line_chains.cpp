@@ -53,7 +53,7 @@ class LineChainer {
     schedule_->fused.push_back(std::make_unique<FusedStep>(FusedStep{none, *steps_[first].step, {}, {}}));
     Step& step = schedule_->fused.back()->step;
     step.inputs.clear();
-    BoundStep joined{&step};
+    BoundStep joined{.step = &step, .needs = {.assignment = steps_[first].needs.assignment}};
     LineChain chain;
     for (std::size_t position = first; position <= last; ++position) {
       const BoundStep& part = steps_[position];

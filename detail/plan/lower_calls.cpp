@@ -42,14 +42,16 @@ auto in_function(const Function& function, const std::string& prefix, const Acti
 }  // namespace
 
 Lowering::Lowering(LoweringContext& context, const Function& function, Attributes attributes, std::string prefix,
-                   Scope scope)
+                   Scope scope, WishId caller)
     : context_(&context),
       graph_(&function.body),
       function_(&function),
       call_attributes_(std::move(attributes)),
       prefix_(std::move(prefix)),
       scope_(scope),
-      nodes_(graph_->nodes().size()) {}
+      nodes_(graph_->nodes().size()) {
+  if (context.colocation != nullptr) first_wish_ = context.colocation->add_nodes(*graph_, prefix_, caller);
+}
 
 std::vector<Operand> Lowering::build_functional(Site& site) {
   try {
@@ -158,7 +160,7 @@ std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee
     for (const auto& [key, value] : *callee.attributes) attributes.set(key, substituted(value));
   }
 
-  Lowering inner(*context_, *function, attributes, name + '/', scope);
+  Lowering inner(*context_, *function, attributes, name + '/', scope, wish(site.id));
   std::vector<DType> result_dtypes;
   in_function(*function, name, [&] {
     inner.take_arguments(arguments);
@@ -175,12 +177,12 @@ std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee
   Step step{{&kernel_entry<ops::PartitionedCall, Cpu>, function->name, {}, result_dtypes}};
   step.pinned = true;
   step.kind = Step::Kind::call;
-  step.callee = &inner.as_program(arguments);
+  step.callee = &inner.as_program(arguments, wish(site.id));
   return scope.builder->add(std::move(step), arguments, scope.guard);
 }
 
 /// The function as a program of its own, which its recursive calls share.
-const Program& Lowering::as_program(std::span<const Operand> arguments) const {
+const Program& Lowering::as_program(std::span<const Operand> arguments, WishId caller) const {
   std::vector<DType> dtypes;
   for (const Operand& argument : arguments) dtypes.push_back(scope_.builder->dtype(argument));
   const Program*& known = context_->callees[{function_, dtypes}];
@@ -192,7 +194,7 @@ const Program& Lowering::as_program(std::span<const Operand> arguments) const {
   std::vector<Operand> own;
   own.reserve(dtypes.size());
   for (const DType dtype : dtypes) own.push_back(builder.argument({}, dtype));
-  Lowering lowering(*context_, *function_, call_attributes_, function_->name + '/', {&builder});
+  Lowering lowering(*context_, *function_, call_attributes_, function_->name + '/', {&builder}, caller);
   lowering.take_arguments(own);
   for (const Operand& result : lowering.lower_body()) program.fetches.push_back(result.value);
   return program;

@@ -111,6 +111,7 @@ std::vector<Operand> Lowering::build_plain(Site& site) {
   const ValueId guard = site.scope.guard;
   switch (site.kernel->op.role) {
     case Role::computed: return build_kernel(site);
+    case Role::collective: return build_collective(site);
     case Role::resource: return {build_resource(site)};
     case Role::constant: {
       const auto value = site.attributes.get<Tensor>("value");
@@ -142,6 +143,7 @@ std::vector<Operand> Lowering::build_plain(Site& site) {
     case Role::enter:
     case Role::reference: break;
     default:
+      if (site.inputs.size() == 1 && reads_broadcast(site.id)) return {placed_identity(site, site.inputs[0], site.id)};
       // TensorFlow 1 gives each variable one plain Identity, through which all its readers see later writes.
       if (node(site.id).inputs.size() != 1 || site.kernel->op.role != Role::identity || !is_variable_read(site.id)) {
         site.read_references();
@@ -161,12 +163,16 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
   const Signature& signature = context_->signature(*site.kernel);
   Step step{{site.kernel, site.name, {}, signature.output_dtypes(site.attributes)}};
   step.pinned = op.stateful && !op.only_reads;
+  step.wish = wish(site.id);
   if (function_ != nullptr) step.function = function_->name;
 
   const std::vector<Signature::Input> inputs = signature.inputs(site.attributes);
   std::optional<Operand> reference;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     Operand& input = site.inputs[i];
+    if (input.resource_wish != none && (inputs[i].is_reference || input.variable == nullptr)) {
+      context_->colocation->follow(step.wish, input.resource_wish);
+    }
     if (!inputs[i].is_reference) {
       input = site.builder().read(site.name, input, site.scope.guard);
     } else if (input.variable != nullptr) {
@@ -197,6 +203,32 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
   return outputs;
 }
 
+/// The devices of the nodes around a collective are its ranks, so those nodes must have steps, even if constants.
+std::vector<Operand> Lowering::build_collective(Site& site) {
+  site.read_references();
+  if (first_wish_ != none && site.kernel->op.ranks->kind == Ranks::Kind::reduce) {
+    require(site.inputs.size() <= node(site.id).inputs.size(), "its inputs must be named one by one");
+    for (std::size_t i = 0; i < site.inputs.size(); ++i) {
+      const NodeId source = resolve_input(site.id, node(site.id).inputs[i]).node;
+      site.inputs[i] = placed_identity(site, site.inputs[i], source < graph_->nodes().size() ? source : site.id);
+    }
+  }
+  site.attributes.set("_call", prefix_);
+  return build_kernel(site);
+}
+
+bool Lowering::reads_broadcast(NodeId id) const {
+  if (first_wish_ == none) return false;
+  const NodeId source = resolve_input(id, node(id).inputs[0]).node;
+  const KernelEntry* kernel = source < graph_->nodes().size() ? context_->kernels->find(node(source).op) : nullptr;
+  return kernel != nullptr && kernel->op.ranks != nullptr && kernel->op.ranks->kind == Ranks::Kind::broadcast;
+}
+
+Operand Lowering::placed_identity(const Site& site, const Operand& input, NodeId like) const {
+  const Operation identity{&own_kernel<PlacedIdentity>, prefix_ + node(like).name, {}, {site.builder().dtype(input)}};
+  return site.builder().add({.operation = identity, .wish = wish(like)}, {&input, 1}, site.scope.guard)[0];
+}
+
 /// Nodes with one container and one shared name are one object, for as long as the session lasts.
 Operand Lowering::build_resource(const Site& site) {
   std::string name = text_attribute(site.attributes, "shared_name");
@@ -213,6 +245,7 @@ Operand Lowering::build_resource(const Site& site) {
 
   const DType dtype = context_->signature(kernel).output_dtypes(attributes).at(0);
   Operand operand = site.builder().given(Fact::of(handle_tensor(DType::resource, handle), true), site.scope.guard);
+  operand.resource_wish = wish(site.id);
   if (kernel.reader != nullptr) {
     operand.variable = &object_as<Variable>(handle);
     operand.reader = kernel.reader;

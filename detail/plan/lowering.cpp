@@ -45,11 +45,12 @@ PartialShape declared_shape(const Attributes& attributes, const Graph& graph) {
   return ambiguous ? PartialShape::unknown() : plain(shape);
 }
 
-Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states) {
+Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states,
+              Colocation* colocation) {
   require(!request.fetches.empty() || !request.targets.empty(), "a run needs at least one fetch or target");
   Program program;
   ProgramBuilder builder(program);
-  LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::running, &program};
+  LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::running, &program, colocation};
   Lowering lowering(context, builder);
   for (const std::string& name : request.feeds) {
     const ValueId value = lowering.feed(name);
@@ -66,7 +67,9 @@ Program lower(const Graph& graph, const Request& request, const KernelTable& ker
 }
 
 Lowering::Lowering(LoweringContext& context, ProgramBuilder& builder)
-    : context_(&context), graph_(context.graph), scope_{&builder}, nodes_(graph_->nodes().size()) {}
+    : context_(&context), graph_(context.graph), scope_{&builder}, nodes_(graph_->nodes().size()) {
+  if (context.colocation != nullptr) first_wish_ = context.colocation->add_nodes(*graph_, "", none);
+}
 
 ValueId Lowering::feed(std::string_view name) {
   const Edge edge = resolve_tensor(name, "feed");

@@ -3,6 +3,7 @@
 #include "../kernels/stores.hpp"
 #include "../ops/signature.hpp"
 #include "builder.hpp"
+#include "colocation.hpp"
 #include "node_order.hpp"
 #include "program.hpp"
 
@@ -22,7 +23,8 @@ namespace runnel::detail {
 
 /// Prunes a graph to what the request needs, inlines its functions, and checks it: names, cycles, attributes and
 /// dtypes. A node that lacks its op or its feed becomes a failure step, for `refuse_obstacles` to find.
-Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states);
+Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states,
+              Colocation* colocation = nullptr);
 
 /// What all the lowerings of one program share.
 struct LoweringContext {
@@ -41,6 +43,7 @@ struct LoweringContext {
   KernelStates* states;
   Purpose purpose;
   Program* program;
+  Colocation* colocation = nullptr;  // null unless the steps are to be placed
 
   std::map<const KernelEntry*, Signature> signatures{};
   std::vector<const Function*> inlining{};
@@ -104,12 +107,14 @@ class Lowering {
   };
 
   /// Of one call.
-  Lowering(LoweringContext& context, const Function& function, Attributes attributes, std::string prefix, Scope scope);
+  Lowering(LoweringContext& context, const Function& function, Attributes attributes, std::string prefix, Scope scope,
+           WishId caller);
 
   // lowering.cpp: names, and the order of nodes
   const Node& node(NodeId id) const { return graph_->nodes()[id]; }
   const KernelEntry* kernel_of(NodeId id) const;
   Role role(NodeId id) const;
+  WishId wish(NodeId id) const { return first_wish_ == none ? none : first_wish_ + static_cast<WishId>(id); }
   bool inspects() const { return context_->purpose == LoweringContext::Purpose::inspecting; }
   Edge resolve(std::string_view name, std::string_view what, Code code = Code::invalid_argument) const;
   Edge resolve_tensor(std::string_view name, std::string_view what) const;
@@ -133,6 +138,9 @@ class Lowering {
   std::vector<Operand> build_plain(Site& site);
   bool is_variable_read(NodeId id) const;
   std::vector<Operand> build_kernel(Site& site);
+  std::vector<Operand> build_collective(Site& site);
+  bool reads_broadcast(NodeId id) const;
+  Operand placed_identity(const Site& site, const Operand& input, NodeId like) const;
   Operand build_resource(const Site& site);
   void fail_node(const Site& site, Failure failure);
 
@@ -144,7 +152,7 @@ class Lowering {
   T function_attribute(const Site& site, std::string_view name) const;
   std::vector<Operand> call(const Site& site, const FunctionName& callee, std::span<const Operand> arguments,
                             const Scope& scope, const std::string& name, OutputNames* output_names = nullptr);
-  const Program& as_program(std::span<const Operand> arguments) const;
+  const Program& as_program(std::span<const Operand> arguments, WishId caller) const;
   void take_arguments(std::span<const Operand> arguments);
   std::vector<Operand> lower_body();
   static Scope loop_scope(const Scope& outer, ProgramBuilder& body, const std::string& name);
@@ -161,6 +169,7 @@ class Lowering {
   Attributes call_attributes_;
   std::string prefix_;
   Scope scope_;
+  WishId first_wish_ = none;
   std::vector<LoweredNode> nodes_;
   mutable std::vector<const KernelEntry*> found_kernels_;  // of each node; null until it is asked for
   std::map<std::string_view, NodeId> arguments_;

@@ -23,8 +23,9 @@ double estimated_cost(const BoundStep& bound, std::span<const Place> places) {
 
 class MemoryPlanner {
  public:
-  MemoryPlanner(std::span<BoundStep> steps, std::span<Place> places, const StepOrder* order)
-      : steps_(steps),
+  MemoryPlanner(std::span<BoundStep> steps, std::span<Place> places, const StepOrder* order, const DeviceMemory* memory)
+      : memory_(memory),
+        steps_(steps),
         places_(places),
         order_(order),
         users_(places.size()),
@@ -38,7 +39,7 @@ class MemoryPlanner {
 
   void keep_throughout(ValueId value) {
     keep_to_the_end(value);
-    if (is_in_arena(value)) places_[value].offset = lanes_[0].gaps.take(places_[value].bytes(), size_);
+    if (is_in_arena(value)) places_[value].offset = lanes_[0].gaps.take(room(places_[value].bytes()), size_);
   }
 
   /// Walks the steps in order: outputs and scratch take memory, and values give it back after their last use.
@@ -50,11 +51,13 @@ class MemoryPlanner {
       const bool in_place = overwrite_an_input(bound, now);
       for (ValueId output = step.first_output + (in_place ? 1 : 0); output < step.end_output(); ++output) {
         if (is_in_arena(output) && !dtypes::handles.contains(places_[output].dtype)) {
-          places_[output].offset = gaps.take(places_[output].bytes(), size_);
+          places_[output].offset = gaps.take(room(places_[output].bytes()), size_);
         }
       }
-      bound.scratch_offset = gaps.take(bound.needs.scratch_bytes, size_);
-      gaps.give_back(bound.scratch_offset, bound.needs.scratch_bytes);
+      if (bound.needs.scratch_memory == memory_) {
+        bound.scratch_offset = gaps.take(room(bound.needs.scratch_bytes), size_);
+        gaps.give_back(bound.scratch_offset, room(bound.needs.scratch_bytes));
+      }
       release_operands(bound, now, gaps);
     }
     return size_;
@@ -66,7 +69,12 @@ class MemoryPlanner {
     StepId last = none;
   };
 
-  bool is_in_arena(ValueId value) const { return places_[value].kind == Place::Kind::arena; }
+  bool is_in_arena(ValueId value) const {
+    return places_[value].kind == Place::Kind::arena && places_[value].memory == memory_;
+  }
+  std::size_t room(std::size_t bytes) const {
+    return memory_ != nullptr ? round_up(bytes, DeviceMemory::alignment) : bytes;
+  }
   bool is_last_user(ValueId value, StepId now) const { return !users_[value].empty() && users_[value].back() == now; }
   bool follows_all_users(ValueId value, StepId now) const {
     return order_ == nullptr ||
@@ -86,7 +94,7 @@ class MemoryPlanner {
     const auto first = contested_.end() - std::min(std::ssize(contested_), most_tried);
     const auto is_freed = [&](ValueId value) {
       const bool is_free = follows_all_users(value, now);
-      if (is_free) own.gaps.give_back(places_[value].offset, places_[value].bytes());
+      if (is_free) own.gaps.give_back(places_[value].offset, room(places_[value].bytes()));
       return is_free;
     };
     contested_.erase(std::remove_if(first, contested_.end(), is_freed), contested_.end());
@@ -97,7 +105,7 @@ class MemoryPlanner {
     for (const int input : bound.needs.overwritable) {
       const ValueId from = bound.operands[input];
       Place& output = places_[bound.step->first_output];
-      if (output.kind == Place::Kind::arena && is_in_arena(from) && is_last_user(from, now) &&
+      if (is_in_arena(bound.step->first_output) && is_in_arena(from) && is_last_user(from, now) &&
           follows_all_users(from, now) && places_[from].dtype == output.dtype &&
           places_[from].shape.size() == output.shape.size()) {
         output.offset = places_[from].offset;
@@ -112,8 +120,8 @@ class MemoryPlanner {
     for (const ValueId value : bound.operands) {
       if (!is_last_user(value, now)) continue;
       if (follows_all_users(value, now)) {
-        if (is_in_arena(value)) gaps.give_back(places_[value].offset, places_[value].bytes());
-        if (places_[value].kind == Place::Kind::late) bound.dropped.push_back(value);
+        if (is_in_arena(value)) gaps.give_back(places_[value].offset, room(places_[value].bytes()));
+        if (places_[value].kind == Place::Kind::late && memory_ == nullptr) bound.dropped.push_back(value);
         users_[value].clear();
       } else if (is_in_arena(value)) {
         // With the last user at the front, a second mention among the operands finds nothing to release.
@@ -123,6 +131,7 @@ class MemoryPlanner {
     }
   }
 
+  const DeviceMemory* memory_;
   std::span<BoundStep> steps_;
   std::span<Place> places_;
   const StepOrder* order_;
@@ -169,8 +178,8 @@ StepOrder order_steps(std::span<const BoundStep> steps, std::span<const Place> p
 }
 
 std::size_t lay_out_memory(std::span<BoundStep> steps, std::span<Place> places, std::span<const ValueId> lasting,
-                           std::span<const ValueId> results, const StepOrder* order) {
-  MemoryPlanner planner(steps, places, order);
+                           std::span<const ValueId> results, const StepOrder* order, const DeviceMemory* memory) {
+  MemoryPlanner planner(steps, places, order, memory);
   for (const ValueId value : results) planner.keep_to_the_end(places[value].owner);
   for (const ValueId value : std::set(lasting.begin(), lasting.end())) planner.keep_throughout(value);
   return planner.run();

@@ -1,6 +1,8 @@
 #include "operation.hpp"
 
 #include "../kernels/buffer_pool.hpp"
+#include "../kernels/stores.hpp"
+#include "device_binding.hpp"
 
 #include <runnel/executors/graph_runner.hpp>
 
@@ -10,12 +12,49 @@
 namespace runnel::detail {
 namespace {
 
-Tensor uninitialized_in_run(DType dtype, Shape shape, const RunContext& context) {
+Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, const RunContext& context) {
+  if (memory != nullptr) return uninitialized_in(memory, dtype, std::move(shape));
   const std::size_t bytes = shape.size() * size_of(dtype);
   const bool is_pooled = context.buffers != nullptr && bytes >= BufferPool::least_bytes && dtype != DType::string;
   return is_pooled ? tensor_in(context.buffers->take(bytes), dtype, std::move(shape))
                    : Tensor::uninitialized(dtype, std::move(shape));
 }
+
+/// The inputs of a step that is bound while it runs. A shape rule or a kernel sees the value of one that is on an
+/// accelerator only by asking, since the host then has to wait for it.
+class LateInputs {
+ public:
+  LateInputs(std::vector<Fact>& facts, bool among_devices) : facts_(&facts) {
+    if (!among_devices) return;
+    for (Fact& fact : facts) {
+      tensors_.push_back(fact.value);
+      fact.memory = memory_of(fact.value);
+      if (!fact.is_constant && can_leave_host(fact.dtype)) fact.value = {};
+    }
+  }
+
+  void operator()(int input) const {
+    Fact& fact = (*facts_)[input];
+    if (!fact.value && !tensors_.empty()) fact.value = owned(tensors_[input].to_host());
+  }
+
+  const Tensor& tensor(int input) const { return tensors_.empty() ? (*facts_)[input].value : tensors_[input]; }
+
+  void* address_in(DeviceMemory* memory, int input, Stores* stores) {
+    if (tensors_.empty()) return const_cast<void*>(tensor(input).data());
+    const Fact& fact = (*facts_)[input];
+    Tensor& own = tensors_[input];
+    if (memory != nullptr && fact.is_constant && stores != nullptr) {
+      own = stores->uploaded(fact.value, *memory, "", [](const Tensor& elements) { return elements; });
+    }
+    own = moved_to(memory, memory == nullptr && fact.value ? fact.value : own);
+    return address_of(own).pointer;
+  }
+
+ private:
+  std::vector<Fact>* facts_;
+  std::vector<Tensor> tensors_;  // only among several devices
+};
 
 }  // namespace
 
@@ -51,9 +90,22 @@ bool Operation::infer(const Operands& operands) const {
 Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, KernelNeeds& needs) const {
   const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
   if (!operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty)) return {};
+  return environment.devices != nullptr ? bind_among_devices(*this, operands, environment, needs)
+                                        : bind(*kernel, operands, environment, needs);
+}
+
+Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, const BindEnvironment& environment,
+                       KernelNeeds& needs) const {
+  const auto bind_kernel = [&](Binding& binding) {
+    const bool has_ports_on_device = environment.accelerator != nullptr && !chosen.serves_every_device;
+    for (int port = 0; has_ports_on_device && port < binding.input_count() + binding.output_count(); ++port) {
+      binding.place_port(port, binding.own_memory());
+    }
+    return chosen.bind(binding);
+  };
   if (variables.empty()) {
     Binding binding(operands, name, epilogue, consumed, environment, needs);
-    return kernel->bind(binding);
+    return bind_kernel(binding);
   }
   Launch launch;
   with_variable_values(variables, operands, [&](const Operands& values) {
@@ -61,7 +113,7 @@ Launch Operation::bind(const Operands& operands, const BindEnvironment& environm
       if (!values.facts[input.position].shape.is_complete()) throw ValueNotKnownYet{};  // another plan just loosened it
     }
     Binding binding(values, name, epilogue, consumed, environment, needs);
-    launch = on_variables(kernel->bind(binding), variables, !definition().only_reads, operands, binding, needs);
+    launch = on_variables(bind_kernel(binding), variables, !definition().only_reads, operands, binding, needs);
   });
   return launch;
 }
@@ -73,11 +125,15 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   std::vector<Fact> outputs;
   outputs.reserve(operation.output_dtypes.size());
   for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
-  const Operands operands{operation.attributes, inputs, positions, outputs, evaluate_nothing, true};
+  LateInputs late(inputs, environment.devices != nullptr);
+  const Operands operands{operation.attributes, inputs, positions, outputs, late, true};
   const std::vector<Variable*> variables = variables_of(operation.variables, operands);
   const VariableLocks locks(variables, context);  // so that their shapes stay
   operation.infer(operands);
-  if (operation.kernel->compute != nullptr) return operation.kernel->compute(Evaluation(operands, environment));
+  if (operation.kernel->compute != nullptr) {
+    std::ranges::for_each(positions, std::cref(late));
+    return operation.kernel->compute(Evaluation(operands, environment));
+  }
   for (const Fact& output : outputs) {
     if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);
   }
@@ -88,26 +144,30 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   std::vector<void*> pointers;
   pointers.reserve(inputs.size() + outputs.size());
   for (const int input : positions) {
-    pointers.push_back(launch && needs.reads(input) ? const_cast<void*>(inputs[input].value.data()) : nullptr);
+    pointers.push_back(launch && needs.reads(input) ? late.address_in(needs.memory(input), input, environment.stores)
+                                                    : nullptr);
   }
   for (const Fact& output : outputs) {
     Shape shape(output.shape.dims());
     if (needs.is_view) {
-      results.push_back(inputs[results.size()].value.reshaped(std::move(shape)));
+      results.push_back(late.tensor(static_cast<int>(results.size())).reshaped(std::move(shape)));
       continue;
     }
     if (shape.size() * size_of(output.dtype) > max_output_bytes) {
       fail(Code::resource_exhausted, "a result of shape {} is above the limit of {} bytes", shape, max_output_bytes);
     }
+    DeviceMemory* const memory = needs.memory(static_cast<int>(pointers.size()));
     pointers.push_back(
-        results.emplace_back(uninitialized_in_run(output.dtype, std::move(shape), context)).mutable_data());
+        address_of(results.emplace_back(uninitialized_in_run(memory, output.dtype, std::move(shape), context)))
+            .pointer);
   }
   if (launch) {
     Tensor scratch;
     if (needs.scratch_bytes > 0)
-      scratch = uninitialized_in_run(DType::uint8, {static_cast<Index>(needs.scratch_bytes)}, context);
+      scratch =
+          uninitialized_in_run(needs.scratch_memory, DType::uint8, {static_cast<Index>(needs.scratch_bytes)}, context);
     launch(Call(pointers.data(), static_cast<int>(inputs.size()),
-                scratch ? static_cast<std::byte*>(scratch.mutable_data()) : nullptr, context));
+                scratch ? static_cast<std::byte*>(address_of(scratch).pointer) : nullptr, context));
   }
   return results;
 }

@@ -32,6 +32,7 @@ struct Operation {
   Epilogue epilogue{};
   std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
+  Assignment assignment{};
 
   const OpDefinition& definition() const { return kernel->op; }
   std::string description() const { return describe_node(name, definition().name); }
@@ -41,8 +42,21 @@ struct Operation {
 
   /// Runs the shape rule. Returns whether it had every value that it asked for.
   bool infer(const Operands& operands) const;
-  /// Binds the kernel to complete shapes.
+  /// Binds the kernel of its device to complete shapes.
   Launch bind(const Operands& operands, const BindEnvironment& environment, KernelNeeds& needs) const;
+  Launch bind(const KernelEntry& chosen, const Operands& operands, const BindEnvironment& environment,
+              KernelNeeds& needs) const;
+};
+
+/// For an op of the planner's own, which has its `bind` and only copies.
+template <class Op>
+inline constexpr KernelEntry own_kernel{.op = OpDefinition::of<Op>(), .bind = &Op::bind, .serves_every_device = true};
+
+/// An Identity that stays a step, since its device says where a collective has a rank.
+struct PlacedIdentity : KeepsShape {
+  static constexpr std::string_view name = "Identity";
+  static constexpr std::string_view signature = "input: T -> output: T";
+  static Launch bind(Binding& op) { return op.view(); }
 };
 
 }  // namespace runnel::detail

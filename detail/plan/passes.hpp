@@ -2,8 +2,6 @@
 
 #include "program.hpp"
 
-#include <runnel/devices/instruction_set.hpp>
-
 #include <set>
 
 namespace runnel::detail {
@@ -22,8 +20,8 @@ void simplify(Program& program, VariableFolder fold_variable);
 
 /// Moves zero padding into the steps that can pad by themselves; and bias, batch norm, residual addition and clamps
 /// into the epilogue of the step before them. It needs the shapes that `simplify` found, and goes into loops. It also
-/// has the program's schedules fuse clusters.
-void fuse(Program& program, InstructionSet instructions);
+/// has the program's schedules fuse clusters. Only steps of one device are fused.
+void fuse(Program& program, const DeviceSet& devices);
 
 /// Drops the steps that need not run, and the constants that nothing reads. It goes into loops.
 void prune(Program& program);

@@ -1,9 +1,11 @@
 #include "plan.hpp"
 
+#include "exchange.hpp"
 #include "hoisting.hpp"
 #include "lowering.hpp"
 #include "obstacles.hpp"
 #include "passes.hpp"
+#include "placer.hpp"
 
 #include <runnel/executors/graph_executor.hpp>
 
@@ -23,7 +25,7 @@ void for_each_large_constant(Program& program, FunctionRef<void(Tensor&)> visit)
 }
 
 /// Folding makes new weights, by transposing or dequantising the model's. Plans that make the same ones share them.
-void optimize(Program& program, const WrittenVariables& written, InstructionSet instructions, Stores& stores) {
+void optimize(Program& program, const WrittenVariables& written, const DeviceSet& devices, Stores& stores) {
   std::map<const void*, Tensor> known;
   for_each_large_constant(program, [&](const Tensor& constant) { known[Weight::identity(constant)] = constant; });
   simplify(program, [&](Variable& variable) {
@@ -31,7 +33,7 @@ void optimize(Program& program, const WrittenVariables& written, InstructionSet 
     return value ? known[Weight::identity(value)] = value : value;
   });
   hoist_from_loops(program);
-  fuse(program, instructions);
+  fuse(program, devices);
   for_each_large_constant(program, [&](Tensor& constant) {
     if (!known.contains(Weight::identity(constant))) constant = stores.shared(constant);
   });
@@ -39,10 +41,23 @@ void optimize(Program& program, const WrittenVariables& written, InstructionSet 
 
 }  // namespace
 
-Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states) {
-  Program program = lower(graph, request, kernels, states);
+PlanResources PlanResources::of(Engine engine, const Options& options) {
+  PlanResources resources{std::move(engine)};
+  resources.limits->timeout = options.timeout;
+  resources.limits->accelerators = resources.engine.devices().accelerators();
+  return resources;
+}
+
+Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
+                         const PlanResources& resources) {
+  const DeviceSet& devices = resources.engine.devices();
+  Colocation groups(devices);
+  Colocation* const colocation = devices.if_placing() != nullptr ? &groups : nullptr;
+  Program program = lower(graph, request, kernels, *resources.states, colocation);
   prune(program);
   refuse_obstacles(program, kernels);
+  place_steps(program, devices, colocation);
+  join_ranks(program, devices);
   return program;
 }
 
@@ -56,34 +71,42 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources)
     revisions_.push_back(variable->revision());
     if (written.contains(variable.get())) written_.push_back(variable.get());
   }
-  if (optimizes) optimize(program_, written, engine().instructions(), stores_);
+  if (optimizes) optimize(program_, written, devices(), stores_);
   program_.inside_out([](Program& part) { delay_list_writes(part); });
   mark_consumed_lists(program_);
 }
 
 bool Plan::is_current() const { return std::ranges::equal(program_.variables, revisions_, {}, &Variable::revision); }
 
-std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds, Trace* trace) {
-  return schedules_.get([&](const Schedule& schedule) { return schedule.fits(feeds); },
+std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds, const RunControl& control) {
+  const Accelerator* const results_on = control.options.results_on;
+  DeviceMemory* const results = results_on != nullptr ? &results_on->context() : nullptr;
+  return schedules_.get([&](const Schedule& schedule) { return schedule.fits(feeds, results); },
                         [&] {
-                          const Activity activity(trace, "bind", TraceCategory::planning);
+                          const Activity activity(control.trace, "bind", TraceCategory::planning);
                           std::vector<Fact> facts(program_.feeds.size());
                           for (std::size_t i = 0; i < facts.size(); ++i) facts[i] = feed_fact(program_, i, feeds(i));
-                          return std::make_shared<Schedule>(new_schedule(facts));
+                          return std::make_shared<Schedule>(new_schedule(facts, results));
                         });
 }
 
-Schedule Plan::new_schedule(std::span<const Fact> feeds) {
-  return make_schedule(program_, feeds, {engine().instructions(), &stores_, resources_.files.get(), optimizes_},
-                       engine().overlaps_steps());
+Schedule Plan::new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory) {
+  for (std::size_t i = 0; i < feeds.size(); ++i) {
+    if (feeds[i].memory != nullptr) devices().owner_of(feeds[i].memory, "the feed " + quote(program_.feeds[i].name));
+  }
+  if (results_memory != nullptr) devices().owner_of(results_memory, "the memory that `results_on` asks for");
+  // Accelerators overlap by their streams, and one thread gives them all their work.
+  const bool overlaps_steps = engine().overlaps_steps() && devices().accelerators().empty();
+  return make_schedule(
+      program_, feeds,
+      {devices().host().instructions, &stores_, resources_.files.get(), optimizes_, devices().if_placing()},
+      overlaps_steps, results_memory);
 }
 
-std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels, Options options,
-                                Engine engine) {
-  const PlanResources resources{std::move(engine)};
-  resources.limits->timeout = options.timeout;
-  return std::make_shared<Plan>(runnable_program(graph, request, kernels, *resources.states), options.optimize,
-                                resources);
+std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels,
+                                const Options& options, Engine engine) {
+  const PlanResources resources = PlanResources::of(std::move(engine), options);
+  return std::make_shared<Plan>(runnable_program(graph, request, kernels, resources), options.optimize, resources);
 }
 
 std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../devices/device_set.hpp"
 #include "../kernels/stores.hpp"
 #include "../run/scratchpad.hpp"
 #include "program.hpp"
@@ -17,6 +18,8 @@ namespace runnel::detail {
 
 /// What the plans of one session have in common.
 struct PlanResources {
+  static PlanResources of(Engine engine, const Options& options);
+
   Engine engine;
   std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
   std::shared_ptr<KernelStates> states = std::make_shared<KernelStates>();
@@ -25,8 +28,9 @@ struct PlanResources {
   std::shared_ptr<RunLimits> limits = std::make_shared<RunLimits>();
 };
 
-/// The program of a request: lowered, pruned, and found able to run.
-Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states);
+/// The program of a request: lowered, pruned, found able to run, and placed.
+Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
+                         const PlanResources& resources);
 
 /// All that is decided once for a request, and the schedules for the shapes that it has met lately.
 class Plan {
@@ -38,13 +42,14 @@ class Plan {
   const Program& program() const { return program_; }
   const PlanResources& resources() const { return resources_; }
   const Engine& engine() const { return resources_.engine; }
+  const DeviceSet& devices() const { return engine().devices(); }
   std::span<Variable* const> written_variables() const { return written_; }
   /// False once a variable that it took for a constant, or for one of a fixed shape, has changed.
   bool is_current() const;
 
   /// A recent one, or a new one.
-  std::shared_ptr<const Schedule> schedule_for(FeedAt feeds, Trace* trace);
-  Schedule new_schedule(std::span<const Fact> feeds);
+  std::shared_ptr<const Schedule> schedule_for(FeedAt feeds, const RunControl& control);
+  Schedule new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory = nullptr);
 
  private:
   Program program_;

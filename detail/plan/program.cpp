@@ -53,4 +53,9 @@ void Program::inside_out(FunctionRef<void(Program&)> pass) {
   pass(*this);
 }
 
+void Program::each_part(FunctionRef<void(Program&)> pass) {
+  for (const std::unique_ptr<Program>& callee : callees) callee->inside_out(pass);
+  inside_out(pass);
+}
+
 }  // namespace runnel::detail

@@ -64,6 +64,7 @@ struct Step {
   std::vector<TraceLabel::Node> absorbed{};  // the nodes that were fused into it
   std::string function{};                    // whose body has its node
   std::size_t origin = 0;                    // the position in the graph of the node that it works for
+  int wish = none;                           // of its node, for the placer
 
   Kind kind = Kind::kernel;
   Selector selector = Selector::boolean;
@@ -72,6 +73,7 @@ struct Step {
   std::shared_ptr<Failure> failure{};
 
   TraceLabel::Node node() const { return {operation.name, std::string(operation.definition().name)}; }
+  int device() const { return operation.assignment.device; }
   int output_count() const { return static_cast<int>(operation.output_dtypes.size()); }
   ValueId end_output() const { return first_output + output_count(); }
   std::span<Fact> outputs(std::span<Fact> facts) const { return facts.subspan(first_output, output_count()); }
@@ -151,6 +153,8 @@ struct Program {
 
   /// Calls `pass` on the bodies of the loops, then on this program.
   void inside_out(FunctionRef<void(Program&)> pass);
+  /// The same, and for the callees too.
+  void each_part(FunctionRef<void(Program&)> pass);
 };
 
 }  // namespace runnel::detail

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "../devices/device_context.hpp"
 #include "../trace/recorder.hpp"
 
 #include <runnel/executors/run_options.hpp>
+#include <runnel/kernels/launch.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -15,6 +17,7 @@ namespace runnel::detail {
 struct RunLimits {
   std::chrono::nanoseconds timeout{};
   std::atomic<bool> is_closed = false;
+  std::span<DeviceContext* const> accelerators{};  // on which they take turns
 };
 
 /// When a run must end. Without a timeout, it never looks at the clock.
@@ -67,5 +70,11 @@ struct RunControl {
     deadline.check();
   }
 };
+
+/// What an accelerator's stream is told that its work is for.
+inline const TraceLabel* traced_step(const Call& call) {
+  const RunContext& context = call.context();
+  return context.control->options.trace_level >= TraceLevel::hardware ? context.step_label : nullptr;
+}
 
 }  // namespace runnel::detail

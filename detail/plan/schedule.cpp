@@ -1,10 +1,13 @@
 #include "schedule.hpp"
 
 #include "control_steps.hpp"
+#include "draft.hpp"
 #include "frame.hpp"
 #include "line_chains.hpp"
-#include "memory_plan.hpp"
+#include "partitioner.hpp"
 #include "refinement.hpp"
+#include "schedule_layout.hpp"
+#include "transfer.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -19,89 +22,89 @@ class Scheduler {
   Scheduler(const Program& program, std::span<const Fact> arguments, const BindEnvironment& environment)
       : program_(&program),
         environment_(environment),
-        facts_(program.starting_facts(arguments)),
-        refinement_(program, facts_) {
+        draft_{program.starting_facts(arguments)},
+        refinement_(program, draft_.facts) {
     schedule_.places.resize(facts_.size());
+    schedule_.devices = environment.devices;
+    if (environment.devices != nullptr) partitioner_.emplace(draft_, environment);
   }
 
-  Schedule run(bool is_nested, bool overlaps_steps) {
-    place_feeds();
-    // With real shapes, arithmetic on shapes becomes constant, and its steps die.
-    std::vector<bool> settled(program_->steps.size());
-    for (StepId id = 0; id < std::ssize(settled); ++id) settled[id] = refinement_.infer(id);
-    std::vector<bool> live = program_->live_steps(facts_);
-    if (program_->fuses_clusters) {
-      schedule_.fused = fuse_clusters(*program_, facts_, settled, live, environment_.instructions);
-      schedule_.places.resize(facts_.size());
-    }
-    auto fused = schedule_.fused.begin();
-    for (StepId id = 0; id < std::ssize(live); ++id) {
-      if (live[id]) bind(program_->steps[id], id, settled[id]);
-      if (fused != schedule_.fused.end() && (*fused)->place == id) bind(**fused++);
-    }
-    for (const ValueId fetch : program_->fetches) {
-      put_if_unplaced(fetch);
-      keep_unpacked(fetch);
-    }
-    if (environment_.optimizes) chain_line_kernels(bound_, program_->fetches, schedule_);
-    is_nested ? place_staging() : place_fetches();
-    lay_out(overlaps_steps);
-    return std::move(schedule_);
+  Schedule run_nested() {
+    bind_steps(true);
+    if (partitioner_) partitioner_->settle_carried(*program_);
+    place_staging();
+    return finish(program_->fetches, {.is_nested = true});
+  }
+
+  Schedule run(bool overlaps_steps, DeviceMemory* results_memory) {
+    bind_steps(false);
+    schedule_.results_memory = results_memory;
+    const std::vector<ValueId> fetches =
+        partitioner_ ? partitioner_->connect_fetches(program_->fetches, results_memory) : program_->fetches;
+    place_fetches(fetches);
+    return finish(fetches, {.overlaps_steps = overlaps_steps});
   }
 
  private:
   using Kind = Place::Kind;
 
-  Place& place(ValueId value) { return schedule_.places[value]; }
-  bool has_shape(ValueId value) const { return facts_[value].shape.is_complete(); }
-
-  void put(ValueId value, Kind kind) {
-    const Fact& fact = facts_[value];
-    place(value) = {kind, value, fact.dtype, kind == Kind::late ? Shape() : Shape(fact.shape.dims())};
-    if (kind == Kind::constant) place(value).constant = fact.value;
-    place(value).is_weight = kind == Kind::constant && fact.is_constant;
-    if (kind != Kind::heap && kind != Kind::late) return;
-    place(value).offset = schedule_.held.size();
-    schedule_.held.push_back(value);
+  void bind_steps(bool is_nested) {
+    place_feeds(is_nested);
+    // With real shapes, arithmetic on shapes becomes constant, and its steps die.
+    std::vector<bool> settled(program_->steps.size());
+    for (StepId id = 0; id < std::ssize(settled); ++id) settled[id] = refinement_.infer(id);
+    std::vector<bool> live = program_->live_steps(facts_);
+    std::vector<std::unique_ptr<FusedStep>> clusters;
+    if (program_->fuses_clusters) clusters = fuse_clusters(*program_, facts_, settled, live, environment_);
+    schedule_.places.resize(facts_.size());
+    auto fused = clusters.begin();
+    for (StepId id = 0; id < std::ssize(live); ++id) {
+      if (live[id]) bind(program_->steps[id], id, settled[id]);
+      if (fused != clusters.end() && (*fused)->place == id) bind(*schedule_.fused.emplace_back(std::move(*fused++)));
+    }
+    for (const ValueId fetch : program_->fetches) {
+      put_if_unplaced(fetch);
+      keep_unpacked(fetch);
+    }
   }
 
-  /// Gives the value memory of its own.
-  void put_in_frame(ValueId value) {
-    const DType dtype = facts_[value].dtype;
-    put(value, !has_shape(value) ? Kind::late : (dtype == DType::string ? Kind::heap : Kind::arena));
-    if (place(value).kind == Kind::arena && dtypes::handles.contains(dtype)) schedule_.handles.push_back(value);
+  Schedule finish(std::span<const ValueId> results, LayoutOptions layout) {
+    if (partitioner_) partitioner_->finish();
+    if (environment_.optimizes) chain_line_kernels(draft_.steps, results, schedule_);
+    lay_out(draft_, results, layout);
+    return std::move(schedule_);
   }
+
+  Place& place(ValueId value) { return draft_.place(value); }
 
   /// What no live step computes is a constant, or lies in a branch that is never taken.
   void put_if_unplaced(ValueId value) {
-    if (place(value).kind == Kind::unused) put(value, facts_[value].value ? Kind::constant : Kind::late);
+    if (place(value).kind == Kind::unused) draft_.put(value, facts_[value].value ? Kind::constant : Kind::late);
   }
 
   /// For a value that the planner's own steps copy. Unpacking a weight in a run would allocate.
   void keep_unpacked(ValueId value) {
-    if (const Tensor& constant = place(place(value).owner).constant) static_cast<void>(constant.data());
+    if (const Tensor& constant = place(place(value).owner).constant) address_of(constant);
   }
 
-  void place_feeds() {
+  void place_feeds(bool is_nested) {
     for (const Program::Input& input : program_->feeds) {
       const std::size_t position = schedule_.feeds.size();
       schedule_.feeds.push_back(input.value);
-      if (position < program_->carried || !has_shape(input.value)) {
-        put_in_frame(input.value);
-        lasting_.push_back(input.value);
+      if (position < program_->carried || !draft_.has_shape(input.value)) {
+        draft_.put_in_frame(input.value);
+        draft_.lasting.push_back(input.value);
       } else {
-        put(input.value, facts_[input.value].value ? Kind::constant : Kind::outside);
+        draft_.put(input.value, facts_[input.value].value ? Kind::constant : Kind::outside);
         place(input.value).offset = position;
       }
+      if (is_nested && partitioner_ && place(input.value).kind != Kind::constant) partitioner_->leave_open(input.value);
     }
   }
 
   void bind(const FusedStep& fused) {
     bind(fused.step, fused.place, true);
-    for (const auto [value, source] : fused.aliases) {
-      put(value, Kind::view);
-      place(value).owner = place(source).owner;
-    }
+    for (const auto [value, source] : fused.aliases) draft_.put_as_view(value, source);
   }
 
   void bind(const Step& step, StepId id, bool settled) {
@@ -114,19 +117,15 @@ class Scheduler {
     BoundStep bound = bind_step(step, id, settled);
     for (int i = 0; i < step.output_count(); ++i) {
       const ValueId output = step.first_output + i;
-      if (bound.needs.is_view) {
-        put(output, Kind::view);
-        place(output).owner = place(step.inputs[i]).owner;
-      } else {
-        put_in_frame(output);
-      }
+      bound.needs.is_view ? draft_.put_as_view(output, step.inputs[i]) : draft_.put_in_frame(output);
     }
     if (!bound.launch) return;
-    for (const ValueId input : step.inputs) bound.operands.push_back(place(input).owner);
+    for (const ValueId input : bound.step->inputs) bound.operands.push_back(place(input).owner);
     for (ValueId output = step.first_output; output < step.end_output(); ++output) bound.operands.push_back(output);
     if (step.guard != none) bound.operands.push_back(step.guard);
     if (!foresee_memory(step) || bound.binds_late) schedule_.allocating_steps.push_back(&step);
-    bound_.push_back(std::move(bound));
+    if (partitioner_) partitioner_->wait_for_checks(bound);
+    draft_.steps.push_back(std::move(bound));
   }
 
   /// Notes the lists that a step fills. Returns whether a workspace can hold all that it makes.
@@ -154,26 +153,39 @@ class Scheduler {
   }
 
   BoundStep bind_step(const Step& step, StepId id, bool settled) {
+    if (step.kind == Step::Kind::loop) return bind_loop_step(step, refinement_.loop_facts(id));
+    BoundStep bound{.step = &step, .needs = {.assignment = step.operation.assignment}};
+    bound.uses_frame = step.kind != Step::Kind::kernel || !(settled && bind_kernel(bound));
+    bound.binds_late = bound.uses_frame && step.kind == Step::Kind::kernel;
+    schedule_.binds_late = schedule_.binds_late || bound.binds_late;
+    if (partitioner_) partitioner_->connect(bound);
+    if (bound.binds_late) {
+      bound.launch = [&step, environment = environment_](const Call& call) {
+        call.context().frame->bind_and_run(step, environment, call.context());
+      };
+    } else if (bound.uses_frame) {
+      bound.launch = bind_control_step(*bound.step, environment_);
+    }
+    return bound;
+  }
+
+  /// Returns false if that must be left to the run.
+  bool bind_kernel(BoundStep& bound) {
+    const Step& step = *bound.step;
+    if (!can_bind_now(step)) return false;
     try {
-      if (step.kind == Step::Kind::loop) return bind_loop_step(step, refinement_.loop_facts(id));
-      if (step.kind != Step::Kind::kernel) return {&step, bind_control_step(step, environment_), {}, true};
-      if (settled && can_bind_now(step)) {
-        BoundStep bound{&step};
-        const auto evaluate = [this](ValueId value) { refinement_.evaluate(value); };
-        // Evaluating replaces facts, but never moves them.
-        bound.launch = step.operation.bind(step.operands(facts_, evaluate), environment_, bound.needs);
-        return bound;
-      }
-    } catch (const ValueNotKnownYet&) {  // NOLINT(bugprone-empty-catch): it is bound late, below
+      const auto evaluate = [this](ValueId value) { refinement_.evaluate(value); };
+      KernelNeeds needs = bound.needs;
+      // Evaluating replaces facts, but never moves them.
+      bound.launch = step.operation.bind(step.operands(facts_, evaluate), environment_, needs);
+      bound.needs = std::move(needs);
+      return true;
+    } catch (const ValueNotKnownYet&) {
+      return false;
     } catch (const Error&) {
       if (step.guard == none) step.rethrow();
-      if (step.kind == Step::Kind::loop) return bind_loop_step(step, nullptr);
+      return false;
     }
-    schedule_.binds_late = true;
-    const auto bind_late = [&step, environment = environment_](const Call& call) {
-      call.context().frame->bind_and_run(step, environment, call.context());
-    };
-    return {.step = &step, .launch = bind_late, .uses_frame = true, .binds_late = true};
   }
 
   bool can_bind_now(const Step& step) {
@@ -186,15 +198,29 @@ class Scheduler {
     std::vector<Fact> inputs;
     inputs.reserve(step.inputs.size());
     for (const ValueId input : step.inputs) inputs.push_back(facts_[input]);
-    BoundLoop loop = bind_loop(step, std::move(inputs), facts, environment_);
-    const Schedule* body = loop.body;
+    BoundLoop loop;
+    try {
+      loop = bind_loop(step, inputs, facts, environment_);
+    } catch (const Error&) {
+      if (step.guard == none) step.rethrow();
+      loop = bind_loop(step, std::move(inputs), nullptr, environment_);
+    }
+    const Schedule* body = loop.body.get();
     schedule_.binds_late = schedule_.binds_late || body == nullptr || body->binds_late;
-    if (body == nullptr)
-      return {.step = &step, .launch = std::move(loop.launch), .uses_frame = true, .binds_late = true};
+    BoundStep bound{.step = &step,
+                    .launch = std::move(loop.launch),
+                    .needs = {.assignment = step.operation.assignment},
+                    .uses_frame = true,
+                    .binds_late = body == nullptr,
+                    .body = body};
+    if (partitioner_) partitioner_->connect(bound);
+    if (body == nullptr) return bound;
     std::ranges::copy(body->allocating_steps, std::back_inserter(schedule_.allocating_steps));
     schedule_.lists.count += body->lists.count;
     schedule_.lists.include(body->lists.each);
-    return {&step, std::move(loop.launch), {.scratch_bytes = body->frame_bytes()}, true};
+    bound.launch = loop_launch(*bound.step, std::move(loop.body));
+    bound.needs.scratch_bytes = body->frame_bytes();
+    return bound;
   }
 
   void place_staging() {
@@ -205,16 +231,17 @@ class Scheduler {
       schedule_.staging.push_back(is_at_risk ? static_cast<ValueId>(facts_.size()) : none);
       if (!is_at_risk) continue;
       const Place& target = place(carried[i]);
-      facts_.push_back({target.dtype, target.kind == Kind::late ? PartialShape::unknown() : target.shape});
-      schedule_.places.emplace_back();
-      put_in_frame(schedule_.staging.back());
-      lasting_.push_back(schedule_.staging.back());
+      draft_.add_value({.dtype = target.dtype,
+                        .shape = target.kind == Kind::late ? PartialShape::unknown() : target.shape,
+                        .memory = target.memory});
+      draft_.put_in_frame(schedule_.staging.back());
+      draft_.lasting.push_back(schedule_.staging.back());
     }
   }
 
   /// Kernels write fetches straight into the caller's memory.
-  void place_fetches() {
-    for (const ValueId fetch : program_->fetches) {
+  void place_fetches(std::span<const ValueId> fetches) {
+    for (const ValueId fetch : fetches) {
       Place& owner = place(place(fetch).owner);
       const bool direct = owner.kind == Kind::arena && !dtypes::handles.contains(owner.dtype);
       if (direct) {
@@ -225,68 +252,34 @@ class Scheduler {
     }
   }
 
-  void lay_out(bool overlaps_steps) {
-    const StepOrder order = overlaps_steps ? order_steps(bound_, schedule_.places) : StepOrder();
-    if (order.saves_time()) schedule_.precedence = order.precedence();
-    // A handle is an object, so nothing else can ever lie where it does.
-    lasting_.insert(lasting_.end(), schedule_.handles.begin(), schedule_.handles.end());
-    schedule_.lists.count += schedule_.handles.size();
-    schedule_.arena_bytes =
-        lay_out_memory(bound_, schedule_.places, lasting_, program_->fetches, schedule_.precedence ? &order : nullptr);
-    for (BoundStep& bound : bound_) emit(bound);
-  }
-
-  void emit(BoundStep& bound) {
-    const Step& step = *bound.step;
-    ReadyStep ready{std::move(bound.launch), schedule_.operands.size(), bound.scratch_offset,
-                    static_cast<int>(step.inputs.size())};
-    if (!bound.dropped.empty()) {
-      ready.launch = [inner = std::move(ready.launch), dropped = std::move(bound.dropped)](const Call& call) {
-        inner(call);
-        for (const ValueId value : dropped) call.context().frame->drop(value);
-      };
-    }
-    const bool is_guarded = step.kind != Step::Kind::branch && !is_flag(facts_, step.guard, true);
-    const std::span<const ValueId> operands = bound.operands;
-    int position = 0;
-    for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) {
-      // Asking a weight for its address would keep it in memory beside its packed form.
-      bound.needs.reads(position++) ? add_operand(value) : schedule_.operands.push_back({});
-    }
-    if (is_guarded) ready.guard = static_cast<int>(schedule_.operands.size() - ready.first_operand) - 1;
-    schedule_.steps.push_back(std::move(ready));
-    schedule_.sources.push_back({&step, bound.needs.operations});
-  }
-
-  void add_operand(ValueId value) {
-    const Place& its = place(value);
-    if (its.kind == Kind::outside) schedule_.outside_operands.push_back({schedule_.operands.size(), its.offset});
-    if (its.kind == Kind::heap) schedule_.heap_operands.push_back({schedule_.operands.size(), its.offset});
-    schedule_.operands.push_back(
-        {its.constant ? its.constant.data() : nullptr, its.kind == Kind::arena ? its.offset : 0});
-  }
-
   const Program* program_;
   BindEnvironment environment_;
-  std::vector<Fact> facts_;
+  Draft draft_;
+  std::vector<Fact>& facts_ = draft_.facts;
+  Schedule& schedule_ = draft_.schedule;
   Refinement refinement_;
-  std::vector<BoundStep> bound_;
-  std::vector<ValueId> lasting_;  // as long as the frame
-  Schedule schedule_;
+  std::optional<Partitioner> partitioner_;  // if there are several devices
 };
+
+TraceCategory category_of(const Step& step) {
+  if (step.body) return TraceCategory::loop;
+  if (step.callee != nullptr) return TraceCategory::call;
+  const KernelEntry* const op = step.operation.kernel;
+  return op == &Transfer::send_op() || op == &Transfer::receive_op() ? TraceCategory::copy : TraceCategory::op;
+}
 
 }  // namespace
 
 const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
   std::call_once(labels_->once, [this] {
     std::vector<TraceLabel> labels;
-    for (const auto& [step, operations] : sources) {
-      const TraceCategory nested = step->body ? TraceCategory::loop : TraceCategory::call;
-      labels.push_back({step->body || step->callee != nullptr ? nested : TraceCategory::op,
+    for (const auto& [step, operations, assignment, body] : sources) {
+      labels.push_back({category_of(*step),
                         step->operation.name,
                         {step->node()},
                         step->function,
-                        operations});
+                        operations,
+                        devices != nullptr ? (*devices)[assignment.device].short_name : ""});
       std::ranges::copy(step->absorbed, std::back_inserter(labels.back().nodes));
     }
     labels_->labels = std::make_shared<const std::vector<TraceLabel>>(std::move(labels));
@@ -306,18 +299,18 @@ void check_feed(const Program& program, std::size_t position, const Fact& feed) 
 
 Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed) {
   if (!feed) fail(Code::invalid_argument, "the feed {} is an empty Tensor", quote(program.feeds[position].name));
-  return {feed.dtype(), feed.shape()};
+  return {.dtype = feed.dtype(), .shape = feed.shape(), .memory = memory_of(feed)};
 }
 
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       bool overlaps_steps) {
+                       bool overlaps_steps, DeviceMemory* results_memory) {
   for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(program, i, feeds[i]);
-  return Scheduler(program, feeds, environment).run(false, overlaps_steps);
+  return Scheduler(program, feeds, environment).run(overlaps_steps, results_memory);
 }
 
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,
                               const BindEnvironment& environment) {
-  return Scheduler(program, arguments, environment).run(true, false);
+  return Scheduler(program, arguments, environment).run_nested();
 }
 
 }  // namespace runnel::detail

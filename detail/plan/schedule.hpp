@@ -4,6 +4,7 @@
 #include "clusters.hpp"
 #include "program.hpp"
 #include "step_order.hpp"
+#include "stretch.hpp"
 
 #include <runnel/trace/trace.hpp>
 
@@ -25,7 +26,7 @@ struct Place {
     /// The caller's memory, or the enclosing frame's: a feed, or a fetch that is written where the caller wants it.
     outside,
     arena,
-    /// Strings, in a tensor that is made when the run starts.
+    /// Strings, or an accelerator's arena, in a tensor that is made when the run starts.
     heap,
     /// A tensor made by its step, since only then is its shape known.
     late,
@@ -40,7 +41,8 @@ struct Place {
   /// In the arena; or its position among the feeds and then the fetches, or among the held tensors.
   std::size_t offset = 0;
   Tensor constant{};
-  bool is_weight = false;  // a constant of the whole plan, not just of these shapes
+  bool is_weight = false;          // a constant of the whole plan, not just of these shapes
+  DeviceMemory* memory = nullptr;  // null for the host's. A late value is wherever its step makes it.
 
   std::size_t bytes() const { return shape.size() * size_of(dtype); }
 };
@@ -76,9 +78,18 @@ struct Schedule {
     std::size_t number;  // its place's `offset`
   };
 
+  /// An accelerator's part of the arena, and the operands that lie in it.
+  struct DeviceArena {
+    DeviceMemory* memory;
+    std::size_t held;
+    std::vector<MovingOperand> operands{};
+  };
+
   struct Source {
     const Step* step;
     double operations;
+    Assignment assignment;
+    const Schedule* body;  // of a loop that has been bound
   };
 
   std::vector<std::unique_ptr<FusedStep>> fused;  // which some of `sources` point to
@@ -89,6 +100,10 @@ struct Schedule {
   std::vector<MovingOperand> heap_operands;
   std::vector<Place> places;
   std::size_t arena_bytes = 0;
+  std::vector<DeviceArena> device_arenas;
+  std::vector<Stretch> stretches;
+  const DeviceSet* devices = nullptr;  // null if all runs on one CPU
+  DeviceMemory* results_memory = nullptr;
   /// If steps may overlap, and that saves time.
   std::optional<StepOrder::Precedence> precedence;
 
@@ -114,12 +129,13 @@ struct Schedule {
   const Place& feed(std::size_t position) const { return places[feeds[position]]; }
   const Place& fetch(std::size_t position) const { return places[fetches[position].value]; }
 
-  bool fits(FeedAt feed_at) const {
+  bool fits(FeedAt feed_at, const DeviceMemory* results) const {
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const Tensor& given = feed_at(i);
       if (!given || given.dtype() != feed(i).dtype || given.shape() != feed(i).shape) return false;
+      if (memory_of(given) != feed(i).memory) return false;
     }
-    return true;
+    return results == results_memory;
   }
 
   /// Of each step. They are made when a trace first asks.
@@ -136,12 +152,12 @@ struct Schedule {
 
 /// Fails unless a feed of this dtype and shape is one that the program takes.
 void check_feed(const Program& program, std::size_t position, const Fact& feed);
-/// The dtype and the shape of a feed, which must be a tensor.
+/// The dtype, the shape and the memory of a feed, which must be a tensor.
 Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed);
 
 /// Checks the feeds, and binds the program to their shapes. The schedule refers to the program and the environment.
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       bool overlaps_steps);
+                       bool overlaps_steps, DeviceMemory* results_memory);
 
 /// The same for a loop's body or a callee, whose fetches stay in its frame. The facts may be incomplete.
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,

@@ -40,7 +40,7 @@ class Fingerprint {
   }
 
   Fingerprint& add_step(const Step& step) {
-    add(step.operation.kernel).add(step.inputs).add(step.guard);
+    add(step.operation.kernel).add(step.inputs).add(step.guard).add(step.operation.assignment.device);
     for (const auto& [name, attribute] : step.operation.attributes) {
       add(name).add(attribute.index());
       std::visit([this](const auto& value) { add(value); }, attribute);

@@ -52,34 +52,42 @@ bool with_variable_values(std::span<const VariableInput> inputs, const Operands&
 Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
                     Binding& values, KernelNeeds& needs) {
   if (std::exchange(needs.is_view, false)) {  // but the variable may change
-    kernel = [dtype = values.dtype(0), size = values.shape(0).size()](const Call& call) {
-      copy_elements(dtype, call.input(0), call.output(), size);
-    };
+    values.input_on_device(0);
+    kernel = [dtype = values.dtype(0), size = values.shape(0).size(), memory = values.output_on_device()](
+                 const Call& call) { copy_between(dtype, {call.input(0), memory}, {call.output(), memory}, size); };
   }
   struct Bound {
     VariableInput input;
     Variable* variable;
     Shape shape;
+    DeviceMemory* memory;
+    bool is_read;
   };
   std::vector<Bound> bound;
   bound.reserve(inputs.size());
   for (const VariableInput& input : inputs) {
-    bound.push_back({input, known_variable(handles, input.position), values.shape(input.position)});
+    bound.push_back({input, known_variable(handles, input.position), values.shape(input.position),
+                     needs.memory(input.position), needs.reads(input.position)});
+    values.input_on_host(input.position);  // the handle
   }
   const int count = values.input_count() + values.output_count();
+  const bool has_scratch = values.own_memory() == nullptr;  // that the host can use
   return [kernel = std::move(kernel), bound = std::move(bound), variables = variables_of(inputs, handles), writes,
-          count, table = values.scratch<void*>(count)](const Call& call) {
-    void** operands = call[table];
+          count, has_scratch, table = values.scratch<void*>(has_scratch ? count : 0)](const Call& call) {
+    std::vector<void*> on_heap(has_scratch ? 0 : count);
+    void** operands = has_scratch ? call[table] : on_heap.data();
     for (int position = 0; position < count; ++position) operands[position] = call.operand(position);
     const VariableLocks locks(variables, call.context());
-    for (const auto& [input, shared, shape] : bound) {
+    for (const auto& [input, shared, shape, memory, is_read] : bound) {
       Variable* variable = &call.context().in_this_run(*shared);
       const Tensor& value = variable->value(input.if_uninitialized);
       if (value.shape() != shape) {
         fail(Code::aborted, "another run changed the shape of the variable {} from {} to {}", quote(variable->name()),
              shape, value.shape());
       }
-      operands[input.position] = writes ? variable->mutable_data() : const_cast<void*>(value.data());
+      if (!is_read) continue;
+      variable->move_to(memory);
+      operands[input.position] = writes ? variable->mutable_data() : address_of(value).pointer;
     }
     if (kernel) kernel(call.with(operands));
   };

@@ -1,6 +1,6 @@
 #include "run.hpp"
 
-#include "../plan/export.hpp"
+#include "../plan/step_graph.hpp"
 #include "../threads/denormals.hpp"
 #include "stream_variables.hpp"
 
@@ -8,12 +8,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace runnel {
 namespace detail {
 
 RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::optional<Deadline> deadline)
-    : control_{limits, options, deadline ? *deadline : Deadline(limits, options)} {
+    : control_{limits, options, deadline ? *deadline : Deadline(limits, options)},
+      turn_(limits.accelerators, [this] { control_.check(); }) {
   if (options.metadata != nullptr) *options.metadata = {};
   control_.check();
   if (options.trace_level != TraceLevel::none && (options.trace != nullptr || options.metadata != nullptr)) {
@@ -56,7 +58,7 @@ Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchp
       schedule_(&schedule),
       control_(&control),
       frame_(schedule, memory),
-      context_{.device = control.options.on_calling_thread ? CpuRef::calling_thread() : plan.engine().device(),
+      context_{.device = control.options.on_calling_thread ? CpuRef::calling_thread() : plan.devices().host().cpu,
                .lists = &pad.lists,
                .buffers = &pad.buffers,
                .frame = &frame_,
@@ -81,10 +83,10 @@ void Run::execute() {
   }
 
   Execution execution(*this);
-  if (options.on_calling_thread) {
-    run_in_order();
+  if (options.trace_level >= TraceLevel::hardware && control_->trace != nullptr) {
+    plan_->devices().with_tracers(*control_->trace, [&] { run_and_wait(execution); });
   } else {
-    plan_->engine().execute(execution, options.trace_level >= TraceLevel::hardware ? control_->trace : nullptr);
+    run_and_wait(execution);
   }
 
   if (failure_) std::rethrow_exception(failure_);
@@ -92,9 +94,25 @@ void Run::execute() {
   if (done != schedule_->steps.size()) {
     fail(Code::aborted, "the executor returned after {} of {} steps", done, schedule_->steps.size());
   }
-  if (options.metadata != nullptr && options.output_partition_graphs) {
-    options.metadata->partition_graphs = {step_graph(plan_->program())};
+  if (options.metadata != nullptr) describe(*options.metadata);
+}
+
+/// However a run ends, no accelerator is still at work on it. If one has failed, that is the cause: the host may just
+/// have stumbled over its results.
+void Run::run_and_wait(Execution& execution) {
+  try {
+    control_->options.on_calling_thread ? run_in_order() : plan_->engine().execute(execution);
+  } catch (...) {
+    plan_->devices().finish();
+    throw;
   }
+  if (schedule_->devices != nullptr) plan_->devices().finish();
+}
+
+void Run::describe(RunMetadata& metadata) const {
+  if (control_->options.output_partition_graphs)
+    metadata.partition_graphs = partition_graphs(*schedule_, plan_->devices());
+  if (control_->options.output_placement) list_placement(*schedule_, plan_->devices(), metadata.placement);
 }
 
 void Run::run_in_order() {
@@ -143,25 +161,37 @@ void Run::run_and_release(std::size_t step, FunctionRef<void(std::size_t)> is_re
 }
 
 std::vector<Tensor> run_on_tensors(Plan& plan, FeedAt feeds, RunControl& control) {
-  return run_on_tensors(plan, *plan.schedule_for(feeds, control.trace), feeds, control);
+  return run_on_tensors(plan, *plan.schedule_for(feeds, control), feeds, control);
 }
 
 std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, FeedAt feeds, RunControl& control,
                                    Scratchpad* preferred) {
   const ScratchpadPool::Lease lease = plan.resources().scratchpads->lease(control.options.workspace, preferred);
   Run run(plan, schedule, lease.pad->memory(schedule.frame_bytes()), *lease.pad, control);
-  for (std::size_t i = 0; i < schedule.feeds.size(); ++i) run.frame().set_feed(i, feeds(i).data());
+  std::vector<Tensor> aligned;
+  for (std::size_t i = 0; i < schedule.feeds.size(); ++i) {
+    Address feed = address_of(feeds(i));
+    if (feed.memory != nullptr && std::bit_cast<std::uintptr_t>(feed.pointer) % DeviceMemory::alignment != 0) {
+      feed = address_of(aligned.emplace_back(feeds(i).clone()));
+    }
+    run.frame().set_feed(i, feed.pointer);
+  }
+  const auto memory_for = [&](std::size_t i) {
+    return can_leave_host(schedule.fetch(i).dtype) ? schedule.results_memory : nullptr;
+  };
   std::vector<Tensor> results(schedule.fetches.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (schedule.fetches[i].copy) continue;
-    results[i] = Tensor::uninitialized(schedule.fetch(i).dtype, schedule.fetch(i).shape);
-    run.frame().set_fetch(i, results[i].mutable_data());
+    results[i] = uninitialized_in(memory_for(i), schedule.fetch(i).dtype, schedule.fetch(i).shape);
+    run.frame().set_fetch(i, address_of(results[i]).pointer);
   }
   run.execute();
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!schedule.fetches[i].copy) continue;
-    if (const Tensor value = run.frame().tensor(schedule.fetches[i].value)) results[i] = value.clone();
+    if (const Tensor value = run.frame().tensor(schedule.fetches[i].value))
+      results[i] = copied_to(memory_for(i), value);
   }
+  if (schedule.results_memory != nullptr) plan.devices().finish();
   return results;
 }
 

@@ -31,6 +31,7 @@ class RunScope {
   void begin_trace();
 
   RunControl control_;
+  DeviceTurn turn_;
   std::unique_ptr<Trace> own_trace_;  // for the step statistics, if the caller has no trace
   Recorder::Mark beginning_{};
   std::optional<Activity> whole_;
@@ -51,6 +52,8 @@ class Run {
 
   static constexpr int has_run = -1;
 
+  void run_and_wait(Execution& execution);
+  void describe(RunMetadata& metadata) const;
   void run_in_order();
   void run_next(std::size_t step);
   void run_and_release(std::size_t step, FunctionRef<void(std::size_t)> is_ready);

@@ -12,7 +12,7 @@ namespace {
 Tensor value_if_any(const Variable& variable) { return variable.is_initialized() ? variable.value() : Tensor(); }
 
 void copy_value(const Tensor& value, Variable& to) {
-  value ? to.assign(value.dtype(), value.shape(), value.data()) : to.destroy();
+  value ? to.assign(value.dtype(), value.shape(), address_of(value)) : to.destroy();
 }
 
 Tensor stand_in_for(const Variable& variable, const Tensor& value) {

@@ -44,7 +44,7 @@ class Stages {
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const std::size_t position = use(request_.feeds, is_fed, resolved.feeds[i], "feed " + quote(feeds[i].name));
       check_feed(program_, position, feed_fact(program_, position, feeds[i].value));
-      stage.feeds[position] = feeds[i].value.clone();
+      stage.feeds[position] = copied_to(nullptr, feeds[i].value);
     }
     std::vector<bool> is_fetched = is_fetched_;
     std::set<std::size_t> nodes;
@@ -163,6 +163,7 @@ class Stages {
         if (needed_later[output]) part.fetches.push_back(output);
       }
     }
+    const DeviceTurn turn(session_->resources().engine.devices());
     Plan plan(std::move(part), false, session_->resources());
     const std::vector<Tensor> results = run_plan(plan, {}, {});
     for (std::size_t i = 0; i < results.size(); ++i) {

@@ -13,6 +13,7 @@ Preparation::Preparation(std::shared_ptr<SessionState> session, const CallSpec& 
       names_{{}, spec.fetches, spec.targets},
       scratchpad_(std::move(scratchpad)) {
   session_->check_open();
+  const DeviceTurn turn(session_->resources().engine.devices());
   std::vector<Feed> feeds;
   for (const CallSpec::Feed& feed : spec.feeds) feeds.push_back({names_.feeds.emplace_back(feed.name), {}});
   plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);

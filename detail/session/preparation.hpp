@@ -59,7 +59,7 @@ class Preparation {
   void check_room(std::size_t position, const OutputBuffer& output, DType dtype, const Shape& shape) const;
   void run_in_place(const Variant& variant, std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                     RunControl& control) const;
-  void run_through_tensors(const Schedule& schedule, std::span<const InputBuffer> inputs,
+  void run_through_tensors(const Schedule& schedule, bool is_as_prepared, std::span<const InputBuffer> inputs,
                            std::span<const OutputBuffer> outputs, RunControl& control) const;
 
   static std::optional<std::span<const Index>> dims_of(const InputBuffer& input);

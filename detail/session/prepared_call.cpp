@@ -104,7 +104,12 @@ void Preparation::run(std::span<const InputBuffer> inputs, std::span<const Outpu
   const Variant& variant = varying_.empty() ? variants_.front() : variant_at(sizes_of(inputs));
   const Schedule& schedule = *variant.schedule;
   for (std::size_t i = 0; i < inputs.size(); ++i) check_input(i, inputs[i], schedule.feed(i));
-  bool needs_tensors = variant.needs_tensors || !plan_->is_current();
+  const auto is_on_device = [](const auto& buffer) {
+    return buffer.tensor_ != nullptr && *buffer.tensor_ && !buffer.tensor_->is_on_host();
+  };
+  const bool is_as_prepared =
+      plan_->is_current() && control.options.results_on == nullptr && std::ranges::none_of(inputs, is_on_device);
+  bool needs_tensors = variant.needs_tensors || !is_as_prepared || std::ranges::any_of(outputs, is_on_device);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Place& fetch = schedule.fetch(i);
     if (outputs[i].tensor_ != nullptr) {
@@ -116,7 +121,7 @@ void Preparation::run(std::span<const InputBuffer> inputs, std::span<const Outpu
            quote(names_.fetches[i]));
     }
   }
-  needs_tensors ? run_through_tensors(schedule, inputs, outputs, control)
+  needs_tensors ? run_through_tensors(schedule, is_as_prepared, inputs, outputs, control)
                 : run_in_place(variant, inputs, outputs, control);
 }
 
@@ -160,16 +165,17 @@ void Preparation::run_in_place(const Variant& variant, std::span<const InputBuff
   for (std::size_t i = 0; any_waits && i < outputs.size(); ++i) copy(i, frame.fetch_address(i), data_of(outputs[i]));
 }
 
-void Preparation::run_through_tensors(const Schedule& schedule, std::span<const InputBuffer> inputs,
-                                      std::span<const OutputBuffer> outputs, RunControl& control) const {
+void Preparation::run_through_tensors(const Schedule& schedule, bool is_as_prepared,
+                                      std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
+                                      RunControl& control) const {
   std::vector<Feed> feeds;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    feeds.push_back(
-        {names_.feeds[i], Tensor::borrow(schedule.feed(i).dtype, schedule.feed(i).shape, data_of(inputs[i]))});
+    const Address data = inputs[i].tensor_ != nullptr ? address_of(*inputs[i].tensor_) : inputs[i].data_;
+    feeds.push_back({names_.feeds[i], borrow_at(schedule.feed(i).dtype, schedule.feed(i).shape, data)});
   }
   const auto feed_at = [&](std::size_t i) -> const Tensor& { return feeds[i].value; };
   const std::vector<Tensor> results =
-      plan_->is_current()
+      is_as_prepared
           ? run_on_tensors(*plan_, schedule, feed_at, control, scratchpad_.get())
           : run_on_tensors(*session_->plan_for(signature_, feeds, names_.fetches, names_.targets, control.trace),
                            feed_at, control);
@@ -181,7 +187,9 @@ void Preparation::run_through_tensors(const Schedule& schedule, std::span<const 
       continue;
     }
     if (tensor == nullptr) check_room(i, outputs[i], result.dtype(), result.shape());
-    copy_elements(result.dtype(), result.data(), data_of(outputs[i]), result.size());
+    const Address target = tensor != nullptr && !tensor->is_on_host() ? address_of(*tensor) : data_of(outputs[i]);
+    copy_between(result.dtype(), address_of(result), target, result.size());
+    if (target.memory != nullptr) DeviceContext::of(target.memory)->finish();
   }
 }
 
@@ -214,6 +222,7 @@ State PreparedCall::make_state() const {
 
 void PreparedCall::reserve(State& state) const {
   const detail::Plan& plan = preparation().plan();
+  const detail::DeviceTurn turn(plan.devices());
   const detail::Occupancy::Claim claim = state.variables().occupancy.claim("state");
   state.variables().add(plan.resources().states, plan.written_variables());
 }

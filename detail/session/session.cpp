@@ -1,6 +1,5 @@
 #include <runnel/session/session.hpp>
 
-#include "../plan/export.hpp"
 #include "../run/run.hpp"
 #include "preparation.hpp"
 #include "session_state.hpp"
@@ -47,7 +46,7 @@ std::function<std::vector<Tensor>()> deferred_run(const AnySession& session, Asy
 
 }  // namespace detail
 
-AnySession::AnySession(Model model, detail::KernelTable kernels, detail::Engine engine, Options options)
+AnySession::AnySession(Model model, detail::KernelTable kernels, detail::Engine engine, const Options& options)
     : state_(std::make_shared<detail::SessionState>(std::move(model), std::move(kernels), std::move(engine), options)) {
 }
 
@@ -99,7 +98,12 @@ void AnySession::close() { state()->limits().is_closed = true; }
 
 std::vector<DeviceInfo> AnySession::list_devices() const {
   const detail::Engine& engine = state()->resources().engine;
-  return {{std::string(detail::cpu_device_name), "CPU", engine.instructions(), engine.thread_count()}};
+  std::vector<DeviceInfo> list;
+  for (const detail::DeviceSet::Device& device : engine.devices().all()) {
+    const int threads = device.accelerator != nullptr ? 0 : std::max(device.thread_count, engine.executor_threads());
+    list.push_back({to_string(device.name), std::string(device.type), device.instructions, threads});
+  }
+  return list;
 }
 
 Graph AnySession::optimized_graph(const Request& request, std::string_view signature) const {

@@ -49,18 +49,17 @@ void add_to_graph(Graph& graph, const Graph& more) {
 
 }  // namespace
 
-SessionState::SessionState(Model model, KernelTable kernels, Engine engine, Options options)
+SessionState::SessionState(Model model, KernelTable kernels, Engine engine, const Options& options)
     : model_(std::move(model)),
       default_signature_(model_.default_signature()),
       kernels_(std::move(kernels)),
       optimizes_(options.optimize),
-      resources_{.engine = std::move(engine),
-                 .weights = model_.parts().weights,
-                 .states = make_states(model_),
-                 .files = model_.parts().files},
+      resources_(PlanResources::of(std::move(engine), options)),
       extended_(model_) {
-  limits().timeout = options.timeout;
   const ModelParts& parts = model_.parts();
+  resources_.weights = parts.weights;
+  resources_.states = make_states(model_);
+  resources_.files = parts.files;
   if (parts.restore) {
     // Only here does the loaded checkpoint stand in for its files, so that a later restore sees what a save wrote.
     auto files = std::make_shared<Files>(*parts.files);
@@ -74,7 +73,7 @@ SessionState::SessionState(Model model, KernelTable kernels, Engine engine, Opti
 void SessionState::run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
                             std::string_view purpose) const {
   try {
-    Plan plan(detail::runnable_program(model_.graph(), request, kernels_, *resources_.states), false,
+    Plan plan(detail::runnable_program(model_.graph(), request, kernels_, resources_), false,
               {.engine = resources_.engine,
                .states = resources_.states,
                .files = std::move(files),
@@ -97,7 +96,7 @@ Program SessionState::runnable_program(const SignatureDef* signature, const Requ
   require(!model.graph().nodes().empty(), "the session's graph has no node");
   const Request resolved = resolve_names(model, signature, names);
   try {
-    return detail::runnable_program(model.graph(), resolved, kernels_, *resources_.states);
+    return detail::runnable_program(model.graph(), resolved, kernels_, resources_);
   } catch (const Error& error) {
     if (signature == nullptr) throw;
     rethrow_with_keys(error, *signature);
@@ -121,6 +120,7 @@ void SessionState::extend(const Graph& more) {
 }
 
 Graph SessionState::optimized_graph(std::string_view signature, const Request& names) const {
+  const DeviceTurn turn(resources_.engine.devices());
   Program program = pruned_program(signature, names);
   refuse_obstacles(program, kernels_);
   simplify_for_export(program);
@@ -128,11 +128,12 @@ Graph SessionState::optimized_graph(std::string_view signature, const Request& n
 }
 
 std::string SessionState::drawing(std::string_view signature, const Request& names) const {
+  const DeviceTurn turn(resources_.engine.devices());
   Program program = pruned_program(signature, names);
   if (optimizes_) {
     simplify_for_export(program);
     hoist_from_loops(program);
-    fuse(program, resources_.engine.instructions());
+    fuse(program, Engine::of<KernelSet<>>(SingleThreadedCpu(), InlineExecutor(), {}).devices());
   }
   return draw_program(program, names);
 }

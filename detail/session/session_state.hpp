@@ -19,7 +19,7 @@ class SessionState {
   static constexpr std::size_t max_plans = 64;
 
   /// Runs the model's restore op and its init op.
-  SessionState(Model model, KernelTable kernels, Engine engine, Options options);
+  SessionState(Model model, KernelTable kernels, Engine engine, const Options& options);
 
   /// As it was given, without what `extend` has added.
   const Model& model() const { return model_; }

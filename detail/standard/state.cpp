@@ -1,6 +1,7 @@
 #include "families.hpp"
 
 #include <runnel/kernels/cpu/list.hpp>
+#include <runnel/kernels/cpu/nccl.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
 
@@ -8,4 +9,5 @@ void runnel::detail::add_state_kernels(KernelTable& table) {
   table.add<Cpu>(VariableOps{});
   table.add<Cpu>(ListOps{});
   table.add<Cpu>(OptionalOps{});
+  table.add<Cpu>(NcclOps{});
 }

@@ -5,6 +5,7 @@
 #include <runnel/trace/trace.hpp>
 
 #include <chrono>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,6 +32,7 @@ class Recorder {
 
   void add(const Record& record) noexcept;
   const TraceLabel& label(TraceCategory category, std::string_view name);
+  const TraceLabel& keep(TraceLabel label);
   void keep(const std::shared_ptr<const std::vector<TraceLabel>>& labels);
 
   std::size_t begin_annotation(std::string_view text);
@@ -45,6 +47,7 @@ class Recorder {
   struct Labels {
     std::map<std::pair<TraceCategory, std::string>, TraceLabel> named;
     std::set<std::shared_ptr<const std::vector<TraceLabel>>> of_steps;
+    std::deque<TraceLabel> added;
   };
 
   struct Span {

@@ -23,6 +23,11 @@ const TraceLabel& Recorder::label(TraceCategory category, std::string_view name)
       .first->second;
 }
 
+const TraceLabel& Recorder::keep(TraceLabel label) {
+  const std::scoped_lock lock(mutex_);
+  return is_full() ? unnamed_ : labels_->added.emplace_back(std::move(label));
+}
+
 void Recorder::keep(const std::shared_ptr<const std::vector<TraceLabel>>& labels) {
   const std::scoped_lock lock(mutex_);
   if (!is_full()) labels_->of_steps.insert(labels);
@@ -88,8 +93,9 @@ std::vector<TraceEvent> Recorder::events(const Mark& from, std::optional<std::th
 }  // namespace detail
 
 std::string_view to_string(TraceCategory category) {
-  static constexpr std::array<std::string_view, 10> names = {"host", "run",  "planning", "op",      "loop",
-                                                             "call", "task", "copy",     "dataset", "remote"};
+  static constexpr std::array<std::string_view, 12> names = {"host",    "run",    "planning",      "op",
+                                                             "loop",    "call",   "task",          "copy",
+                                                             "dataset", "remote", "device_kernel", "device_copy"};
   return names.at(static_cast<std::size_t>(category));
 }
 
@@ -102,6 +108,10 @@ std::string TraceLabel::ops() const {
 
 Trace::Trace(std::size_t max_events) : recorder_(std::make_unique<detail::Recorder>(max_events)) {}
 Trace::~Trace() = default;
+
+void Trace::add(TraceLabel label, detail::Clock::time_point start, detail::Clock::time_point end, std::size_t bytes) {
+  recorder_->add({&recorder_->keep(std::move(label)), start, std::max(start, end), bytes});
+}
 
 std::vector<TraceEvent> Trace::events() const { return recorder_->events(); }
 std::size_t Trace::dropped_events() const { return recorder_->dropped(); }

@@ -24,6 +24,7 @@
 #include <runnel/kernels/cpu/list.hpp>
 #include <runnel/kernels/cpu/loss.hpp>
 #include <runnel/kernels/cpu/matmul.hpp>
+#include <runnel/kernels/cpu/nccl.hpp>
 #include <runnel/kernels/cpu/normalize.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
 #include <runnel/kernels/cpu/pad.hpp>

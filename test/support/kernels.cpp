@@ -29,6 +29,7 @@ void FewKernels::add_for_cpu(detail::KernelTable& table) {
   KernelSet<ops::Assign, ops::AssignVariableOp, ops::ConcatV2, ops::ReadVariableOp, ops::StatefulPartitionedCall,
             ops::VarHandleOp, ops::VariableV2>::add_to<Cpu>(table);
   table.add<Cpu>(detail::FileOps{});
+  table.add<Cpu>(detail::NcclOps{});
 }
 
 Outcome run_graph(const Graph& graph, const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,

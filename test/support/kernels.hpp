@@ -10,8 +10,8 @@ namespace runnel::test {
 /// The few ops that the tests of the planner need. Like `StandardKernels`, they are compiled once.
 struct FewKernels {
   template <class DeviceKind>
-  static void add_to(detail::KernelTable& table) {
-    add_for_cpu(table);
+  static void add_to([[maybe_unused]] detail::KernelTable& table) {
+    if constexpr (std::same_as<DeviceKind, Cpu>) add_for_cpu(table);
   }
   static void add_for_cpu(detail::KernelTable& table);
 };

@@ -43,7 +43,14 @@ struct Address {
 };
 
 /// Copies `count` elements between buffers that do not overlap.
-void copy_elements(DType dtype, Address from, Address to, Index count);
+void copy_elements(DType dtype, const void* from, void* to, Index count);
+void copy_with_device(Address from, Address to, std::size_t bytes);
+
+/// The same, in or between any memories.
+inline void copy_between(DType dtype, Address from, Address to, Index count) {
+  if (from.memory == nullptr && to.memory == nullptr) return copy_elements(dtype, from.pointer, to.pointer, count);
+  copy_with_device(from, to, count * size_of(dtype));
+}
 
 /// Strings and handles are objects of the host.
 inline bool can_leave_host(DType dtype) { return dtypes::all.contains(dtype) && dtype != DType::string; }

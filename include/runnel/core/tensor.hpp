@@ -40,7 +40,7 @@ Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape)
 // In these, a null memory is the host's.
 
 Address address_of(const Tensor& tensor);
-DeviceMemory* memory_of(const Tensor& tensor);
+inline DeviceMemory* memory_of(const Tensor& tensor);
 Tensor borrow_at(DType dtype, Shape shape, Address address);
 Tensor uninitialized_in(DeviceMemory* memory, DType dtype, Shape shape);
 Tensor copied_to(DeviceMemory* memory, const Tensor& tensor);
@@ -179,6 +179,8 @@ class Tensor {
 std::string to_string(const Tensor& tensor);
 
 namespace detail {
+inline DeviceMemory* memory_of(const Tensor& tensor) { return tensor.body().device.get(); }
+
 /// A scalar of one of `dtypes::handles`.
 Tensor handle_tensor(DType dtype, Handle handle);
 inline const Handle& handle_of(const Tensor& tensor) { return *static_cast<const Handle*>(tensor.data()); }

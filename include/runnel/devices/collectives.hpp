@@ -2,6 +2,7 @@
 
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/shape.hpp>
+#include <runnel/ops/op.hpp>
 
 #include <concepts>
 #include <cstdint>
@@ -14,7 +15,7 @@ enum class Reduction : std::uint8_t { sum, product, minimum, maximum };
 
 /// One exchange between all the ranks of a communicator.
 struct Collective {
-  enum class Kind : std::uint8_t { all_reduce, reduce, broadcast };
+  using Kind = detail::Ranks::Kind;  ///< all_reduce, reduce or broadcast
 
   /// In the rank's device memory. They may be the same. Only the root has an output of a reduce, or an input of a
   /// broadcast; the others' are null.

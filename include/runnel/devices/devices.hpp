@@ -11,14 +11,10 @@ namespace runnel {
 ///
 ///     const Session session(model, Devices(cuda::Gpu(0), cuda::Gpu(1), ThreadPoolCpu(pool)));
 template <class... Members>
-class Devices {
- public:
-  explicit Devices(Members... members) : members_(std::move(members)...) {}
+struct Devices {
+  explicit Devices(Members... given) : members(std::move(given)...) {}
 
-  const std::tuple<Members...>& members() const { return members_; }
-
- private:
-  std::tuple<Members...> members_;
+  std::tuple<Members...> members;
 };
 
 }  // namespace runnel

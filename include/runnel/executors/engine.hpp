@@ -1,63 +1,64 @@
 #pragma once
 
-#include <runnel/devices/cpu.hpp>
+#include <runnel/devices/devices.hpp>
+#include <runnel/executors/device_entry.hpp>
 #include <runnel/executors/execution.hpp>
-#include <runnel/trace/trace.hpp>
+#include <runnel/executors/request.hpp>
 
-#include <algorithm>
 #include <memory>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 namespace runnel::detail {
 
-/// A device and an executor, with their types forgotten. Making it is the only part of running that is a template.
-/// Copies share the two.
+/// Devices and an executor, with their types forgotten. Making it is the only part of running that is a template.
+/// Copies share them.
 class Engine {
  public:
-  template <class Device, class Executor>
-  static Engine of(Device device, Executor executor) {
-    static_assert(CpuDevice<Device>, "A device needs `void parallel_for(Index count, Cost, RangeBody) const`.");
+  template <class Kernels, class Device, class Executor>
+  static Engine of(Device device, Executor executor, const Options& options) {
     static_assert(ExecutorPolicy<Executor>, "An executor needs `void execute(Execution&) const`.");
-    using Pair = std::pair<Device, Executor>;
-    if constexpr (requires { executor.cooperate_with(device); }) executor.cooperate_with(device);
-    const auto pair = std::make_shared<const Pair>(std::move(device), std::move(executor));
-    Engine engine(pair, CpuRef::to(pair->first), [](const void* erased, Execution& execution, Trace* trace) {
-      const Pair& policies = *static_cast<const Pair*>(erased);
-      if (trace == nullptr) return void(policies.second.execute(execution));
-      const Tracer<Device> tracer(policies.first, *trace);
-      policies.second.execute(execution);
-    });
-    engine.instructions_ = instruction_set_of(pair->first);
-    engine.thread_count_ = std::max(thread_count_of(pair->first), thread_count_of(pair->second));
+    Engine engine(options);
+    engine.add<Kernels>(std::move(device), executor);
     if constexpr (requires { Executor::overlaps_steps; }) engine.overlaps_steps_ = Executor::overlaps_steps;
+    engine.executor_threads_ = thread_count_of(executor);
+    engine.executor_ = std::make_shared<const Executor>(std::move(executor));
+    engine.execute_ = [](const void* erased, Execution& execution) {
+      static_cast<const Executor*>(erased)->execute(execution);
+    };
+    engine.complete();
     return engine;
   }
 
-  CpuRef device() const { return device_; }
-  InstructionSet instructions() const { return instructions_; }
-  int thread_count() const { return thread_count_; }
+  const DeviceSet& devices() const { return *devices_; }
+  int executor_threads() const { return executor_threads_; }
   bool overlaps_steps() const { return overlaps_steps_; }
-
-  /// The device's tracer writes to `device_trace`, unless that is null.
-  void execute(Execution& execution, Trace* device_trace) const { execute_(policies_.get(), execution, device_trace); }
+  void execute(Execution& execution) const { execute_(executor_.get(), execution); }
 
  private:
-  using Execute = void (*)(const void* policies, Execution&, Trace*);
+  explicit Engine(const Options& options);
 
-  Engine(std::shared_ptr<const void> policies, CpuRef device, Execute run)
-      : policies_(std::move(policies)), device_(device), execute_(run) {}
-
-  template <class Policy>
-  static int thread_count_of([[maybe_unused]] const Policy& policy) {
-    if constexpr (requires { policy.thread_count(); }) return static_cast<int>(policy.thread_count());
-    return 1;
+  template <class Kernels, class Device, class Executor>
+  void add(Device device, [[maybe_unused]] Executor& executor) {
+    if constexpr (requires { executor.cooperate_with(device); }) executor.cooperate_with(device);
+    add(DeviceEntry::of<Kernels>(std::move(device)));
   }
+  template <class Kernels, class Device, class Executor>
+  void add(std::vector<Device> devices, Executor& executor) {
+    for (Device& device : devices) add<Kernels>(std::move(device), executor);
+  }
+  template <class Kernels, class... Members, class Executor>
+  void add(Devices<Members...> devices, Executor& executor) {
+    std::apply([&](Members&... members) { (add<Kernels>(std::move(members), executor), ...); }, devices.members);
+  }
+  void add(DeviceEntry entry);
+  void complete();
 
-  std::shared_ptr<const void> policies_;
-  CpuRef device_;
-  Execute execute_;
-  InstructionSet instructions_ = InstructionSet::baseline;
-  int thread_count_ = 1;
+  std::shared_ptr<DeviceSet> devices_;
+  std::shared_ptr<const void> executor_;
+  void (*execute_)(const void* executor, Execution&) = nullptr;
+  int executor_threads_ = 1;
   bool overlaps_steps_ = false;
 };
 

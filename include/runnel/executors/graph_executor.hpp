@@ -20,8 +20,8 @@ namespace detail {
 class Plan;
 
 /// A plan that shares nothing with any other. It keeps no reference to its arguments.
-std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels, Options options,
-                                Engine engine);
+std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels,
+                                const Options& options, Engine engine);
 std::vector<Tensor> run_plan(Plan& plan, std::span<const Tensor> feeds, const RunOptions& options);
 
 /// The ops, sorted, that the request could need in any branch and that the table lacks.
@@ -38,9 +38,9 @@ template <class Device = SingleThreadedCpu, class Executor = InlineExecutor, cla
 class GraphExecutor {
  public:
   GraphExecutor(const Graph& graph, const Request& request, Device device = Device(), Executor executor = Executor(),
-                Options options = {})
+                const Options& options = {})
       : plan_(detail::make_plan(graph, request, detail::table_of<Kernels>(), options,
-                                detail::Engine::of(std::move(device), std::move(executor)))) {}
+                                detail::Engine::of<Kernels>(std::move(device), std::move(executor), options))) {}
 
   std::vector<Tensor> run(std::span<const Tensor> feeds, const RunOptions& options = {}) const {
     return detail::run_plan(*plan_, feeds, options);

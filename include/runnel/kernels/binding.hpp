@@ -37,6 +37,14 @@ struct BindEnvironment {
   const KernelEntry* cpu_kernel = nullptr;
 };
 
+/// The device of a node.
+struct Assignment {
+  int device = 0;
+  /// Whether it is an error to run it anywhere else.
+  bool is_required = false;
+  std::string_view reason{};  // why it is not where it asked to be, or not on the first device
+};
+
 /// What a kernel told the planner.
 struct KernelNeeds {
   std::size_t scratch_bytes = 0;
@@ -46,11 +54,14 @@ struct KernelNeeds {
   std::vector<int> unread{};
   std::shared_ptr<const LineKernel> lines{};
   bool declines = false;
-  /// Among several devices: of each input and then of each output. Null is the host's.
+  /// Of each input and then of each output, where null is the host's. Empty if all are.
   std::vector<DeviceMemory*> memories{};
+  DeviceMemory* scratch_memory = nullptr;
   /// Whether a run of it only queues work on its accelerator, the same each time.
   bool only_queues = false;
+  Assignment assignment{};  // as it turned out
 
+  DeviceMemory* memory(int port) const { return memories.empty() ? nullptr : memories[port]; }
   bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }
 };
 
@@ -165,7 +176,8 @@ class Binding : public detail::NodeView {
     return {};
   }
 
-  /// Says that a port is in the host's memory, for the `Launch` itself to read or write. Strings and handles always are.
+  /// Says that a port is in the host's memory, for the `Launch` itself to read or write. Strings and handles always
+  /// are.
   void input_on_host(int input) { place_port(input, nullptr); }
   void output_on_host(int output) { place_port(input_count() + output, nullptr); }
 
@@ -183,9 +195,13 @@ class Binding : public detail::NodeView {
   detail::DeviceMemory* own_memory() const;
   /// The outputs count on from the inputs. Returns where the port will be, which for a string is the host.
   detail::DeviceMemory* place_port(int position, detail::DeviceMemory* memory);
+  /// For a kernel that `ServesEveryDevice`, whose other ports are on the host.
+  detail::DeviceMemory* input_on_device(int input) { return place_port(input, own_memory()); }
+  detail::DeviceMemory* output_on_device(int output = 0) { return place_port(input_count() + output, own_memory()); }
   /// The CPU's kernel, in the place of the accelerator's.
   Launch bind_as_on_cpu();
   const detail::BindEnvironment& environment() const { return environment_; }
+  const detail::KernelNeeds& needs() const { return *needs_; }
   std::string_view node() const { return node_; }
 
  private:

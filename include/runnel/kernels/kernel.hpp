@@ -24,9 +24,13 @@ namespace runnel {
 template <class Op, class DeviceKind>
 struct Kernel {};
 
+namespace detail {
+/// The base of a CPU's kernel that computes nothing. It only copies, in whatever memory it has put its ports.
+struct ServesEveryDevice {};
+}  // namespace detail
+
 template <std::derived_from<detail::View> Op, class DeviceKind>
-struct Kernel<Op, DeviceKind> {
-  static constexpr bool serves_every_device = true;
+struct Kernel<Op, DeviceKind> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return op.view(); }
   static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
     return detail::Formula::of_view(op);

@@ -28,7 +28,6 @@ struct KernelEntry {
   Formula (*formula)(Inference&, InstructionSet) = nullptr;
   /// Of an accelerator's `ClusterOp`.
   bool (*compiles)(const Formula&) = nullptr;
-  /// The CPU's kernel computes nothing. It only copies, in whatever memory it has put its ports.
   bool serves_every_device = false;
 
   template <Operator Op, class DeviceKind>
@@ -49,7 +48,7 @@ struct KernelEntry {
     }
     if constexpr (requires(Inference& op) { Its::formula(op, InstructionSet{}); }) entry.formula = &Its::formula;
     if constexpr (requires { &Its::compiles; }) entry.compiles = &Its::compiles;
-    if constexpr (requires { Its::serves_every_device; }) entry.serves_every_device = Its::serves_every_device;
+    entry.serves_every_device = std::derived_from<Its, ServesEveryDevice>;
     return entry;
   }
 };
@@ -88,7 +87,8 @@ void add_standard_kernels(KernelTable& table);
 template <class Kernels>
 concept KernelSetPolicy = requires(detail::KernelTable& table) { Kernels::template add_to<Cpu>(table); };
 
-/// Every op that Runnel implements. It is compiled once, in the library. An accelerator brings its own kernels for them.
+/// Every op that Runnel implements. It is compiled once, in the library. An accelerator brings its own kernels for
+/// them.
 struct StandardKernels {
   template <class DeviceKind>
   static void add_to([[maybe_unused]] detail::KernelTable& table) {
@@ -97,7 +97,8 @@ struct StandardKernels {
 };
 
 /// The ops that a program can run; it links these and no others. A member is an op or another set, and replaces an
-/// earlier op of the same name. Each op needs a kernel for the CPU, which folds constants and is every device's fallback.
+/// earlier op of the same name. Each op needs a kernel for the CPU, which folds constants and is every device's
+/// fallback.
 ///
 ///     using Tiny = KernelSet<ops::MatMul, ops::BiasAdd, ops::Relu>;
 ///     using Extended = KernelSet<StandardKernels, MyOwnOp>;

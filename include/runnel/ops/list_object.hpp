@@ -9,7 +9,8 @@
 
 namespace runnel::detail {
 
-/// The tensors of a TensorList or a TensorArray. They lie in one buffer, so that setting one allocates nothing.
+/// The tensors of a TensorList or a TensorArray. They lie in one buffer, so that setting one allocates nothing. That
+/// is in the memory from which the first of them came.
 class TensorList final : public Object {
  public:
   static constexpr std::string_view kind = "a list";
@@ -43,9 +44,9 @@ class TensorList final : public Object {
   Index length() const { return std::ssize(items_); }
   void resize(Index length);
 
-  void set(Index index, DType dtype, const Shape& shape, const void* data, bool grows = false);
+  void set(Index index, DType dtype, const Shape& shape, Address data, bool grows = false);
   /// Writes an item of this dtype and shape; zeros if it is unset.
-  void get(Index index, DType dtype, const Shape& shape, void* data) const;
+  void get(Index index, DType dtype, const Shape& shape, Address data) const;
 
   /// Null if the item is unset.
   const Shape* shape_of(Index index) const;
@@ -60,24 +61,26 @@ class TensorList final : public Object {
     int shape = -1;    // in `shapes_`; negative if it is unset
   };
 
-  /// Strings and handles lie in `objects`, and all else in `bytes`.
+  /// Strings, handles and what is on an accelerator lie in `objects`, and all else in `bytes`.
   struct Storage {
     Buffer bytes;
     Tensor objects;
   };
 
   bool holds_objects() const { return rules_.dtype == DType::string || dtypes::handles.contains(rules_.dtype); }
+  bool uses_tensor() const { return holds_objects() || memory_ != nullptr; }
   void check_index(Index index) const;
   int intern(const Shape& shape);
   void make_room(Index size);
-  void* at(Index offset) const { return at(storage_, offset); }
-  void* at(const Storage& storage, Index offset) const;
+  Address at(Index offset) const { return at(storage_, offset); }
+  Address at(const Storage& storage, Index offset) const;
 
   Rules rules_;
   std::vector<Item> items_;
   std::vector<Shape> shapes_{Shape()};  // the first stays through `reset`, for its memory
   bool has_set_any_ = false;            // since `reset`
   Storage storage_;
+  DeviceMemory* memory_ = nullptr;
   Index used_ = 0;
 };
 

@@ -74,10 +74,10 @@ struct L2Loss {
 
 struct EuclideanNorm {
   static constexpr std::string_view name = "EuclideanNorm";
-  static constexpr std::string_view signature = detail::Reduction::signature;
+  static constexpr std::string_view signature = detail::AxisFold::signature;
   static constexpr DTypeSet types = dtypes::numbers;
-  static Attributes defaults() { return detail::Reduction::defaults(); }
-  static void infer(Inference& op) { detail::Reduction::infer(op); }
+  static Attributes defaults() { return detail::AxisFold::defaults(); }
+  static void infer(Inference& op) { detail::AxisFold::infer(op); }
 };
 
 struct CumulativeLogsumexp : detail::Scan {

@@ -50,6 +50,8 @@ enum class Role : std::uint8_t {
   control,
   /// Names an object of the session's state, which `make_resource` makes.
   resource,
+  /// Runs on several devices at once. The planner joins the nodes of its ranks.
+  collective,
   call,
   conditional,
   loop,
@@ -70,6 +72,16 @@ enum class ListRole : std::uint8_t {
   cuts_tensor,
   /// Gives the item of the list input 0 whose index is input 1.
   reads_item,
+};
+
+/// What the planner knows of an op whose role is `collective`.
+struct Ranks {
+  enum class Kind : std::uint8_t { all_reduce, reduce, broadcast };
+
+  Kind kind;
+  /// Those of the nodes that stand for the root, and for each other rank.
+  std::string_view root_op;
+  std::string_view other_op;
 };
 
 /// The functions for which devices have a loop of their own, beside the op's scalar `apply`.
@@ -122,6 +134,7 @@ struct OpDefinition {
   /// Whether each row of the result, a matrix, follows from that row of input 0 and from the whole of the other inputs.
   bool (*keeps_rows_apart)(const NodeView&) = nullptr;
   ListRole list_role = ListRole::other;
+  const Ranks* ranks = nullptr;
 
   template <Operator Op>
   static constexpr OpDefinition of() {
@@ -137,6 +150,7 @@ struct OpDefinition {
     if constexpr (requires { &Op::absorb_padding; }) definition.absorb_padding = &Op::absorb_padding;
     if constexpr (requires { &Op::keeps_rows_apart; }) definition.keeps_rows_apart = &Op::keeps_rows_apart;
     if constexpr (requires { Op::list_role; }) definition.list_role = Op::list_role;
+    if constexpr (requires { Op::ranks; }) definition.ranks = &Op::ranks;
     return definition;
   }
 };

@@ -12,7 +12,7 @@ namespace runnel {
 namespace detail {
 
 /// Such an op has `identity<T>()` and `combine(x, y)`. One that `accumulates` gains from a wider `T`.
-struct Reduction {
+struct AxisFold {
   static constexpr std::string_view signature = "input: T, reduction_indices: Tidx -> output: T";
   static constexpr bool accumulates = false;
   static Attributes defaults() { return {{"keep_dims", false}}; }
@@ -80,7 +80,7 @@ struct Scan {
 
 namespace ops {
 
-struct Sum : detail::Reduction, detail::Summing {
+struct Sum : detail::AxisFold, detail::Summing {
   static constexpr std::string_view name = "Sum";
   static constexpr DTypeSet types = dtypes::numbers;
   static constexpr bool accumulates = true;
@@ -91,12 +91,12 @@ struct Mean : Sum {
   static constexpr bool divides_by_count = true;
 };
 
-struct Prod : detail::Reduction, detail::Multiplying {
+struct Prod : detail::AxisFold, detail::Multiplying {
   static constexpr std::string_view name = "Prod";
   static constexpr DTypeSet types = dtypes::numbers;
 };
 
-struct Max : detail::Reduction {
+struct Max : detail::AxisFold {
   static constexpr std::string_view name = "Max";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
@@ -109,7 +109,7 @@ struct Max : detail::Reduction {
   }
 };
 
-struct Min : detail::Reduction {
+struct Min : detail::AxisFold {
   static constexpr std::string_view name = "Min";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
@@ -122,7 +122,7 @@ struct Min : detail::Reduction {
   }
 };
 
-struct All : detail::Reduction {
+struct All : detail::AxisFold {
   static constexpr std::string_view name = "All";
   static constexpr std::string_view signature = "input: bool, reduction_indices: Tidx -> output: bool";
   static constexpr DTypeSet types = dtypes::booleans;

@@ -54,9 +54,13 @@ class Variable final : public Object {
   bool is_initialized() const { return bool(value_); }
   /// Fails with `code` if there is none.
   const Tensor& value(Code code = Code::failed_precondition) const;
+  /// The value, which must be there, goes to the memory of whatever uses it, and stays there.
+  void move_to(DeviceMemory* memory) {
+    if (memory_of(value_) != memory) value_ = copied_to(memory, value_);
+  }
   /// The elements of the value, which must be there, to change in place.
   void* mutable_data();
-  void assign(DType dtype, const Shape& shape, const void* data);
+  void assign(DType dtype, const Shape& shape, Address data);
   /// Shares the value if it is frozen.
   void assign(const Tensor& value);
   void destroy();

@@ -26,6 +26,7 @@ class SessionState;
 struct DeviceInfo {
   std::string name;  ///< "/job:localhost/replica:0/task:0/device:CPU:0"
   std::string type;  ///< "CPU"
+  // These two are of a CPU.
   InstructionSet instruction_set;
   int thread_count;
 };
@@ -87,7 +88,7 @@ class AnySession {
   const std::shared_ptr<detail::SessionState>& state() const;
 
  protected:
-  AnySession(Model model, detail::KernelTable kernels, detail::Engine engine, Options options);
+  AnySession(Model model, detail::KernelTable kernels, detail::Engine engine, const Options& options);
 
  private:
   std::shared_ptr<detail::SessionState> state_;
@@ -102,10 +103,10 @@ class AnySession {
 template <class Device = SingleThreadedCpu, class Executor = InlineExecutor, class Kernels = StandardKernels>
 class Session : public AnySession {
  public:
-  explicit Session(Model model, Device device = Device(), Executor executor = Executor(), Options options = {})
+  explicit Session(Model model, Device device = Device(), Executor executor = Executor(), const Options& options = {})
       : AnySession(std::move(model), detail::table_of<Kernels>(),
-                   detail::Engine::of(std::move(device), std::move(executor)), options) {}
-  Session(Model model, Options options) : Session(std::move(model), Device(), Executor(), options) {}
+                   detail::Engine::of<Kernels>(std::move(device), std::move(executor), options), options) {}
+  Session(Model model, const Options& options) : Session(std::move(model), Device(), Executor(), options) {}
 };
 
 }  // namespace runnel

@@ -15,37 +15,6 @@
 namespace runnel {
 namespace detail {
 
-/// C++ leaves NaN and numbers out of range undefined. This gives what TensorFlow gets from x86.
-template <std::integral To, std::floating_point From>
-To float_to_integer(From x) {
-  using Via = std::conditional_t<(sizeof(To) < 4 || std::same_as<To, std::int32_t>), std::int32_t, std::int64_t>;
-  constexpr Via lowest = std::numeric_limits<Via>::lowest();
-  constexpr From limit = -static_cast<From>(lowest);
-  if constexpr (std::same_as<To, std::uint64_t>) {
-    if (x >= limit && x < 2 * limit) return static_cast<To>(x);
-  }
-  return static_cast<To>(x >= -limit && x < limit ? static_cast<Via>(x) : lowest);
-}
-
-template <class To, class From>
-To convert(From x) {
-  if constexpr (HalfPrecision<From>) {
-    return convert<To>(static_cast<float>(x));
-  } else if constexpr (Complex<From> && Complex<To>) {
-    return To(x);
-  } else if constexpr (Complex<From>) {
-    return convert<To>(x.real());
-  } else if constexpr (Complex<To>) {
-    return To(static_cast<typename To::value_type>(x));
-  } else if constexpr (HalfPrecision<To>) {
-    return To(static_cast<float>(x));
-  } else if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
-    return float_to_integer<To>(x);
-  } else {
-    return static_cast<To>(x);
-  }
-}
-
 template <class To, class From>
 void convert_all(const void* from, void* to, Index count) {
   const auto* x = static_cast<const From*>(from);

@@ -27,11 +27,12 @@ inline Launch write_integers(const Binding& op, std::vector<Dims> outputs) {
 }  // namespace detail
 
 template <std::derived_from<detail::ShapeQuery> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     std::vector<Dims> answers;
     for (int i = 0; i < op.input_count(); ++i) {
       Op::elements_of(answers.emplace_back(Op::answer(op.shape(i))), op.output_dtype());  // checks that they fit
+      op.leave_unread(i);
     }
     return detail::write_integers(op, std::move(answers));
   }

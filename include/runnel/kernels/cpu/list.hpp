@@ -25,14 +25,14 @@ class ListTarget {
 };
 
 Launch bind_list_creation(ListTarget target);
-Launch bind_list_read(const Binding& op);
-Launch bind_list_write(const Binding& op, ListTarget target, bool grows);
-Launch bind_list_push(const Binding& op);
-Launch bind_list_pop(const Binding& op);
+Launch bind_list_read(Binding& op);
+Launch bind_list_write(Binding& op, ListTarget target, bool grows);
+Launch bind_list_push(Binding& op);
+Launch bind_list_pop(Binding& op);
 /// Without `indices`, all the items in order.
-Launch bind_list_gather(const Binding& op, std::optional<int> indices);
-Launch bind_list_scatter(const Binding& op, ListTarget target, int tensor, std::optional<int> indices);
-Launch bind_list_split(const Binding& op, ListTarget target, int tensor, int lengths);
+Launch bind_list_gather(Binding& op, std::optional<int> indices);
+Launch bind_list_scatter(Binding& op, ListTarget target, int tensor, std::optional<int> indices);
+Launch bind_list_split(Binding& op, ListTarget target, int tensor, int lengths);
 /// The arguments tell what the node knows of the shapes of unset items.
 std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_shape, const Dims& unset_lengths);
 PartialShape item_shape_in(const Tensor& spelled);
@@ -42,7 +42,7 @@ inline const TensorList& input_list(const Call& call) { return object_as<TensorL
 }  // namespace detail
 
 template <>
-struct Kernel<ops::EmptyTensorList, Cpu> {
+struct Kernel<ops::EmptyTensorList, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     detail::ListTarget target = detail::ListTarget::fresh(op, 0);
     target.rules->most_items = op.integer(1);
@@ -51,12 +51,12 @@ struct Kernel<ops::EmptyTensorList, Cpu> {
 };
 
 template <>
-struct Kernel<ops::TensorListReserve, Cpu> {
+struct Kernel<ops::TensorListReserve, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return bind_list_creation(detail::ListTarget::fresh(op, 0, 1)); }
 };
 
 template <>
-struct Kernel<ops::TensorArrayV3, Cpu> {
+struct Kernel<ops::TensorArrayV3, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     const detail::TensorList::Rules rules{.dtype = op.attribute<DType>("dtype"),
                                           .item_shape = op.attribute<PartialShape>("element_shape"),
@@ -66,12 +66,12 @@ struct Kernel<ops::TensorArrayV3, Cpu> {
 };
 
 template <>
-struct Kernel<ops::TensorListFromTensor, Cpu> {
+struct Kernel<ops::TensorListFromTensor, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return bind_list_scatter(op, detail::ListTarget::fresh(op, 1), 0, std::nullopt); }
 };
 
 template <std::derived_from<ops::TensorListScatter> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     const bool has_length = op.input_count() > 3 && op.integer(3) >= 0;
     return bind_list_scatter(op, detail::ListTarget::fresh(op, 2, has_length ? std::optional(3) : std::nullopt), 0, 1);
@@ -79,34 +79,34 @@ struct Kernel<Op, Cpu> {
 };
 
 template <>
-struct Kernel<ops::TensorListScatterIntoExistingList, Cpu> {
+struct Kernel<ops::TensorListScatterIntoExistingList, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return bind_list_scatter(op, detail::ListTarget::existing(op, false), 1, 2); }
 };
 
 template <>
-struct Kernel<ops::TensorArrayScatterV3, Cpu> {
+struct Kernel<ops::TensorArrayScatterV3, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return bind_list_scatter(op, detail::ListTarget::existing(op, true), 2, 1); }
 };
 
 template <>
-struct Kernel<ops::TensorListSplit, Cpu> {
+struct Kernel<ops::TensorListSplit, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return bind_list_split(op, detail::ListTarget::fresh(op, 1), 0, 2); }
 };
 
 template <>
-struct Kernel<ops::TensorArraySplitV3, Cpu> {
+struct Kernel<ops::TensorArraySplitV3, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return bind_list_split(op, detail::ListTarget::existing(op, true), 1, 2); }
 };
 
 template <class Op>
   requires std::derived_from<Op, detail::ListRead<Op::is_array>>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return detail::bind_list_read(op); }
 };
 
 template <class Op>
   requires std::derived_from<Op, detail::ListWrite<Op::is_array>>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     return bind_list_write(op, detail::ListTarget::existing(op, Op::is_array), Op::grows(op));
   }
@@ -114,13 +114,13 @@ struct Kernel<Op, Cpu> {
 
 template <class Op>
   requires std::derived_from<Op, detail::ListGather<Op::is_array>>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return detail::bind_list_gather(op, 1); }
 };
 
 template <class Op>
   requires std::derived_from<Op, detail::ListLength<Op::is_array>>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& /*op*/) {
     return [](const Call& call) {
       *call.output<std::int32_t>() = static_cast<std::int32_t>(detail::input_list(call).length());
@@ -129,22 +129,22 @@ struct Kernel<Op, Cpu> {
 };
 
 template <>
-struct Kernel<ops::TensorListStack, Cpu> {
+struct Kernel<ops::TensorListStack, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return detail::bind_list_gather(op, std::nullopt); }
 };
 
 template <>
-struct Kernel<ops::TensorListPushBack, Cpu> {
+struct Kernel<ops::TensorListPushBack, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return detail::bind_list_push(op); }
 };
 
 template <>
-struct Kernel<ops::TensorListPopBack, Cpu> {
+struct Kernel<ops::TensorListPopBack, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return detail::bind_list_pop(op); }
 };
 
 template <>
-struct Kernel<ops::TensorListResize, Cpu> {
+struct Kernel<ops::TensorListResize, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     return [target = detail::ListTarget::existing(op, false)](const Call& call) {
       target(call).resize(*call.input<std::int32_t>(1));

@@ -78,7 +78,7 @@ constexpr std::optional<RowFunction> row_function_of() {
 
 }  // namespace detail
 
-template <std::derived_from<detail::Reduction> Op>
+template <std::derived_from<detail::AxisFold> Op>
 struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     const Index results = op.output_shape().size();

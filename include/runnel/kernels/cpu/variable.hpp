@@ -41,7 +41,7 @@ template <>
 struct Kernel<ops::ResourceGatherNd, Cpu> : Kernel<ops::GatherNd, Cpu> {};
 
 template <std::derived_from<ops::VarIsInitializedOp> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& /*op*/) {
     return detail::on_locked_variable(
         [](const Call& call, const detail::Variable& variable) { *call.output<bool>() = variable.is_initialized(); });
@@ -49,19 +49,20 @@ struct Kernel<Op, Cpu> {
 };
 
 template <std::derived_from<ops::AssignVariableOp> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
+    detail::DeviceMemory* const memory = op.place_port(1, op.memory_of_input(1));
     // A checkpoint's tensors come this way, and are shared instead of copied.
-    const Tensor whole = op.runs_now() ? op.value(1) : Tensor();
+    const Tensor whole = op.runs_now() && memory == nullptr ? op.value(1) : Tensor();
     if (whole) op.leave_unread(1);
     return detail::on_locked_variable(
-        [whole, dtype = op.dtype(1), shape = op.shape(1), keeps_shape = op.attribute<bool>("validate_shape")](
+        [whole, memory, dtype = op.dtype(1), shape = op.shape(1), keeps_shape = op.attribute<bool>("validate_shape")](
             const Call& call, detail::Variable& variable) {
           if (keeps_shape && variable.is_initialized()) {
             require(variable.value().shape() == shape, "the variable's shape is {}, but the value's is {}",
                     variable.value().shape(), shape);
           }
-          whole ? variable.assign(whole) : variable.assign(dtype, shape, call.input(1));
+          whole ? variable.assign(whole) : variable.assign(dtype, shape, {call.input(1), memory});
         });
   }
 };
@@ -106,7 +107,7 @@ struct Kernel<Op, Cpu> {
 };
 
 template <>
-struct Kernel<ops::DestroyResourceOp, Cpu> {
+struct Kernel<ops::DestroyResourceOp, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     return detail::on_locked_variable(
         [must_exist = !op.attribute<bool>("ignore_lookup_error")](const Call& /*call*/, detail::Variable& variable) {

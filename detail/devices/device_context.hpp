@@ -1,0 +1,84 @@
+#pragma once
+
+#include "block_pool.hpp"
+
+#include <runnel/core/device_memory.hpp>
+#include <runnel/devices/accelerator.hpp>
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace runnel::detail {
+
+/// All of an accelerator that does not depend on its driver: its pool, its limit, its staging, and the order of copies.
+class DeviceContext final : public DeviceMemory {
+ public:
+  struct Staging {
+    void* address = nullptr;
+    std::size_t bytes = 0;
+    Stream::Mark busy_until = 0;
+  };
+
+  /// A tensor that has been sent from this device, and not yet received. It must stay where it is until then.
+  struct Parcel {
+    const void* from = nullptr;
+    std::size_t bytes = 0;
+    Stream::Mark ready = 0;
+    std::shared_ptr<Staging> staged{};  // if it is on its way there already
+  };
+
+  DeviceContext(std::unique_ptr<Stream> stream, std::size_t limit) : stream_(std::move(stream)), limit_(limit) {}
+  DeviceContext(const DeviceContext&) = delete;
+  DeviceContext(DeviceContext&&) = delete;
+  DeviceContext& operator=(const DeviceContext&) = delete;
+  DeviceContext& operator=(DeviceContext&&) = delete;
+  ~DeviceContext() override;
+
+  /// There is no other kind of device memory.
+  static DeviceContext* of(DeviceMemory* memory) { return static_cast<DeviceContext*>(memory); }
+
+  /// A run holds it from start to end. All the calls below take it too.
+  std::recursive_timed_mutex& mutex() { return mutex_; }
+  Stream& stream() { return *stream_; }
+
+  std::shared_ptr<void> allocate(std::size_t bytes) override;
+  void upload(const void* from, void* to, std::size_t bytes) override;
+  void download(const void* from, void* to, std::size_t bytes) override;
+  void copy_from(DeviceMemory& source, const void* from, void* to, std::size_t bytes) override;
+  void clear(void* to, std::size_t bytes) override;
+
+  /// Never waits. A null destination is the host.
+  Parcel send(const void* from, std::size_t bytes, DeviceContext* destination);
+  /// The host waits for the parcel unless it goes to a peer.
+  void deliver(const Parcel& parcel, Address to);
+
+  /// For work that is queued on the stream directly.
+  void enter(const TraceLabel* step, FunctionRef<void()> work);
+  void replay(Stream::Recording& recording);
+  /// Waits for all that has gone through this object.
+  void finish();
+  void trim();
+  AcceleratorStats stats();
+
+ private:
+  static constexpr std::size_t largest_staging = std::size_t{4} << 20U;
+
+  bool is_peer_of(DeviceContext* other) { return other != nullptr && stream_->is_peer_of(other->stream()); }
+  void* allocate_new(std::size_t bytes);
+  void free_unused_blocks();
+  std::shared_ptr<Staging> take_staging(std::size_t bytes);
+  std::shared_ptr<Staging> stage(const void* from, std::size_t bytes);
+  void finish(Stream::Mark mark);
+
+  std::unique_ptr<Stream> stream_;
+  std::size_t limit_;
+  std::recursive_timed_mutex mutex_;
+  BlockPool blocks_;
+  std::vector<std::shared_ptr<Staging>> staging_;
+  Stream::Mark finished_ = 0;
+  bool has_work_ = false;
+  AcceleratorStats counts_;
+};
+
+}  // namespace runnel::detail

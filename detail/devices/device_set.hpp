@@ -1,0 +1,84 @@
+#pragma once
+
+#include "device_context.hpp"
+#include "device_name.hpp"
+
+#include <runnel/executors/engine.hpp>
+
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace runnel::detail {
+
+using DeviceId = int;
+
+/// The devices of a session, in their order of preference, and its rules for placing nodes on them.
+class DeviceSet {
+ public:
+  struct Device : DeviceEntry {
+    DeviceName name{};
+    std::string short_name{};  // "GPU:0"
+    KernelTable kernels{};
+  };
+
+  explicit DeviceSet(const Options& options) : is_soft_(options.soft_placement), device_for_(options.device_for) {}
+
+  void add(DeviceEntry entry);
+  /// After the last `add`.
+  void complete();
+
+  std::span<const Device> all() const { return devices_; }
+  const Device& operator[](DeviceId id) const { return devices_[id]; }
+  /// The first CPU, which runs control flow and whatever an accelerator leaves.
+  DeviceId host_id() const { return host_; }
+  const Device& host() const { return devices_[host_]; }
+  /// Whose memory it is. Fails if no device's, naming `what`.
+  DeviceId owner_of(const DeviceMemory* memory, std::string_view what = "a tensor") const;
+
+  bool is_soft() const { return is_soft_; }
+  std::string asked_by(const Node& node) const;
+  /// This set, if there is anything to decide or to check; null if every node simply runs on the one CPU.
+  const DeviceSet* if_placing() const { return devices_.size() > 1 || !is_soft_ ? this : nullptr; }
+
+  /// The device's counterpart of a CPU's kernel, or null.
+  const KernelEntry* kernel(DeviceId id, const KernelEntry& cpu_kernel) const;
+  const KernelEntry* cluster_kernel(DeviceId id) const;
+  /// Made at its first use. The caller has the devices' turn.
+  const CollectiveCalls::Communicator& communicator(const std::vector<DeviceId>& ranks) const;
+
+  /// In the order in which they are locked.
+  std::span<DeviceContext* const> accelerators() const { return accelerators_; }
+  /// Waits for all the accelerators, and then throws the first of their errors.
+  void finish() const;
+  /// Calls `work` while the tracers of the devices from `first` on live.
+  void with_tracers(Trace& trace, FunctionRef<void()> work, std::size_t first = 0) const;
+
+ private:
+  std::vector<Device> devices_;
+  std::vector<DeviceContext*> accelerators_;
+  DeviceId host_ = 0;
+  bool is_soft_;
+  std::function<std::string(const Node&)> device_for_;
+  mutable std::map<std::vector<DeviceId>, CollectiveCalls::Communicator> communicators_;
+};
+
+/// The sole use of a session's accelerators. Runs take turns, since a stream cannot be recorded while others write to
+/// it, and since all must launch their collectives in one order.
+class DeviceTurn {
+ public:
+  /// `check` is called now and then while it waits, and may throw.
+  DeviceTurn(std::span<DeviceContext* const> accelerators, FunctionRef<void()> check) {
+    if (!accelerators.empty()) wait(accelerators, check);
+  }
+  explicit DeviceTurn(const DeviceSet& devices) : DeviceTurn(devices.accelerators(), [] {}) {}
+
+ private:
+  void wait(std::span<DeviceContext* const> accelerators, FunctionRef<void()> check);
+
+  std::vector<std::unique_lock<std::recursive_timed_mutex>> locks_;
+};
+
+}  // namespace runnel::detail

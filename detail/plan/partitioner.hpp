@@ -1,0 +1,64 @@
+#pragma once
+
+#include "../devices/device_set.hpp"
+#include "draft.hpp"
+
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
+
+namespace runnel::detail {
+
+/// Gets each value into the memories where steps need it, as the scheduler binds them in order. A value is copied to a
+/// memory once, and only when a step that needs it there runs. A constant is copied now.
+class Partitioner {
+ public:
+  Partitioner(Draft& draft, const BindEnvironment& environment)
+      : draft_(&draft), devices_(environment.devices), stores_(environment.stores) {}
+
+  /// A feed of a nested program is to lie where its first reader wants it.
+  void leave_open(ValueId feed) { open_.insert(feed); }
+
+  /// Brings in the inputs of the next step, which it may replace with one that has others. Says in the outputs' facts
+  /// where they are to lie. A step that uses the frame need not have its launch yet.
+  void connect(BoundStep& bound);
+  void wait_for_checks(BoundStep& bound);
+
+  /// Returns the values that stand for the fetches in that memory.
+  std::vector<ValueId> connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory);
+  /// What a loop carries and no kernel reads lies where its next value is made.
+  void settle_carried(const Program& body);
+
+  /// Puts the Send and Recv steps among the others.
+  void finish();
+
+ private:
+  /// Positions count the draft's steps: 0 is before them all.
+  using Position = std::size_t;
+
+  ValueId in_memory(ValueId value, DeviceMemory* memory, ValueId guard);
+  ValueId copy_of(ValueId owner, DeviceMemory* memory, ValueId guard);
+  ValueId copy_now(ValueId owner, DeviceMemory* memory);
+  ValueId transfer(ValueId owner, DeviceMemory* memory, ValueId guard);
+  DeviceId device_of(const DeviceMemory* memory) const;
+  DeviceMemory* output_memory(const BoundStep& bound, int output);
+
+  Draft* draft_;
+  const DeviceSet* devices_;
+  Stores* stores_;
+  std::set<ValueId> open_;
+  std::map<std::tuple<ValueId, const DeviceMemory*, ValueId>, ValueId> copies_;  // by owner, memory and guard
+  std::map<ValueId, ValueId> outer_guard_;
+  struct Origin {
+    Position ready;
+    const Step* step;
+  };
+  std::map<ValueId, Origin> origins_;
+  std::multimap<Position, BoundStep> sends_;
+  std::multimap<Position, BoundStep> receives_;
+  bool is_at_end_ = false;
+  bool has_open_check_ = false;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,107 @@
+#include "schedule_layout.hpp"
+
+#include "../devices/device_set.hpp"
+#include "frame.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+void lay_out_accelerator(Draft& draft, std::span<const ValueId> results, DeviceMemory* memory) {
+  const auto has_scratch = [memory](const BoundStep& bound) {
+    return bound.needs.scratch_memory == memory && bound.needs.scratch_bytes > 0;
+  };
+  const auto is_there = [memory](const Place& place) {
+    return place.kind == Place::Kind::arena && place.memory == memory;
+  };
+  if (std::ranges::none_of(draft.schedule.places, is_there) && std::ranges::none_of(draft.steps, has_scratch)) return;
+  const std::size_t bytes = lay_out_memory(draft.steps, draft.schedule.places, draft.lasting, results, nullptr, memory);
+  const ValueId arena =
+      draft.add_value({.dtype = DType::uint8, .shape = Shape{static_cast<Index>(bytes)}, .memory = memory});
+  draft.put(arena, Place::Kind::heap);
+  draft.schedule.device_arenas.push_back({memory, draft.place(arena).offset});
+}
+
+/// The caller's own addresses may differ in every run, so steps that have them are left out.
+void find_stretches(Draft& draft, bool is_nested) {
+  const auto is_callers = [&](ValueId value) { return !is_nested && draft.place(value).kind == Place::Kind::outside; };
+  const auto can_record = [&](const BoundStep& bound) {
+    return bound.needs.only_queues && bound.dropped.empty() && std::ranges::none_of(bound.operands, is_callers);
+  };
+  const std::vector<BoundStep>& steps = draft.steps;
+  for (std::size_t first = 0; first < steps.size();) {
+    const auto goes_with_first = [&](const BoundStep& bound) {
+      return can_record(bound) && bound.needs.scratch_memory == steps[first].needs.scratch_memory &&
+             bound.step->guard == steps[first].step->guard;
+    };
+    std::size_t end = first;
+    while (end < steps.size() && goes_with_first(steps[end])) ++end;
+    if (end - first >= Stretch::least_steps) {
+      draft.schedule.stretches.emplace_back(first, end, *DeviceContext::of(steps[first].needs.scratch_memory));
+    }
+    first = std::max(end, first + 1);
+  }
+}
+
+void add_operand(Schedule& schedule, const Place& its) {
+  const Schedule::MovingOperand moving{schedule.operands.size(), its.offset};
+  const bool is_in_arena = its.kind == Place::Kind::arena;
+  if (its.kind == Place::Kind::outside) schedule.outside_operands.push_back(moving);
+  if (its.kind == Place::Kind::heap) schedule.heap_operands.push_back(moving);
+  if (is_in_arena && its.memory != nullptr) {
+    std::ranges::find(schedule.device_arenas, its.memory, &Schedule::DeviceArena::memory)->operands.push_back(moving);
+  }
+  schedule.operands.push_back({its.constant ? address_of(its.constant).pointer : nullptr,
+                               is_in_arena && its.memory == nullptr ? its.offset : 0});
+}
+
+void make_ready(Draft& draft, BoundStep& bound) {
+  Schedule& schedule = draft.schedule;
+  const Step& step = *bound.step;
+  ReadyStep ready{std::move(bound.launch), schedule.operands.size(), bound.scratch_offset,
+                  static_cast<int>(step.inputs.size())};
+  if (DeviceMemory* const memory = bound.needs.scratch_memory; memory != nullptr && bound.needs.scratch_bytes > 0) {
+    ready.launch = [inner = std::move(ready.launch), memory,
+                    offset = std::exchange(ready.scratch_offset, 0)](const Call& call) {
+      inner(call.with_scratch(call.context().frame->device_arena(memory) + offset));
+    };
+  }
+  if (!bound.dropped.empty()) {
+    ready.launch = [inner = std::move(ready.launch), dropped = std::move(bound.dropped)](const Call& call) {
+      inner(call);
+      for (const ValueId value : dropped) call.context().frame->drop(value);
+    };
+  }
+  const bool is_guarded = step.kind != Step::Kind::branch && !is_flag(draft.facts, step.guard, true);
+  const std::span<const ValueId> operands = bound.operands;
+  int position = 0;
+  for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) {
+    // Asking a weight for its address would keep it in memory beside its packed form.
+    bound.needs.reads(position++) ? add_operand(schedule, draft.place(value)) : schedule.operands.push_back({});
+  }
+  if (is_guarded) ready.guard = static_cast<int>(schedule.operands.size() - ready.first_operand) - 1;
+  schedule.steps.push_back(std::move(ready));
+  schedule.sources.push_back({&step, bound.needs.operations, bound.needs.assignment, bound.body});
+}
+
+}  // namespace
+
+void lay_out(Draft& draft, std::span<const ValueId> results, LayoutOptions layout) {
+  Schedule& schedule = draft.schedule;
+  const StepOrder order = layout.overlaps_steps ? order_steps(draft.steps, schedule.places) : StepOrder();
+  if (order.saves_time()) schedule.precedence = order.precedence();
+  // A handle is an object, so nothing else can ever lie where it does.
+  draft.lasting.insert(draft.lasting.end(), schedule.handles.begin(), schedule.handles.end());
+  schedule.lists.count += schedule.handles.size();
+  schedule.arena_bytes = lay_out_memory(draft.steps, schedule.places, draft.lasting, results,
+                                        schedule.precedence ? &order : nullptr, nullptr);
+  if (schedule.devices != nullptr) {
+    for (DeviceContext* accelerator : schedule.devices->accelerators())
+      lay_out_accelerator(draft, results, accelerator);
+    find_stretches(draft, layout.is_nested);
+  }
+  for (BoundStep& bound : draft.steps) make_ready(draft, bound);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+// Exchanges between accelerators. The ops exist in every build, and run on devices that have `Collectives`.
+
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+
+namespace runnel {
+namespace detail {
+
+struct NcclOp {
+  static constexpr Role role = Role::collective;
+  static constexpr bool stateful = true;
+  static constexpr DTypeSet types = {DType::float16, DType::float32, DType::float64, DType::int32, DType::int64};
+
+  static void infer(Inference& op) {
+    require(op.input_count() > 0, "it has no input");
+    if (op.has_attribute("reduction")) choice(op, "reduction", {"min", "max", "prod", "sum"});
+    PartialShape shape = op.shape(0);
+    for (int i = 1; i < op.input_count(); ++i) {
+      require(compatible(shape, op.shape(i)), "one rank gives {}, and another {}", shape, op.shape(i));
+      shape = merge_shapes(shape, op.shape(i));
+    }
+    for (int i = 0; i < op.output_count(); ++i) op.set_output(i, shape);
+  }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+/// One node for each rank. They meet by their `shared_name`, and a run must need them all.
+struct NcclAllReduce : detail::NcclOp {
+  static constexpr std::string_view name = "NcclAllReduce";
+  static constexpr std::string_view signature = "input: T -> data: T";
+  static constexpr detail::Ranks ranks{detail::Ranks::Kind::all_reduce, name, name};
+};
+
+/// Each input is a rank on its own node's device. One of them must be on this node's.
+struct NcclReduce : detail::NcclOp {
+  static constexpr std::string_view name = "NcclReduce";
+  static constexpr std::string_view signature = "input: num_devices*T -> data: T";
+  static constexpr detail::Ranks ranks{detail::Ranks::Kind::reduce, "_NcclReduceRecv", "_NcclReduceSend"};
+};
+
+/// The ranks are this node's device, and those of the nodes that read it.
+struct NcclBroadcast : detail::NcclOp {
+  static constexpr std::string_view name = "NcclBroadcast";
+  static constexpr std::string_view signature = "input: T -> output: T";
+  static constexpr detail::Ranks ranks{detail::Ranks::Kind::broadcast, "_NcclBroadcastSend", "_NcclBroadcastRecv"};
+};
+
+}  // namespace ops
+
+namespace detail {
+
+using NcclOps = OpList<ops::NcclAllReduce, ops::NcclReduce, ops::NcclBroadcast>;
+
+}  // namespace detail
+}  // namespace runnel
