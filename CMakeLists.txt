@@ -57,6 +57,7 @@ target_link_options(runnel INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_str
 # A host that chooses no build type has not asked for kernels that are fifty times slower.
 target_compile_options(runnel PRIVATE $<$<CONFIG:>:-O3 -DNDEBUG>)
 
+add_subdirectory(testing)
 if(RUNNEL_CUDA)
   # Machine code for the A100 and the H100. The driver compiles the rest for every other GPU that CUDA 13 supports.
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

@@ -2,7 +2,7 @@ include(CMakePackageConfigHelpers)
 
 set(runnel_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/runnel)
 
-install(TARGETS runnel EXPORT runnel-targets)
+install(TARGETS runnel runnel_testing EXPORT runnel-targets)
 install(DIRECTORY include/runnel TYPE INCLUDE)
 # So that <runnel/implementation.hpp> works from an install too.
 install(DIRECTORY detail/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/runnel/compiled)

@@ -6,7 +6,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(runnel_test_support OBJECT ${support_sources})
 target_include_directories(runnel_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(runnel_test_support PUBLIC RUNNEL_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(runnel_test_support PUBLIC runnel::runnel Catch2::Catch2 Threads::Threads)
+target_link_libraries(runnel_test_support PUBLIC runnel::testing Catch2::Catch2 Threads::Threads)
 
 option(RUNNEL_GROUP_TESTS "Compile the tests of each folder as one, which saves reading Catch2 for each file" ON)
 

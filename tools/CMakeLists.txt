@@ -1,8 +1,20 @@
-add_executable(runnel_program runnel/inspect.cpp runnel/main.cpp runnel/ops.cpp runnel/bench.cpp runnel/job.cpp
-  runnel/profile.cpp)
-set_target_properties(runnel_program PROPERTIES OUTPUT_NAME runnel)
-target_link_libraries(runnel_program PRIVATE runnel::runnel)
-set_source_files_properties(runnel/main.cpp PROPERTIES COMPILE_DEFINITIONS RUNNEL_VERSION="${PROJECT_VERSION}")
-runnel_use_headers(runnel_program CLI/CLI.hpp libcli11-dev)
-runnel_use_headers(runnel_program nlohmann/json.hpp nlohmann-json3-dev)
-runnel_use_headers(runnel_program fmt/format.h libfmt-dev)
+# All of the programs but their devices.
+add_library(runnel_commands STATIC runnel/command_line.cpp runnel/inspect.cpp runnel/ops.cpp runnel/bench.cpp
+  runnel/job.cpp runnel/profile.cpp)
+target_link_libraries(runnel_commands PUBLIC runnel::runnel)
+set_source_files_properties(runnel/command_line.cpp PROPERTIES COMPILE_DEFINITIONS RUNNEL_VERSION="${PROJECT_VERSION}")
+runnel_use_headers(runnel_commands CLI/CLI.hpp libcli11-dev)
+runnel_use_headers(runnel_commands nlohmann/json.hpp nlohmann-json3-dev)
+runnel_use_headers(runnel_commands fmt/format.h libfmt-dev)
+
+function(runnel_add_program target name source)
+  add_executable(${target} runnel/${source})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(${target} PRIVATE runnel_commands ${ARGN})
+endfunction()
+
+runnel_add_program(runnel_program runnel main.cpp)
+runnel_add_program(runnel_sim_program runnel-sim main_sim.cpp runnel::testing)
+if(RUNNEL_CUDA)
+  runnel_add_program(runnel_cuda_program runnel-cuda main_cuda.cpp runnel::cuda)
+endif()

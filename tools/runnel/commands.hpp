@@ -1,15 +1,46 @@
 #pragma once
 
 #include <runnel/devices/instruction_set.hpp>
-#include <runnel/session/model.hpp>
+#include <runnel/devices/thread_pool.hpp>
+#include <runnel/session/session.hpp>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace runnel::cli {
 
+struct RunFlags;
+
+struct SessionParts {
+  const RunFlags& flags;
+  const Model& model;
+  ThreadPool& pool;
+  Options options;
+};
+
+/// What sets `runnel`, `runnel-sim` and `runnel-cuda` apart.
+struct Program {
+  enum class Kind : std::uint8_t { cpu, simulated, cuda };
+
+  const char* name;
+  Kind kind;
+  AnySession (*make_session)(const SessionParts&);
+};
+
+/// The flags of the programs that have accelerators.
+struct DeviceFlags {
+  std::size_t memory_limit = Accelerator::no_limit;
+  unsigned seed = 1;
+  bool scatter = false;
+  std::vector<int> gpus{0};
+  bool allow_tf32 = false;
+};
+
 /// The flags that `run`, `bench` and `inspect` share.
 struct RunFlags {
+  Program program{};
+  DeviceFlags devices;
   std::string model;
   LoadOptions load;
   std::string signature;           // empty for the default one
@@ -23,6 +54,9 @@ struct RunFlags {
   std::string executor = "inline";
   double timeout = 0;  // in seconds
   std::string trace;
+  TraceLevel trace_level = TraceLevel::software;
+  bool print_placement = false;
+  bool strict_placement = false;
   bool flush_denormals = false;
   bool no_optimize = false;
   InstructionSet instructions = supported_instruction_sets().front();
@@ -43,5 +77,8 @@ void run(const RunFlags& flags);
 void bench(const RunFlags& flags, const BenchFlags& timing);
 void inspect(const RunFlags& flags, const InspectFlags& outputs);
 void list_ops();
+
+/// All of `main`.
+int run_program(const Program& program, int argc, char** argv);
 
 }  // namespace runnel::cli

@@ -26,11 +26,9 @@ AnySession make_session(const RunFlags& flags, const Model& model, ThreadPool& p
   const Activity activity(trace, "start the session");
   const Options options{
       .optimize = !flags.no_optimize,
-      .timeout = std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(flags.timeout))};
-  const ThreadPoolCpu threads(pool, flags.instructions);
-  if (flags.executor == "parallel") return Session(model, threads, ParallelExecutor(pool), options);
-  if (flags.threads > 1) return Session(model, threads, InlineExecutor(), options);
-  return Session(model, SingleThreadedCpu(flags.instructions), InlineExecutor(), options);
+      .timeout = std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(flags.timeout)),
+      .soft_placement = !flags.strict_placement};
+  return flags.program.make_session({flags, model, pool, options});
 }
 
 Model load(const RunFlags& flags, Trace* trace) {
@@ -60,7 +58,7 @@ std::vector<Feed> read_feeds(const RunFlags& flags) {
 }
 
 Job::Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace)
-    : options_{.flush_denormals = flags.flush_denormals, .trace = trace},
+    : options_{.flush_denormals = flags.flush_denormals, .trace = trace, .trace_level = flags.trace_level},
       pool_(flags.threads),
       model_(load(flags, trace)),
       signature_(flags.signature.empty() ? nullptr : &model_.signature(flags.signature)),
@@ -71,7 +69,7 @@ Job::Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace)
   for (std::size_t i = 0; i < feeds_.size(); ++i) {
     if (feeds_[i].name.empty()) feeds_[i].name = only_input(endpoints().feeds, flags.feeds[i]);
   }
-  for (const std::string& node : flags.inits) run({}, {}, {node});
+  for (const std::string& node : flags.inits) run({}, {}, {node}, options_);
 }
 
 PreparedCall Job::prepare() const {
@@ -87,9 +85,19 @@ Request Job::endpoints() const {
 }
 
 std::vector<Tensor> Job::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
-                             const std::vector<std::string>& targets) const {
-  return signature_ == nullptr ? session_.run(feeds, fetches, targets, options_)
-                               : session_.call(signature_->key, feeds, fetches, targets, options_);
+                             const std::vector<std::string>& targets, const RunOptions& options) const {
+  return signature_ == nullptr ? session_.run(feeds, fetches, targets, options)
+                               : session_.call(signature_->key, feeds, fetches, targets, options);
+}
+
+std::vector<Tensor> Job::run(std::vector<Placement>& placement) const {
+  RunMetadata metadata;
+  RunOptions options = options_;
+  options.metadata = &metadata;
+  options.output_placement = true;
+  std::vector<Tensor> results = run(feeds_, fetches_, targets_, options);
+  placement = std::move(metadata.placement);
+  return results;
 }
 
 void with_trace(const RunFlags& flags, detail::FunctionRef<void(Trace*)> work) {
@@ -118,7 +126,11 @@ void run(const RunFlags& flags) {
   with_trace(flags, [&](Trace* trace) {
     const Job job(flags, read_feeds(flags), trace);
     for (int i = 1; i < flags.repeat; ++i) job.run();
-    const std::vector<Tensor> results = job.run();
+    std::vector<Placement> placement;
+    const std::vector<Tensor> results = flags.print_placement ? job.run(placement) : job.run();
+    for (const auto& [node, op, device, reason] : placement) {
+      std::cout << detail::format("{}  {} ({}){}{}\n", device, printable(node), op, reason.empty() ? "" : ": ", reason);
+    }
     if (!flags.out.empty()) return save(results, flags.out);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Tensor& result = results[i];

@@ -18,7 +18,9 @@ class Job {
   /// Runs the `--init` nodes. The trace may be null.
   Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace);
 
-  std::vector<Tensor> run() const { return run(feeds_, fetches_, targets_); }
+  std::vector<Tensor> run() const { return run(feeds_, fetches_, targets_, options_); }
+  /// The same, and says where each step ran.
+  std::vector<Tensor> run(std::vector<Placement>& placement) const;
   /// The same request, for the shapes of the feeds.
   PreparedCall prepare() const;
 
@@ -29,7 +31,7 @@ class Job {
  private:
   Request endpoints() const;
   std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
-                          const std::vector<std::string>& targets) const;
+                          const std::vector<std::string>& targets, const RunOptions& options) const;
 
   RunOptions options_;
   ThreadPool pool_;

@@ -1,0 +1,188 @@
+// The flags of the programs, and how they fail.
+
+#include "commands.hpp"
+
+#include <runnel/core/error.hpp>
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+#include <map>
+#include <new>
+
+namespace {
+
+using runnel::cli::Program;
+using runnel::cli::RunFlags;
+
+void add_model(CLI::App& command, std::string& model) {
+  command.add_option("MODEL", model, "A SavedModel folder, a GraphDef or a .meta file, binary or text")
+      ->required()
+      ->type_name("PATH");
+}
+
+void add_load_flags(CLI::App& command, runnel::LoadOptions& options) {
+  command
+      .add_option("--tags", options.tags, "The tags of the graph in a SavedModel (default: serve, or the only graph)")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "--checkpoint", [&options](const std::string& path) { options.checkpoint = path; },
+          "Restore the variables from this checkpoint")
+      ->type_name("PREFIX");
+  const auto directories = [&](const char* name, std::vector<std::filesystem::path>& paths, const char* help) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            name, [&paths](const std::vector<std::string>& given) { paths.assign(given.begin(), given.end()); }, help)
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+  };
+  directories("--allow-read", options.allow_read, "Let the model read the files in this directory");
+  directories("--allow-write", options.allow_write, "Let the model read and write the files in this directory");
+}
+
+void add_device_flags(CLI::App& command, Program::Kind kind, runnel::cli::DeviceFlags& flags) {
+  if (kind == Program::Kind::cpu) return;
+  command.add_option("--gpu-memory", flags.memory_limit, "Use no more than this on each GPU, such as 512MB")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  if (kind == Program::Kind::simulated) {
+    command.add_option("--seed", flags.seed, "Decides the GPUs' delays, and --scatter (default: 1)")->type_name("N");
+    command.add_flag("--scatter", flags.scatter, "Have each node ask for a device at random");
+    return;
+  }
+  command.add_option("--gpus", flags.gpus, "CUDA's numbers for GPU:0, GPU:1 and so on (default: 0)")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_flag("--tf32", flags.allow_tf32, "Let float32 products round their inputs to 10 bits of mantissa");
+}
+
+void add_run_flags(CLI::App& command, RunFlags& flags) {
+  const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type, const char* help) {
+    command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  };
+  add_model(command, flags.model);
+  add_load_flags(command, flags.load);
+  command.add_option("--signature", flags.signature, "The signature whose keys are names (default: serving_default)")
+      ->type_name("KEY");
+  repeatable("--feed", flags.feeds, "NAME=FILE.npy",
+             "A value for an input key or a tensor; the name can go if the model has one input");
+  repeatable("--fetch", flags.fetches, "NAME",
+             "An output key, node or node:index to compute (default: all the outputs)");
+  repeatable("--target", flags.targets, "NODE", "A node to run without fetching anything from it");
+  repeatable("--init", flags.inits, "NODE", "A node to run once beforehand, with no feeds");
+  command.add_option("--out", flags.out, "Write the fetches there as 0.npy, 1.npy, ...")->type_name("DIR");
+  command.add_option("--repeat", flags.repeat, "Run this many times in one session; the last run counts")
+      ->type_name("N");
+  command.add_option("--threads", flags.threads, "Keep this many threads busy, the main one included (default: 1)")
+      ->type_name("N");
+  command
+      .add_option("--executor", flags.executor, "With parallel, independent ops run side by side too (default: inline)")
+      ->check(CLI::IsMember({"inline", "parallel"}));
+  command.add_option("--timeout", flags.timeout, "Fail any run that takes longer (default: no limit)")
+      ->type_name("SECONDS");
+  command.add_option("--trace", flags.trace, "Write a timeline that Perfetto opens")->type_name("FILE.json");
+  const std::map<std::string, runnel::TraceLevel> levels = {{"software", runnel::TraceLevel::software},
+                                                            {"hardware", runnel::TraceLevel::hardware},
+                                                            {"full", runnel::TraceLevel::full}};
+  command
+      .add_option_function<std::string>(
+          "--trace-level", [&flags, levels](const std::string& name) { flags.trace_level = levels.at(name); },
+          "From hardware on, the trace has a GPU's own kernels and copies too (default: software)")
+      ->check(CLI::IsMember(levels));
+  command.add_flag("--strict-placement", flags.strict_placement,
+                   "Fail if a node cannot run on the device that it asks for");
+  add_device_flags(command, flags.program.kind, flags.devices);
+  command.add_flag("--flush-denormals", flags.flush_denormals, "Treat subnormal numbers as zero");
+  command.add_flag("--no-optimize", flags.no_optimize, "Run the graph as it is written: no folding, merging or fusion");
+
+  std::map<std::string, runnel::InstructionSet> sets;
+  for (const runnel::InstructionSet set : runnel::supported_instruction_sets()) sets.emplace(to_string(set), set);
+  command
+      .add_option_function<std::string>(
+          "--instruction-set", [&flags, sets](const std::string& name) { flags.instructions = sets.at(name); },
+          "The vector instructions to use (default: the fastest)")
+      ->check(CLI::IsMember(sets));
+}
+
+void add_inspect_flags(CLI::App& command, RunFlags& flags, runnel::cli::InspectFlags& outputs) {
+  add_model(command, flags.model);
+  add_load_flags(command, flags.load);
+  command.add_option("--dot", outputs.dot, "Draw the steps of a run, in Graphviz's language")->type_name("FILE");
+  command.add_flag("--no-optimize", flags.no_optimize, "Draw them as they are written: no folding, merging or fusion");
+  command.add_option("--write-graph", outputs.graph, "Write the optimised, frozen GraphDef of a run")
+      ->type_name("FILE");
+  command.add_option("--signature", flags.signature, "The signature of that run (default: serving_default)")
+      ->type_name("KEY");
+  command.add_option("--feed", flags.feeds, "An input of that run (default: all)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--fetch", flags.fetches, "An output of that run (default: all)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+}
+
+void parse_and_run(const Program& program, int argc, char** argv) {
+  CLI::App app("Runs TensorFlow graphs without TensorFlow.", program.name);
+  app.set_version_flag("--version", "runnel " RUNNEL_VERSION);
+  app.footer("Start with `runnel inspect MODEL` to learn the names of a model's inputs and outputs.");
+  app.require_subcommand(0, 1);
+  RunFlags flags;
+  flags.program = program;
+  runnel::cli::BenchFlags timing;
+  runnel::cli::InspectFlags outputs;
+
+  CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save the results");
+  add_run_flags(run, flags);
+  run.add_flag("--placement", flags.print_placement, "List where each step ran, and why");
+  run.footer("Example:\n  runnel run my_model --feed x=x.npy --fetch y --out results");
+
+  CLI::App& bench = *app.add_subcommand("bench", "Time a model");
+  add_run_flags(bench, flags);
+  bench.get_option("--repeat")->description("Time at least this many runs");
+  bench.add_option("--seconds", timing.seconds, "Time runs for at least this long (default: 1)")->type_name("S");
+  bench.add_flag("--json", timing.json, R"(Print {"median_us": .., "first_ms": .., "peak_mb": .., ...})");
+  bench.add_flag("--profile", timing.profile, "Also list the costliest ops and nodes, with their GFLOP/s");
+  bench.footer("Example:\n  runnel bench my_model --feed x=x.npy --fetch y --json");
+
+  CLI::App& inspect =
+      *app.add_subcommand("inspect", "List a model's signatures and ops and what is unsupported, or draw it");
+  add_inspect_flags(inspect, flags, outputs);
+  inspect.footer("Example:\n  runnel inspect my_model --dot graph.dot && dot -Tsvg graph.dot -o graph.svg");
+
+  const CLI::App& ops = *app.add_subcommand("ops", "List the ops that Runnel implements, in Markdown");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return;
+  } catch (const CLI::ParseError& error) {
+    runnel::fail(runnel::Code::invalid_argument, "{}; see --help", error.what());
+  }
+  runnel::require(run || bench || inspect || ops, "give a command: run, bench, inspect or ops; see --help");
+  if (run) runnel::cli::run(flags);
+  if (bench) runnel::cli::bench(flags, timing);
+  if (inspect) runnel::cli::inspect(flags, outputs);
+  if (ops) runnel::cli::list_ops();
+}
+
+}  // namespace
+
+int runnel::cli::run_program(const Program& program, int argc, char** argv) {
+  try {
+    parse_and_run(program, argc, argv);
+    if (!std::cout.flush()) runnel::fail(runnel::Code::unknown, "cannot write to standard output");
+    return 0;
+  } catch (const runnel::Error& error) {
+    std::cerr << "error: " << error.what() << '\n';
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: ResourceExhausted: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "error: Internal: " << error.what() << '\n';
+  }
+  return 1;
+}
