@@ -7,7 +7,6 @@
 #include <runnel/ops/generate.hpp>
 #include <runnel/ops/variable.hpp>
 
-#include <algorithm>
 #include <string>
 
 namespace runnel::detail::nvidia {
@@ -21,8 +20,8 @@ bool takes(const Binding& op, int indices) {
 
 /// The error is thrown long after the step, so it has to name the node itself.
 std::string index_fault(const Binding& op, std::string_view name, Index limit) {
-  std::string node = quote(op.node());
-  std::ranges::replace(node, '{', '(');  // the message is a pattern
+  std::string node;  // as part of a pattern
+  for (const char letter : quote(op.node())) node.append(letter == '{' || letter == '}' ? 2 : 1, letter);
   return format("node {} ({}): the index {} is outside [0, {})", node, name, "{}", limit);
 }
 

@@ -11,7 +11,7 @@
 namespace runnel {
 namespace detail {
 
-template <DTypeSet allowed>
+template <const DTypeSet& allowed>
 struct Division : Binary<allowed> {
   template <class T>
   static void check_integer(T y) {
@@ -134,7 +134,7 @@ struct FloorDiv : detail::WholeDivision {
   }
 };
 
-struct Mod : detail::Division<dtypes::floats | dtypes::indices> {
+struct Mod : detail::Division<detail::floats_and_indices> {
   static constexpr std::string_view name = "Mod";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -155,7 +155,7 @@ struct FloorMod : detail::Division<dtypes::reals> {
   }
 };
 
-struct Pow : detail::Binary<dtypes::inexact | dtypes::signed_integers> {
+struct Pow : detail::Binary<detail::signed_numbers> {
   static constexpr std::string_view name = "Pow";
   template <class T>
   static void check_integer(T y) {
@@ -193,7 +193,7 @@ struct Minimum : detail::Binary<dtypes::reals> {
   }
 };
 
-struct SquaredDifference : detail::Binary<dtypes::inexact | dtypes::indices> {
+struct SquaredDifference : detail::Binary<detail::inexact_and_indices> {
   static constexpr std::string_view name = "SquaredDifference";
   static constexpr auto intrinsic = detail::Intrinsic::squared_difference;
   template <class T>

@@ -28,7 +28,7 @@ struct ComplexToReal : Unary<dtypes::complexes> {
 
 namespace ops {
 
-struct Complex : detail::Binary<dtypes::floats - dtypes::halves> {
+struct Complex : detail::Binary<detail::complex_parts> {
   static constexpr std::string_view name = "Complex";
   static constexpr std::string_view signature = "real: T, imag: T -> out: Tout";
   static Attributes defaults() { return {{"Tout", DType::complex64}}; }

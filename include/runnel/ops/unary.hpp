@@ -11,7 +11,7 @@
 namespace runnel {
 namespace ops {
 
-struct Abs : detail::Unary<dtypes::floats | dtypes::signed_integers> {
+struct Abs : detail::Unary<detail::signed_reals> {
   static constexpr std::string_view name = "Abs";
   static constexpr auto intrinsic = detail::Intrinsic::abs;
   template <class T>
@@ -24,7 +24,7 @@ struct Abs : detail::Unary<dtypes::floats | dtypes::signed_integers> {
   }
 };
 
-struct Neg : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
+struct Neg : detail::Unary<detail::signed_numbers> {
   static constexpr std::string_view name = "Neg";
   static constexpr auto intrinsic = detail::Intrinsic::negate;
   template <class T>
@@ -33,7 +33,7 @@ struct Neg : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
   }
 };
 
-struct Sign : detail::Unary<dtypes::inexact | dtypes::signed_integers> {
+struct Sign : detail::Unary<detail::signed_numbers> {
   static constexpr std::string_view name = "Sign";
   template <class T>
   static constexpr T apply(T x) {
@@ -200,7 +200,7 @@ struct Rint : detail::Unary<dtypes::floats> {
   }
 };
 
-struct Round : detail::Unary<dtypes::floats | dtypes::indices> {
+struct Round : detail::Unary<detail::floats_and_indices> {
   static constexpr std::string_view name = "Round";
   template <class T>
   static constexpr T apply(T x) {

@@ -1,0 +1,128 @@
+#pragma once
+
+// The kernels of the ops that have an `apply`, which they call as the CPU's do.
+
+#include "elements.cuh"
+#include "for_each.cuh"
+#include "walk.hpp"
+
+#include <runnel/ops/binary.hpp>
+#include <runnel/ops/variable.hpp>
+
+namespace runnel {
+namespace detail::nvidia {
+
+template <class Op, class Number>
+struct ApplyUnary {
+  Source x;
+  Target y;
+  float parameter;
+
+  __device__ void operator()(Index i) const {
+    if constexpr (requires { Op::parameter; }) {
+      y.set(i, Op::apply(x.at<Number>(i), parameter));
+    } else {
+      y.set(i, Op::apply(x.at<Number>(i)));
+    }
+  }
+};
+
+template <class Op, class Number>
+struct ApplyBinary {
+  Source x;
+  Source y;
+  Target z;
+  Walk<2> walk;
+
+  __device__ void operator()(Index i) const {
+    const Walk<2>::Offsets at = walk(i);
+    const auto left = x.at<Number>(at[0]);
+    const auto right = y.at<Number>(at[1]);
+    if constexpr (requires { Op::takes_halves; }) {
+      if (x.dtype == DType::float16) return z.put(i, Op::apply(Half(left), Half(right)));
+    }
+    z.set(i, Op::apply(left, right));
+  }
+};
+
+/// The CPU has the integer ops that refuse some operands.
+template <class Op>
+constexpr DTypeSet unchecked_types() {
+  return requires { Op::check_integer(0); } ? Op::types - dtypes::integers : Op::types;
+}
+
+/// Input 1 is read as if it had `y_dims`.
+template <class Op>
+Launch bind_binary_function(Binding& op, const Dims& y_dims) {
+  const Shape result = op.output_shape();
+  const auto walk = Walk<2>::broadcasting(result.dims(), {op.shape(0).dims(), y_dims});
+  if (!walk) return op.decline();
+  const DType from = op.dtype(0);
+  const DType to = op.output_dtype();
+  return bind_as_number<unchecked_types<Op>()>(op, from, [&]<class Number>() -> Launch {
+    for (const int input : {0, 1}) {
+      if (from == to && op.shape(input).size() == result.size()) op.may_overwrite(input);
+    }
+    op.count_operations(static_cast<double>(result.size()));
+    return [from, to, walk = *walk, size = result.size(), &stream = op.stream<GpuStream>()](const Call& call) {
+      for_each(stream, size,
+               ApplyBinary<Op, Number>{{call.input(0), from}, {call.input(1), from}, {call.output(), to}, walk});
+    };
+  });
+}
+
+template <class Op>
+struct UnaryKernel {
+  static Launch bind(Binding& op) {
+    float parameter = 0;
+    if constexpr (requires { Op::parameter; }) parameter = op.attribute<float>(Op::parameter);
+    const DType from = op.dtype(0);
+    const DType to = op.output_dtype();
+    const Index size = op.shape(0).size();
+    return bind_as_number<Op::types>(op, from, [&]<class Number>() -> Launch {
+      if (from == to) op.may_overwrite(0);
+      op.count_operations(static_cast<double>(size));
+      return [from, to, size, parameter, &stream = op.stream<GpuStream>()](const Call& call) {
+        for_each(stream, size, ApplyUnary<Op, Number>{{call.input(0), from}, {call.output(), to}, parameter});
+      };
+    });
+  }
+};
+
+template <class Op>
+struct BinaryKernel {
+  static Launch bind(Binding& op) {
+    if (!try_broadcast(op.shape(0), op.shape(1))) return op.decline();
+    return bind_binary_function<Op>(op, op.shape(1).dims());
+  }
+};
+
+template <class Op>
+struct UpdateKernel {
+  static Launch bind(Binding& op) {
+    using Arithmetic = std::conditional_t<Op::adds, ops::AddV2, ops::Sub>;
+    const DType dtype = op.dtype(1);
+    const Dims flat{op.shape(1).size()};
+    return bind_as_number<Op::types>(op, dtype, [&]<class Number>() -> Launch {
+      return [dtype, size = flat[0], walk = *Walk<2>::broadcasting(flat, {flat, flat}),
+              &stream = op.stream<GpuStream>()](const Call& call) {
+        for_each(stream, size,
+                 ApplyBinary<Arithmetic, Number>{
+                     {call.input(0), dtype}, {call.input(1), dtype}, {call.variable(), dtype}, walk});
+      };
+    });
+  }
+};
+
+}  // namespace detail::nvidia
+
+template <std::derived_from<detail::UnaryOp> Op>
+struct Kernel<Op, cuda::Gpu> : detail::nvidia::UnaryKernel<Op> {};
+
+template <std::derived_from<detail::BinaryOp> Op>
+struct Kernel<Op, cuda::Gpu> : detail::nvidia::BinaryKernel<Op> {};
+
+template <std::derived_from<ops::AssignAddVariableOp> Op>
+struct Kernel<Op, cuda::Gpu> : detail::nvidia::UpdateKernel<Op> {};
+
+}  // namespace runnel
