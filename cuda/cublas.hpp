@@ -1,0 +1,51 @@
+#pragma once
+
+#include "gpu_stream.hpp"
+#include "owned.hpp"
+#include "product_layout.hpp"
+
+#include <runnel/kernels/binding.hpp>
+
+#include <cublasLt.h>
+
+#include <optional>
+
+namespace runnel::detail::nvidia {
+
+/// A batch of matrix products by cuBLASLt, in the dtype of a node's output. It sums in float32.
+class CublasProduct {
+ public:
+  /// What is added to the result. With both, cuBLASLt would choose the order.
+  struct Addend {
+    Tensor bias{};  // on the device, with a value for each column
+    bool residual = false;
+  };
+
+  /// cuBLASLt puts the batch on an axis of the grid that ends here.
+  static constexpr Index most_matrices = 65535;
+
+  /// None if cuBLASLt has no algorithm for it.
+  static std::optional<CublasProduct> find(Binding& op, const MatrixBatch& matrices, Addend addend);
+
+  /// A residual lies as the result does.
+  void operator()(const Call& call, const void* left, const void* right, const void* residual, void* result) const;
+
+ private:
+  using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+  CublasProduct(GpuStream& stream, DType dtype, const MatrixBatch& matrices, Addend addend);
+
+  static Layout layout_of(DType dtype, const Matrices& matrices);
+
+  cublasLtHandle_t library_;
+  cudaStream_t stream_;
+  Addend addend_;
+  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> operation_;
+  Layout left_;
+  Layout right_;
+  Layout result_;
+  cublasLtMatmulHeuristicResult_t choice_{};
+  Scratch<std::byte> workspace_;
+};
+
+}  // namespace runnel::detail::nvidia

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "gpu_stream.hpp"
+#include "owned.hpp"
+
+#include <runnel/kernels/binding.hpp>
+#include <runnel/ops/window.hpp>
+
+#include <cudnn.h>
+
+#include <optional>
+
+namespace runnel::detail::nvidia {
+
+/// A convolution by cuDNN, or its transpose, in the dtype of a node's output. It sums in float32.
+class CudnnConvolution {
+ public:
+  enum class Direction { forward, transposed };
+
+  /// The window's padding after each axis is taken to be the one before it. `filter` is in TensorFlow's order, and all
+  /// sizes fit an `int`. None if cuDNN has no deterministic and accurate algorithm.
+  static std::optional<CudnnConvolution> find(Binding& op, Direction direction, const Window& window,
+                                              const Shape& filter);
+
+  /// The filter's output channels are outermost, and the rest is in the order of an image.
+  void operator()(const Call& call, const void* from, const void* filter, void* to) const;
+
+ private:
+  using Images = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
+
+  CudnnConvolution(GpuStream& stream, DType dtype, Direction direction, const Window& window, const Shape& filter);
+
+  bool choose_forward(bool allows_winograd, std::size_t most_workspace);
+  bool choose_transposed();
+
+  cudnnHandle_t library_;
+  Direction direction_;
+  Images images_;
+  Images convolved_;
+  Owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filter_;
+  Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> convolution_;
+  cudnnConvolutionFwdAlgo_t forward_algorithm_{};
+  std::size_t workspace_bytes_ = 0;
+  Scratch<std::byte> workspace_;
+};
+
+}  // namespace runnel::detail::nvidia

@@ -1,0 +1,77 @@
+#pragma once
+
+// A node's epilogue on the GPU. The libraries' own ReLU is never used: nothing promises that it keeps a NaN.
+
+#include "layer_loops.hpp"
+
+#include <runnel/kernels/binding.hpp>
+
+#include <optional>
+#include <span>
+
+namespace runnel::detail::nvidia {
+
+/// No tensor if there are no values.
+inline Tensor upload_vector(const Binding& op, std::span<const float> values) {
+  return values.empty() ? Tensor() : op.upload(Tensor::of<float>({std::ssize(values)}, values));
+}
+
+inline int count_parts(const Epilogue& parts) {
+  return int{!parts.bias.empty()} + int{!parts.scale.empty()} + int{!parts.shift.empty()} +
+         int{parts.residual.has_value()} + int{parts.clamp.has_value()};
+}
+
+/// Holds the epilogue's vectors in the device's memory.
+class Finisher {
+ public:
+  /// It does nothing.
+  Finisher() = default;
+
+  explicit Finisher(const Binding& op)
+      : size_(count_parts(op.epilogue()) > 0 ? op.output_shape().size() : 0),
+        bias_(upload_vector(op, op.epilogue().bias)),
+        scale_(upload_vector(op, op.epilogue().scale)),
+        shift_(upload_vector(op, op.epilogue().shift)),
+        residual_(op.epilogue().residual) {
+    const auto address = [](const Tensor& values) {
+      return values ? static_cast<float*>(values.device_data()) : nullptr;
+    };
+    parts_ = {.bias = address(bias_), .scale = address(scale_), .shift = address(shift_)};
+    if (size_ > 0) parts_.channels = op.output_shape().back();
+    if (const auto& clamp = op.epilogue().clamp) {
+      parts_.low = clamp->low;
+      parts_.high = clamp->high;
+    }
+  }
+
+  /// For a kernel that applies them itself.
+  FinishParts parts(const Call& call) const {
+    FinishParts parts = parts_;
+    if (residual_) parts.residual = call.input<float>(*residual_);
+    return parts;
+  }
+
+  /// Queues a kernel that finishes the output in place, unless there is nothing to do.
+  void operator()(const GpuStream& stream, const Call& call) const {
+    if (size_ > 0) queue_finish(stream, parts(call), call.output<float>(), size_);
+  }
+
+ private:
+  Index size_ = 0;
+  Tensor bias_;
+  Tensor scale_;
+  Tensor shift_;
+  std::optional<int> residual_;
+  FinishParts parts_;
+};
+
+/// For a node each of whose results is a sum of no terms.
+inline Launch bind_empty_sums(Binding& op) {
+  return [&stream = op.stream<GpuStream>(), bytes = op.output_shape().size() * size_of(op.output_dtype()),
+          finish = Finisher(op)](const Call& call) {
+    stream.clear(call.output(), bytes);
+    finish(stream, call);
+  };
+}
+
+}  // namespace runnel::detail::nvidia

@@ -1,0 +1,168 @@
+// MatMul, BatchMatMul and Einsum.
+
+#include "product.hpp"
+
+#include "cublas.hpp"
+#include "families.hpp"
+#include "finish.hpp"
+#include "layer_operand.hpp"
+#include "movement_plan.hpp"
+
+#include <runnel/kernels/cpu/einsum.hpp>
+#include <runnel/ops/matmul.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace runnel::detail::nvidia {
+namespace {
+
+double multiplications(const MatrixBatch& matrices) {
+  const Matrices& result = matrices.result;
+  return static_cast<double>(result.count * result.rows * result.columns) * static_cast<double>(matrices.left.columns);
+}
+
+/// Whether its time would go into launching, so that one plain kernel beats the library's and the epilogue's.
+bool is_tiny(const MatrixBatch& matrices) { return matrices.left.columns <= 32 && multiplications(matrices) <= 0x1p18; }
+
+/// The whole epilogue, if cuBLASLt can add it.
+std::optional<CublasProduct::Addend> addend_of(const Binding& op, const ProductLayout& layout) {
+  const Epilogue& epilogue = op.epilogue();
+  if (layout.result || count_parts(epilogue) != 1) return std::nullopt;
+  if (epilogue.residual) return CublasProduct::Addend{.residual = true};
+  if (std::ssize(epilogue.bias) != layout.matrices.result.columns) return std::nullopt;
+  return CublasProduct::Addend{.bias = upload_vector(op, epilogue.bias)};
+}
+
+class BoundProduct {
+ public:
+  BoundProduct(Binding& op, const ProductLayout& layout, LayerInput left, LayerInput right,
+               const std::optional<Staging>& result)
+      : stream_(&op.stream<GpuStream>()),
+        dtype_(op.output_dtype()),
+        matrices_(layout.matrices),
+        left_(std::move(left)),
+        right_(std::move(right)),
+        result_(result),
+        residual_(op.epilogue().residual) {
+    if (!is_tiny(matrices_)) {
+      if (auto addend = addend_of(op, layout)) library_ = CublasProduct::find(op, matrices_, *std::move(addend));
+      if (library_) return;
+      library_ = CublasProduct::find(op, matrices_, {});
+    }
+    finish_ = Finisher(op);
+  }
+
+  void operator()(const Call& call) const {
+    const void* left = left_(*stream_, call);
+    const void* right = right_(*stream_, call);
+    void* result = result_ ? call[result_->scratch] : call.output();
+    const bool finishes_at_once = !library_ && !result_;
+    if (library_) {
+      (*library_)(call, left, right, residual_ ? call.input(*residual_) : nullptr, result);
+    } else {
+      queue_product(*stream_, dtype_, matrices_, finishes_at_once ? finish_.parts(call) : FinishParts(), left, right,
+                    result);
+    }
+    if (result_) result_->copy(*stream_, result, call.output());
+    if (!finishes_at_once) finish_(*stream_, call);
+  }
+
+ private:
+  const GpuStream* stream_;
+  DType dtype_;
+  MatrixBatch matrices_;
+  LayerInput left_;
+  LayerInput right_;
+  std::optional<Staging> result_;
+  std::optional<int> residual_;
+  std::optional<CublasProduct> library_;
+  Finisher finish_;  // does nothing where the library has taken the epilogue
+};
+
+/// How an operand of a batch of products moves along the result's axes, with its last two swapped if it is transposed.
+Dims operand_strides(const Shape& operand, int rank, bool is_transposed) {
+  Dims strides = broadcast_strides(operand.dims(), rank);
+  if (is_transposed) std::swap(strides[rank - 2], strides[rank - 1]);
+  return strides;
+}
+
+Launch bind_matrix_product(Binding& op, bool transposes_left, bool transposes_right) {
+  const Shape result = op.output_shape();
+  const int rows = result.rank() - 2;
+  const int columns = result.rank() - 1;
+  const Dims left = operand_strides(op.shape(0), result.rank(), transposes_left);
+  const Dims right = operand_strides(op.shape(1), result.rank(), transposes_right);
+  const Dims dense = row_major_strides(result.dims());
+  std::vector<ProductAxis> axes;
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    axes.push_back({result[axis], axis == columns ? 0 : left[axis], axis == rows ? 0 : right[axis], dense[axis]});
+  }
+  const Index depth = op.shape(0)[op.shape(0).rank() - (transposes_left ? 2 : 1)];
+  axes.push_back({depth, left[columns], right[rows], 0});
+  return bind_product(op, std::move(axes));
+}
+
+Launch bind_einsum(Binding& op) {
+  const EinsumSpec spec = *ops::Einsum::spec_of(op);
+  const Labels loops = merge_labels({spec.output, spec.inputs.front(), spec.inputs.back()});
+  const auto is_summed_alone = [&](int label) {
+    const auto holders = std::ranges::count_if(spec.inputs, [&](const Labels& of) { return has_label(of, label); });
+    return holders == 1 && !has_label(spec.output, label) && spec.sizes.at(label) != 1;
+  };
+  const bool writes_diagonal = merge_labels({spec.output}) != spec.output;
+  if (writes_diagonal || std::ranges::any_of(loops, is_summed_alone)) return op.decline();
+
+  const Dims sizes = spec.dims_of(loops);
+  const Dims left = strides_along(spec, spec.inputs[0], loops);
+  if (spec.inputs.size() == 1) return bind_read(op, sizes, {0, left});
+  const Dims right = strides_along(spec, spec.inputs[1], loops);
+  const Dims result = strides_along(spec, spec.output, loops);
+  std::vector<ProductAxis> axes;
+  for (std::size_t i = 0; i < loops.size(); ++i) axes.push_back({sizes[i], left[i], right[i], result[i]});
+  return bind_product(op, std::move(axes));
+}
+
+}  // namespace
+
+Launch bind_product(Binding& op, std::vector<ProductAxis> axes) {
+  const DType dtype = op.output_dtype();
+  if (!takes_types(op, {0, 1})) return op.decline();
+  if (op.shape(0).size() == 0 || op.shape(1).size() == 0) return bind_empty_sums(op);
+
+  const ProductLayout layout = lay_out_product(std::move(axes));
+  std::optional<LayerInput> left = LayerInput::of(op, layout.swaps_operands ? 1 : 0, layout.left);
+  std::optional<LayerInput> right = LayerInput::of(op, layout.swaps_operands ? 0 : 1, layout.right);
+  if (!left || !right) return op.decline();
+  std::optional<Staging> result;
+  if (layout.result) {
+    const auto& [sizes, strides] = *layout.result;
+    const std::optional<DeviceCopy> copy = DeviceCopy::of(dtype, sizes, {0, row_major_strides(sizes)}, {0, strides});
+    if (!copy) return op.decline();
+    result = {*copy, op.scratch(dtype, op.output_shape().size())};
+  }
+  op.count_operations(2 * multiplications(layout.matrices));
+  return BoundProduct(op, layout, *std::move(left), *std::move(right), result);
+}
+
+}  // namespace runnel::detail::nvidia
+
+namespace runnel {
+
+template <std::derived_from<detail::MatrixProduct> Op>
+struct Kernel<Op, cuda::Gpu> {
+  static bool takes_epilogue(Inference& /*op*/) { return true; }
+  static Launch bind(Binding& op) {
+    return detail::nvidia::bind_matrix_product(op, op.attribute<bool>(Op::flags[0]), op.attribute<bool>(Op::flags[1]));
+  }
+};
+
+template <>
+struct Kernel<ops::Einsum, cuda::Gpu> {
+  static bool takes_epilogue(Inference& op) { return Kernel<ops::Einsum, Cpu>::takes_epilogue(op); }
+  static Launch bind(Binding& op) { return detail::nvidia::bind_einsum(op); }
+};
+
+void detail::nvidia::add_product_kernels(KernelTable& table) { table.add<cuda::Gpu>(MatMulOps{}); }
+
+}  // namespace runnel
