@@ -50,6 +50,7 @@ Dims image_dims_of(const Window& window) {
 }
 
 /// cuDNN pads both ends of an axis alike. Where that would give other outputs, it gets images that hold the difference.
+/// They also hold any padding that is as wide as the window, which not all of its algorithms take.
 struct EvenWindow {
   Window window;
   Dims sizes;       // of the node's own images
@@ -79,8 +80,8 @@ struct EvenWindow {
   /// Returns how much the images grow before their first pixel.
   static Index even_out(WindowAxis& axis) {
     const Index room = axis.input + 2 * axis.pad_before - axis.span();
-    if (room >= 0 && room / axis.stride + 1 == axis.output) return 0;
-    const Index common = std::min(axis.pad_before, axis.pad_after);
+    if (axis.pad_before < axis.span() && room >= 0 && room / axis.stride + 1 == axis.output) return 0;
+    const Index common = std::min({axis.pad_before, axis.pad_after, axis.span() - 1});
     const Index before = axis.pad_before - common;
     axis.input = axis.padded() - 2 * common;
     axis.pad_before = axis.pad_after = common;
