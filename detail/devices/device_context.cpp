@@ -84,6 +84,11 @@ std::shared_ptr<DeviceContext::Staging> DeviceContext::take_staging(std::size_t 
 void DeviceContext::upload(const void* from, void* to, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   ++counts_.uploads;
+  write(from, to, bytes);
+}
+
+void DeviceContext::write(const void* from, void* to, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
   for (std::size_t done = 0; done < bytes; done += largest_staging) {
     const std::size_t part = std::min(bytes - done, largest_staging);
     const std::shared_ptr<Staging> block = take_staging(part);
@@ -129,7 +134,12 @@ void DeviceContext::deliver(const Parcel& parcel, Address to) {
     std::shared_ptr<Staging> following =
         more > 0 ? stage(static_cast<const std::byte*>(parcel.from) + next, more) : nullptr;
     finish(block->busy_until);
-    copy_between(DType::uint8, block->address, to + done, static_cast<Index>(next - done));
+    if (destination == nullptr) {
+      std::memcpy((to + done).pointer, block->address, next - done);
+    } else {
+      done == 0 ? destination->upload(block->address, to.pointer, next)
+                : destination->write(block->address, (to + done).pointer, next - done);
+    }
     block = std::move(following);
   }
 }

@@ -69,6 +69,8 @@ class DeviceContext final : public DeviceMemory {
   void free_unused_blocks();
   std::shared_ptr<Staging> take_staging(std::size_t bytes);
   std::shared_ptr<Staging> stage(const void* from, std::size_t bytes);
+  /// As `upload`, but not counted.
+  void write(const void* from, void* to, std::size_t bytes);
   void finish(Stream::Mark mark);
 
   std::unique_ptr<Stream> stream_;

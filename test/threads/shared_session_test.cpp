@@ -1,6 +1,7 @@
 #include "probe.hpp"
 #include "support/checks.hpp"
 #include "support/programs.hpp"
+#include "support/simulation.hpp"
 
 #include <map>
 #include <random>
@@ -94,7 +95,12 @@ std::vector<Feed> endless() { return {{"limit", Tensor::scalar(1)}, {"step", Ten
 TEST_CASE("eight threads share a session, through cancellations, timeouts and errors") {
   const Model model = busy_model();
   ThreadPool pool(3);
-  AnySession session = GENERATE(true, false) ? AnySession(threaded_session(model, pool)) : SmallSession(model);
+  const auto on_gpus = [&] {
+    const auto device_for = [](const Node& node) { return node.name.size() % 2 == 0 ? "/gpu:0" : "/gpu:1"; };
+    return session_on(SimulatedGpu::several(2), model.graph(), {.device_for = device_for});
+  };
+  const int kind = GENERATE(0, 1, 2);
+  AnySession session = kind == 0 ? SmallSession(model) : (kind == 1 ? threaded_session(model, pool) : on_gpus());
   const SmallSession reference(model);
   session.run({}, {}, {"start"});
   Trace trace(10'000);
