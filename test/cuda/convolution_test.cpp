@@ -135,9 +135,7 @@ TEST_CASE("Pooling takes any window, and leaves out the padding") {
     if (sweep.dilations.y > 1 || (sweep.height == 1 && sweep.padding == "EXPLICIT")) return;
     const Tensor images = small_integers(sweep.image(3), 1, dtype);
     Layer{"MaxPool", sweep.attributes(), images}.check(gpu);
-    // The CPU may multiply by a reciprocal, and so be off by one in the last place.
-    const Tolerance last_place{dtype == DType::float16 ? 0x1p-10 : 0x1p-23, 0};
-    if (sweep.padding != "EXPLICIT") Layer{"AvgPool", sweep.attributes(), images}.check(gpu, last_place);
+    if (sweep.padding != "EXPLICIT") Layer{"AvgPool", sweep.attributes(), images}.check(gpu);
   });
 }
 

@@ -116,6 +116,16 @@ TEST_CASE("A product applies its epilogue, and keeps what is not finite") {
   product("MatMul", {}, {4, 0}, {0, 5}).check_epilogues(gpu);
 }
 
+TEST_CASE("A product takes the caller's device memory, however that is aligned") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  const Tensor whole = small_integers({64 * 64 + 1}, 1);
+  Layer layer{"MatMul", {}, Tensor::of<float>({64, 64}, whole.values<float>().subspan(1)), small_integers({64, 64}, 2)};
+  const Tensor expected = layer.on_cpu();
+  const Tensor uploaded = gpu.upload(whole);
+  layer.x = gpu.borrow(DType::float32, {64, 64}, static_cast<float*>(uploaded.device_data()) + 1);
+  CHECK(difference(layer.on(gpu), expected) == "");
+}
+
 TEST_CASE("A product of float16 sums in float32") {
   // Each half of the sum is beyond float16, and the whole is 0.
   Layer layer{"MatMul", {}, Tensor(DType::float16, {8, 4096}), Tensor(DType::float16, {4096, 8})};

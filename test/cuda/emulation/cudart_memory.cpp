@@ -110,13 +110,6 @@ cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned /*flags*/) {
   return device_call(peerDevice, [] {});
 }
 
-cudaError_t cudaDeviceSynchronize() {
-  return uncapturable_call([] {
-    machine().finish_gpu(this_thread().gpu);
-    return cudaSuccess;
-  });
-}
-
 cudaError_t cudaMalloc(void** devPtr, std::size_t size) { return allocate_block(devPtr, size, this_thread().gpu); }
 
 cudaError_t cudaHostAlloc(void** pHost, std::size_t size, unsigned /*flags*/) {
@@ -138,10 +131,6 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaM
     if (from == Place::pageable || to == Place::pageable) queue->work_until(queue->given);
     return cudaSuccess;
   });
-}
-
-cudaError_t cudaMemcpy(void* dst, const void* src, std::size_t count, cudaMemcpyKind kind) {
-  return uncapturable_call([&] { return cudaMemcpyAsync(dst, src, count, kind, nullptr); });
 }
 
 cudaError_t cudaMemsetAsync(void* devPtr, int value, std::size_t count, cudaStream_t stream) {

@@ -40,8 +40,6 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned flags) {
   });
 }
 
-cudaError_t cudaStreamCreate(cudaStream_t* pStream) { return cudaStreamCreateWithFlags(pStream, cudaStreamDefault); }
-
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return stream_call(stream, [&](const SharedStream& queue) {
     queue->work_until(queue->given);
