@@ -22,7 +22,7 @@ struct Convert {
 
   template <class From>
   __device__ void write(Index i, From value) const {
-    ((y.dtype == dtype_of<Types> ? y.put(i, ops::Cast::apply<Types>(value)) : void()), ...);
+    ((y.dtype == dtype_of<Types> ? y.put(i, convert<Types>(value)) : void()), ...);
   }
 };
 

@@ -61,38 +61,6 @@ struct Cast : detail::KeepsShape {
     }
     return elements;
   }
-
-  template <class To, class From>
-  static constexpr To apply(From x) {
-    if constexpr (detail::HalfPrecision<From>) {
-      return apply<To>(static_cast<float>(x));
-    } else if constexpr (detail::Complex<From> && detail::Complex<To>) {
-      return To(x);
-    } else if constexpr (detail::Complex<From>) {
-      return apply<To>(x.real());
-    } else if constexpr (detail::Complex<To>) {
-      return To(static_cast<typename To::value_type>(x));
-    } else if constexpr (detail::HalfPrecision<To>) {
-      return To(static_cast<float>(x));
-    } else if constexpr (std::floating_point<From> && std::integral<To> && !std::same_as<To, bool>) {
-      return to_integer<To>(x);
-    } else {
-      return static_cast<To>(x);
-    }
-  }
-
- private:
-  /// C++ leaves NaN and numbers out of range undefined. This gives what TensorFlow gets from x86.
-  template <std::integral To, std::floating_point From>
-  static constexpr To to_integer(From x) {
-    using Via = std::conditional_t<(sizeof(To) < 4 || std::same_as<To, std::int32_t>), std::int32_t, std::int64_t>;
-    constexpr Via lowest = std::numeric_limits<Via>::lowest();
-    constexpr From limit = -static_cast<From>(lowest);
-    if constexpr (std::same_as<To, std::uint64_t>) {
-      if (x >= limit && x < 2 * limit) return static_cast<To>(x);
-    }
-    return static_cast<To>(x >= -limit && x < limit ? static_cast<Via>(x) : lowest);
-  }
 };
 
 struct Bitcast {

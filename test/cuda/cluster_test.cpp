@@ -1,0 +1,48 @@
+#include "cluster_cases.hpp"
+
+namespace runnel::test {
+
+TEST_CASE("a cluster's functions agree with the CPU's, on NaN and infinity too") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  CHECK(unary_cluster().check(gpu, rounding_of(DType::float32)) == 1);
+  CHECK(binary_cluster().check(gpu, rounding_of(DType::float32)) == 1);
+}
+
+TEST_CASE("a cluster takes rows for one warp and for many") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  for (const Index length : {2, 33, 129, 4096}) {
+    CAPTURE(length);
+    CHECK(rows_cluster(awkward_numbers(DType::float32, {3, length})).check(gpu, rounding_of(DType::float32)) == 1);
+  }
+}
+
+TEST_CASE("a layer norm and the gates of an LSTM are one kernel each") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  for (const auto& [rows, width] : {std::pair{1, 3}, {5, 131}}) {
+    CAPTURE(rows, width);
+    CHECK(layer_norm_cluster(rows, width).check(gpu, rounding_of(DType::float32)) == 1);
+    CHECK(lstm_cluster(rows, width).check(gpu, rounding_of(DType::float32)) == 1);
+  }
+}
+
+TEST_CASE("a cluster broadcasts along any axes") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  OpCases cases;
+  std::string x = cases.fed(random_floats({2, 3, 5, 67}));
+  for (const Shape& shape : {Shape{}, Shape{67}, Shape{3, 1, 67}, Shape{2, 1, 5, 1}}) {
+    x = cases.step("Sub", {cases.fed(random_floats(shape, 2)), x});
+  }
+  cases.result("Mul", {x, cases.fixed(Tensor::scalar(0.1F))});
+  CHECK(cases.check(gpu) == 1);
+}
+
+TEST_CASE("a cluster on the GPU rounds after every op") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  OpCases cases;
+  const std::string x = cases.fed(Tensor::of<float>({2}, {1, 1 - 0x1p-13F}));
+  const std::string rest = cases.step("Sub", {cases.fixed(Tensor::scalar(1.0F)), cases.step("Mul", {x, x})});
+  cases.result("AddV2", {rest, cases.fixed(Tensor::scalar(1e-9F))});
+  CHECK(cases.check(gpu) == 1);
+}
+
+}  // namespace runnel::test
