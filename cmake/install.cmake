@@ -11,8 +11,19 @@ install(DIRECTORY docs TYPE DOC)
 if(TARGET runnel_program)
   install(TARGETS runnel_program)
 endif()
+if(TARGET runnel_cuda_program)
+  # NVIDIA's libraries are seldom where the loader looks.
+  set_target_properties(runnel_cuda_program PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS runnel_cuda_program)
+endif()
 
 install(EXPORT runnel-targets NAMESPACE runnel:: DESTINATION ${runnel_package_dir})
+if(RUNNEL_CUDA)
+  # A set of its own, so that a project which does not ask for it needs nothing of CUDA.
+  install(TARGETS runnel_cuda EXPORT runnel-cuda-targets)
+  install(EXPORT runnel-cuda-targets NAMESPACE runnel:: DESTINATION ${runnel_package_dir})
+  install(FILES cmake/nvidia.cmake DESTINATION ${runnel_package_dir})
+endif()
 configure_package_config_file(cmake/runnel-config.cmake.in runnel-config.cmake INSTALL_DESTINATION ${runnel_package_dir})
 write_basic_package_version_file(runnel-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/runnel-config.cmake ${PROJECT_BINARY_DIR}/runnel-config-version.cmake

@@ -17,3 +17,8 @@ if(TBB_FOUND)
   runnel_add_example(tbb tbb/main.cpp)
   target_link_libraries(example_tbb PRIVATE TBB::tbb)
 endif()
+
+if(RUNNEL_CUDA)
+  runnel_add_example(cuda cuda/main.cpp)
+  target_link_libraries(example_cuda PRIVATE runnel::cuda)
+endif()

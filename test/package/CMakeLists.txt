@@ -14,4 +14,8 @@ if(RUNNEL_INSTALL)
   runnel_add_package_test(archive 10)
   # Both write the build folder's install manifest.
   set_tests_properties(package/install package/archive PROPERTIES RESOURCE_LOCK install_manifest)
+  if(RUNNEL_CUDA)
+    runnel_add_package_test(cuda 20)
+    set_tests_properties(package/cuda PROPERTIES RESOURCE_LOCK install_manifest LABELS "package;cuda")
+  endif()
 endif()
