@@ -11,7 +11,7 @@
 namespace runnel::detail::nvidia {
 namespace {
 
-void check(ncclResult_t status, std::string_view call) {
+void check_nccl(ncclResult_t status, std::string_view call) {
   if (status == ncclSuccess) return;
   const bool from_outside = status == ncclSystemError || status == ncclRemoteError;
   fail(from_outside ? Code::unavailable : Code::internal, "{} failed: {}. {}", call, ncclGetErrorString(status),
@@ -48,7 +48,7 @@ class Communicator final : public Watchdog {
       ranks_.push_back({gpu.ordinal(), gpu.stream(), make_event()});
     }
     const CurrentGpu current(ordinals[0]);
-    check(ncclCommInitAll(handles_.data(), static_cast<int>(ordinals.size()), ordinals.data()), "ncclCommInitAll");
+    check_nccl(ncclCommInitAll(handles_.data(), static_cast<int>(ordinals.size()), ordinals.data()), "ncclCommInitAll");
   }
   Communicator(const Communicator&) = delete;
   Communicator(Communicator&&) = delete;
@@ -91,8 +91,8 @@ class Communicator final : public Watchdog {
     abort_on_failure([&] {
       for (ncclComm_t handle : handles_) {
         ncclResult_t state = ncclSuccess;
-        check(ncclCommGetAsyncError(handle, &state), "ncclCommGetAsyncError");
-        if (state != ncclInProgress) check(state, "a collective");
+        check_nccl(ncclCommGetAsyncError(handle, &state), "ncclCommGetAsyncError");
+        if (state != ncclInProgress) check_nccl(state, "a collective");
       }
       is_busy_ = std::ranges::count_if(ranks_, [](const Rank& rank) { return !has_passed(rank.done.get()); }) > 0;
     });
@@ -108,12 +108,12 @@ class Communicator final : public Watchdog {
   /// As one group, since each call would otherwise wait for the others.
   void queue_on_all(const Collective& collective, ncclDataType_t type) {
     const CurrentGpu current(ranks_[0].ordinal);
-    check(ncclGroupStart(), "ncclGroupStart");
+    check_nccl(ncclGroupStart(), "ncclGroupStart");
     ncclResult_t status = ncclSuccess;
     for (std::size_t i = 0; i < ranks_.size() && status == ncclSuccess; ++i) status = queue(collective, type, i);
     const ncclResult_t ended = ncclGroupEnd();
-    check(status, "queueing a collective");
-    check(ended, "ncclGroupEnd");
+    check_nccl(status, "queueing a collective");
+    check_nccl(ended, "ncclGroupEnd");
   }
 
   ncclResult_t queue(const Collective& collective, ncclDataType_t type, std::size_t rank) {

@@ -39,7 +39,7 @@ constexpr std::array recorded_kinds{CUPTI_ACTIVITY_KIND_RUNTIME,
                                     CUPTI_ACTIVITY_KIND_MEMCPY2,
                                     CUPTI_ACTIVITY_KIND_MEMSET};
 
-void check(CUptiResult status, std::string_view call) {
+void check_cupti(CUptiResult status, std::string_view call) {
   if (status == CUPTI_SUCCESS) return;
   if (status == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     fail(
@@ -69,11 +69,11 @@ void CUPTIAPI take_buffer(CUcontext context, std::uint32_t stream, std::uint8_t*
     for (CUpti_Activity* record = nullptr; used > 0;) {
       const CUptiResult status = cuptiActivityGetNextRecord(buffer, used, &record);
       if (status == CUPTI_ERROR_MAX_LIMIT_REACHED) break;
-      check(status, "cuptiActivityGetNextRecord");
+      check_cupti(status, "cuptiActivityGetNextRecord");
       profiler.log.read(*record);
     }
     std::size_t dropped = 0;
-    check(cuptiActivityGetNumDroppedRecords(context, stream, &dropped), "cuptiActivityGetNumDroppedRecords");
+    check_cupti(cuptiActivityGetNumDroppedRecords(context, stream, &dropped), "cuptiActivityGetNumDroppedRecords");
     profiler.lost += dropped;
   } catch (...) {
     ++profiler.lost;
@@ -96,10 +96,10 @@ CUptiResult stop(Profiler& profiler) noexcept {
 void start(Profiler& profiler) {
   // No callback is enabled. Subscribing is how CUPTI's clients keep each other out.
   const CUpti_CallbackFunc ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
-  check(cuptiSubscribe(&profiler.subscriber, ignore, nullptr), "cuptiSubscribe");
+  check_cupti(cuptiSubscribe(&profiler.subscriber, ignore, nullptr), "cuptiSubscribe");
   try {
-    check(cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "cuptiActivityRegisterCallbacks");
-    for (const CUpti_ActivityKind kind : recorded_kinds) check(cuptiActivityEnable(kind), "cuptiActivityEnable");
+    check_cupti(cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "cuptiActivityRegisterCallbacks");
+    for (const CUpti_ActivityKind kind : recorded_kinds) check_cupti(cuptiActivityEnable(kind), "cuptiActivityEnable");
   } catch (...) {
     stop(profiler);
     throw;
@@ -109,7 +109,7 @@ void start(Profiler& profiler) {
 ActivityLog::Clocks read_clocks() {
   std::uint64_t time = 0;
   const auto before = std::chrono::steady_clock::now();
-  check(cuptiGetTimestamp(&time), "cuptiGetTimestamp");
+  check_cupti(cuptiGetTimestamp(&time), "cuptiGetTimestamp");
   return {time, before + (std::chrono::steady_clock::now() - before) / 2};
 }
 
@@ -139,7 +139,7 @@ CuptiShare::~CuptiShare() {
   const std::scoped_lock lock(profiler.gate);
   tell_of_failure(trace_, [] { collect(); });
   std::erase(profiler.shares, this);
-  if (profiler.shares.empty()) tell_of_failure(trace_, [&] { check(stop(profiler), "stopping"); });
+  if (profiler.shares.empty()) tell_of_failure(trace_, [&] { check_cupti(stop(profiler), "stopping"); });
 }
 
 void CuptiShare::attribute(const TraceLabel& step, FunctionRef<void()> work) {
@@ -148,8 +148,8 @@ void CuptiShare::attribute(const TraceLabel& step, FunctionRef<void()> work) {
   const std::uint64_t number = profiler.first_step + profiler.steps.size();
   profiler.steps.push_back({step, &trace_, stream_.ordinal()});
 
-  check(cuptiActivityPushExternalCorrelationId(ActivityLog::step_kind, number),
-        "cuptiActivityPushExternalCorrelationId");
+  check_cupti(cuptiActivityPushExternalCorrelationId(ActivityLog::step_kind, number),
+              "cuptiActivityPushExternalCorrelationId");
   std::exception_ptr error;
   try {
     work();
@@ -159,7 +159,7 @@ void CuptiShare::attribute(const TraceLabel& step, FunctionRef<void()> work) {
   std::uint64_t popped = 0;
   const CUptiResult left = cuptiActivityPopExternalCorrelationId(ActivityLog::step_kind, &popped);
   if (error) std::rethrow_exception(error);
-  check(left, "cuptiActivityPopExternalCorrelationId");
+  check_cupti(left, "cuptiActivityPopExternalCorrelationId");
   check(cudaEventRecord(done_.get(), stream_.handle()), "cudaEventRecord");
 }
 
@@ -170,7 +170,7 @@ void CuptiShare::collect() {
   const std::uint64_t first = std::exchange(profiler.first_step, profiler.first_step + steps.size());
   // A GPU that has failed is for its run to report.
   for (const CuptiShare* share : profiler.shares) succeeded(cudaEventSynchronize(share->done_.get()));
-  check(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "cuptiActivityFlushAll");
+  check_cupti(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "cuptiActivityFlushAll");
 
   const ActivityLog::Clocks clocks = read_clocks();
   const std::scoped_lock lock(profiler.delivery);

@@ -1,20 +1,26 @@
 find_package(Catch2 REQUIRED)
 include(Catch)
 
-# Makes a program of the sources and support.cpp. ctest takes the line that `skip` prints for its verdict.
-function(runnel_add_gpu_tests target prefix)
-  add_executable(${target} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/support.cpp ${ARGN})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${RUNNEL_GROUP_TESTS} UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(${target} PRIVATE -O0)
-  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../cuda)
-  target_link_libraries(${target} PRIVATE runnel_test_support)
-  catch_discover_tests(${target} TEST_PREFIX ${prefix} PROPERTIES LABELS cuda SKIP_REGULAR_EXPRESSION "SKIPPED:")
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(runnel_cuda_tests support.cpp ${sources})
+set_target_properties(runnel_cuda_tests PROPERTIES UNITY_BUILD ${RUNNEL_GROUP_TESTS} UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(runnel_cuda_tests PRIVATE -O0)
+target_include_directories(runnel_cuda_tests PRIVATE ${PROJECT_SOURCE_DIR}/cuda)
+target_link_libraries(runnel_cuda_tests PRIVATE runnel_test_support runnel::cuda runnel::nvidia_cublasLt
+  runnel::nvidia_cudnn runnel::nvidia_cupti runnel::nvidia_nvrtc)
+# Catch2 2 cannot skip, so ctest takes the line that `skip` prints for its verdict.
+catch_discover_tests(runnel_cuda_tests TEST_PREFIX cuda/ PROPERTIES LABELS cuda SKIP_REGULAR_EXPRESSION "SKIPPED:")
+
+function(runnel_add_cuda_script name label script)
+  add_test(NAME ${label}/${name} COMMAND bash ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${script} ${ARGN})
+  set_tests_properties(${label}/${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-runnel_add_gpu_tests(runnel_cuda_tests cuda/ ${sources})
-target_link_libraries(runnel_cuda_tests PRIVATE runnel::cuda runnel::nvidia_cublasLt runnel::nvidia_cudnn
-  runnel::nvidia_nvrtc)
+runnel_add_cuda_script(kernel_calls cuda kernel_calls_test.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR})
+runnel_add_cuda_script(program cuda program_test.sh $<TARGET_FILE:runnel_cuda_program>)
+if(TARGET example_cuda)
+  runnel_add_cuda_script(example cuda example_test.sh $<TARGET_FILE:example_cuda>)
+endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulation/CMakeLists.txt)
   add_subdirectory(emulation)

@@ -120,6 +120,17 @@ cudaError_t cudaFree(void* devPtr) { return free_block(devPtr, true); }
 
 cudaError_t cudaFreeHost(void* ptr) { return free_block(ptr, false); }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* ptr) {
+  return runtime_call([&] {
+    *attributes = {};
+    if (const auto block = machine().memory.find(ptr, 1)) {
+      attributes->type = block->gpu ? cudaMemoryTypeDevice : cudaMemoryTypeHost;
+      attributes->device = block->gpu.value_or(0);
+    }
+    return cudaSuccess;
+  });
+}
+
 cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaMemcpyKind kind, cudaStream_t stream) {
   return stream_call(stream, [&](const std::shared_ptr<CUstream_st>& queue) {
     const Place from = place_of(src, count);

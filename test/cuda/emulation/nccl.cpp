@@ -1,6 +1,7 @@
 // Stands in for NCCL, with all the ranks on one thread. A group holds one collective.
 
 #include "machine.hpp"
+#include "nccl_faults.hpp"
 
 #include <runnel/core/half.hpp>
 
@@ -125,6 +126,12 @@ ncclResult_t contribute(ncclComm_t communicator, std::optional<const void*> from
 }
 
 }  // namespace
+
+std::atomic<bool>& links_are_down() {
+  static std::atomic<bool> are_down;
+  return are_down;
+}
+
 }  // namespace runnel::emulation
 
 using namespace runnel::emulation;
@@ -146,7 +153,10 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) { return ncclCommDestroy(comm); }
 
-ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) { return *asyncError = ncclSuccess; }
+ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
+  *asyncError = links_are_down() ? ncclSystemError : ncclSuccess;
+  return ncclSuccess;
+}
 
 ncclResult_t ncclGroupStart() { return std::exchange(the_group().is_open, true) ? ncclInvalidUsage : ncclSuccess; }
 
