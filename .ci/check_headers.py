@@ -11,9 +11,12 @@ INCLUDE = Path(__file__).resolve().parent.parent / "include"
 LIBRARY = INCLUDE / "runnel"
 
 STACK = ["core", "trace", "graph", "ops", "devices", "kernels", "executors", "session"]
-# The layers that each may include. io stands beside the stack, and runnel.hpp on top of everything.
+# The layers that each may include. io stands beside the stack, and runnel.hpp on top of both. Nothing includes the two
+# that have targets of their own.
 ALLOWED = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "io": {"core", "graph", "io"},
+    "cuda": {*STACK[: STACK.index("executors")], "cuda"},
+    "testing": {*STACK[: STACK.index("executors")], "testing"},
     "runnel": {*STACK, "io"},
 }
 
@@ -40,6 +43,8 @@ def layering_faults(name: str, text: str) -> list[str]:
 
 def compiler_faults(name: str) -> list[str]:
     flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE}", "-isystem", "/usr/include/eigen3"]
+    if layer_of(name) == "cuda":
+        flags.append("-DRUNNEL_WITH_CUDA")  # but none of CUDA's headers
     command = ["g++", *flags, "-fsyntax-only", "-x", "c++", "-"]
     done = subprocess.run(command, input=f"#include <runnel/{name}>\n", capture_output=True, text=True, check=False)
     return [f"{name} does not compile alone:\n{done.stderr}"] if done.returncode != 0 else []

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What .ci/run and tools/test-matrix share.
+# What .ci/run, tools/test-matrix and tools/test-gpu share.
 
 source "$(dirname "${BASH_SOURCE[0]}")/../tools/setup.sh"
 
@@ -12,21 +12,50 @@ use_python_tools() {
   PATH=$venv/bin:$PATH
 }
 
-# run_conformance PROGRAM CHECK_ARGUMENT...: the suites that Runnel is meant to pass, with and without its optimiser,
-# and on threads.
-run_conformance() {
-  local folder=$root/../shared/conformance flags status=0
-  local suites=(ops/{core,extended} graphs/{basics,control_flow,functions,state}.npz models/{frozen,saved,public})
-  if [[ ! -d $folder ]]; then
-    echo "The conformance suites are not in ../shared."
-    return $skip_status
+# Puts nvcc on the path. A machine without a toolkit gets one from NVIDIA's wheels, which need no driver.
+use_cuda() {
+  local wheels=$root/build-ci/nvidia requirements=$root/.ci/cuda-requirements.txt
+  PATH=$PATH:/usr/local/cuda/bin
+  if command -v nvcc >/dev/null; then return; fi
+  if ! cmp -s "$requirements" "$wheels/requirements.txt"; then
+    echo "Installing CUDA in $wheels" >&2
+    rm -rf "$wheels"
+    python3 -m pip install --quiet --disable-pip-version-check --no-deps --target "$wheels" -r "$requirements"
+    # nvcc and CMake look for these names.
+    ln -s lib "$wheels/nvidia/cu13/lib64"
+    ln -s libcudart.so.13 "$wheels/nvidia/cu13/lib/libcudart.so"
+    cp "$requirements" "$wheels/requirements.txt"
   fi
-  echo "Leaving out Round/04_i32: it expects the zeros that TensorFlow 2.17 and later give for Round of integers," \
-    "which is a bug (https://github.com/tensorflow/tensorflow/issues/74789)."
+  export PYTHONPATH=$wheels
+  PATH=$wheels/nvidia/cu13/bin:$PATH
+}
+
+# Nothing runs on a GPU here, so one kind of GPU is enough.
+# shellcheck disable=SC2034
+cuda_options=(-DRUNNEL_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=80-real)
+
+# The suites that Runnel is meant to pass.
+conformance_folder=$root/../shared/conformance
+conformance_suites=(ops/{core,extended} graphs/{basics,control_flow,functions,state}.npz models/{frozen,saved,public})
+
+# check_suites PROGRAM FLAGS CHECK_ARGUMENT...
+check_suites() {
+  if [[ ! -d $conformance_folder ]]; then
+    echo "Skipped: the conformance suites are not in ../shared."
+    exit $skip_status
+  fi
+  echo "${1##*/} $2: ${conformance_suites[*]}"
+  # https://github.com/tensorflow/tensorflow/issues/74789
+  echo "Leaving out Round/04_i32, which expects the zeros that a bug in TensorFlow 2.17 and later gives."
+  python3 "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
+    -k '^(?!Round/04_i32$)' --flags="$2" "${@:3}"
+}
+
+# run_conformance PROGRAM CHECK_ARGUMENT...: with and without the optimiser, and on threads.
+run_conformance() {
+  local flags status=0
   for flags in "" --no-optimize "--threads 2" "--threads 4 --executor parallel"; do
-    echo "${suites[*]} $flags"
-    python3 "$folder/check" "$1" "${suites[@]/#/"$folder/"}" -k '^(?!Round/04_i32$)' --flags="$flags" "${@:2}" ||
-      status=1
+    check_suites "$1" "$flags" "${@:2}" || status=1
   done
   return $status
 }

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ["bench", "detail", "examples", "test", "tools"]
+FOLDERS = ["bench", "cuda", "detail", "examples", "test", "testing", "tools"]
 
 
 @dataclass
@@ -27,20 +27,31 @@ class Unit:
     flags: list[str] = field(default_factory=list)
 
 
+def sources_of(file: Path) -> list[Path]:
+    """Itself, unless CMake made it to compile several as one."""
+    if file.parent.name != "Unity":
+        return [file]
+    return [Path(name).resolve() for name in re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE)]
+
+
 def read_units(build: Path) -> list[Unit]:
     units: dict[str, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
+        files = sources_of(Path(entry["file"]).resolve())
+        file = files[0]
+        if file.suffix == ".cu":  # clang 19 cannot read CUDA 13
+            continue
         words = shlex.split(entry["command"])
         output = words.index("-o")
         target = next(part for part in Path(words[output + 1]).parts if part.endswith(".dir")).removesuffix(".dir")
         name = target if target == "runnel" else f"{file.parent.relative_to(ROOT)}/{target}"
         unit = units.setdefault(name, Unit(name))
         # main.cpp goes first, since it may configure a header that the others include too.
-        unit.files.insert(0 if file.name == "main.cpp" else len(unit.files), file)
+        unit.files = files + unit.files if file.name == "main.cpp" else unit.files + files
         unit.flags += words[1:output]  # a source may have definitions of its own
 
-    headers = sorted((ROOT / "include").rglob("*.hpp"))
+    # The unit of runnel::cuda has that target's headers.
+    headers = sorted(header for header in (ROOT / "include").rglob("*.hpp") if header.parent.name != "cuda")
     units["runnel"].files = sorted((ROOT / "detail").rglob("*.cpp"))  # not the groups that CMake makes of them
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())

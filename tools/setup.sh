@@ -5,8 +5,8 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(g++ cmake ninja-build ccache libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libstb-dev
-  nlohmann-json3-dev)
+header_packages=(libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libstb-dev nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build ccache "${header_packages[@]}")
 # shellcheck disable=SC2034  # for the scripts that source this
 test_packages=("${build_packages[@]}" catch2 git libboost-dev libcli11-dev libtbb-dev netpbm)
 
@@ -38,14 +38,18 @@ install_packages() {
 
 # configure FOLDER CMAKE_ARGUMENT...
 configure() {
-  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER_LAUNCHER=ccache "${@:2}"
+  local launcher
+  launcher=$(command -v ccache) || true
+  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING --no-warn-unused-cli \
+    -DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER="$launcher" "${@:2}"
 }
 
-# run_ctest FOLDER CTEST_ARGUMENT...: ends with the summary, which ctest itself follows with lists and times.
+# run_ctest FOLDER CTEST_ARGUMENT...: ends with a count, since ctest's own takes a skipped test for one that passed.
 run_ctest() {
   local status=0 log=$1/ctest.log
   ctest --test-dir "$1" --parallel "$(getconf _NPROCESSORS_ONLN)" --output-on-failure --no-tests=error \
     --no-label-summary --output-log "$log" "${@:2}" || status=$?
-  grep -a '% tests passed' "$log" | tail -n 1 || true
+  awk '/^ *[0-9]+\/[0-9]+ Test +#[0-9]+: / { ++count[/ Passed +[0-9.]+ sec$/ ? 1 : /\*\*\*Skipped/ ? 3 : 2] }
+    END { printf "tests: %d passed, %d failed, %d skipped\n", count[1], count[2], count[3] }' "$log"
   return $status
 }
