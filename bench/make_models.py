@@ -12,10 +12,10 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
-import tf2onnx
 import tf_keras as keras
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tf_keras import layers
@@ -76,7 +76,8 @@ MODELS: dict[str, Callable[[], Model]] = {
 ALSO_SAVED = {"mobilenet_v2"}
 
 
-def write(name: str, build: Callable[[], Model], folder: Path, batch: int | None) -> None:
+def prepared(build: Callable[[], Model], batch: int | None = None) -> tuple[Any, tf.Tensor]:
+    """The model with its weights, and an input."""
     keras.utils.set_random_seed(1)
     model, shape = build()
     if batch:
@@ -86,11 +87,27 @@ def write(name: str, build: Callable[[], Model], folder: Path, batch: int | None
     for weight in getattr(model, "weights", []):
         if "bias" in weight.name:  # all zero by default, which converters would drop
             weight.assign_add(tf.random.normal(weight.shape, stddev=0.01))
-    expected = model(sample)
-    spec = [tf.TensorSpec(shape, tf.float32, name="x")]
-    function = tf.function(lambda x: tf.identity(model(x), name="y"), input_signature=spec)
+    return model, sample
+
+
+def traced(model: Any, sample: tf.Tensor) -> Any:
+    spec = [tf.TensorSpec(sample.shape, tf.float32, name="x")]
+    return tf.function(lambda x: tf.identity(model(x), name="y"), input_signature=spec)
+
+
+def frozen_graph(function: Any) -> bytes:
     frozen = convert_variables_to_constants_v2(function.get_concrete_function(), lower_control_flow=False)
-    (folder / f"{name}.pb").write_bytes(frozen.graph.as_graph_def().SerializeToString())
+    return bytes(frozen.graph.as_graph_def().SerializeToString())
+
+
+def write(name: str, build: Callable[[], Model], folder: Path, batch: int | None) -> None:
+    import tf2onnx  # which pack_models.py does without
+
+    model, sample = prepared(build, batch)
+    expected = model(sample)
+    function = traced(model, sample)
+    spec = list(function.input_signature)
+    (folder / f"{name}.pb").write_bytes(frozen_graph(function))
     if name in ALSO_SAVED:
         serve = tf.function(lambda x: {"y": model(x)}, input_signature=spec)
         tf.saved_model.save(model, str(folder / name), signatures=serve)

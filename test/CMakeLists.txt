@@ -9,6 +9,7 @@ target_compile_definitions(runnel_test_support PUBLIC RUNNEL_TEST_DIR="${CMAKE_C
 target_link_libraries(runnel_test_support PUBLIC runnel::testing Catch2::Catch2 Threads::Threads)
 
 option(RUNNEL_GROUP_TESTS "Compile the tests of each folder as one, which saves reading Catch2 for each file" ON)
+option(RUNNEL_TEST_ADAPTERS "Test the adapters of other libraries' pools (needs Boost and oneTBB)" ON)
 
 # Makes one program of every NAME_test.cpp in the given folders.
 function(runnel_add_tests target)
@@ -38,7 +39,8 @@ runnel_add_tests(runnel_thread_tests threads)
 if(RUNNEL_STANDARD_KERNELS)
   runnel_add_tests(runnel_kernel_tests ops kernels)
 
-  if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)  # which cannot see into libtbb
+  # ThreadSanitizer cannot see into libtbb.
+  if(RUNNEL_TEST_ADAPTERS AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)
     find_package(TBB REQUIRED)
     runnel_add_tests(runnel_adapter_tests adapters)
     runnel_use_headers(runnel_adapter_tests boost/asio/thread_pool.hpp libboost-dev)
