@@ -27,16 +27,19 @@ class Shell {
     write_npy(folder_ / "x.npy", Tensor::of<float>({1, 2}, {1, 2}));
   }
 
-  Result runnel(std::string_view arguments) const {
-    const std::string command =
-        detail::format("cd '{}' && {} {} >stdout 2>stderr", folder_.path().string(), RUNNEL_PROGRAM, arguments);
-    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c,concurrency-mt-unsafe): as a user runs it
-    return {WEXITSTATUS(status), bytes_of(folder_ / "stdout"), bytes_of(folder_ / "stderr")};
-  }
+  Result runnel(std::string_view arguments) const { return run(RUNNEL_PROGRAM, arguments); }
+  Result runnel_sim(std::string_view arguments) const { return run(RUNNEL_SIM_PROGRAM, arguments); }
 
   const ScratchFolder& folder() const { return folder_; }
 
  private:
+  Result run(std::string_view program, std::string_view arguments) const {
+    const std::string command =
+        detail::format("cd '{}' && {} {} >stdout 2>stderr", folder_.path().string(), program, arguments);
+    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c,concurrency-mt-unsafe): as a user runs it
+    return {WEXITSTATUS(status), bytes_of(folder_ / "stdout"), bytes_of(folder_ / "stderr")};
+  }
+
   ScratchFolder folder_;
 };
 
@@ -55,6 +58,19 @@ TEST_CASE("runnel run prints the fetches, or saves them in order") {
   CHECK(shell.runnel("run model --feed x.npy --fetch y:0 --fetch dense/MatMul --no-optimize --out a/b").status == 0);
   CHECK(elements<float>(read_npy(shell.folder() / "a/b/0.npy")) == std::vector<float>{9.5, 8.5, 0});
   CHECK(elements<float>(read_npy(shell.folder() / "a/b/1.npy")) == std::vector<float>{9, 8, -9});
+}
+
+TEST_CASE("runnel-sim reports its placement, keeps to a memory limit, and traces its GPUs") {
+  const Shell shell;
+  const std::string run = "run model --feed x.npy --fetch y ";
+  check_has(shell.runnel_sim(run + "--placement").out,
+            {"CPU:0  _feed_0/_Send (_Send)\n", "GPU:0  dense/MatMul (MatMul)\n", "[[9.5, 8.5, 0]]"});
+  check_has(shell.runnel(run + "--placement --strict-placement").out, {"CPU:0  dense/MatMul (MatMul)\n"});
+  check_has(shell.runnel_sim(run + "--scatter --seed 7 --no-optimize").out, {"[[9.5, 8.5, 0]]"});
+  check_has(shell.runnel_sim(run + "--gpu-memory 600").error, {"error: ResourceExhausted", "limit of 600"});
+  CHECK(shell.runnel_sim(run + "--gpu-memory 1MB --trace t.json --trace-level hardware").status == 0);
+  check_has(bytes_of(shell.folder() / "t.json"), {"device_kernel", "device_copy", "GPU:0"});
+  check_has(shell.runnel(run + "--scatter").error, {"error: InvalidArgument", "--scatter"});
 }
 
 TEST_CASE("runnel takes threads, writes a trace, and profiles") {
