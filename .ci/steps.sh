@@ -12,11 +12,11 @@ use_python_tools() {
   PATH=$venv/bin:$PATH
 }
 
-# Puts nvcc on the path. A machine without a toolkit gets one from NVIDIA's wheels, which need no driver.
+# Puts nvcc on the path. A machine without CUDA 13 gets it from NVIDIA's wheels, which need no driver.
 use_cuda() {
   local wheels=$root/build-ci/nvidia requirements=$root/.ci/cuda-requirements.txt
   PATH=$PATH:/usr/local/cuda/bin
-  if command -v nvcc >/dev/null; then return; fi
+  if [[ $(nvcc --version 2>&1) =~ release\ ([0-9]+) ]] && ((BASH_REMATCH[1] >= 13)); then return; fi
   if ! cmp -s "$requirements" "$wheels/requirements.txt"; then
     echo "Installing CUDA in $wheels" >&2
     rm -rf "$wheels"

@@ -40,8 +40,8 @@ install_packages() {
 configure() {
   local launcher
   launcher=$(command -v ccache) || true
-  cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING --no-warn-unused-cli \
-    -DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER="$launcher" "${@:2}"
+  CMAKE_CUDA_COMPILER_LAUNCHER=$launcher cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" "${@:2}"
 }
 
 # run_ctest FOLDER CTEST_ARGUMENT...: ends with a count, since ctest's own takes a skipped test for one that passed.
