@@ -79,7 +79,7 @@ def compare(path: Path, options: argparse.Namespace, folder: Path) -> bool:
         x = torch.from_numpy(model.x)
         return min(median_us(mode(network, x, options.device), case, options.seconds) for network in networks)
 
-    timers = {"Runnel": time_runnel, "eager": lambda: time_torch(eager)}
+    timers: dict[str, Callable[[], float]] = {"Runnel": time_runnel, "eager": lambda: time_torch(eager)}
     if options.device != "cpu":
         timers["CUDA graph"] = lambda: time_torch(captured)
     times = {}

@@ -140,7 +140,7 @@ def encoder(weights: Weights) -> Network:
 def lstm(weights: Weights) -> Network:
     *cells, kernel, bias = weights.values()
     stack = torch.nn.LSTM(len(cells[0]), len(cells[1]), len(cells) // 3, batch_first=True)
-    state = {}
+    state: Weights = {}
     for layer in range(stack.num_layers):
         inner, recurrent, offset = cells[3 * layer : 3 * layer + 3]
         parts = {"weight_ih": inner.T, "weight_hh": recurrent.T, "bias_ih": offset, "bias_hh": 0 * offset}
