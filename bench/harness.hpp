@@ -50,7 +50,7 @@ class Chain {
   }
 
   /// Times `Session::run`, and reports how many of `items` it does in a second.
-  void time(benchmark::State& state, const std::string& unit, Index items, Options options = {}) const {
+  void time(benchmark::State& state, const std::string& unit, Index items, const Options& options = {}) const {
     const Session session(model(), options);
     const std::vector<Feed> feeds{{"x", input_}};
     const std::vector<std::string> fetches{last_};

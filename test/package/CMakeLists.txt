@@ -19,3 +19,7 @@ if(RUNNEL_INSTALL)
     set_tests_properties(package/cuda PROPERTIES RESOURCE_LOCK install_manifest LABELS "package;cuda")
   endif()
 endif()
+
+# install.sh builds this outside the checkout. It is listed here so that clang-tidy reads it.
+add_library(runnel_package_testing OBJECT EXCLUDE_FROM_ALL testing/main.cpp)
+target_link_libraries(runnel_package_testing PRIVATE runnel::testing)

@@ -33,7 +33,7 @@ void FewKernels::add_for_cpu(detail::KernelTable& table) {
 }
 
 Outcome run_graph(const Graph& graph, const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
-                  const std::vector<std::string>& targets, Options options) {
+                  const std::vector<std::string>& targets, const Options& options) {
   Outcome outcome;
   const Session<SingleThreadedCpu, RecordingExecutor, FewKernels> session(Model(graph), {}, {&outcome.steps}, options);
   outcome.results = session.run(feeds, fetches, targets);

@@ -20,7 +20,7 @@ using SmallSession = Session<SingleThreadedCpu, InlineExecutor, FewKernels>;
 using ThreadedSession = Session<ThreadPoolCpu, ParallelExecutor, FewKernels>;
 
 template <class P>
-ThreadedSession threaded_session(const Model& model, P& pool, Options options = {}) {
+ThreadedSession threaded_session(const Model& model, P& pool, const Options& options = {}) {
   return ThreadedSession(model, ThreadPoolCpu(pool), ParallelExecutor(pool), options);
 }
 
@@ -31,6 +31,6 @@ struct Outcome {
 };
 
 Outcome run_graph(const Graph& graph, const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
-                  const std::vector<std::string>& targets = {}, Options options = {});
+                  const std::vector<std::string>& targets = {}, const Options& options = {});
 
 }  // namespace runnel::test

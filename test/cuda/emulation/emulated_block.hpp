@@ -2,7 +2,7 @@
 
 // Blocks of threads that wait for each other, and the stand-in for what the kernels use of CUB.
 
-#include <cuda_runtime_api.h>
+#include <cuda_runtime.h>  // before the macros below, since it has parameters of the same names
 
 #include <functional>
 
