@@ -124,13 +124,18 @@ Clock::time_point Frame::launch_traced(std::size_t step, RunContext context, Clo
     throw;
   }
   const Clock::time_point end = Clock::now();
-  const Step& source = *schedule_->sources[step].step;
-  std::size_t bytes = 0;
-  for (ValueId output = source.first_output; output < source.end_output(); ++output) {
-    bytes += is_late(output) ? (held(output) ? held(output).byte_size() : 0) : place(output).bytes();
-  }
+  const Schedule::Source& source = schedule_->sources[step];
+  const std::size_t bytes = source.output_bytes ? *source.output_bytes : bytes_given_by(*source.step);
   recorder.add({context.step_label, start, end, bytes, context.control->caller});
   return end;
+}
+
+std::size_t Frame::bytes_given_by(const Step& step) const {
+  std::size_t bytes = 0;
+  for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+    bytes += is_late(output) ? (held(output) ? held(output).byte_size() : 0) : place(output).bytes();
+  }
+  return bytes;
 }
 
 std::byte* Frame::device_arena(const DeviceMemory* memory) const {

@@ -64,6 +64,7 @@ class Frame {
   void run_watched(std::size_t step, const RunContext& context, Clock::time_point& now) const;
   /// Returns when it ended.
   Clock::time_point launch_traced(std::size_t step, RunContext context, Clock::time_point start) const;
+  std::size_t bytes_given_by(const Step& step) const;
 
   const Schedule* schedule_;
   void** outside_;

@@ -273,7 +273,7 @@ TraceCategory category_of(const Step& step) {
 const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
   std::call_once(labels_->once, [this] {
     std::vector<TraceLabel> labels;
-    for (const auto& [step, operations, assignment, body] : sources) {
+    for (const auto& [step, operations, assignment, body, output_bytes] : sources) {
       labels.push_back({category_of(*step),
                         step->operation.name,
                         {step->node()},

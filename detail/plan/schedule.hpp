@@ -89,7 +89,8 @@ struct Schedule {
     const Step* step;
     double operations;
     Assignment assignment;
-    const Schedule* body;  // of a loop that has been bound
+    const Schedule* body;                     // of a loop that has been bound
+    std::optional<std::size_t> output_bytes;  // unless an output is late
   };
 
   std::vector<std::unique_ptr<FusedStep>> fused;  // which some of `sources` point to

@@ -56,6 +56,15 @@ void add_operand(Schedule& schedule, const Place& its) {
                                is_in_arena && its.memory == nullptr ? its.offset : 0});
 }
 
+std::optional<std::size_t> output_bytes(const Schedule& schedule, const Step& step) {
+  std::size_t bytes = 0;
+  for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+    if (schedule.places[output].kind == Place::Kind::late) return std::nullopt;
+    bytes += schedule.places[output].bytes();
+  }
+  return bytes;
+}
+
 void make_ready(Draft& draft, BoundStep& bound) {
   Schedule& schedule = draft.schedule;
   const Step& step = *bound.step;
@@ -82,7 +91,8 @@ void make_ready(Draft& draft, BoundStep& bound) {
   }
   if (is_guarded) ready.guard = static_cast<int>(schedule.operands.size() - ready.first_operand) - 1;
   schedule.steps.push_back(std::move(ready));
-  schedule.sources.push_back({&step, bound.needs.operations, bound.needs.assignment, bound.body});
+  schedule.sources.push_back(
+      {&step, bound.needs.operations, bound.needs.assignment, bound.body, output_bytes(schedule, step)});
 }
 
 }  // namespace

@@ -31,11 +31,7 @@ class RecordLog {
     const Clock::rep ticks = (record.end - record.start).count();
     const auto low_ticks = static_cast<std::uint32_t>(ticks);
     const Common common{record.bytes, ticks - low_ticks, record.on_behalf_of, record.thread};
-    std::uint32_t& known = recent_[(record.bytes + std::hash<std::thread::id>()(record.thread)) % recent_.size()];
-    if (known >= commons_.size() || commons_[known] != common) {
-      commons_.push_back(common);
-      known = static_cast<std::uint32_t>(commons_.size() - 1);
-    }
+    const std::uint32_t known = position_of(common);
     if (size_ / block_size == blocks_.size()) blocks_.emplace_back().reserve(block_size);
     blocks_.back().push_back({record.label, record.start, low_ticks, known});
     ++size_;
@@ -67,10 +63,25 @@ class RecordLog {
     bool operator==(const Common&) const = default;
   };
 
+  std::uint32_t position_of(const Common& common) {
+    if (common.thread != last_thread_) {
+      last_thread_ = common.thread;
+      last_thread_hash_ = std::hash<std::thread::id>()(common.thread);
+    }
+    std::uint32_t& known = recent_[(common.bytes + last_thread_hash_) % recent_.size()];
+    if (known >= commons_.size() || commons_[known] != common) {
+      commons_.push_back(common);
+      known = static_cast<std::uint32_t>(commons_.size() - 1);
+    }
+    return known;
+  }
+
   std::vector<std::vector<Entry>> blocks_;
   std::size_t size_ = 0;
   std::vector<Common> commons_;
   std::array<std::uint32_t, 251> recent_{};  // positions in `commons_`, by a hash
+  std::thread::id last_thread_;
+  std::size_t last_thread_hash_ = 0;  // kept, since hashing costs a twentieth of a traced step
 };
 
 }  // namespace runnel::detail
