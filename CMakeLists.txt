@@ -50,6 +50,11 @@ target_link_libraries(runnel PRIVATE Threads::Threads)
 set_target_properties(runnel PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(runnel PRIVATE -fno-math-errno -fno-semantic-interposition)
 
+# Where the processor has FMA, compilers round a * b + c once, but TensorFlow's scalar kernels round twice.
+set(scalar_sources ${runnel_sources})
+list(REMOVE_ITEM scalar_sources detail/vector/loops.cpp)
+set_property(SOURCE ${scalar_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+
 # One section for each function lets the linker drop the loops that a program's KernelSet does not use.
 target_compile_options(runnel PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(runnel INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
