@@ -14,6 +14,7 @@ function(runnel_group name pattern)
 endfunction()
 
 runnel_group(products "kernels/(convolution_lines|depthwise|fourier|product|winograd)")
+runnel_group(backward "kernels/([a-z]+_gradient|update)")
 runnel_group(pictures "kernels/image_decoding" -O2)
 runnel_group(preprocessing "kernels/(color|example|projective|random)" -O2)
 runnel_group(clusters "kernels/(batch_norm|broadcast|cluster|formula|rows)|plan/cluster" -O2)

@@ -11,6 +11,18 @@ Variable* known_variable(const Operands& operands, int position) {
   return handle ? &object_as<Variable>(handle_of(handle)) : nullptr;
 }
 
+Launch copy_of_variable(DType dtype, Index size, DeviceMemory* memory) {
+  if (memory != nullptr || dtype == DType::string) {
+    return [=](const Call& call) { copy_between(dtype, {call.input(0), memory}, {call.output(), memory}, size); };
+  }
+  return [size, bytes = size_of(dtype)](const Call& call) {
+    call.parallel_for(size, {2 * Cost::of_moving_an_element}, [&](Index first, Index last) {
+      std::copy_n(call.input<std::byte>(0) + first * bytes, (last - first) * bytes,
+                  call.output<std::byte>() + first * bytes);
+    });
+  };
+}
+
 }  // namespace
 
 std::vector<Variable*> variables_of(std::span<const VariableInput> inputs, const Operands& operands) {
@@ -53,9 +65,9 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
                     Binding& values, KernelNeeds& needs) {
   if (std::exchange(needs.is_view, false)) {  // but the variable may change
     values.input_on_device(0);
-    kernel = [dtype = values.dtype(0), size = values.shape(0).size(), memory = values.output_on_device()](
-                 const Call& call) { copy_between(dtype, {call.input(0), memory}, {call.output(), memory}, size); };
+    kernel = copy_of_variable(values.dtype(0), values.shape(0).size(), values.output_on_device());
   }
+
   struct Bound {
     VariableInput input;
     Variable* variable;
@@ -89,7 +101,11 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
       variable->move_to(memory);
       operands[input.position] = writes ? variable->mutable_data() : address_of(value).pointer;
     }
-    if (kernel) kernel(call.with(operands));
+    if (!kernel) return;
+    if (call.context().device.only_waits()) return kernel(call.with(operands));
+    RunContext alone = call.context();
+    alone.device = CpuRef::calling_thread();
+    kernel(call.with(operands).with_context(alone));
   };
 }
 

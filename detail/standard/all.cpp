@@ -20,6 +20,7 @@ void add_standard_kernels(KernelTable& table) {
   add_spectral_kernels(table);
   add_text_kernels(table);
   add_state_kernels(table);
+  add_training_kernels(table);
   add_unary_kernels(table);
   add_volume_kernels(table);
 }

@@ -34,6 +34,7 @@ class Team : public std::enable_shared_from_this<Team> {
 
   explicit Team(PoolRef pool) : pool_(pool) {}
 
+  const PoolRef& pool() const { return pool_; }
   int size() const { return pool_.thread_count; }
   bool shares_pool_with(const Team& other) const { return pool_.pool == other.pool_.pool; }
 

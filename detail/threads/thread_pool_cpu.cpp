@@ -79,6 +79,8 @@ class SharedLoop {
 }  // namespace
 }  // namespace detail
 
+detail::PoolRef ThreadPoolCpu::borrowed_pool() const { return team_->pool(); }
+
 int ThreadPoolCpu::thread_count() const { return team_->size(); }
 
 void ThreadPoolCpu::parallel_for(Index count, Cost cost, RangeBody body) const {

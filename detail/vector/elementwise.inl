@@ -39,6 +39,12 @@ HWY_INLINE V binary(V x, V y) {
   if constexpr (function == maximum) return hn::IfThenElse(hn::IsNaN(y), y, at_least(x, y));
   if constexpr (function == minimum) return hn::IfThenElse(hn::IsNaN(y), y, at_most(x, y));
   if constexpr (function == squared_difference) return hn::Mul(hn::Sub(x, y), hn::Sub(x, y));
+  if constexpr (function == relu_gradient || function == relu6_gradient) {
+    const hn::DFromV<V> d;
+    auto passes = hn::Gt(y, hn::Zero(d));
+    if constexpr (function == relu6_gradient) passes = hn::And(passes, hn::Lt(y, hn::Set(d, 6.0F)));
+    return hn::Mul(x, hn::IfThenElseZero(passes, hn::Set(d, 1.0F)));
+  }
 }
 
 // A loop ends in ever narrower vectors, so that it touches nothing past its last element.

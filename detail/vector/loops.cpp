@@ -2,6 +2,7 @@
 // own dispatch is global state, and here the device holds the choice.
 
 #include "chain.hpp"
+#include "gradient_loops.hpp"
 #include "layer_loops.hpp"
 
 #include <runnel/core/buffer.hpp>
@@ -92,6 +93,21 @@ PoolLoop<float> vector_pool(InstructionSet instructions) {
   return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template pool<averages>; });
 }
 
+template <class T>
+OuterLoops<T> vector_outer_tiles(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template outer_tiles<T>(); });
+}
+
+template <class T>
+PixelProductLoop<T> vector_pixel_products(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template pixel_products<T>; });
+}
+
+template <class T>
+MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template maximum_gradient<T>; });
+}
+
 WinogradLoops vector_winograd(InstructionSet instructions, Index side) {
   return pick_loop(instructions, [side]<class Loops>(Loops) {
     return side == 2 ? Loops::template winograd<2> : Loops::template winograd<4>;
@@ -123,6 +139,8 @@ template BinaryLoop vector_binary<Intrinsic::divide>(InstructionSet);
 template BinaryLoop vector_binary<Intrinsic::maximum>(InstructionSet);
 template BinaryLoop vector_binary<Intrinsic::minimum>(InstructionSet);
 template BinaryLoop vector_binary<Intrinsic::squared_difference>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::relu_gradient>(InstructionSet);
+template BinaryLoop vector_binary<Intrinsic::relu6_gradient>(InstructionSet);
 template RowLoop vector_rows<RowFunction::sum>(InstructionSet);
 template RowLoop vector_rows<RowFunction::mean>(InstructionSet);
 template RowLoop vector_rows<RowFunction::maximum>(InstructionSet);
@@ -136,6 +154,12 @@ template PoolLoop<float> vector_pool<false>(InstructionSet);
 template PoolLoop<float> vector_pool<true>(InstructionSet);
 template TileLoops<double> vector_tiles<double>(InstructionSet);
 template DepthwiseLoop<double> vector_depthwise<double>(InstructionSet);
+template OuterLoops<float> vector_outer_tiles<float>(InstructionSet);
+template OuterLoops<double> vector_outer_tiles<double>(InstructionSet);
+template PixelProductLoop<float> vector_pixel_products<float>(InstructionSet);
+template PixelProductLoop<double> vector_pixel_products<double>(InstructionSet);
+template MaximumLoop<float> vector_maximum_gradient<float>(InstructionSet);
+template MaximumLoop<double> vector_maximum_gradient<double>(InstructionSet);
 
 }  // namespace runnel::detail
 

@@ -19,6 +19,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #include "chain.inl"
 #include "depthwise.inl"
+#include "gradient.inl"
 #include "pool.inl"
 #include "rows.inl"
 #include "tile.inl"
@@ -48,6 +49,19 @@ struct Loops {
 
   template <bool averages>
   static constexpr PoolLoop<float> pool = &pool_loop<averages>;
+
+  template <class T>
+  static constexpr PixelProductLoop<T> pixel_products = &pixel_product_loop<T>;
+
+  template <class T>
+  static constexpr MaximumLoop<T> maximum_gradient = &maximum_gradient_loop<T>;
+
+  template <class T>
+  static constexpr OuterLoops<T> outer_tiles() {
+    return []<int... i>(std::integer_sequence<int, i...>) {
+      return OuterLoops<T>{lanes_of<hn::ScalableTag<T>>, panel_vectors, {&outer_loop<T, i + 1>...}};
+    }(std::make_integer_sequence<int, panel_vectors>());
+  }
 
   template <int side>
   static constexpr WinogradLoops winograd = {&winograd_input_loop<side>, &winograd_output_loop<side>};

@@ -2,6 +2,8 @@
 
 // Every op and its CPU kernel, for a KernelSet of your own. Only the ops that a set lists are compiled and linked.
 
+#include <runnel/kernels/cpu/activation_gradient.hpp>
+#include <runnel/kernels/cpu/array_gradient.hpp>
 #include <runnel/kernels/cpu/audio.hpp>
 #include <runnel/kernels/cpu/augment.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
@@ -21,6 +23,7 @@
 #include <runnel/kernels/cpu/index_math.hpp>
 #include <runnel/kernels/cpu/inspect.hpp>
 #include <runnel/kernels/cpu/join.hpp>
+#include <runnel/kernels/cpu/layer_gradient.hpp>
 #include <runnel/kernels/cpu/list.hpp>
 #include <runnel/kernels/cpu/loss.hpp>
 #include <runnel/kernels/cpu/matmul.hpp>
@@ -49,6 +52,7 @@
 #include <runnel/kernels/cpu/text_coding.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/cpu/unique.hpp>
+#include <runnel/kernels/cpu/update.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
 #include <runnel/kernels/cpu/volume.hpp>
 #include <runnel/kernels/kernel_set.hpp>

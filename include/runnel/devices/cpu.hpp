@@ -28,12 +28,16 @@ using RangeBody = detail::FunctionRef<void(Index first, Index last)>;
 
 /// A CPU device decides how a kernel's loop is divided. `parallel_for` calls `body` on ranges that cover the count
 /// once, and returns when all are done. It may also have `instruction_set()`; without it, it gets the fastest.
+/// With `static constexpr bool only_waits = true` it promises that the caller takes on no other work meanwhile, and is
+/// then also given the loops that run while a variable is locked.
 template <class Device>
 concept CpuDevice = requires(const Device& device, RangeBody body) { device.parallel_for(Index{}, Cost{}, body); };
 
 /// Computes on the calling thread, and starts none.
 class SingleThreadedCpu {
  public:
+  static constexpr bool only_waits = true;
+
   SingleThreadedCpu() : instructions_(supported_instruction_sets().front()) {}
 
   /// Keeps to one instruction set, for instance to get the same bits on different processors.
@@ -71,25 +75,33 @@ class CpuRef {
  public:
   template <CpuDevice Device>
   static CpuRef to(const Device& device) {
-    return {&device, [](const void* erased, Index count, Cost cost, RangeBody body) {
+    return {&device,
+            [](const void* erased, Index count, Cost cost, RangeBody body) {
               static_cast<const Device*>(erased)->parallel_for(count, cost, body);
-            }};
+            },
+            requires {requires Device::only_waits;
   }
-
-  static CpuRef calling_thread() {
-    return {nullptr, [](const void* /*device*/, Index count, Cost /*cost*/, RangeBody body) { body(0, count); }};
-  }
-
-  void parallel_for(Index count, Cost cost, RangeBody body) const { parallel_for_(device_, count, cost, body); }
-
- private:
-  using ParallelFor = void (*)(const void*, Index, Cost, RangeBody);
-
-  CpuRef(const void* device, ParallelFor loop) : device_(device), parallel_for_(loop) {}
-
-  const void* device_;
-  ParallelFor parallel_for_;
 };
+}  // namespace detail
+
+static CpuRef calling_thread() {
+  return {nullptr, [](const void* /*device*/, Index count, Cost /*cost*/, RangeBody body) { body(0, count); }, true};
+}
+
+void parallel_for(Index count, Cost cost, RangeBody body) const { parallel_for_(device_, count, cost, body); }
+/// Whether a loop is safe while a lock is held.
+bool only_waits() const { return only_waits_; }
+
+private:
+using ParallelFor = void (*)(const void*, Index, Cost, RangeBody);
+
+CpuRef(const void* device, ParallelFor loop, bool only_waits)
+    : device_(device), parallel_for_(loop), only_waits_(only_waits) {}
+
+const void* device_;
+ParallelFor parallel_for_;
+bool only_waits_;
+};  // namespace runnel
 
 }  // namespace detail
 }  // namespace runnel

@@ -13,6 +13,8 @@ namespace runnel {
 /// bit.
 class ThreadPoolCpu {
  public:
+  static constexpr bool only_waits = true;
+
   template <class P>
     requires(!std::same_as<std::remove_const_t<P>, ThreadPoolCpu>)
   explicit ThreadPoolCpu(P& pool, InstructionSet instructions = SingleThreadedCpu().instruction_set())
@@ -22,6 +24,9 @@ class ThreadPoolCpu {
   InstructionSet instruction_set() const { return instructions_; }
   int thread_count() const;
   void parallel_for(Index count, Cost cost, RangeBody body) const;
+
+  /// For Runnel's own use.
+  detail::PoolRef borrowed_pool() const;
 
  private:
   friend class ParallelExecutor;

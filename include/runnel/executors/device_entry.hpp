@@ -3,11 +3,13 @@
 #include <runnel/devices/accelerator.hpp>
 #include <runnel/devices/collectives.hpp>
 #include <runnel/devices/cpu.hpp>
+#include <runnel/devices/pool.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 #include <runnel/trace/trace.hpp>
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -54,6 +56,7 @@ struct DeviceEntry {
   CpuRef cpu = CpuRef::calling_thread();
   InstructionSet instructions = InstructionSet::baseline;
   int thread_count = 1;
+  std::optional<PoolRef> pool{};  // for input pipelines
 
   DeviceContext* accelerator = nullptr;
   void (*add_kernels)(KernelTable&) = nullptr;
@@ -78,6 +81,7 @@ struct DeviceEntry {
       entry.cpu = CpuRef::to(device);
       entry.instructions = instruction_set_of(device);
       entry.thread_count = thread_count_of(device);
+      if constexpr (requires { device.borrowed_pool(); }) entry.pool = device.borrowed_pool();
     }
     return entry;
   }

@@ -15,6 +15,7 @@ namespace ops {
 
 struct Relu : detail::Unary<dtypes::reals> {
   static constexpr std::string_view name = "Relu";
+  static constexpr std::string_view signature = "features: T -> activations: T";
   static constexpr auto intrinsic = detail::Intrinsic::relu;
   static constexpr std::pair bounds{0.0F, std::numeric_limits<float>::infinity()};
   template <class T>
@@ -25,6 +26,7 @@ struct Relu : detail::Unary<dtypes::reals> {
 
 struct Relu6 : detail::Unary<dtypes::reals> {
   static constexpr std::string_view name = "Relu6";
+  static constexpr std::string_view signature = "features: T -> activations: T";
   static constexpr auto intrinsic = detail::Intrinsic::relu6;
   static constexpr std::pair bounds{0.0F, 6.0F};
   template <class T>
@@ -35,6 +37,7 @@ struct Relu6 : detail::Unary<dtypes::reals> {
 
 struct LeakyRelu : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "LeakyRelu";
+  static constexpr std::string_view signature = "features: T -> activations: T";
   static constexpr auto intrinsic = detail::Intrinsic::leaky_relu;
   static constexpr std::string_view parameter = "alpha";
   static Attributes defaults() { return {{"alpha", 0.2F}, {"T", DType::float32}}; }
@@ -46,6 +49,7 @@ struct LeakyRelu : detail::Unary<dtypes::floats> {
 
 struct Elu : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Elu";
+  static constexpr std::string_view signature = "features: T -> activations: T";
   static constexpr auto intrinsic = detail::Intrinsic::elu;
   template <class T>
   static constexpr T apply(T x) {
@@ -55,6 +59,7 @@ struct Elu : detail::Unary<dtypes::floats> {
 
 struct Selu : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Selu";
+  static constexpr std::string_view signature = "features: T -> activations: T";
   static constexpr auto intrinsic = detail::Intrinsic::selu;
   static constexpr double scale = 1.0507009873554805;
   static constexpr double scale_alpha = 1.7580993408473768;
@@ -84,6 +89,7 @@ struct Tanh : detail::Unary<dtypes::inexact> {
 
 struct Softplus : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Softplus";
+  static constexpr std::string_view signature = "features: T -> activations: T";
   static constexpr auto intrinsic = detail::Intrinsic::softplus;
   template <class T>
   static constexpr T apply(T x) {
@@ -93,6 +99,7 @@ struct Softplus : detail::Unary<dtypes::floats> {
 
 struct Softsign : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Softsign";
+  static constexpr std::string_view signature = "features: T -> activations: T";
   static constexpr auto intrinsic = detail::Intrinsic::softsign;
   template <class T>
   static constexpr T apply(T x) {

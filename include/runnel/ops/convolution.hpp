@@ -51,26 +51,24 @@ namespace ops {
 struct Conv2D : detail::ForwardConvolution {
   static constexpr std::string_view name = "Conv2D";
   static constexpr DTypeSet types = dtypes::floats | DTypeSet{DType::int32};
-  static void infer(Inference& op) {
-    const PartialShape image = op.shape(0, 4);
-    const PartialShape filter = op.shape(1, 4);
+  static Dims convolved(const detail::NodeView& op, const PartialShape& image, const PartialShape& filter) {
     const detail::Window window = window_of(op, image, filter);
     check_groups(window, image, filter);
-    op.set_output(window.output_dims(filter[3]));
+    return window.output_dims(filter[3]);
   }
+  static void infer(Inference& op) { op.set_output(convolved(op, op.shape(0, 4), op.shape(1, 4))); }
 };
 
 struct DepthwiseConv2dNative : detail::ForwardConvolution {
   static constexpr std::string_view name = "DepthwiseConv2dNative";
   static constexpr DTypeSet types = dtypes::floats;
-  static void infer(Inference& op) {
-    const PartialShape image = op.shape(0, 4);
-    const PartialShape filter = op.shape(1, 4);
+  static Dims convolved(const detail::NodeView& op, const PartialShape& image, const PartialShape& filter) {
     const detail::Window window = window_of(op, image, filter);
     require(compatible(window.channels, filter[2]),
             "the channels of an image of shape {} do not fit a filter of shape {}", image, filter);
-    op.set_output(window.output_dims(detail::multiply_dims(filter[2], filter[3])));
+    return window.output_dims(detail::multiply_dims(filter[2], filter[3]));
   }
+  static void infer(Inference& op) { op.set_output(convolved(op, op.shape(0, 4), op.shape(1, 4))); }
 };
 
 /// Also what a transposed convolution layer becomes.
@@ -87,9 +85,7 @@ struct Conv2DBackpropInput : detail::Convolution {
       image = detail::image_dims(detail::channels_first(op), gradient[0], image[0], image[1], filter[2]);
     }
     require(image.rank() == 4, "input_sizes must have 2 or 4 elements, but is {}", image);
-    const detail::Window window = window_of(op, image, filter);
-    check_groups(window, image, filter);
-    const PartialShape expected = window.output_dims(filter[3]);
+    const PartialShape expected = Conv2D::convolved(op, image, filter);
     require(compatible(expected, gradient), "an image of shape {} convolves to {}, not to {}", image, expected,
             gradient);
     op.set_output(image);

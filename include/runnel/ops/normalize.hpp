@@ -9,7 +9,6 @@ namespace runnel {
 namespace detail {
 
 struct RowNormalization {
-  static constexpr std::string_view signature = "logits: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) { op.set_output(op.shape_of_rank_at_least(0, 1)); }
 };
@@ -51,10 +50,12 @@ namespace ops {
 
 struct Softmax : detail::RowNormalization {
   static constexpr std::string_view name = "Softmax";
+  static constexpr std::string_view signature = "logits: T -> softmax: T";
 };
 
 struct LogSoftmax : detail::RowNormalization {
   static constexpr std::string_view name = "LogSoftmax";
+  static constexpr std::string_view signature = "logits: T -> logsoftmax: T";
 };
 
 struct LRN {

@@ -110,7 +110,9 @@ enum class Intrinsic : std::uint8_t {
   divide,
   maximum,
   minimum,
-  squared_difference
+  squared_difference,
+  relu_gradient,
+  relu6_gradient
 };
 
 /// An op as data, for the code that is compiled once. A null function is one that the op does not have.

@@ -10,9 +10,12 @@ namespace detail {
 struct Resizing {
   static constexpr DTypeSet types = dtypes::reals;
   static Attributes defaults() { return {{"align_corners", false}, {"half_pixel_centers", false}}; }
-  static void infer(Inference& op) {
+  static void check_corners(const NodeView& op) {
     require(!op.attribute<bool>("align_corners") || !op.attribute<bool>("half_pixel_centers"),
             "align_corners and half_pixel_centers cannot both be set");
+  }
+  static void infer(Inference& op) {
+    check_corners(op);
     infer_size(op);
   }
   static void infer_size(Inference& op) {

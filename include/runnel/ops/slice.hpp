@@ -68,12 +68,13 @@ struct StridedSlice {
     }
     return picked;
   }
-  static std::optional<detail::StridedSliceSpec> known_spec(Inference& op) {
+  static std::optional<detail::StridedSliceSpec> known_spec(Inference& op) { return known_spec(op, op.shape(0)); }
+  static std::optional<detail::StridedSliceSpec> known_spec(Inference& op, const PartialShape& whole) {
     const Index count = detail::merge_shapes(op.shape(1, 1), detail::merge_shapes(op.shape(2, 1), op.shape(3, 1)))[0];
     const std::array lists = {op.elements(1), op.elements(2), op.elements(3)};
     const auto has_all = [count](const detail::Elements& list) { return std::ssize(list) == count; };
-    if (!op.shape(0).has_rank() || !std::ranges::all_of(lists, has_all)) return std::nullopt;
-    return detail::StridedSliceSpec(op, op.shape(0), lists[0], lists[1], lists[2]);
+    if (!whole.has_rank() || !std::ranges::all_of(lists, has_all)) return std::nullopt;
+    return detail::StridedSliceSpec(op, whole, lists[0], lists[1], lists[2]);
   }
 };
 

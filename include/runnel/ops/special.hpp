@@ -30,17 +30,6 @@ inline double digamma(double x) {
   return sum + std::log(x) - 0.5 / x - series;
 }
 
-/// The gradient of an activation, from its result.
-struct ActivationGradient {
-  static constexpr DTypeSet types = dtypes::inexact;
-  static constexpr std::string_view signature = "y: T, dy: T -> z: T";
-  static void infer(Inference& op) {
-    require(compatible(op.shape(0).size(), op.shape(1).size()), "{} and {} must have as many elements", op.shape(0),
-            op.shape(1));
-    op.set_output(op.shape(0));
-  }
-};
-
 }  // namespace detail
 
 namespace ops {
@@ -146,22 +135,6 @@ struct Xdivy : detail::Binary<dtypes::inexact> {
   }
 };
 
-struct TanhGrad : detail::ActivationGradient {
-  static constexpr std::string_view name = "TanhGrad";
-  template <class T>
-  static T apply(T y, T dy) {
-    return dy * (T{1} - y * y);
-  }
-};
-
-struct SigmoidGrad : detail::ActivationGradient {
-  static constexpr std::string_view name = "SigmoidGrad";
-  template <class T>
-  static T apply(T y, T dy) {
-    return dy * y * (T{1} - y);
-  }
-};
-
 struct ApproximateEqual {
   static constexpr std::string_view name = "ApproximateEqual";
   static constexpr std::string_view signature = "x: T, y: T -> z: bool";
@@ -173,8 +146,7 @@ struct ApproximateEqual {
 }  // namespace ops
 
 namespace detail {
-using SpecialOps =
-    OpList<ops::Acos, ops::Acosh, ops::Asin, ops::Asinh, ops::Atanh, ops::Cosh, ops::Sinh, ops::Inv, ops::Lgamma,
-           ops::Digamma, ops::Xlogy, ops::Xlog1py, ops::Xdivy, ops::TanhGrad, ops::SigmoidGrad, ops::ApproximateEqual>;
+using SpecialOps = OpList<ops::Acos, ops::Acosh, ops::Asin, ops::Asinh, ops::Atanh, ops::Cosh, ops::Sinh, ops::Inv,
+                          ops::Lgamma, ops::Digamma, ops::Xlogy, ops::Xlog1py, ops::Xdivy, ops::ApproximateEqual>;
 }  // namespace detail
 }  // namespace runnel

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <limits>
 #include <string>
+#include <utility>
 
 namespace runnel::detail {
 
@@ -40,6 +41,10 @@ struct WindowAxis {
   Index padded() const { return add_dims(input, pad_before + pad_after); }
   /// Where the first tap of an output lies in the input; negative inside the padding.
   Index origin(Index position) const { return position * stride - pad_before; }
+  /// The positions under an undilated window, less the padding: from the first up to, and without, the second.
+  std::pair<Index, Index> covered(Index position) const {
+    return {std::max<Index>(origin(position), 0), std::min(origin(position) + filter, input)};
+  }
 
   /// Pads as little as gives one output for each stride; an odd amount goes after.
   void pad_same() {

@@ -4,6 +4,7 @@
 #include <runnel/kernels/binding.hpp>
 #include <runnel/ops/window.hpp>
 
+#include <optional>
 #include <utility>
 
 namespace runnel::detail {
@@ -35,5 +36,28 @@ template <class T, class Body>
 Launch channels_last(Binding& op, int image_input, Body body) {
   return channels_last<T>(op, image_input, channels_first(op), 1, std::move(body));
 }
+
+/// An input of images in NHWC or NCHW, read with the channels last.
+template <class T>
+class ImageInput {
+ public:
+  ImageInput(Binding& op, int input) : input_(input) {
+    if (!channels_first(op)) return;
+    const Shape shape = op.shape(input);
+    transpose_ = StridedCopy::transpose(dtype_of<T>, {shape[0], shape[1], shape.size(2, 4)}, {0, 2, 1});
+    transposed_ = op.scratch<T>(shape.size());
+  }
+
+  const T* operator()(const Call& call) const {
+    if (!transpose_) return call.input<T>(input_);
+    (*transpose_)(call.input(input_), call[transposed_]);
+    return call[transposed_];
+  }
+
+ private:
+  int input_;
+  std::optional<StridedCopy> transpose_;
+  Scratch<T> transposed_;
+};
 
 }  // namespace runnel::detail

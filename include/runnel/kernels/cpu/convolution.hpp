@@ -2,6 +2,7 @@
 
 #include <runnel/kernels/cpu/channels_last.hpp>
 #include <runnel/kernels/cpu/convolution_lines.hpp>
+#include <runnel/kernels/cpu/padded_images.hpp>
 #include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/cpu/winograd.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -10,95 +11,79 @@
 
 #include <algorithm>
 #include <concepts>
-#include <vector>
+#include <optional>
 
 namespace runnel {
 namespace detail {
 
-/// A convolution as a product whose rows are output pixels. Each row is read where it lies in the image, as one run of
-/// memory for each line of the filter, so there is no im2col buffer.
+/// A convolution as a product whose rows are output pixels.
 template <class T>
 class DirectConvolution {
  public:
-  DirectConvolution(Binding& op, const Window& window, const Shape& filter)
-      : window_(window),
-        product_(op, product_of(window, filter)),
-        pads_(window.y.padded() != window.y.input || window.x.padded() != window.x.input),
-        padded_(op.scratch<T>(pads_ ? padded_shape(window).size() : 0)) {}
+  /// `filter_input` is the input that the filter will be, if it will be one as it stands.
+  DirectConvolution(Binding& op, const Window& window, const Shape& filter, std::optional<int> filter_input = 1)
+      : padded_(op, window), product_(op, product_of(window, filter, filter_input)) {}
 
   void operator()(const Call& call, const T* images, T* output) const {
-    product_(call, pads_ ? pad(call, images) : images, call.input<T>(1), output);
+    (*this)(call, images, call.input<T>(1), output);
+  }
+  void operator()(const Call& call, const T* images, const T* filter, T* output) const {
+    product_(call, padded_(call, images), filter, output);
   }
 
  private:
-  static ProductShape product_of(const Window& window, const Shape& filter) {
+  ProductShape product_of(const Window& window, const Shape& filter, std::optional<int> filter_input) const {
     const Index groups = window.channels / filter[2];
     const Index group_outputs = filter[3] / groups;
-    return {.rows = pixels(window),
-            .segments = taps(window, filter[2]),
+    return {.rows = padded_.pixels(),
+            .segments = padded_.taps(filter[2]),
             .columns = group_outputs,
             .output_stride = filter[3],
-            .weights = {.input = 1, .depth_stride = filter[3]},
+            .weights = {.input = filter_input, .depth_stride = filter[3]},
             .batches = {{groups, filter[2], group_outputs, group_outputs}}};
   }
 
-  static Shape padded_shape(const Window& window) {
-    return {window.batch, window.y.padded(), window.x.padded(), window.channels};
-  }
-
-  static ProductRows pixels(const Window& window) {
-    const Shape padded = padded_shape(window);
-    checked_bytes(padded.size(), sizeof(T));
-    // A stride that is never taken may be too large to multiply.
-    const auto step = [](const WindowAxis& axis) { return axis.output > 1 ? axis.stride : 1; };
-    return {.count = window.batch * window.y.output * window.x.output,
-            .stride = step(window.x) * window.channels,
-            .per_line = window.x.output,
-            .line_stride = step(window.y) * padded.size(2, 4),
-            .lines_per_image = window.y.output,
-            .image_stride = padded.size(1, 4)};
-  }
-
-  static std::vector<Segment> taps(const Window& window, Index channels) {
-    std::vector<Segment> segments;
-    for (Index y = 0; y < window.y.filter; ++y) {
-      for (Index x = 0; x < window.x.filter; ++x) {
-        const Index offset = (y * window.y.dilation * window.x.padded() + x * window.x.dilation) * window.channels;
-        if (!segments.empty() && segments.back().offset + segments.back().length == offset) {
-          segments.back().length += channels;
-        } else {
-          segments.push_back({offset, channels});
-        }
-      }
-    }
-    return segments;
-  }
-
-  const T* pad(const Call& call, const T* images) const {
-    const WindowAxis& y = window_.y;
-    const Index before = window_.x.pad_before * window_.channels;
-    const Index inside = window_.x.input * window_.channels;
-    const Index width = window_.x.padded() * window_.channels;
-    const Index height = y.padded();
-    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(width)};
-    call.parallel_for(window_.batch * height, cost, [&](Index first, Index last) {
-      for (Index line = first; line < last; ++line) {
-        const Index row = line % height - y.pad_before;
-        T* to = call[padded_] + line * width;
-        T* const end = to + width;
-        if (row >= 0 && row < y.input) {
-          to = std::copy_n(images + (line / height * y.input + row) * inside, inside, std::fill_n(to, before, T{}));
-        }
-        std::fill(to, end, T{});
-      }
-    });
-    return call[padded_];
-  }
-
-  Window window_;
+  PaddedImages<T> padded_;
   Product<T> product_;
-  bool pads_;
-  Scratch<T> padded_;
+};
+
+/// With a stride of 1, the gradient of the images is a convolution too, by the filter turned round.
+template <class T>
+class FlippedConvolution {
+ public:
+  /// Turning the filter must repay itself, and the product needs enough columns.
+  static bool suits(const Window& window, const Shape& filter) {
+    const auto is_plain = [](const WindowAxis& axis) {
+      return axis.stride == 1 && axis.output > 0 && std::max(axis.pad_before, axis.pad_after) < axis.span();
+    };
+    return is_plain(window.y) && is_plain(window.x) && window.channels == filter[2] && filter[2] >= 8 &&
+           filter[3] > 0 && window.batch * window.y.input * window.x.input >= 256;
+  }
+
+  FlippedConvolution(Binding& op, const Window& window, const Shape& filter)
+      : flip_(dtype_of<T>, {filter.size(0, 2), filter[3], filter[2]},
+              {filter.size() - filter.size(2, 4), {-filter.size(2, 4), 1, filter[3]}}),
+        flipped_(op.scratch<T>(filter.size())),
+        convolve_(op, reversed(window, filter[3]), {filter[0], filter[1], filter[3], filter[2]}, std::nullopt) {}
+
+  void operator()(const Call& call, const T* gradient, T* images) const {
+    flip_(call.input(1), call[flipped_]);
+    convolve_(call, gradient, call[flipped_], images);
+  }
+
+ private:
+  static Window reversed(Window window, Index channels) {
+    window.channels = channels;
+    for (WindowAxis* axis : {&window.y, &window.x}) {
+      axis->input = axis->output;
+      axis->pad(axis->span() - 1 - axis->pad_before, axis->span() - 1 - axis->pad_after);
+    }
+    return window;
+  }
+
+  StridedCopy flip_;
+  Scratch<T> flipped_;
+  DirectConvolution<T> convolve_;
 };
 
 /// Each pixel of the gradient times the filter gives a patch, which is added into the image.
@@ -198,6 +183,9 @@ struct Kernel<ops::Conv2DBackpropInput, Cpu> {
     const detail::Window window = ops::Conv2D::window_of(op, op.output_shape(), op.shape(1));
     return op.dispatch<ops::Conv2DBackpropInput::types>(
         [&]<class T>() {
+          if (detail::FlippedConvolution<T>::suits(window, op.shape(1))) {
+            return detail::channels_last<T>(op, 2, detail::FlippedConvolution<T>(op, window, op.shape(1)));
+          }
           return detail::channels_last<T>(op, 2, detail::TransposedConvolution<T>(op, window, op.shape(1)));
         },
         1);

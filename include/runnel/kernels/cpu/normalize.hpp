@@ -39,18 +39,41 @@ Launch bind_softmax(Binding& op) {
   };
 }
 
+/// Calls `visit(position, channel)` for each element, with the loop that can be vectorised innermost.
+struct ChannelWalk {
+  Index channels;
+  Index inner;
+  Index size;
+
+  ChannelWalk(const Shape& shape, bool channels_first)
+      : channels(channels_first ? shape[1] : shape.back()),
+        inner(channels_first ? shape.size(2, shape.rank()) : 1),
+        size(shape.size()) {}
+
+  template <class Visit>
+  void operator()(const Visit& visit) const {
+    for (Index start = 0; start < size; start += channels * inner) {
+      if (inner == 1) {
+        for (Index c = 0; c < channels; ++c) visit(start + c, c);
+        continue;
+      }
+      for (Index c = 0; c < channels; ++c) {
+        for (Index i = 0; i < inner; ++i) visit(start + c * inner + i, c);
+      }
+    }
+  }
+};
+
 class BatchNormalizer {
  public:
   explicit BatchNormalizer(Binding& op)
-      : channels_(op.shape(1)[0]),
-        inner_(BatchNormalization::channels_first(op) ? op.shape(0).size(2, op.shape(0).rank()) : 1),
-        size_(op.shape(0).size()),
+      : walk_(op.shape(0), BatchNormalization::channels_first(op)),
         epsilon_(op.attribute<float>("epsilon")),
         factor_(op.attribute<float>("exponential_avg_factor")),
         is_training_(op.attribute<bool>("is_training")),
         has_spare_output_(op.output_count() > 5),
-        gains_(op.scratch<float>(channels_)),
-        totals_(op.scratch<double>(is_training_ ? channels_ : 0)) {}
+        gains_(op.scratch<float>(walk_.channels)),
+        totals_(op.scratch<double>(is_training_ ? walk_.channels : 0)) {}
 
   void operator()(const Call& call) const {
     // Outputs 3 and 4 are the statistics that were used; 1 and 2 are those to keep.
@@ -60,43 +83,29 @@ class BatchNormalizer {
       measure(call, mean, variance);
     } else {
       for (const int output : {1, 2, 3, 4}) {
-        std::copy_n(call.input<float>(4 - output % 2), channels_, call.output<float>(output));
+        std::copy_n(call.input<float>(4 - output % 2), walk_.channels, call.output<float>(output));
       }
     }
-    if (size_ == 0) {  // TensorFlow's answer even when it is not training
+    if (walk_.size == 0) {  // TensorFlow's answer even when it is not training
       for (const int output : {1, 2}) {
-        std::fill_n(call.output<float>(output), channels_, std::numeric_limits<float>::quiet_NaN());
+        std::fill_n(call.output<float>(output), walk_.channels, std::numeric_limits<float>::quiet_NaN());
       }
     }
     if (has_spare_output_) *call.output<float>(5) = 0;
     float* gain = call[gains_];
-    for (Index c = 0; c < channels_; ++c) gain[c] = call.input<float>(1)[c] / std::sqrt(variance[c] + epsilon_);
-    for_each([=, x = call.input<float>(0), offset = call.input<float>(2), y = call.output<float>()](Index at, Index c) {
+    for (Index c = 0; c < walk_.channels; ++c) gain[c] = call.input<float>(1)[c] / std::sqrt(variance[c] + epsilon_);
+    walk_([=, x = call.input<float>(0), offset = call.input<float>(2), y = call.output<float>()](Index at, Index c) {
       y[at] = (x[at] - mean[c]) * gain[c] + offset[c];
     });
   }
 
  private:
-  /// Calls `visit(position, channel)` with the loop that can be vectorised innermost.
-  template <class Visit>
-  void for_each(const Visit& visit) const {
-    for (Index start = 0; start < size_; start += channels_ * inner_) {
-      if (inner_ == 1) {
-        for (Index c = 0; c < channels_; ++c) visit(start + c, c);
-        continue;
-      }
-      for (Index c = 0; c < channels_; ++c) {
-        for (Index i = 0; i < inner_; ++i) visit(start + c * inner_ + i, c);
-      }
-    }
-  }
-
   void measure(const Call& call, float* mean, float* variance) const {
-    const double count = static_cast<double>(size_) / static_cast<double>(channels_);
+    const double count = static_cast<double>(walk_.size) / static_cast<double>(walk_.channels);
     const auto average = [&, totals = call[totals_]](float* result, const auto& term) {
-      std::fill_n(totals, channels_, 0.0);
-      for_each([&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
-      for (Index c = 0; c < channels_; ++c) result[c] = static_cast<float>(totals[c] / count);
+      std::fill_n(totals, walk_.channels, 0.0);
+      walk_([&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
+      for (Index c = 0; c < walk_.channels; ++c) result[c] = static_cast<float>(totals[c] / count);
     };
     average(mean, [](float x, Index /*c*/) { return x; });
     average(variance, [mean](float x, Index c) { return (x - mean[c]) * (x - mean[c]); });
@@ -104,15 +113,13 @@ class BatchNormalizer {
     const auto moved = [&](int old, Index c, float now) {
       return factor_ == 1 ? now : (1 - factor_) * call.input<float>(old)[c] + factor_ * now;
     };
-    for (Index c = 0; c < channels_; ++c) {
+    for (Index c = 0; c < walk_.channels; ++c) {
       call.output<float>(1)[c] = moved(3, c, mean[c]);
       call.output<float>(2)[c] = moved(4, c, variance[c] * unbias);
     }
   }
 
-  Index channels_;
-  Index inner_;
-  Index size_;
+  ChannelWalk walk_;
   float epsilon_;
   float factor_;
   bool is_training_;

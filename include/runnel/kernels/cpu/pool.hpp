@@ -49,27 +49,18 @@ class Pooler {
     const Cost cost{static_cast<double>(width) * (taps + 1) * Cost::of_moving_an_element};
     call.parallel_for(window_.batch * window_.y.output, cost, [&](Index first, Index last) {
       for (Index line = first; line < last; ++line) {
-        const Range rows = covered(window_.y, line % window_.y.output);
-        const T* top = images + (line / window_.y.output * window_.y.input + rows.first) * line_stride;
+        const auto [upper, lower] = window_.y.covered(line % window_.y.output);
+        const T* top = images + (line / window_.y.output * window_.y.input + upper) * line_stride;
         for (Index x = 0; x < window_.x.output; ++x) {
-          const Range columns = covered(window_.x, x);
-          loop_({top + columns.first * channels, rows.last - rows.first, columns.last - columns.first, line_stride,
-                 channels, start_, output + line * width + x * channels});
+          const auto [left, right] = window_.x.covered(x);
+          loop_({top + left * channels, lower - upper, right - left, line_stride, channels, start_,
+                 output + line * width + x * channels});
         }
       }
     });
   }
 
  private:
-  struct Range {
-    Index first;
-    Index last;
-  };
-
-  static Range covered(const WindowAxis& axis, Index position) {
-    return {std::max<Index>(axis.origin(position), 0), std::min(axis.origin(position) + axis.filter, axis.input)};
-  }
-
   Window window_;
   PoolLoop<T> loop_;
   T start_;

@@ -22,9 +22,10 @@ class ResizeAxis {
     float weight;  // of `high`
   };
 
-  ResizeAxis(const Binding& op, int axis)
-      : input_(op.shape(0)[axis]),
-        output_(op.output_shape()[axis]),
+  ResizeAxis(const Binding& op, int axis) : ResizeAxis(op, op.shape(0)[axis], op.output_shape()[axis]) {}
+  ResizeAxis(const NodeView& op, Index input, Index output)
+      : input_(input),
+        output_(output),
         corners_(op.attribute<bool>("align_corners")),
         centre_(op.attribute<bool>("half_pixel_centers") ? 0.5F : 0.0F) {
     const Index skipped = corners_ && output_ > 1 ? 1 : 0;

@@ -63,15 +63,16 @@ struct StridedView {
   std::vector<MovingStart> moving;
 
   /// With `may_move`, single indices need not be known yet.
-  explicit StridedView(const Binding& op, bool may_move = false) : layout{0, row_major_strides(op.shape(0).dims())} {
+  explicit StridedView(const Binding& op, bool may_move = false) : StridedView(op, op.shape(0), may_move) {}
+  StridedView(const Binding& op, const Shape& whole, bool may_move) : layout{0, row_major_strides(whole.dims())} {
     const auto list = [&](int input) {
       if (!may_move) op.value(input);
       return op.elements(input);
     };
-    const StridedSliceSpec spec(op, op.shape(0), list(1), list(2), list(3));
+    const StridedSliceSpec spec(op, whole, list(1), list(2), list(3));
     for (const auto& axis : spec.axes) {
       Index& stride = layout.strides[counts.size()];
-      const Index dim = op.shape(0).dims()[counts.size()];
+      const Index dim = whole.dims()[counts.size()];
       if (axis.index_at) moving.push_back({*axis.index_at, dim, -dim, dim - 1, stride});
       layout.offset += axis.first * stride;
       stride *= axis.step;

@@ -13,14 +13,6 @@
 
 namespace runnel {
 
-template <std::derived_from<detail::ActivationGradient> Op>
-struct Kernel<Op, Cpu> {
-  static Launch bind(Binding& op) {
-    return op.dispatch<Op::types>(
-        [&]<class T>() { return detail::bind_binary(op, &detail::scalar_binary<Op, T>, op.shape(0).dims()); });
-  }
-};
-
 template <>
 struct Kernel<ops::ApproximateEqual, Cpu> {
   static Launch bind(Binding& op) {

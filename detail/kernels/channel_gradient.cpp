@@ -1,0 +1,116 @@
+// The gradients of the ops that have parameters or statistics for each channel.
+
+#include <runnel/kernels/cpu/layer_gradient.hpp>
+#include <runnel/kernels/cpu/normalize.hpp>
+#include <runnel/kernels/cpu/row_loops.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <type_traits>
+
+namespace runnel {
+namespace detail {
+namespace {
+
+class BatchNormBackward {
+ public:
+  explicit BatchNormBackward(Binding& op)
+      : walk_(op.shape(0), BatchNormalization::channels_first(op)),
+        epsilon_(op.attribute<float>("epsilon")),
+        is_training_(op.attribute<bool>("is_training")),
+        totals_(op.scratch<double>(2 * walk_.channels)),
+        factors_(op.scratch<float>(3 * walk_.channels)) {}
+
+  void operator()(const Call& call) const {
+    const Index channels = walk_.channels;
+    const float* dy = call.input<float>(0);
+    const float* x = call.input<float>(1);
+    const float* mean = call.input<float>(3);
+    double* plain = call[totals_];
+    double* weighted = plain + channels;
+    std::fill_n(plain, 2 * channels, 0.0);
+    walk_([=](Index at, Index c) {
+      plain[c] += dy[at];
+      weighted[c] += dy[at] * (x[at] - mean[c]);
+    });
+
+    // In training, each element also moves the mean and the variance.
+    float* gain = call[factors_];
+    float* by_mean = gain + channels;
+    float* by_variance = by_mean + channels;
+    const double share = is_training_ ? static_cast<double>(channels) / static_cast<double>(walk_.size) : 0;
+    for (Index c = 0; c < channels; ++c) {
+      const double inverse = 1 / std::sqrt(static_cast<double>(call.input<float>(4)[c] + epsilon_));
+      call.output<float>(1)[c] = walk_.size > 0 ? static_cast<float>(weighted[c] * inverse) : 0;
+      call.output<float>(2)[c] = static_cast<float>(plain[c]);
+      gain[c] = static_cast<float>(call.input<float>(2)[c] * inverse);
+      by_mean[c] = static_cast<float>(plain[c] * share);
+      by_variance[c] = static_cast<float>(weighted[c] * share * inverse * inverse);
+    }
+    auto* dx = call.output<float>();
+    if (!is_training_) return walk_([=](Index at, Index c) { dx[at] = dy[at] * gain[c]; });
+    walk_([=](Index at, Index c) { dx[at] = (dy[at] - by_mean[c] - (x[at] - mean[c]) * by_variance[c]) * gain[c]; });
+  }
+
+ private:
+  ChannelWalk walk_;
+  float epsilon_;
+  bool is_training_;
+  Scratch<double> totals_;
+  Scratch<float> factors_;
+};
+
+}  // namespace
+
+Launch bind_batch_norm_gradient(Binding& op) {
+  return op.dispatch<BatchNormGradient::types>([&]<class T>() { return BatchNormBackward(op); });
+}
+
+}  // namespace detail
+
+Launch Kernel<ops::BiasAddGrad, Cpu>::bind(Binding& op) {
+  const detail::ChannelWalk walk(op.shape(0), detail::channels_first(op));
+  return op.dispatch<ops::BiasAddGrad::types>([&]<class T>() -> Launch {
+    if (std::same_as<T, float> && walk.inner == 1 && walk.size > 0) {
+      return detail::bind_column_sums(op, {1, walk.size / walk.channels, walk.channels}, false);
+    }
+    using Total = std::conditional_t<std::same_as<T, float>, double, T>;
+    return [walk, totals = op.scratch<Total>(walk.channels)](const Call& call) {
+      std::fill_n(call[totals], walk.channels, Total{});
+      walk([sums = call[totals], x = call.input<T>(0)](Index at, Index c) {
+        sums[c] = detail::plus<Total>(sums[c], x[at]);
+      });
+      std::transform(call[totals], call[totals] + walk.channels, call.output<T>(),
+                     [](Total total) { return static_cast<T>(total); });
+    };
+  });
+}
+
+Launch Kernel<ops::LRNGrad, Cpu>::bind(Binding& op) {
+  const Index depth = op.shape(0).back();
+  const Index radius = std::min(op.attribute<Index>("depth_radius"), depth);
+  return op.dispatch<ops::LRNGrad::types>([&]<class T>() {
+    return [=, size = op.shape(0).size(), bias = op.attribute<float>("bias"), alpha = op.attribute<float>("alpha"),
+            beta = op.attribute<float>("beta")](const Call& call) {
+      std::fill_n(call.output<T>(), size, T{0});
+      for (Index pixel = 0; pixel < size; pixel += depth) {
+        const T* x = call.input<T>(1) + pixel;
+        T* dx = call.output<T>() + pixel;
+        for (Index c = 0; c < depth; ++c) {
+          const Index first = std::max<Index>(c - radius, 0);
+          const Index last = std::min(c + radius + 1, depth);
+          T squares = 0;
+          for (Index i = first; i < last; ++i) squares += x[i] * x[i];
+          const T norm = bias + alpha * squares;
+          const T dy = call.input<T>(0)[pixel + c];
+          const T by_norm = -2 * alpha * beta * call.input<T>(2)[pixel + c] / norm * dy;
+          for (Index i = first; i < last; ++i) dx[i] += by_norm * x[i];
+          dx[c] += std::pow(norm, -beta) * dy;
+        }
+      }
+    };
+  });
+}
+
+}  // namespace runnel

@@ -1,0 +1,239 @@
+#include <runnel/kernels/cpu/channels_last.hpp>
+#include <runnel/kernels/cpu/layer_gradient.hpp>
+#include <runnel/kernels/cpu/padded_images.hpp>
+
+#include "../vector/gradient_loops.hpp"
+#include "panel_layout.hpp"
+#include "product_walks.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+namespace {
+
+/// The transposed patches times the gradient. The depth of this product is all the pixels, so each thread takes some
+/// tiles of the filter, and passes the pixels by them a block at a time.
+template <class T>
+class FilterProduct {
+ public:
+  FilterProduct(Binding& op, const Window& window)
+      : filter_(op.output_shape()),
+        images_(op, 0),
+        gradient_(op, 2),
+        padded_(op, window),
+        pixels_(padded_.pixels()),
+        loops_(vector_outer_tiles<T>(op.instruction_set())),
+        groups_(window.channels / filter_[2]),
+        columns_(filter_[3] / groups_),
+        width_(round_up(columns_, loops_.lanes)),
+        panels_(ceil_div(width_, loops_.lanes * loops_.panel_vectors)),
+        tiles_(ceil_div<Index>(filter_.size(0, 3), max_tile_rows)),
+        widened_(op.scratch<T>(width_ == columns_ ? 0 : Shape{pixels_.count, groups_, width_}.size())),
+        sums_(op.scratch<T>(Shape{tiles_, max_tile_rows, groups_, width_}.size())) {
+    for (const auto& [offset, length] : padded_.taps(filter_[2])) {
+      for (Index i = 0; i < length; ++i) rows_.push_back(offset + i);
+    }
+    rows_.resize(tiles_ * max_tile_rows);
+    op.count_operations(2 * static_cast<double>(pixels_.count) * static_cast<double>(filter_.size()));
+  }
+
+  void operator()(const Call& call) const {
+    const T* images = padded_(call, images_(call));
+    const T* gradient = in_whole_vectors(call, gradient_(call));
+    std::fill_n(call[sums_], std::ssize(rows_) * groups_ * width_, T{0});
+    const Cost cost{2.0 * max_tile_rows * static_cast<double>(pixels_.count * width_) / static_cast<double>(panels_)};
+    call.parallel_for(groups_ * panels_ * tiles_, cost,
+                      [&](Index first, Index last) { multiply(images, gradient, call[sums_], {first, last}); });
+    for (Index row = 0; row < filter_.size(0, 3) * groups_; ++row) {
+      std::copy_n(call[sums_] + row * width_, columns_, call.output<T>() + row * columns_);
+    }
+  }
+
+ private:
+  static constexpr Index block_pixels = 96;
+
+  const T* in_whole_vectors(const Call& call, const T* gradient) const {
+    if (width_ == columns_) return gradient;
+    for (Index row = 0; row < pixels_.count * groups_; ++row) {
+      std::fill_n(std::copy_n(gradient + row * columns_, columns_, call[widened_] + row * width_), width_ - columns_,
+                  0);
+    }
+    return call[widened_];
+  }
+
+  void multiply(const T* images, const T* gradient, T* sums, IndexRange cells) const {
+    std::array<Index, block_pixels> steps;
+    OuterTile<T> tile{};
+    tile.stride = groups_ * width_;
+    RowCursor cursor(pixels_, 0);
+    for (Index pixel = 0; pixel < pixels_.count; pixel += block_pixels) {
+      tile.steps = std::span(steps).first(std::min(block_pixels, pixels_.count - pixel));
+      std::generate_n(steps.begin(), tile.steps.size(), [&] { return cursor.next(); });
+      for (Index panel = cells.first / tiles_; panel * tiles_ < cells.last; ++panel) {
+        const Index group = panel / panels_;
+        const Index column = panel % panels_ * loops_.panel_vectors * loops_.lanes;
+        const auto loop = loops_.loops[std::min((width_ - column) / loops_.lanes, loops_.panel_vectors) - 1];
+        tile.right = gradient + pixel * tile.stride + group * width_ + column;
+        const Index last_row = std::min(cells.last - panel * tiles_, tiles_) * max_tile_rows;
+        for (Index row = std::max<Index>(cells.first - panel * tiles_, 0) * max_tile_rows; row < last_row;
+             row += max_tile_rows) {
+          for (int i = 0; i < max_tile_rows; ++i) tile.rows[i] = images + group * filter_[2] + rows_[row + i];
+          tile.sums = sums + row * tile.stride + group * width_ + column;
+          loop(tile);
+        }
+      }
+    }
+  }
+
+  Shape filter_;
+  ImageInput<T> images_;
+  ImageInput<T> gradient_;
+  PaddedImages<T> padded_;
+  ProductRows pixels_;
+  OuterLoops<T> loops_;
+  Index groups_;
+  Index columns_;  // of a group
+  Index width_;    // those, in whole vectors
+  Index panels_;   // of a group
+  Index tiles_;
+  Dims rows_;  // where in a patch each row of the filter is
+  Scratch<T> widened_;
+  Scratch<T> sums_;
+};
+
+/// The outputs for which a tap of the filter falls inside the input.
+IndexRange outputs_of_tap(const WindowAxis& axis, Index tap) {
+  const Index shift = axis.pad_before - tap * axis.dilation;
+  const auto reaching = [&](Index position) {
+    return std::min(ceil_div(std::max<Index>(position + shift, 0), axis.stride), axis.output);
+  };
+  return {reaching(0), reaching(axis.input)};
+}
+
+/// What both gradients of a depthwise convolution do. They see each input channel as often as it has filters.
+template <class T>
+class DepthwiseTaps {
+ public:
+  /// Where a line of the gradient meets one tap of the filter, in elements.
+  struct Meeting {
+    Index image;
+    Index gradient;
+    Index filter;
+    Index count;
+  };
+
+  DepthwiseTaps(Binding& op, const Shape& image, const Shape& filter)
+      : window(Convolution::window_of(op, image, filter)),
+        multiplier(filter[3]),
+        channels(filter.size(2, 4)),
+        image_step(window.x.output > 1 ? window.x.stride * channels : 0),
+        loop(vector_pixel_products<T>(op.instruction_set())),
+        repeated(op.scratch<T>(multiplier == 1 ? 0 : Shape{image.size(), multiplier}.size())),
+        line_cost{3 * Cost::of_moving_an_element * static_cast<double>(window.x.output * filter.size())} {
+    op.count_operations(2 * static_cast<double>(op.shape(2).size() * filter.size(0, 2)));
+  }
+
+  template <class Visit>
+  void for_each(Index line, const Visit& visit) const {
+    for (Index i = 0; i < window.y.filter; ++i) {
+      const Index row = window.y.origin(line % window.y.output) + i * window.y.dilation;
+      for (Index j = 0; j < window.x.filter && row >= 0 && row < window.y.input; ++j) {
+        const IndexRange outputs = outputs_of_tap(window.x, j);
+        if (outputs.size() <= 0) continue;
+        const Index column = window.x.origin(outputs.first) + j * window.x.dilation;
+        visit(Meeting{((line / window.y.output * window.y.input + row) * window.x.input + column) * channels,
+                      (line * window.x.output + outputs.first) * channels, (i * window.x.filter + j) * channels,
+                      outputs.size()});
+      }
+    }
+  }
+
+  Window window;
+  Index multiplier;
+  Index channels;
+  Index image_step;
+  PixelProductLoop<T> loop;
+  Scratch<T> repeated;
+  Cost line_cost;
+};
+
+template <class T>
+Launch bind_depthwise_input_gradient(Binding& op) {
+  const DepthwiseTaps<T> taps(op, op.output_shape(), op.shape(1));
+  const Index size = op.output_shape().size(1, 4);
+  return channels_last<T>(op, 2, [=](const Call& call, const T* gradient, T* images) {
+    const Index lines = taps.window.y.output;
+    T* const sums = taps.multiplier == 1 ? images : call[taps.repeated];
+    const Cost cost{taps.line_cost.operations * static_cast<double>(lines)};
+    call.parallel_for(taps.window.batch, cost, [&](Index first, Index last) {
+      for (Index image = first; image < last; ++image) {
+        std::fill_n(sums + image * size * taps.multiplier, size * taps.multiplier, T{0});
+        for (Index line = image * lines; line < (image + 1) * lines; ++line) {
+          taps.for_each(line, [&](const auto& at) {
+            taps.loop({gradient + at.gradient, taps.channels, call.input<T>(1) + at.filter, 0, sums + at.image,
+                       taps.image_step, at.count, taps.channels});
+          });
+        }
+        for (Index i = image * size; taps.multiplier != 1 && i < (image + 1) * size; ++i) {
+          images[i] = std::accumulate(sums + i * taps.multiplier, sums + (i + 1) * taps.multiplier, T{0});
+        }
+      }
+    });
+  });
+}
+
+template <class T>
+Launch bind_depthwise_filter_gradient(Binding& op) {
+  // A fixed number of partial sums, so that the bits do not depend on the threads.
+  constexpr Index parts = 16;
+  const DepthwiseTaps<T> taps(op, op.shape(0), op.output_shape());
+  const Index size = op.output_shape().size();
+  const Index lines = taps.window.batch * taps.window.y.output;
+  return [=, read_images = ImageInput<T>(op, 0), read_gradient = ImageInput<T>(op, 2),
+          repeat = StridedCopy(dtype_of<T>, {op.shape(0).size(), taps.multiplier}, Layout{0, {1, 0}}),
+          partial = op.scratch<T>(Shape{parts, size}.size())](const Call& call) {
+    const T* images = read_images(call);
+    const T* gradient = read_gradient(call);
+    if (taps.multiplier != 1) repeat(std::exchange(images, call[taps.repeated]), call[taps.repeated]);
+    std::fill_n(call[partial], parts * size, T{0});
+    const Cost cost{taps.line_cost.operations * static_cast<double>(lines) / parts};
+    call.parallel_for(parts, cost, [&](Index first, Index last) {
+      for (Index part = first; part < last; ++part) {
+        for (Index line = lines * part / parts; line < lines * (part + 1) / parts; ++line) {
+          taps.for_each(line, [&](const auto& at) {
+            taps.loop({gradient + at.gradient, taps.channels, images + at.image, taps.image_step,
+                       call[partial] + part * size + at.filter, 0, at.count, taps.channels});
+          });
+        }
+      }
+    });
+    std::copy_n(call[partial], size, call.output<T>());
+    for (Index part = 1; part < parts; ++part) {
+      std::transform(call.output<T>(), call.output<T>() + size, call[partial] + part * size, call.output<T>(),
+                     std::plus());
+    }
+  };
+}
+
+}  // namespace
+}  // namespace detail
+
+Launch Kernel<ops::Conv2DBackpropFilter, Cpu>::bind(Binding& op) {
+  const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.output_shape());
+  return op.dispatch<dtypes::floats>([&]<class T>() { return detail::FilterProduct<T>(op, window); });
+}
+
+Launch Kernel<ops::DepthwiseConv2dNativeBackpropFilter, Cpu>::bind(Binding& op) {
+  return op.dispatch<dtypes::floats>([&]<class T>() { return detail::bind_depthwise_filter_gradient<T>(op); });
+}
+
+Launch Kernel<ops::DepthwiseConv2dNativeBackpropInput, Cpu>::bind(Binding& op) {
+  return op.dispatch<dtypes::floats>([&]<class T>() { return detail::bind_depthwise_input_gradient<T>(op); }, 1);
+}
+
+}  // namespace runnel

@@ -1,0 +1,79 @@
+#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/kernels/cpu/update.hpp>
+
+#include <optional>
+#include <vector>
+
+namespace runnel::detail {
+
+void infer_update(Inference& op, const UpdateInputs& inputs) {
+  PartialShape shape = op.shape(0);
+  for (int i = 1; i < inputs.variables; ++i) shape = merge_shapes(shape, op.shape(i));
+  for (int i = 0; i < inputs.scalars; ++i) op.shape(inputs.scalar(i), 0);
+  if (inputs.has_indices) {
+    require(shape.rank() != 0, "a scalar variable has no rows");
+    const Index count = op.shape(inputs.gradient + 1, 1)[0];
+    if (shape.has_rank()) shape = with_dim(shape.dims(), 0, count);
+  }
+  require(compatible(op.shape(inputs.gradient), shape), "the gradient's shape must be {}, but is {}", shape,
+          op.shape(inputs.gradient));
+}
+
+namespace {
+
+class BoundUpdate {
+ public:
+  BoundUpdate(const Binding& op, const UpdateInputs& inputs, bool flag, UpdateLoop loop)
+      : inputs_(inputs), flag_(flag), loop_(loop), shape_(op.shape(0)), bytes_(size_of(op.dtype(0))) {
+    if (inputs.has_indices) indices_.emplace(op, inputs.gradient + 1);
+    for (int i = 0; i < inputs.scalars; ++i) {
+      readers_.push_back(dispatch < dtypes::floats | dtypes::indices,
+                         Reader > (op.dtype(inputs.scalar(i)), []<class T>() {
+                           return +[](const void* scalar) {
+                             return static_cast<double>(Computed<T>(*static_cast<const T*>(scalar)));
+                           };
+                         }));
+    }
+  }
+
+  void operator()(const Call& call) const {
+    if (!indices_) {
+      const Cost cost{(2 * inputs_.variables + 1) * Cost::of_moving_an_element};
+      return call.parallel_for(shape_.size(), cost,
+                               [&](Index first, Index last) { run(call, first, first, last - first); });
+    }
+    for (Index i = 0; i < indices_->size(); ++i) {
+      const Index row = (*indices_)(call, i);
+      require(row >= 0 && row < shape_[0], "the index {} is outside [0, {})", row, shape_[0]);
+    }
+    const Index width = shape_.size(1, shape_.rank());
+    for (Index i = 0; i < indices_->size(); ++i) run(call, (*indices_)(call, i) * width, i * width, width);
+  }
+
+ private:
+  using Reader = double (*)(const void*);
+
+  void run(const Call& call, Index in_variables, Index in_gradient, Index count) const {
+    UpdateRun run{
+        .gradient = call.input<std::byte>(inputs_.gradient) + in_gradient * bytes_, .count = count, .flag = flag_};
+    for (int i = 0; i < inputs_.variables; ++i) run.variables[i] = call.variable<std::byte>(i) + in_variables * bytes_;
+    for (int i = 0; i < inputs_.scalars; ++i) run.scalars[i] = readers_[i](call.input(inputs_.scalar(i)));
+    loop_(run);
+  }
+
+  UpdateInputs inputs_;
+  bool flag_;
+  UpdateLoop loop_;
+  Shape shape_;
+  std::size_t bytes_;
+  std::optional<IndexInput> indices_;
+  std::vector<Reader> readers_;
+};
+
+}  // namespace
+
+Launch bind_update(Binding& op, const UpdateInputs& inputs, std::string_view flag, UpdateLoop loop) {
+  return BoundUpdate(op, inputs, !flag.empty() && op.attribute<bool>(flag), loop);
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,13 @@
+#include "families.hpp"
+
+#include <runnel/kernels/cpu/activation_gradient.hpp>
+#include <runnel/kernels/cpu/array_gradient.hpp>
+#include <runnel/kernels/cpu/layer_gradient.hpp>
+#include <runnel/kernels/cpu/update.hpp>
+
+void runnel::detail::add_training_kernels(KernelTable& table) {
+  table.add<Cpu>(ActivationGradientOps{});
+  table.add<Cpu>(ArrayGradientOps{});
+  table.add<Cpu>(LayerGradientOps{});
+  table.add<Cpu>(UpdateOps{});
+}

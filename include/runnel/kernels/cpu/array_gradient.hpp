@@ -1,0 +1,131 @@
+#pragma once
+
+#include <runnel/kernels/cpu/pad_copy.hpp>
+#include <runnel/kernels/cpu/resize.hpp>
+#include <runnel/kernels/cpu/slice.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/arithmetic.hpp>
+#include <runnel/ops/array_gradient.hpp>
+
+#include <algorithm>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// Where a position along one axis of a gradient goes in the result, and with what weight.
+struct GradientShare {
+  Index from;
+  Index to;
+  float weight = 1;
+};
+
+/// Takes input 0, of type `From`, back through a linear map that treats each of the leading axes by itself.
+template <class From, class T>
+class SpreadBack {
+ public:
+  SpreadBack(const Binding& op, std::vector<std::vector<GradientShare>> axes)
+      : axes_(std::move(axes)),
+        from_(row_major_strides(op.shape(0).dims())),
+        to_(row_major_strides(op.output_shape().dims())),
+        run_(op.output_shape().size(static_cast<int>(axes_.size()), op.output_shape().rank())),
+        size_(op.output_shape().size()) {}
+
+  void operator()(const Call& call) const {
+    std::fill_n(call.output<T>(), size_, T{});
+    add(0, call.input<From>(0), call.output<T>(), 1);
+  }
+
+ private:
+  void add(std::size_t axis, const From* from, T* to, float weight) const {
+    if (axis == axes_.size()) {
+      for (Index i = 0; i < run_; ++i) to[i] = plus(to[i], times(static_cast<T>(from[i]), static_cast<T>(weight)));
+      return;
+    }
+    for (const GradientShare& share : axes_[axis]) {
+      add(axis + 1, from + share.from * from_[axis], to + share.to * to_[axis], weight * share.weight);
+    }
+  }
+
+  std::vector<std::vector<GradientShare>> axes_;
+  Dims from_;
+  Dims to_;
+  Index run_;
+  Index size_;
+};
+
+inline std::vector<GradientShare> unmoved_shares(Index count) {
+  std::vector<GradientShare> shares;
+  for (Index i = 0; i < count; ++i) shares.push_back({i, i});
+  return shares;
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::StridedSliceGrad, Cpu> {
+  static Launch bind(Binding& op) {
+    const detail::StridedView slice(op, op.output_shape(), false);
+    return [clear = detail::StridedCopy::fill(op.output_dtype(), op.output_shape().size()),
+            copy = detail::StridedCopy(op.output_dtype(), slice.counts, {0, detail::row_major_strides(slice.counts)},
+                                       slice.layout),
+            zero = Tensor(op.output_dtype(), {})](const Call& call) {
+      clear(zero.data(), call.output());
+      copy(call.input(4), call.output());
+    };
+  }
+};
+
+template <>
+struct Kernel<ops::MirrorPadGrad, Cpu> {
+  static Launch bind(Binding& op) {
+    const Dims amounts = op.integers(1);
+    const Index edge = ops::MirrorPad::skipped(op);
+    int padded_axes = op.shape(0).rank();
+    while (padded_axes > 0 && op.shape(0)[padded_axes - 1] == op.output_shape()[padded_axes - 1]) --padded_axes;
+    std::vector<std::vector<detail::GradientShare>> axes(padded_axes);
+    for (int axis = 0; axis < padded_axes; ++axis) {
+      const Index size = op.output_shape()[axis];
+      for (Index i = 0, count = op.shape(0)[axis]; i < count; ++i) {
+        const Index at = i - amounts[2 * static_cast<std::size_t>(axis)];
+        axes[axis].push_back({i, at < 0 ? edge - 1 - at : (at < size ? at : 2 * size - 1 - edge - at)});
+      }
+    }
+    return op.dispatch<ops::MirrorPadGrad::types>([&]<class T>() { return detail::SpreadBack<T, T>(op, axes); });
+  }
+};
+
+template <>
+struct Kernel<ops::ResizeBilinearGrad, Cpu> {
+  static Launch bind(Binding& op) {
+    std::vector axes{detail::unmoved_shares(op.shape(0)[0])};
+    for (const int axis : {1, 2}) {
+      std::vector<detail::GradientShare>& shares = axes.emplace_back();
+      Index i = 0;
+      for (const auto& [low, high, weight] :
+           detail::ResizeAxis(op, op.output_shape()[axis], op.shape(0)[axis]).neighbours()) {
+        shares.insert(shares.end(), {{i, low, 1 - weight}, {i, high, weight}});
+        ++i;
+      }
+    }
+    return op.dispatch<ops::ResizeBilinearGrad::types>(
+        [&]<class T>() { return detail::SpreadBack<float, T>(op, axes); }, 1);
+  }
+};
+
+template <>
+struct Kernel<ops::ResizeNearestNeighborGrad, Cpu> {
+  static Launch bind(Binding& op) {
+    std::vector axes{detail::unmoved_shares(op.shape(0)[0])};
+    for (const int axis : {1, 2}) {
+      std::vector<detail::GradientShare>& shares = axes.emplace_back();
+      for (const Index source : detail::ResizeAxis(op, op.output_shape()[axis], op.shape(0)[axis]).nearest()) {
+        shares.push_back({std::ssize(shares), source});
+      }
+    }
+    return op.dispatch<ops::ResizeNearestNeighborGrad::types>(
+        [&]<class T>() { return detail::SpreadBack<T, T>(op, axes); });
+  }
+};
+
+}  // namespace runnel

@@ -1,0 +1,158 @@
+#pragma once
+
+// The elementwise ops that take a gradient back through a function, given its input or its result.
+
+#include <runnel/ops/activation.hpp>
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+
+#include <cmath>
+#include <complex>
+
+namespace runnel {
+namespace detail {
+
+/// `apply` takes an element of each input. With a `parameter`, it gets that attribute too.
+struct ActivationGradient {};
+
+struct ResultGradient : ActivationGradient {
+  static constexpr DTypeSet types = dtypes::inexact;
+  static constexpr std::string_view signature = "y: T, dy: T -> z: T";
+  static void infer(Inference& op) {
+    require(compatible(op.shape(0).size(), op.shape(1).size()), "{} and {} must have as many elements", op.shape(0),
+            op.shape(1));
+    op.set_output(op.shape(0));
+  }
+  template <class T>
+  static T conjugate(T y) {
+    if constexpr (Complex<T>) return std::conj(y);
+    return y;
+  }
+};
+
+struct FeatureGradient : ActivationGradient {
+  static constexpr DTypeSet types = dtypes::floats;
+  static constexpr std::string_view signature = "gradients: T, features: T -> backprops: T";
+  static void infer(Inference& op) { op.set_output(merge_shapes(op.shape(0), op.shape(1))); }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct TanhGrad : detail::ResultGradient {
+  static constexpr std::string_view name = "TanhGrad";
+  template <class T>
+  static T apply(T y, T dy) {
+    return dy * (T{1} - y * y);
+  }
+};
+
+struct SigmoidGrad : detail::ResultGradient {
+  static constexpr std::string_view name = "SigmoidGrad";
+  template <class T>
+  static T apply(T y, T dy) {
+    return dy * y * (T{1} - y);
+  }
+};
+
+struct SqrtGrad : detail::ResultGradient {
+  static constexpr std::string_view name = "SqrtGrad";
+  template <class T>
+  static T apply(T y, T dy) {
+    return T{0.5} * dy / conjugate(y);
+  }
+};
+
+struct RsqrtGrad : detail::ResultGradient {
+  static constexpr std::string_view name = "RsqrtGrad";
+  template <class T>
+  static T apply(T y, T dy) {
+    return T{-0.5} * (dy * conjugate(y)) * conjugate(y * y);
+  }
+};
+
+struct ReciprocalGrad : detail::ResultGradient {
+  static constexpr std::string_view name = "ReciprocalGrad";
+  template <class T>
+  static T apply(T y, T dy) {
+    return -dy * conjugate(y) * conjugate(y);
+  }
+};
+
+struct InvGrad : ReciprocalGrad {
+  static constexpr std::string_view name = "InvGrad";
+};
+
+struct ReluGrad : detail::FeatureGradient {
+  static constexpr std::string_view name = "ReluGrad";
+  static constexpr auto intrinsic = detail::Intrinsic::relu_gradient;
+  static constexpr DTypeSet types = dtypes::reals;
+  template <class T>
+  static T apply(T dy, T x) {
+    return static_cast<T>(dy * static_cast<T>(x > 0));
+  }
+};
+
+struct Relu6Grad : detail::FeatureGradient {
+  static constexpr std::string_view name = "Relu6Grad";
+  static constexpr auto intrinsic = detail::Intrinsic::relu6_gradient;
+  static constexpr DTypeSet types = dtypes::reals;
+  template <class T>
+  static T apply(T dy, T x) {
+    return static_cast<T>(dy * static_cast<T>(x > 0 && x < 6));
+  }
+};
+
+struct LeakyReluGrad : detail::FeatureGradient {
+  static constexpr std::string_view name = "LeakyReluGrad";
+  static constexpr std::string_view parameter = LeakyRelu::parameter;
+  static Attributes defaults() { return LeakyRelu::defaults(); }
+  template <class T>
+  static T apply(T dy, T x, float alpha) {
+    return dy * (x > 0 ? T{1} : T{alpha});
+  }
+};
+
+struct EluGrad : detail::FeatureGradient {
+  static constexpr std::string_view name = "EluGrad";
+  static constexpr std::string_view signature = "gradients: T, outputs: T -> backprops: T";
+  template <class T>
+  static T apply(T dy, T y) {
+    return dy * ((y < 0 ? y : T{0}) + 1);
+  }
+};
+
+struct SeluGrad : EluGrad {
+  static constexpr std::string_view name = "SeluGrad";
+  template <class T>
+  static T apply(T dy, T y) {
+    return dy * (y < 0 ? y + static_cast<T>(Selu::scale_alpha) : static_cast<T>(Selu::scale));
+  }
+};
+
+struct SoftplusGrad : detail::FeatureGradient {
+  static constexpr std::string_view name = "SoftplusGrad";
+  template <class T>
+  static T apply(T dy, T x) {
+    return dy / (std::exp(-x) + 1);
+  }
+};
+
+struct SoftsignGrad : detail::FeatureGradient {
+  static constexpr std::string_view name = "SoftsignGrad";
+  template <class T>
+  static T apply(T dy, T x) {
+    return dy / ((std::abs(x) + 1) * (std::abs(x) + 1));
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+using ActivationGradientOps =
+    OpList<ops::TanhGrad, ops::SigmoidGrad, ops::SqrtGrad, ops::RsqrtGrad, ops::ReciprocalGrad, ops::InvGrad,
+           ops::ReluGrad, ops::Relu6Grad, ops::LeakyReluGrad, ops::EluGrad, ops::SeluGrad, ops::SoftplusGrad,
+           ops::SoftsignGrad>;
+}  // namespace detail
+}  // namespace runnel
