@@ -68,6 +68,8 @@ constexpr std::string_view expression_of(Intrinsic function) {
     case maximum: return "Max()(x, y)";
     case minimum: return "Min()(x, y)";
     case squared_difference: return "(x - y) * (x - y)";
+    case relu_gradient: return "x * (y > 0)";
+    case relu6_gradient: return "x * (y > 0 && y < 6)";
   }
   return {};
 }

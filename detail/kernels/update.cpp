@@ -26,14 +26,7 @@ class BoundUpdate {
   BoundUpdate(const Binding& op, const UpdateInputs& inputs, bool flag, UpdateLoop loop)
       : inputs_(inputs), flag_(flag), loop_(loop), shape_(op.shape(0)), bytes_(size_of(op.dtype(0))) {
     if (inputs.has_indices) indices_.emplace(op, inputs.gradient + 1);
-    for (int i = 0; i < inputs.scalars; ++i) {
-      readers_.push_back(dispatch < dtypes::floats | dtypes::indices,
-                         Reader > (op.dtype(inputs.scalar(i)), []<class T>() {
-                           return +[](const void* scalar) {
-                             return static_cast<double>(Computed<T>(*static_cast<const T*>(scalar)));
-                           };
-                         }));
-    }
+    for (int i = 0; i < inputs.scalars; ++i) readers_.push_back(reader(op.dtype(inputs.scalar(i))));
   }
 
   void operator()(const Call& call) const {
@@ -52,6 +45,13 @@ class BoundUpdate {
 
  private:
   using Reader = double (*)(const void*);
+
+  static Reader reader(DType dtype) {
+    constexpr DTypeSet types = dtypes::floats | dtypes::indices;
+    return dispatch<types, Reader>(dtype, []<class T>() {
+      return +[](const void* scalar) { return static_cast<double>(Computed<T>(*static_cast<const T*>(scalar))); };
+    });
+  }
 
   void run(const Call& call, Index in_variables, Index in_gradient, Index count) const {
     UpdateRun run{

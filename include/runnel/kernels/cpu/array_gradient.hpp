@@ -98,7 +98,7 @@ struct Kernel<ops::MirrorPadGrad, Cpu> {
 template <>
 struct Kernel<ops::ResizeBilinearGrad, Cpu> {
   static Launch bind(Binding& op) {
-    std::vector axes{detail::unmoved_shares(op.shape(0)[0])};
+    std::vector<std::vector<detail::GradientShare>> axes{detail::unmoved_shares(op.shape(0)[0])};
     for (const int axis : {1, 2}) {
       std::vector<detail::GradientShare>& shares = axes.emplace_back();
       Index i = 0;
@@ -116,7 +116,7 @@ struct Kernel<ops::ResizeBilinearGrad, Cpu> {
 template <>
 struct Kernel<ops::ResizeNearestNeighborGrad, Cpu> {
   static Launch bind(Binding& op) {
-    std::vector axes{detail::unmoved_shares(op.shape(0)[0])};
+    std::vector<std::vector<detail::GradientShare>> axes{detail::unmoved_shares(op.shape(0)[0])};
     for (const int axis : {1, 2}) {
       std::vector<detail::GradientShare>& shares = axes.emplace_back();
       for (const Index source : detail::ResizeAxis(op, op.output_shape()[axis], op.shape(0)[axis]).nearest()) {
