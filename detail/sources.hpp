@@ -92,6 +92,7 @@
 #include "kernels/tokens.cpp"
 #include "kernels/unique.cpp"
 #include "kernels/update.cpp"
+#include "kernels/variant_arithmetic.cpp"
 #include "kernels/winograd.cpp"
 #include "kernels/winograd_filter.cpp"
 #include "ops/inference.cpp"

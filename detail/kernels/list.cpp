@@ -7,7 +7,10 @@
 namespace runnel::detail {
 namespace {
 
-Handle unused_list(const Call& call) { return call.context().lists->take(call.context().overlaps_steps); }
+void write_item(const Call& call, TensorList& list, Index index, DType dtype, const Shape& shape, Address data,
+                bool grows = false) {
+  list.rules().sums ? add_to_item(call, list, index, dtype, shape, data) : list.set(index, dtype, shape, data, grows);
+}
 
 /// The rows of a tensor, one after another.
 struct ListRows {
@@ -20,6 +23,8 @@ struct ListRows {
 };
 
 }  // namespace
+
+Handle unused_list(const Call& call) { return call.context().lists->take(call.context().overlaps_steps); }
 
 PartialShape item_shape_in(const Tensor& spelled) {
   const Dims dims = to_integers(spelled);
@@ -53,6 +58,21 @@ Launch bind_list_creation(ListTarget target) {
   return [target = std::move(target)](const Call& call) { target(call); };
 }
 
+Launch bind_array_gradient(const Binding& op) {
+  return [source = op.attribute<std::string>("source")](const Call& call) {
+    auto& array = object_as<TensorList>(*call.input<Handle>(0));
+    Handle& gradient = array.gradient(source);
+    if (gradient == nullptr) {
+      TensorList::Rules rules = array.rules();
+      rules.sums = true;
+      gradient = unused_list(call);
+      object_as<TensorList>(gradient).assign_zeros(array, rules);
+    }
+    *call.output<Handle>() = gradient;
+    *call.output<float>(1) = 0;
+  };
+}
+
 Launch bind_list_read(Binding& op) {
   return [dtype = op.output_dtype(), shape = op.output_shape(), memory = op.output_on_device()](const Call& call) {
     input_list(call).get(*call.input<std::int32_t>(1), dtype, shape, {call.output(), memory});
@@ -62,7 +82,7 @@ Launch bind_list_read(Binding& op) {
 Launch bind_list_write(Binding& op, ListTarget target, bool grows) {
   return [target = std::move(target), grows, dtype = op.dtype(2), shape = op.shape(2),
           memory = op.input_on_device(2)](const Call& call) {
-    target(call).set(*call.input<std::int32_t>(1), dtype, shape, {call.input(2), memory}, grows);
+    write_item(call, target(call), *call.input<std::int32_t>(1), dtype, shape, {call.input(2), memory}, grows);
   };
 }
 
@@ -104,8 +124,8 @@ Launch bind_list_scatter(Binding& op, ListTarget target, int tensor, std::option
     if (!indices) list.resize(rows.count);
     const bool grows = !target.is_array && !target.length_input;
     for (Index i = 0; i < rows.count; ++i) {
-      list.set(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
-               Address(call.input(tensor), memory) + i * rows.bytes, grows);
+      write_item(call, list, indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
+                 Address(call.input(tensor), memory) + i * rows.bytes, grows);
     }
   };
 }
@@ -121,7 +141,7 @@ Launch bind_list_split(Binding& op, ListTarget target, int tensor, int lengths) 
             "the array has {} items, but {} lengths are given", list.length(), shapes.size());
     const auto* next = call.input<std::byte>(tensor);
     for (Index i = 0; i < std::ssize(shapes); next += shapes[i++].size() * size_of(dtype))
-      list.set(i, dtype, shapes[i], {next, memory});
+      write_item(call, list, i, dtype, shapes[i], {next, memory});
   };
 }
 

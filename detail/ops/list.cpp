@@ -18,6 +18,7 @@ void TensorList::reset(const Rules& rules, Index length) {
   if (rules.dtype != DType::string || rules_.dtype != DType::string) storage_.objects = Tensor();
   rules_ = rules;
   items_.clear();
+  gradients_.clear();
   used_ = 0;
   memory_ = nullptr;
   shapes_.resize(1);
@@ -30,6 +31,18 @@ void TensorList::assign(const TensorList& other) {
   for (Index i = 0; i < length(); ++i) {
     if (const Shape* shape = other.shape_of(i)) set(i, rules_.dtype, *shape, other.at(other.items_[i].offset));
   }
+}
+
+void TensorList::assign_zeros(const TensorList& other, const Rules& rules) {
+  reset(rules, other.length());
+  if (rules.item_shape.is_complete()) return;  // unset items are as good
+  for (Index i = 0; i < length(); ++i) {
+    if (const Shape* shape = other.shape_of(i)) clear(place(i, *shape), *shape);
+  }
+}
+
+void TensorList::narrow(const PartialShape& item_shape) {
+  rules_.item_shape = merge_shapes(rules_.item_shape, item_shape);
 }
 
 void TensorList::resize(Index length) {
@@ -47,6 +60,11 @@ void TensorList::set(Index index, DType dtype, const Shape& shape, Address data,
   if ((grows || rules_.grows) && index >= length()) resize(std::min(index, max_length) + 1);
   check_index(index);
   if (!has_set_any_) memory_ = data.memory;
+  copy_between(dtype, data, place(index, shape), shape.size());
+}
+
+/// Sets an item, all but its elements.
+Address TensorList::place(Index index, const Shape& shape) {
   Item& item = items_[index];
   if (item.shape < 0 || shapes_[item.shape].size() < shape.size()) {
     item = {};
@@ -54,7 +72,7 @@ void TensorList::set(Index index, DType dtype, const Shape& shape, Address data,
     item.offset = std::exchange(used_, used_ + shape.size());
   }
   item.shape = intern(shape);
-  copy_between(dtype, data, at(item.offset), shape.size());
+  return at(item.offset);
 }
 
 void TensorList::get(Index index, DType dtype, const Shape& shape, Address data) const {
@@ -62,11 +80,24 @@ void TensorList::get(Index index, DType dtype, const Shape& shape, Address data)
   if (const Shape* stored = shape_of(index)) {
     require(*stored == shape, "item {} of the list is {}, not {}", index, *stored, shape);
     copy_between(dtype, at(items_[index].offset), data, shape.size());
-  } else if (holds_objects()) {
-    copy_elements(dtype, Tensor(dtype, shape).data(), data.pointer, shape.size());
-  } else if (const std::size_t bytes = shape.size() * size_of(dtype); bytes > 0) {
+  } else {
+    clear(data, shape);
+  }
+}
+
+void TensorList::clear(Address data, const Shape& shape) const {
+  if (holds_objects()) {
+    copy_elements(rules_.dtype, Tensor(rules_.dtype, shape).data(), data.pointer, shape.size());
+  } else if (const std::size_t bytes = shape.size() * size_of(rules_.dtype); bytes > 0) {
     data.memory != nullptr ? data.memory->clear(data.pointer, bytes) : void(std::memset(data.pointer, 0, bytes));
   }
+}
+
+Handle& TensorList::gradient(const std::string& source) {
+  for (auto& [its_source, list] : gradients_) {
+    if (its_source == source) return list;
+  }
+  return gradients_.emplace_back(source, nullptr).second;
 }
 
 const Shape* TensorList::shape_of(Index index) const {

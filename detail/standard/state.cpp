@@ -3,11 +3,13 @@
 #include <runnel/kernels/cpu/list.hpp>
 #include <runnel/kernels/cpu/nccl.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
+#include <runnel/kernels/cpu/stack.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
 
 void runnel::detail::add_state_kernels(KernelTable& table) {
   table.add<Cpu>(VariableOps{});
   table.add<Cpu>(ListOps{});
+  table.add<Cpu>(StackOps{});
   table.add<Cpu>(OptionalOps{});
   table.add<Cpu>(NcclOps{});
 }

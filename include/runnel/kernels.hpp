@@ -47,6 +47,7 @@
 #include <runnel/kernels/cpu/sparse.hpp>
 #include <runnel/kernels/cpu/special.hpp>
 #include <runnel/kernels/cpu/spectral.hpp>
+#include <runnel/kernels/cpu/stack.hpp>
 #include <runnel/kernels/cpu/strings.hpp>
 #include <runnel/kernels/cpu/table.hpp>
 #include <runnel/kernels/cpu/text_coding.hpp>

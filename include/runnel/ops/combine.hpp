@@ -12,12 +12,27 @@ namespace ops {
 struct AddN {
   static constexpr std::string_view name = "AddN";
   static constexpr std::string_view signature = "inputs: N*T -> sum: T";
-  static constexpr DTypeSet types = dtypes::numbers;
+  static constexpr DTypeSet types = dtypes::numbers | DTypeSet{DType::variant};
   static void infer(Inference& op) {
     require(op.input_count() > 0, "it needs at least one input");
     PartialShape shape = op.shape(0);
     for (int i = 1; i < op.input_count(); ++i) shape = detail::merge_shapes(shape, op.shape(i));
     op.set_output(shape);
+    if (op.dtype(0) == DType::variant) op.set_list(0, summed_lists(op));
+  }
+
+ private:
+  static detail::ListFact summed_lists(const Inference& op) {
+    detail::ListFact sum = op.list(0);
+    for (int i = 1; i < op.input_count(); ++i) {
+      const detail::ListFact term = op.list(i);
+      require(compatible(sum.length, term.length), "a list of {} items cannot be added to one of {}", term.length,
+              sum.length);
+      sum.length = detail::merge_dims(sum.length, term.length);
+      sum.declared = detail::merge_shapes(sum.declared, term.declared);
+      if (term.items) sum.items = detail::either_shape(sum.items.value_or(*term.items), *term.items);
+    }
+    return sum;
   }
 };
 

@@ -23,9 +23,14 @@ struct Fill {
   }
 };
 
-struct ZerosLike : detail::KeepsShape {
+struct ZerosLike {
   static constexpr std::string_view name = "ZerosLike";
   static constexpr std::string_view signature = "x: T -> y: T";
+  static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
+  static void infer(Inference& op) {
+    op.set_output(op.shape(0));
+    if (op.dtype(0) == DType::variant) op.set_list(0, op.list(0));
+  }
 };
 
 struct OnesLike : ZerosLike {

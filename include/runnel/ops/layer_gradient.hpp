@@ -40,6 +40,7 @@ struct BatchNormGradient {
   static constexpr DTypeSet types = BatchNormalization::types;
   static Attributes defaults() { return {{"epsilon", 0.0001F}, {"data_format", "NHWC"}, {"is_training", true}}; }
   static void infer(Inference& op) {
+    BatchNormalization::check_statistics_type(op);
     const PartialShape x = merge_shapes(op.shape(0), op.shape(1));
     require(!x.has_rank() || x.rank() == 4 || x.rank() == 5, "x must have rank 4 or 5, but its shape is {}", x);
     PartialShape channels{x.has_rank() ? x[BatchNormalization::channels_first(op) ? 1 : x.rank() - 1] : unknown_dim};
@@ -145,16 +146,16 @@ struct FusedBatchNormGrad : detail::BatchNormGradient {
 struct FusedBatchNormGradV2 : detail::BatchNormGradient {
   static constexpr std::string_view name = "FusedBatchNormGradV2";
   static constexpr std::string_view signature =
-      "y_backprop: T, x: T, scale: float32, reserve_space_1: float32, reserve_space_2: float32 -> x_backprop: T, "
-      "scale_backprop: float32, offset_backprop: float32, reserve_space_3: float32, reserve_space_4: float32";
+      "y_backprop: T, x: T, scale: float32, reserve_space_1: U, reserve_space_2: U -> x_backprop: T, "
+      "scale_backprop: U, offset_backprop: U, reserve_space_3: U, reserve_space_4: U";
 };
 
 struct FusedBatchNormGradV3 : detail::BatchNormGradient {
   static constexpr std::string_view name = "FusedBatchNormGradV3";
   static constexpr std::string_view signature =
-      "y_backprop: T, x: T, scale: float32, reserve_space_1: float32, reserve_space_2: float32, "
-      "reserve_space_3: float32 -> x_backprop: T, scale_backprop: float32, offset_backprop: float32, "
-      "reserve_space_4: float32, reserve_space_5: float32";
+      "y_backprop: T, x: T, scale: float32, reserve_space_1: U, reserve_space_2: U, "
+      "reserve_space_3: U -> x_backprop: T, scale_backprop: U, offset_backprop: U, "
+      "reserve_space_4: U, reserve_space_5: U";
 };
 
 }  // namespace ops

@@ -233,6 +233,14 @@ struct TensorArraySizeV3 : detail::ListLength<true> {
   static constexpr std::string_view signature = "handle: resource, flow_in: float32 -> size: int32";
 };
 
+/// An array of zeros that adds up what is written to it. Nodes with the same `source` get the same one.
+struct TensorArrayGradV3 : detail::ListOp<true> {
+  static constexpr std::string_view name = "TensorArrayGradV3";
+  static constexpr std::string_view signature =
+      "handle: resource, flow_in: float32 -> grad_handle: resource, flow_out: float32";
+  static void infer(Inference& op) { op.set_list(1, known_list(op)); }
+};
+
 /// An array goes with the run that made it.
 struct TensorArrayCloseV3 : detail::Structural<detail::Role::control> {
   static constexpr std::string_view name = "TensorArrayCloseV3";
@@ -242,13 +250,13 @@ struct TensorArrayCloseV3 : detail::Structural<detail::Role::control> {
 }  // namespace ops
 
 namespace detail {
-using ListOps =
-    OpList<ops::EmptyTensorList, ops::TensorListReserve, ops::TensorListFromTensor, ops::TensorListScatter,
-           ops::TensorListScatterV2, ops::TensorListSplit, ops::TensorListGetItem, ops::TensorListSetItem,
-           ops::TensorListPushBack, ops::TensorListPopBack, ops::TensorListStack, ops::TensorListGather,
-           ops::TensorListScatterIntoExistingList, ops::TensorListResize, ops::TensorListLength,
-           ops::TensorListElementShape, ops::TensorListConcat, ops::TensorListConcatV2, ops::TensorArrayV3,
-           ops::TensorArrayReadV3, ops::TensorArrayWriteV3, ops::TensorArrayGatherV3, ops::TensorArrayScatterV3,
-           ops::TensorArraySplitV3, ops::TensorArrayConcatV3, ops::TensorArraySizeV3, ops::TensorArrayCloseV3>;
+using ListOps = OpList<ops::EmptyTensorList, ops::TensorListReserve, ops::TensorListFromTensor, ops::TensorListScatter,
+                       ops::TensorListScatterV2, ops::TensorListSplit, ops::TensorListGetItem, ops::TensorListSetItem,
+                       ops::TensorListPushBack, ops::TensorListPopBack, ops::TensorListStack, ops::TensorListGather,
+                       ops::TensorListScatterIntoExistingList, ops::TensorListResize, ops::TensorListLength,
+                       ops::TensorListElementShape, ops::TensorListConcat, ops::TensorListConcatV2, ops::TensorArrayV3,
+                       ops::TensorArrayReadV3, ops::TensorArrayWriteV3, ops::TensorArrayGatherV3,
+                       ops::TensorArrayScatterV3, ops::TensorArraySplitV3, ops::TensorArrayConcatV3,
+                       ops::TensorArraySizeV3, ops::TensorArrayGradV3, ops::TensorArrayCloseV3>;
 }  // namespace detail
 }  // namespace runnel

@@ -5,12 +5,14 @@
 
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 namespace runnel::detail {
 
-/// The tensors of a TensorList or a TensorArray. They lie in one buffer, so that setting one allocates nothing. That
-/// is in the memory from which the first of them came.
+/// The tensors of a TensorList, a TensorArray or a stack. They lie in one buffer, so that setting one allocates
+/// nothing. That is in the memory from which the first of them came.
 class TensorList final : public Object {
  public:
   static constexpr std::string_view kind = "a list";
@@ -21,6 +23,7 @@ class TensorList final : public Object {
     PartialShape item_shape = PartialShape::unknown();
     Index most_items = -1;  // if negative, any number
     bool grows = false;     // when an item past its end is set
+    bool sums = false;      // what is written to one item, as the gradient of an array does
   };
 
   /// What a list can hold without allocating, if its items are numbers of one shape.
@@ -39,6 +42,10 @@ class TensorList final : public Object {
   /// Makes it a list of unset items, and keeps its memory.
   void reset(const Rules& rules, Index length);
   void assign(const TensorList& other);
+  /// Makes it read as zeros of the shapes of another's items.
+  void assign_zeros(const TensorList& other, const Rules& rules);
+  /// Adds to what is known of the items' shape.
+  void narrow(const PartialShape& item_shape);
 
   const Rules& rules() const { return rules_; }
   Index length() const { return std::ssize(items_); }
@@ -50,8 +57,13 @@ class TensorList final : public Object {
 
   /// Null if the item is unset.
   const Shape* shape_of(Index index) const;
+  /// The elements of an item that is set.
+  Address item(Index index) const { return at(items_[index].offset); }
   /// The shape that the items at `indices` share, also where they are unset. It fits `hint`.
   Shape common_shape(std::span<const Index> indices, const PartialShape& hint) const;
+
+  /// Of an array, for one computation of gradients. It is empty at first, and again after `reset`.
+  Handle& gradient(const std::string& source);
 
   std::optional<ListFact> describe_list() const override;
 
@@ -70,6 +82,8 @@ class TensorList final : public Object {
   bool holds_objects() const { return rules_.dtype == DType::string || dtypes::handles.contains(rules_.dtype); }
   bool uses_tensor() const { return holds_objects() || memory_ != nullptr; }
   void check_index(Index index) const;
+  Address place(Index index, const Shape& shape);
+  void clear(Address data, const Shape& shape) const;
   int intern(const Shape& shape);
   void make_room(Index size);
   Address at(Index offset) const { return at(storage_, offset); }
@@ -82,6 +96,7 @@ class TensorList final : public Object {
   Storage storage_;
   DeviceMemory* memory_ = nullptr;
   Index used_ = 0;
+  std::vector<std::pair<std::string, Handle>> gradients_;
 };
 
 }  // namespace runnel::detail

@@ -26,7 +26,11 @@ struct BatchNormalization {
   static bool reads_statistics(const NodeView& op) {
     return !op.attribute<bool>("is_training") || op.attribute<float>("exponential_avg_factor") != 1;
   }
+  static void check_statistics_type(const Inference& op) {
+    require(op.dtype(3) == DType::float32, "the statistics must be float32, but are {}", op.dtype(3));
+  }
   static void infer(Inference& op) {
+    check_statistics_type(op);
     const PartialShape& x = op.shape(0);
     require(!x.has_rank() || x.rank() == 4 || x.rank() == 5, "x must have rank 4 or 5, but its shape is {}", x);
     const int axis = channels_first(op) ? 1 : x.rank() - 1;
@@ -80,15 +84,15 @@ struct FusedBatchNorm : detail::BatchNormalization {
 struct FusedBatchNormV2 : detail::BatchNormalization {
   static constexpr std::string_view name = "FusedBatchNormV2";
   static constexpr std::string_view signature =
-      "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
-      "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32";
+      "x: T, scale: U, offset: U, mean: U, variance: U -> y: T, batch_mean: U, batch_variance: U, "
+      "reserve_space_1: U, reserve_space_2: U";
 };
 
 struct FusedBatchNormV3 : detail::BatchNormalization {
   static constexpr std::string_view name = "FusedBatchNormV3";
   static constexpr std::string_view signature =
-      "x: T, scale: float32, offset: float32, mean: float32, variance: float32 -> y: T, batch_mean: float32, "
-      "batch_variance: float32, reserve_space_1: float32, reserve_space_2: float32, reserve_space_3: float32";
+      "x: T, scale: U, offset: U, mean: U, variance: U -> y: T, batch_mean: U, batch_variance: U, "
+      "reserve_space_1: U, reserve_space_2: U, reserve_space_3: U";
 };
 
 /// The batch norm of the oldest graphs.

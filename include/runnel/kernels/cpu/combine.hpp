@@ -3,6 +3,7 @@
 #include <runnel/core/loop_nest.hpp>
 #include <runnel/core/strided_copy.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
+#include <runnel/kernels/cpu/variant_arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/combine.hpp>
 
@@ -81,6 +82,7 @@ struct OnEachPart {
 template <>
 struct Kernel<ops::AddN, Cpu> {
   static Launch bind(Binding& op) {
+    if (op.dtype(0) == DType::variant) return detail::bind_variant_sum(op);
     if (op.input_count() == 1) return op.view();
     return op.dispatch<ops::AddN::types>(
         [&]<class T>() { return sum(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set())); });

@@ -2,6 +2,7 @@
 
 #include <runnel/core/loop_nest.hpp>
 #include <runnel/core/strided_copy.hpp>
+#include <runnel/kernels/cpu/variant_arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/generate.hpp>
 
@@ -30,7 +31,10 @@ struct Kernel<ops::Fill, Cpu> {
 
 template <>
 struct Kernel<ops::ZerosLike, Cpu> {
-  static Launch bind(Binding& op) { return detail::fill_with(op, Tensor(op.dtype(0), {})); }
+  static Launch bind(Binding& op) {
+    return op.dtype(0) == DType::variant ? detail::bind_variant_zeros()
+                                         : detail::fill_with(op, Tensor(op.dtype(0), {}));
+  }
 };
 
 template <>

@@ -24,7 +24,13 @@ class ListTarget {
   std::optional<int> length_input{};
 };
 
+/// One from the run's pool, to be reset.
+Handle unused_list(const Call& call);
+/// An item that is unset counts as zeros.
+void add_to_item(const Call& call, TensorList& list, Index index, DType dtype, const Shape& shape, Address data);
+
 Launch bind_list_creation(ListTarget target);
+Launch bind_array_gradient(const Binding& op);
 Launch bind_list_read(Binding& op);
 Launch bind_list_write(Binding& op, ListTarget target, bool grows);
 Launch bind_list_push(Binding& op);
@@ -63,6 +69,11 @@ struct Kernel<ops::TensorArrayV3, Cpu> : detail::ServesEveryDevice {
                                           .grows = op.attribute<bool>("dynamic_size")};
     return bind_list_creation(detail::ListTarget{.is_array = true, .rules = rules, .length_input = 0});
   }
+};
+
+template <>
+struct Kernel<ops::TensorArrayGradV3, Cpu> : detail::ServesEveryDevice {
+  static Launch bind(Binding& op) { return detail::bind_array_gradient(op); }
 };
 
 template <>
