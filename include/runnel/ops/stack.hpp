@@ -37,7 +37,7 @@ struct StackPopV2 : detail::StackOp {
     if (!op.runs_now()) return;
     const detail::TensorList& stack = detail::ListOp<true>::actual_list(op);
     require(stack.length() > 0, "the stack is empty");
-    const Shape* top = stack.shape_of(stack.length() - 1);
+    const auto* top = stack.shape_of(stack.length() - 1);
     require(top != nullptr, "the handle is not a stack's");
     op.set_output(*top);
   }
