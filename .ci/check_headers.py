@@ -15,6 +15,7 @@ STACK = ["core", "trace", "graph", "ops", "devices", "kernels", "executors", "se
 # that have targets of their own.
 ALLOWED = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "io": {"core", "graph", "io"},
+    "data": {"core", "trace", "devices", "data"},
     "cuda": {*STACK[: STACK.index("executors")], "cuda"},
     "testing": {*STACK[: STACK.index("executors")], "testing"},
     "runnel": {*STACK, "io"},

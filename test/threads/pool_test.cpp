@@ -35,21 +35,6 @@ class ThreadCounter {
   ProbedSession session_;
 };
 
-struct NeverRuns {
-  static int thread_count() { return 4; }
-  static void submit(const Task& /*task*/) {}
-};
-
-struct RunsAtOnce {
-  static int thread_count() { return 4; }
-  static void submit(const Task& task) { task(); }
-};
-
-struct Refuses {
-  static int thread_count() { return 4; }
-  static void submit(const Task& /*task*/) { throw std::runtime_error("stopped"); }
-};
-
 Model two_products() {
   return Model(graph_of({placeholder("x"),
                          constant("v", random_floats({200, 200})),

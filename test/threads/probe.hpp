@@ -10,6 +10,7 @@
 #include <bit>
 #include <chrono>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <thread>
 
@@ -63,6 +64,23 @@ class Meeting {
   std::atomic<int> present_ = 0;
   std::atomic<int> most_ = 0;
   std::atomic<bool> has_given_up_ = false;
+};
+
+// Pools that are of no help.
+
+struct NeverRuns {
+  static int thread_count() { return 4; }
+  static void submit(const Task& /*task*/) {}
+};
+
+struct RunsAtOnce {
+  static int thread_count() { return 4; }
+  static void submit(const Task& task) { task(); }
+};
+
+struct Refuses {
+  static int thread_count() { return 4; }
+  static void submit(const Task& /*task*/) { throw std::runtime_error("stopped"); }
 };
 
 inline constexpr Cost costly{1e9};

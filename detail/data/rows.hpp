@@ -1,0 +1,32 @@
+#pragma once
+
+// Between elements and batches, in which each element is a row of every component.
+
+#include <runnel/data/stages.hpp>
+
+#include <optional>
+#include <span>
+
+namespace runnel::detail {
+
+/// A copy.
+Components row_of_batch(const Components& batch, Index row);
+
+/// An uninitialised batch of elements like this one.
+Components batch_like(const Components& element, Index rows);
+/// Whether the element has the dtypes and the shapes of the batch's rows.
+bool fits_batch(const Components& element, const Components& batch);
+/// The element must have the dtypes and the sizes of the batch's rows. Threads may write different rows at once.
+void write_batch_row(const Components& element, Components& batch, Index row);
+
+/// In what the elements of a batch must agree, beside their dtypes.
+enum class RowsAgreeIn : std::uint8_t { shape, size };
+
+void require_batchable(const Components& first, const Components& element, Index row, RowsAgreeIn what);
+/// The elements must be batchable. The first gives the shapes.
+Components stack_elements(std::span<const Components> elements);
+
+/// How many batches that many elements make.
+std::optional<Index> batch_count(std::optional<Index> elements, Index size, data::Remainder remainder);
+
+}  // namespace runnel::detail

@@ -1,0 +1,95 @@
+// Shuffling, in the order that TensorFlow gives for the same seeds.
+
+#include "../kernels/random_bits.hpp"
+#include "stage.hpp"
+
+#include <deque>
+
+namespace runnel::detail {
+namespace {
+
+/// If each pass has an order of its own, its seeds are the next two words of the stream of the dataset's seeds.
+RandomBits shuffle_bits(const ShuffleSeeds& seeds, std::uint64_t pass) {
+  const RandomOrigin origin{seeds.seed, 0, seeds.seed2};
+  if (!seeds.reshuffles) return RandomBits(origin);
+  if (seeds.passes) pass = (*seeds.passes)++;
+  RandomBits words(origin.after(pass / 2));
+  if (pass % 2 == 1) words.next<std::uint64_t>();
+  return RandomBits({words.next(), 0, words.next()});
+}
+
+template <class T>
+T draw_from_buffer(std::deque<T>& buffer, RandomBits& bits) {
+  std::swap(buffer.front(), buffer[bits.next() % buffer.size()]);
+  T drawn = std::move(buffer.front());
+  buffer.pop_front();
+  return drawn;
+}
+
+struct ShuffleCursor {
+  Cursor input;
+  Index buffer_size;
+  RandomBits bits;
+  std::deque<Components> buffer{};
+
+  NextItem operator()(const Watch& watch) {
+    while (std::ssize(buffer) < buffer_size) {
+      NextItem item = input.next(watch);
+      if (!item) break;
+      if (item->error) return item;
+      buffer.push_back(std::move(item->components));
+    }
+    if (buffer.empty()) return std::nullopt;
+    return DataItem{draw_from_buffer(buffer, bits)};
+  }
+};
+
+/// The same order from a buffer of positions, so that no element is held, and none is made only to be skipped.
+struct PositionShuffleCursor {
+  const Stage* input;
+  Index buffer_size;
+  RandomBits bits;
+  Index to_skip;
+  Index buffered = 0;
+  std::deque<Index> buffer{};
+  std::optional<Index> drawn{};
+
+  NextItem operator()(const Watch& watch) {
+    while (!drawn) {
+      watch.check();
+      if (std::ssize(buffer) < buffer_size && buffered < input->size) {
+        buffer.push_back(buffered++);
+      } else if (buffer.empty()) {
+        return std::nullopt;
+      } else if (const Index position = draw_from_buffer(buffer, bits); to_skip > 0) {
+        --to_skip;
+      } else {
+        drawn = position;
+      }
+    }
+    NextItem item = attempt(watch, [this] { return DataItem{input->element_at(*drawn)}; });
+    drawn.reset();
+    return item;
+  }
+};
+
+}  // namespace
+
+ShuffleSeeds seeds_of(std::int64_t seed) {
+  constexpr std::uint64_t default_global_seed = 87654321;
+  constexpr std::int64_t modulus = std::numeric_limits<std::int32_t>::max();
+  return {default_global_seed, static_cast<std::uint64_t>((seed % modulus + modulus) % modulus)};
+}
+
+StagePtr shuffle_stage(const StagePtr& input, Index buffer_size, const ShuffleSeeds& seeds) {
+  require(buffer_size > 0, "a shuffle needs a buffer of at least one element, not {}", buffer_size);
+  const auto make_cursor = [=](const CursorStart& start) -> Cursor {
+    const RandomBits bits = shuffle_bits(seeds, start.pass);
+    if (input->element_at) return {"shuffle", PositionShuffleCursor{input.get(), buffer_size, bits, start.position}};
+    return {"shuffle", ShuffleCursor{input->open(start), buffer_size, bits}};
+  };
+  // Where passes are counted, none may be passed over.
+  return make_stage(input, {seeds.passes ? std::nullopt : input->size, bool(input->element_at), make_cursor});
+}
+
+}  // namespace runnel::detail

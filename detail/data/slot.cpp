@@ -1,0 +1,51 @@
+#include "slot.hpp"
+
+#include "../threads/spinning.hpp"
+#include "rows.hpp"
+
+namespace runnel::detail {
+
+void ResultSlot::put(Index row, NextItem item) {
+  try {
+    if (batching_ && item && !item->error && try_to_write(row, item->components)) return;
+  } catch (...) {
+    item = DataItem{.error = std::current_exception()};
+  }
+  const std::unique_lock lock = lock_soon(mutex_);
+  other_rows_.emplace(row, std::move(item));
+}
+
+bool ResultSlot::try_to_write(Index row, const Components& element) {
+  if (const std::unique_lock lock = lock_soon(mutex_); batch_.empty()) batch_ = batch_like(element, batching_->size);
+  if (!fits_batch(element, batch_)) return false;
+  write_batch_row(element, batch_, row);
+  return true;
+}
+
+ResultSlot::Result ResultSlot::take(Index rows) {
+  if (!batching_) return {std::move(other_rows_.at(0))};
+  if (rows == batching_->size && other_rows_.empty()) return {DataItem{std::move(batch_)}};
+  try {
+    return rebuild(rows);
+  } catch (...) {
+    return {DataItem{.error = std::current_exception()}};
+  }
+}
+
+/// For a batch that is short, or has a row that failed or has another shape. The earliest row decides.
+ResultSlot::Result ResultSlot::rebuild(Index rows) {
+  std::vector<Components> elements;
+  for (Index row = 0; row < rows; ++row) {
+    const auto other = other_rows_.find(row);
+    NextItem item = other != other_rows_.end() ? std::move(other->second) : DataItem{row_of_batch(batch_, row)};
+    if (!item) break;
+    if (item->error) return {std::move(item)};
+    elements.push_back(std::move(item->components));
+    require_batchable(elements.front(), elements.back(), row, RowsAgreeIn::size);
+  }
+  const bool is_short = std::ssize(elements) < batching_->size;
+  if (elements.empty() || (is_short && batching_->remainder == data::Remainder::drop)) return {};
+  return {DataItem{stack_elements(elements)}, is_short};
+}
+
+}  // namespace runnel::detail

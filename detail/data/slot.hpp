@@ -1,0 +1,42 @@
+#pragma once
+
+#include "stage.hpp"
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+namespace runnel::detail {
+
+struct Batching {
+  Index size;
+  data::Remainder remainder;
+};
+
+/// One result of a stage that works ahead, while its calls fill it: an element, or a batch with a row for each call.
+/// What it gives does not depend on the order in which they end.
+class ResultSlot {
+ public:
+  explicit ResultSlot(std::optional<Batching> batching) : batching_(batching) {}
+
+  /// Threads may put different rows at once. No item ends the input at that row.
+  void put(Index row, NextItem item);
+
+  struct Result {
+    NextItem item;
+    bool ends_input = false;
+  };
+  /// Once the first `rows` have been put, and no more will be.
+  Result take(Index rows);
+
+ private:
+  bool try_to_write(Index row, const Components& element);
+  Result rebuild(Index rows);
+
+  std::optional<Batching> batching_;
+  std::mutex mutex_;
+  Components batch_;                      // shaped after the first row to arrive
+  std::map<Index, NextItem> other_rows_;  // those that are not in it
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,75 @@
+#include "stage.hpp"
+
+#include "../plan/run_control.hpp"
+
+#include <runnel/core/status.hpp>
+#include <runnel/trace/trace.hpp>
+
+namespace runnel::detail {
+
+void Watch::check() const {
+  if (run != nullptr) run->check();
+  if (stop_token.stop_requested()) fail(Code::cancelled, "the iterator was asked to stop");
+}
+
+bool Watch::has_stopped() const noexcept {
+  return !status_of([this] { check(); }).ok();
+}
+
+NextItem attempt(const Watch& watch, FunctionRef<NextItem()> make) {
+  try {
+    return make();
+  } catch (...) {
+    watch.check();
+    return DataItem{.error = std::current_exception()};
+  }
+}
+
+NextItem call_on_item(const ElementFunction& function, const DataItem& item, const Watch& watch) {
+  if (item.error) return item;
+  return attempt(watch, [&]() -> NextItem {
+    try {
+      return DataItem{function.call(item.components, watch)};
+    } catch (const Error& error) {
+      if (!function.may_end_input || error.code() != Code::out_of_range) throw;
+      return std::nullopt;
+    }
+  });
+}
+
+NextItem Cursor::next(const Watch& watch) {
+  watch.check();
+  if (!state_) return std::nullopt;
+  const Activity activity(watch.trace, name_, TraceCategory::dataset);
+  NextItem item = advance_(state_.get(), watch);
+  if (!item) state_.reset();
+  return item;
+}
+
+NextItem pass_over(Cursor& cursor, Index& count, const Watch& watch) {
+  while (count > 0) {
+    NextItem item = cursor.next(watch);
+    count = item ? count - 1 : 0;
+    if (item && item->error) return item;
+  }
+  return std::nullopt;
+}
+
+Cursor Stage::open(const CursorStart& start) const {
+  if (size && start.position >= *size) return {};
+  if (seeks || start.position == 0) return make_cursor(start);
+  return {"skip", [cursor = make_cursor(start.at(0)), left = start.position](const Watch& watch) mutable {
+            NextItem error = pass_over(cursor, left, watch);
+            return error ? error : cursor.next(watch);
+          }};
+}
+
+StagePtr make_stage(std::span<const StagePtr> inputs, Stage stage) {
+  for (const StagePtr& input : inputs) stage.stage_count += input->stage_count;
+  if (stage.stage_count > Stage::max_stages) {
+    fail(Code::resource_exhausted, "the dataset passes the limit of {} stages", Stage::max_stages);
+  }
+  return std::make_shared<const Stage>(std::move(stage));
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,93 @@
+// The stages that work on each element when it is asked for.
+
+#include "rows.hpp"
+#include "stage.hpp"
+
+namespace runnel::detail {
+namespace {
+
+struct MapCursor {
+  Cursor input;
+  const ElementFunction* function;
+  NextItem argument{};  // kept while a call is interrupted
+
+  NextItem operator()(const Watch& watch) {
+    if (!argument) argument = input.next(watch);
+    if (!argument) return std::nullopt;
+    NextItem result = call_on_item(*function, *argument, watch);
+    argument.reset();
+    return result;
+  }
+};
+
+struct FilterCursor {
+  Cursor input;
+  const ElementFunction* predicate;
+  NextItem candidate{};  // kept while a call is interrupted
+
+  NextItem operator()(const Watch& watch) {
+    for (;; candidate.reset()) {
+      if (!candidate) candidate = input.next(watch);
+      if (!candidate) return std::nullopt;
+      NextItem verdict = call_on_item(*predicate, *candidate, watch);
+      if (!verdict || verdict->error) {
+        candidate.reset();
+        return verdict;
+      }
+      if (verdict->components[0].item<bool>()) return std::exchange(candidate, std::nullopt);
+    }
+  }
+};
+
+/// As in TensorFlow, an error discards the rows before it, and the next batch starts after it.
+struct BatchCursor {
+  Cursor input;
+  Index size;
+  data::Remainder remainder;
+  std::vector<Components> rows{};
+
+  NextItem operator()(const Watch& watch) {
+    while (std::ssize(rows) < size) {
+      NextItem item = input.next(watch);
+      if (!item) break;
+      if (item->error) {
+        rows.clear();
+        return item;
+      }
+      rows.push_back(std::move(item->components));
+    }
+    if (rows.empty() || (std::ssize(rows) < size && remainder == data::Remainder::drop)) return std::nullopt;
+    NextItem batch = attempt(watch, [this] {
+      for (Index row = 1; row < std::ssize(rows); ++row) require_batchable(rows[0], rows[row], row, RowsAgreeIn::shape);
+      return DataItem{stack_elements(rows)};
+    });
+    rows.clear();
+    return batch;
+  }
+};
+
+}  // namespace
+
+StagePtr map_stage(const StagePtr& input, const ElementFunction& function) {
+  const auto make_cursor = [=](const CursorStart& start) {
+    return Cursor("map", MapCursor{input->open(start), &function});
+  };
+  return make_stage(input,
+                    {function.may_be_skipped ? input->size : std::nullopt, function.may_be_skipped, make_cursor});
+}
+
+StagePtr filter_stage(const StagePtr& input, const ElementFunction& predicate) {
+  const auto make_cursor = [=](const CursorStart& start) {
+    return Cursor("filter", FilterCursor{input->open(start), &predicate});
+  };
+  return make_stage(input, {.make_cursor = make_cursor});
+}
+
+StagePtr batch_stage(const StagePtr& input, Index size, data::Remainder remainder) {
+  const auto make_cursor = [=](const CursorStart& start) {
+    return Cursor("batch", BatchCursor{input->open(start.at(count_product(start.position, size))), size, remainder});
+  };
+  return make_stage(input, {batch_count(input->size, size, remainder), true, make_cursor});
+}
+
+}  // namespace runnel::detail

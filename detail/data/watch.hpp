@@ -1,0 +1,26 @@
+#pragma once
+
+#include <stop_token>
+
+namespace runnel {
+
+class Trace;
+
+namespace detail {
+
+struct RunControl;
+
+/// What can stop one thread's work on a pipeline, and what records it. Once it has stopped, it stays so.
+struct Watch {
+  std::stop_token stop_token{};
+  Trace* trace = nullptr;
+  /// The session's run that this thread is in, if any.
+  const RunControl* run = nullptr;
+
+  /// Fails with Cancelled or DeadlineExceeded.
+  void check() const;
+  bool has_stopped() const noexcept;
+};
+
+}  // namespace detail
+}  // namespace runnel
