@@ -69,6 +69,7 @@ class RecordedCase {
         inputs_(numbered("_in")),
         outputs_(numbered("_out")),
         runs_(optional<Index>("_runs").value_or(1)),
+        variables_(optional<Index>("_variables").value_or(0)),
         error_(optional<Index>("_error")) {}
 
   /// The first way in which Runnel departs from the recording, or nothing.
@@ -130,6 +131,16 @@ class RecordedCase {
 
   Index outputs_per_run() const { return std::ssize(outputs_) / runs_; }
 
+  /// One of the kind that the op takes. It is set to `value` before the op runs, and read afterwards.
+  std::string add_variable(Graph& graph, const std::string& value, DType dtype, const PartialShape& shape) const {
+    std::string name = value + "/variable";
+    const bool is_resource = node_.op.starts_with("Resource");
+    graph.add({name, is_resource ? "VarHandleOp" : "VariableV2", {}, {{"dtype", dtype}, {"shape", shape}}});
+    graph.add({value + "/assign", is_resource ? "AssignVariableOp" : "Assign", {name, value}});
+    graph.add({value + "/read", is_resource ? "ReadVariableOp" : "Identity", {name, "^tested"}, {{"dtype", dtype}}});
+    return name;
+  }
+
   /// Each output is fetched with its shape, which the optimiser takes from the op's shape rule if it can.
   Setup set_up(Inputs inputs) const {
     Setup setup;
@@ -137,6 +148,7 @@ class RecordedCase {
     for (const auto& [name, value] : node_.attributes) {
       if (!name.starts_with('_')) tested.attributes.set(name, value);
     }
+    std::vector<std::string> assignments;
     for (const Tensor& input : inputs_) {
       const bool is_fed = inputs != Inputs::constant && (inputs != Inputs::first_fed || tested.inputs.empty());
       const std::string name = format("input{}", tested.inputs.size());
@@ -144,11 +156,14 @@ class RecordedCase {
       if (inputs == Inputs::unknown_shapes) shape = PartialShape::unknown();
       setup.graph.add(is_fed ? placeholder(name, shape, input.dtype()) : constant(name, input));
       if (is_fed) setup.feeds.push_back({name, input});
-      tested.inputs.push_back(name);
+      const bool is_variable = std::ssize(tested.inputs) < variables_;
+      tested.inputs.push_back(is_variable ? add_variable(setup.graph, name, input.dtype(), shape) : name);
+      if (is_variable) assignments.push_back(format("^{}/assign", name));
     }
+    tested.inputs.insert(tested.inputs.end(), assignments.begin(), assignments.end());
     setup.graph.add(tested);
     for (Index output = 0; output < outputs_per_run(); ++output) {
-      const std::string value = format("tested:{}", output);
+      const std::string value = variables_ > 0 ? format("input{}/read", output) : format("tested:{}", output);
       const std::string shape = format("shape{}", output);
       setup.graph.add({shape, "Shape", {value}, {{"out_type", DType::int64}}});
       setup.fetches.insert(setup.fetches.end(), {value, shape});
@@ -189,6 +204,7 @@ class RecordedCase {
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   Index runs_;
+  Index variables_;
   std::optional<Index> error_;
 };
 

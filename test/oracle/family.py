@@ -23,6 +23,10 @@ def raw(op: str, **arguments: Any) -> Any:
     return getattr(tf.raw_ops, op)(**arguments)
 
 
+def is_variable(declared_input: Any) -> bool:
+    return bool(declared_input.is_ref or declared_input.type == tf.resource.as_datatype_enum)
+
+
 def in_float32(op: str, **arguments: Any) -> Any:
     """TensorFlow rounds to half precision after every step, which Runnel does only at the end."""
     name, x = next(iter(arguments.items()))
@@ -41,6 +45,8 @@ class Case:
     reference: Reference = raw
     # How many runs of one session to record, for an op with state.
     runs: int = 1
+    # Whether the first inputs are variables. The arguments are their values, and the outputs what they become.
+    updates: bool = False
     # The version of the graph, for an op that TensorFlow has since removed.
     producer: int | None = None
     name: str = ""

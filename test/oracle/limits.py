@@ -9,6 +9,7 @@ KERNEL_LIMITS = (
     "If there is only one output, it must have the same size as the input.* output size: -1$",  # SplitV
     "Invalid input first dimension",  # Reverse of nothing
     "only supports equal length strides",
+    "FusedBatchNormGrad with is_training=False only support NHWC",
     "Unexpected field",  # DecodeWav knows only a few kinds of chunk,
     "Bad format chunk size",  # and two sizes of header
 )

@@ -8,6 +8,7 @@ their defaults, and these of its own:
     _error             the status code with which TensorFlow refused, and
     _reason            what it said, for whoever reads a failure
     _runs              the number of recorded runs, if it is not 1
+    _variables         how many of the first inputs are the values of variables; the outputs are what those become
     _rounds            true if the outputs may differ by rounding
 """
 
@@ -28,7 +29,7 @@ import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
 from .draw import Array
-from .family import Arguments, Case, NoVerdictError, Reference, raw
+from .family import Arguments, Case, NoVerdictError, Reference, is_variable, raw
 from .limits import KERNEL_LIMITS
 
 MOST_OUTPUT_ELEMENTS = 100_000
@@ -101,6 +102,7 @@ class CaseGraph(tf.Graph):  # type: ignore[misc]
     def __init__(self, case: Case, function: Reference, with_shapes: bool) -> None:
         super().__init__()
         self.feeds: dict[Any, Array] = {}
+        self.initial_values: dict[Any, Any] = {}  # of each variable
         self.refusal = ""
 
         def feed(value: Array) -> Any:
@@ -112,7 +114,7 @@ class CaseGraph(tf.Graph):  # type: ignore[misc]
         with self.as_default():
             _set_producer(case)
             try:
-                self.fetches = tf.nest.flatten(function(case.op, **_with_inputs(case.arguments, feed)))
+                self.fetches = tf.nest.flatten(self.apply(case, function, _with_inputs(case.arguments, feed)))
             except ValueError as refusal:
                 self.refusal = str(refusal)
 
@@ -121,6 +123,33 @@ class CaseGraph(tf.Graph):  # type: ignore[misc]
         """Hides the shapes if the op lets it, so that it is the kernel that judges the case."""
         graph = cls(case, function, with_shapes=False)
         return cls(case, function, with_shapes=True) if graph.refusal else graph
+
+    def apply(self, case: Case, function: Reference, arguments: Arguments) -> Any:
+        if not case.updates:
+            return function(case.op, **arguments)
+        variables, assignments = {}, []
+        for declared in filter(is_variable, op_def_registry.get(case.op).input_arg):
+            value = arguments[declared.name]
+            kind = {"shape": value.shape, "dtype": value.dtype, "shared_name": declared.name}
+            if declared.is_ref:
+                variable = raw("VariableV2", **kind)
+                assignments.append(raw("Assign", ref=variable, value=value, validate_shape=False))
+            else:
+                variable = raw("VarHandleOp", **kind)
+                assignments.append(raw("AssignVariableOp", resource=variable, value=value))
+            variables[declared.name], self.initial_values[variable] = variable, value
+        with self.control_dependencies(assignments):
+            update = function(case.op, **arguments | variables)
+        asked = self.last_op, self.last_inputs, self.last_attributes
+        with self.control_dependencies([update]):
+            results = [
+                raw("ReadVariableOp", resource=variable, dtype=arguments[name].dtype)
+                if variable.dtype == tf.resource
+                else tf.identity(variable)
+                for name, variable in variables.items()
+            ]
+        self.last_op, self.last_inputs, self.last_attributes = asked
+        return results
 
     def _create_op_internal(self, op_type: str, inputs: Any, *others: Any, **options: Any) -> Any:
         self.last_op, self.last_inputs, self.last_attributes = op_type, inputs, options.get("attrs")
@@ -149,10 +178,13 @@ def _describe(case: Case, graph: CaseGraph) -> Any:
     for declared in op_def_registry.get(case.op).attr:
         if declared.HasField("default_value") and node.attr[declared.name] == declared.default_value:
             del node.attr[declared.name]
-    for number, placeholder in enumerate(graph.last_inputs):
+    for number, given in enumerate(graph.last_inputs):
+        placeholder = graph.initial_values.get(given, given)
         node.attr[f"_in{number}"].tensor.CopyFrom(tf.make_tensor_proto(graph.feeds[placeholder]))
     if case.runs != 1:
         node.attr["_runs"].i = case.runs
+    if case.updates:
+        node.attr["_variables"].i = len(graph.initial_values)
     if case.rounds:
         node.attr["_rounds"].b = True
     return node
@@ -192,6 +224,10 @@ def _reason(error: Any) -> str:
 
 def _require_shape_rule_to_agree(case: Case) -> None:
     """Some kernels let through what TensorFlow refuses when it knows the shapes. Either answer is then right."""
+    if case.updates:
+        if reason := CaseGraph(case, raw, with_shapes=True).refusal:
+            raise NoVerdictError(reason)
+        return
     with tf.Graph().as_default():
         _set_producer(case)
         try:
