@@ -1,10 +1,10 @@
+#include "checkpoint_writer.hpp"
+
 #include "checkpoint.hpp"
 #include "model_files.hpp"
 
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
-
-#include <deque>
 
 namespace runnel::detail {
 namespace {
@@ -20,66 +20,6 @@ void add_bundle_entry(BundleIndex& index, const std::string& key, const BundleEn
   earlier.slices.insert(earlier.slices.end(), entry.slices.begin(), entry.slices.end());
 }
 
-/// A checkpoint of one shard. The tensors must outlive it.
-class BundleWriter {
- public:
-  void add(const std::string& name, std::string_view slice_text, const Tensor& tensor) {
-    require(!name.empty() && !is_slice_key(name), "a tensor cannot be saved under the name {}", quote(name));
-    if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());
-    std::string key = name;
-    if (!slice_text.empty()) {
-      const SliceSpec spec(slice_text);
-      require(spec.slice.shape_within(spec.shape) == tensor.shape(), "the slice {} of {} does not have the shape {}",
-              quote(slice_text), quote(name), tensor.shape());
-      if (spec.shape != tensor.shape()) {
-        add_bundle_entry(
-            index_, name,
-            {.dtype_number = static_cast<int>(tensor.dtype()), .shape = spec.shape, .slices = {spec.slice}});
-        key = slice_key(name, spec.slice);
-      }
-    }
-    const std::uint64_t offset = size_;
-    const Crc32c checksum = tensor.dtype() == DType::string ? append_strings(tensor) : append_numbers(tensor);
-    add_bundle_entry(index_, key,
-                     {static_cast<int>(tensor.dtype()), tensor.shape(), 0, offset, size_ - offset, checksum.masked()});
-  }
-
-  void write(const Files& files, const std::string& prefix) const {
-    const Files::Path index = files.create(index_path(prefix));
-    write_file(files.create(shard_path(prefix, 0, 1)), parts_);
-    write_file(index, {index_.serialize()});
-  }
-
- private:
-  std::string_view append(std::string_view bytes) {
-    size_ += bytes.size();
-    return parts_.emplace_back(bytes);
-  }
-
-  Crc32c append_numbers(const Tensor& tensor) {
-    return Crc32c().add(append({static_cast<const char*>(tensor.data()), tensor.byte_size()}));
-  }
-
-  Crc32c append_strings(const Tensor& tensor) {
-    std::vector<std::uint64_t> lengths;
-    std::string& head = heads_.emplace_back();
-    for (const std::string& text : tensor.values<std::string>()) {
-      protozero::add_varint_to_buffer(&head, lengths.emplace_back(text.size()));
-    }
-    Crc32c checksum = checksum_of_lengths(lengths);
-    const std::uint32_t of_lengths = checksum.masked();
-    append(head.append(bytes_of_number(of_lengths)));
-    checksum.add(bytes_of_number(of_lengths));
-    for (const std::string& text : tensor.values<std::string>()) checksum.add(append(text));
-    return checksum;
-  }
-
-  BundleIndex index_;
-  std::vector<std::string_view> parts_;
-  std::deque<std::string> heads_;  // of the string tensors; `parts_` points into them
-  std::uint64_t size_ = 0;
-};
-
 /// Removes a checkpoint's index, and its folder if that is then empty. As in TensorFlow, it may fail in silence.
 void remove_merged_index(const Files& files, const std::string& prefix, bool with_folder) {
   const Files::Path index = files.for_writing(index_path(prefix));
@@ -92,12 +32,61 @@ void remove_merged_index(const Files& files, const std::string& prefix, bool wit
 
 }  // namespace
 
+void BundleWriter::add(const std::string& name, std::string_view slice_text, const Tensor& tensor) {
+  require(!name.empty() && !is_slice_key(name), "a tensor cannot be saved under the name {}", quote(name));
+  if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());
+  std::string key = name;
+  if (!slice_text.empty()) {
+    const SliceSpec spec(slice_text);
+    require(spec.slice.shape_within(spec.shape) == tensor.shape(), "the slice {} of {} does not have the shape {}",
+            quote(slice_text), quote(name), tensor.shape());
+    if (spec.shape != tensor.shape()) {
+      add_bundle_entry(index_, name,
+                       {.dtype_number = static_cast<int>(tensor.dtype()), .shape = spec.shape, .slices = {spec.slice}});
+      key = slice_key(name, spec.slice);
+    }
+  }
+  const std::uint64_t offset = size_;
+  const Crc32c checksum = tensor.dtype() == DType::string ? append_strings(tensor) : append_numbers(tensor);
+  add_bundle_entry(index_, key,
+                   {static_cast<int>(tensor.dtype()), tensor.shape(), 0, offset, size_ - offset, checksum.masked()});
+}
+
+std::string BundleWriter::index(Index shard_count) const {
+  return BundleIndex{shard_count, index_.entries}.serialize();
+}
+
+std::string_view BundleWriter::append(std::string_view bytes) {
+  size_ += bytes.size();
+  return parts_.emplace_back(bytes);
+}
+
+Crc32c BundleWriter::append_numbers(const Tensor& tensor) {
+  return Crc32c().add(append({static_cast<const char*>(tensor.data()), tensor.byte_size()}));
+}
+
+Crc32c BundleWriter::append_strings(const Tensor& tensor) {
+  std::vector<std::uint64_t> lengths;
+  std::string& head = heads_.emplace_back();
+  for (const std::string& text : tensor.values<std::string>()) {
+    protozero::add_varint_to_buffer(&head, lengths.emplace_back(text.size()));
+  }
+  Crc32c checksum = checksum_of_lengths(lengths);
+  const std::uint32_t of_lengths = checksum.masked();
+  append(head.append(bytes_of_number(of_lengths)));
+  checksum.add(bytes_of_number(of_lengths));
+  for (const std::string& text : tensor.values<std::string>()) checksum.add(append(text));
+  return checksum;
+}
+
 void save_tensors(const Files* files, const std::string& prefix, std::span<const std::string> names,
                   std::span<const std::string> slices, std::span<const Tensor> tensors) {
   const Files& allowed = files_for(files, prefix);
   BundleWriter writer;
   for (std::size_t i = 0; i < names.size(); ++i) writer.add(names[i], slices[i], tensors[i]);
-  writer.write(allowed, prefix);
+  const Files::Path index = allowed.create(index_path(prefix));
+  write_file(allowed.create(shard_path(prefix, 0, 1)), writer.data());
+  write_file(index, {writer.index()});
 }
 
 void merge_checkpoints(const Files* files, std::span<const std::string> prefixes, const std::string& destination,

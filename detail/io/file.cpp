@@ -19,6 +19,7 @@ Code code_of_errno(int number) {
     case EPERM:
     case EROFS: return Code::permission_denied;
     case ENOSPC:
+    case EDQUOT:
     case EMFILE:
     case EFBIG: return Code::resource_exhausted;
     case EISDIR: return Code::failed_precondition;
@@ -26,12 +27,11 @@ Code code_of_errno(int number) {
   }
 }
 
-[[noreturn]] void fail_with_errno(std::string_view verb, const std::filesystem::path& path) {
-  const int number = errno;
+}  // namespace
+
+void fail_with_errno(std::string_view verb, const std::filesystem::path& path, int number) {
   fail(code_of_errno(number), "cannot {} {}: {}", verb, quote(path.string()), std::generic_category().message(number));
 }
-
-}  // namespace
 
 std::string read_file(const std::filesystem::path& path) {
   const FileHandle file(std::fopen(path.string().c_str(), "rb"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -10,6 +11,9 @@
 #include <string_view>
 
 namespace runnel::detail {
+
+/// "cannot VERB PATH: ...", with the system's reason and the code that suits it.
+[[noreturn]] void fail_with_errno(std::string_view verb, const std::filesystem::path& path, int number = errno);
 
 /// The whole file, which may be a pipe. A failure carries the system's reason.
 std::string read_file(const std::filesystem::path& path);

@@ -12,11 +12,6 @@ namespace runnel {
 namespace detail {
 namespace {
 
-std::string encode_entry(std::string_view key, std::string_view value) {
-  constexpr FieldsOf field{Proto::string_entry};
-  return MessageWriter().bytes(field("key"), key).bytes(field("value"), value).finish();
-}
-
 std::string encode_tensor(const Tensor& tensor, std::int64_t dtype_number) {
   constexpr FieldsOf field{Proto::tensor};
   if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());

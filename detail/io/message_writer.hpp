@@ -1,5 +1,7 @@
 #pragma once
 
+#include "schema.hpp"
+
 #include <runnel/core/error.hpp>
 
 #include <protozero/pbf_writer.hpp>
@@ -45,5 +47,11 @@ class MessageWriter {
  private:
   std::string bytes_;
 };
+
+/// An entry of a map whose keys are strings.
+inline std::string encode_entry(std::string_view key, std::string_view value) {
+  constexpr FieldsOf field{Proto::string_entry};
+  return MessageWriter().bytes(field("key"), key).bytes(field("value"), value).finish();
+}
 
 }  // namespace runnel::detail

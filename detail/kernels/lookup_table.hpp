@@ -24,7 +24,9 @@ class LookupTable : public Object {
   DType value_dtype() const { return value_dtype_; }
   const Shape& value_shape() const { return value_shape_; }
   void require_dtypes(DType keys, DType values) const;
+  void require_entries(const Tensor& keys, const Tensor& values) const;
 
+  bool is_mutable() const { return is_mutable_; }
   Index size() const;
   bool is_filled() const;
   /// A missing key gets the first of `defaults`, or with `default_for_each` the one at its own position.
@@ -46,7 +48,6 @@ class LookupTable : public Object {
 
   std::string_view key_at(const void* keys, Index position) const;
   void require_mutable() const;
-  void require_entries(const Tensor& keys, const Tensor& values) const;
   void require_one_value_for_each_key(const Tensor& keys, const Tensor& values) const;
   void reserve(Index count);
   void store(const Tensor& keys, const Tensor& values);

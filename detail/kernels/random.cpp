@@ -5,6 +5,7 @@
 
 #include "operand_tools.hpp"
 #include "random_bits.hpp"
+#include "stores.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -19,14 +20,21 @@ namespace {
 
 constexpr std::uint64_t blocks_per_draw = 256;
 
+std::shared_ptr<RandomSupply> random_supply_of(const Binding& op) {
+  const auto make = [&]() -> std::shared_ptr<void> {
+    return std::make_shared<RandomSupply>(op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
+  };
+  const Stores* stores = op.environment().stores;
+  return std::static_pointer_cast<RandomSupply>(
+      stores == nullptr ? make() : stores->states().random_supplies.get(std::string(op.node()), make));
+}
+
 /// Where the numbers of each run begin. `input` is the seed, or the key, if there is one.
 class RandomSource {
  public:
   RandomSource(const Binding& op, Seeding seeding, int input) : seeding_(seeding), input_(input) {
     if (seeding == Seeding::seed) seed_type_ = op.dtype(input);
-    if (seeding == Seeding::attributes) {
-      supply_ = op.state<RandomSupply>(op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
-    }
+    if (seeding == Seeding::attributes) supply_ = random_supply_of(op);
   }
 
   RandomOrigin take(const Call& call, std::uint64_t blocks) const {

@@ -81,18 +81,26 @@ inline RandomOrigin origin_of_seed(std::uint64_t first, std::uint64_t second) {
 /// The blocks of a stateful node, of which each run takes its own. Two zero seeds ask for random ones.
 class RandomSupply {
  public:
-  RandomSupply(std::uint64_t seed, std::uint64_t seed2) : start_{seed, 0, seed2} {
+  RandomSupply(std::uint64_t seed, std::uint64_t seed2) : key_(seed), high_(seed2) {
     if (seed != 0 || seed2 != 0) return;
     std::random_device entropy;
     std::uniform_int_distribution<std::uint64_t> any;
-    start_ = {any(entropy), 0, any(entropy)};
+    move_to({any(entropy), 0, any(entropy)});
   }
 
-  RandomOrigin take(std::uint64_t blocks) { return start_.after(taken_.fetch_add(blocks)); }
+  RandomOrigin take(std::uint64_t blocks) { return {key_, taken_.fetch_add(blocks), high_}; }
+
+  RandomOrigin position() const { return {key_, taken_, high_}; }
+  void move_to(RandomOrigin position) {
+    key_ = position.key;
+    taken_ = position.low;
+    high_ = position.high;
+  }
 
  private:
-  RandomOrigin start_;
+  std::atomic<std::uint64_t> key_;
   std::atomic<std::uint64_t> taken_ = 0;
+  std::atomic<std::uint64_t> high_;
 };
 
 }  // namespace runnel::detail

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -37,6 +38,11 @@ class ObjectCache {
     return object;
   }
 
+  std::map<std::string, Pointer> all() {
+    const std::scoped_lock lock(mutex_);
+    return {objects_.begin(), objects_.end()};
+  }
+
  private:
   std::mutex mutex_;
   std::unordered_map<std::string, Pointer> objects_;
@@ -60,6 +66,8 @@ class KernelStates {
 
   ObjectCache<std::shared_ptr<void>> of_nodes;
   ObjectCache<std::shared_ptr<void>> resources;
+  /// The `RandomSupply` of each node. They are kept apart, so that a checkpoint can hold them.
+  ObjectCache<std::shared_ptr<void>> random_supplies;
 
  private:
   InitialValue initial_value_;
@@ -108,6 +116,7 @@ class Stores {
   std::shared_ptr<void> state(const std::string& node, SharedWeights::Make make) {
     return states_->of_nodes.get(node, make);
   }
+  KernelStates& states() const { return *states_; }
 
  private:
   ObjectCache<std::shared_ptr<void>> kept_;  // so that dropping a binding never costs a repacking

@@ -229,21 +229,20 @@ Operand Lowering::placed_identity(const Site& site, const Operand& input, NodeId
   return site.builder().add({.operation = identity, .wish = wish(like)}, {&input, 1}, site.scope.guard)[0];
 }
 
-/// Nodes with one container and one shared name are one object, for as long as the session lasts.
-Operand Lowering::build_resource(const Site& site) {
-  std::string name = text_attribute(site.attributes, "shared_name");
-  if (name.empty()) name = site.name;
-  Attributes attributes = site.attributes;
-  attributes.set("shape", declared_shape(attributes, *context_->graph));
-  const KernelEntry& kernel = *site.kernel;
-  const std::string key =
-      detail::format("{} {} {}", kernel.op.name, quote(text_attribute(attributes, "container")), name);
-  const auto handle =
-      std::static_pointer_cast<Object>(context_->states->resources.get(key, [&]() -> std::shared_ptr<void> {
-        return kernel.op.make_resource(name, attributes, context_->states->initial_value(name));
-      }));
+Handle resource_of(const OpDefinition& op, const std::string& node, Attributes attributes, const Graph& graph,
+                   KernelStates& states) {
+  std::string name = text_attribute(attributes, "shared_name");
+  if (name.empty()) name = node;
+  attributes.set("shape", declared_shape(attributes, graph));
+  const std::string key = detail::format("{} {} {}", op.name, quote(text_attribute(attributes, "container")), name);
+  return std::static_pointer_cast<Object>(states.resources.get(
+      key, [&]() -> std::shared_ptr<void> { return op.make_resource(name, attributes, states.initial_value(name)); }));
+}
 
-  const DType dtype = context_->signature(kernel).output_dtypes(attributes).at(0);
+Operand Lowering::build_resource(const Site& site) {
+  const KernelEntry& kernel = *site.kernel;
+  const Handle handle = resource_of(kernel.op, site.name, site.attributes, *context_->graph, *context_->states);
+  const DType dtype = context_->signature(kernel).output_dtypes(site.attributes).at(0);
   Operand operand = site.builder().given(Fact::of(handle_tensor(DType::resource, handle), true), site.scope.guard);
   operand.resource_wish = wish(site.id);
   if (kernel.reader != nullptr) {

@@ -176,6 +176,11 @@ class Lowering {
   std::map<std::pair<NodeId, int>, Operand> feeds_;
 };
 
+/// The object that a node of the role `resource` names. Nodes with one container and one shared name are one object,
+/// for as long as the session lasts.
+Handle resource_of(const OpDefinition& op, const std::string& node, Attributes attributes, const Graph& graph,
+                   KernelStates& states);
+
 /// The shape that a placeholder or a variable declares.
 PartialShape declared_shape(const Attributes& attributes, const Graph& graph);
 

@@ -3,6 +3,8 @@
 #include "model_parts.hpp"
 #include "storage.hpp"
 
+#include <algorithm>
+
 namespace runnel {
 namespace detail {
 namespace {
@@ -65,15 +67,25 @@ class ModelLoader {
       parts.checkpoint = std::make_shared<Checkpoint>(
           std::move(prefix), [&](const std::string& path) { return storage_.open(path); },
           [](std::string_view /*name*/) { return true; });
-      if (!meta_.restore_node.empty()) parts.restore = {{meta_.checkpoint_tensor}, {}, {meta_.restore_node}};
+      if (uses_saver(parts)) parts.restore = {{meta_.checkpoint_tensor}, {}, {meta_.restore_node}};
     }
     if (!meta_.init_node.empty()) parts.init = {{}, {}, {meta_.init_node}};
+    parts.assets = std::move(meta_.assets);
+    parts.trainable = meta_.trainable_nodes(parts.graph);
     parts.files = std::make_shared<Files>(std::move(files_));
     return Model(std::make_shared<ModelParts>(std::move(parts)));
   }
 
  private:
   bool is_saved_model() const { return message_.type() == Proto::saved_model; }
+
+  /// TensorFlow 2's saver cannot read a checkpoint whose keys are the names of the variables.
+  bool uses_saver(const ModelParts& parts) const {
+    const auto is_key = [&](const Node& node) { return parts.checkpoint->contains(node.name); };
+    const bool is_by_name = meta_.has_objects && !parts.checkpoint->contains(object_graph_key) &&
+                            std::ranges::any_of(parts.graph.nodes(), is_key);
+    return !meta_.restore_node.empty() && !is_by_name;
+  }
 
   /// Empty if the model has none.
   std::string checkpoint_prefix() const {

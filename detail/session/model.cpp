@@ -41,12 +41,18 @@ std::optional<TensorSlice> slice_of_part(const Graph& graph, const PartName& nam
 
 }  // namespace
 
-Tensor ModelParts::saved_value(const std::string& variable) const {
-  if (checkpoint->contains(variable)) return checkpoint->read(variable);
+std::optional<SavedPart> find_saved_part(const Graph& graph, const Checkpoint& checkpoint,
+                                         const std::string& variable) {
   const std::optional<PartName> name = PartName::parse(variable);
-  if (!name || !checkpoint->contains(name->whole())) return {};
-  const std::optional<TensorSlice> slice = slice_of_part(graph, *name, variable, checkpoint->shape(name->whole()));
-  return slice ? checkpoint->read(name->whole(), *slice) : Tensor();
+  if (!name || !checkpoint.contains(name->whole())) return std::nullopt;
+  const std::optional<TensorSlice> slice = slice_of_part(graph, *name, variable, checkpoint.shape(name->whole()));
+  return slice ? std::optional(SavedPart{name->whole(), *slice}) : std::nullopt;
+}
+
+Tensor saved_value(const Graph& graph, const Checkpoint& checkpoint, const std::string& variable) {
+  if (checkpoint.contains(variable)) return checkpoint.read(variable);
+  const std::optional<SavedPart> part = find_saved_part(graph, checkpoint, variable);
+  return part ? checkpoint.read(part->whole, part->slice) : Tensor();
 }
 
 }  // namespace detail

@@ -7,8 +7,11 @@
 #include <runnel/executors/request.hpp>
 #include <runnel/session/model.hpp>
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace runnel::detail {
@@ -19,15 +22,31 @@ struct ModelParts {
   std::vector<SignatureDef> signatures{};
   std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
   std::shared_ptr<const Files> files{};
+  /// The file name in assets/ of each constant that holds the path of one.
+  std::map<std::string, std::string> assets{};
+  /// The variable nodes that are meant to be trained. A GraphDef does not say, and so has none.
+  std::vector<std::string> trainable{};
   std::shared_ptr<const Checkpoint> checkpoint{};
   /// What a new session runs first. Its one feed is the checkpoint's prefix. Without it, variables are restored by
   /// name.
   std::optional<Request> restore{};
   /// What it runs next.
   std::optional<Request> init{};
-
-  /// What the checkpoint holds for a variable, which may be a part such as "w/part_1"; else no tensor.
-  Tensor saved_value(const std::string& variable) const;
+  /// The targets that it runs last, one after another. A saved model has the variables' values in their place.
+  std::vector<std::string> initializers{};
 };
+
+/// Where a part of a partitioned variable, such as "w/part_1", lies in a tensor of a checkpoint.
+struct SavedPart {
+  std::string whole;
+  TensorSlice slice;
+};
+std::optional<SavedPart> find_saved_part(const Graph& graph, const Checkpoint& checkpoint, const std::string& variable);
+
+/// What the checkpoint holds for a variable of the graph, which may be such a part; else no tensor.
+Tensor saved_value(const Graph& graph, const Checkpoint& checkpoint, const std::string& variable);
+
+/// Only the checkpoints of TensorFlow 2's objects have this tensor.
+inline constexpr std::string_view object_graph_key = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
 }  // namespace runnel::detail

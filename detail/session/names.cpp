@@ -77,7 +77,10 @@ std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef*
                                          const KernelTable& kernels) {
   const Request asked = resolve_names(model, signature != nullptr ? signature : model.default_signature(), names);
   std::set<std::string> ops;
-  for (const std::optional<Request>& request : {model.parts().restore, model.parts().init, std::optional(asked)}) {
+  const ModelParts& parts = model.parts();
+  const auto initializers =
+      parts.initializers.empty() ? std::nullopt : std::optional(Request{{}, {}, parts.initializers});
+  for (const std::optional<Request>& request : {parts.restore, parts.init, initializers, std::optional(asked)}) {
     if (!request) continue;
     for (std::string& op : missing_ops(model.graph(), *request, kernels)) ops.insert(std::move(op));
   }

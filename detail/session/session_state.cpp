@@ -19,7 +19,7 @@ namespace {
 std::shared_ptr<KernelStates> make_states(const Model& model) {
   if (!model.parts().checkpoint || model.parts().restore) return std::make_shared<KernelStates>();
   return std::make_shared<KernelStates>(
-      [model](const std::string& variable) { return model.parts().saved_value(variable); });
+      [model](const std::string& variable) { return saved_value(model.graph(), *model.parts().checkpoint, variable); });
 }
 
 std::string serialized(const Function& function) {
@@ -67,6 +67,9 @@ SessionState::SessionState(Model model, KernelTable kernels, Engine engine, cons
     run_once(*parts.restore, Tensor::scalar(parts.checkpoint->prefix()), files, "restoring the model's variables");
   }
   if (parts.init) run_once(*parts.init, Tensor(), parts.files, "running the model's init op");
+  for (const std::string& target : parts.initializers) {
+    run_once({{}, {}, {target}}, Tensor(), parts.files, "running the initialiser " + quote(target));
+  }
 }
 
 /// Neither the plan nor its scratch is kept, and what runs once is not worth optimising.

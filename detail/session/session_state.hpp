@@ -18,12 +18,13 @@ class SessionState {
  public:
   static constexpr std::size_t max_plans = 64;
 
-  /// Runs the model's restore op and its init op.
+  /// Runs the model's restore op, its init op and its initialisers.
   SessionState(Model model, KernelTable kernels, Engine engine, const Options& options);
 
   /// As it was given, without what `extend` has added.
   const Model& model() const { return model_; }
   Model extended_model() const;
+  const KernelTable& kernels() const { return kernels_; }
   const PlanResources& resources() const { return resources_; }
   RunLimits& limits() const { return *resources_.limits; }
   /// Fails with Cancelled if the session is closed.

@@ -1,3 +1,4 @@
+#include "../../detail/session/model_parts.hpp"
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 #include "support/kernels.hpp"
@@ -54,6 +55,33 @@ TEST_CASE("a model lists its signatures") {
   CHECK(sparse.inputs[1].key == "sparse/indices");
   CHECK(sparse.inputs[1].tensor == "sparse/indices:0");
   CHECK(sparse.inputs[1].shape == PartialShape{unknown_dim, 2});
+}
+
+TEST_CASE("a model knows its trainable variables") {
+  using Names = std::vector<std::string>;
+  for (const char* name : {"tf1", "tf1_text"}) {
+    CAPTURE(name);
+    CHECK(load_model(fixture(name)).parts().trainable == Names{"w/part_0", "w/part_1", "w/part_2", "b", "text"});
+  }
+  // Its other variable holds the path of the asset.
+  const Model model = load_model(fixture("tf2"));
+  REQUIRE(model.parts().trainable.size() == 1);
+  CHECK(model.graph().find(model.parts().trainable[0])->attributes.get<DType>("dtype") == DType::float32);
+  CHECK(load_model(fixture("training/graph.pb")).parts().trainable.empty());
+}
+
+TEST_CASE("a new session runs the model's initialisers in order, after the restore") {
+  auto parts = std::make_shared<detail::ModelParts>(load_model(fixture("tf1")).parts());
+  const Attributes floats{{"dtype", DType::float32}};
+  parts->graph.add({"v", "VarHandleOp", {}, floats});
+  parts->graph.add({"read_b", "ReadVariableOp", {"b"}, floats});
+  parts->graph.add({"copy", "AssignVariableOp", {"v", "read_b"}});
+  parts->graph.add({"add", "AssignAddVariableOp", {"v", "read_b"}});
+  parts->graph.add({"read_v", "ReadVariableOp", {"v"}, floats});
+  parts->initializers = {"copy", "add"};
+  CHECK(SmallSession(Model(parts)).run({}, {"read_v"})[0].item<float>() == 1);
+  parts->initializers = {"add", "copy"};
+  check_error([&] { const SmallSession session{Model(parts)}; }, Code::not_found, {"initialiser \"add\""});
 }
 
 TEST_CASE("a name is a key of the signature, or else a node") {

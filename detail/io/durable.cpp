@@ -1,0 +1,142 @@
+#include "durable.hpp"
+
+#include "file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+namespace runnel::detail {
+namespace {
+
+std::filesystem::path or_working_directory(const std::filesystem::path& path) { return path.empty() ? "." : path; }
+
+std::filesystem::path folder_for(const std::filesystem::path& path, LockedFolder::Use use) {
+  if (use == LockedFolder::Use::writing) make_folders(path);
+  return or_working_directory(path);
+}
+
+int exchange_names(const char* a, const char* b) {
+#ifdef __APPLE__
+  return renamex_np(a, b, RENAME_SWAP);
+#else
+  return renameat2(AT_FDCWD, a, AT_FDCWD, b, RENAME_EXCHANGE);
+#endif
+}
+
+}  // namespace
+
+Descriptor::Descriptor(std::filesystem::path path, int flags)
+    : path_(std::move(path)), number_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (number_ < 0) fail_with_errno("open", path_);
+}
+
+Descriptor::~Descriptor() { ::close(number_); }
+
+void Descriptor::write(std::string& bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(number_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_with_errno("write", path_);
+    if (written > 0) bytes.erase(0, written);
+  }
+}
+
+void Descriptor::sync() const {
+  while (::fsync(number_) != 0) {
+    if (errno != EINTR) fail_with_errno("sync", path_);
+  }
+}
+
+void sync_path(const std::filesystem::path& path) { Descriptor(or_working_directory(path), O_RDONLY).sync(); }
+
+void make_folders(const std::filesystem::path& path) {
+  std::filesystem::path folder;
+  for (const std::filesystem::path& name : path) {
+    const std::filesystem::path parent = folder;
+    folder /= name;
+    std::error_code error;
+    if (std::filesystem::create_directory(folder, error)) sync_path(parent);
+    if (error) fail_with_errno("make the folder", folder, error.value());
+  }
+}
+
+void write_synced_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
+  write_file(path, parts);
+  sync_path(path);
+  sync_path(path.parent_path());
+}
+
+std::vector<std::string> names_in(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename().string());
+  }
+  if (error) fail_with_errno("list", folder, error.value());
+  std::ranges::sort(names);
+  return names;
+}
+
+LockedFolder::LockedFolder(const std::filesystem::path& path, Use use)
+    : folder_(folder_for(path, use), O_RDONLY | O_DIRECTORY) {
+  while (::flock(folder_.number(), use == Use::writing ? LOCK_EX : LOCK_SH) != 0) {
+    if (errno != EINTR) fail_with_errno("lock", folder_.path());
+  }
+}
+
+// Closing would not do, if the host has forked meanwhile.
+LockedFolder::~LockedFolder() { ::flock(folder_.number(), LOCK_UN); }
+
+bool LockedFolder::has(const std::string& name) const {
+  std::error_code error;
+  const bool exists = std::filesystem::exists(path() / name, error);
+  if (error) fail_with_errno("read", path() / name, error.value());
+  return exists;
+}
+
+void LockedFolder::replace_file(const std::string& name, std::string_view bytes) const {
+  try {
+    write_file(path() / draft_of(name), {bytes});
+    sync_path(path() / draft_of(name));
+    rename_draft(name);
+  } catch (...) {
+    remove_draft(name);
+    throw;
+  }
+}
+
+void LockedFolder::replace_folder_by_draft(const std::string& name) const {
+  sync_path(path() / draft_of(name));
+  if (!has(name) || names_in(path() / name).empty()) {
+    rename_draft(name);
+    return;
+  }
+  if (exchange_names((path() / draft_of(name)).c_str(), (path() / name).c_str()) != 0) {
+    fail_with_errno("replace in one step the folder", path() / name);
+  }
+  sync();
+  remove_draft(name);
+}
+
+void LockedFolder::rename_draft(const std::string& name) const {
+  if (std::rename((path() / draft_of(name)).c_str(), (path() / name).c_str()) != 0) {
+    fail_with_errno("write", path() / name);
+  }
+  sync();
+}
+
+void LockedFolder::remove_file(const std::string& name) const {
+  if (::unlink((path() / name).c_str()) != 0 && errno != ENOENT) fail_with_errno("remove", path() / name);
+}
+
+void LockedFolder::remove_draft(const std::string& name) const {
+  std::error_code error;
+  std::filesystem::remove_all(path() / draft_of(name), error);
+  if (error) fail_with_errno("remove", path() / draft_of(name), error.value());
+}
+
+}  // namespace runnel::detail
