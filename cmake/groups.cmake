@@ -25,6 +25,7 @@ runnel_group(devices "devices/|plan/(colocation|device_binding|exchange|join_ran
 runnel_group(pipelines "data/" -O2)
 runnel_group(threads "threads/" -O2)
 runnel_group(formats "io/" -O2)
+runnel_group(saving "train/(checkpoint|complete_attributes|events|save|serving|session_|signature_facts)" -Os)
 runnel_group(timelines "trace/" -Os)
 # What runs once for each plan is better small than fast.
 runnel_group(planning "graph/|plan/|session/" -Os)

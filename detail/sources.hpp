@@ -172,6 +172,17 @@
 #include "threads/thread_pool_cpu.cpp"
 #include "trace/chrome_trace.cpp"
 #include "trace/trace.cpp"
+#include "train/checkpoint.cpp"
+#include "train/checkpoint_files.cpp"
+#include "train/checkpoint_folder.cpp"
+#include "train/complete_attributes.cpp"
+#include "train/events.cpp"
+#include "train/saved_model.cpp"
+#include "train/saver_nodes.cpp"
+#include "train/serving_graph.cpp"
+#include "train/session_objects.cpp"
+#include "train/session_snapshot.cpp"
+#include "train/signature_facts.cpp"
 #include "vector/instruction_set.cpp"
 // clang-format on
 // NOLINTEND(bugprone-suspicious-include)

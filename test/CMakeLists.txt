@@ -32,7 +32,7 @@ add_compile_options(-O1)
 target_compile_options(runnel_test_support PRIVATE -O1)
 
 # These use a small KernelSet, so that a sanitizer build need not compile every kernel.
-runnel_add_tests(runnel_tests core trace graph io data devices executors session accelerators)
+runnel_add_tests(runnel_tests core trace graph io data devices executors session saving accelerators)
 # All that is worth running under ThreadSanitizer.
 runnel_add_tests(runnel_thread_tests threads)
 

@@ -22,6 +22,7 @@ Code code_of_errno(int number) {
     case EDQUOT:
     case EMFILE:
     case EFBIG: return Code::resource_exhausted;
+    case EEXIST: return Code::already_exists;
     case EISDIR: return Code::failed_precondition;
     default: return Code::unknown;
   }

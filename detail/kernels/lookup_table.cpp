@@ -187,7 +187,11 @@ Handle make_fixed_table(const std::string& name, const Attributes& attributes) {
 }
 
 Handle make_mutable_table(const std::string& name, const Attributes& attributes) {
-  return std::make_shared<LookupTable>(name, attributes, true);
+  auto table = std::make_shared<LookupTable>(name, attributes, true);
+  if (const auto* saved = std::get_if<std::vector<Tensor>>(attributes.find("_saved_entries"))) {
+    table->replace_entries(saved->at(0), saved->at(1));
+  }
+  return table;
 }
 
 Shape table_value_shape(const Handle& table) { return object_as<LookupTable>(table).value_shape(); }

@@ -17,6 +17,9 @@ function(runnel_add_test_program name)
   target_compile_definitions(${name} PRIVATE RUNNEL_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 endfunction()
 
+# tools/check_saving.py gives what this writes to TensorFlow.
+runnel_add_test_program(writes_saved_files)
+
 runnel_add_test_program(are_close)
 runnel_add_program_test(stream_example example_stream are_close)
 if(TARGET example_tbb)

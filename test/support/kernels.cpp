@@ -28,6 +28,9 @@ void FewKernels::add_for_cpu(detail::KernelTable& table) {
   // What the SavedModels among the fixtures add.
   KernelSet<ops::Assign, ops::AssignVariableOp, ops::ConcatV2, ops::ReadVariableOp, ops::StatefulPartitionedCall,
             ops::VarHandleOp, ops::VariableV2>::add_to<Cpu>(table);
+  // What the tests of saving add.
+  KernelSet<ops::LookupTableExportV2, ops::LookupTableFindV2, ops::LookupTableImportV2, ops::LookupTableInsertV2,
+            ops::MutableHashTableV2>::add_to<Cpu>(table);
   table.add<Cpu>(detail::FileOps{});
   table.add<Cpu>(detail::NcclOps{});
 }

@@ -1,0 +1,21 @@
+#pragma once
+
+// The files of one checkpoint. Its index is what makes it exist, so that is written last and removed first.
+
+#include "../io/checkpoint.hpp"
+#include "../io/checkpoint_writer.hpp"
+#include "../io/durable.hpp"
+
+#include <string>
+
+namespace runnel::detail {
+
+/// At every moment, `name` is the prefix of either what it was before, or the whole of the new checkpoint.
+void write_checkpoint(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle);
+
+/// With whatever a killed save of that name has left.
+void remove_checkpoint(const LockedFolder& folder, const std::string& name);
+
+Checkpoint read_checkpoint(const LockedFolder& folder, const std::string& name);
+
+}  // namespace runnel::detail

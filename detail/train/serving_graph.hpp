@@ -1,0 +1,42 @@
+#pragma once
+
+#include "../io/meta_graph_writer.hpp"
+#include "session_objects.hpp"
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace runnel::detail {
+
+/// What some signatures need of a model.
+struct ServingGraph {
+  struct Object {
+    const SessionObject* state;
+    /// The node of the new graph that stands for it.
+    std::string node;
+    /// False if other nodes share its name.
+    bool has_one_node;
+    bool is_trainable;
+  };
+
+  /// It has no saver yet.
+  SavedModelDef model;
+  std::vector<Object> objects{};
+  /// The path from which each file of assets/ is read.
+  std::map<std::string, std::string> asset_paths{};
+};
+
+/// The signatures name their tensors as "node:index", and give the dtypes of their inputs.
+ServingGraph prune_for_serving(const Model& model, const KernelTable& kernels, std::vector<SignatureDef> signatures,
+                               std::span<const SessionObject> objects);
+
+/// `wanted`, or that with a number if the graph has such a node.
+inline std::string unused_name(const Graph& graph, const std::string& wanted) {
+  std::string name = wanted;
+  for (int number = 1; graph.find(name) != nullptr; ++number) name = detail::format("{}_{}", wanted, number);
+  return name;
+}
+
+}  // namespace runnel::detail

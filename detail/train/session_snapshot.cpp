@@ -1,0 +1,146 @@
+#include "session_snapshot.hpp"
+
+#include "../devices/device_set.hpp"
+#include "../kernels/random_bits.hpp"
+#include "../kernels/stores.hpp"
+#include "../session/model_parts.hpp"
+#include "session_objects.hpp"
+
+#include <map>
+#include <set>
+
+namespace runnel::detail {
+namespace {
+
+// The tensors that Runnel adds to a checkpoint. Each is left out if it would be empty.
+constexpr const char* unset_variables_key = "_RUNNEL/uninitialized_variables";
+constexpr const char* random_nodes_key = "_RUNNEL/random_nodes";
+/// For each of those nodes, its Philox key and the low and high halves of its counter.
+constexpr const char* random_positions_key = "_RUNNEL/random_positions";
+
+Tensor tensor_of_names(const std::vector<std::string>& names) {
+  return Tensor::of<std::string>({std::ssize(names)}, names);
+}
+
+std::vector<std::string> names_saved_as(const Checkpoint& checkpoint, std::string_view key) {
+  if (!checkpoint.contains(key)) return {};
+  const Tensor names = checkpoint.read(key);
+  return {names.values<std::string>().begin(), names.values<std::string>().end()};
+}
+
+/// As "4 6 0,2:0,6".
+std::string slice_text_of(const TensorSlice& slice, const Shape& whole) {
+  std::vector<std::string> extents;
+  extents.reserve(whole.rank());
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    const bool is_whole = slice.lengths[axis] == whole[axis];
+    extents.push_back(is_whole ? "-" : detail::format("{},{}", slice.starts[axis], slice.lengths[axis]));
+  }
+  return join(whole.dims(), " ") + ' ' + join(extents, ":");
+}
+
+std::map<std::string, RandomOrigin> saved_random_positions(const Checkpoint& checkpoint) {
+  const std::vector<std::string> nodes = names_saved_as(checkpoint, random_nodes_key);
+  if (nodes.empty()) return {};
+  const Tensor saved = checkpoint.read(random_positions_key);
+  if (saved.dtype() != DType::uint64 || saved.shape() != Shape{std::ssize(nodes), 3}) {
+    fail(Code::data_loss, "its tensor {} is {} {}, for {} nodes", quote(random_positions_key), saved.dtype(),
+         saved.shape(), nodes.size());
+  }
+  const std::span<const std::uint64_t> numbers = saved.values<std::uint64_t>();
+  std::map<std::string, RandomOrigin> positions;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    positions[nodes[i]] = {numbers[3 * i], numbers[3 * i + 1], numbers[3 * i + 2]};
+  }
+  return positions;
+}
+
+/// A node that has no position had not run yet.
+void move_random_supplies(KernelStates& states, const std::map<std::string, RandomOrigin>& positions) {
+  for (const auto& [node, position] : positions) {
+    states.random_supplies.get(node, []() -> std::shared_ptr<void> { return std::make_shared<RandomSupply>(1, 1); });
+  }
+  for (const auto& [node, object] : states.random_supplies.all()) {
+    RandomSupply& supply = *static_cast<RandomSupply*>(object.get());
+    const RandomOrigin now = supply.position();
+    const auto saved = positions.find(node);
+    supply.move_to(saved != positions.end() ? saved->second : RandomOrigin{now.key, 0, now.high});
+  }
+}
+
+[[noreturn]] void fail_for_missing(const SessionObject& object, const Checkpoint& checkpoint) {
+  fail(Code::not_found, "it has no value for the {} {}{}", object.is_variable() ? "variable" : "table",
+       quote(object.name),
+       checkpoint.contains(object_graph_key)
+           ? "; TensorFlow 2 wrote it, so only the model's own saver can read it, through LoadOptions::checkpoint"
+           : "");
+}
+
+}  // namespace
+
+SessionSnapshot::SessionSnapshot(const SessionState& session) {
+  const Model model = session.extended_model();
+  const Checkpoint* original = model.parts().checkpoint.get();
+  const DeviceTurn turn(session.resources().engine.devices());
+  std::vector<std::string> unset;
+  for (const SessionObject& object : objects_of(session, model)) {
+    const std::vector<Tensor> values = object.snapshot();
+    // The parts of a partitioned variable stay slices, which is how the model's own saver looks for them.
+    const std::optional<SavedPart> part = original != nullptr && !original->contains(object.name)
+                                              ? find_saved_part(model.graph(), *original, object.name)
+                                              : std::nullopt;
+    if (values.empty()) {
+      unset.push_back(object.name);
+    } else if (part) {
+      add(part->whole, values[0], slice_text_of(part->slice, original->shape(part->whole)));
+    } else {
+      for (std::size_t i = 0; i < values.size(); ++i) add(object.keys()[i], values[i]);
+    }
+  }
+  if (tensors_.empty()) {
+    fail(Code::failed_precondition, "{}",
+         unset.empty() ? "the session has no variable" : "none of the session's variables is initialised");
+  }
+  if (!unset.empty()) add(unset_variables_key, tensor_of_names(unset));
+  add_random_positions(*session.resources().states);
+}
+
+void SessionSnapshot::add(const std::string& key, const Tensor& value, std::string_view slice) {
+  bundle_.add(key, slice, tensors_.emplace_back(value));
+}
+
+void SessionSnapshot::add_random_positions(KernelStates& states) {
+  std::vector<std::string> nodes;
+  std::vector<std::uint64_t> numbers;
+  for (const auto& [node, supply] : states.random_supplies.all()) {
+    const RandomOrigin position = static_cast<const RandomSupply*>(supply.get())->position();
+    nodes.push_back(node);
+    numbers.insert(numbers.end(), {position.key, position.low, position.high});
+  }
+  if (nodes.empty()) return;
+  add(random_nodes_key, tensor_of_names(nodes));
+  add(random_positions_key, Tensor::of<std::uint64_t>({std::ssize(nodes), 3}, numbers));
+}
+
+void restore_session(const SessionState& session, const Checkpoint& checkpoint) {
+  const Model model = session.extended_model();
+  const std::vector<std::string> unset_names = names_saved_as(checkpoint, unset_variables_key);
+  const std::set<std::string_view> unset(unset_names.begin(), unset_names.end());
+  std::vector<std::pair<SessionObject, std::vector<Tensor>>> assignments;
+  for (SessionObject& object : objects_of(session, model)) {
+    if (unset.contains(object.name)) continue;
+    std::vector<Tensor> values;
+    for (const std::string& key : object.keys()) {
+      if (!values.emplace_back(saved_value(model.graph(), checkpoint, key))) fail_for_missing(object, checkpoint);
+    }
+    object.check(values);
+    assignments.emplace_back(std::move(object), std::move(values));
+  }
+  const std::map<std::string, RandomOrigin> positions = saved_random_positions(checkpoint);
+
+  const DeviceTurn turn(session.resources().engine.devices());
+  for (const auto& [object, values] : assignments) object.assign(values);
+  move_random_supplies(*session.resources().states, positions);
+}
+
+}  // namespace runnel::detail

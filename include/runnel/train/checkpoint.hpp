@@ -1,0 +1,44 @@
+#pragma once
+
+#include <runnel/session/session.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace runnel {
+
+/// Writes the session's variables, its mutable tables and the positions of its random ops as a TensorFlow checkpoint:
+/// PREFIX.index and PREFIX.data-00000-of-00001. They are on the disk when it returns. Whenever it fails or is killed,
+/// the prefix has either the checkpoint that it had, or the new one. Call it between steps, or it holds half a step.
+void save_checkpoint(const AnySession& session, const std::filesystem::path& prefix);
+
+/// Gives the session all that a checkpoint holds for it, by name. If a variable is missing there, or has another dtype
+/// or shape, it fails and changes nothing.
+void restore_checkpoint(const AnySession& session, const std::filesystem::path& prefix);
+
+/// The last few checkpoints of a run, listed in TensorFlow's file `checkpoint`.
+///
+///     const CheckpointFolder checkpoints("run", 3);
+///     for (std::int64_t step = checkpoints.restore_latest(session).value_or(0); step < steps;) {
+///       session.run(feeds, {}, {"train"});
+///       if (++step % 100 == 0) checkpoints.save(session, step);
+///     }
+class CheckpointFolder {
+ public:
+  /// The first save makes the folder.
+  explicit CheckpointFolder(std::filesystem::path path, int keep = 5);
+
+  /// Saves under the prefix PATH/step-STEP, which it returns. Only then does it remove those of its own checkpoints
+  /// that are too many.
+  std::filesystem::path save(const AnySession& session, std::int64_t step) const;
+
+  /// Restores the checkpoint that was saved last, and returns its step; or nothing, if none has been saved.
+  std::optional<std::int64_t> restore_latest(const AnySession& session) const;
+
+ private:
+  std::filesystem::path path_;
+  int keep_;
+};
+
+}  // namespace runnel
