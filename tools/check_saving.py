@@ -145,7 +145,9 @@ def export_tf1(folder: Path) -> Arrays:
     v1.disable_control_flow_v2()
     with tf.Graph().as_default(), v1.Session() as session:
         text = v1.placeholder(tf.string, [None])
-        words = tf.lookup.StaticHashTable(tf.lookup.TextFileInitializer(str(vocabulary), tf.string, -2, tf.int64, -1), 0)
+        words = tf.lookup.StaticHashTable(
+            tf.lookup.TextFileInitializer(str(vocabulary), tf.string, -2, tf.int64, -1), 0
+        )
         rows = v1.get_variable("rows", [3, 2], partitioner=v1.fixed_size_partitioner(2), use_resource=False)
         scale = v1.get_variable("scale", initializer=3.0, use_resource=True)
         shift = v1.get_variable("shift", initializer=1.0, trainable=False, use_resource=False)

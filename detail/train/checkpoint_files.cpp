@@ -27,15 +27,6 @@ bool is_shard_of(std::string_view file, const std::string& name) {
   return ending == shard_path("", 0, 0);
 }
 
-/// Those that belong to a checkpoint of `count` shards stay.
-void remove_other_shards(const LockedFolder& folder, const std::string& name, Index count) {
-  const std::string some_shard = shard_path(name, 0, count);
-  const std::string kept_ending = some_shard.substr(some_shard.rfind('-'));
-  for (const std::string& file : names_in(folder.path())) {
-    if (is_shard_of(file, name) && !file.ends_with(kept_ending)) folder.remove_file(file);
-  }
-}
-
 /// The new data cannot take the old data's name while the old index refers to that. So it is first published as shard 0
 /// of 2, and then given its usual name too. On a file system without hard links it stays so, which is as valid.
 void replace_single_shard(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle) {
@@ -53,31 +44,29 @@ void replace_single_shard(const LockedFolder& folder, const std::string& name, c
 }  // namespace
 
 void write_checkpoint(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle) {
-  const auto remove_unused_shards = [&] {
-    folder.sync();  // a killed save may not have synced the index's name
-    const Index count = shards_in_use(folder, name);
-    remove_other_shards(folder, name, count);
-    return count;
-  };
-  const bool usual_name_is_taken = remove_unused_shards() == 1;
+  remove_leftovers(folder, name);
   try {
-    if (usual_name_is_taken) {
+    if (shards_in_use(folder, name) == 1) {
       replace_single_shard(folder, name, bundle);
     } else {
       write_synced_file(folder.path() / shard_path(name, 0, 1), bundle.data());
       folder.replace_file(index_path(name), bundle.index(1));
     }
   } catch (...) {
-    remove_unused_shards();
+    remove_leftovers(folder, name);
     throw;
   }
-  remove_unused_shards();
+  remove_leftovers(folder, name);
 }
 
-void remove_checkpoint(const LockedFolder& folder, const std::string& name) {
-  folder.remove_file(index_path(name));
+void remove_leftovers(const LockedFolder& folder, const std::string& name) {
+  folder.sync();  // a killed save may not have synced the index's name
   folder.remove_draft(index_path(name));
-  remove_other_shards(folder, name, no_shards);
+  const std::string first_shard = shard_path(name, 0, shards_in_use(folder, name));
+  const std::string ending_in_use = first_shard.substr(first_shard.rfind('-'));
+  for (const std::string& file : names_in(folder.path())) {
+    if (is_shard_of(file, name) && !file.ends_with(ending_in_use)) folder.remove_file(file);
+  }
 }
 
 Checkpoint read_checkpoint(const LockedFolder& folder, const std::string& name) {

@@ -13,8 +13,8 @@ namespace runnel::detail {
 /// At every moment, `name` is the prefix of either what it was before, or the whole of the new checkpoint.
 void write_checkpoint(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle);
 
-/// With whatever a killed save of that name has left.
-void remove_checkpoint(const LockedFolder& folder, const std::string& name);
+/// Removes the data files of this prefix that no index refers to, and a draft of its index.
+void remove_leftovers(const LockedFolder& folder, const std::string& name);
 
 Checkpoint read_checkpoint(const LockedFolder& folder, const std::string& name);
 

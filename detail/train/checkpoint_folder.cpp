@@ -58,15 +58,17 @@ void write_checkpoint_list(const LockedFolder& folder, const std::string& file, 
   folder.replace_file(file, text);
 }
 
-/// Removes what the journal names and the state file does not.
+/// Removes the checkpoints that the journal names and the state file does not, and the leftovers of the others.
 void settle_journal(const LockedFolder& folder) {
   const std::vector<std::string> listed = read_checkpoint_list(folder, state_file);
-  const std::vector<std::string> journal = read_checkpoint_list(folder, journal_file);
-  if (!journal.empty()) folder.sync();  // a killed save may not have synced the state file's name
+  std::vector<std::string> journal = read_checkpoint_list(folder, journal_file);
+  std::erase_if(journal, is_foreign_name);
+  folder.sync();  // a killed save may not have synced the state file's name
   for (const std::string& name : journal) {
-    if (!is_foreign_name(name) && std::ranges::find(listed, name) == listed.end()) remove_checkpoint(folder, name);
+    if (std::ranges::count(listed, name) == 0) folder.remove_file(index_path(name));
+    remove_leftovers(folder, name);
   }
-  if (!journal.empty()) folder.sync();
+  folder.sync();
   folder.remove_file(journal_file);
   folder.remove_draft(journal_file);
 }
@@ -74,12 +76,12 @@ void settle_journal(const LockedFolder& folder) {
 void add_checkpoint(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle, int keep) {
   std::vector<std::string> kept = read_checkpoint_list(folder, state_file);
   std::erase_if(kept, is_foreign_name);
-  std::erase(kept, name);
+  const bool is_its_own = std::erase(kept, name) > 0 || !folder.has(index_path(name));
   kept.push_back(name);
   const auto first_kept = kept.end() - std::min<Index>(keep, std::ssize(kept));
   std::vector<std::string> journal(kept.begin(), first_kept);
   kept.erase(kept.begin(), first_kept);
-  if (!folder.has(index_path(name))) journal.push_back(name);
+  if (is_its_own) journal.push_back(name);
 
   if (!journal.empty()) write_checkpoint_list(folder, journal_file, journal);
   write_checkpoint(folder, name, bundle);

@@ -198,6 +198,22 @@ TEST_CASE("a checkpoint folder keeps its last few, and removes nothing else") {
   check_error([&] { CheckpointFolder(folder.path()).restore_latest(resumed); }, Code::data_loss, {"\"checkpoint\""});
 }
 
+TEST_CASE("a checkpoint folder clears away what a killed save has left") {
+  const ScratchFolder folder;
+  const SmallSession session = trained_network(0);
+  const CheckpointFolder checkpoints(folder.path(), 2);
+  checkpoints.save(session, 1);
+  save_checkpoint(session, folder / "step-2");
+  folder.write(".checkpoint.journal", R"(all_model_checkpoint_paths: "step-1" model_checkpoint_path: "step-2")");
+  for (const char* name : {"step-1.data-00000-of-00002", ".step-1.index.saving", ".checkpoint.saving"}) {
+    folder.write(name, "half");
+  }
+  CHECK(checkpoints.restore_latest(session) == 1);
+  checkpoints.save(session, 3);
+  CHECK(files_in(folder.path()) == FileNames{"checkpoint", "step-1.index", "step-1.data-00000-of-00001", "step-3.index",
+                                             "step-3.data-00000-of-00001"});
+}
+
 TEST_CASE("a checkpoint folder takes over from TensorFlow") {
   const ScratchFolder folder;
   std::filesystem::copy(fixture("training"), folder.path());
