@@ -1,5 +1,5 @@
-# Every library that Runnel builds with is used through its headers alone, and privately. So an installed Runnel has
-# no library to find, and nothing of them can clash with a host's own versions at link time.
+# Every library that Runnel builds with, but for zlib, is used through its headers alone, and privately. So an installed
+# Runnel need not find them, and nothing of them can clash with a host's own versions at link time.
 function(runnel_use_headers target header debian_package)
   string(MAKE_C_IDENTIFIER "RUNNEL_INCLUDE_${header}" variable)
   string(TOUPPER ${variable} variable)

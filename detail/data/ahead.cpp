@@ -30,7 +30,8 @@ class WorkAhead final : public Crew::Job {
       : Job(*start.crew, start.downstream),
         crew_(start.crew),
         options_(options),
-        input_(input.open({start.crew, this, start.pass, count_product(start.position, options.rows())})) {}
+        input_(input.open(
+            {start.crew, this, start.pass, count_product(start.position, options.rows()), start.stage_count})) {}
   WorkAhead(const WorkAhead&) = delete;
   WorkAhead(WorkAhead&&) = delete;
   WorkAhead& operator=(const WorkAhead&) = delete;

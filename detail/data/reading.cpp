@@ -9,7 +9,7 @@ namespace runnel::detail {
 Reading::Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch)
     : stage_(std::move(stage)),
       crew_(std::make_shared<Crew>(pool, std::move(watch))),
-      cursor_(stage_->open({crew_.get()})) {}
+      cursor_(stage_->open({.crew = crew_.get(), .stage_count = stage_->stage_count})) {}
 
 std::optional<Components> Reading::next(const RunControl* run) {
   const Watch watch{crew_->watch().stop_token, run != nullptr ? run->trace : crew_->watch().trace, run};

@@ -1,4 +1,4 @@
-// The stages that choose among their inputs' elements, and do not look into them.
+// The stages that choose among their inputs' elements, and join them into one sequence.
 
 #include "stage.hpp"
 
@@ -59,6 +59,30 @@ struct ShardCursor {
     NextItem item = input.next(watch);
     others = shards - 1;
     return item;
+  }
+};
+
+struct FlattenCursor {
+  Cursor input;
+  StagePtr (*stage_of)(const Components&);
+  CursorStart start;
+  StagePtr stage{};
+  Cursor cursor{};
+
+  NextItem operator()(const Watch& watch) {
+    for (;;) {
+      if (NextItem item = cursor.next(watch)) return item;
+      NextItem dataset = input.next(watch);
+      if (!dataset || dataset->error) return dataset;
+      try {
+        stage = stage_of(dataset->components);
+        CursorStart inner = start;
+        Stage::check_count(inner.stage_count += stage->stage_count);
+        cursor = stage->open(inner);
+      } catch (...) {
+        return DataItem{.error = std::current_exception()};
+      }
+    }
   }
 };
 
@@ -127,6 +151,13 @@ StagePtr shard_stage(const StagePtr& input, Index shards, Index index) {
     return Cursor("shard", ShardCursor{input->open(start.at(count_product(start.position, shards))), shards, index});
   };
   return make_stage(input, {size, true, make_cursor});
+}
+
+StagePtr flatten_stage(const StagePtr& input, StagePtr (*stage_of)(const Components&)) {
+  const auto make_cursor = [=](const CursorStart& start) {
+    return Cursor("flat_map", FlattenCursor{input->open(start), stage_of, start});
+  };
+  return make_stage(input, {.make_cursor = make_cursor});
 }
 
 StagePtr zip_stage(const std::vector<StagePtr>& inputs) {

@@ -64,11 +64,13 @@ Cursor Stage::open(const CursorStart& start) const {
           }};
 }
 
+void Stage::check_count(Index stage_count) {
+  if (stage_count > max_stages) fail(Code::resource_exhausted, "the dataset passes the limit of {} stages", max_stages);
+}
+
 StagePtr make_stage(std::span<const StagePtr> inputs, Stage stage) {
   for (const StagePtr& input : inputs) stage.stage_count += input->stage_count;
-  if (stage.stage_count > Stage::max_stages) {
-    fail(Code::resource_exhausted, "the dataset passes the limit of {} stages", Stage::max_stages);
-  }
+  Stage::check_count(stage.stage_count);
   return std::make_shared<const Stage>(std::move(stage));
 }
 

@@ -65,8 +65,10 @@ struct CursorStart {
   /// Tells the passes of the repeats around it apart.
   std::uint64_t pass = 0;
   Index position = 0;
+  /// Of the whole pipeline, with those that flat maps have made on the way here.
+  Index stage_count = 0;
 
-  CursorStart at(Index other) const { return {crew, downstream, pass, other}; }
+  CursorStart at(Index other) const { return {crew, downstream, pass, other, stage_count}; }
 };
 
 /// A count or a position that is never reached. Sums and products stop there.
@@ -89,10 +91,14 @@ struct Stage {
   Index stage_count = 1;
 
   Cursor open(const CursorStart& start) const;
+  static void check_count(Index stage_count);
 };
 
 StagePtr make_stage(std::span<const StagePtr> inputs, Stage stage);
 inline StagePtr make_stage(const StagePtr& input, Stage stage) { return make_stage({&input, 1}, std::move(stage)); }
+
+/// The elements of one dataset after another. Each element of the input stands for the dataset that `stage_of` gives.
+StagePtr flatten_stage(const StagePtr& input, StagePtr (*stage_of)(const Components&));
 
 /// Passes over the `count` next elements, and counts them down. Stops at an error, and returns it.
 NextItem pass_over(Cursor& cursor, Index& count, const Watch& watch);

@@ -39,22 +39,24 @@ struct FilterCursor {
   }
 };
 
-/// As in TensorFlow, an error discards the rows before it, and the next batch starts after it.
+/// The first error takes the place of its whole batch, so that later batches are where they would have been.
 struct BatchCursor {
   Cursor input;
   Index size;
   data::Remainder remainder;
   std::vector<Components> rows{};
+  std::exception_ptr error{};
 
   NextItem operator()(const Watch& watch) {
     while (std::ssize(rows) < size) {
       NextItem item = input.next(watch);
       if (!item) break;
-      if (item->error) {
-        rows.clear();
-        return item;
-      }
+      if (!error) error = item->error;
       rows.push_back(std::move(item->components));
+    }
+    if (error) {
+      rows.clear();
+      return DataItem{.error = std::exchange(error, nullptr)};
     }
     if (rows.empty() || (std::ssize(rows) < size && remainder == data::Remainder::drop)) return std::nullopt;
     NextItem batch = attempt(watch, [this] {

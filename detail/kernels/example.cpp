@@ -1,3 +1,4 @@
+#include <runnel/data/example.hpp>
 #include <runnel/kernels/cpu/example.hpp>
 
 #include "../io/message.hpp"
@@ -148,9 +149,10 @@ Tensor sparse_feature_indices(const ExampleColumn& column, const Shape& batch) {
 using ExampleFeatures = std::map<std::string_view, std::vector<ExampleFeature>>;
 
 /// For each key, its feature in each example. Of two under one key, the later counts.
-ExampleFeatures find_example_features(std::span<const std::string> examples, std::span<const std::string> keys) {
+template <class Text>
+ExampleFeatures find_example_features(std::span<const Text> examples, std::span<const Text> keys) {
   ExampleFeatures found;
-  for (const std::string& key : keys) found[key].resize(examples.size());
+  for (const Text& key : keys) found[key].resize(examples.size());
   for (Index row = 0; row < std::ssize(examples); ++row) {
     read_example_bytes(row, [&] {
       for (const std::string_view features : repeated_field(examples[row], example_contents)) {
@@ -169,7 +171,7 @@ ExampleFeatures find_example_features(std::span<const std::string> examples, std
 std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& layout,
                                    const std::vector<std::string>& keys) {
   const Shape& batch = op.input(0).shape();
-  const ExampleFeatures found = find_example_features(op.input(0).values<std::string>(), keys);
+  const ExampleFeatures found = find_example_features<std::string>(op.input(0).values<std::string>(), keys);
   auto key = keys.begin();
   const auto next_column = [&](int output) {
     const std::string& name = *key++;
@@ -207,7 +209,34 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
   return parse_examples(op, layout, keys);
 }
 
+Tensor typed_feature(const data::Feature& feature, std::span<const ExampleFeature> found) {
+  const auto& [key, dtype, shape, fallback] = feature;
+  const bool varies = ExampleLayout::is_padded(shape);
+  if (!ExampleLayout::value_types.contains(dtype) || !shape.has_rank() ||
+      !std::ranges::all_of(std::span(shape.dims()).subspan(varies ? 1 : 0), is_known)) {
+    fail(Code::invalid_argument,
+         "the feature {} cannot be {} {}: it must be float32, int64 or string, and only its first dimension may be "
+         "unknown",
+         quote(key), dtype, shape);
+  }
+  if (fallback && (fallback.dtype() != dtype || PartialShape(fallback.shape()) != shape)) {
+    fail(Code::invalid_argument, "the feature {} is {} {}, and cannot have a fallback of {} {}", quote(key), dtype,
+         shape, fallback.dtype(), fallback.shape());
+  }
+  const ExampleColumn column(key, found, dtype);
+  return varies ? padded_feature(column, {}, erase_dim(shape.dims(), 0), Tensor(dtype, {}))
+                : fixed_feature(column, {}, shape.dims(), fallback ? fallback : Tensor(dtype, {0}));
+}
+
 }  // namespace
+
+void parse_example(std::string_view bytes, std::span<const data::Feature* const> features, std::span<Tensor> results) {
+  std::vector<std::string_view> keys;
+  for (const data::Feature* feature : features) keys.emplace_back(feature->key);
+  const ExampleFeatures found = find_example_features<std::string_view>({&bytes, 1}, keys);
+  for (std::size_t i = 0; i < features.size(); ++i) results[i] = typed_feature(*features[i], found.at(keys[i]));
+}
+
 }  // namespace detail
 
 std::vector<Tensor> Kernel<ops::ParseExample, Cpu>::compute(const Evaluation& op) {

@@ -116,6 +116,11 @@ class Stores {
   std::shared_ptr<void> state(const std::string& node, SharedWeights::Make make) {
     return states_->of_nodes.get(node, make);
   }
+  /// The key starts with the name of an op.
+  template <class T>
+  std::shared_ptr<T> resource(const std::string& key) {
+    return std::static_pointer_cast<T>(states_->resources.get(key, [] { return std::make_shared<T>(); }));
+  }
   KernelStates& states() const { return *states_; }
 
  private:

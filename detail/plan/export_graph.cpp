@@ -144,6 +144,7 @@ class ProgramWriter {
   std::string write_kernel(const Step& step) {
     const Operation& operation = step.operation;
     Node node{writer_->reserve(operation.name), std::string(operation.definition().name), {}, operation.attributes};
+    if (operation.function) fail(Code::unimplemented, "the function of a dataset cannot be written");
     if (node.op == "Dequantize") fail(Code::unimplemented, "the quantised dtype of its input cannot be written");
     for (const ValueId input : step.inputs) node.inputs.push_back(tensor(input));
     if (node.op == "ResourceGather" || node.op == "ResourceGatherNd") gather_from_constant(step, node);

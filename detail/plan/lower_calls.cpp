@@ -1,8 +1,11 @@
 // How `Lowering` inlines functions, and the conditionals and loops that are made of them.
 
+#include "detached_function.hpp"
 #include "lowering.hpp"
+#include "passes.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace runnel::detail {
 namespace {
@@ -142,8 +145,8 @@ std::vector<Operand> Lowering::build_while(const Site& site) {
   }
 }
 
-std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee, std::span<const Operand> arguments,
-                                    const Scope& scope, const std::string& name, OutputNames* output_names) {
+/// With the attributes of this call, which it counts against the limits.
+std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, const FunctionName& callee) const {
   const Function* function = context_->graph->find_function(callee.name);
   if (function == nullptr) {
     fail(Code::not_found, "{}: the graph's library has no function {}", describe_node(site.name, node(site.id).op),
@@ -159,7 +162,45 @@ std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee
   if (callee.attributes) {
     for (const auto& [key, value] : *callee.attributes) attributes.set(key, substituted(value));
   }
+  return {function, std::move(attributes)};
+}
 
+/// Null if no attribute of the node names a function.
+std::shared_ptr<DetachedFunction> Lowering::detach_function(const Site& site) const {
+  const auto names_function = [](const auto& entry) { return std::holds_alternative<FunctionName>(entry.second); };
+  const auto named = std::ranges::find_if(site.attributes, names_function);
+  if (named == site.attributes.end()) return nullptr;
+  const auto [function, attributes] = find_callee(site, std::get<FunctionName>(named->second));
+  require(std::ranges::count(context_->inlining, function) == 0, "its function {} leads back to it",
+          quote(function->name));
+
+  Program program;
+  ProgramBuilder builder(program);
+  LoweringContext context{context_->graph, context_->kernels, context_->states, context_->purpose, &program};
+  context.inlining = context_->inlining;
+  context.inlined_nodes = context_->inlined_nodes;
+  std::vector<Operand> arguments;
+  for (const Function::Argument& argument : function->arguments) {
+    for (const DType dtype : dtypes_of(argument, attributes)) {
+      arguments.push_back(builder.argument({}, dtype));
+      program.feeds.back().name = site.name + '/' + argument.name;
+    }
+  }
+  Lowering lowering(context, *function, attributes, site.name + '/', {&builder}, none);
+  lowering.take_arguments(arguments);
+  for (const Operand& result : lowering.lower_body()) program.fetches.push_back(result.value);
+  context_->inlined_nodes = context.inlined_nodes;
+  require(!program.fetches.empty(), "its function {} has no result", quote(function->name));
+  prune(program);
+  std::ranges::copy(program.variables, std::back_inserter(context_->program->variables));
+  return std::make_shared<DetachedFunction>(function->name, std::move(program));
+}
+
+std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee, std::span<const Operand> arguments,
+                                    const Scope& scope, const std::string& name, OutputNames* output_names) {
+  const auto found = find_callee(site, callee);
+  const Function* const function = found.first;
+  const Attributes& attributes = found.second;
   Lowering inner(*context_, *function, attributes, name + '/', scope, wish(site.id));
   std::vector<DType> result_dtypes;
   in_function(*function, name, [&] {

@@ -197,6 +197,10 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
     require(dtype != DType::invalid || inspects(),
             "an attribute that gives the dtype of an output is missing; the op is {}", op.signature);
   }
+  const std::vector<DType>& results = step.operation.output_dtypes;
+  if (!results.empty() && dtypes::handles.contains(results[0]) && !inspects()) {
+    step.operation.function = detach_function(site);
+  }
   step.operation.attributes = std::move(site.attributes);
   std::vector<Operand> outputs = site.builder().add(std::move(step), site.inputs, site.scope.guard);
   if (signature.returns_reference() && reference) return {*reference};

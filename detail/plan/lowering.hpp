@@ -150,6 +150,8 @@ class Lowering {
   std::vector<Operand> build_while(const Site& site);
   template <class T>
   T function_attribute(const Site& site, std::string_view name) const;
+  std::pair<const Function*, Attributes> find_callee(const Site& site, const FunctionName& callee) const;
+  std::shared_ptr<DetachedFunction> detach_function(const Site& site) const;
   std::vector<Operand> call(const Site& site, const FunctionName& callee, std::span<const Operand> arguments,
                             const Scope& scope, const std::string& name, OutputNames* output_names = nullptr);
   const Program& as_program(std::span<const Operand> arguments, WishId caller) const;

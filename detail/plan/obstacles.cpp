@@ -1,5 +1,7 @@
 #include "obstacles.hpp"
 
+#include "detached_function.hpp"
+
 #include <map>
 
 namespace runnel::detail {
@@ -7,10 +9,7 @@ namespace {
 
 class Obstacles {
  public:
-  explicit Obstacles(const Program& program) {
-    collect(program, true, none);
-    for (const std::unique_ptr<Program>& callee : program.callees) collect(*callee, false, none);
-  }
+  explicit Obstacles(const Program& program) { collect(program, true, none); }
 
   const std::map<std::string, std::vector<std::string_view>>& missing_ops() const { return missing_ops_; }
 
@@ -34,12 +33,14 @@ class Obstacles {
     for (const Step& step : program.steps) {
       const bool runs = is_certain && (step.guard == none || step.guard == goes_on);
       if (step.body) collect(*step.body, runs, step.body->goes_on());
+      if (step.operation.function) collect(step.operation.function->program(), runs, none);
       if (!step.failure) continue;
       Failure& failure = *failures_.emplace_back(step.failure.get());
       if (runs && failure.cause != Failure::Cause::failed_input) certain_.emplace(failure.cause, &failure);
       if (failure.cause == Failure::Cause::missing_op) missing_ops_[failure.subject].push_back(step.operation.name);
       if (failure.cause == Failure::Cause::missing_feed) missing_feeds_.push_back(failure.subject);
     }
+    for (const std::unique_ptr<Program>& callee : program.callees) collect(*callee, false, none);
   }
 
   void explain(Failure::Cause cause, Code code, const std::string& message) {

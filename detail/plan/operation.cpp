@@ -3,6 +3,7 @@
 #include "../kernels/buffer_pool.hpp"
 #include "../kernels/stores.hpp"
 #include "device_binding.hpp"
+#include "evaluation_in_run.hpp"
 
 #include <runnel/executors/graph_runner.hpp>
 
@@ -132,7 +133,7 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   operation.infer(operands);
   if (operation.kernel->compute != nullptr) {
     std::ranges::for_each(positions, std::cref(late));
-    return operation.kernel->compute(Evaluation(operands, environment));
+    return operation.kernel->compute(EvaluationInRun{{operands, environment}, operation, context, environment});
   }
   for (const Fact& output : outputs) {
     if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);

@@ -6,11 +6,14 @@
 #include <runnel/kernels/binding.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace runnel::detail {
+
+class DetachedFunction;
 
 /// How errors name a node.
 std::string describe_node(std::string_view name, std::string_view op);
@@ -33,6 +36,7 @@ struct Operation {
   std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
   Assignment assignment{};
+  std::shared_ptr<DetachedFunction> function{};  // that the object which it makes will call
 
   const OpDefinition& definition() const { return kernel->op; }
   std::string description() const { return describe_node(name, definition().name); }

@@ -45,6 +45,7 @@ PlanResources PlanResources::of(Engine engine, const Options& options) {
   PlanResources resources{std::move(engine)};
   resources.limits->timeout = options.timeout;
   resources.limits->accelerators = resources.engine.devices().accelerators();
+  resources.limits->pool = resources.engine.devices().host().pool;
   return resources;
 }
 

@@ -3,12 +3,15 @@
 #include "../devices/device_context.hpp"
 #include "../trace/recorder.hpp"
 
+#include <runnel/devices/pool.hpp>
 #include <runnel/executors/run_options.hpp>
 #include <runnel/kernels/launch.hpp>
 
 #include <atomic>
 #include <cstddef>
 #include <limits>
+#include <optional>
+#include <stop_token>
 #include <thread>
 
 namespace runnel::detail {
@@ -18,6 +21,9 @@ struct RunLimits {
   std::chrono::nanoseconds timeout{};
   std::atomic<bool> is_closed = false;
   std::span<DeviceContext* const> accelerators{};  // on which they take turns
+  // For input pipelines, which go on between runs.
+  std::optional<PoolRef> pool{};
+  std::stop_source closing{};
 };
 
 /// When a run must end. Without a timeout, it never looks at the clock.

@@ -93,7 +93,10 @@ PreparedCall AnySession::prepare(const CallSpec& spec, Workspace& workspace) con
 // NOLINTBEGIN(readability-make-member-function-const): they change the session, though not the handle
 void AnySession::extend(const Graph& more) { state()->extend(more); }
 
-void AnySession::close() { state()->limits().is_closed = true; }
+void AnySession::close() {
+  state()->limits().is_closed = true;
+  state()->limits().closing.request_stop();
+}
 // NOLINTEND(readability-make-member-function-const)
 
 std::vector<DeviceInfo> AnySession::list_devices() const {

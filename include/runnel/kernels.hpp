@@ -12,6 +12,7 @@
 #include <runnel/kernels/cpu/cast.hpp>
 #include <runnel/kernels/cpu/combine.hpp>
 #include <runnel/kernels/cpu/convolution.hpp>
+#include <runnel/kernels/cpu/dataset.hpp>
 #include <runnel/kernels/cpu/depthwise.hpp>
 #include <runnel/kernels/cpu/diagonal.hpp>
 #include <runnel/kernels/cpu/einsum.hpp>

@@ -95,6 +95,7 @@ TEST_CASE("An error takes the place of its element, and the sequence goes on") {
   const auto failing = range(8).map(failing_at({2}));
   CHECK(transcript(failing) == "0 1 (bad 2) 3 4 5 6 7");
   CHECK(transcript(failing.batch(3)) == "(bad 2) [3,4,5] [6,7]");
+  CHECK(transcript(failing.batch(5)) == "(bad 2) [5,6,7]");
   CHECK(transcript(failing.filter([](Index i) { return i > 5; })) == "(bad 2) 6 7");
   CHECK(transcript(zip(failing, range(4)).map(std::plus())) == "0 2 (bad 2) 6");
 

@@ -30,3 +30,7 @@ for find_ops in ops_in_symbols ops_in_strings; do
   echo "$find_ops sees $seen of $total ops in a program with StandardKernels"
   ((seen > total * 3 / 4)) || fail "$find_ops misses ops that are linked"
 done
+
+calls_zlib() { nm "$1" | grep -c ' inflateInit' || true; }
+check_output 0 calls_zlib "$1"
+check_output 1 calls_zlib "$2"

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <runnel/core/object.hpp>
+#include <runnel/data/stages.hpp>
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace runnel::detail {
+
+/// What a dataset op's variant refers to.
+struct DatasetObject final : Object {
+  static constexpr std::string_view kind = "a dataset";
+
+  DatasetObject(StagePtr last_stage, bool has_state)
+      : Object(kind), stage(std::move(last_stage)), shares_state(has_state) {}
+
+  static const DatasetObject& of(const Tensor& handle) { return object_as<DatasetObject>(handle_of(handle)); }
+  /// The one that a function has given.
+  static const DatasetObject& returned_as(const Components& results) {
+    require(results.size() == 1 && results[0].dtype() == DType::variant, "its function must give one dataset");
+    return of(results[0]);
+  }
+
+  /// The outputs of an op that makes one.
+  static std::vector<Tensor> output(StagePtr stage, bool shares_state = false) {
+    return {handle_tensor(DType::variant, std::make_shared<DatasetObject>(std::move(stage), shares_state))};
+  }
+
+  StagePtr stage;
+  /// Whether one of its functions can reach a variable, or another object of the session.
+  bool shares_state;
+};
+
+}  // namespace runnel::detail

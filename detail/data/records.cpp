@@ -1,0 +1,85 @@
+// The stage that reads TFRecord files, and its two ways in. Only they lead to zlib.
+
+#include "../io/model_files.hpp"
+#include "dataset_object.hpp"
+#include "record_reader.hpp"
+#include "stage.hpp"
+
+#include <runnel/kernels/cpu/dataset.hpp>
+
+namespace runnel {
+namespace detail {
+namespace {
+
+struct RecordFiles {
+  std::vector<std::string> names;
+  data::Compression compression;
+  std::function<InputFile(const std::string&)> open;
+};
+
+class RecordCursor {
+ public:
+  explicit RecordCursor(const RecordFiles& files) : files_(&files) {}
+
+  NextItem operator()(const Watch& /*watch*/) {
+    try {
+      return next_record();
+    } catch (...) {
+      reader_.reset();
+      return DataItem{.error = std::current_exception()};
+    }
+  }
+
+ private:
+  NextItem next_record() {
+    for (;; reader_.reset()) {
+      if (!reader_) {
+        if (opened_ == files_->names.size()) return std::nullopt;
+        const std::string& name = files_->names[opened_++];
+        reader_ = std::make_unique<RecordReader>(files_->open(name), name, files_->compression);
+      }
+      if (std::optional<std::string> record = reader_->next()) {
+        Tensor tensor(DType::string, {});
+        tensor.mutable_values<std::string>()[0] = std::move(*record);
+        return DataItem{{std::move(tensor)}};
+      }
+    }
+  }
+
+  const RecordFiles* files_;
+  std::size_t opened_ = 0;
+  std::unique_ptr<RecordReader> reader_;
+};
+
+StagePtr records_stage(RecordFiles files) {
+  return std::make_shared<const Stage>(Stage{.make_cursor = [files = std::move(files)](const CursorStart& /*start*/) {
+    return Cursor("records", RecordCursor(files));
+  }});
+}
+
+data::Compression compression_named(const std::string& name) {
+  if (name == "GZIP") return data::Compression::gzip;
+  if (name == "ZLIB") return data::Compression::zlib;
+  if (!name.empty()) fail(Code::unimplemented, "the compression can be GZIP, ZLIB or empty, but not {}", quote(name));
+  return data::Compression::none;
+}
+
+}  // namespace
+
+std::vector<Tensor> run_data_op(ops::TFRecordDataset /*op*/, const Evaluation& op) {
+  const std::span names = op.input(0).values<std::string>();
+  // A copy, since the pool may still be reading while the model goes.
+  const auto files = op.files() != nullptr ? std::make_shared<const Files>(*op.files()) : nullptr;
+  const auto open = [files](const std::string& name) { return files_for(files.get(), name).open(name); };
+  return DatasetObject::output(
+      records_stage({{names.begin(), names.end()}, compression_named(op.input(1).item<std::string>()), open}));
+}
+
+}  // namespace detail
+
+data::Dataset<std::string> data::records(const std::vector<std::filesystem::path>& files, Compression compression) {
+  const auto open = [](const std::string& name) { return detail::InputFile(name); };
+  return Dataset<std::string>(detail::records_stage({{files.begin(), files.end()}, compression, open}));
+}
+
+}  // namespace runnel

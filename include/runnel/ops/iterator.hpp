@@ -1,0 +1,119 @@
+#pragma once
+
+// The ops of tf.data that read a dataset. An iterator is a resource that holds a place in one.
+
+#include <runnel/ops/dataset.hpp>
+#include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/op.hpp>
+
+#include <string>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+/// One that has no dataset yet.
+Handle make_iterator_object();
+
+/// All its outputs are scalars.
+struct IteratorOp : DataOp {
+  static constexpr bool stateful = true;
+  static void infer(Inference& op) {
+    for (int output = 0; output < op.output_count(); ++output) op.set_output(output, {});
+  }
+};
+
+/// Its outputs are the components of an element.
+struct GivesElement : IteratorOp {
+  static void infer(Inference& op) {
+    const auto shapes = op.attribute<std::vector<PartialShape>>("output_shapes");
+    require(std::ssize(shapes) == op.output_count(), "it has {} output_types, but {} output_shapes", op.output_count(),
+            shapes.size());
+    for (int output = 0; output < op.output_count(); ++output) op.set_output(output, plain(shapes[output]));
+  }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct IteratorV2 {
+  static constexpr std::string_view name = "IteratorV2";
+  static constexpr std::string_view signature = "-> handle: resource";
+  static constexpr detail::Role role = detail::Role::resource;
+  static detail::Handle make_resource(const std::string& /*name*/, const Attributes& /*attributes*/,
+                                      const Tensor& /*initial*/) {
+    return detail::make_iterator_object();
+  }
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
+struct Iterator : IteratorV2 {
+  static constexpr std::string_view name = "Iterator";
+};
+
+/// The session's one iterator over what the function `dataset_factory` gives.
+struct OneShotIterator : detail::IteratorOp {
+  static constexpr std::string_view name = "OneShotIterator";
+  static constexpr std::string_view signature = IteratorV2::signature;
+};
+
+/// A new iterator in each run.
+struct AnonymousIteratorV3 : detail::IteratorOp {
+  static constexpr std::string_view name = "AnonymousIteratorV3";
+  static constexpr std::string_view signature = IteratorV2::signature;
+};
+
+struct AnonymousIteratorV2 : AnonymousIteratorV3 {
+  static constexpr std::string_view name = "AnonymousIteratorV2";
+  static constexpr std::string_view signature = "-> handle: resource, deleter: variant";
+};
+
+struct DeleteIterator : detail::IteratorOp {
+  static constexpr std::string_view name = "DeleteIterator";
+  static constexpr std::string_view signature = "handle: resource, deleter: variant ->";
+};
+
+struct MakeIterator : detail::IteratorOp {
+  static constexpr std::string_view name = "MakeIterator";
+  static constexpr std::string_view signature = "dataset: variant, iterator: resource ->";
+};
+
+struct IteratorGetNext : detail::GivesElement {
+  static constexpr std::string_view name = "IteratorGetNext";
+  static constexpr std::string_view signature = "iterator: resource -> components: output_types...";
+};
+
+struct IteratorGetNextSync : IteratorGetNext {
+  static constexpr std::string_view name = "IteratorGetNextSync";
+};
+
+struct IteratorGetNextAsOptional : detail::IteratorOp {
+  static constexpr std::string_view name = "IteratorGetNextAsOptional";
+  static constexpr std::string_view signature = "iterator: resource -> optional: variant";
+};
+
+struct IteratorToStringHandle : detail::IteratorOp {
+  static constexpr std::string_view name = "IteratorToStringHandle";
+  static constexpr std::string_view signature = "resource_handle: resource -> string_handle: string";
+};
+
+struct IteratorFromStringHandleV2 : detail::IteratorOp {
+  static constexpr std::string_view name = "IteratorFromStringHandleV2";
+  static constexpr std::string_view signature = "string_handle: string -> resource_handle: resource";
+};
+
+struct DatasetToSingleElement : detail::GivesElement {
+  static constexpr std::string_view name = "DatasetToSingleElement";
+  static constexpr std::string_view signature = "dataset: variant -> components: output_types...";
+};
+
+}  // namespace ops
+
+namespace detail {
+using IteratorOps = OpList<ops::IteratorV2, ops::Iterator, ops::OneShotIterator, ops::AnonymousIteratorV3,
+                           ops::AnonymousIteratorV2, ops::DeleteIterator, ops::MakeIterator, ops::IteratorGetNext,
+                           ops::IteratorGetNextSync, ops::IteratorGetNextAsOptional, ops::IteratorToStringHandle,
+                           ops::IteratorFromStringHandleV2, ops::DatasetToSingleElement>;
+}  // namespace detail
+}  // namespace runnel
