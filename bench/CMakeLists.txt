@@ -3,6 +3,10 @@ find_package(benchmark REQUIRED)
 add_executable(runnel_benchmarks kernels.cpp overhead.cpp planning.cpp threads.cpp)
 target_link_libraries(runnel_benchmarks PRIVATE runnel::runnel benchmark::benchmark_main)
 
+# bench/compare_pipelines.py runs this.
+add_executable(runnel_pipelines pipelines.cpp)
+target_link_libraries(runnel_pipelines PRIVATE runnel::runnel)
+
 # bench/compare links this with each peer. It is listed here so that it is checked like the rest.
 add_library(runnel_peer_timer OBJECT peer/main.cpp)
 target_compile_features(runnel_peer_timer PRIVATE cxx_std_20)
