@@ -13,7 +13,7 @@ function(runnel_group name pattern)
   set(runnel_sources ${group} ${runnel_sources} PARENT_SCOPE)
 endfunction()
 
-runnel_group(products "kernels/(convolution_lines|depthwise|fourier|product|winograd)")
+runnel_group(products "kernels/(convolution_lines|depthwise|fourier|product|winograd(_filter)?[.])")
 runnel_group(backward "kernels/([a-z]+_gradient|update)")
 runnel_group(pictures "kernels/image_decoding" -O2)
 runnel_group(preprocessing "kernels/(color|example|projective|random)" -O2)

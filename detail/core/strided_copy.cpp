@@ -1,6 +1,7 @@
 #include <runnel/core/strided_copy.hpp>
 
 #include "copy_item.hpp"
+#include "transpose.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -16,6 +17,11 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
   const auto [from_step, to_step] = columns.strides;
   constexpr Index short_run = 4;  // not worth a call to memmove
   constexpr bool is_plain = std::is_trivially_copyable_v<Item>;
+  if constexpr (sizeof(Item) == sizeof(float)) {
+    if (from_row == 1 && to_step == 1 && std::min(rows.size, columns.size) >= square_side) {
+      return transpose_items(from, from_step, to, to_row, rows.size, columns.size);
+    }
+  }
   if (is_plain && from_step == 1 && to_step == 1 && columns.size > short_run) {
     for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);
   } else if (is_plain && from_step == 0 && to_step == 1) {

@@ -4,6 +4,8 @@
 #include <runnel/kernels/cpu/normalize.hpp>
 #include <runnel/kernels/cpu/row_loops.hpp>
 
+#include "partial_sums.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -61,6 +63,19 @@ class BatchNormBackward {
   Scratch<float> factors_;
 };
 
+/// Threads take strips of the columns if there are many, and else parts of the rows.
+Launch bind_bias_sums(Binding& op, Index rows, Index channels) {
+  const Index parts = channels <= 256 ? std::min<Index>(rows / 512, 16) : 1;
+  if (parts <= 1) return bind_column_sums(op, {1, rows, channels}, false);
+  return [=, loop = vector_column_sums(op.instruction_set()),
+          partial = PartialSums<float>(op, parts, channels)](const Call& call) {
+    partial(call, rows, {static_cast<double>(rows * channels) * Cost::of_moving_an_element},
+            [&](Index first, Index last, float* sums) {
+              loop({call.input<float>(0) + first * channels, sums, last - first, channels, channels, 1});
+            });
+  };
+}
+
 }  // namespace
 
 Launch bind_batch_norm_gradient(Binding& op) {
@@ -73,7 +88,7 @@ Launch Kernel<ops::BiasAddGrad, Cpu>::bind(Binding& op) {
   const detail::ChannelWalk walk(op.shape(0), detail::channels_first(op));
   return op.dispatch<ops::BiasAddGrad::types>([&]<class T>() -> Launch {
     if (std::same_as<T, float> && walk.inner == 1 && walk.size > 0) {
-      return detail::bind_column_sums(op, {1, walk.size / walk.channels, walk.channels}, false);
+      return detail::bind_bias_sums(op, walk.size / walk.channels, walk.channels);
     }
     using Total = std::conditional_t<std::same_as<T, float>, double, T>;
     return [walk, totals = op.scratch<Total>(walk.channels)](const Call& call) {

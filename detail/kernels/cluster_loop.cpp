@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
 namespace runnel::detail {
 
@@ -34,6 +35,31 @@ Launch ClusterLoop::bind(Binding& op) {
 void map_block(const ClusterLoop& loop, const Call& call, float* values, Index position, Index rows, Index columns,
                Index row_stride) {
   loop.map(call, values, position, rows, columns, row_stride);
+}
+
+std::optional<int> extract_changing_bias(Epilogue& epilogue, Index columns) {
+  constexpr Index widest_vector = 16;  // and nothing may be read past an input's end
+  const bool only_maps = epilogue.map && epilogue.bias.empty() && epilogue.scale.empty() && epilogue.shift.empty() &&
+                         !epilogue.residual && !epilogue.clamp;
+  const std::optional<ClusterLoop::Bias> bias = only_maps ? epilogue.map->as_bias() : std::nullopt;
+  if (!bias || bias->columns != columns || columns % widest_vector != 0) return std::nullopt;
+  if (bias->rectifies) epilogue.clamp = {0, std::numeric_limits<float>::infinity()};
+  epilogue.map = nullptr;
+  return bias->input;
+}
+
+std::optional<ClusterLoop::Bias> ClusterLoop::as_bias() const {
+  if (passes_.size() != 1 || axes_.size() != 1) return std::nullopt;
+  const std::vector<Link>& links = passes_.front().links;
+  const bool rectifies = links.size() == 4 && links[2].action == Link::Action::relu;
+  if (links.size() != (rectifies ? 4 : 3) || links[1].action != Link::Action::add) return std::nullopt;
+  const auto is_whole = [](const Link& link) { return link.operand.moves && link.operand.first == 0; };
+  if (!is_whole(links[0]) || !is_whole(links[1])) return std::nullopt;
+  const Operand& x = operands_[links[0].operand.array];
+  const Operand& y = operands_[links[1].operand.array];
+  const Operand& bias = x.is_result ? y : x;
+  if (x.is_result == y.is_result || bias.constant != nullptr || bias.strides[0] != 0) return std::nullopt;
+  return Bias{bias.position, width_, rectifies};
 }
 
 void ClusterLoop::map(const Call& call, float* values, Index position, Index rows, Index columns,

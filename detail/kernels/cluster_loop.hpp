@@ -26,6 +26,14 @@ class ClusterLoop {
   /// `own_result`, and the cluster must not need whole rows.
   void map(const Call& call, float* values, Index position, Index rows, Index columns, Index row_stride) const;
 
+  /// An epilogue that adds an input to each row, and then perhaps takes a Relu.
+  struct Bias {
+    int input;
+    Index columns;
+    bool rectifies;
+  };
+  std::optional<Bias> as_bias() const;
+
   static constexpr int own_result = -1;
   /// It helps to give inputs that are shorter than this as constants, where they are known.
   static constexpr Index longest_ragged_row = 256;

@@ -4,10 +4,13 @@
 
 #include "../vector/gradient_loops.hpp"
 #include "panel_layout.hpp"
+#include "partial_sums.hpp"
 #include "product_walks.hpp"
+#include "winograd_gradient.hpp"
 
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -17,7 +20,8 @@ namespace detail {
 namespace {
 
 /// The transposed patches times the gradient. The depth of this product is all the pixels, so each thread takes some
-/// tiles of the filter, and passes the pixels by them a block at a time.
+/// tiles of the filter, and passes the pixels by them a block at a time. If the filter is small, each takes some of the
+/// pixels instead.
 template <class T>
 class FilterProduct {
  public:
@@ -31,10 +35,12 @@ class FilterProduct {
         groups_(window.channels / filter_[2]),
         columns_(filter_[3] / groups_),
         width_(round_up(columns_, loops_.lanes)),
-        panels_(ceil_div(width_, loops_.lanes * loops_.panel_vectors)),
+        panels_(ceil_div(width_, loops_.panel_columns())),
         tiles_(ceil_div<Index>(filter_.size(0, 3), max_tile_rows)),
         widened_(op.scratch<T>(width_ == columns_ ? 0 : Shape{pixels_.count, groups_, width_}.size())),
-        sums_(op.scratch<T>(Shape{tiles_, max_tile_rows, groups_, width_}.size())) {
+        size_(Shape{tiles_, max_tile_rows, groups_, width_}.size()),
+        sums_(op.scratch<T>(size_)),
+        partial_(op, size_ <= small_filter ? std::clamp<Index>(pixels_.count / 1024, 1, 16) : 1, size_) {
     for (const auto& [offset, length] : padded_.taps(filter_[2])) {
       for (Index i = 0; i < length; ++i) rows_.push_back(offset + i);
     }
@@ -45,10 +51,16 @@ class FilterProduct {
   void operator()(const Call& call) const {
     const T* images = padded_(call, images_(call));
     const T* gradient = in_whole_vectors(call, gradient_(call));
-    std::fill_n(call[sums_], std::ssize(rows_) * groups_ * width_, T{0});
-    const Cost cost{2.0 * max_tile_rows * static_cast<double>(pixels_.count * width_) / static_cast<double>(panels_)};
-    call.parallel_for(groups_ * panels_ * tiles_, cost,
-                      [&](Index first, Index last) { multiply(images, gradient, call[sums_], {first, last}); });
+    const Index cells = groups_ * panels_ * tiles_;
+    const double operations = 2 * static_cast<double>(pixels_.count) * static_cast<double>(size_);
+    const auto sum_over = [&](Index first_pixel, Index last_pixel, T* sums) {
+      const auto some = [&](Index first, Index last) {
+        multiply(images, gradient, {first_pixel, last_pixel}, {first, last}, sums);
+      };
+      std::fill_n(sums, size_, T{0});
+      partial_.parts() > 1 ? some(0, cells) : call.parallel_for(cells, {operations / static_cast<double>(cells)}, some);
+    };
+    partial_(call, pixels_.count, {operations}, sum_over, call[sums_]);
     for (Index row = 0; row < filter_.size(0, 3) * groups_; ++row) {
       std::copy_n(call[sums_] + row * width_, columns_, call.output<T>() + row * columns_);
     }
@@ -56,6 +68,7 @@ class FilterProduct {
 
  private:
   static constexpr Index block_pixels = 96;
+  static constexpr Index small_filter = 4096;
 
   const T* in_whole_vectors(const Call& call, const T* gradient) const {
     if (width_ == columns_) return gradient;
@@ -66,18 +79,18 @@ class FilterProduct {
     return call[widened_];
   }
 
-  void multiply(const T* images, const T* gradient, T* sums, IndexRange cells) const {
+  void multiply(const T* images, const T* gradient, IndexRange pixels, IndexRange cells, T* sums) const {
     std::array<Index, block_pixels> steps;
     OuterTile<T> tile{};
     tile.stride = groups_ * width_;
-    RowCursor cursor(pixels_, 0);
-    for (Index pixel = 0; pixel < pixels_.count; pixel += block_pixels) {
-      tile.steps = std::span(steps).first(std::min(block_pixels, pixels_.count - pixel));
+    RowCursor cursor(pixels_, pixels.first);
+    for (Index pixel = pixels.first; pixel < pixels.last; pixel += block_pixels) {
+      tile.steps = std::span(steps).first(std::min(block_pixels, pixels.last - pixel));
       std::generate_n(steps.begin(), tile.steps.size(), [&] { return cursor.next(); });
       for (Index panel = cells.first / tiles_; panel * tiles_ < cells.last; ++panel) {
         const Index group = panel / panels_;
-        const Index column = panel % panels_ * loops_.panel_vectors * loops_.lanes;
-        const auto loop = loops_.loops[std::min((width_ - column) / loops_.lanes, loops_.panel_vectors) - 1];
+        const Index column = panel % panels_ * loops_.panel_columns();
+        const auto loop = loops_.for_columns(width_ - column);
         tile.right = gradient + pixel * tile.stride + group * width_ + column;
         const Index last_row = std::min(cells.last - panel * tiles_, tiles_) * max_tile_rows;
         for (Index row = std::max<Index>(cells.first - panel * tiles_, 0) * max_tile_rows; row < last_row;
@@ -103,7 +116,9 @@ class FilterProduct {
   Index tiles_;
   Dims rows_;  // where in a patch each row of the filter is
   Scratch<T> widened_;
+  Index size_;  // of the sums
   Scratch<T> sums_;
+  PartialSums<T> partial_;
 };
 
 /// The outputs for which a tap of the filter falls inside the input.
@@ -189,34 +204,25 @@ Launch bind_depthwise_input_gradient(Binding& op) {
 
 template <class T>
 Launch bind_depthwise_filter_gradient(Binding& op) {
-  // A fixed number of partial sums, so that the bits do not depend on the threads.
-  constexpr Index parts = 16;
   const DepthwiseTaps<T> taps(op, op.shape(0), op.output_shape());
   const Index size = op.output_shape().size();
   const Index lines = taps.window.batch * taps.window.y.output;
   return [=, read_images = ImageInput<T>(op, 0), read_gradient = ImageInput<T>(op, 2),
           repeat = StridedCopy(dtype_of<T>, {op.shape(0).size(), taps.multiplier}, Layout{0, {1, 0}}),
-          partial = op.scratch<T>(Shape{parts, size}.size())](const Call& call) {
+          partial = PartialSums<T>(op, 16, size)](const Call& call) {
     const T* images = read_images(call);
     const T* gradient = read_gradient(call);
     if (taps.multiplier != 1) repeat(std::exchange(images, call[taps.repeated]), call[taps.repeated]);
-    std::fill_n(call[partial], parts * size, T{0});
-    const Cost cost{taps.line_cost.operations * static_cast<double>(lines) / parts};
-    call.parallel_for(parts, cost, [&](Index first, Index last) {
-      for (Index part = first; part < last; ++part) {
-        for (Index line = lines * part / parts; line < lines * (part + 1) / parts; ++line) {
-          taps.for_each(line, [&](const auto& at) {
-            taps.loop({gradient + at.gradient, taps.channels, images + at.image, taps.image_step,
-                       call[partial] + part * size + at.filter, 0, at.count, taps.channels});
-          });
-        }
+    const Cost cost{taps.line_cost.operations * static_cast<double>(lines)};
+    partial(call, lines, cost, [&](Index first, Index last, T* sums) {
+      std::fill_n(sums, size, T{0});
+      for (Index line = first; line < last; ++line) {
+        taps.for_each(line, [&](const auto& at) {
+          taps.loop({gradient + at.gradient, taps.channels, images + at.image, taps.image_step, sums + at.filter, 0,
+                     at.count, taps.channels});
+        });
       }
     });
-    std::copy_n(call[partial], size, call.output<T>());
-    for (Index part = 1; part < parts; ++part) {
-      std::transform(call.output<T>(), call.output<T>() + size, call[partial] + part * size, call.output<T>(),
-                     std::plus());
-    }
   };
 }
 
@@ -225,7 +231,12 @@ Launch bind_depthwise_filter_gradient(Binding& op) {
 
 Launch Kernel<ops::Conv2DBackpropFilter, Cpu>::bind(Binding& op) {
   const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.output_shape());
-  return op.dispatch<dtypes::floats>([&]<class T>() { return detail::FilterProduct<T>(op, window); });
+  return op.dispatch<dtypes::floats>([&]<class T>() -> Launch {
+    if constexpr (std::same_as<T, float>) {
+      if (Launch fast = detail::bind_winograd_filter_gradient(op, window)) return fast;
+    }
+    return detail::FilterProduct<T>(op, window);
+  });
 }
 
 Launch Kernel<ops::DepthwiseConv2dNativeBackpropFilter, Cpu>::bind(Binding& op) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../core/transpose.hpp"
+
 #include <runnel/core/buffer.hpp>
 #include <runnel/kernels/cpu/product.hpp>
 
@@ -76,14 +78,26 @@ class PanelLayout {
         IndexRange block;
         for (Index panel = panels.first; panel < panels.last; ++panel) {
           if (panel >= block.last) block = block_of(panel);
-          const Index column = panel * panel_columns_;
           const Index padded = width({panel, panel + 1});
-          pack_lines(matrix + (depth.first + k) * strides.depth_stride + column * strides.column_stride, strides,
-                     std::min(lines, depth.length - k), std::min(panel_columns_, columns_ - column), padded,
+          pack_lines(corner(matrix, strides, depth, panel) + k * strides.depth_stride, strides,
+                     std::min(lines, depth.length - k), columns_of(panel), padded,
                      packed + offset(block, depth, panel) + k * padded);
         }
       }
     }
+  }
+
+  /// Where a block of one panel starts in a matrix.
+  const T* corner(const T* matrix, const ProductWeights& strides, const DepthBlock& depth, Index panel) const {
+    return matrix + depth.first * strides.depth_stride + panel * panel_columns_ * strides.column_stride;
+  }
+  Index columns_of(Index panel) const { return std::min(panel_columns_, columns_ - panel * panel_columns_); }
+
+  /// Writes one block of one panel to the start of `packed`.
+  void pack_block(const T* matrix, const ProductWeights& strides, const DepthBlock& depth, Index panel,
+                  T* packed) const {
+    pack_lines(corner(matrix, strides, depth, panel), strides, depth.length, columns_of(panel),
+               width({panel, panel + 1}), packed);
   }
 
   /// The inverse of packing all panels.
@@ -91,7 +105,7 @@ class PanelLayout {
     for (const DepthBlock& depth : depth_blocks_) {
       for (Index panel = 0; panel < panels_; ++panel) {
         const Index first = panel * panel_columns_;
-        const Index columns = std::min(panel_columns_, columns_ - first);
+        const Index columns = columns_of(panel);
         const T* from = packed + offset(block_of(panel), depth, panel);
         for (Index k = depth.first; k < depth.first + depth.length; ++k, from += width({panel, panel + 1})) {
           T* to = matrix + k * strides.depth_stride + first * strides.column_stride;
@@ -124,6 +138,13 @@ class PanelLayout {
   static void pack_lines(const T* from, ProductWeights strides, Index lines, Index columns, Index padded, T* to) {
     constexpr Index piece = 32 / sizeof(T);  // copies of a fixed size are inlined
     const Index copied = strides.column_stride == 1 ? columns / piece * piece : 0;
+    if constexpr (sizeof(T) == sizeof(float)) {
+      if (strides.depth_stride == 1 && strides.column_stride != 1) {
+        for (Index k = 0; k < lines && columns < padded; ++k)
+          std::fill_n(to + k * padded + columns, padded - columns, 0);
+        return transpose_items(from, strides.column_stride, to, padded, lines, columns);
+      }
+    }
     for (Index k = 0; k < lines; ++k, from += strides.depth_stride, to += padded) {
       Index i = 0;
       for (; i < copied; i += piece) std::memcpy(to + i, from + i, piece * sizeof(T));

@@ -1,80 +1,161 @@
+#include <runnel/kernels/cpu/bound_epilogue.hpp>
 #include <runnel/kernels/cpu/channels_last.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
 
 #include "../vector/gradient_loops.hpp"
 
 #include <algorithm>
+#include <array>
+#include <concepts>
+#include <vector>
 
 namespace runnel {
 namespace detail {
 namespace {
 
-/// One position of a pooling window, without the padding. The first two are in elements.
-struct PooledPixels {
-  Index corner;
-  Index output;
-  Index height;
+/// Positions of a pooling window along a line that are equally wide, without the padding.
+struct WindowRun {
+  Index first;
+  Index count;
+  Index left;  // of the first
   Index width;
 };
 
-/// Has `visit` add to `sums` for each position of the window. Each line is cleared just before it is first needed.
-template <class T, class Visit>
-void spread_over_windows(const Call& call, const Window& window, T* sums, const Visit& visit) {
-  const Index line = window.x.input * window.channels;
+std::vector<WindowRun> window_runs(const WindowAxis& axis) {
+  std::vector<WindowRun> runs;
+  for (Index x = 0; x < axis.output; ++x) {
+    const auto [left, right] = axis.covered(x);
+    if (right - left == axis.filter && !runs.empty() && runs.back().width == axis.filter) {
+      ++runs.back().count;
+    } else {
+      runs.push_back({x, 1, left, right - left});
+    }
+  }
+  return runs;
+}
+
+Cost cost_of_an_image(const Window& window) {
   const auto taps = static_cast<double>(window.y.filter * window.x.filter);
-  const auto outputs = static_cast<double>(window.y.output * window.x.output * window.channels);
-  call.parallel_for(window.batch, {3 * taps * outputs * Cost::of_moving_an_element}, [&](Index first, Index last) {
-    Index output = first * window.y.output * window.x.output * window.channels;
-    T* cleared = sums + first * window.y.input * line;
-    const auto clear_to = [&](Index lines) { cleared = std::fill_n(cleared, sums + lines * line - cleared, T{0}); };
-    for (Index image = first; image < last; ++image) {
-      for (Index y = 0; y < window.y.output; ++y) {
-        const auto [top, bottom] = window.y.covered(y);
-        clear_to(image * window.y.input + bottom);
-        for (Index x = 0; x < window.x.output; ++x, output += window.channels) {
-          const auto [left, right] = window.x.covered(x);
-          visit(PooledPixels{(image * window.y.input + top) * line + left * window.channels, output, bottom - top,
-                             right - left});
+  return {3 * taps * static_cast<double>(window.y.output * window.x.output * window.channels) *
+          Cost::of_moving_an_element};
+}
+
+/// The gradient goes to the images a strip of lines at a time: those that no later window covers. The epilogue, which
+/// is mostly an activation's gradient, finishes each strip while it is in cache.
+template <class T>
+class MaximumGradient {
+ public:
+  MaximumGradient(Binding& op, const Window& window)
+      : window_(window),
+        line_(window.x.input * window.channels),
+        runs_(window_runs(window.x)),
+        gradient_(op, 2),
+        loop_(vector_maximum_gradient<T>(op.instruction_set())),
+        finish_(vector_finish(op.instruction_set())),
+        epilogue_(op.epilogue()),
+        is_buffered_(window.y.stride >= window.y.filter && !channels_first(op)) {
+    for (Index y = 0; y < window.y.output; ++y)
+      is_buffered_ = is_buffered_ && (top(y + 1) - top(y)) * line_ <= buffer_size;
+    if (is_buffered_) op.may_overwrite(0);
+  }
+
+  void operator()(const Call& call, const T* images, T* output) const {
+    const T* gradient = gradient_(call);
+    call.parallel_for(window_.batch, cost_of_an_image(window_), [&](Index first, Index last) {
+      for (Index image = first; image < last; ++image) spread(call, images, gradient, output, image);
+    });
+  }
+
+ private:
+  static constexpr Index buffer_size = Index{32} * 1024 / sizeof(T);
+
+  /// Of the strip of a line of windows.
+  Index top(Index y) const {
+    return y == 0 ? 0 : (y == window_.y.output ? window_.y.input : window_.y.covered(y).first);
+  }
+
+  /// A strip that is made in a buffer can take the place of the pixels that it was made from.
+  void spread(const Call& call, const T* images, const T* gradient, T* output, Index image) const {
+    alignas(Buffer::alignment) std::array<T, buffer_size> buffer;
+    const Index start = image * window_.y.input * line_;
+    const Index end = window_.batch * window_.y.input * line_;
+    if (!is_buffered_ || window_.y.output == 0) std::fill_n(output + start, window_.y.input * line_, T{0});
+    if (window_.y.output == 0) finish(call, output + start, start, window_.y.input * line_);
+    for (Index y = 0; y < window_.y.output; ++y) {
+      const Index position = start + top(y) * line_;
+      const Index size = (top(y + 1) - top(y)) * line_;
+      T* const strip = is_buffered_ ? buffer.data() : output + position;
+      if (is_buffered_) std::fill_n(strip, size, T{0});
+      const auto [upper, lower] = window_.y.covered(y);
+      const Index ahead = std::min(size, end - start - lower * line_);
+      for (const auto& [first, count, left, width] : runs_) {
+        const Index corner = start + upper * line_ + left * window_.channels;
+        loop_({images + corner, strip + (corner - position), lower - upper, width, line_, window_.channels,
+               gradient + ((image * window_.y.output + y) * window_.x.output + first) * window_.channels, count,
+               count > 1 ? window_.x.stride * window_.channels : 0, ahead});
+      }
+      finish(call, strip, position, size);
+      if (is_buffered_) std::copy_n(strip, size, output + position);
+    }
+  }
+
+  void finish(const Call& call, T* strip, Index position, Index size) const {
+    if constexpr (std::same_as<T, float>) {
+      const Finish<float> parts = epilogue_.at(call, 0, position);
+      const bool has_parts = parts.bias != nullptr || parts.scale != nullptr || parts.shift != nullptr ||
+                             parts.residual != nullptr || parts.clamp != nullptr;
+      if (has_parts) finish_(parts, strip, size / window_.channels, window_.channels);
+      epilogue_.map(call, strip, position, 1, size, size);
+    }
+  }
+
+  Window window_;
+  Index line_;  // of an image, in elements
+  std::vector<WindowRun> runs_;
+  ImageInput<T> gradient_;
+  MaximumLoop<T> loop_;
+  FinishLoop finish_;
+  BoundEpilogue<T> epilogue_;
+  bool is_buffered_;
+};
+
+template <class T>
+void spread_averages(const Window& window, const T* gradient, T* image) {
+  const Index channels = window.channels;
+  std::fill_n(image, window.y.input * window.x.input * channels, T{0});
+  for (Index y = 0; y < window.y.output; ++y) {
+    const auto [top, bottom] = window.y.covered(y);
+    for (Index x = 0; x < window.x.output; ++x, gradient += channels) {
+      const auto [left, right] = window.x.covered(x);
+      const T share = T{1} / static_cast<T>((bottom - top) * (right - left));
+      for (Index row = top; row < bottom; ++row) {
+        for (Index column = left; column < right; ++column) {
+          T* pixel = image + (row * window.x.input + column) * channels;
+          for (Index c = 0; c < channels; ++c) pixel[c] += gradient[c] * share;
         }
       }
     }
-    clear_to(last * window.y.input);
-  });
+  }
 }
 
 }  // namespace
 
 Launch bind_max_pool_gradient(Binding& op, const NodeView& node) {
   const Window window = Pooling::window_of(node, op.shape(0));
-  return op.dispatch<dtypes::floats>([&]<class T>() {
-    return channels_last<T>(
-        op, 0,
-        [window, read = ImageInput<T>(op, 2), loop = vector_maximum_gradient<T>(op.instruction_set())](
-            const Call& call, const T* images, T* sums) {
-          const T* gradient = read(call);
-          spread_over_windows(call, window, sums, [&](const PooledPixels& at) {
-            loop({images + at.corner, sums + at.corner, at.height, at.width, window.x.input * window.channels,
-                  window.channels, gradient + at.output});
-          });
-        });
-  });
+  return op.dispatch<dtypes::floats>(
+      [&]<class T>() { return channels_last<T>(op, 0, MaximumGradient<T>(op, window)); });
 }
 
 }  // namespace detail
 
 Launch Kernel<ops::AvgPoolGrad, Cpu>::bind(Binding& op) {
   const detail::Window window = ops::AvgPoolGrad::window_of(op, op.output_shape());
+  const Index pooled = op.shape(1).size(1, 4);
+  const Index size = op.output_shape().size(1, 4);
   const auto bind_type = [&]<class T>() {
-    return detail::channels_last<T>(op, 1, [window](const Call& call, const T* gradient, T* sums) {
-      const Index channels = window.channels;
-      detail::spread_over_windows(call, window, sums, [&](const detail::PooledPixels& at) {
-        const T share = T{1} / static_cast<T>(at.height * at.width);
-        for (Index y = 0; y < at.height; ++y) {
-          for (Index x = 0; x < at.width; ++x) {
-            T* pixel = sums + at.corner + (y * window.x.input + x) * channels;
-            for (Index c = 0; c < channels; ++c) pixel[c] += gradient[at.output + c] * share;
-          }
-        }
+    return detail::channels_last<T>(op, 1, [=](const Call& call, const T* gradient, T* images) {
+      call.parallel_for(window.batch, detail::cost_of_an_image(window), [&](Index first, Index last) {
+        for (Index i = first; i < last; ++i) detail::spread_averages(window, gradient + i * pooled, images + i * size);
       });
     });
   };

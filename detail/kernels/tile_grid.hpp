@@ -12,6 +12,40 @@
 
 namespace runnel::detail {
 
+/// Deals the cache lines of a block of memory with gaps between its rows to the tiles that fetch them.
+class BlockFetcher {
+ public:
+  BlockFetcher(const void* corner, Index rows, Index row_bytes, Index stride_bytes)
+      : corner_(Upcoming::at(corner).address), along_{ceil_div(row_bytes, line), line}, across_{rows, stride_bytes} {
+    if (along_.count < across_.count) std::swap(along_, across_);
+  }
+
+  /// For a tile that fetches so many.
+  Upcoming next(Index lines) {
+    if (run_ >= across_.count) return {corner_, 0};
+    const Upcoming upcoming{corner_ + run_ * across_.step + done_ * along_.step, along_.step};
+    if ((done_ += lines) >= along_.count) {
+      done_ = 0;
+      ++run_;
+    }
+    return upcoming;
+  }
+
+ private:
+  static constexpr Index line = Buffer::alignment;
+
+  struct Axis {
+    Index count;
+    Index step;
+  };
+
+  std::uintptr_t corner_;
+  Axis along_;
+  Axis across_;
+  Index run_ = 0;
+  Index done_ = 0;  // of that run
+};
+
 /// One product, as a grid of cells: a tile of rows by a panel of columns. A block of weights stays in the L2 cache
 /// while rows stream past it; the rows of one tile stay in L1 while it crosses the block's panels. The left operand is
 /// never packed. The grid is fixed, so the bits of a cell do not depend on which others are computed with it.
@@ -31,7 +65,7 @@ class TileGrid {
   TileGrid(const ProductShape& shape, InstructionSet instructions, Epilogue epilogue)
       : loops_(vector_tiles<T>(instructions)),
         layout_(shape.segments, shape.columns, loops_.lanes, loops_.panel_columns()),
-        epilogue_(std::move(epilogue)),
+        epilogue_(std::move(epilogue), shape.columns == shape.output_stride ? shape.columns : 0),
         rows_(shape.rows),
         columns_(shape.columns),
         output_stride_(shape.output_stride),
@@ -75,15 +109,43 @@ class TileGrid {
     }
   }
 
+  /// Whether all rows pass by a block of weights in one go, so that it is needed only once.
+  bool has_few_rows() const { return tiles_ <= max_block_tiles; }
+
+  /// For few rows, and weights that are not packed. Each block goes through `buffer` just before its turn, and so never
+  /// leaves the cache; meanwhile the tiles fetch the source of the next.
+  void pack_and_multiply(const Operands& operands, const ProductWeights& strides, IndexRange panels, T* buffer) const {
+    const std::vector<DepthBlock>& blocks = layout_.depth_blocks();
+    for (Index panel = panels.first; panel < panels.last; ++panel) {
+      for (const DepthBlock& depth : blocks) {
+        layout_.pack_block(operands.weights, strides, depth, panel, buffer);
+        const Index next_panel = is_last(depth) ? std::min(panel + 1, layout_.panels() - 1) : panel;
+        const DepthBlock& next = is_last(depth) ? blocks.front() : (&depth)[1];
+        const bool is_transposed = strides.column_stride != 1;
+        const Index across = layout_.columns_of(next_panel);
+        BlockFetcher fetcher(layout_.corner(operands.weights, strides, next, next_panel),
+                             is_transposed ? across : next.length, (is_transposed ? next.length : across) * sizeof(T),
+                             (is_transposed ? strides.column_stride : strides.depth_stride) * sizeof(T));
+        multiply_tiles(operands, {0, tiles_}, {panel, panel + 1}, depth, buffer,
+                       [&](Tile<T>& tile, const T* /*next_rows*/) {
+                         tile.upcoming_weights = Upcoming::at(buffer);
+                         tile.upcoming_rows = fetcher.next(depth.length / 4);
+                       });
+      }
+    }
+  }
+
  private:
   using DepthBlock = typename PanelLayout<T>::DepthBlock;
 
   static constexpr Index max_block_tiles = 48;
+  static constexpr Index least_mapped = 1024;         // elements, which repay starting a cluster
   static constexpr Index four_steps = 4 * sizeof(T);  // in bytes
 
   /// Tiles differ by at most one row, since a sliver would leave the multipliers idle.
   Index first_row(Index tile) const { return tile * (height_ - 1) + std::min(tile, tall_tiles_); }
 
+  bool is_last(const DepthBlock& depth) const { return &depth == &layout_.depth_blocks().back(); }
   bool is_lone_tile() const { return tiles_ == 1 && layout_.depth_blocks().size() == 1; }
 
   void multiply_lone_tile(const Operands& operands, IndexRange panels) const {
@@ -97,6 +159,7 @@ class TileGrid {
     tile.next_output = 0;
     const T* weights = operands.weights + panels.first * loops_.panel_columns() * layout_.depth();
     multiply_tile(operands, tile, {0, height_}, panels, weights, layout_.depth(), true);
+    map(operands, {0, height_}, panels);
   }
 
   void multiply(const Operands& operands, IndexRange tiles, IndexRange panels) const {
@@ -115,15 +178,10 @@ class TileGrid {
 
   void multiply_block(const Operands& operands, IndexRange tiles, IndexRange panels, IndexRange block,
                       const DepthBlock& depth) const {
-    const bool finishes = &depth == &layout_.depth_blocks().back();
     const T* weights = operands.weights + layout_.offset(block, depth, panels.first);
-    Tile<T> tile;
-    tile.segments = depth.segments;
-    tile.output_stride = output_stride_;
-    tile.accumulates = depth.first > 0;
-
     const Index size = layout_.width(panels) * depth.length;
-    const T* next = finishes ? weights + size : operands.weights + layout_.offset(block, (&depth)[1], panels.first);
+    const T* next =
+        is_last(depth) ? weights + size : operands.weights + layout_.offset(block, (&depth)[1], panels.first);
     const Index steps = depth.length * panels.size();
     const Upcoming nothing = Upcoming::at(weights);  // asking for one line again is cheaper than a branch
 
@@ -136,20 +194,47 @@ class TileGrid {
     const Index rows_step =
         steps > 0 && rows_.stride <= 2 * depth.length ? ceil_div(height_ * rows_.stride * four_steps, steps) : 0;
 
+    multiply_tiles(operands, tiles, panels, depth, weights, [&](Tile<T>& tile, const T* next_rows) {
+      tile.upcoming_weights = unfetched > 0 ? upcoming_weights : nothing;
+      tile.upcoming_rows = next_rows != nullptr && rows_step > 0 ? Upcoming::at(next_rows, rows_step) : nothing;
+      unfetched -= share * steps;
+      upcoming_weights.address += share * steps * sizeof(T);
+    });
+  }
+
+  /// `look_ahead` says what each tile fetches. It is told where the next one's rows start, if there is one.
+  template <class LookAhead>
+  void multiply_tiles(const Operands& operands, IndexRange tiles, IndexRange panels, const DepthBlock& depth,
+                      const T* weights, const LookAhead& look_ahead) const {
+    const bool finishes = is_last(depth);
+    const Index width = layout_.width(panels);
+    Tile<T> tile;
+    tile.segments = depth.segments;
+    tile.output_stride = output_stride_;
+    tile.accumulates = depth.first > 0;
     Index row = first_row(tiles.first);
+    Index unmapped = row;
     RowCursor cursor(rows_, row);
     for (Index index = tiles.first; index < tiles.last; ++index) {
       const Index height = index < tall_tiles_ ? height_ : height_ - 1;
       const bool has_next = index + 1 < tiles.last;
       for (Index i = 0; i < height; ++i) tile.rows[i] = operands.left + cursor.next();
-      tile.upcoming_weights = unfetched > 0 ? upcoming_weights : nothing;
-      tile.upcoming_rows = has_next && rows_step > 0 ? Upcoming::at(operands.left + cursor.peek(), rows_step) : nothing;
+      look_ahead(tile, has_next ? operands.left + cursor.peek() : nullptr);
       tile.next_output = has_next ? height * output_stride_ : 0;
       multiply_tile(operands, tile, {row, row + height}, panels, weights, depth.length, finishes);
       row += height;
-      unfetched -= share * steps;
-      upcoming_weights.address += share * steps * sizeof(T);
+      if (finishes && (!has_next || (row - unmapped) * width >= least_mapped)) {
+        map(operands, {std::exchange(unmapped, row), row}, panels);
+      }
     }
+  }
+
+  void map(const Operands& operands, IndexRange rows, IndexRange panels) const {
+    if (!epilogue_.maps()) return;
+    const Index first_column = panels.first * loops_.panel_columns();
+    const Index corner = rows.first * output_stride_ + first_column;
+    epilogue_.map(operands.call, operands.values + corner, operands.position + corner, rows.size(),
+                  std::min(panels.last * loops_.panel_columns(), columns_) - first_column, output_stride_);
   }
 
   [[gnu::always_inline]] void multiply_tile(const Operands& operands, Tile<T>& tile, IndexRange rows, IndexRange panels,
@@ -166,7 +251,7 @@ class TileGrid {
                              : Finish<T>{};
     };
     const Index whole = std::min(panels.last, whole_panels_) - panels.first;
-    Index columns = whole * loops_.panel_columns();
+    const Index columns = whole * loops_.panel_columns();
     if (whole > 0) {
       aim(0, whole);
       loops[loops_.panel_vectors - 1](tile);
@@ -176,10 +261,6 @@ class TileGrid {
       const Index rest = columns_ - first_column - columns;
       const TileLoop<T> loop = loops[last_vectors_ - 1];
       is_ragged_ ? multiply_ragged(loop, tile, rows.size(), rest) : loop(tile);
-      columns += rest;
-    }
-    if (finishes && epilogue_.maps()) {
-      epilogue_.map(operands.call, values, position, rows.size(), columns, output_stride_);
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "slot_claims.hpp"
 #include "tile_grid.hpp"
 
 #include <algorithm>
@@ -30,7 +31,7 @@ class TiledProduct {
       weights_ = elements_of<T>(*packed_);
       op.leave_unread(*strides_.input);
     } else if (!packs_on_stack()) {
-      repacked_ = op.scratch<T>(size_);
+      repacked_ = op.scratch<T>(packs_by_blocks() ? slots() * block_size() : size_);
     }
   }
 
@@ -52,6 +53,7 @@ class TiledProduct {
 
  private:
   static constexpr Index stack_weights = Index{32} * 1024 / sizeof(T);
+  static constexpr Index least_packed_by_blocks = Index{256} * 1024 / sizeof(T);
 
   struct Arguments {
     const Call& call;
@@ -70,6 +72,9 @@ class TiledProduct {
   }
 
   bool packs_on_stack() const { return batches_.count() > 1 && size_ <= stack_weights; }
+  bool packs_by_blocks() const { return grid_.has_few_rows() && size_ >= least_packed_by_blocks; }
+  Index slots() const { return std::min(grid_.layout().panels(), SlotClaims::max_slots); }
+  Index block_size() const { return grid_.layout().depth_blocks().front().length * grid_.layout().width({0, 1}); }
   IndexRange all_panels() const { return {0, grid_.layout().panels()}; }
 
   Packing pack_all(const Tensor& source) const {
@@ -91,17 +96,23 @@ class TiledProduct {
     };
   }
 
+  typename TileGrid<T>::Operands operands(const Arguments& arguments, const BatchWalk::Place& place, const T* weights,
+                                          const T* end) const {
+    const Index position = arguments.position + place.output;
+    return {arguments.call, arguments.left + place.left, weights, end, arguments.output + position,
+            position,       position % channels_};
+  }
+
   void multiply(const Arguments& arguments, const BatchWalk::Place& place, const T* packed, const T* end,
                 IndexRange cells) const {
-    const Index position = arguments.position + place.output;
-    grid_.multiply({arguments.call, arguments.left + place.left, packed, end, arguments.output + position, position,
-                    position % channels_},
-                   cells);
+    grid_.multiply(operands(arguments, place, packed, end), cells);
   }
 
   [[gnu::noinline]] void multiply_batches(const Arguments& arguments) const {
     if (grid_.cells() == 0) return;
-    if (!packed_ && !packs_on_stack()) return multiply_in_turn(arguments);
+    if (!packed_ && !packs_on_stack()) {
+      return packs_by_blocks() ? multiply_by_blocks(arguments) : multiply_in_turn(arguments);
+    }
     arguments.call.parallel_for(batches_.count() * grid_.cells(), grid_.cell_cost(), [&](Index first, Index last) {
       packed_ ? multiply_packed(arguments, {first, last}) : pack_and_multiply(arguments, {first, last});
     });
@@ -125,6 +136,23 @@ class TiledProduct {
       }
       multiply(arguments, place, packed.data(), packed.data() + size_, cells);
     });
+  }
+
+  /// With few rows, each thread takes some panels of a large matrix, and packs them as it goes.
+  void multiply_by_blocks(const Arguments& arguments) const {
+    const Index panels = grid_.layout().panels();
+    const Cost cost{static_cast<double>(grid_.cells()) * grid_.cell_cost().operations / static_cast<double>(slots())};
+    for (Index batch = 0; batch < batches_.count(); ++batch) {
+      const BatchWalk::Place place = batches_.at(batch);
+      SlotClaims claims;
+      arguments.call.parallel_for(slots(), cost, [&](Index first, Index last) {
+        const int slot = claims.claim();
+        grid_.pack_and_multiply(operands(arguments, place, arguments.weights + place.weights, nullptr), strides_,
+                                {first * panels / slots(), last * panels / slots()},
+                                arguments.call[repacked_] + slot * block_size());
+        claims.release(slot);
+      });
+    }
   }
 
   /// All threads pack a large matrix, and then multiply by it.

@@ -1,6 +1,8 @@
 #include <runnel/kernels/cpu/index_input.hpp>
 #include <runnel/kernels/cpu/update.hpp>
 
+#include "../threads/denormals.hpp"
+
 #include <optional>
 #include <vector>
 
@@ -58,6 +60,9 @@ class BoundUpdate {
         .gradient = call.input<std::byte>(inputs_.gradient) + in_gradient * bytes_, .count = count, .flag = flag_};
     for (int i = 0; i < inputs_.variables; ++i) run.variables[i] = call.variable<std::byte>(i) + in_variables * bytes_;
     for (int i = 0; i < inputs_.scalars; ++i) run.scalars[i] = readers_[i](call.input(inputs_.scalar(i)));
+    // As in TensorFlow. An average of gradients that stay zero would otherwise stick at a subnormal number for good,
+    // and slow every step down.
+    const DenormalMode mode(true);
     loop_(run);
   }
 

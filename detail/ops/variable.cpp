@@ -41,18 +41,27 @@ const Tensor& Variable::value(Code code) const {
   return value_;
 }
 
+Tensor Variable::lend() {
+  ++loans_;
+  return value_;
+}
+
+void Variable::take_back(const void* elements) {
+  if (loans_ > 0 && value_ && address_of(value_).pointer == elements) --loans_;
+}
+
 void* Variable::mutable_data() {
-  if (is_frozen(value_)) value_ = value_.clone();
+  if (is_shared()) own_copy_of(value_);
   note_change();
   return address_of(value_).pointer;
 }
 
 void Variable::assign(DType dtype, const Shape& shape, Address data) {
   check(dtype, shape);
-  if (value_ && !is_frozen(value_) && value_.shape() == shape) {
+  if (value_ && !is_shared() && value_.shape() == shape) {
     copy_between(dtype, data, address_of(value_), shape.size());
   } else {
-    value_ = borrow_at(dtype, shape, data).clone();
+    own_copy_of(borrow_at(dtype, shape, data));
   }
   note_change();
 }
@@ -77,6 +86,11 @@ void Variable::check(DType dtype, const Shape& shape) const {
     fail(Code::invalid_argument, "the variable {} is {} {}, and cannot hold {} {}", quote(name_), dtype_,
          declared_shape(), dtype, shape);
   }
+}
+
+void Variable::own_copy_of(const Tensor& value) {
+  value_ = value.clone();
+  loans_ = 0;
 }
 
 void Variable::note_change() {

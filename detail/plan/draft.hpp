@@ -31,7 +31,7 @@ struct Draft {
     if (kind == Place::Kind::constant) place(value).constant = fact.value;
     place(value).is_weight = kind == Place::Kind::constant && fact.is_constant;
     place(value).memory = kind == Place::Kind::constant ? memory_of(fact.value) : fact.memory;
-    if (kind != Place::Kind::heap && kind != Place::Kind::late) return;
+    if (kind != Place::Kind::heap && kind != Place::Kind::late && kind != Place::Kind::lent) return;
     place(value).offset = schedule.held.size();
     schedule.held.push_back(value);
   }

@@ -30,7 +30,8 @@ Frame::~Frame() {
 
 void Frame::start(const RunControl& control) {
   for (const ValueId value : schedule_->held) {
-    if (!is_late(value)) held(value) = uninitialized_in(place(value).memory, place(value).dtype, place(value).shape);
+    if (place(value).kind != Place::Kind::heap) continue;
+    held(value) = uninitialized_in(place(value).memory, place(value).dtype, place(value).shape);
   }
   for (const auto& [position, number] : schedule_->outside_operands) operands_[position] = outside_[number];
   for (const auto& [position, number] : schedule_->heap_operands) operands_[position] = held_[number].mutable_data();
@@ -136,6 +137,14 @@ std::size_t Frame::bytes_given_by(const Step& step) const {
     bytes += is_late(output) ? (held(output) ? held(output).byte_size() : 0) : place(output).bytes();
   }
   return bytes;
+}
+
+void Frame::borrow(ValueId value, Tensor elements) {
+  held(value) = std::move(elements);
+  for (const Schedule::MovingOperand& operand :
+       std::ranges::equal_range(schedule_->lent_operands, place(value).offset, {}, &Schedule::MovingOperand::number)) {
+    operands_[operand.position] = address(value);
+  }
 }
 
 std::byte* Frame::device_arena(const DeviceMemory* memory) const {

@@ -47,7 +47,10 @@ class Frame {
   /// Gives `value` what `from` holds in `source`. With `may_move`, a handle leaves its old place.
   void assign(ValueId value, const Frame& source, ValueId from, bool may_move);
   std::byte* device_arena(const DeviceMemory* memory) const;
-  void drop(ValueId late_value) { held(late_value) = Tensor(); }
+  /// Says where a lent value is, to the steps that read it.
+  void borrow(ValueId value, Tensor elements);
+  /// For a late or a lent value.
+  void drop(ValueId value) { held(value) = Tensor(); }
 
  private:
   const Place& place(ValueId value) const { return schedule_->places[value]; }

@@ -3,6 +3,7 @@
 #include "control_steps.hpp"
 #include "draft.hpp"
 #include "frame.hpp"
+#include "lending.hpp"
 #include "line_chains.hpp"
 #include "partitioner.hpp"
 #include "refinement.hpp"
@@ -71,6 +72,7 @@ class Scheduler {
   Schedule finish(std::span<const ValueId> results, LayoutOptions layout) {
     if (partitioner_) partitioner_->finish();
     if (environment_.optimizes) chain_line_kernels(draft_.steps, results, schedule_);
+    if (environment_.optimizes && !partitioner_ && !layout.overlaps_steps) lend_variables(draft_, results);
     lay_out(draft_, results, layout);
     return std::move(schedule_);
   }

@@ -30,6 +30,8 @@ struct Place {
     heap,
     /// A tensor made by its step, since only then is its shape known.
     late,
+    /// A variable's own tensor, which its step borrows.
+    lent,
     /// The memory of `owner`.
     view,
   };
@@ -99,6 +101,7 @@ struct Schedule {
   std::vector<Address> operands;  // of all steps
   std::vector<MovingOperand> outside_operands;
   std::vector<MovingOperand> heap_operands;
+  std::vector<MovingOperand> lent_operands;  // in the order of their numbers
   std::vector<Place> places;
   std::size_t arena_bytes = 0;
   std::vector<DeviceArena> device_arenas;
@@ -115,7 +118,7 @@ struct Schedule {
 
   std::vector<ValueId> feeds;
   std::vector<Fetch> fetches;
-  std::vector<ValueId> held;     // the heap values and late values
+  std::vector<ValueId> held;     // the heap, late and lent values
   std::vector<ValueId> handles;  // the arena values that must be constructed and destroyed
   /// For each carried value of a loop, where its next value waits if that is another carried value; else none.
   std::vector<ValueId> staging;

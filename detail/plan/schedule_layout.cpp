@@ -49,6 +49,7 @@ void add_operand(Schedule& schedule, const Place& its) {
   const bool is_in_arena = its.kind == Place::Kind::arena;
   if (its.kind == Place::Kind::outside) schedule.outside_operands.push_back(moving);
   if (its.kind == Place::Kind::heap) schedule.heap_operands.push_back(moving);
+  if (its.kind == Place::Kind::lent) schedule.lent_operands.push_back(moving);
   if (is_in_arena && its.memory != nullptr) {
     std::ranges::find(schedule.device_arenas, its.memory, &Schedule::DeviceArena::memory)->operands.push_back(moving);
   }
@@ -112,6 +113,7 @@ void lay_out(Draft& draft, std::span<const ValueId> results, LayoutOptions layou
     find_stretches(draft, layout.is_nested);
   }
   for (BoundStep& bound : draft.steps) make_ready(draft, bound);
+  std::ranges::sort(schedule.lent_operands, {}, &Schedule::MovingOperand::number);
 }
 
 }  // namespace runnel::detail

@@ -61,6 +61,13 @@ bool with_variable_values(std::span<const VariableInput> inputs, const Operands&
   return settled;
 }
 
+void check_bound_shape(const Variable& variable, const VariableInput& input, const Shape& shape) {
+  const Shape& now = variable.value(input.if_uninitialized).shape();
+  if (now == shape) return;
+  fail(Code::aborted, "another run changed the shape of the variable {} from {} to {}", quote(variable.name()), shape,
+       now);
+}
+
 Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
                     Binding& values, KernelNeeds& needs) {
   if (std::exchange(needs.is_view, false)) {  // but the variable may change
@@ -92,14 +99,10 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
     const VariableLocks locks(variables, call.context());
     for (const auto& [input, shared, shape, memory, is_read] : bound) {
       Variable* variable = &call.context().in_this_run(*shared);
-      const Tensor& value = variable->value(input.if_uninitialized);
-      if (value.shape() != shape) {
-        fail(Code::aborted, "another run changed the shape of the variable {} from {} to {}", quote(variable->name()),
-             shape, value.shape());
-      }
+      check_bound_shape(*variable, input, shape);
       if (!is_read) continue;
       variable->move_to(memory);
-      operands[input.position] = writes ? variable->mutable_data() : address_of(value).pointer;
+      operands[input.position] = writes ? variable->mutable_data() : address_of(variable->value()).pointer;
     }
     if (!kernel) return;
     if (call.context().device.only_waits()) return kernel(call.with(operands));

@@ -44,6 +44,9 @@ std::vector<Variable*> variables_of(std::span<const VariableInput> inputs, const
 bool with_variable_values(std::span<const VariableInput> inputs, const Operands& operands,
                           FunctionRef<void(const Operands&)> action);
 
+/// Fails unless the variable, which is locked, has a value of the shape that a step was bound to.
+void check_bound_shape(const Variable& variable, const VariableInput& input, const Shape& shape);
+
 /// Wraps a kernel that was bound to `values`, so that it runs on the variables that `handles` names, while they are
 /// locked.
 Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,

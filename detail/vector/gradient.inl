@@ -47,13 +47,14 @@ void pixel_product_loop(const PixelProducts<T>& given) {
   multiply_pixels<hn::CappedTag<T, 1>, 1>(run, c);
 }
 
-/// As in TensorFlow, a NaN wins only if it comes first.
-template <class D, class T>
+/// As in TensorFlow, a NaN wins only if it comes first. A `side` other than 0 is that of the window.
+template <class D, int side, class T>
 HWY_INLINE void find_maxima(const MaximumWindow<T>& window, Index& c) {
   for (const D d; c + lanes_of<D> <= window.channels; c += lanes_of<D>) {
     const auto each_pixel = [&](const auto& visit) HWY_ATTR {
-      for (Index y = 0; y < window.height; ++y) {
-        for (Index x = 0; x < window.width; ++x) visit(y * window.line_stride + x * window.channels + c);
+      for (Index y = 0; y < (side > 0 ? side : window.height); ++y) {
+        for (Index x = 0; x < (side > 0 ? side : window.width); ++x)
+          visit(y * window.line_stride + x * window.channels + c);
       }
     };
     auto best = hn::LoadU(d, window.corner + c);
@@ -63,14 +64,39 @@ HWY_INLINE void find_maxima(const MaximumWindow<T>& window, Index& c) {
       const auto wins = hn::Or(hn::Eq(hn::LoadU(d, window.corner + at), best), hn::IsNaN(best));
       hn::StoreU(hn::Add(hn::LoadU(d, window.sums + at), hn::IfThenElseZero(wins, unclaimed)), d, window.sums + at);
       unclaimed = hn::IfThenZeroElse(wins, unclaimed);
+      __builtin_prefetch(window.corner + at + window.ahead, 0, 2);
     });
   }
 }
 
 template <class T>
 void maximum_gradient_loop(const MaximumWindow<T>& given) {
-  const MaximumWindow<T> window = given;
-  Index c = 0;
-  find_maxima<hn::ScalableTag<T>>(window, c);
-  find_maxima<hn::CappedTag<T, 1>>(window, c);
+  MaximumWindow<T> window = given;
+  for (Index i = 0; i < given.count; ++i) {
+    window.corner = given.corner + i * given.step;
+    window.sums = given.sums + i * given.step;
+    window.gradient = given.gradient + i * given.channels;
+    Index c = 0;
+    if (window.height == 2 && window.width == 2) find_maxima<hn::ScalableTag<T>, 2>(window, c);
+    find_maxima<hn::ScalableTag<T>, 0>(window, c);
+    find_maxima<hn::CappedTag<T, 1>, 0>(window, c);
+  }
+}
+
+template <class D>
+HWY_INLINE void finish_channels(const Finish<float>& parts, float* values, Index pixel, Index& c, Index channels) {
+  for (; c + lanes_of<D> <= channels; c += lanes_of<D>) {
+    Sums<D, 1, 1> total;
+    total.load(values + pixel + c, 0);
+    total.finish(parts, c, pixel + c, 0);
+    total.store(values + pixel + c, 0);
+  }
+}
+
+inline void finish_loop(const Finish<float>& parts, float* values, Index pixels, Index channels) {
+  for (Index pixel = 0; pixel < pixels * channels; pixel += channels) {
+    Index c = 0;
+    finish_channels<Wide>(parts, values, pixel, c, channels);
+    finish_channels<Single>(parts, values, pixel, c, channels);
+  }
 }

@@ -4,6 +4,7 @@
 
 #include "layer_loops.hpp"
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -25,10 +26,22 @@ struct OuterLoops {
   Index panel_vectors = 1;
   /// By the vectors of a panel, less 1.
   std::array<void (*)(const OuterTile<T>&), max_tile_vectors> loops{};
+
+  Index panel_columns() const { return lanes * panel_vectors; }
+  /// For a panel that starts so many whole vectors' columns before the end.
+  auto for_columns(Index left) const { return loops[std::min(left / lanes, panel_vectors) - 1]; }
 };
 
 template <class T>
 OuterLoops<T> vector_outer_tiles(InstructionSet instructions);
+
+/// For the gradient of a filter by F(4x4, 3x3).
+struct WinogradGradientLoops {
+  WinogradSquareLoop gradient;  // from the output's pixels to points
+  WinogradSquareLoop taps;      // from points
+};
+
+WinogradGradientLoops vector_winograd_gradient(InstructionSet instructions);
 
 /// `sums += x * y` for each channel of some pixels. A stride may be 0.
 template <class T>
@@ -49,7 +62,8 @@ using PixelProductLoop = void (*)(const PixelProducts<T>&);
 template <class T>
 PixelProductLoop<T> vector_pixel_products(InstructionSet instructions);
 
-/// One position of a pooling window. Each channel's gradient is added to `sums` where the first maximum is.
+/// Some positions of a pooling window along a line. Each channel's gradient is added to `sums` where the first maximum
+/// is.
 template <class T>
 struct MaximumWindow {
   const T* corner;
@@ -59,6 +73,9 @@ struct MaximumWindow {
   Index line_stride;
   Index channels;
   const T* gradient;
+  Index count;
+  Index step;   // from one corner to the next
+  Index ahead;  // how far on the pixels are that it should fetch, which must be in the images too
 };
 
 template <class T>
@@ -66,5 +83,10 @@ using MaximumLoop = void (*)(const MaximumWindow<T>&);
 
 template <class T>
 MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions);
+
+/// Applies the parts of an epilogue to some whole pixels.
+using FinishLoop = void (*)(const Finish<float>&, float* values, Index pixels, Index channels);
+
+FinishLoop vector_finish(InstructionSet instructions);
 
 }  // namespace runnel::detail

@@ -102,13 +102,15 @@ inline constexpr int max_winograd_points = 36;
 /// No vector is wider.
 inline constexpr Index least_winograd_channels = 16;
 
-/// A square of input pixels, to be turned into as many points.
-struct WinogradInput {
-  std::array<const float*, max_winograd_points> pixels;
+/// A square of pixels, taps or points, to be transformed into another, line by line.
+struct WinogradSquare {
+  std::array<const float*, max_winograd_points> from;
   Index channels;
-  float* points;
-  Index point_stride;
+  float* to;
+  Index stride;
 };
+
+using WinogradSquareLoop = void (*)(const WinogradSquare&);
 
 /// The points of a tile, to be turned into those of its pixels that lie inside the output.
 struct WinogradOutput {
@@ -123,7 +125,8 @@ struct WinogradOutput {
 };
 
 struct WinogradLoops {
-  void (*input)(const WinogradInput&);
+  WinogradSquareLoop input;
+  WinogradSquareLoop filter;
   void (*output)(const WinogradOutput&);
 };
 

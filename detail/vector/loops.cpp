@@ -108,10 +108,18 @@ MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions) {
   return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template maximum_gradient<T>; });
 }
 
+FinishLoop vector_finish(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::finish; });
+}
+
 WinogradLoops vector_winograd(InstructionSet instructions, Index side) {
   return pick_loop(instructions, [side]<class Loops>(Loops) {
     return side == 2 ? Loops::template winograd<2> : Loops::template winograd<4>;
   });
+}
+
+WinogradGradientLoops vector_winograd_gradient(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::winograd_gradient; });
 }
 
 template UnaryLoop vector_unary<Intrinsic::relu>(InstructionSet);

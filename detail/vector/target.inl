@@ -43,6 +43,7 @@ struct Loops {
 
   static constexpr RowLoop column_sums = &column_sum_loop;
   static constexpr ChainLoop chain = &chain_loop;
+  static constexpr FinishLoop finish = &finish_loop;
 
   template <class T>
   static constexpr DepthwiseLoop<T> depthwise = &depthwise_loop<T>;
@@ -64,7 +65,10 @@ struct Loops {
   }
 
   template <int side>
-  static constexpr WinogradLoops winograd = {&winograd_input_loop<side>, &winograd_output_loop<side>};
+  static constexpr WinogradLoops winograd = {&winograd_square_loop<side + 2, side + 2>,
+                                             &winograd_square_loop<3, side + 2>, &winograd_output_loop<side>};
+
+  static constexpr WinogradGradientLoops winograd_gradient = {&winograd_square_loop<4, 6>, &winograd_square_loop<6, 3>};
 
   template <class T>
   static constexpr TileLoops<T> tiles() {

@@ -1,6 +1,7 @@
 // The tuned products of every instruction set against plain loops, at sizes on both sides of each tile and block.
 
 #include "support/checks.hpp"
+#include "support/chopping_cpu.hpp"
 #include "support/graphs.hpp"
 
 #include <runnel/runnel.hpp>
@@ -13,18 +14,6 @@
 
 namespace runnel::test {
 namespace {
-
-/// Runs a loop backwards, in ranges of uneven lengths.
-struct ChoppingCpu {
-  InstructionSet instructions;
-
-  InstructionSet instruction_set() const { return instructions; }
-  void parallel_for(Index count, Cost /*cost*/, RangeBody body) const {
-    for (Index last = count, length = 1; last > 0; last -= length, length = length * 5 % 47) {
-      body(std::max<Index>(last - length, 0), last);
-    }
-  }
-};
 
 /// Checks `node`, which reads "x" and "w": alone with fed weights, and fused with packed ones.
 void check_product(const Node& node, const Tensor& x, const Tensor& w, const Tensor& expected, Index depth) {

@@ -1,7 +1,9 @@
+#include "support/allocations.hpp"
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 #include "support/kernels.hpp"
 
+#include <algorithm>
 #include <thread>
 
 namespace runnel::test {
@@ -23,6 +25,28 @@ Model layer_with_variable() {
 }
 
 Tensor cell(float value) { return Tensor::of<float>({1, 1}, {value}); }
+
+constexpr Index wide = 16384;
+
+/// A variable that is worth lending. "late" reads its old value after "step" has changed it.
+Model large_variable() {
+  const Attributes floats{{"dtype", DType::float32}};
+  return Model(graph_of({constant("ones", Tensor::of<float>({1, wide}, std::vector<float>(wide, 1))),
+                         {"w", "VarHandleOp", {}, {{"dtype", DType::float32}, {"shape", PartialShape{1, wide}}}},
+                         {"set", "AssignVariableOp", {"w", "ones"}},
+                         {"read", "ReadVariableOp", {"w"}, floats},
+                         {"early", "Neg", {"read"}},
+                         {"step", "AssignAddVariableOp", {"w", "ones", "^early"}, floats},
+                         {"late", "Neg", {"read", "^step"}},
+                         {"sum", "MatMul", {"read", "ones"}, {{"transpose_b", true}}},
+                         {"mean", "Mul", {"sum", "share"}},
+                         {"drift", "Sub", {"read", "mean"}},
+                         constant("share", Tensor::scalar(1.0F / wide))}));
+}
+
+bool holds_only(const Tensor& tensor, float value) {
+  return std::ranges::count(tensor.values<float>(), value) == tensor.size();
+}
 
 struct CountsSteps {
   std::size_t* count;
@@ -84,6 +108,33 @@ TEST_CASE("threads that update one variable lose no update") {
   }
   threads.clear();
   CHECK(session.run({{"x", cell(1)}}, {"y"})[0].item<float>() == 800);
+}
+
+TEST_CASE("a read of a large variable is a snapshot too, and a step that follows it allocates nothing") {
+  const SmallSession session(large_variable());
+  check_error([&] { session.run({}, {"early"}, {"step"}); }, Code::failed_precondition, {"not initialised"});
+  session.run({}, {}, {"set"});
+  CHECK(holds_only(session.run({}, {"late"})[0], -1));
+  CHECK(holds_only(session.run({}, {"read"}, {"step"})[0], 2));
+
+  const PreparedCall step = session.prepare({{}, {"early"}, {"step"}});
+  Tensor early(DType::float32, {1, wide});
+  CHECK(allocations_in([&] {
+          for (int i = 0; i < 3; ++i) step.run({}, {early});
+        }).calls == 0);
+  CHECK(holds_only(early, -5));
+}
+
+TEST_CASE("a write leaves alone the value that another thread is reading") {
+  const SmallSession session(large_variable());
+  session.run({}, {}, {"set"});
+  session.prepare({{}, {}, {"step"}});
+  const std::jthread writer([&](const std::stop_token& token) {
+    for (int i = 0; i < 1000 && !token.stop_requested(); ++i) session.run({}, {}, {"step"});
+  });
+  bool is_whole = true;
+  for (int i = 0; i < 200; ++i) is_whole = is_whole && holds_only(session.run({}, {"drift"})[0], 0);
+  CHECK(is_whole);
 }
 
 }  // namespace runnel::test

@@ -58,6 +58,9 @@ class Variable final : public Object {
   void move_to(DeviceMemory* memory) {
     if (memory_of(value_) != memory) value_ = copied_to(memory, value_);
   }
+  /// The value, which must be there, to read without the lock. Until it is taken back, a write goes to a copy.
+  Tensor lend();
+  void take_back(const void* elements);
   /// The elements of the value, which must be there, to change in place.
   void* mutable_data();
   void assign(DType dtype, const Shape& shape, Address data);
@@ -67,6 +70,8 @@ class Variable final : public Object {
 
  private:
   void check(DType dtype, const Shape& shape) const;
+  bool is_shared() const { return loans_ > 0 || is_frozen(value_); }
+  void own_copy_of(const Tensor& value);
   void note_change();
 
   std::string name_;
@@ -77,6 +82,7 @@ class Variable final : public Object {
   std::atomic<std::uint64_t> revision_ = 0;
   mutable std::recursive_mutex mutex_;
   Tensor value_;
+  int loans_ = 0;
   bool is_folded_ = false;
   bool expects_changes_ = false;
   bool was_refused_ = false;

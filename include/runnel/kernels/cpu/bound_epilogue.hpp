@@ -5,6 +5,7 @@
 #include <runnel/kernels/launch.hpp>
 
 #include <concepts>
+#include <optional>
 #include <utility>
 
 namespace runnel::detail {
@@ -12,11 +13,17 @@ namespace runnel::detail {
 void map_block(const ClusterLoop& loop, const Call& call, float* values, Index position, Index rows, Index columns,
                Index row_stride);
 
+/// If all that an epilogue does is to add an input with a value for each of so many columns, and perhaps to take a
+/// Relu, drops its `map` for a clamp or for nothing. Returns that input.
+std::optional<int> extract_changing_bias(Epilogue& epilogue, Index columns);
+
 /// An `Epilogue` as the vector loops want it. For any type but float32 it is empty.
 template <class T>
 class BoundEpilogue {
  public:
-  explicit BoundEpilogue(Epilogue epilogue) : parts_(std::move(epilogue)) {
+  /// `columns` is the length of the result's rows, if they follow each other and the channels count along them.
+  explicit BoundEpilogue(Epilogue epilogue, Index columns = 0)
+      : parts_(std::move(epilogue)), bias_input_(extract_changing_bias(parts_, columns)) {
     // The last panel reads whole vectors.
     for (std::vector<float>* values : {&parts_.bias, &parts_.scale, &parts_.shift}) {
       if (!values->empty()) values->resize(values->size() + max_panel_columns);
@@ -30,8 +37,8 @@ class BoundEpilogue {
       const auto from = [channel](const std::vector<float>& values) {
         return values.empty() ? nullptr : values.data() + channel;
       };
-      return {from(parts_.bias), from(parts_.scale), from(parts_.shift),
-              parts_.residual ? call.input<float>(*parts_.residual) + position : nullptr,
+      return {bias_input_ ? call.input<float>(*bias_input_) + channel : from(parts_.bias), from(parts_.scale),
+              from(parts_.shift), parts_.residual ? call.input<float>(*parts_.residual) + position : nullptr,
               parts_.clamp ? &*parts_.clamp : nullptr};
     }
     return {};
@@ -50,6 +57,7 @@ class BoundEpilogue {
 
  private:
   Epilogue parts_;
+  std::optional<int> bias_input_;
 };
 
 }  // namespace runnel::detail

@@ -60,11 +60,15 @@ class FlippedConvolution {
            filter[3] > 0 && window.batch * window.y.input * window.x.input >= 256;
   }
 
+  static std::optional<WinogradConvolution> by_winograd(Binding& op, const Window& window, const Shape& filter) {
+    return WinogradConvolution::bind(op, reversed(window, filter[3]), swapped(filter), true);
+  }
+
   FlippedConvolution(Binding& op, const Window& window, const Shape& filter)
       : flip_(dtype_of<T>, {filter.size(0, 2), filter[3], filter[2]},
               {filter.size() - filter.size(2, 4), {-filter.size(2, 4), 1, filter[3]}}),
         flipped_(op.scratch<T>(filter.size())),
-        convolve_(op, reversed(window, filter[3]), {filter[0], filter[1], filter[3], filter[2]}, std::nullopt) {}
+        convolve_(op, reversed(window, filter[3]), swapped(filter), std::nullopt) {}
 
   void operator()(const Call& call, const T* gradient, T* images) const {
     flip_(call.input(1), call[flipped_]);
@@ -72,6 +76,8 @@ class FlippedConvolution {
   }
 
  private:
+  static Shape swapped(const Shape& filter) { return {filter[0], filter[1], filter[3], filter[2]}; }
+
   static Window reversed(Window window, Index channels) {
     window.channels = channels;
     for (WindowAxis* axis : {&window.y, &window.x}) {
@@ -184,6 +190,11 @@ struct Kernel<ops::Conv2DBackpropInput, Cpu> {
     return op.dispatch<ops::Conv2DBackpropInput::types>(
         [&]<class T>() {
           if (detail::FlippedConvolution<T>::suits(window, op.shape(1))) {
+            if constexpr (std::same_as<T, float>) {
+              if (const auto fast = detail::FlippedConvolution<T>::by_winograd(op, window, op.shape(1))) {
+                return detail::channels_last<T>(op, 2, *fast);
+              }
+            }
             return detail::channels_last<T>(op, 2, detail::FlippedConvolution<T>(op, window, op.shape(1)));
           }
           return detail::channels_last<T>(op, 2, detail::TransposedConvolution<T>(op, window, op.shape(1)));

@@ -39,6 +39,7 @@ struct Kernel<ops::AvgPoolGrad, Cpu> {
 
 template <>
 struct Kernel<ops::MaxPoolGrad, Cpu> {
+  static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
   static Launch bind(Binding& op) { return detail::bind_max_pool_gradient(op, op); }
 };
 

@@ -12,8 +12,10 @@ namespace runnel::detail {
 /// infinity, this one may give NaN, and so may the other pixels of that tile.
 class WinogradConvolution {
  public:
-  /// None unless the plan is optimised, the filter is constant, and it would be faster than the direct form.
-  static std::optional<WinogradConvolution> bind(Binding& op, const Window& window, const Shape& filter);
+  /// None unless the plan is optimised, and it would be faster than the direct form. If it `flips`, the filter is input
+  /// 1 turned round, with its inputs and outputs swapped.
+  static std::optional<WinogradConvolution> bind(Binding& op, const Window& window, const Shape& filter,
+                                                 bool flips = false);
 
   void operator()(const Call& call, const float* images, float* output) const;
 
