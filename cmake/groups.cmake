@@ -28,6 +28,8 @@ runnel_group(pipelines "data/" -O2)
 runnel_group(threads "threads/" -O2)
 runnel_group(formats "io/" -O2)
 runnel_group(saving "train/(checkpoint|complete_attributes|events|save|serving|session_|signature_facts)" -Os)
+runnel_group(building "builder/|train/optimizers" -Os)
+runnel_group(rules "standard/gradients" -Os)
 runnel_group(timelines "trace/" -Os)
 # What runs once for each plan is better small than fast.
 runnel_group(planning "graph/|plan/|session/" -Os)

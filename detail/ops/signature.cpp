@@ -16,6 +16,16 @@ std::string_view take_until(std::string_view& text, std::string_view mark) {
 
 }  // namespace
 
+std::vector<DType> dtypes_of(const Function::Argument& argument, const Attributes& attributes) {
+  constexpr Index max_count = 1 << 20;
+  if (!argument.dtype_list_attribute.empty()) return attributes.get<std::vector<DType>>(argument.dtype_list_attribute);
+  const Index count = argument.count_attribute.empty() ? 1 : attributes.get<Index>(argument.count_attribute);
+  require(count >= 0 && count <= max_count, "{} cannot be {} tensors", quote(argument.name), count);
+  std::vector<DType> repeated(
+      count, argument.dtype_attribute.empty() ? argument.dtype : attributes.get<DType>(argument.dtype_attribute));
+  return repeated;
+}
+
 Signature::Signature(const OpDefinition& op) : types_(op.types) {
   std::string_view text = op.signature;
   require(text.find("->") != std::string_view::npos, "the signature {} has no \"->\"", quote(text));
@@ -72,8 +82,10 @@ void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) co
       if (argument.is_type_list) {
         attributes.set(std::string(argument.type),
                        std::vector(rest.begin(), rest.begin() + std::min(in_list, std::ssize(rest))));
-      } else if (!rest.empty() && rest[0] != DType::invalid) {
-        attributes.set(std::string(argument.type), rest[0]);
+      } else {
+        const std::span<DType> own = rest.first(std::min(argument.dtypes(attributes).size(), rest.size()));
+        const auto known = std::ranges::find_if(own, [](DType dtype) { return dtype != DType::invalid; });
+        if (known != own.end()) attributes.set(std::string(argument.type), *known);
       }
     }
     std::vector<DType> expected = argument.dtypes(attributes);
@@ -116,6 +128,15 @@ OutputNames Signature::output_names(const Attributes& attributes) const {
     names.add(argument.name, argument.dtypes(attributes).size());
   }
   return names;
+}
+
+std::string Signature::output_path(const Attributes& attributes, std::size_t port) const {
+  for (const Argument& argument : outputs_) {
+    const std::size_t count = argument.dtypes(attributes).size();
+    if (port < count) return detail::format("{}:{}", argument.name, port);
+    port -= count;
+  }
+  fail(Code::internal, "the op has no such output");
 }
 
 std::vector<DType> Signature::output_dtypes(const Attributes& attributes) const {

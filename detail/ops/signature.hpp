@@ -1,14 +1,19 @@
 #pragma once
 
 #include <runnel/graph/attributes.hpp>
+#include <runnel/graph/function.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 namespace runnel::detail {
+
+/// One for each tensor of a function's argument or result, in a call with these attributes.
+std::vector<DType> dtypes_of(const Function::Argument& argument, const Attributes& attributes);
 
 /// The names that an op or a function gives its outputs, by which a function's body refers to them.
 class OutputNames {
@@ -52,6 +57,8 @@ class Signature {
   std::vector<DType> output_dtypes(const Attributes& attributes) const;
   /// Empty unless there are several.
   OutputNames output_names(const Attributes& attributes) const;
+  /// "name:index", as a function's body refers to this output.
+  std::string output_path(const Attributes& attributes, std::size_t port) const;
   bool returns_reference() const { return !outputs_.empty() && outputs_[0].is_reference; }
 
  private:

@@ -9,18 +9,6 @@
 namespace runnel::detail {
 namespace {
 
-/// What is true of both, apart from their values.
-Fact either_fact(const Fact& a, const Fact& b) {
-  Fact fact{a.dtype, either_shape(a.shape, b.shape)};
-  if (!a.list || !b.list) return fact;
-  ListFact list = *a.list;
-  if (list.length != b.list->length) list.length = unknown_dim;
-  list.declared = either_shape(list.declared, b.list->declared);
-  if (b.list->items) list.items = either_shape(list.items.value_or(*b.list->items), *b.list->items);
-  fact.list = list == *a.list ? a.list : std::make_shared<const ListFact>(std::move(list));
-  return fact;
-}
-
 /// A fact for another program, which numbers its unknown dimensions by itself.
 Fact without_value(const Fact& fact) { return {.dtype = fact.dtype, .shape = plain(fact.shape), .list = fact.list}; }
 
@@ -42,6 +30,17 @@ std::vector<int> choices(const Step& step, std::span<const Fact> facts) {
 }
 
 }  // namespace
+
+Fact either_fact(const Fact& a, const Fact& b) {
+  Fact fact{a.dtype, either_shape(a.shape, b.shape)};
+  if (!a.list || !b.list) return fact;
+  ListFact list = *a.list;
+  if (list.length != b.list->length) list.length = unknown_dim;
+  list.declared = either_shape(list.declared, b.list->declared);
+  if (b.list->items) list.items = either_shape(list.items.value_or(*b.list->items), *b.list->items);
+  fact.list = list == *a.list ? a.list : std::make_shared<const ListFact>(std::move(list));
+  return fact;
+}
 
 int select_branch(const Step& step, DType dtype, const Shape& shape, const void* data) {
   if (step.selector == Selector::truth && shape.rank() > 0) return shape.size() > 0 ? 1 : 0;

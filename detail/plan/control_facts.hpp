@@ -10,6 +10,9 @@
 
 namespace runnel::detail {
 
+/// What is true of both, apart from their values.
+Fact either_fact(const Fact& a, const Fact& b);
+
 /// Which of a branch step's flags this input sets.
 int select_branch(const Step& step, DType dtype, const Shape& shape, const void* data);
 

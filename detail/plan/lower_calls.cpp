@@ -10,16 +10,6 @@
 namespace runnel::detail {
 namespace {
 
-std::vector<DType> dtypes_of(const Function::Argument& argument, const Attributes& attributes) {
-  constexpr Index max_count = 1 << 20;
-  if (!argument.dtype_list_attribute.empty()) return attributes.get<std::vector<DType>>(argument.dtype_list_attribute);
-  const Index count = argument.count_attribute.empty() ? 1 : attributes.get<Index>(argument.count_attribute);
-  require(count >= 0 && count <= max_count, "{} cannot be {} tensors", quote(argument.name), count);
-  std::vector<DType> repeated(
-      count, argument.dtype_attribute.empty() ? argument.dtype : attributes.get<DType>(argument.dtype_attribute));
-  return repeated;
-}
-
 void match_dtypes(ProgramBuilder& builder, std::span<const Operand> operands, std::span<const DType> expected,
                   const Function::Argument& argument) {
   require(operands.size() == expected.size(), "{} takes {} tensors, but gets {}", quote(argument.name), expected.size(),

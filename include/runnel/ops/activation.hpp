@@ -22,6 +22,7 @@ struct Relu : detail::Unary<dtypes::reals> {
   static constexpr T apply(T x) {
     return detail::is_negative(x) ? T{0} : x;
   }
+  static void gradient(auto& op) { op.pass(0, op.make("ReluGrad", {op.dy(), op.output()}, op.attributes())); }
 };
 
 struct Relu6 : detail::Unary<dtypes::reals> {
@@ -33,6 +34,7 @@ struct Relu6 : detail::Unary<dtypes::reals> {
   static constexpr T apply(T x) {
     return x > T{6} ? T{6} : (detail::is_negative(x) ? T{0} : x);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("Relu6Grad", {op.dy(), op.output()}, op.attributes())); }
 };
 
 struct LeakyRelu : detail::Unary<dtypes::floats> {
@@ -45,6 +47,7 @@ struct LeakyRelu : detail::Unary<dtypes::floats> {
   static constexpr T apply(T x, float alpha) {
     return x > 0 ? x : x * alpha;
   }
+  static void gradient(auto& op) { op.pass(0, op.make("LeakyReluGrad", {op.dy(), op.input()}, op.attributes())); }
 };
 
 struct Elu : detail::Unary<dtypes::floats> {
@@ -55,6 +58,7 @@ struct Elu : detail::Unary<dtypes::floats> {
   static constexpr T apply(T x) {
     return x < 0 ? std::expm1(x) : x;
   }
+  static void gradient(auto& op) { op.pass(0, op.make("EluGrad", {op.dy(), op.output()}, op.attributes())); }
 };
 
 struct Selu : detail::Unary<dtypes::floats> {
@@ -67,6 +71,7 @@ struct Selu : detail::Unary<dtypes::floats> {
   static constexpr T apply(T x) {
     return x < 0 ? static_cast<T>(scale_alpha) * std::expm1(x) : static_cast<T>(scale) * x;
   }
+  static void gradient(auto& op) { op.pass(0, op.make("SeluGrad", {op.dy(), op.output()}, op.attributes())); }
 };
 
 struct Sigmoid : detail::Unary<dtypes::inexact> {
@@ -76,6 +81,7 @@ struct Sigmoid : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return T{1} / (T{1} + std::exp(-x));
   }
+  static void gradient(auto& op) { op.pass(0, op.make("SigmoidGrad", {op.output(), op.dy()})); }
 };
 
 struct Tanh : detail::Unary<dtypes::inexact> {
@@ -85,6 +91,7 @@ struct Tanh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::tanh(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("TanhGrad", {op.output(), op.dy()})); }
 };
 
 struct Softplus : detail::Unary<dtypes::floats> {
@@ -95,6 +102,7 @@ struct Softplus : detail::Unary<dtypes::floats> {
   static constexpr T apply(T x) {
     return (x < 0 ? T{0} : x) + std::log1p(std::exp(-std::abs(x)));
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * sigmoid(op.input())); }
 };
 
 struct Softsign : detail::Unary<dtypes::floats> {
@@ -105,6 +113,7 @@ struct Softsign : detail::Unary<dtypes::floats> {
   static constexpr T apply(T x) {
     return x / (std::abs(x) + 1);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / square(1 + abs(op.input()))); }
 };
 
 }  // namespace ops

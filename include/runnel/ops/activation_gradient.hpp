@@ -28,12 +28,19 @@ struct ResultGradient : ActivationGradient {
     if constexpr (Complex<T>) return std::conj(y);
     return y;
   }
+  /// Such an op is linear in `dy`. `slope` is its derivative by `y`, for a `dy` of 1.
+  static void pass_with_slope(auto& op, const auto& slope) {
+    op.pass(0, op.dy() * op.input(1) * slope);
+    op.pass(1, op.make(op.type(), {op.input(0), op.dy()}));
+  }
 };
 
 struct FeatureGradient : ActivationGradient {
   static constexpr DTypeSet types = dtypes::floats;
   static constexpr std::string_view signature = "gradients: T, features: T -> backprops: T";
   static void infer(Inference& op) { op.set_output(merge_shapes(op.shape(0), op.shape(1))); }
+  /// For the gradient of a function that is made of straight lines.
+  static void pass_linearly(auto& op) { op.pass(0, op.make(op.type(), {op.dy(), op.input(1)}, op.attributes())); }
 };
 
 }  // namespace detail
@@ -46,6 +53,7 @@ struct TanhGrad : detail::ResultGradient {
   static T apply(T y, T dy) {
     return dy * (T{1} - y * y);
   }
+  static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0)); }
 };
 
 struct SigmoidGrad : detail::ResultGradient {
@@ -54,6 +62,7 @@ struct SigmoidGrad : detail::ResultGradient {
   static T apply(T y, T dy) {
     return dy * y * (T{1} - y);
   }
+  static void gradient(auto& op) { pass_with_slope(op, 1 - 2 * op.input(0)); }
 };
 
 struct SqrtGrad : detail::ResultGradient {
@@ -62,6 +71,7 @@ struct SqrtGrad : detail::ResultGradient {
   static T apply(T y, T dy) {
     return T{0.5} * dy / conjugate(y);
   }
+  static void gradient(auto& op) { pass_with_slope(op, -0.5 / square(op.input(0))); }
 };
 
 struct RsqrtGrad : detail::ResultGradient {
@@ -70,6 +80,7 @@ struct RsqrtGrad : detail::ResultGradient {
   static T apply(T y, T dy) {
     return T{-0.5} * (dy * conjugate(y)) * conjugate(y * y);
   }
+  static void gradient(auto& op) { pass_with_slope(op, -1.5 * square(op.input(0))); }
 };
 
 struct ReciprocalGrad : detail::ResultGradient {
@@ -78,6 +89,7 @@ struct ReciprocalGrad : detail::ResultGradient {
   static T apply(T y, T dy) {
     return -dy * conjugate(y) * conjugate(y);
   }
+  static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0)); }
 };
 
 struct InvGrad : ReciprocalGrad {
@@ -92,6 +104,7 @@ struct ReluGrad : detail::FeatureGradient {
   static T apply(T dy, T x) {
     return static_cast<T>(dy * static_cast<T>(x > 0));
   }
+  static void gradient(auto& op) { pass_linearly(op); }
 };
 
 struct Relu6Grad : detail::FeatureGradient {
@@ -102,6 +115,7 @@ struct Relu6Grad : detail::FeatureGradient {
   static T apply(T dy, T x) {
     return static_cast<T>(dy * static_cast<T>(x > 0 && x < 6));
   }
+  static void gradient(auto& op) { pass_linearly(op); }
 };
 
 struct LeakyReluGrad : detail::FeatureGradient {
@@ -112,6 +126,7 @@ struct LeakyReluGrad : detail::FeatureGradient {
   static T apply(T dy, T x, float alpha) {
     return dy * (x > 0 ? T{1} : T{alpha});
   }
+  static void gradient(auto& op) { pass_linearly(op); }
 };
 
 struct EluGrad : detail::FeatureGradient {
@@ -120,6 +135,10 @@ struct EluGrad : detail::FeatureGradient {
   template <class T>
   static T apply(T dy, T y) {
     return dy * ((y < 0 ? y : T{0}) + 1);
+  }
+  static void gradient(auto& op) {
+    pass_linearly(op);
+    op.pass(1, where(op.input(1) < 0, op.dy() * op.input(0), 0));
   }
 };
 

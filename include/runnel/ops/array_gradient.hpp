@@ -25,6 +25,9 @@ struct StridedSliceGrad {
     }
     op.set_output(whole);
   }
+  static void gradient(auto& op) {
+    op.pass(4, op.make("StridedSlice", {op.dy(), op.input(1), op.input(2), op.input(3)}, op.attributes()));
+  }
 };
 
 struct MirrorPadGrad {
@@ -46,6 +49,7 @@ struct MirrorPadGrad {
     }
     op.set_output(dims);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("MirrorPad", {op.dy(), op.input(1)}, op.attributes())); }
 };
 
 struct ResizeBilinearGrad {

@@ -22,6 +22,7 @@ struct Division : Binary<allowed> {
 /// A quotient of halves that rounds up to a whole number counts as that number, so these cannot be widened first.
 struct WholeDivision : Division<dtypes::reals> {
   static constexpr bool takes_halves = true;
+  static constexpr bool stops_gradient = true;
 
   template <class T>
   static constexpr Computed<T> rounded_quotient(T x, T y) {
@@ -56,6 +57,10 @@ struct AddV2 : detail::Binary<dtypes::numbers> {
   static constexpr T apply(const T& x, const T& y) {
     return detail::plus(x, y);
   }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.dy());
+    op.pass_summed(1, op.dy());
+  }
 };
 
 struct Add : AddV2 {
@@ -70,6 +75,10 @@ struct Sub : detail::Binary<dtypes::numbers> {
   static constexpr T apply(T x, T y) {
     return detail::minus(x, y);
   }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.dy());
+    op.pass_summed(1, -op.dy());
+  }
 };
 
 struct Mul : detail::Binary<dtypes::numbers> {
@@ -79,6 +88,10 @@ struct Mul : detail::Binary<dtypes::numbers> {
   static constexpr T apply(T x, T y) {
     return detail::times(x, y);
   }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.dy() * op.input(1));
+    op.pass_summed(1, op.dy() * op.input(0));
+  }
 };
 
 struct MulNoNan : detail::Binary<dtypes::inexact> {
@@ -86,6 +99,10 @@ struct MulNoNan : detail::Binary<dtypes::inexact> {
   template <class T>
   static constexpr T apply(T x, T y) {
     return y == T{} ? T{} : x * y;
+  }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.make(name, {op.dy(), op.input(1)}));
+    op.pass_summed(1, op.make(name, {op.input(0), op.dy()}));
   }
 };
 
@@ -95,6 +112,10 @@ struct Div : detail::Division<dtypes::numbers> {
   template <class T>
   static constexpr T apply(T x, T y) {
     return detail::quotient(x, y);
+  }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.dy() / op.input(1));
+    op.pass_summed(1, op.dy() * (-op.output() / op.input(1)));
   }
 };
 
@@ -107,6 +128,10 @@ struct DivNoNan : detail::Binary<dtypes::inexact> {
   template <class T>
   static constexpr T apply(T x, T y) {
     return y == T{} ? T{} : x / y;
+  }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.make(name, {op.dy(), op.input(1)}));
+    op.pass_summed(1, op.dy() * op.make(name, {-op.output(), op.input(1)}));
   }
 };
 
@@ -140,6 +165,10 @@ struct Mod : detail::Division<detail::floats_and_indices> {
   static constexpr T apply(T x, T y) {
     return detail::remainder(x, y);
   }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.dy());
+    op.pass_summed(1, -op.dy() * op.make("TruncateDiv", {op.input(0), op.input(1)}));
+  }
 };
 
 struct TruncateMod : Mod {
@@ -152,6 +181,10 @@ struct FloorMod : detail::Division<dtypes::reals> {
   static constexpr T apply(T x, T y) {
     const T rest = detail::remainder(x, y);
     return detail::floor_differs(rest, y) ? detail::plus(rest, y) : rest;
+  }
+  static void gradient(auto& op) {
+    op.pass_summed(0, op.dy());
+    op.pass_summed(1, -op.dy() * op.make("FloorDiv", {op.input(0), op.input(1)}));
   }
 };
 
@@ -173,6 +206,12 @@ struct Pow : detail::Binary<detail::signed_numbers> {
       return std::pow(x, y);
     }
   }
+  static void gradient(auto& op) {
+    const auto x = op.input(0);
+    const auto y = op.input(1);
+    op.pass_summed(0, op.dy() * y * pow(x, y - 1));
+    op.pass_summed(1, op.dy() * op.output() * log(where(x > 0, x, 1)));
+  }
 };
 
 struct Maximum : detail::Binary<dtypes::reals> {
@@ -182,6 +221,11 @@ struct Maximum : detail::Binary<dtypes::reals> {
   static constexpr T apply(T x, T y) {
     return detail::larger(x, y);
   }
+  static void gradient(auto& op) {
+    const auto is_first = op.input(0) >= op.input(1);
+    op.pass_summed(0, where(is_first, op.dy(), 0));
+    op.pass_summed(1, where(is_first, 0, op.dy()));
+  }
 };
 
 struct Minimum : detail::Binary<dtypes::reals> {
@@ -190,6 +234,11 @@ struct Minimum : detail::Binary<dtypes::reals> {
   template <class T>
   static constexpr T apply(T x, T y) {
     return detail::smaller(x, y);
+  }
+  static void gradient(auto& op) {
+    const auto is_first = op.input(0) <= op.input(1);
+    op.pass_summed(0, where(is_first, op.dy(), 0));
+    op.pass_summed(1, where(is_first, 0, op.dy()));
   }
 };
 
@@ -205,6 +254,11 @@ struct SquaredDifference : detail::Binary<detail::inexact_and_indices> {
       return detail::times(difference, difference);
     }
   }
+  static void gradient(auto& op) {
+    const auto dx = 2 * op.dy() * (op.input(0) - op.input(1));
+    op.pass_summed(0, dx);
+    op.pass_summed(1, -dx);
+  }
 };
 
 struct Atan2 : detail::Binary<dtypes::floats> {
@@ -212,6 +266,13 @@ struct Atan2 : detail::Binary<dtypes::floats> {
   template <class T>
   static constexpr T apply(T x, T y) {
     return std::atan2(x, y);
+  }
+  static void gradient(auto& op) {
+    const auto x = op.input(0);
+    const auto y = op.input(1);
+    const auto scaled = op.dy() / (square(x) + square(y));
+    op.pass_summed(0, scaled * y);
+    op.pass_summed(1, -scaled * x);
   }
 };
 

@@ -61,6 +61,7 @@ struct Cast : detail::KeepsShape {
     }
     return elements;
   }
+  static void gradient(auto& op) { op.pass(0, cast(op.dy(), op.input().dtype())); }
 };
 
 struct Bitcast {

@@ -20,6 +20,9 @@ struct AddN {
     op.set_output(shape);
     if (op.dtype(0) == DType::variant) op.set_list(0, summed_lists(op));
   }
+  static void gradient(auto& op) {
+    for (int i = 0; i < op.input_count(); ++i) op.pass(i, op.dy());
+  }
 
  private:
   static detail::ListFact summed_lists(const Inference& op) {
@@ -51,6 +54,10 @@ struct BiasAdd {
     require(compatible(value[axis], bias[0]), "a bias of shape {} does not fit axis {} of {}", bias, axis, value);
     op.set_output(detail::with_dim(value.dims(), axis, detail::merge_dims(value[axis], bias[0])));
   }
+  static void gradient(auto& op) {
+    op.pass(0, op.dy());
+    op.pass(1, op.make("BiasAddGrad", {op.dy()}, op.attributes()));
+  }
 };
 
 struct BiasAddV1 : BiasAdd {
@@ -68,6 +75,13 @@ struct ClipByValue {
     }
     op.set_output(op.shape(0));
   }
+  static void gradient(auto& op) {
+    const auto is_low = op.input(0) < op.input(1);
+    const auto is_high = op.input(0) > op.input(2);
+    op.pass(0, where(op.make("LogicalOr", {is_low, is_high}), 0, op.dy()));
+    op.pass_summed(1, where(is_low, op.dy(), 0));
+    op.pass_summed(2, where(is_high, op.dy(), 0));
+  }
 };
 
 struct Select {
@@ -80,6 +94,11 @@ struct Select {
     require(condition.rank() == 0 || picks_rows || compatible(condition, values),
             "a condition of shape {} cannot choose between values of shape {}", condition, values);
     op.set_output(values);
+  }
+  static void gradient(auto& op) {
+    const auto zeros = zeros_like(op.dy());
+    op.pass_summed(1, op.make(op.type(), {op.input(0), op.dy(), zeros}));
+    op.pass_summed(2, op.make(op.type(), {op.input(0), zeros, op.dy()}));
   }
 };
 

@@ -42,6 +42,14 @@ struct ForwardConvolution : Convolution {
     attributes.set("explicit_paddings", amounts);
     return true;
   }
+  /// The names of its gradient ops begin with its own.
+  static void gradient(auto& op) {
+    const std::string backprop = std::string(op.type()) + "Backprop";
+    const auto image = op.input(0);
+    const auto filter = op.input(1);
+    op.pass(0, op.make(backprop + "Input", {shape_of(image), filter, op.dy()}, op.attributes()));
+    op.pass(1, op.make(backprop + "Filter", {image, shape_of(filter), op.dy()}, op.attributes()));
+  }
 };
 
 }  // namespace detail
@@ -89,6 +97,10 @@ struct Conv2DBackpropInput : detail::Convolution {
     require(compatible(expected, gradient), "an image of shape {} convolves to {}, not to {}", image, expected,
             gradient);
     op.set_output(image);
+  }
+  static void gradient(auto& op) {
+    op.pass(1, op.make("Conv2DBackpropFilter", {op.dy(), shape_of(op.input(1)), op.input(2)}, op.attributes()));
+    op.pass(2, op.make("Conv2D", {op.dy(), op.input(1)}, op.attributes()));
   }
 };
 

@@ -28,6 +28,21 @@ struct GatherAxes {
   }
 };
 
+/// The gradient of picking rows of input 0. It is this op that `sparse_rows` knows.
+void pass_to_rows(auto& op, const auto& indices) {
+  op.pass(0, op.make("UnsortedSegmentSum", {op.dy(), indices, gather(shape_of(op.input(), DType::int64), 0)}));
+}
+
+/// The same along any axis, which is not negative. Gathering the slices' numbers in the same way tells where each went.
+void pass_to_gathered(auto& op, const auto& indices, const auto& axis, Index batch_dims) {
+  const auto shape = shape_of(op.input());
+  const auto leading = slice(shape, Dims{0}, expand_dims(axis + 1, 0));
+  const auto count = op.make("Prod", {leading, 0});
+  const auto numbers = reshape(op.make("Range", {0, count, 1}), leading);
+  const auto sources = op.make("GatherV2", {numbers, indices, axis}, {{"batch_dims", batch_dims}});
+  op.pass(0, reshape(op.make("UnsortedSegmentSum", {op.dy(), sources, count}), shape));
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -40,6 +55,7 @@ struct Gather {
     if (!params.has_rank() || !op.shape(1).has_rank()) return;
     op.set_output(detail::GatherAxes(params, op.shape(1), 0, 0).output(params, op.shape(1)));
   }
+  static void gradient(auto& op) { detail::pass_to_rows(op, op.input(1)); }
 };
 
 struct GatherV2 {
@@ -54,6 +70,12 @@ struct GatherV2 {
     op.set_output(
         detail::GatherAxes(params, op.shape(1), *axis, op.attribute<Index>("batch_dims")).output(params, op.shape(1)));
   }
+  static void gradient(auto& op) {
+    const auto batch_dims = op.template attribute<Index>("batch_dims");
+    if (batch_dims == 0 && op.integers(2) == Dims{0}) return detail::pass_to_rows(op, op.input(1));
+    detail::pass_to_gathered(op, op.input(1),
+                             op.make("FloorMod", {cast(op.input(2), DType::int32), rank_of(op.input())}), batch_dims);
+  }
 };
 
 struct GatherNd {
@@ -67,6 +89,12 @@ struct GatherNd {
     require(indices.back() <= params.rank(), "indices of shape {} go deeper than params of shape {}", indices, params);
     op.set_output(detail::join_dims(detail::erase_dim(indices.dims(), indices.rank() - 1),
                                     detail::slice_dims(params.dims(), indices.back(), params.rank())));
+  }
+  static void gradient(auto& op) {
+    const auto indices = op.input(1);
+    // With one more axis, a single index is a list like any other.
+    op.pass(0, op.make("ScatterNd",
+                       {expand_dims(indices, 0), expand_dims(op.dy(), 0), shape_of(op.input(), indices.dtype())}));
   }
 };
 

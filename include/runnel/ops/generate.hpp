@@ -21,12 +21,14 @@ struct Fill {
             "the value must be a scalar, but its shape is {}", op.shape(1));
     op.set_output(op.spelled_shape(0));
   }
+  static void gradient(auto& op) { op.pass(1, reshape(reduce_sum(op.dy()), shape_of(op.input(1)))); }
 };
 
 struct ZerosLike {
   static constexpr std::string_view name = "ZerosLike";
   static constexpr std::string_view signature = "x: T -> y: T";
   static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
+  static constexpr bool stops_gradient = true;
   static void infer(Inference& op) {
     op.set_output(op.shape(0));
     if (op.dtype(0) == DType::variant) op.set_list(0, op.list(0));
@@ -56,6 +58,11 @@ struct Range {
       const auto number = [](const Tensor* scalar) { return static_cast<detail::Computed<T>>(scalar->item<T>()); };
       return count<T>(number(start), number(limit), number(delta));
     })});
+  }
+  static void gradient(auto& op) {
+    const auto steps = cast(op.make(name, {0, element_count(op.dy()), 1}), op.dy().dtype());
+    op.pass(0, reshape(reduce_sum(op.dy()), shape_of(op.input(0))));
+    op.pass(2, reshape(reduce_sum(op.dy() * steps), shape_of(op.input(2))));
   }
 
  private:
@@ -97,6 +104,11 @@ struct OneHot {
     const PartialShape& indices = op.shape(0);
     if (!indices.has_rank()) return;
     op.set_output(detail::insert_dim(indices.dims(), depth_axis(op, indices.rank() + 1), depth.value_or(unknown_dim)));
+  }
+  static void gradient(auto& op) {
+    const auto is_on = op.make(name, {op.input(0), op.input(1), 1, 0}, op.attributes());
+    op.pass(2, reduce_sum(op.dy() * is_on));
+    op.pass(3, reduce_sum(op.dy() * (1 - is_on)));
   }
 };
 

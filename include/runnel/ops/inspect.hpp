@@ -83,6 +83,7 @@ struct CheckNumerics : detail::KeepsShape {
   static constexpr std::string_view signature = "tensor: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
   static constexpr bool stateful = true;
+  static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy()}, op.attributes())); }
 };
 
 struct Assert {

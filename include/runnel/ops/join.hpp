@@ -41,6 +41,18 @@ inline void infer_concatenation(Inference& op, int first, int axis_input) {
   op.set_output(insert_dim(others.dims(), axis, total));
 }
 
+/// Gives each part of a concatenation its share of the gradient. The inputs are as for `infer_concatenation`.
+void split_gradient(auto& op, int first, int axis_input) {
+  const int count = op.input_count() - 1;
+  const auto axis = op.make("FloorMod", {cast(op.input(axis_input), DType::int32), rank_of(op.dy())});
+  std::vector<decltype(op.dy())> sizes;
+  sizes.reserve(count);
+  for (int i = 0; i < count; ++i) sizes.push_back(gather(shape_of(op.input(first + i)), axis));
+  const auto parts =
+      op.make("SplitV", {op.dy(), op.make("Pack", {sizes.begin(), sizes.end()}), axis}, {{"num_split", count}});
+  for (int i = 0; i < count; ++i) op.pass(first + i, parts.output(i));
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -52,12 +64,14 @@ struct ConcatV2 {
   static detail::Elements known_elements(Inference& op, int /*output*/) {
     return detail::joined_elements(op, op.input_count() - 1);
   }
+  static void gradient(auto& op) { detail::split_gradient(op, 0, op.input_count() - 1); }
 };
 
 struct Concat {
   static constexpr std::string_view name = "Concat";
   static constexpr std::string_view signature = "concat_dim: int32, values: N*T -> output: T";
   static void infer(Inference& op) { detail::infer_concatenation(op, 1, 0); }
+  static void gradient(auto& op) { detail::split_gradient(op, 1, 0); }
 };
 
 struct Pack {
@@ -75,6 +89,11 @@ struct Pack {
   static detail::Elements known_elements(Inference& op, int /*output*/) {
     return detail::joined_elements(op, op.input_count());
   }
+  static void gradient(auto& op) {
+    const auto parts =
+        op.make("Unpack", {op.dy()}, {{"num", op.input_count()}, {"axis", op.template attribute<Index>("axis")}});
+    for (int i = 0; i < op.input_count(); ++i) op.pass(i, parts.output(i));
+  }
 };
 
 struct Tile {
@@ -91,6 +110,11 @@ struct Tile {
     }
     op.set_output(dims);
   }
+  static void gradient(auto& op) {
+    const auto pairs = op.make("Pack", {cast(op.input(1), DType::int32), shape_of(op.input())}, {{"axis", 1}});
+    const auto copies = op.make("Range", {0, 2 * rank_of(op.input()), 2});
+    op.pass(0, reduce_sum(reshape(op.dy(), reshape(pairs, Dims{-1})), copies));
+  }
 };
 
 struct BroadcastTo {
@@ -103,6 +127,7 @@ struct BroadcastTo {
     require(both && compatible(*both, target), "cannot broadcast {} to {}", op.shape(0), target);
     op.set_output(target);
   }
+  static void gradient(auto& op) { op.pass_summed(0, op.dy()); }
 };
 
 }  // namespace ops

@@ -64,10 +64,15 @@ struct BiasAddGrad {
     const PartialShape& shape = op.shape_of_rank_at_least(0, 2);
     op.set_output({shape.has_rank() ? shape[BiasAdd::channel_axis(op, shape.rank())] : unknown_dim});
   }
+  static void gradient(auto& op) { op.pass(0, op.make("BiasAdd", {zeros_like(op.input()), op.dy()}, op.attributes())); }
 };
 
 struct Conv2DBackpropFilter : detail::FilterGradient<Conv2D> {
   static constexpr std::string_view name = "Conv2DBackpropFilter";
+  static void gradient(auto& op) {
+    op.pass(0, op.make("Conv2DBackpropInput", {shape_of(op.input(0)), op.dy(), op.input(2)}, op.attributes()));
+    op.pass(2, op.make("Conv2D", {op.input(0), op.dy()}, op.attributes()));
+  }
 };
 
 struct DepthwiseConv2dNativeBackpropFilter : detail::FilterGradient<DepthwiseConv2dNative> {
@@ -95,6 +100,7 @@ struct AvgPoolGrad : detail::Pooling {
     detail::check_gradient_shape(op, 1, window.output_dims(window.channels));
     op.set_output(image);
   }
+  static void gradient(auto& op) { op.pass(1, op.make("AvgPool", {op.dy()}, op.attributes())); }
 };
 
 struct MaxPoolGrad : detail::Pooling {

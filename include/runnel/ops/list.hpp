@@ -17,6 +17,20 @@ inline Index requested_length(Inference& op, int input) {
   return length.value_or(unknown_dim);
 }
 
+// The gradient of a list is a list, in which an unset item stands for zeros.
+
+/// As long as input 0.
+auto list_of_zeros(auto& op, const auto& item_shape) {
+  const auto length = op.make("TensorListLength", {op.input(0)});
+  return op.make("TensorListReserve", {item_shape, length}, {{"element_dtype", op.output().dtype()}});
+}
+
+/// The gradient of a tensor whose rows became the items at these indices.
+auto gradient_rows(auto& op, const auto& indices, const auto& tensor) {
+  const auto row = slice(shape_of(tensor), Dims{1}, Dims{-1});
+  return op.make("TensorListGather", {op.dy(), indices, row}, {{"element_dtype", tensor.dtype()}});
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -50,6 +64,10 @@ struct TensorListFromTensor : detail::ListOp<false> {
                                 std::nullopt};
     op.set_list(0, with_item(list, detail::row_shape(shape)));
   }
+  static void gradient(auto& op) {
+    const auto row = slice(shape_of(op.input()), Dims{1}, Dims{-1});
+    op.pass(0, op.make("TensorListStack", {op.dy(), row}, {{"element_dtype", op.input().dtype()}}));
+  }
 };
 
 struct TensorListScatter : detail::ListOp<false> {
@@ -64,6 +82,7 @@ struct TensorListScatter : detail::ListOp<false> {
     list.declared = detail::spelled_item_shape(op, 2);
     op.set_list(0, list);
   }
+  static void gradient(auto& op) { op.pass(0, detail::gradient_rows(op, op.input(1), op.input(0))); }
 };
 
 struct TensorListScatterV2 : TensorListScatter {
@@ -87,6 +106,10 @@ struct TensorListGetItem : detail::ListRead<false> {
   static constexpr std::string_view signature =
       "input_handle: variant, index: int32, element_shape: int32 -> item: element_dtype";
   static constexpr detail::ListRole list_role = detail::ListRole::reads_item;
+  static void gradient(auto& op) {
+    const auto zeros = detail::list_of_zeros(op, shape_of(op.dy()));
+    op.pass(0, op.make("TensorListSetItem", {zeros, op.input(1), op.dy()}));
+  }
 };
 
 struct TensorListSetItem : detail::ListWrite<false> {
@@ -94,6 +117,15 @@ struct TensorListSetItem : detail::ListWrite<false> {
   static constexpr std::string_view signature =
       "input_handle: variant, index: int32, item: element_dtype -> output_handle: variant";
   static Attributes defaults() { return {{"resize_if_index_out_of_bounds", false}}; }
+  static void gradient(auto& op) {
+    const auto item = op.input(2);
+    const auto dx =
+        op.make("TensorListGetItem", {op.dy(), op.input(1), shape_of(item)}, {{"element_dtype", item.dtype()}});
+    op.pass(2, dx);
+    const auto rest = op.make(name, {op.dy(), op.input(1), zeros_like(dx)});
+    const bool may_grow = op.template attribute<bool>("resize_if_index_out_of_bounds");
+    op.pass(0, may_grow ? op.make("TensorListResize", {rest, op.make("TensorListLength", {op.input(0)})}) : rest);
+  }
 };
 
 struct TensorListPushBack : detail::ListOp<false> {
@@ -104,6 +136,12 @@ struct TensorListPushBack : detail::ListOp<false> {
     detail::ListFact list = with_item(op.list(0), op.shape(1));
     list.length = detail::add_dims(list.length, 1);
     op.set_list(0, list);
+  }
+  static void gradient(auto& op) {
+    const auto item = op.input(1);
+    const auto rest = op.make("TensorListPopBack", {op.dy(), shape_of(item)}, {{"element_dtype", item.dtype()}});
+    op.pass(0, rest);
+    op.pass(1, rest.output(1));
   }
 };
 
@@ -119,6 +157,7 @@ struct TensorListPopBack : detail::ListOp<false> {
     op.set_list(0, list);
     op.set_output(1, op.runs_now() ? actual_item_shape(op, list.length) : item_shape(op));
   }
+  static void gradient(auto& op) { op.pass(0, op.make("TensorListPushBack", {op.dy(0), op.dy(1)})); }
 };
 
 struct TensorListStack : detail::ListOp<false> {
@@ -132,12 +171,20 @@ struct TensorListStack : detail::ListOp<false> {
     op.set_output(detail::stacked_shape(detail::merge_dims(length, expected),
                                         op.runs_now() ? actual_list(op).common_shape({}, hint(op)) : item_shape(op)));
   }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("TensorListFromTensor", {op.dy(), slice(shape_of(op.dy()), Dims{1}, Dims{-1})}));
+  }
 };
 
 struct TensorListGather : detail::ListGather<false> {
   static constexpr std::string_view name = "TensorListGather";
   static constexpr std::string_view signature =
       "input_handle: variant, indices: int32, element_shape: int32 -> values: element_dtype";
+  static void gradient(auto& op) {
+    const auto length = op.make("TensorListLength", {op.input(0)});
+    const auto rows = op.make("UnsortedSegmentSum", {op.dy(), op.input(1), length});
+    op.pass(0, op.make("TensorListFromTensor", {rows, slice(shape_of(rows), Dims{1}, Dims{-1})}));
+  }
 };
 
 struct TensorListScatterIntoExistingList : detail::ListOp<false> {
@@ -145,6 +192,12 @@ struct TensorListScatterIntoExistingList : detail::ListOp<false> {
   static constexpr std::string_view signature =
       "input_handle: variant, tensor: element_dtype, indices: int32 -> output_handle: variant";
   static void infer(Inference& op) { op.set_list(0, scattered(op, op.list(0), 1, 2, true)); }
+  static void gradient(auto& op) {
+    const auto rows = detail::gradient_rows(op, op.input(2), op.input(1));
+    op.pass(1, rows);
+    const auto rest = op.make(name, {op.dy(), zeros_like(rows), op.input(2)});
+    op.pass(0, op.make("TensorListResize", {rest, op.make("TensorListLength", {op.input(0)})}));
+  }
 };
 
 struct TensorListResize : detail::ListOp<false> {
@@ -155,6 +208,7 @@ struct TensorListResize : detail::ListOp<false> {
     list.length = detail::requested_length(op, 1);
     op.set_list(0, list);
   }
+  static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy(), op.make("TensorListLength", {op.input(0)})})); }
 };
 
 struct TensorListLength : detail::ListLength<false> {

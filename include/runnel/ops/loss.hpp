@@ -20,6 +20,14 @@ inline PartialShape labelled_rows(Inference& op) {
   return {merge_dims(labels[0], scores[0]), scores[1]};
 }
 
+/// A cross entropy's output 1 is its gradient, and has one of its own only in a second derivative.
+void pass_to_logits(auto& op) {
+  op.pass_summed(0, expand_dims(op.dy(0), -1) * op.output(1));
+  if (!op.has_dy(1)) return;
+  const auto shares = softmax(broadcast_to(op.input(0), shape_of(op.output(1))));
+  op.pass_summed(0, (op.dy(1) - reduce_sum(op.dy(1) * shares, -1, true)) * shares);
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -35,6 +43,13 @@ struct SoftmaxCrossEntropyWithLogits {
     op.set_output(0, {both[0]});
     op.set_output(1, both);
   }
+  /// As in TensorFlow, each row of labels is taken to add up to 1.
+  static void gradient(auto& op) {
+    detail::pass_to_logits(op);
+    if (!op.needs(1)) return;
+    const auto logits = broadcast_to(op.input(0), shape_of(op.output(1)));
+    op.pass_summed(1, -expand_dims(op.dy(0), -1) * log_softmax(logits) - op.dy(1));
+  }
 };
 
 struct SparseSoftmaxCrossEntropyWithLogits {
@@ -47,6 +62,7 @@ struct SparseSoftmaxCrossEntropyWithLogits {
     op.set_output(0, {logits[0]});
     op.set_output(1, logits);
   }
+  static void gradient(auto& op) { detail::pass_to_logits(op); }
 };
 
 struct InTopK {
@@ -70,6 +86,7 @@ struct L2Loss {
   static constexpr std::string_view signature = "t: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) { op.set_output({}); }
+  static void gradient(auto& op) { op.pass(0, op.input() * op.dy()); }
 };
 
 struct EuclideanNorm {
@@ -78,6 +95,7 @@ struct EuclideanNorm {
   static constexpr DTypeSet types = dtypes::numbers;
   static Attributes defaults() { return detail::AxisFold::defaults(); }
   static void infer(Inference& op) { detail::AxisFold::infer(op); }
+  static void gradient(auto& op) { op.pass(0, op.input() * detail::AxisFold::unfolded(op, op.dy() / op.output())); }
 };
 
 struct CumulativeLogsumexp : detail::Scan {

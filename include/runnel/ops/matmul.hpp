@@ -3,6 +3,7 @@
 // Matrix products.
 
 #include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/einsum_gradient.hpp>
 #include <runnel/ops/einsum_spec.hpp>
 #include <runnel/ops/op.hpp>
 
@@ -25,6 +26,18 @@ struct MatrixProduct {
             transpose_a ? " transposed" : "", b, transpose_b ? " transposed" : "");
     return {from_end(a, transpose_a), from_end(b, !transpose_b)};
   }
+
+  static void pass_to_factors(auto& op, const std::array<const char*, 2>& flags) {
+    const auto times = [&](const auto& x, bool transpose_x, const auto& y, bool transpose_y) {
+      return matmul(x, y, {transpose_x, transpose_y});
+    };
+    const bool transpose_a = op.template attribute<bool>(flags[0]);
+    const bool transpose_b = op.template attribute<bool>(flags[1]);
+    const auto a = op.input(0);
+    const auto b = op.input(1);
+    op.pass_summed(0, transpose_a ? times(b, transpose_b, op.dy(), true) : times(op.dy(), false, b, !transpose_b));
+    op.pass_summed(1, transpose_b ? times(op.dy(), true, a, transpose_a) : times(a, !transpose_a, op.dy(), false));
+  }
 };
 
 template <bool broadcasts>
@@ -42,6 +55,7 @@ struct BatchProduct : MatrixProduct {
     const PartialShape batch = broadcasts ? broadcast(batch_a, batch_b) : merge_shapes(batch_a, batch_b);
     op.set_output(join_dims(batch.dims(), matrix_dims(a, b, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"))));
   }
+  static void gradient(auto& op) { pass_to_factors(op, flags); }
 };
 
 }  // namespace detail
@@ -59,6 +73,7 @@ struct MatMul : detail::MatrixProduct {
     op.set_output(matrix_dims(op.shape(0, 2), op.shape(1, 2), op.attribute<bool>("transpose_a"),
                               op.attribute<bool>("transpose_b")));
   }
+  static void gradient(auto& op) { pass_to_factors(op, flags); }
 };
 
 struct BatchMatMul : detail::BatchProduct<false> {
@@ -93,6 +108,7 @@ struct Einsum {
     }
     return detail::EinsumSpec(op.template attribute<std::string>("equation"), shapes);
   }
+  static void gradient(auto& op) { detail::pass_through_einsum(op); }
 };
 
 }  // namespace ops

@@ -23,6 +23,12 @@ struct NcclOp {
     }
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, shape);
   }
+
+  static void require_sum(auto& op) {
+    if (const auto reduction = op.template attribute<std::string>("reduction"); reduction != "sum") {
+      fail(Code::not_found, R"(it has a gradient only for "sum", not for {})", quote(reduction));
+    }
+  }
 };
 
 }  // namespace detail
@@ -34,6 +40,12 @@ struct NcclAllReduce : detail::NcclOp {
   static constexpr std::string_view name = "NcclAllReduce";
   static constexpr std::string_view signature = "input: T -> data: T";
   static constexpr detail::Ranks ranks{detail::Ranks::Kind::all_reduce, name, name};
+  static void gradient(auto& op) {
+    require_sum(op);
+    Attributes attributes = op.attributes();
+    attributes.set("shared_name", attributes.get<std::string>("shared_name") + "_grad");
+    op.pass(0, op.make(name, {op.dy()}, attributes));
+  }
 };
 
 /// Each input is a rank on its own node's device. One of them must be on this node's.
@@ -41,6 +53,11 @@ struct NcclReduce : detail::NcclOp {
   static constexpr std::string_view name = "NcclReduce";
   static constexpr std::string_view signature = "input: num_devices*T -> data: T";
   static constexpr detail::Ranks ranks{detail::Ranks::Kind::reduce, "_NcclReduceRecv", "_NcclReduceSend"};
+  static void gradient(auto& op) {
+    require_sum(op);
+    const auto spread = op.make("NcclBroadcast", {op.dy()}, {{"shape", op.dy().shape()}});
+    for (int i = 0; i < op.input_count(); ++i) op.pass(i, spread);
+  }
 };
 
 /// The ranks are this node's device, and those of the nodes that read it.
@@ -48,6 +65,10 @@ struct NcclBroadcast : detail::NcclOp {
   static constexpr std::string_view name = "NcclBroadcast";
   static constexpr std::string_view signature = "input: T -> output: T";
   static constexpr detail::Ranks ranks{detail::Ranks::Kind::broadcast, "_NcclBroadcastSend", "_NcclBroadcastRecv"};
+  static void gradient(auto& op) {
+    const auto parts = op.dy_parts();  // each is on its reader's device
+    op.pass(0, op.make("NcclReduce", {parts.begin(), parts.end()}, {{"reduction", "sum"}}));
+  }
 };
 
 }  // namespace ops

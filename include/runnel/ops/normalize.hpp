@@ -46,6 +46,24 @@ struct BatchNormalization {
     for (int output = 1; output <= 4; ++output) op.set_output(output, {channels});
     if (op.output_count() > 5) op.set_output(5, {});
   }
+  /// As in TensorFlow, a given mean and variance count as constants.
+  static void gradient(auto& op) {
+    for (int output = 1; output < op.output_count(); ++output) {
+      if (op.has_dy(output)) fail(Code::unimplemented, "its statistics have no gradient");
+    }
+    const bool is_training = op.template attribute<bool>("is_training");
+    const Attributes attributes{{"epsilon", op.template attribute<float>("epsilon")},
+                                {"data_format", op.template attribute<std::string>("data_format")},
+                                {"is_training", is_training}};
+    const auto mean = is_training ? op.output(3) : op.input(3);
+    const auto variance = is_training ? op.output(4) : op.input(4);
+    // The op of the same version has another input if the node has another output.
+    const std::string grad = std::string(op.type()).insert(std::string_view("FusedBatchNorm").size(), "Grad");
+    const auto dx = op.output_count() > 5
+                        ? op.make(grad, {op.dy(), op.input(0), op.input(1), mean, variance, op.output(5)}, attributes)
+                        : op.make(grad, {op.dy(), op.input(0), op.input(1), mean, variance}, attributes);
+    for (const int input : {0, 1, 2}) op.pass(input, dx.output(input));
+  }
 };
 
 }  // namespace detail
@@ -55,11 +73,13 @@ namespace ops {
 struct Softmax : detail::RowNormalization {
   static constexpr std::string_view name = "Softmax";
   static constexpr std::string_view signature = "logits: T -> softmax: T";
+  static void gradient(auto& op) { op.pass(0, (op.dy() - reduce_sum(op.dy() * op.output(), -1, true)) * op.output()); }
 };
 
 struct LogSoftmax : detail::RowNormalization {
   static constexpr std::string_view name = "LogSoftmax";
   static constexpr std::string_view signature = "logits: T -> logsoftmax: T";
+  static void gradient(auto& op) { op.pass(0, op.dy() - reduce_sum(op.dy(), -1, true) * exp(op.output())); }
 };
 
 struct LRN {
@@ -70,6 +90,9 @@ struct LRN {
   static void infer(Inference& op) {
     require(op.attribute<Index>("depth_radius") >= 0, "depth_radius cannot be negative");
     op.set_output(op.shape(0, 4));
+  }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("LRNGrad", {op.dy(), op.input(), op.output()}, op.attributes()));
   }
 };
 

@@ -36,6 +36,12 @@ struct Padding {
     require(compatible(rows, input.rank()), "paddings of shape {} do not fit {}", op.shape(1), input);
     op.set_output(amounts ? padded_dims(input.dims(), *amounts) : only_rank(input));
   }
+
+  /// The gradient without its border.
+  static auto inner_gradient(auto& op) {
+    const auto before = op.make("Unpack", {op.input(1)}, {{"num", 2}, {"axis", 1}});
+    return slice(op.dy(), before, shape_of(op.input(), before.dtype()));
+  }
 };
 
 }  // namespace detail
@@ -45,6 +51,7 @@ namespace ops {
 struct Pad : detail::Padding {
   static constexpr std::string_view name = "Pad";
   static std::optional<Dims> zero_padding(Inference& op) { return op.integers(1); }
+  static void gradient(auto& op) { op.pass(0, inner_gradient(op)); }
 };
 
 struct PadV2 : detail::Padding {
@@ -53,6 +60,10 @@ struct PadV2 : detail::Padding {
   static void infer(Inference& op) {
     op.shape(2, 0);
     Padding::infer(op);
+  }
+  static void gradient(auto& op) {
+    op.pass(0, inner_gradient(op));
+    op.pass(2, reduce_sum(op.dy() * op.make(name, {zeros_like(op.input()), op.input(1), 1})));
   }
 };
 
@@ -72,6 +83,7 @@ struct MirrorPad : detail::Padding {
               "a dimension of {} is too small to mirror {} elements", dim, amounts[i]);
     }
   }
+  static void gradient(auto& op) { op.pass(0, op.make("MirrorPadGrad", {op.dy(), op.input(1)}, op.attributes())); }
 };
 
 }  // namespace ops

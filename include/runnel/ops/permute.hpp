@@ -84,6 +84,10 @@ struct Transpose {
     for (const Index axis : *order) dims.push_back(input[detail::normalize_axis(axis, input.rank())]);
     op.set_output(dims);
   }
+  static void gradient(auto& op) {
+    const auto order = op.make("FloorMod", {cast(op.input(1), DType::int32), rank_of(op.input())});
+    op.pass(0, transpose(op.dy(), op.make("InvertPermutation", {order})));
+  }
 };
 
 struct ConjugateTranspose : Transpose {
@@ -99,6 +103,7 @@ struct Reverse {
             input);
     op.set_output(input);
   }
+  static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy(), op.input(1)})); }
 };
 
 struct ReverseV2 {
@@ -109,16 +114,19 @@ struct ReverseV2 {
     if (axes && op.shape(0).rank() > 0) detail::mark_axes(*axes, op.shape(0).rank());
     op.set_output(op.shape(0));
   }
+  static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy(), op.input(1)})); }
 };
 
 struct DepthToSpace : detail::DepthBlocks {
   static constexpr std::string_view name = "DepthToSpace";
   static void infer(Inference& op) { infer_with(op, detail::multiply_dims, detail::divide_dim); }
+  static void gradient(auto& op) { op.pass(0, op.make("SpaceToDepth", {op.dy()}, op.attributes())); }
 };
 
 struct SpaceToDepth : detail::DepthBlocks {
   static constexpr std::string_view name = "SpaceToDepth";
   static void infer(Inference& op) { infer_with(op, detail::divide_dim, detail::multiply_dims); }
+  static void gradient(auto& op) { op.pass(0, op.make("DepthToSpace", {op.dy()}, op.attributes())); }
 };
 
 struct SpaceToBatchND {
@@ -135,6 +143,7 @@ struct SpaceToBatchND {
     }
     op.set_output(dims);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("BatchToSpaceND", {op.dy(), op.input(1), op.input(2)})); }
 };
 
 struct BatchToSpaceND {
@@ -154,6 +163,7 @@ struct BatchToSpaceND {
     }
     op.set_output(dims);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("SpaceToBatchND", {op.dy(), op.input(1), op.input(2)})); }
 };
 
 struct SpaceToBatch : SpaceToBatchND {
@@ -163,6 +173,9 @@ struct SpaceToBatch : SpaceToBatchND {
     op.shape(0, 4);
     SpaceToBatchND::infer(op);
   }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("BatchToSpaceND", {op.dy(), Dims(2, op.template attribute<Index>("block_size")), op.input(1)}));
+  }
 };
 
 struct BatchToSpace : BatchToSpaceND {
@@ -171,6 +184,9 @@ struct BatchToSpace : BatchToSpaceND {
   static void infer(Inference& op) {
     op.shape(0, 4);
     BatchToSpaceND::infer(op);
+  }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("SpaceToBatchND", {op.dy(), Dims(2, op.template attribute<Index>("block_size")), op.input(1)}));
   }
 };
 

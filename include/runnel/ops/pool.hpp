@@ -37,6 +37,9 @@ namespace ops {
 struct AvgPool : detail::Pooling {
   static constexpr std::string_view name = "AvgPool";
   static constexpr DTypeSet types = dtypes::floats;
+  static void gradient(auto& op) {
+    op.pass(0, op.make("AvgPoolGrad", {shape_of(op.input()), op.dy()}, op.attributes()));
+  }
 };
 
 struct MaxPool : detail::Pooling {
@@ -57,6 +60,17 @@ struct MaxPool : detail::Pooling {
     return window.output_dims(window.channels);
   }
   static void infer(Inference& op) { op.set_output(pooled(op, op.shape(0, 4))); }
+  static void gradient(auto& op) {
+    const auto x = op.input();
+    const auto size = op.template attribute<Dims>("ksize");
+    if (size.size() != 4 || size[3] == 1 || op.template attribute<std::string>("data_format") != "NHWC") {
+      return op.pass(0, op.make("MaxPoolGrad", {x, op.output(), op.dy()}, op.attributes()));
+    }
+    // That op cannot pool channels.
+    const auto windows = reshape(x, Dims{-1, size[3]});
+    const auto chosen = op.make("OneHot", {argmax(windows), size[3], 1, 0}, {{"T", x.dtype()}});
+    op.pass(0, reshape(chosen * reshape(op.dy(), Dims{-1, 1}), shape_of(x)));
+  }
 };
 
 /// MaxPool, with two of its attributes as inputs.
@@ -80,6 +94,9 @@ struct MaxPoolV2 : MaxPool {
     op.set_output(detail::only_rank(image));
     if (!size || !strides) return;
     op.set_output(as_max_pool(op, *size, *strides, [&](const detail::NodeView& node) { return pooled(node, image); }));
+  }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("MaxPoolGradV2", {op.input(), op.output(), op.dy(), op.input(1), op.input(2)}, op.attributes()));
   }
 };
 

@@ -29,6 +29,16 @@ struct AxisFold {
     }
     op.set_output(dims);
   }
+
+  /// The result or its gradient, with a dimension of 1 for each folded axis. Of that sum, only the shape is computed.
+  static auto unfolded(auto& op, const auto& result) {
+    return reshape(result, shape_of(reduce_sum(op.input(0), op.input(1), true)));
+  }
+  /// Equal extremes share the gradient.
+  static void pass_to_extremes(auto& op) {
+    const auto is_extreme = cast(equal(op.input(), unfolded(op, op.output())), op.input().dtype());
+    op.pass(0, is_extreme / reduce_sum(is_extreme, op.input(1), true) * unfolded(op, op.dy()));
+  }
 };
 
 template <class T>
@@ -74,6 +84,13 @@ struct Scan {
     if (axis && op.shape(0).has_rank()) normalize_axis(*axis, op.shape(0).rank());
     op.set_output(op.shape(0));
   }
+
+  /// The running sums of `x` along the node's axis: in its direction, or against it over the same elements.
+  static auto sums(auto& op, const auto& x, bool against) {
+    const bool reverse = op.template attribute<bool>("reverse") != against;
+    const bool exclusive = against && op.template attribute<bool>("exclusive");
+    return op.make("Cumsum", {x, op.input(1)}, {{"exclusive", exclusive}, {"reverse", reverse}});
+  }
 };
 
 }  // namespace detail
@@ -84,16 +101,29 @@ struct Sum : detail::AxisFold, detail::Summing {
   static constexpr std::string_view name = "Sum";
   static constexpr DTypeSet types = dtypes::numbers;
   static constexpr bool accumulates = true;
+  static void gradient(auto& op) { op.pass(0, broadcast_to(unfolded(op, op.dy()), shape_of(op.input()))); }
 };
 
 struct Mean : Sum {
   static constexpr std::string_view name = "Mean";
   static constexpr bool divides_by_count = true;
+  static void gradient(auto& op) {
+    const auto count = op.make("FloorDiv", {element_count(op.input()), maximum(element_count(op.output()), 1)});
+    op.pass(0, broadcast_to(unfolded(op, op.dy() / cast(count, op.input().dtype())), shape_of(op.input())));
+  }
 };
 
 struct Prod : detail::AxisFold, detail::Multiplying {
   static constexpr std::string_view name = "Prod";
   static constexpr DTypeSet types = dtypes::numbers;
+  /// The product of the others, which is found without dividing by a zero.
+  static void gradient(auto& op) {
+    const auto is_zero = equal(op.input(), 0);
+    const auto factors = where(is_zero, 1, op.input());
+    const auto others = op.make(name, {factors, op.input(1)}, {{"keep_dims", true}}) / factors;
+    const auto zeros = cast(is_zero, DType::int32);
+    op.pass(0, where(equal(reduce_sum(zeros, op.input(1), true), zeros), unfolded(op, op.dy()) * others, 0));
+  }
 };
 
 struct Max : detail::AxisFold {
@@ -107,6 +137,7 @@ struct Max : detail::AxisFold {
   static constexpr T combine(T x, T y) {
     return detail::larger(x, y);
   }
+  static void gradient(auto& op) { pass_to_extremes(op); }
 };
 
 struct Min : detail::AxisFold {
@@ -120,6 +151,7 @@ struct Min : detail::AxisFold {
   static constexpr T combine(T x, T y) {
     return detail::smaller(x, y);
   }
+  static void gradient(auto& op) { pass_to_extremes(op); }
 };
 
 struct All : detail::AxisFold {
@@ -144,10 +176,19 @@ struct Any : All {
 
 struct Cumsum : detail::Scan, detail::Summing {
   static constexpr std::string_view name = "Cumsum";
+  static void gradient(auto& op) { op.pass(0, sums(op, op.dy(), true)); }
 };
 
 struct Cumprod : detail::Scan, detail::Multiplying {
   static constexpr std::string_view name = "Cumprod";
+  static void gradient(auto& op) {
+    const auto x = op.input();
+    const auto zeros = cast(equal(x, 0), DType::int32);
+    const auto is_first_zero = equal(zeros * sums(op, zeros, false), 1);
+    const auto without_it = op.make(name, {where(is_first_zero, 1, x), op.input(1)}, op.attributes());
+    const auto elsewhere = op.make("DivNoNan", {sums(op, op.dy() * op.output(), true), x});
+    op.pass(0, where(is_first_zero, sums(op, op.dy() * without_it, true), elsewhere));
+  }
 };
 
 }  // namespace ops

@@ -42,6 +42,7 @@ struct ReverseSequence {
     require(compatible(lengths[0], input.dims()[batch]), "lengths of shape {} do not fit axis {} of {}", lengths, batch,
             input);
   }
+  static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy(), op.input(1)}, op.attributes())); }
 };
 
 struct Roll {
@@ -56,6 +57,7 @@ struct Roll {
     if (!axes || !input.has_rank()) return;
     for (const Index axis : *axes) detail::normalize_axis(axis, input.rank());
   }
+  static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy(), -op.input(1), op.input(2)})); }
 };
 
 struct DynamicPartition {

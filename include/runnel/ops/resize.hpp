@@ -36,11 +36,16 @@ namespace ops {
 struct ResizeBilinear : detail::Resizing {
   static constexpr std::string_view name = "ResizeBilinear";
   static constexpr std::string_view signature = "images: T, size: int32 -> resized_images: float32";
+  static void gradient(auto& op) { op.pass(0, op.make("ResizeBilinearGrad", {op.dy(), op.input()}, op.attributes())); }
 };
 
 struct ResizeNearestNeighbor : detail::Resizing {
   static constexpr std::string_view name = "ResizeNearestNeighbor";
   static constexpr std::string_view signature = "images: T, size: int32 -> resized_images: T";
+  static void gradient(auto& op) {
+    const auto size = slice(shape_of(op.input()), Dims{1}, Dims{2});
+    op.pass(0, op.make("ResizeNearestNeighborGrad", {op.dy(), size}, op.attributes()));
+  }
 };
 
 }  // namespace ops

@@ -126,18 +126,31 @@ struct ScatterNd : detail::NdScatter, detail::Updating<detail::Accumulate> {
     op.set_output(op.spelled_shape(2));
     check(op.output_shape(), op.shape_of_rank_at_least(0, 2), op.shape(1));
   }
+  static void gradient(auto& op) { op.pass(1, op.make("GatherNd", {op.dy(), op.input(0)})); }
 };
 
 struct TensorScatterUpdate : detail::TensorScatter<detail::Replace> {
   static constexpr std::string_view name = "TensorScatterUpdate";
+  static void gradient(auto& op) {
+    op.pass(0, op.make(name, {op.dy(), op.input(1), zeros_like(op.input(2))}));
+    op.pass(2, op.make("GatherNd", {op.dy(), op.input(1)}));
+  }
 };
 
 struct TensorScatterAdd : detail::TensorScatter<detail::Accumulate> {
   static constexpr std::string_view name = "TensorScatterAdd";
+  static void gradient(auto& op) {
+    op.pass(0, op.dy());
+    op.pass(2, op.make("GatherNd", {op.dy(), op.input(1)}));
+  }
 };
 
 struct TensorScatterSub : detail::TensorScatter<Sub> {
   static constexpr std::string_view name = "TensorScatterSub";
+  static void gradient(auto& op) {
+    op.pass(0, op.dy());
+    op.pass(2, -op.make("GatherNd", {op.dy(), op.input(1)}));
+  }
 };
 
 struct TensorScatterMin : detail::TensorScatter<Minimum> {

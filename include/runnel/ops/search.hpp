@@ -3,6 +3,7 @@
 // Ops that find the largest or smallest elements.
 
 #include <runnel/ops/dimensions.hpp>
+#include <runnel/ops/gather.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <limits>
@@ -65,6 +66,7 @@ struct TopKV2 {
     op.shape(1, 0);
     infer_with(op, op.integer(1));
   }
+  static void gradient(auto& op) { detail::pass_to_gathered(op, op.output(1), rank_of(op.input()) - 1, -1); }
 
  protected:
   static void infer_with(Inference& op, std::optional<Index> k) {

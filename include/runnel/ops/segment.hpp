@@ -62,11 +62,15 @@ namespace ops {
 
 struct SegmentSum : detail::SortedSegments<detail::Accumulate> {
   static constexpr std::string_view name = "SegmentSum";
+  static void gradient(auto& op) { op.pass(0, gather(op.dy(), op.input(1))); }
 };
 
 struct SegmentMean : SegmentSum {
   static constexpr std::string_view name = "SegmentMean";
   static constexpr bool divides_by_count = true;
+  static void gradient(auto& op) {
+    op.pass(0, gather(op.dy() / op.make("SegmentSum", {ones_like(op.input()), op.input(1)}), op.input(1)));
+  }
 };
 
 struct SegmentProd : detail::SortedSegments<Mul, detail::EmptySegment::one> {
@@ -83,6 +87,10 @@ struct SegmentMin : detail::SortedSegments<Minimum> {
 
 struct UnsortedSegmentSum : detail::CountedSegments<detail::Accumulate, detail::EmptySegment::zero> {
   static constexpr std::string_view name = "UnsortedSegmentSum";
+  static void gradient(auto& op) {
+    const auto zeros = zeros_like(reduce_sum(op.dy(), 0, true));  // for the rows that are left out
+    op.pass(0, gather(op.make("ConcatV2", {zeros, op.dy(), 0}), maximum(op.input(1) + 1, 0)));
+  }
 };
 
 struct UnsortedSegmentProd : detail::CountedSegments<Mul, detail::EmptySegment::one> {

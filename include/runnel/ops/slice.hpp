@@ -32,6 +32,11 @@ struct Slice {
     if (!begin.empty() && std::ranges::all_of(size, [](const auto& count) { return count.has_value(); }))
       op.leave_values_to_kernel();
   }
+  static void gradient(auto& op) {
+    const auto before = op.input(1);
+    const auto after = shape_of(op.input(), before.dtype()) - shape_of(op.output(), before.dtype()) - before;
+    op.pass(0, op.make("Pad", {op.dy(), op.make("Pack", {before, after}, {{"axis", 1}})}));
+  }
 
  private:
   static Index extent(Index dim, std::optional<Index> begin, std::optional<Index> size) {
@@ -76,6 +81,10 @@ struct StridedSlice {
     if (!whole.has_rank() || !std::ranges::all_of(lists, has_all)) return std::nullopt;
     return detail::StridedSliceSpec(op, whole, lists[0], lists[1], lists[2]);
   }
+  static void gradient(auto& op) {
+    const auto whole = shape_of(op.input(), op.input(1).dtype());
+    op.pass(0, op.make("StridedSliceGrad", {whole, op.input(1), op.input(2), op.input(3), op.dy()}, op.attributes()));
+  }
 };
 
 struct Split {
@@ -92,6 +101,7 @@ struct Split {
     }
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, part);
   }
+  static void gradient(auto& op) { op.pass(1, concat(op.all_dys(), op.input(0))); }
 };
 
 struct SplitV {
@@ -118,6 +128,7 @@ struct SplitV {
       op.set_output(i, detail::with_dim(value.dims(), axis, (*sizes)[i] == -1 ? rest : (*sizes)[i]));
     }
   }
+  static void gradient(auto& op) { op.pass(0, concat(op.all_dys(), op.input(2))); }
 };
 
 struct Unpack {
@@ -131,6 +142,9 @@ struct Unpack {
     require(compatible(value[axis], op.output_count()), "axis {} of {} is not of size {}", axis, value,
             op.output_count());
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::erase_dim(value.dims(), axis));
+  }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("Pack", op.all_dys(), {{"axis", op.template attribute<Index>("axis")}}));
   }
 };
 
@@ -148,6 +162,7 @@ struct MatrixBandPart {
     }
     op.set_output(input);
   }
+  static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy(), op.input(1), op.input(2)})); }
 };
 
 }  // namespace ops

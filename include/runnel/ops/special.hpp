@@ -40,6 +40,7 @@ struct Acos : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::acos(x);
   }
+  static void gradient(auto& op) { op.pass(0, -op.dy() * rsqrt(1 - square(op.input()))); }
 };
 
 struct Acosh : detail::Unary<dtypes::inexact> {
@@ -48,6 +49,7 @@ struct Acosh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::acosh(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / op.make("Sinh", {op.output()})); }
 };
 
 struct Asin : detail::Unary<dtypes::inexact> {
@@ -56,6 +58,7 @@ struct Asin : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::asin(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * rsqrt(1 - square(op.input()))); }
 };
 
 struct Asinh : detail::Unary<dtypes::inexact> {
@@ -64,6 +67,7 @@ struct Asinh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::asinh(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / op.make("Cosh", {op.output()})); }
 };
 
 struct Atanh : detail::Unary<dtypes::inexact> {
@@ -72,6 +76,7 @@ struct Atanh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::atanh(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / (1 - square(op.input()))); }
 };
 
 struct Cosh : detail::Unary<dtypes::inexact> {
@@ -80,6 +85,7 @@ struct Cosh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::cosh(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Sinh", {op.input()})); }
 };
 
 struct Sinh : detail::Unary<dtypes::inexact> {
@@ -88,6 +94,7 @@ struct Sinh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::sinh(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Cosh", {op.input()})); }
 };
 
 struct Inv : Reciprocal {
@@ -101,6 +108,7 @@ struct Lgamma : detail::Unary<dtypes::floats> {
     int sign = 0;  // std::lgamma would write it to a global
     return static_cast<T>(::lgamma_r(x, &sign));
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Digamma", {op.input()})); }
 };
 
 struct Digamma : detail::Unary<dtypes::floats> {
@@ -117,6 +125,12 @@ struct Xlogy : detail::Binary<dtypes::inexact> {
   static constexpr T apply(T x, T y) {
     return x == T{} ? x : x * std::log(y);
   }
+  static void gradient(auto& op) {
+    const auto x = op.input(0);
+    const auto y = op.input(1);
+    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, log(y)));
+    op.pass_summed(1, op.dy() * op.make("Xdivy", {x, y}));
+  }
 };
 
 struct Xlog1py : detail::Binary<dtypes::inexact> {
@@ -125,6 +139,12 @@ struct Xlog1py : detail::Binary<dtypes::inexact> {
   static constexpr T apply(T x, T y) {
     return x == T{} ? x : x * Log1p::apply(y);
   }
+  static void gradient(auto& op) {
+    const auto x = op.input(0);
+    const auto y = op.input(1);
+    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, op.make("Log1p", {y})));
+    op.pass_summed(1, op.dy() * op.make("Xdivy", {x, y + 1}));
+  }
 };
 
 struct Xdivy : detail::Binary<dtypes::inexact> {
@@ -132,6 +152,12 @@ struct Xdivy : detail::Binary<dtypes::inexact> {
   template <class T>
   static constexpr T apply(T x, T y) {
     return x == T{} ? x : x / y;
+  }
+  static void gradient(auto& op) {
+    const auto x = op.input(0);
+    const auto y = op.input(1);
+    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, 1 / y));
+    op.pass_summed(1, op.dy() * op.make("Xdivy", {-x, square(y)}));
   }
 };
 

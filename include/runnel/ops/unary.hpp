@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <complex>
+#include <numbers>
 
 namespace runnel {
 namespace ops {
@@ -22,6 +23,7 @@ struct Abs : detail::Unary<detail::signed_reals> {
       return std::abs(x);
     }
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Sign", {op.input()})); }
 };
 
 struct Neg : detail::Unary<detail::signed_numbers> {
@@ -31,10 +33,12 @@ struct Neg : detail::Unary<detail::signed_numbers> {
   static constexpr T apply(T x) {
     return detail::negated(x);
   }
+  static void gradient(auto& op) { op.pass(0, -op.dy()); }
 };
 
 struct Sign : detail::Unary<detail::signed_numbers> {
   static constexpr std::string_view name = "Sign";
+  static constexpr bool stops_gradient = true;
   template <class T>
   static constexpr T apply(T x) {
     if constexpr (detail::Complex<T>) {
@@ -52,6 +56,7 @@ struct Square : detail::Unary<dtypes::numbers> {
   static constexpr T apply(T x) {
     return detail::times(x, x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * (op.input() * 2)); }
 };
 
 struct Reciprocal : detail::Unary<dtypes::inexact> {
@@ -60,6 +65,7 @@ struct Reciprocal : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return T{1} / x;
   }
+  static void gradient(auto& op) { op.pass(0, op.make("ReciprocalGrad", {op.output(), op.dy()})); }
 };
 
 struct Sqrt : detail::Unary<dtypes::inexact> {
@@ -69,6 +75,7 @@ struct Sqrt : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::sqrt(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("SqrtGrad", {op.output(), op.dy()})); }
 };
 
 struct Rsqrt : detail::Unary<dtypes::inexact> {
@@ -78,6 +85,7 @@ struct Rsqrt : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return T{1} / std::sqrt(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("RsqrtGrad", {op.output(), op.dy()})); }
 };
 
 struct Exp : detail::Unary<dtypes::inexact> {
@@ -87,6 +95,7 @@ struct Exp : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::exp(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * op.output()); }
 };
 
 struct Expm1 : detail::Unary<dtypes::inexact> {
@@ -101,6 +110,7 @@ struct Expm1 : detail::Unary<dtypes::inexact> {
       return std::expm1(x);
     }
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * exp(op.input())); }
 };
 
 struct Log : detail::Unary<dtypes::inexact> {
@@ -110,6 +120,7 @@ struct Log : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::log(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / op.input()); }
 };
 
 struct Log1p : detail::Unary<dtypes::inexact> {
@@ -124,6 +135,7 @@ struct Log1p : detail::Unary<dtypes::inexact> {
       return std::log1p(x);
     }
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / (1 + op.input())); }
 };
 
 struct Sin : detail::Unary<dtypes::inexact> {
@@ -132,6 +144,7 @@ struct Sin : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::sin(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * cos(op.input())); }
 };
 
 struct Cos : detail::Unary<dtypes::inexact> {
@@ -140,6 +153,7 @@ struct Cos : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::cos(x);
   }
+  static void gradient(auto& op) { op.pass(0, -op.dy() * sin(op.input())); }
 };
 
 struct Tan : detail::Unary<dtypes::inexact> {
@@ -148,6 +162,7 @@ struct Tan : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::tan(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / square(cos(op.input()))); }
 };
 
 struct Atan : detail::Unary<dtypes::inexact> {
@@ -156,6 +171,7 @@ struct Atan : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::atan(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() / (1 + square(op.input()))); }
 };
 
 struct Erf : detail::Unary<dtypes::floats> {
@@ -165,6 +181,7 @@ struct Erf : detail::Unary<dtypes::floats> {
   static constexpr T apply(T x) {
     return std::erf(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * (2 * std::numbers::inv_sqrtpi) * exp(-square(op.input()))); }
 };
 
 struct Erfc : detail::Unary<dtypes::floats> {
@@ -174,10 +191,12 @@ struct Erfc : detail::Unary<dtypes::floats> {
   static constexpr T apply(T x) {
     return std::erfc(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * (-2 * std::numbers::inv_sqrtpi) * exp(-square(op.input()))); }
 };
 
 struct Ceil : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Ceil";
+  static constexpr bool stops_gradient = true;
   template <class T>
   static constexpr T apply(T x) {
     return std::ceil(x);
@@ -186,6 +205,7 @@ struct Ceil : detail::Unary<dtypes::floats> {
 
 struct Floor : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Floor";
+  static constexpr bool stops_gradient = true;
   template <class T>
   static constexpr T apply(T x) {
     return std::floor(x);
@@ -194,6 +214,7 @@ struct Floor : detail::Unary<dtypes::floats> {
 
 struct Rint : detail::Unary<dtypes::floats> {
   static constexpr std::string_view name = "Rint";
+  static constexpr bool stops_gradient = true;
   template <class T>
   static constexpr T apply(T x) {
     return std::rint(x);
@@ -202,6 +223,7 @@ struct Rint : detail::Unary<dtypes::floats> {
 
 struct Round : detail::Unary<detail::floats_and_indices> {
   static constexpr std::string_view name = "Round";
+  static constexpr bool stops_gradient = true;
   template <class T>
   static constexpr T apply(T x) {
     if constexpr (std::integral<T>) {

@@ -68,6 +68,7 @@ struct ReadVariableOp : detail::View, detail::KeepsShape {
   static constexpr std::string_view name = "ReadVariableOp";
   static constexpr std::string_view signature = "resource: Variable(dtype) -> value: dtype";
   static constexpr bool only_reads = true;
+  static void gradient(auto& op) { op.pass(0, op.dy()); }
 };
 
 struct VariableShape : Shape {
@@ -93,6 +94,12 @@ struct ResourceGather {
     if (!params.has_rank() || !indices.has_rank()) return;
     const Index batch_dims = axis(op, indices.rank());
     op.set_output(detail::GatherAxes(params, indices, batch_dims, batch_dims).output(params, indices));
+  }
+  static void gradient(auto& op) {
+    const auto indices = op.input(1);
+    const auto batch_dims = op.template attribute<Index>("batch_dims");
+    if (batch_dims == 0) return detail::pass_to_rows(op, indices);
+    detail::pass_to_gathered(op, indices, rank_of(indices) * (batch_dims < 0 ? 1 : 0) + batch_dims, batch_dims);
   }
 };
 

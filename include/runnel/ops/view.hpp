@@ -20,14 +20,21 @@ namespace ops {
 
 struct StopGradient : detail::PassThrough {
   static constexpr std::string_view name = "StopGradient";
+  static constexpr bool stops_gradient = true;
 };
 
 struct PreventGradient : detail::PassThrough {
   static constexpr std::string_view name = "PreventGradient";
+  static void gradient(auto& op) {
+    const bool has_message = op.attributes().find("message") != nullptr;
+    fail(Code::not_found, "the graph forbids it: {}",
+         detail::quote(has_message ? op.template attribute<std::string>("message") : ""));
+  }
 };
 
 struct Snapshot : detail::PassThrough {
   static constexpr std::string_view name = "Snapshot";
+  static void gradient(auto& op) { op.pass(0, op.dy()); }
 };
 
 struct EnsureShape : detail::PassThrough {
@@ -37,6 +44,7 @@ struct EnsureShape : detail::PassThrough {
     require(compatible(op.shape(0), expected), "the shape must be {}, but is {}", expected, op.shape(0));
     op.set_output(detail::merge_shapes(op.shape(0), expected));
   }
+  static void gradient(auto& op) { op.pass(0, op.dy()); }
 };
 
 struct Reshape : detail::View {
@@ -61,6 +69,7 @@ struct Reshape : detail::View {
     }
     op.set_output(dims);
   }
+  static void gradient(auto& op) { op.pass(0, reshape(op.dy(), shape_of(op.input()))); }
 
  private:
   /// If both shapes have a zero, their other dimensions decide.
@@ -88,6 +97,7 @@ struct ExpandDims : detail::View {
     op.set_output(axis ? detail::insert_dim(input.dims(), detail::normalize_axis(*axis, input.rank() + 1), 1)
                        : PartialShape::of_rank(input.rank() + 1));
   }
+  static void gradient(auto& op) { op.pass(0, reshape(op.dy(), shape_of(op.input()))); }
 };
 
 struct Squeeze : detail::PassThrough {
@@ -106,6 +116,7 @@ struct Squeeze : detail::PassThrough {
     }
     op.set_output(dims);
   }
+  static void gradient(auto& op) { op.pass(0, reshape(op.dy(), shape_of(op.input()))); }
 };
 
 }  // namespace ops

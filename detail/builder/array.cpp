@@ -1,0 +1,82 @@
+#include <runnel/builder/array.hpp>
+
+#include "inputs.hpp"
+
+namespace runnel {
+namespace detail {
+namespace {
+
+/// Calls `build` with the input as a value. What the shape already tells becomes a constant, so that the tensor need
+/// not be computed, read or kept for it.
+template <class Build>
+Value from_shape(const Input& x, const Build& build) {
+  return composed({x}, [&](Blueprint& blueprint) { return build(blueprint, as_value(blueprint, x)); });
+}
+
+Value filled_like(const Input& x, int number, std::string_view op) {
+  return from_shape(x, [&](Blueprint& blueprint, const Value& value) {
+    if (!value.shape().is_complete() || !dtypes::numbers.contains(value.dtype())) return apply_op(op, {value});
+    return apply_op("Fill", {shape_of(value), as_value(blueprint, number, value.dtype())});
+  });
+}
+
+}  // namespace
+}  // namespace detail
+
+Value shape_of(const Input& x, DType dtype) {
+  return detail::from_shape(x, [&](detail::Blueprint& blueprint, const Value& value) {
+    if (value.shape().is_complete()) return as_value(blueprint, value.shape().dims(), dtype);
+    const bool is_variable = blueprint.is_resource_variable(blueprint.slot_of(value));
+    return apply_op(is_variable ? "VariableShape" : "Shape", {value}, {{"out_type", dtype}});
+  });
+}
+
+Value rank_of(const Input& x) {
+  return detail::from_shape(x, [](detail::Blueprint& blueprint, const Value& value) {
+    return value.shape().has_rank() ? as_value(blueprint, value.shape().rank()) : apply_op("Rank", {value});
+  });
+}
+
+Value element_count(const Input& x) {
+  return detail::from_shape(x, [](detail::Blueprint& blueprint, const Value& value) {
+    const Index size = value.shape().size();
+    return is_known(size) ? as_value(blueprint, size, DType::int32) : apply_op("Size", {value});
+  });
+}
+
+Value zeros_like(const Input& x) { return detail::filled_like(x, 0, "ZerosLike"); }
+Value ones_like(const Input& x) { return detail::filled_like(x, 1, "OnesLike"); }
+
+Value reshape(const Input& x, const Input& shape) { return apply_op("Reshape", {x, shape}); }
+Value expand_dims(const Input& x, const Input& axis) { return apply_op("ExpandDims", {x, axis}); }
+Value broadcast_to(const Input& x, const Input& shape) { return apply_op("BroadcastTo", {x, shape}); }
+Value transpose(const Input& x, const Input& order) { return apply_op("Transpose", {x, order}); }
+
+Value concat(const std::vector<Input>& parts, const Input& axis) {
+  std::vector<Input> inputs = parts;
+  inputs.push_back(axis);
+  // TensorFlow's op takes no fewer than two.
+  return parts.size() == 1 ? apply_op("Identity", parts) : apply_op("ConcatV2", inputs);
+}
+
+Value stack(const std::vector<Input>& parts, int axis) { return apply_op("Pack", parts, {{"axis", axis}}); }
+
+std::vector<Value> split(const Input& x, int count, const Input& axis) {
+  const Value first = apply_op("Split", {axis, x}, {{"num_split", count}});
+  std::vector<Value> parts;
+  parts.reserve(count);
+  for (int i = 0; i < count; ++i) parts.push_back(first.output(i));
+  return parts;
+}
+
+Value slice(const Input& x, const Input& begin, const Input& size) { return apply_op("Slice", {x, begin, size}); }
+
+Value gather(const Input& x, const Input& indices) {
+  return detail::composed({x, indices}, [&](detail::Blueprint& blueprint) {
+    const Value table = as_value(blueprint, x);
+    if (!blueprint.is_resource_variable(blueprint.slot_of(table))) return apply_op("GatherV2", {table, indices, 0});
+    return apply_op("ResourceGather", {table, indices}, {{"dtype", table.dtype()}});
+  });
+}
+
+}  // namespace runnel

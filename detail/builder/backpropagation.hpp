@@ -1,0 +1,44 @@
+#pragma once
+
+#include "blueprint.hpp"
+
+namespace runnel::detail {
+
+/// The slots that lie on a way from one of the `xs` to one of the `ys`, along which a gradient could pass.
+std::set<SlotId> active_slots(Blueprint& blueprint, const Slots& ys, const Slots& xs);
+
+/// Takes gradients back through the ops of one block. The new ops go to the present one.
+class Backpropagation {
+ public:
+  Backpropagation(Blueprint& blueprint, const std::set<SlotId>& active) : blueprint_(&blueprint), active_(&active) {}
+
+  Blueprint& blueprint() const { return *blueprint_; }
+  bool is_active(SlotId slot) const { return active_->contains(slot); }
+
+  /// Adds to a slot's gradient, if that is wanted.
+  void add(SlotId slot, const Value& gradient);
+  /// From the slots that have a gradient so far, as far as the edge of `block`. With `none`, there is no edge.
+  void run(BlockId block);
+
+  std::vector<Value> parts(SlotId slot) const;
+  /// No value if the slot has no gradient.
+  Value total(SlotId slot);
+  Value total_or_zeros(SlotId slot);
+
+ private:
+  std::vector<OpId> backward_order(BlockId block) const;
+  void through(OpId op);
+  void through_switch(const BuiltOp& op);
+  void through_merge(const BuiltOp& op);
+  void through_conditional(const BuiltOp& op);
+  void through_loop(OpId loop);
+  /// Those that have a gradient, and lie around the block.
+  Slots slots_outside(BlockId block) const;
+
+  Blueprint* blueprint_;
+  const std::set<SlotId>* active_;
+  std::map<SlotId, std::vector<Value>> parts_;
+  std::map<SlotId, Value> totals_;
+};
+
+}  // namespace runnel::detail

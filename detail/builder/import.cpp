@@ -1,0 +1,383 @@
+#include "import.hpp"
+
+#include "../plan/lowering.hpp"
+#include "control_flow.hpp"
+
+#include <runnel/graph/endpoints.hpp>
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+/// What the importers of one request share.
+struct ImportJob {
+  Blueprint* blueprint;
+  std::vector<const Function*> inlining{};
+  std::size_t inlined_nodes = 0;
+};
+
+/// Whether a loop's body returns an argument as it got it.
+bool hands_on(const Function& body, std::size_t position) {
+  if (position >= std::min(body.arguments.size(), body.results.size())) return false;
+  std::string_view source = body.results[position].source;
+  for (std::size_t hops = 0; hops <= body.body.nodes().size(); ++hops) {
+    if (source == body.arguments[position].name) return true;
+    const Node* node = body.body.find(source.substr(0, source.find(':')));
+    if (node == nullptr || node->op != "Identity" || node->inputs.empty()) break;
+    source = node->inputs[0];
+  }
+  return false;
+}
+
+/// The model's own nodes owe nothing to the scopes in which they are first asked for.
+BuildScope plain_scope(Blueprint& blueprint) {
+  BuildScope scope(blueprint.shared_from_this());
+  blueprint.context() = {.caller = blueprint.context().caller};
+  return scope;
+}
+
+/// Imports the nodes of the model's graph, or of one call of a function.
+class Importer {
+ public:
+  using Done = std::map<const Node*, LoadedNode>;
+
+  /// With the blueprint's own `done`, nodes stay the model's where they can.
+  Importer(ImportJob& job, Done& done) : job_(&job), graph_(&job.blueprint->base.graph()), done_(&done) {}
+
+  void feed(std::string_view tensor, SlotId slot) {
+    const TensorName name = TensorName::parse(tensor);
+    const Node& node = node_named(name.node);
+    if (is_input(node)) {
+      const Fact declared{node.attributes.get<DType>("dtype"), declared_shape(node.attributes, *graph_)};
+      const Fact& given = blueprint().fact(slot);
+      require(given.dtype == declared.dtype && compatible(given.shape, declared.shape),
+              "the model's input {} is {} {}, but the value is {} {}", quote(node.name), declared.dtype, declared.shape,
+              given.dtype, given.shape);
+    }
+    feeds_[{&node, name.port}] = slot;
+  }
+
+  const LoadedNode& import(std::string_view name) {
+    const Node* wanted = &node_named(name);
+    std::set<const Node*> on_path;
+    for (std::vector<const Node*> pending{wanted}; !pending.empty();) {
+      const Node* node = pending.back();
+      if (done_->contains(node)) {
+        pending.pop_back();
+      } else if (on_path.insert(node).second) {
+        for (const std::string& input : sources_of(*node)) {
+          const Node* source = needed_for(input);
+          if (source == nullptr || done_->contains(source)) continue;
+          require(!on_path.contains(source), "the graph has a cycle through {}", describe_node(node->name, node->op));
+          pending.push_back(source);
+        }
+      } else {
+        LoadedNode loaded = build(*node);
+        done_->emplace(node, std::move(loaded));
+      }
+    }
+    return done_->at(wanted);
+  }
+
+  /// The slots of an input, which may stand for a whole list.
+  Slots slots_of(std::string_view input) {
+    const TensorName name = TensorName::parse(input);
+    const bool is_whole_list = function_ != nullptr && name.node.size() == input.size();
+    std::span<const SlotId> all;
+    if (const auto argument = arguments_.find(name.node); argument != arguments_.end()) {
+      all = argument->second;
+    } else if (needed_for(input) == nullptr) {
+      return {feeds_.at({&node_named(name.node), name.port})};
+    } else {
+      const LoadedNode& source = import(node_part(input));
+      const std::size_t colon = name.node.find(':');
+      all = source.outputs;
+      if (colon != std::string_view::npos) all = source.output_names.select(all, name.node.substr(colon + 1));
+    }
+    if (is_whole_list) return {all.begin(), all.end()};
+    require(name.port >= 0 && std::cmp_less(name.port, all.size()), "there is no tensor {}", quote(input));
+    return {all[name.port]};
+  }
+
+ private:
+  Blueprint& blueprint() const { return *job_->blueprint; }
+  bool keeps_nodes() const { return done_ == &blueprint().loaded_nodes; }
+
+  static std::string_view node_part(std::string_view input) {
+    const std::string_view name = TensorName::parse(input).node;
+    return name.substr(0, name.find(':'));
+  }
+
+  const Node& node_named(std::string_view name) const {
+    if (const Node* node = graph_->find(name)) return *node;
+    fail(Code::invalid_argument, "{} names no node of the graph{}", quote(name), suggest_names(*graph_, name));
+  }
+
+  Role role_of(const Node& node) const {
+    if (const KernelEntry* kernel = blueprint().kernels.find(node.op)) return kernel->op.role;
+    return blueprint().base.graph().find_function(node.op) != nullptr ? Role::call : Role::computed;
+  }
+
+  /// Null if the input is an argument or is fed.
+  const Node* needed_for(std::string_view input) const {
+    const TensorName name = TensorName::parse(input);
+    if (arguments_.contains(name.node) && (name.port != TensorName::control || graph_->find(name.node) == nullptr)) {
+      return nullptr;
+    }
+    const Node* node = &node_named(node_part(input));
+    return feeds_.contains({node, name.port == TensorName::control && is_input(*node) ? 0 : name.port}) ? nullptr
+                                                                                                        : node;
+  }
+
+  /// A loop of TensorFlow 1 counts as one node, its Exit, whose inputs are all that enters it.
+  std::vector<std::string> sources_of(const Node& node) const {
+    if (role_of(node) != Role::exit) return node.inputs;
+    std::vector<std::string> entering;
+    std::set<const Node*> seen{&node};
+    for (std::vector<std::pair<const Node*, int>> pending{{&node, 1}}; !pending.empty();) {
+      const auto [inner, depth] = pending.back();
+      pending.pop_back();
+      const int source_depth = role_of(*inner) == Role::enter ? depth - 1 : depth;
+      for (const std::string& input : inner->inputs) {
+        const Node& source = node_named(node_part(input));
+        if (source_depth == 0) {
+          entering.push_back(input);
+        } else if (seen.insert(&source).second) {
+          pending.emplace_back(&source, source_depth + (role_of(source) == Role::exit ? 1 : 0));
+        }
+      }
+    }
+    return entering;
+  }
+
+  /// Those that start with "_" are TensorFlow's own notes.
+  Attributes substituted(const Attributes& attributes) const {
+    Attributes own;
+    for (const auto& [name, value] : attributes) {
+      const auto* placeholder = std::get_if<AttributePlaceholder>(&value);
+      const Attribute* given = placeholder != nullptr ? call_attributes_.find(placeholder->name) : &value;
+      if (given != nullptr && !name.starts_with('_')) own.set(name, *given);
+    }
+    return own;
+  }
+
+  LoadedNode build(const Node& node) {
+    const Role role = role_of(node);
+    if (function_ == nullptr && !keeps_nodes() && (node.inputs.empty() || role == Role::input_with_default) &&
+        role != Role::call) {
+      return shared_node(node);
+    }
+    BuiltOp op{.type = node.op, .attributes = substituted(node.attributes), .device = node.device};
+    op.name = keeps_nodes() ? node.name : prefix_ + node.name;
+    op.is_loaded = keeps_nodes();
+    for (const std::string& input : sources_of(node)) {
+      const Node* source = needed_for(input);
+      if (source != nullptr && !done_->at(source).is_unchanged) op.is_loaded = false;
+      if (!input.starts_with('^')) {
+        std::ranges::copy(slots_of(input), std::back_inserter(op.inputs));
+      } else if (source != nullptr) {
+        std::ranges::copy(done_->at(source).ops, std::back_inserter(op.controls));
+      }
+    }
+    if (role == Role::call || role == Role::conditional || role == Role::loop) return build_functional(role, op);
+    if (role == Role::exit) return build_old_loop(std::move(op));
+    // A handle stays the variable's own slot, which is what its gradient is asked for by.
+    if (role == Role::identity && !op.is_loaded && op.inputs.size() == 1 && op.controls.empty() &&
+        blueprint().fact(op.inputs[0]).dtype == DType::resource) {
+      return {op.inputs};
+    }
+    return loaded_as(blueprint().add(std::move(op), true));
+  }
+
+  LoadedNode shared_node(const Node& node) const {
+    const BuildScope scope = plain_scope(blueprint());
+    return Importer(*job_, blueprint().loaded_nodes).import(node.name);
+  }
+
+  LoadedNode loaded_as(OpId id) const {
+    const BuiltOp& op = blueprint().ops[id];
+    return {op.outputs, blueprint().signature_of(*op.kernel).output_names(with_defaults(op)), {id}, op.is_loaded};
+  }
+
+  /// It stays the model's own. Its inputs only tell a gradient that the way leads through it.
+  LoadedNode build_old_loop(BuiltOp op) const {
+    if (!keeps_nodes()) {
+      fail(Code::unimplemented, "{} ends a loop of TensorFlow 1, which cannot be copied",
+           describe_node(op.name, op.type));
+    }
+    const auto* dtype = std::get_if<DType>(op.attributes.find("T"));
+    const Fact fact = unknown_fact(dtype != nullptr ? *dtype : DType::invalid);
+    op.is_loaded = true;
+    op.kernel = &blueprint().kernel_of(op.type);
+    const OpId id = blueprint().append(std::move(op));
+    blueprint().add_output(id, fact);
+    return loaded_as(id);
+  }
+
+  LoadedNode build_functional(Role role, const BuiltOp& op) {
+    const BuildScope scope(blueprint().shared_from_this());
+    BuildContext& context = blueprint().context();
+    std::ranges::copy(op.controls, std::back_inserter(context.controls));
+    if (!op.device.empty()) context.device = op.device;
+    try {
+      if (role == Role::conditional) return build_conditional(op);
+      if (role == Role::loop) return build_loop(op);
+      const bool is_direct = blueprint().kernels.find(op.type) == nullptr;
+      const FunctionName direct{op.type, std::make_shared<const Attributes>(op.attributes)};
+      return inline_call(is_direct ? direct : op.attributes.get<FunctionName>("f"), op.inputs, op.name);
+    } catch (...) {
+      rethrow_in(describe_node(op.name, op.type));
+    }
+  }
+
+  LoadedNode build_conditional(const BuiltOp& op) {
+    const bool by_index = op.attributes.find("branches") != nullptr;
+    const auto functions = by_index ? op.attributes.get<std::vector<FunctionName>>("branches")
+                                    : std::vector{op.attributes.get<FunctionName>("else_branch"),
+                                                  op.attributes.get<FunctionName>("then_branch")};
+    require(!functions.empty() && !op.inputs.empty(), "it needs a branch and an input");
+    std::vector<BlockId> branches;
+    for (const FunctionName& function : functions) {
+      const BuildScope scope = blueprint().enter(branches.emplace_back(open_block(blueprint())));
+      blueprint().blocks[branches.back()].results =
+          inline_call(function, {op.inputs.begin() + 1, op.inputs.end()}, op.name).outputs;
+    }
+    const Slots outputs = close_conditional(blueprint(), by_index ? "Case" : "If", op.inputs[0], branches);
+    return {outputs, {}, {blueprint().blocks[branches[0]].owner}};
+  }
+
+  /// What a trip hands on unchanged, such as weights and handles, is used from outside instead of being carried.
+  LoadedNode build_loop(const BuiltOp& op) {
+    const auto body = op.attributes.get<FunctionName>("body");
+    std::vector<std::size_t> carried;
+    for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+      if (!hands_on(function_named(body), i)) carried.push_back(i);
+    }
+    const auto picked = [&](const Slots& all) {
+      require(all.size() == op.inputs.size(), "its body gives {} results for {} inputs", all.size(), op.inputs.size());
+      Slots some;
+      for (const std::size_t i : carried) some.push_back(all[i]);
+      return some;
+    };
+    const auto completed = [&](const Slots& some) {
+      Slots all = op.inputs;
+      for (std::size_t i = 0; i < carried.size(); ++i) all[carried[i]] = some[i];
+      return all;
+    };
+    const Slots outputs = trace_loop(
+        blueprint(), picked(op.inputs),
+        [&](const Slots& values) {
+          return inline_call(op.attributes.get<FunctionName>("cond"), completed(values), op.name + "/cond").outputs;
+        },
+        [&](const Slots& values) { return picked(inline_call(body, completed(values), op.name + "/body").outputs); });
+    return {completed(outputs), {}, {blueprint().blocks[blueprint().context().block].ops.back()}};
+  }
+
+  const Function& function_named(const FunctionName& callee) const {
+    if (const Function* function = blueprint().base.graph().find_function(callee.name)) return *function;
+    fail(Code::not_found, "the graph's library has no function {}", quote(callee.name));
+  }
+
+  LoadedNode inline_call(const FunctionName& callee, const Slots& arguments, const std::string& name) const {
+    const Function& function = function_named(callee);
+    if (std::ranges::find(job_->inlining, &function) != job_->inlining.end()) {
+      fail(Code::unimplemented, "the function {} calls itself, so it cannot be built upon", quote(callee.name));
+    }
+    job_->inlined_nodes += function.body.nodes().size() + 1;
+    if (job_->inlining.size() == LoweringContext::max_nested_calls ||
+        job_->inlined_nodes > LoweringContext::max_inlined_nodes) {
+      fail(Code::resource_exhausted, "the call of {} passes the limit of {} nested calls, or of {} inlined nodes",
+           quote(callee.name), LoweringContext::max_nested_calls, LoweringContext::max_inlined_nodes);
+    }
+    Done done;
+    Importer inner(*job_, done);
+    inner.function_ = &function;
+    inner.graph_ = &function.body;
+    inner.prefix_ = name + '/';
+    inner.call_attributes_ = function.defaults;
+    for (const auto& [key, value] : callee.attributes ? substituted(*callee.attributes) : Attributes()) {
+      inner.call_attributes_.set(key, value);
+    }
+    inner.take_arguments(arguments);
+    job_->inlining.push_back(&function);
+    LoadedNode call = inner.import_body();
+    job_->inlining.pop_back();
+    return call;
+  }
+
+  void take_arguments(std::span<const SlotId> given) {
+    for (const Function::Argument& argument : function_->arguments) {
+      const std::size_t count = dtypes_of(argument, call_attributes_).size();
+      require(count <= given.size(), "the function {} gets too few arguments", quote(function_->name));
+      arguments_[argument.name] = {given.begin(), given.begin() + static_cast<Index>(count)};
+      given = given.subspan(count);
+    }
+    require(given.empty(), "the function {} gets {} arguments too many", quote(function_->name), given.size());
+  }
+
+  /// As in TensorFlow, whatever has an effect runs with the call, needed or not.
+  LoadedNode import_body() {
+    LoadedNode call;
+    for (const Node& node : graph_->nodes()) {
+      const KernelEntry* kernel = blueprint().kernels.find(node.op);
+      const Role role = role_of(node);
+      const bool is_target = std::ranges::find(function_->targets, node.name) != function_->targets.end();
+      const bool may_act = role == Role::call || role == Role::conditional || role == Role::loop ||
+                           (kernel != nullptr && kernel->op.stateful);
+      for (const OpId op : is_target || may_act ? import(node.name).ops : std::vector<OpId>()) {
+        if (is_target || role == Role::call || has_effects(blueprint(), op)) call.ops.push_back(op);
+      }
+    }
+    for (const Function::Result& result : function_->results) {
+      const Slots sources = slots_of(result.source);
+      call.output_names.add(result.argument.name, sources.size());
+      for (const SlotId source : sources) call.outputs.push_back(after(call.ops, source, result.argument.name));
+    }
+    return call;
+  }
+
+  /// In a block, all effects run anyway.
+  SlotId after(const std::vector<OpId>& effects, SlotId slot, const std::string& name) const {
+    if (blueprint().context().block != root_block || blueprint().fact(slot).dtype == DType::resource) return slot;
+    const OpId identity = blueprint().add({"Identity", {slot}, {}, prefix_ + name, effects});
+    return blueprint().ops[identity].outputs[0];
+  }
+
+  ImportJob* job_;
+  const Graph* graph_;
+  Done* done_;
+  std::map<std::pair<const Node*, int>, SlotId> feeds_;
+  const Function* function_ = nullptr;
+  std::map<std::string, Slots, std::less<>> arguments_;
+  Attributes call_attributes_;
+  std::string prefix_ = blueprint().context().prefix;
+};
+
+}  // namespace
+
+Value import_value(Blueprint& blueprint, std::string_view name) {
+  const BuildScope scope = plain_scope(blueprint);
+  ImportJob job{&blueprint};
+  Importer importer(job, blueprint.loaded_nodes);
+  const LoadedNode& node = importer.import(TensorName::parse(name).node);
+  if (!node.outputs.empty() || name.find(':') != std::string_view::npos) {
+    return blueprint.value(importer.slots_of(name).at(0));
+  }
+  return blueprint.value_of_op(node.ops.size() == 1 ? node.ops[0]
+                                                    : blueprint.add({.type = "NoOp", .controls = node.ops}));
+}
+
+Slots import_between(Blueprint& blueprint, const std::map<std::string, SlotId>& feeds,
+                     const std::vector<std::string>& fetches) {
+  ImportJob job{&blueprint};
+  Importer::Done done;
+  Importer importer(job, done);
+  for (const auto& [tensor, slot] : feeds) importer.feed(tensor, slot);
+  Slots results;
+  results.reserve(fetches.size());
+  for (const std::string& fetch : fetches) results.push_back(importer.slots_of(fetch).at(0));
+  return results;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+// Brings the part of a loaded graph that is asked for into a blueprint, where gradients can be taken through it.
+
+#include "blueprint.hpp"
+
+namespace runnel::detail {
+
+/// A node stays the model's own unless a call, an If or a While comes before it: those are inlined as copies, and so is
+/// all that follows them.
+Value import_value(Blueprint& blueprint, std::string_view name);
+
+/// Copies, in the present context, what lies between the feeds and the fetches.
+Slots import_between(Blueprint& blueprint, const std::map<std::string, SlotId>& feeds,
+                     const std::vector<std::string>& fetches);
+
+}  // namespace runnel::detail

@@ -1,0 +1,75 @@
+#include <runnel/builder/array.hpp>
+#include <runnel/builder/math.hpp>
+
+#include "inputs.hpp"
+
+namespace runnel {
+namespace detail {
+namespace {
+
+Value reduce_all(std::string_view op, const Input& x) {
+  return composed({x},
+                  [&](Blueprint& /*blueprint*/) { return apply_op(op, {x, apply_op("Range", {0, rank_of(x), 1})}); });
+}
+
+}  // namespace
+}  // namespace detail
+
+Value abs(const Input& x) { return apply_op("Abs", {x}); }
+Value square(const Input& x) { return apply_op("Square", {x}); }
+Value sqrt(const Input& x) { return apply_op("Sqrt", {x}); }
+Value rsqrt(const Input& x) { return apply_op("Rsqrt", {x}); }
+Value exp(const Input& x) { return apply_op("Exp", {x}); }
+Value log(const Input& x) { return apply_op("Log", {x}); }
+Value sin(const Input& x) { return apply_op("Sin", {x}); }
+Value cos(const Input& x) { return apply_op("Cos", {x}); }
+Value tanh(const Input& x) { return apply_op("Tanh", {x}); }
+
+Value pow(const Input& x, const Input& y) { return apply_op("Pow", {x, y}); }
+Value maximum(const Input& x, const Input& y) { return apply_op("Maximum", {x, y}); }
+Value minimum(const Input& x, const Input& y) { return apply_op("Minimum", {x, y}); }
+Value equal(const Input& x, const Input& y) { return apply_op("Equal", {x, y}); }
+
+Value where(const Input& condition, const Input& if_true, const Input& if_false) {
+  return apply_op("SelectV2", {condition, if_true, if_false});
+}
+
+Value cast(const Input& x, DType dtype) {
+  const auto* value = x.as<Value>();
+  return value != nullptr && *value && value->dtype() == dtype ? *value : apply_op("Cast", {x}, {{"DstT", dtype}});
+}
+
+Value matmul(const Input& a, const Input& b, Transposed transposed) {
+  return detail::composed({a, b}, [&](detail::Blueprint& blueprint) {
+    const DType dtype = (a.as<Value>() != nullptr ? *a.as<Value>() : as_value(blueprint, b)).dtype();
+    const Value left = as_value(blueprint, a, dtype);
+    const Value right = as_value(blueprint, b, dtype);
+    const bool has_batches = left.shape().rank() != 2 || right.shape().rank() != 2;
+    if (has_batches)
+      return apply_op("BatchMatMulV2", {left, right}, {{"adj_x", transposed.a}, {"adj_y", transposed.b}});
+    return apply_op("MatMul", {left, right}, {{"transpose_a", transposed.a}, {"transpose_b", transposed.b}});
+  });
+}
+
+Value einsum(const std::string& equation, const std::vector<Input>& operands) {
+  return apply_op("Einsum", operands, {{"equation", equation}});
+}
+
+Value reduce_sum(const Input& x) { return detail::reduce_all("Sum", x); }
+Value reduce_mean(const Input& x) { return detail::reduce_all("Mean", x); }
+
+Value reduce_sum(const Input& x, const Input& axes, bool keep_dims) {
+  return apply_op("Sum", {x, axes}, {{"keep_dims", keep_dims}});
+}
+
+Value reduce_mean(const Input& x, const Input& axes, bool keep_dims) {
+  return apply_op("Mean", {x, axes}, {{"keep_dims", keep_dims}});
+}
+
+Value reduce_max(const Input& x, const Input& axes, bool keep_dims) {
+  return apply_op("Max", {x, axes}, {{"keep_dims", keep_dims}});
+}
+
+Value argmax(const Input& x, const Input& axis) { return apply_op("ArgMax", {x, axis}); }
+
+}  // namespace runnel

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/shape.hpp>
+#include <runnel/core/tensor.hpp>
+#include <runnel/graph/attributes.hpp>
+
+#include <concepts>
+#include <initializer_list>
+#include <memory>
+#include <source_location>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+class Blueprint;
+
+/// A node and one of its outputs, by their numbers in a `Blueprint`. A negative one is absent.
+struct Wire {
+  std::shared_ptr<Blueprint> blueprint;
+  int op = -1;
+  int slot = -1;
+};
+}  // namespace detail
+
+class Input;
+
+/// A tensor or a variable of a graph that is being built, or a node that has no output. Copies are the same one.
+class Value {
+ public:
+  /// No value: it converts to false.
+  Value() = default;
+  explicit Value(detail::Wire wire) : wire_(std::move(wire)) {}
+
+  explicit operator bool() const noexcept { return wire_.blueprint != nullptr; }
+
+  /// Of a variable, these are its elements'.
+  DType dtype() const;
+  PartialShape shape() const;
+
+  /// The name of its node.
+  std::string name() const;
+  /// What a session feeds or fetches it by: `session.run({{x, tensor}}, {y})`.
+  operator std::string() const;
+
+  /// Another output of the same node.
+  Value output(int index) const;
+
+  // These broadcast as NumPy does.
+  friend Value operator+(const Input& x, const Input& y);
+  friend Value operator-(const Input& x, const Input& y);
+  friend Value operator*(const Input& x, const Input& y);
+  friend Value operator/(const Input& x, const Input& y);
+  friend Value operator-(const Input& x);
+  friend Value operator<(const Input& x, const Input& y);
+  friend Value operator<=(const Input& x, const Input& y);
+  friend Value operator>(const Input& x, const Input& y);
+  friend Value operator>=(const Input& x, const Input& y);
+
+  /// For Runnel's own use. It fails if there is no value.
+  const detail::Wire& wire() const;
+
+ private:
+  detail::Wire wire_;
+};
+
+/// Whatever can be an op's input, with the line that wrote it: a value, a tensor, a number, or a list in braces. A
+/// number takes the dtype that the op needs, or else float32 or int32.
+class Input {
+ public:
+  using Where = std::source_location;
+
+  Input(Value value, Where where = Where::current()) : content_(std::move(value)), where_(where) {}
+  Input(Tensor tensor, Where where = Where::current()) : content_(std::move(tensor)), where_(where) {}
+  template <std::integral N>
+  Input(N number, Where where = Where::current()) : content_(Index(number)), where_(where) {}
+  template <std::floating_point N>
+  Input(N number, Where where = Where::current()) : content_(double(number)), where_(where) {}
+  Input(std::initializer_list<Input> items, Where where = Where::current())
+      : content_(std::vector<Input>(items.begin(), items.end())), where_(where) {}
+  Input(const Dims& numbers, Where where = Where::current())
+      : content_(std::vector<Input>(numbers.begin(), numbers.end())), where_(where) {}
+
+  /// For Runnel's own use.
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&content_);
+  }
+  Where where() const { return where_; }
+
+ private:
+  std::variant<Value, Tensor, Index, double, std::vector<Input>> content_;
+  Where where_;
+};
+
+/// Adds a node of any op to the graph of its inputs, and returns its first output. Attributes that follow from the
+/// inputs, such as `T` and `N`, can be left out.
+///
+///     const Value y = apply_op("LeakyRelu", {x}, {{"alpha", 0.1F}});
+Value apply_op(std::string_view op, const std::vector<Input>& inputs, const Attributes& attributes = {});
+
+/// The same tensor, under a name of your own.
+Value named(std::string_view name, const Input& x);
+
+/// Nodes to run as targets, which change a variable.
+Value assign(const Value& variable, const Input& x);
+Value assign_add(const Value& variable, const Input& x);
+
+}  // namespace runnel
