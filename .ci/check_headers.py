@@ -18,7 +18,8 @@ ALLOWED = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "data": {"core", "trace", "devices", "data"},
     "cuda": {*STACK[: STACK.index("executors")], "cuda"},
     "testing": {*STACK[: STACK.index("executors")], "testing"},
-    "train": {*STACK, "io", "train"},
+    "builder": {*STACK, "builder"},
+    "train": {*STACK, "io", "data", "builder", "train"},
     "runnel": {*STACK, "io"},
 }
 

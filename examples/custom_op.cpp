@@ -1,36 +1,38 @@
-// An op of your own, beside the standard ones. Nothing is registered: the session's type lists it.
+// An op of your own, with its kernel and its gradient. Nothing is registered: a type lists it.
 
+#include <runnel/builder.hpp>
 #include <runnel/runnel.hpp>
 
 #include <iostream>
 
 /// What the op is.
-struct Scale {
-  static constexpr std::string_view name = "Scale";
+struct Cube {
+  static constexpr std::string_view name = "Cube";
   static constexpr std::string_view signature = "x: float32 -> y: float32";
-  static runnel::Attributes defaults() { return {{"factor", 2.0F}}; }
   static void infer(runnel::Inference& op) { op.set_output(op.shape(0)); }
+  static void gradient(runnel::Backward& op) { op.pass(0, op.dy() * 3 * square(op.input())); }
 };
 
 /// How a CPU computes it. `bind` runs once for each shape, and what it returns in every run.
 template <>
-struct runnel::Kernel<Scale, runnel::Cpu> {
+struct runnel::Kernel<Cube, runnel::Cpu> {
   static Launch bind(Binding& op) {
-    return [size = op.shape(0).size(), factor = op.attribute<float>("factor")](const Call& call) {
-      for (Index i = 0; i < size; ++i) call.output<float>()[i] = factor * call.input<float>(0)[i];
+    return [size = op.shape(0).size()](const Call& call) {
+      const float* x = call.input<float>(0);
+      for (Index i = 0; i < size; ++i) call.output<float>()[i] = x[i] * x[i] * x[i];
     };
   }
 };
 
 int main() {
-  runnel::Graph graph;
-  graph.add({"x", "Placeholder", {}, {{"dtype", runnel::DType::float32}}});
-  graph.add({"doubled", "Scale", {"x"}});
-  graph.add({"positive", "Relu", {"doubled"}});
-  graph.add({"y", "Scale", {"positive"}, {{"factor", 10.0F}}});
+  using namespace runnel;
+  using Kernels = KernelSet<StandardKernels, Cube>;
+  GraphBuilder g(Kernels{});
+  const Value x = g.input("x", DType::float32, {-1});
+  const Value y = relu(apply_op("Cube", {x}));
+  const Value slope = gradients(y, {x})[0];
 
-  using Kernels = runnel::KernelSet<runnel::StandardKernels, Scale>;
-  const runnel::Session<runnel::SingleThreadedCpu, runnel::InlineExecutor, Kernels> session{runnel::Model(graph)};
-  const runnel::Tensor x = runnel::Tensor::of<float>({3}, {1, -2, 3});
-  std::cout << "y = " << to_string(session.run({{"x", x}}, {"y"})[0]) << '\n';
+  const Session<SingleThreadedCpu, InlineExecutor, Kernels> session(g.model());
+  const std::vector<Tensor> results = session.run({{x, Tensor::of<float>({3}, {1, -2, 3})}}, {y, slope});
+  std::cout << "y = " << to_string(results[0]) << ", dy/dx = " << to_string(results[1]) << '\n';
 }

@@ -37,7 +37,7 @@ runnel_add_tests(runnel_tests core trace graph io data devices executors session
 runnel_add_tests(runnel_thread_tests threads)
 
 if(RUNNEL_STANDARD_KERNELS)
-  runnel_add_tests(runnel_kernel_tests ops kernels)
+  runnel_add_tests(runnel_kernel_tests ops kernels builder)
 
   # ThreadSanitizer cannot see into libtbb.
   if(RUNNEL_TEST_ADAPTERS AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)

@@ -39,9 +39,14 @@ Value sum_of_rows(const std::vector<Value>& parts) {
   return apply_op("UnsortedSegmentSum", {concat(rows, 0), concat(indices, 0), input_of(parts[0], 2)});
 }
 
+/// An AddV2 can join the steps around it, which an AddN cannot.
+Value sum_of_two(const Value& x, const Value& y) {
+  return apply_op(x.dtype() == DType::variant ? "AddN" : "AddV2", {x, y});
+}
+
 Value with_item_added(const Value& list, const Value& index, const Value& item) {
   const Value before = apply_op("TensorListGetItem", {list, index, shape_of(item)}, {{"element_dtype", item.dtype()}});
-  return apply_op("TensorListSetItem", {list, index, before + item});
+  return apply_op("TensorListSetItem", {list, index, sum_of_two(before, item)});
 }
 
 }  // namespace
@@ -56,11 +61,8 @@ Value sum_of_gradients(const std::vector<Value>& parts) {
     whole.push_back(items.back());
     items.pop_back();
   }
-  // An AddV2 can join the steps around it, which an AddN cannot.
   Value sum = whole[0];
-  for (const Value& term : std::span(whole).subspan(1)) {
-    sum = apply_op(sum.dtype() == DType::variant ? "AddN" : "AddV2", {sum, term});
-  }
+  for (const Value& term : std::span(whole).subspan(1)) sum = sum_of_two(sum, term);
   for (const Value& item : items) sum = with_item_added(sum, input_of(item, 1), input_of(item, 2));
   return sum;
 }

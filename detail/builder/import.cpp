@@ -223,9 +223,12 @@ class Importer {
     try {
       if (role == Role::conditional) return build_conditional(op);
       if (role == Role::loop) return build_loop(op);
-      const bool is_direct = blueprint().kernels.find(op.type) == nullptr;
-      const FunctionName direct{op.type, std::make_shared<const Attributes>(op.attributes)};
-      return inline_call(is_direct ? direct : op.attributes.get<FunctionName>("f"), op.inputs, op.name);
+      if (blueprint().kernels.find(op.type) == nullptr) {
+        return inline_call({op.type, std::make_shared<const Attributes>(op.attributes)}, op.inputs, op.name);
+      }
+      LoadedNode call = inline_call(op.attributes.get<FunctionName>("f"), op.inputs, op.name);
+      call.output_names = {};  // the op has one list
+      return call;
     } catch (...) {
       rethrow_in(describe_node(op.name, op.type));
     }

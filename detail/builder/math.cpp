@@ -51,7 +51,8 @@ Value matmul(const Input& a, const Input& b, Transposed transposed) {
   });
 }
 
-Value einsum(const std::string& equation, const std::vector<Input>& operands) {
+Value einsum(std::string equation, const std::vector<Input>& operands) {
+  std::erase(equation, ' ');  // TensorFlow's op would take them for labels
   return apply_op("Einsum", operands, {{"equation", equation}});
 }
 

@@ -1,7 +1,8 @@
 #include "support/programs.hpp"
 #include "support/simulation.hpp"
 
-#include <runnel/ops/nccl_gradient.hpp>
+#include <runnel/builder.hpp>
+#include <runnel/kernels/cpu/nccl.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -216,23 +217,30 @@ TEST_CASE("the gradients of the sums are collectives too") {
   Ranks ranks = any_ranks();
   const Lines all = ranks.all_reduce();
   ranks.reduce(ranks.devices[0]);
-  ranks.broadcast({});
-  const auto gradient = [&](const std::string& forward, Lines upstream) {
-    return detail::add_nccl_gradient(ranks.graph, Node(*ranks.graph.find(forward)), std::move(upstream));
+  const Lines readers = ranks.broadcast(ranks.devices);
+  ranks.graph.add(all_reduce_node("most", "in0", 1, "max", "alone"));
+  GraphBuilder g(Model(ranks.graph), KernelSet<FewKernels, ops::NcclAllReduce, ops::NcclReduce, ops::NcclBroadcast>{});
+  const auto values = [&](const Lines& names) {
+    std::vector<Value> found;
+    for (const std::string& name : names) found.push_back(g.tensor(name));
+    return found;
   };
-  Lines sums{gradient("broadcast", ranks.inputs)};
-  for (std::size_t rank = 0; rank < all.size(); ++rank) sums.push_back(gradient(all[rank], {ranks.inputs[rank]}));
-  const std::string spread = gradient("reduce", {"in0"});
+  const std::vector<Value> inputs = values(ranks.inputs);
+  std::vector<Value> sums = gradients(values(all), inputs, inputs);
+  sums.push_back(gradients(values(readers), inputs, {inputs[0]})[0]);
+  const std::vector<Value> spread = gradients(values({"reduce"}), {inputs[0]}, inputs);
   Lines copies;
-  for (const std::string& device : ranks.devices)
-    ranks.graph.add(on(device, {copies.emplace_back(numbered("dx", copies.size())), "Identity", {spread}}));
+  for (std::size_t rank = 0; rank < spread.size(); ++rank) {
+    const BuildScope scope = g.device_scope(ranks.devices[rank]);
+    copies.push_back(apply_op("Identity", {spread[rank]}));
+  }
 
-  const AnySession session = session_on(SimulatedGpu::several(4), ranks.graph);
-  for (const Tensor& sum : session.run(ranks.feeds, sums, all)) CHECK(elements<float>(sum) == ranks.reduced("sum"));
+  const AnySession session = session_on(SimulatedGpu::several(4), g.model().graph());
+  for (const Tensor& sum : session.run(ranks.feeds, {sums.begin(), sums.end()}, all))
+    CHECK(elements<float>(sum) == ranks.reduced("sum"));
   for (const Tensor& copy : session.run(ranks.feeds, copies))
     CHECK(elements<float>(copy) == std::vector<float>{1, 5, -2});
-  check_error([&] { detail::add_nccl_gradient(ranks.graph, all_reduce_node("m", "in0", 1, "max"), {"in0"}); },
-              Code::not_found, {"\"max\""});
+  check_error([&] { gradients(values({"most"}), {inputs[0]}, inputs); }, Code::not_found, {"\"max\""});
 }
 
 }  // namespace runnel::test

@@ -10,6 +10,7 @@ runnel_add_program_test(policies_example example_policies)
 runnel_add_program_test(custom_op_example example_custom_op)
 runnel_add_program_test(fashion_pictures example_fashion)
 runnel_add_program_test(fashion_errors example_fashion)
+runnel_add_program_test(train_example example_train example_fashion)
 
 function(runnel_add_test_program name)
   add_executable(${name} ${name}.cpp)

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Usage: train_example.sh EXAMPLE_TRAIN EXAMPLE_FASHION
+source "$(dirname "$0")/checks.sh"
+train=$1
+
+# 100 examples make an epoch of two steps, of which the second is short.
+mkdir data
+for part in train t10k; do
+  { printf '\0\0\10\3\0\0\0\144\0\0\0\34\0\0\0\34' && seq 100000 119999 | tr -d '\n' | cut -c-78400; } |
+    gzip >"data/$part-images-idx3-ubyte.gz"
+  { printf '\0\0\10\1\0\0\0\144' && for _ in {1..20}; do printf '\1\3\5\7\11'; done; } |
+    gzip >"data/$part-labels-idx1-ubyte.gz"
+done
+
+"$train" data broken 1000000 >log &
+until grep -q "test accuracy" log; do
+  kill -0 $! || fail "it ended before its first epoch"
+  sleep 0.05
+done
+kill -INT $!
+wait $! && fail "it ignored Ctrl-C"
+[[ $(tail -n 1 log) =~ ^Stopped\ and\ saved\ at\ step\ ([0-9]+) ]] || fail "it said: $(cat log)"
+step=${BASH_REMATCH[1]}
+! grep -q $'[\r\033]' log || fail "it drew a bar into a file"
+
+epochs=$((step / 2 + 2))
+"$train" data broken $epochs >log
+grep -q "Resuming at step $step\." log || fail "it said: $(cat log)"
+"$train" data whole $epochs >/dev/null
+cmp {broken,whole}/checkpoints/step-$((2 * epochs)).data-00000-of-00001 || fail "the resumed run came to other bits"
+"$2" whole/model "$source_dir/examples/fashion/pictures/bag.png" >/dev/null || fail "the demo cannot use the model"
+
+check_failure 2 usage "$train" data run three
+check_failure 1 "nowhere/train-images-idx3-ubyte.gz" "$train" nowhere run
+truncate --size=-20 data/t10k-images-idx3-ubyte.gz
+check_failure 1 "t10k-images-idx3-ubyte.gz is cut short" "$train" data run
