@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../core/transpose.hpp"
+#include "../vector/layer_loops.hpp"
 
 #include <runnel/core/buffer.hpp>
 #include <runnel/kernels/cpu/product.hpp>
@@ -38,15 +39,16 @@ class PanelLayout {
     Index length = 0;
   };
 
-  PanelLayout(const std::vector<Segment>& segments, Index columns, Index lanes, Index panel_columns)
-      : columns_(columns),
-        padded_columns_(round_up(columns, lanes)),
-        panel_columns_(panel_columns),
-        panels_(ceil_div(columns, panel_columns)) {
+  PanelLayout(const std::vector<Segment>& segments, Index columns, const TileLoops<T>& loops)
+      : pack_(loops.pack),
+        columns_(columns),
+        padded_columns_(round_up(columns, loops.lanes)),
+        panel_columns_(loops.panel_columns()),
+        panels_(ceil_div(columns, panel_columns_)) {
     for (const Segment& segment : segments) depth_ += segment.length;
     const Index block_depth = round_up<Index>(even_part(depth_, max_block_depth), 4);
     cut_depth(segments, block_depth);
-    block_panels_ = even_part(panels_, ceil_div(block_weights / block_depth, panel_columns));
+    block_panels_ = even_part(panels_, ceil_div(block_weights / block_depth, panel_columns_));
   }
 
   Index depth() const { return depth_; }
@@ -135,7 +137,8 @@ class PanelLayout {
     }
   }
 
-  static void pack_lines(const T* from, ProductWeights strides, Index lines, Index columns, Index padded, T* to) {
+  void pack_lines(const T* from, ProductWeights strides, Index lines, Index columns, Index padded, T* to) const {
+    if (strides.column_stride == 1 && columns == panel_columns_) return pack_(from, strides.depth_stride, lines, to);
     constexpr Index piece = 32 / sizeof(T);  // copies of a fixed size are inlined
     const Index copied = strides.column_stride == 1 ? columns / piece * piece : 0;
     if constexpr (sizeof(T) == sizeof(float)) {
@@ -153,6 +156,7 @@ class PanelLayout {
     }
   }
 
+  decltype(TileLoops<T>::pack) pack_;
   Index columns_;
   Index padded_columns_;
   Index panel_columns_;

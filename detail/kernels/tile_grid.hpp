@@ -64,7 +64,7 @@ class TileGrid {
 
   TileGrid(const ProductShape& shape, InstructionSet instructions, Epilogue epilogue)
       : loops_(vector_tiles<T>(instructions)),
-        layout_(shape.segments, shape.columns, loops_.lanes, loops_.panel_columns()),
+        layout_(shape.segments, shape.columns, loops_),
         epilogue_(std::move(epilogue), shape.columns == shape.output_stride ? shape.columns : 0),
         rows_(shape.rows),
         columns_(shape.columns),

@@ -66,6 +66,8 @@ struct TileLoops {
   Index panel_vectors = 1;
   /// By the rows, then by the vectors of a panel, each less 1.
   std::array<std::array<TileLoop<T>, max_tile_vectors>, max_tile_rows> loops{};
+  /// Copies lines of a whole panel, which lie `stride` apart, to follow each other.
+  void (*pack)(const T* from, Index stride, Index lines, T* to) = nullptr;
 
   Index panel_columns() const { return lanes * panel_vectors; }
 };

@@ -78,6 +78,7 @@ struct Loops {
             &tile_loop<T, i / panel_vectors + 1, i % panel_vectors + 1>),
        ...);
     }(std::make_integer_sequence<int, max_tile_rows * panel_vectors>());
+    table.pack = &pack_loop<T>;
     return table;
   }
 };

@@ -69,3 +69,13 @@ void tile_loop(const Tile<T>& tile) {
     }
   }
 }
+
+template <class T>
+void pack_loop(const T* from, Index stride, Index lines, T* to) {
+  using D = hn::ScalableTag<T>;
+  for (Index k = 0; k < lines; ++k) {
+    Sums<D, 1, panel_vectors> line;
+    line.load(from + k * stride, 0);
+    line.store(to + k * panel_vectors * lanes_of<D>, 0);
+  }
+}

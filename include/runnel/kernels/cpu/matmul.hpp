@@ -33,20 +33,38 @@ template <class T>
 class Adjoint {
  public:
   Adjoint(Binding& op, const Shape& shape, bool conjugates)
-      : transpose_(StridedCopy::transpose(
-            dtype_of<T>, {shape.size(0, shape.rank() - 2), shape[shape.rank() - 2], shape.back()}, {0, 2, 1})),
+      : matrices_(shape.size(0, shape.rank() - 2)),
+        rows_(shape.back()),
+        columns_(shape[shape.rank() - 2]),
+        strips_(ceil_div(rows_, strip_rows)),
+        strip_(dtype_of<T>, {strip_rows, columns_}, {0, {1, rows_}}),
+        last_strip_(dtype_of<T>, {rows_ - std::max<Index>(strips_ - 1, 0) * strip_rows, columns_}, {0, {1, rows_}}),
         result_(op.scratch<T>(shape.size())),
         conjugated_(conjugates ? shape.size() : 0) {}
 
   const T* operator()(const Call& call, const T* operand) const {
     T* result = call[result_];
-    transpose_(operand, result);
+    const Cost cost{4 * Cost::of_moving_an_element * static_cast<double>(std::min(strip_rows, rows_) * columns_)};
+    call.parallel_for(matrices_ * strips_, cost, [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i) {
+        const Index matrix = i / strips_ * rows_ * columns_;
+        const Index row = i % strips_ * strip_rows;
+        (row + strip_rows < rows_ ? strip_ : last_strip_)(operand + matrix + row, result + matrix + row * columns_);
+      }
+    });
     if constexpr (Complex<T>) std::transform(result, result + conjugated_, result, [](T x) { return std::conj(x); });
     return result;
   }
 
  private:
-  StridedCopy transpose_;
+  static constexpr Index strip_rows = 32;
+
+  Index matrices_;
+  Index rows_;  // of the result
+  Index columns_;
+  Index strips_;
+  StridedCopy strip_;
+  StridedCopy last_strip_;
   Scratch<T> result_;
   Index conjugated_;
 };
