@@ -59,6 +59,12 @@ StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const Layout& from, con
     const auto contiguous = std::ranges::find(nest_.outer, 1, [](const CopyAxis& axis) { return axis.strides[0]; });
     if (contiguous != nest_.outer.end()) std::swap(*contiguous, nest_.rows);
   }
+  // The channels of a pixel are too few for the inner loop.
+  constexpr Index most_channels = 4;
+  if (nest_.columns.strides == LoopNest<2>::Offsets{1, 1} && nest_.columns.size <= most_channels &&
+      nest_.rows.size > 4 * most_channels) {
+    std::swap(nest_.rows, nest_.columns);
+  }
 }
 
 StridedCopy StridedCopy::transpose(DType dtype, const Dims& dims, const Dims& order) {
