@@ -39,6 +39,14 @@ TEST_CASE("Components keep their C++ types through a pipeline") {
   CHECK(elements<float>(numbers) == std::vector<float>{2, 4, 6});
 }
 
+TEST_CASE("A function may return a view of its argument") {
+  const auto bytes_of_text = [](const std::string& text) { return Tensor::borrow(DType::uint8, {2}, text.data()); };
+  CHECK(transcript(data::tensor_slices(Tensor::of<std::string>({2}, {"ab", "cd"}))
+                       .map([](const Tensor& text) { return text.item<std::string>(); })
+                       .map(bytes_of_text)
+                       .batch(2)) == "[[97,98],[99,100]]");
+}
+
 TEST_CASE("Each stage gives its sequence") {
   CHECK(transcript(range(7).filter([](Index i) { return i % 3 == 0; })) == "0 3 6");
   CHECK(transcript(range(5).batch(2)) == "[0,1] [2,3] [4]");

@@ -48,7 +48,7 @@ TEST_CASE("a pipeline gives the same sequence on any pool, and on none") {
 
 TEST_CASE("map-and-batch has TensorFlow's order, errors and remainder") {
   ThreadPool pool(GENERATE(1, 4));
-  const auto slow = [](auto function) { return [=](Index i) { return function(uneven_identity(i)); }; };
+  const auto slow = [](const auto& function) { return [=](Index i) { return function(uneven_identity(i)); }; };
   const auto good = slow(failing_at({}));
   CHECK(transcript(range(7).map_and_batch(good, 3), pool) == "[0,1,2] [3,4,5] [6]");
   CHECK(transcript(range(7).map_and_batch(good, 3, data::Remainder::drop), pool) == "[0,1,2] [3,4,5]");

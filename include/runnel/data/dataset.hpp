@@ -28,7 +28,7 @@ Tensor to_component(const T& value) {
                 "A dataset's function must return a Tensor, a number or a std::string, or a tuple, pair or array of "
                 "those.");
   if constexpr (std::same_as<T, Tensor>) {
-    return value;
+    return owned(value);  // it may borrow from the function's arguments
   } else {
     return Tensor::scalar(value);
   }

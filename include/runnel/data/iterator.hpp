@@ -38,7 +38,7 @@ namespace detail {
 template <data::Component T>
 const T& from_component(const Tensor& tensor) {
   if constexpr (std::same_as<T, Tensor>) {
-    return tensor;
+    return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of the caller's components
   } else {
     return tensor.item<T>();
   }
