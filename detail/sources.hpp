@@ -144,6 +144,7 @@
 #include "plan/exchange.cpp"
 #include "plan/export_graph.cpp"
 #include "plan/frame.cpp"
+#include "plan/fused_updates.cpp"
 #include "plan/fusion.cpp"
 #include "plan/handles.cpp"
 #include "plan/hoisting.cpp"

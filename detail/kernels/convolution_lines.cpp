@@ -6,10 +6,10 @@
 namespace runnel::detail {
 namespace {
 
-class PointwiseLines final : public LineKernel {
+class PointwiseLines final : public ImageLineKernel {
  public:
   PointwiseLines(Binding& op, const Window& window, Index outputs)
-      : LineKernel(window, outputs),
+      : ImageLineKernel(window, outputs),
         product_(op, {.rows = {window.x.output, window.channels},
                       .segments = {{0, window.channels}},
                       .columns = outputs,
@@ -36,7 +36,8 @@ void offer_convolution_lines(Binding& op, const Window& window, const Shape& fil
     return axis.filter == 1 && axis.stride == 1 && axis.padded() == axis.input;
   };
   if (!is_pointwise(window.y) || !is_pointwise(window.x) || filter[2] != window.channels) return;
-  if (filter.size() > most_weights || window.x.output < least_pixels || !LineKernel::suits(window, filter[3])) return;
+  if (filter.size() > most_weights || window.x.output < least_pixels || !ImageLineKernel::suits(window, filter[3]))
+    return;
   auto lines = std::make_shared<const PointwiseLines>(op, window, filter[3]);
   if (lines->has_packed_weights()) op.offer_lines(std::move(lines));
 }

@@ -84,10 +84,10 @@ class DepthwiseConvolution<T>::Engine {
 namespace {
 
 template <class Engine>
-class DepthwiseLines final : public LineKernel {
+class DepthwiseLines final : public ImageLineKernel {
  public:
   DepthwiseLines(const Window& window, std::shared_ptr<const Engine> engine)
-      : LineKernel(window, window.channels), engine_(std::move(engine)) {}
+      : ImageLineKernel(window, window.channels), engine_(std::move(engine)) {}
 
   void compute_line(const Call& call, const float* const* inputs, Index line, float* output) const override {
     std::array<const float*, max_filter> lines{};
@@ -105,7 +105,7 @@ template <class T>
 DepthwiseConvolution<T>::DepthwiseConvolution(Binding& op, const Window& window, Index multiplier)
     : engine_(std::make_shared<Engine>(op, window, multiplier)) {
   if constexpr (std::same_as<T, float>) {
-    if (multiplier == 1 && LineKernel::suits(window, window.channels)) {
+    if (multiplier == 1 && ImageLineKernel::suits(window, window.channels)) {
       op.offer_lines(std::make_shared<DepthwiseLines<Engine>>(window, engine_));
     }
   }

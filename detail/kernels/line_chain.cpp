@@ -65,11 +65,11 @@ class BoundLineChain {
       return place;
     };
     for (Index line = first; line < last; ++line) {
-      std::array<const float*, LineKernel::max_filter> inputs{};
+      std::array<const float*, ImageLineKernel::max_filter> inputs{};
       for (Index i = 0, row = y.origin(line % y.output); i < y.filter; ++i, ++row) {
         if (row >= 0 && row < y.input) inputs[i] = source_line(line / y.output * y.input + row);
       }
-      if (const LineKernel* after = chain_.after.kernel.get()) {
+      if (const ImageLineKernel* after = chain_.after.kernel.get()) {
         compute_line(call, chain_.middle, inputs.data(), line, between);
         compute_line(call, chain_.after, &between, line, call.output<float>() + line * after->output_width);
       } else {
@@ -79,7 +79,7 @@ class BoundLineChain {
   }
 
   LineChain chain_;
-  const LineKernel* middle_;
+  const ImageLineKernel* middle_;
   Index lines_;
   Index bands_;
   Cost cost_;

@@ -12,8 +12,8 @@ namespace runnel::detail {
 /// between them exist at a time.
 struct LineChain {
   struct Stage {
-    std::shared_ptr<const LineKernel> kernel{};  // null if there is none
-    int first_input = 0;                         // among the chain's, which are those of all its stages
+    std::shared_ptr<const ImageLineKernel> kernel{};  // null if there is none
+    int first_input = 0;                              // among the chain's, which are those of all its stages
   };
 
   Stage before;

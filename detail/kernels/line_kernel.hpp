@@ -3,24 +3,48 @@
 #include <runnel/kernels/launch.hpp>
 #include <runnel/ops/window.hpp>
 
+#include <cstdint>
+#include <memory>
+#include <span>
+
 namespace runnel::detail {
 
-/// A float32 kernel over images that can also compute one line of its output alone, and needs no scratch for that.
-/// The planner may then run it line by line with its neighbours, so that what lies between them stays in cache.
+/// A float32 kernel that can also work a few lines at a time. The planner may then run it in turns with its neighbours,
+/// so that what lies between them stays in cache.
 class LineKernel {
  public:
+  enum class Kind : std::uint8_t { images, product, update };
+
+  explicit LineKernel(Kind kind) : kind_(kind) {}
+  LineKernel(const LineKernel&) = delete;
+  LineKernel& operator=(const LineKernel&) = delete;
+  virtual ~LineKernel() = default;
+
+  /// Null unless it is one of those.
+  template <class Derived>
+  static std::shared_ptr<const Derived> as(const std::shared_ptr<const LineKernel>& kernel) {
+    return kernel != nullptr && kernel->kind_ == Derived::kind ? std::static_pointer_cast<const Derived>(kernel)
+                                                               : nullptr;
+  }
+
+ private:
+  Kind kind_;
+};
+
+/// Over images. It needs no scratch for a line.
+class ImageLineKernel : public LineKernel {
+ public:
+  static constexpr Kind kind = Kind::images;
   /// A value between two kernels stays in cache anyway unless it has so many elements.
   static constexpr Index least_size = Index{256} * 1024;
   static constexpr Index max_filter = 8;
 
-  LineKernel(const Window& window, Index outputs)
-      : images(window.batch),
+  ImageLineKernel(const Window& window, Index outputs)
+      : LineKernel(kind),
+        images(window.batch),
         y(window.y),
         input_width(window.x.input * window.channels),
         output_width(window.x.output * outputs) {}
-  LineKernel(const LineKernel&) = delete;
-  LineKernel& operator=(const LineKernel&) = delete;
-  virtual ~LineKernel() = default;
 
   /// Whether a kernel with this window should offer itself.
   static bool suits(const Window& window, Index outputs) {
@@ -38,6 +62,38 @@ class LineKernel {
   WindowAxis y;
   Index input_width;  // in elements
   Index output_width;
+};
+
+/// Where a product's result goes, if it is not stored.
+struct LineSink {
+  /// The arrays that `take` goes through, which are laid out like the result. The product fetches them meanwhile.
+  std::span<const float* const> arrays;
+  /// It gets each element once, on any thread.
+  FunctionRef<void(Index position, std::span<const float> values)> take;
+};
+
+/// Of inputs 0 and 1. It uses the scratch of the whole kernel.
+class ProductLineKernel : public LineKernel {
+ public:
+  static constexpr Kind kind = Kind::product;
+
+  ProductLineKernel() : LineKernel(kind) {}
+
+  virtual void compute_lines(const Call& call, const LineSink& sink) const = 0;
+};
+
+/// An optimiser's op.
+class UpdateLineKernel : public LineKernel {
+ public:
+  static constexpr Kind kind = Kind::update;
+  static constexpr int max_variables = 4;
+
+  explicit UpdateLineKernel(int gradient) : LineKernel(kind), gradient_input(gradient) {}
+
+  /// Changes the variables from `position` on. It does not read the call's own gradient.
+  virtual void update_lines(const Call& call, Index position, std::span<const float> gradient) const = 0;
+
+  int gradient_input;
 };
 
 }  // namespace runnel::detail

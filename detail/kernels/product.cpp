@@ -64,6 +64,20 @@ class PlainProduct {
   BatchWalk batches_;
 };
 
+class StreamedProduct final : public ProductLineKernel {
+ public:
+  StreamedProduct(std::shared_ptr<const TiledProduct<float>> product, std::function<const float*(const Call&)> left)
+      : product_(std::move(product)), left_(std::move(left)) {}
+
+  void compute_lines(const Call& call, const LineSink& sink) const override {
+    product_->stream(call, left_(call), call.input<float>(1), sink);
+  }
+
+ private:
+  std::shared_ptr<const TiledProduct<float>> product_;
+  std::function<const float*(const Call&)> left_;
+};
+
 template <class T>
 using ProductOf = std::conditional_t<std::floating_point<T>, TiledProduct<T>, PlainProduct<T>>;
 
@@ -86,6 +100,14 @@ Product<T>::Product(Binding& op, const ProductShape& shape) {
 template <class T>
 void Product<T>::operator()(const Call& call, const T* left, const T* weights, T* output, Index position) const {
   (*engine_)(call, left, weights, output, position);
+}
+
+template <class T>
+void Product<T>::offer_lines([[maybe_unused]] Binding& op,
+                             [[maybe_unused]] std::function<const T*(const Call&)> left) const {
+  if constexpr (std::same_as<T, float>) {
+    if (engine_->can_stream()) op.offer_lines(std::make_shared<const StreamedProduct>(engine_, std::move(left)));
+  }
 }
 
 template class Product<float>;

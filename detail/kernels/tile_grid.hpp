@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../vector/layer_loops.hpp"
+#include "line_kernel.hpp"
 #include "panel_layout.hpp"
 #include "product_walks.hpp"
 
@@ -135,10 +136,47 @@ class TileGrid {
     }
   }
 
+  /// Whether the result is plain and is large, both for the cache and beside the operands, and whole rows of it can be
+  /// made with all the weights in cache.
+  bool can_stream() const {
+    constexpr Index large = Index{64} * 1024;
+    const Index size = rows_.count * columns_;
+    return epilogue_.is_empty() && output_stride_ == columns_ && height_ * columns_ <= stream_buffer &&
+           layout_.depth() > 0 && layout_.depth_blocks().size() == 1 && layout_.size() <= 2 * large && size >= large &&
+           size >= layout_.depth() * (rows_.count + columns_);
+  }
+
+  /// Hands the rows of some tiles to the sink, through a buffer. Each tile fetches one of the sink's arrays, for as
+  /// many tiles as there are arrays.
+  void stream(const Call& call, const T* left, const T* weights, IndexRange tiles, const LineSink& sink) const
+    requires std::same_as<T, float>
+  {
+    alignas(Buffer::alignment) std::array<T, stream_buffer> buffer;
+    const Index arrays = std::ssize(sink.arrays);
+    const Index step = ceil_div(arrays * height_ * columns_ * four_steps, layout_.depth() * layout_.panels());
+    Tile<T> tile{};
+    tile.segments = layout_.depth_blocks().front().segments;
+    tile.output_stride = columns_;
+    tile.upcoming_rows = Upcoming::at(weights);
+    Index held = first_row(tiles.first);
+    RowCursor cursor(rows_, held);
+    for (Index index = tiles.first; index < tiles.last; ++index) {
+      const IndexRange rows{first_row(index), first_row(index + 1)};
+      for (Index i = 0; i < rows.size(); ++i) tile.rows[i] = left + cursor.next();
+      tile.upcoming_weights = Upcoming::at(sink.arrays[index % arrays] + rows.last * columns_, step);
+      multiply_tile({call, left, weights, nullptr, buffer.data(), 0, 0}, tile, {rows.first - held, rows.last - held},
+                    {0, layout_.panels()}, weights, layout_.depth(), false);
+      const Index count = (rows.last - held) * columns_;
+      if (index + 1 < tiles.last && count + height_ * columns_ <= stream_buffer / 2) continue;
+      sink.take(std::exchange(held, rows.last) * columns_, std::span(buffer).first(count));
+    }
+  }
+
  private:
   using DepthBlock = typename PanelLayout<T>::DepthBlock;
 
   static constexpr Index max_block_tiles = 48;
+  static constexpr Index stream_buffer = 6144;
   static constexpr Index least_mapped = 1024;         // elements, which repay starting a cluster
   static constexpr Index four_steps = 4 * sizeof(T);  // in bytes
 

@@ -51,6 +51,18 @@ class TiledProduct {
     grid_.multiply({call, left, weights_, weights_ + size_, values, position, 0});
   }
 
+  bool can_stream() const { return !packed_ && batches_.count() == 1 && !packs_by_blocks() && grid_.can_stream(); }
+
+  void stream(const Call& call, const T* left, const T* weights, const LineSink& sink) const
+    requires std::same_as<T, float>
+  {
+    const T* packed = repack(call, weights);
+    const Index panels = grid_.layout().panels();
+    const Cost cost{static_cast<double>(panels) * grid_.cell_cost().operations};
+    call.parallel_for(grid_.cells() / panels, cost,
+                      [&](Index first, Index last) { grid_.stream(call, left, packed, {first, last}, sink); });
+  }
+
  private:
   static constexpr Index stack_weights = Index{32} * 1024 / sizeof(T);
   static constexpr Index least_packed_by_blocks = Index{256} * 1024 / sizeof(T);
@@ -155,19 +167,21 @@ class TiledProduct {
     }
   }
 
+  const T* repack(const Call& call, const T* weights) const {
+    const PanelLayout<T>& layout = grid_.layout();
+    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(layout.depth() * layout.width({0, 1}))};
+    call.parallel_for(layout.panels(), cost,
+                      [&](Index first, Index last) { layout.pack(weights, strides_, {first, last}, call[repacked_]); });
+    return call[repacked_];
+  }
+
   /// All threads pack a large matrix, and then multiply by it.
   void multiply_in_turn(const Arguments& arguments) const {
-    const PanelLayout<T>& layout = grid_.layout();
-    const Cost packing{2 * Cost::of_moving_an_element * static_cast<double>(layout.depth() * layout.width({0, 1}))};
-    T* packed = arguments.call[repacked_];
+    const T* packed = arguments.call[repacked_];
     Index held = -1;
     for (Index batch = 0; batch < batches_.count(); ++batch) {
       const BatchWalk::Place place = batches_.at(batch);
-      if (std::exchange(held, place.matrix) != place.matrix) {
-        arguments.call.parallel_for(layout.panels(), packing, [&](Index first, Index last) {
-          layout.pack(arguments.weights + place.weights, strides_, {first, last}, packed);
-        });
-      }
+      if (std::exchange(held, place.matrix) != place.matrix) repack(arguments.call, arguments.weights + place.weights);
       arguments.call.parallel_for(grid_.cells(), grid_.cell_cost(), [&](Index first, Index last) {
         multiply(arguments, place, packed, packed + size_, {first, last});
       });

@@ -2,7 +2,9 @@
 #include <runnel/kernels/cpu/update.hpp>
 
 #include "../threads/denormals.hpp"
+#include "line_kernel.hpp"
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -23,10 +25,15 @@ void infer_update(Inference& op, const UpdateInputs& inputs) {
 
 namespace {
 
-class BoundUpdate {
+class BoundUpdate final : public UpdateLineKernel {
  public:
   BoundUpdate(const Binding& op, const UpdateInputs& inputs, bool flag, UpdateLoop loop)
-      : inputs_(inputs), flag_(flag), loop_(loop), shape_(op.shape(0)), bytes_(size_of(op.dtype(0))) {
+      : UpdateLineKernel(inputs.gradient),
+        inputs_(inputs),
+        flag_(flag),
+        loop_(loop),
+        shape_(op.shape(0)),
+        bytes_(size_of(op.dtype(0))) {
     if (inputs.has_indices) indices_.emplace(op, inputs.gradient + 1);
     for (int i = 0; i < inputs.scalars; ++i) readers_.push_back(reader(op.dtype(inputs.scalar(i))));
   }
@@ -34,15 +41,21 @@ class BoundUpdate {
   void operator()(const Call& call) const {
     if (!indices_) {
       const Cost cost{(2 * inputs_.variables + 1) * Cost::of_moving_an_element};
-      return call.parallel_for(shape_.size(), cost,
-                               [&](Index first, Index last) { run(call, first, first, last - first); });
+      return call.parallel_for(shape_.size(), cost, [&](Index first, Index last) {
+        run(call, first, gradient_at(call, first), last - first);
+      });
     }
     for (Index i = 0; i < indices_->size(); ++i) {
       const Index row = (*indices_)(call, i);
       require(row >= 0 && row < shape_[0], "the index {} is outside [0, {})", row, shape_[0]);
     }
     const Index width = shape_.size(1, shape_.rank());
-    for (Index i = 0; i < indices_->size(); ++i) run(call, (*indices_)(call, i) * width, i * width, width);
+    for (Index i = 0; i < indices_->size(); ++i)
+      run(call, (*indices_)(call, i) * width, gradient_at(call, i * width), width);
+  }
+
+  void update_lines(const Call& call, Index position, std::span<const float> gradient) const override {
+    run(call, position, gradient.data(), std::ssize(gradient));
   }
 
  private:
@@ -55,9 +68,12 @@ class BoundUpdate {
     });
   }
 
-  void run(const Call& call, Index in_variables, Index in_gradient, Index count) const {
-    UpdateRun run{
-        .gradient = call.input<std::byte>(inputs_.gradient) + in_gradient * bytes_, .count = count, .flag = flag_};
+  const void* gradient_at(const Call& call, Index position) const {
+    return call.input<std::byte>(inputs_.gradient) + position * bytes_;
+  }
+
+  void run(const Call& call, Index in_variables, const void* gradient, Index count) const {
+    UpdateRun run{.gradient = gradient, .count = count, .flag = flag_};
     for (int i = 0; i < inputs_.variables; ++i) run.variables[i] = call.variable<std::byte>(i) + in_variables * bytes_;
     for (int i = 0; i < inputs_.scalars; ++i) run.scalars[i] = readers_[i](call.input(inputs_.scalar(i)));
     // As in TensorFlow. An average of gradients that stay zero would otherwise stick at a subnormal number for good,
@@ -78,7 +94,9 @@ class BoundUpdate {
 }  // namespace
 
 Launch bind_update(Binding& op, const UpdateInputs& inputs, std::string_view flag, UpdateLoop loop) {
-  return BoundUpdate(op, inputs, !flag.empty() && op.attribute<bool>(flag), loop);
+  const auto update = std::make_shared<const BoundUpdate>(op, inputs, !flag.empty() && op.attribute<bool>(flag), loop);
+  if (!inputs.has_indices && op.dtype(0) == DType::float32) op.offer_lines(update);
+  return [update](const Call& call) { (*update)(call); };
 }
 
 }  // namespace runnel::detail

@@ -31,22 +31,23 @@ class LineChainer {
 
  private:
   /// Half precision is converted, and a variable is locked, around the whole kernel.
-  const LineKernel* lines_of(std::size_t position) const {
-    if (position >= steps_.size() || steps_[position].needs.lines == nullptr) return nullptr;
+  std::shared_ptr<const ImageLineKernel> lines_of(std::size_t position) const {
+    if (position >= steps_.size()) return nullptr;
     const Step& step = *steps_[position].step;
     const bool is_plain = step.is_pure() && step.guard == none && step.operation.output_dtypes[0] == DType::float32;
-    return is_plain ? steps_[position].needs.lines.get() : nullptr;
+    return is_plain ? LineKernel::as<ImageLineKernel>(steps_[position].needs.lines) : nullptr;
   }
 
   /// Whether a step should hand its lines straight to the next, and only the one or only the other is pointwise.
   bool links(std::size_t position, bool from_pointwise) const {
-    const LineKernel* from = lines_of(position);
-    const LineKernel* to = lines_of(position + 1);
+    const auto from = lines_of(position);
+    const auto to = lines_of(position + 1);
     if (from == nullptr || to == nullptr) return false;
     if (from->is_pointwise() != from_pointwise || to->is_pointwise() == from_pointwise) return false;
     const ValueId between = steps_[position].step->first_output;
     return steps_[position + 1].operands[0] == between && mentions_[between] == 2 &&
-           from->output_width == to->input_width && schedule_->places[between].shape.size() >= LineKernel::least_size;
+           from->output_width == to->input_width &&
+           schedule_->places[between].shape.size() >= ImageLineKernel::least_size;
   }
 
   BoundStep join(std::size_t first, std::size_t middle, std::size_t last) {
@@ -58,7 +59,8 @@ class LineChainer {
     for (std::size_t position = first; position <= last; ++position) {
       const BoundStep& part = steps_[position];
       const auto start = static_cast<int>(step.inputs.size());
-      (position < middle ? chain.before : (position > middle ? chain.after : chain.middle)) = {part.needs.lines, start};
+      (position < middle ? chain.before : (position > middle ? chain.after : chain.middle)) = {lines_of(position),
+                                                                                               start};
       step.inputs.insert(step.inputs.end(), part.step->inputs.begin(), part.step->inputs.end());
       joined.operands.insert(joined.operands.end(), part.operands.begin(), part.operands.end() - 1);
       joined.needs.operations += part.needs.operations;

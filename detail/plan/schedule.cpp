@@ -3,6 +3,7 @@
 #include "control_steps.hpp"
 #include "draft.hpp"
 #include "frame.hpp"
+#include "fused_updates.hpp"
 #include "lending.hpp"
 #include "line_chains.hpp"
 #include "partitioner.hpp"
@@ -72,7 +73,10 @@ class Scheduler {
   Schedule finish(std::span<const ValueId> results, LayoutOptions layout) {
     if (partitioner_) partitioner_->finish();
     if (environment_.optimizes) chain_line_kernels(draft_.steps, results, schedule_);
-    if (environment_.optimizes && !partitioner_ && !layout.overlaps_steps) lend_variables(draft_, results);
+    if (environment_.optimizes && !partitioner_ && !layout.overlaps_steps) {
+      fuse_updates(draft_, results, environment_);
+      lend_variables(draft_, results);
+    }
     lay_out(draft_, results, layout);
     return std::move(schedule_);
   }

@@ -112,6 +112,45 @@ TEST_CASE("the gradient of max pooling takes in the steps after it") {
   }
 }
 
+TEST_CASE("an optimiser that takes a product line by line gives the same bits") {
+  const auto number = [](const std::string& name, float value) { return constant(name, Tensor::scalar(value)); };
+  for (const Shape& shape : {Shape{601, 115}, Shape{295, 1000}}) {
+    const bool is_resource = shape[1] == 1000;
+    const std::vector<Feed> feeds{{"x", random_floats({9, shape[0]}, 1)}, {"dy", random_floats({9, shape[1]}, 2)}};
+    Graph graph = graph_of(
+        {placeholder("x"),
+         placeholder("dy"),
+         constant("start", random_floats(shape, 3)),
+         number("rate", 0.5F),
+         {"dw", "MatMul", {"x", "dy"}, {{"transpose_a", true}}},
+         {"step", is_resource ? "ResourceApplyMomentum" : "ApplyMomentum", {"w", "average", "rate", "dw", "rate"}},
+         {"read", is_resource ? "ReadVariableOp" : "Identity", {"w", "^step"}, {{"dtype", DType::float32}}}});
+    for (const std::string name : {"w", "average"}) {
+      graph.add({name,
+                 is_resource ? "VarHandleOp" : "VariableV2",
+                 {},
+                 {{"dtype", DType::float32}, {"shape", PartialShape(shape)}}});
+      graph.add({"set_" + name, is_resource ? "AssignVariableOp" : "Assign", {name, "start"}});
+    }
+    const auto trained = [&](const auto& session, const std::vector<std::string>& fetches, bool is_fused) {
+      session.run({}, {}, {"set_w", "set_average"});
+      RunMetadata metadata;
+      session.run(feeds, fetches, {}, {.metadata = &metadata});
+      const auto is_product = [](const TraceEvent& step) { return step.label->name == "dw"; };
+      CHECK(std::ranges::none_of(metadata.step_stats, is_product) == is_fused);
+      return session.run(feeds, fetches)[0];
+    };
+    const Model model(graph);
+    for (const InstructionSet instructions : supported_instruction_sets()) {
+      CAPTURE(to_string(instructions), shape);
+      const SingleThreadedCpu cpu(instructions);
+      const Tensor expected = trained(Session(model, cpu), {"read", "dw"}, false);
+      CHECK(difference(trained(Session(model, cpu), {"read"}, true), expected) == "");
+      CHECK(difference(trained(Session(model, ChoppingCpu{instructions}), {"read"}, true), expected) == "");
+    }
+  }
+}
+
 TEST_CASE("an optimiser's average of zero gradients falls to zero, and not to a subnormal number") {
   const auto number = [](const std::string& name, float value) { return constant(name, Tensor::scalar(value)); };
   const Attributes scalar{{"dtype", DType::float32}, {"shape", PartialShape{}}};

@@ -8,6 +8,8 @@ namespace runnel::test {
 
 /// Runs a loop backwards, in ranges of uneven lengths.
 struct ChoppingCpu {
+  static constexpr bool only_waits = true;
+
   InstructionSet instructions;
 
   InstructionSet instruction_set() const { return instructions; }

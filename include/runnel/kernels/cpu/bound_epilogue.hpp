@@ -44,6 +44,10 @@ class BoundEpilogue {
     return {};
   }
 
+  bool is_empty() const {
+    return parts_.bias.empty() && parts_.scale.empty() && parts_.shift.empty() && !parts_.residual && !parts_.clamp &&
+           !maps() && !bias_input_;
+  }
   bool maps() const { return parts_.map != nullptr; }
 
   /// Applies the last part to a block of the result that is finished otherwise. The block starts at `values`, which is

@@ -91,6 +91,11 @@ Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjuga
   if (!adjoint_a && !adjoint_b) {
     return [product](const Call& call) { product(call, call.input<T>(0), call.input<T>(1), call.output<T>()); };
   }
+  if constexpr (std::same_as<T, float>) {
+    if (adjoint_a && packs_b) {  // as in the gradient of weights
+      product.offer_lines(op, [turn = *adjoint_a](const Call& call) { return turn(call, call.input<T>(0)); });
+    }
+  }
   return [=](const Call& call) {
     product(call, adjoint_a ? (*adjoint_a)(call, call.input<T>(0)) : call.input<T>(0),
             adjoint_b ? (*adjoint_b)(call, call.input<T>(1)) : call.input<T>(1), call.output<T>());

@@ -3,6 +3,7 @@
 #include <runnel/core/shape.hpp>
 #include <runnel/kernels/binding.hpp>
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -65,6 +66,9 @@ class Product {
 
   /// Writes from element `position` of `output` on.
   void operator()(const Call& call, const T* left, const T* weights, T* output, Index position = 0) const;
+
+  /// Offers to give the result a few lines at a time, if that would help. The weights are input 1.
+  void offer_lines(Binding& op, std::function<const T*(const Call&)> left) const;
 
  private:
   class Engine;
