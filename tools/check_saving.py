@@ -96,6 +96,13 @@ def check_events(folder: Path) -> None:
     expect([(point.step, point.value) for point in events.Scalars('größe/"odd" tag')], [(2**40, np.inf)])
 
 
+def check_built(folder: Path) -> None:
+    wanted = {name: np.load(folder / f"{name}.npy") for name in ("y", "slope")}
+    expect_from_both_loaders(folder / "model", "serving_default", {"tokens": np.load(folder / "tokens.npy")}, wanted)
+    expect(tf.train.load_variable(str(folder / "checkpoint"), "head/w"), np.load(folder / "w.npy"))
+    expect(tf.train.load_variable(str(folder / "checkpoint"), "Adam/steps"), 3)
+
+
 def export_keras(folder: Path) -> Arrays:
     """A batch norm's statistics and a frozen layer are not trainable, and the LSTM is a loop."""
     keras.utils.set_random_seed(1)
@@ -216,6 +223,8 @@ def main() -> None:
             check_saved_model(folder, scratch)
             check_events(folder)
             print(f"ok: the checkpoints, the SavedModel and the events of {folder.name}")
+        check_built(scratch / "today/built")
+        print("ok: a model that the builder has added to and trained")
         for export in (export_keras, export_module, export_tf1):
             (scratch / export.__name__).mkdir()
             check_tuned(export, programs, scratch / export.__name__)

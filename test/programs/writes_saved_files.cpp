@@ -4,9 +4,7 @@
 //     writes_saved_files MODEL FOLDER    halves a model's trainable floats, and writes it with a checkpoint
 
 #include <runnel/runnel.hpp>
-#include <runnel/train/checkpoint.hpp>
-#include <runnel/train/events.hpp>
-#include <runnel/train/saved_model.hpp>
+#include <runnel/train.hpp>
 
 #include "../../detail/session/model_parts.hpp"
 #include "../saving/network.hpp"
@@ -40,6 +38,34 @@ void train_and_write(const std::filesystem::path& folder) {
   write_npy(folder / "next_w.npy", session.run({}, {"read_w"})[0]);
 }
 
+/// A loaded model and new layers, with a loop, a branch and a gradient in its signature, trained together.
+void build_and_write(const std::filesystem::path& folder) {
+  using Values = GraphBuilder::Values;
+  GraphBuilder g(load_model(RUNNEL_EXAMPLES "/../test/fixtures/gradients/keras"));
+  const Value tokens = g.input("words", DType::int32, {-1, 4});
+  const Value features = g.call({{"tokens", tokens}}, {"logits"})[0];
+  const Value w = g.variable("head/w", g.glorot_uniform({3, 3}));
+  const auto trip = [&](const Values& v) {
+    const auto mixed = [&] { return Values{tanh(matmul(v[1], w) + 0.5)}; };
+    return Values{v[0] + 1, g.cond(v[0] > 0, mixed, [&] { return Values{softmax(v[1])}; })[0]};
+  };
+  const Value y = g.while_loop({0, features}, [](const Values& v) { return v[0] < 3; }, trip)[1];
+  const Value slope = gradients(y, {features})[0];
+  const Value step = minimize(reduce_mean(softmax_cross_entropy(dropout(y, 0.1), {2, 0})), Adam{0.05});
+  g.add_signature("serving_default", {{"tokens", tokens}}, {{"y", y}, {"slope", slope}});
+
+  const Session session(g.model());
+  const Tensor batch = Tensor::of<std::int32_t>({2, 4}, {1, 5, 0, 2, 3, 3, 4, 0});
+  for (int i = 0; i < 3; ++i) session.run({{tokens, batch}}, {}, {step});
+  save_model(session, folder / "model");
+  save_checkpoint(session, folder / "checkpoint");
+  write_npy(folder / "tokens.npy", batch);
+  write_npy(folder / "w.npy", session.run({}, {w})[0]);
+  for (const auto& [key, value] : session.call("serving_default", {{"tokens", batch}})) {
+    write_npy(folder / (key + ".npy"), value);
+  }
+}
+
 void halve_and_write(const Model& model, const std::filesystem::path& folder) {
   Session session(model);
   for (const std::string& name : model.parts().trainable) {
@@ -67,6 +93,7 @@ int main(int count, char** arguments) try {
   require(count == 2 || count == 3, "usage: writes_saved_files [MODEL] FOLDER");
   if (count == 2) {
     train_and_write(arguments[1]);
+    build_and_write(std::filesystem::path(arguments[1]) / "built");
   } else {
     halve_and_write(load_model(arguments[1]), arguments[2]);
   }

@@ -2,8 +2,10 @@
 
 #include "commands.hpp"
 
+#include <runnel/builder/backward.hpp>
 #include <runnel/runnel.hpp>
 
+#include <algorithm>
 #include <array>
 #include <iostream>
 #include <variant>
@@ -23,6 +25,8 @@ std::string types_text(DTypeSet types) {
     names.emplace_back(name);
     types = types - group;
   }
+  if (types.contains(DType::variant)) names.emplace_back("variant");
+  types = types - dtypes::handles;
   if (types.mask != 0) names.push_back(to_string(types));
   return detail::join(names);
 }
@@ -44,24 +48,33 @@ std::string value_text(const Attribute& attribute) {
       attribute);
 }
 
+std::string_view gradient_text(const detail::OpDefinition& op, const detail::GradientTable& rules) {
+  if (const auto rule = rules.find(op.name); rule != rules.end()) return rule->second != nullptr ? "yes" : "none";
+  using enum detail::Role;
+  constexpr std::array passing{identity, reference, input_with_default, call, conditional, loop, switch_on, merge};
+  return std::ranges::find(passing, op.role) != passing.end() ? "yes" : "";
+}
+
 }  // namespace
 
 void list_ops() {
   const detail::KernelTable table = detail::table_of<StandardKernels>();
+  const detail::GradientTable rules = detail::gradients_of<StandardKernels>();
   std::cout << "# Ops\n\n"
             << "`runnel ops` writes this page from the definitions of the " << table.names().size()
             << " ops in `StandardKernels`. Each is `runnel::ops::NAME`.\n"
             << "In a signature, `N*T` is N tensors, `T...` is a list, and `Variable(T)` and `Ref(T)` are the two kinds "
-               "of variable.\n\n"
-            << "| Op | Signature | Dtypes, if not all | Defaults |\n|---|---|---|---|\n";
+               "of variable.\n"
+            << "An op whose gradient is \"none\" makes its result a constant to `gradients`.\n\n"
+            << "| Op | Signature | Dtypes, if not all | Defaults | Gradient |\n|---|---|---|---|---|\n";
   for (const std::string_view name : table.names()) {
     const detail::OpDefinition& op = table.find(name)->op;
     std::vector<std::string> defaults;
     for (const auto& [key, value] : op.defaults != nullptr ? op.defaults() : Attributes()) {
       defaults.push_back(detail::format("`{}={}`", key, value_text(value)));
     }
-    std::cout << detail::format("| {} | `{}` | {} | {} |\n", name, op.signature, types_text(op.types),
-                                detail::join(defaults, " "));
+    std::cout << detail::format("| {} | `{}` | {} | {} | {} |\n", name, op.signature, types_text(op.types),
+                                detail::join(defaults, " "), gradient_text(op, rules));
   }
 }
 
