@@ -78,12 +78,18 @@ class Input {
   Input(Tensor tensor, Where where = Where::current()) : content_(std::move(tensor)), where_(where) {}
   template <std::integral N>
   Input(N number, Where where = Where::current()) : content_(Index(number)), where_(where) {}
+  template <std::same_as<bool> Bool>
+    requires std::integral<Bool>
+  Input(Bool truth, Where where = Where::current()) : content_(Tensor::scalar(truth)), where_(where) {}
   template <std::floating_point N>
   Input(N number, Where where = Where::current()) : content_(double(number)), where_(where) {}
   Input(std::initializer_list<Input> items, Where where = Where::current())
       : content_(std::vector<Input>(items.begin(), items.end())), where_(where) {}
   Input(const Dims& numbers, Where where = Where::current())
       : content_(std::vector<Input>(numbers.begin(), numbers.end())), where_(where) {}
+
+  template <std::same_as<Shape> S>  // a template, so that braces never mean it
+  Input(const S& shape, Where where = Where::current()) : Input(shape.dims(), where) {}
 
   /// For Runnel's own use.
   template <class Kind>
