@@ -138,7 +138,7 @@ TEST_CASE("a branch or a loop that does not fit together is refused") {
   const Value flag = reduce_sum(x) > 0;
   Value inside;
   const auto leaks = [&] { return Values{inside = x * 2}; };
-  const auto always = [&](const Values& /*v*/) { return flag; };
+  const auto always = [&](const Values& /*v*/) { return reduce_sum(x) > 0; };
   const auto invalid = Code::invalid_argument;
   g.cond(flag, leaks, leaks);
   check_error([&] { inside + 1; }, invalid, {"inside a branch"});
