@@ -52,14 +52,14 @@ Value expand_dims(const Input& x, const Input& axis) { return apply_op("ExpandDi
 Value broadcast_to(const Input& x, const Input& shape) { return apply_op("BroadcastTo", {x, shape}); }
 Value transpose(const Input& x, const Input& order) { return apply_op("Transpose", {x, order}); }
 
-Value concat(const std::vector<Input>& parts, const Input& axis) {
+Value concat(const Inputs& parts, const Input& axis) {
   std::vector<Input> inputs = parts;
   inputs.push_back(axis);
   // TensorFlow's op takes no fewer than two.
   return parts.size() == 1 ? apply_op("Identity", parts) : apply_op("ConcatV2", inputs);
 }
 
-Value stack(const std::vector<Input>& parts, int axis) { return apply_op("Pack", parts, {{"axis", axis}}); }
+Value stack(const Inputs& parts, int axis) { return apply_op("Pack", parts, {{"axis", axis}}); }
 
 std::vector<Value> split(const Input& x, int count, const Input& axis) {
   const Value first = apply_op("Split", {axis, x}, {{"num_split", count}});

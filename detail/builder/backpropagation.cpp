@@ -187,6 +187,9 @@ void Backpropagation::through_switch(const BuiltOp& op) {
 }
 
 void Backpropagation::through_merge(const BuiltOp& op) {
+  if (!blueprint_->is_within(blueprint_->context().block, op.block)) {
+    fail(Code::unimplemented, "a branch of TensorFlow 1 has no gradient inside another branch or a loop");
+  }
   for (int i = 0; i < std::ssize(op.inputs); ++i) {
     if (!is_active(op.inputs[i])) continue;
     const Value is_taken = equal(blueprint_->value(op.outputs[1]), i);
@@ -208,7 +211,7 @@ void Backpropagation::through_conditional(const BuiltOp& op) {
     blueprint_->blocks[mirrors.back()].mirrors = forward;
     Backpropagation& branch = branches.emplace_back(*blueprint_, *active_);
     for (std::size_t i = 0; i < output_count; ++i) {
-      if (dys[i]) branch.add(blueprint_->blocks[forward].results[i], with_own_shape(dys[i]));
+      if (dys[i].has_value()) branch.add(blueprint_->blocks[forward].results[i], with_own_shape(dys[i]));
     }
     branch.run(forward);
     for (const SlotId slot : branch.slots_outside(forward)) reached.insert(slot);

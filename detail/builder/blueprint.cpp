@@ -137,6 +137,10 @@ std::vector<ValueId> Blueprint::infer_kernel(const BuiltOp& op, const Attributes
   Step step{{op.kernel, op.name, attributes, signature.output_dtypes(attributes)}};
   const std::vector<Signature::Input> expected = signature.inputs(attributes);
   for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (expected[i].is_reference && block_of(op.inputs[i]) != context().block) {
+      fail(Code::unimplemented, "{}: a reference variable of TensorFlow 1 cannot be changed in a branch or a loop",
+           step.operation.description());
+    }
     ValueId seen = slots[op.inputs[i]].fact;
     if (expected[i].shows_value && !expected[i].is_reference) {
       seen = contents_.contains(seen) ? contents_.at(seen) : program_.add_value({expected[i].dtype});

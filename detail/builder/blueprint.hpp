@@ -64,6 +64,7 @@ struct Block {
   BlockId mirrors = none;
   SlotId trip = none;  // the one of the forward loop that it undoes
   std::map<SlotId, SlotId> brought{};
+  std::optional<std::set<OpId>> invariant{};  // the forward ops that give the same in each trip
 
   // The outputs that its owner has gained for such blocks.
   std::map<SlotId, SlotId> kept{};
@@ -86,6 +87,7 @@ struct LoadedNode {
   OutputNames output_names{};
   std::vector<OpId> ops{};  // what a control edge from it waits for
   bool is_unchanged = false;
+  bool follows_feed = false;
 };
 
 /// The graph that a `GraphBuilder` and its values share, with what is known of each tensor.

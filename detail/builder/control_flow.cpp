@@ -31,6 +31,12 @@ void hoist_reads(Blueprint& blueprint, BlockId condition, BlockId body) {
     for (const SlotId input : op.inputs) written.insert(blueprint.slots[input].fact);
   }
   const BuildContext& outside = blueprint.context();
+  std::set<OpId> awaited(outside.controls.begin(), outside.controls.end());  // by any part of the loop
+  for (const OpId id : inside) {
+    for (const OpId control : blueprint.ops[id].controls) {
+      if (blueprint.is_within(outside.block, blueprint.ops[control].block)) awaited.insert(control);
+    }
+  }
   for (const OpId id : inside) {
     BuiltOp& op = blueprint.ops[id];
     if (op.type != "ReadVariableOp" || written.contains(blueprint.slots[op.inputs[0]].fact) ||
@@ -39,7 +45,7 @@ void hoist_reads(Blueprint& blueprint, BlockId condition, BlockId body) {
     }
     std::erase(blueprint.blocks[op.block].ops, id);
     op.block = outside.block;
-    op.controls = outside.controls;
+    op.controls = {awaited.begin(), awaited.end()};
     blueprint.blocks[op.block].ops.push_back(id);
   }
 }

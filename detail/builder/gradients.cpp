@@ -52,7 +52,12 @@ std::vector<Value> gradients(const std::vector<Value>& ys, const std::vector<Val
 
     const std::set<detail::SlotId> active = detail::active_slots(blueprint, outputs, inputs);
     detail::Backpropagation pass(blueprint, active);
-    for (std::size_t i = 0; i < ys.size(); ++i) pass.add(outputs[i], dys[i] ? dys[i] : ones_like(ys[i]));
+    for (std::size_t i = 0; i < ys.size(); ++i) {
+      const Attributes like_y{{"shape", ys[i].shape()}};
+      const bool is_checked = !dys[i].has_value() || dys[i].shape().is_complete();
+      const Value dy = is_checked ? dys[i] : apply_op("EnsureShape", {dys[i]}, like_y);
+      pass.add(outputs[i], dy.has_value() ? dy : ones_like(ys[i]));
+    }
     pass.run(detail::none);
     std::vector<Value> results;
     results.reserve(xs.size());
@@ -84,8 +89,8 @@ std::optional<Dims> Backward::integers(int input) const {
 
 Value Backward::dy(int output) const { return pass_->total_or_zeros(this->output(output).wire().slot); }
 
-std::vector<Input> Backward::all_dys() const {
-  std::vector<Input> dys;
+Inputs Backward::all_dys() const {
+  Inputs dys;
   dys.reserve(output_count());
   for (int i = 0; i < output_count(); ++i) dys.emplace_back(dy(i));
   return dys;

@@ -15,11 +15,10 @@ namespace runnel {
 namespace detail {
 namespace {
 
-template <class Inputs>
 Slots tensor_slots(Blueprint& blueprint, const Inputs& inputs) {
   Slots slots;
   slots.reserve(inputs.size());
-  for (const auto& input : inputs) slots.push_back(tensor_slot(blueprint, input));
+  for (const Input& input : inputs) slots.push_back(tensor_slot(blueprint, input));
   return slots;
 }
 
@@ -36,6 +35,22 @@ auto in_user_code(Blueprint& blueprint, const Build& build) {
   const BuildScope scope(blueprint.shared_from_this());
   blueprint.context().caller.reset();
   return build();
+}
+
+/// Its effects happen whether or not it returns them.
+BlockId trace_branch(Blueprint& blueprint, const std::function<std::vector<Value>()>& branch) {
+  const BlockId block = open_block(blueprint);
+  const BuildScope scope = blueprint.enter(block);
+  const std::vector<Value> results = in_user_code(blueprint, branch);
+  if (!std::ranges::all_of(results, [](const Value& result) { return result.wire().slot == none; })) {
+    blueprint.blocks[block].results = tensor_slots(blueprint, results);
+    return block;
+  }
+  for (const Value& node : results) {
+    require(blueprint.ops[blueprint.op_of(node)].block == block,
+            "{} was not made in the branch, so it is no part of it", quote(node.name()));
+  }
+  return block;
 }
 
 std::vector<TensorInfo> tensor_infos(const Blueprint& blueprint, const std::map<std::string, Value>& values) {
@@ -92,8 +107,7 @@ Value GraphBuilder::constant(const Input& x, DType dtype) {
   });
 }
 
-Value GraphBuilder::apply_op(std::string_view op, const std::vector<Input>& inputs, const Attributes& attributes,
-                             Where where) {
+Value GraphBuilder::apply_op(std::string_view op, const Inputs& inputs, const Attributes& attributes, Where where) {
   return at_line(*blueprint_, where, [&] { return add_op(*blueprint_, op, inputs, attributes); });
 }
 
@@ -106,6 +120,11 @@ Value GraphBuilder::variable(std::string_view name, const Input& initial, bool t
   return at_line(*blueprint_, initial.where(), [&] {
     require(blueprint_->context().block == detail::root_block,
             "the variable {} cannot be made in a branch or a loop; make it before, and use it there",
+            detail::quote(name));
+    const auto* computed = initial.as<Value>();
+    const detail::OpId source = computed != nullptr ? blueprint_->op_of(*computed) : detail::none;
+    require(source == detail::none || blueprint_->ops[source].controls.empty(),
+            "the first value of {} was made under control_dependencies, which each new session would have to run",
             detail::quote(name));
     Value made = add_variable(*blueprint_, blueprint_->exact_name(name), initial);
     if (trainable && dtypes::floats.contains(made.dtype())) blueprint_->trainable.push_back(made.wire().op);
@@ -183,18 +202,15 @@ GraphBuilder::Values GraphBuilder::cond(const Input& condition, const std::funct
   return at_line(blueprint, condition.where(), [&] {
     const detail::SlotId selector = tensor_slot(blueprint, condition, DType::boolean);
     detail::require_condition(blueprint.value(selector));
-    const auto trace = [&](const std::function<Values()>& branch) {
-      const detail::BlockId block = open_block(blueprint);
-      const BuildScope scope = blueprint.enter(block);
-      blueprint.blocks[block].results = detail::tensor_slots(blueprint, detail::in_user_code(blueprint, branch));
-      return block;
-    };
-    const detail::BlockId first = trace(if_true);
-    return detail::values_in(blueprint, close_conditional(blueprint, "If", selector, {trace(if_false), first}));
+    const detail::BlockId first = detail::trace_branch(blueprint, if_true);
+    const detail::Slots outputs =
+        close_conditional(blueprint, "If", selector, {detail::trace_branch(blueprint, if_false), first});
+    return outputs.empty() ? Values{blueprint.value_of_op(blueprint.blocks[first].owner)}
+                           : detail::values_in(blueprint, outputs);
   });
 }
 
-GraphBuilder::Values GraphBuilder::while_loop(const std::vector<Input>& initial,
+GraphBuilder::Values GraphBuilder::while_loop(const Inputs& initial,
                                               const std::function<Value(const Values&)>& condition,
                                               const std::function<Values(const Values&)>& body, Where where) {
   detail::Blueprint& blueprint = *blueprint_;

@@ -73,7 +73,9 @@ class Importer {
           pending.push_back(source);
         }
       } else {
-        LoadedNode loaded = build(*node);
+        const bool is_fed = follows_feed(*node);
+        LoadedNode loaded = is_shared(*node, is_fed) ? shared_node(*node) : build(*node);
+        loaded.follows_feed = is_fed;
         done_->emplace(node, std::move(loaded));
       }
     }
@@ -162,12 +164,21 @@ class Importer {
     return own;
   }
 
+  bool follows_feed(const Node& node) const {
+    return !feeds_.empty() && std::ranges::any_of(sources_of(node), [this](const std::string& input) {
+      const Node* source = needed_for(input);
+      return source == nullptr || done_->at(source).follows_feed;
+    });
+  }
+
+  /// Whether all copies of the graph use the model's own node: a variable, a constant, or an input that is not fed.
+  bool is_shared(const Node& node, bool follows_feed) const {
+    const bool is_source = node.inputs.empty() && role_of(node) != Role::call;
+    return function_ == nullptr && !keeps_nodes() && (is_source || (is_input(node) && !follows_feed));
+  }
+
   LoadedNode build(const Node& node) {
     const Role role = role_of(node);
-    if (function_ == nullptr && !keeps_nodes() && (node.inputs.empty() || role == Role::input_with_default) &&
-        role != Role::call) {
-      return shared_node(node);
-    }
     BuiltOp op{.type = node.op, .attributes = substituted(node.attributes), .device = node.device};
     op.name = keeps_nodes() ? node.name : prefix_ + node.name;
     op.is_loaded = keeps_nodes();

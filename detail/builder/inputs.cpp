@@ -96,7 +96,7 @@ void complete_dtypes(const Signature& signature, Attributes attributes, std::vec
 
 Blueprint& blueprint_of(const std::vector<Input>& inputs) {
   for (const Input& input : inputs) {
-    const auto* value = find_input<Value>(input, [](const Value& candidate) { return bool(candidate); });
+    const auto* value = find_input<Value>(input, [](const Value& candidate) { return candidate.has_value(); });
     if (value != nullptr) return *value->wire().blueprint;
   }
   fail(Code::invalid_argument, "{}no input is a value of a GraphBuilder, so there is no graph to add to",

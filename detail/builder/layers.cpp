@@ -45,7 +45,7 @@ Value dropout(const Input& x, const Input& rate) {
 Value softmax_cross_entropy(const Input& logits, const Input& labels) {
   return detail::composed({logits, labels}, [&](detail::Blueprint& blueprint) {
     const Value given = as_value(blueprint, labels);
-    if (!dtypes::integers.contains(given.dtype())) return apply_op("SoftmaxCrossEntropyWithLogits", {logits, given});
+    if (!dtypes::integers.contains(given.dtype())) return apply_op("SoftmaxCrossEntropyWithLogits", {logits, labels});
     const Value classes = dtypes::indices.contains(given.dtype()) ? given : cast(given, DType::int64);
     return apply_op("SparseSoftmaxCrossEntropyWithLogits", {logits, classes});
   });

@@ -35,8 +35,10 @@ Value where(const Input& condition, const Input& if_true, const Input& if_false)
 }
 
 Value cast(const Input& x, DType dtype) {
-  const auto* value = x.as<Value>();
-  return value != nullptr && *value && value->dtype() == dtype ? *value : apply_op("Cast", {x}, {{"DstT", dtype}});
+  return detail::composed({x}, [&](detail::Blueprint& blueprint) {
+    const Value value = blueprint.value(tensor_slot(blueprint, x));
+    return value.dtype() == dtype ? value : apply_op("Cast", {value}, {{"DstT", dtype}});
+  });
 }
 
 Value matmul(const Input& a, const Input& b, Transposed transposed) {
@@ -51,7 +53,7 @@ Value matmul(const Input& a, const Input& b, Transposed transposed) {
   });
 }
 
-Value einsum(std::string equation, const std::vector<Input>& operands) {
+Value einsum(std::string equation, const Inputs& operands) {
   std::erase(equation, ' ');  // TensorFlow's op would take them for labels
   return apply_op("Einsum", operands, {{"equation", equation}});
 }

@@ -62,14 +62,14 @@ class Transport {
   }
 
   bool is_invariant(SlotId slot) {
-    if (!invariant_) {
-      invariant_.emplace();
+    if (!backward_->invariant) {
+      backward_->invariant.emplace();
       for (const OpId op : forward_->ops) {
         const auto stays = [this](SlotId input) { return !is_inside(input) || is_invariant(input); };
-        if (is_pure(op) && std::ranges::all_of(blueprint_->ops[op].inputs, stays)) invariant_->insert(op);
+        if (is_pure(op) && std::ranges::all_of(blueprint_->ops[op].inputs, stays)) backward_->invariant->insert(op);
       }
     }
-    return invariant_->contains(blueprint_->slots[slot].op);
+    return backward_->invariant->contains(blueprint_->slots[slot].op);
   }
 
   void recompute(const BuiltOp& original) {
@@ -133,7 +133,6 @@ class Transport {
   BlockId forward_id_;
   Block* forward_;
   BuildScope scope_;
-  std::optional<std::set<OpId>> invariant_;
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ Value change_variable(std::string_view op, const Value& variable, const Input& x
 }  // namespace detail
 
 const detail::Wire& Value::wire() const {
-  require(bool(*this), "the value is empty: it was default-constructed, or is a gradient that does not exist");
+  require(has_value(), "the value is empty: it was default-constructed, or is a gradient that does not exist");
   return wire_;
 }
 
@@ -62,8 +62,11 @@ Value operator<(const Input& x, const Input& y) { return apply_op("Less", {x, y}
 Value operator<=(const Input& x, const Input& y) { return apply_op("LessEqual", {x, y}); }
 Value operator>(const Input& x, const Input& y) { return apply_op("Greater", {x, y}); }
 Value operator>=(const Input& x, const Input& y) { return apply_op("GreaterEqual", {x, y}); }
+Value operator&&(const Input& x, const Input& y) { return apply_op("LogicalAnd", {x, y}); }
+Value operator||(const Input& x, const Input& y) { return apply_op("LogicalOr", {x, y}); }
+Value operator!(const Input& x) { return apply_op("LogicalNot", {x}); }
 
-Value apply_op(std::string_view op, const std::vector<Input>& inputs, const Attributes& attributes) {
+Value apply_op(std::string_view op, const Inputs& inputs, const Attributes& attributes) {
   return detail::composed(inputs,
                           [&](detail::Blueprint& blueprint) { return add_op(blueprint, op, inputs, attributes); });
 }

@@ -30,7 +30,9 @@ Value next_seed(Blueprint& blueprint) {
     const Value count = add_variable(blueprint, blueprint.free_name("random_draws"), Tensor::scalar(Index{0}));
     blueprint.draw_count = blueprint.slot_of(count);
   }
-  return as_value(blueprint, {blueprint.seed, count_up(blueprint.value(blueprint.draw_count))});
+  // A builder that adds to a built model counts from zero again, and must not repeat that model's numbers.
+  const auto key = static_cast<Index>(blueprint.seed ^ (blueprint.base.graph().nodes().size() << 32U));
+  return as_value(blueprint, {key, count_up(blueprint.value(blueprint.draw_count))});
 }
 
 }  // namespace runnel::detail

@@ -28,6 +28,7 @@
 #include <runnel/ops/search.hpp>
 #include <runnel/ops/segment.hpp>
 #include <runnel/ops/slice.hpp>
+#include <runnel/ops/sparse.hpp>
 #include <runnel/ops/special.hpp>
 #include <runnel/ops/unary.hpp>
 #include <runnel/ops/variable.hpp>
@@ -52,8 +53,8 @@ void add_gradients(GradientTable& table, const StandardKernels* /*set*/) {
   add_gradients_of_lists<ActivationGradientOps, ActivationOps, ArrayGradientOps, BinaryOps, CastOps, CombineOps,
                          ConvolutionOps, GatherOps, GenerateOps, InspectOps, JoinOps, LayerGradientOps, ListOps,
                          LossOps, MatMulOps, NcclOps, NormalizeOps, PadOps, PermuteOps, PoolOps, ReduceOps, ReorderOps,
-                         ResizeOps, ScatterOps, SearchOps, SegmentOps, SliceOps, SpecialOps, UnaryOps, VariableOps,
-                         ViewOps>(table);
+                         ResizeOps, ScatterOps, SearchOps, SegmentOps, SliceOps, SparseOps, SpecialOps, UnaryOps,
+                         VariableOps, ViewOps>(table);
 }
 
 }  // namespace runnel::detail

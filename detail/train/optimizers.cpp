@@ -63,9 +63,7 @@ class VariableUpdater {
 
   Value operator()(const AdamW& it) const {
     const Value decay = number(it.learning_rate) * number(it.weight_decay);
-    const Value weights =
-        blueprint_->value(blueprint_->shared_read(variable_.wire().slot).value_or(variable_.wire().slot));
-    const Value shrunk = apply("ApplyGradientDescent", {variable_, decay, weights});
+    const Value shrunk = apply("ApplyGradientDescent", {variable_, decay, variable_});
     const BuildScope after = GraphBuilder::of(variable_).control_dependencies({shrunk});
     return (*this)(Adam{it.learning_rate, it.beta1, it.beta2, it.epsilon});
   }
@@ -103,16 +101,16 @@ void check_trained(Blueprint& blueprint, const std::vector<Value>& gradients, co
     const std::string name = quote(variables[i].name());
     require(op != none && blueprint.ops[op].role() == Role::resource, "{} is not a variable", name);
     require(seen.insert(op).second, "the variable {} is named twice", name);
-    if (!gradients[i]) continue;
+    if (!gradients[i].has_value()) continue;
     require(gradients[i].dtype() == variables[i].dtype() && compatible(gradients[i].shape(), variables[i].shape()),
             "the variable {} is {} {}, but its gradient is {} {}", name, variables[i].dtype(), variables[i].shape(),
             gradients[i].dtype(), gradients[i].shape());
   }
-  require(std::ranges::any_of(gradients, [](const Value& gradient) { return bool(gradient); }),
-          "none of the {} variables has a gradient", variables.size());
+  require(std::ranges::any_of(gradients, &Value::has_value), "none of the {} variables has a gradient",
+          variables.size());
 }
 
-Value training_step(Blueprint& blueprint, const std::vector<Value>& gradients, const Optimizer& optimizer,
+Value training_step(Blueprint& blueprint, std::vector<Value> gradients, const Optimizer& optimizer,
                     const std::vector<Value>& variables, std::vector<Value> before) {
   constexpr std::array<std::string_view, std::variant_size_v<Optimizer>> names{"Sgd",     "Momentum", "Adagrad",
                                                                                "RmsProp", "Adam",     "AdamW"};
@@ -120,10 +118,17 @@ Value training_step(Blueprint& blueprint, const std::vector<Value>& gradients, c
   const std::string_view name = names[optimizer.index()];
   GraphBuilder builder = GraphBuilder::of(variables[0]);
   const BuildScope scope = builder.name_scope(name);
-  for (const Value& gradient : gradients) {
-    if (!gradient) continue;
-    const std::optional<SparseRows> sparse = sparse_rows(gradient);
-    before.push_back(sparse ? sparse->rows : gradient);
+  const bool has_loss = !before.empty();
+  const bool keeps_squares = !std::holds_alternative<Sgd>(optimizer) && !std::holds_alternative<Momentum>(optimizer);
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!gradients[i].has_value()) continue;
+    require(!keeps_squares || !dtypes::halves.contains(variables[i].dtype()),
+            "{} is {}, which is too coarse for {}; keep it in float32, and cast it", quote(variables[i].name()),
+            variables[i].dtype(), name);
+    gradients[i] = blueprint.value(tensor_slot(blueprint, gradients[i]));  // it may be a variable
+    const std::optional<SparseRows> sparse = sparse_rows(gradients[i]);
+    before.push_back(sparse ? sparse->rows : gradients[i]);
+    if (sparse && !has_loss) before.push_back(gather(variables[i], sparse->indices));  // which checks them
   }
   const BuildScope after_gradients = builder.control_dependencies({builder.group(before)});
 
@@ -134,7 +139,7 @@ Value training_step(Blueprint& blueprint, const std::vector<Value>& gradients, c
   }
   std::vector<Value> updates;
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    if (!gradients[i]) continue;
+    if (!gradients[i].has_value()) continue;
     const BuildScope beside = builder.device_scope(blueprint.ops[variables[i].wire().op].device);
     updates.push_back(std::visit(VariableUpdater(name, variables[i], gradients[i], step), optimizer));
   }
@@ -173,7 +178,7 @@ std::vector<Value> clip_by_global_norm(const std::vector<Value>& gradients, cons
   return detail::composed(inputs, [&](detail::Blueprint& blueprint) {
     std::vector<Input> squares;
     for (const Value& gradient : gradients) {
-      if (!gradient) continue;
+      if (!gradient.has_value()) continue;
       // The square of a half soon overflows.
       const Value wide = dtypes::halves.contains(gradient.dtype()) ? cast(gradient, DType::float32) : gradient;
       squares.emplace_back(cast(reduce_sum(square(wide)), DType::float64));
@@ -183,7 +188,7 @@ std::vector<Value> clip_by_global_norm(const std::vector<Value>& gradients, cons
     const Value most = cast(as_value(blueprint, limit, DType::float64), DType::float64);
     const Value factor = most / maximum(sqrt(apply_op("AddN", squares)), most);
     for (Value& gradient : clipped) {
-      if (gradient) gradient = gradient * cast(factor, gradient.dtype());
+      if (gradient.has_value()) gradient = gradient * cast(factor, gradient.dtype());
     }
     return clipped;
   });

@@ -64,6 +64,27 @@ TEST_CASE("a number takes the dtype that its op needs") {
   check_error([&] { g.constant({{1, 2}, {3}}); }, Code::invalid_argument, {"[2] and [1]"});
 }
 
+TEST_CASE("logic and lists of values are the graph's") {
+  static_assert(!std::is_constructible_v<bool, Value>);
+  GraphBuilder g;
+  const Value x = g.constant({-1.0, 0.5, 2.0, 3.0});
+  const Value inside = where((x > 0 && x < 1) || !(x < 3) || false, x, 0);
+  Values halves = split(inside, 2, 0);
+  std::ranges::reverse(halves);
+  const Value y = reshape(concat(halves, 0), Shape{4});
+  CHECK(elements<float>(Session(g.model()).run({}, {y})[0]) == std::vector<float>{0, 3, 0, 0.5});
+}
+
+TEST_CASE("a given dy must have the shape of its y") {
+  GraphBuilder g;
+  const Value x = g.constant({1.0, 2.0, 3.0});
+  const Value dy = g.input("dy", DType::float32, {-1});
+  const Value slope = gradients({x * 2}, {dy}, {x})[0];
+  CHECK(dy.shape() == PartialShape{-1});
+  check_error([&] { Session(g.model()).run({{dy, Tensor::of<float>({1}, {1})}}, {slope}); }, Code::invalid_argument,
+              {"[3]", "[1]"});
+}
+
 TEST_CASE("a mistake is reported at the line that made it, and the builder goes on") {
   GraphBuilder g;
   const Value x = g.input("x", DType::float32, {-1, 3});
@@ -132,6 +153,53 @@ TEST_CASE("effects in a loop happen in the order in which they are written") {
   CHECK(session.run({}, {total})[0].item<int>() == 8);
 }
 
+TEST_CASE("a read waits for its control dependencies, wherever it is") {
+  GraphBuilder g;
+  const Value v = g.variable("v", 1.0);
+  const Value written = assign(v, 5);
+  const auto after = [&](const auto& build) {
+    const BuildScope scope = g.control_dependencies({written});
+    return build();
+  };
+  const Value same = after([&] { return cast(v, DType::float32); });
+  const auto trip = [&](const Values& x) { return Values{after([&] { return x[0] + v; })}; };
+  const Value looped = g.while_loop({0.0}, [](const Values& x) { return x[0] < 1; }, trip)[0];
+  for (const Value& read : {same, looped}) CHECK(Session(g.model()).run({}, {read})[0].item<float>() == 5);
+  check_error([&] { after([&] { return g.variable("u", g.glorot_uniform({2, 2})); }); }, Code::invalid_argument,
+              {"\"u\"", "control_dependencies"});
+}
+
+TEST_CASE("a branch may have effects alone") {
+  GraphBuilder g;
+  const Value v = g.variable("v", 1);
+  const Value flag = g.input("flag", DType::boolean, {});
+  const auto nothing = [] { return Values{}; };
+  const Value maybe = g.cond(flag, [&] { return Values{assign_add(v, 10)}; }, nothing)[0];
+  const Value outside = assign(v, 0);
+  check_error([&] { g.cond(flag, [&] { return Values{outside}; }, nothing); }, Code::invalid_argument,
+              {"not made in the branch"});
+  const Value waiting = g.group({maybe});
+  const Session session(g.model());
+  for (const bool taken : {true, false, true}) session.run({{flag, Tensor::scalar(taken)}}, {}, {maybe});
+  session.run({{flag, Tensor::scalar(true)}}, {}, {waiting});
+  CHECK(session.run({}, {v})[0].item<int>() == 31);
+}
+
+TEST_CASE("a builder adds to what another has built") {
+  GraphBuilder first;
+  const Value x = first.input("x", DType::float32, {});
+  named("y", apply_op("PlaceholderWithDefault", {x * 2}, {{"shape", PartialShape()}}) + 1);
+  const Value old_weights = first.variable("old", first.glorot_uniform({2, 2}));
+
+  GraphBuilder second(first.model());
+  const Value y = second.call({{"x", second.constant(3.0)}}, {"y"})[0];
+  const Value new_weights = second.variable("new", second.glorot_uniform({2, 2}));
+  CHECK(second.trainable_variables().size() == 2);
+  const Session session(second.model());
+  CHECK(session.run({}, {y})[0].item<float>() == 7);
+  CHECK(elements<float>(session.run({}, {old_weights})[0]) != elements<float>(session.run({}, {new_weights})[0]));
+}
+
 TEST_CASE("a branch or a loop that does not fit together is refused") {
   GraphBuilder g;
   const Value x = g.input("x", DType::float32, {2});
@@ -179,8 +247,8 @@ TEST_CASE("a missing or a wrong gradient names its op") {
   const Value x = g.input("x", DType::float32, {2});
   const Value twice = apply_op("Twice", {x});
   check_error([&] { gradients(sin(twice), {x}); }, Code::not_found, {this_line(), "the op Twice has no gradient"});
-  CHECK(gradients(stop_gradient(twice) * x, {x})[0]);
-  CHECK(gradients(sin(twice), {twice})[0]);
+  CHECK(gradients(stop_gradient(twice) * x, {x})[0].has_value());
+  CHECK(gradients(sin(twice), {twice})[0].has_value());
   check_error([&] { gradients(apply_op("Misshapen", {x}), {x}); }, Code::invalid_argument,
               {"(Misshapen)", "float32 [2]", "float32 []"});
   check_error([&] { gradients(apply_op("PreventGradient", {x}, {{"message", "not here"}}), {x}); }, Code::not_found,

@@ -56,7 +56,8 @@ struct Weighted {
     const Values found = gradients(loss, inputs);
     std::vector<std::string> names;
     names.reserve(found.size());
-    for (std::size_t i = 0; i < found.size(); ++i) names.push_back(found[i] ? found[i] : zeros_like(inputs[i]));
+    for (std::size_t i = 0; i < found.size(); ++i)
+      names.push_back(found[i].has_value() ? found[i] : zeros_like(inputs[i]));
     return names;
   }
 };
@@ -105,9 +106,9 @@ inline void check_gradients(const Formula& formula, const std::vector<Tensor>& a
 inline Formula derivative_of(const Formula& formula) {
   return [formula](const Values& inputs) {
     Value sum;
-    for (const Value& y : formula(inputs)) sum = sum ? sum + reduce_sum(square(y)) : reduce_sum(square(y));
+    for (const Value& y : formula(inputs)) sum = sum.has_value() ? sum + reduce_sum(square(y)) : reduce_sum(square(y));
     Values found = gradients(sum, inputs);
-    std::erase_if(found, [](const Value& gradient) { return !gradient; });
+    std::erase_if(found, [](const Value& gradient) { return !gradient.has_value(); });
     return found;
   };
 }

@@ -97,6 +97,8 @@ inline void add_reduction_cases(OpCases& cases) {
     cases.push_back({op, {doubles({3}), Dims{}}});
   }
   cases.push_back({"Prod", {zeros, 1}});
+  cases.push_back({"Prod", {doubles({}), Dims{}}});
+  cases.push_back({"Prod", {doubles({0, 2}), 1}});
   cases.push_back({"Mean", {doubles({0, 2}), 1}});
   for (const bool exclusive : {false, true}) {
     for (const bool reverse : {false, true}) {
@@ -110,6 +112,10 @@ inline void add_reduction_cases(OpCases& cases) {
   cases.push_back({"SegmentSum", {doubles({4, 2}), {0, 0, 2, 3}}});
   cases.push_back({"SegmentMean", {doubles({4, 2}), {0, 0, 2, 3}}});
   cases.push_back({"UnsortedSegmentSum", {doubles({2, 2, 2}), {{2, -1}, {0, 2}}, 4}});
+  for (const std::string op : {"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"}) {
+    cases.push_back({op, {doubles({4, 2}), {3, 0, 3}, {0, 0, 2}}});
+    cases.push_back({op + "WithNumSegments", {doubles({4, 2}), {3, 0, 3}, {0, 0, 2}, 4}});
+  }
   cases.push_back({"SegmentSumV2", {doubles({3}), {0, 0, 1}, 2}});
   const Tensor shares = Tensor::of<double>({2, 3}, {0.2, 0.3, 0.5, 1, 0, 0});
   cases.push_back({"SoftmaxCrossEntropyWithLogits", {doubles({2, 3}), shares}, {}, 2});

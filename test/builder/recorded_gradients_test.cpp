@@ -131,6 +131,32 @@ TEST_CASE("a step on gathered rows never makes a tensor of the table's size") {
   }
 }
 
+TEST_CASE("each step of a loop starts from the one before") {
+  GraphBuilder g;
+  const Value v = g.variable("v", 1.0);
+  const auto trip = [&](const Values& count) {
+    apply_gradients({zeros_like(v)}, AdamW{.learning_rate = 0.125, .weight_decay = 4}, {v});
+    return Values{count[0] + 1};
+  };
+  const Value trips = g.while_loop({0}, [](const Values& count) { return count[0] < 4; }, trip)[0];
+  const Session session(g.model());
+  session.run({}, {trips});
+  CHECK(session.run({}, {v})[0].item<float>() == 0.0625);
+}
+
+TEST_CASE("given gradients are read and checked before anything is written") {
+  GraphBuilder g;
+  const Value a = g.variable("a", {1.0, 2.0});
+  const Value b = g.variable("b", {3.0, 4.0});
+  const Value crossed = apply_gradients({b, a}, Sgd{1}, {a, b});
+  const Value bad = apply_gradients(gradients(a + gather(b, 2), {a, b}), Sgd{1}, {a, b});
+  const Session session(g.model());
+  check_error([&] { session.run({}, {}, {bad}); }, Code::invalid_argument, {"2"});
+  session.run({}, {}, {crossed});
+  CHECK(elements<float>(session.run({}, {a})[0]) == std::vector<float>{-2, -2});
+  CHECK(elements<float>(session.run({}, {b})[0]) == std::vector<float>{2, 2});
+}
+
 TEST_CASE("an optimiser says what it cannot train") {
   GraphBuilder g;
   const Value x = g.input("x", DType::float32, {2});
@@ -139,6 +165,11 @@ TEST_CASE("an optimiser says what it cannot train") {
   check_error([&] { minimize(x, Adam{}); }, Code::invalid_argument, {"none of the 1 variables has a gradient"});
   check_error([&] { minimize(x * w, Sgd{}, {x}); }, Code::invalid_argument, {"\"x\" is not a variable"});
   check_error([&] { minimize(x * w, Sgd{}, {w, w}); }, Code::invalid_argument, {"\"w\" is named twice"});
+  const Value half = g.variable("half", cast(w, DType::bfloat16));
+  check_error([&] { minimize(half, Adam{}); }, Code::invalid_argument, {"\"half\" is bfloat16", "float32"});
+  const Value old = g.apply_op("VariableV2", {}, {{"dtype", DType::float32}, {"shape", PartialShape{2}}});
+  const auto trains = [&] { return Values{minimize(old, Sgd{}, {old})}; };
+  check_error([&] { g.cond(true, trains, trains); }, Code::unimplemented, {"reference variable"});
   check_error([&] { apply_gradients({reduce_sum(x)}, Sgd{}, {w}); }, Code::invalid_argument, {"\"w\"", "[2]", "[]"});
 }
 

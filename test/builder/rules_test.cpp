@@ -134,10 +134,21 @@ TEST_CASE("a flat op passes no gradient") {
   const Value x = g.input("x", DType::float32, {3});
   for (const char* op : {"Sign", "Ceil", "Floor", "Rint", "Round", "ZerosLike", "OnesLike", "StopGradient"}) {
     CAPTURE(op);
-    CHECK_FALSE(gradients(apply_op(op, {x}), {x})[0]);
+    CHECK_FALSE(gradients(apply_op(op, {x}), {x})[0].has_value());
   }
-  for (const char* op : {"FloorDiv", "TruncateDiv"}) CHECK_FALSE(gradients(apply_op(op, {x, x}), {x})[0]);
-  CHECK_FALSE(gradients(cast(argmax(x), DType::float32), {x})[0]);
+  for (const char* op : {"FloorDiv", "TruncateDiv"}) CHECK_FALSE(gradients(apply_op(op, {x, x}), {x})[0].has_value());
+  CHECK_FALSE(gradients(cast(argmax(x), DType::float32), {x})[0].has_value());
+}
+
+TEST_CASE("the gradient of a product survives zeros and underflow") {
+  const Formula product = [](const Values& x) { return Values{apply_op("Prod", {x[0], 0})}; };
+  check_gradients([&](const Values& x) { return gradients(product(x)[0], x); }, {Tensor::of<double>({3}, {0, 2, 3})});
+
+  GraphBuilder g;
+  const Value x = g.constant({1e-25, 1e-25, 1e10});
+  const Value slope = gradients(product({x})[0], {x})[0];
+  CHECK(difference(Session(g.model()).run({}, {slope})[0], Tensor::of<float>({3}, {1e-15F, 1e-15F, 0}), {1e-6, 0}) ==
+        "");
 }
 
 TEST_CASE("a gradient has a gradient") {

@@ -23,8 +23,8 @@ Value expand_dims(const Input& x, const Input& axis);
 Value broadcast_to(const Input& x, const Input& shape);
 Value transpose(const Input& x, const Input& order);
 
-Value concat(const std::vector<Input>& parts, const Input& axis);
-Value stack(const std::vector<Input>& parts, int axis = 0);
+Value concat(const Inputs& parts, const Input& axis);
+Value stack(const Inputs& parts, int axis = 0);
 std::vector<Value> split(const Input& x, int count, const Input& axis);
 /// A size of -1 is all the rest.
 Value slice(const Input& x, const Input& begin, const Input& size);

@@ -44,7 +44,7 @@ class Backward {
   Value dy(int output = 0) const;
   bool has_dy(int output) const { return !dy_parts(output).empty(); }
   /// That of each output.
-  std::vector<Input> all_dys() const;
+  Inputs all_dys() const;
   /// What each reader of an output passes back. Their sum is `dy`.
   std::vector<Value> dy_parts(int output = 0) const;
 
@@ -57,7 +57,7 @@ class Backward {
   static Value summed_to(const Value& gradient, const Value& like);
 
   /// `apply_op`, which a rule that takes `auto&` could not name.
-  static Value make(std::string_view op, const std::vector<Input>& inputs, const Attributes& attributes = {}) {
+  static Value make(std::string_view op, const Inputs& inputs, const Attributes& attributes = {}) {
     return apply_op(op, inputs, attributes);
   }
 

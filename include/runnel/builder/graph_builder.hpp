@@ -62,7 +62,7 @@ class GraphBuilder {
   /// Without a dtype, numbers are float32 or int32.
   Value constant(const Input& x, DType dtype = DType::invalid);
   /// As the free function, for which at least one input must be a value.
-  Value apply_op(std::string_view op, const std::vector<Input>& inputs, const Attributes& attributes = {},
+  Value apply_op(std::string_view op, const Inputs& inputs, const Attributes& attributes = {},
                  Where where = Where::current());
   /// A target that runs all of these.
   Value group(const Values& nodes, Where where = Where::current());
@@ -88,10 +88,11 @@ class GraphBuilder {
   /// Nodes run after these, and read variables anew.
   BuildScope control_dependencies(const Values& nodes, Where where = Where::current());
 
-  /// A run computes only the branch that a scalar bool picks.
+  /// A run computes only the branch that a scalar bool picks. If the branches give no tensors, the one result is the
+  /// target that runs their effects.
   Values cond(const Input& condition, const std::function<Values()>& if_true, const std::function<Values()>& if_false);
   /// The values after the last trip. The functions are called again if a trip changes a shape.
-  Values while_loop(const std::vector<Input>& initial, const std::function<Value(const Values&)>& condition,
+  Values while_loop(const Inputs& initial, const std::function<Value(const Values&)>& condition,
                     const std::function<Values(const Values&)>& body, Where where = Where::current());
 
   /// A tensor or a variable by its name, or by its key in the loaded model's default signature.

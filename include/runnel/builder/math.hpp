@@ -34,7 +34,7 @@ struct Transposed {
 /// Of matrices, or of batches of them, which broadcast.
 Value matmul(const Input& a, const Input& b, Transposed transposed = {});
 /// Of one or two operands: `einsum("bqd,bkd->bqk", {queries, keys})`.
-Value einsum(std::string equation, const std::vector<Input>& operands);
+Value einsum(std::string equation, const Inputs& operands);
 
 /// Of all the elements.
 Value reduce_sum(const Input& x);

@@ -32,11 +32,12 @@ class Input;
 /// A tensor or a variable of a graph that is being built, or a node that has no output. Copies are the same one.
 class Value {
  public:
-  /// No value: it converts to false.
+  /// No value.
   Value() = default;
   explicit Value(detail::Wire wire) : wire_(std::move(wire)) {}
 
-  explicit operator bool() const noexcept { return wire_.blueprint != nullptr; }
+  /// There is no conversion to bool, so that `if (x > 0)` does not compile: only a run could tell.
+  bool has_value() const noexcept { return wire_.blueprint != nullptr; }
 
   /// Of a variable, these are its elements'.
   DType dtype() const;
@@ -60,6 +61,9 @@ class Value {
   friend Value operator<=(const Input& x, const Input& y);
   friend Value operator>(const Input& x, const Input& y);
   friend Value operator>=(const Input& x, const Input& y);
+  friend Value operator&&(const Input& x, const Input& y);
+  friend Value operator||(const Input& x, const Input& y);
+  friend Value operator!(const Input& x);
 
   /// For Runnel's own use. It fails if there is no value.
   const detail::Wire& wire() const;
@@ -103,11 +107,28 @@ class Input {
   Where where_;
 };
 
+/// A list of inputs, in braces or as a vector of inputs or of values.
+class Inputs : public std::vector<Input> {
+ public:
+  Inputs() = default;
+  Inputs(std::initializer_list<Input> inputs) : vector(inputs) {}
+  template <std::convertible_to<Input> Item>
+  Inputs(const std::vector<Item>& items, Input::Where where = Input::Where::current()) {
+    for (const Item& item : items) {
+      if constexpr (std::same_as<Item, Input>) {
+        push_back(item);
+      } else {
+        emplace_back(item, where);
+      }
+    }
+  }
+};
+
 /// Adds a node of any op to the graph of its inputs, and returns its first output. Attributes that follow from the
 /// inputs, such as `T` and `N`, can be left out.
 ///
 ///     const Value y = apply_op("LeakyRelu", {x}, {{"alpha", 0.1F}});
-Value apply_op(std::string_view op, const std::vector<Input>& inputs, const Attributes& attributes = {});
+Value apply_op(std::string_view op, const Inputs& inputs, const Attributes& attributes = {});
 
 /// The same tensor, under a name of your own.
 Value named(std::string_view name, const Input& x);

@@ -48,8 +48,7 @@ void split_gradient(auto& op, int first, int axis_input) {
   std::vector<decltype(op.dy())> sizes;
   sizes.reserve(count);
   for (int i = 0; i < count; ++i) sizes.push_back(gather(shape_of(op.input(first + i)), axis));
-  const auto parts =
-      op.make("SplitV", {op.dy(), op.make("Pack", {sizes.begin(), sizes.end()}), axis}, {{"num_split", count}});
+  const auto parts = op.make("SplitV", {op.dy(), op.make("Pack", sizes), axis}, {{"num_split", count}});
   for (int i = 0; i < count; ++i) op.pass(first + i, parts.output(i));
 }
 

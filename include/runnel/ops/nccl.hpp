@@ -66,8 +66,7 @@ struct NcclBroadcast : detail::NcclOp {
   static constexpr std::string_view signature = "input: T -> output: T";
   static constexpr detail::Ranks ranks{detail::Ranks::Kind::broadcast, "_NcclBroadcastSend", "_NcclBroadcastRecv"};
   static void gradient(auto& op) {
-    const auto parts = op.dy_parts();  // each is on its reader's device
-    op.pass(0, op.make("NcclReduce", {parts.begin(), parts.end()}, {{"reduction", "sum"}}));
+    op.pass(0, op.make("NcclReduce", op.dy_parts(), {{"reduction", "sum"}}));  // each part is on its reader's device
   }
 };
 

@@ -34,6 +34,10 @@ struct AxisFold {
   static auto unfolded(auto& op, const auto& result) {
     return reshape(result, shape_of(reduce_sum(op.input(0), op.input(1), true)));
   }
+  /// How many elements go into each of the result's.
+  static auto folded_count(auto& op) {
+    return op.make("FloorDiv", {element_count(op.input()), maximum(element_count(op.output()), 1)});
+  }
   /// Equal extremes share the gradient.
   static void pass_to_extremes(auto& op) {
     const auto is_extreme = cast(equal(op.input(), unfolded(op, op.output())), op.input().dtype());
@@ -108,21 +112,26 @@ struct Mean : Sum {
   static constexpr std::string_view name = "Mean";
   static constexpr bool divides_by_count = true;
   static void gradient(auto& op) {
-    const auto count = op.make("FloorDiv", {element_count(op.input()), maximum(element_count(op.output()), 1)});
-    op.pass(0, broadcast_to(unfolded(op, op.dy() / cast(count, op.input().dtype())), shape_of(op.input())));
+    const auto share = op.dy() / cast(folded_count(op), op.input().dtype());
+    op.pass(0, broadcast_to(unfolded(op, share), shape_of(op.input())));
   }
 };
 
 struct Prod : detail::AxisFold, detail::Multiplying {
   static constexpr std::string_view name = "Prod";
   static constexpr DTypeSet types = dtypes::numbers;
-  /// The product of the others, which is found without dividing by a zero.
+  /// Each element's factor is the product of those before it and of those after it, so nothing is divided.
   static void gradient(auto& op) {
-    const auto is_zero = equal(op.input(), 0);
-    const auto factors = where(is_zero, 1, op.input());
-    const auto others = op.make(name, {factors, op.input(1)}, {{"keep_dims", true}}) / factors;
-    const auto zeros = cast(is_zero, DType::int32);
-    op.pass(0, where(equal(reduce_sum(zeros, op.input(1), true), zeros), unfolded(op, op.dy()) * others, 0));
+    const auto rank = rank_of(op.input());
+    const auto axes = op.make("FloorMod", {cast(reshape(op.input(1), Dims{-1}), DType::int32), maximum(rank, 1)});
+    const auto is_folded = reduce_sum(op.make("OneHot", {axes, rank, 1, 0}), 0);
+    const auto order = op.make("TopKV2", {is_folded, rank}).output(1);
+    const auto moved = transpose(op.input(), order);
+    const auto columns = reshape(moved, {folded_count(op), element_count(op.output())});
+    const auto before = op.make("Cumprod", {columns, 0}, {{"exclusive", true}});
+    const auto after = op.make("Cumprod", {columns, 0}, {{"exclusive", true}, {"reverse", true}});
+    const auto others = transpose(reshape(before * after, shape_of(moved)), op.make("InvertPermutation", {order}));
+    op.pass(0, others * unfolded(op, op.dy()));
   }
 };
 

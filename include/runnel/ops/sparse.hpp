@@ -44,6 +44,15 @@ struct SparseSegments {
     }
     if (data.has_rank()) op.set_output(with_dim(data.dims(), 0, segments));
   }
+  static void gradient(auto& op) {
+    const auto segments = op.input(2);
+    auto rows = gather(op.dy(), segments);
+    if constexpr (divisor != SegmentDivisor::none) {
+      const auto counts = gather(op.make("SegmentSum", {ones_like(rows), segments}), segments);
+      rows = rows / (divisor == SegmentDivisor::count ? counts : sqrt(counts));
+    }
+    op.pass(0, op.make("UnsortedSegmentSum", {rows, op.input(1), gather(shape_of(op.input(), DType::int64), 0)}));
+  }
 };
 
 template <SegmentDivisor segment_divisor>
