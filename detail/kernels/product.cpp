@@ -104,9 +104,9 @@ void Product<T>::operator()(const Call& call, const T* left, const T* weights, T
 
 template <class T>
 void Product<T>::offer_lines([[maybe_unused]] Binding& op,
-                             [[maybe_unused]] std::function<const T*(const Call&)> left) const {
+                             [[maybe_unused]] const std::function<const T*(const Call&)>& left) const {
   if constexpr (std::same_as<T, float>) {
-    if (engine_->can_stream()) op.offer_lines(std::make_shared<const StreamedProduct>(engine_, std::move(left)));
+    if (engine_->can_stream()) op.offer_lines(std::make_shared<const StreamedProduct>(engine_, left));
   }
 }
 

@@ -8,11 +8,13 @@
 #include <runnel/core/buffer.hpp>
 #include <runnel/kernels/cpu/pool_loop.hpp>
 #include <runnel/kernels/cpu/row_loops.hpp>
+#include <runnel/kernels/cpu/update.hpp>
 #include <runnel/kernels/cpu/vector_loops.hpp>
 #include <runnel/ops/activation.hpp>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <concepts>
 #include <limits>
 #include <utility>
@@ -106,6 +108,10 @@ PixelProductLoop<T> vector_pixel_products(InstructionSet instructions) {
 template <class T>
 MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions) {
   return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template maximum_gradient<T>; });
+}
+
+UpdateLoop vector_adam(InstructionSet instructions) {
+  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::adam; });
 }
 
 FinishLoop vector_finish(InstructionSet instructions) {

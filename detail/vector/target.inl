@@ -17,6 +17,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "elementwise.inl"
 #include "finish.inl"
 
+#include "adam.inl"
 #include "chain.inl"
 #include "depthwise.inl"
 #include "gradient.inl"
@@ -43,6 +44,7 @@ struct Loops {
 
   static constexpr RowLoop column_sums = &column_sum_loop;
   static constexpr ChainLoop chain = &chain_loop;
+  static constexpr UpdateLoop adam = &adam_loop;
   static constexpr FinishLoop finish = &finish_loop;
 
   template <class T>

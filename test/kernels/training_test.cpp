@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -147,6 +148,45 @@ TEST_CASE("an optimiser that takes a product line by line gives the same bits") 
       const Tensor expected = trained(Session(model, cpu), {"read", "dw"}, false);
       CHECK(difference(trained(Session(model, cpu), {"read"}, true), expected) == "");
       CHECK(difference(trained(Session(model, ChoppingCpu{instructions}), {"read"}, true), expected) == "");
+    }
+  }
+}
+
+TEST_CASE("Adam in vectors is right for gradients of any size") {
+  constexpr Index size = 203;
+  Tensor gradient = random_floats({size});
+  const std::span values = gradient.mutable_values<float>();
+  for (int i = 0; i < 100; ++i) values[i] = std::ldexp(values[i], i - 50);
+  values[100] = 0;
+  values[101] = std::numeric_limits<float>::infinity();
+  values[102] = std::numeric_limits<float>::quiet_NaN();
+  const auto step_in = [&](DType dtype, bool nesterov, InstructionSet instructions) {
+    Graph graph;
+    const auto add = [&](const std::string& name, const Tensor& value) {
+      graph.add(constant(name + "/given", value));
+      graph.add({name, "Cast", {name + "/given"}, {{"DstT", dtype}}});
+    };
+    add("g", gradient);
+    add("zeros", Tensor(DType::float32, {size}));
+    add("rate", Tensor::scalar(0.25F));
+    add("beta", Tensor::scalar(0.75F));
+    add("epsilon", Tensor::scalar(1e-8F));
+    for (const std::string name : {"w", "m", "v"}) {
+      graph.add({name + "/variable", "VariableV2", {}, {{"dtype", dtype}, {"shape", PartialShape{size}}}});
+      graph.add({name, "Assign", {name + "/variable", "zeros"}});
+    }
+    graph.add({"step",
+               "ApplyAdam",
+               {"w", "m", "v", "beta", "beta", "rate", "beta", "beta", "epsilon", "g"},
+               {{"use_nesterov", nesterov}}});
+    graph.add({"y", "Cast", {"step"}, {{"DstT", DType::float32}}});
+    return Session(Model(graph), SingleThreadedCpu(instructions)).run({}, {"y"})[0];
+  };
+  for (const InstructionSet instructions : supported_instruction_sets()) {
+    for (const bool nesterov : {false, true}) {
+      CAPTURE(to_string(instructions), nesterov);
+      CHECK(difference(step_in(DType::float32, nesterov, instructions), step_in(DType::float64, nesterov, instructions),
+                       {5e-7, 0}) == "");
     }
   }
 }

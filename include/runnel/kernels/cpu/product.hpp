@@ -68,7 +68,7 @@ class Product {
   void operator()(const Call& call, const T* left, const T* weights, T* output, Index position = 0) const;
 
   /// Offers to give the result a few lines at a time, if that would help. The weights are input 1.
-  void offer_lines(Binding& op, std::function<const T*(const Call&)> left) const;
+  void offer_lines(Binding& op, const std::function<const T*(const Call&)>& left) const;
 
  private:
   class Engine;

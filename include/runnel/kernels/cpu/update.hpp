@@ -41,6 +41,9 @@ void update_loop(const UpdateRun& run) {
   }(std::make_index_sequence<inputs.variables>());
 }
 
+/// For float32.
+UpdateLoop vector_adam(InstructionSet instructions);
+
 Launch bind_update(Binding& op, const UpdateInputs& inputs, std::string_view flag, UpdateLoop loop);
 
 }  // namespace detail
@@ -49,6 +52,11 @@ template <std::derived_from<detail::UpdateOp> Op>
 struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     using Rule = typename Op::Rule;
+    if constexpr (std::same_as<Rule, detail::update::Adam>) {
+      if (op.dtype(0) == DType::float32) {
+        return detail::bind_update(op, Op::inputs, Rule::flag, detail::vector_adam(op.instruction_set()));
+      }
+    }
     return detail::bind_update(op, Op::inputs, Rule::flag, loop<Rule>(op.dtype(0)));
   }
 
