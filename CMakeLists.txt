@@ -23,6 +23,16 @@ endif()
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
+set(has_remote_packages OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/nghttp2.cmake)
+  find_path(RUNNEL_INCLUDE_BOOST_ASIO_IO_CONTEXT_HPP boost/asio/io_context.hpp)
+  if(RUNNEL_NGHTTP2_LIBRARY AND RUNNEL_INCLUDE_BOOST_ASIO_IO_CONTEXT_HPP)
+    set(has_remote_packages ON)
+  endif()
+endif()
+option(RUNNEL_REMOTE "Build runnel::remote (needs Boost and nghttp2)" ${has_remote_packages})
+
 # The list of sources is kept where <runnel/implementation.hpp> can read it too.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS detail/sources.hpp)
 file(STRINGS detail/sources.hpp runnel_sources REGEX "^#include ")
@@ -64,6 +74,13 @@ target_link_options(runnel INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_str
 target_compile_options(runnel PRIVATE $<$<CONFIG:>:-O3 -DNDEBUG>)
 
 add_subdirectory(testing)
+if(RUNNEL_REMOTE)
+  include(cmake/nghttp2.cmake)
+  if(NOT RUNNEL_NGHTTP2_LIBRARY)
+    message(FATAL_ERROR "${runnel_nghttp2_advice}")
+  endif()
+  add_subdirectory(remote)
+endif()
 if(RUNNEL_CUDA)
   # Machine code for the A100 and the H100. The driver compiles the rest for every other GPU that CUDA 13 supports.
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

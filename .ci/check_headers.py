@@ -11,13 +11,14 @@ INCLUDE = Path(__file__).resolve().parent.parent / "include"
 LIBRARY = INCLUDE / "runnel"
 
 STACK = ["core", "trace", "graph", "ops", "devices", "kernels", "executors", "session"]
-# The layers that each may include. io stands beside the stack, and runnel.hpp on top of both. Nothing includes the two
+# The layers that each may include. io stands beside the stack, and runnel.hpp on top of both. Nothing includes those
 # that have targets of their own.
 ALLOWED = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "io": {"core", "graph", "io"},
     "data": {"core", "trace", "devices", "data"},
     "cuda": {*STACK[: STACK.index("executors")], "cuda"},
     "testing": {*STACK[: STACK.index("executors")], "testing"},
+    "remote": {*STACK, "remote"},
     "builder": {*STACK, "builder"},
     "train": {*STACK, "io", "data", "builder", "train"},
     "runnel": {*STACK, "io"},

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ["bench", "cuda", "detail", "examples", "test", "testing", "tools"]
+FOLDERS = ["bench", "cuda", "detail", "examples", "remote", "test", "testing", "tools"]
 
 
 @dataclass

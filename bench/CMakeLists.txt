@@ -7,6 +7,12 @@ target_link_libraries(runnel_benchmarks PRIVATE runnel::runnel benchmark::benchm
 add_executable(runnel_pipelines pipelines.cpp)
 target_link_libraries(runnel_pipelines PRIVATE runnel::runnel)
 
+# bench/compare_remote.py runs this.
+if(RUNNEL_REMOTE)
+  add_executable(runnel_remote_timer remote.cpp)
+  target_link_libraries(runnel_remote_timer PRIVATE runnel::remote)
+endif()
+
 # bench/compare links this with each peer. It is listed here so that it is checked like the rest.
 add_library(runnel_peer_timer OBJECT peer/main.cpp)
 target_compile_features(runnel_peer_timer PRIVATE cxx_std_20)

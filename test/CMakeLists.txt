@@ -36,6 +36,13 @@ runnel_add_tests(runnel_tests core trace graph io data devices executors session
 # All that is worth running under ThreadSanitizer.
 runnel_add_tests(runnel_thread_tests threads)
 
+if(RUNNEL_REMOTE)
+  runnel_add_tests(runnel_remote_tests remote)
+  runnel_use_headers(runnel_remote_tests boost/asio/io_context.hpp libboost-dev)
+  target_link_libraries(runnel_remote_tests PRIVATE runnel::remote)
+  target_compile_options(runnel_remote_tests PRIVATE -O0)
+endif()
+
 if(RUNNEL_STANDARD_KERNELS)
   runnel_add_tests(runnel_kernel_tests ops kernels builder)
 

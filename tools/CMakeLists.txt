@@ -7,10 +7,22 @@ runnel_use_headers(runnel_commands CLI/CLI.hpp libcli11-dev)
 runnel_use_headers(runnel_commands nlohmann/json.hpp nlohmann-json3-dev)
 runnel_use_headers(runnel_commands fmt/format.h libfmt-dev)
 
+# A program has one of these two. The first is always built, since the tests try it too.
+add_library(runnel_no_remote_commands OBJECT runnel/no_remote.cpp)
+target_link_libraries(runnel_no_remote_commands PUBLIC runnel::runnel)
+set(remote_commands runnel_no_remote_commands)
+if(RUNNEL_REMOTE)
+  add_library(runnel_remote_commands OBJECT runnel/remote.cpp)
+  target_link_libraries(runnel_remote_commands PUBLIC runnel::remote)
+  runnel_use_headers(runnel_remote_commands boost/asio/io_context.hpp libboost-dev)
+  target_compile_options(runnel_remote_commands PRIVATE $<$<CONFIG:Release>:-O1>)
+  set(remote_commands runnel_remote_commands)
+endif()
+
 function(runnel_add_program target name source)
   add_executable(${target} runnel/${source})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
-  target_link_libraries(${target} PRIVATE runnel_commands ${ARGN})
+  target_link_libraries(${target} PRIVATE runnel_commands ${remote_commands} ${ARGN})
 endfunction()
 
 runnel_add_program(runnel_program runnel main.cpp)

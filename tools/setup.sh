@@ -8,7 +8,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 header_packages=(libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libstb-dev nlohmann-json3-dev)
 build_packages=(g++ cmake ninja-build ccache zlib1g-dev "${header_packages[@]}")
 # shellcheck disable=SC2034  # for the scripts that source this
-test_packages=("${build_packages[@]}" catch2 git libboost-dev libcli11-dev libtbb-dev netpbm)
+test_packages=("${build_packages[@]}" catch2 git libboost-dev libcli11-dev libnghttp2-dev libtbb-dev netpbm)
 
 # install_packages PACKAGE...: on Debian, installs those that are missing. Elsewhere it lists them all.
 install_packages() {

@@ -134,6 +134,10 @@ class GraphDefParser {
 
   Graph finish() {
     require(!graph_.nodes().empty(), "it holds no node");
+    return finish_part();
+  }
+
+  Graph finish_part() {
     std::set<std::string_view> seen;  // a function may be there twice, if it is the same
     for (const std::string_view library : libraries_) {
       for (const std::string_view function : repeated_field(library, FieldsOf{Proto::library}("function"))) {
@@ -241,6 +245,12 @@ Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit) 
   } catch (const Error&) {
     rethrow_in("not a valid GraphDef");
   }
+}
+
+Graph parse_graph_part(std::string_view wire) {
+  GraphDefParser parser;
+  parser.add_fields(Message(wire), [](Node& /*node*/) {});
+  return parser.finish_part();
 }
 
 Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece) {

@@ -40,6 +40,18 @@ void refuse_special_file(const fs::path& path) {
 
 }  // namespace
 
+std::vector<fs::path> real_folders(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> real;
+  for (const fs::path& folder : folders) {
+    std::error_code error;
+    real.push_back(fs::canonical(folder, error));
+    if (error || !fs::is_directory(real.back(), error)) {
+      fail(Code::not_found, "cannot allow {}: there is no such directory", quote(folder.string()));
+    }
+  }
+  return real;
+}
+
 const std::string* Files::find_held(std::string_view path) const {
   const auto entry = held.find((home / path).lexically_normal());
   return entry == held.end() ? nullptr : entry->second.get();

@@ -43,6 +43,9 @@ class Files {
   Path for_reading(std::string_view path) const;
 };
 
+/// The folders as `Files` needs them. Fails with NotFound if one is not there.
+std::vector<std::filesystem::path> real_folders(const std::vector<std::filesystem::path>& folders);
+
 /// Fails with PermissionDenied if there are none.
 const Files& files_for(const Files* files, std::string_view path);
 

@@ -32,6 +32,9 @@ class ModelMessage {
 /// A GraphDef in the wire format. `edit` may change each node that is not in a function.
 Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit);
 
+/// A GraphDef in the wire format that may hold no node. It leaves protozero's exceptions to the caller.
+Graph parse_graph_part(std::string_view wire);
+
 /// Whether a file that starts so, with a whole field or more, is a binary GraphDef.
 bool starts_binary_graph(std::string_view start);
 

@@ -68,6 +68,9 @@ class KernelStates {
   ObjectCache<std::shared_ptr<void>> resources;
   /// The `RandomSupply` of each node. They are kept apart, so that a checkpoint can hold them.
   ObjectCache<std::shared_ptr<void>> random_supplies;
+  /// If set, it is shown each resource that a node has made, and returns the one to use, which may be another
+  /// session's.
+  std::function<Handle(const std::string& container, Handle made)> share;
 
  private:
   InitialValue initial_value_;

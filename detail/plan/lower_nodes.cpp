@@ -238,13 +238,15 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
   std::string name = text_attribute(attributes, "shared_name");
   if (name.empty()) name = node;
   attributes.set("shape", declared_shape(attributes, graph));
-  const std::string key = detail::format("{} {} {}", op.name, quote(text_attribute(attributes, "container")), name);
+  const std::string container = text_attribute(attributes, "container");
+  const std::string key = detail::format("{} {} {}", op.name, quote(container), name);
   const auto make = [&]() -> std::shared_ptr<void> {
     // A table is saved as two tensors.
     if (const Tensor keys = states.initial_value(name + "-keys")) {
       attributes.set("_saved_entries", std::vector{keys, states.initial_value(name + "-values")});
     }
-    return op.make_resource(name, attributes, states.initial_value(name));
+    const Handle made = op.make_resource(name, attributes, states.initial_value(name));
+    return states.share ? states.share(container, made) : made;
   };
   return std::static_pointer_cast<Object>(states.resources.get(key, make));
 }

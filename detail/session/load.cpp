@@ -11,18 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> real_folders(const std::vector<fs::path>& folders) {
-  std::vector<fs::path> real;
-  for (const fs::path& folder : folders) {
-    std::error_code error;
-    real.push_back(fs::canonical(folder, error));
-    if (error || !fs::is_directory(real.back(), error)) {
-      fail(Code::not_found, "cannot allow {}: there is no such directory", quote(folder.string()));
-    }
-  }
-  return real;
-}
-
 /// Puts a model together from the file with its graph and what lies around that.
 class ModelLoader {
  public:

@@ -73,6 +73,14 @@ Request default_request(const Model& model) {
   return request;
 }
 
+Request only_names(const Model& model) {
+  Request names = default_request(model);
+  require(names.feeds.size() == 1 && names.fetches.size() == 1,
+          "a run needs names unless the model has one input and one output, but its inputs are {} and its outputs {}",
+          quote_each(names.feeds), quote_each(names.fetches));
+  return names;
+}
+
 std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef* signature, const Request& names,
                                          const KernelTable& kernels) {
   const Request asked = resolve_names(model, signature != nullptr ? signature : model.default_signature(), names);

@@ -10,6 +10,9 @@ namespace runnel::detail {
 /// nor a node fails here if there are keys to list, and is otherwise left to the planner.
 Request resolve_names(const Model& model, const SignatureDef* signature, Request request);
 
+/// The model's one input and one output. Fails if it has other numbers of them.
+Request only_names(const Model& model);
+
 /// Rethrows the planner's error, with the key of any tensor of the signature that it names.
 [[noreturn]] void rethrow_with_keys(const Error& error, const SignatureDef& signature);
 

@@ -63,13 +63,13 @@ class Stages {
     return stage;
   }
 
-  std::vector<Tensor> run(const Stage& stage) {
+  std::vector<Tensor> run(const Stage& stage, const RunOptions& options) {
     for (const auto& [position, tensor] : stage.feeds) {
       program_.values[program_.feeds[position].value] = Fact::of(tensor, true);
       is_fed_[position] = true;
     }
     for (const std::size_t position : stage.fetches) is_fetched_[position] = true;
-    run_steps(stage.steps);
+    run_steps(stage.steps, options);
     std::vector<Tensor> results;
     results.reserve(stage.fetches.size());
     for (const std::size_t position : stage.fetches) {
@@ -149,7 +149,8 @@ class Stages {
     if (step.guard != none) marks[step.guard] = true;
   }
 
-  void run_steps(const std::vector<bool>& chosen) {
+  void run_steps(const std::vector<bool>& chosen, RunOptions options) {
+    options.results_on = nullptr;  // they are constants of the next stage
     Program part{.values = program_.values};
     std::vector<bool> needed_later(part.values.size());
     for (const ValueId fetch : program_.fetches) needed_later[fetch] = true;
@@ -165,7 +166,7 @@ class Stages {
     }
     const DeviceTurn turn(session_->resources().engine.devices());
     Plan plan(std::move(part), false, session_->resources());
-    const std::vector<Tensor> results = run_plan(plan, {}, {});
+    const std::vector<Tensor> results = run_plan(plan, {}, options);
     for (std::size_t i = 0; i < results.size(); ++i) {
       // A branch that was not taken leaves no tensor.
       if (results[i]) program_.values[plan.program().fetches[i]] = Fact::of(results[i], true);
@@ -195,11 +196,12 @@ PartialRun::PartialRun(PartialRun&& other) noexcept = default;
 PartialRun& PartialRun::operator=(PartialRun&& other) noexcept = default;
 PartialRun::~PartialRun() = default;
 
-std::vector<Tensor> PartialRun::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches) {
+std::vector<Tensor> PartialRun::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
+                                    const RunOptions& options) {
   require(!has_ended(), "the partial run has ended: all its feeds and fetches were used, or a node failed");
   const detail::Stages::Stage stage = stages_->plan(feeds, fetches);
   std::unique_ptr<detail::Stages> running = std::move(stages_);  // so that a failure ends it
-  std::vector<Tensor> results = running->run(stage);
+  std::vector<Tensor> results = running->run(stage, options);
   if (!running->is_complete()) stages_ = std::move(running);
   return results;
 }

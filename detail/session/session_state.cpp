@@ -143,11 +143,7 @@ std::string SessionState::drawing(std::string_view signature, const Request& nam
 const Request& SessionState::only_names() {
   const std::scoped_lock lock(mutex_);
   if (only_names_) return *only_names_;
-  Request names = default_request(extended_);
-  require(names.feeds.size() == 1 && names.fetches.size() == 1,
-          "a run needs names unless the model has one input and one output, but its inputs are {} and its outputs {}",
-          quote_each(names.feeds), quote_each(names.fetches));
-  return only_names_.emplace(std::move(names));
+  return only_names_.emplace(detail::only_names(extended_));
 }
 
 }  // namespace runnel::detail

@@ -14,12 +14,20 @@ if(RUNNEL_INSTALL)
   runnel_add_package_test(archive 10)
   # Both write the build folder's install manifest.
   set_tests_properties(package/install package/archive PROPERTIES RESOURCE_LOCK install_manifest)
+  if(RUNNEL_REMOTE)
+    runnel_add_package_test(remote 5)
+    set_tests_properties(package/remote PROPERTIES RESOURCE_LOCK install_manifest)
+  endif()
   if(RUNNEL_CUDA)
     runnel_add_package_test(cuda 20)
     set_tests_properties(package/cuda PROPERTIES RESOURCE_LOCK install_manifest LABELS "package;cuda")
   endif()
 endif()
 
-# install.sh builds this outside the checkout. It is listed here so that clang-tidy reads it.
+# The scripts build these outside the checkout. They are listed here so that clang-tidy reads them.
 add_library(runnel_package_testing OBJECT EXCLUDE_FROM_ALL testing/main.cpp)
 target_link_libraries(runnel_package_testing PRIVATE runnel::testing)
+if(RUNNEL_REMOTE)
+  add_library(runnel_package_remote OBJECT EXCLUDE_FROM_ALL remote/main.cpp)
+  target_link_libraries(runnel_package_remote PRIVATE runnel::remote)
+endif()

@@ -28,6 +28,15 @@ if(TARGET example_tbb)
   set_tests_properties(programs/tbb_example PROPERTIES LABELS uninstrumented)
 endif()
 
+if(RUNNEL_REMOTE)
+  add_executable(runnel_without_remote ${PROJECT_SOURCE_DIR}/tools/runnel/main.cpp)
+  target_link_libraries(runnel_without_remote PRIVATE runnel_commands runnel_no_remote_commands)
+  add_test(NAME programs/serve COMMAND bash ${PROJECT_SOURCE_DIR}/test/remote/commands.sh
+    $<TARGET_FILE:runnel_program> $<TARGET_FILE:runnel_without_remote>)
+  # A sanitizer's own memory is above the server's limit.
+  set_tests_properties(programs/serve PROPERTIES LABELS uninstrumented)
+endif()
+
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_executable(without_threads without_threads.cpp)
   add_executable(starts_a_thread starts_a_thread.cpp)

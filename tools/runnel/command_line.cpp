@@ -21,6 +21,18 @@ void add_model(CLI::App& command, std::string& model) {
       ->type_name("PATH");
 }
 
+void add_directory_flags(CLI::App& command, runnel::LoadOptions& options) {
+  const auto directories = [&](const char* name, std::vector<std::filesystem::path>& paths, const char* help) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            name, [&paths](const std::vector<std::string>& given) { paths.assign(given.begin(), given.end()); }, help)
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+  };
+  directories("--allow-read", options.allow_read, "Let the model read the files in this directory");
+  directories("--allow-write", options.allow_write, "Let the model read and write the files in this directory");
+}
+
 void add_load_flags(CLI::App& command, runnel::LoadOptions& options) {
   command
       .add_option("--tags", options.tags, "The tags of the graph in a SavedModel (default: serve, or the only graph)")
@@ -32,15 +44,7 @@ void add_load_flags(CLI::App& command, runnel::LoadOptions& options) {
           "--checkpoint", [&options](const std::string& path) { options.checkpoint = path; },
           "Restore the variables from this checkpoint")
       ->type_name("PREFIX");
-  const auto directories = [&](const char* name, std::vector<std::filesystem::path>& paths, const char* help) {
-    command
-        .add_option_function<std::vector<std::string>>(
-            name, [&paths](const std::vector<std::string>& given) { paths.assign(given.begin(), given.end()); }, help)
-        ->type_name("DIR")
-        ->allow_extra_args(false);
-  };
-  directories("--allow-read", options.allow_read, "Let the model read the files in this directory");
-  directories("--allow-write", options.allow_write, "Let the model read and write the files in this directory");
+  add_directory_flags(command, options);
 }
 
 void add_device_flags(CLI::App& command, Program::Kind kind, runnel::cli::DeviceFlags& flags) {
@@ -60,6 +64,26 @@ void add_device_flags(CLI::App& command, Program::Kind kind, runnel::cli::Device
   command.add_flag("--tf32", flags.allow_tf32, "Let float32 products round their inputs to 10 bits of mantissa");
 }
 
+/// What the sessions of `run`, `bench` and `serve` are made with.
+void add_session_flags(CLI::App& command, RunFlags& flags) {
+  command.add_option("--threads", flags.threads, "Keep this many threads busy, the main one included (default: 1)")
+      ->type_name("N");
+  command
+      .add_option("--executor", flags.executor, "With parallel, independent ops run side by side too (default: inline)")
+      ->check(CLI::IsMember({"inline", "parallel"}));
+  command.add_option("--trace", flags.trace, "Write a timeline that Perfetto opens")->type_name("FILE.json");
+  add_device_flags(command, flags.program.kind, flags.devices);
+  command.add_flag("--no-optimize", flags.no_optimize, "Run the graph as it is written: no folding, merging or fusion");
+
+  std::map<std::string, runnel::InstructionSet> sets;
+  for (const runnel::InstructionSet set : runnel::supported_instruction_sets()) sets.emplace(to_string(set), set);
+  command
+      .add_option_function<std::string>(
+          "--instruction-set", [&flags, sets](const std::string& name) { flags.instructions = sets.at(name); },
+          "The vector instructions to use (default: the fastest)")
+      ->check(CLI::IsMember(sets));
+}
+
 void add_run_flags(CLI::App& command, RunFlags& flags) {
   const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type, const char* help) {
     command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
@@ -77,14 +101,9 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   command.add_option("--out", flags.out, "Write the fetches there as 0.npy, 1.npy, ...")->type_name("DIR");
   command.add_option("--repeat", flags.repeat, "Run this many times in one session; the last run counts")
       ->type_name("N");
-  command.add_option("--threads", flags.threads, "Keep this many threads busy, the main one included (default: 1)")
-      ->type_name("N");
-  command
-      .add_option("--executor", flags.executor, "With parallel, independent ops run side by side too (default: inline)")
-      ->check(CLI::IsMember({"inline", "parallel"}));
+  add_session_flags(command, flags);
   command.add_option("--timeout", flags.timeout, "Fail any run that takes longer (default: no limit)")
       ->type_name("SECONDS");
-  command.add_option("--trace", flags.trace, "Write a timeline that Perfetto opens")->type_name("FILE.json");
   const std::map<std::string, runnel::TraceLevel> levels = {{"software", runnel::TraceLevel::software},
                                                             {"hardware", runnel::TraceLevel::hardware},
                                                             {"full", runnel::TraceLevel::full}};
@@ -95,17 +114,56 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
       ->check(CLI::IsMember(levels));
   command.add_flag("--strict-placement", flags.strict_placement,
                    "Fail if a node cannot run on the device that it asks for");
-  add_device_flags(command, flags.program.kind, flags.devices);
   command.add_flag("--flush-denormals", flags.flush_denormals, "Treat subnormal numbers as zero");
-  command.add_flag("--no-optimize", flags.no_optimize, "Run the graph as it is written: no folding, merging or fusion");
+}
 
-  std::map<std::string, runnel::InstructionSet> sets;
-  for (const runnel::InstructionSet set : runnel::supported_instruction_sets()) sets.emplace(to_string(set), set);
-  command
-      .add_option_function<std::string>(
-          "--instruction-set", [&flags, sets](const std::string& name) { flags.instructions = sets.at(name); },
-          "The vector instructions to use (default: the fastest)")
-      ->check(CLI::IsMember(sets));
+void add_remote_flags(CLI::App& run, RunFlags& flags) {
+  CLI::Option* remote = run.add_option("--remote", flags.remote, "Run on a server: `runnel serve`, or TensorFlow's")
+                            ->type_name("grpc://HOST:PORT")
+                            ->check([](const std::string& target) { return target.empty() ? "it is empty" : ""; });
+  // These are for the server to say, or cannot be asked of it.
+  for (const char* local : {"--threads", "--executor", "--instruction-set", "--allow-read", "--allow-write",
+                            "--placement", "--flush-denormals"}) {
+    remote->excludes(local);
+  }
+  run.add_flag("--isolate", flags.isolate, "Share no variable with the server's other sessions")->needs(remote);
+}
+
+void add_serve_flags(CLI::App& command, RunFlags& flags, runnel::cli::ServeFlags& serving) {
+  runnel::remote::ServerOptions& options = serving.options;
+  const auto size = [&](const char* name, auto& bytes, const char* help) {
+    command.add_option(name, bytes, help)->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
+  };
+  const auto count = [&](const char* name, std::size_t& number, const char* help) {
+    command.add_option(name, number, help)->check(CLI::Range(1, 1'000'000).description(""))->type_name("N");
+  };
+  const auto seconds = [&](const char* name, std::chrono::nanoseconds& time, const char* help) {
+    const auto set = [&time](double given) {
+      time = std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(given));
+    };
+    command.add_option_function<double>(name, set, help)
+        ->check(CLI::Range(0.001, 1e9).description(""))
+        ->type_name("SECONDS");
+  };
+  command.add_option("--listen", options.listen, "Where to listen, such as 127.0.0.1:2222; port 0 is any free one")
+      ->required()
+      ->type_name("HOST:PORT");
+  command.add_flag("--allow-network", options.allow_network,
+                   "Let HOST be other than loopback. Anyone who can reach it can then run any graph");
+  add_directory_flags(command, flags.load);
+  command.add_option("--calls", serving.calls, "Work on this many calls at once; others wait (default: 16)")
+      ->type_name("N");
+  size("--max-message", options.max_message_bytes, "The largest request or reply (default: 1GB)");
+  size("--max-buffered", options.max_buffered_bytes,
+       "All the messages under way, half of it for one client (default: 4GB)");
+  size("--max-memory", serving.max_memory,
+       "All that the server allocates; 0 is no limit (default: 3/4 of the machine's)");
+  count("--max-sessions", options.max_sessions, "The most sessions at once (default: 1024)");
+  count("--max-connections", options.max_connections, "The most connections at once (default: 512)");
+  seconds("--idle-timeout", options.idle_timeout, "Close a session that is unused for this long (default: 3600)");
+  seconds("--stall-timeout", options.stall_timeout,
+          "Drop a client that stops in mid-message for this long (default: 30)");
+  add_session_flags(command, flags);
 }
 
 void add_inspect_flags(CLI::App& command, RunFlags& flags, runnel::cli::InspectFlags& outputs) {
@@ -134,10 +192,12 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   flags.program = program;
   runnel::cli::BenchFlags timing;
   runnel::cli::InspectFlags outputs;
+  runnel::cli::ServeFlags serving;
 
   CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save the results");
   add_run_flags(run, flags);
   run.add_flag("--placement", flags.print_placement, "List where each step ran, and why");
+  add_remote_flags(run, flags);
   run.footer("Example:\n  runnel run my_model --feed x=x.npy --fetch y --out results");
 
   CLI::App& bench = *app.add_subcommand("bench", "Time a model");
@@ -153,6 +213,10 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   add_inspect_flags(inspect, flags, outputs);
   inspect.footer("Example:\n  runnel inspect my_model --dot graph.dot && dot -Tsvg graph.dot -o graph.svg");
 
+  CLI::App& serve = *app.add_subcommand("serve", "Run graphs for remote sessions, TensorFlow's or Runnel's");
+  add_serve_flags(serve, flags, serving);
+  serve.footer("Example:\n  runnel serve --listen 127.0.0.1:2222");
+
   const CLI::App& ops = *app.add_subcommand("ops", "List the ops that Runnel implements, in Markdown");
 
   try {
@@ -163,10 +227,12 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     runnel::fail(runnel::Code::invalid_argument, "{}; see --help", error.what());
   }
-  runnel::require(run || bench || inspect || ops, "give a command: run, bench, inspect or ops; see --help");
+  runnel::require(run || bench || inspect || serve || ops,
+                  "give a command: run, bench, inspect, serve or ops; see --help");
   if (run) runnel::cli::run(flags);
   if (bench) runnel::cli::bench(flags, timing);
   if (inspect) runnel::cli::inspect(flags, outputs);
+  if (serve) runnel::cli::serve(flags, serving);
   if (ops) runnel::cli::list_ops();
 }
 

@@ -2,9 +2,11 @@
 
 #include <runnel/devices/instruction_set.hpp>
 #include <runnel/devices/thread_pool.hpp>
+#include <runnel/remote/server.hpp>
 #include <runnel/session/session.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +39,7 @@ struct DeviceFlags {
   bool allow_tf32 = false;
 };
 
-/// The flags that `run`, `bench` and `inspect` share.
+/// The flags that the commands share.
 struct RunFlags {
   Program program{};
   DeviceFlags devices;
@@ -60,6 +62,14 @@ struct RunFlags {
   bool flush_denormals = false;
   bool no_optimize = false;
   InstructionSet instructions = supported_instruction_sets().front();
+  std::string remote;  // the target of a server, or empty
+  bool isolate = false;
+};
+
+struct ServeFlags {
+  remote::ServerOptions options;
+  int calls = 16;
+  std::optional<std::size_t> max_memory;
 };
 
 struct BenchFlags {
@@ -76,6 +86,7 @@ struct InspectFlags {
 void run(const RunFlags& flags);
 void bench(const RunFlags& flags, const BenchFlags& timing);
 void inspect(const RunFlags& flags, const InspectFlags& outputs);
+void serve(const RunFlags& flags, const ServeFlags& serving);
 void list_ops();
 
 /// All of `main`.

@@ -22,15 +22,6 @@ std::string only_input(const std::vector<std::string>& inputs, const std::string
   return inputs.front();
 }
 
-AnySession make_session(const RunFlags& flags, const Model& model, ThreadPool& pool, Trace* trace) {
-  const Activity activity(trace, "start the session");
-  const Options options{
-      .optimize = !flags.no_optimize,
-      .timeout = std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(flags.timeout)),
-      .soft_placement = !flags.strict_placement};
-  return flags.program.make_session({flags, model, pool, options});
-}
-
 Model load(const RunFlags& flags, Trace* trace) {
   const Activity activity(trace, "load the model");
   return load_model(flags.model, flags.load);
@@ -62,14 +53,27 @@ Job::Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace)
       pool_(flags.threads),
       model_(load(flags, trace)),
       signature_(flags.signature.empty() ? nullptr : &model_.signature(flags.signature)),
-      session_(make_session(flags, model_, pool_, trace)),
       feeds_(std::move(feeds)),
       fetches_(flags.fetches.empty() && flags.targets.empty() ? endpoints().fetches : flags.fetches),
       targets_(flags.targets) {
+  start_session(flags, trace);
   for (std::size_t i = 0; i < feeds_.size(); ++i) {
     if (feeds_[i].name.empty()) feeds_[i].name = only_input(endpoints().feeds, flags.feeds[i]);
   }
   for (const std::string& node : flags.inits) run({}, {}, {node}, options_);
+}
+
+void Job::start_session(const RunFlags& flags, Trace* trace) {
+  const Activity activity(trace, "start the session");
+  const Options options{
+      .optimize = !flags.no_optimize,
+      .timeout = std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(flags.timeout)),
+      .soft_placement = !flags.strict_placement};
+  if (flags.remote.empty()) {
+    session_ = flags.program.make_session({flags, model_, pool_, options});
+  } else {
+    remote_ = remote_runner(flags, model_, options, trace);
+  }
 }
 
 PreparedCall Job::prepare() const {
@@ -77,7 +81,7 @@ PreparedCall Job::prepare() const {
   for (const auto& [name, value] : feeds_) {
     spec.feeds.push_back({name, {value.shape().dims().begin(), value.shape().dims().end()}});
   }
-  return session_.prepare(spec);
+  return session_.value().prepare(spec);
 }
 
 Request Job::endpoints() const {
@@ -86,8 +90,8 @@ Request Job::endpoints() const {
 
 std::vector<Tensor> Job::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
                              const std::vector<std::string>& targets, const RunOptions& options) const {
-  return signature_ == nullptr ? session_.run(feeds, fetches, targets, options)
-                               : session_.call(signature_->key, feeds, fetches, targets, options);
+  return session_ ? run_in(*session_, signature_, feeds, fetches, targets, options)
+                  : remote_(signature_, feeds, fetches, targets, options);
 }
 
 std::vector<Tensor> Job::run(std::vector<Placement>& placement) const {

@@ -4,6 +4,8 @@
 
 #include <runnel/runnel.hpp>
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,19 @@ namespace runnel::cli {
 
 /// The feeds, with an empty name where a flag gives none.
 std::vector<Feed> read_feeds(const RunFlags& flags);
+
+/// A run of a session, local or remote, with the keys of a signature. A null one is the default one.
+template <class AnyKind, class... Arguments>
+std::vector<Tensor> run_in(const AnyKind& session, const SignatureDef* signature, const Arguments&... arguments) {
+  return signature == nullptr ? session.run(arguments...) : session.call(signature->key, arguments...);
+}
+
+using Runner = std::function<std::vector<Tensor>(const SignatureDef*, const std::vector<Feed>& feeds,
+                                                 const std::vector<std::string>& fetches,
+                                                 const std::vector<std::string>& targets, const RunOptions&)>;
+
+/// A session on the server of `--remote`.
+Runner remote_runner(const RunFlags& flags, const Model& model, const Options& options, Trace* trace);
 
 /// A model with its threads, its session and its request, ready to run again and again.
 class Job {
@@ -29,6 +44,7 @@ class Job {
   const RunOptions& options() const { return options_; }
 
  private:
+  void start_session(const RunFlags& flags, Trace* trace);
   Request endpoints() const;
   std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
                           const std::vector<std::string>& targets, const RunOptions& options) const;
@@ -37,7 +53,9 @@ class Job {
   ThreadPool pool_;
   Model model_;
   const SignatureDef* signature_;  // null for the default one
-  AnySession session_;
+  // It has one of these two.
+  std::optional<AnySession> session_;
+  Runner remote_;
   std::vector<Feed> feeds_;
   std::vector<std::string> fetches_;
   std::vector<std::string> targets_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/executors/request.hpp>
+#include <runnel/executors/run_options.hpp>
 
 #include <memory>
 #include <string>
@@ -26,8 +27,10 @@ class PartialRun {
   ~PartialRun();
 
   /// Each feed and fetch of the request can be used once. A target runs as soon as it has its feeds. A wrong name, or a
-  /// fetch that needs a later feed, fails with InvalidArgument and changes nothing.
-  std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches);
+  /// fetch that needs a later feed, fails with InvalidArgument and changes nothing. The options are those of this
+  /// stage alone, and its results are always on the host.
+  std::vector<Tensor> run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
+                          const RunOptions& options = {});
 
   /// Whether all the feeds and fetches have been used, or a node has failed.
   bool has_ended() const { return stages_ == nullptr; }

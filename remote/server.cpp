@@ -1,0 +1,125 @@
+#include <runnel/remote/server.hpp>
+
+#include "listener.hpp"
+#include "master.hpp"
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+namespace runnel::detail::rpc {
+
+/// Has the host's pool do the master's work. Sockets and waiting tasks may outlive the server, so once it is closed it
+/// touches nothing of the host's.
+class Dispatcher final : public Service, public std::enable_shared_from_this<Dispatcher> {
+ public:
+  Dispatcher(remote::Server::MakeSession make_session, const remote::ServerOptions& options, PoolRef pool)
+      : master_(std::in_place, std::move(make_session), options), pool_(pool) {}
+
+  void ask(std::shared_ptr<Question> question) override {
+    if_open([&] {
+      const Status status = status_of([&] {
+        const Master::Method& method = Master::method_at(question->path);
+        // CloseSession and Reset are what frees a pool that is full of endless steps, so they must not wait in it.
+        constexpr std::size_t quickly_read = 4096;
+        if (!method.is_quick || question->request.size() > quickly_read) {
+          return submit([this, &method, question] { answer(method, *question); });
+        }
+        answer(method, *question);
+        free_closed_sessions();
+      });
+      if (!status.ok()) question->answer({status});
+    });
+  }
+
+  void tick() override {
+    if_open([&] {
+      master_->sessions().close_idle();
+      free_closed_sessions();
+    });
+  }
+
+  void close() {
+    std::unique_lock lock(mutex_);
+    is_open_ = false;
+    // Work that has begun may yet open a session, but can run no step in it.
+    master_->sessions().reset({});
+    all_left_.wait(lock, [&] { return inside_ == 0; });
+    master_.reset();
+  }
+
+ private:
+  /// What throws here has found no memory even for its refusal. Its client is left to its own deadline.
+  void if_open(FunctionRef<void()> action) noexcept {
+    std::unique_lock lock(mutex_);
+    if (!is_open_) return;
+    ++inside_;
+    lock.unlock();
+    static_cast<void>(status_of(action));
+    lock.lock();
+    if (--inside_ == 0 && !is_open_) all_left_.notify_all();
+  }
+
+  void submit(Task work) {
+    pool_.submit(pool_.pool, [self = shared_from_this(), work = std::move(work)] { self->if_open(work); });
+  }
+
+  void answer(const Master::Method& method, Question& question) {
+    if (question.interest.stop_requested()) return;
+    Answer answer;
+    answer.status = status_of(
+        [&] { answer.message = master_->call(method, question.request.message(), question.interest.get_token()); });
+    question.release_request();
+    question.answer(std::move(answer));
+  }
+
+  void free_closed_sessions() {
+    if (master_->sessions().has_closed()) submit([this] { master_->sessions().free_closed(); });
+  }
+
+  std::optional<Master> master_;
+  PoolRef pool_;
+  std::mutex mutex_;  // of the rest
+  std::condition_variable all_left_;
+  bool is_open_ = true;
+  int inside_ = 0;
+};
+
+namespace {
+
+const remote::ServerOptions& checked(const remote::ServerOptions& options) {
+  require(std::min({options.max_message_bytes, options.max_buffered_bytes, options.max_sessions,
+                    options.max_connections}) > 0,
+          "a server's limits on messages, sessions and connections must be above 0");
+  require(std::min(options.idle_timeout, options.stall_timeout).count() > 0, "a server's timeouts must be above 0");
+  return options;
+}
+
+}  // namespace
+}  // namespace runnel::detail::rpc
+
+namespace runnel::remote {
+
+class Server::Parts {
+ public:
+  Parts(boost::asio::io_context& io, MakeSession make_session, const ServerOptions& options, detail::PoolRef pool)
+      : dispatcher(std::make_shared<detail::rpc::Dispatcher>(std::move(make_session), options, pool)),
+        listener(io, options, dispatcher) {}
+
+  std::shared_ptr<detail::rpc::Dispatcher> dispatcher;
+  detail::rpc::Listener listener;
+};
+
+Server::Server(boost::asio::io_context& io, MakeSession make_session, const ServerOptions& options,
+               detail::PoolRef pool) {
+  require(bool(make_session), "a server needs a function that makes its sessions");
+  parts_ = std::make_unique<Parts>(io, std::move(make_session), detail::rpc::checked(options), pool);
+}
+
+Server::~Server() { parts_->dispatcher->close(); }
+
+const std::string& Server::target() const { return parts_->listener.target(); }
+
+void Server::shut_down(std::function<void()> done) { parts_->listener.shut_down(std::move(done)); }
+
+}  // namespace runnel::remote
