@@ -21,6 +21,7 @@ ALLOWED = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "remote": {*STACK, "remote"},
     "builder": {*STACK, "builder"},
     "train": {*STACK, "io", "data", "builder", "train"},
+    "mpi": {*STACK, "builder", "train", "mpi"},
     "runnel": {*STACK, "io"},
 }
 
@@ -49,6 +50,9 @@ def compiler_faults(name: str) -> list[str]:
     flags = ["-std=c++20", "-Wall", "-Wextra", "-Werror", f"-I{INCLUDE}", "-isystem", "/usr/include/eigen3"]
     if layer_of(name) == "cuda":
         flags.append("-DRUNNEL_WITH_CUDA")  # but none of CUDA's headers
+    if layer_of(name) == "mpi":
+        includes = subprocess.check_output(["mpicxx", "--showme:compile"], text=True).split()
+        flags += ["-DRUNNEL_WITH_MPI", "-DOMPI_SKIP_MPICXX", *includes]
     command = ["g++", *flags, "-fsyntax-only", "-x", "c++", "-"]
     done = subprocess.run(command, input=f"#include <runnel/{name}>\n", capture_output=True, text=True, check=False)
     return [f"{name} does not compile alone:\n{done.stderr}"] if done.returncode != 0 else []

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ["bench", "cuda", "detail", "examples", "remote", "test", "testing", "tools"]
+FOLDERS = ["bench", "cuda", "detail", "examples", "mpi", "remote", "test", "testing", "tools"]
 
 
 @dataclass
@@ -50,8 +50,8 @@ def read_units(build: Path) -> list[Unit]:
         unit.files = files + unit.files if file.name == "main.cpp" else unit.files + files
         unit.flags += words[1:output]  # a source may have definitions of its own
 
-    # The unit of runnel::cuda has that target's headers.
-    headers = sorted(header for header in (ROOT / "include").rglob("*.hpp") if header.parent.name != "cuda")
+    # The units of runnel::cuda and runnel::mpi have those targets' headers.
+    headers = sorted(header for header in (ROOT / "include").rglob("*.hpp") if header.parent.name not in ("cuda", "mpi"))
     units["runnel"].files = sorted((ROOT / "detail").rglob("*.cpp"))  # not the groups that CMake makes of them
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())

@@ -13,6 +13,12 @@ if(RUNNEL_REMOTE)
   target_link_libraries(runnel_remote_timer PRIVATE runnel::remote)
 endif()
 
+if(RUNNEL_MPI)
+  add_executable(runnel_ranks ranks.cpp)
+  target_link_libraries(runnel_ranks PRIVATE runnel::mpi)
+  target_compile_options(runnel_ranks PRIVATE -O1)  # the library does the work
+endif()
+
 # bench/compare links this with each peer. It is listed here so that it is checked like the rest.
 add_library(runnel_peer_timer OBJECT peer/main.cpp)
 target_compile_features(runnel_peer_timer PRIVATE cxx_std_20)

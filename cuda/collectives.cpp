@@ -1,4 +1,4 @@
-// Collectives on NCCL, with all the ranks on one thread.
+// Collectives on NCCL, with all the ranks on one thread, or with one in each process.
 
 #include "gpu_stream.hpp"
 
@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <span>
 #include <utility>
 
 namespace runnel::detail::nvidia {
@@ -50,6 +51,14 @@ class Communicator final : public Watchdog {
     const CurrentGpu current(ordinals[0]);
     check_nccl(ncclCommInitAll(handles_.data(), static_cast<int>(ordinals.size()), ordinals.data()), "ncclCommInitAll");
   }
+  Communicator(const cuda::Gpu& gpu, const Membership& membership) : handles_(1) {
+    const CurrentGpu current(gpu.ordinal());
+    ranks_.push_back({gpu.ordinal(), gpu.stream(), make_event()});
+    ncclUniqueId id{};
+    if (membership.rank == 0) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    membership.share(std::as_writable_bytes(std::span(&id, 1)));
+    check_nccl(ncclCommInitRank(handles_.data(), membership.size, id, membership.rank), "ncclCommInitRank");
+  }
   Communicator(const Communicator&) = delete;
   Communicator(Communicator&&) = delete;
   Communicator& operator=(const Communicator&) = delete;
@@ -70,17 +79,13 @@ class Communicator final : public Watchdog {
     require(collective.root >= 0 && std::cmp_less(collective.root, ranks_.size()), "there is no rank {} to be the root",
             collective.root);
     const ncclDataType_t type = nccl_type(collective.dtype);
+    launch_watched(collective.count, [&] { queue_on_all(collective, type); });
+  }
 
-    const std::scoped_lock lock(mutex_);
-    if (handles_.empty()) fail(Code::aborted, "a rank of this communicator failed earlier");
-    if (collective.count == 0) return;
-    abort_on_failure([&] {
-      queue_on_all(collective, type);
-      for (const Rank& rank : ranks_) {
-        const CurrentGpu current(rank.ordinal);
-        check(cudaEventRecord(rank.done.get(), rank.stream), "cudaEventRecord");
-      }
-      is_busy_ = true;
+  void launch(const Contribution& own, int sender, Collective::Buffers buffers) {
+    launch_watched(own.shape.size(), [&] {
+      const CurrentGpu current(ranks_[0].ordinal);
+      check_nccl(queue_among_processes(own, sender, buffers), "queueing a collective");
     });
   }
 
@@ -104,6 +109,34 @@ class Communicator final : public Watchdog {
     cudaStream_t stream;
     Event done;  // with its last collective
   };
+
+  void launch_watched(Index count, FunctionRef<void()> queue_work) {
+    const std::scoped_lock lock(mutex_);
+    if (handles_.empty()) fail(Code::aborted, "a rank of this communicator failed earlier");
+    if (count == 0) return;
+    abort_on_failure([&] {
+      queue_work();
+      for (const Rank& rank : ranks_) {
+        const CurrentGpu current(rank.ordinal);
+        check(cudaEventRecord(rank.done.get(), rank.stream), "cudaEventRecord");
+      }
+      is_busy_ = true;
+    });
+  }
+
+  ncclResult_t queue_among_processes(const Contribution& own, int sender, Collective::Buffers buffers) {
+    const auto [input, output] = buffers;
+    const auto count = static_cast<std::size_t>(own.shape.size());
+    cudaStream_t stream = ranks_[0].stream;
+    if (own.kind == Contribution::Kind::reduce) {
+      return ncclAllReduce(input, output, count, own.dtype == DType::bfloat16 ? ncclBfloat16 : nccl_type(own.dtype),
+                           own.divides ? ncclAvg : nccl_reduction(own.reduction), handles_[0], stream);
+    }
+    const std::size_t bytes = count * size_of(own.dtype);
+    if (own.kind == Contribution::Kind::gather)
+      return ncclAllGather(input, output, bytes, ncclUint8, handles_[0], stream);
+    return ncclBroadcast(input != nullptr ? input : output, output, bytes, ncclUint8, sender, handles_[0], stream);
+  }
 
   /// As one group, since each call would otherwise wait for the others.
   void queue_on_all(const Collective& collective, ncclDataType_t type) {
@@ -167,6 +200,15 @@ Collectives<cuda::Gpu>::Collectives(std::vector<cuda::Gpu> ranks)
   for (const cuda::Gpu& gpu : gpus_) gpu.driver().add(communicator_);
 }
 
+Collectives<cuda::Gpu>::Collectives(const cuda::Gpu& gpu, const detail::Membership& membership)
+    : gpus_{gpu}, communicator_(std::make_shared<detail::nvidia::Communicator>(gpu, membership)) {
+  gpu.driver().add(communicator_);
+}
+
 void Collectives<cuda::Gpu>::launch(const Collective& collective) { communicator_->launch(collective); }
+
+void Collectives<cuda::Gpu>::launch(const detail::Contribution& own, int sender, Collective::Buffers buffers) {
+  communicator_->launch(own, sender, buffers);
+}
 
 }  // namespace runnel

@@ -162,6 +162,7 @@
 #include "plan/partitioner.cpp"
 #include "plan/placer.cpp"
 #include "plan/plan.cpp"
+#include "plan/process_exchange.cpp"
 #include "plan/program.cpp"
 #include "plan/pruning.cpp"
 #include "plan/refinement.cpp"

@@ -10,6 +10,7 @@ namespace runnel::detail {
 
 Engine::Engine(const Options& options) : devices_(std::make_shared<DeviceSet>(options)) {}
 void Engine::add(DeviceEntry entry) { devices_->add(std::move(entry)); }
+void Engine::join(std::shared_ptr<ProcessGroup> processes) { devices_->join(std::move(processes)); }
 void Engine::complete() { devices_->complete(); }
 
 void DeviceSet::add(DeviceEntry entry) {
@@ -25,6 +26,11 @@ void DeviceSet::add(DeviceEntry entry) {
     device.add_kernels(device.kernels);
   }
   devices_.push_back(std::move(device));
+}
+
+void DeviceSet::join(std::shared_ptr<ProcessGroup> processes) {
+  require(!processes_, "a session can have only one communicator");
+  processes_ = std::move(processes);
 }
 
 void DeviceSet::complete() {
@@ -59,6 +65,12 @@ const CollectiveCalls::Communicator& DeviceSet::communicator(const std::vector<D
   policies.reserve(ranks.size());
   for (const DeviceId rank : ranks) policies.push_back(devices_[rank].policy.get());
   return known = devices_[ranks.front()].collectives->connect(policies);
+}
+
+const CollectiveCalls::Link& DeviceSet::link(DeviceId id, const Membership& membership) const {
+  CollectiveCalls::Link& known = links_[id];
+  if (!known) known = devices_[id].collectives->join(devices_[id].policy.get(), membership);
+  return known;
 }
 
 void DeviceSet::finish() const {

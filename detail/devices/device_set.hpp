@@ -27,6 +27,7 @@ class DeviceSet {
   explicit DeviceSet(const Options& options) : is_soft_(options.soft_placement), device_for_(options.device_for) {}
 
   void add(DeviceEntry entry);
+  void join(std::shared_ptr<ProcessGroup> processes);
   /// After the last `add`.
   void complete();
 
@@ -48,6 +49,10 @@ class DeviceSet {
   const KernelEntry* cluster_kernel(DeviceId id) const;
   /// Made at its first use. The caller has the devices' turn.
   const CollectiveCalls::Communicator& communicator(const std::vector<DeviceId>& ranks) const;
+  /// Likewise.
+  const CollectiveCalls::Link& link(DeviceId id, const Membership& membership) const;
+  /// Null if the session works alone.
+  ProcessGroup* processes() const { return processes_.get(); }
 
   /// In the order in which they are locked.
   std::span<DeviceContext* const> accelerators() const { return accelerators_; }
@@ -63,6 +68,8 @@ class DeviceSet {
   bool is_soft_;
   std::function<std::string(const Node&)> device_for_;
   mutable std::map<std::vector<DeviceId>, CollectiveCalls::Communicator> communicators_;
+  std::shared_ptr<ProcessGroup> processes_;
+  mutable std::map<DeviceId, CollectiveCalls::Link> links_;
 };
 
 /// The sole use of a session's accelerators. Runs take turns, since a stream cannot be recorded while others write to

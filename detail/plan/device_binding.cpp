@@ -1,6 +1,7 @@
 #include "device_binding.hpp"
 
 #include "../devices/device_set.hpp"
+#include "process_exchange.hpp"
 #include "run_control.hpp"
 
 #include <algorithm>
@@ -16,7 +17,8 @@ bool is_shape_arithmetic(const Operation& operation, const Operands& operands) {
     const bool counts = dtypes::indices.contains(fact.dtype) || fact.dtype == DType::boolean;
     return !can_leave_host(fact.dtype) || (counts && fact.memory == nullptr && fact.shape.size() <= most_elements);
   };
-  return operation.definition().role != Role::collective && std::ranges::all_of(operands.outputs, is_few_integers) &&
+  if (operation.definition().role == Role::collective || is_among_processes(operation)) return false;
+  return std::ranges::all_of(operands.outputs, is_few_integers) &&
          std::ranges::all_of(operands.inputs, [&](int input) { return is_few_integers(operands.facts[input]); });
 }
 

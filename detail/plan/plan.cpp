@@ -6,6 +6,7 @@
 #include "obstacles.hpp"
 #include "passes.hpp"
 #include "placer.hpp"
+#include "process_exchange.hpp"
 
 #include <runnel/executors/graph_executor.hpp>
 
@@ -45,6 +46,7 @@ PlanResources PlanResources::of(Engine engine, const Options& options) {
   PlanResources resources{std::move(engine)};
   resources.limits->timeout = options.timeout;
   resources.limits->accelerators = resources.engine.devices().accelerators();
+  resources.limits->processes = resources.engine.devices().processes();
   resources.limits->pool = resources.engine.devices().host().pool;
   return resources;
 }
@@ -74,6 +76,7 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources)
   }
   if (optimizes) optimize(program_, written, devices(), stores_);
   program_.inside_out([](Program& part) { delay_list_writes(part); });
+  program_.each_part([](Program& part) { split_process_collectives(part); });
   mark_consumed_lists(program_);
 }
 

@@ -4,6 +4,7 @@
 #include "../trace/recorder.hpp"
 
 #include <runnel/devices/pool.hpp>
+#include <runnel/devices/process_group.hpp>
 #include <runnel/executors/run_options.hpp>
 #include <runnel/kernels/launch.hpp>
 
@@ -21,6 +22,7 @@ struct RunLimits {
   std::chrono::nanoseconds timeout{};
   std::atomic<bool> is_closed = false;
   std::span<DeviceContext* const> accelerators{};  // on which they take turns
+  ProcessGroup* processes = nullptr;
   // For input pipelines, which go on between runs.
   std::optional<PoolRef> pool{};
   std::stop_source closing{};

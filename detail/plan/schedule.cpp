@@ -7,6 +7,7 @@
 #include "lending.hpp"
 #include "line_chains.hpp"
 #include "partitioner.hpp"
+#include "process_exchange.hpp"
 #include "refinement.hpp"
 #include "schedule_layout.hpp"
 #include "transfer.hpp"
@@ -77,6 +78,7 @@ class Scheduler {
       fuse_updates(draft_, results, environment_);
       lend_variables(draft_, results);
     }
+    advance_exchanges_between_steps(draft_);
     lay_out(draft_, results, layout);
     return std::move(schedule_);
   }

@@ -1,5 +1,6 @@
 #include "families.hpp"
 
+#include <runnel/kernels/cpu/collective.hpp>
 #include <runnel/kernels/cpu/list.hpp>
 #include <runnel/kernels/cpu/nccl.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
@@ -12,4 +13,5 @@ void runnel::detail::add_state_kernels(KernelTable& table) {
   table.add<Cpu>(StackOps{});
   table.add<Cpu>(OptionalOps{});
   table.add<Cpu>(NcclOps{});
+  table.add<Cpu>(CollectiveOps{});
 }

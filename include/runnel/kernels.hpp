@@ -10,6 +10,7 @@
 #include <runnel/kernels/cpu/bins.hpp>
 #include <runnel/kernels/cpu/boxes.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
+#include <runnel/kernels/cpu/collective.hpp>
 #include <runnel/kernels/cpu/combine.hpp>
 #include <runnel/kernels/cpu/convolution.hpp>
 #include <runnel/kernels/cpu/dataset.hpp>

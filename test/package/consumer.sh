@@ -16,7 +16,8 @@ check_consumer() {
   cp -R "$source_dir/test/package/$1" app
   cp "$source_dir/examples/first/main.cpp" app
   cmake -S app -B app-build "${@:2}"
-  if grep -iE '^[^/#=]*(catch2|cuda|boost|nghttp2|cli_hpp)' app-build/CMakeCache.txt | grep -vx RUNNEL_CUDA:BOOL=OFF; then
+  if grep -iE '^[^/#=]*(catch2|cuda|boost|nghttp2|cli_hpp|mpi_|mpiexec)' app-build/CMakeCache.txt |
+    grep -vx RUNNEL_CUDA:BOOL=OFF; then
     fail "Runnel looked for something that a dependency does not need"
   fi
   cmake --build app-build --parallel 2

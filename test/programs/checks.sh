@@ -35,3 +35,15 @@ check_first_example() {
   "$@" || fail "$* exited with $?"
   cmp y.npy "$source_dir/examples/first/expected.npy" || fail "$* did not write TensorFlow's result"
 }
+
+# Writes 100 examples for the training example, in the folder "data".
+write_training_data() {
+  local part
+  mkdir data
+  for part in train t10k; do
+    { printf '\0\0\10\3\0\0\0\144\0\0\0\34\0\0\0\34' && seq 100000 119999 | tr -d '\n' | cut -c-78400; } |
+      gzip >"data/$part-images-idx3-ubyte.gz"
+    { printf '\0\0\10\1\0\0\0\144' && for _ in {1..20}; do printf '\1\3\5\7\11'; done; } |
+      gzip >"data/$part-labels-idx1-ubyte.gz"
+  done
+}

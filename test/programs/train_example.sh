@@ -3,14 +3,7 @@
 source "$(dirname "$0")/checks.sh"
 train=$1
 
-# 100 examples make an epoch of two steps, of which the second is short.
-mkdir data
-for part in train t10k; do
-  { printf '\0\0\10\3\0\0\0\144\0\0\0\34\0\0\0\34' && seq 100000 119999 | tr -d '\n' | cut -c-78400; } |
-    gzip >"data/$part-images-idx3-ubyte.gz"
-  { printf '\0\0\10\1\0\0\0\144' && for _ in {1..20}; do printf '\1\3\5\7\11'; done; } |
-    gzip >"data/$part-labels-idx1-ubyte.gz"
-done
+write_training_data  # an epoch is two steps, of which the second is short
 
 "$train" data broken 1000000 >log &
 until grep -q "test accuracy" log; do

@@ -6,6 +6,7 @@
 
 #include <runnel/devices/accelerator.hpp>
 #include <runnel/devices/collectives.hpp>
+#include <runnel/devices/process_group.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 #include <runnel/trace/trace.hpp>
 
@@ -89,6 +90,10 @@ class Collectives<cuda::Gpu> {
   static int processor(const cuda::Gpu& gpu) { return gpu.ordinal(); }
   static void combine(const cuda::Gpu& gpu, Reduction reduction, DType dtype, Index count, const void* x, const void* y,
                       void* out);
+
+  // For Runnel's own use: a communicator whose other ranks are GPUs of other processes.
+  Collectives(const cuda::Gpu& gpu, const detail::Membership& membership);
+  void launch(const detail::Contribution& own, int sender, Collective::Buffers buffers);
 
  private:
   std::vector<cuda::Gpu> gpus_;

@@ -4,6 +4,7 @@
 #include <runnel/devices/collectives.hpp>
 #include <runnel/devices/cpu.hpp>
 #include <runnel/devices/pool.hpp>
+#include <runnel/devices/process_group.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 #include <runnel/trace/trace.hpp>
 
@@ -26,11 +27,28 @@ int thread_count_of([[maybe_unused]] const Policy& policy) {
 /// `Collectives<Device>` as data. A device is the address of its policy.
 struct CollectiveCalls {
   using Communicator = std::function<void(const Collective&)>;
+  /// Queues an exchange with the accelerators of other processes, on which they have all agreed.
+  using Link = std::function<void(const Contribution&, int sender, Collective::Buffers)>;
 
   Communicator (*connect)(std::span<const void* const> ranks);
   int (*processor)(const void* device);
   void (*combine)(const void* device, Reduction, DType, Index count, const void* x, const void* y, void* out);
+  Link (*join)(const void* device, const Membership&);  // null if it reaches no other process
 };
+
+template <class Device>
+constexpr decltype(CollectiveCalls::join) join_call() {
+  if constexpr (std::constructible_from<Collectives<Device>, Device, Membership>) {
+    return [](const void* device, const Membership& membership) -> CollectiveCalls::Link {
+      return [own = std::make_shared<Collectives<Device>>(*static_cast<const Device*>(device), membership)](
+                 const Contribution& part, int sender, Collective::Buffers buffers) {
+        own->launch(part, sender, buffers);
+      };
+    };
+  } else {
+    return nullptr;
+  }
+}
 
 template <HasCollectives Device>
 inline constexpr CollectiveCalls collective_calls{
@@ -44,7 +62,8 @@ inline constexpr CollectiveCalls collective_calls{
     [](const void* device) -> int { return Collectives<Device>::processor(*static_cast<const Device*>(device)); },
     [](const void* device, Reduction reduction, DType dtype, Index count, const void* x, const void* y, void* out) {
       Collectives<Device>::combine(*static_cast<const Device*>(device), reduction, dtype, count, x, y, out);
-    }};
+    },
+    join_call<Device>()};
 
 /// One device policy, with its type forgotten.
 struct DeviceEntry {

@@ -42,7 +42,11 @@ class Engine {
   template <class Kernels, class Device, class Executor>
   void add(Device device, [[maybe_unused]] Executor& executor) {
     if constexpr (requires { executor.cooperate_with(device); }) executor.cooperate_with(device);
-    add(DeviceEntry::of<Kernels>(std::move(device)));
+    if constexpr (requires { device.process_group(); }) {
+      join(device.process_group());
+    } else {
+      add(DeviceEntry::of<Kernels>(std::move(device)));
+    }
   }
   template <class Kernels, class Device, class Executor>
   void add(std::vector<Device> devices, Executor& executor) {
@@ -53,6 +57,7 @@ class Engine {
     std::apply([&](Members&... members) { (add<Kernels>(std::move(members), executor), ...); }, devices.members);
   }
   void add(DeviceEntry entry);
+  void join(std::shared_ptr<ProcessGroup> processes);
   void complete();
 
   std::shared_ptr<DeviceSet> devices_;

@@ -1,6 +1,8 @@
-// Stands in for NCCL, with all the ranks on one thread. A group holds one collective.
+// Stands in for NCCL, with all the ranks on one thread, where a group holds one collective; or with one in each
+// process.
 
 #include "machine.hpp"
+#include "mailbox.hpp"
 #include "nccl_faults.hpp"
 
 #include <runnel/core/half.hpp>
@@ -15,7 +17,8 @@
 struct ncclComm {
   int rank;
   int gpu;
-  std::shared_ptr<const int> ranks;  // how many; the same object for them all
+  std::shared_ptr<const int> ranks;                       // how many; the same object for them all
+  std::shared_ptr<runnel::emulation::Mailbox> mailbox{};  // if the others are in other processes
 };
 
 namespace runnel::emulation {
@@ -51,7 +54,8 @@ void reduce_as(const std::vector<Contribution>& calls) {
   const auto combine = [reduction = calls[0].reduction](T total, T next) {
     const auto x = static_cast<Computed>(total);
     const auto y = static_cast<Computed>(next);
-    if (reduction == ncclSum || reduction == ncclProd) return T(reduction == ncclSum ? x + y : x * y);
+    if (reduction == ncclSum || reduction == ncclAvg) return T(x + y);
+    if (reduction == ncclProd) return T(x * y);
     return T(reduction == ncclMin ? std::min(x, y) : std::max(x, y));
   };
   std::vector<T> totals;
@@ -63,6 +67,9 @@ void reduce_as(const std::vector<Contribution>& calls) {
     } else {
       std::transform(totals.begin(), totals.end(), from, totals.begin(), combine);
     }
+  }
+  if (calls[0].reduction == ncclAvg) {
+    for (T& total : totals) total = T(static_cast<Computed>(total) / static_cast<Computed>(calls.size()));
   }
   for (const Contribution& call : calls) {
     if (call.to != nullptr) std::ranges::copy(totals, static_cast<T*>(call.to));
@@ -76,6 +83,8 @@ struct Arithmetic {
 
 Arithmetic arithmetic_of(ncclDataType_t type) {
   switch (type) {
+    case ncclUint8: return {1, reduce_as<std::uint8_t>};
+    case ncclBfloat16: return {2, reduce_as<BFloat16, float>};
     case ncclFloat16: return {2, reduce_as<Half, float>};
     case ncclFloat32: return {4, reduce_as<float>};
     case ncclFloat64: return {8, reduce_as<double>};
@@ -106,22 +115,43 @@ ncclResult_t launch_group(std::vector<Contribution> calls) {
   return ncclSuccess;
 }
 
+/// When its stream gets there, the rank posts its input and waits for those of the others.
+ncclResult_t launch_among_processes(const Contribution& call, bool gathers) {
+  const Work work = [call, gathers] {
+    const std::size_t bytes = call.from != nullptr ? call.count * arithmetic_of(call.type).bytes : 0;
+    const std::vector<std::string> inputs =
+        call.communicator.mailbox->exchange({static_cast<const char*>(call.from), bytes});
+    std::vector calls(inputs.size(), call);
+    for (std::size_t rank = 0; rank < inputs.size(); ++rank) {
+      if (gathers) std::ranges::copy(inputs[rank], static_cast<char*>(call.to) + rank * bytes);
+      calls[rank].from = inputs[rank].empty() ? nullptr : inputs[rank].data();
+    }
+    if (!gathers) arithmetic_of(call.type).reduce(calls);
+  };
+  machine().give(*call.stream, as_kernel(call.stream->gpu, work));
+  return ncclSuccess;
+}
+
 ncclResult_t contribute(ncclComm_t communicator, std::optional<const void*> from, std::optional<void*> to,
-                        std::size_t count, ncclDataType_t type, ncclRedOp_t reduction, int root, cudaStream_t stream) {
+                        std::size_t count, ncclDataType_t type, ncclRedOp_t reduction, int root, cudaStream_t stream,
+                        bool gathers = false) {
   const std::scoped_lock lock(machine().mutex);
   const std::size_t bytes = count * arithmetic_of(type).bytes;
-  const auto is_usable = [&](const void* buffer) {
-    const auto block = machine().memory.find(buffer, bytes);
+  const auto is_usable = [&](const void* buffer, int copies) {
+    const auto block = machine().memory.find(buffer, bytes * copies);
     return block && block->gpu == communicator->gpu;
   };
   const std::shared_ptr<CUstream_st> queue = machine().find(stream);
-  if (bytes == 0 || (from && !is_usable(*from)) || (to && !is_usable(*to)) || root < 0 ||
-      root >= *communicator->ranks || !queue || queue->gpu != communicator->gpu) {
+  if (bytes == 0 || (from && !is_usable(*from, 1)) || (to && !is_usable(*to, gathers ? *communicator->ranks : 1)) ||
+      root < 0 || root >= *communicator->ranks || !queue || queue->gpu != communicator->gpu) {
     return ncclInvalidArgument;
   }
-  if (!the_group().is_open || queue->capture) return ncclInvalidUsage;
-  the_group().calls.push_back(
-      {*communicator, from.value_or(nullptr), to.value_or(nullptr), count, type, reduction, root, queue});
+  if (queue->capture) return ncclInvalidUsage;
+  const Contribution call{*communicator, from.value_or(nullptr), to.value_or(nullptr), count, type, reduction, root,
+                          queue};
+  if (communicator->mailbox) return launch_among_processes(call, gathers);
+  if (!the_group().is_open || gathers) return ncclInvalidUsage;
+  the_group().calls.push_back(call);
   return ncclSuccess;
 }
 
@@ -143,6 +173,19 @@ ncclResult_t ncclCommInitAll(ncclComm_t* comm, int ndev, const int* devlist) {
   if (std::ssize(std::set(devlist, devlist + ndev)) != ndev) return ncclInvalidUsage;
   const auto ranks = std::make_shared<const int>(ndev);
   for (int rank = 0; rank < ndev; ++rank) comm[rank] = new ncclComm{rank, devlist[rank], ranks};
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
+  *uniqueId = {};
+  Mailbox::make_folder().copy(std::data(uniqueId->internal), sizeof(ncclUniqueId) - 1);
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
+  if (!std::filesystem::is_directory(std::data(commId.internal))) return ncclInvalidArgument;
+  *comm = new ncclComm{rank, this_thread().gpu, std::make_shared<const int>(nranks),
+                       std::make_shared<Mailbox>(std::data(commId.internal), rank, nranks)};
   return ncclSuccess;
 }
 
@@ -169,6 +212,11 @@ ncclResult_t ncclGroupEnd() {
 ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype, ncclRedOp_t op,
                            ncclComm_t comm, cudaStream_t stream) {
   return contribute(comm, sendbuff, recvbuff, count, datatype, op, 0, stream);
+}
+
+ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, size_t sendcount, ncclDataType_t datatype,
+                           ncclComm_t comm, cudaStream_t stream) {
+  return contribute(comm, sendbuff, recvbuff, sendcount, datatype, ncclSum, 0, stream, true);
 }
 
 ncclResult_t ncclReduce(const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype, ncclRedOp_t op,

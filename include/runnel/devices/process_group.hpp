@@ -1,0 +1,65 @@
+#pragma once
+
+// What a session needs of the processes that it works with. It names neither MPI nor NCCL.
+
+#include <runnel/core/function_ref.hpp>
+#include <runnel/devices/collectives.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace runnel::detail {
+
+/// What one process asks of an exchange among them all.
+struct Contribution {
+  enum class Kind : std::uint8_t { reduce, gather, send, receive, leave };
+
+  Kind kind = Kind::reduce;
+  DType dtype = DType::invalid;
+  Shape shape{};  // of one rank's tensor
+  Reduction reduction = Reduction::sum;
+  bool divides = false;  // by the number of ranks
+  /// The ranks only agree on it. Their accelerators then move the data.
+  bool is_on_device = false;
+  int group_size = 0;
+  int group_key = 0;
+  int instance_key = 0;
+  std::chrono::duration<double> timeout{};  // the group's own, unless positive
+};
+
+class ProcessGroup {
+ public:
+  /// An exchange under way. It has memory of its own, so it can be abandoned.
+  class Pending;
+
+  ProcessGroup() = default;
+  ProcessGroup(const ProcessGroup&) = delete;
+  ProcessGroup(ProcessGroup&&) = delete;
+  ProcessGroup& operator=(const ProcessGroup&) = delete;
+  ProcessGroup& operator=(ProcessGroup&&) = delete;
+  virtual ~ProcessGroup() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  /// Waits for nobody, and is done with `input` when it returns. All ranks start their exchanges in one order.
+  virtual std::shared_ptr<Pending> start(const Contribution& own, const void* input) = 0;
+  /// Moves on those that are under way, without waiting.
+  virtual void advance() = 0;
+  /// Returns the rank that sent, if one did. It fails on every rank if their contributions do not fit. `check` is
+  /// called while it waits, and may throw.
+  virtual int finish(Pending& exchange, void* output, FunctionRef<void()> check) = 0;
+};
+
+/// What an accelerator needs to join those of the other processes.
+struct Membership {
+  int rank;
+  int size;
+  /// Gives every rank the bytes of rank 0.
+  FunctionRef<void(std::span<std::byte>)> share;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#ifndef RUNNEL_WITH_MPI
+#error "<runnel/mpi/...> needs RUNNEL_WITH_MPI: use find_package(runnel COMPONENTS mpi), and link runnel::mpi."
+#else
+
+#include <runnel/core/tensor.hpp>
+
+#include <mpi.h>
+
+#include <chrono>
+#include <memory>
+
+namespace runnel {
+namespace detail {
+class MpiGroup;
+class ProcessGroup;
+}  // namespace detail
+
+namespace mpi {
+
+struct CommunicatorOptions {
+  /// How long a rank waits for the others, unless the node has a `timeout_seconds`.
+  std::chrono::duration<double> timeout = std::chrono::minutes(30);
+};
+
+/// The processes that work together. Among a session's devices, it runs the Collective ops. All ranks make it, use it
+/// and destroy it in the same order. Copies are the same communicator, and the last one waits for the other ranks.
+///
+///     const auto world = mpi::Communicator::initialize();
+///     const Session session(model, Devices(ThreadPoolCpu(pool), world));
+class Communicator {
+ public:
+  /// For a host that calls MPI_Init itself, and MPI_Finalize after the last copy is gone. The messages go through
+  /// duplicates of `ranks`, so they never meet the host's.
+  explicit Communicator(MPI_Comm ranks, const CommunicatorOptions& options = {});
+  /// Initialises MPI, and has all the processes of the job. The last copy finalises MPI, unless an exception destroys
+  /// it or an exchange has timed out; then the end of this process ends the job.
+  static Communicator initialize(const CommunicatorOptions& options = {});
+
+  // There is no moving, which would leave an empty communicator behind.
+  Communicator(const Communicator&) = default;
+  Communicator& operator=(const Communicator&) = default;
+
+  int rank() const;
+  int size() const;
+  /// Among the ranks on this machine, for picking a GPU.
+  int local_rank() const;
+
+  /// What rank 0 gives, on the host, even if that is no tensor. What the others give is ignored.
+  Tensor broadcast(const Tensor& tensor) const;
+
+  /// For Runnel's own use.
+  std::shared_ptr<detail::ProcessGroup> process_group() const;
+
+ private:
+  explicit Communicator(std::shared_ptr<detail::MpiGroup> group);
+
+  std::shared_ptr<detail::MpiGroup> group_;
+};
+
+}  // namespace mpi
+}  // namespace runnel
+
+#endif

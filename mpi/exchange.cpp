@@ -1,0 +1,118 @@
+#include "exchange.hpp"
+
+#include "check.hpp"
+#include "reduce_rows.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+namespace runnel::detail {
+namespace {
+
+/// MPI counts in `int`.
+constexpr std::size_t max_message_bytes = std::numeric_limits<int>::max();
+
+}  // namespace
+
+Buffer SpareBuffers::take(std::size_t bytes) {
+  const auto fitting = std::ranges::lower_bound(buffers_, bytes, {}, &Buffer::size);
+  if (fitting == buffers_.end()) {
+    if (!buffers_.empty()) buffers_.pop_back();  // so that there are never more than were once in use together
+    return Buffer(bytes);
+  }
+  Buffer taken = std::move(*fitting);
+  buffers_.erase(fitting);
+  return taken;
+}
+
+void SpareBuffers::give_back(Buffer buffer) {
+  if (buffer.size() == 0) return;
+  const auto place = std::ranges::lower_bound(buffers_, buffer.size(), {}, &Buffer::size);
+  buffers_.insert(place, std::move(buffer));
+}
+
+ProcessGroup::Pending::Pending(const Channels& channels, SpareBuffers& spares, Contribution own, const void* input)
+    : channels_(&channels), spares_(&spares), own_(std::move(own)), announcements_(channels.size) {
+  const bool reduces = own_.kind == Contribution::Kind::reduce;
+  const bool gathers = own_.kind == Contribution::Kind::gather;
+  if (own_.kind != Contribution::Kind::leave && !own_.is_on_device) {
+    message_bytes_ = ceil_div<Index>(own_.shape.size(), reduces ? channels.size : 1) * size_of(own_.dtype);
+  }
+  if (message_bytes_ > 0 && message_bytes_ <= max_message_bytes) {
+    const std::size_t bytes = message_bytes_ * (reduces || gathers ? channels.size : 1);
+    data_ = spares.take(bytes);
+    if (own_.kind != Contribution::Kind::receive) {
+      std::memcpy(data_.data() + (gathers ? channels.rank * message_bytes_ : 0), input, own_bytes());
+    }
+    if (reduces) {
+      std::memset(data_.data() + own_bytes(), 0, bytes - own_bytes());
+      parts_ = spares.take(bytes);
+    }
+  }
+  announcements_[channels.rank] = Announcement::of(own_);
+  check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, announcements_.data(), sizeof(Announcement), MPI_BYTE, channel(),
+                           &request_),
+            "MPI_Iallgather");
+}
+
+void ProcessGroup::Pending::advance(Stage limit) {
+  while (stage_ < limit) {
+    int is_complete = 0;
+    check_mpi(MPI_Test(&request_, &is_complete, MPI_STATUS_IGNORE), "an exchange");
+    if (is_complete == 0) return;
+    stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
+    if (stage_ == Stage::moving) begin_moving();
+    if (stage_ == Stage::spreading) begin_spreading();
+  }
+}
+
+bool ProcessGroup::Pending::is_the_last() const {
+  return stage_ > Stage::announcing && std::ranges::any_of(announcements_, &Announcement::leaves);
+}
+
+void ProcessGroup::Pending::begin_moving() {
+  try {
+    sender_ = require_agreement(announcements_);
+    if (message_bytes_ > max_message_bytes) {
+      fail(Code::resource_exhausted, "a message of {} bytes is above MPI's limit of {}", message_bytes_,
+           max_message_bytes);
+    }
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+  }
+  if (!has_data()) return;
+  const auto count = static_cast<int>(message_bytes_);
+  if (own_.kind == Contribution::Kind::reduce) {
+    check_mpi(MPI_Ialltoall(data_.data(), count, MPI_BYTE, parts_.data(), count, MPI_BYTE, channel(), &request_),
+              "MPI_Ialltoall");
+  } else if (own_.kind != Contribution::Kind::gather) {
+    check_mpi(MPI_Ibcast(data_.data(), count, MPI_BYTE, sender_, channel(), &request_), "MPI_Ibcast");
+  }
+}
+
+void ProcessGroup::Pending::begin_spreading() {
+  if (!has_data()) return;
+  if (own_.kind == Contribution::Kind::reduce) {
+    reduce_rows(own_, parts_.data(), static_cast<Index>(message_bytes_ / size_of(own_.dtype)),
+                data_.data() + channels_->rank * message_bytes_);
+  } else if (own_.kind != Contribution::Kind::gather) {
+    return;
+  }
+  check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, data_.data(), static_cast<int>(message_bytes_), MPI_BYTE,
+                           channel(), &request_),
+            "MPI_Iallgather");
+}
+
+int ProcessGroup::Pending::collect(void* output) {
+  if (has_data()) {
+    std::memcpy(output, data_.data(), own_bytes() * (own_.kind == Contribution::Kind::gather ? channels_->size : 1));
+  }
+  spares_->give_back(std::exchange(data_, {}));
+  spares_->give_back(std::exchange(parts_, {}));
+  if (failure_) std::rethrow_exception(failure_);
+  return sender_;
+}
+
+}  // namespace runnel::detail
