@@ -51,7 +51,9 @@ def read_units(build: Path) -> list[Unit]:
         unit.flags += words[1:output]  # a source may have definitions of its own
 
     # The units of runnel::cuda and runnel::mpi have those targets' headers.
-    headers = sorted(header for header in (ROOT / "include").rglob("*.hpp") if header.parent.name not in ("cuda", "mpi"))
+    headers = sorted(
+        header for header in (ROOT / "include").rglob("*.hpp") if header.parent.name not in ("cuda", "mpi")
+    )
     units["runnel"].files = sorted((ROOT / "detail").rglob("*.cpp"))  # not the groups that CMake makes of them
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())

@@ -53,8 +53,9 @@ struct ServerOptions {
 ///
 ///     boost::asio::io_context io;
 ///     ThreadPool pool(5);
-///     const Server server(io, pool, [](const Model& model, const Options& options) { return Session(model, options);
-///     }); io.run();
+///     const auto make_session = [](const Model& model, const Options& options) { return Session(model, options); };
+///     const Server server(io, pool, make_session);
+///     io.run();
 class Server {
  public:
   /// Makes a client's session, with any policies. Several threads may call it at once.
