@@ -103,7 +103,7 @@ class Trainer {
 
  private:
   static std::vector<Value> all_computed(std::vector<Value> values) {
-    const Value all = apply_op("IdentityN", {values.begin(), values.end()});
+    const Value all = apply_op("IdentityN", values);
     for (int i = 0; i < std::ssize(values); ++i) values[i] = all.output(i);
     return values;
   }

@@ -21,6 +21,8 @@ runnel_group(clusters "kernels/(batch_norm|broadcast|cluster|formula|rows)|plan/
 runnel_group(kernels "kernels/|text/" -O2)
 runnel_group(tensors "core/|ops/")
 runnel_group(running "plan/(control_steps|frame|variable_access)|run/|session/(prepared_call|session[.])|trace/trace" -O2)
+# Apart, so that only a program that lists the Collective ops has their texts.
+runnel_group(processes "plan/process_steps" -Os)
 runnel_group(devices "devices/|plan/(colocation|device_binding|exchange|join_ranks|partitioner|placer|process_exchange|step_graph|transfer)" -Os)
 # Apart, so that only a program that can read records needs zlib.
 runnel_group(records "data/record" -O2)

@@ -163,6 +163,7 @@
 #include "plan/placer.cpp"
 #include "plan/plan.cpp"
 #include "plan/process_exchange.cpp"
+#include "plan/process_steps.cpp"
 #include "plan/program.cpp"
 #include "plan/pruning.cpp"
 #include "plan/refinement.cpp"

@@ -60,6 +60,11 @@ class Dispatcher final : public Service, public std::enable_shared_from_this<Dis
     if (--inside_ == 0 && !is_open_) all_left_.notify_all();
   }
 
+  bool is_open() {
+    const std::scoped_lock lock(mutex_);
+    return is_open_;
+  }
+
   void submit(Task work) {
     pool_.submit(pool_.pool, [self = shared_from_this(), work = std::move(work)] { self->if_open(work); });
   }
@@ -70,6 +75,7 @@ class Dispatcher final : public Service, public std::enable_shared_from_this<Dis
     answer.status = status_of(
         [&] { answer.message = master_->call(method, question.request.message(), question.interest.get_token()); });
     question.release_request();
+    if (!is_open()) return;  // its client loses the connection, and so is not told that it has cancelled the step
     question.answer(std::move(answer));
   }
 

@@ -6,6 +6,8 @@
 
 namespace runnel::detail {
 
+inline constexpr std::string_view collective_start_name = "_CollectiveStart";
+
 /// Whether it is either step.
 bool is_among_processes(const Operation& operation);
 

@@ -32,7 +32,7 @@ struct ModelParts {
   std::optional<Request> restore{};
   /// What it runs next.
   std::optional<Request> init{};
-  /// The targets that it runs last, one after another. A saved model has the variables' values in their place.
+  /// The targets that it runs last, in this order. A saved model has the variables' values in their place.
   std::vector<std::string> initializers{};
 };
 

@@ -67,8 +67,9 @@ SessionState::SessionState(Model model, KernelTable kernels, Engine engine, cons
     run_once(*parts.restore, Tensor::scalar(parts.checkpoint->prefix()), files, "restoring the model's variables");
   }
   if (parts.init) run_once(*parts.init, Tensor(), parts.files, "running the model's init op");
-  if (!parts.initializers.empty())
+  if (!parts.initializers.empty()) {
     run_once({{}, {}, parts.initializers}, Tensor(), parts.files, "initialising the variables");
+  }
 }
 
 /// Neither the plan nor its scratch is kept, and what runs once is not worth optimising.

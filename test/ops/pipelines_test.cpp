@@ -41,7 +41,7 @@ void replay_pipelines(const AnySession& session, const Graph& graph) {
     replay_pipeline(session, graph, node.name.substr(0, node.name.size() - marker.size()));
     ++count;
   }
-  CHECK(count == 11);
+  CHECK(count == 13);
   const std::vector<Tensor> local = session.run({}, {"local", "expected_local"});
   CHECK(difference(local[0], local[1]) == "");
 }

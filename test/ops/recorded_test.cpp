@@ -240,6 +240,12 @@ TEST_CASE("Every op has a recorded result") {
   for (const Node& node : recorded_in(fixtures())) {
     if (node.attributes.find("_error") == nullptr) covered.insert(node.op);
   }
+  const Model pipelines = load_model(fixtures() / "../datasets/pipelines.pb");  // replayed in pipelines_test.cpp
+  for (const Node& node : pipelines.graph().nodes()) covered.insert(node.op);
+  for (const auto& [name, function] : pipelines.graph().functions()) {
+    for (const Node& node : function->body.nodes()) covered.insert(node.op);
+  }
+  covered.insert("BatchDataset");  // which TensorFlow no longer runs: see threads/dataset_op_test.cpp
   // These need a whole graph or a session, so they are tested in test/session.
   detail::KernelTable planned = detail::table_of<KernelSet<>>();
   detail::add_state_kernels(planned);

@@ -32,7 +32,8 @@ node { name: "yes" op: "Const" input: "^write" attr { key: "dtype" value { type:
 node { name: "loop" op: "While" input: "yes" attr { key: "cond" value { func { name: "same" } } }
        attr { key: "body" value { func { name: "same" } } } }
 library { function { signature { name: "same" input_arg { name: "a" type: DT_BOOL } output_arg { name: "b" type: DT_BOOL } }
-                     ret { key: "b" value: "a" } } }
+                     node_def { name: "both" op: "LogicalAnd" input: "a" input: "a" }
+                     ret { key: "b" value: "both:z:0" } } }
 END
 start_server "$runnel" --allow-write .
 endless=("$runnel" run endless.pbtxt --fetch loop --remote "$target" --timeout 60)

@@ -203,7 +203,9 @@ TEST_CASE("a served graph touches only the files that are allowed") {
   const TestServer server({.allow_read = {fixture("tf1")}, .allow_write = {folder.path()}});
   RemoteSession session(server.target(), model);
   CHECK(session.call("note", {}, {"text"})[0].item<std::string>() == "an asset");
-  session.extend(graph_of({placeholder("path", {}, DType::string), {"write", "WriteFile", {"path", "path"}}}));
+  Graph writing = graph_of({placeholder("path", {}, DType::string), {"write", "WriteFile", {"path", "path"}}});
+  writing.set_producer_version(model.graph().producer_version());
+  session.extend(writing);
   const auto write = [&](const std::string& path) { session.run({{"path", Tensor::scalar(path)}}, {}, {"write"}); };
   write(folder / "mine");
   CHECK(bytes_of(folder / "mine") == folder / "mine");

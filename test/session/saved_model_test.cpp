@@ -81,7 +81,7 @@ TEST_CASE("a new session runs the model's initialisers in order, after the resto
   parts->initializers = {"copy", "add"};
   CHECK(SmallSession(Model(parts)).run({}, {"read_v"})[0].item<float>() == 1);
   parts->initializers = {"add", "copy"};
-  check_error([&] { const SmallSession session{Model(parts)}; }, Code::not_found, {"initialiser \"add\""});
+  check_error([&] { const SmallSession session{Model(parts)}; }, Code::not_found, {"initialising", "\"add\""});
 }
 
 TEST_CASE("a name is a key of the signature, or else a node") {

@@ -20,6 +20,8 @@ struct KernelEntry {
   std::vector<Tensor> (*compute)(const Evaluation&) = nullptr;
   /// For a reference variable, the op that reads it.
   const KernelEntry* reader = nullptr;
+  /// For a collective among processes, the step that starts it.
+  const KernelEntry* starter = nullptr;
   /// Whether the kernel applies `Binding::epilogue` to its one output.
   bool (*takes_epilogue)(Inference&) = nullptr;
   /// The node as the epilogue of whatever computes `input`, if it can be one.
@@ -42,6 +44,7 @@ struct KernelEntry {
     if constexpr (Binds<Its>) entry.bind = &Its::bind;
     if constexpr (Computes<Its>) entry.compute = &Its::compute;
     if constexpr (requires { Its::reader; }) entry.reader = Its::reader;
+    if constexpr (requires { Its::starter; }) entry.starter = Its::starter;
     if constexpr (requires { &Its::takes_epilogue; }) entry.takes_epilogue = &Its::takes_epilogue;
     if constexpr (requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }) {
       entry.as_epilogue = &Its::as_epilogue;
