@@ -22,6 +22,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
 v1 = tf.compat.v1
 LARGE = 16 << 20  # floats in 64 MB
@@ -68,15 +69,17 @@ def serving(*command: str | Path) -> Iterator[str]:
             process.kill()
 
 
-def time_tensorflows_client(target: str, folder: Path, runs: int) -> float:
+def time_tensorflows_client(target: str, folder: Path, runs: int, as_callable: bool = False) -> float:
+    """A callable, unlike `run`, does next to nothing in Python."""
     x, expected = np.load(folder / "x.npy"), np.load(folder / "y.npy")
     times = []
     with tf.Graph().as_default() as graph, v1.Session(target) as session:
         tf.import_graph_def(v1.GraphDef.FromString((folder / "graph.pb").read_bytes()), name="")
         feeds, fetch = {graph.get_tensor_by_name("x:0"): x}, graph.get_tensor_by_name("y:0")
+        call = session._make_callable_from_options(CallableOptions(feed=["x:0"], fetch=["y:0"]))
         for _ in range(runs):
             start = time.perf_counter()
-            y = session.run(fetch, feeds)
+            y = call(x)[0] if as_callable else session.run(fetch, feeds)
             times.append(time.perf_counter() - start)
             if not np.array_equal(y, expected):
                 raise AssertionError(f"{target} gave a wrong result")
@@ -98,7 +101,8 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=5, help="each figure is the median of so many medians")
     arguments = parser.parse_args()
     clients: dict[str, Callable[[str, Path, int], float]] = {
-        "`tf.compat.v1.Session`": time_tensorflows_client,
+        "TensorFlow's `run`": time_tensorflows_client,
+        "TensorFlow's callable": partial(time_tensorflows_client, as_callable=True),
         "`RemoteSession`": partial(time_runnels_client, arguments.programs),
     }
     falls_short = False

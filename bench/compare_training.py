@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 from compare import describe_cpu
 
-STEPS = {"mlp": 150, "cnn": 30}  # in a round
+STEPS = {"small_mlp": 500, "mlp": 150, "cnn": 30}  # in a round
 TARGET = 1.5
 LOSS_TOLERANCE = 0.01  # relative; rounding differences grow from step to step
 # How TensorFlow runs the step, and whether with oneDNN. The fastest counts.

@@ -18,14 +18,22 @@ namespace {
 
 using namespace runnel;
 
+double median_of(std::vector<double> figures) {
+  std::ranges::sort(figures);
+  return figures[figures.size() / 2];
+}
+
 struct Case {
   std::string name;
   std::function<void()> run;
-  std::vector<double> seconds{};
+  std::vector<double> seconds{};  // in each round
 
-  double median() {
-    std::ranges::sort(seconds);
-    return seconds[seconds.size() / 2];
+  double median() const { return median_of(seconds); }
+  /// Round by round, since the machine's speed drifts.
+  double speed_over(const Case& other) const {
+    std::vector<double> ratios(seconds.size());
+    std::ranges::transform(other.seconds, seconds, ratios.begin(), std::divides());
+    return median_of(ratios);
   }
 };
 
@@ -39,7 +47,7 @@ void sleep_until_all_are_here() {
 }
 
 void time_in_turns(std::vector<Case>& cases, int repeats) {
-  for (int round = 0; round < 11; ++round) {
+  for (int round = 0; round < 41; ++round) {
     for (Case& one : cases) {
       sleep_until_all_are_here();
       one.run();
@@ -141,10 +149,10 @@ void time_training(const mpi::Communicator& world) {
   time_in_turns(cases, 10);
   if (rank > 0) return;
   std::printf("\n| On %d ranks | A step | Images a second, over one rank's |\n|---|--:|--:|\n", size);
-  for (Case& one : cases) {
+  for (const Case& one : cases) {
     const int batches = &one == &cases.front() || &one == &cases.back() ? 1 : size;
     std::printf("| %s | %.2f ms | %.2f |\n", one.name.c_str(), 1e3 * one.median(),
-                batches * cases[0].median() / one.median());
+                batches * one.speed_over(cases[0]));
   }
 }
 

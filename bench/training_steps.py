@@ -24,6 +24,7 @@ v1 = tf.compat.v1
 
 # The shape of a batch, then of each layer's weights.
 MODELS: dict[str, list[tuple[int, ...]]] = {
+    "small_mlp": [(32, 784), (784, 128), (128, 10)],
     "mlp": [(128, 784), (784, 512), (512, 256), (256, 10)],
     "cnn": [(64, 28, 28, 1), (3, 3, 1, 32), (3, 3, 32, 64), (7 * 7 * 64, 128), (128, 10)],
 }

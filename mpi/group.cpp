@@ -68,7 +68,10 @@ std::shared_ptr<ProcessGroup::Pending> MpiGroup::start(const Contribution& own, 
 
 void MpiGroup::advance() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock && !end_ && may_call_mpi()) advance_locked();
+  if (!lock || !may_call_mpi()) return;
+  // Each test of MPI's moves only a few pieces of a message, and the next chance is a whole step away.
+  constexpr int tests = 32;
+  for (int i = 0; i < tests && !end_ && !under_way_->empty(); ++i) advance_locked();
 }
 
 void MpiGroup::advance_locked() try {

@@ -3,7 +3,6 @@
 
 #include <runnel/builder.hpp>
 #include <runnel/kernels/cpu/nccl.hpp>
-#include <runnel/kernels/cpu/view.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -220,8 +219,7 @@ TEST_CASE("the gradients of the sums are collectives too") {
   ranks.reduce(ranks.devices[0]);
   const Lines readers = ranks.broadcast(ranks.devices);
   ranks.graph.add(all_reduce_node("most", "in0", 1, "max", "alone"));
-  GraphBuilder g(Model(ranks.graph),
-                 KernelSet<FewKernels, ops::EnsureShape, ops::NcclAllReduce, ops::NcclReduce, ops::NcclBroadcast>{});
+  GraphBuilder g(Model(ranks.graph), KernelSet<FewKernels, ops::NcclAllReduce, ops::NcclReduce, ops::NcclBroadcast>{});
   const auto values = [&](const Lines& names) {
     std::vector<Value> found;
     for (const std::string& name : names) found.push_back(g.tensor(name));

@@ -105,7 +105,8 @@ TEST_CASE("a trace has a remote call, with the server's steps inside it", "[any-
   Trace trace;
   const RemoteSession session(server.target(), Model(sample_graph()), {.optimize = false, .trace = &trace});
   RunMetadata metadata;
-  session.run({{"x", two}}, {"y"}, {}, {.metadata = &metadata, .output_partition_graphs = true});
+  session.run({{"x", two}}, {"y"}, {},
+              {.metadata = &metadata, .trace_level = TraceLevel::full, .output_partition_graphs = true});
 
   const auto event_of = [](const std::vector<TraceEvent>& events, std::string_view name) {
     const auto found = std::ranges::find(events, name, [](const TraceEvent& event) { return event.label->name; });

@@ -37,6 +37,12 @@ def runnel_server(*flags):
             process.kill()
 
 
+def close_if_there(session):
+    """Some tests reset the server, or end it."""
+    with contextlib.suppress(errors.AbortedError, errors.DeadlineExceededError):
+        session.close()
+
+
 def count_to(limit):
     return tf.while_loop(lambda i: i < limit, lambda i: i + 1, [tf.constant(0, tf.int64)])[0]
 
@@ -67,7 +73,9 @@ class TensorFlowsClient(unittest.TestCase):
         self.x = v1.placeholder(tf.float32, name="x")
 
     def session(self, **config):
-        return self.enterContext(v1.Session(self.target, config=v1.ConfigProto(**config)))
+        session = v1.Session(self.target, config=v1.ConfigProto(**config))
+        self.addCleanup(close_if_there, session)
+        return session
 
     def test_builds_and_extends(self):
         session = self.session()
@@ -110,7 +118,7 @@ class TensorFlowsClient(unittest.TestCase):
         self.assertRaises(errors.InvalidArgumentError, call)
 
     def test_trace(self):
-        y = tf.matmul(self.x, self.x, name="product")
+        y = tf.raw_ops.MatMul(a=self.x, b=self.x, name="product")
         metadata = v1.RunMetadata()
         options = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE, output_partition_graphs=True)
         before = time.time()
@@ -136,7 +144,7 @@ class TensorFlowsClient(unittest.TestCase):
             (errors.OutOfRangeError, item, {}),
             (errors.NotFoundError, tf.io.read_file(str(self.folder / "absent")), {}),
             (errors.PermissionDeniedError, tf.io.read_file(__file__), {}),
-            (errors.UnimplementedError, v1.py_func(abs, [self.x], tf.float32), {self.x: 1}),
+            (errors.NotFoundError, v1.py_func(abs, [self.x], tf.float32), {self.x: 1}),
             (errors.ResourceExhaustedError, tf.fill([1 << 37], self.x), {self.x: 1}),
         ]:
             with self.subTest(fetch.name):

@@ -33,6 +33,7 @@ void FewKernels::add_for_cpu(detail::KernelTable& table) {
             ops::MutableHashTableV2>::add_to<Cpu>(table);
   table.add<Cpu>(detail::FileOps{});
   table.add<Cpu>(detail::NcclOps{});
+  KernelSet<ops::EnsureShape>::add_to<Cpu>(table);  // for their gradients
 }
 
 Outcome run_graph(const Graph& graph, const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
