@@ -53,15 +53,17 @@ ProcessGroup::Pending::Pending(const Channels& channels, SpareBuffers& spares, C
   }
   announcements_[channels.rank] = Announcement::of(own_);
   check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, announcements_.data(), sizeof(Announcement), MPI_BYTE, channel(),
-                           &request_),
+                           new_request()),
             "MPI_Iallgather");
 }
 
 void ProcessGroup::Pending::advance(Stage limit) {
   while (stage_ < limit) {
-    int is_complete = 0;
-    check_mpi(MPI_Test(&request_, &is_complete, MPI_STATUS_IGNORE), "an exchange");
-    if (is_complete == 0) return;
+    for (; !requests_.empty(); requests_.pop_back()) {
+      int is_complete = 0;
+      check_mpi(MPI_Test(&requests_.back(), &is_complete, MPI_STATUS_IGNORE), "an exchange");
+      if (is_complete == 0) return;
+    }
     stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
     if (stage_ == Stage::moving) begin_moving();
     if (stage_ == Stage::spreading) begin_spreading();
@@ -83,26 +85,43 @@ void ProcessGroup::Pending::begin_moving() {
     failure_ = std::current_exception();
   }
   if (!has_data()) return;
-  const auto count = static_cast<int>(message_bytes_);
   if (own_.kind == Contribution::Kind::reduce) {
-    check_mpi(MPI_Ialltoall(data_.data(), count, MPI_BYTE, parts_.data(), count, MPI_BYTE, channel(), &request_),
-              "MPI_Ialltoall");
+    swap_parts(data_.data(), message_bytes_, parts_.data());
+    const std::size_t own_part = channels_->rank * message_bytes_;
+    std::memcpy(parts_.data() + own_part, data_.data() + own_part, message_bytes_);
   } else if (own_.kind != Contribution::Kind::gather) {
-    check_mpi(MPI_Ibcast(data_.data(), count, MPI_BYTE, sender_, channel(), &request_), "MPI_Ibcast");
+    check_mpi(MPI_Ibcast(data_.data(), static_cast<int>(message_bytes_), MPI_BYTE, sender_, channel(), new_request()),
+              "MPI_Ibcast");
   }
 }
 
 void ProcessGroup::Pending::begin_spreading() {
   if (!has_data()) return;
+  std::byte* const own_part = data_.data() + channels_->rank * message_bytes_;
   if (own_.kind == Contribution::Kind::reduce) {
-    reduce_rows(own_, parts_.data(), static_cast<Index>(message_bytes_ / size_of(own_.dtype)),
-                data_.data() + channels_->rank * message_bytes_);
+    reduce_rows(own_, parts_.data(), static_cast<Index>(message_bytes_ / size_of(own_.dtype)), own_part);
   } else if (own_.kind != Contribution::Kind::gather) {
     return;
   }
-  check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, data_.data(), static_cast<int>(message_bytes_), MPI_BYTE,
-                           channel(), &request_),
-            "MPI_Iallgather");
+  swap_parts(own_part, 0, data_.data());
+}
+
+void ProcessGroup::Pending::swap_parts(const std::byte* sent, std::size_t stride, std::byte* received) {
+  // Over TCP, Open MPI sends up to 64 KB without first asking the receiver, whose answer could be a whole step away.
+  constexpr std::size_t unasked = 60'000;
+  constexpr std::size_t most_pieces = 64;
+  const std::size_t piece = std::max(unasked, message_bytes_ / most_pieces);
+  const int size = channels_->size;
+  for (int distance = 1; distance < size; ++distance) {
+    const int to = (channels_->rank + distance) % size;
+    const int from = (channels_->rank + size - distance) % size;
+    for (std::size_t done = 0; done < message_bytes_; done += piece) {
+      const auto count = static_cast<int>(std::min(piece, message_bytes_ - done));
+      check_mpi(MPI_Irecv(received + from * message_bytes_ + done, count, MPI_BYTE, from, 0, channel(), new_request()),
+                "MPI_Irecv");
+      check_mpi(MPI_Isend(sent + to * stride + done, count, MPI_BYTE, to, 0, channel(), new_request()), "MPI_Isend");
+    }
+  }
 }
 
 int ProcessGroup::Pending::collect(void* output) {

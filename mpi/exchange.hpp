@@ -31,7 +31,7 @@ class SpareBuffers {
   std::vector<Buffer> buffers_;
 };
 
-/// One exchange, as a sequence of MPI's nonblocking collectives.
+/// One exchange, as a sequence of MPI's nonblocking calls.
 ///
 /// In a reduction, each rank merges one part of the tensor, and then hands that to all. This moves as few bytes as a
 /// ring does, and unlike MPI_Iallreduce it has halves, keeps NaN, and promises every rank the same bits.
@@ -54,6 +54,9 @@ class ProcessGroup::Pending {
  private:
   void begin_moving();
   void begin_spreading();
+  /// Sends each other rank the part at `stride` times its number, and receives its part likewise, with no gaps.
+  void swap_parts(const std::byte* sent, std::size_t stride, std::byte* received);
+  MPI_Request* new_request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
   MPI_Comm channel() const { return channels_->of_stage.at(static_cast<std::size_t>(stage_)); }
   bool has_data() const { return !failure_ && data_.size() > 0; }
   std::size_t own_bytes() const { return own_.shape.size() * size_of(own_.dtype); }
@@ -66,7 +69,7 @@ class ProcessGroup::Pending {
   Buffer data_;   // the input, and in the end the result
   Buffer parts_;  // that this rank merges
   Stage stage_ = Stage::announcing;
-  MPI_Request request_ = MPI_REQUEST_NULL;
+  std::vector<MPI_Request> requests_;  // of this stage
   int sender_ = 0;
   std::exception_ptr failure_;
 };
