@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `runnel serve` and TensorFlow's server on loopback, in turns and with the same clients, and checks every result.
+"""Times `runnel serve` and TensorFlow's server on loopback, in turns with the same clients, and checks every result.
 
 Each server is a process of its own. The exit status is 1 if a tiny step takes Runnel's server more than half of
 TensorFlow's time, or a large tensor takes it longer.

@@ -151,8 +151,7 @@ void time_training(const mpi::Communicator& world) {
   std::printf("\n| On %d ranks | A step | Images a second, over one rank's |\n|---|--:|--:|\n", size);
   for (const Case& one : cases) {
     const int batches = &one == &cases.front() || &one == &cases.back() ? 1 : size;
-    std::printf("| %s | %.2f ms | %.2f |\n", one.name.c_str(), 1e3 * one.median(),
-                batches * one.speed_over(cases[0]));
+    std::printf("| %s | %.2f ms | %.2f |\n", one.name.c_str(), 1e3 * one.median(), batches * one.speed_over(cases[0]));
   }
 }
 

@@ -119,6 +119,7 @@
 #include "kernels/sparse.cpp"
 #include "kernels/sparse_sums.cpp"
 #include "kernels/strings.cpp"
+#include "kernels/summary.cpp"
 #include "kernels/table.cpp"
 #include "kernels/text_coding.cpp"
 #include "kernels/tokens.cpp"

@@ -33,7 +33,7 @@ void require_same(const Announcement& first, const Announcement& other, int rank
   };
   require(first.group_key == other.group_key && first.instance_key == other.instance_key,
           "rank 0 is at group_key {} and instance_key {}, but rank {} at {} and {}; all ranks must meet their "
-          "collectives in one order",
+          "collectives in one order, which follows that of a run's fetches and targets",
           first.group_key, first.instance_key, rank, other.group_key, other.instance_key);
   if (action(first) != action(other)) {
     fail(Code::invalid_argument, "rank 0 asks for {}, but rank {} for {}", action_text(first), rank,

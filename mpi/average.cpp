@@ -41,6 +41,13 @@ std::vector<Bucket> buckets_of(const std::vector<Value>& values, std::size_t buc
   return buckets;
 }
 
+/// Each bucket of a graph has its own, so that ranks which meet them in different orders get an error, and not a blend.
+/// The communicator's own exchanges have 0.
+Index first_free_instance_key(const Blueprint& blueprint) {
+  return 1 + std::ssize(blueprint.base.graph().nodes()) +
+         std::ranges::count(blueprint.ops, "CollectiveReduceV2", &BuiltOp::type);
+}
+
 Value pack_bucket(const Bucket& bucket, const std::vector<Value>& values) {
   if (bucket.size() == 1) return values[bucket[0]];
   std::vector<Input> flat;
@@ -68,16 +75,16 @@ std::vector<Value> mpi::average(const Communicator& ranks, const std::vector<Val
                                 std::source_location where) {
   const auto any = std::ranges::find_if(values, &Value::has_value);
   if (any == values.end()) return values;
-  return detail::composed({Input(*any, where)}, [&](detail::Blueprint& /*blueprint*/) {
+  return detail::composed({Input(*any, where)}, [&](detail::Blueprint& blueprint) {
     const std::vector<detail::Bucket> buckets = detail::buckets_of(values, bucket_bytes);
     std::vector<Value> results = values;
     if (ranks.size() == 1) return results;
     const BuildScope scope = GraphBuilder::of(*any).name_scope("average");
     std::vector<Input> means;
     means.reserve(buckets.size());
+    Index key = detail::first_free_instance_key(blueprint);
     for (const detail::Bucket& bucket : buckets) {
-      means.emplace_back(apply_op("CollectiveReduceV2",
-                                  {detail::pack_bucket(bucket, values), ranks.size(), 0, means.size()},
+      means.emplace_back(apply_op("CollectiveReduceV2", {detail::pack_bucket(bucket, values), ranks.size(), 0, key++},
                                   {{"merge_op", "Add"}, {"final_op", "Div"}}));
     }
     // Steps follow the order of a node's inputs. So each bucket leaves before the next is computed, whichever result
@@ -91,11 +98,17 @@ std::vector<Value> mpi::average(const Communicator& ranks, const std::vector<Val
 Value mpi::minimize(const Communicator& ranks, const Value& loss, const Optimizer& optimizer,
                     std::source_location where) {
   return detail::composed({Input(loss, where)}, [&](detail::Blueprint& /*blueprint*/) {
-    GraphBuilder builder = GraphBuilder::of(loss);
-    const std::vector<Value> variables = builder.trainable_variables();
-    require(!variables.empty(), "no variable is marked as trainable; use mpi::average and apply_gradients");
+    const std::vector<Value> variables = GraphBuilder::of(loss).trainable_variables();
+    require(!variables.empty(), "no variable is marked as trainable, as none is in a GraphDef; name those to train");
+    return minimize(ranks, loss, optimizer, variables);
+  });
+}
+
+Value mpi::minimize(const Communicator& ranks, const Value& loss, const Optimizer& optimizer,
+                    const std::vector<Value>& variables, std::source_location where) {
+  return detail::composed({Input(loss, where)}, [&](detail::Blueprint& /*blueprint*/) {
     const std::vector<Value> means = average(ranks, gradients(loss, variables));
-    const BuildScope after_loss = builder.control_dependencies({loss});
+    const BuildScope after_loss = GraphBuilder::of(loss).control_dependencies({loss});
     return apply_gradients(means, optimizer, variables);
   });
 }

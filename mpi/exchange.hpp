@@ -45,6 +45,7 @@ class ProcessGroup::Pending {
   void advance(Stage limit);
   Stage stage() const { return stage_; }
   const Contribution& own() const { return own_; }
+  bool has_failed() const { return failure_ != nullptr; }
   /// Whether it has turned out that some rank takes part in no more exchanges.
   bool is_the_last() const;
 

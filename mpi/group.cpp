@@ -39,8 +39,11 @@ MpiGroup::~MpiGroup() {
   if (finalizes_) MPI_Finalize();
 }
 
-bool MpiGroup::leave() noexcept {
-  const auto say_so = [this] { wait_for(*start({.kind = Contribution::Kind::leave}, nullptr), [] {}); };
+bool MpiGroup::leave() {
+  // A process that ends without MPI_Finalize kills the job, in which rank 0 may yet have hours of work to do alone.
+  Contribution own{.kind = Contribution::Kind::leave};
+  if (finalizes_) own.timeout = std::chrono::duration<double>::max();
+  const auto say_so = [&] { wait_for(*start(own, nullptr), [] {}); };
   std::ignore = status_of(say_so);  // it fails if another has left first
   return under_way_->empty() && may_call_mpi();
 }
@@ -58,12 +61,24 @@ void MpiGroup::require_usable() const {
        "only the thread that initialised MPI may call it; ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
 }
 
+/// Otherwise this rank's next step could pair with another's last, and their weights would part unnoticed.
+void MpiGroup::require_in_step() const {
+  if (has_disagreed_) fail(Code::aborted, "an earlier exchange has failed, so the ranks may be out of step");
+  if (std::ranges::any_of(unfinished_, [](const auto& entry) { return entry.second.expired(); })) {
+    fail(Code::aborted, "an earlier run has failed in the middle of an exchange, so the ranks may be out of step");
+  }
+}
+
 std::shared_ptr<ProcessGroup::Pending> MpiGroup::start(const Contribution& own, const void* input) {
   const std::scoped_lock lock(mutex_);
   require_usable();
-  auto exchange = under_way_->emplace_back(std::make_shared<Pending>(channels_, spares_, own, input));
+  if (own.kind != Contribution::Kind::leave) require_in_step();
+  const auto exchange = under_way_->emplace_back(std::make_shared<Pending>(channels_, spares_, own, input));
+  // It has a count of its own, which tells when the caller has let go.
+  std::shared_ptr<Pending> given(std::make_shared<std::shared_ptr<Pending>>(exchange), exchange.get());
+  unfinished_.emplace(given.get(), given);
   advance_locked();
-  return exchange;
+  return given;
 }
 
 void MpiGroup::advance() {
@@ -113,6 +128,8 @@ void MpiGroup::wait_for(const Pending& exchange, FunctionRef<void()> check) {
 int MpiGroup::finish(Pending& exchange, void* output, FunctionRef<void()> check) {
   wait_for(exchange, check);
   const std::scoped_lock lock(mutex_);
+  unfinished_.erase(&exchange);
+  has_disagreed_ |= exchange.has_failed();
   return exchange.collect(output);
 }
 

@@ -5,6 +5,7 @@
 #include <runnel/mpi/communicator.hpp>
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -29,10 +30,11 @@ class MpiGroup final : public ProcessGroup {
 
   bool may_call_mpi() const;
   void require_usable() const;
+  void require_in_step() const;
   void advance_locked();
   void wait_for(const Pending& exchange, FunctionRef<void()> check);
   /// Tells the other ranks, so that none waits for this one in vain. Returns whether nothing is under way any more.
-  bool leave() noexcept;
+  bool leave();
 
   Channels channels_;
   int local_rank_ = 0;
@@ -44,6 +46,9 @@ class MpiGroup final : public ProcessGroup {
   std::mutex mutex_;
   SpareBuffers spares_;
   std::unique_ptr<Queue> under_way_ = std::make_unique<Queue>();
+  /// What `start` has given out, and `finish` has not had yet.
+  std::map<const Pending*, std::weak_ptr<Pending>> unfinished_;
+  bool has_disagreed_ = false;
   std::optional<Error> end_;  // why no exchange can follow
 };
 

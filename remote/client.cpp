@@ -47,9 +47,10 @@ std::vector<Tensor> fetched_in(std::string_view reply, const std::vector<std::st
 Client::Client(std::string_view target, Model model, const Graph& graph, const remote::RemoteOptions& options)
     : channel_(target), options_(options), model_(std::move(model)) {
   using F = field::CreateRequest;
+  const ModelParts& parts = model_.parts();
   const Config config{
       {.optimize = options.optimize, .timeout = options.timeout, .soft_placement = options.soft_placement},
-      options.isolated};
+      options.isolated.value_or(parts.checkpoint || parts.init || !parts.initializers.empty())};
   Rope request(MessageWriter().bytes(F::config, write_config(config)).bytes(F::target, target).finish());
   request.add(F::graph_def, Rope(serialize_graph_def(graph)));
   call("CreateSession", std::move(request), completed({}), [&](std::string_view reply) {

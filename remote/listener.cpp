@@ -94,8 +94,10 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     const std::chrono::nanoseconds quiet = now() - responder_.last_progress();
     if (has_said_all_) {
       if (quiet > grace) close();
-    } else if (is_writing_ || responder_.awaits_client()) {
+    } else if (responder_.awaits_client()) {
       if (quiet > port_->options().stall_timeout) close();
+    } else if (is_writing_) {  // as little as the answer to a ping, in the middle of a long step
+      if (now() - write_began_ > port_->options().stall_timeout) close();
     } else if (!responder_.has_calls() && quiet > port_->options().idle_timeout) {
       go_away();
     }
@@ -145,6 +147,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
       error ? self->close() : self->act([] {});
     });
     is_writing_ = true;
+    write_began_ = now();
   }
 
   /// Closing while the client still sends would reset the connection, and lose what the system has yet to deliver.
@@ -171,6 +174,7 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   Time watched_ = Time::max();
   Responder responder_;
   bool is_writing_ = false;
+  Time write_began_{};
   bool has_said_all_ = false;
   Inbox inbox_;
 };
@@ -275,7 +279,8 @@ Listener::Listener(asio::io_context& io, const remote::ServerOptions& options, s
 }
 
 Listener::~Listener() {
-  asio::post(port_->strand(), [port = port_] { port->close(); });
+  // Without memory even for this, the sockets stay open until `io` is destroyed.
+  static_cast<void>(status_of([&] { asio::post(port_->strand(), [port = port_] { port->close(); }); }));
 }
 
 void Listener::shut_down(std::function<void()> done) {

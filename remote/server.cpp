@@ -93,12 +93,11 @@ class Dispatcher final : public Service, public std::enable_shared_from_this<Dis
 
 namespace {
 
-const remote::ServerOptions& checked(const remote::ServerOptions& options) {
+void check_limits(const remote::ServerOptions& options) {
   require(std::min({options.max_message_bytes, options.max_buffered_bytes, options.max_sessions,
                     options.max_connections}) > 0,
           "a server's limits on messages, sessions and connections must be above 0");
   require(std::min(options.idle_timeout, options.stall_timeout).count() > 0, "a server's timeouts must be above 0");
-  return options;
 }
 
 }  // namespace
@@ -119,7 +118,8 @@ class Server::Parts {
 Server::Server(boost::asio::io_context& io, MakeSession make_session, const ServerOptions& options,
                detail::PoolRef pool) {
   require(bool(make_session), "a server needs a function that makes its sessions");
-  parts_ = std::make_unique<Parts>(io, std::move(make_session), detail::rpc::checked(options), pool);
+  detail::rpc::check_limits(options);
+  parts_ = std::make_unique<Parts>(io, std::move(make_session), options, pool);
 }
 
 Server::~Server() { parts_->dispatcher->close(); }

@@ -96,8 +96,8 @@ RemoteSession::RemoteSession(std::string_view target, const Model& model, const 
   const detail::ModelParts& parts = model.parts();
   run_once(restoring.feeds, restoring.targets, "restoring the model's variables");
   if (parts.init) run_once({}, parts.init->targets, "running the model's init op");
-  for (const std::string& node : parts.initializers)
-    run_once({}, {node}, "running the initialiser " + detail::quote(node));
+  // One at a time, since TensorFlow's server would run them in any order.
+  for (const std::string& node : parts.initializers) run_once({}, {node}, "initialising the variables");
 }
 
 Client& RemoteSession::client() const {

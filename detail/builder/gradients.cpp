@@ -53,9 +53,12 @@ std::vector<Value> gradients(const std::vector<Value>& ys, const std::vector<Val
     const std::set<detail::SlotId> active = detail::active_slots(blueprint, outputs, inputs);
     detail::Backpropagation pass(blueprint, active);
     for (std::size_t i = 0; i < ys.size(); ++i) {
-      const Attributes like_y{{"shape", ys[i].shape()}};
-      const bool is_checked = !dys[i].has_value() || dys[i].shape().is_complete();
-      const Value dy = is_checked ? dys[i] : apply_op("EnsureShape", {dys[i]}, like_y);
+      Value dy = dys[i];
+      if (dy.has_value() && !dy.shape().is_complete()) {
+        const BuildScope beside_dy(blueprint.shared_from_this());
+        if (dy.wire().op != detail::none) blueprint.context().device = blueprint.ops[dy.wire().op].device;
+        dy = apply_op("EnsureShape", {dy}, {{"shape", ys[i].shape()}});
+      }
       pass.add(outputs[i], dy.has_value() ? dy : ones_like(ys[i]));
     }
     pass.run(detail::none);

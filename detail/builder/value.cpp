@@ -53,18 +53,8 @@ Value Value::output(int index) const {
   return wire_.blueprint->value(wire_.blueprint->ops[wire_.op].outputs[index]);
 }
 
-Value operator+(const Input& x, const Input& y) { return apply_op("AddV2", {x, y}); }
-Value operator-(const Input& x, const Input& y) { return apply_op("Sub", {x, y}); }
-Value operator*(const Input& x, const Input& y) { return apply_op("Mul", {x, y}); }
-Value operator/(const Input& x, const Input& y) { return apply_op("RealDiv", {x, y}); }
-Value operator-(const Input& x) { return apply_op("Neg", {x}); }
-Value operator<(const Input& x, const Input& y) { return apply_op("Less", {x, y}); }
-Value operator<=(const Input& x, const Input& y) { return apply_op("LessEqual", {x, y}); }
-Value operator>(const Input& x, const Input& y) { return apply_op("Greater", {x, y}); }
-Value operator>=(const Input& x, const Input& y) { return apply_op("GreaterEqual", {x, y}); }
-Value operator&&(const Input& x, const Input& y) { return apply_op("LogicalAnd", {x, y}); }
-Value operator||(const Input& x, const Input& y) { return apply_op("LogicalOr", {x, y}); }
-Value operator!(const Input& x) { return apply_op("LogicalNot", {x}); }
+Value Value::apply(std::string_view op, const Input& x) { return apply_op(op, {x}); }
+Value Value::apply(std::string_view op, const Input& x, const Input& y) { return apply_op(op, {x, y}); }
 
 Value apply_op(std::string_view op, const Inputs& inputs, const Attributes& attributes) {
   return detail::composed(inputs,

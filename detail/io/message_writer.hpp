@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,6 +40,10 @@ class MessageWriter {
   }
   MessageWriter& real(std::uint32_t field, double value) {
     protozero::pbf_writer(bytes_).add_double(field, value);
+    return *this;
+  }
+  MessageWriter& reals(std::uint32_t field, std::span<const double> values) {
+    protozero::pbf_writer(bytes_).add_packed_double(field, values.begin(), values.end());
     return *this;
   }
 

@@ -47,6 +47,7 @@ enum class Proto : std::uint8_t {
   function,
   function_name,
   graph,
+  histogram,
   library,
   meta_graph,
   meta_info,
@@ -236,6 +237,14 @@ inline constexpr auto proto_fields = [] {
       {summary, "value", 1, summary_value},
       {summary_value, "tag", 1, bytes},
       {summary_value, "simple_value", 2, float32},
+      {summary_value, "histo", 5, histogram},
+      {histogram, "min", 1, float64},
+      {histogram, "max", 2, float64},
+      {histogram, "num", 3, float64},
+      {histogram, "sum", 4, float64},
+      {histogram, "sum_squares", 5, float64},
+      {histogram, "bucket_limit", 6, float64},
+      {histogram, "bucket", 7, float64},
   });
 }();
 

@@ -233,9 +233,16 @@ Operand Lowering::placed_identity(const Site& site, const Operand& input, NodeId
   return site.builder().add({.operation = identity, .wish = wish(like)}, {&input, 1}, site.scope.guard)[0];
 }
 
+std::string shared_name_in(const Attributes& attributes) {
+  constexpr std::string_view anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";  // as TensorFlow spells it
+  const auto* name = std::get_if<std::string>(attributes.find("shared_name"));
+  return name == nullptr || *name == anonymous ? "" : *name;
+}
+
 Handle resource_of(const OpDefinition& op, const std::string& node, Attributes attributes, const Graph& graph,
                    KernelStates& states) {
-  std::string name = text_attribute(attributes, "shared_name");
+  std::string name = shared_name_in(attributes);
+  const bool is_anonymous = name != text_attribute(attributes, "shared_name");
   if (name.empty()) name = node;
   attributes.set("shape", declared_shape(attributes, graph));
   const std::string container = text_attribute(attributes, "container");
@@ -246,7 +253,7 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
       attributes.set("_saved_entries", std::vector{keys, states.initial_value(name + "-values")});
     }
     const Handle made = op.make_resource(name, attributes, states.initial_value(name));
-    return states.share ? states.share(container, made) : made;
+    return states.share && !is_anonymous ? states.share(container, made) : made;
   };
   return std::static_pointer_cast<Object>(states.resources.get(key, make));
 }

@@ -178,6 +178,9 @@ class Lowering {
   std::map<std::pair<NodeId, int>, Operand> feeds_;
 };
 
+/// Empty if the resource belongs to its node alone.
+std::string shared_name_in(const Attributes& attributes);
+
 /// The object that a node of the role `resource` names. Nodes with one container and one shared name are one object,
 /// for as long as the session lasts.
 Handle resource_of(const OpDefinition& op, const std::string& node, Attributes attributes, const Graph& graph,

@@ -3,9 +3,11 @@
 #include <runnel/kernels/cpu/augment.hpp>
 #include <runnel/kernels/cpu/example.hpp>
 #include <runnel/kernels/cpu/random.hpp>
+#include <runnel/kernels/cpu/summary.hpp>
 
 void runnel::detail::add_preprocessing_kernels(KernelTable& table) {
   table.add<Cpu>(AugmentOps{});
   table.add<Cpu>(ExampleOps{});
   table.add<Cpu>(RandomOps{});
+  table.add<Cpu>(SummaryOps{});
 }

@@ -12,11 +12,6 @@
 namespace runnel::detail {
 namespace {
 
-std::string shared_name_of(const Node& node) {
-  const auto* name = std::get_if<std::string>(node.attributes.find("shared_name"));
-  return name != nullptr ? *name : "";
-}
-
 /// Null unless the node stands for a variable or a mutable table.
 Handle changing_object_of(const Node& node, const SessionState& session, const Graph& graph) {
   const KernelEntry* kernel = session.kernels().find(node.op);
@@ -89,7 +84,7 @@ std::vector<SessionObject> objects_of(const SessionState& session, const Model& 
   const auto add = [&](const Node& node) {
     const Handle handle = changing_object_of(node, session, model.graph());
     if (!handle) return;
-    const std::string name = shared_name_of(node).empty() ? node.name : shared_name_of(node);
+    const std::string name = shared_name_in(node.attributes).empty() ? node.name : shared_name_in(node.attributes);
     SessionObject& object = by_name.try_emplace(name, SessionObject{name, handle}).first->second;
     object.nodes.push_back(&node);
     require(object.handle == handle, "the nodes {} and {} hold different things under the one name {}",
@@ -101,7 +96,7 @@ std::vector<SessionObject> objects_of(const SessionState& session, const Model& 
   }
   for (const auto& [name, function] : model.graph().functions()) {
     for (const Node& node : function->body.nodes()) {
-      if (!shared_name_of(node).empty()) add(node);  // any other belongs to one call
+      if (!shared_name_in(node.attributes).empty()) add(node);  // any other belongs to one call
     }
   }
   std::vector<SessionObject> objects;

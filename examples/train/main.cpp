@@ -47,7 +47,11 @@ int train(const std::filesystem::path& dataset, const std::filesystem::path& fol
   ThreadPool pool(ranks.threads());
   const Session session(net.g.model(), ranks.devices(ThreadPoolCpu(pool)));
   const CheckpointFolder checkpoints(folder / "checkpoints", 3);
-  Index step = ranks.restore_latest(checkpoints, session).value_or(0);
+  // Checkpoints count images, so that a run can go on with another number of ranks.
+  const Index images_per_step = batch_size * ranks.count();
+  const Index seen_before = ranks.restore_latest(checkpoints, session).value_or(0);
+  Index step = seen_before / count * steps_per_epoch + seen_before % count / images_per_step;
+  const auto seen = [&] { return step / steps_per_epoch * count + step % steps_per_epoch * images_per_step; };
 
   const auto epoch =
       data::tensor_slices(training.images, training.labels).shuffle(count, 1).take(share * ranks.count());
@@ -63,23 +67,23 @@ int train(const std::filesystem::path& dataset, const std::filesystem::path& fol
     return 0;
   }
 
-  if (step > 0) std::cout << "Resuming at step " << step << ".\n";
+  if (seen_before > 0) std::cout << "Resuming after " << seen_before << " images.\n";
   EventWriter events(folder / "events");
-  Progress progress(step, steps, steps_per_epoch);
+  Progress progress(step, steps, steps_per_epoch, Ranks::has_terminal());
   for (const auto& [x, y] : batches.iterate(pool)) {
     const float loss = learn(x, y);
     progress.advance(y.size() * ranks.count(), loss);
-    events.scalar("loss", step, loss);
+    events.scalar("loss", seen(), loss);
     if (step % steps_per_epoch == 0) {
       const double correct = accuracy(session, net, test);
-      events.scalar("test accuracy", step, correct);
-      checkpoints.save(session, step);
+      events.scalar("test accuracy", seen(), correct);
+      checkpoints.save(session, seen());
       progress.end_epoch(correct);
     }
     if (interrupted) {
-      checkpoints.save(session, step);
+      checkpoints.save(session, seen());
       progress.clear();
-      std::cout << "Stopped and saved at step " << step << ". The same command resumes.\n";
+      std::cout << "Stopped and saved after " << seen() << " images. The same command resumes.\n";
       return 128 + SIGINT;
     }
   }

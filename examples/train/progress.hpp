@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -10,8 +8,8 @@
 /// A bar that is drawn again in place, or plain lines if the output is not a terminal.
 class Progress {
  public:
-  Progress(std::int64_t step, std::int64_t steps, std::int64_t steps_per_epoch)
-      : first_step_(step), step_(step), steps_(steps), steps_per_epoch_(steps_per_epoch) {}
+  Progress(std::int64_t step, std::int64_t steps, std::int64_t steps_per_epoch, bool is_terminal)
+      : is_terminal_(is_terminal), first_step_(step), step_(step), steps_(steps), steps_per_epoch_(steps_per_epoch) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { clear(); }
@@ -54,7 +52,7 @@ class Progress {
            std::to_string(steps_ / steps_per_epoch_);
   }
 
-  bool is_terminal_ = isatty(STDOUT_FILENO) == 1;
+  bool is_terminal_;
   Clock::time_point start_ = Clock::now();
   double next_time_ = 0.5;  // the first steps, which plan, would foretell too long a time
   std::int64_t first_step_;

@@ -5,6 +5,8 @@
 #include <runnel/runnel.hpp>
 #include <runnel/train.hpp>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -17,7 +19,8 @@ struct Ranks {
 
   int own() const { return world.rank(); }
   int count() const { return world.size(); }
-  static int threads() { return 1; }  // mpirun starts a rank for each core
+  static int threads() { return 1; }            // mpirun starts a rank for each core
+  static bool has_terminal() { return false; }  // mpirun feigns one, even if it writes to a file
   auto devices(const runnel::ThreadPoolCpu& cpu) const { return runnel::Devices(cpu, world); }
   auto minimize(const runnel::Value& loss, const runnel::Optimizer& optimizer) const {
     return runnel::mpi::minimize(world, loss, optimizer);
@@ -33,6 +36,7 @@ struct Ranks {
   static int own() { return 0; }
   static int count() { return 1; }
   static int threads() { return static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, 8U)); }
+  static bool has_terminal() { return isatty(STDOUT_FILENO) == 1; }
   static auto devices(const runnel::ThreadPoolCpu& cpu) { return cpu; }
   static auto minimize(const runnel::Value& loss, const runnel::Optimizer& optimizer) {
     return runnel::minimize(loss, optimizer);

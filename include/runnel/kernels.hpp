@@ -51,6 +51,7 @@
 #include <runnel/kernels/cpu/spectral.hpp>
 #include <runnel/kernels/cpu/stack.hpp>
 #include <runnel/kernels/cpu/strings.hpp>
+#include <runnel/kernels/cpu/summary.hpp>
 #include <runnel/kernels/cpu/table.hpp>
 #include <runnel/kernels/cpu/text_coding.hpp>
 #include <runnel/kernels/cpu/unary.hpp>

@@ -89,13 +89,14 @@ TEST_CASE("Collectives run in loops and branches, with tokens, fed groups, and s
   CHECK(elements<float>(results[3]) == std::vector<float>{2, 3});
 }
 
-TEST_CASE("Ranks that disagree all get an error, and can go on") {
-  const mpi::Communicator ranks = new_communicator();
+TEST_CASE("Ranks that disagree all get an error, and exchange no more") {
+  mpi::Communicator ranks = new_communicator();
   const bool is_odd = ranks.rank() == 1;
   const int size = ranks.size();
   const auto refuses = [&](const Tensor& x, detail::FunctionRef<Value(const Value&)> build, std::string_view part) {
     check_error([&] { run_among(ranks, x, build); }, Code::invalid_argument, {"Collective", part});
-    CHECK(sum_of_ones(ranks) == static_cast<float>(size));
+    check_error([&] { sum_of_ones(ranks); }, Code::aborted, {"out of step"});
+    ranks = new_communicator();
   };
   const auto sum = [&](const Value& x) { return reduced(x, size, 1); };
   const Tensor six(DType::float32, {2, 3});
@@ -111,14 +112,32 @@ TEST_CASE("Ranks that disagree all get an error, and can go on") {
   refuses(six, [&](const Value& x) { return broadcast_from(ranks, ranks.rank() < 2, x, 1); }, "must send, but 2 do");
 }
 
-TEST_CASE("A run that fails while its exchange is under way leaves the communicator in order") {
+TEST_CASE("A run that fails while its exchange is under way is the last to exchange") {
   const mpi::Communicator ranks = new_communicator();
   const auto fails_meanwhile = [&](const Value& x) {
     return reduced(x, ranks.size(), 7) + gather(x, cast(reduce_sum(x), DType::int32) - 1);
   };
   check_error([&] { run_among(ranks, Tensor(DType::float32, {100'000}), fails_meanwhile); }, Code::invalid_argument,
               {"Gather"});
-  CHECK(sum_of_ones(ranks) == static_cast<float>(ranks.size()));
+  check_error([&] { sum_of_ones(ranks); }, Code::aborted, {"in the middle of an exchange"});
+}
+
+TEST_CASE("A session whose run has failed in the middle of an exchange does not start another") {
+  const mpi::Communicator ranks = new_communicator();
+  GraphBuilder g;
+  const Value x = g.input("x", DType::float32, {2});
+  const Value index = g.input("index", DType::int32, {});
+  const Value sum = reduced(x, ranks.size(), 1);
+  const Value other = reduced(x, ranks.size(), 2);
+  const Value result = sum + gather(x, index);
+  const Session session(g.model(), ranks);
+  const auto run = [&](const Value& fetch, int i) {
+    session.run({{x, Tensor(DType::float32, {2})}, {index, Tensor::scalar(i)}}, {fetch});
+  };
+  run(result, 1);
+  check_error([&] { run(result, 2); }, Code::invalid_argument, {"Gather"});
+  check_error([&] { run(other, 1); }, Code::aborted, {"in the middle of an exchange"});
+  check_error([&] { run(result, 1); }, Code::aborted, {"in the middle of an exchange"});
 }
 
 TEST_CASE("A rank that leaves is an error for those that wait for it") {

@@ -18,13 +18,17 @@ for victim in 1 0; do
 done
 
 [[ $(<broken/checkpoints/checkpoint) =~ step-([0-9]+) ]] || fail "there is no checkpoint"
-step=${BASH_REMATCH[1]}
-epochs=$((step + 2))
+seen=${BASH_REMATCH[1]}
+epochs=$((seen / 100 + 2))
 on_ranks 2 "$train" data broken $epochs >log
-check_output "Resuming at step $step." grep Resuming log
+check_output "Resuming after $seen images." grep Resuming log
 on_ranks 2 "$train" data whole $epochs >/dev/null
-cmp {broken,whole}/checkpoints/step-$epochs.data-00000-of-00001 || fail "the resumed job came to other bits"
+cmp {broken,whole}/checkpoints/step-$((100 * epochs)).data-00000-of-00001 || fail "the resumed job came to other bits"
 [[ -f whole/model/saved_model.pb ]] || fail "rank 0 saved no model"
+
+# One rank, whose epoch is two steps, does just the epoch that is left.
+on_ranks 1 "$train" data whole $((epochs + 1)) >log
+[[ $(grep "test accuracy" log) =~ ^epoch\ $((epochs + 1))/[^$'\n']*$ ]] || fail "it said: $(cat log)"
 
 # An error on one rank ends the job, though the other is waiting for it.
 check_failure 1 "nowhere/train-images" on_ranks 1 "$train" data run : -n 1 "$train" nowhere run

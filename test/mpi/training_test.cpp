@@ -112,6 +112,16 @@ TEST_CASE("Values of several dtypes, and of unknown shapes, are averaged") {
   check_error([&] { mpi::average(ranks, {shape_of(x)}); }, Code::invalid_argument, {"training_test.cpp", "int32"});
 }
 
+TEST_CASE("Averages of one shape that the ranks fetch in different orders are not blended") {
+  const mpi::Communicator ranks = new_communicator();
+  GraphBuilder g;
+  const Value x = g.input("x", DType::float32, {});
+  std::vector<std::string> means{mpi::average(ranks, {x})[0], mpi::average(ranks, {x + 1})[0]};
+  if (ranks.rank() == 1) std::ranges::reverse(means);
+  check_error([&] { Session(g.model(), ranks).run({{x, Tensor::scalar(1.F)}}, means); }, Code::invalid_argument,
+              {"one order", "fetches"});
+}
+
 TEST_CASE("Rank 0 alone reads a checkpoint, and all get its variables and tables, or all an error") {
   const mpi::Communicator ranks = new_communicator();
   GraphBuilder g;

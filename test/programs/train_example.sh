@@ -12,15 +12,15 @@ until grep -q "test accuracy" log; do
 done
 kill -INT $!
 wait $! && fail "it ignored Ctrl-C"
-[[ $(tail -n 1 log) =~ ^Stopped\ and\ saved\ at\ step\ ([0-9]+) ]] || fail "it said: $(cat log)"
-step=${BASH_REMATCH[1]}
+[[ $(tail -n 1 log) =~ ^Stopped\ and\ saved\ after\ ([0-9]+) ]] || fail "it said: $(cat log)"
+seen=${BASH_REMATCH[1]}
 ! grep -q $'[\r\033]' log || fail "it drew a bar into a file"
 
-epochs=$((step / 2 + 2))
+epochs=$((seen / 100 + 2))
 "$train" data broken $epochs >log
-grep -q "Resuming at step $step\." log || fail "it said: $(cat log)"
+grep -q "Resuming after $seen images" log || fail "it said: $(cat log)"
 "$train" data whole $epochs >/dev/null
-cmp {broken,whole}/checkpoints/step-$((2 * epochs)).data-00000-of-00001 || fail "the resumed run came to other bits"
+cmp {broken,whole}/checkpoints/step-$((100 * epochs)).data-00000-of-00001 || fail "the resumed run came to other bits"
 "$2" whole/model "$source_dir/examples/fashion/pictures/bag.png" >/dev/null || fail "the demo cannot use the model"
 
 check_failure 2 usage "$train" data run three

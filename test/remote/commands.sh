@@ -9,10 +9,11 @@ start_server "$runnel" --trace served.json --threads 2
 "$runnel" run "$first/model" --feed "$first/x.npy" --fetch y --remote "$target" --out out --trace run.json
 cmp out/0.npy "$first/expected.npy" || fail "the result is not TensorFlow's"
 
-# What one run restores, the next one finds, unless it is isolated.
+# What one run restores, the next one finds only if both share it.
 read_b=("$runnel" run "$files/training/graph.pb" --fetch b/Read/ReadVariableOp --remote "$target")
+"${read_b[@]}" --checkpoint "$files/training" >/dev/null
 check_failure 1 "error: FailedPrecondition" "${read_b[@]}"
-check_output "$("${read_b[@]}" --checkpoint "$files/training")" "${read_b[@]}"
+check_output "$("${read_b[@]}" --checkpoint "$files/training" --share)" "${read_b[@]}"
 check_failure 1 "error: FailedPrecondition" "${read_b[@]}" --isolate
 check_failure 1 "excludes" "${read_b[@]}" --threads 2
 
@@ -44,6 +45,7 @@ stop_server KILL || true
 wait "$client"
 check_failure 1 "error: Unavailable: cannot connect" "${endless[@]}"
 
+check_failure 1 "--max-memory" "$runnel" serve --listen 127.0.0.1:0 --calls 1000 --max-memory 50MB
 check_failure 1 "--allow-network" "$runnel" serve --listen 0.0.0.0:0
 check_failure 1 "libnghttp2-dev" "$without_remote" serve --listen 127.0.0.1:0
 check_failure 1 "libnghttp2-dev" "$without_remote" run "$first/model" --remote "$target"

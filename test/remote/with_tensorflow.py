@@ -183,6 +183,21 @@ class TensorFlowsClient(unittest.TestCase):
         saver.restore(session, prefix)
         assert_array_equal(session.run(variable), [1, 2])
 
+    def test_monitored_training_with_summaries(self):
+        weights = v1.Variable([1.0, 2.0])
+        loss = tf.reduce_sum(weights**2)
+        v1.summary.scalar("loss", loss)
+        v1.summary.histogram("weights", weights)
+        step = v1.train.GradientDescentOptimizer(0.25).minimize(loss, v1.train.get_or_create_global_step())
+        for _ in range(2):  # the second resumes
+            with v1.train.MonitoredTrainingSession(self.target, checkpoint_dir=str(self.folder)) as session:
+                session.run(step)
+            v1.Session.reset(self.target)
+        assert_array_equal(tf.train.load_variable(str(self.folder), "Variable"), [0.25, 0.5])
+        v1.summary.FileWriterCache.clear()
+        events = [event for file in self.folder.glob("events.*") for event in v1.train.summary_iterator(str(file))]
+        self.assertLessEqual({"loss", "weights"}, {value.tag for event in events for value in event.summary.value})
+
     def test_many_threads_on_one_connection(self):
         session, y = self.session(), -self.x
         with ThreadPoolExecutor(16) as pool:

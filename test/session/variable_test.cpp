@@ -83,6 +83,22 @@ TEST_CASE("a read is a snapshot, and sessions do not share variables") {
   check_error([&] { session.run({}, {"read"}); }, Code::failed_precondition, {"not initialised"});
 }
 
+TEST_CASE("variables with TensorFlow's name for anonymous ones are not one variable") {
+  const Attributes floats{{"dtype", DType::float32}};
+  Attributes anonymous = floats;
+  anonymous.set("shared_name", std::string("cd2c89b7-88b7-44c8-ad83-06c2a9158347"));
+  Graph graph;
+  for (const std::string name : {"1", "2"}) {
+    graph.add({"v" + name, "VarHandleOp", {}, anonymous});
+    graph.add(constant("c" + name, Tensor::scalar(std::stof(name))));
+    graph.add({"set" + name, "AssignVariableOp", {"v" + name, "c" + name}, floats});
+    graph.add({"read" + name, "ReadVariableOp", {"v" + name, "^set1", "^set2"}, floats});
+  }
+  const std::vector<Tensor> results = run_graph(graph, {}, {"read1", "read2"}).results;
+  CHECK(results[0].item<float>() == 1);
+  CHECK(results[1].item<float>() == 2);
+}
+
 TEST_CASE("misusing a variable leaves it as it was") {
   const SmallSession session(layer_with_variable());
   session.run({{"value", cell(1)}}, {}, {"set"});

@@ -126,7 +126,9 @@ void add_remote_flags(CLI::App& run, RunFlags& flags) {
                             "--placement", "--flush-denormals"}) {
     remote->excludes(local);
   }
-  run.add_flag("--isolate", flags.isolate, "Share no variable with the server's other sessions")->needs(remote);
+  const auto choose = [&flags](std::int64_t count) { flags.isolate = count > 0; };
+  run.add_flag("--isolate,!--share", choose, "Share no variable with the server's other sessions, or all")
+      ->needs(remote);
 }
 
 void add_serve_flags(CLI::App& command, RunFlags& flags, runnel::cli::ServeFlags& serving) {

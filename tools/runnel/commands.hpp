@@ -63,7 +63,7 @@ struct RunFlags {
   bool no_optimize = false;
   InstructionSet instructions = supported_instruction_sets().front();
   std::string remote;  // the target of a server, or empty
-  bool isolate = false;
+  std::optional<bool> isolate;
 };
 
 struct ServeFlags {

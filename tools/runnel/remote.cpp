@@ -31,6 +31,11 @@ void limit_memory(std::optional<std::size_t> given) {
   if (setrlimit(RLIMIT_DATA, &limit) != 0) fail(Code::failed_precondition, "cannot limit memory to {} bytes", bytes);
 }
 
+ThreadPool pool_of(int threads) try { return ThreadPool(threads); } catch (const Error& error) {
+  if (error.code() != Code::resource_exhausted) throw;
+  fail(error.code(), "{}; their stacks count against --max-memory, so raise that, or lower --calls", error.message());
+}
+
 void serve_until_signal(const RunFlags& flags, const ServeFlags& serving, Trace* trace) {
   remote::ServerOptions options = serving.options;
   options.allow_read = flags.load.allow_read;
@@ -39,8 +44,8 @@ void serve_until_signal(const RunFlags& flags, const ServeFlags& serving, Trace*
 
   limit_memory(serving.max_memory);
   boost::asio::io_context io;
-  ThreadPool threads(flags.threads);
-  ThreadPool calls(serving.calls + 1);  // a pool counts its caller, which here only moves bytes
+  ThreadPool threads = pool_of(flags.threads);
+  ThreadPool calls = pool_of(serving.calls + 1);  // a pool counts its caller, which here only moves bytes
   const auto make_session = [&](const Model& model, Options asked) {
     asked.optimize = asked.optimize && !flags.no_optimize;
     return flags.program.make_session({flags, model, threads, asked});

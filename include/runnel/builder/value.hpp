@@ -51,24 +51,27 @@ class Value {
   /// Another output of the same node.
   Value output(int index) const;
 
-  // These broadcast as NumPy does.
-  friend Value operator+(const Input& x, const Input& y);
-  friend Value operator-(const Input& x, const Input& y);
-  friend Value operator*(const Input& x, const Input& y);
-  friend Value operator/(const Input& x, const Input& y);
-  friend Value operator-(const Input& x);
-  friend Value operator<(const Input& x, const Input& y);
-  friend Value operator<=(const Input& x, const Input& y);
-  friend Value operator>(const Input& x, const Input& y);
-  friend Value operator>=(const Input& x, const Input& y);
-  friend Value operator&&(const Input& x, const Input& y);
-  friend Value operator||(const Input& x, const Input& y);
-  friend Value operator!(const Input& x);
+  // These broadcast as NumPy does. They are defined here so that only a `Value` finds them, and `!tensor` does not.
+  friend Value operator+(const Input& x, const Input& y) { return apply("AddV2", x, y); }
+  friend Value operator-(const Input& x, const Input& y) { return apply("Sub", x, y); }
+  friend Value operator*(const Input& x, const Input& y) { return apply("Mul", x, y); }
+  friend Value operator/(const Input& x, const Input& y) { return apply("RealDiv", x, y); }
+  friend Value operator-(const Input& x) { return apply("Neg", x); }
+  friend Value operator<(const Input& x, const Input& y) { return apply("Less", x, y); }
+  friend Value operator<=(const Input& x, const Input& y) { return apply("LessEqual", x, y); }
+  friend Value operator>(const Input& x, const Input& y) { return apply("Greater", x, y); }
+  friend Value operator>=(const Input& x, const Input& y) { return apply("GreaterEqual", x, y); }
+  friend Value operator&&(const Input& x, const Input& y) { return apply("LogicalAnd", x, y); }
+  friend Value operator||(const Input& x, const Input& y) { return apply("LogicalOr", x, y); }
+  friend Value operator!(const Input& x) { return apply("LogicalNot", x); }
 
   /// For Runnel's own use. It fails if there is no value.
   const detail::Wire& wire() const;
 
  private:
+  static Value apply(std::string_view op, const Input& x);
+  static Value apply(std::string_view op, const Input& x, const Input& y);
+
   detail::Wire wire_;
 };
 

@@ -32,7 +32,7 @@ struct Contribution {
 
 class ProcessGroup {
  public:
-  /// An exchange under way. It has memory of its own, so it can be abandoned.
+  /// An exchange under way. It has memory of its own, so it can be abandoned; but then none can follow it.
   class Pending;
 
   ProcessGroup() = default;

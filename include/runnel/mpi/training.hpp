@@ -22,6 +22,8 @@ namespace runnel::mpi {
 /// `runnel::minimize`, with the mean of all the ranks' gradients.
 Value minimize(const Communicator& ranks, const Value& loss, const Optimizer& optimizer,
                std::source_location where = std::source_location::current());
+Value minimize(const Communicator& ranks, const Value& loss, const Optimizer& optimizer,
+               const std::vector<Value>& variables, std::source_location where = std::source_location::current());
 
 /// The mean over the ranks of each value, such as those of `gradients`; no value stays none. Small ones travel
 /// together, in buckets that leave once they have `bucket_bytes`, while the later values are still being computed. A
