@@ -46,6 +46,7 @@ void sleep_until_all_are_here() {
   }
 }
 
+/// A case takes as long as its slowest rank.
 void time_in_turns(std::vector<Case>& cases, int repeats) {
   for (int round = 0; round < 41; ++round) {
     for (Case& one : cases) {
@@ -53,7 +54,10 @@ void time_in_turns(std::vector<Case>& cases, int repeats) {
       one.run();
       const auto start = std::chrono::steady_clock::now();
       for (int i = 0; i < repeats; ++i) one.run();
-      one.seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats);
+      double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
+      sleep_until_all_are_here();
+      MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+      one.seconds.push_back(seconds);
     }
   }
 }
@@ -141,11 +145,16 @@ void time_training(const mpi::Communicator& world) {
     require(std::abs(got - expected) < 1e-3, "the ranks reach a loss of {}, but one process {}", got, expected);
   }
 
-  std::vector<Case> cases{{"One rank, 64 images", [&] { rank == 0 ? alone.step() : void(); }},
-                          {"64 each, with no averaging", [&] { alone.step(); }},
-                          {"64 each", [&] { overlapped.step(); }},
-                          {"64 each, averaged after the backward pass", [&] { afterwards.step(); }},
-                          {"64 in all", [&] { divided.step(); }}};
+  std::vector<Case> cases;
+  // The ranks take turns, since their cores may differ in speed.
+  const auto step_on_one = [&] {
+    if (std::ssize(cases[0].seconds) % size == rank) alone.step();
+  };
+  cases = {{"One rank, 64 images", step_on_one},
+           {"64 each, with no averaging", [&] { alone.step(); }},
+           {"64 each", [&] { overlapped.step(); }},
+           {"64 each, averaged after the backward pass", [&] { afterwards.step(); }},
+           {"64 in all", [&] { divided.step(); }}};
   time_in_turns(cases, 10);
   if (rank > 0) return;
   std::printf("\n| On %d ranks | A step | Images a second, over one rank's |\n|---|--:|--:|\n", size);
