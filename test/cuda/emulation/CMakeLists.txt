@@ -32,7 +32,7 @@ catch_discover_tests(runnel_cuda_emulated_tests TEST_PREFIX emulated/ TEST_SPEC 
 
 add_executable(runnel_cuda_emulated_program $<TARGET_OBJECTS:runnel_cuda_program>)
 set_target_properties(runnel_cuda_emulated_program PROPERTIES OUTPUT_NAME runnel-cuda-emulated)
-target_link_libraries(runnel_cuda_emulated_program PRIVATE runnel_commands runnel_cuda_emulated)
+target_link_libraries(runnel_cuda_emulated_program PRIVATE runnel_commands runnel_no_remote_commands runnel_cuda_emulated)
 runnel_add_cuda_script(program emulated program_test.sh $<TARGET_FILE:runnel_cuda_emulated_program>)
 
 if(TARGET example_cuda)
