@@ -64,7 +64,7 @@ run_conformance() {
 # shellcheck disable=SC2034
 address_sanitizer_flags="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 # shellcheck disable=SC2034
-thread_sanitizer_flags="-O1 -g1 -fsanitize=thread"
+thread_sanitizer_flags="-O1 -g1 -fsanitize=thread -Wno-tsan"  # which would warn of each fence in Boost.Asio
 
 skip_status=77
 outcomes=()

@@ -43,8 +43,7 @@ bool MpiGroup::leave() {
   // A process that ends without MPI_Finalize kills the job, in which rank 0 may yet have hours of work to do alone.
   Contribution own{.kind = Contribution::Kind::leave};
   if (finalizes_) own.timeout = std::chrono::duration<double>::max();
-  const auto say_so = [&] { wait_for(*start(own, nullptr), [] {}); };
-  std::ignore = status_of(say_so);  // it fails if another has left first
+  std::ignore = status_of([&] { wait_for(*start(own, nullptr), [] {}); });  // it fails if another has left first
   return under_way_->empty() && may_call_mpi();
 }
 

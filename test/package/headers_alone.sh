@@ -7,5 +7,6 @@ echo "$command"
 copy_sources_to runnel
 cp "$source_dir/examples/first/main.cpp" .
 echo '#include <runnel/implementation.hpp>' >runnel.cpp
-bash -c "\"\$CXX\" ${command#g++ }"
+# Optimising the whole library as one file would take minutes more, and show nothing new.
+bash -c "\"\$CXX\" ${command#g++ } -O0"
 check_first_example ./app
