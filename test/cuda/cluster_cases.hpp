@@ -21,7 +21,6 @@ inline OpCases binary_cluster() {
   const std::string x = cases.step("Sub", {column, cases.fed(Tensor(DType::float32, {23}))});
   const std::string y = cases.fed(awkward_numbers(DType::float32, {23}, 2));
   for (const char* op : binary_functions) cases.result(op, {x, y});
-  for (const char* op : {"ReluGrad", "Relu6Grad"}) cases.result(op, {x, y});
   return cases;
 }
 

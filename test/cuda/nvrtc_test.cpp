@@ -42,6 +42,14 @@ std::string cluster_source(const OpCases& cases) {
   return reader.sources->front();
 }
 
+/// A cluster can have these, though the GPU has no kernel for them alone, and so is not given them.
+OpCases gradient_cluster() {
+  OpCases cases;
+  const std::string x = cases.fed(awkward_numbers(DType::float32, {19, 23}));
+  cases.result("Relu6Grad", {cases.step("ReluGrad", {x, x}), x});
+  return cases;
+}
+
 void check_compiles(const std::string& source, int architecture) {
   const std::vector<char> bytes = detail::nvidia::compile_to_cubin(source, architecture);
   const std::string_view cubin(bytes.data(), bytes.size());
@@ -54,8 +62,8 @@ void check_compiles(const std::string& source, int architecture) {
 TEST_CASE("NVRTC compiles every function of elements that a cluster can have", "[host]") {
   const std::string unary = cluster_source(unary_cluster());
   const std::string binary = cluster_source(binary_cluster());
-  check_compiles(unary, 90);
-  check_compiles(binary, 90);
+  const std::string gradients = cluster_source(gradient_cluster());
+  for (const std::string& source : {unary, binary, gradients}) check_compiles(source, 90);
 
   std::vector<std::string_view> expressions;
   for (const std::string_view op : supported_ops()) expressions.push_back(detail::nvidia::expression_of(op));
@@ -63,10 +71,10 @@ TEST_CASE("NVRTC compiles every function of elements that a cluster can have", "
     expressions.push_back(detail::nvidia::expression_of(static_cast<detail::Intrinsic>(intrinsic)));
   }
   std::erase(expressions, "");
-  const std::string both = unary + binary;
+  const std::string all = unary + binary + gradients;
   for (const std::string_view expression : expressions) {
     CAPTURE(expression);
-    CHECK(both.find(detail::format("return {};", expression)) != std::string::npos);
+    CHECK(all.find(detail::format("return {};", expression)) != std::string::npos);
   }
 }
 

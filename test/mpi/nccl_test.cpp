@@ -27,8 +27,9 @@ TEST_CASE("GPUs of different processes exchange tensors without the host") {
 
   const std::vector<Feed> uneven{{x, Tensor(DType::float32, {ranks.rank() + 1})}};
   check_error([&] { session.run(uneven, {mean}); }, Code::invalid_argument, {"rank 1 has float32 [2]"});
-  const Session on_host(g.model(), ranks);
-  const AnySession& mixed = ranks.rank() == 0 ? static_cast<const AnySession&>(session) : on_host;
+  const mpi::Communicator in_step = new_communicator();
+  const AnySession mixed = ranks.rank() == 0 ? AnySession(Session(g.model(), Devices(gpu, in_step)))
+                                             : AnySession(Session(g.model(), in_step));
   check_error([&] { mixed.run({{x, result.to_host()}}, {mean}); }, Code::invalid_argument, {"only one has"});
 }
 
