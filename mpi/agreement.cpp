@@ -1,5 +1,7 @@
 #include "agreement.hpp"
 
+#include <runnel/ops/collective.hpp>
+
 #include <algorithm>
 #include <string>
 #include <tuple>
@@ -21,9 +23,8 @@ std::string operand_text(const Announcement::Operand& operand) {
 }
 
 std::string action_text(const Announcement& it) {
-  constexpr std::array<std::string_view, 4> merges{"Add", "Mul", "Min", "Max"};
   if (it.kind != Contribution::Kind::reduce) return is_broadcast(it) ? "a broadcast" : "a gather";
-  return detail::format("a reduction by {} and {}", merges.at(static_cast<std::size_t>(it.reduction)),
+  return detail::format("a reduction by {} and {}", merge_op_names.at(static_cast<std::size_t>(it.reduction)),
                         it.divides ? "Div" : "Id");
 }
 

@@ -1,5 +1,6 @@
 #include "restoring.hpp"
 
+#include "../detail/plan/lowering.hpp"
 #include "../detail/session/model_parts.hpp"
 
 #include <runnel/graph/function.hpp>
@@ -46,9 +47,8 @@ class RestoringBuilder {
   void assign_by_name(const Node& node) {
     const bool is_resource = node.op == "VarHandleOp";
     if (!is_resource && node.op != "VariableV2" && node.op != "Variable") return;
-    const auto* shared = std::get_if<std::string>(node.attributes.find("shared_name"));
-    const Tensor value =
-        saved_value(model_->graph, *model_->checkpoint, shared != nullptr && !shared->empty() ? *shared : node.name);
+    const std::string shared = shared_name_in(node.attributes);
+    const Tensor value = saved_value(model_->graph, *model_->checkpoint, shared.empty() ? node.name : shared);
     if (!value) return;
     add_target({.name = "",
                 .op = is_resource ? "AssignVariableOp" : "Assign",

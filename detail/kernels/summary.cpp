@@ -1,7 +1,7 @@
 #include <runnel/kernels/cpu/summary.hpp>
 
 #include "../io/message.hpp"
-#include "../io/message_writer.hpp"
+#include "../io/summary.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,9 +13,6 @@ namespace runnel {
 namespace detail {
 namespace {
 
-constexpr std::uint32_t summary_values = FieldsOf{Proto::summary}("value");
-constexpr FieldsOf summary_field{Proto::summary_value};
-
 std::vector<double> summarised_numbers(const Tensor& tensor) {
   std::vector<double> numbers;
   numbers.reserve(tensor.size());
@@ -23,12 +20,6 @@ std::vector<double> summarised_numbers(const Tensor& tensor) {
     for (const T value : tensor.values<T>()) numbers.push_back(static_cast<double>(Computed<T>(value)));
   });
   return numbers;
-}
-
-MessageWriter tagged_value(const std::string& tag) {
-  MessageWriter value;
-  if (!tag.empty()) value.bytes(summary_field("tag"), tag);
-  return value;
 }
 
 /// TensorFlow's: on each side of zero, they grow by a tenth from 1e-12 to 1e20.
@@ -82,19 +73,18 @@ std::string encode_histogram(const std::vector<double>& numbers) {
 std::vector<Tensor> Kernel<ops::ScalarSummary, Cpu>::compute(const Evaluation& op) {
   using namespace detail;
   const std::vector<double> numbers = summarised_numbers(op.input(1));
-  MessageWriter summary;
+  std::string summary;
   for (std::size_t i = 0; i < numbers.size(); ++i) {
-    MessageWriter value = tagged_value(op.input(0).values<std::string>()[i]);
-    summary.bytes(summary_values, value.real(summary_field("simple_value"), static_cast<float>(numbers[i])).finish());
+    summary += encode_scalar_summary(op.input(0).values<std::string>()[i], static_cast<float>(numbers[i]));
   }
-  return {Tensor::scalar(summary.finish())};
+  return {Tensor::scalar(summary)};
 }
 
 std::vector<Tensor> Kernel<ops::HistogramSummary, Cpu>::compute(const Evaluation& op) {
   using namespace detail;
   MessageWriter value = tagged_value(op.input(0).item<std::string>());
   value.bytes(summary_field("histo"), encode_histogram(summarised_numbers(op.input(1))));
-  return {Tensor::scalar(MessageWriter().bytes(summary_values, value.finish()).finish())};
+  return {Tensor::scalar(encode_summary(value.finish()))};
 }
 
 std::vector<Tensor> Kernel<ops::MergeSummary, Cpu>::compute(const Evaluation& op) try {

@@ -28,7 +28,6 @@ Contribution contribution_of(const Binding& op) {
   using Kind = Contribution::Kind;
   constexpr std::array in_order{ops::CollectiveReduceV2::name, ops::CollectiveGatherV2::name,
                                 ops::CollectiveBcastSendV2::name, ops::CollectiveBcastRecvV2::name};
-  constexpr std::array<std::string_view, 4> merges{"Add", "Mul", "Min", "Max"};
   const auto position = [&](const auto& names, std::string_view attribute) {
     return std::ranges::find(names, op.attribute<std::string>(attribute)) - names.begin();
   };
@@ -36,7 +35,7 @@ Contribution contribution_of(const Binding& op) {
   own.shape = own.kind == Kind::receive ? Shape(op.integers(3)) : op.shape(0);
   own.timeout = std::chrono::duration<double>(op.attribute<float>("timeout_seconds"));
   if (own.kind == Kind::reduce) {
-    own.reduction = static_cast<Reduction>(position(merges, "merge_op"));
+    own.reduction = static_cast<Reduction>(position(merge_op_names, "merge_op"));
     own.divides = op.attribute<std::string>("final_op") == "Div";
   }
   return own;

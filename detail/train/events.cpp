@@ -3,6 +3,7 @@
 #include "../io/durable.hpp"
 #include "../io/message_writer.hpp"
 #include "../io/record_frame.hpp"
+#include "../io/summary.hpp"
 #include "utf8_name.hpp"
 
 #include <fcntl.h>
@@ -35,12 +36,6 @@ std::string encode_event(std::int64_t step, std::uint32_t kind, std::string_view
       .integer(field("step"), step)
       .bytes(kind, content)
       .finish();
-}
-
-std::string encode_scalar_summary(std::string_view tag, float value) {
-  constexpr FieldsOf field{Proto::summary_value};
-  const std::string tagged = MessageWriter().bytes(field("tag"), tag).real(field("simple_value"), value).finish();
-  return MessageWriter().bytes(FieldsOf{Proto::summary}("value"), tagged).finish();
 }
 
 }  // namespace

@@ -7,8 +7,13 @@
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/operand_checks.hpp>
 
+#include <array>
+
 namespace runnel {
 namespace detail {
+
+/// In the order of `Reduction`.
+inline constexpr std::array<std::string_view, 4> merge_op_names{"Add", "Mul", "Min", "Max"};
 
 struct CollectiveV2Op {
   static constexpr bool stateful = true;
