@@ -22,6 +22,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/add_model.cmake)
 include(cmake/dependencies.cmake)
 
 set(has_remote_packages OFF)
@@ -52,15 +53,15 @@ target_include_directories(runnel PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 runnel_use_headers(runnel hwy/highway.h libhwy-dev)
 runnel_use_headers(runnel protozero/pbf_reader.hpp libprotozero-dev)
-runnel_use_headers(runnel fmt/format.h libfmt-dev)
 runnel_use_headers(runnel Eigen/Core libeigen3-dev PATH_SUFFIXES eigen3)
 runnel_use_headers(runnel stb/stb_image.h libstb-dev)
 runnel_use_headers(runnel nlohmann/json.hpp nlohmann-json3-dev)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 target_link_libraries(runnel PRIVATE Threads::Threads ZLIB::ZLIB)
-set_target_properties(runnel PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
-target_compile_options(runnel PRIVATE -fno-math-errno -fno-semantic-interposition)
+runnel_keep_private(runnel)
+# A host's -ffast-math would break the handling of NaN.
+target_compile_options(runnel PRIVATE -fno-fast-math -fno-math-errno)
 
 # Where the processor has FMA, compilers round a * b + c once, but TensorFlow's scalar kernels round twice.
 set(scalar_sources ${runnel_sources})

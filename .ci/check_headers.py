@@ -17,7 +17,7 @@ ALLOWED = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "io": {"core", "graph", "io"},
     "data": {"core", "trace", "devices", "data"},
     "cuda": {*STACK[: STACK.index("executors")], "cuda"},
-    "testing": {*STACK[: STACK.index("executors")], "testing"},
+    "testing": {*STACK, "testing"},
     "remote": {*STACK, "remote"},
     "builder": {*STACK, "builder"},
     "train": {*STACK, "io", "data", "builder", "train"},

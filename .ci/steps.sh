@@ -61,10 +61,34 @@ run_conformance() {
 }
 
 # Sanitizers report and carry on unless they are told to stop.
+# With clang, so that one build serves the tests and libFuzzer.
 # shellcheck disable=SC2034
-address_sanitizer_flags="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+address_sanitizer_options=(-DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None
+  -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
+# shellcheck disable=SC2034
+fuzz_packages=(clang-19 libclang-rt-19-dev)
 # shellcheck disable=SC2034
 thread_sanitizer_flags="-O1 -g1 -fsanitize=thread -Wno-tsan"  # which would warn of each fence in Boost.Asio
+
+# fuzz_target BUILD LIBFUZZER_FLAGS TARGET
+fuzz_target() {
+  local folder=$1/$3 status=0
+  mkdir -p "$folder/corpus"
+  # shellcheck disable=SC2086  # there may be several flags
+  ASAN_OPTIONS=quarantine_size_mb=32:malloc_context_size=5 UBSAN_OPTIONS=print_stacktrace=1 \
+    "$1/bin/runnel_fuzz" --target="$3" --seeds="$folder/seeds" $2 -max_len=65536 -timeout=60 -malloc_limit_mb=256 \
+    -artifact_prefix="$folder/" "$folder/corpus" "$folder/seeds" >"$folder/log" 2>&1 || status=1
+  ((status == 0)) || tail -n 60 "$folder/log"
+  echo "$3: $(grep '^Done' "$folder/log" || echo FAILED), $(grep -o 'cov: [0-9]*' "$folder/log" | tail -n 1)"
+  return $status
+}
+
+# fuzz_each BUILD LIBFUZZER_FLAGS [TARGET...]: one on each core.
+fuzz_each() {
+  export -f fuzz_target
+  if (($# > 2)); then printf '%s\n' "${@:3}"; else "$1/bin/runnel_fuzz"; fi |
+    xargs -n 1 -P "$(getconf _NPROCESSORS_ONLN)" bash -c 'fuzz_target "$@"' - "$1" "$2"
+}
 
 skip_status=77
 outcomes=()

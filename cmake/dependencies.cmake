@@ -9,4 +9,16 @@ function(runnel_use_headers target header debian_package)
                         "Install it, or set ${variable} to the folder that holds it.")
   endif()
   target_include_directories(${target} SYSTEM PRIVATE ${${variable}})
+  # Its inline functions get names of their own, or the linker could mix them with those of a host's other version.
+  if(header MATCHES "^protozero/")
+    target_compile_definitions(${target} PRIVATE protozero=runnel_protozero)
+  endif()
+endfunction()
+
+# A plug-in that embeds the library exports none of it. Eigen and Highway are renamed as protozero is: a host that is built
+# for wider vectors has an Eigen that allocates in another way.
+function(runnel_keep_private target)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_definitions(${target} PRIVATE Eigen=runnel_eigen hwy=runnel_hwy)
 endfunction()

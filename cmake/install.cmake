@@ -9,7 +9,7 @@ install(DIRECTORY detail/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/runnel/compile
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(TARGET runnel_program)
-  install(TARGETS runnel_program)
+  install(TARGETS runnel_program EXPORT runnel-targets)
 endif()
 if(TARGET runnel_cuda_program)
   # NVIDIA's libraries are seldom where the loader looks.
@@ -17,6 +17,7 @@ if(TARGET runnel_cuda_program)
   install(TARGETS runnel_cuda_program)
 endif()
 
+install(FILES cmake/add_model.cmake DESTINATION ${runnel_package_dir})
 install(EXPORT runnel-targets NAMESPACE runnel:: DESTINATION ${runnel_package_dir})
 if(RUNNEL_CUDA)
   # A set of its own, so that a project which does not ask for it needs nothing of CUDA.

@@ -2,7 +2,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_library(runnel_cuda STATIC ${sources})
 add_library(runnel::cuda ALIAS runnel_cuda)
 set_target_properties(runnel_cuda PROPERTIES
-  EXPORT_NAME cuda POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  EXPORT_NAME cuda UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+runnel_keep_private(runnel_cuda)
 
 target_compile_definitions(runnel_cuda PUBLIC RUNNEL_WITH_CUDA)
 target_link_libraries(runnel_cuda

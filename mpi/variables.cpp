@@ -45,7 +45,7 @@ void require_objects_of_rank_0(const mpi::Communicator& ranks, const std::vector
 
 void mpi::broadcast_variables(const Communicator& ranks, const AnySession& session) try {
   using namespace detail;
-  const SessionState& state = *session.state();
+  const SessionState& state = *detail::state_of(session);
   const Model model = state.extended_model();
   const std::vector<SessionObject> objects = objects_of(state, model);
   require_objects_of_rank_0(ranks, objects);

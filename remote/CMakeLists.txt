@@ -3,7 +3,8 @@ add_library(runnel_remote STATIC
   served_session.cpp server.cpp session.cpp session_table.cpp)
 add_library(runnel::remote ALIAS runnel_remote)
 set_target_properties(runnel_remote PROPERTIES
-  EXPORT_NAME remote POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  EXPORT_NAME remote UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+runnel_keep_private(runnel_remote)
 # Few groups, since reading the headers takes most of the time. Only one of them has Boost.
 set_source_files_properties(client.cpp restoring.cpp session.cpp PROPERTIES UNITY_GROUP client)
 set_source_files_properties(master.cpp served_session.cpp server.cpp session_table.cpp PROPERTIES UNITY_GROUP server)

@@ -47,7 +47,7 @@ std::vector<Tensor> fetched_in(std::string_view reply, const std::vector<std::st
 Client::Client(std::string_view target, Model model, const Graph& graph, const remote::RemoteOptions& options)
     : channel_(target), options_(options), model_(std::move(model)) {
   using F = field::CreateRequest;
-  const ModelParts& parts = model_.parts();
+  const ModelParts& parts = parts_of(model_);
   const Config config{
       {.optimize = options.optimize, .timeout = options.timeout, .soft_placement = options.soft_placement},
       options.isolated.value_or(parts.checkpoint || parts.init || !parts.initializers.empty())};
@@ -188,10 +188,10 @@ void Client::extend(const Graph& more) {
   call("ExtendSession", std::move(request), completed({}),
        [&](std::string_view reply) { graph_version_ = number_field(reply, field::ExtendReply::new_graph_version); });
 
-  const auto parts = std::make_shared<ModelParts>(model().parts());
+  const auto parts = std::make_shared<ModelParts>(parts_of(model()));
   for (const Node& node : more.nodes()) parts->graph.add(node);
   const std::scoped_lock lock(mutex_);
-  model_ = Model(parts);
+  model_ = model_of(parts);
 }
 
 std::vector<DeviceInfo> Client::list_devices() {

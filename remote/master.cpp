@@ -44,15 +44,16 @@ Rope Master::call(const Method& method, std::string_view request, const std::sto
 
 Rope Master::create_session(std::string_view request, const std::stop_token& /*stop*/) {
   using F = field::CreateRequest;
-  const Config config = read_config(bytes_field(request, F::config));
-  const std::string handle = sessions_.open(parse_graph_part(bytes_field(request, F::graph_def)), config);
+  Config config = read_config(bytes_field(request, F::config));
+  config.options.limits = limits_;
+  const std::string handle = sessions_.open(parse_graph_part(bytes_field(request, F::graph_def), limits_), config);
   return Rope(MessageWriter().bytes(field::session_handle, handle).finish());
 }
 
 Rope Master::extend_session(std::string_view request, const std::stop_token& /*stop*/) {
   using F = field::ExtendRequest;
   const SessionTable::Use served = sessions_.use(handle_in(request));
-  const std::int64_t version = served->extend(parse_graph_part(bytes_field(request, F::graph_def)),
+  const std::int64_t version = served->extend(parse_graph_part(bytes_field(request, F::graph_def), limits_),
                                               number_field(request, F::current_graph_version));
   return Rope(MessageWriter().integer(field::ExtendReply::new_graph_version, version).finish());
 }

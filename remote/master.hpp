@@ -22,6 +22,7 @@ class Master {
   Master(remote::Server::MakeSession make_session, const remote::ServerOptions& options)
       : sessions_(std::move(make_session), options),
         max_message_bytes_(options.max_message_bytes),
+        limits_(options.limits),
         trace_(options.trace) {}
 
   /// Fails with Unimplemented if there is none.
@@ -49,6 +50,7 @@ class Master {
 
   SessionTable sessions_;
   std::size_t max_message_bytes_;
+  Limits limits_;
   Trace* trace_;
 };
 

@@ -120,7 +120,7 @@ Rope write_named_tensor(std::string_view name, const Tensor& tensor) {
 }
 
 Tensor TensorReader::read(std::string_view bytes, std::string_view name) {
-  const Attribute parsed = parse_tensor(Message(bytes), expansion_budget_);
+  const Attribute parsed = parse_tensor(Message(bytes), budget_);
   if (const auto* tensor = std::get_if<Tensor>(&parsed)) return *tensor;
   const auto& [code, reason] = std::get<UnreadableAttribute>(parsed);
   if (code == Code::resource_exhausted) {

@@ -2,6 +2,7 @@
 
 // The parts of requests and replies that one side writes and the other reads.
 
+#include "../detail/io/load_budget.hpp"
 #include "../detail/io/message.hpp"
 #include "../detail/io/message_writer.hpp"
 #include "framing.hpp"
@@ -33,14 +34,14 @@ Rope write_named_tensor(std::string_view name, const Tensor& tensor);
 /// Reads the tensors of one message. One may list only its first elements, so together they have a limit.
 class TensorReader {
  public:
-  explicit TensorReader(std::size_t limit) : limit_(limit), expansion_budget_(limit) {}
+  explicit TensorReader(std::size_t limit) : limit_(limit), budget_({.repeated_bytes = limit}) {}
 
   Tensor read(std::string_view bytes, std::string_view name);
   Feed read_named(std::string_view bytes);
 
  private:
   std::size_t limit_;
-  std::size_t expansion_budget_;
+  LoadBudget budget_;
 };
 
 /// What a ConfigProto says that matters here.

@@ -13,7 +13,7 @@ namespace {
 
 class RestoringBuilder {
  public:
-  explicit RestoringBuilder(const Model& model) : model_(&model.parts()), made_{model.graph()} {}
+  explicit RestoringBuilder(const Model& model) : model_(&parts_of(model)), made_{model.graph()} {}
 
   Restoring build() && {
     if (model_->restore) {

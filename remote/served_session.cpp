@@ -47,7 +47,7 @@ std::vector<Tensor> ServedSession::run_stage(std::string_view handle, const std:
 }
 
 std::int64_t ServedSession::add_callable(Callable callable) {
-  session.state()->runnable_program(nullptr, callable.names);  // so that a wrong name fails now
+  state_of(session)->runnable_program(nullptr, callable.names);  // so that a wrong name fails now
   const std::scoped_lock lock(mutex_);
   if (callables_.size() >= max_handles) {
     fail(Code::resource_exhausted, "the session has its limit of {} callables; release some", max_handles);

@@ -93,7 +93,7 @@ RemoteSession::RemoteSession(std::string_view target, const Model& model, const 
       detail::rethrow_in(purpose);
     }
   };
-  const detail::ModelParts& parts = model.parts();
+  const detail::ModelParts& parts = detail::parts_of(model);
   run_once(restoring.feeds, restoring.targets, "restoring the model's variables");
   if (parts.init) run_once({}, parts.init->targets, "running the model's init op");
   // One at a time, since TensorFlow's server would run them in any order.

@@ -54,10 +54,10 @@ std::string SessionTable::open(Graph graph, const Config& config) {
   std::unique_lock lock(mutex_);
   check_room();
   lock.unlock();
-  const Model model(std::make_shared<ModelParts>(ModelParts{.graph = std::move(graph), .files = files_}));
+  const Model model = model_of(std::make_shared<ModelParts>(ModelParts{.graph = std::move(graph), .files = files_}));
   const auto served = std::make_shared<ServedSession>(make_session_(model, config.options));
   if (!config.isolated) {
-    served->session.state()->resources().states->share = std::bind_front(&SharedVariables::share, variables_);
+    state_of(served->session)->resources().states->share = std::bind_front(&SharedVariables::share, variables_);
   }
   const std::string handle = random_handle();
   lock.lock();

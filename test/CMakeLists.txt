@@ -2,11 +2,15 @@ find_package(Catch2 REQUIRED)
 find_package(Threads REQUIRED)
 include(Catch)
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-add_library(runnel_test_support OBJECT ${support_sources})
-target_include_directories(runnel_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(runnel_test_support PUBLIC RUNNEL_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(runnel_test_support PUBLIC runnel::testing Catch2::Catch2 Threads::Threads)
+# What the tests share with the fuzzers, and so has no Catch2.
+add_library(runnel_test_graphs STATIC support/kernels.cpp support/mutation.cpp support/op_setup.cpp)
+target_include_directories(runnel_test_graphs PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(runnel_test_graphs PUBLIC RUNNEL_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(runnel_test_graphs PUBLIC runnel::runnel)
+
+add_library(runnel_test_support OBJECT
+  support/allocations.cpp support/checks.cpp support/main.cpp support/programs.cpp support/simulation.cpp)
+target_link_libraries(runnel_test_support PUBLIC runnel_test_graphs runnel::testing Catch2::Catch2 Threads::Threads)
 
 option(RUNNEL_GROUP_TESTS "Compile the tests of each folder as one, which saves reading Catch2 for each file" ON)
 option(RUNNEL_TEST_ADAPTERS "Test the adapters of other libraries' pools (needs Boost and oneTBB)" ON)
@@ -29,6 +33,7 @@ endfunction()
 
 # The tests' own code is not worth the time that optimising it takes.
 add_compile_options(-O1)
+target_compile_options(runnel_test_graphs PRIVATE -O1)
 target_compile_options(runnel_test_support PRIVATE -O1)
 
 # These use a small KernelSet, so that a sanitizer build need not compile every kernel.
@@ -41,10 +46,11 @@ if(RUNNEL_REMOTE)
   runnel_use_headers(runnel_remote_tests boost/asio/io_context.hpp libboost-dev)
   target_link_libraries(runnel_remote_tests PRIVATE runnel::remote)
   target_compile_options(runnel_remote_tests PRIVATE -O0)
+  add_subdirectory(fuzz)
 endif()
 
 if(RUNNEL_STANDARD_KERNELS)
-  runnel_add_tests(runnel_kernel_tests ops kernels builder)
+  runnel_add_tests(runnel_kernel_tests ops kernels builder properties)
 
   # ThreadSanitizer cannot see into libtbb.
   if(RUNNEL_TEST_ADAPTERS AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)

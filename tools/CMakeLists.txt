@@ -1,11 +1,12 @@
 # All of the programs but their devices.
 add_library(runnel_commands STATIC runnel/command_line.cpp runnel/inspect.cpp runnel/ops.cpp runnel/bench.cpp
-  runnel/job.cpp runnel/profile.cpp)
+  runnel/job.cpp runnel/kernels.cpp runnel/profile.cpp)
 target_link_libraries(runnel_commands PUBLIC runnel::runnel)
 set_source_files_properties(runnel/command_line.cpp PROPERTIES COMPILE_DEFINITIONS RUNNEL_VERSION="${PROJECT_VERSION}")
 runnel_use_headers(runnel_commands CLI/CLI.hpp libcli11-dev)
 runnel_use_headers(runnel_commands nlohmann/json.hpp nlohmann-json3-dev)
 runnel_use_headers(runnel_commands fmt/format.h libfmt-dev)
+runnel_use_headers(runnel_commands protozero/pbf_reader.hpp libprotozero-dev)
 
 # A program has one of these two. The first is always built, since the tests try it too.
 add_library(runnel_no_remote_commands OBJECT runnel/no_remote.cpp)
@@ -26,6 +27,8 @@ function(runnel_add_program target name source)
 endfunction()
 
 runnel_add_program(runnel_program runnel main.cpp)
+set_target_properties(runnel_program PROPERTIES EXPORT_NAME program)
+add_executable(runnel::program ALIAS runnel_program)
 runnel_add_program(runnel_sim_program runnel-sim main_sim.cpp runnel::testing)
 if(RUNNEL_CUDA)
   runnel_add_program(runnel_cuda_program runnel-cuda main_cuda.cpp runnel::cuda)

@@ -5,10 +5,11 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-header_packages=(libeigen3-dev libfmt-dev libhwy-dev libprotozero-dev libstb-dev nlohmann-json3-dev)
+header_packages=(libeigen3-dev libhwy-dev libprotozero-dev libstb-dev nlohmann-json3-dev)
 build_packages=(g++ cmake ninja-build ccache zlib1g-dev "${header_packages[@]}")
 # shellcheck disable=SC2034  # for the scripts that source this
-test_packages=("${build_packages[@]}" catch2 git libboost-dev libcli11-dev libnghttp2-dev libtbb-dev netpbm)
+test_packages=("${build_packages[@]}" catch2 git libboost-dev libcli11-dev libfmt-dev libnghttp2-dev
+  libprotobuf-dev libtbb-dev locales netpbm)
 
 # install_packages PACKAGE...: on Debian, installs those that are missing. Elsewhere it lists them all.
 install_packages() {
@@ -42,6 +43,14 @@ configure() {
   launcher=$(command -v ccache) || true
   CMAKE_CUDA_COMPILER_LAUNCHER=$launcher cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" "${@:2}"
+}
+
+test_build=$root/build-test
+
+build_for_tests() {
+  install_packages "${test_packages[@]}" libopenmpi-dev openmpi-bin
+  configure "$test_build" -DRUNNEL_BUILD_TESTS=ON -DRUNNEL_WERROR=ON -DRUNNEL_CUDA=OFF -DRUNNEL_MPI=ON -DRUNNEL_REMOTE=ON
+  cmake --build "$test_build"
 }
 
 # run_ctest FOLDER CTEST_ARGUMENT...: ends with a count, since ctest's own takes a skipped test for one that passed.

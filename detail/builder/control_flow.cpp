@@ -1,6 +1,7 @@
 #include "control_flow.hpp"
 
 #include "../plan/lowering.hpp"
+#include "../session/model_parts.hpp"
 
 #include <algorithm>
 
@@ -101,9 +102,8 @@ Slots trace_loop(Blueprint& blueprint, const Slots& initial, TraceBlock conditio
   for (BlockId block = blueprint.context().block; block != root_block; block = blueprint.blocks[block].parent) {
     depth += blueprint.blocks[block].parameters.empty() ? 0 : 1;
   }
-  if (depth >= LoweringContext::max_nested_loops) {
-    fail(Code::resource_exhausted, "the loop is nested past the limit of {}", depth);
-  }
+  if (depth >= parts_of(blueprint.base).limits.nested_loops)
+    refuse_past("nested_loops", depth, "the depth of the loop");
   std::vector<Fact> assumed;
   assumed.reserve(initial.size());
   for (const SlotId slot : initial) assumed.push_back(forget_value(blueprint.fact(slot)));

@@ -123,7 +123,7 @@ class Emitter {
 }  // namespace
 
 Model emit_model(Blueprint& blueprint) {
-  auto parts = std::make_shared<ModelParts>(blueprint.base.parts());
+  auto parts = std::make_shared<ModelParts>(parts_of(blueprint.base));
   Emitter(blueprint, parts->graph).emit_root();
   for (const OpId op : blueprint.initializers) parts->initializers.push_back(blueprint.ops[op].name);
   for (const OpId op : blueprint.trainable) parts->trainable.push_back(blueprint.ops[op].name);
@@ -132,7 +132,7 @@ Model emit_model(Blueprint& blueprint) {
     parts->signatures.push_back(signature);
   }
   std::ranges::sort(parts->signatures, {}, &SignatureDef::key);
-  return Model(std::move(parts));
+  return model_of(std::move(parts));
 }
 
 }  // namespace runnel::detail

@@ -134,7 +134,7 @@ Value GraphBuilder::variable(std::string_view name, const Input& initial, bool t
 
 GraphBuilder::Values GraphBuilder::trainable_variables() {
   Values variables;
-  for (const std::string& name : blueprint_->base.parts().trainable) {
+  for (const std::string& name : detail::parts_of(blueprint_->base).trainable) {
     const Value variable = import_value(*blueprint_, name);
     if (dtypes::floats.contains(variable.dtype())) variables.push_back(variable);
   }

@@ -1,6 +1,7 @@
 #include "import.hpp"
 
 #include "../plan/lowering.hpp"
+#include "../session/model_parts.hpp"
 #include "control_flow.hpp"
 
 #include <runnel/graph/endpoints.hpp>
@@ -299,10 +300,10 @@ class Importer {
       fail(Code::unimplemented, "the function {} calls itself, so it cannot be built upon", quote(callee.name));
     }
     job_->inlined_nodes += function.body.nodes().size() + 1;
-    if (job_->inlining.size() == LoweringContext::max_nested_calls ||
-        job_->inlined_nodes > LoweringContext::max_inlined_nodes) {
-      fail(Code::resource_exhausted, "the call of {} passes the limit of {} nested calls, or of {} inlined nodes",
-           quote(callee.name), LoweringContext::max_nested_calls, LoweringContext::max_inlined_nodes);
+    const Limits& limits = parts_of(job_->blueprint->base).limits;
+    if (job_->inlined_nodes > limits.nodes) refuse_past("nodes", limits.nodes, "the size of the inlined graph");
+    if (std::ssize(job_->inlining) == limits.nested_calls) {
+      refuse_past("nested_calls", limits.nested_calls, "the depth of the call of " + quote(callee.name));
     }
     Done done;
     Importer inner(*job_, done);

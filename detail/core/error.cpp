@@ -2,13 +2,6 @@
 #include <runnel/core/status.hpp>
 #include <runnel/core/text.hpp>
 
-// Header-only, so that a program needs no libfmt and can link another version of its own.
-#ifndef FMT_HEADER_ONLY
-#define FMT_HEADER_ONLY
-#endif
-#include <fmt/args.h>
-#include <fmt/format.h>
-
 #include <array>
 #include <new>
 
@@ -30,16 +23,6 @@ Error::Error(Code code, std::string_view message)
 std::string_view Error::message() const noexcept { return what() + to_string(code_).size() + 2; }
 
 namespace detail {
-
-std::string number_text(float number) { return fmt::format("{}", number); }
-std::string number_text(double number) { return fmt::format("{}", number); }
-std::string quote(std::string_view text) { return fmt::format("{:?}", text); }
-
-std::string format_list(std::string_view pattern, std::initializer_list<Printable> arguments) {
-  fmt::dynamic_format_arg_store<fmt::format_context> texts;
-  for (const Printable& argument : arguments) texts.push_back(argument.text());
-  return fmt::vformat(pattern, texts);
-}
 
 void throw_error(Code code, std::string_view pattern, std::initializer_list<Printable> arguments) {
   throw Error(code, format_list(pattern, arguments));

@@ -5,6 +5,9 @@
 
 #include <cstring>
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#endif
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
@@ -19,6 +22,13 @@ constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
 void ask_for_huge_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   static_cast<void>(madvise(start, bytes - bytes % huge_page_bytes, MADV_HUGEPAGE));
+#endif
+}
+
+/// Has AddressSanitizer, in a build with it, report any use of these bytes.
+void fence_off([[maybe_unused]] const std::byte* start, [[maybe_unused]] const std::byte* end) {
+#ifdef ASAN_POISON_MEMORY_REGION
+  ASAN_POISON_MEMORY_REGION(start, end - start);
 #endif
 }
 
@@ -40,6 +50,8 @@ Buffer::Buffer(std::size_t bytes) : size_(bytes) {
   if (block == nullptr) fail(Code::resource_exhausted, "cannot allocate {} bytes", bytes);
   block_.reset(block);
   data_ = static_cast<std::byte*>(std::align(boundary, bytes, block, space));
+  fence_off(static_cast<std::byte*>(block_.get()), data_);
+  fence_off(data_ + bytes, data_ + space);
   if (is_huge) ask_for_huge_pages(data_, bytes);
 }
 
@@ -60,10 +72,11 @@ Tensor frozen(const Tensor& tensor) { return is_frozen(tensor) ? tensor : owned(
 
 bool is_frozen(const Tensor& tensor) { return !tensor.body().writable && !tensor.body().borrowed; }
 
-Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape) {
+Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape, Claim claim) {
   const std::shared_ptr<Tensor::Body> body = Tensor::make_body(dtype, std::move(shape));
   body->data = buffer->data();
   body->viewed = std::move(buffer);
+  body->claim = std::move(claim);
   return Tensor(body);
 }
 

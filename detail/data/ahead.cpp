@@ -84,7 +84,7 @@ class WorkAhead final : public Crew::Job {
 
  private:
   struct Slot {
-    explicit Slot(std::optional<Batching> batching) : result(batching) {}
+    Slot(std::optional<Batching> batching, const Allowance& allowance) : result(batching, allowance) {}
 
     ResultSlot result;
     Index rows = 0;  // that have been read
@@ -126,7 +126,7 @@ class WorkAhead final : public Crew::Job {
     if (interruption) std::rethrow_exception(interruption);
     has_read_all_ = !item;
     if (!item) return;
-    if (!has_open_slot()) slots_.push_back(std::make_unique<Slot>(options_.batching));
+    if (!has_open_slot()) slots_.push_back(std::make_unique<Slot>(options_.batching, crew_->allowance));
     Slot& slot = *slots_.back();
     if (options_.function != nullptr) return calls_.push_back({&slot, slot.rows++, std::move(*item)});
     slot.result.put(slot.rows++, std::move(item));

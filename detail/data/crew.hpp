@@ -2,6 +2,7 @@
 
 #include "watch.hpp"
 
+#include <runnel/core/allowance.hpp>
 #include <runnel/devices/pool.hpp>
 
 #include <atomic>
@@ -56,7 +57,10 @@ class Crew : public std::enable_shared_from_this<Crew> {
   };
 
   /// The watch is the helpers'.
-  Crew(std::optional<PoolRef> pool, Watch watch);
+  Crew(std::optional<PoolRef> pool, Watch watch, Allowance its_allowance);
+
+  /// For the elements that stages hold back.
+  const Allowance allowance;
 
   const Watch& watch() const { return watch_; }
   /// With the one that reads the iterator.

@@ -25,7 +25,7 @@ std::shared_ptr<Reading> start_reading(const Evaluation& op, const DatasetObject
   const RunLimits& limits = control_of(op).limits;
   const bool needs_turn = dataset.shares_state && !limits.accelerators.empty();
   return std::make_shared<Reading>(dataset.stage, needs_turn ? std::nullopt : limits.pool,
-                                   Watch{limits.closing.get_token()});
+                                   Watch{limits.closing.get_token()}, limits.allowance);
 }
 
 class IteratorObject final : public Object {

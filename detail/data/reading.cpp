@@ -6,9 +6,9 @@
 
 namespace runnel::detail {
 
-Reading::Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch)
+Reading::Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, Allowance allowance)
     : stage_(std::move(stage)),
-      crew_(std::make_shared<Crew>(pool, std::move(watch))),
+      crew_(std::make_shared<Crew>(pool, std::move(watch), std::move(allowance))),
       cursor_(stage_->open({.crew = crew_.get(), .stage_count = stage_->stage_count})) {}
 
 std::optional<Components> Reading::next(const RunControl* run) {

@@ -13,7 +13,7 @@ namespace runnel::detail {
 class Reading {
  public:
   /// The watch is for the pool's threads.
-  Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch);
+  Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, Allowance allowance = {});
 
   /// Nothing at the end. It throws an element's error.
   std::optional<Components> next(const RunControl* run = nullptr);

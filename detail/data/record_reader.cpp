@@ -68,9 +68,10 @@ class RecordReader::Inflater {
   const char* damage_ = nullptr;
 };
 
-RecordReader::RecordReader(InputFile file, std::string name, data::Compression compression)
+RecordReader::RecordReader(InputFile file, std::string name, data::Compression compression, Allowance allowance)
     : file_(std::move(file)),
       name_(std::move(name)),
+      allowance_(std::move(allowance)),
       inflater_(compression == data::Compression::none ? nullptr : std::make_unique<Inflater>(compression)) {}
 
 RecordReader::~RecordReader() = default;
@@ -88,6 +89,7 @@ std::optional<std::string> RecordReader::next() {
   std::string record;
   for (std::uint64_t left = record_number(length); left > 0;) {
     const std::size_t piece = std::min<std::uint64_t>(left, record_piece_bytes);
+    allowance_.check_array(record.size() + piece, 1);
     record.resize(record.size() + piece);
     read_exactly(std::span(record).last(piece));
     left -= piece;

@@ -2,6 +2,7 @@
 
 #include "../io/file.hpp"
 
+#include <runnel/core/allowance.hpp>
 #include <runnel/data/records.hpp>
 
 #include <cstdint>
@@ -16,7 +17,7 @@ namespace runnel::detail {
 class RecordReader {
  public:
   /// The name is for errors.
-  RecordReader(InputFile file, std::string name, data::Compression compression);
+  RecordReader(InputFile file, std::string name, data::Compression compression, Allowance allowance);
   RecordReader(const RecordReader&) = delete;
   RecordReader(RecordReader&&) = delete;
   RecordReader& operator=(const RecordReader&) = delete;
@@ -36,6 +37,7 @@ class RecordReader {
 
   InputFile file_;
   std::string name_;
+  Allowance allowance_;
   std::unique_ptr<Inflater> inflater_;  // null for a plain file
   std::string buffer_;
   std::string_view unread_;  // of the buffer

@@ -1,6 +1,7 @@
 // The stage that reads TFRecord files, and its two ways in. Only they lead to zlib.
 
 #include "../io/model_files.hpp"
+#include "crew.hpp"
 #include "dataset_object.hpp"
 #include "record_reader.hpp"
 #include "stage.hpp"
@@ -19,7 +20,7 @@ struct RecordFiles {
 
 class RecordCursor {
  public:
-  explicit RecordCursor(const RecordFiles& files) : files_(&files) {}
+  RecordCursor(const RecordFiles& files, const Allowance& allowance) : files_(&files), allowance_(&allowance) {}
 
   NextItem operator()(const Watch& /*watch*/) {
     try {
@@ -36,7 +37,7 @@ class RecordCursor {
       if (!reader_) {
         if (opened_ == files_->names.size()) return std::nullopt;
         const std::string& name = files_->names[opened_++];
-        reader_ = std::make_unique<RecordReader>(files_->open(name), name, files_->compression);
+        reader_ = std::make_unique<RecordReader>(files_->open(name), name, files_->compression, *allowance_);
       }
       if (std::optional<std::string> record = reader_->next()) {
         Tensor tensor(DType::string, {});
@@ -47,13 +48,14 @@ class RecordCursor {
   }
 
   const RecordFiles* files_;
+  const Allowance* allowance_;
   std::size_t opened_ = 0;
   std::unique_ptr<RecordReader> reader_;
 };
 
 StagePtr records_stage(RecordFiles files) {
-  return std::make_shared<const Stage>(Stage{.make_cursor = [files = std::move(files)](const CursorStart& /*start*/) {
-    return Cursor("records", RecordCursor(files));
+  return std::make_shared<const Stage>(Stage{.make_cursor = [files = std::move(files)](const CursorStart& start) {
+    return Cursor("records", RecordCursor(files, start.crew->allowance));
   }});
 }
 

@@ -19,15 +19,22 @@ Components row_of_batch(const Components& batch, Index row) {
   return element;
 }
 
-Components batch_like(const Components& element, Index rows) {
+Components batch_like(const Components& element, Index rows, const Allowance& allowance) {
   Components batch;
   for (const Tensor& part : element) {
     if (dtypes::handles.contains(part.dtype())) fail(Code::unimplemented, "{} handles cannot be batched", part.dtype());
     Dims dims = part.shape().dims();
     dims.insert(dims.begin(), rows);
-    batch.push_back(Tensor::uninitialized(part.dtype(), std::move(dims)));
+    batch.push_back(allowance.uninitialized(part.dtype(), std::move(dims)));
   }
   return batch;
+}
+
+std::size_t bytes_of_element(const Components& element) {
+  constexpr std::size_t bytes_of_a_handle = 256;
+  std::size_t bytes = bytes_of_a_handle;
+  for (const Tensor& part : element) bytes += bytes_of_a_handle + bytes_held_by(part);
+  return bytes;
 }
 
 bool fits_batch(const Components& element, const Components& batch) {

@@ -13,7 +13,9 @@ namespace runnel::detail {
 Components row_of_batch(const Components& batch, Index row);
 
 /// An uninitialised batch of elements like this one.
-Components batch_like(const Components& element, Index rows);
+Components batch_like(const Components& element, Index rows, const Allowance& allowance = {});
+/// What it takes to hold an element back.
+std::size_t bytes_of_element(const Components& element);
 /// Whether the element has the dtypes and the shapes of the batch's rows.
 bool fits_batch(const Components& element, const Components& batch);
 /// The element must have the dtypes and the sizes of the batch's rows. Threads may write different rows at once.

@@ -16,7 +16,8 @@ void ResultSlot::put(Index row, NextItem item) {
 }
 
 bool ResultSlot::try_to_write(Index row, const Components& element) {
-  if (const std::unique_lock lock = lock_soon(mutex_); batch_.empty()) batch_ = batch_like(element, batching_->size);
+  if (const std::unique_lock lock = lock_soon(mutex_); batch_.empty())
+    batch_ = batch_like(element, batching_->size, *allowance_);
   if (!fits_batch(element, batch_)) return false;
   write_batch_row(element, batch_, row);
   return true;

@@ -17,7 +17,8 @@ struct Batching {
 /// What it gives does not depend on the order in which they end.
 class ResultSlot {
  public:
-  explicit ResultSlot(std::optional<Batching> batching) : batching_(batching) {}
+  ResultSlot(std::optional<Batching> batching, const Allowance& allowance)
+      : batching_(batching), allowance_(&allowance) {}
 
   /// Threads may put different rows at once. No item ends the input at that row.
   void put(Index row, NextItem item);
@@ -34,6 +35,7 @@ class ResultSlot {
   Result rebuild(Index rows);
 
   std::optional<Batching> batching_;
+  const Allowance* allowance_;
   std::mutex mutex_;
   Components batch_;                      // shaped after the first row to arrive
   std::map<Index, NextItem> other_rows_;  // those that are not in it

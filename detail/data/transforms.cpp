@@ -1,5 +1,6 @@
 // The stages that work on each element when it is asked for.
 
+#include "crew.hpp"
 #include "rows.hpp"
 #include "stage.hpp"
 
@@ -44,6 +45,7 @@ struct BatchCursor {
   Cursor input;
   Index size;
   data::Remainder remainder;
+  Claim claim;
   std::vector<Components> rows{};
   std::exception_ptr error{};
 
@@ -52,8 +54,10 @@ struct BatchCursor {
       NextItem item = input.next(watch);
       if (!item) break;
       if (!error) error = item->error;
+      claim.add(bytes_of_element(item->components));
       rows.push_back(std::move(item->components));
     }
+    claim.give_back(claim.bytes());
     if (error) {
       rows.clear();
       return DataItem{.error = std::exchange(error, nullptr)};
@@ -87,7 +91,8 @@ StagePtr filter_stage(const StagePtr& input, const ElementFunction& predicate) {
 
 StagePtr batch_stage(const StagePtr& input, Index size, data::Remainder remainder) {
   const auto make_cursor = [=](const CursorStart& start) {
-    return Cursor("batch", BatchCursor{input->open(start.at(count_product(start.position, size))), size, remainder});
+    return Cursor("batch", BatchCursor{input->open(start.at(count_product(start.position, size))), size, remainder,
+                                       Claim(start.crew->allowance)});
   };
   return make_stage(input, {batch_count(input->size, size, remainder), true, make_cursor});
 }

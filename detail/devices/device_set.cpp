@@ -8,7 +8,8 @@
 
 namespace runnel::detail {
 
-Engine::Engine(const Options& options) : devices_(std::make_shared<DeviceSet>(options)) {}
+Engine::Engine(const Options& options, const DevicePasses* passes)
+    : devices_(std::make_shared<DeviceSet>(options, passes)) {}
 void Engine::add(DeviceEntry entry) { devices_->add(std::move(entry)); }
 void Engine::join(std::shared_ptr<ProcessGroup> processes) { devices_->join(std::move(processes)); }
 void Engine::complete() { devices_->complete(); }

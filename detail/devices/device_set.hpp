@@ -24,7 +24,8 @@ class DeviceSet {
     KernelTable kernels{};
   };
 
-  explicit DeviceSet(const Options& options) : is_soft_(options.soft_placement), device_for_(options.device_for) {}
+  DeviceSet(const Options& options, const DevicePasses* passes)
+      : passes_(passes), is_soft_(options.soft_placement), device_for_(options.device_for) {}
 
   void add(DeviceEntry entry);
   void join(std::shared_ptr<ProcessGroup> processes);
@@ -43,6 +44,9 @@ class DeviceSet {
   std::string asked_by(const Node& node) const;
   /// This set, if there is anything to decide or to check; null if every node simply runs on the one CPU.
   const DeviceSet* if_placing() const { return devices_.size() > 1 || !is_soft_ ? this : nullptr; }
+  /// Likewise, if values may have to be moved. Only then does it have `passes`.
+  const DeviceSet* if_partitioning() const { return devices_.size() > 1 ? this : nullptr; }
+  const DevicePasses& passes() const { return *passes_; }
 
   /// The device's counterpart of a CPU's kernel, or null.
   const KernelEntry* kernel(DeviceId id, const KernelEntry& cpu_kernel) const;
@@ -65,6 +69,7 @@ class DeviceSet {
   std::vector<Device> devices_;
   std::vector<DeviceContext*> accelerators_;
   DeviceId host_ = 0;
+  const DevicePasses* passes_;
   bool is_soft_;
   std::function<std::string(const Node&)> device_for_;
   mutable std::map<std::vector<DeviceId>, CollectiveCalls::Communicator> communicators_;

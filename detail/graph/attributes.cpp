@@ -35,4 +35,32 @@ void Attributes::wrong_kind(std::string_view name, std::size_t wanted) const {
        kinds.at(readable(name).index()));
 }
 
+namespace detail {
+namespace {
+
+template <class T>
+std::size_t heap_bytes([[maybe_unused]] const T& value) {
+  if constexpr (std::same_as<T, PartialShape>) {
+    return heap_bytes(value.dims());
+  } else if constexpr (requires { value.name; }) {
+    return value.name.size();
+  } else if constexpr (std::ranges::range<T>) {
+    using Item = typename T::value_type;
+    std::size_t bytes = value.size() * sizeof(Item);
+    if constexpr (std::is_class_v<Item>) {
+      for (const Item& item : value) bytes += heap_bytes(item);
+    }
+    return bytes;
+  } else {
+    return 0;
+  }
+}
+
+}  // namespace
+
+std::size_t bytes_held_by(const Attribute& attribute) {
+  return std::visit([](const auto& value) { return heap_bytes(value); }, attribute);
+}
+
+}  // namespace detail
 }  // namespace runnel

@@ -59,8 +59,8 @@ Tensor read_saved_numbers(const InputFile& file, const BundleEntry& entry, DType
 /// The data files of a checkpoint. It keeps only one open, since there can be thousands.
 class ShardReader {
  public:
-  ShardReader(std::string_view prefix, std::int64_t count, Checkpoint::Open open)
-      : prefix_(prefix), count_(count), open_(open) {}
+  ShardReader(std::string_view prefix, std::int64_t count, Checkpoint::Open open, LoadBudget* budget)
+      : prefix_(prefix), count_(count), open_(open), budget_(budget) {}
 
   Tensor read(std::string_view name, const BundleEntry& entry) {
     const std::string path = shard_path(prefix_, entry.shard, count_);
@@ -83,6 +83,7 @@ class ShardReader {
       // So that a small checkpoint cannot ask for much memory.
       check_data((bytes_read_[entry.shard] += entry.size) <= file.size(), "it overlaps other tensors");
       const DType dtype = dtype_from_number(entry.dtype_number);
+      if (budget_ != nullptr) budget_->count_tensor(dtype, entry.shape, dtype == DType::string ? entry.size : 0);
       return dtype == DType::string ? read_saved_strings(file, entry) : read_saved_numbers(file, entry, dtype);
     } catch (const Error&) {
       if (file.size() < 1024) refuse_lfs_pointer(file.read_all());
@@ -93,6 +94,7 @@ class ShardReader {
   std::string_view prefix_;
   std::int64_t count_;
   Checkpoint::Open open_;
+  LoadBudget* budget_;
   std::optional<InputFile> file_;
   std::int64_t shard_ = 0;
   std::map<std::int64_t, std::uint64_t> bytes_read_;
@@ -137,10 +139,11 @@ BundleIndex read_bundle_index(const std::string& prefix, Checkpoint::Open open) 
   }
 }
 
-Checkpoint::Checkpoint(std::string prefix, Open open, FunctionRef<bool(std::string_view)> wanted)
+Checkpoint::Checkpoint(std::string prefix, Open open, FunctionRef<bool(std::string_view)> wanted, LoadBudget* budget)
     : prefix_(std::move(prefix)) {
   const BundleIndex index = read_bundle_index(prefix_, open);
-  ShardReader shards(prefix_, index.shard_count, open);
+  shard_count_ = index.shard_count;
+  ShardReader shards(prefix_, index.shard_count, open, budget);
   for (const auto& [name, entry] : index.entries) {
     if (is_slice_key(name) || !wanted(name)) continue;
     Saved& saved = variables_[name] = {dtype_from_number(entry.dtype_number), entry.shape};

@@ -3,6 +3,7 @@
 #include "bundle.hpp"
 #include "crc32c.hpp"
 #include "file.hpp"
+#include "load_budget.hpp"
 
 #include <runnel/core/function_ref.hpp>
 #include <runnel/core/tensor.hpp>
@@ -20,9 +21,10 @@ class Checkpoint {
   using Open = FunctionRef<InputFile(const std::string& path)>;
 
   /// Reads the tensors whose names are `wanted`, and verifies their checksums.
-  Checkpoint(std::string prefix, Open open, FunctionRef<bool(std::string_view)> wanted);
+  Checkpoint(std::string prefix, Open open, FunctionRef<bool(std::string_view)> wanted, LoadBudget* budget = nullptr);
 
   const std::string& prefix() const { return prefix_; }
+  Index shard_count() const { return shard_count_; }
   bool contains(std::string_view name) const { return variables_.contains(name); }
   const Shape& shape(std::string_view name) const { return find(name).shape; }
 
@@ -44,6 +46,7 @@ class Checkpoint {
   const Saved& find(std::string_view name) const;
 
   std::string prefix_;
+  Index shard_count_ = 1;
   std::map<std::string, Saved, std::less<>> variables_;
 };
 

@@ -19,6 +19,8 @@ namespace {
 /// Reads the attributes of one graph, whose constants share a budget.
 class AttributeParser {
  public:
+  explicit AttributeParser(LoadBudget& budget) : budget_(&budget) {}
+
   /// An AttrValue.
   void parse(std::string_view name, std::string_view value, Attributes& attributes, int depth = 0) {
     require(depth < max_message_depth / 3, "its attributes nest too deeply");  // a level takes three messages
@@ -89,7 +91,7 @@ class AttributeParser {
 
   Attribute parse_constant(std::string_view bytes, Dims& dtype_numbers) {
     dtype_numbers.push_back(number_field(bytes, FieldsOf{Proto::tensor}("dtype")));
-    return parse_tensor(Message(bytes), expansion_budget_);
+    return parse_tensor(Message(bytes), *budget_);
   }
 
   FunctionName parse_function_name(std::string_view bytes, int depth) {
@@ -105,12 +107,14 @@ class AttributeParser {
     return function;
   }
 
-  std::size_t expansion_budget_ = std::size_t{1} << 31U;
+  LoadBudget* budget_;
 };
 
 class GraphDefParser {
  public:
-  GraphDefParser() { graph_.set_producer_version(0); }
+  explicit GraphDefParser(LoadBudget& budget) : budget_(&budget), attributes_(budget) {
+    graph_.set_producer_version(0);
+  }
 
   void add_fields(Message message, FunctionRef<void(Node&)> edit) {
     constexpr FieldsOf field{Proto::graph};
@@ -152,6 +156,7 @@ class GraphDefParser {
  private:
   Node parse_node(Message message) {
     constexpr FieldsOf field{Proto::node};
+    budget_->count_node();
     Node node;
     while (message.next()) {
       switch (message.field()) {
@@ -172,6 +177,7 @@ class GraphDefParser {
 
   Function parse_function(std::string_view bytes) {
     constexpr FieldsOf field{Proto::function};
+    budget_->count_node();
     Function function = parse_signature(bytes_field(bytes, field("signature")));
     function.body.set_producer_version(graph_.producer_version());
     std::map<std::string_view, std::string_view> sources;
@@ -223,6 +229,7 @@ class GraphDefParser {
             text(field("type_list_attr"))};
   }
 
+  LoadBudget* budget_;
   Graph graph_;
   std::vector<std::string_view> libraries_;  // they need the version, which comes after them
   AttributeParser attributes_;
@@ -230,8 +237,8 @@ class GraphDefParser {
 
 }  // namespace
 
-Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit) {
-  GraphDefParser parser;
+Graph parse_graph_message(std::string_view wire, LoadBudget& budget, FunctionRef<void(Node&)> edit) {
+  GraphDefParser parser(budget);
   try {
     parser.add_fields(Message(wire), edit);
     return parser.finish();
@@ -242,19 +249,21 @@ Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit) 
   } catch (const protozero::exception& problem) {
     fail(Code::data_loss, "the file is damaged, or is not a GraphDef: {}, after {} nodes", problem.what(),
          parser.nodes_read());
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.code() == Code::resource_exhausted) throw;
     rethrow_in("not a valid GraphDef");
   }
 }
 
-Graph parse_graph_part(std::string_view wire) {
-  GraphDefParser parser;
+Graph parse_graph_part(std::string_view wire, const Limits& limits) {
+  LoadBudget budget(limits);
+  GraphDefParser parser(budget);
   parser.add_fields(Message(wire), [](Node& /*node*/) {});
   return parser.finish_part();
 }
 
-Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece) {
-  GraphDefParser parser;
+Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece, LoadBudget& budget) {
+  GraphDefParser parser(budget);
   for (std::string_view piece = next_piece(); !piece.empty(); piece = next_piece()) {
     parser.add_fields(Message(piece), [](Node& /*node*/) {});
   }
@@ -263,18 +272,24 @@ Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece) {
 
 }  // namespace detail
 
-Graph parse_graph_def(std::string_view bytes) {
+Graph parse_graph_def(std::string_view bytes, const Limits& limits) {
   const detail::ModelMessage message(bytes);
   require(message.type() == detail::Proto::graph, "this is a {}, not a GraphDef; load_model reads it",
           message.type() == detail::Proto::saved_model ? "SavedModel" : "MetaGraph");
-  return detail::parse_graph_message(message.wire(), [](Node& /*node*/) {});
+  return parse_binary_graph_def(message.wire(), limits);
 }
 
-Graph read_graph_def(const std::filesystem::path& path) {
-  if (std::optional<Graph> graph = detail::read_graph_in_pieces(path)) return *std::move(graph);
+Graph parse_binary_graph_def(std::string_view bytes, const Limits& limits) {
+  detail::LoadBudget budget(limits);
+  return detail::parse_graph_message(bytes, budget, [](Node& /*node*/) {});
+}
+
+Graph read_graph_def(const std::filesystem::path& path, const Limits& limits) {
+  detail::LoadBudget budget(limits);
+  if (std::optional<Graph> graph = detail::read_graph_in_pieces(path, budget)) return *std::move(graph);
   const std::string bytes = detail::read_file(path);
   try {
-    return parse_graph_def(bytes);
+    return parse_graph_def(bytes, limits);
   } catch (...) {
     detail::rethrow_in(detail::quote(path.string()));
   }

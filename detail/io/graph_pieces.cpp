@@ -76,14 +76,18 @@ class GraphPieces {
 
 }  // namespace
 
-std::optional<Graph> read_graph_in_pieces(const std::filesystem::path& path) {
+std::optional<Graph> read_graph_in_pieces(const std::filesystem::path& path, LoadBudget& budget) {
   std::error_code no_size;
-  if (std::filesystem::file_size(path, no_size) <= GraphPieces::least_read || no_size) return std::nullopt;
+  const std::uintmax_t size = std::filesystem::file_size(path, no_size);
+  if (no_size) return std::nullopt;
+  budget.check_file(size);
+  if (size <= GraphPieces::least_read) return std::nullopt;
   try {
     GraphPieces pieces(path);
     if (!starts_binary_graph(pieces.start())) return std::nullopt;
-    return parse_graph_pieces([&] { return pieces.next(); });
+    return parse_graph_pieces([&] { return pieces.next(); }, budget);
   } catch (const std::exception&) {
+    budget = LoadBudget(budget.limits());
     return std::nullopt;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "load_budget.hpp"
 #include "schema.hpp"
 
 #include <runnel/core/function_ref.hpp>
@@ -30,16 +31,16 @@ class ModelMessage {
 };
 
 /// A GraphDef in the wire format. `edit` may change each node that is not in a function.
-Graph parse_graph_message(std::string_view wire, FunctionRef<void(Node&)> edit);
+Graph parse_graph_message(std::string_view wire, LoadBudget& budget, FunctionRef<void(Node&)> edit);
 
 /// A GraphDef in the wire format that may hold no node. It leaves protozero's exceptions to the caller.
-Graph parse_graph_part(std::string_view wire);
+Graph parse_graph_part(std::string_view wire, const Limits& limits = {});
 
 /// Whether a file that starts so, with a whole field or more, is a binary GraphDef.
 bool starts_binary_graph(std::string_view start);
 
 /// A GraphDef whose fields come in pieces, until an empty one. Those with functions must last until it returns. Its
 /// errors are not for users.
-Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece);
+Graph parse_graph_pieces(FunctionRef<std::string_view()> next_piece, LoadBudget& budget);
 
 }  // namespace runnel::detail

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <runnel/core/strided_copy.hpp>
 
 namespace runnel::detail {
 namespace {
@@ -91,36 +92,57 @@ Tensor strings_from_content(std::string_view content, const Shape& shape) {
 
 Tensor tensor_from_content(const TensorProto& proto, const Shape& shape) {
   if (proto.dtype == DType::string) return strings_from_content(proto.content, shape);
-  const std::size_t bytes = checked_bytes(shape.size(), size_of(proto.dtype));
-  require(bytes == proto.content.size(), "a {} tensor of shape {} takes {} bytes, but the file gives {}", proto.dtype,
-          shape, bytes, proto.content.size());
   Tensor tensor = Tensor::uninitialized(proto.dtype, shape);
   if (proto.dtype == DType::boolean) {
     std::ranges::transform(proto.content, tensor.mutable_values<bool>().begin(), [](char byte) { return byte != 0; });
   } else {
-    std::memcpy(tensor.mutable_data(), proto.content.data(), bytes);
+    std::memcpy(tensor.mutable_data(), proto.content.data(), proto.content.size());
   }
   return tensor;
 }
 
-template <class T>
-Tensor tensor_from_list(const TensorProto& proto, const Shape& shape, std::size_t& expansion_budget) {
-  const auto size = static_cast<std::size_t>(shape.size());
-  const std::size_t count = std::min(size, proto.list_of<T>().size() / (Complex<T> ? 2 : 1));
-  const T last = count > 0 ? proto.listed<T>(count - 1) : T{};
-  std::size_t element_bytes = sizeof(T);
-  if constexpr (std::same_as<T, std::string>) element_bytes += last.size();
-  if (size - count > expansion_budget / element_bytes) {
-    fail(Code::resource_exhausted,
-         "a {} constant of shape {} repeats one value past the limit of 2 GiB for all such constants", proto.dtype,
-         shape);
-  }
-  expansion_budget -= (size - count) * element_bytes;
+/// How many elements the file lists.
+Index listed_count(const TensorProto& proto, const Shape& shape) {
+  const auto count = dispatch<dtypes::all, std::size_t>(
+      proto.dtype, [&]<class T>() { return proto.list_of<T>().size() / (Complex<T> ? 2 : 1); });
+  return std::min(shape.size(), static_cast<Index>(count));
+}
+
+Tensor tensor_from_list(const TensorProto& proto, const Shape& shape) {
+  const Index count = listed_count(proto, shape);
+  if (count == 0) return {proto.dtype, shape};
   Tensor tensor = Tensor::uninitialized(proto.dtype, shape);
-  const std::span<T> values = tensor.mutable_values<T>();
-  for (std::size_t i = 0; i < count; ++i) values[i] = proto.listed<T>(i);
-  std::ranges::fill(values.subspan(count), last);
+  auto* const start = static_cast<std::byte*>(tensor.mutable_data());
+  dispatch<dtypes::all>(proto.dtype, [&]<class T>() {
+    for (Index i = 0; i < count; ++i) static_cast<T*>(static_cast<void*>(start))[i] = proto.listed<T>(i);
+  });
+  const std::size_t bytes = size_of(proto.dtype);
+  StridedCopy::fill(proto.dtype, shape.size() - count)(start + (count - 1) * bytes, start + count * bytes);
   return tensor;
+}
+
+/// Fails if no tensor can hold it, or the budget does not allow it.
+Shape admit(const TensorProto& proto, LoadBudget& budget) {
+  if (!dtypes::all.contains(proto.dtype)) fail(Code::unimplemented, "tensors of {} are not implemented", proto.dtype);
+  require(proto.shape.is_complete(), "a tensor cannot have the shape {}", proto.shape);
+  Shape shape(proto.shape.dims());
+  const bool has_text = proto.dtype == DType::string;
+  if (!proto.content.empty()) {
+    require(has_text || (std::cmp_equal(proto.content.size() / size_of(proto.dtype), shape.size()) &&
+                         proto.content.size() % size_of(proto.dtype) == 0),
+            "a {} tensor of shape {} takes {} elements of {} bytes, but the file gives {} bytes", proto.dtype, shape,
+            shape.size(), size_of(proto.dtype), proto.content.size());
+    budget.count_tensor(proto.dtype, shape, has_text ? proto.content.size() : 0);
+    return shape;
+  }
+  const Index count = listed_count(proto, shape);
+  const std::size_t last_text = has_text && count > 0 ? proto.strings[count - 1].size() : 0;
+  budget.check_tensor(proto.dtype, shape);
+  const std::size_t repeated = checked_bytes(shape.size() - count, size_of(proto.dtype) + last_text);
+  std::size_t text = (shape.size() - count) * last_text;
+  for (Index i = 0; has_text && i < count; ++i) text += proto.strings[i].size();
+  budget.count_tensor(proto.dtype, shape, text, repeated);
+  return shape;
 }
 
 }  // namespace
@@ -160,16 +182,15 @@ std::string encode_shape(const PartialShape& shape) {
   return writer.finish();
 }
 
-Attribute parse_tensor(Message message, std::size_t& expansion_budget) {
+Attribute parse_tensor(Message message, LoadBudget& budget) {
   const TensorProto proto(message);
+  bool is_admitted = false;
   try {
-    if (!dtypes::all.contains(proto.dtype)) fail(Code::unimplemented, "tensors of {} are not implemented", proto.dtype);
-    require(proto.shape.is_complete(), "a tensor cannot have the shape {}", proto.shape);
-    const Shape shape(proto.shape.dims());
-    if (!proto.content.empty()) return Weight::wrap(tensor_from_content(proto, shape));
-    return Weight::wrap(dispatch<dtypes::all, Tensor>(
-        proto.dtype, [&]<class T>() { return tensor_from_list<T>(proto, shape, expansion_budget); }));
+    const Shape shape = admit(proto, budget);
+    is_admitted = true;
+    return Weight::wrap(proto.content.empty() ? tensor_from_list(proto, shape) : tensor_from_content(proto, shape));
   } catch (const Error& error) {
+    if (is_admitted && error.code() == Code::resource_exhausted) throw;  // the machine's lack, and not the file's fault
     return UnreadableAttribute{error.code(), std::string(error.message())};
   }
 }

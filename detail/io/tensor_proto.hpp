@@ -1,5 +1,6 @@
 #pragma once
 
+#include "load_budget.hpp"
 #include "message.hpp"
 
 #include <runnel/graph/attributes.hpp>
@@ -17,8 +18,7 @@ DType dtype_from_number(std::int64_t number);
 PartialShape parse_shape(Message message);
 std::string encode_shape(const PartialShape& shape);
 
-/// A TensorProto, or why it cannot be held. It may list only its first elements, and the last of those then repeats;
-/// the bytes so made are taken from `expansion_budget`.
-Attribute parse_tensor(Message message, std::size_t& expansion_budget);
+/// A TensorProto, or why it cannot be held. It may list only its first elements, and the last of those then repeats.
+Attribute parse_tensor(Message message, LoadBudget& budget);
 
 }  // namespace runnel::detail

@@ -42,7 +42,7 @@ std::size_t Binding::reserve(std::size_t bytes) {
   return offset;
 }
 
-Launch Binding::widened(detail::FunctionRef<Launch()> bind) {
+Launch Binding::widened(FunctionRef<Launch()> bind) {
   if (own_memory() != nullptr) return decline();
   widened_ = true;
   Launch inner = bind();
@@ -95,7 +95,7 @@ Stream& Binding::erased_stream() const {
 
 Tensor Binding::upload(const Tensor& tensor) const { return detail::copied_to(own_memory(), tensor); }
 
-Tensor Binding::uploaded(int input, std::string_view layout, detail::FunctionRef<Tensor(const Tensor&)> arrange) const {
+Tensor Binding::uploaded(int input, std::string_view layout, FunctionRef<Tensor(const Tensor&)> arrange) const {
   const detail::Fact& fact = input_fact(input);
   if (!fact.is_constant || environment_.stores == nullptr) return {};
   return environment_.stores->uploaded(fact.value, *environment_.accelerator, layout, arrange);
@@ -116,7 +116,7 @@ Launch Binding::bind_as_on_cpu() {
   return environment_.cpu_kernel->bind(on_cpu);
 }
 
-std::shared_ptr<void> Binding::erased_state(detail::FunctionRef<std::shared_ptr<void>()> make) const {
+std::shared_ptr<void> Binding::erased_state(FunctionRef<std::shared_ptr<void>()> make) const {
   return environment_.stores == nullptr ? make() : environment_.stores->state(std::string(node_), make);
 }
 

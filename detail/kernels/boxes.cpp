@@ -85,10 +85,10 @@ struct BoxSuppression {
 /// The indices; then for V5 the scores; then from V4 on their number.
 std::vector<Tensor> selection_outputs(const Evaluation& op, const std::vector<ScoredBox>& selected, Index most) {
   const Shape shape = {op.attribute<bool>("pad_to_max_output_size") ? most : std::ssize(selected)};
-  std::vector results = {Tensor(DType::int32, shape)};
+  std::vector results = {op.allowance().zeros(DType::int32, shape)};
   std::ranges::transform(selected, results[0].mutable_values<std::int32_t>().begin(), &ScoredBox::box);
   if (op.output_count() > 2) {
-    Tensor& scores = results.emplace_back(op.output_dtype(1), shape);
+    Tensor& scores = results.emplace_back(op.allowance().zeros(op.output_dtype(1), shape));
     dispatch<SuppressesBoxes::types>(scores.dtype(), [&]<class T>() {
       std::ranges::transform(selected, scores.mutable_values<T>().begin(),
                              [](const ScoredBox& box) { return T(box.score); });

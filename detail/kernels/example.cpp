@@ -99,7 +99,8 @@ void copy_example_values(const Tensor& from, Index first, Index count, Tensor& t
                 static_cast<std::byte*>(to.mutable_data()) + position * bytes, count);
 }
 
-Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, const Shape& shape, const Tensor& fallback) {
+Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, const Shape& shape, const Tensor& fallback,
+                     const Allowance& allowance = {}) {
   for (Index row = 0; row < column.rows(); ++row) {
     if (column.features[row].dtype == DType::invalid) {
       require(fallback.size() > 0, "example {} lacks the feature {}, which has no default", row, quote(column.key));
@@ -108,7 +109,8 @@ Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, const Shap
               quote(column.key), row, column.length(row), shape);
     }
   }
-  Tensor result(fallback.dtype(), join_dims(batch.dims(), shape.dims()));
+  Tensor result = allowance.zeros(fallback.dtype(), join_dims(batch.dims(), shape.dims()));
+  allowance.check_array(result.size(), longest_text(fallback));
   for (Index row = 0; row < column.rows(); ++row) {
     const bool found = column.features[row].dtype != DType::invalid;
     copy_example_values(found ? column.values : fallback, found ? column.splits[row] : 0, shape.size(), result,
@@ -117,14 +119,16 @@ Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, const Shap
   return result;
 }
 
-Tensor padded_feature(const ExampleColumn& column, const Shape& batch, const Shape& item, const Tensor& padding) {
+Tensor padded_feature(const ExampleColumn& column, const Shape& batch, const Shape& item, const Tensor& padding,
+                      const Allowance& allowance = {}) {
   for (Index row = 0; row < column.rows(); ++row) {
     require(item.size() == 0 ? column.length(row) == 0 : column.length(row) % item.size() == 0,
             "the feature {} of example {} has {} values, which do not fill items of shape {}", quote(column.key), row,
             column.length(row), item);
   }
   const Index items = column.longest / std::max<Index>(item.size(), 1);
-  Tensor result(padding.dtype(), join_dims(batch.dims(), insert_dim(item.dims(), 0, items)));
+  Tensor result = allowance.zeros(padding.dtype(), join_dims(batch.dims(), insert_dim(item.dims(), 0, items)));
+  allowance.check_array(result.size(), longest_text(padding));
   for (Index row = 0; row < column.rows(); ++row) {
     copy_example_values(column.values, column.splits[row], column.length(row), result, row * column.longest);
     for (Index i = column.length(row); i < column.longest; ++i) {
@@ -171,11 +175,14 @@ ExampleFeatures find_example_features(std::span<const Text> examples, std::span<
 std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& layout,
                                    const std::vector<std::string>& keys) {
   const Shape& batch = op.input(0).shape();
+  op.allowance().check_array(multiply_dims(batch.size(), std::ssize(keys)), sizeof(ExampleFeature));
   const ExampleFeatures found = find_example_features<std::string>(op.input(0).values<std::string>(), keys);
   auto key = keys.begin();
   const auto next_column = [&](int output) {
     const std::string& name = *key++;
-    return ExampleColumn(name, found.at(name), op.output_dtype(output));
+    ExampleColumn column(name, found.at(name), op.output_dtype(output));
+    op.allowance().count(column.values);
+    return column;
   };
   std::vector<Tensor> outputs(op.output_count());
   for (int i = 0; i < layout.sparse; ++i) {
@@ -189,8 +196,8 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
     const Dims& dims = layout.dense_shapes[i].dims();
     const Tensor& fallback = op.input(layout.first_default + i);
     outputs[output] = ExampleLayout::is_padded(dims)
-                          ? padded_feature(next_column(output), batch, erase_dim(dims, 0), fallback)
-                          : fixed_feature(next_column(output), batch, dims, fallback);
+                          ? padded_feature(next_column(output), batch, erase_dim(dims, 0), fallback, op.allowance())
+                          : fixed_feature(next_column(output), batch, dims, fallback, op.allowance());
   }
   for (int i = 0; i < layout.ragged; ++i, ++output) {
     const ExampleColumn column = next_column(output);

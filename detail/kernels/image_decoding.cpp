@@ -27,7 +27,8 @@ namespace {
 /// An image file, whose header has been checked.
 class EncodedImage {
  public:
-  EncodedImage(std::string_view bytes, std::string_view format) : bytes_(bytes), format_(format) {
+  EncodedImage(std::string_view bytes, std::string_view format, const Allowance& allowance)
+      : bytes_(bytes), format_(format) {
     constexpr Index max_samples = Index{1} << 29U;  // as in TensorFlow
     require(
         std::in_range<int>(bytes.size()) && stbi_info_from_memory(data(), size(), &width_, &height_, &channels_) != 0,
@@ -36,6 +37,7 @@ class EncodedImage {
         Index{width_} * std::abs(Index{height_});  // a BMP file that runs downwards has a negative height
     require(pixels > 0 && pixels < max_samples / channels_, "an image cannot have {} by {} pixels of {} channels",
             width_, height_, channels_);
+    allowance.check_array(pixels, 4 * sizeof(std::uint16_t));  // the decoder's own copy, at its widest
   }
 
   int channels() const { return channels_; }
@@ -131,7 +133,7 @@ Tensor decode_jpeg(const Evaluation& op, std::string_view bytes, int channels) {
   std::string completed;
   if (op.attribute<bool>("try_recover_truncated")) bytes = completed.append(bytes).append(end_of_image);
   require(bytes.find(end_of_image, bytes.find(start_of_scan)) != std::string_view::npos, "the JPEG file is cut short");
-  const EncodedImage file(bytes, "JPEG");
+  const EncodedImage file(bytes, "JPEG", op.allowance());
   if (channels == 0) channels = file.channels();
   const auto ratio = op.attribute<Index>("ratio");
   const bool is_fast =
@@ -152,9 +154,10 @@ Tensor png_luminance(const Tensor& colours, bool is_deep) {
   return grey;
 }
 
-Tensor decode_png(std::string_view bytes, int channels, DType dtype) {
+Tensor decode_png(const Evaluation& op, std::string_view bytes, int channels) {
+  const DType dtype = op.output_dtype();
   constexpr std::size_t depth_offset = 24;
-  const EncodedImage file(bytes, "PNG");
+  const EncodedImage file(bytes, "PNG", op.allowance());
   require(bytes.size() > depth_offset + 1, "the PNG file is cut short");
   const auto kind = static_cast<unsigned char>(bytes[depth_offset + 1]);
   const bool has_palette = (kind & 1U) != 0;
@@ -172,9 +175,10 @@ Tensor decode_png(std::string_view bytes, int channels, DType dtype) {
   return deep;
 }
 
-Tensor decode_bmp(std::string_view bytes, int channels, DType dtype) {
+Tensor decode_bmp(const Evaluation& op, std::string_view bytes, int channels) {
+  const DType dtype = op.output_dtype();
   require(channels != 1, "channels must be 0, 3 or 4 for a BMP file");
-  const EncodedImage file(bytes, "BMP");
+  const EncodedImage file(bytes, "BMP", op.allowance());
   const auto field = [&](std::size_t offset, std::size_t width) {
     require(offset + width <= bytes.size(), "the BMP file is cut short");
     std::uint32_t value = 0;
@@ -196,8 +200,8 @@ std::vector<Tensor> Kernel<ops::DecodeImage, Cpu>::compute(const Evaluation& op)
   const auto& bytes = op.input(0).item<std::string>();
   const auto channels = static_cast<int>(op.attribute<Index>("channels"));
   if (bytes.starts_with("\xff\xd8\xff")) return {detail::decode_jpeg(op, bytes, channels)};
-  if (bytes.starts_with("\x89PNG\r\n\x1a\n")) return {detail::decode_png(bytes, channels, op.output_dtype())};
-  if (bytes.starts_with("BM")) return {detail::decode_bmp(bytes, channels, op.output_dtype())};
+  if (bytes.starts_with("\x89PNG\r\n\x1a\n")) return {detail::decode_png(op, bytes, channels)};
+  if (bytes.starts_with("BM")) return {detail::decode_bmp(op, bytes, channels)};
   if (bytes.starts_with("GIF8") || (bytes.starts_with("RIFF") && bytes.find("WEBP") == 8)) {
     fail(Code::unimplemented, "GIF and WebP files are not implemented; JPEG, PNG and BMP are");
   }

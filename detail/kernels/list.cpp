@@ -1,5 +1,6 @@
 #include <runnel/kernels/cpu/list.hpp>
 
+#include "../plan/run_control.hpp"
 #include "list_pool.hpp"
 
 #include <algorithm>
@@ -24,7 +25,10 @@ struct ListRows {
 
 }  // namespace
 
-Handle unused_list(const Call& call) { return call.context().lists->take(call.context().overlaps_steps); }
+Handle unused_list(const Call& call) {
+  const RunContext& context = call.context();
+  return context.lists->take(context.overlaps_steps, context.control->limits.allowance);
+}
 
 PartialShape item_shape_in(const Tensor& spelled) {
   const Dims dims = to_integers(spelled);
@@ -167,7 +171,7 @@ std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_s
   }
   require(row.is_complete(), "no item of the list is set, and their rows are only known to be {}", row);
 
-  Tensor joined = Tensor::uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
+  Tensor joined = op.allowance().uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
   auto* next = static_cast<std::byte*>(joined.mutable_data());
   for (Index i = 0; i < list.length(); ++i) {
     const Shape shape = insert_dim(row.dims(), 0, lengths[i]);

@@ -28,16 +28,20 @@ class ListPool {
   static bool is_sole(const Handle& handle) { return has_holders(handle, 2); }
 
   /// Only steps that overlap need the lock.
-  Handle take(bool locks) {
+  Handle take(bool locks, const Allowance& allowance) {
     const std::unique_lock lock = locks ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
     const auto unused = std::ranges::find_if(lists_, [](const Handle& list) { return has_holders(list, 1); });
-    return unused != lists_.end() ? *unused : lists_.emplace_back(std::make_shared<TensorList>());
+    const Handle& list = unused != lists_.end() ? *unused : lists_.emplace_back(std::make_shared<TensorList>());
+    if (list->allowance != allowance) list->allowance = allowance;
+    return list;
   }
 
-  void reserve(const ListNeeds& needs) {
+  void reserve(const ListNeeds& needs, const Allowance& allowance) {
     while (lists_.size() < needs.count) lists_.push_back(std::make_shared<TensorList>());
     for (std::size_t i = 0; i < needs.count; ++i) {
-      if (has_holders(lists_[i], 1)) object_as<TensorList>(lists_[i]).reserve(needs.each);
+      if (!has_holders(lists_[i], 1)) continue;
+      lists_[i]->allowance = allowance;
+      object_as<TensorList>(lists_[i]).reserve(needs.each);
     }
   }
 

@@ -162,8 +162,8 @@ void LookupTable::reserve(Index count) {
   if (count <= keys_.size()) return;
   const Index used = std::ssize(rows_);
   const Index capacity = std::max(count, 2 * used);
-  Tensor keys = Tensor::uninitialized(key_dtype_, {capacity});
-  Tensor values = Tensor::uninitialized(value_dtype_, insert_dim(value_shape_.dims(), 0, capacity));
+  Tensor keys = allowance.uninitialized(key_dtype_, {capacity});
+  Tensor values = allowance.uninitialized(value_dtype_, insert_dim(value_shape_.dims(), 0, capacity));
   copy_elements(key_dtype_, keys_.data(), keys.mutable_data(), used);
   copy_elements(value_dtype_, values_.data(), values.mutable_data(), used * value_shape_.size());
   rows_.reserve(capacity);

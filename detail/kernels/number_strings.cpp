@@ -36,6 +36,7 @@ class NumberFormat {
     require(width_ <= most && precision <= most, "the width and the precision can be at most {}", most);
     if (fill_ == "#" && is_inexact) fail(Code::unimplemented, "the fill \"#\" is not implemented");
     if (scientific || shortest) notation_ = scientific ? std::chars_format::scientific : std::chars_format::general;
+    op.allowance().check_array(op.shape(0).size(), 2 * std::max({width_, precision, Index{0}}));
     if (precision >= 0) precision_ = static_cast<int>(precision);
   }
 
@@ -177,6 +178,7 @@ std::vector<Tensor> Kernel<ops::StringFormat, Cpu>::compute(const Evaluation& op
             "the template {} must have {} placeholders", detail::quote(pattern), op.input_count());
     text += rest.substr(0, next);
     if (input == op.input_count()) break;
+    op.allowance().check_array(text.size(), 1);
     detail::append_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0);
     rest.remove_prefix(next + placeholder.size());
   }

@@ -25,6 +25,13 @@ Tensor string_vector(std::vector<std::string> values) {
   return tensor;
 }
 
+std::size_t longest_text(const Tensor& tensor) {
+  if (tensor.dtype() != DType::string) return 0;
+  std::size_t longest = 0;
+  for (const std::string& text : tensor.values<std::string>()) longest = std::max(longest, text.size());
+  return longest;
+}
+
 Tensor take_slices(const Tensor& tensor, const Dims& positions, int axis) {
   const Shape& shape = tensor.shape();
   Tensor taken = Tensor::uninitialized(tensor.dtype(), with_dim(shape.dims(), axis, std::ssize(positions)));

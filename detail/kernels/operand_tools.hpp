@@ -36,6 +36,8 @@ inline Tensor index_vector(DType dtype, const Dims& values) {
 }
 
 Tensor string_vector(std::vector<std::string> values);
+/// The length of its longest string; 0 for any other dtype.
+std::size_t longest_text(const Tensor& tensor);
 
 /// The slices at these positions of an axis, which the caller has checked.
 Tensor take_slices(const Tensor& tensor, const Dims& positions, int axis = 0);

@@ -42,11 +42,11 @@ Shape completed_sparse_shape(const Shape& shape, Dims wanted) {
 /// A matrix, sparse or dense, of the features of a batch.
 class FeatureColumn {
  public:
-  explicit FeatureColumn(const Tensor& dense) : FeatureColumn(dense, dense.shape()[0]) {
+  FeatureColumn(const Tensor& dense, const Allowance& allowance) : FeatureColumn(dense, dense.shape()[0], allowance) {
     for (Index row = 0; row <= rows(); ++row) splits_[row] = row * dense.shape()[1];
   }
-  FeatureColumn(const Tensor& indices, const Tensor& values, const Tensor& shape)
-      : FeatureColumn(values, shape.values<Index>()[0]) {
+  FeatureColumn(const Tensor& indices, const Tensor& values, const Tensor& shape, const Allowance& allowance)
+      : FeatureColumn(values, shape.values<Index>()[0], allowance) {
     for (Index entry = 0, previous = 0; entry < values.size(); ++entry) {
       const Index row = indices.values<Index>()[2 * entry];
       require(row >= previous && row < rows(), "entry {} is in row {}, but rows must be in order and below {}", entry,
@@ -72,15 +72,17 @@ class FeatureColumn {
   }
 
  private:
-  FeatureColumn(Tensor values, Index rows) : values_(std::move(values)) {
+  FeatureColumn(Tensor values, Index rows, const Allowance& allowance) : values_(std::move(values)) {
     require(values_.dtype() == DType::string || values_.dtype() == DType::int64, "cannot cross {}", values_.dtype());
     require(rows >= 0, "a batch cannot have {} rows", rows);
-    checked_bytes(rows, sizeof(Index));
+    allowance.check_array(rows, sizeof(Index));
+    claim_ = allowance.claim(rows * sizeof(Index));
     splits_.resize(rows + 1);
   }
 
   Tensor values_;
   Dims splits_;
+  Claim claim_;
 };
 
 std::vector<FeatureColumn> feature_columns(const Evaluation& op) {
@@ -88,8 +90,9 @@ std::vector<FeatureColumn> feature_columns(const Evaluation& op) {
   const auto dense = static_cast<int>(op.attribute<std::vector<DType>>("dense_types").size());
   std::vector<FeatureColumn> columns;
   columns.reserve(sparse + dense);
-  for (int i = 0; i < sparse; ++i) columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i));
-  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i));
+  for (int i = 0; i < sparse; ++i)
+    columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i), op.allowance());
+  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i), op.allowance());
   for (const FeatureColumn& column : columns) {
     require(column.rows() == columns[0].rows(), "cannot cross batches of {} and {} rows", columns[0].rows(),
             column.rows());
@@ -134,7 +137,9 @@ std::vector<Tensor> Kernel<ops::SparseFillEmptyRows, Cpu>::compute(const Evaluat
   const Index rows = op.input(2).values<Index>()[0];
   const auto row_of = [&](Index entry) { return indices.values<Index>()[entry * rank]; };
 
-  Tensor is_empty(DType::boolean, {rows});
+  const detail::Allowance allowance = op.allowance();
+  Tensor is_empty = allowance.zeros(DType::boolean, {rows});
+  allowance.check_array(rows, sizeof(Index) + detail::longest_text(op.input(3)));
   Dims next(rows);  // first the number of entries in each row, then where its next one goes
   for (Index entry = 0; entry < entries; ++entry) {
     require(row_of(entry) >= 0 && row_of(entry) < rows, "entry {} is in row {}, outside [0, {})", entry, row_of(entry),
@@ -148,8 +153,8 @@ std::vector<Tensor> Kernel<ops::SparseFillEmptyRows, Cpu>::compute(const Evaluat
     total += std::max<Index>(count, 1);
   }
 
-  Tensor filled_indices(DType::int64, {total, rank});
-  Tensor filled_values = Tensor::uninitialized(op.input(1).dtype(), {total});
+  Tensor filled_indices = allowance.zeros(DType::int64, {total, rank});
+  Tensor filled_values = allowance.uninitialized(op.input(1).dtype(), {total});
   const detail::SliceCopy copy_index(DType::int64, rank);
   const detail::SliceCopy copy_value(filled_values.dtype(), 1);
   Dims places(entries);
@@ -172,7 +177,7 @@ std::vector<Tensor> Kernel<ops::SparseReshape, Cpu>::compute(const Evaluation& o
   if (from == to) return {op.input(0), op.input(1)};
   const Index entries = op.input(0).shape()[0];
   const detail::IndexOperand indices(DType::int64, op.input(0).data());
-  Tensor moved = Tensor::uninitialized(DType::int64, {entries, to.rank()});
+  Tensor moved = op.allowance().uninitialized(DType::int64, {entries, to.rank()});
   const std::span<Index> coordinates = moved.mutable_values<Index>();
   for (Index entry = 0; entry < entries && to.rank() > 0; ++entry) {
     Index position = detail::dense_position(indices, entry, from);
@@ -238,8 +243,11 @@ std::vector<Tensor> Kernel<ops::SparseCross, Cpu>::compute(const Evaluation& op)
   const std::string separator =
       op.has_attribute("out_type") ? "_X_" : op.input(op.input_count() - 1).item<std::string>();
 
-  Tensor indices(DType::int64, {total, 2});
-  Tensor crosses(op.output_dtype(1), {total});
+  Tensor indices = op.allowance().zeros(DType::int64, {total, 2});
+  Tensor crosses = op.allowance().zeros(op.output_dtype(1), {total});
+  std::size_t longest = separator.size() * columns.size();
+  for (int input = 0; input < op.input_count(); ++input) longest += detail::longest_text(op.input(input));
+  if (!hashes) op.allowance().check_array(total, longest);
   for (Index row = 0, entry = 0; row < std::ssize(counts); ++row) {
     for (Index number = 0; number < counts[row]; ++number, ++entry) {
       std::ranges::copy(std::array{row, number}, &indices.mutable_values<Index>()[2 * entry]);

@@ -58,12 +58,14 @@ class KernelStates {
   /// What a checkpoint holds for the variable of this name, as a frozen tensor; else no tensor.
   using InitialValue = std::function<Tensor(const std::string& variable)>;
 
-  explicit KernelStates(InitialValue initial_value = {}) : initial_value_(std::move(initial_value)) {}
+  explicit KernelStates(Allowance its_allowance, InitialValue initial_value = {})
+      : allowance(std::move(its_allowance)), initial_value_(std::move(initial_value)) {}
 
   Tensor initial_value(const std::string& variable) const {
     return initial_value_ ? initial_value_(variable) : Tensor();
   }
 
+  const Allowance allowance;
   ObjectCache<std::shared_ptr<void>> of_nodes;
   ObjectCache<std::shared_ptr<void>> resources;
   /// The `RandomSupply` of each node. They are kept apart, so that a checkpoint can hold them.

@@ -14,7 +14,10 @@ namespace {
 using Tokens = std::vector<std::string>;
 
 /// The indices, values and shape of a sparse matrix, whose rows are what `split` appends for each string.
-std::vector<Tensor> split_into_rows(const Tensor& texts, FunctionRef<void(std::string_view, Tokens&)> split) {
+std::vector<Tensor> split_into_rows(const Evaluation& op, FunctionRef<void(std::string_view, Tokens&)> split) {
+  const Tensor& texts = op.input(0);
+  // Each byte could become a token.
+  op.allowance().check_room(text_bytes(DType::string, texts.data(), texts.size()) * sizeof(std::string));
   Tokens tokens;
   Dims indices;
   Index longest = 0;
@@ -71,9 +74,12 @@ class NGramMaker {
         right_(op.attribute<std::string>("right_pad")),
         widths_(op.attribute<Dims>("ngram_widths")),
         pad_width_(op.attribute<Index>("pad_width")),
-        keeps_short_rows_(op.attribute<bool>("preserve_short_sequences")) {}
+        keeps_short_rows_(op.attribute<bool>("preserve_short_sequences")),
+        allowance_(op.allowance()),
+        word_bytes_(separator_.size() +
+                    std::max({left_.size(), right_.size(), longest_text(op.input(0)), std::size_t{1}})) {}
 
-  void append_row(std::span<const std::string> row, Tokens& ngrams) const {
+  void append_row(std::span<const std::string> row, Tokens& ngrams) {
     const std::size_t before = ngrams.size();
     for (const Index width : widths_) append(row, width, ngrams);
     if (ngrams.size() > before || row.empty() || !keeps_short_rows_) return;
@@ -82,16 +88,19 @@ class NGramMaker {
   }
 
  private:
-  void append(std::span<const std::string> row, Index width, Tokens& ngrams) const {
+  void append(std::span<const std::string> row, Index width, Tokens& ngrams) {
     const Index padding = pad_width_ < 0 ? width - 1 : std::min(pad_width_, width - 1);
     const Index count = std::max<Index>(std::ssize(row) + 2 * padding - width + 1, 0);
-    checked_bytes(multiply_dims(count, width), sizeof(std::string));
+    const std::size_t most =
+        checked_bytes(multiply_dims(count, width), word_bytes_) + checked_bytes(count, sizeof(std::string));
+    allowance_.check_array(bytes_ + most, 1);
     for (Index first = -padding; first < count - padding; ++first) {
       std::string& ngram = ngrams.emplace_back();
       for (Index i = first; i < first + width; ++i) {
         if (i > first) ngram += separator_;
         ngram += i < 0 ? left_ : (i < std::ssize(row) ? row[i] : right_);
       }
+      bytes_ += sizeof(std::string) + ngram.size();
     }
   }
 
@@ -101,6 +110,9 @@ class NGramMaker {
   Dims widths_;
   Index pad_width_;
   bool keeps_short_rows_;
+  Allowance allowance_;
+  std::size_t word_bytes_;  // at most, with its separator
+  std::size_t bytes_ = 0;   // of the n-grams so far
 };
 
 }  // namespace
@@ -109,7 +121,7 @@ class NGramMaker {
 std::vector<Tensor> Kernel<ops::StringSplit, Cpu>::compute(const Evaluation& op) {
   const auto& delimiters = op.input(1).item<std::string>();
   const bool skip_empty = op.attribute<bool>("skip_empty");
-  return detail::split_into_rows(op.input(0), [&](std::string_view text, detail::Tokens& tokens) {
+  return detail::split_into_rows(op, [&](std::string_view text, detail::Tokens& tokens) {
     detail::split_at_any_of(text, delimiters, skip_empty, tokens);
   });
 }
@@ -117,7 +129,7 @@ std::vector<Tensor> Kernel<ops::StringSplit, Cpu>::compute(const Evaluation& op)
 std::vector<Tensor> Kernel<ops::StringSplitV2, Cpu>::compute(const Evaluation& op) {
   const auto& separator = op.input(1).item<std::string>();
   const auto most_splits = op.attribute<Index>("maxsplit");
-  return detail::split_into_rows(op.input(0), [&](std::string_view text, detail::Tokens& tokens) {
+  return detail::split_into_rows(op, [&](std::string_view text, detail::Tokens& tokens) {
     if (separator.empty()) {
       detail::split_at_spaces(text, most_splits, tokens);
     } else {
@@ -129,7 +141,7 @@ std::vector<Tensor> Kernel<ops::StringSplitV2, Cpu>::compute(const Evaluation& o
 std::vector<Tensor> Kernel<ops::StringNGrams, Cpu>::compute(const Evaluation& op) {
   const auto data = op.input(0).values<std::string>();
   const Dims splits = op.input(1).size() == 0 ? Dims() : detail::checked_row_splits(op.input(1), std::ssize(data));
-  const detail::NGramMaker maker(op);
+  detail::NGramMaker maker(op);
   detail::Tokens ngrams;
   Dims ngram_splits(splits.size());
   // Without any data, TensorFlow does not even pad.

@@ -51,11 +51,11 @@ class ValueNumbering {
 };
 
 /// Two slices are equal if their elements have the same numbers.
-Dims number_slices(const Tensor& tensor, int axis) {
+Dims number_slices(const Tensor& tensor, int axis, const Allowance& allowance) {
   const Shape& shape = tensor.shape();
   Dims of_elements = ValueNumbering().number_elements(tensor);
   if (shape.rank() == 1) return of_elements;
-  checked_bytes(shape[axis], sizeof(Dims));
+  allowance.check_array(shape[axis], sizeof(Dims));
   std::vector<Dims> slices(shape[axis]);
   const Index run = shape.size(axis + 1, shape.rank());
   for (Index i = 0; i < shape.size(); ++i) slices[i / run % shape[axis]].push_back(of_elements[i]);
@@ -76,7 +76,7 @@ std::vector<Tensor> Kernel<ops::Unique, Cpu>::compute(const Evaluation& op) {
   const Tensor& input = op.input(0);
   const Dims axes = op.input_count() > 1 ? detail::to_integers(op.input(1)) : Dims();
   const int axis = axes.empty() ? 0 : detail::normalize_axis(axes[0], input.shape().rank());
-  const Dims numbers = detail::number_slices(input, axis);
+  const Dims numbers = detail::number_slices(input, axis, op.allowance());
   Dims firsts;
   Dims counts;
   for (Index i = 0; i < std::ssize(numbers); ++i) {

@@ -10,12 +10,22 @@ void TensorList::reserve(const Capacity& capacity) {
   reset({.item_shape = Dims(capacity.rank)}, 0);
   const Shape widest{Dims(capacity.rank)};
   shapes_.front() = widest;
-  items_.reserve(capacity.length);
-  if (storage_.bytes.size() < capacity.bytes) storage_.bytes = Buffer(capacity.bytes);
+  reserve_items(capacity.length);
+  if (storage_.bytes.size() >= capacity.bytes) return;
+  Claim claim = allowance.claim(capacity.bytes);
+  storage_ = {Buffer(capacity.bytes), {}, std::move(claim)};
+}
+
+void TensorList::reserve_items(Index length) {
+  if (std::cmp_less_equal(length, items_.capacity())) return;
+  const std::size_t capacity = std::max<std::size_t>(length, 2 * items_.size());
+  Claim claim = allowance.claim(capacity * sizeof(Item));
+  items_.reserve(capacity);
+  items_claim_ = std::move(claim);
 }
 
 void TensorList::reset(const Rules& rules, Index length) {
-  if (rules.dtype != DType::string || rules_.dtype != DType::string) storage_.objects = Tensor();
+  if (storage_.objects && (rules.dtype != DType::string || rules_.dtype != DType::string)) storage_ = {};
   rules_ = rules;
   items_.clear();
   gradients_.clear();
@@ -51,6 +61,7 @@ void TensorList::resize(Index length) {
           rules_.most_items);
   if (length > max_length)
     fail(Code::resource_exhausted, "{} items are above a list's limit of {}", length, max_length);
+  reserve_items(length);
   items_.resize(length);
 }
 
@@ -60,7 +71,13 @@ void TensorList::set(Index index, DType dtype, const Shape& shape, Address data,
   if ((grows || rules_.grows) && index >= length()) resize(std::min(index, max_length) + 1);
   check_index(index);
   if (!has_set_any_) memory_ = data.memory;
-  copy_between(dtype, data, place(index, shape), shape.size());
+  const Address target = place(index, shape);
+  if (dtype == DType::string) {
+    const std::size_t replaced = text_bytes(dtype, target.pointer, shape.size());
+    storage_.claim.add(text_bytes(dtype, data.pointer, shape.size()));
+    storage_.claim.give_back(replaced);
+  }
+  copy_between(dtype, data, target, shape.size());
 }
 
 /// Sets an item, all but its elements.
@@ -144,15 +161,22 @@ void TensorList::make_room(Index size) {
   Index live = size;
   for (const Item& item : items_) live += item.shape < 0 ? 0 : shapes_[item.shape].size();
   // Mostly every item will be set, to one shape. Doubling keeps the other cases linear.
-  constexpr Index most_foreseen = Index{1} << 26U;
+  const std::size_t item_bytes = size_of(rules_.dtype);
+  const auto most_foreseen =
+      static_cast<Index>(std::min<std::size_t>(1U << 26U, allowance.limits().total_bytes / 8 / item_bytes));
   const Index foreseen = size <= most_foreseen / length() ? size * length() : 0;
   const Index wanted = std::max(foreseen, 2 * live - size);
-  Storage old;
+  const std::size_t bytes = checked_bytes(wanted, item_bytes);
+  Storage fresh{.claim = allowance.claim(memory_ == nullptr ? bytes : 0)};
   if (uses_tensor()) {
-    old.objects = std::exchange(storage_.objects, uninitialized_in(memory_, rules_.dtype, {wanted}));
+    fresh.objects = uninitialized_in(memory_, rules_.dtype, {wanted});
   } else {
-    old.bytes = std::exchange(storage_.bytes, Buffer(checked_bytes(wanted, size_of(rules_.dtype))));
+    fresh.bytes = Buffer(bytes);
   }
+  if (rules_.dtype == DType::string && storage_.objects) {
+    fresh.claim.add(text_bytes(DType::string, storage_.objects.data(), used_));
+  }
+  const Storage old = std::exchange(storage_, std::move(fresh));
   used_ = 0;
   for (Item& item : items_) {
     if (item.shape < 0) continue;

@@ -60,6 +60,7 @@ void Variable::assign(DType dtype, const Shape& shape, Address data) {
   check(dtype, shape);
   if (value_ && !is_shared() && value_.shape() == shape) {
     copy_between(dtype, data, address_of(value_), shape.size());
+    if (dtype == DType::string) allowance.count(value_);
   } else {
     own_copy_of(borrow_at(dtype, shape, data));
   }
@@ -89,7 +90,10 @@ void Variable::check(DType dtype, const Shape& shape) const {
 }
 
 void Variable::own_copy_of(const Tensor& value) {
-  value_ = value.clone();
+  if (value.is_on_host()) allowance.check_room(bytes_held_by(value));
+  Tensor copy = value.clone();
+  allowance.count(copy);
+  value_ = std::move(copy);
   loans_ = 0;
 }
 

@@ -8,10 +8,14 @@
 namespace runnel::detail {
 namespace {
 
-/// A step that the planner runs itself. `Op` only names it.
+/// Unlike the op's own entry, it does not lead to `control_passes`.
+template <class Op>
+constexpr KernelEntry name_only{OpDefinition::of<Op>()};
+
+/// A step that the planner runs itself.
 template <class Op>
 Step planner_step(Step::Kind kind, const std::string& name, std::vector<DType> outputs) {
-  return {.operation = {&kernel_entry<Op, Cpu>, name, {}, std::move(outputs)}, .kind = kind};
+  return {.operation = {&name_only<Op>, name, {}, std::move(outputs)}, .kind = kind};
 }
 
 }  // namespace
@@ -33,6 +37,7 @@ std::vector<Operand> ProgramBuilder::add(Step step, std::span<const Operand> inp
   for (const Operand& input : inputs) step.inputs.push_back(input.value);
   step.guard = guard;
   step.origin = origin_;
+  if (step.kind != Step::Kind::kernel) step.control = control_;
   step.first_output = static_cast<ValueId>(program_->values.size());
   std::vector<Operand> outputs;
   outputs.reserve(step.output_count());

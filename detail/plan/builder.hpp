@@ -31,7 +31,7 @@ struct Operand {
 /// Appends steps to a program, and keeps track of which guards imply which.
 class ProgramBuilder {
  public:
-  explicit ProgramBuilder(Program& program) : program_(&program) {}
+  ProgramBuilder(Program& program, const KernelTable& kernels) : program_(&program), control_(kernels.control) {}
 
   /// Of the elements, if it is a reference.
   DType dtype(const Operand& operand) const {
@@ -89,6 +89,7 @@ class ProgramBuilder {
   std::optional<ValueId> rejoined(std::span<const Operand> inputs) const;
 
   Program* program_;
+  const ControlPasses* control_;
   std::size_t origin_ = 0;
   std::vector<StepId> producers_;
   std::map<ValueId, Flag> flags_;

@@ -3,6 +3,7 @@
 #include "../devices/device_set.hpp"
 #include "../kernels/cluster_loop.hpp"
 #include "cluster_search.hpp"
+#include "optional_passes.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -227,5 +228,7 @@ std::vector<std::unique_ptr<FusedStep>> fuse_clusters(const Program& program, st
                                                       const BindEnvironment& environment) {
   return ClusterFuser(program, facts, settled, live, environment).run();
 }
+
+const ClusterPass cluster_pass{&fuse_clusters, &chain_line_kernels};
 
 }  // namespace runnel::detail

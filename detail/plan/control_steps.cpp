@@ -103,20 +103,21 @@ void bind_and_run_loop(const Step& step, std::vector<Fact> inputs, const BindEnv
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = actual_fact(*context.frame, step.inputs[i], inputs[i]);
   const Schedule schedule =
       make_nested_schedule(*step.body, analyse_loop(*step.body, std::move(inputs)).arguments, environment);
+  const Claim claim = context.control->limits.allowance.claim(schedule.frame_bytes());
   const Buffer memory(schedule.frame_bytes());
   run_loop(step, schedule, memory.data(), context);
 }
 
 void run_call(const Step& step, const BindEnvironment& environment, RunContext context) {
-  constexpr int max_depth = 256;
-  if (++context.call_depth > max_depth) {
-    fail(Code::resource_exhausted, "the recursion of the function {} passes the limit of {} nested calls",
-         quote(step.operation.name), max_depth);
+  const Allowance& allowance = context.control->limits.allowance;
+  if (const int most = allowance.limits().nested_calls; ++context.call_depth > most) {
+    refuse_past("nested_calls", most, "the recursion of the function " + quote(step.operation.name));
   }
   std::vector<Fact> arguments;
   arguments.reserve(step.inputs.size());
   for (const ValueId input : step.inputs) arguments.push_back(actual_fact(*context.frame, input, {}));
   const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment);
+  const Claim claim = allowance.claim(schedule.frame_bytes());
   const Buffer memory(schedule.frame_bytes());
   Frame frame(schedule, memory.data());
   const std::vector<Tensor> moved = pass_arguments(step, context, frame);
@@ -143,13 +144,7 @@ Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
   switch (step.kind) {
     case Step::Kind::branch: return [&step](const Call& call) { run_branch(step, *call.context().frame); };
     case Step::Kind::merge: return [&step](const Call& call) { run_merge(step, *call.context().frame); };
-    case Step::Kind::call:
-      return [&step, environment](const Call& call) { run_call(step, environment, call.context()); };
-    default:
-      return [&step](const Call& /*call*/) {
-        if (step.failure->error) throw Error(*step.failure->error);
-        fail(Code::internal, "the node {} ran without its inputs", quote(step.operation.name));
-      };
+    default: return [&step, environment](const Call& call) { run_call(step, environment, call.context()); };
   }
 }
 

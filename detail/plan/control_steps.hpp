@@ -8,7 +8,7 @@
 
 namespace runnel::detail {
 
-/// For any step but a kernel or a loop.
+/// For a branch, a merge or a call.
 Launch bind_control_step(const Step& step, const BindEnvironment& environment);
 
 /// It has one of the two.

@@ -5,25 +5,50 @@
 #include "placer.hpp"
 #include "plan.hpp"
 
+#include <map>
 #include <runnel/executors/inline_executor.hpp>
 
 namespace runnel::detail {
+namespace {
+
+/// One that shares no loop or callee with the original, so that planning it leaves that as it is.
+Program copy_of_program(const Program& original) {
+  const auto shallow = [](const Program& part) {
+    return Program{part.values,   part.steps, part.feeds,     part.fetches,         part.carried,
+                   part.clusters, {},         part.variables, part.offered_clusters};
+  };
+  Program copy = shallow(original);
+  std::map<const Program*, const Program*> callees{{nullptr, nullptr}};
+  std::vector<Program*> pending{&copy};
+  for (const std::unique_ptr<Program>& callee : original.callees) {
+    callees[callee.get()] =
+        pending.emplace_back(copy.callees.emplace_back(std::make_unique<Program>(shallow(*callee))).get());
+  }
+  while (!pending.empty()) {
+    Program& part = *pending.back();
+    pending.pop_back();
+    for (Step& step : part.steps) {
+      step.callee = callees.at(step.callee);
+      if (step.body) pending.push_back((step.body = std::make_shared<Program>(shallow(*step.body))).get());
+    }
+  }
+  return copy;
+}
+
+}  // namespace
 
 DetachedFunction::Caller DetachedFunction::caller(const BindEnvironment& environment) {
   const std::scoped_lock lock(mutex_);
-  if (!plan_ && !failure_) {
-    try {
-      PlanResources resources{
-          Engine::of<KernelSet<>>(SingleThreadedCpu(environment.instructions), InlineExecutor(), {})};
-      if (environment.files != nullptr) resources.files = std::make_shared<const Files>(*environment.files);
-      place_steps(program_, resources.engine.devices(), nullptr);
-      // Optimising would fold a variable, and nothing would plan again when that changes.
-      plan_ = std::make_shared<Plan>(std::move(program_), environment.optimizes && !names_variables_, resources);
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
+  if (!plan_) {
+    PlanResources resources =
+        PlanResources::of(Engine::of<KernelSet<>>(SingleThreadedCpu(environment.instructions), InlineExecutor(), {}),
+                          {}, std::make_shared<KernelStates>(environment.stores->states().allowance));
+    if (environment.files != nullptr) resources.files = std::make_shared<const Files>(*environment.files);
+    Program program = copy_of_program(program_);  // so that a failure can be tried again
+    place_steps(program, resources.engine.devices(), nullptr);
+    // Optimising would fold a variable, and nothing would plan again when that changes.
+    plan_ = std::make_shared<Plan>(std::move(program), environment.optimizes && !names_variables_, resources);
   }
-  if (failure_) std::rethrow_exception(failure_);
   return {name_, plan_};
 }
 

@@ -33,7 +33,6 @@ class DetachedFunction {
   DetachedFunction(std::string name, Program program)
       : name_(std::move(name)), names_variables_(!program.variables.empty()), program_(std::move(program)) {}
 
-  /// Only until the first `caller`.
   const Program& program() const { return program_; }
   /// Whether its body names a variable itself, rather than taking it as an argument.
   bool names_variables() const { return names_variables_; }
@@ -46,7 +45,6 @@ class DetachedFunction {
   Program program_;
   std::mutex mutex_;
   std::shared_ptr<Plan> plan_;
-  std::exception_ptr failure_;  // of planning, which uses the program up
 };
 
 }  // namespace runnel::detail

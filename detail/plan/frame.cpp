@@ -29,9 +29,12 @@ Frame::~Frame() {
 }
 
 void Frame::start(const RunControl& control) {
+  allowance_ = &control.limits.allowance;
   for (const ValueId value : schedule_->held) {
     if (place(value).kind != Place::Kind::heap) continue;
-    held(value) = uninitialized_in(place(value).memory, place(value).dtype, place(value).shape);
+    const Place& its = place(value);
+    held(value) = its.memory != nullptr ? uninitialized_in(its.memory, its.dtype, its.shape)
+                                        : allowance_->uninitialized(its.dtype, its.shape);
   }
   for (const auto& [position, number] : schedule_->outside_operands) operands_[position] = outside_[number];
   for (const auto& [position, number] : schedule_->heap_operands) operands_[position] = held_[number].mutable_data();
@@ -40,7 +43,7 @@ void Frame::start(const RunControl& control) {
     for (const auto& [position, offset] : arena.operands) operands_[position] = start + offset;
   }
   if (control.trace != nullptr) {
-    control.trace->recorder().keep(schedule_->labels());
+    recorder_of(*control.trace).keep(schedule_->labels());
     labels_ = schedule_->labels()->data();
   }
 }
@@ -116,7 +119,7 @@ void Frame::run_watched(std::size_t step, const RunContext& context, Clock::time
 }
 
 Clock::time_point Frame::launch_traced(std::size_t step, RunContext context, Clock::time_point start) const {
-  Recorder& recorder = context.control->trace->recorder();
+  Recorder& recorder = recorder_of(*context.control->trace);
   context.step_label = &labels_[step];
   try {
     launch(schedule_->steps[step], context);
@@ -177,13 +180,23 @@ void Frame::check_promise(ValueId value, const Shape& shape) const {
 
 void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_move) {
   if (is_late(value)) {
-    held(value) = owned(source.tensor(from));
+    hold(value, source.tensor(from));
   } else if (dtypes::handles.contains(dtype(value)) && may_move && source.place(from).kind == Place::Kind::arena) {
     *handle(value) = std::move(*source.handle(from));
   } else {
     check_promise(value, source.shape(from));
     copy_between(dtype(value), source.locate(from), locate(value), place(value).shape.size());
+    count_text(value);
   }
+}
+
+void Frame::hold(ValueId value, const Tensor& tensor) {
+  held(value) = owned(tensor);
+  allowance_->count(held(value));
+}
+
+void Frame::count_text(ValueId value) const {
+  if (place(value).kind == Place::Kind::heap) allowance_->count(held(value));
 }
 
 void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, const RunContext& context) {
@@ -200,10 +213,11 @@ void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, c
     const ValueId output = step.first_output + i;
     const Tensor& result = results[i];
     if (is_late(output)) {
-      held(output) = owned(result);  // a view of the arena would outlive its turn there
+      hold(output, result);  // a view of the arena would outlive its turn there
     } else {
       check_promise(output, result.shape());
       copy_between(result.dtype(), address_of(result), locate(output), result.size());
+      count_text(output);
     }
   }
 }

@@ -49,6 +49,8 @@ class Frame {
   std::byte* device_arena(const DeviceMemory* memory) const;
   /// Says where a lent value is, to the steps that read it.
   void borrow(ValueId value, Tensor elements);
+  /// Counts the text that has been written to a value, if it is of strings.
+  void count_text(ValueId value) const;
   /// For a late or a lent value.
   void drop(ValueId value) { held(value) = Tensor(); }
 
@@ -57,6 +59,7 @@ class Frame {
   bool is_late(ValueId value) const { return place(value).kind == Place::Kind::late; }
   Tensor& held(ValueId value) const { return held_[place(value).offset]; }
   Handle* handle(ValueId value) const { return static_cast<Handle*>(address(value)); }
+  void hold(ValueId value, const Tensor& tensor);
   void check_promise(ValueId value, const Shape& shape) const;
 
   bool is_skipped(const ReadyStep& step) const {
@@ -74,6 +77,7 @@ class Frame {
   void** operands_;
   Tensor* held_;
   std::byte* arena_;
+  const Allowance* allowance_ = nullptr;
   const TraceLabel* labels_ = nullptr;  // in a traced run
 };
 

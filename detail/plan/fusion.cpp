@@ -105,9 +105,9 @@ void absorb_padding(Program& program) {
 void fuse(Program& program, const DeviceSet& devices) {
   program.inside_out([](Program& part) { absorb_padding(part); });
   prune(program);  // a dead reader would keep its input from being fused
-  program.inside_out([&devices](Program& part) {
+  program.inside_out([&](Program& part) {
     EpilogueFuser(part, devices).run();
-    part.fuses_clusters = true;
+    part.clusters = program.offered_clusters;
   });
   prune(program);
 }

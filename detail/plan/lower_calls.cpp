@@ -1,5 +1,6 @@
-// How `Lowering` inlines functions, and the conditionals and loops that are made of them.
+// How `Lowering` inlines functions.
 
+#include "control_passes.hpp"
 #include "detached_function.hpp"
 #include "lowering.hpp"
 #include "passes.hpp"
@@ -57,82 +58,8 @@ std::vector<Operand> Lowering::build_functional(Site& site) {
     const FunctionName callee{node(site.id).op, std::make_shared<const Attributes>(site.attributes)};
     return call(site, callee, site.inputs, site.scope, site.name, &nodes_[site.id].output_names);
   }
-  switch (site.kernel->op.role) {
-    case Role::conditional: return build_conditional(site);
-    case Role::loop: return build_while(site);
-    default: return call(site, function_attribute<FunctionName>(site, "f"), site.inputs, site.scope, site.name);
-  }
-}
-
-template <class T>
-T Lowering::function_attribute(const Site& site, std::string_view name) const {
-  try {
-    return site.attributes.get<T>(name);
-  } catch (...) {
-    rethrow_from(site.id);
-  }
-}
-
-/// Every branch is inlined under its flag, and their results are merged.
-std::vector<Operand> Lowering::build_conditional(const Site& site) {
-  const bool by_index = site.attributes.find("branches") != nullptr;
-  const auto branches = by_index ? function_attribute<std::vector<FunctionName>>(site, "branches")
-                                 : std::vector{function_attribute<FunctionName>(site, "else_branch"),
-                                               function_attribute<FunctionName>(site, "then_branch")};
-  require(!branches.empty(), "{} has no branch", describe_node(site.name, node(site.id).op));
-  const std::vector<ValueId> flags =
-      site.builder().branch(site.name, site.inputs[0], site.scope.guard, by_index ? Selector::index : Selector::truth,
-                            static_cast<int>(branches.size()));
-  std::vector<std::vector<Operand>> results;
-  for (std::size_t i = 0; i < branches.size(); ++i) {
-    const std::string label = by_index ? "branch_" + std::to_string(i) : (i == 0 ? "else" : "then");
-    results.push_back(call(site, branches[i], std::span(site.inputs).subspan(1),
-                           {site.scope.builder, flags[i], site.scope.loop_depth}, site.name + '/' + label));
-  }
-  try {
-    std::vector<Operand> outputs;
-    for (const std::vector<Operand>& some : results) {
-      require(some.size() == results[0].size(), "its branches give {} and {} results", results[0].size(), some.size());
-    }
-    for (std::size_t output = 0; output < results[0].size(); ++output) {
-      std::vector<Operand> choices;
-      choices.reserve(results.size());
-      for (const std::vector<Operand>& some : results) choices.push_back(some[output]);
-      outputs.push_back(site.builder().merge(site.name, choices)[0]);
-    }
-    return outputs;
-  } catch (...) {
-    rethrow_from(site.id);
-  }
-}
-
-Lowering::Scope Lowering::loop_scope(const Scope& outer, ProgramBuilder& body, const std::string& name) {
-  if (outer.loop_depth == LoweringContext::max_nested_loops) {
-    fail(Code::resource_exhausted, "the loop {} is nested past the limit of {}", quote(name), outer.loop_depth);
-  }
-  return {&body, none, outer.loop_depth + 1};
-}
-
-std::vector<Operand> Lowering::build_while(const Site& site) {
-  ProgramBuilder::Loop loop{std::make_shared<Program>(), site.inputs};
-  ProgramBuilder body(*loop.body);
-  Scope scope = loop_scope(site.scope, body, site.name);
-  for (const Operand& input : site.inputs) loop.exits.push_back(body.argument(input, site.builder().dtype(input)));
-
-  const std::vector<Operand> condition =
-      call(site, function_attribute<FunctionName>(site, "cond"), loop.exits, scope, site.name + "/cond");
-  const std::string description = describe_node(site.name, node(site.id).op);
-  require(condition.size() == 1, "{}: its condition gives {} results", description, condition.size());
-  loop.flags = body.branch(site.name + "/cond/branch", condition[0], none, Selector::truth, 2);
-  scope.guard = loop.flags[1];
-  loop.next = call(site, function_attribute<FunctionName>(site, "body"), loop.exits, scope, site.name + "/body");
-  try {
-    require(loop.next.size() == site.inputs.size(), "its body gives {} results for {} inputs", loop.next.size(),
-            site.inputs.size());
-    return site.builder().loop({site.kernel, site.name, {}, {}}, loop, site.scope.guard);
-  } catch (...) {
-    rethrow_from(site.id);
-  }
+  if (site.kernel->control != nullptr) return (this->*site.kernel->control->build_node)(site);
+  return call(site, function_attribute<FunctionName>(site, "f"), site.inputs, site.scope, site.name);
 }
 
 /// With the attributes of this call, which it counts against the limits.
@@ -142,11 +69,9 @@ std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, c
     fail(Code::not_found, "{}: the graph's library has no function {}", describe_node(site.name, node(site.id).op),
          quote(callee.name));
   }
-  context_->inlined_nodes += function->body.nodes().size() + 1;
-  if (context_->inlining.size() == LoweringContext::max_nested_calls ||
-      context_->inlined_nodes > LoweringContext::max_inlined_nodes) {
-    fail(Code::resource_exhausted, "the call of {} passes the limit of {} nested calls, or of {} inlined nodes",
-         quote(callee.name), LoweringContext::max_nested_calls, LoweringContext::max_inlined_nodes);
+  context_->count_nodes(function->body.nodes().size() + 1);
+  if (std::ssize(context_->inlining) == context_->limits().nested_calls) {
+    refuse_past("nested_calls", context_->inlining.size(), "the depth of the call of " + quote(callee.name));
   }
   Attributes attributes = function->defaults;
   if (callee.attributes) {
@@ -164,11 +89,12 @@ std::shared_ptr<DetachedFunction> Lowering::detach_function(const Site& site) co
   require(std::ranges::count(context_->inlining, function) == 0, "its function {} leads back to it",
           quote(function->name));
 
-  Program program;
-  ProgramBuilder builder(program);
+  Program program{.offered_clusters = context_->kernels->clusters};
+  ProgramBuilder builder(program, *context_->kernels);
   LoweringContext context{context_->graph, context_->kernels, context_->states, context_->purpose, &program};
+  context.note_kernel = context_->note_kernel;
   context.inlining = context_->inlining;
-  context.inlined_nodes = context_->inlined_nodes;
+  context.counted_nodes = context_->counted_nodes;
   std::vector<Operand> arguments;
   for (const Function::Argument& argument : function->arguments) {
     for (const DType dtype : dtypes_of(argument, attributes)) {
@@ -179,7 +105,7 @@ std::shared_ptr<DetachedFunction> Lowering::detach_function(const Site& site) co
   Lowering lowering(context, *function, attributes, site.name + '/', {&builder}, none);
   lowering.take_arguments(arguments);
   for (const Operand& result : lowering.lower_body()) program.fetches.push_back(result.value);
-  context_->inlined_nodes = context.inlined_nodes;
+  context_->counted_nodes = context.counted_nodes;
   require(!program.fetches.empty(), "its function {} has no result", quote(function->name));
   prune(program);
   std::ranges::copy(program.variables, std::back_inserter(context_->program->variables));
@@ -202,13 +128,15 @@ std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee
     }
   });
   if (std::ranges::find(context_->inlining, function) == context_->inlining.end()) return inner.lower_body();
+  require(context_->kernels->control != nullptr,
+          "the function {} calls itself, and the KernelSet has no branch that could end that", quote(function->name));
   if (std::ranges::any_of(arguments, &Operand::failed)) {
     return std::vector(result_dtypes.size(), scope.builder->fail(name, {}, arguments, scope.guard));
   }
   Step step{{&kernel_entry<ops::PartitionedCall, Cpu>, function->name, {}, result_dtypes}};
   step.pinned = true;
   step.kind = Step::Kind::call;
-  step.callee = &inner.as_program(arguments, wish(site.id));
+  step.callee = &(inner.*context_->kernels->control->as_program)(arguments, wish(site.id));
   return scope.builder->add(std::move(step), arguments, scope.guard);
 }
 
@@ -221,7 +149,7 @@ const Program& Lowering::as_program(std::span<const Operand> arguments, WishId c
   Program& program = *context_->program->callees.emplace_back(std::make_unique<Program>());
   known = &program;
 
-  ProgramBuilder builder(program);
+  ProgramBuilder builder(program, *context_->kernels);
   std::vector<Operand> own;
   own.reserve(dtypes.size());
   for (const DType dtype : dtypes) own.push_back(builder.argument({}, dtype));

@@ -1,5 +1,6 @@
 // How `Lowering` turns one node into steps.
 
+#include "control_passes.hpp"
 #include "lowering.hpp"
 
 #include <algorithm>
@@ -18,6 +19,17 @@ std::string text_attribute(const Attributes& attributes, std::string_view name) 
   return attributes.find(name) != nullptr ? attributes.get<std::string>(name) : "";
 }
 
+/// How many more nodes one counts as, for the memory that a plan needs for each copy of its name and attributes.
+std::size_t bulk_of(const std::string& name, const Attributes& attributes) {
+  constexpr std::size_t bytes_of_a_node = 2048;
+  constexpr std::size_t bytes_of_an_entry = 64;
+  std::size_t bytes = name.size();
+  for (const auto& [key, attribute] : attributes) {
+    bytes += bytes_of_an_entry + key.size() + bytes_held_by(attribute);
+  }
+  return bytes / bytes_of_a_node;
+}
+
 }  // namespace
 
 void Lowering::Site::read_references() {
@@ -28,6 +40,8 @@ void Lowering::build(NodeId id, const Scope& scope) {
   if (function_ == nullptr) scope.builder->work_for(id);
   Site site = gather_inputs(id, scope);
   LoweredNode& lowered = nodes_[id] = {.is_done = true, .guard = site.scope.guard};
+  constexpr std::size_t ports_of_a_node = 16;
+  context_->count_nodes(bulk_of(site.name, site.attributes) + site.inputs.size() / ports_of_a_node);
   if (build_if_it_cannot_run(site)) return;
   const Role kind = role(id);
   if (kind == Role::call || kind == Role::conditional || kind == Role::loop) {
@@ -39,6 +53,7 @@ void Lowering::build(NodeId id, const Scope& scope) {
       match_signature(site);
       lowered.output_names = context_->signature(*site.kernel).output_names(site.attributes);
       lowered.outputs = build_plain(site);
+      context_->count_nodes(lowered.outputs.size() / ports_of_a_node);
     } catch (...) {
       rethrow_from(id);
     }
@@ -59,6 +74,7 @@ Lowering::Site Lowering::gather_inputs(NodeId id, const Scope& scope) {
   };
   for (const std::string& name : node(id).inputs) {
     const Edge edge = resolve_input(id, name);
+    if (site.kernel == nullptr && is_pending(edge)) continue;  // a missing NextIteration
     try {
       if (!edge.is_control()) {
         for (const Operand& input : operands_of(edge, scope)) depend_on(site.inputs.emplace_back(input).guard);
@@ -103,6 +119,12 @@ void Lowering::match_signature(Site& site) {
   dtypes.reserve(site.inputs.size());
   for (const Operand& input : site.inputs) dtypes.push_back(site.builder().dtype(input));
   context_->signature(*site.kernel).match_inputs(site.attributes, dtypes);
+  const auto* type = std::get_if<DType>(site.attributes.find("T"));
+  if (context_->note_kernel) (*context_->note_kernel)(*site.kernel, type != nullptr ? *type : DType::invalid);
+  if (type != nullptr && !site.kernel->kept_types.contains(*type)) {
+    fail(Code::unimplemented, "the KernelSet has {} only for {}; add {} to its Only<ops::{}, ...>",
+         site.kernel->op.name, site.kernel->kept_types, *type, site.kernel->op.name);
+  }
   for (std::size_t i = 0; i < dtypes.size(); ++i) site.builder().learn_dtype(site.inputs[i], dtypes[i]);
 }
 
@@ -118,26 +140,11 @@ std::vector<Operand> Lowering::build_plain(Site& site) {
       const DType declared = context_->signature(*site.kernel).output_dtypes(site.attributes)[0];
       require(declared == DType::invalid || declared == value.dtype(), "its dtype is {}, but its value is {}", declared,
               value.dtype());
+      context_->states->allowance.check_tensor(value.dtype(), value.shape());
       return {builder.given(Fact::of(value, true), guard)};
     }
-    case Role::switch_on: {
-      const Operand input = builder.read(site.name, site.inputs[1], guard);
-      const auto count = static_cast<int>(context_->signature(*site.kernel).output_dtypes(site.attributes).size());
-      require(count > 0, "it has no output");
-      const Selector selector = site.kernel->op.name == ops::SwitchN::name ? Selector::index : Selector::boolean;
-      std::vector<Operand> outputs;
-      for (const ValueId flag : builder.branch(site.name, input, guard, selector, count)) {
-        outputs.push_back(site.inputs[0].under(flag));
-      }
-      return outputs;
-    }
-    case Role::merge: {
-      require(!site.inputs.empty(), "it has no input");
-      for (Operand& input : site.inputs) input = builder.read(site.name, input, none);
-      std::vector<Operand> outputs = builder.merge(site.name, site.inputs);
-      nodes_[site.id].guard = outputs[0].guard;
-      return outputs;
-    }
+    case Role::switch_on:
+    case Role::merge: return (this->*site.kernel->control->build_node)(site);
     case Role::control:
     case Role::control_trigger: return {};
     case Role::enter:
@@ -164,6 +171,7 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
   Step step{{site.kernel, site.name, {}, signature.output_dtypes(site.attributes)}};
   step.pinned = op.stateful && !op.only_reads;
   step.wish = wish(site.id);
+  step.operation.allowance = context_->states->allowance;
   if (function_ != nullptr) step.function = function_->name;
 
   const std::vector<Signature::Input> inputs = signature.inputs(site.attributes);
@@ -253,6 +261,7 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
       attributes.set("_saved_entries", std::vector{keys, states.initial_value(name + "-values")});
     }
     const Handle made = op.make_resource(name, attributes, states.initial_value(name));
+    made->allowance = states.allowance;
     return states.share && !is_anonymous ? states.share(container, made) : made;
   };
   return std::static_pointer_cast<Object>(states.resources.get(key, make));

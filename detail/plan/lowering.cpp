@@ -16,11 +16,12 @@ void check_port(int port, std::size_t output_count) {
 }
 
 /// For a node that leaves its dtype to its inputs. What a feed cuts off may be broken, and then tells nothing.
-DType dtype_from_upstream(const Graph& graph, const KernelTable& kernels, const std::string& tensor) {
+DType dtype_from_upstream(const Graph& graph, const KernelTable& kernels, const std::string& tensor,
+                          const Allowance& allowance) {
   try {
     Program program;
-    KernelStates states;
-    ProgramBuilder builder(program);
+    KernelStates states(allowance);
+    ProgramBuilder builder(program, kernels);
     LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::inspecting, &program};
     const ValueId value = Lowering(context, builder).request({&tensor, 1}, {})[0];
     return program.values[value].dtype;
@@ -46,16 +47,17 @@ PartialShape declared_shape(const Attributes& attributes, const Graph& graph) {
 }
 
 Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states,
-              Colocation* colocation) {
+              Colocation* colocation, std::optional<NoteKernel> note_kernel) {
   require(!request.fetches.empty() || !request.targets.empty(), "a run needs at least one fetch or target");
-  Program program;
-  ProgramBuilder builder(program);
-  LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::running, &program, colocation};
+  Program program{.offered_clusters = kernels.clusters};
+  ProgramBuilder builder(program, kernels);
+  LoweringContext context{&graph,   &kernels,   &states,    LoweringContext::Purpose::running,
+                          &program, colocation, note_kernel};
   Lowering lowering(context, builder);
   for (const std::string& name : request.feeds) {
     const ValueId value = lowering.feed(name);
     Fact& fact = program.values[value];
-    if (fact.dtype == DType::invalid) fact.dtype = dtype_from_upstream(graph, kernels, name);
+    if (fact.dtype == DType::invalid) fact.dtype = dtype_from_upstream(graph, kernels, name, states.allowance);
     program.feeds.push_back({name, value, fact.shape});
   }
   program.fetches = lowering.request(request.fetches, request.targets);
@@ -68,6 +70,7 @@ Program lower(const Graph& graph, const Request& request, const KernelTable& ker
 
 Lowering::Lowering(LoweringContext& context, ProgramBuilder& builder)
     : context_(&context), graph_(context.graph), scope_{&builder}, nodes_(graph_->nodes().size()) {
+  context.count_nodes(nodes_.size());
   if (context.colocation != nullptr) first_wish_ = context.colocation->add_nodes(*graph_, "", none);
 }
 
@@ -105,6 +108,8 @@ void Lowering::lower_edges(std::span<const Edge> roots, std::span<const NodeId> 
   const auto pending_inputs = [this](NodeId id) {
     std::vector<NodeId> inputs;
     if (inspects() && is_placeholder(role(id))) return inputs;
+    // So that a set without TensorFlow 1's loops is told that, and not of a cycle.
+    if (kernel_of(id) == nullptr && node(id).op.ends_with("NextIteration")) return inputs;
     for (const std::string& name : node(id).inputs) {
       if (const Edge edge = resolve_input(id, name); is_pending(edge)) inputs.push_back(edge.node);
     }

@@ -21,17 +21,16 @@
 
 namespace runnel::detail {
 
+/// Is told the kernel of a node, and its attribute T if it has one.
+using NoteKernel = FunctionRef<void(const KernelEntry&, DType)>;
+
 /// Prunes a graph to what the request needs, inlines its functions, and checks it: names, cycles, attributes and
 /// dtypes. A node that lacks its op or its feed becomes a failure step, for `refuse_obstacles` to find.
 Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states,
-              Colocation* colocation = nullptr);
+              Colocation* colocation = nullptr, std::optional<NoteKernel> note_kernel = {});
 
 /// What all the lowerings of one program share.
 struct LoweringContext {
-  static constexpr std::size_t max_nested_calls = 256;
-  static constexpr int max_nested_loops = 12;
-  static constexpr std::size_t max_inlined_nodes = 1'000'000;
-
   enum class Purpose : std::uint8_t {
     running,
     /// Placeholders and the outputs of unknown ops are values of which little is known.
@@ -45,10 +44,16 @@ struct LoweringContext {
   Program* program;
   Colocation* colocation = nullptr;  // null unless the steps are to be placed
 
+  std::optional<NoteKernel> note_kernel{};
   std::map<const KernelEntry*, Signature> signatures{};
   std::vector<const Function*> inlining{};
   std::map<std::pair<const Function*, std::vector<DType>>, const Program*> callees{};
-  std::size_t inlined_nodes = 0;
+  std::size_t counted_nodes = 0;
+
+  const Limits& limits() const { return states->allowance.limits(); }
+  void count_nodes(std::size_t count) {
+    if ((counted_nodes += count) > limits().nodes) refuse_past("nodes", limits().nodes, "the size of the plan");
+  }
 
   const Signature& signature(const KernelEntry& kernel) {
     return signatures.try_emplace(&kernel, kernel.op).first->second;
@@ -67,6 +72,8 @@ class Lowering {
   std::vector<ValueId> request(std::span<const std::string> fetches, std::span<const std::string> targets);
 
  private:
+  friend struct ControlPasses;
+
   /// Where steps go.
   struct Scope {
     ProgramBuilder* builder;
@@ -144,12 +151,14 @@ class Lowering {
   Operand build_resource(const Site& site);
   void fail_node(const Site& site, Failure failure);
 
-  // lower_calls.cpp: functions, and the control flow that is made of them
+  // lower_calls.cpp: functions
   std::vector<Operand> build_functional(Site& site);
-  std::vector<Operand> build_conditional(const Site& site);
-  std::vector<Operand> build_while(const Site& site);
   template <class T>
-  T function_attribute(const Site& site, std::string_view name) const;
+  T function_attribute(const Site& site, std::string_view name) const try {
+    return site.attributes.get<T>(name);
+  } catch (...) {
+    rethrow_from(site.id);
+  }
   std::pair<const Function*, Attributes> find_callee(const Site& site, const FunctionName& callee) const;
   std::shared_ptr<DetachedFunction> detach_function(const Site& site) const;
   std::vector<Operand> call(const Site& site, const FunctionName& callee, std::span<const Operand> arguments,
@@ -157,7 +166,14 @@ class Lowering {
   const Program& as_program(std::span<const Operand> arguments, WishId caller) const;
   void take_arguments(std::span<const Operand> arguments);
   std::vector<Operand> lower_body();
-  static Scope loop_scope(const Scope& outer, ProgramBuilder& body, const std::string& name);
+
+  // lower_control.cpp: branches and loops
+  std::vector<Operand> build_control(Site& site);
+  std::vector<Operand> build_switch(const Site& site);
+  std::vector<Operand> build_merge(Site& site);
+  std::vector<Operand> build_conditional(const Site& site);
+  std::vector<Operand> build_while(const Site& site);
+  Scope loop_scope(const Scope& outer, ProgramBuilder& body, const std::string& name) const;
 
   // lower_frames.cpp: TensorFlow 1's loops
   void build_items(const NodeOrder& order, std::size_t frame, const Scope& scope);

@@ -15,14 +15,17 @@ class Obstacles {
 
   void refuse(const KernelTable& kernels) {
     std::vector<std::string> items;
+    std::vector<std::string> members;
     for (const auto& [op, nodes] : missing_ops_) {
       const std::string others = nodes.size() > 1 ? detail::format(" and {} more", nodes.size() - 1) : "";
       items.push_back(detail::format("{} (node {}{})", quote(op), quote(nodes[0]), others));
+      members.push_back("ops::" + quote(op).substr(1, quote(op).size() - 2));
     }
     explain(Failure::Cause::missing_op, Code::not_found,
-            detail::format("this run needs ops that {}: {}",
-                           kernels.has_standard_kernels ? "Runnel does not implement" : "are not in the KernelSet",
-                           join(items)));
+            kernels.has_standard_kernels ? "this run needs ops that Runnel does not implement: " + join(items)
+                                         : detail::format("this run needs ops that are not in the KernelSet: {}; add "
+                                                          "{}, or have `runnel kernels` write the set",
+                                                          join(items), join(members)));
     explain(Failure::Cause::missing_feed, Code::invalid_argument, "this run needs a feed for " + join(missing_feeds_));
     if (!certain_.empty()) throw Error(*certain_.begin()->second->error);
   }

@@ -1,9 +1,11 @@
 #include "operation.hpp"
 
+#include "../devices/device_set.hpp"
 #include "../kernels/buffer_pool.hpp"
 #include "../kernels/stores.hpp"
-#include "device_binding.hpp"
 #include "evaluation_in_run.hpp"
+#include "optional_passes.hpp"
+#include "text_guard.hpp"
 
 #include <runnel/executors/graph_runner.hpp>
 
@@ -13,12 +15,14 @@
 namespace runnel::detail {
 namespace {
 
-Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, const RunContext& context) {
+Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, const RunContext& context,
+                            const Allowance& allowance) {
   if (memory != nullptr) return uninitialized_in(memory, dtype, std::move(shape));
   const std::size_t bytes = shape.size() * size_of(dtype);
   const bool is_pooled = context.buffers != nullptr && bytes >= BufferPool::least_bytes && dtype != DType::string;
-  return is_pooled ? tensor_in(context.buffers->take(bytes), dtype, std::move(shape))
-                   : Tensor::uninitialized(dtype, std::move(shape));
+  if (!is_pooled) return allowance.uninitialized(dtype, std::move(shape));
+  Claim claim = allowance.claim(bytes);
+  return tensor_in(context.buffers->take(bytes), dtype, std::move(shape), std::move(claim));
 }
 
 /// The inputs of a step that is bound while it runs. A shape rule or a kernel sees the value of one that is on an
@@ -76,14 +80,13 @@ bool Operation::infer(const Operands& operands) const {
     has_values = !inference.lacked_a_value();
   };
   if (variables.empty()) run_rule(operands);
-  const bool has_shapes = variables.empty() || with_variable_values(variables, operands, run_rule);
+  const bool has_shapes = variables.empty() || kernel->variables->with_values(variables, operands, run_rule);
   for (Fact& output : operands.outputs) {
     if (dtypes::handles.contains(output.dtype)) {
       if (output.shape.rank() > 0) fail(Code::unimplemented, "a handle must be a scalar, not {}", output.shape);
       output.shape = {};
     }
-    require(output.shape.rank() <= max_rank, "a rank of {} is above the limit of {}", output.shape.rank(), max_rank);
-    if (const Index size = output.shape.size(); is_known(size)) checked_bytes(size, size_of(output.dtype));
+    allowance.check_tensor(output.dtype, output.shape);
   }
   return has_values && has_shapes;
 }
@@ -91,7 +94,7 @@ bool Operation::infer(const Operands& operands) const {
 Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, KernelNeeds& needs) const {
   const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
   if (!operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty)) return {};
-  return environment.devices != nullptr ? bind_among_devices(*this, operands, environment, needs)
+  return environment.devices != nullptr ? environment.devices->passes().bind(*this, operands, environment, needs)
                                         : bind(*kernel, operands, environment, needs);
 }
 
@@ -102,19 +105,20 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, cons
     for (int port = 0; has_ports_on_device && port < binding.input_count() + binding.output_count(); ++port) {
       binding.place_port(port, binding.own_memory());
     }
-    return chosen.bind(binding);
+    return with_room_for_text(chosen.bind(binding), binding);
   };
   if (variables.empty()) {
     Binding binding(operands, name, epilogue, consumed, environment, needs);
     return bind_kernel(binding);
   }
   Launch launch;
-  with_variable_values(variables, operands, [&](const Operands& values) {
+  kernel->variables->with_values(variables, operands, [&](const Operands& values) {
     for (const VariableInput& input : variables) {
       if (!values.facts[input.position].shape.is_complete()) throw ValueNotKnownYet{};  // another plan just loosened it
     }
     Binding binding(values, name, epilogue, consumed, environment, needs);
-    launch = on_variables(bind_kernel(binding), variables, !definition().only_reads, operands, binding, needs);
+    launch =
+        kernel->variables->bind(bind_kernel(binding), variables, !definition().only_reads, operands, binding, needs);
   });
   return launch;
 }
@@ -127,13 +131,16 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   outputs.reserve(operation.output_dtypes.size());
   for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
   LateInputs late(inputs, environment.devices != nullptr);
-  const Operands operands{operation.attributes, inputs, positions, outputs, late, true};
+  const Operands operands{operation.attributes, inputs, positions, outputs, late, true, &operation.allowance};
   const std::vector<Variable*> variables = variables_of(operation.variables, operands);
   const VariableLocks locks(variables, context);  // so that their shapes stay
   operation.infer(operands);
   if (operation.kernel->compute != nullptr) {
     std::ranges::for_each(positions, std::cref(late));
-    return operation.kernel->compute(EvaluationInRun{{operands, environment}, operation, context, environment});
+    std::vector<Tensor> results =
+        operation.kernel->compute(EvaluationInRun{{operands, environment}, operation, context, environment});
+    for (const Tensor& result : results) operation.allowance.count(result);
+    return results;
   }
   for (const Fact& output : outputs) {
     if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);
@@ -158,17 +165,18 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
       fail(Code::resource_exhausted, "a result of shape {} is above the limit of {} bytes", shape, max_output_bytes);
     }
     DeviceMemory* const memory = needs.memory(static_cast<int>(pointers.size()));
-    pointers.push_back(
-        address_of(results.emplace_back(uninitialized_in_run(memory, output.dtype, std::move(shape), context)))
-            .pointer);
+    pointers.push_back(address_of(results.emplace_back(uninitialized_in_run(memory, output.dtype, std::move(shape),
+                                                                            context, operation.allowance)))
+                           .pointer);
   }
   if (launch) {
     Tensor scratch;
     if (needs.scratch_bytes > 0)
-      scratch =
-          uninitialized_in_run(needs.scratch_memory, DType::uint8, {static_cast<Index>(needs.scratch_bytes)}, context);
+      scratch = uninitialized_in_run(needs.scratch_memory, DType::uint8, {static_cast<Index>(needs.scratch_bytes)},
+                                     context, operation.allowance);
     launch(Call(pointers.data(), static_cast<int>(inputs.size()),
                 scratch ? static_cast<std::byte*>(address_of(scratch).pointer) : nullptr, context));
+    for (const Tensor& result : results) operation.allowance.count(result);
   }
   return results;
 }

@@ -37,6 +37,7 @@ struct Operation {
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
   Assignment assignment{};
   std::shared_ptr<DetachedFunction> function{};  // that the object which it makes will call
+  Allowance allowance{};
 
   const OpDefinition& definition() const { return kernel->op; }
   std::string description() const { return describe_node(name, definition().name); }

@@ -21,7 +21,7 @@ class GroupPlacer {
       : devices_(&devices), request_(std::move(request)) {
     ranked_.resize(devices.all().size());
     std::iota(ranked_.begin(), ranked_.end(), 0);
-    std::ranges::stable_sort(ranked_, {}, [this](DeviceId id) { return distance(id); });
+    std::ranges::sort(ranked_, {}, [this](DeviceId id) { return std::pair(distance(id), id); });
     if (!devices.is_soft()) std::erase_if(ranked_, [this](DeviceId id) { return distance(id) > 0; });
   }
 

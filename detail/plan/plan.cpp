@@ -1,9 +1,9 @@
 #include "plan.hpp"
 
-#include "exchange.hpp"
-#include "hoisting.hpp"
+#include "control_passes.hpp"
 #include "lowering.hpp"
 #include "obstacles.hpp"
+#include "optional_passes.hpp"
 #include "passes.hpp"
 #include "placer.hpp"
 #include "process_exchange.hpp"
@@ -33,7 +33,8 @@ void optimize(Program& program, const WrittenVariables& written, const DeviceSet
     const Tensor value = written.contains(&variable) ? Tensor() : variable.fold();
     return value ? known[Weight::identity(value)] = value : value;
   });
-  hoist_from_loops(program);
+  const auto loop = std::ranges::find(program.steps, Step::Kind::loop, &Step::kind);
+  if (loop != program.steps.end()) loop->control->hoist(program);
   fuse(program, devices);
   for_each_large_constant(program, [&](Tensor& constant) {
     if (!known.contains(Weight::identity(constant))) constant = stores.shared(constant);
@@ -42,8 +43,9 @@ void optimize(Program& program, const WrittenVariables& written, const DeviceSet
 
 }  // namespace
 
-PlanResources PlanResources::of(Engine engine, const Options& options) {
-  PlanResources resources{std::move(engine)};
+PlanResources PlanResources::of(Engine engine, const Options& options, std::shared_ptr<KernelStates> states) {
+  PlanResources resources{std::move(engine), std::move(states)};
+  resources.limits->allowance = resources.states->allowance;
   resources.limits->timeout = options.timeout;
   resources.limits->accelerators = resources.engine.devices().accelerators();
   resources.limits->processes = resources.engine.devices().processes();
@@ -60,7 +62,7 @@ Program runnable_program(const Graph& graph, const Request& request, const Kerne
   prune(program);
   refuse_obstacles(program, kernels);
   place_steps(program, devices, colocation);
-  join_ranks(program, devices);
+  if (devices.if_partitioning() != nullptr) devices.passes().join_ranks(program, devices);
   return program;
 }
 
@@ -84,7 +86,7 @@ bool Plan::is_current() const { return std::ranges::equal(program_.variables, re
 
 std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds, const RunControl& control) {
   const Accelerator* const results_on = control.options.results_on;
-  DeviceMemory* const results = results_on != nullptr ? &results_on->context() : nullptr;
+  DeviceMemory* const results = results_on != nullptr ? &context_of(*results_on) : nullptr;
   return schedules_.get([&](const Schedule& schedule) { return schedule.fits(feeds, results); },
                         [&] {
                           const Activity activity(control.trace, "bind", TraceCategory::planning);
@@ -103,18 +105,20 @@ Schedule Plan::new_schedule(std::span<const Fact> feeds, DeviceMemory* results_m
   const bool overlaps_steps = engine().overlaps_steps() && devices().accelerators().empty();
   return make_schedule(
       program_, feeds,
-      {devices().host().instructions, &stores_, resources_.files.get(), optimizes_, devices().if_placing()},
+      {devices().host().instructions, &stores_, resources_.files.get(), optimizes_, devices().if_partitioning()},
       overlaps_steps, results_memory);
 }
 
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels,
                                 const Options& options, Engine engine) {
-  const PlanResources resources = PlanResources::of(std::move(engine), options);
+  const PlanResources resources = PlanResources::of(
+      std::move(engine), options, std::make_shared<KernelStates>(Allowance(options.limits.value_or(Limits()))));
   return std::make_shared<Plan>(runnable_program(graph, request, kernels, resources), options.optimize, resources);
 }
 
-std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels) {
-  KernelStates states;
+std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels,
+                                     const Limits& limits) {
+  KernelStates states{Allowance(limits)};
   Program program = lower(graph, request, kernels, states);
   prune(program);
   return missing_ops_of(program);

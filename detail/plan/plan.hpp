@@ -18,11 +18,11 @@ namespace runnel::detail {
 
 /// What the plans of one session have in common.
 struct PlanResources {
-  static PlanResources of(Engine engine, const Options& options);
+  static PlanResources of(Engine engine, const Options& options, std::shared_ptr<KernelStates> states);
 
   Engine engine;
+  std::shared_ptr<KernelStates> states;
   std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
-  std::shared_ptr<KernelStates> states = std::make_shared<KernelStates>();
   std::shared_ptr<ScratchpadPool> scratchpads = std::make_shared<ScratchpadPool>();
   std::shared_ptr<const Files> files{};
   std::shared_ptr<RunLimits> limits = std::make_shared<RunLimits>();

@@ -71,6 +71,7 @@ struct Step {
   std::shared_ptr<Program> body{};
   const Program* callee = nullptr;
   std::shared_ptr<Failure> failure{};
+  const ControlPasses* control = nullptr;  // for a branch, a merge or a loop
 
   TraceLabel::Node node() const { return {operation.name, std::string(operation.definition().name)}; }
   int device() const { return operation.assignment.device; }
@@ -79,7 +80,7 @@ struct Step {
   std::span<Fact> outputs(std::span<Fact> facts) const { return facts.subspan(first_output, output_count()); }
 
   Operands operands(std::span<Fact> facts, FunctionRef<void(ValueId)> evaluate = evaluate_nothing) const {
-    return {operation.attributes, facts, inputs, outputs(facts), evaluate};
+    return {operation.attributes, facts, inputs, outputs(facts), evaluate, false, &operation.allowance};
   }
 
   std::span<const ValueId> merged_values() const { return std::span(inputs).first(inputs.size() / 2); }
@@ -123,10 +124,11 @@ struct Program {
   std::vector<Input> feeds{};
   std::vector<ValueId> fetches{};
   std::size_t carried = 0;
-  bool fuses_clusters = false;  // when it is scheduled
+  const ClusterPass* clusters = nullptr;  // if they are to be fused when it is scheduled
   // Of this program, and of all in it.
   std::vector<std::unique_ptr<Program>> callees{};
   std::vector<std::shared_ptr<Variable>> variables{};
+  const ClusterPass* offered_clusters = nullptr;  // by the kernel set
 
   ValueId goes_on() const { return fetches[0]; }
   ValueId stops() const { return fetches[1]; }

@@ -1,5 +1,7 @@
 #include "refinement.hpp"
 
+#include "control_passes.hpp"
+
 #include <algorithm>
 
 namespace runnel::detail {
@@ -38,9 +40,9 @@ bool Refinement::infer(StepId id) {
       case Step::Kind::kernel: return infer_kernel(id);
       case Step::Kind::branch:
         evaluate(step.inputs[0]);
-        infer_branch(step, *facts_);
+        step.control->infer_branch(step, *facts_);
         break;
-      case Step::Kind::merge: infer_merge(step, *facts_); break;
+      case Step::Kind::merge: step.control->infer_merge(step, *facts_); break;
       case Step::Kind::loop: infer_loop(id); break;
       default: break;
     }
@@ -71,7 +73,7 @@ void Refinement::infer_loop(StepId id) {
     if (could_be_shape((*facts_)[input].dtype, (*facts_)[input].shape)) evaluate(input);
     inputs.push_back((*facts_)[input]);
   }
-  const LoopFacts& loop = loops_[id] = analyse_loop(*step.body, std::move(inputs));
+  const LoopFacts& loop = loops_[id] = step.control->analyse_loop(*step.body, std::move(inputs));
   std::ranges::copy(loop.exits, step.outputs(*facts_).begin());
 }
 
@@ -132,6 +134,10 @@ bool Refinement::compute(const Step& step) {
   std::vector<Tensor> results;
   try {
     results = runner_.run(step.operation, std::move(inputs), max_folded_bytes);
+    // A run can do without a folded weight, but not without memory. So half of that is left to it.
+    const Allowance& allowance = step.operation.allowance;
+    const auto is_large = [](const Tensor& result) { return result.size() > max_rank; };
+    if (std::ranges::any_of(results, is_large)) allowance.check_room(allowance.limits().total_bytes / 2);
   } catch (const Error&) {
     return false;
   }

@@ -19,6 +19,7 @@ namespace runnel::detail {
 
 /// What a session imposes on all its runs.
 struct RunLimits {
+  Allowance allowance{};
   std::chrono::nanoseconds timeout{};
   std::atomic<bool> is_closed = false;
   std::span<DeviceContext* const> accelerators{};  // on which they take turns

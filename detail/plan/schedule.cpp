@@ -1,11 +1,9 @@
 #include "schedule.hpp"
 
-#include "control_steps.hpp"
+#include "control_passes.hpp"
 #include "draft.hpp"
 #include "frame.hpp"
-#include "fused_updates.hpp"
-#include "lending.hpp"
-#include "line_chains.hpp"
+#include "optional_passes.hpp"
 #include "partitioner.hpp"
 #include "process_exchange.hpp"
 #include "refinement.hpp"
@@ -29,7 +27,8 @@ class Scheduler {
         refinement_(program, draft_.facts) {
     schedule_.places.resize(facts_.size());
     schedule_.devices = environment.devices;
-    if (environment.devices != nullptr) partitioner_.emplace(draft_, environment);
+    if (environment.devices != nullptr)
+      partitioner_ = environment.devices->passes().make_partitioner(draft_, environment);
   }
 
   Schedule run_nested() {
@@ -58,7 +57,8 @@ class Scheduler {
     for (StepId id = 0; id < std::ssize(settled); ++id) settled[id] = refinement_.infer(id);
     std::vector<bool> live = program_->live_steps(facts_);
     std::vector<std::unique_ptr<FusedStep>> clusters;
-    if (program_->fuses_clusters) clusters = fuse_clusters(*program_, facts_, settled, live, environment_);
+    if (program_->clusters != nullptr)
+      clusters = program_->clusters->fuse(*program_, facts_, settled, live, environment_);
     schedule_.places.resize(facts_.size());
     auto fused = clusters.begin();
     for (StepId id = 0; id < std::ssize(live); ++id) {
@@ -73,10 +73,11 @@ class Scheduler {
 
   Schedule finish(std::span<const ValueId> results, LayoutOptions layout) {
     if (partitioner_) partitioner_->finish();
-    if (environment_.optimizes) chain_line_kernels(draft_.steps, results, schedule_);
-    if (environment_.optimizes && !partitioner_ && !layout.overlaps_steps) {
-      fuse_updates(draft_, results, environment_);
-      lend_variables(draft_, results);
+    if (program_->clusters != nullptr) program_->clusters->chain_lines(draft_.steps, results, schedule_);
+    const auto variable_passes_of = [](const BoundStep& bound) { return bound.step->operation.kernel->variables; };
+    const auto user = std::ranges::find_if(draft_.steps, variable_passes_of);
+    if (environment_.optimizes && !partitioner_ && !layout.overlaps_steps && user != draft_.steps.end()) {
+      variable_passes_of(*user)->optimize(draft_, results, environment_);
     }
     advance_exchanges_between_steps(draft_);
     lay_out(draft_, results, layout);
@@ -171,8 +172,13 @@ class Scheduler {
       bound.launch = [&step, environment = environment_](const Call& call) {
         call.context().frame->bind_and_run(step, environment, call.context());
       };
+    } else if (step.failure) {
+      bound.launch = [&step](const Call& /*call*/) {
+        if (step.failure->error) throw Error(*step.failure->error);
+        fail(Code::internal, "the node {} ran without its inputs", quote(step.operation.name));
+      };
     } else if (bound.uses_frame) {
-      bound.launch = bind_control_step(*bound.step, environment_);
+      bound.launch = step.control->bind_step(*bound.step, environment_);
     }
     return bound;
   }
@@ -208,10 +214,10 @@ class Scheduler {
     for (const ValueId input : step.inputs) inputs.push_back(facts_[input]);
     BoundLoop loop;
     try {
-      loop = bind_loop(step, inputs, facts, environment_);
+      loop = step.control->bind_loop(step, inputs, facts, environment_);
     } catch (const Error&) {
       if (step.guard == none) step.rethrow();
-      loop = bind_loop(step, std::move(inputs), nullptr, environment_);
+      loop = step.control->bind_loop(step, std::move(inputs), nullptr, environment_);
     }
     const Schedule* body = loop.body.get();
     schedule_.binds_late = schedule_.binds_late || body == nullptr || body->binds_late;
@@ -226,7 +232,7 @@ class Scheduler {
     std::ranges::copy(body->allocating_steps, std::back_inserter(schedule_.allocating_steps));
     schedule_.lists.count += body->lists.count;
     schedule_.lists.include(body->lists.each);
-    bound.launch = loop_launch(*bound.step, std::move(loop.body));
+    bound.launch = step.control->loop_launch(*bound.step, std::move(loop.body));
     bound.needs.scratch_bytes = body->frame_bytes();
     return bound;
   }
@@ -266,14 +272,14 @@ class Scheduler {
   std::vector<Fact>& facts_ = draft_.facts;
   Schedule& schedule_ = draft_.schedule;
   Refinement refinement_;
-  std::optional<Partitioner> partitioner_;  // if there are several devices
+  std::unique_ptr<Partitioner> partitioner_;  // if there are several devices
 };
 
 TraceCategory category_of(const Step& step) {
   if (step.body) return TraceCategory::loop;
   if (step.callee != nullptr) return TraceCategory::call;
-  const KernelEntry* const op = step.operation.kernel;
-  return op == &Transfer::send_op() || op == &Transfer::receive_op() ? TraceCategory::copy : TraceCategory::op;
+  const std::string_view op = step.operation.definition().name;
+  return op == Transfer::send_name || op == Transfer::receive_name ? TraceCategory::copy : TraceCategory::op;
 }
 
 }  // namespace

@@ -2,47 +2,12 @@
 
 #include "../devices/device_set.hpp"
 #include "frame.hpp"
+#include "optional_passes.hpp"
 
 #include <algorithm>
 
 namespace runnel::detail {
 namespace {
-
-void lay_out_accelerator(Draft& draft, std::span<const ValueId> results, DeviceMemory* memory) {
-  const auto has_scratch = [memory](const BoundStep& bound) {
-    return bound.needs.scratch_memory == memory && bound.needs.scratch_bytes > 0;
-  };
-  const auto is_there = [memory](const Place& place) {
-    return place.kind == Place::Kind::arena && place.memory == memory;
-  };
-  if (std::ranges::none_of(draft.schedule.places, is_there) && std::ranges::none_of(draft.steps, has_scratch)) return;
-  const std::size_t bytes = lay_out_memory(draft.steps, draft.schedule.places, draft.lasting, results, nullptr, memory);
-  const ValueId arena =
-      draft.add_value({.dtype = DType::uint8, .shape = Shape{static_cast<Index>(bytes)}, .memory = memory});
-  draft.put(arena, Place::Kind::heap);
-  draft.schedule.device_arenas.push_back({memory, draft.place(arena).offset});
-}
-
-/// The caller's own addresses may differ in every run, so steps that have them are left out.
-void find_stretches(Draft& draft, bool is_nested) {
-  const auto is_callers = [&](ValueId value) { return !is_nested && draft.place(value).kind == Place::Kind::outside; };
-  const auto can_record = [&](const BoundStep& bound) {
-    return bound.needs.only_queues && bound.dropped.empty() && std::ranges::none_of(bound.operands, is_callers);
-  };
-  const std::vector<BoundStep>& steps = draft.steps;
-  for (std::size_t first = 0; first < steps.size();) {
-    const auto goes_with_first = [&](const BoundStep& bound) {
-      return can_record(bound) && bound.needs.scratch_memory == steps[first].needs.scratch_memory &&
-             bound.step->guard == steps[first].step->guard;
-    };
-    std::size_t end = first;
-    while (end < steps.size() && goes_with_first(steps[end])) ++end;
-    if (end - first >= Stretch::least_steps) {
-      draft.schedule.stretches.emplace_back(first, end, *DeviceContext::of(steps[first].needs.scratch_memory));
-    }
-    first = std::max(end, first + 1);
-  }
-}
 
 void add_operand(Schedule& schedule, const Place& its) {
   const Schedule::MovingOperand moving{schedule.operands.size(), its.offset};
@@ -77,6 +42,13 @@ void make_ready(Draft& draft, BoundStep& bound) {
       inner(call.with_scratch(call.context().frame->device_arena(memory) + offset));
     };
   }
+  if (!bound.uses_frame && std::ranges::count(step.operation.output_dtypes, DType::string) > 0) {
+    ready.launch = [inner = std::move(ready.launch), &step](const Call& call) {
+      inner(call);
+      for (ValueId value = step.first_output; value < step.end_output(); ++value)
+        call.context().frame->count_text(value);
+    };
+  }
   if (!bound.dropped.empty()) {
     ready.launch = [inner = std::move(ready.launch), dropped = std::move(bound.dropped)](const Call& call) {
       inner(call);
@@ -107,11 +79,7 @@ void lay_out(Draft& draft, std::span<const ValueId> results, LayoutOptions layou
   schedule.lists.count += schedule.handles.size();
   schedule.arena_bytes = lay_out_memory(draft.steps, schedule.places, draft.lasting, results,
                                         schedule.precedence ? &order : nullptr, nullptr);
-  if (schedule.devices != nullptr) {
-    for (DeviceContext* accelerator : schedule.devices->accelerators())
-      lay_out_accelerator(draft, results, accelerator);
-    find_stretches(draft, layout.is_nested);
-  }
+  if (schedule.devices != nullptr) schedule.devices->passes().lay_out(draft, results, layout.is_nested);
   for (BoundStep& bound : draft.steps) make_ready(draft, bound);
   std::ranges::sort(schedule.lent_operands, {}, &Schedule::MovingOperand::number);
 }

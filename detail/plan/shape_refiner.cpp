@@ -35,9 +35,9 @@ class RefinerState {
  private:
   struct Progress {
     Program program;
-    KernelStates states;
-    ProgramBuilder builder{program};
+    KernelStates states{Allowance({.tensor_bytes = max_buffer_bytes})};  // a shape takes no memory
     LoweringContext context;
+    ProgramBuilder builder{program, *context.kernels};
     Lowering lowering{context, builder};
     Refinement refinement{program, program.values};
     StepId inferred = 0;

@@ -13,8 +13,8 @@ struct Rendezvous final : Object {
   DeviceContext::Parcel parcel;
 };
 
-constexpr KernelEntry send_entry{{"_Send", "tensor: T -> rendezvous: variant"}};
-constexpr KernelEntry receive_entry{{"_Recv", "rendezvous: variant, sent: T -> tensor: T"}};
+constexpr KernelEntry send_entry{{Transfer::send_name, "tensor: T -> rendezvous: variant"}};
+constexpr KernelEntry receive_entry{{Transfer::receive_name, "rendezvous: variant, sent: T -> tensor: T"}};
 
 }  // namespace
 

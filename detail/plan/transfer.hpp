@@ -11,6 +11,9 @@
 namespace runnel::detail {
 
 struct Transfer {
+  static constexpr std::string_view send_name = "_Send";
+  static constexpr std::string_view receive_name = "_Recv";
+
   DeviceContext* from;  // null for the host
   DeviceContext* to;
   std::size_t bytes;

@@ -57,7 +57,7 @@ bool with_variable_values(std::span<const VariableInput> inputs, const Operands&
     operands.evaluate(operands.inputs[position]);
     facts[position].value = operands.facts[operands.inputs[position]].value;
   };
-  action({operands.attributes, facts, positions, operands.outputs, evaluate, operands.runs_now});
+  action({operands.attributes, facts, positions, operands.outputs, evaluate, operands.runs_now, operands.allowance});
   return settled;
 }
 

@@ -1,7 +1,7 @@
 #include "run.hpp"
 
-#include "../plan/step_graph.hpp"
 #include "../threads/denormals.hpp"
+#include "reporter.hpp"
 #include "stream_variables.hpp"
 
 #include <runnel/executors/graph_executor.hpp>
@@ -16,40 +16,24 @@ namespace detail {
 RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::optional<Deadline> deadline)
     : control_{limits, options, deadline ? *deadline : Deadline(limits, options)},
       turn_(limits.accelerators, [this] { control_.check(); }) {
-  if (options.metadata != nullptr) *options.metadata = {};
+  if (options.metadata != nullptr) report_ = options.metadata->reporter->begin(control_);
   control_.check();
-  if (options.trace_level != TraceLevel::none && (options.trace != nullptr || options.metadata != nullptr)) {
-    begin_trace();
-  }
-}
-
-void RunScope::begin_trace() {
-  if (control_.options.trace == nullptr) own_trace_ = std::make_unique<Trace>();
-  control_.trace = own_trace_ ? own_trace_.get() : control_.options.trace;
+  if (control_.trace == nullptr && options.trace_level != TraceLevel::none) control_.trace = options.trace;
+  if (control_.trace == nullptr) return;
   control_.caller = std::this_thread::get_id();
-  beginning_ = control_.trace->recorder().mark();
   whole_.emplace(control_.trace, "run", TraceCategory::run);
 }
 
-RunScope::~RunScope() {
-  if (control_.trace == nullptr || control_.options.metadata == nullptr) return;
-  try {
-    std::vector<TraceEvent> events = control_.trace->recorder().events(beginning_, control_.caller);
-    std::erase_if(events, [](const TraceEvent& event) { return event.label->nodes.empty(); });
-    control_.options.metadata->step_stats = std::move(events);
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the run's own outcome matters more
-  }
-}
-
 void RunContext::watched_parallel_for(Index count, Cost cost, RangeBody body) const {
-  const TraceLabel* label =
-      control->trace != nullptr ? &control->trace->recorder().label(TraceCategory::task, step_label->name) : nullptr;
+  const TraceLabel* label = control->trace != nullptr
+                                ? &detail::recorder_of(*control->trace).label(TraceCategory::task, step_label->name)
+                                : nullptr;
   device.parallel_for(count, cost, [&](Index first, Index last) {
     const DenormalMode mode(control->options.flush_denormals);
     if (label == nullptr || last - first == count) return body(first, last);
     const Clock::time_point start = Clock::now();
     body(first, last);
-    control->trace->recorder().add({label, start, Clock::now(), 0, control->caller});
+    detail::recorder_of(*control->trace).add({label, start, Clock::now(), 0, control->caller});
   });
 }
 
@@ -66,7 +50,7 @@ Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchp
                .watches_loops = control.trace != nullptr || control.options.flush_denormals,
                .overlaps_steps = schedule.precedence.has_value()} {
   if (control.options.state == nullptr) return;
-  StreamVariables& state = control.options.state->variables();
+  StreamVariables& state = detail::variables_of(*control.options.state);
   state_claim_ = state.occupancy.claim("state");
   state.check_serves(*plan.resources().states, plan.written_variables());
   context_.state = &state;
@@ -94,7 +78,7 @@ void Run::execute() {
   if (done != schedule_->steps.size()) {
     fail(Code::aborted, "the executor returned after {} of {} steps", done, schedule_->steps.size());
   }
-  if (options.metadata != nullptr) describe(*options.metadata);
+  if (options.metadata != nullptr) options.metadata->reporter->describe(*schedule_, plan_->devices(), options);
 }
 
 /// However a run ends, no accelerator is still at work on it. If one has failed, that is the cause: the host may just
@@ -107,12 +91,6 @@ void Run::run_and_wait(Execution& execution) {
     throw;
   }
   if (schedule_->devices != nullptr) plan_->devices().finish();
-}
-
-void Run::describe(RunMetadata& metadata) const {
-  if (control_->options.output_partition_graphs)
-    metadata.partition_graphs = partition_graphs(*schedule_, plan_->devices());
-  if (control_->options.output_placement) list_placement(*schedule_, plan_->devices(), metadata.placement);
 }
 
 void Run::run_in_order() {
@@ -167,7 +145,8 @@ std::vector<Tensor> run_on_tensors(Plan& plan, FeedAt feeds, RunControl& control
 std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, FeedAt feeds, RunControl& control,
                                    Scratchpad* preferred) {
   const ScratchpadPool::Lease lease = plan.resources().scratchpads->lease(control.options.workspace, preferred);
-  Run run(plan, schedule, lease.pad->memory(schedule.frame_bytes()), *lease.pad, control);
+  const Allowance& allowance = control.limits.allowance;
+  Run run(plan, schedule, lease.pad->memory(schedule.frame_bytes(), allowance), *lease.pad, control);
   std::vector<Tensor> aligned;
   for (std::size_t i = 0; i < schedule.feeds.size(); ++i) {
     Address feed = address_of(feeds(i));
@@ -180,16 +159,20 @@ std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, F
     return can_leave_host(schedule.fetch(i).dtype) ? schedule.results_memory : nullptr;
   };
   std::vector<Tensor> results(schedule.fetches.size());
+  std::size_t result_bytes = 0;  // which are the caller's once it has them
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (schedule.fetches[i].copy) continue;
+    allowance.check_room(result_bytes += schedule.fetch(i).bytes());
     results[i] = uninitialized_in(memory_for(i), schedule.fetch(i).dtype, schedule.fetch(i).shape);
     run.frame().set_fetch(i, address_of(results[i]).pointer);
   }
   run.execute();
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!schedule.fetches[i].copy) continue;
-    if (const Tensor value = run.frame().tensor(schedule.fetches[i].value))
-      results[i] = copied_to(memory_for(i), value);
+    const Tensor value = run.frame().tensor(schedule.fetches[i].value);
+    if (!value) continue;
+    allowance.check_room(result_bytes += bytes_held_by(value));
+    results[i] = copied_to(memory_for(i), value);
   }
   if (schedule.results_memory != nullptr) plan.devices().finish();
   return results;
@@ -224,7 +207,7 @@ bool Execution::is_cheap(std::size_t step) const {
   return is_one_chain() || run_->schedule_->precedence->steps.at(step).is_cheap;
 }
 
-void Execution::run_and_release(std::size_t step, detail::FunctionRef<void(std::size_t)> is_ready) {
+void Execution::run_and_release(std::size_t step, FunctionRef<void(std::size_t)> is_ready) {
   run_->run_and_release(step, is_ready);
 }
 

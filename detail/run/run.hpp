@@ -23,17 +23,14 @@ class RunScope {
   RunScope(RunScope&&) = delete;
   RunScope& operator=(const RunScope&) = delete;
   RunScope& operator=(RunScope&&) = delete;
-  ~RunScope();
+  ~RunScope() = default;
 
   RunControl& control() { return control_; }
 
  private:
-  void begin_trace();
-
   RunControl control_;
   DeviceTurn turn_;
-  std::unique_ptr<Trace> own_trace_;  // for the step statistics, if the caller has no trace
-  Recorder::Mark beginning_{};
+  std::shared_ptr<void> report_;
   std::optional<Activity> whole_;
 };
 
@@ -53,7 +50,6 @@ class Run {
   static constexpr int has_run = -1;
 
   void run_and_wait(Execution& execution);
-  void describe(RunMetadata& metadata) const;
   void run_in_order();
   void run_next(std::size_t step);
   void run_and_release(std::size_t step, FunctionRef<void(std::size_t)> is_ready);

@@ -4,18 +4,18 @@ namespace runnel {
 
 Workspace::Workspace() : scratchpad_(std::make_shared<detail::Scratchpad>()) {}
 
-std::size_t Workspace::size() const { return scratchpad()->size(); }
+std::size_t Workspace::size() const { return detail::scratchpad_of(*this)->size(); }
 
-const std::shared_ptr<detail::Scratchpad>& Workspace::scratchpad() const {
-  require(scratchpad_ != nullptr, "the workspace has been moved from");
-  return scratchpad_;
+const std::shared_ptr<detail::Scratchpad>& detail::scratchpad_of(const Workspace& workspace) {
+  require(workspace.scratchpad_ != nullptr, "the workspace has been moved from");
+  return workspace.scratchpad_;
 }
 
 namespace detail {
 
 ScratchpadPool::Lease ScratchpadPool::lease(const Workspace* workspace, Scratchpad* preferred) {
   if (workspace != nullptr) {
-    Scratchpad& pad = *workspace->scratchpad();
+    Scratchpad& pad = *detail::scratchpad_of(*workspace);
     return {&pad, pad.occupancy.claim("workspace")};
   }
   if (preferred != nullptr) {

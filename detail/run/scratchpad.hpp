@@ -16,10 +16,13 @@ namespace runnel::detail {
 /// What a `Workspace` holds. It outlives a run and serves later ones, of any plan; it only grows.
 class Scratchpad {
  public:
-  std::byte* memory(std::size_t bytes) {
+  std::byte* memory(std::size_t bytes, const Allowance& allowance) {
     if (memory_.data() == nullptr || memory_.size() < bytes) {
       memory_ = Buffer();  // so that the two are never held together
+      claim_ = Claim();
+      Claim claim = allowance.claim(bytes);
       memory_ = Buffer(bytes);
+      claim_ = std::move(claim);
     }
     return memory_.data();
   }
@@ -31,6 +34,7 @@ class Scratchpad {
 
  private:
   Buffer memory_;
+  Claim claim_;
 };
 
 /// A session's scratchpads: as many as it has had runs at once.

@@ -18,6 +18,7 @@ void copy_value(const Tensor& value, Variable& to) {
 Tensor stand_in_for(const Variable& variable, const Tensor& value) {
   const auto own = std::make_shared<Variable>(variable.name(), variable.dtype(), variable.declared_shape(), Tensor(),
                                               Variable::Owner::stream);
+  own->allowance = variable.allowance;
   copy_value(value, *own);
   return handle_tensor(DType::resource, own);
 }
@@ -91,18 +92,18 @@ State& State::operator=(const State& other) {
   if (this == &other) return *this;
   if (!variables_) *this = State();
   const detail::Occupancy::Claim claim = variables_->occupancy.claim("state");
-  variables_->assign(other.variables());
+  variables_->assign(detail::variables_of(other));
   return *this;
 }
 
 void State::reset() {
-  const detail::Occupancy::Claim claim = variables().occupancy.claim("state");
+  const detail::Occupancy::Claim claim = detail::variables_of(*this).occupancy.claim("state");
   variables_->reset();
 }
 
-detail::StreamVariables& State::variables() const {
-  require(variables_ != nullptr, "the state has been moved from");
-  return *variables_;
+detail::StreamVariables& detail::variables_of(const State& state) {
+  require(state.variables_ != nullptr, "the state has been moved from");
+  return *state.variables_;
 }
 
 }  // namespace runnel

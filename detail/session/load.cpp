@@ -14,9 +14,11 @@ namespace fs = std::filesystem;
 /// Puts a model together from the file with its graph and what lies around that.
 class ModelLoader {
  public:
-  ModelLoader(const Storage& storage, const fs::path& file, ModelMessage message, const LoadOptions& options)
+  ModelLoader(const Storage& storage, const fs::path& file, ModelMessage message, const LoadOptions& options,
+              LoadBudget& budget)
       : storage_(storage),
         options_(options),
+        budget_(budget),
         file_(file),
         message_(std::move(message)),
         meta_(select_meta_graph(message_, options.tags)) {
@@ -46,7 +48,7 @@ class ModelLoader {
   }
 
   Graph parse_graph() const {
-    return parse_graph_message(meta_.graph, [&](Node& node) { point_to_asset(node); });
+    return parse_graph_message(meta_.graph, budget_, [&](Node& node) { point_to_asset(node); });
   }
 
   Model finish(Graph graph) {
@@ -54,14 +56,17 @@ class ModelLoader {
     if (std::string prefix = checkpoint_prefix(); !prefix.empty()) {
       parts.checkpoint = std::make_shared<Checkpoint>(
           std::move(prefix), [&](const std::string& path) { return storage_.open(path); },
-          [](std::string_view /*name*/) { return true; });
+          [](std::string_view /*name*/) { return true; }, &budget_);
+      parts.read_saved = &saved_value;
       if (uses_saver(parts)) parts.restore = {{meta_.checkpoint_tensor}, {}, {meta_.restore_node}};
     }
     if (!meta_.init_node.empty()) parts.init = {{}, {}, {meta_.init_node}};
+    parts.limits = options_.limits;
+    parts.tensor_bytes = budget_.tensor_bytes();
     parts.assets = std::move(meta_.assets);
     parts.trainable = meta_.trainable_nodes(parts.graph);
     parts.files = std::make_shared<Files>(std::move(files_));
-    return Model(std::make_shared<ModelParts>(std::move(parts)));
+    return model_of(std::make_shared<ModelParts>(std::move(parts)));
   }
 
  private:
@@ -102,6 +107,7 @@ class ModelLoader {
       const fs::path path = asset_path(name);
       // As in TensorFlow, a missing asset fails only what reads it.
       if (files_.held.contains(path) || !fs::exists(path, error) || fs::is_directory(path, error)) continue;
+      if (const std::uintmax_t size = fs::file_size(path, error); !error) budget_.count_tensor(DType::string, {}, size);
       files_.held[path] = std::make_shared<std::string>(read_model_file(&allowed, path.string()));
     }
   }
@@ -116,6 +122,7 @@ class ModelLoader {
 
   const Storage& storage_;
   const LoadOptions& options_;
+  LoadBudget& budget_;
   fs::path file_;
   ModelMessage message_;
   MetaGraph meta_;
@@ -128,10 +135,12 @@ class ModelLoader {
 Model load_model(const std::filesystem::path& path, const LoadOptions& options) {
   const detail::Storage disk;
   const std::filesystem::path file = disk.graph_file(path);
-  std::optional<Graph> graph = detail::read_graph_in_pieces(file);
+  detail::LoadBudget budget(options.limits);
+  std::optional<Graph> graph = detail::read_graph_in_pieces(file, budget);
   const std::string bytes = graph ? "" : detail::read_file(file);
   try {
-    detail::ModelLoader loader(disk, file, graph ? detail::ModelMessage() : detail::ModelMessage(bytes), options);
+    detail::ModelLoader loader(disk, file, graph ? detail::ModelMessage() : detail::ModelMessage(bytes), options,
+                               budget);
     loader.use_folder_on_disk();
     return loader.finish(graph ? *std::move(graph) : loader.parse_graph());
   } catch (...) {
@@ -142,7 +151,8 @@ Model load_model(const std::filesystem::path& path, const LoadOptions& options) 
 Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& options) {
   const detail::Storage memory(files);
   const std::filesystem::path file = memory.graph_file({});
-  detail::ModelLoader loader(memory, file, detail::ModelMessage(memory.bytes_in_memory(file)), options);
+  detail::LoadBudget budget(options.limits);
+  detail::ModelLoader loader(memory, file, detail::ModelMessage(memory.bytes_in_memory(file)), options, budget);
   loader.use_files_in_memory(files);
   return loader.finish(loader.parse_graph());
 }

@@ -55,9 +55,13 @@ Tensor saved_value(const Graph& graph, const Checkpoint& checkpoint, const std::
   return part ? checkpoint.read(part->whole, part->slice) : Tensor();
 }
 
+Model model_of(std::shared_ptr<const ModelParts> parts) { return Model(std::move(parts)); }
+const ModelParts& parts_of(const Model& model) { return *model.parts_; }
+
 }  // namespace detail
 
-Model::Model(Graph graph) : parts_(std::make_shared<detail::ModelParts>(detail::ModelParts{std::move(graph)})) {}
+Model::Model(Graph graph, const Limits& limits)
+    : parts_(std::make_shared<detail::ModelParts>(detail::ModelParts{.graph = std::move(graph), .limits = limits})) {}
 
 const Graph& Model::graph() const { return parts_->graph; }
 

@@ -27,6 +27,8 @@ struct ModelParts {
   /// The variable nodes that are meant to be trained. A GraphDef does not say, and so has none.
   std::vector<std::string> trainable{};
   std::shared_ptr<const Checkpoint> checkpoint{};
+  /// `saved_value`, set with the checkpoint so that only a program which can load one links it.
+  Tensor (*read_saved)(const Graph&, const Checkpoint&, const std::string& variable) = nullptr;
   /// What a new session runs first. Its one feed is the checkpoint's prefix. Without it, variables are restored by
   /// name.
   std::optional<Request> restore{};
@@ -34,6 +36,9 @@ struct ModelParts {
   std::optional<Request> init{};
   /// The targets that it runs last, in this order. A saved model has the variables' values in their place.
   std::vector<std::string> initializers{};
+  Limits limits{};
+  /// Of the constants, the checkpoint and the assets that were loaded.
+  std::size_t tensor_bytes = 0;
 };
 
 /// Where a part of a partitioned variable, such as "w/part_1", lies in a tensor of a checkpoint.

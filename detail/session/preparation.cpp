@@ -109,21 +109,23 @@ Preparation::Variant Preparation::bind_variant(const Sizes& sizes) {
 
 void Preparation::reserve(Scratchpad& scratchpad) const {
   const Occupancy::Claim claim = scratchpad.occupancy.claim("workspace");
-  std::memset(scratchpad.memory(memory_bytes_), 0, memory_bytes_);  // so that the system maps its pages now
-  scratchpad.lists.reserve(lists_);
+  const Allowance& allowance = session_->limits().allowance;
+  std::memset(scratchpad.memory(memory_bytes_, allowance), 0, memory_bytes_);  // so that the system maps its pages now
+  scratchpad.lists.reserve(lists_, allowance);
 }
 
 /// Runs on zeros, which brings the code and the weights into the caches. Steps that have an effect are left out, and
 /// so it does not matter how it ends.
 void Preparation::rehearse(const Schedule& schedule) const {
+  const Allowance& allowance = session_->limits().allowance;
   std::vector<Tensor> feeds;
   std::vector<Tensor> results;
   for (std::size_t i = 0; i < schedule.feeds.size(); ++i) {
-    feeds.emplace_back(schedule.feed(i).dtype, schedule.feed(i).shape);
+    feeds.push_back(allowance.zeros(schedule.feed(i).dtype, schedule.feed(i).shape));
   }
   for (std::size_t i = 0; i < schedule.fetches.size(); ++i) {
     const Place& fetch = schedule.fetch(i);
-    results.push_back(fetch.kind == Place::Kind::late ? Tensor() : Tensor(fetch.dtype, fetch.shape));
+    results.push_back(fetch.kind == Place::Kind::late ? Tensor() : allowance.zeros(fetch.dtype, fetch.shape));
   }
   const std::vector<InputBuffer> inputs(feeds.begin(), feeds.end());
   const std::vector<OutputBuffer> outputs(results.begin(), results.end());

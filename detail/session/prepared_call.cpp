@@ -130,7 +130,7 @@ void Preparation::run_in_place(const Variant& variant, std::span<const InputBuff
   const Schedule& schedule = *variant.schedule;
   const ScratchpadPool::Lease lease =
       plan_->resources().scratchpads->lease(control.options.workspace, scratchpad_.get());
-  std::byte* const memory = lease.pad->memory(variant.memory_bytes);
+  std::byte* const memory = lease.pad->memory(variant.memory_bytes, control.limits.allowance);
   Run run(*plan_, schedule, memory, *lease.pad, control);
   Frame& frame = run.frame();
   for (std::size_t i = 0; i < inputs.size(); ++i) frame.set_feed(i, data_of(inputs[i]));
@@ -212,7 +212,7 @@ const Shape& PreparedCall::output_shape(std::size_t fetch, detail::Items<Index> 
 
 std::size_t PreparedCall::workspace_size() const { return preparation().workspace_size(); }
 
-void PreparedCall::reserve(Workspace& workspace) const { preparation().reserve(*workspace.scratchpad()); }
+void PreparedCall::reserve(Workspace& workspace) const { preparation().reserve(*detail::scratchpad_of(workspace)); }
 
 State PreparedCall::make_state() const {
   State state;
@@ -223,8 +223,8 @@ State PreparedCall::make_state() const {
 void PreparedCall::reserve(State& state) const {
   const detail::Plan& plan = preparation().plan();
   const detail::DeviceTurn turn(plan.devices());
-  const detail::Occupancy::Claim claim = state.variables().occupancy.claim("state");
-  state.variables().add(plan.resources().states, plan.written_variables());
+  const detail::Occupancy::Claim claim = detail::variables_of(state).occupancy.claim("state");
+  detail::variables_of(state).add(plan.resources().states, plan.written_variables());
 }
 
 std::vector<std::string> PreparedCall::allocating_nodes() const { return preparation().allocating_nodes(); }

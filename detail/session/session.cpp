@@ -38,8 +38,8 @@ std::vector<Tensor> SessionState::run(const SignatureDef* signature, std::span<c
 }
 
 std::function<std::vector<Tensor>()> deferred_run(const AnySession& session, AsyncRun run) {
-  const Deadline deadline(session.state()->limits(), run.options);
-  return [state = session.state(), run = std::move(run), deadline] {
+  const Deadline deadline(detail::state_of(session)->limits(), run.options);
+  return [state = detail::state_of(session), run = std::move(run), deadline] {
     return state->run(state->signature(run.signature), run.feeds, run.fetches, run.targets, run.options, deadline);
   };
 }
@@ -87,7 +87,7 @@ PreparedCall AnySession::prepare(const CallSpec& spec) const {
 }
 
 PreparedCall AnySession::prepare(const CallSpec& spec, Workspace& workspace) const {
-  return PreparedCall(std::make_shared<detail::Preparation>(state(), spec, workspace.scratchpad()));
+  return PreparedCall(std::make_shared<detail::Preparation>(state(), spec, detail::scratchpad_of(workspace)));
 }
 
 // NOLINTBEGIN(readability-make-member-function-const): they change the session, though not the handle
@@ -116,5 +116,7 @@ Graph AnySession::optimized_graph(const Request& request, std::string_view signa
 std::string AnySession::to_dot(const Request& request, std::string_view signature) const {
   return state()->drawing(signature, request);
 }
+
+const std::shared_ptr<detail::SessionState>& detail::state_of(const AnySession& session) { return session.state(); }
 
 }  // namespace runnel

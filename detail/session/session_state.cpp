@@ -16,10 +16,12 @@
 namespace runnel::detail {
 namespace {
 
-std::shared_ptr<KernelStates> make_states(const Model& model) {
-  if (!model.parts().checkpoint || model.parts().restore) return std::make_shared<KernelStates>();
-  return std::make_shared<KernelStates>(
-      [model](const std::string& variable) { return saved_value(model.graph(), *model.parts().checkpoint, variable); });
+std::shared_ptr<KernelStates> make_states(const Model& model, const Options& options) {
+  const Allowance allowance(options.limits.value_or(parts_of(model).limits), parts_of(model).tensor_bytes);
+  if (!parts_of(model).checkpoint || parts_of(model).restore) return std::make_shared<KernelStates>(allowance);
+  return std::make_shared<KernelStates>(allowance, [model](const std::string& variable) {
+    return parts_of(model).read_saved(model.graph(), *parts_of(model).checkpoint, variable);
+  });
 }
 
 std::string serialized(const Function& function) {
@@ -54,11 +56,10 @@ SessionState::SessionState(Model model, KernelTable kernels, Engine engine, cons
       default_signature_(model_.default_signature()),
       kernels_(std::move(kernels)),
       optimizes_(options.optimize),
-      resources_(PlanResources::of(std::move(engine), options)),
+      resources_(PlanResources::of(std::move(engine), options, make_states(model_, options))),
       extended_(model_) {
-  const ModelParts& parts = model_.parts();
+  const ModelParts& parts = parts_of(model_);
   resources_.weights = parts.weights;
-  resources_.states = make_states(model_);
   resources_.files = parts.files;
   if (parts.restore) {
     // Only here does the loaded checkpoint stand in for its files, so that a later restore sees what a save wrote.
@@ -117,9 +118,9 @@ Program SessionState::pruned_program(std::string_view key, const Request& names)
 void SessionState::extend(const Graph& more) {
   check_open();
   const std::scoped_lock lock(mutex_);
-  auto parts = std::make_shared<ModelParts>(extended_.parts());
+  auto parts = std::make_shared<ModelParts>(parts_of(extended_));
   add_to_graph(parts->graph, more);
-  extended_ = Model(std::move(parts));
+  extended_ = model_of(std::move(parts));
 }
 
 Graph SessionState::optimized_graph(std::string_view signature, const Request& names) const {

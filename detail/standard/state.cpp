@@ -6,8 +6,10 @@
 #include <runnel/kernels/cpu/optional.hpp>
 #include <runnel/kernels/cpu/stack.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
+#include <runnel/ops/control_flow.hpp>
 
 void runnel::detail::add_state_kernels(KernelTable& table) {
+  table.add<Cpu>(ControlFlowOps{});
   table.add<Cpu>(VariableOps{});
   table.add<Cpu>(ListOps{});
   table.add<Cpu>(StackOps{});

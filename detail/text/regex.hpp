@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <runnel/core/function_ref.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,7 +49,8 @@ class RegexMatcher {
   explicit RegexMatcher(const Regex& regex, std::string_view rewrite = "");
 
   bool matches_all_of(std::string_view text);
-  std::string replace(std::string_view text, bool every_match);
+  /// Before each replacement, `check` is told how long the result could get, and may throw.
+  std::string replace(std::string_view text, bool every_match, FunctionRef<void(std::size_t)> check);
 
  private:
   using Slots = std::vector<std::size_t>;  // where each group starts and ends

@@ -53,7 +53,7 @@ RegexMatcher::RegexMatcher(const Regex& regex, std::string_view rewrite)
 
 bool RegexMatcher::matches_all_of(std::string_view text) { return search(text, 0, true); }
 
-std::string RegexMatcher::replace(std::string_view text, bool every_match) {
+std::string RegexMatcher::replace(std::string_view text, bool every_match, FunctionRef<void(std::size_t)> check) {
   // TensorFlow takes a rewrite that names a missing group to mean no replacement.
   if (std::ssize(slots_) / 2 - 1 > regex_->groups) return std::string(text);
   std::string result;
@@ -65,6 +65,7 @@ std::string RegexMatcher::replace(std::string_view text, bool every_match) {
       continue;
     }
     result += text.substr(copied, match_[0] - copied);
+    check(result.size() + rewrite_.size() + std::ranges::count(rewrite_, '\\') * (match_[1] - match_[0]));
     append_rewrite(text, result);
     from = copied = last_end = match_[1];
     if (!every_match) break;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../core/utf8.hpp"
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -7,17 +9,6 @@
 
 namespace runnel::detail {
 
-inline constexpr char32_t last_code_point = 0x10ffff;
-
-struct Utf8Character {
-  static constexpr char32_t invalid = last_code_point + 1;
-
-  char32_t code;
-  std::size_t length;  // of an invalid one, the bytes that could still have begun a character, and at least 1
-};
-
-/// The first character of a text that is not empty.
-Utf8Character first_utf8_character(std::string_view text);
 void append_utf8(std::string& text, char32_t code);
 
 constexpr bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }

@@ -19,6 +19,7 @@
 namespace runnel::detail {
 
 /// What a `Trace` holds. Recording copies no text: names and annotations are attached when the events are read.
+/// What a run calls is virtual only so that a program which makes no trace does not link it.
 class Recorder {
  public:
   /// A moment, so that reading what came after it costs nothing for what came before.
@@ -29,11 +30,16 @@ class Recorder {
   };
 
   explicit Recorder(std::size_t max_records) : max_records_(max_records) {}
+  Recorder(const Recorder&) = delete;
+  Recorder(Recorder&&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  Recorder& operator=(Recorder&&) = delete;
+  virtual ~Recorder() = default;
 
-  void add(const Record& record) noexcept;
-  const TraceLabel& label(TraceCategory category, std::string_view name);
+  virtual void add(const Record& record) noexcept;
+  virtual const TraceLabel& label(TraceCategory category, std::string_view name);
   const TraceLabel& keep(TraceLabel label);
-  void keep(const std::shared_ptr<const std::vector<TraceLabel>>& labels);
+  virtual void keep(const std::shared_ptr<const std::vector<TraceLabel>>& labels);
 
   std::size_t begin_annotation(std::string_view text);
   void end_annotation(std::size_t number) noexcept;

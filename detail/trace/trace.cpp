@@ -117,18 +117,18 @@ std::vector<TraceEvent> Trace::events() const { return recorder_->events(); }
 std::size_t Trace::dropped_events() const { return recorder_->dropped(); }
 
 void Activity::begin(std::string_view name, TraceCategory category) {
-  label_ = &trace_->recorder().label(category, name);
+  label_ = &detail::recorder_of(*trace_).label(category, name);
   start_ = detail::Clock::now();
 }
 
-void Activity::end() noexcept { trace_->recorder().add({label_, start_, detail::Clock::now(), bytes_}); }
+void Activity::end() noexcept { detail::recorder_of(*trace_).add({label_, start_, detail::Clock::now(), bytes_}); }
 
 Annotation::Annotation(Trace* trace, std::string_view text) : trace_(trace) {
-  if (trace_ != nullptr) number_ = trace_->recorder().begin_annotation(text);
+  if (trace_ != nullptr) number_ = detail::recorder_of(*trace_).begin_annotation(text);
 }
 
 Annotation::~Annotation() {
-  if (trace_ != nullptr) trace_->recorder().end_annotation(number_);
+  if (trace_ != nullptr) detail::recorder_of(*trace_).end_annotation(number_);
 }
 
 }  // namespace runnel

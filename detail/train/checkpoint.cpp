@@ -19,7 +19,7 @@ std::string name_of_prefix(const std::filesystem::path& prefix) {
 void save_checkpoint(const AnySession& session, const std::filesystem::path& prefix) try {
   using namespace detail;
   const std::string name = name_of_prefix(prefix);
-  const SessionSnapshot snapshot(*session.state());
+  const SessionSnapshot snapshot(*detail::state_of(session));
   write_checkpoint(LockedFolder(prefix.parent_path(), LockedFolder::Use::writing), name, snapshot.bundle());
 } catch (...) {
   detail::rethrow_in("cannot save the checkpoint " + detail::quote(prefix.string()));
@@ -29,7 +29,7 @@ void restore_checkpoint(const AnySession& session, const std::filesystem::path& 
   using namespace detail;
   const std::string name = name_of_prefix(prefix);
   const Checkpoint checkpoint = read_checkpoint(LockedFolder(prefix.parent_path(), LockedFolder::Use::reading), name);
-  restore_session(*session.state(), checkpoint);
+  restore_session(*detail::state_of(session), checkpoint);
 } catch (...) {
   detail::rethrow_in("cannot restore the checkpoint " + detail::quote(prefix.string()));
 }

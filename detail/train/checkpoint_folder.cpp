@@ -99,7 +99,7 @@ CheckpointFolder::CheckpointFolder(std::filesystem::path path, int keep) : path_
 std::filesystem::path CheckpointFolder::save(const AnySession& session, std::int64_t step) const try {
   using namespace detail;
   require(step >= 0, "a step cannot be negative");
-  const SessionSnapshot snapshot(*session.state());
+  const SessionSnapshot snapshot(*detail::state_of(session));
   const LockedFolder folder(path_, LockedFolder::Use::writing);
   settle_journal(folder);
   try {
@@ -124,7 +124,7 @@ std::optional<std::int64_t> CheckpointFolder::restore_latest(const AnySession& s
   if (!step) {
     fail(Code::failed_precondition, "its name {} ends in no step; restore_checkpoint can read it", quote(names.back()));
   }
-  restore_session(*session.state(), read_checkpoint(folder, names.back()));
+  restore_session(*detail::state_of(session), read_checkpoint(folder, names.back()));
   return step;
 } catch (...) {
   detail::rethrow_in("cannot restore the latest checkpoint in " + detail::quote(path_.string()));

@@ -21,7 +21,7 @@ ServingGraph graph_to_save(const Model& model, const KernelTable& kernels, std::
                            std::span<const SessionObject> objects) {
   const bool are_its_own = signatures.empty();
   if (are_its_own) {
-    signatures = model.parts().signatures;
+    signatures = detail::parts_of(model).signatures;
     require(!signatures.empty(), "the model has no signature of its own, so one must be given");
   } else {
     complete_inputs(signatures, model, kernels);
@@ -101,7 +101,7 @@ std::filesystem::path real_path_of_folder(const std::filesystem::path& folder) {
 void save_model(const AnySession& session, const std::filesystem::path& folder,
                 const std::vector<SignatureDef>& signatures) try {
   using namespace detail;
-  const SessionState& state = *session.state();
+  const SessionState& state = *detail::state_of(session);
   const Model model = state.extended_model();
   const std::vector<SessionObject> objects = objects_of(state, model);
   const ServingGraph serving = graph_to_save(model, state.kernels(), signatures, objects);
@@ -113,7 +113,8 @@ void save_model(const AnySession& session, const std::filesystem::path& folder,
   if (parent.has(name)) require_replaceable(real);
   parent.remove_draft(name);
   try {
-    write_model_files(parent.path() / LockedFolder::draft_of(name), serving, values, model.parts().files.get());
+    write_model_files(parent.path() / LockedFolder::draft_of(name), serving, values,
+                      detail::parts_of(model).files.get());
     parent.replace_folder_by_draft(name);
   } catch (...) {
     parent.remove_draft(name);

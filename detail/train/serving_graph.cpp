@@ -39,7 +39,7 @@ void add_functions_named_in(const Attributes& attributes, std::vector<std::strin
 class ServingPruner {
  public:
   ServingPruner(const Model& model, const KernelTable& kernels, std::span<const SessionObject> objects)
-      : parts_(model.parts()), graph_(model.graph()), kernels_(kernels), objects_(objects) {
+      : parts_(parts_of(model)), graph_(model.graph()), kernels_(kernels), objects_(objects) {
     for (const SessionObject& object : objects) {
       for (const Node* node : object.nodes) objects_by_node_[node] = &object;
     }

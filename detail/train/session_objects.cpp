@@ -90,7 +90,7 @@ std::vector<SessionObject> objects_of(const SessionState& session, const Model& 
     require(object.handle == handle, "the nodes {} and {} hold different things under the one name {}",
             quote(object.nodes[0]->name), quote(node.name), quote(name));
   };
-  const std::set<std::string_view> holders = holders_of_asset_paths(model.parts());
+  const std::set<std::string_view> holders = holders_of_asset_paths(parts_of(model));
   for (const Node& node : model.graph().nodes()) {
     if (!holders.contains(node.name)) add(node);
   }

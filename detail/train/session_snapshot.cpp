@@ -80,7 +80,7 @@ void move_random_supplies(KernelStates& states, const std::map<std::string, Rand
 
 SessionSnapshot::SessionSnapshot(const SessionState& session) {
   const Model model = session.extended_model();
-  const Checkpoint* original = model.parts().checkpoint.get();
+  const Checkpoint* original = parts_of(model).checkpoint.get();
   const DeviceTurn turn(session.resources().engine.devices());
   std::vector<std::string> unset;
   for (const SessionObject& object : objects_of(session, model)) {

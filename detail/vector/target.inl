@@ -72,12 +72,20 @@ struct Loops {
 
   static constexpr WinogradGradientLoops winograd_gradient = {&winograd_square_loop<4, 6>, &winograd_square_loop<6, 3>};
 
+  template <class T, int rows, int vectors>
+  static constexpr TileLoop<T> tile() {
+    if constexpr (is_old_target && rows > 1 && rows < max_tile_rows) {
+      return &rare_tile_loop<T, rows, vectors>;
+    } else {
+      return &tile_loop<T, rows, vectors>;
+    }
+  }
+
   template <class T>
   static constexpr TileLoops<T> tiles() {
     TileLoops<T> table{lanes_of<hn::ScalableTag<T>>, panel_vectors};
     [&]<int... i>(std::integer_sequence<int, i...>) {
-      ((table.loops[i / panel_vectors][i % panel_vectors] =
-            &tile_loop<T, i / panel_vectors + 1, i % panel_vectors + 1>),
+      ((table.loops[i / panel_vectors][i % panel_vectors] = tile<T, i / panel_vectors + 1, i % panel_vectors + 1>()),
        ...);
     }(std::make_integer_sequence<int, max_tile_rows * panel_vectors>());
     table.pack = &pack_loop<T>;

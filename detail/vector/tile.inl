@@ -22,7 +22,7 @@ HWY_INLINE void fetch_tile(const T* corner, Index row_stride) {
 }
 
 template <class T, int rows, int vectors>
-void tile_loop(const Tile<T>& tile) {
+HWY_NOINLINE void tile_loop(const Tile<T>& tile) {
   using D = hn::ScalableTag<T>;
   constexpr Index width = vectors * lanes_of<D>;
   constexpr int unroll = 4;
@@ -68,6 +68,23 @@ void tile_loop(const Tile<T>& tile) {
         fetch_tile<D, rows, vectors>(tile.finish.residual + next, tile.output_stride);
     }
   }
+}
+
+template <class T, int vectors>
+HWY_NOINLINE void each_row_of_tile(Tile<T> tile, int rows) {
+  for (int row = 0; row < rows; ++row, tile.output += tile.output_stride) {
+    tile.rows[0] = tile.rows[row];
+    tile_loop<T, 1, vectors>(tile);
+    if (tile.finish.residual != nullptr && row + 1 < rows) tile.finish.residual += tile.output_stride;
+  }
+}
+
+/// Every program carries the loops of every instruction set, so those for old processors leave out the rare sizes.
+inline constexpr bool is_old_target = HWY_ARCH_X86 && HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3;
+
+template <class T, int rows, int vectors>
+void rare_tile_loop(const Tile<T>& tile) {
+  each_row_of_tile<T, vectors>(tile, rows);
 }
 
 template <class T>

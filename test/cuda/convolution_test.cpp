@@ -36,7 +36,7 @@ struct Sweep {
 };
 
 /// Calls `check(sweep, dtype)` for many windows, in both formats and both dtypes.
-void for_each_sweep(detail::FunctionRef<void(const Sweep&, DType)> check) {
+void for_each_sweep(FunctionRef<void(const Sweep&, DType)> check) {
   std::vector<Sweep> sweeps = {{1, 1},
                                {1, 1, {2, 3}},
                                {3, 3},

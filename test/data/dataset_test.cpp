@@ -112,7 +112,7 @@ TEST_CASE("An error takes the place of its element, and the sequence goes on") {
 }
 
 TEST_CASE("A dataset refuses what makes no sense, and says why") {
-  const auto refused = [](detail::FunctionRef<void()> action, std::string_view part) {
+  const auto refused = [](FunctionRef<void()> action, std::string_view part) {
     check_error(action, Code::invalid_argument, {part});
   };
   refused([] { range(0, 5, 0); }, "step of 0");

@@ -26,7 +26,7 @@ std::string large_graph() {
 }
 
 /// The graph as bytes, or the error without the file's name.
-std::string outcome_of_reading(detail::FunctionRef<Graph()> read) {
+std::string outcome_of_reading(FunctionRef<Graph()> read) {
   try {
     return serialize_graph_def(read());
   } catch (const Error& error) {

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// What `build` makes of a fed tensor.
-Tensor run_among(const mpi::Communicator& ranks, const Tensor& x, detail::FunctionRef<Value(const Value&)> build,
+Tensor run_among(const mpi::Communicator& ranks, const Tensor& x, FunctionRef<Value(const Value&)> build,
                  const RunOptions& options = {}) {
   GraphBuilder g;
   const Value result = build(g.input("x", x.dtype(), x.shape()));
@@ -93,7 +93,7 @@ TEST_CASE("Ranks that disagree all get an error, and exchange no more") {
   mpi::Communicator ranks = new_communicator();
   const bool is_odd = ranks.rank() == 1;
   const int size = ranks.size();
-  const auto refuses = [&](const Tensor& x, detail::FunctionRef<Value(const Value&)> build, std::string_view part) {
+  const auto refuses = [&](const Tensor& x, FunctionRef<Value(const Value&)> build, std::string_view part) {
     check_error([&] { run_among(ranks, x, build); }, Code::invalid_argument, {"Collective", part});
     check_error([&] { sum_of_ones(ranks); }, Code::aborted, {"out of step"});
     ranks = new_communicator();

@@ -29,7 +29,7 @@ std::vector<double> merged(int ranks, Index count, const std::string& merge, boo
 
 }  // namespace
 
-void check_every_collective(const mpi::Communicator& ranks, detail::FunctionRef<AnySession(const Model&)> open) {
+void check_every_collective(const mpi::Communicator& ranks, FunctionRef<AnySession(const Model&)> open) {
   for (const DType dtype :
        {DType::float32, DType::float64, DType::float16, DType::bfloat16, DType::int32, DType::int64, DType::boolean}) {
     // Fewer elements than ranks, none, and a count that no number of ranks divides.

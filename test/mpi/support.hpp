@@ -36,6 +36,6 @@ inline Value broadcast_from(const mpi::Communicator& ranks, bool sends, const Va
 }
 
 /// Runs each op on each of its dtypes, in sessions that `open` makes, and compares with what all the inputs give.
-void check_every_collective(const mpi::Communicator& ranks, detail::FunctionRef<AnySession(const Model&)> open);
+void check_every_collective(const mpi::Communicator& ranks, FunctionRef<AnySession(const Model&)> open);
 
 }  // namespace runnel::test

@@ -1,7 +1,7 @@
 // Replays the cases that test/oracle recorded from TensorFlow. Its record.py describes the format.
 
 #include "support/checks.hpp"
-#include "support/graphs.hpp"
+#include "support/op_setup.hpp"
 
 #include "../../detail/standard/families.hpp"
 
@@ -24,19 +24,6 @@ namespace runnel::test {
 namespace {
 
 using detail::format;
-
-/// How the inputs reach the op, which decides how much the planner knows beforehand.
-enum class Inputs : std::uint8_t { unknown_shapes, known_ranks, known_shapes, first_fed, constant };
-
-std::string_view to_string(Inputs inputs) {
-  switch (inputs) {
-    case Inputs::unknown_shapes: return "fed, of unknown shapes";
-    case Inputs::known_ranks: return "fed, of known ranks";
-    case Inputs::known_shapes: return "fed, of known shapes";
-    case Inputs::first_fed: return "constant but for the first";
-    default: return "constant";
-  }
-}
 
 /// A few units in the last place.
 Tolerance rounding_of(DType dtype) {
@@ -66,17 +53,14 @@ class RecordedCase {
  public:
   explicit RecordedCase(const Node& node)
       : node_(node),
-        inputs_(numbered("_in")),
-        outputs_(numbered("_out")),
+        outputs_(numbered_tensors(node, "_out")),
         runs_(optional<Index>("_runs").value_or(1)),
-        variables_(optional<Index>("_variables").value_or(0)),
         error_(optional<Index>("_error")) {}
 
   /// The first way in which Runnel departs from the recording, or nothing.
   std::string fault() const {
-    for (const Inputs inputs :
-         {Inputs::unknown_shapes, Inputs::known_ranks, Inputs::known_shapes, Inputs::first_fed, Inputs::constant}) {
-      const Setup setup = set_up(inputs);
+    for (const Inputs inputs : all_inputs) {
+      const OpSetup setup = set_up_op(node_, inputs);
       const Model model(setup.graph);
       for (const InstructionSet instructions : supported_instruction_sets()) {
         for (const bool optimize : {false, true}) {
@@ -97,12 +81,6 @@ class RecordedCase {
   }
 
  private:
-  struct Setup {
-    Graph graph;
-    std::vector<Feed> feeds;
-    std::vector<std::string> fetches;
-  };
-
   struct Show {
     std::string operator()(const Tensor& tensor) const {
       return format("{} {} {}", tensor.dtype(), tensor.shape(), tensor);
@@ -123,55 +101,9 @@ class RecordedCase {
     return node_.attributes.get<T>(name);
   }
 
-  std::vector<Tensor> numbered(std::string_view prefix) const {
-    std::vector<Tensor> tensors;
-    while (const auto tensor = optional<Tensor>(format("{}{}", prefix, tensors.size()))) tensors.push_back(*tensor);
-    return tensors;
-  }
-
   Index outputs_per_run() const { return std::ssize(outputs_) / runs_; }
 
-  /// One of the kind that the op takes. It is set to `value` before the op runs, and read afterwards.
-  std::string add_variable(Graph& graph, const std::string& value, DType dtype, const PartialShape& shape) const {
-    std::string name = value + "/variable";
-    const bool is_resource = node_.op.starts_with("Resource");
-    graph.add({name, is_resource ? "VarHandleOp" : "VariableV2", {}, {{"dtype", dtype}, {"shape", shape}}});
-    graph.add({value + "/assign", is_resource ? "AssignVariableOp" : "Assign", {name, value}});
-    graph.add({value + "/read", is_resource ? "ReadVariableOp" : "Identity", {name, "^tested"}, {{"dtype", dtype}}});
-    return name;
-  }
-
-  /// Each output is fetched with its shape, which the optimiser takes from the op's shape rule if it can.
-  Setup set_up(Inputs inputs) const {
-    Setup setup;
-    Node tested{"tested", node_.op};
-    for (const auto& [name, value] : node_.attributes) {
-      if (!name.starts_with('_')) tested.attributes.set(name, value);
-    }
-    std::vector<std::string> assignments;
-    for (const Tensor& input : inputs_) {
-      const bool is_fed = inputs != Inputs::constant && (inputs != Inputs::first_fed || tested.inputs.empty());
-      const std::string name = format("input{}", tested.inputs.size());
-      PartialShape shape = inputs == Inputs::known_shapes ? input.shape() : PartialShape::of_rank(input.shape().rank());
-      if (inputs == Inputs::unknown_shapes) shape = PartialShape::unknown();
-      setup.graph.add(is_fed ? placeholder(name, shape, input.dtype()) : constant(name, input));
-      if (is_fed) setup.feeds.push_back({name, input});
-      const bool is_variable = std::ssize(tested.inputs) < variables_;
-      tested.inputs.push_back(is_variable ? add_variable(setup.graph, name, input.dtype(), shape) : name);
-      if (is_variable) assignments.push_back(format("^{}/assign", name));
-    }
-    tested.inputs.insert(tested.inputs.end(), assignments.begin(), assignments.end());
-    setup.graph.add(tested);
-    for (Index output = 0; output < outputs_per_run(); ++output) {
-      const std::string value = variables_ > 0 ? format("input{}/read", output) : format("tested:{}", output);
-      const std::string shape = format("shape{}", output);
-      setup.graph.add({shape, "Shape", {value}, {{"out_type", DType::int64}}});
-      setup.fetches.insert(setup.fetches.end(), {value, shape});
-    }
-    return setup;
-  }
-
-  std::string fault_in(const Session<>& session, const Setup& setup) const {
+  std::string fault_in(const Session<>& session, const OpSetup& setup) const {
     try {
       // A second run finds the plan made, and the arena used.
       for (Index run = 0; run < std::max<Index>(runs_, 2); ++run) {
@@ -201,21 +133,10 @@ class RecordedCase {
   }
 
   Node node_;
-  std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   Index runs_;
-  Index variables_;
   std::optional<Index> error_;
 };
-
-std::vector<Node> recorded_in(const std::filesystem::path& folder) {
-  std::vector<Node> nodes;
-  for (const auto& file : std::set<std::filesystem::path>(std::filesystem::directory_iterator(folder), {})) {
-    const Graph recording = read_graph_def(file);
-    nodes.insert(nodes.end(), recording.nodes().begin(), recording.nodes().end());
-  }
-  return nodes;
-}
 
 void replay(const std::filesystem::path& folder) {
   const std::vector<Node> nodes = recorded_in(folder);

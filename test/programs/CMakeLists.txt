@@ -8,6 +8,7 @@ endfunction()
 runnel_add_program_test(first_example example_first)
 runnel_add_program_test(policies_example example_policies)
 runnel_add_program_test(custom_op_example example_custom_op)
+runnel_add_program_test(executor_example example_executor)
 runnel_add_program_test(fashion_pictures example_fashion)
 runnel_add_program_test(fashion_errors example_fashion)
 runnel_add_program_test(train_example example_train example_fashion)
@@ -17,6 +18,11 @@ function(runnel_add_test_program name)
   target_link_libraries(${name} PRIVATE runnel::runnel)
   target_compile_definitions(${name} PRIVATE RUNNEL_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 endfunction()
+
+if(RUNNEL_REMOTE)
+  add_test(NAME docs/compile COMMAND bash ${PROJECT_SOURCE_DIR}/test/docs/compile.sh $<TARGET_FILE:runnel_program>)
+  set_tests_properties(docs/compile PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+endif()
 
 # tools/check_saving.py gives what this writes to TensorFlow.
 runnel_add_test_program(writes_saved_files)
@@ -51,7 +57,12 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_test(NAME programs/real_time COMMAND real_time)
   set_tests_properties(programs/real_time PROPERTIES SKIP_RETURN_CODE 77 LABELS uninstrumented)
 
+  runnel_add_test_program(leaves_no_trace)
+  target_compile_options(leaves_no_trace PRIVATE -O0)
+  runnel_add_program_test(leaves_no_trace leaves_no_trace)
+  runnel_add_program_test(hostile_files runnel_program)
   runnel_add_program_test(links_only_listed_ops example_policies example_first)
-  # Sanitizers start threads, and keep data that the linker would drop.
-  set_tests_properties(programs/one_thread programs/links_only_listed_ops PROPERTIES LABELS uninstrumented)
+  # Sanitizers start threads, keep data that the linker would drop, and map terabytes.
+  set_tests_properties(programs/one_thread programs/links_only_listed_ops programs/hostile_files
+    PROPERTIES LABELS uninstrumented)
 endif()

@@ -68,7 +68,7 @@ void build_and_write(const std::filesystem::path& folder) {
 
 void halve_and_write(const Model& model, const std::filesystem::path& folder) {
   Session session(model);
-  for (const std::string& name : model.parts().trainable) {
+  for (const std::string& name : detail::parts_of(model).trainable) {
     const Node& variable = *model.graph().find(name);
     if (variable.attributes.get<DType>("dtype") != DType::float32) continue;
     const bool is_resource = variable.op == "VarHandleOp";

@@ -32,7 +32,7 @@ using namespace std::chrono_literals;
 using remote::RemoteSession;
 
 /// Whether it comes true within a time that only a fault takes.
-inline bool eventually(detail::FunctionRef<bool()> holds) {
+inline bool eventually(FunctionRef<bool()> holds) {
   const auto end = std::chrono::steady_clock::now() + 30s;
   while (!holds()) {
     if (std::chrono::steady_clock::now() > end) return false;

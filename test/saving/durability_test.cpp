@@ -25,7 +25,7 @@ namespace {
 constexpr int child_cannot_test = 77;
 
 /// The child exits with 1 if `body` throws.
-pid_t start_child(detail::FunctionRef<void()> body) {
+pid_t start_child(FunctionRef<void()> body) {
   const pid_t child = fork();
   require(child >= 0, "cannot fork");
   if (child > 0) return child;

@@ -66,12 +66,12 @@ TEST_CASE("a saved model has the variables' values in place of their initialiser
   } else {
     parts->init = {{}, {}, {"init"}};
   }
-  const SmallSession session{Model(parts)};
+  const SmallSession session(detail::model_of(parts));
   train_network(session, 2);
   save_model(session, folder / "m", {{"only", {{"x", "input"}}, {{"y", "dense"}}}});
   const Model model = load_model(folder / "m");
   CHECK(difference(SmallSession(model).run(network_input()), session.run({{"x", network_input()}}, {"y"})[0]).empty());
-  CHECK(model.parts().trainable == std::vector<std::string>{"dense/w"});
+  CHECK(detail::parts_of(model).trainable == std::vector<std::string>{"dense/w"});
 }
 
 TEST_CASE("a loaded model is saved with its signatures and assets, even over itself") {
@@ -86,7 +86,7 @@ TEST_CASE("a loaded model is saved with its signatures and assets, even over its
   std::filesystem::rename(folder / "tf2", folder / "moved");
 
   const Model model = load_model(folder / "moved");
-  CHECK(model.parts().trainable == original.parts().trainable);
+  CHECK(detail::parts_of(model).trainable == detail::parts_of(original).trainable);
   const SmallSession loaded(model);
   CHECK(elements<float>(loaded.run(Tensor::of<float>({1, 2}, {1, 10}))) == std::vector<float>{4, 50});
   CHECK(loaded.call("update", {{"scale", Tensor(DType::float32, {2})}}).at("note").item<std::string>() == "an asset");

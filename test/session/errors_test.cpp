@@ -1,8 +1,10 @@
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 #include "support/kernels.hpp"
+#include "support/programs.hpp"
 
 #include <limits>
+#include <runnel/kernels/cpu/unary.hpp>
 
 namespace runnel::test {
 namespace {
@@ -53,7 +55,7 @@ TEST_CASE("all the missing ops that a run needs are listed at once, and no other
   const std::vector<Feed> feeds{{"x", Tensor::scalar(1.0F)}};
   CHECK_THROWS_WITH(run_graph(graph, feeds, {"y"}),
                     R"(NotFound: this run needs ops that are not in the KernelSet: "Warp" (node "a" and 1 more), )"
-                    R"("Weft" (node "b"))");
+                    R"("Weft" (node "b"); add ops::Warp, ops::Weft, or have `runnel kernels` write the set)");
   CHECK(run_graph(graph, {{"c", Tensor::scalar(1.0F)}}, {"y"}).results[0].item<float>() == -1);
 }
 
@@ -80,11 +82,30 @@ TEST_CASE("a session works again after a run has failed") {
   CHECK(session.run({{"x", Tensor::scalar(1.0F)}}, {"y"})[0].item<float>() == 1);
 }
 
-TEST_CASE("a tensor past the limit is refused before anything is allocated") {
-  const Graph graph = graph_of({constant("dims", Tensor::of<int>({2}, {1 << 30, 1 << 30})),
-                                constant("one", Tensor::scalar(1.0F)),
-                                {"y", "Fill", {"dims", "one"}}});
-  check_error([&] { run_graph(graph, {}, {"y"}); }, Code::resource_exhausted, {"node \"y\"", "1 TiB"});
+TEST_CASE("a narrow or a small KernelSet says what to add") {
+  using Narrow = Session<SingleThreadedCpu, InlineExecutor, KernelSet<Only<ops::Neg, DType::float32, DType::bfloat16>>>;
+  const auto negate = [](const Tensor& x) {
+    return Narrow(Model(graph_of({constant("x", x), {"y", "Neg", {"x"}}}))).run({}, {"y"})[0];
+  };
+  CHECK(negate(Tensor::scalar(2.0F)).item<float>() == -2);
+  CHECK(static_cast<float>(negate(Tensor::scalar(BFloat16(2.0F))).item<BFloat16>()) == -2);
+  check_error([&] { negate(Tensor::scalar(2)); }, Code::unimplemented, {"add int32 to its Only<ops::Neg, ...>"});
+
+  const std::vector<Feed> feeds{{"limit", Tensor::scalar(1)}, {"step", Tensor::scalar(1)}};
+  check_error([&] { Narrow(Model(counting())).run(feeds, {"count"}); }, Code::not_found, {"add ops::While"});
+  const Graph old_loop = graph_of(
+      {placeholder("x"), {"in", "Enter", {"x"}}, {"y", "Merge", {"in", "next"}}, {"next", "NextIteration", {"y"}}});
+  check_error([&] { Narrow(Model(old_loop)).run({{"x", Tensor::scalar(1.0F)}}, {"y"}); }, Code::not_found,
+              {"add ops::Enter, ops::Merge, ops::NextIteration"});
+
+  using Both = KernelSet<ops::Neg, Only<ops::Neg, DType::float32>>;
+  CHECK(GraphRunner<SingleThreadedCpu, Both>()
+            .run(graph_of({constant("x", Tensor::scalar(2)), {"y", "Neg", {"x"}}}), {}, {"y"})[0]
+            .item<int>() == -2);
+}
+
+TEST_CASE("a name in an error stays text") {
+  CHECK(detail::quote("a\n\"\\\x01é\u202e\xff\xe2\x82") == R"("a\n\"\\\x01é\u202e\xff\xe2\x82")");
 }
 
 }  // namespace runnel::test

@@ -33,7 +33,7 @@ void write(const Model& model, const fs::path& path) {
   SmallSession(model).run({{"path", Tensor::scalar(path.string())}}, {}, {"write"});
 }
 
-void check_denied(detail::FunctionRef<void()> action) { check_error(action, Code::permission_denied, {}); }
+void check_denied(FunctionRef<void()> action) { check_error(action, Code::permission_denied, {}); }
 
 /// A model's folder among other files.
 struct Neighbourhood : ScratchFolder {

@@ -74,7 +74,7 @@ TEST_CASE("sessions of one model share its packed weights, also those that foldi
 
 TEST_CASE("every kernel set has the structural ops, and its own") {
   const std::vector<std::string_view> ops = supported_ops<KernelSet<AddressOf>>();
-  for (const std::string_view op : {"AddressOf", "Const", "Identity", "Placeholder", "PartitionedCall", "While"}) {
+  for (const std::string_view op : {"AddressOf", "Const", "Identity", "Placeholder", "PartitionedCall"}) {
     CHECK(std::ranges::binary_search(ops, op));
   }
   CHECK(ops.size() == supported_ops<KernelSet<>>().size() + 1);

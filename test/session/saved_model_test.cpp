@@ -61,17 +61,18 @@ TEST_CASE("a model knows its trainable variables") {
   using Names = std::vector<std::string>;
   for (const char* name : {"tf1", "tf1_text"}) {
     CAPTURE(name);
-    CHECK(load_model(fixture(name)).parts().trainable == Names{"w/part_0", "w/part_1", "w/part_2", "b", "text"});
+    CHECK(detail::parts_of(load_model(fixture(name))).trainable ==
+          Names{"w/part_0", "w/part_1", "w/part_2", "b", "text"});
   }
   // Its other variable holds the path of the asset.
   const Model model = load_model(fixture("tf2"));
-  REQUIRE(model.parts().trainable.size() == 1);
-  CHECK(model.graph().find(model.parts().trainable[0])->attributes.get<DType>("dtype") == DType::float32);
-  CHECK(load_model(fixture("training/graph.pb")).parts().trainable.empty());
+  REQUIRE(detail::parts_of(model).trainable.size() == 1);
+  CHECK(model.graph().find(detail::parts_of(model).trainable[0])->attributes.get<DType>("dtype") == DType::float32);
+  CHECK(detail::parts_of(load_model(fixture("training/graph.pb"))).trainable.empty());
 }
 
 TEST_CASE("a new session runs the model's initialisers in order, after the restore") {
-  auto parts = std::make_shared<detail::ModelParts>(load_model(fixture("tf1")).parts());
+  auto parts = std::make_shared<detail::ModelParts>(detail::parts_of(load_model(fixture("tf1"))));
   const Attributes floats{{"dtype", DType::float32}};
   parts->graph.add({"v", "VarHandleOp", {}, floats});
   parts->graph.add({"read_b", "ReadVariableOp", {"b"}, floats});
@@ -79,9 +80,10 @@ TEST_CASE("a new session runs the model's initialisers in order, after the resto
   parts->graph.add({"add", "AssignAddVariableOp", {"v", "read_b"}});
   parts->graph.add({"read_v", "ReadVariableOp", {"v"}, floats});
   parts->initializers = {"copy", "add"};
-  CHECK(SmallSession(Model(parts)).run({}, {"read_v"})[0].item<float>() == 1);
+  CHECK(SmallSession(detail::model_of(parts)).run({}, {"read_v"})[0].item<float>() == 1);
   parts->initializers = {"add", "copy"};
-  check_error([&] { const SmallSession session{Model(parts)}; }, Code::not_found, {"initialising", "\"add\""});
+  check_error([&] { const SmallSession session{detail::model_of(parts)}; }, Code::not_found,
+              {"initialising", "\"add\""});
 }
 
 TEST_CASE("a name is a key of the signature, or else a node") {

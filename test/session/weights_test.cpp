@@ -22,7 +22,7 @@ std::string weight_name(int layer) { return "w" + std::to_string(layer); }
 Tensor weight_value(int layer) { return random_floats({layer_width, layer_width}, layer); }
 
 /// From "x" to "y", through products with what `add_weight` adds.
-Graph dense_layers(detail::FunctionRef<void(Graph&, int)> add_weight) {
+Graph dense_layers(FunctionRef<void(Graph&, int)> add_weight) {
   Graph graph = graph_of({placeholder("x", {unknown_dim, layer_width})});
   std::string last = "x";
   for (int layer = 0; layer < layer_count; ++layer) {

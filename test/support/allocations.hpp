@@ -14,6 +14,9 @@ struct Allocations {
 };
 
 /// What `action` asks of `operator new` on this thread.
-Allocations allocations_in(detail::FunctionRef<void()> action);
+Allocations allocations_in(FunctionRef<void()> action);
+
+/// Has the allocation of this number fail, of those that `action` makes on this thread.
+void with_failing_allocation(std::size_t number, FunctionRef<void()> action);
 
 }  // namespace runnel::test

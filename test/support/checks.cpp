@@ -41,7 +41,7 @@ std::string difference(const Tensor& got, const Tensor& expected, Tolerance tole
   });
 }
 
-void check_error(detail::FunctionRef<void()> action, Code code, std::initializer_list<std::string_view> parts) {
+void check_error(FunctionRef<void()> action, Code code, std::initializer_list<std::string_view> parts) {
   try {
     action();
   } catch (const Error& error) {

@@ -22,7 +22,7 @@ struct Tolerance {
 std::string difference(const Tensor& got, const Tensor& expected, Tolerance tolerance = {});
 
 /// Checks that `action` throws an `Error` with this code, whose message has all of `parts`.
-void check_error(detail::FunctionRef<void()> action, Code code, std::initializer_list<std::string_view> parts);
+void check_error(FunctionRef<void()> action, Code code, std::initializer_list<std::string_view> parts);
 
 /// float32 values in [-1, 1), which depend only on the seed.
 Tensor random_floats(const Shape& shape, unsigned seed = 1);

@@ -31,6 +31,7 @@ void FewKernels::add_for_cpu(detail::KernelTable& table) {
   // What the tests of saving add.
   KernelSet<ops::LookupTableExportV2, ops::LookupTableFindV2, ops::LookupTableImportV2, ops::LookupTableInsertV2,
             ops::MutableHashTableV2>::add_to<Cpu>(table);
+  table.add<Cpu>(detail::ControlFlowOps{});
   table.add<Cpu>(detail::FileOps{});
   table.add<Cpu>(detail::NcclOps{});
   KernelSet<ops::EnsureShape>::add_to<Cpu>(table);  // for their gradients

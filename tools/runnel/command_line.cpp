@@ -33,6 +33,28 @@ void add_directory_flags(CLI::App& command, runnel::LoadOptions& options) {
   directories("--allow-write", options.allow_write, "Let the model read and write the files in this directory");
 }
 
+void add_limit_flags(CLI::App& command, runnel::Limits& limits) {
+  const auto size = [&](const char* name, std::size_t& bytes, const char* help) {
+    command.add_option(name, bytes, help)
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE")
+        ->group("Limits");
+  };
+  const auto count = [&](const char* name, auto& number, const char* help) {
+    command.add_option(name, number, help)
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("N")
+        ->group("Limits");
+  };
+  size("--limit-tensor-bytes", limits.tensor_bytes, "Of one tensor (default: 8GB)");
+  size("--limit-total-bytes", limits.total_bytes, "Of all that a session holds (default: 32GB)");
+  size("--limit-repeated-bytes", limits.repeated_bytes, "Of the constants that repeat one value (default: 2GB)");
+  count("--limit-rank", limits.rank, "Of a tensor (default: 254)");
+  count("--limit-nested-calls", limits.nested_calls, "Inlined or recursive (default: 256)");
+  count("--limit-nested-loops", limits.nested_loops, "(default: 12)");
+  count("--limit-nodes", limits.nodes, "In a file, and in a plan (default: 2000000)");
+}
+
 void add_load_flags(CLI::App& command, runnel::LoadOptions& options) {
   command
       .add_option("--tags", options.tags, "The tags of the graph in a SavedModel (default: serve, or the only graph)")
@@ -45,6 +67,7 @@ void add_load_flags(CLI::App& command, runnel::LoadOptions& options) {
           "Restore the variables from this checkpoint")
       ->type_name("PREFIX");
   add_directory_flags(command, options);
+  add_limit_flags(command, options.limits);
 }
 
 void add_device_flags(CLI::App& command, Program::Kind kind, runnel::cli::DeviceFlags& flags) {
@@ -153,6 +176,7 @@ void add_serve_flags(CLI::App& command, RunFlags& flags, runnel::cli::ServeFlags
   command.add_flag("--allow-network", options.allow_network,
                    "Let HOST be other than loopback. Anyone who can reach it can then run any graph");
   add_directory_flags(command, flags.load);
+  add_limit_flags(command, options.limits);
   command.add_option("--calls", serving.calls, "Work on this many calls at once; others wait (default: 16)")
       ->type_name("N");
   size("--max-message", options.max_message_bytes, "The largest request or reply (default: 1GB)");
@@ -185,6 +209,30 @@ void add_inspect_flags(CLI::App& command, RunFlags& flags, runnel::cli::InspectF
       ->allow_extra_args(false);
 }
 
+void add_kernels_flags(CLI::App& command, RunFlags& flags, runnel::cli::KernelsFlags& outputs) {
+  add_model(command, flags.model);
+  add_load_flags(command, flags.load);
+  command.add_option("--signature", flags.signature, "Only for this signature (default: all)")->type_name("KEY");
+  command.add_option("--feed", flags.feeds, "An input of the run (default: all)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--fetch", flags.fetches, "An output of the run (default: all)")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--target", flags.targets, "A node that the program runs too")
+      ->type_name("NODE")
+      ->allow_extra_args(false);
+  command.add_option("--namespace", outputs.name_space, "Of what the header declares (default: model)")
+      ->type_name("NAME");
+  command.add_option("--out", outputs.header, "Write the header there (default: standard output)")
+      ->type_name("FILE.hpp");
+  command.add_option("--embed", outputs.embedding, "Write a source that holds the model, and defines load()")
+      ->type_name("FILE.cpp");
+  command.add_option("--depfile", outputs.dependencies, "List the model's files for Make or Ninja")
+      ->type_name("FILE.d")
+      ->needs("--out");
+}
+
 void parse_and_run(const Program& program, int argc, char** argv) {
   CLI::App app("Runs TensorFlow graphs without TensorFlow.", program.name);
   app.set_version_flag("--version", "runnel " RUNNEL_VERSION);
@@ -194,6 +242,7 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   flags.program = program;
   runnel::cli::BenchFlags timing;
   runnel::cli::InspectFlags outputs;
+  runnel::cli::KernelsFlags generated;
   runnel::cli::ServeFlags serving;
 
   CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save the results");
@@ -215,6 +264,10 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   add_inspect_flags(inspect, flags, outputs);
   inspect.footer("Example:\n  runnel inspect my_model --dot graph.dot && dot -Tsvg graph.dot -o graph.svg");
 
+  CLI::App& kernels = *app.add_subcommand("kernels", "Write the KernelSet that a model needs, as a header");
+  add_kernels_flags(kernels, flags, generated);
+  kernels.footer("Example:\n  runnel kernels my_model --namespace mine --out mine.hpp --embed mine.cpp");
+
   CLI::App& serve = *app.add_subcommand("serve", "Run graphs for remote sessions, TensorFlow's or Runnel's");
   add_serve_flags(serve, flags, serving);
   serve.footer("Example:\n  runnel serve --listen 127.0.0.1:2222");
@@ -229,11 +282,12 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     runnel::fail(runnel::Code::invalid_argument, "{}; see --help", error.what());
   }
-  runnel::require(run || bench || inspect || serve || ops,
-                  "give a command: run, bench, inspect, serve or ops; see --help");
+  runnel::require(run || bench || inspect || kernels || serve || ops,
+                  "give a command: run, bench, inspect, kernels, serve or ops; see --help");
   if (run) runnel::cli::run(flags);
   if (bench) runnel::cli::bench(flags, timing);
   if (inspect) runnel::cli::inspect(flags, outputs);
+  if (kernels) runnel::cli::write_kernels(flags, generated);
   if (serve) runnel::cli::serve(flags, serving);
   if (ops) runnel::cli::list_ops();
 }

@@ -83,10 +83,18 @@ struct InspectFlags {
   std::string graph;
 };
 
+struct KernelsFlags {
+  std::string header;  // empty for standard output
+  std::string embedding;
+  std::string dependencies;
+  std::string name_space = "model";
+};
+
 void run(const RunFlags& flags);
 void bench(const RunFlags& flags, const BenchFlags& timing);
 void inspect(const RunFlags& flags, const InspectFlags& outputs);
 void serve(const RunFlags& flags, const ServeFlags& serving);
+void write_kernels(const RunFlags& flags, const KernelsFlags& outputs);
 void list_ops();
 
 /// All of `main`.

@@ -104,7 +104,7 @@ std::vector<Tensor> Job::run(std::vector<Placement>& placement) const {
   return results;
 }
 
-void with_trace(const RunFlags& flags, detail::FunctionRef<void(Trace*)> work) {
+void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work) {
   check(flags);
   if (flags.trace.empty()) return work(nullptr);
   Trace trace;

@@ -63,7 +63,7 @@ class Job {
 
 /// Checks the flags, and calls `work` with a trace if they ask for one. That is written even if the work fails, which
 /// is when it is most wanted.
-void with_trace(const RunFlags& flags, detail::FunctionRef<void(Trace*)> work);
+void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work);
 
 void save(const std::vector<Tensor>& results, const std::string& folder);
 

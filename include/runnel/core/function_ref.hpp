@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace runnel::detail {
+namespace runnel {
 
 template <class Signature>
 class FunctionRef;
@@ -27,4 +27,4 @@ class FunctionRef<Result(Arguments...)> {
   Result (*invoke_)(const void*, Arguments...);
 };
 
-}  // namespace runnel::detail
+}  // namespace runnel

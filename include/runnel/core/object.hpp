@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/core/allowance.hpp>
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/error.hpp>
 #include <runnel/core/shape.hpp>
@@ -34,6 +35,9 @@ class Object {
 
   std::string_view what() const { return kind_; }
   virtual std::optional<ListFact> describe_list() const { return std::nullopt; }
+
+  /// Of the session for which it grows.
+  Allowance allowance;
 
  private:
   std::string_view kind_;

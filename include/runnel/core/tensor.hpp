@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/core/allowance.hpp>
 #include <runnel/core/buffer.hpp>
 #include <runnel/core/device_memory.hpp>
 #include <runnel/core/dtype.hpp>
@@ -35,7 +36,7 @@ Tensor frozen(const Tensor& tensor);
 bool is_frozen(const Tensor& tensor);
 
 /// An uninitialised tensor of numbers at the start of a buffer that is large enough, which it keeps alive.
-Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape);
+Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape, Claim claim);
 
 // In these, a null memory is the host's.
 
@@ -132,11 +133,13 @@ class Tensor {
   Tensor clone() const;
 
  private:
+  friend class detail::Allowance;
   friend class detail::Weight;
   friend Tensor detail::owned(const Tensor& tensor);
   friend Tensor detail::frozen(const Tensor& tensor);
   friend bool detail::is_frozen(const Tensor& tensor);
-  friend Tensor detail::tensor_in(std::shared_ptr<const detail::Buffer> buffer, DType dtype, Shape shape);
+  friend Tensor detail::tensor_in(std::shared_ptr<const detail::Buffer> buffer, DType dtype, Shape shape,
+                                  detail::Claim claim);
   friend detail::DeviceMemory* detail::memory_of(const Tensor& tensor);
   friend Tensor detail::borrow_at(DType dtype, Shape shape, detail::Address address);
   friend Tensor detail::uninitialized_in(detail::DeviceMemory* memory, DType dtype, Shape shape);
@@ -156,6 +159,7 @@ class Tensor {
     std::shared_ptr<detail::Weight> weight;
     std::shared_ptr<detail::DeviceMemory> device;
     void* device_data = nullptr;
+    mutable detail::Claim claim;  // if a session made it
   };
 
   static std::shared_ptr<Body> make_body(DType dtype, Shape shape);

@@ -7,14 +7,15 @@
 
 namespace runnel::detail {
 
-std::string number_text(float number);
-std::string number_text(double number);
+/// For `float` and `double`.
+template <std::floating_point T>
+std::string number_text(T number);
 
 template <class T>
-std::string text_of(const T& value);
+[[gnu::cold]] std::string text_of(const T& value);
 
 template <class Range>
-std::string join(const Range& items, std::string_view separator = ", ") {
+[[gnu::cold]] std::string join(const Range& items, std::string_view separator = ", ") {
   std::string text;
   std::string_view before;
   for (const auto& item : items) {
@@ -39,7 +40,7 @@ std::string text_of(const T& value) {
   }
 }
 
-/// A borrowed argument of `format`. It keeps {fmt} out of the public headers, and the cold paths small.
+/// A borrowed argument of `format`. It keeps the cold paths small.
 class Printable {
  public:
   template <class T>
@@ -55,7 +56,7 @@ class Printable {
 
 std::string format_list(std::string_view pattern, std::initializer_list<Printable> arguments);
 
-/// Replaces each `{}` of `pattern` with the next argument.
+/// Replaces each `{}` of `pattern` with the next argument, and a doubled brace with a single one.
 template <class... Arguments>
 std::string format(std::string_view pattern, const Arguments&... arguments) {
   return format_list(pattern, {Printable(arguments)...});

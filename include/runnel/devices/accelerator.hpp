@@ -10,8 +10,12 @@
 #include <string_view>
 
 namespace runnel {
+
+class Accelerator;
+
 namespace detail {
 class DeviceContext;
+inline DeviceContext& context_of(const Accelerator& device);
 }  // namespace detail
 
 /// What an accelerator holds and has done, since it was made.
@@ -45,9 +49,6 @@ class Accelerator {
   void trim() const;
   AcceleratorStats stats() const;
 
-  /// For Runnel's own use.
-  detail::DeviceContext& context() const { return *context_; }
-
  protected:
   explicit Accelerator(std::unique_ptr<Stream> stream, std::size_t memory_limit = no_limit);
 
@@ -55,8 +56,12 @@ class Accelerator {
   Stream& own_stream() const;
 
  private:
+  friend detail::DeviceContext& detail::context_of(const Accelerator& device);
+
   std::shared_ptr<detail::DeviceContext> context_;
 };
+
+inline detail::DeviceContext& detail::context_of(const Accelerator& device) { return *device.context_; }
 
 /// A device with memory of its own derives from `Accelerator`, and has a `type` such as "GPU". Its kernels are
 /// `Kernel<Op, Device>`: those for the ops that the session's set lists, and those of its own set `Device::Kernels`, if

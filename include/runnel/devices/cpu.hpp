@@ -24,7 +24,7 @@ struct Cost {
 };
 
 /// A loop body: does the items from `first` up to, and without, `last`.
-using RangeBody = detail::FunctionRef<void(Index first, Index last)>;
+using RangeBody = FunctionRef<void(Index first, Index last)>;
 
 /// A CPU device decides how a kernel's loop is divided. `parallel_for` calls `body` on ranges that cover the count
 /// once, and returns when all are done. It may also have `instruction_set()`; without it, it gets the fastest.
@@ -70,6 +70,9 @@ InstructionSet instruction_set_of(const Device& device) {
   }
 }
 
+template <class Device>
+concept OnlyWaits = Device::only_waits;
+
 /// Any CPU device, borrowed. It is why kernels are compiled once, whatever the policy.
 class CpuRef {
  public:
@@ -79,29 +82,27 @@ class CpuRef {
             [](const void* erased, Index count, Cost cost, RangeBody body) {
               static_cast<const Device*>(erased)->parallel_for(count, cost, body);
             },
-            requires {requires Device::only_waits;
+            OnlyWaits<Device>};
   }
+
+  static CpuRef calling_thread() {
+    return {nullptr, [](const void* /*device*/, Index count, Cost /*cost*/, RangeBody body) { body(0, count); }, true};
+  }
+
+  void parallel_for(Index count, Cost cost, RangeBody body) const { parallel_for_(device_, count, cost, body); }
+  /// Whether a loop is safe while a lock is held.
+  bool only_waits() const { return only_waits_; }
+
+ private:
+  using ParallelFor = void (*)(const void*, Index, Cost, RangeBody);
+
+  CpuRef(const void* device, ParallelFor loop, bool only_waits)
+      : device_(device), parallel_for_(loop), only_waits_(only_waits) {}
+
+  const void* device_;
+  ParallelFor parallel_for_;
+  bool only_waits_;
 };
-}  // namespace detail
-
-static CpuRef calling_thread() {
-  return {nullptr, [](const void* /*device*/, Index count, Cost /*cost*/, RangeBody body) { body(0, count); }, true};
-}
-
-void parallel_for(Index count, Cost cost, RangeBody body) const { parallel_for_(device_, count, cost, body); }
-/// Whether a loop is safe while a lock is held.
-bool only_waits() const { return only_waits_; }
-
-private:
-using ParallelFor = void (*)(const void*, Index, Cost, RangeBody);
-
-CpuRef(const void* device, ParallelFor loop, bool only_waits)
-    : device_(device), parallel_for_(loop), only_waits_(only_waits) {}
-
-const void* device_;
-ParallelFor parallel_for_;
-bool only_waits_;
-};  // namespace runnel
 
 }  // namespace detail
 }  // namespace runnel

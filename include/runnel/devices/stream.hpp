@@ -65,10 +65,10 @@ class Stream {
 
   /// Kernels are bound and launched inside this call, which can make the device the thread's current one meanwhile.
   /// `step` is what the work is for in a run that is traced at the hardware level, and else null.
-  virtual void enter(const TraceLabel* /*step*/, detail::FunctionRef<void()> work) { work(); }
+  virtual void enter(const TraceLabel* /*step*/, FunctionRef<void()> work) { work(); }
 
   /// Calls `launch`, and keeps the work that it gives instead of doing it. Null if the stream cannot.
-  virtual std::unique_ptr<Recording> record(detail::FunctionRef<void()> /*launch*/) { return nullptr; }
+  virtual std::unique_ptr<Recording> record(FunctionRef<void()> /*launch*/) { return nullptr; }
 };
 
 }  // namespace runnel

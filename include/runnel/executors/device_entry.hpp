@@ -51,7 +51,7 @@ constexpr decltype(CollectiveCalls::join) join_call() {
 }
 
 template <HasCollectives Device>
-inline constexpr CollectiveCalls collective_calls{
+[[gnu::visibility("hidden")]] inline constexpr CollectiveCalls collective_calls{
     [](std::span<const void* const> ranks) -> CollectiveCalls::Communicator {
       std::vector<Device> devices;
       for (const void* rank : ranks) devices.push_back(*static_cast<const Device*>(rank));
@@ -109,7 +109,7 @@ struct DeviceEntry {
   template <class Kernels, class Device>
   void describe_accelerator(const Device& device) {
     type = Device::type;
-    accelerator = &device.context();
+    accelerator = &context_of(device);
     add_kernels = [](KernelTable& table) {
       if constexpr (requires { typename Device::Kernels; }) Device::Kernels::template add_to<Device>(table);
       Kernels::template add_to<Device>(table);

@@ -12,6 +12,9 @@
 
 namespace runnel::detail {
 
+struct DevicePasses;
+extern const DevicePasses device_passes;
+
 /// Devices and an executor, with their types forgotten. Making it is the only part of running that is a template.
 /// Copies share them.
 class Engine {
@@ -19,7 +22,9 @@ class Engine {
   template <class Kernels, class Device, class Executor>
   static Engine of(Device device, Executor executor, const Options& options) {
     static_assert(ExecutorPolicy<Executor>, "An executor needs `void execute(Execution&) const`.");
-    Engine engine(options);
+    const DevicePasses* passes = nullptr;
+    if constexpr (!CpuDevice<Device> || AcceleratorDevice<Device>) passes = &device_passes;
+    Engine engine(options, passes);
     engine.add<Kernels>(std::move(device), executor);
     if constexpr (requires { Executor::overlaps_steps; }) engine.overlaps_steps_ = Executor::overlaps_steps;
     engine.executor_threads_ = thread_count_of(executor);
@@ -37,7 +42,7 @@ class Engine {
   void execute(Execution& execution) const { execute_(executor_.get(), execution); }
 
  private:
-  explicit Engine(const Options& options);
+  Engine(const Options& options, const DevicePasses* passes);
 
   template <class Kernels, class Device, class Executor>
   void add(Device device, [[maybe_unused]] Executor& executor) {

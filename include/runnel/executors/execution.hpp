@@ -35,7 +35,7 @@ class Execution {
   bool is_cheap(std::size_t step) const;
   /// Runs a step that is ready, on any thread, and tells `is_ready` of each step that waited only for this one. If it
   /// fails, the steps with higher numbers are skipped from then on, and the run throws when the executor returns.
-  void run_and_release(std::size_t step, detail::FunctionRef<void(std::size_t)> is_ready);
+  void run_and_release(std::size_t step, FunctionRef<void(std::size_t)> is_ready);
 
  private:
   detail::Run* run_;

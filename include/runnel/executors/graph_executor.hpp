@@ -25,7 +25,8 @@ std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, cons
 std::vector<Tensor> run_plan(Plan& plan, std::span<const Tensor> feeds, const RunOptions& options);
 
 /// The ops, sorted, that the request could need in any branch and that the table lacks.
-std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels);
+std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels,
+                                     const Limits& limits);
 
 }  // namespace detail
 

@@ -15,6 +15,7 @@ namespace runnel {
 namespace detail {
 
 struct Operation;
+class Refinement;
 
 /// Infers, binds and runs one node on real tensors. Fails with ResourceExhausted, before computing, if it would have to
 /// allocate more than `max_output_bytes` for an output.
@@ -42,14 +43,16 @@ class GraphRunner {
     return GraphExecutor<Device, InlineExecutor, Kernels>(graph, request, device_, {}, {.optimize = false}).run(values);
   }
 
-  /// One node whose kernel has been looked up already. The planner calls this; programs have no use for it.
+ private:
+  friend class detail::Refinement;
+
+  /// One node whose kernel has been looked up already.
   std::vector<Tensor> run(const detail::Operation& operation, std::vector<detail::Fact> inputs,
                           std::size_t max_output_bytes) const {
     return detail::run_operation(operation, std::move(inputs), {detail::CpuRef::to(device_)},
                                  {detail::instruction_set_of(device_)}, max_output_bytes);
   }
 
- private:
   Device device_;
 };
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <runnel/core/limits.hpp>
 #include <runnel/core/tensor.hpp>
 
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +35,8 @@ struct Options {
   bool soft_placement = true;
   /// If set, it gives the device that each node asks for, in place of the node's own `device`.
   std::function<std::string(const Node&)> device_for{};
+  /// If set, they replace those that the model was loaded with.
+  std::optional<Limits> limits{};
 };
 
 }  // namespace runnel

@@ -3,8 +3,12 @@
 #include <memory>
 
 namespace runnel {
+
+class State;
+
 namespace detail {
 class StreamVariables;
+StreamVariables& variables_of(const State& state);
 }  // namespace detail
 
 /// One stream's own copy of the variables that runs write, such as a recurrent network's memory. A run that is given it
@@ -24,10 +28,9 @@ class State {
   /// Gives each variable the value that the session's had when the state took it in. Allocates nothing.
   void reset();
 
-  /// For Runnel's own use.
-  detail::StreamVariables& variables() const;
-
  private:
+  friend detail::StreamVariables& detail::variables_of(const State& state);
+
   std::unique_ptr<detail::StreamVariables> variables_;
 };
 

@@ -4,8 +4,12 @@
 #include <memory>
 
 namespace runnel {
+
+class Workspace;
+
 namespace detail {
 class Scratchpad;
+const std::shared_ptr<Scratchpad>& scratchpad_of(const Workspace& workspace);
 }  // namespace detail
 
 /// The memory that a run works in, for a caller who wants to own it. It serves one run at a time, of any model, and
@@ -22,10 +26,9 @@ class Workspace {
   /// The bytes that it holds.
   std::size_t size() const;
 
-  /// For Runnel's own use.
-  const std::shared_ptr<detail::Scratchpad>& scratchpad() const;
-
  private:
+  friend const std::shared_ptr<detail::Scratchpad>& detail::scratchpad_of(const Workspace& workspace);
+
   std::shared_ptr<detail::Scratchpad> scratchpad_;
 };
 

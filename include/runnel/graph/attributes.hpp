@@ -88,4 +88,9 @@ class Attributes {
   Map entries_;
 };
 
+namespace detail {
+/// Roughly how many a copy of it takes. A tensor's elements are shared.
+std::size_t bytes_held_by(const Attribute& attribute);
+}  // namespace detail
+
 }  // namespace runnel

@@ -148,7 +148,7 @@ class Binding : public detail::NodeView {
   /// What `pack` makes of an input that is the same in every run; else null. It is made once for each `layout`, and
   /// shared by all the shapes, plans and sessions of the model.
   std::shared_ptr<const detail::Buffer> packed(int input, std::string_view layout,
-                                               detail::FunctionRef<detail::Packing(const Tensor&)> pack) const;
+                                               FunctionRef<detail::Packing(const Tensor&)> pack) const;
 
   /// An object that lasts as long as the session, one for each node. Concurrent runs share it.
   template <class State, class... Arguments>
@@ -185,7 +185,7 @@ class Binding : public detail::NodeView {
   Tensor upload(const Tensor& tensor) const;
   /// What `arrange` makes of an input that is the same in every run, in the device's memory; else no tensor. It is made
   /// once for each `layout` and device.
-  Tensor uploaded(int input, std::string_view layout, detail::FunctionRef<Tensor(const Tensor&)> arrange) const;
+  Tensor uploaded(int input, std::string_view layout, FunctionRef<Tensor(const Tensor&)> arrange) const;
 
   // For Runnel's own use.
 
@@ -208,8 +208,8 @@ class Binding : public detail::NodeView {
   DType computed_as(DType dtype) const { return widened_ && dtypes::halves.contains(dtype) ? DType::float32 : dtype; }
   Stream& erased_stream() const;
   std::size_t reserve(std::size_t bytes);
-  Launch widened(detail::FunctionRef<Launch()> bind);
-  std::shared_ptr<void> erased_state(detail::FunctionRef<std::shared_ptr<void>()> make) const;
+  Launch widened(FunctionRef<Launch()> bind);
+  std::shared_ptr<void> erased_state(FunctionRef<std::shared_ptr<void>()> make) const;
 
   std::string_view node_;
   const detail::Epilogue* epilogue_;

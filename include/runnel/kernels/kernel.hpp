@@ -21,6 +21,8 @@ namespace runnel {
 ///         };
 ///       }
 ///     };
+///
+/// If `bind` is a `template <DTypeSet types = Op::types>`, then `Only` compiles it for fewer.
 template <class Op, class DeviceKind>
 struct Kernel {};
 

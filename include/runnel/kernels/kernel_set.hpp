@@ -11,7 +11,41 @@
 #include <vector>
 
 namespace runnel {
+
+/// For a `KernelSet`: the op with just these types for its attribute T, which leaves out the loops of the others.
+template <Operator Op, DType... kept>
+struct Only : Op {
+  static_assert(sizeof...(kept) > 0, "Only needs at least one dtype.");
+};
+
 namespace detail {
+
+template <class Member>
+struct Narrowed {
+  using Whole = Member;
+};
+
+template <class Op, DType... kept>
+struct Narrowed<Only<Op, kept...>> {
+  using Whole = Op;
+  // Halves are computed as float32.
+  static constexpr DTypeSet types =
+      (dtypes::halves.contains(kept) || ...) ? DTypeSet{kept..., DType::float32} | dtypes::halves : DTypeSet{kept...};
+};
+
+template <class Kernel>
+concept BindsForTypes = requires(Binding& op) { Kernel::template bind<dtypes::all>(op); };
+
+template <class Member>
+using WholeOp = typename Narrowed<Member>::Whole;
+
+/// The parts of the planner that only some ops need. They are reached through those, and so are linked with them.
+struct ClusterPass;
+struct ControlPasses;
+struct VariablePasses;
+extern const ClusterPass cluster_pass;
+extern const ControlPasses control_passes;
+extern const VariablePasses variable_passes;
 
 /// An op and its kernel for one kind of device, as data.
 struct KernelEntry {
@@ -31,9 +65,17 @@ struct KernelEntry {
   /// Of an accelerator's `ClusterOp`.
   bool (*compiles)(const Formula&) = nullptr;
   bool serves_every_device = false;
+  /// Whether `Only` makes it smaller.
+  bool can_be_narrowed = false;
+  /// Those of the op's types that it has been compiled for.
+  DTypeSet kept_types = dtypes::all | dtypes::handles;
+  const ClusterPass* clusters = nullptr;
+  const ControlPasses* control = nullptr;
+  const VariablePasses* variables = nullptr;
 
-  template <Operator Op, class DeviceKind>
+  template <Operator Member, class DeviceKind>
   static constexpr KernelEntry of() {
+    using Op = WholeOp<Member>;
     using Its = Kernel<Op, DeviceKind>;
     KernelEntry entry{OpDefinition::of<Op>()};
     if constexpr (!requires { Op::role; }) {
@@ -41,7 +83,14 @@ struct KernelEntry {
                     "An op of this KernelSet has no kernel for this device. Include <runnel/kernels.hpp>, or "
                     "specialise runnel::Kernel for it.");
     }
-    if constexpr (Binds<Its>) entry.bind = &Its::bind;
+    if constexpr (BindsForTypes<Its> && !std::same_as<Op, Member>) {
+      constexpr DTypeSet kept = Op::types - (Op::types - Narrowed<Member>::types);
+      entry.bind = &Its::template bind<kept>;
+      entry.kept_types = kept;
+    } else if constexpr (Binds<Its>) {
+      entry.bind = &Its::bind;
+    }
+    entry.can_be_narrowed = BindsForTypes<Its>;
     if constexpr (Computes<Its>) entry.compute = &Its::compute;
     if constexpr (requires { Its::reader; }) entry.reader = Its::reader;
     if constexpr (requires { Its::starter; }) entry.starter = Its::starter;
@@ -50,19 +99,28 @@ struct KernelEntry {
       entry.as_epilogue = &Its::as_epilogue;
     }
     if constexpr (requires(Inference& op) { Its::formula(op, InstructionSet{}); }) entry.formula = &Its::formula;
+    if constexpr (requires { requires Its::starts_clusters; }) entry.clusters = &cluster_pass;
+    if constexpr (requires { requires steers(Op::role); }) entry.control = &control_passes;
+    if constexpr (takes_variables(Op::signature)) entry.variables = &variable_passes;
     if constexpr (requires { &Its::compiles; }) entry.compiles = &Its::compiles;
     entry.serves_every_device = std::derived_from<Its, ServesEveryDevice>;
     return entry;
   }
+
+ private:
+  static constexpr bool takes_variables(std::string_view signature) {
+    return signature.find("Variable(") != std::string_view::npos || signature.find("Ref(") != std::string_view::npos;
+  }
 };
 
+/// Hidden, or the loader would make two plug-ins share one.
 template <Operator Op, class DeviceKind>
-inline constexpr KernelEntry kernel_entry = KernelEntry::of<Op, DeviceKind>();
+[[gnu::visibility("hidden")]] inline constexpr KernelEntry kernel_entry = KernelEntry::of<Op, DeviceKind>();
 
 /// A kernel set as a value. Nothing else leads to an op, so one that is in no table is not linked.
 class KernelTable {
  public:
-  /// A later entry replaces an earlier one of the same name.
+  /// A later entry replaces an earlier one of the same name, unless it is that one for fewer types.
   void add(const KernelEntry& entry);
 
   template <class DeviceKind, class... Ops>
@@ -76,12 +134,15 @@ class KernelTable {
 
   /// Whether it has all that Runnel implements, so that a missing op cannot just be added to the set.
   bool has_standard_kernels = false;
+  /// Null unless one of its kernels brings them.
+  const ClusterPass* clusters = nullptr;
+  const ControlPasses* control = nullptr;
 
  private:
   std::map<std::string_view, const KernelEntry*> entries_;
 };
 
-/// The ops that the planner resolves itself.
+/// Those that every set has.
 void add_structural_ops(KernelTable& table);
 void add_standard_kernels(KernelTable& table);
 
@@ -103,7 +164,7 @@ struct StandardKernels {
 /// earlier op of the same name. Each op needs a kernel for the CPU, which folds constants and is every device's
 /// fallback.
 ///
-///     using Tiny = KernelSet<ops::MatMul, ops::BiasAdd, ops::Relu>;
+///     using Tiny = KernelSet<Only<ops::MatMul, DType::float32>, ops::BiasAdd, ops::Relu>;
 ///     using Extended = KernelSet<StandardKernels, MyOwnOp>;
 template <class... Members>
 struct KernelSet {
@@ -120,7 +181,7 @@ struct KernelSet {
   static void add_member([[maybe_unused]] detail::KernelTable& table) {
     if constexpr (!Operator<Member>) {
       Member::template add_to<DeviceKind>(table);
-    } else if constexpr (std::same_as<DeviceKind, Cpu> || HasKernel<Member, DeviceKind>) {
+    } else if constexpr (std::same_as<DeviceKind, Cpu> || HasKernel<detail::WholeOp<Member>, DeviceKind>) {
       table.add(detail::kernel_entry<Member, DeviceKind>);
     }
   }

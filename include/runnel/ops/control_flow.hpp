@@ -1,21 +1,12 @@
 #pragma once
 
-// Calls, conditionals and loops. The planner resolves them, so every KernelSet has them.
+// Branches and loops. The planner resolves them, so they have no kernels.
 
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/structure.hpp>
 
 namespace runnel {
 namespace ops {
-
-struct PartitionedCall : detail::Structural<detail::Role::call> {
-  static constexpr std::string_view name = "PartitionedCall";
-  static constexpr std::string_view signature = "args: Tin... -> output: Tout...";
-};
-
-struct StatefulPartitionedCall : PartitionedCall {
-  static constexpr std::string_view name = "StatefulPartitionedCall";
-};
 
 struct If : detail::Structural<detail::Role::conditional> {
   static constexpr std::string_view name = "If";
@@ -109,9 +100,8 @@ struct ControlTrigger : detail::Structural<detail::Role::control_trigger> {
 
 namespace detail {
 using ControlFlowOps =
-    OpList<ops::PartitionedCall, ops::StatefulPartitionedCall, ops::If, ops::StatelessIf, ops::Case, ops::StatelessCase,
-           ops::While, ops::StatelessWhile, ops::Switch, ops::RefSwitch, ops::SwitchN, ops::Merge, ops::RefMerge,
-           ops::Enter, ops::RefEnter, ops::Exit, ops::RefExit, ops::NextIteration, ops::RefNextIteration, ops::LoopCond,
-           ops::ControlTrigger>;
+    OpList<ops::If, ops::StatelessIf, ops::Case, ops::StatelessCase, ops::While, ops::StatelessWhile, ops::Switch,
+           ops::RefSwitch, ops::SwitchN, ops::Merge, ops::RefMerge, ops::Enter, ops::RefEnter, ops::Exit, ops::RefExit,
+           ops::NextIteration, ops::RefNextIteration, ops::LoopCond, ops::ControlTrigger>;
 }  // namespace detail
 }  // namespace runnel

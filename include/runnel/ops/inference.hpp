@@ -50,6 +50,7 @@ struct Operands {
   std::span<Fact> outputs;
   FunctionRef<void(int)> evaluate;  // tries to fill in the value at a position
   bool runs_now = false;            // once, right away, so what is true of mutable objects now can be relied on
+  const Allowance* allowance = nullptr;
 };
 
 /// What shape rules and kernels can both ask of their node.
@@ -64,6 +65,8 @@ class NodeView {
   }
   bool has_attribute(std::string_view name) const { return operands_.attributes.find(name) != nullptr; }
 
+  /// For Runnel's own use.
+  Allowance allowance() const { return operands_.allowance != nullptr ? *operands_.allowance : Allowance(); }
   bool runs_now() const { return operands_.runs_now; }
   int input_count() const { return static_cast<int>(operands_.inputs.size()); }
   int output_count() const { return static_cast<int>(operands_.outputs.size()); }

@@ -75,8 +75,9 @@ class TensorList final : public Object {
 
   /// Strings, handles and what is on an accelerator lie in `objects`, and all else in `bytes`.
   struct Storage {
-    Buffer bytes;
-    Tensor objects;
+    Buffer bytes{};
+    Tensor objects{};
+    Claim claim{};
   };
 
   bool holds_objects() const { return rules_.dtype == DType::string || dtypes::handles.contains(rules_.dtype); }
@@ -84,6 +85,7 @@ class TensorList final : public Object {
   void check_index(Index index) const;
   Address place(Index index, const Shape& shape);
   void clear(Address data, const Shape& shape) const;
+  void reserve_items(Index length);
   int intern(const Shape& shape);
   void make_room(Index size);
   Address at(Index offset) const { return at(storage_, offset); }
@@ -91,6 +93,7 @@ class TensorList final : public Object {
 
   Rules rules_;
   std::vector<Item> items_;
+  Claim items_claim_;
   std::vector<Shape> shapes_{Shape()};  // the first stays through `reset`, for its memory
   bool has_set_any_ = false;            // since `reset`
   Storage storage_;

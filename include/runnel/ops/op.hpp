@@ -65,6 +65,9 @@ enum class Role : std::uint8_t {
   loop_condition,
 };
 
+/// Whether it makes a branch or a loop.
+constexpr bool steers(Role role) { return role >= Role::conditional; }
+
 /// What the planner knows of the ops with which a loop walks along a tensor.
 enum class ListRole : std::uint8_t {
   other,

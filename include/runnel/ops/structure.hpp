@@ -50,10 +50,20 @@ struct NoOp : detail::Structural<detail::Role::control> {
   static constexpr std::string_view signature = "->";
 };
 
+struct PartitionedCall : detail::Structural<detail::Role::call> {
+  static constexpr std::string_view name = "PartitionedCall";
+  static constexpr std::string_view signature = "args: Tin... -> output: Tout...";
+};
+
+struct StatefulPartitionedCall : PartitionedCall {
+  static constexpr std::string_view name = "StatefulPartitionedCall";
+};
+
 }  // namespace ops
 
 namespace detail {
-using StructuralOps = OpList<ops::Const, ops::Placeholder, ops::PlaceholderV2, ops::PlaceholderWithDefault,
-                             ops::Identity, ops::IdentityN, ops::NoOp>;
+using StructuralOps =
+    OpList<ops::Const, ops::Placeholder, ops::PlaceholderV2, ops::PlaceholderWithDefault, ops::Identity, ops::IdentityN,
+           ops::NoOp, ops::PartitionedCall, ops::StatefulPartitionedCall>;
 }  // namespace detail
 }  // namespace runnel

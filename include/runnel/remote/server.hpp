@@ -29,6 +29,8 @@ struct ServerOptions {
   /// As in `LoadOptions`. Without any, a graph can touch no file.
   std::vector<std::filesystem::path> allow_read{};
   std::vector<std::filesystem::path> allow_write{};
+  /// For each session, and its graph.
+  Limits limits{};
 
   // Past any of these four, a call fails with ResourceExhausted.
 

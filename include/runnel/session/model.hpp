@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/core/limits.hpp>
 #include <runnel/graph/graph.hpp>
 #include <runnel/graph/signature_def.hpp>
 
@@ -13,8 +14,13 @@
 #include <vector>
 
 namespace runnel {
+
+class Model;
+
 namespace detail {
 struct ModelParts;
+Model model_of(std::shared_ptr<const ModelParts> parts);
+const ModelParts& parts_of(const Model& model);
 }  // namespace detail
 
 /// A graph that will not change, with its signatures, its checkpoint and assets, and the weights that its sessions
@@ -22,8 +28,7 @@ struct ModelParts;
 class Model {
  public:
   /// A model that has no signature, and may use no file.
-  explicit Model(Graph graph);
-  explicit Model(std::shared_ptr<const detail::ModelParts> parts) : parts_(std::move(parts)) {}
+  explicit Model(Graph graph, const Limits& limits = {});
 
   const Graph& graph() const;
 
@@ -34,10 +39,12 @@ class Model {
   /// "serving_default", or else the only signature; null if there is neither.
   const SignatureDef* default_signature() const;
 
-  /// For Runnel's own use.
-  const detail::ModelParts& parts() const { return *parts_; }
-
  private:
+  friend Model detail::model_of(std::shared_ptr<const detail::ModelParts> parts);
+  friend const detail::ModelParts& detail::parts_of(const Model& model);
+
+  explicit Model(std::shared_ptr<const detail::ModelParts> parts) : parts_(std::move(parts)) {}
+
   std::shared_ptr<const detail::ModelParts> parts_;
 };
 
@@ -51,6 +58,8 @@ struct LoadOptions {
   std::vector<std::filesystem::path> allow_read{};
   /// They may read and write what is in these. Without any, they can write nothing.
   std::vector<std::filesystem::path> allow_write{};
+  /// For loading, and for the model's sessions.
+  Limits limits{};
 };
 
 /// Reads a SavedModel, a GraphDef or a .meta file, binary or text, whatever the file is called. A SavedModel is its

@@ -19,8 +19,13 @@
 #include <vector>
 
 namespace runnel {
+
+class AnySession;
+
 namespace detail {
 class SessionState;
+/// It fails if the session has been moved from.
+const std::shared_ptr<SessionState>& state_of(const AnySession& session);
 }  // namespace detail
 
 struct DeviceInfo {
@@ -84,13 +89,14 @@ class AnySession {
   /// The steps that this session would run for the request, in Graphviz's DOT language.
   std::string to_dot(const Request& request, std::string_view signature = {}) const;
 
-  /// For Runnel's own use.
-  const std::shared_ptr<detail::SessionState>& state() const;
-
  protected:
   AnySession(Model model, detail::KernelTable kernels, detail::Engine engine, const Options& options);
 
  private:
+  friend const std::shared_ptr<detail::SessionState>& detail::state_of(const AnySession& session);
+
+  const std::shared_ptr<detail::SessionState>& state() const;
+
   std::shared_ptr<detail::SessionState> state_;
 };
 

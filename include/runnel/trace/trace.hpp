@@ -10,8 +10,12 @@
 #include <vector>
 
 namespace runnel {
+
+class Trace;
+
 namespace detail {
 class Recorder;
+inline Recorder& recorder_of(const Trace& trace);
 }  // namespace detail
 
 /// TensorFlow's levels, with the same numbers. From `hardware` on, the device's `Tracer` runs too.
@@ -95,12 +99,13 @@ class Trace {
   std::vector<TraceEvent> events() const;
   std::size_t dropped_events() const;
 
-  /// For Runnel's own use.
-  detail::Recorder& recorder() const { return *recorder_; }
-
  private:
+  friend detail::Recorder& detail::recorder_of(const Trace& trace);
+
   std::unique_ptr<detail::Recorder> recorder_;
 };
+
+inline detail::Recorder& detail::recorder_of(const Trace& trace) { return *trace.recorder_; }
 
 /// Times its own scope. With no trace it does nothing.
 ///

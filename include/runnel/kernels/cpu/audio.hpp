@@ -83,7 +83,7 @@ struct Kernel<ops::DecodeWav, Cpu> {
       const detail::Wav wav(*call.input<std::string>(0));
       auto* audio = call.output<float>(0);
       // A short clip ends in silence, and missing channels repeat the last.
-      for (Index frame = 0; frame < shape[0]; ++frame) {
+      for (Index frame = 0; frame < shape[0] && shape[1] > 0; ++frame) {
         for (Index channel = 0; channel < shape[1]; ++channel) {
           *audio++ = frame < wav.frames() ? wav.sample(frame, std::min(channel, wav.channels() - 1)) : 0;
         }
@@ -130,6 +130,7 @@ struct Kernel<ops::Mfcc, Cpu> {
     const Index frames = op.shape(0).size() / bins;
     const auto bands = op.attribute<Index>("filterbank_channel_count");
     const Index count = op.output_shape().back();
+    op.allowance().check_array(count * bands, sizeof(double));
     // The sample rate mostly comes from the file. Making the bands costs little beside using them.
     return [=, low = op.attribute<float>("lower_frequency_limit"), high = op.attribute<float>("upper_frequency_limit"),
             cosines = detail::cosine_matrix(count, bands), room = op.scratch<double>(bands)](const Call& call) {

@@ -67,6 +67,9 @@ inline std::optional<Epilogue> arithmetic_epilogue(Inference& op, int input, Int
 
 template <std::derived_from<detail::BinaryOp> Op>
 struct Kernel<Op, Cpu> {
+  static constexpr bool starts_clusters = true;
+
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     if constexpr (requires { Op::if_shapes_clash; }) {
       if (!detail::try_broadcast(op.shape(0), op.shape(1))) {
@@ -77,9 +80,9 @@ struct Kernel<Op, Cpu> {
       return detail::bind_binary(op, detail::binary_loop<Op, T>(op.instruction_set()), op.shape(1).dims(), check<T>());
     };
     if constexpr (requires { Op::takes_halves; }) {
-      return dispatch<Op::types, Launch>(op.dtype(0), bind_type);
+      return dispatch<types, Launch>(op.dtype(0), bind_type);
     } else {
-      return op.dispatch<Op::types>(bind_type);
+      return op.dispatch<types>(bind_type);
     }
   }
 

@@ -81,10 +81,11 @@ struct OnEachPart {
 
 template <>
 struct Kernel<ops::AddN, Cpu> {
+  template <DTypeSet types = ops::AddN::types>
   static Launch bind(Binding& op) {
     if (op.dtype(0) == DType::variant) return detail::bind_variant_sum(op);
     if (op.input_count() == 1) return op.view();
-    return op.dispatch<ops::AddN::types>(
+    return op.dispatch<types>(
         [&]<class T>() { return sum(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set())); });
   }
 
@@ -104,8 +105,9 @@ struct Kernel<ops::AddN, Cpu> {
 
 template <>
 struct Kernel<ops::BiasAdd, Cpu> {
+  template <DTypeSet types = ops::BiasAdd::types>
   static Launch bind(Binding& op) {
-    return op.dispatch<ops::BiasAdd::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return detail::bind_binary(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set()), bias_dims(op));
     });
   }

@@ -169,9 +169,10 @@ template <>
 struct Kernel<ops::Conv2D, Cpu> {
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
 
+  template <DTypeSet types = ops::Conv2D::types>
   static Launch bind(Binding& op) {
     const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.shape(1));
-    return op.dispatch<ops::Conv2D::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       if constexpr (std::same_as<T, float>) {
         if (const auto fast = detail::WinogradConvolution::bind(op, window, op.shape(1))) {
           return detail::channels_last<T>(op, 0, *fast);
@@ -185,9 +186,10 @@ struct Kernel<ops::Conv2D, Cpu> {
 
 template <>
 struct Kernel<ops::Conv2DBackpropInput, Cpu> {
+  template <DTypeSet types = ops::Conv2DBackpropInput::types>
   static Launch bind(Binding& op) {
     const detail::Window window = ops::Conv2D::window_of(op, op.output_shape(), op.shape(1));
-    return op.dispatch<ops::Conv2DBackpropInput::types>(
+    return op.dispatch<types>(
         [&]<class T>() {
           if (detail::FlippedConvolution<T>::suits(window, op.shape(1))) {
             if constexpr (std::same_as<T, float>) {

@@ -27,11 +27,14 @@ class DepthwiseConvolution {
 
 template <>
 struct Kernel<ops::DepthwiseConv2dNative, Cpu> {
+  static constexpr bool starts_clusters = true;  // for its chains of lines
+
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
 
+  template <DTypeSet types = ops::DepthwiseConv2dNative::types>
   static Launch bind(Binding& op) {
     const detail::Window window = ops::DepthwiseConv2dNative::window_of(op, op.shape(0), op.shape(1));
-    return op.dispatch<ops::DepthwiseConv2dNative::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return detail::channels_last<T>(op, 0, detail::DepthwiseConvolution<T>(op, window, op.shape(1)[3]));
     });
   }

@@ -188,11 +188,12 @@ struct Kernel<ops::Einsum, Cpu> {
     return spec && spec->inputs.size() == 2 && detail::ends_in_columns(*spec) && spec->output.back() > 0;
   }
 
+  template <DTypeSet types = ops::Einsum::types>
   static Launch bind(Binding& op) {
     detail::EinsumSpec spec = *ops::Einsum::spec_of(op);
     // An ellipsis axis of size 1 in every input is in no loop.
     std::erase_if(spec.output, [&](int label) { return label < 0 && spec.sizes.at(label) == 1; });
-    return op.dispatch<ops::Einsum::types>([&]<class T>() -> Launch {
+    return op.dispatch<types>([&]<class T>() -> Launch {
       if (spec.inputs.size() == 2) return detail::bind_contraction<T>(op, spec);
       return [relabel = detail::Relabel<T>(spec, spec.inputs[0], spec.output)](const Call& call) {
         relabel(call.input<T>(0), call.output<T>());

@@ -108,10 +108,11 @@ template <std::derived_from<detail::MatrixProduct> Op>
 struct Kernel<Op, Cpu> {
   static bool takes_epilogue(Inference& /*op*/) { return true; }
 
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const bool transpose_a = op.attribute<bool>(Op::flags[0]);
     const bool transpose_b = op.attribute<bool>(Op::flags[1]);
-    return op.dispatch<Op::types>(
+    return op.dispatch<types>(
         [&]<class T>() { return detail::bind_matmul<T>(op, transpose_a, transpose_b, Op::conjugates); });
   }
 };

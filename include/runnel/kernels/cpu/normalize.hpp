@@ -135,8 +135,9 @@ Formula batch_norm_formula(Inference& op, InstructionSet instructions);
 
 template <std::derived_from<detail::RowNormalization> Op>
 struct Kernel<Op, Cpu> {
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
-    return op.dispatch<Op::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       if constexpr (std::same_as<T, float>) {
         return detail::bind_rows(op, detail::vector_rows<function>(op.instruction_set()), rows(op));
       } else {
@@ -161,8 +162,9 @@ struct Kernel<Op, Cpu> {
 
 template <std::derived_from<detail::BatchNormalization> Op>
 struct Kernel<Op, Cpu> {
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
-    return op.dispatch<Op::types>([&]<class T>() { return detail::BatchNormalizer(op); });
+    return op.dispatch<types>([&]<class T>() { return detail::BatchNormalizer(op); });
   }
 
   static std::optional<detail::Epilogue> as_epilogue(Inference& op, int input, InstructionSet /*instructions*/) {

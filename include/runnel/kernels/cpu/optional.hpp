@@ -53,7 +53,7 @@ struct Kernel<ops::OptionalGetValue, Cpu> {
 template <>
 struct Kernel<ops::FakeParam, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    return {Tensor(op.output_dtype(), ops::FakeParam::dims(op))};
+    return {op.allowance().zeros(op.output_dtype(), ops::FakeParam::dims(op))};
   }
 };
 

@@ -70,9 +70,10 @@ class Pooler {
 
 template <>
 struct Kernel<ops::AvgPool, Cpu> {
+  template <DTypeSet types = ops::AvgPool::types>
   static Launch bind(Binding& op) {
     const detail::Window window = ops::AvgPool::window_of(op, op.shape(0));
-    return op.dispatch<ops::AvgPool::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return detail::channels_last<T>(op, 0, detail::Pooler<T, true>(window, op.instruction_set(), 0));
     });
   }

@@ -80,6 +80,7 @@ constexpr std::optional<RowFunction> row_function_of() {
 
 template <std::derived_from<detail::AxisFold> Op>
 struct Kernel<Op, Cpu> {
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const Index results = op.output_shape().size();
     const Index terms = op.shape(0).size() / results;
@@ -89,7 +90,7 @@ struct Kernel<Op, Cpu> {
     const Index parts = op.shape(0).size(0, outer_axes);
     const Index each = results / parts;
     const Cost cost{static_cast<double>(each * terms) * 2 * Cost::of_moving_an_element};
-    return op.dispatch<Op::types>([&]<class T>() -> Launch {
+    return op.dispatch<types>([&]<class T>() -> Launch {
       if constexpr (function && std::same_as<T, float>) {
         if (Launch launch = in_vectors(op)) return launch;
       }
@@ -133,11 +134,12 @@ struct Kernel<Op, Cpu> {
 
 template <std::derived_from<detail::Scan> Op>
 struct Kernel<Op, Cpu> {
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const detail::Lines lines(op.shape(0), op.integer(1));
     const bool exclusive = op.attribute<bool>("exclusive");
     const Index step = op.attribute<bool>("reverse") ? -lines.stride : lines.stride;
-    return op.dispatch<Op::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
         for (Index line = 0; line < lines.count; ++line) {
           Index at = lines.start(line) + (step < 0 ? (lines.length - 1) * lines.stride : 0);

@@ -76,10 +76,11 @@ void interpolate_line(const T* top, const T* bottom, float down, const std::vect
 
 template <>
 struct Kernel<ops::ResizeBilinear, Cpu> {
+  template <DTypeSet types = ops::ResizeBilinear::types>
   static Launch bind(Binding& op) {
     const Shape in = op.shape(0);
     const bool same_size = in == op.output_shape();
-    return op.dispatch<ops::ResizeBilinear::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return [=, rows = detail::ResizeAxis(op, 1).neighbours(),
               columns = detail::ResizeAxis(op, 2).neighbours()](const Call& call) {
         const T* images = call.input<T>(0);

@@ -28,10 +28,11 @@ inline PositionStore position_store(DType dtype, Index length) {
 
 template <std::derived_from<detail::ArgExtreme> Op>
 struct Kernel<Op, Cpu> {
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const detail::Lines lines(op.shape(0), op.integer(1));
     const detail::PositionStore store = detail::position_store(op.output_dtype(), lines.length);
-    return op.dispatch<Op::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
         for (Index line = 0; line < lines.count; ++line) {
           const T* x = call.input<T>(0) + lines.start(line);
@@ -51,12 +52,13 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::TopKV2, Cpu> {
+  template <DTypeSet types = ops::TopKV2::types>
   static Launch bind(Binding& op) {
     const detail::Lines lines(op.shape(0), -1);
     const Index k = op.output_shape().back();
     const detail::PositionStore store = detail::position_store(op.output_dtype(1), lines.length);
     const Scratch<Index> positions = op.scratch<Index>(lines.length);
-    return op.dispatch<ops::TopKV2::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
         Index* order = call[positions];
         for (Index line = 0; line < lines.count; ++line) {

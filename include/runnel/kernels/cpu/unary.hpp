@@ -54,8 +54,12 @@ inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
 
 template <std::derived_from<detail::UnaryOp> Op>
 struct Kernel<Op, Cpu> {
+  /// A clamp is done in the epilogue of the layer before it, so a plain network needs no clusters.
+  static constexpr bool starts_clusters = !requires { Op::bounds; };
+
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
-    return op.dispatch<Op::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return detail::bind_unary(op, detail::unary_loop<Op, T>(op.instruction_set()), parameter(op));
     });
   }

@@ -201,9 +201,10 @@ template <std::derived_from<ops::Conv3D> Op>
 struct Kernel<Op, Cpu> {
   static bool takes_epilogue(Inference& op) { return !detail::VolumeWindow::has_channels_first(op); }
 
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const detail::BoundVolume window(Op::window_of(op, op.shape(0), op.shape(1)));
-    return op.dispatch<Op::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       return window.launch<T>(op, 0, detail::DirectVolumeConvolution<T>(op, window, op.shape(1)));
     });
   }
@@ -211,9 +212,10 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::Conv3DBackpropInputV2, Cpu> {
+  template <DTypeSet types = ops::Conv3DBackpropInputV2::types>
   static Launch bind(Binding& op) {
     const detail::BoundVolume window(ops::Conv3D::window_of(op, op.output_shape(), op.shape(1)));
-    return op.dispatch<ops::Conv3DBackpropInputV2::types>(
+    return op.dispatch<types>(
         [&]<class T>() {
           return window.launch<T>(op, 2, detail::transposed_volume_convolution<T>(op, window, op.shape(1)));
         },
@@ -223,10 +225,11 @@ struct Kernel<ops::Conv3DBackpropInputV2, Cpu> {
 
 template <std::derived_from<detail::VolumePooling> Op>
 struct Kernel<Op, Cpu> {
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const detail::BoundVolume window(Op::window_of(op, op.shape(0)));
     const DType stored = op.dtype(0);
-    return op.dispatch<Op::types>([&]<class T>() {
+    return op.dispatch<types>([&]<class T>() {
       const detail::BinaryLoop combine =
           Op::averages ? detail::binary_loop<ops::AddV2, T>(op.instruction_set()) : &detail::keep_larger<T>;
       const T start = Op::averages ? T{} : detail::lowest_finite<T>(stored);

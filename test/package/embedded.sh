@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# examples/embedded: a dense network within its size, and then a SavedModel with variables in its place.
+source "$(dirname "$0")/consumer.sh"
+
+cmake --install "$1" --prefix "$PWD/prefix" >/dev/null
+cp -R "$source_dir/examples/embedded" .
+build() {
+  cmake -S embedded -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" -DCMAKE_BUILD_TYPE="$1" -DMODEL="$PWD/the network"
+  cmake --build build --parallel 2
+}
+
+cp "$source_dir/examples/first/model" "the network"
+build MinSizeRel
+check_first_example build/app
+strip build/app
+# Other compilers give other sizes. bench/sizes measures the benchmark's own models.
+[[ $("$CXX" --version) != *"Free Software"* ]] || (($(stat -c %s build/app) <= 600000)) ||
+  fail "the program has $(stat -c %s build/app) bytes"
+
+rm "the network"
+cp -R "$source_dir/examples/stream/model" "the network"
+build None
+cp "$source_dir/examples/stream/signal.npy" x.npy
+prefix/bin/runnel run "the network" --feed x.npy --out expected
+rm -r "the network"
+build/app
+cmp y.npy expected/0.npy || fail "the embedded SavedModel gives another result"
