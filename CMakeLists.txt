@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(runnel VERSION 0.1.0 DESCRIPTION "Runs TensorFlow graphs inside C++ programs, without TensorFlow" LANGUAGES CXX)
 
-option(RUNNEL_BUILD_TOOLS "Build the runnel program (needs CLI11)" ${PROJECT_IS_TOP_LEVEL})
+option(RUNNEL_BUILD_TOOLS "Build the runnel program (needs CLI11 and {fmt})" ${PROJECT_IS_TOP_LEVEL})
 option(RUNNEL_BUILD_EXAMPLES "Build the examples" OFF)
 option(RUNNEL_BUILD_TESTS "Build the tests, with the program and the examples (needs Catch2)" OFF)
 option(RUNNEL_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
@@ -76,6 +76,9 @@ target_link_options(runnel INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_str
 target_compile_options(runnel PRIVATE $<$<CONFIG:>:-O3 -DNDEBUG>)
 
 add_subdirectory(testing)
+if(NOT RUNNEL_INSTALL)
+  set_target_properties(runnel_testing PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 if(RUNNEL_REMOTE)
   include(cmake/nghttp2.cmake)
   if(NOT RUNNEL_NGHTTP2_LIBRARY)

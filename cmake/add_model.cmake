@@ -14,7 +14,7 @@ function(runnel_add_model target name model)
     set(program runnel::program)
   else()
     message(FATAL_ERROR "runnel_add_model needs the program `runnel`. Build Runnel with RUNNEL_BUILD_TOOLS=ON, or set "
-                        "RUNNEL_PROGRAM to one that runs on this machine.")
+                        "RUNNEL_PROGRAM to the full path of one that runs on this machine.")
   endif()
 
   get_filename_component(model "${model}" ABSOLUTE)

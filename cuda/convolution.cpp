@@ -110,10 +110,6 @@ Launch bind_by_channel(Binding& op, const Window& window, Index output_channels)
   };
 }
 
-bool is_pointwise(const WindowAxis& axis) {
-  return axis.filter == 1 && axis.stride == 1 && axis.padded() == axis.input;
-}
-
 Launch bind_pointwise(Binding& op, const Window& window, Index outputs) {
   const Index pixels = window.y.input * window.x.input;
   const Index inputs = window.channels;
@@ -146,7 +142,7 @@ Launch bind_convolution(Binding& op) {
   const Shape filter = op.shape(1);
   const Window window = Convolution::window_of(op, op.shape(0), filter);
   if (!takes_types(op, {0, 1}) || !takes_sizes(window, filter[3])) return op.decline();
-  if (is_pointwise(window.y) && is_pointwise(window.x) && filter[2] == window.channels) {
+  if (window.y.is_pointwise() && window.x.is_pointwise() && filter[2] == window.channels) {
     return bind_pointwise(op, window, filter[3]);
   }
   constexpr Index most_taps_for_one_thread = 64;

@@ -98,9 +98,7 @@ std::vector<Value> mpi::average(const Communicator& ranks, const std::vector<Val
 Value mpi::minimize(const Communicator& ranks, const Value& loss, const Optimizer& optimizer,
                     std::source_location where) {
   return detail::composed({Input(loss, where)}, [&](detail::Blueprint& /*blueprint*/) {
-    const std::vector<Value> variables = GraphBuilder::of(loss).trainable_variables();
-    require(!variables.empty(), "no variable is marked as trainable, as none is in a GraphDef; name those to train");
-    return minimize(ranks, loss, optimizer, variables);
+    return minimize(ranks, loss, optimizer, detail::variables_to_train(loss));
   });
 }
 

@@ -46,9 +46,21 @@ class RestoringBuilder {
 
   void assign_by_name(const Node& node) {
     const bool is_resource = node.op == "VarHandleOp";
-    if (!is_resource && node.op != "VariableV2" && node.op != "Variable") return;
     const std::string shared = shared_name_in(node.attributes);
-    const Tensor value = saved_value(model_->graph, *model_->checkpoint, shared.empty() ? node.name : shared);
+    const auto saved = [&](const char* ending) {
+      return saved_value(model_->graph, *model_->checkpoint, (shared.empty() ? node.name : shared) + ending);
+    };
+    if (node.op.starts_with("MutableHashTable") && node.op.ends_with("V2")) {
+      const Tensor keys = saved("-keys");
+      const Tensor values = saved("-values");
+      if (!keys || !values) return;
+      return add_target({.name = "",
+                         .op = "LookupTableImportV2",
+                         .inputs = {node.name, placeholder_for(keys), placeholder_for(values)},
+                         .attributes = {{"Tin", keys.dtype()}, {"Tout", values.dtype()}}});
+    }
+    if (!is_resource && node.op != "VariableV2" && node.op != "Variable") return;
+    const Tensor value = saved("");
     if (!value) return;
     add_target({.name = "",
                 .op = is_resource ? "AssignVariableOp" : "Assign",

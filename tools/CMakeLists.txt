@@ -1,6 +1,6 @@
 # All of the programs but their devices.
 add_library(runnel_commands STATIC runnel/command_line.cpp runnel/inspect.cpp runnel/ops.cpp runnel/bench.cpp
-  runnel/job.cpp runnel/kernels.cpp runnel/profile.cpp)
+  runnel/embedding.cpp runnel/job.cpp runnel/kernels.cpp runnel/profile.cpp)
 target_link_libraries(runnel_commands PUBLIC runnel::runnel)
 set_source_files_properties(runnel/command_line.cpp PROPERTIES COMPILE_DEFINITIONS RUNNEL_VERSION="${PROJECT_VERSION}")
 runnel_use_headers(runnel_commands CLI/CLI.hpp libcli11-dev)

@@ -11,7 +11,7 @@ namespace runnel::detail {
 std::string line_text(std::source_location where) { return detail::format("{}:{}", where.file_name(), where.line()); }
 
 Attributes with_defaults(const BuiltOp& op) {
-  Attributes attributes = op.kernel->op.defaults != nullptr ? op.kernel->op.defaults() : Attributes();
+  Attributes attributes = op.kernel->op.default_attributes();
   for (const auto& [name, value] : op.attributes) attributes.set(name, value);
   return attributes;
 }

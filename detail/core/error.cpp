@@ -20,6 +20,11 @@ std::string_view to_string(Code code) {
 Error::Error(Code code, std::string_view message)
     : std::runtime_error(std::string(to_string(code)).append(": ").append(message)), code_(code) {}
 
+const char* Error::what() const noexcept {
+  const char* text = std::runtime_error::what();
+  return *text != 0 ? text : "ResourceExhausted: out of memory";
+}
+
 std::string_view Error::message() const noexcept { return what() + to_string(code_).size() + 2; }
 
 namespace detail {
@@ -38,19 +43,21 @@ void rethrow_in(std::string_view context) {
   }
 }
 
-Status status_of(FunctionRef<void()> action) noexcept {
+Status status_of(FunctionRef<void()> action) noexcept try {
   try {
     action();
     return {};
   } catch (const Error& error) {
     return Status(error);
   } catch (const std::bad_alloc&) {
-    return Status(Error(Code::resource_exhausted, "out of memory"));
+    throw;
   } catch (const std::exception& error) {
     return Status(Error(Code::unknown, error.what()));
   } catch (...) {
     return Status(Error(Code::unknown, "a kernel, a device or an executor threw what is no std::exception"));
   }
+} catch (const std::bad_alloc&) {
+  return Status(Error::out_of_memory());
 }
 
 }  // namespace detail

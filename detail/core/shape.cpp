@@ -15,7 +15,7 @@ Shape::Shape(Dims dims) : dims_(std::move(dims)) {
 
 std::string to_string(const Shape& shape) { return detail::text_of(shape.dims()); }
 
-std::string to_string(const PartialShape& shape) {
+[[gnu::cold]] std::string to_string(const PartialShape& shape) {
   if (!shape.has_rank()) return "[...]";
   std::vector<std::string> dims;
   for (const Index dim : shape.dims()) dims.push_back(is_known(dim) ? std::to_string(dim) : "?");

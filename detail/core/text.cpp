@@ -6,6 +6,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 
 namespace runnel::detail {
 namespace {
@@ -21,7 +22,9 @@ bool is_invisible(char32_t code) {
 template <std::floating_point T>
 std::string number_text(T number) {
   std::array<char, 32> room{};
-  return {room.data(), std::to_chars(room.data(), room.data() + room.size(), number).ptr};
+  const bool is_plain = number == 0 || (std::abs(number) >= T(1e-4) && std::abs(number) < T(1e16));
+  const auto notation = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
+  return {room.data(), std::to_chars(room.data(), room.data() + room.size(), number, notation).ptr};
 }
 template std::string number_text(float);
 template std::string number_text(double);

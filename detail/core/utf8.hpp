@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace runnel::detail {
@@ -30,6 +31,12 @@ inline Utf8Character first_utf8_character(std::string_view text) {
     code = (code << 6U) | (byte & 0x3fU);
   }
   return {code, length};
+}
+
+inline void append_utf8(std::string& text, char32_t code) {
+  const unsigned following = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
+  text += static_cast<char>((following == 0 ? 0 : 0xff80U >> following) | (code >> (6 * following)));
+  for (unsigned i = following; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU));
 }
 
 }  // namespace runnel::detail

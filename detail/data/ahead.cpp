@@ -48,7 +48,8 @@ class WorkAhead final : public Crew::Job {
   NextItem next(const Watch& watch) {
     if (is_over_) return std::nullopt;
     Crew::Lock lock = crew_->lock();
-    if (!std::exchange(has_started_, true)) crew_->add(*this);
+    if (!has_started_) crew_->add(*this);
+    has_started_ = true;
     while (!is_ready()) {
       watch.check();
       if (breakdown_) std::rethrow_exception(breakdown_);
@@ -121,7 +122,8 @@ class WorkAhead final : public Crew::Job {
   void read(Crew::Lock& lock, const Watch& watch) {
     NextItem item;
     is_reading_ = true;
-    const std::exception_ptr interruption = without_lock(lock, [&] { item = input_.next(watch); });
+    const std::exception_ptr interruption =
+        without_lock(lock, [&] { item = attempt(watch, [&] { return input_.next(watch); }); });
     is_reading_ = false;
     if (interruption) std::rethrow_exception(interruption);
     has_read_all_ = !item;

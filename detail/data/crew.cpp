@@ -3,6 +3,7 @@
 #include "../threads/spinning.hpp"
 
 #include <runnel/core/error.hpp>
+#include <runnel/core/status.hpp>
 
 #include <algorithm>
 
@@ -73,7 +74,7 @@ void Crew::help() noexcept {
   const bool is_free = std::ranges::count(working_, std::this_thread::get_id()) == 0;
   for (bool has_news = true; is_free;) {
     if (Job* const job = find_work(nullptr)) {
-      work_on(*job, lock, watch_.trace, nullptr);
+      if (!status_of([&] { work_on(*job, lock, watch_.trace, nullptr); }).ok()) break;  // the consumer will do it
       has_news = true;
     } else if (has_news) {
       has_news = spin_for_news(lock, patience);

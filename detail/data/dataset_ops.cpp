@@ -41,6 +41,12 @@ std::vector<Tensor> extended_dataset(const Evaluation& op, StagePtr stage) {
 
 /// The op's function, with the inputs between its first and its last `scalars` as further arguments.
 ElementFunction graph_function(const Evaluation& op, int scalars) {
+  for (int input = 1; input < op.input_count() - scalars; ++input) {
+    const Object* object = op.input(input).dtype() == DType::resource ? handle_of(op.input(input)).get() : nullptr;
+    // It could come to own itself, or to end itself from one of its own calls.
+    if (object != nullptr && object->what() == "an iterator")
+      fail(Code::unimplemented, "a dataset's function cannot capture an iterator");
+  }
   return {[call = EvaluationInRun::of(op).function(), captured = kept_inputs(op, 1, op.input_count() - scalars)](
               const Components& element, const Watch& watch) {
     const auto argument = [&](std::size_t i) -> const Tensor& {

@@ -53,6 +53,8 @@ void write_batch_row(const Components& element, Components& batch, Index row) {
 }
 
 void require_batchable(const Components& first, const Components& element, Index row, RowsAgreeIn what) {
+  require(first.size() == element.size(), "cannot batch: row 0 has {} components, but row {} has {}", first.size(), row,
+          element.size());
   for (std::size_t i = 0; i < first.size(); ++i) {
     const Tensor& a = first[i];
     const Tensor& b = element[i];

@@ -12,6 +12,7 @@ void ResultSlot::put(Index row, NextItem item) {
     item = DataItem{.error = std::current_exception()};
   }
   const std::unique_lock lock = lock_soon(mutex_);
+  if (batching_) claim_.add(bytes_of_element(item ? item->components : Components()));
   other_rows_.emplace(row, std::move(item));
 }
 

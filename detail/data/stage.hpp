@@ -48,7 +48,8 @@ class Cursor {
         advance_([](void* erased, const Watch& watch) -> NextItem { return (*static_cast<Advance*>(erased))(watch); }) {
   }
 
-  /// It throws only to say that the watch has stopped it. That loses nothing: a later call takes up where it was.
+  /// If the watch stops it, it throws and loses nothing: a later call takes up where it was. It also throws for lack of
+  /// memory, and then loses the element in hand.
   NextItem next(const Watch& watch);
 
  private:

@@ -42,9 +42,7 @@ class DeviceSet {
 
   bool is_soft() const { return is_soft_; }
   std::string asked_by(const Node& node) const;
-  /// This set, if there is anything to decide or to check; null if every node simply runs on the one CPU.
-  const DeviceSet* if_placing() const { return devices_.size() > 1 || !is_soft_ ? this : nullptr; }
-  /// Likewise, if values may have to be moved. Only then does it have `passes`.
+  /// This set, unless every node simply runs on the one CPU. Only then are its `passes` used.
   const DeviceSet* if_partitioning() const { return devices_.size() > 1 ? this : nullptr; }
   const DevicePasses& passes() const { return *passes_; }
 

@@ -2,8 +2,10 @@
 
 #include "../core/weight.hpp"
 #include "foreign_format.hpp"
+#include "message.hpp"
 #include "model_files.hpp"
 #include "tensor_proto.hpp"
+#include "text_format.hpp"
 
 #include <runnel/core/strided_copy.hpp>
 
@@ -168,7 +170,7 @@ const Checkpoint::Saved& Checkpoint::find(std::string_view name) const {
   return entry->second;
 }
 
-Tensor Checkpoint::read(std::string_view name, const TensorSlice& slice) const {
+Tensor Checkpoint::read(std::string_view name, const TensorSlice& slice, const Allowance& allowance) const {
   const Saved& saved = find(name);
   if (saved.pieces.empty()) {
     fail(Code::unimplemented, "the checkpoint holds {} as {}, which is not implemented", quote(name), saved.dtype);
@@ -186,18 +188,19 @@ Tensor Checkpoint::read(std::string_view name, const TensorSlice& slice) const {
     fail(Code::invalid_argument, "the checkpoint's slices of {} do not make up the part of shape {} from {}",
          quote(name), shape, slice.starts);
   }
-  Tensor result(saved.dtype, shape);
+  Tensor result = allowance.zeros(saved.dtype, shape);
   for (std::size_t i = 0; i < overlaps.size(); ++i) {
     const Overlap& overlap = overlaps[i];
     if (Shape(overlap.sizes).size() == 0) continue;
     const StridedCopy copy(saved.dtype, overlap.sizes, overlap.in_piece, overlap.in_result);
     copy(saved.pieces[i].value.data(), result.mutable_data());
   }
+  allowance.count(result);
   return frozen(result);
 }
 
 std::vector<Tensor> restore_tensors(const Files* files, const std::string& prefix, std::span<const std::string> names,
-                                    std::span<const std::string> slices) {
+                                    std::span<const std::string> slices, const Allowance& allowance) {
   const Files& allowed = files_for(files, prefix);
   std::shared_ptr<const Checkpoint> checkpoint = allowed.checkpoint;
   if (!checkpoint || checkpoint->prefix() != prefix) {
@@ -209,15 +212,32 @@ std::vector<Tensor> restore_tensors(const Files* files, const std::string& prefi
   std::vector<Tensor> tensors;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (slices[i].empty()) {
-      tensors.push_back(checkpoint->read(names[i]));
+      tensors.push_back(checkpoint->read(names[i], allowance));
       continue;
     }
     const SliceSpec spec(slices[i]);
     require(spec.shape == checkpoint->shape(names[i]), "the checkpoint holds {} in the shape {}, not {}",
             quote(names[i]), checkpoint->shape(names[i]), spec.shape);
-    tensors.push_back(checkpoint->read(names[i], spec.slice));
+    tensors.push_back(checkpoint->read(names[i], spec.slice, allowance));
   }
   return tensors;
+}
+
+std::vector<std::string> parse_checkpoint_list(std::string_view text) {
+  constexpr FieldsOf field{Proto::checkpoint_state};
+  const std::string wire = text_to_wire(text, Proto::checkpoint_state);
+  std::vector<std::string_view> paths = repeated_field(wire, field("all_model_checkpoint_paths"));
+  check_data(!paths.emplace_back(bytes_field(wire, field("model_checkpoint_path"))).empty(),
+             "it names no latest checkpoint");
+  std::set<std::string_view> seen;
+  std::vector<std::string> names;
+  for (; !paths.empty(); paths.pop_back()) {
+    // The folder is often one of the machine that trained the model.
+    const std::string_view name = paths.back().substr(paths.back().find_last_of("/\\") + 1);
+    if (seen.insert(name).second) names.emplace_back(name);
+  }
+  std::ranges::reverse(names);
+  return names;
 }
 
 }  // namespace runnel::detail

@@ -29,8 +29,10 @@ class Checkpoint {
   const Shape& shape(std::string_view name) const { return find(name).shape; }
 
   /// The result is frozen. It is no copy if the tensor was saved in just this slice.
-  Tensor read(std::string_view name, const TensorSlice& slice) const;
-  Tensor read(std::string_view name) const { return read(name, TensorSlice::whole(shape(name).rank())); }
+  Tensor read(std::string_view name, const TensorSlice& slice, const Allowance& allowance = {}) const;
+  Tensor read(std::string_view name, const Allowance& allowance = {}) const {
+    return read(name, TensorSlice::whole(shape(name).rank()), allowance);
+  }
 
  private:
   struct Piece {
@@ -52,6 +54,9 @@ class Checkpoint {
 
 /// The index at `prefix`. An error names the file.
 BundleIndex read_bundle_index(const std::string& prefix, Checkpoint::Open open);
+
+/// The names in the text of a file `checkpoint`, without their folders. The latest comes last.
+std::vector<std::string> parse_checkpoint_list(std::string_view text);
 
 /// The checksum of a string tensor's lengths, from which that of its entry goes on.
 Crc32c checksum_of_lengths(std::span<const std::uint64_t> lengths);

@@ -197,7 +197,7 @@ class GraphDefParser {
     } catch (const Error&) {
       rethrow_in("the function " + quote(function.name));
     }
-    for (Function::Result& result : function.results) result.source = sources[result.argument.name];
+    for (Function::Result& result : function.results) result.source = std::exchange(sources[result.argument.name], {});
     return function;
   }
 
@@ -213,9 +213,9 @@ class GraphDefParser {
       function.results.push_back({parse_argument(result, function.defaults), {}});
     }
     for (const std::string_view attribute : repeated_field(bytes, field("attr"))) {
-      for (const std::string_view value : repeated_field(attribute, attr_field("default_value"))) {
-        attributes_.parse(bytes_field(attribute, attr_field("name")), value, function.defaults);
-      }
+      const std::vector<std::string_view> values = repeated_field(attribute, attr_field("default_value"));
+      if (!values.empty())
+        attributes_.parse(bytes_field(attribute, attr_field("name")), values.back(), function.defaults);
     }
     return function;
   }

@@ -42,6 +42,8 @@ void add_tensor_info(const std::string& key, std::string_view bytes, std::vector
     infos.push_back({key + "/values", name(part("values_tensor_name")), dtype, {unknown_dim}});
     infos.push_back({key + "/dense_shape", name(part("dense_shape_tensor_name")), DType::int64, {rank}});
   } else if (const std::string_view composite = bytes_field(bytes, field("composite_tensor")); !composite.empty()) {
+    constexpr std::size_t longest_key = 1024;  // since each part has a copy
+    require(key.size() <= longest_key, "the key of a composite tensor can have at most {} bytes", longest_key);
     int position = 0;
     for (const std::string_view part : repeated_field(composite, FieldsOf{Proto::composite_tensor}("components"))) {
       add_tensor_info(detail::format("{}/{}", key, position++), part, infos, depth + 1);

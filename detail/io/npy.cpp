@@ -1,6 +1,7 @@
 #include <runnel/core/strided_copy.hpp>
 #include <runnel/io/npy.hpp>
 
+#include "../core/utf8.hpp"
 #include "file.hpp"
 #include "foreign_format.hpp"
 
@@ -110,17 +111,14 @@ std::uint32_t read_unsigned(std::string_view bytes, bool big_endian = false) {
 }
 
 std::string utf8_from_utf32(std::string_view bytes, bool big_endian) {
-  std::u32string code_points;
+  std::string text;
   for (; !bytes.empty(); bytes.remove_prefix(4)) {
-    code_points += static_cast<char32_t>(read_unsigned(bytes.substr(0, 4), big_endian));
+    const char32_t code = read_unsigned(bytes.substr(0, 4), big_endian);
+    if (code > last_code_point || (code >= 0xd800 && code < 0xe000))
+      fail(Code::data_loss, "a string is not valid Unicode");
+    append_utf8(text, code);
   }
-  try {
-    // The one conversion to UTF-8 that C++20 has not deprecated.
-    const std::u8string text = std::filesystem::path(code_points).u8string();
-    return {text.begin(), text.end()};
-  } catch (const std::system_error&) {
-    fail(Code::data_loss, "a string is not valid Unicode");
-  }
+  return text;
 }
 
 Tensor decode_elements(const NpyType& type, const Shape& shape, std::string_view data) {

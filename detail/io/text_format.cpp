@@ -1,5 +1,6 @@
 #include "text_format.hpp"
 
+#include "../core/number_range.hpp"
 #include "message.hpp"
 #include "message_writer.hpp"
 #include "text_lexer.hpp"
@@ -122,7 +123,7 @@ class TextParser {
       lexer_.refuse(quote(word) + " is not a number");
     }
     if (error == std::errc::result_out_of_range) {
-      const bool is_tiny = word.find('-') != std::string_view::npos || word.starts_with("0.0");
+      const bool is_tiny = spells_tiny_number({word.data(), stop}, false);
       value = is_tiny ? 0 : std::numeric_limits<double>::infinity();
     }
     return negative ? -value : value;

@@ -1,5 +1,7 @@
 #include "text_lexer.hpp"
 
+#include "../core/utf8.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
@@ -9,13 +11,6 @@ namespace {
 
 bool is_word_character(char c) {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '.';
-}
-
-void append_as_utf8(std::string& bytes, char32_t code) {
-  const unsigned following = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  const unsigned lead = following == 0 ? 0 : 0xff80U >> following;
-  bytes += static_cast<char>(lead | (code >> (6 * following)));
-  for (unsigned left = following; left-- > 0;) bytes += static_cast<char>(0x80U | ((code >> (6 * left)) & 0x3fU));
 }
 
 }  // namespace
@@ -106,7 +101,7 @@ void TextLexer::append_escape(std::string& bytes) {
   } else if (letter == 'x' || letter == 'X') {
     bytes += static_cast<char>(digits(16, 1, 2));
   } else if (letter == 'u' || letter == 'U') {
-    append_as_utf8(bytes, code_point(letter == 'u' ? 4 : 8));
+    append_utf8(bytes, code_point(letter == 'u' ? 4 : 8));
   } else {
     token_ = next_ - 2;
     refuse(detail::format("a backslash before {} is not an escape", quote({&letter, 1})));

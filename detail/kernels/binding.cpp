@@ -42,6 +42,11 @@ std::size_t Binding::reserve(std::size_t bytes) {
   return offset;
 }
 
+void Binding::count_table(Index count, std::size_t element_bytes) {
+  if (!needs_->tables) needs_->tables = std::make_shared<detail::Claim>(allowance());
+  needs_->tables->add(detail::checked_bytes(count, element_bytes));
+}
+
 Launch Binding::widened(FunctionRef<Launch()> bind) {
   if (own_memory() != nullptr) return decline();
   widened_ = true;

@@ -102,20 +102,21 @@ struct Detection {
   const float* box;
   float score;
   Index label;
+  std::size_t position;  // breaks ties
 };
 
 /// The boxes that each class keeps in one image, best first.
 std::vector<Detection> detect_in_image(const BoxSuppression& rule, const float* boxes, const Shape& box_shape,
                                        const float* scores, Index classes) {
   std::vector<Detection> detections;
-  for (Index label = 0; label < classes; ++label) {
+  for (Index label = 0; label < classes && box_shape[1] > 0; ++label) {
     const auto box_at = [&](Index box) { return boxes + 4 * (box * box_shape[2] + (box_shape[2] > 1 ? label : 0)); };
     const auto overlap = [&](Index a, Index b) { return intersection_over_union(box_at(a), box_at(b)); };
     for (const ScoredBox& kept : rule.select(scores + label, box_shape[1], classes, overlap)) {
-      detections.push_back({box_at(kept.box), kept.score, label});
+      detections.push_back({box_at(kept.box), kept.score, label, detections.size()});
     }
   }
-  std::ranges::stable_sort(detections, std::greater<>(), &Detection::score);
+  std::ranges::sort(detections, {}, [](const Detection& found) { return std::pair(-found.score, found.position); });
   return detections;
 }
 
@@ -156,8 +157,8 @@ Launch Kernel<ops::CombinedNonMaxSuppression, Cpu>::bind(Binding& op) {
           detail::detect_in_image(rule, call.input<float>(0) + image * boxes.size(1, 4), boxes,
                                   call.input<float>(1) + image * boxes[1] * classes, classes);
       call.output<std::int32_t>(3)[image] = static_cast<std::int32_t>(std::min(std::ssize(found), room));
-      found.resize(room, {no_box.data(), 0, 0});
-      for (Index place = image * room; const auto& [box, score, label] : found) {
+      found.resize(room, {no_box.data(), 0, 0, 0});
+      for (Index place = image * room; const auto& [box, score, label, position] : found) {
         std::transform(box, box + 4, call.output<float>(0) + 4 * place,
                        [&](float side) { return clips ? std::clamp(side, 0.0F, 1.0F) : side; });
         call.output<float>(1)[place] = score;

@@ -206,7 +206,7 @@ template <class T>
 Launch bind_depthwise_filter_gradient(Binding& op) {
   const DepthwiseTaps<T> taps(op, op.shape(0), op.output_shape());
   const Index size = op.output_shape().size();
-  const Index lines = taps.window.batch * taps.window.y.output;
+  const Index lines = op.shape(2).size() == 0 ? 0 : taps.window.batch * taps.window.y.output;
   return [=, read_images = ImageInput<T>(op, 0), read_gradient = ImageInput<T>(op, 2),
           repeat = StridedCopy(dtype_of<T>, {op.shape(0).size(), taps.multiplier}, Layout{0, {1, 0}}),
           partial = PartialSums<T>(op, 16, size)](const Call& call) {

@@ -32,10 +32,7 @@ void offer_convolution_lines(Binding& op, const Window& window, const Shape& fil
   // Each line is a pass over the weights.
   constexpr Index most_weights = Index{32} * 1024;
   constexpr Index least_pixels = Index{2} * max_tile_rows;
-  const auto is_pointwise = [](const WindowAxis& axis) {
-    return axis.filter == 1 && axis.stride == 1 && axis.padded() == axis.input;
-  };
-  if (!is_pointwise(window.y) || !is_pointwise(window.x) || filter[2] != window.channels) return;
+  if (!window.y.is_pointwise() || !window.x.is_pointwise() || filter[2] != window.channels) return;
   if (filter.size() > most_weights || window.x.output < least_pixels || !ImageLineKernel::suits(window, filter[3]))
     return;
   auto lines = std::make_shared<const PointwiseLines>(op, window, filter[3]);

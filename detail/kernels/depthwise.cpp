@@ -20,7 +20,7 @@ class DepthwiseConvolution<T>::Engine {
         channels_(window.channels * multiplier),
         loop_(vector_depthwise<T>(op.instruction_set())),
         epilogue_(op.epilogue()),
-        zeros_(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_}),
+        zeros_(op.allowance().zeros(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_})),
         lines_(op.scratch<const T*>(Shape{window.batch, window.y.output, window.y.filter}.size())) {
     op.count_operations(2 * static_cast<double>(op.output_shape().size() * window.y.filter * window.x.filter));
     if (multiplier == 1) return;

@@ -56,8 +56,6 @@ class ImageLineKernel : public LineKernel {
   /// `inputs` has a line for each of the filter's, or null for padding. `line` counts through all the images.
   virtual void compute_line(const Call& call, const float* const* inputs, Index line, float* output) const = 0;
 
-  bool is_pointwise() const { return y.filter == 1 && y.stride == 1 && y.padded() == y.input; }
-
   Index images;
   WindowAxis y;
   Index input_width;  // in elements

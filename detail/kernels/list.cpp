@@ -114,9 +114,12 @@ Launch bind_list_gather(Binding& op, std::optional<int> indices) {
     const TensorList& list = input_list(call);
     require(indices || list.length() == rows.count, "the list must have {} items, but has {}", rows.count,
             list.length());
+    std::size_t text = 0;
     for (Index i = 0; i < rows.count; ++i) {
-      list.get(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
-               Address(call.output(), memory) + i * rows.bytes);
+      const Address row = Address(call.output(), memory) + i * rows.bytes;
+      list.get(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape, row);
+      if (rows.dtype == DType::string)
+        list.allowance.check_array(text += text_bytes(rows.dtype, row.pointer, rows.shape.size()), 1);
     }
   };
 }

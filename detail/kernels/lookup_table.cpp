@@ -25,6 +25,16 @@ std::string_view bytes_of_element(DType dtype, const void* elements, Index posit
   return {static_cast<const char*>(elements) + position * bytes, bytes};
 }
 
+/// It cannot fail, so a table is never left half changed.
+void move_row(Tensor& rows, Index size, Index from, Index to) {
+  if (rows.dtype() == DType::string) {
+    std::string* const strings = rows.mutable_values<std::string>().data();
+    std::swap_ranges(strings + from * size, strings + (from + 1) * size, strings + to * size);
+  } else {
+    SliceCopy(rows.dtype(), size)(rows.data(), from, rows.mutable_data(), to);
+  }
+}
+
 }  // namespace
 
 LookupTable::LookupTable(std::string name, const Attributes& attributes, bool is_mutable)
@@ -61,8 +71,14 @@ void LookupTable::find(const void* keys, Index count, const void* defaults, bool
   const std::shared_lock lock(mutex_);
   if (!is_mutable_ && !is_filled_) fail(Code::failed_precondition, "the table {} is not initialised", quote(name_));
   const SliceCopy copy(value_dtype_, value_shape_.size());
+  std::size_t text = 0;
   for (Index i = 0; i < count; ++i) {
     if (const auto found = rows_.find(key_at(keys, i)); found != rows_.end()) {
+      if (value_dtype_ == DType::string) {
+        const Index size = value_shape_.size();
+        allowance.check_array(
+            text += text_bytes(value_dtype_, values_.values<std::string>().data() + found->second * size, size), 1);
+      }
       copy(values_.data(), found->second, results, i);
     } else {
       copy(defaults, default_for_each ? i : 0, results, i);
@@ -117,8 +133,6 @@ void LookupTable::remove(const Tensor& keys) {
   require_dtypes(keys.dtype(), value_dtype_);
   require_mutable();
   const std::unique_lock lock(mutex_);
-  const SliceCopy copy_key(key_dtype_, 1);
-  const SliceCopy copy_value(value_dtype_, value_shape_.size());
   for (Index i = 0; i < keys.size(); ++i) {
     const auto found = rows_.find(key_at(keys.data(), i));
     if (found == rows_.end()) continue;
@@ -126,8 +140,8 @@ void LookupTable::remove(const Tensor& keys) {
     rows_.erase(found);
     const Index last = std::ssize(rows_);
     if (hole == last) continue;
-    copy_key(keys_.data(), last, keys_.mutable_data(), hole);
-    copy_value(values_.data(), last, values_.mutable_data(), hole);
+    move_row(keys_, 1, last, hole);
+    move_row(values_, value_shape_.size(), last, hole);
     rows_.find(key_at(keys_.data(), hole))->second = hole;
   }
 }
@@ -176,9 +190,11 @@ void LookupTable::store(const Tensor& keys, const Tensor& values) {
   const SliceCopy copy_key(key_dtype_, 1);
   const SliceCopy copy_value(value_dtype_, value_shape_.size());
   for (Index i = 0; i < keys.size(); ++i) {
-    const Index row = rows_.try_emplace(std::string(key_at(keys.data(), i)), std::ssize(rows_)).first->second;
+    const auto known = rows_.find(key_at(keys.data(), i));
+    const Index row = known != rows_.end() ? known->second : std::ssize(rows_);
     copy_key(keys.data(), i, keys_.mutable_data(), row);
     copy_value(values.data(), i, values_.mutable_data(), row);
+    if (known == rows_.end()) rows_.emplace(key_at(keys.data(), i), row);  // last, since the copies may fail
   }
 }
 
@@ -189,6 +205,7 @@ Handle make_fixed_table(const std::string& name, const Attributes& attributes) {
 Handle make_mutable_table(const std::string& name, const Attributes& attributes) {
   auto table = std::make_shared<LookupTable>(name, attributes, true);
   if (const auto* saved = std::get_if<std::vector<Tensor>>(attributes.find("_saved_entries"))) {
+    require(saved->size() == 2, "its saved entries must be 2 tensors");
     table->replace_entries(saved->at(0), saved->at(1));
   }
   return table;

@@ -118,7 +118,9 @@ std::string summary_element(const Tensor& tensor, Index position) {
 
 /// Shows `edge` items at each end of every axis.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the rank
-void append_summary(std::string& text, const Tensor& tensor, Index edge, int axis, Index first) {
+void append_summary(std::string& text, const Tensor& tensor, Index edge, int axis, Index first,
+                    const Allowance& allowance) {
+  allowance.check_array(text.size(), 1);
   const Shape& shape = tensor.shape();
   if (axis == shape.rank()) {
     text += summary_element(tensor, first);
@@ -138,7 +140,7 @@ void append_summary(std::string& text, const Tensor& tensor, Index edge, int axi
       continue;
     }
     if (i > 0) text += gap;
-    append_summary(text, tensor, edge, axis + 1, first + i * shape.size(axis + 1, shape.rank()));
+    append_summary(text, tensor, edge, axis + 1, first + i * shape.size(axis + 1, shape.rank()), allowance);
   }
   text += ']';
 }
@@ -178,8 +180,7 @@ std::vector<Tensor> Kernel<ops::StringFormat, Cpu>::compute(const Evaluation& op
             "the template {} must have {} placeholders", detail::quote(pattern), op.input_count());
     text += rest.substr(0, next);
     if (input == op.input_count()) break;
-    op.allowance().check_array(text.size(), 1);
-    detail::append_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0);
+    detail::append_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0, op.allowance());
     rest.remove_prefix(next + placeholder.size());
   }
   return {Tensor::scalar(text)};

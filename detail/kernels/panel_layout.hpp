@@ -121,7 +121,7 @@ class PanelLayout {
   static constexpr Index max_block_depth = 2048 / sizeof(T);
   static constexpr Index block_weights = Index{128} * 1024 / sizeof(T);
 
-  void cut_depth(const std::vector<Segment>& segments, Index block_depth) {
+  [[gnu::cold]] void cut_depth(const std::vector<Segment>& segments, Index block_depth) {
     depth_blocks_.emplace_back();
     for (Segment rest : segments) {
       while (rest.length > 0) {

@@ -48,7 +48,7 @@ class MaximumGradient {
   MaximumGradient(Binding& op, const Window& window)
       : window_(window),
         line_(window.x.input * window.channels),
-        runs_(window_runs(window.x)),
+        runs_(window.y.output == 0 ? std::vector<WindowRun>() : window_runs(window.x)),
         gradient_(op, 2),
         loop_(vector_maximum_gradient<T>(op.instruction_set())),
         finish_(vector_finish(op.instruction_set())),

@@ -11,8 +11,8 @@
 
 namespace runnel::detail {
 
-ProductShape dense_product(const Dims& dims, const Dims& left_strides, const Dims& right_strides, Index depth,
-                           ProductWeights weights) {
+[[gnu::cold]] ProductShape dense_product(const Dims& dims, const Dims& left_strides, const Dims& right_strides,
+                                         Index depth, ProductWeights weights) {
   LoopNest<3> nest(dims, {left_strides, right_strides, row_major_strides(dims)});
   nest.outer.insert(nest.outer.end(), {nest.rows, nest.columns});
   std::vector<ProductBatch> axes;

@@ -114,8 +114,11 @@ void visit_combination(const std::vector<FeatureColumn>& columns, Index row, Ind
 }  // namespace detail
 
 Launch Kernel<ops::SparseToDense, Cpu>::bind(Binding& op) {
-  return [shape = op.output_shape(), entries = op.shape(0).rank() > 0 ? op.shape(0)[0] : 1, dtype = op.dtype(0),
-          step = op.shape(2).rank(), validates = op.attribute<bool>("validate_indices"),
+  Index entries = op.shape(0).rank() > 0 ? op.shape(0)[0] : 1;
+  // Entries without coordinates or values of their own take no memory, and two do all that more would.
+  if (op.shape(0).size() == 0 && op.shape(2).rank() == 0) entries = std::min<Index>(entries, 2);
+  return [shape = op.output_shape(), entries, dtype = op.dtype(0), step = op.shape(2).rank(),
+          validates = op.attribute<bool>("validate_indices"),
           fill = detail::StridedCopy::fill(op.dtype(2), op.output_shape().size()),
           copy = detail::SliceCopy(op.dtype(2), 1)](const Call& call) {
     fill(call.input(3), call.output());

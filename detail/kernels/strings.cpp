@@ -1,3 +1,4 @@
+#include <runnel/core/loop_nest.hpp>
 #include <runnel/core/strided_copy.hpp>
 #include <runnel/kernels/cpu/strings.hpp>
 
@@ -29,11 +30,7 @@ Dims strided_offsets(const Dims& sizes, const Dims& strides) {
 }
 
 Dims broadcast_offsets(const Shape& from, const Shape& to) {
-  Dims strides(to.rank());
-  for (int axis = 0; axis < from.rank(); ++axis) {
-    if (from[axis] != 1) strides[to.rank() - from.rank() + axis] = from.size(axis + 1, from.rank());
-  }
-  return strided_offsets(to.dims(), strides);
+  return strided_offsets(to.dims(), broadcast_strides(from.dims(), to.rank()));
 }
 
 Launch bind_case_change(const Binding& op, bool upper) {

@@ -63,7 +63,7 @@ class TileGrid {
     Index channel;         // likewise
   };
 
-  TileGrid(const ProductShape& shape, InstructionSet instructions, Epilogue epilogue)
+  [[gnu::cold]] TileGrid(const ProductShape& shape, InstructionSet instructions, Epilogue epilogue)
       : loops_(vector_tiles<T>(instructions)),
         layout_(shape.segments, shape.columns, loops_),
         epilogue_(std::move(epilogue), shape.columns == shape.output_stride ? shape.columns : 0),

@@ -14,7 +14,7 @@ namespace runnel::detail {
 template <class T>
 class TiledProduct {
  public:
-  TiledProduct(Binding& op, const ProductShape& shape)
+  [[gnu::cold]] TiledProduct(Binding& op, const ProductShape& shape)
       : channels_(std::max<Index>(op.output_shape().rank() > 0 ? op.output_shape().back() : 1, 1)),
         grid_(shape, op.instruction_set(), across(op.epilogue(), shape.columns)),
         batches_(shape.batches),

@@ -3,6 +3,7 @@
 #include <runnel/kernels/cpu/variant_arithmetic.hpp>
 #include <runnel/ops/arithmetic.hpp>
 
+#include "../plan/run_control.hpp"
 #include "list_pool.hpp"
 
 #include <algorithm>
@@ -54,7 +55,7 @@ Handle optional_sum(const Call& call, const Optional& x, const Optional& y) {
     require(total.dtype() == term.dtype() && total.shape() == term.shape(), "{} {} cannot be added to {} {}",
             term.dtype(), term.shape(), total.dtype(), total.shape());
     add_elements(call, total.dtype(), term.data(), total.mutable_data(), total.size());
-    sum->components.push_back(std::move(total));
+    sum->add(std::move(total), call.context().control->limits.allowance);
   }
   return sum;
 }
@@ -73,9 +74,10 @@ Handle variant_zeros(const Call& call, const Handle& like) {
   if (like->what() == Optional::kind) {
     const auto zeros = std::make_shared<Optional>();
     for (const Tensor& component : object_as<Optional>(like).components) {
-      zeros->components.push_back(component.dtype() == DType::variant
-                                      ? handle_tensor(DType::variant, variant_zeros(call, handle_of(component)))
-                                      : Tensor(component.dtype(), component.shape()));
+      zeros->add(component.dtype() == DType::variant
+                     ? handle_tensor(DType::variant, variant_zeros(call, handle_of(component)))
+                     : Tensor(component.dtype(), component.shape()),
+                 call.context().control->limits.allowance);
     }
     return zeros;
   }

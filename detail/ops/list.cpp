@@ -19,7 +19,7 @@ void TensorList::reserve(const Capacity& capacity) {
 void TensorList::reserve_items(Index length) {
   if (std::cmp_less_equal(length, items_.capacity())) return;
   const std::size_t capacity = std::max<std::size_t>(length, 2 * items_.size());
-  Claim claim = allowance.claim(capacity * sizeof(Item));
+  Claim claim = allowance.claim(sizeof(TensorList) + capacity * sizeof(Item));
   items_.reserve(capacity);
   items_claim_ = std::move(claim);
 }
@@ -30,6 +30,7 @@ void TensorList::reset(const Rules& rules, Index length) {
   items_.clear();
   gradients_.clear();
   used_ = 0;
+  depth = 0;
   memory_ = nullptr;
   shapes_.resize(1);
   has_set_any_ = false;
@@ -70,6 +71,7 @@ void TensorList::set(Index index, DType dtype, const Shape& shape, Address data,
   require(fits(shape, rules_.item_shape), "the list's items are {}, not {}", rules_.item_shape, shape);
   if ((grows || rules_.grows) && index >= length()) resize(std::min(index, max_length) + 1);
   check_index(index);
+  if (dtypes::handles.contains(dtype)) contain(static_cast<const Handle*>(data.pointer)->get());
   if (!has_set_any_) memory_ = data.memory;
   const Address target = place(index, shape);
   if (dtype == DType::string) {

@@ -14,13 +14,18 @@ std::string_view take_until(std::string_view& text, std::string_view mark) {
   return head.substr(0, head.find_last_not_of(' ') + 1);
 }
 
+Index tensor_count(const Attributes& attributes, std::string_view attribute) {
+  constexpr Index max_count = 1 << 20;
+  const Index count = attribute.empty() ? 1 : attributes.get<Index>(attribute);
+  require(count >= 0 && count <= max_count, "the attribute {} is {}, outside [0, {}]", attribute, count, max_count);
+  return count;
+}
+
 }  // namespace
 
 std::vector<DType> dtypes_of(const Function::Argument& argument, const Attributes& attributes) {
-  constexpr Index max_count = 1 << 20;
   if (!argument.dtype_list_attribute.empty()) return attributes.get<std::vector<DType>>(argument.dtype_list_attribute);
-  const Index count = argument.count_attribute.empty() ? 1 : attributes.get<Index>(argument.count_attribute);
-  require(count >= 0 && count <= max_count, "{} cannot be {} tensors", quote(argument.name), count);
+  const Index count = tensor_count(attributes, argument.count_attribute);
   std::vector<DType> repeated(
       count, argument.dtype_attribute.empty() ? argument.dtype : attributes.get<DType>(argument.dtype_attribute));
   return repeated;
@@ -60,10 +65,8 @@ std::vector<Signature::Argument> Signature::parse_side(std::string_view text) {
 }
 
 std::vector<DType> Signature::Argument::dtypes(const Attributes& attributes) const {
-  constexpr Index max_count = 1 << 20;
   if (is_type_list) return attributes.get<std::vector<DType>>(type);
-  const Index number = count.empty() ? 1 : attributes.get<Index>(count);
-  require(number >= 0 && number <= max_count, "the attribute {} is {}, outside [0, {}]", count, number, max_count);
+  const Index number = tensor_count(attributes, count);
   const bool from_attribute = fixed == DType::invalid && attributes.find(type) != nullptr;
   std::vector<DType> repeated(number, from_attribute ? attributes.get<DType>(type) : fixed);
   return repeated;

@@ -11,7 +11,7 @@ void Variable::allow_any_shape() {
   if (!any_shape_.exchange(true)) ++revision_;
 }
 
-Tensor Variable::fold() {
+[[gnu::cold]] Tensor Variable::fold() {
   // Each write to a folded variable costs a replanning, which suits new weights but not training.
   constexpr std::uint64_t max_replannings = 3;
   const std::scoped_lock lock(mutex_);

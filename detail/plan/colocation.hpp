@@ -13,14 +13,20 @@ namespace runnel::detail {
 using WishId = int;
 
 /// The devices that nodes ask for, and which nodes must share one. A name is read only once a run needs its group.
+/// What lowering calls is virtual, so that a program with one CPU does not link it.
 class Colocation {
  public:
   explicit Colocation(const DeviceSet& devices) : devices_(&devices) {}
+  Colocation(const Colocation&) = delete;
+  Colocation& operator=(const Colocation&) = delete;
+  Colocation(Colocation&&) = delete;
+  Colocation& operator=(Colocation&&) = delete;
+  virtual ~Colocation() = default;
 
   /// Adds the nodes of the graph or of one call, joined as their `_class` says. Returns the first one's number.
-  WishId add_nodes(const Graph& graph, const std::string& prefix, WishId caller);
+  virtual WishId add_nodes(const Graph& graph, const std::string& prefix, WishId caller);
   /// A node that uses a variable or a table goes where that is, whatever it asks for.
-  void follow(WishId user, WishId resource);
+  virtual void follow(WishId user, WishId resource);
 
   WishId group(WishId wish);
 

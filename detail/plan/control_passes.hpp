@@ -4,6 +4,7 @@
 #include "control_steps.hpp"
 #include "hoisting.hpp"
 #include "lowering.hpp"
+#include "passes.hpp"
 
 namespace runnel::detail {
 
@@ -15,6 +16,7 @@ struct ControlPasses {
   decltype(&detail::infer_branch) infer_branch = &detail::infer_branch;
   decltype(&detail::infer_merge) infer_merge = &detail::infer_merge;
   decltype(&detail::analyse_loop) analyse_loop = &detail::analyse_loop;
+  decltype(&detail::prune_loop) prune_loop = &detail::prune_loop;
   decltype(&hoist_from_loops) hoist = &hoist_from_loops;
   decltype(&bind_control_step) bind_step = &bind_control_step;
   decltype(&detail::bind_loop) bind_loop = &detail::bind_loop;

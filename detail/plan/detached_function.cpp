@@ -45,7 +45,7 @@ DetachedFunction::Caller DetachedFunction::caller(const BindEnvironment& environ
                           {}, std::make_shared<KernelStates>(environment.stores->states().allowance));
     if (environment.files != nullptr) resources.files = std::make_shared<const Files>(*environment.files);
     Program program = copy_of_program(program_);  // so that a failure can be tried again
-    place_steps(program, resources.engine.devices(), nullptr);
+    place_steps_on_host(program, resources.engine.devices());
     // Optimising would fold a variable, and nothing would plan again when that changes.
     plan_ = std::make_shared<Plan>(std::move(program), environment.optimizes && !names_variables_, resources);
   }

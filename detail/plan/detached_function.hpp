@@ -4,7 +4,6 @@
 #include "run_control.hpp"
 #include "schedule.hpp"
 
-#include <exception>
 #include <memory>
 #include <mutex>
 #include <stop_token>

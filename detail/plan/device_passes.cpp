@@ -2,11 +2,20 @@
 #include "exchange.hpp"
 #include "optional_passes.hpp"
 #include "partitioner.hpp"
+#include "placer.hpp"
 
 #include <algorithm>
 
 namespace runnel::detail {
 namespace {
+
+Program placed_program(FunctionRef<Program(Colocation*)> lower, const DeviceSet& devices) {
+  Colocation colocation(devices);
+  Program program = lower(&colocation);
+  place_steps(program, devices, colocation);
+  join_ranks(program, devices);
+  return program;
+}
 
 void lay_out_accelerator(Draft& draft, std::span<const ValueId> results, DeviceMemory* memory) {
   const auto has_scratch = [memory](const BoundStep& bound) {
@@ -53,7 +62,7 @@ void lay_out_devices(Draft& draft, std::span<const ValueId> results, bool is_nes
 }  // namespace
 
 const DevicePasses device_passes{
-    &join_ranks, &bind_among_devices,
+    &placed_program, &bind_among_devices,
     [](Draft& draft, const BindEnvironment& environment) { return std::make_unique<Partitioner>(draft, environment); },
     &lay_out_devices};
 

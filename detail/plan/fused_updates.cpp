@@ -1,8 +1,6 @@
 #include "fused_updates.hpp"
 
 #include "../kernels/line_kernel.hpp"
-#include "lending.hpp"
-#include "optional_passes.hpp"
 
 #include <array>
 #include <utility>
@@ -75,12 +73,5 @@ void fuse_updates(Draft& draft, std::span<const ValueId> results, const BindEnvi
   }
   std::erase_if(draft.steps, [](const BoundStep& bound) { return !bound.launch; });
 }
-
-const VariablePasses variable_passes{
-    &with_variable_values, &on_variables,
-    [](Draft& draft, std::span<const ValueId> results, const BindEnvironment& environment) {
-      fuse_updates(draft, results, environment);
-      lend_variables(draft, results);
-    }};
 
 }  // namespace runnel::detail

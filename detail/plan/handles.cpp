@@ -1,5 +1,6 @@
 // The passes that follow resource and variant handles through a program.
 
+#include "optional_passes.hpp"
 #include "passes.hpp"
 
 #include <algorithm>
@@ -55,15 +56,6 @@ class GuardTree {
  private:
   std::map<ValueId, const Step*> branches_;
 };
-
-}  // namespace
-
-WrittenVariables written_variables(const Program& program) {
-  WrittenVariables written;
-  find_written(program, {}, written);
-  for (const std::unique_ptr<Program>& callee : program.callees) find_written(*callee, {}, written);
-  return written;
-}
 
 void delay_list_writes(Program& program) {
   if (std::ranges::find(program.values, DType::variant, &Fact::dtype) == program.values.end()) return;
@@ -122,5 +114,18 @@ void mark_consumed_lists(Program& program, bool is_loop_body) {
     }
   }
 }
+
+}  // namespace
+
+WrittenVariables written_variables(const Program& program) {
+  WrittenVariables written;
+  find_written(program, {}, written);
+  for (const std::unique_ptr<Program>& callee : program.callees) find_written(*callee, {}, written);
+  return written;
+}
+
+const ListPasses list_passes{
+    [](Program& program) { program.inside_out([](Program& part) { delay_list_writes(part); }); },
+    [](Program& program) { mark_consumed_lists(program, false); }};
 
 }  // namespace runnel::detail

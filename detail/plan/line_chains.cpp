@@ -43,7 +43,7 @@ class LineChainer {
     const auto from = lines_of(position);
     const auto to = lines_of(position + 1);
     if (from == nullptr || to == nullptr) return false;
-    if (from->is_pointwise() != from_pointwise || to->is_pointwise() == from_pointwise) return false;
+    if (from->y.is_pointwise() != from_pointwise || to->y.is_pointwise() == from_pointwise) return false;
     const ValueId between = steps_[position].step->first_output;
     return steps_[position + 1].operands[0] == between && mentions_[between] == 2 &&
            from->output_width == to->input_width &&

@@ -44,7 +44,8 @@ Lowering::Lowering(LoweringContext& context, const Function& function, Attribute
       prefix_(std::move(prefix)),
       scope_(scope),
       nodes_(graph_->nodes().size()) {
-  if (context.colocation != nullptr) first_wish_ = context.colocation->add_nodes(*graph_, prefix_, caller);
+  if (context.observers.colocation != nullptr)
+    first_wish_ = context.observers.colocation->add_nodes(*graph_, prefix_, caller);
 }
 
 std::vector<Operand> Lowering::build_functional(Site& site) {
@@ -69,7 +70,9 @@ std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, c
     fail(Code::not_found, "{}: the graph's library has no function {}", describe_node(site.name, node(site.id).op),
          quote(callee.name));
   }
-  context_->count_nodes(function->body.nodes().size() + 1);
+  // Each of its steps has a copy of both names.
+  const std::size_t weight = 1 + (function->name.size() + site.name.size()) / LoweringContext::bytes_of_a_node;
+  context_->count_nodes((function->body.nodes().size() + 1) * weight);
   if (std::ssize(context_->inlining) == context_->limits().nested_calls) {
     refuse_past("nested_calls", context_->inlining.size(), "the depth of the call of " + quote(callee.name));
   }
@@ -92,12 +95,13 @@ std::shared_ptr<DetachedFunction> Lowering::detach_function(const Site& site) co
   Program program{.offered_clusters = context_->kernels->clusters};
   ProgramBuilder builder(program, *context_->kernels);
   LoweringContext context{context_->graph, context_->kernels, context_->states, context_->purpose, &program};
-  context.note_kernel = context_->note_kernel;
+  context.observers.note_kernel = context_->observers.note_kernel;
   context.inlining = context_->inlining;
   context.counted_nodes = context_->counted_nodes;
   std::vector<Operand> arguments;
   for (const Function::Argument& argument : function->arguments) {
     for (const DType dtype : dtypes_of(argument, attributes)) {
+      context.count_nodes(1 + (site.name.size() + argument.name.size()) / LoweringContext::bytes_of_a_node);
       arguments.push_back(builder.argument({}, dtype));
       program.feeds.back().name = site.name + '/' + argument.name;
     }
@@ -123,6 +127,7 @@ std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee
     inner.take_arguments(arguments);
     for (const Function::Result& result : function->results) {
       const std::vector<DType> some = dtypes_of(result.argument, attributes);
+      context_->count_ports(some.size());
       result_dtypes.insert(result_dtypes.end(), some.begin(), some.end());
       if (output_names != nullptr) output_names->add(result.argument.name, some.size());
     }

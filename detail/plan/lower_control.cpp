@@ -21,6 +21,7 @@ std::vector<Operand> Lowering::build_switch(const Site& site) {
   const Operand input = builder.read(site.name, site.inputs[1], guard);
   const auto count = static_cast<int>(context_->signature(*site.kernel).output_dtypes(site.attributes).size());
   require(count > 0, "it has no output");
+  context_->count_ports(count);
   const Selector selector = site.kernel->op.name == ops::SwitchN::name ? Selector::index : Selector::boolean;
   std::vector<Operand> outputs;
   for (const ValueId flag : builder.branch(site.name, input, guard, selector, count)) {
@@ -40,7 +41,7 @@ std::vector<Operand> Lowering::build_merge(Site& site) {
 
 /// Every branch is inlined under its flag, and their results are merged.
 std::vector<Operand> Lowering::build_conditional(const Site& site) {
-  const bool by_index = site.attributes.find("branches") != nullptr;
+  const bool by_index = site.kernel->op.name.ends_with("Case");
   const auto branches = by_index ? function_attribute<std::vector<FunctionName>>(site, "branches")
                                  : std::vector{function_attribute<FunctionName>(site, "else_branch"),
                                                function_attribute<FunctionName>(site, "then_branch")};

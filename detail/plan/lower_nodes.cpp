@@ -21,13 +21,12 @@ std::string text_attribute(const Attributes& attributes, std::string_view name) 
 
 /// How many more nodes one counts as, for the memory that a plan needs for each copy of its name and attributes.
 std::size_t bulk_of(const std::string& name, const Attributes& attributes) {
-  constexpr std::size_t bytes_of_a_node = 2048;
   constexpr std::size_t bytes_of_an_entry = 64;
   std::size_t bytes = name.size();
   for (const auto& [key, attribute] : attributes) {
     bytes += bytes_of_an_entry + key.size() + bytes_held_by(attribute);
   }
-  return bytes / bytes_of_a_node;
+  return bytes / LoweringContext::bytes_of_a_node;
 }
 
 }  // namespace
@@ -40,8 +39,12 @@ void Lowering::build(NodeId id, const Scope& scope) {
   if (function_ == nullptr) scope.builder->work_for(id);
   Site site = gather_inputs(id, scope);
   LoweredNode& lowered = nodes_[id] = {.is_done = true, .guard = site.scope.guard};
-  constexpr std::size_t ports_of_a_node = 16;
-  context_->count_nodes(bulk_of(site.name, site.attributes) + site.inputs.size() / ports_of_a_node);
+  context_->count_nodes(bulk_of(site.name, site.attributes));
+  const auto is_resource = [&](const Operand& input) {
+    return input.variable != nullptr || (!input.failed && site.builder().dtype(input) == DType::resource);
+  };
+  const auto& check_device = context_->observers.check_device;
+  if (check_device && std::ranges::none_of(site.inputs, is_resource)) (*check_device)(node(id));
   if (build_if_it_cannot_run(site)) return;
   const Role kind = role(id);
   if (kind == Role::call || kind == Role::conditional || kind == Role::loop) {
@@ -53,7 +56,6 @@ void Lowering::build(NodeId id, const Scope& scope) {
       match_signature(site);
       lowered.output_names = context_->signature(*site.kernel).output_names(site.attributes);
       lowered.outputs = build_plain(site);
-      context_->count_nodes(lowered.outputs.size() / ports_of_a_node);
     } catch (...) {
       rethrow_from(id);
     }
@@ -72,6 +74,7 @@ Lowering::Site Lowering::gather_inputs(NodeId id, const Scope& scope) {
     const bool runs_anyway = kind == Role::merge || kind == Role::control_trigger;
     if (!runs_anyway) site.scope.guard = site.builder().both(site.scope.guard, guard);
   };
+  context_->count_ports(node(id).inputs.size());
   for (const std::string& name : node(id).inputs) {
     const Edge edge = resolve_input(id, name);
     if (site.kernel == nullptr && is_pending(edge)) continue;  // a missing NextIteration
@@ -101,6 +104,7 @@ bool Lowering::build_if_it_cannot_run(Site& site) {
     fail_node(site,
               {Failure::Cause::missing_feed, detail::format("{} ({} {})", quote(site.name), fact.dtype, fact.shape)});
   } else if (std::ranges::any_of(site.inputs, &Operand::failed) && !passes_failures_on(kind)) {
+    if (context_->observers.note_kernel) (*context_->observers.note_kernel)(*site.kernel, DType::invalid);
     fail_node(site, {});
   } else {
     return false;
@@ -120,12 +124,18 @@ void Lowering::match_signature(Site& site) {
   for (const Operand& input : site.inputs) dtypes.push_back(site.builder().dtype(input));
   context_->signature(*site.kernel).match_inputs(site.attributes, dtypes);
   const auto* type = std::get_if<DType>(site.attributes.find("T"));
-  if (context_->note_kernel) (*context_->note_kernel)(*site.kernel, type != nullptr ? *type : DType::invalid);
+  if (context_->observers.note_kernel)
+    (*context_->observers.note_kernel)(*site.kernel, type != nullptr ? *type : DType::invalid);
   if (type != nullptr && !site.kernel->kept_types.contains(*type)) {
     fail(Code::unimplemented, "the KernelSet has {} only for {}; add {} to its Only<ops::{}, ...>",
          site.kernel->op.name, site.kernel->kept_types, *type, site.kernel->op.name);
   }
-  for (std::size_t i = 0; i < dtypes.size(); ++i) site.builder().learn_dtype(site.inputs[i], dtypes[i]);
+  for (std::size_t i = 0; i < dtypes.size(); ++i) {
+    // A loop's body would learn it apart from the value outside.
+    require(dtypes[i] != DType::invalid || site.kernel->control == nullptr || inspects() || site.inputs[i].failed,
+            "input {} has no known dtype", i);
+    site.builder().learn_dtype(site.inputs[i], dtypes[i]);
+  }
 }
 
 std::vector<Operand> Lowering::build_plain(Site& site) {
@@ -169,6 +179,7 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
   const OpDefinition& op = site.kernel->op;
   const Signature& signature = context_->signature(*site.kernel);
   Step step{{site.kernel, site.name, {}, signature.output_dtypes(site.attributes)}};
+  context_->count_ports(step.operation.output_dtypes.size());
   step.pinned = op.stateful && !op.only_reads;
   step.wish = wish(site.id);
   step.operation.allowance = context_->states->allowance;
@@ -179,7 +190,7 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
   for (int i = 0; i < std::ssize(inputs); ++i) {
     Operand& input = site.inputs[i];
     if (input.resource_wish != none && (inputs[i].is_reference || input.variable == nullptr)) {
-      context_->colocation->follow(step.wish, input.resource_wish);
+      context_->observers.colocation->follow(step.wish, input.resource_wish);
     }
     if (!inputs[i].is_reference) {
       input = site.builder().read(site.name, input, site.scope.guard);

@@ -47,12 +47,11 @@ PartialShape declared_shape(const Attributes& attributes, const Graph& graph) {
 }
 
 Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states,
-              Colocation* colocation, std::optional<NoteKernel> note_kernel) {
+              const LoweringObservers& observers) {
   require(!request.fetches.empty() || !request.targets.empty(), "a run needs at least one fetch or target");
   Program program{.offered_clusters = kernels.clusters};
   ProgramBuilder builder(program, kernels);
-  LoweringContext context{&graph,   &kernels,   &states,    LoweringContext::Purpose::running,
-                          &program, colocation, note_kernel};
+  LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::running, &program, observers};
   Lowering lowering(context, builder);
   for (const std::string& name : request.feeds) {
     const ValueId value = lowering.feed(name);
@@ -71,7 +70,7 @@ Program lower(const Graph& graph, const Request& request, const KernelTable& ker
 Lowering::Lowering(LoweringContext& context, ProgramBuilder& builder)
     : context_(&context), graph_(context.graph), scope_{&builder}, nodes_(graph_->nodes().size()) {
   context.count_nodes(nodes_.size());
-  if (context.colocation != nullptr) first_wish_ = context.colocation->add_nodes(*graph_, "", none);
+  if (context.observers.colocation != nullptr) first_wish_ = context.observers.colocation->add_nodes(*graph_, "", none);
 }
 
 ValueId Lowering::feed(std::string_view name) {
@@ -198,7 +197,7 @@ Fact Lowering::declared_fact(const Edge& edge) const {
 /// The node's attributes over the op's defaults. Those that start with "_" are TensorFlow's own notes.
 Attributes Lowering::attributes_of(NodeId id) const {
   const KernelEntry* kernel = kernel_of(id);
-  Attributes attributes = kernel != nullptr && kernel->op.defaults != nullptr ? kernel->op.defaults() : Attributes();
+  Attributes attributes = kernel != nullptr ? kernel->op.default_attributes() : Attributes();
   for (const auto& [name, value] : node(id).attributes) {
     if (!name.starts_with('_')) attributes.set(name, substituted(value));
   }
@@ -225,6 +224,7 @@ std::vector<Operand> Lowering::operands_of(const Edge& edge, const Scope& scope)
   if (source.is_opaque) return {scope.builder->given({}, source.guard)};
   try {
     const std::span<const Operand> outputs = source.output_names.select(std::span(source.outputs), edge.output);
+    context_->count_ports(edge.port == Edge::whole_list ? outputs.size() : 0);
     if (edge.port == Edge::whole_list) return {outputs.begin(), outputs.end()};
     check_port(edge.port, outputs.size());
     return {outputs[edge.port]};

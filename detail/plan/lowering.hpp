@@ -21,16 +21,24 @@
 
 namespace runnel::detail {
 
-/// Is told the kernel of a node, and its attribute T if it has one.
-using NoteKernel = FunctionRef<void(const KernelEntry&, DType)>;
+struct LoweringObservers {
+  Colocation* colocation = nullptr;  // null unless the steps are to be placed
+  /// Is shown each node, unless that goes where a variable or a table is.
+  std::optional<FunctionRef<void(const Node&)>> check_device{};
+  /// Is told the kernel of a node, and its attribute T if it has one.
+  std::optional<FunctionRef<void(const KernelEntry&, DType)>> note_kernel{};
+};
 
 /// Prunes a graph to what the request needs, inlines its functions, and checks it: names, cycles, attributes and
 /// dtypes. A node that lacks its op or its feed becomes a failure step, for `refuse_obstacles` to find.
 Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states,
-              Colocation* colocation = nullptr, std::optional<NoteKernel> note_kernel = {});
+              const LoweringObservers& observers = {});
 
 /// What all the lowerings of one program share.
 struct LoweringContext {
+  /// About what a plan needs for one.
+  static constexpr std::size_t bytes_of_a_node = 2048;
+
   enum class Purpose : std::uint8_t {
     running,
     /// Placeholders and the outputs of unknown ops are values of which little is known.
@@ -42,9 +50,8 @@ struct LoweringContext {
   KernelStates* states;
   Purpose purpose;
   Program* program;
-  Colocation* colocation = nullptr;  // null unless the steps are to be placed
+  LoweringObservers observers{};
 
-  std::optional<NoteKernel> note_kernel{};
   std::map<const KernelEntry*, Signature> signatures{};
   std::vector<const Function*> inlining{};
   std::map<std::pair<const Function*, std::vector<DType>>, const Program*> callees{};
@@ -54,6 +61,8 @@ struct LoweringContext {
   void count_nodes(std::size_t count) {
     if ((counted_nodes += count) > limits().nodes) refuse_past("nodes", limits().nodes, "the size of the plan");
   }
+
+  void count_ports(std::size_t count) { count_nodes(count / 16); }
 
   const Signature& signature(const KernelEntry& kernel) {
     return signatures.try_emplace(&kernel, kernel.op).first->second;

@@ -1,6 +1,7 @@
 #include "memory_plan.hpp"
 
 #include "arena_layout.hpp"
+#include "optional_passes.hpp"
 
 #include <algorithm>
 #include <set>
@@ -176,6 +177,8 @@ StepOrder order_steps(std::span<const BoundStep> steps, std::span<const Place> p
   }
   return order;
 }
+
+const OverlapPass overlap_pass{&order_steps};
 
 std::size_t lay_out_memory(std::span<BoundStep> steps, std::span<Place> places, std::span<const ValueId> lasting,
                            std::span<const ValueId> results, const StepOrder* order, const DeviceMemory* memory) {

@@ -19,7 +19,9 @@ class Obstacles {
     for (const auto& [op, nodes] : missing_ops_) {
       const std::string others = nodes.size() > 1 ? detail::format(" and {} more", nodes.size() - 1) : "";
       items.push_back(detail::format("{} (node {}{})", quote(op), quote(nodes[0]), others));
-      members.push_back("ops::" + quote(op).substr(1, quote(op).size() - 2));
+      std::string name = quote(op);
+      name.pop_back();
+      members.push_back("ops::" + name.substr(name.starts_with("\"_") ? 2 : 1));
     }
     explain(Failure::Cause::missing_op, Code::not_found,
             kernels.has_standard_kernels ? "this run needs ops that Runnel does not implement: " + join(items)

@@ -25,6 +25,13 @@ Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, cons
   return tensor_in(context.buffers->take(bytes), dtype, std::move(shape), std::move(claim));
 }
 
+/// For an object that a kernel has just made, such as a dataset.
+void note_what_it_may_hold(const Handle& made, std::span<const Fact> inputs) {
+  for (const Fact& input : inputs) {
+    if (input.dtype == DType::variant && made.use_count() == 1) made->contain(handle_of(input.value).get());
+  }
+}
+
 /// The inputs of a step that is bound while it runs. A shape rule or a kernel sees the value of one that is on an
 /// accelerator only by asking, since the host then has to wait for it.
 class LateInputs {
@@ -93,7 +100,8 @@ bool Operation::infer(const Operands& operands) const {
 
 Launch Operation::bind(const Operands& operands, const BindEnvironment& environment, KernelNeeds& needs) const {
   const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
-  if (!operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty)) return {};
+  const bool has_no_result = !operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty);
+  if (has_no_result && !definition().acts_when_empty) return {};
   return environment.devices != nullptr ? environment.devices->passes().bind(*this, operands, environment, needs)
                                         : bind(*kernel, operands, environment, needs);
 }
@@ -105,7 +113,9 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, cons
     for (int port = 0; has_ports_on_device && port < binding.input_count() + binding.output_count(); ++port) {
       binding.place_port(port, binding.own_memory());
     }
-    return with_room_for_text(chosen.bind(binding), binding);
+    Launch launch = with_room_for_text(chosen.bind(binding), binding);
+    if (!launch || !needs.tables) return launch;
+    return Launch([inner = std::move(launch), tables = std::move(needs.tables)](const Call& call) { inner(call); });
   };
   if (variables.empty()) {
     Binding binding(operands, name, epilogue, consumed, environment, needs);
@@ -130,8 +140,9 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   std::vector<Fact> outputs;
   outputs.reserve(operation.output_dtypes.size());
   for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
+  const Allowance& allowance = context.control != nullptr ? context.control->limits.allowance : operation.allowance;
   LateInputs late(inputs, environment.devices != nullptr);
-  const Operands operands{operation.attributes, inputs, positions, outputs, late, true, &operation.allowance};
+  const Operands operands{operation.attributes, inputs, positions, outputs, late, true, &allowance};
   const std::vector<Variable*> variables = variables_of(operation.variables, operands);
   const VariableLocks locks(variables, context);  // so that their shapes stay
   operation.infer(operands);
@@ -139,7 +150,10 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
     std::ranges::for_each(positions, std::cref(late));
     std::vector<Tensor> results =
         operation.kernel->compute(EvaluationInRun{{operands, environment}, operation, context, environment});
-    for (const Tensor& result : results) operation.allowance.count(result);
+    for (const Tensor& result : results) {
+      allowance.count(result);
+      if (result.dtype() == DType::variant) note_what_it_may_hold(handle_of(result), inputs);
+    }
     return results;
   }
   for (const Fact& output : outputs) {
@@ -165,18 +179,18 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
       fail(Code::resource_exhausted, "a result of shape {} is above the limit of {} bytes", shape, max_output_bytes);
     }
     DeviceMemory* const memory = needs.memory(static_cast<int>(pointers.size()));
-    pointers.push_back(address_of(results.emplace_back(uninitialized_in_run(memory, output.dtype, std::move(shape),
-                                                                            context, operation.allowance)))
+    pointers.push_back(address_of(results.emplace_back(
+                                      uninitialized_in_run(memory, output.dtype, std::move(shape), context, allowance)))
                            .pointer);
   }
   if (launch) {
     Tensor scratch;
     if (needs.scratch_bytes > 0)
       scratch = uninitialized_in_run(needs.scratch_memory, DType::uint8, {static_cast<Index>(needs.scratch_bytes)},
-                                     context, operation.allowance);
+                                     context, allowance);
     launch(Call(pointers.data(), static_cast<int>(inputs.size()),
                 scratch ? static_cast<std::byte*>(address_of(scratch).pointer) : nullptr, context));
-    for (const Tensor& result : results) operation.allowance.count(result);
+    for (const Tensor& result : results) allowance.count(result);
   }
   return results;
 }

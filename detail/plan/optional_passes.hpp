@@ -1,10 +1,11 @@
 #pragma once
 
-// The parts of the planner that only some kernels or devices need. Nothing else may name their functions, or every
+// The parts of the planner that only some kernels or policies need. Nothing else may name their functions, or every
 // program would link them.
 
 #include "clusters.hpp"
 #include "line_chains.hpp"
+#include "memory_plan.hpp"
 #include "variable_access.hpp"
 
 #include <memory>
@@ -13,6 +14,7 @@
 
 namespace runnel::detail {
 
+class Colocation;
 class DeviceSet;
 class Partitioner;
 struct Draft;
@@ -20,6 +22,25 @@ struct Draft;
 struct ClusterPass {
   decltype(&fuse_clusters) fuse;
   decltype(&chain_line_kernels) chain_lines;
+};
+
+struct ListPasses {
+  /// Moves the steps that make lists down to where their results are needed, past other readers of the old lists. A
+  /// list that is still to be read would have to be copied.
+  void (*delay_writes)(Program&);
+  /// Tells each step which lists it is the last to need. It comes after all other passes.
+  void (*mark_consumed)(Program&);
+};
+
+struct ProcessPasses {
+  /// Starts each exchange where its node is, and ends it just before its result is read or another effect takes place.
+  void (*split)(Program&);
+  /// No thread works for an exchange, so each step that overlaps one moves it on.
+  void (*advance_between_steps)(Draft&);
+};
+
+struct OverlapPass {
+  decltype(&order_steps) order;
 };
 
 struct VariablePasses {
@@ -31,11 +52,22 @@ struct VariablePasses {
 
 /// For any policy but a single CPU.
 struct DevicePasses {
-  void (*join_ranks)(Program&, const DeviceSet&);
+  /// Has a program lowered, gives its steps their devices, and joins the ranks of its collectives.
+  Program (*place)(FunctionRef<Program(Colocation*)> lower, const DeviceSet&);
   Launch (*bind)(const Operation&, const Operands&, const BindEnvironment&, KernelNeeds&);
   std::unique_ptr<Partitioner> (*make_partitioner)(Draft&, const BindEnvironment&);
   /// Gives each accelerator its arena, and finds the stretches that can be recorded.
   void (*lay_out)(Draft&, std::span<const ValueId> results, bool is_nested);
 };
+
+/// Those that any kernel of the program, its loops or its callees leads to, or null.
+template <class Passes>
+const Passes* passes_of(Program& program, const Passes* KernelEntry::* member) {
+  const Passes* found = nullptr;
+  program.each_part([&](const Program& part) {
+    for (const Step& step : part.steps) found = found != nullptr ? found : step.operation.kernel->*member;
+  });
+  return found;
+}
 
 }  // namespace runnel::detail

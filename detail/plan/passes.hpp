@@ -26,11 +26,7 @@ void fuse(Program& program, const DeviceSet& devices);
 /// Drops the steps that need not run, and the constants that nothing reads. It goes into loops.
 void prune(Program& program);
 
-/// Moves the steps that make lists down to where their results are needed, past other readers of the old lists. A list
-/// that is still to be read would have to be copied.
-void delay_list_writes(Program& program);
-
-/// Tells each step which lists it is the last to need. It goes into loops, and comes after all other passes.
-void mark_consumed_lists(Program& program, bool is_loop_body = false);
+/// Drops the variables of a loop that nothing needs, such as the lists that taking a gradient adds to it.
+void prune_loop(Step& loop, std::span<Fact> outputs, const std::vector<bool>& needed_outside);
 
 }  // namespace runnel::detail

@@ -79,16 +79,31 @@ class GroupPlacer {
 
 }  // namespace
 
-void place_steps(Program& program, const DeviceSet& devices, Colocation* colocation) {
+void place_steps(Program& program, const DeviceSet& devices, Colocation& colocation) {
   std::map<WishId, std::vector<Step*>> groups;
   program.each_part([&](Program& part) {
     for (Step& step : part.steps) {
       step.operation.assignment.device = devices.host_id();
-      if (step.kind != Step::Kind::kernel) continue;
-      colocation != nullptr ? groups[colocation->group(step.wish)].push_back(&step) : refuse_if_collective(step);
+      if (step.kind == Step::Kind::kernel) groups[colocation.group(step.wish)].push_back(&step);
     }
   });
-  for (const auto& [group, steps] : groups) GroupPlacer(devices, colocation->request_of(group)).place(steps);
+  for (const auto& [group, steps] : groups) GroupPlacer(devices, colocation.request_of(group)).place(steps);
+}
+
+void place_steps_on_host(Program& program, const DeviceSet& devices) {
+  program.each_part([&](Program& part) {
+    for (Step& step : part.steps) {
+      step.operation.assignment.device = devices.host_id();
+      if (step.kind == Step::Kind::kernel) refuse_if_collective(step);
+    }
+  });
+}
+
+void require_asks_for_host(const Node& node, const DeviceSet& devices) {
+  const std::string asked = devices.asked_by(node);
+  require(DeviceName::parse(asked).agrees_with(devices.host().name),
+          "the node {} asks for {}, but soft placement is off, and the one device is {}", quote(node.name),
+          quote(asked), to_string(devices.host().name));
 }
 
 }  // namespace runnel::detail

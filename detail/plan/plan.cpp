@@ -6,12 +6,10 @@
 #include "optional_passes.hpp"
 #include "passes.hpp"
 #include "placer.hpp"
-#include "process_exchange.hpp"
 
 #include <runnel/executors/graph_executor.hpp>
 
 #include <map>
-#include <set>
 
 namespace runnel::detail {
 namespace {
@@ -56,13 +54,18 @@ PlanResources PlanResources::of(Engine engine, const Options& options, std::shar
 Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
                          const PlanResources& resources) {
   const DeviceSet& devices = resources.engine.devices();
-  Colocation groups(devices);
-  Colocation* const colocation = devices.if_placing() != nullptr ? &groups : nullptr;
-  Program program = lower(graph, request, kernels, *resources.states, colocation);
-  prune(program);
-  refuse_obstacles(program, kernels);
-  place_steps(program, devices, colocation);
-  if (devices.if_partitioning() != nullptr) devices.passes().join_ranks(program, devices);
+  const auto check = [&](const Node& node) { require_asks_for_host(node, devices); };
+  const auto lower_with = [&](Colocation* colocation) {
+    LoweringObservers observers{colocation};
+    if (colocation == nullptr && !devices.is_soft()) observers.check_device = check;
+    Program program = lower(graph, request, kernels, *resources.states, observers);
+    prune(program);
+    refuse_obstacles(program, kernels);
+    return program;
+  };
+  if (devices.if_partitioning() != nullptr) return devices.passes().place(lower_with, devices);
+  Program program = lower_with(nullptr);
+  place_steps_on_host(program, devices);
   return program;
 }
 
@@ -77,9 +80,12 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources)
     if (written.contains(variable.get())) written_.push_back(variable.get());
   }
   if (optimizes) optimize(program_, written, devices(), stores_);
-  program_.inside_out([](Program& part) { delay_list_writes(part); });
-  program_.each_part([](Program& part) { split_process_collectives(part); });
-  mark_consumed_lists(program_);
+  const ListPasses* const lists = passes_of(program_, &KernelEntry::lists);
+  if (lists != nullptr) lists->delay_writes(program_);
+  if (const auto* processes = passes_of(program_, &KernelEntry::processes)) {
+    program_.each_part([&](Program& part) { processes->split(part); });
+  }
+  if (lists != nullptr) lists->mark_consumed(program_);
 }
 
 bool Plan::is_current() const { return std::ranges::equal(program_.variables, revisions_, {}, &Variable::revision); }
@@ -102,11 +108,11 @@ Schedule Plan::new_schedule(std::span<const Fact> feeds, DeviceMemory* results_m
   }
   if (results_memory != nullptr) devices().owner_of(results_memory, "the memory that `results_on` asks for");
   // Accelerators overlap by their streams, and one thread gives them all their work.
-  const bool overlaps_steps = engine().overlaps_steps() && devices().accelerators().empty();
+  const OverlapPass* const overlap = devices().accelerators().empty() ? engine().overlap() : nullptr;
   return make_schedule(
       program_, feeds,
       {devices().host().instructions, &stores_, resources_.files.get(), optimizes_, devices().if_partitioning()},
-      overlaps_steps, results_memory);
+      overlap, results_memory);
 }
 
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels,

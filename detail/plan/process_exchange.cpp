@@ -1,5 +1,6 @@
 #include "process_exchange.hpp"
 
+#include "optional_passes.hpp"
 #include "run_control.hpp"
 
 #include <runnel/devices/process_group.hpp>
@@ -24,10 +25,6 @@ Step start_of(Step& end, Program& program) {
   end.inputs.push_back(start.first_output);
   return start;
 }
-
-}  // namespace
-
-bool is_among_processes(const Operation& operation) { return starts_exchange(operation) || ends_exchange(operation); }
 
 void split_process_collectives(Program& program) {
   if (std::ranges::none_of(program.steps, ends_exchange, &Step::operation)) return;
@@ -67,5 +64,11 @@ void advance_exchanges_between_steps(Draft& draft) {
     }
   }
 }
+
+}  // namespace
+
+bool is_among_processes(const Operation& operation) { return starts_exchange(operation) || ends_exchange(operation); }
+
+const ProcessPasses process_passes{&split_process_collectives, &advance_exchanges_between_steps};
 
 }  // namespace runnel::detail

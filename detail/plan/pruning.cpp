@@ -1,3 +1,4 @@
+#include "control_passes.hpp"
 #include "passes.hpp"
 
 #include <algorithm>
@@ -34,7 +35,8 @@ std::vector<bool> needed_in_loop(const Program& body) {
   return needed;
 }
 
-/// Drops the variables of a loop that nothing needs, such as the lists that taking a gradient adds to it.
+}  // namespace
+
 void prune_loop(Step& loop, std::span<Fact> outputs, const std::vector<bool>& needed_outside) {
   Program& body = *loop.body;
   for (int i = 0; i < loop.output_count(); ++i) {
@@ -63,13 +65,11 @@ void prune_loop(Step& loop, std::span<Fact> outputs, const std::vector<bool>& ne
   prune(body);
 }
 
-}  // namespace
-
 void prune(Program& program) {
   for (const std::unique_ptr<Program>& callee : program.callees) prune(*callee);
   program.keep_steps(program.live_steps(program.values, [&](StepId id, const std::vector<bool>& needed) {
     Step& step = program.steps[id];
-    if (step.body) prune_loop(step, step.outputs(program.values), needed);
+    if (step.body) step.control->prune_loop(step, step.outputs(program.values), needed);
   }));
   const std::vector<int> uses = program.count_uses();
   for (std::size_t value = 0; value < uses.size(); ++value) {

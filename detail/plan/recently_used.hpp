@@ -32,6 +32,12 @@ class RecentlyUsed {
     return item;
   }
 
+  template <class Predicate>
+  void drop_if(const Predicate& is_dropped) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(items_, [&](const std::shared_ptr<T>& item) { return is_dropped(*item); });
+  }
+
  private:
   std::size_t capacity_;
   std::mutex mutex_;

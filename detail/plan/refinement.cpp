@@ -9,10 +9,7 @@ namespace {
 
 /// The size of strings shows only once they are computed.
 bool has_too_much_text(const Tensor& tensor) {
-  if (tensor.dtype() != DType::string) return false;
-  std::size_t bytes = 0;
-  for (const std::string& text : tensor.values<std::string>()) bytes += text.size();
-  return bytes > Refinement::max_folded_bytes;
+  return tensor.dtype() == DType::string && bytes_held_by(tensor) > Refinement::max_folded_bytes;
 }
 
 Tensor tensor_of_elements(const Fact& fact) {

@@ -5,7 +5,6 @@
 #include "frame.hpp"
 #include "optional_passes.hpp"
 #include "partitioner.hpp"
-#include "process_exchange.hpp"
 #include "refinement.hpp"
 #include "schedule_layout.hpp"
 #include "transfer.hpp"
@@ -38,13 +37,13 @@ class Scheduler {
     return finish(program_->fetches, {.is_nested = true});
   }
 
-  Schedule run(bool overlaps_steps, DeviceMemory* results_memory) {
+  Schedule run(const OverlapPass* overlap, DeviceMemory* results_memory) {
     bind_steps(false);
     schedule_.results_memory = results_memory;
     const std::vector<ValueId> fetches =
         partitioner_ ? partitioner_->connect_fetches(program_->fetches, results_memory) : program_->fetches;
     place_fetches(fetches);
-    return finish(fetches, {.overlaps_steps = overlaps_steps});
+    return finish(fetches, {.overlap = overlap});
   }
 
  private:
@@ -74,12 +73,16 @@ class Scheduler {
   Schedule finish(std::span<const ValueId> results, LayoutOptions layout) {
     if (partitioner_) partitioner_->finish();
     if (program_->clusters != nullptr) program_->clusters->chain_lines(draft_.steps, results, schedule_);
-    const auto variable_passes_of = [](const BoundStep& bound) { return bound.step->operation.kernel->variables; };
-    const auto user = std::ranges::find_if(draft_.steps, variable_passes_of);
-    if (environment_.optimizes && !partitioner_ && !layout.overlaps_steps && user != draft_.steps.end()) {
-      variable_passes_of(*user)->optimize(draft_, results, environment_);
+    const VariablePasses* variables = nullptr;
+    const ProcessPasses* processes = nullptr;
+    for (const BoundStep& bound : draft_.steps) {
+      if (variables == nullptr) variables = bound.step->operation.kernel->variables;
+      if (processes == nullptr) processes = bound.step->operation.kernel->processes;
     }
-    advance_exchanges_between_steps(draft_);
+    if (variables != nullptr && environment_.optimizes && !partitioner_ && layout.overlap == nullptr) {
+      variables->optimize(draft_, results, environment_);
+    }
+    if (processes != nullptr) processes->advance_between_steps(draft_);
     lay_out(draft_, results, layout);
     return std::move(schedule_);
   }
@@ -317,9 +320,9 @@ Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed)
 }
 
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       bool overlaps_steps, DeviceMemory* results_memory) {
+                       const OverlapPass* overlap, DeviceMemory* results_memory) {
   for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(program, i, feeds[i]);
-  return Scheduler(program, feeds, environment).run(overlaps_steps, results_memory);
+  return Scheduler(program, feeds, environment).run(overlap, results_memory);
 }
 
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,

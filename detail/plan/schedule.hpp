@@ -159,9 +159,11 @@ void check_feed(const Program& program, std::size_t position, const Fact& feed);
 /// The dtype, the shape and the memory of a feed, which must be a tensor.
 Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed);
 
+struct OverlapPass;
+
 /// Checks the feeds, and binds the program to their shapes. The schedule refers to the program and the environment.
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       bool overlaps_steps, DeviceMemory* results_memory);
+                       const OverlapPass* overlap, DeviceMemory* results_memory);
 
 /// The same for a loop's body or a callee, whose fetches stay in its frame. The facts may be incomplete.
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,

@@ -72,7 +72,7 @@ void make_ready(Draft& draft, BoundStep& bound) {
 
 void lay_out(Draft& draft, std::span<const ValueId> results, LayoutOptions layout) {
   Schedule& schedule = draft.schedule;
-  const StepOrder order = layout.overlaps_steps ? order_steps(draft.steps, schedule.places) : StepOrder();
+  const StepOrder order = layout.overlap != nullptr ? layout.overlap->order(draft.steps, schedule.places) : StepOrder();
   if (order.saves_time()) schedule.precedence = order.precedence();
   // A handle is an object, so nothing else can ever lie where it does.
   draft.lasting.insert(draft.lasting.end(), schedule.handles.begin(), schedule.handles.end());

@@ -6,7 +6,7 @@ namespace runnel::detail {
 
 struct LayoutOptions {
   bool is_nested = false;
-  bool overlaps_steps = false;
+  const OverlapPass* overlap = nullptr;
 };
 
 /// Completes the draft's schedule: lays out its arenas, in which `results` last to the end, and makes its steps ready.

@@ -14,13 +14,13 @@ class Occupancy {
   struct Leave {
     void operator()(Occupancy* occupancy) const { occupancy->is_taken_.store(false, std::memory_order_release); }
   };
-  using Claim = std::unique_ptr<Occupancy, Leave>;
+  using Hold = std::unique_ptr<Occupancy, Leave>;
 
   /// Null if it is taken.
-  Claim try_claim() { return Claim(is_taken_.exchange(true, std::memory_order_acquire) ? nullptr : this); }
+  Hold try_claim() { return Hold(is_taken_.exchange(true, std::memory_order_acquire) ? nullptr : this); }
 
-  Claim claim(std::string_view what) {
-    Claim claim = try_claim();
+  Hold claim(std::string_view what) {
+    Hold claim = try_claim();
     if (!claim) fail(Code::failed_precondition, "the {} is in use; each concurrent run needs its own", what);
     return claim;
   }

@@ -159,10 +159,14 @@ std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, F
     return can_leave_host(schedule.fetch(i).dtype) ? schedule.results_memory : nullptr;
   };
   std::vector<Tensor> results(schedule.fetches.size());
-  std::size_t result_bytes = 0;  // which are the caller's once it has them
+  std::optional<Claim> claim;  // until the results are the caller's
+  const auto count = [&](std::size_t i, std::size_t bytes) {
+    constexpr std::size_t least_counted = 4096;  // so that a tiny run writes nothing that others share
+    if (bytes >= least_counted && memory_for(i) == nullptr) (claim ? *claim : claim.emplace(allowance)).add(bytes);
+  };
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (schedule.fetches[i].copy) continue;
-    allowance.check_room(result_bytes += schedule.fetch(i).bytes());
+    count(i, schedule.fetch(i).bytes());
     results[i] = uninitialized_in(memory_for(i), schedule.fetch(i).dtype, schedule.fetch(i).shape);
     run.frame().set_fetch(i, address_of(results[i]).pointer);
   }
@@ -171,7 +175,7 @@ std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, F
     if (!schedule.fetches[i].copy) continue;
     const Tensor value = run.frame().tensor(schedule.fetches[i].value);
     if (!value) continue;
-    allowance.check_room(result_bytes += bytes_held_by(value));
+    count(i, bytes_held_by(value));
     results[i] = copied_to(memory_for(i), value);
   }
   if (schedule.results_memory != nullptr) plan.devices().finish();

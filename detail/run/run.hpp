@@ -58,7 +58,7 @@ class Run {
   const Schedule* schedule_;
   RunControl* control_;
   Frame frame_;
-  Occupancy::Claim state_claim_;
+  Occupancy::Hold state_claim_;
   RunContext context_;
   std::size_t steps_done_ = 0;
 

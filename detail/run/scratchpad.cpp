@@ -19,12 +19,12 @@ ScratchpadPool::Lease ScratchpadPool::lease(const Workspace* workspace, Scratchp
     return {&pad, pad.occupancy.claim("workspace")};
   }
   if (preferred != nullptr) {
-    if (Occupancy::Claim claim = preferred->occupancy.try_claim()) return {preferred, std::move(claim)};
+    if (Occupancy::Hold claim = preferred->occupancy.try_claim()) return {preferred, std::move(claim)};
   }
   const std::scoped_lock lock(mutex_);
   for (std::size_t i = 0;; ++i) {
     if (i == pads_.size()) pads_.push_back(std::make_unique<Scratchpad>());
-    if (Occupancy::Claim claim = pads_[i]->occupancy.try_claim()) return {pads_[i].get(), std::move(claim)};
+    if (Occupancy::Hold claim = pads_[i]->occupancy.try_claim()) return {pads_[i].get(), std::move(claim)};
   }
 }
 

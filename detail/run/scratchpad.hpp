@@ -43,7 +43,7 @@ class ScratchpadPool {
   /// A scratchpad for as long as the claim lasts.
   struct Lease {
     Scratchpad* pad;
-    Occupancy::Claim claim;
+    Occupancy::Hold claim;
   };
 
   /// The caller's workspace if there is one; else `preferred` if it is free; else one of these.

@@ -91,13 +91,13 @@ State::~State() = default;
 State& State::operator=(const State& other) {
   if (this == &other) return *this;
   if (!variables_) *this = State();
-  const detail::Occupancy::Claim claim = variables_->occupancy.claim("state");
+  const detail::Occupancy::Hold claim = variables_->occupancy.claim("state");
   variables_->assign(detail::variables_of(other));
   return *this;
 }
 
 void State::reset() {
-  const detail::Occupancy::Claim claim = detail::variables_of(*this).occupancy.claim("state");
+  const detail::Occupancy::Hold claim = detail::variables_of(*this).occupancy.claim("state");
   variables_->reset();
 }
 

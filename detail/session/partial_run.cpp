@@ -114,7 +114,8 @@ class Stages {
     for (std::vector<std::string_view> pending{name}; !pending.empty();) {
       const TensorName edge = TensorName::parse(pending.back());
       pending.pop_back();
-      const Node& source = *graph.find(edge.node);  // lowering has checked the names
+      require(graph.find(edge.node) != nullptr, "the input {} names no node of the graph", quote(edge.node));
+      const Node& source = *graph.find(edge.node);
       if (const std::optional<std::size_t> feed = feed_at(edge, source)) {
         if (!is_fed[*feed]) return feed;
       } else if (nodes.insert(&source - graph.nodes().data()).second) {

@@ -108,7 +108,7 @@ Preparation::Variant Preparation::bind_variant(const Sizes& sizes) {
 }
 
 void Preparation::reserve(Scratchpad& scratchpad) const {
-  const Occupancy::Claim claim = scratchpad.occupancy.claim("workspace");
+  const Occupancy::Hold claim = scratchpad.occupancy.claim("workspace");
   const Allowance& allowance = session_->limits().allowance;
   std::memset(scratchpad.memory(memory_bytes_, allowance), 0, memory_bytes_);  // so that the system maps its pages now
   scratchpad.lists.reserve(lists_, allowance);

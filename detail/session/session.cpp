@@ -19,12 +19,8 @@ std::shared_ptr<Plan> SessionState::plan_for(const SignatureDef* signature, std:
            std::ranges::equal(targets, named.names.targets) &&
            std::ranges::equal(feeds, named.names.feeds, {}, &Feed::name) && named.plan.is_current();
   };
-  std::shared_ptr<NamedPlan> named = plans_.get(matches, [&] {
-    const Activity activity(trace, "plan", TraceCategory::planning);
-    Request names{{}, {fetches.begin(), fetches.end()}, {targets.begin(), targets.end()}};
-    for (const Feed& feed : feeds) names.feeds.push_back(feed.name);
-    return std::make_shared<NamedPlan>(*this, signature, std::move(names));
-  });
+  std::shared_ptr<NamedPlan> named =
+      plans_.get(matches, [&] { return new_plan(signature, feeds, fetches, targets, trace); });
   Plan* const plan = &named->plan;
   return {std::move(named), plan};
 }

@@ -148,4 +148,15 @@ const Request& SessionState::only_names() {
   return only_names_.emplace(detail::only_names(extended_));
 }
 
+std::shared_ptr<SessionState::NamedPlan> SessionState::new_plan(const SignatureDef* signature,
+                                                                std::span<const Feed> feeds,
+                                                                std::span<const std::string> fetches,
+                                                                std::span<const std::string> targets, Trace* trace) {
+  const Activity activity(trace, "plan", TraceCategory::planning);
+  plans_.drop_if([](const NamedPlan& old) { return !old.plan.is_current(); });  // with the weights that they hold
+  Request names{{}, {fetches.begin(), fetches.end()}, {targets.begin(), targets.end()}};
+  for (const Feed& feed : feeds) names.feeds.push_back(feed.name);
+  return std::make_shared<NamedPlan>(*this, signature, std::move(names));
+}
+
 }  // namespace runnel::detail

@@ -64,6 +64,10 @@ class SessionState {
     Plan plan;
   };
 
+  std::shared_ptr<NamedPlan> new_plan(const SignatureDef* signature, std::span<const Feed> feeds,
+                                      std::span<const std::string> fetches, std::span<const std::string> targets,
+                                      Trace* trace);
+
   Program pruned_program(std::string_view key, const Request& names) const;
   void run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
                 std::string_view purpose) const;

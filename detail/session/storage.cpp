@@ -1,9 +1,8 @@
 #include "storage.hpp"
 
 #include "../io/bundle.hpp"
-#include "../io/message.hpp"
+#include "../io/checkpoint.hpp"
 #include "../io/meta_graph.hpp"
-#include "../io/text_format.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -93,10 +92,7 @@ std::string Storage::checkpoint_prefix(const Path& given) const {
   if (const Path state = given.filename() == "checkpoint" && has_file(given) ? given : given / "checkpoint";
       !has_file(index_path(given.string())) && has_file(state)) {
     try {
-      const std::string wire = text_to_wire(open(state).read_all(), Proto::checkpoint_state);
-      const std::string_view latest = bytes_field(wire, FieldsOf{Proto::checkpoint_state}("model_checkpoint_path"));
-      // It often holds a path of the machine that trained the model.
-      prefix = state.parent_path() / latest.substr(latest.find_last_of("/\\") + 1);
+      prefix = state.parent_path() / parse_checkpoint_list(open(state).read_all()).back();
     } catch (...) {
       rethrow_in(quote(state.string()));
     }

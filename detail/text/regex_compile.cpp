@@ -203,6 +203,8 @@ class RegexCompiler {
 }  // namespace
 
 Regex Regex::compile(std::string_view pattern) {
+  constexpr std::size_t max_bytes = 16384;  // since a long class of characters takes quadratic time
+  if (pattern.size() > max_bytes) fail(Code::resource_exhausted, "a pattern can have at most {} bytes", max_bytes);
   try {
     return RegexCompiler(pattern).compile();
   } catch (const Error&) {

@@ -45,12 +45,6 @@ bool is_beside_cased_letter(std::u32string_view codes, std::ptrdiff_t position, 
 
 }  // namespace
 
-void append_utf8(std::string& text, char32_t code) {
-  const unsigned following = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
-  text += static_cast<char>((following == 0 ? 0 : 0xff80U >> following) | (code >> (6 * following)));
-  for (unsigned i = following; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU));
-}
-
 std::string utf8_in_case(std::string_view text, bool upper) {
   std::u32string codes;
   while (!text.empty()) {

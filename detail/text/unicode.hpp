@@ -9,8 +9,6 @@
 
 namespace runnel::detail {
 
-void append_utf8(std::string& text, char32_t code);
-
 constexpr bool is_utf8_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
 
 /// By Unicode's rules for no particular language. Invalid bytes become U+FFFD.

@@ -1,7 +1,6 @@
 #include <runnel/train/checkpoint.hpp>
 
-#include "../io/message.hpp"
-#include "../io/text_format.hpp"
+#include "../io/checkpoint.hpp"
 #include "checkpoint_files.hpp"
 #include "session_snapshot.hpp"
 
@@ -35,19 +34,7 @@ bool is_foreign_name(const std::string& name) { return name != name_for_step(ste
 /// The latest comes last. Empty if there is no such file.
 std::vector<std::string> read_checkpoint_list(const LockedFolder& folder, const std::string& file) try {
   if (!folder.has(file)) return {};
-  constexpr FieldsOf field{Proto::checkpoint_state};
-  const std::string wire = text_to_wire(read_file(folder.path() / file), Proto::checkpoint_state);
-  std::vector<std::string_view> paths = repeated_field(wire, field("all_model_checkpoint_paths"));
-  if (paths.emplace_back(bytes_field(wire, field("model_checkpoint_path"))).empty()) {
-    fail(Code::data_loss, "it names no latest checkpoint");
-  }
-  std::vector<std::string> names;
-  for (const std::string_view path : paths) {
-    const std::string name(path.substr(path.find_last_of("/\\") + 1));  // TensorFlow's may be another machine's path
-    std::erase(names, name);
-    names.push_back(name);
-  }
-  return names;
+  return parse_checkpoint_list(read_file(folder.path() / file));
 } catch (...) {
   rethrow_in("the file " + quote(file));
 }

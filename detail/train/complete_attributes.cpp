@@ -116,7 +116,7 @@ class AttributeCompleter {
       if (const Function* callee = root_.find_function(node.op)) outputs_[&original] = results_of(*callee);
       return node;
     }
-    const Attributes defaults = kernel->op.defaults != nullptr ? kernel->op.defaults() : Attributes();
+    const Attributes defaults = kernel->op.default_attributes();
     Attributes attributes = defaults;
     for (const auto& [name, value] : node.attributes) attributes.set(name, value);
     const Role role = kernel->op.role;

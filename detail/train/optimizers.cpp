@@ -147,13 +147,17 @@ Value training_step(Blueprint& blueprint, std::vector<Value> gradients, const Op
 }
 
 }  // namespace
+std::vector<Value> variables_to_train(const Value& loss) {
+  std::vector<Value> variables = GraphBuilder::of(loss).trainable_variables();
+  require(!variables.empty(), "no variable is marked as trainable, as none is in a GraphDef; name those to train");
+  return variables;
+}
+
 }  // namespace detail
 
 Value minimize(const Value& loss, const Optimizer& optimizer, std::source_location where) {
   return detail::composed({Input(loss, where)}, [&](detail::Blueprint& /*blueprint*/) {
-    const std::vector<Value> variables = GraphBuilder::of(loss).trainable_variables();
-    require(!variables.empty(), "no variable is marked as trainable, as none is in a GraphDef; name those to train");
-    return minimize(loss, optimizer, variables);
+    return minimize(loss, optimizer, detail::variables_to_train(loss));
   });
 }
 

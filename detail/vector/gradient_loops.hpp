@@ -1,6 +1,6 @@
 #pragma once
 
-// The vector loops that only gradients need. All are for float32 and float64.
+// The vector loops that only gradients need. The templates are for float32 and float64.
 
 #include "layer_loops.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The vector loops of products, convolutions and pooling, which only the compiled part calls.
+// The vector loops of products and convolutions, which only the compiled part calls.
 
 #include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/cpu/vector_loops.hpp>

@@ -74,7 +74,7 @@ struct Loops {
 
   template <class T, int rows, int vectors>
   static constexpr TileLoop<T> tile() {
-    if constexpr (is_old_target && rows > 1 && rows < max_tile_rows) {
+    if constexpr (is_rare_tile(rows, vectors)) {
       return &rare_tile_loop<T, rows, vectors>;
     } else {
       return &tile_loop<T, rows, vectors>;

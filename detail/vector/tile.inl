@@ -80,7 +80,10 @@ HWY_NOINLINE void each_row_of_tile(Tile<T> tile, int rows) {
 }
 
 /// Every program carries the loops of every instruction set, so those for old processors leave out the rare sizes.
-inline constexpr bool is_old_target = HWY_ARCH_X86 && HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3;
+constexpr bool is_rare_tile(int rows, int vectors) {
+  constexpr bool is_old_target = HWY_ARCH_X86 && HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3;
+  return is_old_target && rows > 1 && (rows < max_tile_rows || vectors < panel_vectors);
+}
 
 template <class T, int rows, int vectors>
 void rare_tile_loop(const Tile<T>& tile) {

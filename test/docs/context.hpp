@@ -36,7 +36,7 @@ extern std::int64_t seed, steps_done;
 extern CallSpec spec_a, spec_b;
 extern std::stop_source source;
 extern void* device_pointer;
-extern data::Dataset<std::tuple<Tensor, Tensor>> batches;
+extern data::Dataset<Tensor, Tensor> batches;
 
 struct MyStream : Stream {
   void scale(const float* from, float factor, float* to, Index size);

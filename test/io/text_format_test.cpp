@@ -49,6 +49,7 @@ TEST_CASE("text can spell values in every way that protobuf allows") {
         Dims{31, 15, -5, 0, std::numeric_limits<Index>::min()});
   CHECK(attribute<std::vector<float>>("list { f: [1.5f, .5, 2., 3, 1E+2, -inf, Infinity, 1e999, 1e-999, 1e39] }") ==
         std::vector<float>{1.5, 0.5, 2, 3, 100, -infinity, infinity, infinity, 0, infinity});
+  CHECK(attribute<std::vector<float>>("list { f: [0.01e999, 100e-999] }") == std::vector<float>{infinity, 0});
   CHECK(attribute<float>("f: 3.4028235e+38") == std::numeric_limits<float>::max());
   CHECK(std::isnan(attribute<float>("f: NaN")));
   CHECK(attribute<std::vector<bool>>("list { b: [true, True, t, 1, false, False, f, 0] }") ==

@@ -30,7 +30,8 @@ TEST_CASE("Regular expressions neither recurse nor backtrack on long text") {
 }
 
 TEST_CASE("Regular expressions that are too large or not implemented are refused") {
-  check_error([] { matches("a", std::string(100'000, '(')); }, Code::invalid_argument, {"nested"});
+  check_error([] { matches("a", std::string(10'000, '(')); }, Code::invalid_argument, {"nested"});
+  check_error([] { matches("a", std::string(20'000, 'a')); }, Code::resource_exhausted, {"16384 bytes"});
   check_error([] { matches("a", "((a{1000}){1000}){1000}"); }, Code::invalid_argument, {"too large"});
   check_error([] { matches("a", "\\p{Greek}"); }, Code::unimplemented, {"Greek"});
   check_error([] { run_on_text("StaticRegexReplace", "a", {{"pattern", "a"}, {"rewrite", "\\n"}}); },

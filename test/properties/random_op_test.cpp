@@ -67,7 +67,7 @@ void run_mutant(const Node& mutant, Dice& dice, Outcomes& outcomes) {
   std::deque<FencedTensor> fenced;
   for (Feed& feed : setup.feeds) feed.value = fenced.emplace_back(feed.value, fences_end).tensor;
   const std::vector<InstructionSet> sets = supported_instruction_sets();
-  const Session session(Model(setup.graph, {.tensor_bytes = 1U << 20U, .total_bytes = 16U << 20U}),
+  const Session session(Model(setup.graph, {.tensor_bytes = 1U << 20U, .total_bytes = 16U << 20U, .nodes = 5000}),
                         SingleThreadedCpu(dice.among(sets)), InlineExecutor(), {.optimize = dice.one_in(2)});
   try {
     const std::vector<Tensor> results = session.run(setup.feeds, setup.fetches, {"tested"});

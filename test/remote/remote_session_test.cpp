@@ -1,5 +1,6 @@
 // What is tagged [any-server] also runs against TensorFlow's server, from with_tensorflow.py.
 
+#include "saving/support.hpp"
 #include "serving.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -138,6 +139,15 @@ TEST_CASE("a model's checkpoint reaches a server that can read none of its files
   CHECK(elements<float>(session.run(row)) == std::vector<float>{2, 30});
   CHECK(elements<float>(session.call("serving_default", {{"x", row}}).at("y")) == std::vector<float>{2, 30});
   check_error([&] { session.call("other", {}); }, Code::not_found, {"serving_default"});
+}
+
+TEST_CASE("a GraphDef's table reaches a server from a checkpoint") {
+  const ScratchFolder folder;
+  save_checkpoint(trained_network(2), folder / "model");
+  write_graph_def(folder / "graph.pb", network_to_save());
+  const AnyServer server;
+  const RemoteSession session(server.target(), load_model(folder / "graph.pb", {.checkpoint = folder / "model"}));
+  CHECK(session.run({{"word", Tensor::scalar<std::string>("steps")}}, {"count"})[0].item<Index>() == 2);
 }
 
 TEST_CASE("a target must be grpc://HOST:PORT") {

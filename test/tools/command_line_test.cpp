@@ -164,6 +164,27 @@ TEST_CASE("a name stays text in a drawing") {
   check_has(bytes_of(shell.folder() / "odd.dot"), {R"(label="Wa\\\"rp")", R"(tooltip="a\\\"]; b\\\\&amp;lt;\\n/y")"});
 }
 
+TEST_CASE("runnel kernels lists the ops that a run needs, with their types") {
+  const Shell shell;
+  const Shell::Result result = shell.runnel("kernels model --feed x --fetch y --namespace net");
+  check_has(result.out, {"namespace net {", "runnel::Only<runnel::ops::MatMul, runnel::DType::float32>", "ops::Relu"});
+  CHECK(result.error.empty());
+  CHECK(shell.runnel("kernels model --feed x --fetch dense/MatMul").out.find("Relu") == std::string::npos);
+}
+
+TEST_CASE("runnel kernels warns of an unknown op, and writes none of a file's words as code") {
+  const Shell shell;
+  shell.folder().write("odd", R"(node { name: "x */ evil" op: "Warp>; evil" }
+                                 node { name: "y" op: "Tanh" input: "x */ evil" })");
+  const Shell::Result result = shell.runnel("kernels odd --embed odd.cpp");
+  check_has(result.error, {"warning", "Warp"});
+  check_has(result.out, {"ops::Tanh"});
+  CHECK(result.out.find("evil") == std::string::npos);
+  for (const char* name : {"'a{'", "1a", "runnel"}) {
+    check_has(shell.runnel(detail::format("kernels odd --namespace {}", name)).error, {"InvalidArgument", "namespace"});
+  }
+}
+
 TEST_CASE("docs/ops.md is what runnel ops prints") {
   const bool is_current = Shell().runnel("ops").out == bytes_of(RUNNEL_TEST_DIR "/../docs/ops.md");
   CHECK(is_current);

@@ -15,6 +15,15 @@ namespace {
 using runnel::cli::Program;
 using runnel::cli::RunFlags;
 
+void add_repeatable(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
+                    const char* help) {
+  command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+CLI::Option* add_size(CLI::App& command, const char* name, auto& bytes, const char* help) {
+  return command.add_option(name, bytes, help)->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
+}
+
 void add_model(CLI::App& command, std::string& model) {
   command.add_option("MODEL", model, "A SavedModel folder, a GraphDef or a .meta file, binary or text")
       ->required()
@@ -35,10 +44,7 @@ void add_directory_flags(CLI::App& command, runnel::LoadOptions& options) {
 
 void add_limit_flags(CLI::App& command, runnel::Limits& limits) {
   const auto size = [&](const char* name, std::size_t& bytes, const char* help) {
-    command.add_option(name, bytes, help)
-        ->transform(CLI::AsSizeValue(false).description(""))
-        ->type_name("SIZE")
-        ->group("Limits");
+    add_size(command, name, bytes, help)->group("Limits");
   };
   const auto count = [&](const char* name, auto& number, const char* help) {
     command.add_option(name, number, help)
@@ -51,7 +57,7 @@ void add_limit_flags(CLI::App& command, runnel::Limits& limits) {
   size("--limit-repeated-bytes", limits.repeated_bytes, "Of the constants that repeat one value (default: 2GB)");
   count("--limit-rank", limits.rank, "Of a tensor (default: 254)");
   count("--limit-nested-calls", limits.nested_calls, "Inlined or recursive (default: 256)");
-  count("--limit-nested-loops", limits.nested_loops, "(default: 12)");
+  count("--limit-nested-loops", limits.nested_loops, "Loops within loops (default: 12)");
   count("--limit-nodes", limits.nodes, "In a file, and in a plan (default: 2000000)");
 }
 
@@ -72,9 +78,7 @@ void add_load_flags(CLI::App& command, runnel::LoadOptions& options) {
 
 void add_device_flags(CLI::App& command, Program::Kind kind, runnel::cli::DeviceFlags& flags) {
   if (kind == Program::Kind::cpu) return;
-  command.add_option("--gpu-memory", flags.memory_limit, "Use no more than this on each GPU, such as 512MB")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE");
+  add_size(command, "--gpu-memory", flags.memory_limit, "Use no more than this on each GPU, such as 512MB");
   if (kind == Program::Kind::simulated) {
     command.add_option("--seed", flags.seed, "Decides the GPUs' delays, and --scatter (default: 1)")->type_name("N");
     command.add_flag("--scatter", flags.scatter, "Have each node ask for a device at random");
@@ -108,19 +112,16 @@ void add_session_flags(CLI::App& command, RunFlags& flags) {
 }
 
 void add_run_flags(CLI::App& command, RunFlags& flags) {
-  const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type, const char* help) {
-    command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
-  };
   add_model(command, flags.model);
   add_load_flags(command, flags.load);
   command.add_option("--signature", flags.signature, "The signature whose keys are names (default: serving_default)")
       ->type_name("KEY");
-  repeatable("--feed", flags.feeds, "NAME=FILE.npy",
-             "A value for an input key or a tensor; the name can go if the model has one input");
-  repeatable("--fetch", flags.fetches, "NAME",
-             "An output key, node or node:index to compute (default: all the outputs)");
-  repeatable("--target", flags.targets, "NODE", "A node to run without fetching anything from it");
-  repeatable("--init", flags.inits, "NODE", "A node to run once beforehand, with no feeds");
+  add_repeatable(command, "--feed", flags.feeds, "NAME=FILE.npy",
+                 "A value for an input key or a tensor; the name can go if the model has one input");
+  add_repeatable(command, "--fetch", flags.fetches, "NAME",
+                 "An output key, node or node:index to compute (default: all the outputs)");
+  add_repeatable(command, "--target", flags.targets, "NODE", "A node to run without fetching anything from it");
+  add_repeatable(command, "--init", flags.inits, "NODE", "A node to run once beforehand, with no feeds");
   command.add_option("--out", flags.out, "Write the fetches there as 0.npy, 1.npy, ...")->type_name("DIR");
   command.add_option("--repeat", flags.repeat, "Run this many times in one session; the last run counts")
       ->type_name("N");
@@ -156,9 +157,7 @@ void add_remote_flags(CLI::App& run, RunFlags& flags) {
 
 void add_serve_flags(CLI::App& command, RunFlags& flags, runnel::cli::ServeFlags& serving) {
   runnel::remote::ServerOptions& options = serving.options;
-  const auto size = [&](const char* name, auto& bytes, const char* help) {
-    command.add_option(name, bytes, help)->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
-  };
+  const auto size = [&](const char* name, auto& bytes, const char* help) { add_size(command, name, bytes, help); };
   const auto count = [&](const char* name, std::size_t& number, const char* help) {
     command.add_option(name, number, help)->check(CLI::Range(1, 1'000'000).description(""))->type_name("N");
   };
@@ -201,27 +200,17 @@ void add_inspect_flags(CLI::App& command, RunFlags& flags, runnel::cli::InspectF
       ->type_name("FILE");
   command.add_option("--signature", flags.signature, "The signature of that run (default: serving_default)")
       ->type_name("KEY");
-  command.add_option("--feed", flags.feeds, "An input of that run (default: all)")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
-  command.add_option("--fetch", flags.fetches, "An output of that run (default: all)")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
+  add_repeatable(command, "--feed", flags.feeds, "NAME", "An input of that run (default: all)");
+  add_repeatable(command, "--fetch", flags.fetches, "NAME", "An output of that run (default: all)");
 }
 
 void add_kernels_flags(CLI::App& command, RunFlags& flags, runnel::cli::KernelsFlags& outputs) {
   add_model(command, flags.model);
   add_load_flags(command, flags.load);
   command.add_option("--signature", flags.signature, "Only for this signature (default: all)")->type_name("KEY");
-  command.add_option("--feed", flags.feeds, "An input of the run (default: all)")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
-  command.add_option("--fetch", flags.fetches, "An output of the run (default: all)")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
-  command.add_option("--target", flags.targets, "A node that the program runs too")
-      ->type_name("NODE")
-      ->allow_extra_args(false);
+  add_repeatable(command, "--feed", flags.feeds, "NAME", "An input of the run (default: all)");
+  add_repeatable(command, "--fetch", flags.fetches, "NAME", "An output of the run (default: all)");
+  add_repeatable(command, "--target", flags.targets, "NODE", "A node that the program runs too");
   command.add_option("--namespace", outputs.name_space, "Of what the header declares (default: model)")
       ->type_name("NAME");
   command.add_option("--out", outputs.header, "Write the header there (default: standard output)")

@@ -46,7 +46,7 @@ struct RunFlags {
   std::string model;
   LoadOptions load;
   std::string signature;           // empty for the default one
-  std::vector<std::string> feeds;  // each NAME=FILE, or for `inspect` NAME
+  std::vector<std::string> feeds;  // each NAME=FILE, or for `inspect` and `kernels` NAME
   std::vector<std::string> fetches;
   std::vector<std::string> targets;
   std::vector<std::string> inits;

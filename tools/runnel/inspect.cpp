@@ -2,8 +2,9 @@
 
 #include "../../detail/io/file.hpp"
 #include "commands.hpp"
-#include "endpoints.hpp"
+#include "printable.hpp"
 
+#include <runnel/graph/endpoints.hpp>
 #include <runnel/runnel.hpp>
 
 #include <algorithm>
@@ -16,6 +17,10 @@
 
 namespace runnel::cli {
 namespace {
+
+using detail::is_input;
+using detail::must_be_fed;
+using detail::output_names;
 
 using Rows = std::vector<std::pair<std::string, std::string>>;
 

@@ -2,7 +2,7 @@
 
 #include "job.hpp"
 
-#include "endpoints.hpp"
+#include "printable.hpp"
 
 #include <algorithm>
 #include <chrono>

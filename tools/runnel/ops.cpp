@@ -62,7 +62,7 @@ void list_ops() {
   const detail::GradientTable rules = detail::gradients_of<StandardKernels>();
   std::cout << "# Ops\n\n"
             << "`runnel ops` writes this page from the definitions of the " << table.names().size()
-            << " ops in `StandardKernels`. Each is `runnel::ops::NAME`.\n"
+            << " ops in `StandardKernels`. Each is `runnel::ops::NAME`, less a leading `_`.\n"
             << "In a signature, `N*T` is N tensors, `T...` is a list, and `Variable(T)` and `Ref(T)` are the two kinds "
                "of variable.\n"
             << "An op whose gradient is \"none\" makes its result a constant to `gradients`.\n\n"
@@ -70,7 +70,7 @@ void list_ops() {
   for (const std::string_view name : table.names()) {
     const detail::OpDefinition& op = table.find(name)->op;
     std::vector<std::string> defaults;
-    for (const auto& [key, value] : op.defaults != nullptr ? op.defaults() : Attributes()) {
+    for (const auto& [key, value] : op.default_attributes()) {
       defaults.push_back(detail::format("`{}={}`", key, value_text(value)));
     }
     std::cout << detail::format("| {} | `{}` | {} | {} | {} |\n", name, op.signature, types_text(op.types),

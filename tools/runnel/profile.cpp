@@ -1,12 +1,13 @@
 #include "profile.hpp"
 
-#include "endpoints.hpp"
+#include "printable.hpp"
 
 #define FMT_HEADER_ONLY
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 
 namespace runnel::cli {
 namespace {
@@ -46,7 +47,7 @@ std::vector<Profile::Row> Profile::ranked(const Totals& totals) const {
   for (const auto& [key, total] : totals) {
     rows.push_back({total.op, total.node, total.steps / runs_, total.microseconds / runs_, total.operations / runs_});
   }
-  std::ranges::stable_sort(rows, std::greater(), &Row::microseconds);
+  std::ranges::sort(rows, {}, [](const Row& row) { return std::tuple(-row.microseconds, row.op, row.node); });
   return rows;
 }
 

@@ -43,10 +43,6 @@ class Backward {
   /// The gradient of an output; zeros unless it `has_dy`.
   Value dy(int output = 0) const;
   bool has_dy(int output) const { return !dy_parts(output).empty(); }
-  /// That of each output.
-  Inputs all_dys() const;
-  /// What each reader of an output passes back. Their sum is `dy`.
-  std::vector<Value> dy_parts(int output = 0) const;
 
   /// Whether an input's gradient is wanted. One that is passed all the same is never computed.
   bool needs(int input) const;
@@ -54,8 +50,14 @@ class Backward {
   void pass(int input, const Value& gradient) const;
   /// The same for an input that was broadcast: the gradient is summed down to its shape.
   void pass_summed(int input, const Value& gradient) const { pass(input, summed_to(gradient, this->input(input))); }
-  static Value summed_to(const Value& gradient, const Value& like);
 
+  // For Runnel's own use.
+
+  /// The gradient of each output.
+  Inputs all_dys() const;
+  /// What each reader of an output passes back. Their sum is `dy`.
+  std::vector<Value> dy_parts(int output = 0) const;
+  static Value summed_to(const Value& gradient, const Value& like);
   /// `apply_op`, which a rule that takes `auto&` could not name.
   static Value make(std::string_view op, const Inputs& inputs, const Attributes& attributes = {}) {
     return apply_op(op, inputs, attributes);

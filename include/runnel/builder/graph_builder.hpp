@@ -48,7 +48,7 @@ class GraphBuilder {
   template <KernelSetPolicy Kernels = StandardKernels>
   explicit GraphBuilder(Model model, Kernels /*kernels*/ = {})
       : GraphBuilder(std::move(model), detail::table_of<Kernels>(), detail::gradients_of<Kernels>()) {}
-  /// The builder that made a value.
+  /// For Runnel's own use: the builder that made a value.
   static GraphBuilder of(const Value& value) { return GraphBuilder(value.wire().blueprint); }
 
   /// All that has been built so far, beside the loaded model. Its sessions start with the variables initialised.

@@ -98,7 +98,8 @@ class Input {
   template <std::same_as<Shape> S>  // a template, so that braces never mean it
   Input(const S& shape, Where where = Where::current()) : Input(shape.dims(), where) {}
 
-  /// For Runnel's own use.
+  // For Runnel's own use.
+
   template <class Kind>
   const Kind* as() const {
     return std::get_if<Kind>(&content_);

@@ -39,8 +39,14 @@ class Error : public std::runtime_error {
   Code code() const noexcept { return code_; }
   /// `what()` without the name of the code.
   std::string_view message() const noexcept;
+  const char* what() const noexcept override;
+
+  /// For Runnel's own use. It allocates nothing.
+  static Error out_of_memory() noexcept { return {}; }
 
  private:
+  Error() noexcept : std::runtime_error(""), code_(Code::resource_exhausted) {}
+
   Code code_;
 };
 

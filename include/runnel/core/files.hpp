@@ -21,7 +21,7 @@ void write_model_file(const Files* files, std::string_view path, std::string_vie
 
 /// Frozen tensors from a checkpoint. There is a slice for each name: empty, or like "4 6 0,2:-".
 std::vector<Tensor> restore_tensors(const Files* files, const std::string& prefix, std::span<const std::string> names,
-                                    std::span<const std::string> slices);
+                                    std::span<const std::string> slices, const Allowance& allowance = {});
 
 /// Writes a checkpoint of one shard.
 void save_tensors(const Files* files, const std::string& prefix, std::span<const std::string> names,

@@ -39,7 +39,7 @@ struct LoopNest {
   Axis rows;
   Axis columns;
 
-  LoopNest(const Dims& sizes, const std::array<Dims, arrays>& strides) {
+  [[gnu::cold]] LoopNest(const Dims& sizes, const std::array<Dims, arrays>& strides) {
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       if (sizes[i] == 1) continue;
       Axis axis{sizes[i]};

@@ -36,6 +36,16 @@ class Object {
   std::string_view what() const { return kind_; }
   virtual std::optional<ListFact> describe_list() const { return std::nullopt; }
 
+  /// Notes that it holds another object. Ending or copying them recurses, so their depth is limited.
+  void contain(const Object* inner) {
+    constexpr int max_depth = 1024;
+    require(inner != this, "{} cannot hold itself", kind_);
+    if (inner == nullptr || inner->depth < depth) return;
+    if (inner->depth == max_depth) fail(Code::resource_exhausted, "handles nest past the limit of {}", max_depth);
+    depth = inner->depth + 1;
+  }
+
+  int depth = 0;
   /// Of the session for which it grows.
   Allowance allowance;
 

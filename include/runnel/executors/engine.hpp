@@ -12,8 +12,11 @@
 
 namespace runnel::detail {
 
+/// The parts of the planner that only some policies need.
 struct DevicePasses;
+struct OverlapPass;
 extern const DevicePasses device_passes;
+extern const OverlapPass overlap_pass;
 
 /// Devices and an executor, with their types forgotten. Making it is the only part of running that is a template.
 /// Copies share them.
@@ -26,7 +29,7 @@ class Engine {
     if constexpr (!CpuDevice<Device> || AcceleratorDevice<Device>) passes = &device_passes;
     Engine engine(options, passes);
     engine.add<Kernels>(std::move(device), executor);
-    if constexpr (requires { Executor::overlaps_steps; }) engine.overlaps_steps_ = Executor::overlaps_steps;
+    if constexpr (requires { requires Executor::overlaps_steps; }) engine.overlap_ = &overlap_pass;
     engine.executor_threads_ = thread_count_of(executor);
     engine.executor_ = std::make_shared<const Executor>(std::move(executor));
     engine.execute_ = [](const void* erased, Execution& execution) {
@@ -38,7 +41,8 @@ class Engine {
 
   const DeviceSet& devices() const { return *devices_; }
   int executor_threads() const { return executor_threads_; }
-  bool overlaps_steps() const { return overlaps_steps_; }
+  /// Null unless the executor overlaps steps.
+  const OverlapPass* overlap() const { return overlap_; }
   void execute(Execution& execution) const { execute_(executor_.get(), execution); }
 
  private:
@@ -69,7 +73,7 @@ class Engine {
   std::shared_ptr<const void> executor_;
   void (*execute_)(const void* executor, Execution&) = nullptr;
   int executor_threads_ = 1;
-  bool overlaps_steps_ = false;
+  const OverlapPass* overlap_ = nullptr;
 };
 
 }  // namespace runnel::detail

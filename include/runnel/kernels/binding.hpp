@@ -60,6 +60,7 @@ struct KernelNeeds {
   /// Whether a run of it only queues work on its accelerator, the same each time.
   bool only_queues = false;
   Assignment assignment{};  // as it turned out
+  std::shared_ptr<Claim> tables{};
 
   DeviceMemory* memory(int port) const { return memories.empty() ? nullptr : memories[port]; }
   bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }
@@ -70,8 +71,8 @@ struct ValueNotKnownYet {};
 
 }  // namespace detail
 
-/// What a kernel sees when it is bound to shapes. The op's shape rule has accepted them, and at least one output has
-/// elements. A kernel does here all that does not depend on the data, and returns the rest as a `Launch`.
+/// What a kernel sees when it is bound to shapes. The op's shape rule has accepted them, and at least one output, if it
+/// has any, has elements. A kernel does here all that does not depend on the data, and returns the rest as a `Launch`.
 class Binding : public detail::NodeView {
  public:
   Binding(const detail::Operands& operands, std::string_view node, const detail::Epilogue& epilogue,
@@ -98,8 +99,6 @@ class Binding : public detail::NodeView {
     return known;
   }
   Dims integers(int input) const { return detail::to_integers(value(input)); }
-  /// As many of the elements of a short integer vector as are known, for a kernel that reads the rest as it runs.
-  detail::Elements elements(int input) const { return known_elements(input); }
   Index integer(int input) const { return integers(input).front(); }
 
   /// Reserves `count` uninitialised elements, which `call[scratch]` then gives.
@@ -112,20 +111,17 @@ class Binding : public detail::NodeView {
     return {reserve(detail::checked_bytes(count, size_of(dtype)))};
   }
 
+  /// Call this before making a table that the `Launch` keeps, if it can be large. It then counts against the limits.
+  void count_table(Index count, std::size_t element_bytes);
+
   /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
   void may_overwrite(int input) { needs_->overwritable.push_back(input); }
 
   /// Says that the kernel has all it needs of an input whose value is known, and will not use its address in a run.
   void leave_unread(int input) { needs_->unread.push_back(input); }
 
-  /// Says that the planner may run this instead of the kernel, in turns with the kernels around it.
-  void offer_lines(std::shared_ptr<const detail::LineKernel> lines) { needs_->lines = std::move(lines); }
-
   /// Says how much arithmetic a run of the kernel does, for profiles and for executors that weigh steps.
   void count_operations(double operations) { needs_->operations += operations; }
-
-  /// Whether nothing needs this list after the node, so that the kernel may take it and change it in place.
-  bool consumes(int input) const { return std::ranges::find(consumed_, input) != consumed_.end(); }
 
   /// Return this to say that each output is the input of its number, element for element.
   Launch view() {
@@ -145,11 +141,6 @@ class Binding : public detail::NodeView {
     return runnel::dispatch<set - dtypes::halves, Launch>(dtype(input), bind);
   }
 
-  /// What `pack` makes of an input that is the same in every run; else null. It is made once for each `layout`, and
-  /// shared by all the shapes, plans and sessions of the model.
-  std::shared_ptr<const detail::Buffer> packed(int input, std::string_view layout,
-                                               FunctionRef<detail::Packing(const Tensor&)> pack) const;
-
   /// An object that lasts as long as the session, one for each node. Concurrent runs share it.
   template <class State, class... Arguments>
   std::shared_ptr<State> state(const Arguments&... arguments) const {
@@ -157,10 +148,7 @@ class Binding : public detail::NodeView {
         erased_state([&]() -> std::shared_ptr<void> { return std::make_shared<State>(arguments...); }));
   }
 
-  /// The nodes that were fused into this one. Empty unless the kernel has `takes_epilogue`.
-  const detail::Epilogue& epilogue() const { return *epilogue_; }
-
-  // The rest is for the kernels of an accelerator. Their operands and their scratch are in its memory, aligned to 256
+  // These are for the kernels of an accelerator. Their operands and their scratch are in its memory, aligned to 256
   // bytes, and their `Launch` only queues work. That may be recorded once and replayed, unless the op is stateful or
   // has a port on the host. They pick types with `runnel::dispatch`, since the member converts on the host.
 
@@ -188,6 +176,23 @@ class Binding : public detail::NodeView {
   Tensor uploaded(int input, std::string_view layout, FunctionRef<Tensor(const Tensor&)> arrange) const;
 
   // For Runnel's own use.
+
+  /// As many of the elements of a short integer vector as are known, for a kernel that reads the rest as it runs.
+  detail::Elements elements(int input) const { return known_elements(input); }
+
+  /// Says that the planner may run this instead of the kernel, in turns with the kernels around it.
+  void offer_lines(std::shared_ptr<const detail::LineKernel> lines) { needs_->lines = std::move(lines); }
+
+  /// Whether nothing needs this list after the node, so that the kernel may take it and change it in place.
+  bool consumes(int input) const { return std::ranges::find(consumed_, input) != consumed_.end(); }
+
+  /// What `pack` makes of an input that is the same in every run; else null. It is made once for each `layout`, and
+  /// shared by all the shapes, plans and sessions of the model.
+  std::shared_ptr<const detail::Buffer> packed(int input, std::string_view layout,
+                                               FunctionRef<detail::Packing(const Tensor&)> pack) const;
+
+  /// The nodes that were fused into this one. Empty unless the kernel has `takes_epilogue`.
+  const detail::Epilogue& epilogue() const { return *epilogue_; }
 
   /// Where the input lies before the planner moves it; null on the host.
   detail::DeviceMemory* memory_of_input(int input) const { return input_fact(input).memory; }

@@ -69,8 +69,9 @@ inline std::optional<std::vector<float>> channel_values(Inference& op, int opera
   const Tensor* constant = op.value(operand);
   if (constant == nullptr || constant->dtype() != DType::float32 || constant->shape().rank() > shape.rank()) return {};
   const std::span<const float> values = constant->values<float>();
-  if (values.size() == 1) return std::vector<float>(shape.back(), values[0]);
-  if (constant->shape().back() != shape.back() || constant->size() != shape.back()) return {};
+  constexpr Index most_repeats = 8192;  // since no limit counts them
+  if (values.size() == 1 && shape.back() <= most_repeats) return std::vector<float>(shape.back(), values[0]);
+  if (constant->size() != shape.back() || constant->shape().back() != shape.back()) return {};
   return std::vector<float>(values.begin(), values.end());
 }
 

@@ -36,15 +36,22 @@ struct Narrowed<Only<Op, kept...>> {
 template <class Kernel>
 concept BindsForTypes = requires(Binding& op) { Kernel::template bind<dtypes::all>(op); };
 
+template <class Kernel>
+concept StartsClusters = Kernel::starts_clusters;
+
 template <class Member>
 using WholeOp = typename Narrowed<Member>::Whole;
 
 /// The parts of the planner that only some ops need. They are reached through those, and so are linked with them.
 struct ClusterPass;
 struct ControlPasses;
+struct ListPasses;
+struct ProcessPasses;
 struct VariablePasses;
 extern const ClusterPass cluster_pass;
 extern const ControlPasses control_passes;
+extern const ListPasses list_passes;
+extern const ProcessPasses process_passes;
 extern const VariablePasses variable_passes;
 
 /// An op and its kernel for one kind of device, as data.
@@ -71,9 +78,11 @@ struct KernelEntry {
   DTypeSet kept_types = dtypes::all | dtypes::handles;
   const ClusterPass* clusters = nullptr;
   const ControlPasses* control = nullptr;
+  const ListPasses* lists = nullptr;
+  const ProcessPasses* processes = nullptr;
   const VariablePasses* variables = nullptr;
 
-  template <Operator Member, class DeviceKind>
+  template <Operator Member, class DeviceKind, bool with_formula>
   static constexpr KernelEntry of() {
     using Op = WholeOp<Member>;
     using Its = Kernel<Op, DeviceKind>;
@@ -98,9 +107,12 @@ struct KernelEntry {
     if constexpr (requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }) {
       entry.as_epilogue = &Its::as_epilogue;
     }
-    if constexpr (requires(Inference& op) { Its::formula(op, InstructionSet{}); }) entry.formula = &Its::formula;
-    if constexpr (requires { requires Its::starts_clusters; }) entry.clusters = &cluster_pass;
+    if constexpr (with_formula && requires(Inference& op) { Its::formula(op, InstructionSet{}); })
+      entry.formula = &Its::formula;
+    if constexpr (StartsClusters<Its>) entry.clusters = &cluster_pass;
     if constexpr (requires { requires steers(Op::role); }) entry.control = &control_passes;
+    if constexpr (Op::signature.find("variant") != std::string_view::npos) entry.lists = &list_passes;
+    if constexpr (requires { Its::starter; }) entry.processes = &process_passes;
     if constexpr (takes_variables(Op::signature)) entry.variables = &variable_passes;
     if constexpr (requires { &Its::compiles; }) entry.compiles = &Its::compiles;
     entry.serves_every_device = std::derived_from<Its, ServesEveryDevice>;
@@ -114,8 +126,9 @@ struct KernelEntry {
 };
 
 /// Hidden, or the loader would make two plug-ins share one.
-template <Operator Op, class DeviceKind>
-[[gnu::visibility("hidden")]] inline constexpr KernelEntry kernel_entry = KernelEntry::of<Op, DeviceKind>();
+template <Operator Op, class DeviceKind, bool with_formula = true>
+[[gnu::visibility("hidden")]] inline constexpr KernelEntry kernel_entry =
+    KernelEntry::of<Op, DeviceKind, with_formula>();
 
 /// A kernel set as a value. Nothing else leads to an op, so one that is in no table is not linked.
 class KernelTable {
@@ -182,7 +195,9 @@ struct KernelSet {
     if constexpr (!Operator<Member>) {
       Member::template add_to<DeviceKind>(table);
     } else if constexpr (std::same_as<DeviceKind, Cpu> || HasKernel<detail::WholeOp<Member>, DeviceKind>) {
-      table.add(detail::kernel_entry<Member, DeviceKind>);
+      constexpr bool may_fuse =
+          ((!Operator<Members> || detail::StartsClusters<Kernel<detail::WholeOp<Members>, Cpu>>) || ...);
+      table.add(detail::kernel_entry<Member, DeviceKind, may_fuse>);
     }
   }
 };

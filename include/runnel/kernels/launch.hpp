@@ -88,6 +88,8 @@ class Call {
     }
   }
 
+  // For Runnel's own use.
+
   /// The same call on other operands, for a kernel that wraps another.
   Call with(void* const* operands) const { return {operands, input_count_, scratch_, *context_}; }
   Call with_scratch(std::byte* scratch) const { return {operands_, input_count_, scratch, *context_}; }

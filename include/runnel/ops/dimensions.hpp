@@ -129,4 +129,8 @@ inline PartialShape plain(const PartialShape& shape) {
   return shape.has_rank() ? PartialShape(dims) : shape;
 }
 
+inline PartialShape stacked_shape(Index count, const PartialShape& item) {
+  return item.has_rank() ? insert_dim(item.dims(), 0, count) : item;
+}
+
 }  // namespace runnel::detail

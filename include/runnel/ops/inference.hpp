@@ -88,7 +88,7 @@ class NodeView {
 }  // namespace detail
 
 /// What an op's shape rule sees. The same rule runs when little is known, and again with the real shapes before the
-/// kernel is bound, so its checks are all the checks that a kernel needs. An output that it does not set is unknown.
+/// kernel is bound, so a kernel need check no shape. An output that it does not set is unknown.
 class Inference : public detail::NodeView {
  public:
   using NodeView::NodeView;

@@ -30,10 +30,6 @@ inline PartialShape row_shape(const PartialShape& shape) {
   return shape.has_rank() ? erase_dim(shape.dims(), 0) : shape;
 }
 
-inline PartialShape stacked_shape(Index count, const PartialShape& item) {
-  return item.has_rank() ? insert_dim(item.dims(), 0, count) : item;
-}
-
 inline ListFact with_item(ListFact list, const PartialShape& item) {
   require(compatible(list.declared, item), "the list's items are {}, not {}", list.declared, item);
   list.items = list.items ? either_shape(*list.items, plain(item)) : plain(item);

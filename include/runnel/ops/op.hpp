@@ -126,6 +126,8 @@ struct OpDefinition {
   DTypeSet types = dtypes::all;
   bool stateful = false;
   bool only_reads = false;
+  /// Whether it must run even if its outputs have no elements.
+  bool acts_when_empty = false;
   Role role = Role::computed;
   Attributes (*defaults)() = nullptr;
   /// `initial` is what a checkpoint holds under that name, or no tensor.
@@ -141,12 +143,15 @@ struct OpDefinition {
   ListRole list_role = ListRole::other;
   const Ranks* ranks = nullptr;
 
+  Attributes default_attributes() const { return defaults != nullptr ? defaults() : Attributes(); }
+
   template <Operator Op>
   static constexpr OpDefinition of() {
     OpDefinition definition{Op::name, Op::signature, &Op::infer};
     if constexpr (requires { Op::types; }) definition.types = Op::types;
     if constexpr (requires { Op::stateful; }) definition.stateful = Op::stateful;
     if constexpr (requires { Op::only_reads; }) definition.only_reads = Op::only_reads;
+    if constexpr (requires { Op::acts_when_empty; }) definition.acts_when_empty = Op::acts_when_empty;
     if constexpr (requires { &Op::make_resource; }) definition.make_resource = &Op::make_resource;
     if constexpr (requires { Op::role; }) definition.role = Op::role;
     if constexpr (requires { &Op::defaults; }) definition.defaults = &Op::defaults;

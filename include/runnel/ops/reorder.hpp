@@ -18,10 +18,6 @@ inline PartialShape slice_shape(const PartialShape& data, const PartialShape& in
   return slice_dims(data.dims(), indices.rank(), data.rank());
 }
 
-inline PartialShape stacked(Index count, const PartialShape& slice) {
-  return slice.has_rank() ? insert_dim(slice.dims(), 0, count) : slice;
-}
-
 }  // namespace detail
 
 namespace ops {
@@ -73,7 +69,7 @@ struct DynamicPartition {
               op.output_count());
       ++counts[partition];
     }
-    for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::stacked(counts[i], slice));
+    for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::stacked_shape(counts[i], slice));
   }
 };
 
@@ -95,7 +91,7 @@ struct DynamicStitch {
         rows = std::max(rows, index + 1);
       }
     }
-    op.set_output(detail::stacked(knows_rows ? rows : unknown_dim, slice));
+    op.set_output(detail::stacked_shape(knows_rows ? rows : unknown_dim, slice));
   }
 };
 

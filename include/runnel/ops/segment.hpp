@@ -41,7 +41,7 @@ struct SortedSegments : Segments<Rule, if_empty> {
       require(ids->empty() || ids->front() >= 0, "a segment id cannot be negative");
       count = ids->empty() ? 0 : add_dims(ids->back(), 1);
     }
-    op.set_output(stacked(count, row));
+    op.set_output(stacked_shape(count, row));
   }
 };
 
@@ -52,7 +52,7 @@ struct CountedSegments : Segments<Rule, if_empty> {
       "data: T, segment_ids: Tindices, num_segments: Tnumsegments -> output: T";
   static void infer(Inference& op) {
     op.shape(2, 0);
-    op.set_output(stacked(size_input(op, 2, "num_segments"), slice_shape(op.shape(0), op.shape(1))));
+    op.set_output(stacked_shape(size_input(op, 2, "num_segments"), slice_shape(op.shape(0), op.shape(1))));
   }
 };
 

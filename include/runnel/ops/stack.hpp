@@ -11,6 +11,7 @@ namespace detail {
 
 struct StackOp {
   static constexpr bool stateful = true;
+  static constexpr bool acts_when_empty = true;
   static constexpr DTypeSet types = dtypes::all | dtypes::handles;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Ops that turn numbers into strings, and back.
+// Ops that turn tensors into text or bytes, and back.
 
 #include <runnel/ops/operand_checks.hpp>
 

@@ -39,6 +39,7 @@ struct WindowAxis {
 
   Index span() const { return add_dims(multiply_dims(filter - 1, dilation), 1); }
   Index padded() const { return add_dims(input, pad_before + pad_after); }
+  bool is_pointwise() const { return filter == 1 && stride == 1 && padded() == input; }
   /// Where the first tap of an output lies in the input; negative inside the padding.
   Index origin(Index position) const { return position * stride - pad_before; }
   /// The positions under an undilated window, less the padding: from the first up to, and without, the second.

@@ -54,6 +54,11 @@ class SpreadBack {
   Index size_;
 };
 
+/// Before the shares are made. An item of input 0 has at most two along each of these axes.
+inline void count_shares(Binding& op, int axes) {
+  for (int axis = 0; axis < axes; ++axis) op.count_table(op.shape(0)[axis], 2 * sizeof(GradientShare));
+}
+
 inline std::vector<GradientShare> unmoved_shares(Index count) {
   std::vector<GradientShare> shares;
   for (Index i = 0; i < count; ++i) shares.push_back({i, i});
@@ -83,6 +88,7 @@ struct Kernel<ops::MirrorPadGrad, Cpu> {
     const Index edge = ops::MirrorPad::skipped(op);
     int padded_axes = op.shape(0).rank();
     while (padded_axes > 0 && op.shape(0)[padded_axes - 1] == op.output_shape()[padded_axes - 1]) --padded_axes;
+    detail::count_shares(op, padded_axes);
     std::vector<std::vector<detail::GradientShare>> axes(padded_axes);
     for (int axis = 0; axis < padded_axes; ++axis) {
       const Index size = op.output_shape()[axis];
@@ -98,6 +104,7 @@ struct Kernel<ops::MirrorPadGrad, Cpu> {
 template <>
 struct Kernel<ops::ResizeBilinearGrad, Cpu> {
   static Launch bind(Binding& op) {
+    detail::count_shares(op, 3);
     std::vector<std::vector<detail::GradientShare>> axes{detail::unmoved_shares(op.shape(0)[0])};
     for (const int axis : {1, 2}) {
       std::vector<detail::GradientShare>& shares = axes.emplace_back();
@@ -116,6 +123,7 @@ struct Kernel<ops::ResizeBilinearGrad, Cpu> {
 template <>
 struct Kernel<ops::ResizeNearestNeighborGrad, Cpu> {
   static Launch bind(Binding& op) {
+    detail::count_shares(op, 3);
     std::vector<std::vector<detail::GradientShare>> axes{detail::unmoved_shares(op.shape(0)[0])};
     for (const int axis : {1, 2}) {
       std::vector<detail::GradientShare>& shares = axes.emplace_back();

@@ -98,6 +98,7 @@ struct Kernel<ops::AudioSpectrogram, Cpu> {
   static Launch bind(Binding& op) {
     const auto size = op.attribute<Index>("window_size");
     const Index length = ops::AudioSpectrogram::fft_length(size);
+    op.count_table(length, 4 * sizeof(double));
     std::vector<double> hann(size);
     for (Index i = 0; i < size; ++i) {
       hann[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(size));
@@ -130,7 +131,7 @@ struct Kernel<ops::Mfcc, Cpu> {
     const Index frames = op.shape(0).size() / bins;
     const auto bands = op.attribute<Index>("filterbank_channel_count");
     const Index count = op.output_shape().back();
-    op.allowance().check_array(count * bands, sizeof(double));
+    op.count_table(count * bands, sizeof(double));
     // The sample rate mostly comes from the file. Making the bands costs little beside using them.
     return [=, low = op.attribute<float>("lower_frequency_limit"), high = op.attribute<float>("upper_frequency_limit"),
             cosines = detail::cosine_matrix(count, bands), room = op.scratch<double>(bands)](const Call& call) {

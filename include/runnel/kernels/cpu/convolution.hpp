@@ -2,6 +2,7 @@
 
 #include <runnel/kernels/cpu/channels_last.hpp>
 #include <runnel/kernels/cpu/convolution_lines.hpp>
+#include <runnel/kernels/cpu/generate.hpp>
 #include <runnel/kernels/cpu/padded_images.hpp>
 #include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/cpu/winograd.hpp>
@@ -188,6 +189,7 @@ template <>
 struct Kernel<ops::Conv2DBackpropInput, Cpu> {
   template <DTypeSet types = ops::Conv2DBackpropInput::types>
   static Launch bind(Binding& op) {
+    if (op.shape(2).size() == 0) return detail::fill_with(op, Tensor(op.output_dtype(), {}));
     const detail::Window window = ops::Conv2D::window_of(op, op.output_shape(), op.shape(1));
     return op.dispatch<types>(
         [&]<class T>() {

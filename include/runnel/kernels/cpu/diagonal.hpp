@@ -46,6 +46,9 @@ struct BandLayout {
 
 /// Copies diagonals from input 0 onto a background of zeros, or of the input `padding_input` if there is one.
 inline Launch bind_diagonals(Binding& op, const BandLayout& layout, bool packs, int padding_input) {
+  const Shape& matrices = layout.matrices;
+  op.count_table(std::min(layout.band.count(), add_dims(matrices[matrices.rank() - 2], matrices.back())),
+                 sizeof(StridedCopy));
   return
       [copies = layout.copies(op.dtype(0), packs), fill = StridedCopy::fill(op.dtype(0), op.output_shape().size()),
        zero = Tensor(op.dtype(0), {}), padding_input, is_padded = padding_input < op.input_count()](const Call& call) {

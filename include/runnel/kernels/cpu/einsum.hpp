@@ -44,7 +44,7 @@ inline Dims strides_along(const EinsumSpec& spec, const Labels& labels, const La
   Dims strides(loops.size());
   for (std::size_t axis = 0; axis < labels.size(); ++axis) {
     const auto loop = std::ranges::find(loops, labels[axis]);
-    if (loop != loops.end()) strides[loop - loops.begin()] += dense[axis];
+    if (loop != loops.end()) strides[loop - loops.begin()] = add_dims(strides[loop - loops.begin()], dense[axis]);
   }
   return strides;
 }

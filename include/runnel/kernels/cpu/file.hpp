@@ -27,8 +27,8 @@ template <>
 struct Kernel<ops::RestoreV2, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const std::span names = op.input(1).values<std::string>();
-    std::vector<Tensor> tensors =
-        detail::restore_tensors(op.files(), op.input(0).item<std::string>(), names, op.input(2).values<std::string>());
+    std::vector<Tensor> tensors = detail::restore_tensors(op.files(), op.input(0).item<std::string>(), names,
+                                                          op.input(2).values<std::string>(), op.allowance());
     for (int i = 0; i < op.output_count(); ++i) {
       if (tensors[i].dtype() != op.output_dtype(i)) {
         fail(Code::invalid_argument, "the checkpoint holds {} as {}, not {}", detail::quote(names[i]),

@@ -19,8 +19,8 @@ namespace detail {
 
 /// Matrices of `a` times matrices of `b`, with the batches broadcast. Only `b` may lie transposed. `b_input` is the
 /// input that it will be, if it will be one as it stands.
-inline ProductShape batched_product(const Dims& a, const Dims& b, const Dims& result, bool b_is_transposed,
-                                    std::optional<int> b_input) {
+[[gnu::cold]] inline ProductShape batched_product(const Dims& a, const Dims& b, const Dims& result,
+                                                  bool b_is_transposed, std::optional<int> b_input) {
   const int last = static_cast<int>(result.size()) - 1;
   Dims b_strides = broadcast_strides(b, result.size());
   if (b_is_transposed) std::swap(b_strides[last - 1], b_strides[last]);
@@ -32,7 +32,7 @@ inline ProductShape batched_product(const Dims& a, const Dims& b, const Dims& re
 template <class T>
 class Adjoint {
  public:
-  Adjoint(Binding& op, const Shape& shape, bool conjugates)
+  [[gnu::cold]] Adjoint(Binding& op, const Shape& shape, bool conjugates)
       : matrices_(shape.size(0, shape.rank() - 2)),
         rows_(shape.back()),
         columns_(shape[shape.rank() - 2]),
@@ -71,7 +71,8 @@ class Adjoint {
 
 /// Unless `packs_b`, the kernel may be called on another right operand than input 1.
 template <class T>
-Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjugates, bool packs_b = true) {
+[[gnu::cold]] Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjugates,
+                                 bool packs_b = true) {
   const Shape a = op.shape(0);
   const Shape b = op.shape(1);
   const Shape c = op.output_shape();

@@ -15,7 +15,15 @@ struct Optional final : Object {
   Optional() : Object(kind) {}
   static const Optional& of(const Evaluation& op) { return object_as<Optional>(handle_of(op.input(0))); }
 
+  void add(Tensor component, const Allowance& its_allowance) {
+    if (dtypes::handles.contains(component.dtype())) contain(handle_of(component).get());
+    its_allowance.count(component);
+    claims.push_back(its_allowance.claim(sizeof(Optional)));
+    components.push_back(std::move(component));
+  }
+
   std::vector<Tensor> components;  // none if it has no value
+  std::vector<Claim> claims;
 };
 
 }  // namespace detail
@@ -24,7 +32,7 @@ template <std::derived_from<ops::OptionalNone> Op>
 struct Kernel<Op, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const auto optional = std::make_shared<detail::Optional>();
-    for (int i = 0; i < op.input_count(); ++i) optional->components.push_back(detail::owned(op.input(i)));
+    for (int i = 0; i < op.input_count(); ++i) optional->add(detail::owned(op.input(i)), op.allowance());
     return {detail::handle_tensor(DType::variant, optional)};
   }
 };

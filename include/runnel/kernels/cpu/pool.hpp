@@ -53,7 +53,7 @@ class Pooler {
         const T* top = images + (line / window_.y.output * window_.y.input + upper) * line_stride;
         for (Index x = 0; x < window_.x.output; ++x) {
           const auto [left, right] = window_.x.covered(x);
-          loop_({top + left * channels, lower - upper, right - left, line_stride, channels, start_,
+          loop_({top + left * channels, right > left ? lower - upper : 0, right - left, line_stride, channels, start_,
                  output + line * width + x * channels});
         }
       }

@@ -80,6 +80,7 @@ struct Kernel<ops::ResizeBilinear, Cpu> {
   static Launch bind(Binding& op) {
     const Shape in = op.shape(0);
     const bool same_size = in == op.output_shape();
+    op.count_table(op.output_shape()[1] + op.output_shape()[2], 3 * sizeof(Index));
     return op.dispatch<types>([&]<class T>() {
       return [=, rows = detail::ResizeAxis(op, 1).neighbours(),
               columns = detail::ResizeAxis(op, 2).neighbours()](const Call& call) {
@@ -104,6 +105,7 @@ struct Kernel<ops::ResizeBilinear, Cpu> {
 template <>
 struct Kernel<ops::ResizeNearestNeighbor, Cpu> {
   static Launch bind(Binding& op) {
+    op.count_table(op.output_shape()[1] + op.output_shape()[2], sizeof(Index));
     return [in = op.shape(0), rows = detail::ResizeAxis(op, 1).nearest(), columns = detail::ResizeAxis(op, 2).nearest(),
             copy = detail::SliceCopy(op.dtype(0), op.shape(0)[3])](const Call& call) {
       Index next = 0;

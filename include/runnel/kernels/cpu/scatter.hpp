@@ -15,6 +15,16 @@
 namespace runnel {
 namespace detail {
 
+/// For a kernel that spreads an input over `written` elements of a variable, and so has no output to tell the limits.
+inline Launch repeating_text(const Binding& op, int input, Index written, Launch launch) {
+  const Index size = op.shape(input).size();
+  if (op.dtype(input) != DType::string || size == 0 || !launch) return launch;
+  return [=, inner = std::move(launch), allowance = op.allowance()](const Call& call) {
+    allowance.check_array(written / size, text_bytes(DType::string, call.input(input), size));
+    inner(call);
+  };
+}
+
 /// Applies the input after the indices to a target. A bad index fails before anything is changed.
 class Scatterer {
  public:
@@ -102,8 +112,9 @@ inline Launch bind_slice_assignment(Binding& op) {
     while (slice.output[dim] == 1) ++dim;
     from.strides[axis] = value_strides[dim++];
   }
-  return bind_change(op, [copy = StridedCopy(op.dtype(0), slice.counts, from, slice.layout)](
-                             const Call& call, void* target) { copy(call.input(4), target); });
+  Launch assign = bind_change(op, [copy = StridedCopy(op.dtype(0), slice.counts, from, slice.layout)](
+                                      const Call& call, void* target) { copy(call.input(4), target); });
+  return repeating_text(op, 4, Shape(slice.counts).size(), std::move(assign));
 }
 
 }  // namespace detail
@@ -114,6 +125,8 @@ struct Kernel<Op, Cpu> {
     using Rule = typename Op::Rule;
     Launch scatter =
         detail::bind_change(op, detail::Scatterer(op, op.shape(0), 1, 1, false, &detail::SliceUpdate::of<Rule>));
+    const Index written = detail::multiply_dims(op.shape(1).size(), op.shape(0).size(1, op.shape(0).rank()));
+    scatter = detail::repeating_text(op, 2, written, std::move(scatter));
     if constexpr (requires { Rule::check_integer(0); }) {
       if (dtypes::integers.contains(op.dtype(2))) {
         return [scatter = std::move(scatter), dtype = op.dtype(2), size = op.shape(2).size()](const Call& call) {

@@ -63,7 +63,7 @@ struct Kernel<ops::TopKV2, Cpu> {
         Index* order = call[positions];
         for (Index line = 0; line < lines.count; ++line) {
           const T* x = call.input<T>(0) + lines.start(line);
-          std::iota(order, order + lines.length, 0);
+          std::iota(order, order + lines.length, Index{0});
           std::partial_sort(order, order + k, order + lines.length,
                             [x](Index a, Index b) { return ranks_before(x, a, b); });
           for (Index i = 0; i < k; ++i) {

@@ -74,7 +74,7 @@ struct StridedView {
       Index& stride = layout.strides[counts.size()];
       const Index dim = whole.dims()[counts.size()];
       if (axis.index_at) moving.push_back({*axis.index_at, dim, -dim, dim - 1, stride});
-      layout.offset += axis.first * stride;
+      if (axis.count > 0) layout.offset += axis.first * stride;
       stride *= axis.step;
       counts.push_back(axis.count);
     }

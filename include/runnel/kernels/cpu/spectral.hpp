@@ -31,6 +31,8 @@ class SpectralTransform {
         read_(corner(input_, ends_real() ? half_spectrum(lengths_.dims()) : lengths_.dims())),
         written_(corner(output_, lengths_.dims())) {
     Index room = 0;
+    constexpr std::size_t values_of_a_point = 13;  // at the most, with Bluestein's algorithm
+    for (const Index length : lengths_.dims()) op.count_table(length, values_of_a_point * sizeof(Value));
     for (const Index length : lengths_.dims()) room = std::max(room, transforms_.emplace_back(length).room());
     room_ = op.scratch<Value>(room);
   }

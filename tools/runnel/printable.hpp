@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/graph/endpoints.hpp>
+#include <runnel/core/text.hpp>
 
 #include <string>
 
@@ -11,9 +11,5 @@ inline std::string printable(const std::string& name) {
   std::string quoted = detail::quote(name);
   return quoted.size() == name.size() + 2 ? name : quoted;
 }
-
-using detail::is_input;
-using detail::must_be_fed;
-using detail::output_names;
 
 }  // namespace runnel::cli
