@@ -15,8 +15,8 @@ endfunction()
 
 # g++ overlooks that each function has an entry in the tables for unwinding, so it inlines too little to be smallest.
 set(small -Os)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  list(APPEND small --param=uninlined-function-insns=12)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  set(small -Oz --param=uninlined-function-insns=12)
 endif()
 
 runnel_group(convolutions "kernels/(convolution_lines|depthwise|fourier|winograd(_filter)?[.])|core/strided_copy")

@@ -1,6 +1,6 @@
 // The passes that follow resource and variant handles through a program.
 
-#include "optional_passes.hpp"
+#include "handle_passes.hpp"
 #include "passes.hpp"
 
 #include <algorithm>
@@ -124,7 +124,7 @@ WrittenVariables written_variables(const Program& program) {
   return written;
 }
 
-const ListPasses list_passes{
+const HandlePasses handle_passes{
     [](Program& program) { program.inside_out([](Program& part) { delay_list_writes(part); }); },
     [](Program& program) { mark_consumed_lists(program, false); }};
 

@@ -1,6 +1,7 @@
 // How `Lowering` turns one node into steps.
 
 #include "control_passes.hpp"
+#include "handle_passes.hpp"
 #include "lowering.hpp"
 
 #include <algorithm>
@@ -217,8 +218,8 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
             "an attribute that gives the dtype of an output is missing; the op is {}", op.signature);
   }
   const std::vector<DType>& results = step.operation.output_dtypes;
-  if (!results.empty() && dtypes::handles.contains(results[0]) && !inspects()) {
-    step.operation.function = detach_function(site);
+  if (site.kernel->handles != nullptr && !results.empty() && dtypes::handles.contains(results[0]) && !inspects()) {
+    step.operation.function = (this->*site.kernel->handles->detach_function)(site);
   }
   step.operation.attributes = std::move(site.attributes);
   std::vector<Operand> outputs = site.builder().add(std::move(step), site.inputs, site.scope.guard);

@@ -82,6 +82,7 @@ class Lowering {
 
  private:
   friend struct ControlPasses;
+  friend struct HandlePasses;
 
   /// Where steps go.
   struct Scope {

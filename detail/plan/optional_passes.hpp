@@ -24,14 +24,6 @@ struct ClusterPass {
   decltype(&chain_line_kernels) chain_lines;
 };
 
-struct ListPasses {
-  /// Moves the steps that make lists down to where their results are needed, past other readers of the old lists. A
-  /// list that is still to be read would have to be copied.
-  void (*delay_writes)(Program&);
-  /// Tells each step which lists it is the last to need. It comes after all other passes.
-  void (*mark_consumed)(Program&);
-};
-
 struct ProcessPasses {
   /// Starts each exchange where its node is, and ends it just before its result is read or another effect takes place.
   void (*split)(Program&);

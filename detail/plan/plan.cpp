@@ -1,6 +1,7 @@
 #include "plan.hpp"
 
 #include "control_passes.hpp"
+#include "handle_passes.hpp"
 #include "lowering.hpp"
 #include "obstacles.hpp"
 #include "optional_passes.hpp"
@@ -80,12 +81,12 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources)
     if (written.contains(variable.get())) written_.push_back(variable.get());
   }
   if (optimizes) optimize(program_, written, devices(), stores_);
-  const ListPasses* const lists = passes_of(program_, &KernelEntry::lists);
-  if (lists != nullptr) lists->delay_writes(program_);
+  const HandlePasses* const handles = passes_of(program_, &KernelEntry::handles);
+  if (handles != nullptr) handles->delay_list_writes(program_);
   if (const auto* processes = passes_of(program_, &KernelEntry::processes)) {
     program_.each_part([&](Program& part) { processes->split(part); });
   }
-  if (lists != nullptr) lists->mark_consumed(program_);
+  if (handles != nullptr) handles->mark_consumed_lists(program_);
 }
 
 bool Plan::is_current() const { return std::ranges::equal(program_.variables, revisions_, {}, &Variable::revision); }

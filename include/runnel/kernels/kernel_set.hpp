@@ -45,12 +45,12 @@ using WholeOp = typename Narrowed<Member>::Whole;
 /// The parts of the planner that only some ops need. They are reached through those, and so are linked with them.
 struct ClusterPass;
 struct ControlPasses;
-struct ListPasses;
+struct HandlePasses;
 struct ProcessPasses;
 struct VariablePasses;
 extern const ClusterPass cluster_pass;
 extern const ControlPasses control_passes;
-extern const ListPasses list_passes;
+extern const HandlePasses handle_passes;
 extern const ProcessPasses process_passes;
 extern const VariablePasses variable_passes;
 
@@ -78,7 +78,7 @@ struct KernelEntry {
   DTypeSet kept_types = dtypes::all | dtypes::handles;
   const ClusterPass* clusters = nullptr;
   const ControlPasses* control = nullptr;
-  const ListPasses* lists = nullptr;
+  const HandlePasses* handles = nullptr;
   const ProcessPasses* processes = nullptr;
   const VariablePasses* variables = nullptr;
 
@@ -111,7 +111,7 @@ struct KernelEntry {
       entry.formula = &Its::formula;
     if constexpr (StartsClusters<Its>) entry.clusters = &cluster_pass;
     if constexpr (requires { requires steers(Op::role); }) entry.control = &control_passes;
-    if constexpr (Op::signature.find("variant") != std::string_view::npos) entry.lists = &list_passes;
+    if constexpr (has_handles(Op::signature)) entry.handles = &handle_passes;
     if constexpr (requires { Its::starter; }) entry.processes = &process_passes;
     if constexpr (takes_variables(Op::signature)) entry.variables = &variable_passes;
     if constexpr (requires { &Its::compiles; }) entry.compiles = &Its::compiles;
@@ -120,6 +120,9 @@ struct KernelEntry {
   }
 
  private:
+  static constexpr bool has_handles(std::string_view signature) {
+    return signature.find("variant") != std::string_view::npos || signature.find("resource") != std::string_view::npos;
+  }
   static constexpr bool takes_variables(std::string_view signature) {
     return signature.find("Variable(") != std::string_view::npos || signature.find("Ref(") != std::string_view::npos;
   }
