@@ -35,7 +35,7 @@ runnel_group(devices "core/|devices/|ops/|plan/(colocation|device_binding|device
 runnel_group(records "data/record" -O2)
 runnel_group(pipelines "data/" -O2)
 runnel_group(threads "threads/" -O2)
-runnel_group(saving "io/(durable|[a-z_]+_writer)|train/(checkpoint|complete_attributes|events|save|serving|session_|signature_facts)" ${small})
+runnel_group(saving "io/(durable|[a-z_]+_writer)|plan/export_graph|train/(checkpoint|complete_attributes|events|save|serving|session_|signature_facts)" ${small})
 runnel_group(formats "io/" ${small})
 runnel_group(building "builder/|train/optimizers" ${small})
 runnel_group(rules "standard/gradients" ${small})

@@ -148,7 +148,8 @@ Shape admit(const TensorProto& proto, LoadBudget& budget) {
 }  // namespace
 
 DType dtype_from_number(std::int64_t number) {
-  if (number > reference_type_offset) number -= reference_type_offset;
+  number = static_cast<std::int32_t>(number);  // as protobuf reads an enum
+  if (number > reference_type_offset && number < 2 * reference_type_offset) number -= reference_type_offset;
   for (const auto& [quantized, plain] : quantized_dtypes) {
     if (number == quantized) return plain;
   }

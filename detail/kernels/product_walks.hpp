@@ -12,7 +12,7 @@ namespace runnel::detail {
 class RowCursor {
  public:
   RowCursor(const ProductRows& rows, Index row) : rows_(rows), x_(row) {
-    if (row < rows.per_line) return;
+    if (row == 0 || row < rows.per_line) return;  // lines may be empty
     x_ = row % rows.per_line;
     line_ = row / rows.per_line % rows.lines_per_image;
     image_start_ = row / rows.per_line / rows.lines_per_image * rows.image_stride;

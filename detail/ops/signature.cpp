@@ -47,7 +47,7 @@ std::vector<Signature::Argument> Signature::parse_side(std::string_view text) {
     if (rest.find('*') != std::string_view::npos) argument.count = take_until(rest, "*");
     if (rest.ends_with(')')) {
       const std::string_view wrapper = take_until(rest, "(");
-      argument.is_reference = wrapper != "Variable";
+      argument.is_reference = wrapper.starts_with("Ref");
       argument.shows_value = wrapper != "RefHandle";
       rest.remove_suffix(1);
     }

@@ -106,7 +106,7 @@ TEST_CASE("without soft placement a node runs where it asks to, or not at all") 
                 {"\"y\"", "soft placement is off", "device:GPU:1"});
   }
   check_error([] { SmallSession(Model(negation_on("/gpu:0")), strictly()).run(one_matrix(), {"y"}); },
-              Code::invalid_argument, {"device:GPU:0", "device:CPU:0"});
+              Code::invalid_argument, {"\"y\"", "\"/gpu:0\"", "device:CPU:0"});
   const std::vector<SimulatedGpu> lacking = SimulatedGpu::several(1, {.lacks = {"Neg"}});
   check_error([&] { observe(lacking, negation_on("/gpu:0"), one_matrix(), {"y"}, strictly()); }, Code::invalid_argument,
               {"\"y\" (Neg)", "GPU:0 has no kernel"});

@@ -94,6 +94,19 @@ TEST_CASE("a 3x3 convolution and its gradients are right when its filter changes
   }
 }
 
+TEST_CASE("the gradient of a filter is zero when the images have no pixels") {
+  const Shape filter{3, 3, 2, 2};
+  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  for (const Shape& images : {Shape{0, 3, 3, 2}, Shape{2, 0, 3, 2}, Shape{2, 3, 0, 2}, Shape{0, 3, 0, 2}}) {
+    CAPTURE(images);
+    const std::vector<Feed> feeds{{"x", Tensor(DType::float32, images)}};
+    const Model model =
+        computing_in(DType::float32,
+                     {sizes_of("sizes", filter), {"dw", "Conv2DBackpropFilter", {"x", "sizes", "x"}, window}}, feeds);
+    CHECK(difference(Session(model).run(feeds, {"y"})[0], Tensor(DType::float32, filter)) == "");
+  }
+}
+
 TEST_CASE("the gradient of max pooling takes in the steps after it") {
   for (const auto& [size, stride] : {std::pair<Index, Index>{2, 2}, {3, 2}, {2, 3}}) {
     for (const Shape& images : {Shape{3, 7, 9, 21}, Shape{1, 4, 150, 32}}) {

@@ -20,7 +20,8 @@ strip build/app
 rm "the network"
 cp -R "$source_dir/examples/stream/model" "the network"
 build None
-cp "$source_dir/examples/stream/signal.npy" x.npy
+# The signal as one block.
+LC_ALL=C sed '1s/(1000,), }     /(1, 1000, 1), }/' "$source_dir/examples/stream/signal.npy" >x.npy
 prefix/bin/runnel run "the network" --feed x.npy --out expected
 rm -r "the network"
 build/app

@@ -68,7 +68,7 @@ TEST_CASE("runnel-sim reports its placement, keeps to a memory limit, and traces
             {"CPU:0  _feed_0/_Send (_Send)\n",
              "GPU:0  dense/MatMul (MatMul): the device that it asks for is not there\n", "[[9.5, 8.5, 0]]"});
   check_has(shell.runnel(run + "--placement").out, {"CPU:0  dense/MatMul (MatMul)\n"});
-  check_has(shell.runnel(run + "--strict-placement").error, {"error: InvalidArgument", "dense/MatMul", "GPU:3"});
+  check_has(shell.runnel(run + "--strict-placement").error, {"error: InvalidArgument", "\"weights\"", "GPU:3"});
   check_has(shell.runnel_sim(run + "--scatter --seed 7 --no-optimize").out, {"[[9.5, 8.5, 0]]"});
   check_has(shell.runnel_sim(run + "--gpu-memory 100").error, {"error: ResourceExhausted", "limit of 100"});
   CHECK(shell.runnel_sim(run + "--gpu-memory 1MB --trace t.json --trace-level hardware").status == 0);
