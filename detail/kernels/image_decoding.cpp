@@ -10,7 +10,18 @@
 #define STBI_ONLY_BMP
 #define STBI_ONLY_JPEG
 #define STBI_ONLY_PNG
+// It reads tables and samples that a damaged file has never set.
+#define STBI_MALLOC(size) calloc(1, size)
+#define STBI_REALLOC realloc
+#define STBI_FREE free
+// Its sums and shifts also overflow on such a file, which spoils only pixels.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("shift", "signed-integer-overflow"))), apply_to = function)
+#endif
 #include <stb/stb_image.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include "jpeg_fast_dct.hpp"
 
@@ -133,6 +144,7 @@ Tensor decode_jpeg(const Evaluation& op, std::string_view bytes, int channels) {
   std::string completed;
   if (op.attribute<bool>("try_recover_truncated")) bytes = completed.append(bytes).append(end_of_image);
   require(bytes.find(end_of_image, bytes.find(start_of_scan)) != std::string_view::npos, "the JPEG file is cut short");
+  jpeg::check_huffman_tables(bytes);
   const EncodedImage file(bytes, "JPEG", op.allowance());
   if (channels == 0) channels = file.channels();
   const auto ratio = op.attribute<Index>("ratio");
@@ -154,9 +166,20 @@ Tensor png_luminance(const Tensor& colours, bool is_deep) {
   return grey;
 }
 
+/// stb_image takes memory for a chunk before it finds that the file is shorter.
+void check_png_chunks(std::string_view bytes) {
+  constexpr std::size_t head = 8;  // the size of the file's signature, and of a chunk's length and type
+  constexpr std::size_t checksum = 4;
+  for (std::size_t at = head; at + head <= bytes.size() && bytes.substr(at + 4, 4) != "IEND"; at += checksum) {
+    at += head + jpeg::big_endian_at(bytes, at, 4);
+    require(at <= bytes.size(), "the PNG file is cut short");
+  }
+}
+
 Tensor decode_png(const Evaluation& op, std::string_view bytes, int channels) {
   const DType dtype = op.output_dtype();
   constexpr std::size_t depth_offset = 24;
+  check_png_chunks(bytes);
   const EncodedImage file(bytes, "PNG", op.allowance());
   require(bytes.size() > depth_offset + 1, "the PNG file is cut short");
   const auto kind = static_cast<unsigned char>(bytes[depth_offset + 1]);

@@ -3,6 +3,8 @@
 // The inverse cosine transform of Arai, Agui and Nakajima, with the roundings of libjpeg's "fast integer" method. That
 // is TensorFlow's default, and its pixels are about one level from those of an accurate transform.
 
+#include "jpeg_segments.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -29,12 +31,6 @@ inline std::array<long, 64> zigzag_factors() {
   return factors;
 }
 
-inline std::size_t big_endian_at(std::string_view bytes, std::size_t offset, std::size_t width) {
-  std::size_t value = 0;
-  for (const char byte : bytes.substr(offset, width)) value = 256 * value + static_cast<unsigned char>(byte);
-  return value;
-}
-
 /// Appends a segment for each of the quantisation tables, with the factors and two more bits multiplied in.
 inline void append_scaled_tables(std::string_view tables, std::string& file) {
   const std::array<long, 64> factors = zigzag_factors();
@@ -52,23 +48,13 @@ inline void append_scaled_tables(std::string_view tables, std::string& file) {
 }
 
 /// The same file, such that a decoder that dequantises as usual gets the coefficients that `fast_inverse_dct` takes.
-inline std::string with_scaled_tables(std::string_view rest) {
-  std::string file;
-  for (std::size_t at = rest.find('\xff'); at != std::string_view::npos && at + 4 <= rest.size();
-       at = rest.find('\xff')) {
-    const std::size_t marker = big_endian_at(rest, at + 1, 1);
-    if (marker == 0xd9) break;  // the end of the image
-    const bool has_length = marker >= 0xc0 && marker != 0xff && (marker < 0xd0 || marker > 0xd8);
-    const std::string_view segment = rest.substr(at, has_length ? 2 + big_endian_at(rest, at + 2, 2) : 1);
-    file += rest.substr(0, at);
-    if (marker == 0xdb && segment.size() > 4) {
-      append_scaled_tables(segment.substr(4), file);
-    } else {
-      file += segment;
-    }
-    rest.remove_prefix(at + segment.size());
-  }
-  return file.append(rest);
+inline std::string with_scaled_tables(std::string_view file) {
+  std::string scaled;
+  for_each_piece(file, [&](std::size_t marker, std::string_view piece) {
+    if (marker == 0xdb && piece.size() > 4) return append_scaled_tables(piece.substr(4), scaled);
+    scaled += piece;
+  });
+  return scaled;
 }
 
 /// Transforms each column of a block, and writes it as a row.

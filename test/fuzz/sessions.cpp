@@ -7,6 +7,7 @@
 #include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace runnel::fuzz {
@@ -158,11 +159,36 @@ std::string mutate_op(std::string_view input, Dice& dice) {
   return !dice.one_in(10) && attempt(change) ? changed : mutate_message(input, dice);
 }
 
+/// The parser is stb_image, behind Runnel's checks.
+void decode_image(std::string_view input) {
+  const std::size_t choice = std::hash<std::string_view>()(input);
+  Graph graph;
+  graph.add({"file", "Const", {}, {{"value", Tensor::scalar(std::string(input))}}});
+  graph.add({"image",
+             "DecodeImage",
+             {"file"},
+             {{"channels", std::array<Index, 4>{0, 1, 3, 4}.at(choice % 4)},
+              {"dtype", choice / 4 % 2 == 0 ? DType::uint8 : DType::uint16},
+              {"dct_method", choice / 8 % 2 == 0 ? "" : "INTEGER_ACCURATE"}}});
+  FuzzedSession(Model(graph, limits), {.optimize = false}).run({}, {"image"});
+}
+
+Seeds image_seeds() {
+  Seeds seeds = fixtures_ending_in(".jpg");
+  for (const Node& node : test::recorded_in(fixture_path("ops"))) {
+    if (node.op != "DecodeJpeg" && node.op != "DecodePng" && node.op != "DecodeBmp") continue;
+    const Tensor file = test::numbered_tensors(node, "_in")[0];
+    if (file.size() == 1) seeds.push_back(file.item<std::string>());
+  }
+  return seeds;
+}
+
 }  // namespace
 
 void add_session_targets(std::vector<Target>& targets) {
   targets.insert(targets.end(),
                  {{"run", &load_and_run, &model_seeds, &mutate_model}, {"ops", &run_op, &op_seeds, &mutate_op}});
+  if (RUNNEL_FUZZ_STANDARD_KERNELS != 0) targets.push_back({"images", &decode_image, &image_seeds});
 }
 
 }  // namespace runnel::fuzz

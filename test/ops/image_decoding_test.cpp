@@ -41,6 +41,19 @@ TEST_CASE("An image's size is refused before memory is taken for it") {
   check_error([&] { decode(bytes); }, Code::invalid_argument, {"24577 by 24577"});
 }
 
+TEST_CASE("A Huffman table with too many codes is refused, before or between the scans") {
+  std::string bytes = bytes_of(fixture("progressive.jpg"));
+  const std::size_t table = GENERATE(false, true) ? bytes.rfind("\xff\xc4") : bytes.find("\xff\xc4");
+  bytes.replace(table + 19, 2, "\xf0\xf0");
+  check_error([&] { decode(bytes); }, Code::invalid_argument, {"Huffman table"});
+}
+
+TEST_CASE("A PNG chunk that is longer than its file is refused before memory is taken for it") {
+  using namespace std::string_literals;
+  const std::string start = "\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR\0\0\0\1\0\0\0\1\x08\0\0\0\0sum."s;
+  check_error([&] { decode(start + "\x70\0\0\0IDAT...."s); }, Code::invalid_argument, {"the PNG file is cut short"});
+}
+
 TEST_CASE("GIF files are refused by name") {
   check_error([] { decode("GIF89a"); }, Code::unimplemented, {"GIF"});
 }
