@@ -123,7 +123,7 @@ class TextParser {
       lexer_.refuse(quote(word) + " is not a number");
     }
     if (error == std::errc::result_out_of_range) {
-      const bool is_tiny = spells_tiny_number({word.data(), stop}, false);
+      const bool is_tiny = spells_tiny_number(word.substr(0, word.size() - suffix.size()), false);
       value = is_tiny ? 0 : std::numeric_limits<double>::infinity();
     }
     return negative ? -value : value;

@@ -74,7 +74,7 @@ void fail_everywhere(std::size_t most_tries) {
   static constexpr IdlePool pool;
   SECTION("in loading") {
     const std::string name = GENERATE("tf2", "tf1_text", "dense.pb");
-    const auto load = [name] {
+    auto load = [name] {
       const Model model = load_model(fixture(name));
       const SmallSession session(model);
       return Results{Tensor::scalar(session.to_dot(detail::default_request(model)))};
