@@ -174,6 +174,7 @@ std::string encode_function(const Function& function) try {
   writer.bytes(field("signature"), encode_signature(function));
   for (const Node& node : function.body.nodes()) writer.bytes(field("node_def"), encode_node(node));
   for (const Function::Result& result : function.results) {
+    if (result.source.empty()) continue;  // it would replace that of another result of its name
     writer.bytes(field("ret"), encode_entry(result.argument.name, result.source));
   }
   for (std::size_t i = 0; i < function.targets.size(); ++i) {

@@ -96,6 +96,13 @@ TEST_CASE("what could not be read is not written") {
   check_error([&] { serialize_graph_def(graph); }, Code::unimplemented, {"\"n\"", "\"value\""});
 }
 
+TEST_CASE("a function that names two results alike is written as it was read") {
+  const std::string written = serialize_graph_def(
+      parse_graph_def("library { function { signature { name: 'f' output_arg [{ name: 'y' }, { name: 'y' }] } "
+                      "ret { key: 'y' value: 'x' } } }"));
+  CHECK(parse_graph_def(written).find_function("f")->results[0].source == "x");
+}
+
 TEST_CASE("attributes cannot nest without bound") {
   FunctionName function{"f"};
   for (int i = 0; i < 50; ++i) function = {"f", std::make_shared<Attributes>(Attributes{{"g", function}})};
