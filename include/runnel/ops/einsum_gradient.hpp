@@ -48,8 +48,9 @@ struct EinsumTerms {
   }
 
   static std::string equation_of(std::string_view left, std::string_view right) {
+    const std::string labels = std::string(left).append("->").append(right);
     std::string equation;
-    for (const char label : std::string(left).append("->").append(right)) equation.append(label == '.' ? 3 : 1, label);
+    for (const char label : labels) equation.append(label == '.' ? 3 : 1, label);
     return equation;
   }
 };
