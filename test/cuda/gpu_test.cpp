@@ -151,7 +151,8 @@ TEST_CASE("More than the GPU has is ResourceExhausted, and the session goes on")
                                 {"wide", "BroadcastTo", {"x", "size"}},
                                 constant("axis", Tensor::scalar(0)),
                                 {"y", "Max", {"wide", "axis"}}});
-  const Session session(Model{graph}, Devices(gpu), InlineExecutor(), {.optimize = false});
+  const Model model(graph, Limits{.tensor_bytes = std::size_t{1} << 40U});
+  const Session session(model, Devices(gpu), InlineExecutor(), {.optimize = false});
   const auto run = [&](Index size) {
     return session.run({{"x", Tensor::of<float>({1}, {3})}, {"size", Tensor::of<Index>({1}, {size})}}, {"y"})[0];
   };
