@@ -26,7 +26,8 @@ class FencedTensor {
     auto* const start =
         static_cast<std::byte*>(mmap(nullptr, room + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     mapping_.reset(start, [bytes = room + 2 * page](void* address) { munmap(address, bytes); });
-    require(mprotect(start + page, room, PROT_READ | PROT_WRITE) == 0, "cannot map a page");
+    // qemu-user refuses a length of 0.
+    require(room == 0 || mprotect(start + page, room, PROT_READ | PROT_WRITE) == 0, "cannot map a page");
     void* const data = start + page + (fences_end ? room - original.byte_size() : 0);
     detail::copy_elements(original.dtype(), original.data(), data, original.size());
     tensor = Tensor::borrow(original.dtype(), original.shape(), data);
