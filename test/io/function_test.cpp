@@ -98,7 +98,8 @@ TEST_CASE("what could not be read is not written") {
 
 TEST_CASE("a function that names two results alike is written as it was read") {
   const std::string written = serialize_graph_def(
-      parse_graph_def("library { function { signature { name: 'f' output_arg [{ name: 'y' }, { name: 'y' }] } "
+      parse_graph_def("node { name: 'n' op: 'NoOp' } "
+                      "library { function { signature { name: 'f' output_arg [{ name: 'y' }, { name: 'y' }] } "
                       "ret { key: 'y' value: 'x' } } }"));
   CHECK(parse_graph_def(written).find_function("f")->results[0].source == "x");
 }
