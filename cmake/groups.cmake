@@ -27,7 +27,7 @@ runnel_group(preprocessing "kernels/(color|example|projective|random|summary)" -
 runnel_group(clusters "kernels/(batch_norm|broadcast|cluster|formula|rows)|plan/cluster" -O2)
 runnel_group(kernels "kernels/|text/" -O2)
 runnel_group(tensors "core/(allowance|device_memory|dtype|shape|tensor[.])|ops/(list|variable)|io/crc32c" -O2)
-runnel_group(running "plan/(control_steps|frame|variable_access)|run/(run|scratchpad|stream)|session/(prepared_call|session[.])|trace/trace" -O2)
+runnel_group(running "plan/(control_steps|frame|variable_access)|run/(run|scratchpad|stream)|session/(prepared_call|session[.])|threads/step_gate|trace/trace" -O2)
 # Apart, so that only a program that lists the Collective ops has their texts.
 runnel_group(processes "plan/process_steps" ${small})
 runnel_group(devices "core/|devices/|ops/|plan/(colocation|device_binding|device_passes|exchange|join_ranks|partitioner|placer|process_exchange|step_graph|transfer)|run/reporter" ${small})

@@ -12,8 +12,12 @@ struct Allowance::Account {
   Limits limits;
   std::atomic<std::size_t> held;
 
+  bool has_room(std::size_t bytes, std::size_t beside) const {
+    return beside <= limits.total_bytes && bytes <= limits.total_bytes - beside;
+  }
+
   void check_room(std::size_t bytes, std::size_t beside) const {
-    if (beside <= limits.total_bytes && bytes <= limits.total_bytes - beside) return;
+    if (has_room(bytes, beside)) return;
     refuse_past("total_bytes", limits.total_bytes, detail::format("taking {} bytes beside {}", bytes, beside));
   }
 };
@@ -45,6 +49,10 @@ std::size_t Allowance::check_tensor(DType dtype, const PartialShape& shape) cons
   return size * size_of(dtype);
 }
 
+bool Allowance::has_room(std::size_t bytes) const {
+  return !account_ || account_->has_room(bytes, account_->held.load(std::memory_order_relaxed));
+}
+
 void Allowance::check_room(std::size_t bytes) const {
   if (account_) account_->check_room(bytes, account_->held.load(std::memory_order_relaxed));
 }
@@ -60,6 +68,10 @@ Claim Allowance::claim(std::size_t bytes) const {
   Claim made(*this);
   made.add(bytes);
   return made;
+}
+
+Claim Allowance::claim_array(std::size_t count, std::size_t element_bytes) const {
+  return claim(checked_bytes(count, element_bytes));
 }
 
 Tensor Allowance::uninitialized(DType dtype, Shape shape) const {

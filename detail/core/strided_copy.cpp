@@ -41,14 +41,43 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
   }
 }
 
+constexpr Index largest_unchecked_block = 8 * StopCheck::interval;
+
+/// Cuts a large block into tiles, with a stop check after each. They are long if the rows are contiguous, and else
+/// square.
+template <class Item>
+[[gnu::noinline]] void copy_in_tiles(const Item* from, Item* to, const CopyAxis rows, const CopyAxis columns,
+                                     StopCheck& stop) {
+  constexpr Index side = 512;
+  const bool has_runs = std::abs(columns.strides[0]) <= 1 && columns.strides[1] == 1;
+  const Index width = std::min(columns.size, largest_unchecked_block / (has_runs ? 1 : std::min(rows.size, side)));
+  const Index height = largest_unchecked_block / width;
+  for (Index row = 0; row < rows.size; row += height) {
+    for (Index column = 0; column < columns.size; column += width) {
+      const auto corner = [&](int array) { return row * rows.strides[array] + column * columns.strides[array]; };
+      copy_block(from + corner(0), to + corner(1), {std::min(height, rows.size - row), rows.strides},
+                 {std::min(width, columns.size - column), columns.strides});
+      stop.now();
+    }
+  }
+}
+
 }  // namespace
 
 template <class Item>
-void StridedCopy::copy(const StridedCopy& self, const void* from, void* to) {
-  for (Index block = 0, count = self.nest_.blocks(); block < count; ++block) {
-    const auto [source, target] = self.nest_.block_start(block);
-    copy_block(static_cast<const Item*>(from) + self.start_[0] + source,
-               static_cast<Item*>(to) + self.start_[1] + target, self.nest_.rows, self.nest_.columns);
+void StridedCopy::copy(const StridedCopy& self, const void* from, void* to, StopCheck& stop) {
+  const LoopNest<2>& nest = self.nest_;
+  for (Index block = 0, count = nest.blocks(); block < count; ++block) {
+    const Index size = nest.rows.size * nest.columns.size;
+    const auto [source, target] = nest.block_start(block);
+    const Item* const start = static_cast<const Item*>(from) + self.start_[0] + source;
+    Item* const place = static_cast<Item*>(to) + self.start_[1] + target;
+    if (size > largest_unchecked_block) {
+      copy_in_tiles(start, place, nest.rows, nest.columns, stop);
+    } else {
+      copy_block(start, place, nest.rows, nest.columns);
+      stop.after(size);
+    }
   }
 }
 

@@ -72,11 +72,10 @@ Tensor frozen(const Tensor& tensor) { return is_frozen(tensor) ? tensor : owned(
 
 bool is_frozen(const Tensor& tensor) { return !tensor.body().writable && !tensor.body().borrowed; }
 
-Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape, Claim claim) {
+Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape) {
   const std::shared_ptr<Tensor::Body> body = Tensor::make_body(dtype, std::move(shape));
   body->data = buffer->data();
   body->viewed = std::move(buffer);
-  body->claim = std::move(claim);
   return Tensor(body);
 }
 

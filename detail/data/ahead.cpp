@@ -67,7 +67,7 @@ class WorkAhead final : public Crew::Job {
   }
 
   bool has_work() const override {
-    const bool can_read = !is_reading_ && !has_read_all_ && (has_open_slot() || std::ssize(slots_) < options_.slots);
+    const bool can_read = !is_reading_ && !has_read_all_ && (has_open_slot() || may_open_slot());
     return !breakdown_ && workers_ < options_.calls && (can_read || !calls_.empty());
   }
 
@@ -99,6 +99,13 @@ class WorkAhead final : public Crew::Job {
   };
 
   bool has_open_slot() const { return !slots_.empty() && slots_.back()->rows < options_.rows(); }
+
+  /// Working ahead only saves time, so it leaves half of the session's memory to what cannot do without.
+  bool may_open_slot() const {
+    const Allowance& allowance = crew_->allowance;
+    return slots_.empty() ||
+           (std::ssize(slots_) < options_.slots && allowance.has_room(allowance.limits().total_bytes / 2));
+  }
 
   bool is_ready() const {
     if (slots_.empty()) return has_read_all_;

@@ -14,6 +14,19 @@ Crew::Crew(std::optional<PoolRef> pool, Watch watch, Allowance its_allowance)
   require(thread_count() >= 1, "a pool needs at least one thread, not {}", thread_count());
 }
 
+bool Crew::is_usable() noexcept {
+  if (!has_had_helpers_) return true;
+  const std::scoped_lock lock(home_mutex_);
+  if (home_.is_current()) return true;
+  if (pieces_under_way_ > 0) return false;
+  // A helper that was only looking for work may still have held the lock.
+  std::construct_at(&mutex_);
+  std::construct_at(&wake_);
+  pool_.reset();
+  home_ = {};
+  return true;
+}
+
 Crew::Lock Crew::lock() { return lock_soon(mutex_); }
 
 void Crew::announce() {
@@ -55,9 +68,12 @@ Crew::Job* Crew::find_work(const Job* needed) const {
 }
 
 void Crew::work_on(Job& job, Lock& lock, Trace* trace, const RunControl* run) {
+  working_.reserve(working_.size() + 1);  // so that nothing below can throw
+  ++pieces_under_way_;
   working_.push_back(std::this_thread::get_id());
   job.work(lock, {job.stop_.get_token(), trace, run});
   working_.erase(std::ranges::find(working_, std::this_thread::get_id()));
+  --pieces_under_way_;
 }
 
 void Crew::help_or_wait(const Job& needed, Lock& lock, const Watch& watch) {
@@ -71,7 +87,7 @@ void Crew::help() noexcept {
   constexpr std::chrono::microseconds patience(5);
   Lock lock = this->lock();
   // A pool may start a task on a thread that is in the middle of a piece, and could then wait for itself.
-  const bool is_free = std::ranges::count(working_, std::this_thread::get_id()) == 0;
+  const bool is_free = !is_at_work(std::this_thread::get_id());
   for (bool has_news = true; is_free;) {
     if (Job* const job = find_work(nullptr)) {
       if (!status_of([&] { work_on(*job, lock, watch_.trace, nullptr); }).ok()) break;  // the consumer will do it

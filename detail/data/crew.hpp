@@ -1,10 +1,12 @@
 #pragma once
 
+#include "../threads/home_process.hpp"
 #include "watch.hpp"
 
 #include <runnel/core/allowance.hpp>
 #include <runnel/devices/pool.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -66,12 +68,18 @@ class Crew : public std::enable_shared_from_this<Crew> {
   /// With the one that reads the iterator.
   int thread_count() const { return pool_ ? pool_->thread_count : 1; }
 
+  /// Whether the pipeline can go on in this process, which must be asked before `lock`. In the child of a `fork` it
+  /// goes on without the pool, unless a helper was in the middle of a piece of work, which nobody can now finish.
+  bool is_usable() noexcept;
+
   [[nodiscard]] Lock lock();
 
   // The rest is called with the lock.
 
   void add(Job& job) { jobs_.push_back(&job); }
   void remove(Job& job) { std::erase(jobs_, &job); }
+
+  bool is_at_work(std::thread::id thread) const { return std::ranges::count(working_, thread) > 0; }
 
   /// Tells those who wait that something has changed.
   void announce();
@@ -91,6 +99,10 @@ class Crew : public std::enable_shared_from_this<Crew> {
   void help() noexcept;
 
   std::optional<PoolRef> pool_;
+  bool has_had_helpers_ = thread_count() > 1;
+  std::mutex home_mutex_;  // which no helper takes, so that it is free in a child
+  HomeProcess home_;
+  std::atomic<int> pieces_under_way_ = 0;
   Watch watch_;
   std::mutex mutex_;
   std::condition_variable wake_;

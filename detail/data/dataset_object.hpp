@@ -1,5 +1,7 @@
 #pragma once
 
+#include "stage.hpp"
+
 #include <runnel/core/object.hpp>
 #include <runnel/data/stages.hpp>
 
@@ -13,8 +15,11 @@ namespace runnel::detail {
 struct DatasetObject final : Object {
   static constexpr std::string_view kind = "a dataset";
 
-  DatasetObject(StagePtr last_stage, bool has_state)
-      : Object(kind), stage(std::move(last_stage)), shares_state(has_state) {}
+  DatasetObject(StagePtr last_stage, bool has_state, const Allowance& its_allowance)
+      : Object(kind),
+        stage(std::move(last_stage)),
+        shares_state(has_state),
+        claim(its_allowance.claim(stage->bytes())) {}
 
   static const DatasetObject& of(const Tensor& handle) { return object_as<DatasetObject>(handle_of(handle)); }
   /// The one that a function has given.
@@ -24,13 +29,14 @@ struct DatasetObject final : Object {
   }
 
   /// The outputs of an op that makes one.
-  static std::vector<Tensor> output(StagePtr stage, bool shares_state = false) {
-    return {handle_tensor(DType::variant, std::make_shared<DatasetObject>(std::move(stage), shares_state))};
+  static std::vector<Tensor> output(const Allowance& allowance, StagePtr stage, bool shares_state = false) {
+    return {handle_tensor(DType::variant, std::make_shared<DatasetObject>(std::move(stage), shares_state, allowance))};
   }
 
   StagePtr stage;
   /// Whether one of its functions can reach a variable, or another object of the session.
   bool shares_state;
+  Claim claim;
 };
 
 }  // namespace runnel::detail

@@ -23,7 +23,7 @@ data::Remainder dataset_remainder(const Evaluation& op) {
 /// Inputs may borrow the run's memory, which a dataset outlives.
 Components kept_inputs(const Evaluation& op, int first, int end) {
   Components kept;
-  for (int input = first; input < end; ++input) kept.push_back(owned(op.input(input)));
+  for (int input = first; input < end; ++input) op.allowance().count(kept.emplace_back(owned(op.input(input))));
   return kept;
 }
 
@@ -36,7 +36,7 @@ std::vector<Tensor> extended_dataset(const Evaluation& op, StagePtr stage) {
   for (int input = 1; function && input < op.input_count(); ++input) {
     shares_state = shares_state || dtypes::handles.contains(op.input(input).dtype());
   }
-  return DatasetObject::output(std::move(stage), shares_state);
+  return DatasetObject::output(op.allowance(), std::move(stage), shares_state);
 }
 
 /// The op's function, with the inputs between its first and its last `scalars` as further arguments.
@@ -78,22 +78,22 @@ std::vector<Tensor> run_data_op(ops::RangeDataset, const Evaluation& op) {
   const auto types =
       op.has_attribute("output_types") ? op.attribute<std::vector<DType>>("output_types") : std::vector{DType::int64};
   require(types.size() == 1, "a range has one component, not {}", types.size());
-  if (types[0] == DType::int64) return DatasetObject::output(std::move(range));
+  if (types[0] == DType::int64) return DatasetObject::output(op.allowance(), std::move(range));
   const auto convert = [dtype = types[0]](const Components& element, const Watch& /*watch*/) {
     Components converted;
     dispatch<dtypes::integers | (dtypes::floats - dtypes::halves)>(
         dtype, [&]<class T>() { converted.push_back(Tensor::scalar(static_cast<T>(element[0].item<Index>()))); });
     return converted;
   };
-  return DatasetObject::output(map_stage(range, {.call = convert, .may_be_skipped = true}));
+  return DatasetObject::output(op.allowance(), map_stage(range, {.call = convert, .may_be_skipped = true}));
 }
 
 std::vector<Tensor> run_data_op(ops::TensorDataset, const Evaluation& op) {
-  return DatasetObject::output(tensors_stage(kept_inputs(op, 0, op.input_count())));
+  return DatasetObject::output(op.allowance(), tensors_stage(kept_inputs(op, 0, op.input_count())));
 }
 
 std::vector<Tensor> run_data_op(ops::TensorSliceDataset, const Evaluation& op) {
-  return DatasetObject::output(slices_stage(kept_inputs(op, 0, op.input_count())));
+  return DatasetObject::output(op.allowance(), slices_stage(kept_inputs(op, 0, op.input_count())));
 }
 
 std::vector<Tensor> run_data_op(ops::MapDataset, const Evaluation& op) {
@@ -167,7 +167,7 @@ std::vector<Tensor> run_data_op(ops::ZipDataset, const Evaluation& op) {
     stages.push_back(dataset.stage);
     shares_state = shares_state || dataset.shares_state;
   }
-  return DatasetObject::output(zip_stage(stages), shares_state);
+  return DatasetObject::output(op.allowance(), zip_stage(stages), shares_state);
 }
 
 std::vector<Tensor> run_data_op(ops::PrefetchDataset, const Evaluation& op) {

@@ -11,6 +11,7 @@
 #include <runnel/kernels/cpu/optional.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -24,7 +25,8 @@ const RunControl& control_of(const Evaluation& op) { return *EvaluationInRun::of
 std::shared_ptr<Reading> start_reading(const Evaluation& op, const DatasetObject& dataset) {
   const RunLimits& limits = control_of(op).limits;
   const bool needs_turn = dataset.shares_state && !limits.accelerators.empty();
-  return std::make_shared<Reading>(dataset.stage, needs_turn ? std::nullopt : limits.pool,
+  return std::make_shared<Reading>(dataset.stage,
+                                   needs_turn || !limits.home_of_pool.is_current() ? std::nullopt : limits.pool,
                                    Watch{limits.closing.get_token()}, limits.allowance);
 }
 
@@ -40,19 +42,32 @@ class IteratorObject final : public Object {
     const std::scoped_lock lock(mutex_);
     return reading_;
   }
-  /// The old one ends outside the lock, since that waits for its calls.
-  void replace(std::shared_ptr<Reading> reading) {
-    const std::scoped_lock lock(mutex_);
-    reading_.swap(reading);
+  /// With `keeps_old`, it only starts one that has no dataset.
+  static void restart(const Evaluation& op, const Handle& handle, std::shared_ptr<Reading> reading,
+                      bool keeps_old = false) {
+    auto& iterator = object_as<IteratorObject>(handle);
+    if (const std::shared_ptr<Reading> old = iterator.reading()) old->require_outside();
+    // The dataset may hold the iterator itself, by its name or inside another handle.
+    if (!iterator.is_listed_.exchange(true)) control_of(op).limits.holders->add(handle);
+    iterator.replace(std::move(reading), keeps_old);
   }
-  void start_once(const std::shared_ptr<Reading>& reading) {
-    const std::scoped_lock lock(mutex_);
-    if (!reading_) reading_ = reading;
+
+  /// Another iterator's function may still start it again, which then lists it once more.
+  void end_work() noexcept override {
+    is_listed_ = false;
+    replace(nullptr, false);
   }
 
  private:
+  /// The one that is left over ends outside the lock, since that waits for its calls.
+  void replace(std::shared_ptr<Reading> reading, bool keeps_old) {
+    const std::scoped_lock lock(mutex_);
+    if (!keeps_old || !reading_) reading_.swap(reading);
+  }
+
   mutable std::mutex mutex_;
   std::shared_ptr<Reading> reading_;
+  std::atomic<bool> is_listed_ = false;
 };
 
 /// The iterators of a session that have been given names, with which a feed can choose among them.
@@ -123,7 +138,7 @@ std::vector<Tensor> run_data_op(ops::OneShotIterator, const Evaluation& op) {
     const Tensor no_argument;
     const Components made =
         node.function()(0, [&](std::size_t) -> const Tensor& { return no_argument; }, &control_of(op), {});
-    iterator->start_once(start_reading(op, DatasetObject::returned_as(made)));
+    IteratorObject::restart(op, iterator, start_reading(op, DatasetObject::returned_as(made)), true);
   }
   return {handle_tensor(DType::resource, iterator)};
 }
@@ -135,12 +150,12 @@ std::vector<Tensor> run_data_op(ops::AnonymousIteratorV3, const Evaluation& op) 
 }
 
 std::vector<Tensor> run_data_op(ops::DeleteIterator, const Evaluation& op) {
-  IteratorObject::of(op.input(0)).replace(nullptr);
+  IteratorObject::restart(op, handle_of(op.input(0)), nullptr);
   return {};
 }
 
 std::vector<Tensor> run_data_op(ops::MakeIterator, const Evaluation& op) {
-  IteratorObject::of(op.input(1)).replace(start_reading(op, DatasetObject::of(op.input(0))));
+  IteratorObject::restart(op, handle_of(op.input(1)), start_reading(op, DatasetObject::of(op.input(0))));
   return {};
 }
 
@@ -152,7 +167,8 @@ std::vector<Tensor> run_data_op(ops::IteratorGetNext, const Evaluation& op) {
 
 std::vector<Tensor> run_data_op(ops::IteratorGetNextAsOptional, const Evaluation& op) {
   const auto optional = std::make_shared<Optional>();
-  optional->components = next_of_iterator(op).value_or(Components());
+  for (Tensor& component : next_of_iterator(op).value_or(Components()))
+    optional->add(std::move(component), op.allowance());
   return {handle_tensor(DType::variant, optional)};
 }
 

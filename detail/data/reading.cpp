@@ -6,31 +6,51 @@
 
 namespace runnel::detail {
 
-Reading::Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, Allowance allowance)
-    : stage_(std::move(stage)),
-      crew_(std::make_shared<Crew>(pool, std::move(watch), std::move(allowance))),
-      cursor_(stage_->open({.crew = crew_.get(), .stage_count = stage_->stage_count})) {}
+Reading::Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, Allowance allowance) {
+  Claim claim = allowance.claim(stage->bytes());
+  auto crew = std::make_shared<Crew>(pool, std::move(watch), std::move(allowance));
+  Cursor cursor = stage->open({.crew = crew.get(), .stage_count = stage->stage_count});
+  walk_ = std::make_unique<Walk>(Walk{std::move(stage), std::move(crew), std::move(claim), std::move(cursor)});
+}
+
+Reading::~Reading() {
+  // What a thread left half done in another process can neither be awaited nor taken apart.
+  if (!walk_->crew->is_usable()) static_cast<void>(walk_.release());
+}
+
+void Reading::require_outside() {
+  if (walk_->crew->is_usable()) require_outside(walk_->crew->lock());
+}
+
+void Reading::require_outside(const Crew::Lock& /*lock*/) const {
+  const std::thread::id self = std::this_thread::get_id();
+  if (reader_ != self && !walk_->crew->is_at_work(self)) return;
+  fail(Code::failed_precondition, "a dataset's function cannot read or change the iterator that is calling it");
+}
 
 std::optional<Components> Reading::next(const RunControl* run) {
-  const Watch watch{crew_->watch().stop_token, run != nullptr ? run->trace : crew_->watch().trace, run};
-  Crew::Lock lock = crew_->lock();
-  if (reader_ == std::this_thread::get_id()) {
-    fail(Code::failed_precondition, "a dataset's function cannot read the iterator that is calling it");
+  Crew& crew = *walk_->crew;
+  if (!crew.is_usable()) {
+    fail(Code::failed_precondition,
+         "the process was forked while the iterator was working ahead; start the iterator again in the child");
   }
-  for (; reader_ != std::thread::id(); crew_->wait_for_news(lock)) watch.check();
+  const Watch watch{crew.watch().stop_token, run != nullptr ? run->trace : crew.watch().trace, run};
+  Crew::Lock lock = crew.lock();
+  require_outside(lock);
+  for (; reader_ != std::thread::id(); crew.wait_for_news(lock)) watch.check();
   reader_ = std::this_thread::get_id();
   lock.unlock();
 
   NextItem item;
   try {
-    item = cursor_.next(watch);
+    item = walk_->cursor.next(watch);
   } catch (...) {
     item = DataItem{.error = std::current_exception()};
   }
 
-  lock = crew_->lock();
+  lock = crew.lock();
   reader_ = {};
-  crew_->announce();
+  crew.announce();
   lock.unlock();
   if (!item) return std::nullopt;
   if (item->error) std::rethrow_exception(item->error);

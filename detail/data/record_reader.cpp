@@ -14,6 +14,9 @@ namespace {
 /// The most that is read at once. A record grows by it too, so that a false length allocates nothing.
 constexpr std::size_t record_piece_bytes = std::size_t{1} << 18U;
 
+/// zlib's window and its state.
+constexpr std::size_t inflater_bytes = std::size_t{40} << 10U;
+
 std::uint64_t record_number(std::string_view little_endian) {
   std::uint64_t number = 0;
   for (std::size_t byte = little_endian.size(); byte-- > 0;) {
@@ -72,6 +75,8 @@ RecordReader::RecordReader(InputFile file, std::string name, data::Compression c
     : file_(std::move(file)),
       name_(std::move(name)),
       allowance_(std::move(allowance)),
+      claim_(allowance_.claim(std::min<std::uint64_t>(file_.size(), record_piece_bytes) +
+                              (compression == data::Compression::none ? 0 : inflater_bytes))),
       inflater_(compression == data::Compression::none ? nullptr : std::make_unique<Inflater>(compression)) {}
 
 RecordReader::~RecordReader() = default;

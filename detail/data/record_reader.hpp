@@ -38,6 +38,7 @@ class RecordReader {
   InputFile file_;
   std::string name_;
   Allowance allowance_;
+  Claim claim_;                         // for the buffer, and for zlib
   std::unique_ptr<Inflater> inflater_;  // null for a plain file
   std::string buffer_;
   std::string_view unread_;  // of the buffer

@@ -70,10 +70,12 @@ data::Compression compression_named(const std::string& name) {
 
 std::vector<Tensor> run_data_op(ops::TFRecordDataset /*op*/, const Evaluation& op) {
   const std::span names = op.input(0).values<std::string>();
+  const auto claim = std::make_shared<Claim>(op.allowance().claim(bytes_held_by(op.input(0))));  // for their copy
   // A copy, since the pool may still be reading while the model goes.
   const auto files = op.files() != nullptr ? std::make_shared<const Files>(*op.files()) : nullptr;
-  const auto open = [files](const std::string& name) { return files_for(files.get(), name).open(name); };
+  const auto open = [files, claim](const std::string& name) { return files_for(files.get(), name).open(name); };
   return DatasetObject::output(
+      op.allowance(),
       records_stage({{names.begin(), names.end()}, compression_named(op.input(1).item<std::string>()), open}));
 }
 

@@ -64,8 +64,8 @@ void require_batchable(const Components& first, const Components& element, Index
   }
 }
 
-Components stack_elements(std::span<const Components> elements) {
-  Components batch = batch_like(elements.front(), std::ssize(elements));
+Components stack_elements(std::span<const Components> elements, const Allowance& allowance) {
+  Components batch = batch_like(elements.front(), std::ssize(elements), allowance);
   for (Index row = 0; row < std::ssize(elements); ++row) write_batch_row(elements[row], batch, row);
   return batch;
 }

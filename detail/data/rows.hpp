@@ -26,7 +26,7 @@ enum class RowsAgreeIn : std::uint8_t { shape, size };
 
 void require_batchable(const Components& first, const Components& element, Index row, RowsAgreeIn what);
 /// The elements must be batchable. The first gives the shapes.
-Components stack_elements(std::span<const Components> elements);
+Components stack_elements(std::span<const Components> elements, const Allowance& allowance);
 
 /// How many batches that many elements make.
 std::optional<Index> batch_count(std::optional<Index> elements, Index size, data::Remainder remainder);

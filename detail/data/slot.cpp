@@ -12,7 +12,11 @@ void ResultSlot::put(Index row, NextItem item) {
     item = DataItem{.error = std::current_exception()};
   }
   const std::unique_lock lock = lock_soon(mutex_);
-  if (batching_) claim_.add(bytes_of_element(item ? item->components : Components()));
+  try {
+    claim_.add(item ? bytes_of_element(item->components) : 0);
+  } catch (const Error&) {
+    item = DataItem{.error = std::current_exception()};
+  }
   other_rows_.emplace(row, std::move(item));
 }
 
@@ -20,6 +24,12 @@ bool ResultSlot::try_to_write(Index row, const Components& element) {
   if (const std::unique_lock lock = lock_soon(mutex_); batch_.empty())
     batch_ = batch_like(element, batching_->size, *allowance_);
   if (!fits_batch(element, batch_)) return false;
+  std::size_t text = 0;
+  for (const Tensor& part : element) text += bytes_held_by(part) - part.byte_size();
+  if (text > 0) {
+    const std::unique_lock lock = lock_soon(mutex_);
+    claim_.add(text);
+  }
   write_batch_row(element, batch_, row);
   return true;
 }
@@ -47,7 +57,7 @@ ResultSlot::Result ResultSlot::rebuild(Index rows) {
   }
   const bool is_short = std::ssize(elements) < batching_->size;
   if (elements.empty() || (is_short && batching_->remainder == data::Remainder::drop)) return {};
-  return {DataItem{stack_elements(elements)}, is_short};
+  return {DataItem{stack_elements(elements, *allowance_)}, is_short};
 }
 
 }  // namespace runnel::detail

@@ -36,7 +36,7 @@ class ResultSlot {
 
   std::optional<Batching> batching_;
   const Allowance* allowance_;
-  Claim claim_{*allowance_};  // for `other_rows_`
+  Claim claim_{*allowance_};  // for `other_rows_`, and the text in `batch_`
   std::mutex mutex_;
   Components batch_;                      // shaped after the first row to arrive
   std::map<Index, NextItem> other_rows_;  // those that are not in it

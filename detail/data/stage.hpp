@@ -91,6 +91,8 @@ struct Stage {
   std::function<Components(Index)> element_at{};
   Index stage_count = 1;
 
+  /// Roughly what the pipeline up to here takes, and again what its cursors take, without any element.
+  std::size_t bytes() const { return stage_count * 1024; }
   Cursor open(const CursorStart& start) const;
   static void check_count(Index stage_count);
 };

@@ -45,7 +45,8 @@ struct BatchCursor {
   Cursor input;
   Index size;
   data::Remainder remainder;
-  Claim claim;
+  const Allowance* allowance;
+  Claim claim{*allowance};
   std::vector<Components> rows{};
   std::exception_ptr error{};
 
@@ -65,7 +66,7 @@ struct BatchCursor {
     if (rows.empty() || (std::ssize(rows) < size && remainder == data::Remainder::drop)) return std::nullopt;
     NextItem batch = attempt(watch, [this] {
       for (Index row = 1; row < std::ssize(rows); ++row) require_batchable(rows[0], rows[row], row, RowsAgreeIn::shape);
-      return DataItem{stack_elements(rows)};
+      return DataItem{stack_elements(rows, *allowance)};
     });
     rows.clear();
     return batch;
@@ -92,7 +93,7 @@ StagePtr filter_stage(const StagePtr& input, const ElementFunction& predicate) {
 StagePtr batch_stage(const StagePtr& input, Index size, data::Remainder remainder) {
   const auto make_cursor = [=](const CursorStart& start) {
     return Cursor("batch", BatchCursor{input->open(start.at(count_product(start.position, size))), size, remainder,
-                                       Claim(start.crew->allowance)});
+                                       &start.crew->allowance});
   };
   return make_stage(input, {batch_count(input->size, size, remainder), true, make_cursor});
 }

@@ -104,8 +104,10 @@ const Files& files_for(const Files* files, std::string_view path) {
   return *files;
 }
 
-std::string read_model_file(const Files* files, std::string_view path) {
-  return files_for(files, path).open(path).read_all();
+std::string read_model_file(const Files* files, std::string_view path, const Allowance& allowance) {
+  const InputFile file = files_for(files, path).open(path);
+  allowance.check_array(file.size(), 1);
+  return file.read_all();
 }
 
 void write_model_file(const Files* files, std::string_view path, std::string_view bytes) {

@@ -22,13 +22,13 @@ struct WidenedOperand {
   void widen(const Call& call) const {
     runnel::dispatch<dtypes::halves>(dtype, [&]<class T>() {
       const T* narrow = call.input<T>(position);
-      std::transform(narrow, narrow + size, call[wide], [](T value) { return static_cast<float>(value); });
+      call.stop_check().for_each(size, [narrow, to = call[wide]](Index i) { to[i] = static_cast<float>(narrow[i]); });
     });
   }
   void narrow(const Call& call) const {
     runnel::dispatch<dtypes::halves>(dtype, [&]<class T>() {
-      std::transform(call[wide], call[wide] + size, static_cast<T*>(call.operand(position)),
-                     [](float value) { return T(value); });
+      T* narrow = static_cast<T*>(call.operand(position));
+      call.stop_check().for_each(size, [narrow, from = call[wide]](Index i) { narrow[i] = T(from[i]); });
     });
   }
 };
@@ -83,12 +83,15 @@ std::shared_ptr<const detail::Buffer> Binding::packed(int input, std::string_vie
   struct Packed {
     Tensor source;  // while it lives, no other tensor can have the identity in the key
     std::shared_ptr<const detail::Buffer> buffer;
+    detail::Claim growth;  // the source is counted already, and mostly gives way to the packed form
   };
   const std::string form = detail::format("{} {} {}", fact.dtype, instruction_set(), layout);
   const std::string key =
       std::to_string(std::bit_cast<std::uintptr_t>(detail::Weight::identity(fact.value))) + ' ' + form;
   const auto object = std::static_pointer_cast<Packed>(environment_.stores->packed(key, [&]() -> std::shared_ptr<void> {
-    return std::make_shared<Packed>(Packed{fact.value, detail::Weight::packed(fact.value, form, pack)});
+    std::shared_ptr<const detail::Buffer> buffer = detail::Weight::packed(fact.value, form, pack);
+    detail::Claim growth = allowance().claim(buffer->size() - std::min(buffer->size(), fact.value.byte_size()));
+    return std::make_shared<Packed>(Packed{fact.value, std::move(buffer), std::move(growth)});
   }));
   return {object, object->buffer.get()};
 }

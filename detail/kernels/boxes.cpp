@@ -48,14 +48,16 @@ struct BoxSuppression {
   /// Above 0, an overlap lowers a score instead of ruling the box out (Soft-NMS; Bodla and others, 2017).
   float sigma = 0;
 
-  std::vector<ScoredBox> select(const float* scores, Index count, Index stride, Overlap overlap) const {
+  std::vector<ScoredBox> select(const float* scores, Index count, Index stride, Overlap overlap,
+                                StopCheck& stop) const {
     std::vector<ScoredBox> candidates;
-    for (Index box = 0; box < count; ++box) {
+    for (Index box = 0; box < count; ++box, stop.after()) {
       if (scores[box * stride] > score_limit) candidates.push_back({box, scores[box * stride]});
     }
     std::priority_queue queue(std::less<>(), std::move(candidates));
     std::vector<ScoredBox> selected;
     while (std::ssize(selected) < most && !queue.empty()) {
+      stop.after(std::ssize(selected) + 1);
       const ScoredBox best = queue.top();
       queue.pop();
       const float score = score_beside(best, selected, overlap);
@@ -107,12 +109,12 @@ struct Detection {
 
 /// The boxes that each class keeps in one image, best first.
 std::vector<Detection> detect_in_image(const BoxSuppression& rule, const float* boxes, const Shape& box_shape,
-                                       const float* scores, Index classes) {
+                                       const float* scores, Index classes, StopCheck& stop) {
   std::vector<Detection> detections;
   for (Index label = 0; label < classes && box_shape[1] > 0; ++label) {
     const auto box_at = [&](Index box) { return boxes + 4 * (box * box_shape[2] + (box_shape[2] > 1 ? label : 0)); };
     const auto overlap = [&](Index a, Index b) { return intersection_over_union(box_at(a), box_at(b)); };
-    for (const ScoredBox& kept : rule.select(scores + label, box_shape[1], classes, overlap)) {
+    for (const ScoredBox& kept : rule.select(scores + label, box_shape[1], classes, overlap, stop)) {
       detections.push_back({box_at(kept.box), kept.score, label, detections.size()});
     }
   }
@@ -131,10 +133,13 @@ std::vector<Tensor> Kernel<ops::NonMaxSuppression, Cpu>::compute(const Evaluatio
   const detail::BoxSuppression rule{op.input(2).item<std::int32_t>(), detail::checked_iou_threshold(iou_threshold),
                                     scalar(4, std::numeric_limits<float>::lowest()), scalar(5, 0)};
   require(rule.sigma >= 0, "soft_nms_sigma cannot be {}", rule.sigma);
+  const detail::Claim room =
+      op.allowance().claim_array(op.input(1).size(), 5 * sizeof(float) + 2 * sizeof(detail::ScoredBox));
   const std::vector<float> boxes = detail::floats_of(op.input(0));
   const std::vector<float> scores = detail::floats_of(op.input(1));
   const auto overlap = [&](Index a, Index b) { return detail::intersection_over_union(&boxes[4 * a], &boxes[4 * b]); };
-  return detail::selection_outputs(op, rule.select(scores.data(), std::ssize(scores), 1, overlap), rule.most);
+  StopCheck stop = op.stop_check();
+  return detail::selection_outputs(op, rule.select(scores.data(), std::ssize(scores), 1, overlap, stop), rule.most);
 }
 
 std::vector<Tensor> Kernel<ops::NonMaxSuppressionWithOverlaps, Cpu>::compute(const Evaluation& op) {
@@ -143,7 +148,9 @@ std::vector<Tensor> Kernel<ops::NonMaxSuppressionWithOverlaps, Cpu>::compute(con
   const auto overlaps = op.input(0).values<float>();
   const Index count = op.input(1).size();
   const auto overlap = [&](Index a, Index b) { return overlaps[a * count + b]; };
-  return detail::selection_outputs(op, rule.select(op.input(1).values<float>().data(), count, 1, overlap), rule.most);
+  StopCheck stop = op.stop_check();
+  return detail::selection_outputs(op, rule.select(op.input(1).values<float>().data(), count, 1, overlap, stop),
+                                   rule.most);
 }
 
 Launch Kernel<ops::CombinedNonMaxSuppression, Cpu>::bind(Binding& op) {
@@ -152,10 +159,11 @@ Launch Kernel<ops::CombinedNonMaxSuppression, Cpu>::bind(Binding& op) {
     const detail::BoxSuppression rule{*call.input<std::int32_t>(2),
                                       detail::checked_iou_threshold(*call.input<float>(4)), *call.input<float>(5)};
     static constexpr std::array<float, 4> no_box{};
+    StopCheck stop = call.stop_check();
     for (Index image = 0; image < boxes[0]; ++image) {
       std::vector<detail::Detection> found =
           detail::detect_in_image(rule, call.input<float>(0) + image * boxes.size(1, 4), boxes,
-                                  call.input<float>(1) + image * boxes[1] * classes, classes);
+                                  call.input<float>(1) + image * boxes[1] * classes, classes, stop);
       call.output<std::int32_t>(3)[image] = static_cast<std::int32_t>(std::min(std::ssize(found), room));
       found.resize(room, {no_box.data(), 0, 0, 0});
       for (Index place = image * room; const auto& [box, score, label, position] : found) {

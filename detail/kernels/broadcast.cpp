@@ -17,9 +17,7 @@ BroadcastLoop::BroadcastLoop(const Binding& op, BinaryLoop loop, const Dims& x, 
              .y_moves = nest_.columns.strides[1] != 0},
       input_bytes_(size_of(op.dtype(0))),
       output_bytes_(size_of(op.output_dtype())),
-      // Joining strings allocates, and the body of a parallel loop must not throw.
-      is_large_(op.output_dtype() != DType::string &&
-                static_cast<double>(size_) * cost.operations >= Cost::worth_a_thread) {}
+      is_large_(static_cast<double>(size_) * cost.operations >= Cost::worth_a_thread) {}
 
 void BroadcastLoop::in_parts(const Call& call, const void* x, const void* y, void* z) const {
   const auto run = [&](Index first, Index last) {

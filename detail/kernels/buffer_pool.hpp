@@ -1,9 +1,11 @@
 #pragma once
 
+#include <runnel/core/allowance.hpp>
 #include <runnel/core/buffer.hpp>
 
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace runnel::detail {
@@ -14,8 +16,8 @@ class BufferPool {
  public:
   static constexpr std::size_t least_bytes = std::size_t{32} << 10U;
 
-  /// At least `bytes`.
-  std::shared_ptr<const Buffer> take(std::size_t bytes) {
+  /// At least `bytes`, which count against the allowance for as long as the buffer lives.
+  std::shared_ptr<const Buffer> take(std::size_t bytes, const Allowance& allowance) {
     const std::scoped_lock lock(mutex_);
     Shared* fitting = nullptr;
     Shared* outgrown = nullptr;
@@ -31,12 +33,12 @@ class BufferPool {
       Shared(*fitting).reset();  // orders this thread after those that have dropped their copies
       return *fitting;
     }
-    Shared buffer = std::make_shared<Buffer>(bytes);
-    if (outgrown != nullptr) {
-      *outgrown = buffer;
-    } else if (buffers_.size() < max_buffers) {
-      buffers_.push_back(buffer);
-    }
+    if (outgrown != nullptr) buffers_.erase(buffers_.begin() + (outgrown - buffers_.data()));
+    const auto counted = std::make_shared<Counted>(allowance.claim(bytes), bytes);
+    Shared buffer(counted, &counted->buffer);
+    // An idle buffer counts too, so the pool must leave most of the limit to others.
+    const bool has_room = this->bytes() + bytes <= allowance.limits().total_bytes / 8;
+    if (has_room && buffers_.size() < max_buffers) buffers_.push_back(buffer);
     return buffer;
   }
 
@@ -48,6 +50,13 @@ class BufferPool {
 
  private:
   using Shared = std::shared_ptr<const Buffer>;
+
+  struct Counted {
+    Counted(Claim its_claim, std::size_t bytes) : claim(std::move(its_claim)), buffer(bytes) {}
+
+    Claim claim;
+    Buffer buffer;
+  };
 
   static constexpr std::size_t max_buffers = 32;
   static constexpr std::size_t max_waste = 4;

@@ -32,7 +32,7 @@ class BatchNormBackward {
     double* plain = call[totals_];
     double* weighted = plain + channels;
     std::fill_n(plain, 2 * channels, 0.0);
-    walk_([=](Index at, Index c) {
+    walk_(call, [=](Index at, Index c) {
       plain[c] += dy[at];
       weighted[c] += dy[at] * (x[at] - mean[c]);
     });
@@ -51,8 +51,9 @@ class BatchNormBackward {
       by_variance[c] = static_cast<float>(weighted[c] * share * inverse * inverse);
     }
     auto* dx = call.output<float>();
-    if (!is_training_) return walk_([=](Index at, Index c) { dx[at] = dy[at] * gain[c]; });
-    walk_([=](Index at, Index c) { dx[at] = (dy[at] - by_mean[c] - (x[at] - mean[c]) * by_variance[c]) * gain[c]; });
+    if (!is_training_) return walk_(call, [=](Index at, Index c) { dx[at] = dy[at] * gain[c]; });
+    walk_(call,
+          [=](Index at, Index c) { dx[at] = (dy[at] - by_mean[c] - (x[at] - mean[c]) * by_variance[c]) * gain[c]; });
   }
 
  private:
@@ -93,7 +94,7 @@ Launch Kernel<ops::BiasAddGrad, Cpu>::bind(Binding& op) {
     using Total = std::conditional_t<std::same_as<T, float>, double, T>;
     return [walk, totals = op.scratch<Total>(walk.channels)](const Call& call) {
       std::fill_n(call[totals], walk.channels, Total{});
-      walk([sums = call[totals], x = call.input<T>(0)](Index at, Index c) {
+      walk(call, [sums = call[totals], x = call.input<T>(0)](Index at, Index c) {
         sums[c] = detail::plus<Total>(sums[c], x[at]);
       });
       std::transform(call[totals], call[totals] + walk.channels, call.output<T>(),
@@ -109,10 +110,11 @@ Launch Kernel<ops::LRNGrad, Cpu>::bind(Binding& op) {
     return [=, size = op.shape(0).size(), bias = op.attribute<float>("bias"), alpha = op.attribute<float>("alpha"),
             beta = op.attribute<float>("beta")](const Call& call) {
       std::fill_n(call.output<T>(), size, T{0});
+      StopCheck stop = call.stop_check();
       for (Index pixel = 0; pixel < size; pixel += depth) {
         const T* x = call.input<T>(1) + pixel;
         T* dx = call.output<T>() + pixel;
-        for (Index c = 0; c < depth; ++c) {
+        for (Index c = 0; c < depth; ++c, stop.after(radius + 1)) {
           const Index first = std::max<Index>(c - radius, 0);
           const Index last = std::min(c + radius + 1, depth);
           T squares = 0;

@@ -38,7 +38,8 @@ template <DTypeSet types, class Convert>
 Launch bind_each_color(Binding& op, Convert convert) {
   return op.dispatch<types>([&]<class T>() {
     return [convert, size = op.shape(0).size()](const Call& call) {
-      for (Index i = 0; i < size; i += 3) convert(call, call.input<T>(0) + i, call.output<T>() + i);
+      call.stop_check().for_each(size / 3,
+                                 [&](Index i) { convert(call, call.input<T>(0) + 3 * i, call.output<T>() + 3 * i); });
     };
   });
 }
@@ -85,8 +86,9 @@ Launch Kernel<ops::AdjustContrastv2, Cpu>::bind(Binding& op) {
             channels = shape.back()](const Call& call) {
       const float factor = *call.input<float>(1);
       const Index pixels = image_size / channels;
+      StopCheck stop = call.stop_check();
       for (Index image = 0; image < size; image += image_size) {
-        for (Index first = image; first < image + channels; ++first) {
+        for (Index first = image; first < image + channels; ++first, stop.after(pixels)) {
           const T* from = call.input<T>(0) + first;
           T* to = call.output<T>() + first;
           double sum = 0;

@@ -7,6 +7,7 @@
 #include "partial_sums.hpp"
 #include "product_walks.hpp"
 #include "winograd_gradient.hpp"
+#include "winograd_tiles.hpp"
 
 #include <algorithm>
 #include <array>
@@ -55,10 +56,11 @@ class FilterProduct {
     const double operations = 2 * static_cast<double>(pixels_.count) * static_cast<double>(size_);
     const auto sum_over = [&](Index first_pixel, Index last_pixel, T* sums) {
       const auto some = [&](Index first, Index last) {
-        multiply(images, gradient, {first_pixel, last_pixel}, {first, last}, sums);
+        multiply(images, gradient, {first_pixel, last_pixel}, {first, last}, sums, call.stop_check());
       };
       std::fill_n(sums, size_, T{0});
-      partial_.parts() > 1 ? some(0, cells) : call.parallel_for(cells, {operations / static_cast<double>(cells)}, some);
+      partial_.parts() > 1 ? some(0, cells)
+                           : call.parallel_for_unsliced(cells, {operations / static_cast<double>(cells)}, some);
     };
     partial_(call, pixels_.count, {operations}, sum_over, call[sums_]);
     for (Index row = 0; row < filter_.size(0, 3) * groups_; ++row) {
@@ -79,7 +81,8 @@ class FilterProduct {
     return call[widened_];
   }
 
-  void multiply(const T* images, const T* gradient, IndexRange pixels, IndexRange cells, T* sums) const {
+  void multiply(const T* images, const T* gradient, IndexRange pixels, IndexRange cells, T* sums,
+                StopCheck stop) const {
     std::array<Index, block_pixels> steps;
     OuterTile<T> tile{};
     tile.stride = groups_ * width_;
@@ -98,6 +101,7 @@ class FilterProduct {
           for (int i = 0; i < max_tile_rows; ++i) tile.rows[i] = images + group * filter_[2] + rows_[row + i];
           tile.sums = sums + row * tile.stride + group * width_ + column;
           loop(tile);
+          stop.after(block_pixels);
         }
       }
     }
@@ -154,7 +158,7 @@ class DepthwiseTaps {
   }
 
   template <class Visit>
-  void for_each(Index line, const Visit& visit) const {
+  void for_each(Index line, StopCheck& stop, const Visit& visit) const {
     for (Index i = 0; i < window.y.filter; ++i) {
       const Index row = window.y.origin(line % window.y.output) + i * window.y.dilation;
       for (Index j = 0; j < window.x.filter && row >= 0 && row < window.y.input; ++j) {
@@ -164,6 +168,7 @@ class DepthwiseTaps {
         visit(Meeting{((line / window.y.output * window.y.input + row) * window.x.input + column) * channels,
                       (line * window.x.output + outputs.first) * channels, (i * window.x.filter + j) * channels,
                       outputs.size()});
+        stop.after(outputs.size() * channels);
       }
     }
   }
@@ -186,10 +191,11 @@ Launch bind_depthwise_input_gradient(Binding& op) {
     T* const sums = taps.multiplier == 1 ? images : call[taps.repeated];
     const Cost cost{taps.line_cost.operations * static_cast<double>(lines)};
     call.parallel_for(taps.window.batch, cost, [&](Index first, Index last) {
+      StopCheck stop = call.stop_check();
       for (Index image = first; image < last; ++image) {
         std::fill_n(sums + image * size * taps.multiplier, size * taps.multiplier, T{0});
         for (Index line = image * lines; line < (image + 1) * lines; ++line) {
-          taps.for_each(line, [&](const auto& at) {
+          taps.for_each(line, stop, [&](const auto& at) {
             taps.loop({gradient + at.gradient, taps.channels, call.input<T>(1) + at.filter, 0, sums + at.image,
                        taps.image_step, at.count, taps.channels});
           });
@@ -212,12 +218,14 @@ Launch bind_depthwise_filter_gradient(Binding& op) {
           partial = PartialSums<T>(op, 16, size)](const Call& call) {
     const T* images = read_images(call);
     const T* gradient = read_gradient(call);
-    if (taps.multiplier != 1) repeat(std::exchange(images, call[taps.repeated]), call[taps.repeated]);
+    if (taps.multiplier != 1)
+      repeat(std::exchange(images, call[taps.repeated]), call[taps.repeated], call.stop_check());
     const Cost cost{taps.line_cost.operations * static_cast<double>(lines)};
     partial(call, lines, cost, [&](Index first, Index last, T* sums) {
       std::fill_n(sums, size, T{0});
+      StopCheck stop = call.stop_check();
       for (Index line = first; line < last; ++line) {
-        taps.for_each(line, [&](const auto& at) {
+        taps.for_each(line, stop, [&](const auto& at) {
           taps.loop({gradient + at.gradient, taps.channels, images + at.image, taps.image_step, sums + at.filter, 0,
                      at.count, taps.channels});
         });
@@ -233,7 +241,14 @@ Launch Kernel<ops::Conv2DBackpropFilter, Cpu>::bind(Binding& op) {
   const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.output_shape());
   return op.dispatch<dtypes::floats>([&]<class T>() -> Launch {
     if constexpr (std::same_as<T, float>) {
-      if (Launch fast = detail::bind_winograd_filter_gradient(op, window)) return fast;
+      if (Launch fast = detail::bind_winograd_filter_gradient(op, window)) {
+        // The transforms spread an infinity or a NaN over all nine taps, so such a gradient is computed again.
+        return [fast = std::move(fast), direct = detail::FilterProduct<T>(op, window),
+                size = op.output_shape().size()](const Call& call) {
+          fast(call);
+          if (!detail::all_finite({call.output<float>(), static_cast<std::size_t>(size)})) direct(call);
+        };
+      }
     }
     return detail::FilterProduct<T>(op, window);
   });

@@ -32,7 +32,7 @@ class DepthwiseConvolution<T>::Engine {
 
   void operator()(const Call& call, const T* images, T* output) const {
     if (repeat_) {
-      (*repeat_)(images, call[repeated_]);
+      (*repeat_)(images, call[repeated_], call.stop_check());
       images = call[repeated_];
     }
     const Index width = window_.x.output * channels_;

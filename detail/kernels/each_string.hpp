@@ -14,7 +14,11 @@ template <class Result, class Convert>
 Launch map_strings(const Binding& op, Convert convert) {
   return [size = op.shape(0).size(), convert = std::move(convert)](const Call& call) {
     const auto* texts = call.input<std::string>(0);
-    std::transform(texts, texts + size, call.output<Result>(), std::cref(convert));
+    StopCheck stop = call.stop_check();
+    for (Index i = 0; i < size; ++i) {
+      call.output<Result>()[i] = convert(texts[i]);
+      stop.after(std::ssize(texts[i]) + 1);
+    }
   };
 }
 

@@ -154,10 +154,11 @@ using ExampleFeatures = std::map<std::string_view, std::vector<ExampleFeature>>;
 
 /// For each key, its feature in each example. Of two under one key, the later counts.
 template <class Text>
-ExampleFeatures find_example_features(std::span<const Text> examples, std::span<const Text> keys) {
+ExampleFeatures find_example_features(std::span<const Text> examples, std::span<const Text> keys, StopCheck stop = {}) {
   ExampleFeatures found;
   for (const Text& key : keys) found[key].resize(examples.size());
   for (Index row = 0; row < std::ssize(examples); ++row) {
+    stop.after(std::ssize(examples[row]) + 1);
     read_example_bytes(row, [&] {
       for (const std::string_view features : repeated_field(examples[row], example_contents)) {
         for (const std::string_view bytes : repeated_field(features, example_contents)) {
@@ -175,10 +176,13 @@ ExampleFeatures find_example_features(std::span<const Text> examples, std::span<
 std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& layout,
                                    const std::vector<std::string>& keys) {
   const Shape& batch = op.input(0).shape();
+
   op.allowance().check_array(multiply_dims(batch.size(), std::ssize(keys)), sizeof(ExampleFeature));
-  const ExampleFeatures found = find_example_features<std::string>(op.input(0).values<std::string>(), keys);
+  const ExampleFeatures found =
+      find_example_features<std::string>(op.input(0).values<std::string>(), keys, op.stop_check());
   auto key = keys.begin();
   const auto next_column = [&](int output) {
+    op.stop_check().now();
     const std::string& name = *key++;
     ExampleColumn column(name, found.at(name), op.output_dtype(output));
     op.allowance().count(column.values);

@@ -26,7 +26,7 @@ class BoundLineChain {
   void operator()(const Call& call) const {
     for (int i = 0; i < chain_.input_count; ++i) call[inputs_][i] = call.operand(i);
     SlotClaims claims;
-    call.parallel_for(bands_, cost_, [&](Index first, Index last) {
+    call.parallel_for_unsliced(bands_, cost_, [&](Index first, Index last) {
       const int slot = claims.claim();
       compute(call, first * lines_ / bands_, last * lines_ / bands_, call[slots_] + slot * slot_size_);
       claims.release(slot);
@@ -64,7 +64,8 @@ class BoundLineChain {
       }
       return place;
     };
-    for (Index line = first; line < last; ++line) {
+    StopCheck stop = call.stop_check();
+    for (Index line = first; line < last; ++line, stop.after(middle_->output_width)) {
       std::array<const float*, ImageLineKernel::max_filter> inputs{};
       for (Index i = 0, row = y.origin(line % y.output); i < y.filter; ++i, ++row) {
         if (row >= 0 && row < y.input) inputs[i] = source_line(line / y.output * y.input + row);

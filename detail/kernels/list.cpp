@@ -30,6 +30,15 @@ Handle unused_list(const Call& call) {
   return context.lists->take(context.overlaps_steps, context.control->limits.allowance);
 }
 
+Handle unused_array(const Call& call, DType dtype) {
+  Handle array = unused_list(call);
+  if (dtypes::handles.contains(dtype)) {
+    object_as<TensorList>(array).is_listed = true;
+    call.context().control->limits.holders->add(array);
+  }
+  return array;
+}
+
 PartialShape item_shape_in(const Tensor& spelled) {
   const Dims dims = to_integers(spelled);
   return item_shape_of(spelled.shape(), {dims.begin(), dims.end()});
@@ -46,7 +55,7 @@ TensorList& ListTarget::operator()(const Call& call) const {
   Handle& output = *call.output<Handle>();
   output.reset();
   if (rules) {
-    output = unused_list(call);
+    output = is_array ? unused_array(call, rules->dtype) : unused_list(call);
     object_as<TensorList>(output).reset(*rules, length_input ? *call.input<std::int32_t>(*length_input) : 0);
   } else if (Handle& input = *call.variable<Handle>(0); consumes && ListPool::is_sole(input)) {
     output = std::move(input);
@@ -69,7 +78,7 @@ Launch bind_array_gradient(const Binding& op) {
     if (gradient == nullptr) {
       TensorList::Rules rules = array.rules();
       rules.sums = true;
-      gradient = unused_list(call);
+      gradient = unused_array(call, rules.dtype);
       object_as<TensorList>(gradient).assign_zeros(array, rules);
     }
     *call.output<Handle>() = gradient;
@@ -115,7 +124,9 @@ Launch bind_list_gather(Binding& op, std::optional<int> indices) {
     require(indices || list.length() == rows.count, "the list must have {} items, but has {}", rows.count,
             list.length());
     std::size_t text = 0;
+    StopCheck stop = call.stop_check();
     for (Index i = 0; i < rows.count; ++i) {
+      stop.after(rows.shape.size() + 1);
       const Address row = Address(call.output(), memory) + i * rows.bytes;
       list.get(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape, row);
       if (rows.dtype == DType::string)
@@ -130,7 +141,9 @@ Launch bind_list_scatter(Binding& op, ListTarget target, int tensor, std::option
     TensorList& list = target(call);
     if (!indices) list.resize(rows.count);
     const bool grows = !target.is_array && !target.length_input;
+    StopCheck stop = call.stop_check();
     for (Index i = 0; i < rows.count; ++i) {
+      stop.after(rows.shape.size() + 1);
       write_item(call, list, indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
                  Address(call.input(tensor), memory) + i * rows.bytes, grows);
     }

@@ -31,7 +31,8 @@ class ListPool {
   Handle take(bool locks, const Allowance& allowance) {
     const std::unique_lock lock = locks ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
     const auto unused = std::ranges::find_if(lists_, [](const Handle& list) { return has_holders(list, 1); });
-    const Handle& list = unused != lists_.end() ? *unused : lists_.emplace_back(std::make_shared<TensorList>());
+    Handle& list = unused != lists_.end() ? *unused : lists_.emplace_back(std::make_shared<TensorList>());
+    renew_if_listed(list);
     if (list->allowance != allowance) list->allowance = allowance;
     return list;
   }
@@ -40,6 +41,7 @@ class ListPool {
     while (lists_.size() < needs.count) lists_.push_back(std::make_shared<TensorList>());
     for (std::size_t i = 0; i < needs.count; ++i) {
       if (!has_holders(lists_[i], 1)) continue;
+      renew_if_listed(lists_[i]);
       lists_[i]->allowance = allowance;
       object_as<TensorList>(lists_[i]).reserve(needs.each);
     }
@@ -52,6 +54,11 @@ class ListPool {
   }
 
  private:
+  /// The workspace may go on to serve another session than the one that will empty such a list.
+  static void renew_if_listed(Handle& list) {
+    if (object_as<TensorList>(list).is_listed) list = std::make_shared<TensorList>();
+  }
+
   static bool has_holders(const Handle& handle, long count) {
     if (handle.use_count() != count) return false;
     // Reading the count orders nothing. Dropping a copy does, after the other threads that have dropped theirs.

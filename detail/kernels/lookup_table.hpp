@@ -1,19 +1,21 @@
 #pragma once
 
+#include "table_entries.hpp"
+
 #include <runnel/core/object.hpp>
+#include <runnel/core/stop_check.hpp>
 #include <runnel/core/tensor.hpp>
 #include <runnel/graph/attributes.hpp>
 
-#include <functional>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace runnel::detail {
 
-/// A hash table that concurrent runs share.
+/// A hash table that concurrent runs share. A change that fails, or is stopped, leaves it as it was.
 class LookupTable : public Object {
  public:
   static constexpr std::string_view kind = "a table";
@@ -30,27 +32,30 @@ class LookupTable : public Object {
   Index size() const;
   bool is_filled() const;
   /// A missing key gets the first of `defaults`, or with `default_for_each` the one at its own position.
-  void find(const void* keys, Index count, const void* defaults, bool default_for_each, void* results) const;
+  void find(const void* keys, Index count, const void* defaults, bool default_for_each, void* results,
+            StopCheck stop) const;
   /// The keys and the values.
   std::vector<Tensor> entries() const;
 
   /// For a table that is not mutable. Doing it again is allowed, with as many entries, and changes nothing.
-  void fill_once(const Tensor& keys, const Tensor& values);
-  void replace_entries(const Tensor& keys, const Tensor& values);
+  void fill_once(const Tensor& keys, const Tensor& values, StopCheck stop = {});
+  /// The same without a copy. The tensors are vectors, have no other handle, and are not counted yet.
+  void fill_once_taking(Tensor keys, Tensor values, StopCheck stop);
+  void replace_entries(const Tensor& keys, const Tensor& values, StopCheck stop = {});
   void insert(const Tensor& keys, const Tensor& values);
   void remove(const Tensor& keys);
 
- private:
-  struct KeyHash {
-    using is_transparent = void;
-    std::size_t operator()(std::string_view key) const { return std::hash<std::string_view>()(key); }
-  };
+  void count_against(const Allowance& its_allowance) override;
 
-  std::string_view key_at(const void* keys, Index position) const;
+ private:
+  TableEntries no_entries() const;
+  /// Copies of the keys and the values, with a row for each entry.
+  std::pair<Tensor, Tensor> rows_of(const Tensor& keys, const Tensor& values) const;
+  TableEntries indexed(Tensor keys, Tensor values, StopCheck stop) const;
+  /// Fails if it is filled with another number of entries.
+  bool is_filled_with(Index count) const;
+  void require_fillable(const Tensor& keys, const Tensor& values) const;
   void require_mutable() const;
-  void require_one_value_for_each_key(const Tensor& keys, const Tensor& values) const;
-  void reserve(Index count);
-  void store(const Tensor& keys, const Tensor& values);
 
   std::string name_;
   DType key_dtype_;
@@ -60,10 +65,7 @@ class LookupTable : public Object {
 
   mutable std::shared_mutex mutex_;
   bool is_filled_ = false;
-  // The entries are the first rows of two tensors, which a key's bytes lead to.
-  std::unordered_map<std::string, Index, KeyHash, std::equal_to<>> rows_;
-  Tensor keys_;
-  Tensor values_;
+  TableEntries entries_ = no_entries();
 };
 
 }  // namespace runnel::detail

@@ -119,8 +119,9 @@ std::string summary_element(const Tensor& tensor, Index position) {
 /// Shows `edge` items at each end of every axis.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the rank
 void append_summary(std::string& text, const Tensor& tensor, Index edge, int axis, Index first,
-                    const Allowance& allowance) {
+                    const Allowance& allowance, StopCheck& stop) {
   allowance.check_array(text.size(), 1);
+  stop.after();
   const Shape& shape = tensor.shape();
   if (axis == shape.rank()) {
     text += summary_element(tensor, first);
@@ -140,7 +141,7 @@ void append_summary(std::string& text, const Tensor& tensor, Index edge, int axi
       continue;
     }
     if (i > 0) text += gap;
-    append_summary(text, tensor, edge, axis + 1, first + i * shape.size(axis + 1, shape.rank()), allowance);
+    append_summary(text, tensor, edge, axis + 1, first + i * shape.size(axis + 1, shape.rank()), allowance, stop);
   }
   text += ']';
 }
@@ -151,7 +152,11 @@ void append_summary(std::string& text, const Tensor& tensor, Index edge, int axi
 Launch Kernel<ops::AsString, Cpu>::bind(Binding& op) {
   return [dtype = op.dtype(0), size = op.shape(0).size(), text_of = detail::NumberFormat(op)](const Call& call) {
     dispatch<dtypes::all>(dtype, [&]<class T>() {
-      for (Index i = 0; i < size; ++i) call.output<std::string>()[i] = text_of(call.input<T>(0)[i]);
+      StopCheck stop = call.stop_check();
+      for (Index i = 0; i < size; ++i) {
+        const std::string& text = call.output<std::string>()[i] = text_of(call.input<T>(0)[i]);
+        stop.after(std::ssize(text) + 1);
+      }
     });
   };
 }
@@ -159,7 +164,8 @@ Launch Kernel<ops::AsString, Cpu>::bind(Binding& op) {
 Launch Kernel<ops::StringToNumber, Cpu>::bind(Binding& op) {
   detail::require_type_among(op, "out_type", detail::parsable_dtypes);
   return [dtype = op.output_dtype(), size = op.shape(0).size()](const Call& call) {
-    for (Index i = 0; i < size; ++i) {
+    StopCheck stop = call.stop_check();
+    for (Index i = 0; i < size; ++i, stop.after()) {
       const std::string& text = call.input<std::string>(0)[i];
       if (!detail::parse_number_into(text, dtype, call.output(), i))
         fail(Code::invalid_argument, "{} is not a valid {}", detail::quote(text), dtype);
@@ -174,13 +180,15 @@ std::vector<Tensor> Kernel<ops::StringFormat, Cpu>::compute(const Evaluation& op
   require(!placeholder.empty(), "the placeholder cannot be empty");
   std::string text;
   std::string_view rest = pattern;
+  StopCheck stop = op.stop_check();
+
   for (int input = 0; input <= op.input_count(); ++input) {
     const std::size_t next = rest.find(placeholder);
     require((next == std::string_view::npos) == (input == op.input_count()),
             "the template {} must have {} placeholders", detail::quote(pattern), op.input_count());
     text += rest.substr(0, next);
     if (input == op.input_count()) break;
-    detail::append_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0, op.allowance());
+    detail::append_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0, op.allowance(), stop);
     rest.remove_prefix(next + placeholder.size());
   }
   return {Tensor::scalar(text)};

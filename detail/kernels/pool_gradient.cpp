@@ -21,11 +21,13 @@ struct WindowRun {
   Index width;
 };
 
-std::vector<WindowRun> window_runs(const WindowAxis& axis) {
+/// A run has at most `longest` positions.
+std::vector<WindowRun> window_runs(const WindowAxis& axis, Index longest) {
   std::vector<WindowRun> runs;
   for (Index x = 0; x < axis.output; ++x) {
     const auto [left, right] = axis.covered(x);
-    if (right - left == axis.filter && !runs.empty() && runs.back().width == axis.filter) {
+    if (right - left == axis.filter && !runs.empty() && runs.back().width == axis.filter &&
+        runs.back().count < longest) {
       ++runs.back().count;
     } else {
       runs.push_back({x, 1, left, right - left});
@@ -48,7 +50,7 @@ class MaximumGradient {
   MaximumGradient(Binding& op, const Window& window)
       : window_(window),
         line_(window.x.input * window.channels),
-        runs_(window.y.output == 0 ? std::vector<WindowRun>() : window_runs(window.x)),
+        runs_(window.y.output == 0 ? std::vector<WindowRun>() : window_runs(window.x, longest_run(window))),
         gradient_(op, 2),
         loop_(vector_maximum_gradient<T>(op.instruction_set())),
         finish_(vector_finish(op.instruction_set())),
@@ -69,6 +71,12 @@ class MaximumGradient {
  private:
   static constexpr Index buffer_size = Index{32} * 1024 / sizeof(T);
 
+  /// A run is not interrupted, so one of large windows must be short.
+  static Index longest_run(const Window& window) {
+    constexpr Index most_elements = Index{1} << 22U;
+    return most_elements / window.y.filter / window.x.filter / std::max<Index>(window.channels, 1);
+  }
+
   /// Of the strip of a line of windows.
   Index top(Index y) const {
     return y == 0 ? 0 : (y == window_.y.output ? window_.y.input : window_.y.covered(y).first);
@@ -81,6 +89,7 @@ class MaximumGradient {
     const Index end = window_.batch * window_.y.input * line_;
     if (!is_buffered_ || window_.y.output == 0) std::fill_n(output + start, window_.y.input * line_, T{0});
     if (window_.y.output == 0) finish(call, output + start, start, window_.y.input * line_);
+    StopCheck stop = call.stop_check();
     for (Index y = 0; y < window_.y.output; ++y) {
       const Index position = start + top(y) * line_;
       const Index size = (top(y + 1) - top(y)) * line_;
@@ -93,6 +102,7 @@ class MaximumGradient {
         loop_({images + corner, strip + (corner - position), lower - upper, width, line_, window_.channels,
                gradient + ((image * window_.y.output + y) * window_.x.output + first) * window_.channels, count,
                count > 1 ? window_.x.stride * window_.channels : 0, ahead});
+        stop.after(count * (lower - upper) * width * window_.channels);
       }
       finish(call, strip, position, size);
       if (is_buffered_) std::copy_n(strip, size, output + position);
@@ -120,7 +130,7 @@ class MaximumGradient {
 };
 
 template <class T>
-void spread_averages(const Window& window, const T* gradient, T* image) {
+void spread_averages(const Window& window, const T* gradient, T* image, StopCheck stop) {
   const Index channels = window.channels;
   std::fill_n(image, window.y.input * window.x.input * channels, T{0});
   for (Index y = 0; y < window.y.output; ++y) {
@@ -128,7 +138,7 @@ void spread_averages(const Window& window, const T* gradient, T* image) {
     for (Index x = 0; x < window.x.output; ++x, gradient += channels) {
       const auto [left, right] = window.x.covered(x);
       const T share = T{1} / static_cast<T>((bottom - top) * (right - left));
-      for (Index row = top; row < bottom; ++row) {
+      for (Index row = top; row < bottom; ++row, stop.after((right - left) * channels)) {
         for (Index column = left; column < right; ++column) {
           T* pixel = image + (row * window.x.input + column) * channels;
           for (Index c = 0; c < channels; ++c) pixel[c] += gradient[c] * share;
@@ -155,7 +165,8 @@ Launch Kernel<ops::AvgPoolGrad, Cpu>::bind(Binding& op) {
   const auto bind_type = [&]<class T>() {
     return detail::channels_last<T>(op, 1, [=](const Call& call, const T* gradient, T* images) {
       call.parallel_for(window.batch, detail::cost_of_an_image(window), [&](Index first, Index last) {
-        for (Index i = first; i < last; ++i) detail::spread_averages(window, gradient + i * pooled, images + i * size);
+        for (Index i = first; i < last; ++i)
+          detail::spread_averages(window, gradient + i * pooled, images + i * size, call.stop_check());
       });
     });
   };

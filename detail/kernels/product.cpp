@@ -38,23 +38,25 @@ class PlainProduct {
  public:
   PlainProduct(Binding& /*op*/, ProductShape shape) : shape_(std::move(shape)), batches_(shape_.batches) {}
 
-  void operator()(const Call& /*call*/, const T* left, const T* weights, T* output, Index position) const {
+  void operator()(const Call& call, const T* left, const T* weights, T* output, Index position) const {
+    StopCheck stop = call.stop_check();
+
     for (Index batch = 0; batch < batches_.count(); ++batch) {
       const BatchWalk::Place place = batches_.at(batch);
       RowCursor cursor(shape_.rows, 0);
       for (Index row = 0; row < shape_.rows.count; ++row) {
         multiply_row(left + place.left + cursor.next(), weights + place.weights,
-                     output + position + place.output + row * shape_.output_stride);
+                     output + position + place.output + row * shape_.output_stride, stop);
       }
     }
   }
 
  private:
-  void multiply_row(const T* a, const T* b, T* c) const {
+  void multiply_row(const T* a, const T* b, T* c, StopCheck& stop) const {
     const ProductWeights& layout = shape_.weights;
     std::fill_n(c, shape_.columns, T{});
     for (const auto& [offset, length] : shape_.segments) {
-      for (Index k = 0; k < length; ++k, b += layout.depth_stride) {
+      for (Index k = 0; k < length; ++k, b += layout.depth_stride, stop.after(shape_.columns)) {
         for (Index j = 0; j < shape_.columns; ++j) c[j] = plus(c[j], times(a[offset + k], b[j * layout.column_stride]));
       }
     }

@@ -117,9 +117,10 @@ Launch Kernel<ops::ImageProjectiveTransformV2, Cpu>::bind(Binding& op) {
     return [warp, in = op.shape(0), height = op.output_shape()[1], matrix_step = op.shape(1)[0] == 1 ? 0 : 8,
             has_fill = op.input_count() == 4](const Call& call) {
       const T fill = detail::warped_value<T>(has_fill ? *call.input<float>(3) : 0);
+      StopCheck stop = call.stop_check();
       for (Index n = 0; n < in[0]; ++n) {
         const detail::WarpedImage<T> image{call.input<T>(0) + n * in.size(1, 4), in[1], in[2], in[3], fill};
-        for (Index y = 0; y < height; ++y) {
+        for (Index y = 0; y < height; ++y, stop.after(warp.width * in[3])) {
           warp.row(image, call.input<float>(1) + n * matrix_step, static_cast<float>(y),
                    call.output<T>() + (n * height + y) * warp.width * in[3]);
         }

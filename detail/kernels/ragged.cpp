@@ -145,7 +145,7 @@ std::vector<Tensor> Kernel<ops::RaggedTensorToTensor, Cpu>::compute(const Evalua
     if (fallback[axis] != 1) spread.strides[target] = fallback.size(axis + 1, fallback.rank());
   }
   if (dense.size() == 0) return {dense};
-  detail::StridedCopy(values.dtype(), dims, spread)(op.input(2).data(), dense.mutable_data());
+  detail::StridedCopy(values.dtype(), dims, spread)(op.input(2).data(), dense.mutable_data(), op.stop_check());
   const detail::SliceCopy copy(values.dtype(), values.shape().size(1, values.shape().rank()));
   const Dims places = detail::dense_places(nested, dense.shape());
   for (Index value = 0; value < std::ssize(places); ++value) {
@@ -159,7 +159,8 @@ std::vector<Tensor> Kernel<ops::RaggedTensorToSparse, Cpu>::compute(const Evalua
   const detail::NestedSplits nested = detail::nested_splits_inputs(op, op.input_count() - 1);
   const Dims dims = detail::bounding_dims(nested, values.shape());
   Tensor indices = op.allowance().uninitialized(DType::int64, {values.size(), std::ssize(dims)});
-  for (Index entry = 0; entry < values.size(); ++entry) {
+  StopCheck stop = op.stop_check();
+  for (Index entry = 0; entry < values.size(); ++entry, stop.after()) {
     Index* coordinates = &indices.mutable_values<Index>()[entry * dims.size()];
     Index position = entry;
     for (std::size_t axis = dims.size() - 1; axis > nested.size(); position /= dims[axis--])
@@ -190,6 +191,7 @@ std::vector<Tensor> Kernel<ops::RaggedGather, Cpu>::compute(const Evaluation& op
     for (Index row = 0; row < std::ssize(even); ++row) even[row] = row * shape[axis];
     results.push_back(detail::index_vector(op.output_dtype(0), even));
   }
+  StopCheck stop = op.stop_check();
   for (const Dims& splits : nested) {
     Dims new_splits = {0};
     Dims inner;
@@ -197,6 +199,7 @@ std::vector<Tensor> Kernel<ops::RaggedGather, Cpu>::compute(const Evaluation& op
       allowance.check_array(inner.size() + splits[row + 1] - splits[row], sizeof(Index));
       for (Index item = splits[row]; item < splits[row + 1]; ++item) inner.push_back(item);
       new_splits.push_back(std::ssize(inner));
+      stop.after(splits[row + 1] - splits[row] + 1);
     }
     results.push_back(detail::index_vector(op.output_dtype(0), new_splits));
     taken = std::move(inner);

@@ -48,12 +48,17 @@ void add_weighted_pixels(const float* pixels, const std::vector<PixelWeight>& we
 Launch bind_separable_filter(Binding& op, FunctionRef<AxisWeights(int axis, Index from, Index to)> weights_of) {
   const Shape in = op.shape(0);
   const Shape out = op.output_shape();
+  // An output has a few weights, and an input has a part in a few outputs: up to 11 of each, with Lanczos 5.
+  constexpr std::size_t most_weights = 11;
+  op.count_table(out[1] + out[2] + in[1] + in[2], sizeof(AxisWeights::value_type) + most_weights * sizeof(PixelWeight));
   return [in, rows = weights_of(0, in[1], out[1]), columns = weights_of(1, in[2], out[2]), images = FloatImages(op),
           line = op.scratch<float>(in[2] * in[3])](const Call& call) {
     const float* image = images.read(call);
     auto* result = call.output<float>();
+    StopCheck stop = call.stop_check();
     for (Index n = 0; n < in[0]; ++n, image += in.size(1, 4)) {
       for (const auto& row : rows) {
+        stop.after((std::ssize(row) * in[2] + std::ssize(columns)) * in[3]);
         add_weighted_pixels(image, row, in[2] * in[3], call[line]);
         for (const auto& column : columns)
           add_weighted_pixels(call[line], column, in[3], std::exchange(result, result + in[3]));
@@ -238,6 +243,7 @@ Launch Kernel<ops::CropAndResize, Cpu>::bind(Binding& op) {
     const std::span rows(call[sources], out[1]);
     const std::span columns(call[sources] + out[1], out[2]);
     auto* result = call.output<float>();
+    StopCheck stop = call.stop_check();
     for (Index crop = 0; crop < out[0]; ++crop) {
       const float* box = call.input<float>(1) + 4 * crop;
       detail::locate_crop(box[0], box[2], in[1], nearest, rows);
@@ -245,6 +251,7 @@ Launch Kernel<ops::CropAndResize, Cpu>::bind(Binding& op) {
       const Index image = call.input<std::int32_t>(2)[crop];
       if (image < 0 || image >= in[0]) fail(Code::out_of_range, "box {} is in image {}, of {}", crop, image, in[0]);
       for (const detail::CropSource& y : rows) {
+        stop.after(out[2] * in[3]);
         for (const detail::CropSource& x : columns) {
           if (y.is_inside && x.is_inside) {
             detail::interpolate_crop_pixel(pixels + image * in.size(1, 4), in, y, x, nearest, result);
@@ -264,11 +271,13 @@ Launch Kernel<ops::ExtractImagePatches, Cpu>::bind(Binding& op) {
     const detail::WindowAxis& y = window.y;
     const detail::WindowAxis& x = window.x;
     auto* result = call.output<std::byte>();
+    StopCheck stop = call.stop_check();
     for (Index patch = 0; patch < window.batch * y.output * x.output; ++patch) {
       const Index image = patch / x.output / y.output;
       const Index top = y.origin(patch / x.output % y.output);
       const Index left = x.origin(patch % x.output);
-      for (Index row = top; row < top + y.filter * y.dilation; row += y.dilation) {
+      for (Index row = top; row < top + y.filter * y.dilation;
+           row += y.dilation, stop.after(x.filter * window.channels)) {
         for (Index column = left; column < left + x.filter * x.dilation; column += x.dilation, result += bytes) {
           if (row >= 0 && row < y.input && column >= 0 && column < x.input) {
             std::memcpy(result, call.input<std::byte>(0) + ((image * y.input + row) * x.input + column) * bytes, bytes);

@@ -38,12 +38,19 @@ Launch bind_column_sums(Binding& op, const ReducedRun& run, bool averages) {
   op.count_operations(static_cast<double>(op.shape(0).size()));
   const Cost cost{static_cast<double>(rows * std::min(strip, columns)) * Cost::of_moving_an_element};
   return [=, loop = vector_column_sums(op.instruction_set())](const Call& call) {
-    call.parallel_for(matrices * strips, cost, [&](Index first, Index last) {
+    // The loop reads along the rows, so it is given many strips at once.
+    constexpr Index elements_between_checks = Index{1} << 24U;
+    const Index width = std::max<Index>(elements_between_checks / std::max<Index>(rows, 1) / strip, 1) * strip;
+    call.parallel_for_unsliced(matrices * strips, cost, [&](Index first, Index last) {
+      StopCheck stop = call.stop_check();
       for (Index matrix = first / strips; matrix * strips < last; ++matrix) {
-        const Index begin = std::max<Index>(first - matrix * strips, 0) * strip;
         const Index end = std::min((last - matrix * strips) * strip, columns);
-        loop({call.input<float>(0) + matrix * rows * columns + begin, call.output<float>() + matrix * columns + begin,
-              rows, end - begin, columns, averages ? static_cast<float>(rows) : 1});
+        for (Index begin = std::max<Index>(first - matrix * strips, 0) * strip; begin < end; begin += width) {
+          const Index count = std::min(width, end - begin);
+          loop({call.input<float>(0) + matrix * rows * columns + begin, call.output<float>() + matrix * columns + begin,
+                rows, count, columns, averages ? static_cast<float>(rows) : 1});
+          stop.after(rows * count);
+        }
       }
     });
   };

@@ -121,9 +121,10 @@ Launch Kernel<ops::SparseToDense, Cpu>::bind(Binding& op) {
           validates = op.attribute<bool>("validate_indices"),
           fill = detail::StridedCopy::fill(op.dtype(2), op.output_shape().size()),
           copy = detail::SliceCopy(op.dtype(2), 1)](const Call& call) {
-    fill(call.input(3), call.output());
+    StopCheck stop = call.stop_check();
+    fill(call.input(3), call.output(), stop);
     const detail::IndexOperand indices(dtype, call.input(0));
-    for (Index entry = 0, previous = -1; entry < entries; ++entry) {
+    for (Index entry = 0, previous = -1; entry < entries; ++entry, stop.after()) {
       const Index position = detail::dense_position(indices, entry, shape);
       require(!validates || position > previous, "entry {} is repeated or out of order; SparseReorder sorts entries",
               entry);
@@ -182,7 +183,8 @@ std::vector<Tensor> Kernel<ops::SparseReshape, Cpu>::compute(const Evaluation& o
   const detail::IndexOperand indices(DType::int64, op.input(0).data());
   Tensor moved = op.allowance().uninitialized(DType::int64, {entries, to.rank()});
   const std::span<Index> coordinates = moved.mutable_values<Index>();
-  for (Index entry = 0; entry < entries && to.rank() > 0; ++entry) {
+  StopCheck stop = op.stop_check();
+  for (Index entry = 0; entry < entries && to.rank() > 0; ++entry, stop.after()) {
     Index position = detail::dense_position(indices, entry, from);
     for (int axis = to.rank(); axis-- > 0; position /= to[axis])
       coordinates[entry * to.rank() + axis] = position % to[axis];
@@ -195,7 +197,9 @@ std::vector<Tensor> Kernel<ops::SparseReorder, Cpu>::compute(const Evaluation& o
   const Index rank = op.input(0).shape()[1];
   Dims order(op.input(1).size());
   std::iota(order.begin(), order.end(), 0);
+  StopCheck stop = op.stop_check();
   std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+    stop.after();
     for (Index axis = 0; axis < rank; ++axis) {
       if (indices[a * rank + axis] != indices[b * rank + axis])
         return indices[a * rank + axis] < indices[b * rank + axis];
@@ -251,8 +255,9 @@ std::vector<Tensor> Kernel<ops::SparseCross, Cpu>::compute(const Evaluation& op)
   std::size_t longest = separator.size() * columns.size();
   for (int input = 0; input < op.input_count(); ++input) longest += detail::longest_text(op.input(input));
   if (!hashes) op.allowance().check_array(total, longest);
+  StopCheck stop = op.stop_check();
   for (Index row = 0, entry = 0; row < std::ssize(counts); ++row) {
-    for (Index number = 0; number < counts[row]; ++number, ++entry) {
+    for (Index number = 0; number < counts[row]; ++number, ++entry, stop.after(std::ssize(columns))) {
       std::ranges::copy(std::array{row, number}, &indices.mutable_values<Index>()[2 * entry]);
       if (hashes) {
         std::uint64_t hash = key;

@@ -18,13 +18,14 @@ struct SparseSegmentSums {
     const IndexOperand indices(index_dtype, call.input(1));
     const IndexOperand ids(id_dtype, call.input(2));
     std::fill_n(call.output<T>(), segments * width, T{});
+    StopCheck stop = call.stop_check();
     for (Index entry = 0, previous = -1; entry < entries;) {
       const Index segment = ids[entry];
       require(segment > previous && segment < segments, "the segment id {} is out of order, or outside [0, {})",
               segment, segments);
       T* sum = call.output<T>() + segment * width;
       const Index first = entry;
-      for (; entry < entries && ids[entry] == segment; ++entry) {
+      for (; entry < entries && ids[entry] == segment; ++entry, stop.after(width)) {
         const Index index = indices[entry];
         require(index >= 0 && index < rows, "the index {} is outside [0, {})", index, rows);
         const T* row = call.input<T>(0) + index * width;
@@ -61,7 +62,8 @@ struct SparseTimesDense {
     const IndexOperand indices(index_dtype, call.input(0));
     std::fill_n(call.output<T>(), rows * columns, T{});
     const Index step = adjoint_b ? depth : 1;
-    for (Index entry = 0; entry < entries; ++entry) {
+    StopCheck stop = call.stop_check();
+    for (Index entry = 0; entry < entries; ++entry, stop.after(columns)) {
       const Index row = indices[2 * entry + (adjoint_a ? 1 : 0)];
       const Index inner = indices[2 * entry + (adjoint_a ? 0 : 1)];
       require(row >= 0 && row < rows && inner >= 0 && inner < depth,

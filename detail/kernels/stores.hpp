@@ -1,6 +1,7 @@
 #pragma once
 
 #include "../core/weight.hpp"
+#include "../run/handle_holders.hpp"
 
 #include <runnel/core/function_ref.hpp>
 #include <runnel/core/tensor.hpp>
@@ -70,6 +71,8 @@ class KernelStates {
   ObjectCache<std::shared_ptr<void>> resources;
   /// The `RandomSupply` of each node. They are kept apart, so that a checkpoint can hold them.
   ObjectCache<std::shared_ptr<void>> random_supplies;
+  /// The plans of its datasets' functions share them.
+  std::shared_ptr<HandleHolders> holders = std::make_shared<HandleHolders>();
   /// If set, it is shown each resource that a node has made, and returns the one to use, which may be another
   /// session's.
   std::function<Handle(const std::string& container, Handle made)> share;

@@ -97,6 +97,7 @@ Launch Kernel<ops::StringJoin, Cpu>::bind(Binding& op) {
       bytes += detail::checked_bytes(separator.size(), size) + detail::checked_bytes(own, steps[input] == 0 ? size : 1);
       allowance.check_array(bytes, 1);
     }
+    StopCheck stop = call.stop_check();
     for (Index i = 0; i < size; ++i) {
       std::string& joined = call.output<std::string>()[i];
       joined.clear();
@@ -104,6 +105,7 @@ Launch Kernel<ops::StringJoin, Cpu>::bind(Binding& op) {
         if (input > 0) joined += separator;
         joined += call.input<std::string>(input)[i * steps[input]];
       }
+      stop.after(std::ssize(joined) + std::ssize(steps));
     }
   };
 }
@@ -124,9 +126,10 @@ Launch Kernel<ops::ReduceJoin, Cpu>::bind(Binding& op) {
           parts = shape.size() == 0 ? Dims() : detail::strided_offsets(joined_sizes, joined_strides),
           separator = op.attribute<std::string>("separator")](const Call& call) {
     auto* joined = call.output<std::string>();
+    StopCheck stop = call.stop_check();
     for (const Index start : starts) {
       joined->clear();
-      for (std::size_t part = 0; part < parts.size(); ++part) {
+      for (std::size_t part = 0; part < parts.size(); ++part, stop.after()) {
         if (part > 0) *joined += separator;
         *joined += call.input<std::string>(0)[start + parts[part]];
       }
@@ -155,7 +158,9 @@ Launch Kernel<ops::Substr, Cpu>::bind(Binding& op) {
           characters = detail::counts_characters(op)](const Call& call) {
     const detail::IndexOperand positions(dtype, call.input(1));
     const detail::IndexOperand lengths(dtype, call.input(2));
+    StopCheck stop = call.stop_check();
     for (std::size_t i = 0; i < texts.size(); ++i) {
+      stop.after(std::ssize(call.input<std::string>(0)[texts[i]]) + 1);
       call.output<std::string>()[i] =
           detail::substring(call.input<std::string>(0)[texts[i]], positions[ranges[i]], lengths[ranges[i]], characters);
     }
@@ -180,7 +185,7 @@ Launch Kernel<ops::StringToHashBucketStrong, Cpu>::bind(Binding& op) {
 Launch Kernel<ops::RegexFullMatch, Cpu>::bind(Binding& op) {
   return [size = op.shape(0).size(),
           regex = detail::Regex::compile(detail::text_operand(op, 1, "pattern"))](const Call& call) {
-    detail::RegexMatcher matcher(regex);
+    detail::RegexMatcher matcher(regex, call.stop_check());
     for (Index i = 0; i < size; ++i) call.output<bool>()[i] = matcher.matches_all_of(call.input<std::string>(0)[i]);
   };
 }
@@ -189,7 +194,7 @@ Launch Kernel<ops::RegexReplace, Cpu>::bind(Binding& op) {
   return [size = op.shape(0).size(), regex = detail::Regex::compile(detail::text_operand(op, 1, "pattern")),
           rewrite = detail::text_operand(op, 2, "rewrite"), every_match = op.attribute<bool>("replace_global"),
           allowance = op.allowance()](const Call& call) {
-    detail::RegexMatcher matcher(regex, rewrite);
+    detail::RegexMatcher matcher(regex, call.stop_check(), rewrite);
     std::size_t written = 0;
     const auto check = [&](std::size_t more) { allowance.check_array(written + more, 1); };
     for (Index i = 0; i < size; ++i) {

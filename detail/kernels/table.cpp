@@ -5,6 +5,7 @@
 #include "lookup_table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace runnel {
 namespace detail {
@@ -12,58 +13,77 @@ namespace {
 
 LookupTable& table_input(const Evaluation& op) { return object_as<LookupTable>(handle_of(op.input(0))); }
 
-/// The lines of a vocabulary file: the first `count`, or all for -1.
+/// The lines of a vocabulary file: the first `count`, or all for -1. It keeps no copy of them, since a large
+/// vocabulary is most of its model's memory.
 class Vocabulary {
  public:
-  Vocabulary(std::string_view text, Index count) {
+  Vocabulary(std::string_view text, Index count, StopCheck stop) : stop_(stop) {
     require(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"), "it is UTF-16; save it as UTF-8");
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-    text = text.substr(0, text.find_last_not_of("\r\n") + 1);
-    require(text.find('\n') != std::string_view::npos || text.find('\r') == std::string_view::npos,
+    text_ = text.substr(0, text.find_last_not_of("\r\n") + 1);
+    require(text_.find('\n') != std::string_view::npos || text_.find('\r') == std::string_view::npos,
             "its lines end in CR alone; save it with LF or CRLF");
-    while (!text.empty() && std::ssize(lines_) != count) {
-      std::string& line = lines_.emplace_back(text.substr(0, text.find('\n')));
-      text.remove_prefix(std::min(line.size() + 1, text.size()));
-      std::erase(line, '\r');
-      require(!line.empty(), "line {} is empty", lines_.size());
+    for (std::string_view rest = text_; !rest.empty() && size_ != count; stop.after()) {
+      ++size_;
+      require(take_line(rest).find_first_not_of('\r') != std::string_view::npos, "line {} is empty", size_);
     }
-    require(count < 0 || std::ssize(lines_) == count, "vocab_size is {}, but it has {} lines", count, lines_.size());
-    require(!lines_.empty(), "it is empty");
+    require(count < 0 || size_ == count, "vocab_size is {}, but it has {} lines", count, size_);
+    require(size_ > 0, "it is empty");
+  }
+
+  /// The most that a column of this dtype takes.
+  std::size_t column_bytes(DType dtype, const Allowance& allowance) const {
+    return allowance.check_tensor(dtype, Shape{size_}) + (dtype == DType::string ? text_.size() : 0);
   }
 
   /// A column from 0, or -1 for the lines' numbers from `offset`, or -2 for the whole lines.
   Tensor column(Index index, DType dtype, char delimiter, Index offset) const {
     require(index != -1 || dtype == DType::int64, "line numbers are int64, but the table takes {}", dtype);
     require((parsable_dtypes | dtypes::strings).contains(dtype), "{} cannot be read from text", dtype);
-    Tensor values(dtype, {std::ssize(lines_)});
-    for (Index line = 0; line < values.size(); ++line) {
+    Tensor values(dtype, {size_});
+    std::string_view rest = text_;
+    std::string line;
+    StopCheck(stop_).for_each(size_, [&](Index row) {
       if (index == -1) {
-        require(!__builtin_add_overflow(line, offset, &values.mutable_values<Index>()[line]), "the offset overflows");
-      } else if (const std::string_view text = field(line, index, delimiter); dtype == DType::string) {
-        values.mutable_values<std::string>()[line] = text;
-      } else if (!parse_number_into(text, dtype, values.mutable_data(), line)) {
-        fail(Code::invalid_argument, "{} in line {} is not a valid {}", quote(text), line + 1, dtype);
+        require(!__builtin_add_overflow(row, offset, &values.mutable_values<Index>()[row]), "the offset overflows");
+        return;
       }
-    }
+      std::erase(line = take_line(rest), '\r');
+      const std::string_view text = field(line, row + 1, index, delimiter);
+      if (dtype == DType::string) {
+        values.mutable_values<std::string>()[row] =
+            std::string(text);  // assigning a view could allocate twice its size
+      } else if (!parse_number_into(text, dtype, values.mutable_data(), row)) {
+        fail(Code::invalid_argument, "{} in line {} is not a valid {}", quote(text), row + 1, dtype);
+      }
+    });
     return values;
   }
 
  private:
-  std::string_view field(Index line, Index index, char delimiter) const {
-    std::string_view rest = lines_[line];
-    if (index == -2) return rest;
+  static std::string_view take_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
+  }
+
+  static std::string_view field(std::string_view line, Index number, Index index, char delimiter) {
+    if (index == -2) return line;
+    std::string_view rest = line;
     for (Index skipped = 0; skipped < index; ++skipped) {
       const std::size_t end = rest.find(delimiter);
       if (end == std::string_view::npos) {
-        fail(Code::invalid_argument, "line {} has no column {} when split at {}: {}", line + 1, index,
-             quote({&delimiter, 1}), quote(lines_[line]));
+        fail(Code::invalid_argument, "line {} has no column {} when split at {}: {}", number, index,
+             quote({&delimiter, 1}), quote(line));
       }
       rest.remove_prefix(end + 1);
     }
     return rest.substr(0, rest.find(delimiter));
   }
 
-  std::vector<std::string> lines_;
+  std::string_view text_;
+  Index size_ = 0;
+  StopCheck stop_;
 };
 
 }  // namespace
@@ -76,7 +96,8 @@ Launch Kernel<ops::LookupTableFindV2, Cpu>::bind(Binding& op) {
     table.require_dtypes(key_dtype, value_dtype);
     require(fallback.rank() > 0 || table.value_shape().rank() == 0,
             "the default value is a scalar, but the table's values have the shape {}", table.value_shape());
-    table.find(call.input(1), keys.size(), call.input(2), fallback != table.value_shape(), call.output());
+    table.find(call.input(1), keys.size(), call.input(2), fallback != table.value_shape(), call.output(),
+               call.stop_check());
   };
 }
 
@@ -92,7 +113,7 @@ std::vector<Tensor> Kernel<ops::LookupTableInsertV2, Cpu>::compute(const Evaluat
 }
 
 std::vector<Tensor> Kernel<ops::LookupTableImportV2, Cpu>::compute(const Evaluation& op) {
-  detail::table_input(op).replace_entries(op.input(1), op.input(2));
+  detail::table_input(op).replace_entries(op.input(1), op.input(2), op.stop_check());
   return {};
 }
 
@@ -107,7 +128,7 @@ std::vector<Tensor> Kernel<ops::LookupTableExportV2, Cpu>::compute(const Evaluat
 }
 
 std::vector<Tensor> Kernel<ops::InitializeTableV2, Cpu>::compute(const Evaluation& op) {
-  detail::table_input(op).fill_once(op.input(1), op.input(2));
+  detail::table_input(op).fill_once(op.input(1), op.input(2), op.stop_check());
   return {};
 }
 
@@ -116,14 +137,21 @@ std::vector<Tensor> Kernel<ops::InitializeTableFromTextFileV2, Cpu>::compute(con
   if (table.is_filled()) return {};  // several nodes may share a table, and each has its own initialiser
   const auto& path = op.input(1).item<std::string>();
   require(!path.empty(), "the file's name is empty");
-  const std::string text = detail::read_model_file(op.files(), path);
-  try {
-    const detail::Vocabulary vocabulary(text, op.attribute<Index>("vocab_size"));
+  const detail::Allowance allowance = op.allowance();
+  const auto read_columns = [&](const std::string& text) {
+    const detail::Vocabulary vocabulary(text, op.attribute<Index>("vocab_size"), op.stop_check());
+    allowance.check_room(text.size() + vocabulary.column_bytes(table.key_dtype(), allowance) +
+                         vocabulary.column_bytes(table.value_dtype(), allowance));
     const auto column = [&](std::string_view index, DType dtype) {
       return vocabulary.column(op.attribute<Index>(index), dtype, op.attribute<std::string>("delimiter")[0],
                                op.attribute<Index>("offset"));
     };
-    table.fill_once(column("key_index", table.key_dtype()), column("value_index", table.value_dtype()));
+    return std::pair{column("key_index", table.key_dtype()), column("value_index", table.value_dtype())};
+  };
+  std::string text = detail::read_model_file(op.files(), path, allowance);
+  try {
+    auto [keys, values] = read_columns(std::exchange(text, {}));  // the text is gone before the index is made
+    table.fill_once_taking(std::move(keys), std::move(values), op.stop_check());
   } catch (const Error&) {
     detail::rethrow_in(detail::format("the vocabulary file {}", detail::quote(path)));
   }

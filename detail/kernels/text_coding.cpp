@@ -132,11 +132,15 @@ std::vector<Tensor> Kernel<ops::UnicodeDecode, Cpu>::compute(const Evaluation& o
   detail::choice(op, "input_encoding", {"UTF-8", "utf-8", "UTF8", "utf8"});
   const detail::UnicodeErrors errors(op);
   const bool replaces_controls = op.attribute<bool>("replace_control_characters");
+  // Each byte could become a code and an offset, in vectors that double as they grow.
+  const detail::Claim room = op.allowance().claim_array(
+      detail::text_bytes(DType::string, op.input(0).data(), op.input(0).size()), 4 * sizeof(Index));
+  StopCheck stop = op.stop_check();
   Dims splits = {0};
   Dims codes;
   Dims offsets;
   for (const std::string_view text : op.input(0).values<std::string>()) {
-    for (Index offset = 0; offset < std::ssize(text);) {
+    for (Index offset = 0; offset < std::ssize(text); stop.after()) {
       const auto [read, length] = detail::first_utf8_character(text.substr(offset));
       std::optional<char32_t> code = read;
       if (read == detail::Utf8Character::invalid) code = errors.substitute(std::ssize(splits) - 1);
@@ -162,8 +166,9 @@ std::vector<Tensor> Kernel<ops::UnicodeEncode, Cpu>::compute(const Evaluation& o
   const auto codes = op.input(0).values<std::int32_t>();
   const Dims splits = detail::checked_row_splits(op.input(1), std::ssize(codes));
   std::vector<std::string> texts(splits.size() - 1);
+  StopCheck stop = op.stop_check();
   for (Index row = 0; row < std::ssize(texts); ++row) {
-    for (Index i = splits[row]; i < splits[row + 1]; ++i) {
+    for (Index i = splits[row]; i < splits[row + 1]; ++i, stop.after()) {
       const auto given = static_cast<char32_t>(codes[i]);
       if (const std::optional<char32_t> code = detail::is_unicode_character(given) ? given : errors.substitute(row))
         append(texts[row], *code);
@@ -196,7 +201,9 @@ std::vector<Tensor> Kernel<ops::EncodeWav, Cpu>::compute(const Evaluation& op) {
   append(16, 2);  // bits in a sample
   file += "data";
   append(2 * audio.size(), 4);
+  StopCheck stop = op.stop_check();
   for (const float sample : audio.values<float>()) {
+    stop.after();
     append(std::isnan(sample) ? 0 : static_cast<Index>(std::clamp(std::round(sample * 32768), -32768.0F, 32767.0F)), 2);
   }
   return {Tensor::scalar(file)};

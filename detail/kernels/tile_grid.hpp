@@ -117,8 +117,10 @@ class TileGrid {
   /// leaves the cache; meanwhile the tiles fetch the source of the next.
   void pack_and_multiply(const Operands& operands, const ProductWeights& strides, IndexRange panels, T* buffer) const {
     const std::vector<DepthBlock>& blocks = layout_.depth_blocks();
+    StopCheck stop = operands.call.stop_check();
     for (Index panel = panels.first; panel < panels.last; ++panel) {
       for (const DepthBlock& depth : blocks) {
+        stop.after(tiles_ * loops_.panel_columns() * (depth.length + 1) / products_in_a_step);
         layout_.pack_block(operands.weights, strides, depth, panel, buffer);
         const Index next_panel = is_last(depth) ? std::min(panel + 1, layout_.panels() - 1) : panel;
         const DepthBlock& next = is_last(depth) ? blocks.front() : (&depth)[1];
@@ -177,6 +179,7 @@ class TileGrid {
 
   static constexpr Index max_block_tiles = 48;
   static constexpr Index stream_buffer = 6144;
+  static constexpr Index products_in_a_step = 16;     // of a `StopCheck`, for one row of a tile
   static constexpr Index least_mapped = 1024;         // elements, which repay starting a cluster
   static constexpr Index four_steps = 4 * sizeof(T);  // in bytes
 
@@ -202,12 +205,14 @@ class TileGrid {
 
   void multiply(const Operands& operands, IndexRange tiles, IndexRange panels) const {
     const Index block_tiles = even_part(tiles.size(), max_block_tiles);
+    StopCheck stop = operands.call.stop_check();
     for (Index tile = tiles.first; tile < tiles.last; tile += block_tiles) {
       for (Index panel = panels.first; panel < panels.last;) {
         const IndexRange block = layout_.block_of(panel);
         const IndexRange part{panel, std::min(block.last, panels.last)};
         for (const DepthBlock& depth : layout_.depth_blocks()) {
           multiply_block(operands, {tile, std::min(tile + block_tiles, tiles.last)}, part, block, depth);
+          stop.after(block_tiles * layout_.width(part) * (depth.length + 1) / products_in_a_step);
         }
         panel = part.last;
       }

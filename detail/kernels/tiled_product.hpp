@@ -20,12 +20,18 @@ class TiledProduct {
         batches_(shape.batches),
         strides_(shape.weights),
         size_(grid_.layout().size()),
+        batch_steps_(size_ + shape.rows.count * shape.columns),
         is_small_(batches_.count() == 1 &&
                   static_cast<double>(grid_.cells()) * grid_.cell_cost().operations < Cost::worth_a_thread) {
     if (strides_.input) {
       const Dims matrix{grid_.layout().depth(), shape.columns, strides_.depth_stride, strides_.column_stride};
-      packed_ = op.packed(*strides_.input, detail::format("tiles {} {}", matrix, batches_.matrix_axes()),
-                          [this](const Tensor& source) { return pack_all(source); });
+      packed_ = op.packed(
+          *strides_.input, detail::format("tiles {} {}", matrix, batches_.matrix_axes()), [&](const Tensor& source) {
+            // Panels are whole vectors, so a narrow matrix grows many times over.
+            const std::size_t bytes = checked_bytes(multiply_dims(batches_.matrices(), size_), sizeof(T));
+            op.allowance().check_room(bytes - std::min(bytes, source.byte_size()));
+            return pack_all(source);
+          });
     }
     if (packed_) {
       weights_ = elements_of<T>(*packed_);
@@ -59,8 +65,8 @@ class TiledProduct {
     const T* packed = repack(call, weights);
     const Index panels = grid_.layout().panels();
     const Cost cost{static_cast<double>(panels) * grid_.cell_cost().operations};
-    call.parallel_for(grid_.cells() / panels, cost,
-                      [&](Index first, Index last) { grid_.stream(call, left, packed, {first, last}, sink); });
+    call.parallel_for_unsliced(grid_.cells() / panels, cost,
+                               [&](Index first, Index last) { grid_.stream(call, left, packed, {first, last}, sink); });
   }
 
  private:
@@ -125,13 +131,16 @@ class TiledProduct {
     if (!packed_ && !packs_on_stack()) {
       return packs_by_blocks() ? multiply_by_blocks(arguments) : multiply_in_turn(arguments);
     }
-    arguments.call.parallel_for(batches_.count() * grid_.cells(), grid_.cell_cost(), [&](Index first, Index last) {
-      packed_ ? multiply_packed(arguments, {first, last}) : pack_and_multiply(arguments, {first, last});
-    });
+    arguments.call.parallel_for_unsliced(
+        batches_.count() * grid_.cells(), grid_.cell_cost(), [&](Index first, Index last) {
+          packed_ ? multiply_packed(arguments, {first, last}) : pack_and_multiply(arguments, {first, last});
+        });
   }
 
   void multiply_packed(const Arguments& arguments, IndexRange range) const {
+    StopCheck stop = arguments.call.stop_check();
     for_each_batch(range, grid_.cells(), [&](Index batch, IndexRange cells) {
+      stop.after(batch_steps_);
       const BatchWalk::Place place = batches_.at(batch);
       multiply(arguments, place, weights_ + place.matrix * size_, weights_ + batches_.matrices() * size_, cells);
     });
@@ -141,7 +150,9 @@ class TiledProduct {
   [[gnu::noinline]] void pack_and_multiply(const Arguments& arguments, IndexRange range) const {
     alignas(Buffer::alignment) std::array<T, stack_weights> packed;
     Index held = -1;
+    StopCheck stop = arguments.call.stop_check();
     for_each_batch(range, grid_.cells(), [&](Index batch, IndexRange cells) {
+      stop.after(batch_steps_);
       const BatchWalk::Place place = batches_.at(batch);
       if (std::exchange(held, place.matrix) != place.matrix) {
         grid_.layout().pack(arguments.weights + place.weights, strides_, all_panels(), packed.data());
@@ -155,9 +166,10 @@ class TiledProduct {
     const Index panels = grid_.layout().panels();
     const Cost cost{static_cast<double>(grid_.cells()) * grid_.cell_cost().operations / static_cast<double>(slots())};
     for (Index batch = 0; batch < batches_.count(); ++batch) {
+      arguments.call.stop_check().now();
       const BatchWalk::Place place = batches_.at(batch);
       SlotClaims claims;
-      arguments.call.parallel_for(slots(), cost, [&](Index first, Index last) {
+      arguments.call.parallel_for_unsliced(slots(), cost, [&](Index first, Index last) {
         const int slot = claims.claim();
         grid_.pack_and_multiply(operands(arguments, place, arguments.weights + place.weights, nullptr), strides_,
                                 {first * panels / slots(), last * panels / slots()},
@@ -178,11 +190,13 @@ class TiledProduct {
   /// All threads pack a large matrix, and then multiply by it.
   void multiply_in_turn(const Arguments& arguments) const {
     const T* packed = arguments.call[repacked_];
+    StopCheck stop = arguments.call.stop_check();
     Index held = -1;
     for (Index batch = 0; batch < batches_.count(); ++batch) {
+      stop.after(batch_steps_);
       const BatchWalk::Place place = batches_.at(batch);
       if (std::exchange(held, place.matrix) != place.matrix) repack(arguments.call, arguments.weights + place.weights);
-      arguments.call.parallel_for(grid_.cells(), grid_.cell_cost(), [&](Index first, Index last) {
+      arguments.call.parallel_for_unsliced(grid_.cells(), grid_.cell_cost(), [&](Index first, Index last) {
         multiply(arguments, place, packed, packed + size_, {first, last});
       });
     }
@@ -192,8 +206,9 @@ class TiledProduct {
   TileGrid<T> grid_;
   BatchWalk batches_;
   ProductWeights strides_;
-  Index size_;     // of one packed matrix
-  bool is_small_;  // one product, which is not worth a second thread
+  Index size_;         // of one packed matrix
+  Index batch_steps_;  // what a `StopCheck` counts for each batch, which may be too small to check by itself
+  bool is_small_;      // one product, which is not worth a second thread
   std::shared_ptr<const Buffer> packed_;
   const T* weights_ = nullptr;  // its elements
   Scratch<T> repacked_;         // for weights that change

@@ -16,12 +16,15 @@ using Tokens = std::vector<std::string>;
 /// The indices, values and shape of a sparse matrix, whose rows are what `split` appends for each string.
 std::vector<Tensor> split_into_rows(const Evaluation& op, FunctionRef<void(std::string_view, Tokens&)> split) {
   const Tensor& texts = op.input(0);
-  // Each byte could become a token.
-  op.allowance().check_room(text_bytes(DType::string, texts.data(), texts.size()) * sizeof(std::string));
+  // Each byte could become a token, with its two indices.
+  op.allowance().check_room(text_bytes(DType::string, texts.data(), texts.size()) *
+                            (sizeof(std::string) + 2 * sizeof(Index)));
   Tokens tokens;
   Dims indices;
   Index longest = 0;
+  StopCheck stop = op.stop_check();
   for (Index row = 0; row < texts.size(); ++row) {
+    stop.after(std::ssize(texts.values<std::string>()[row]) + 1);
     const Index before = std::ssize(tokens);
     split(texts.values<std::string>()[row], tokens);
     const Index count = std::ssize(tokens) - before;
@@ -76,6 +79,7 @@ class NGramMaker {
         pad_width_(op.attribute<Index>("pad_width")),
         keeps_short_rows_(op.attribute<bool>("preserve_short_sequences")),
         allowance_(op.allowance()),
+        stop_(op.stop_check()),
         word_bytes_(separator_.size() +
                     std::max({left_.size(), right_.size(), longest_text(op.input(0)), std::size_t{1}})) {}
 
@@ -101,6 +105,7 @@ class NGramMaker {
         ngram += i < 0 ? left_ : (i < std::ssize(row) ? row[i] : right_);
       }
       bytes_ += sizeof(std::string) + ngram.size();
+      stop_.after(width);
     }
   }
 
@@ -111,6 +116,7 @@ class NGramMaker {
   Index pad_width_;
   bool keeps_short_rows_;
   Allowance allowance_;
+  StopCheck stop_;
   std::size_t word_bytes_;  // at most, with its separator
   std::size_t bytes_ = 0;   // of the n-grams so far
 };

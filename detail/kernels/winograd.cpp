@@ -3,6 +3,7 @@
 
 #include <runnel/kernels/cpu/winograd.hpp>
 
+#include "../vector/gradient_loops.hpp"
 #include "slot_claims.hpp"
 #include "tile_grid.hpp"
 #include "winograd_filter.hpp"
@@ -10,6 +11,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numeric>
 
 namespace runnel::detail {
 
@@ -29,6 +32,7 @@ class WinogradConvolution::Engine {
         loops_(vector_winograd(op.instruction_set(), side)),
         grid_(product_of(round_), op.instruction_set(), {}),
         last_grid_(product_of((tiles_ - 1) % round_ + 1), op.instruction_set(), {}),
+        finish_(vector_finish(op.instruction_set())),
         epilogue_(op.epilogue(), outputs) {
     if (!flips) {
       packed_ = op.packed(1, detail::format("winograd {}", Dims{side, window.channels, outputs}),
@@ -36,8 +40,11 @@ class WinogradConvolution::Engine {
                             return pack_winograd_filter(filter.values<float>().data(), grid_.layout(), side_);
                           });
     }
-    if (!is_worthwhile()) return;
+    // A constant filter with an infinity or a NaN is left to the direct form.
+    is_worthwhile_ = packed_ ? is_finite(elements_of<float>(*packed_)) : tiles_ >= least_tiles_for_a_filter;
+    if (!is_worthwhile_) return;
     if (packed_) {
+      constant_filter_ = op.value(1);
       op.leave_unread(1);
     } else {
       taps_ = op.scratch<float>(winograd_taps * winograd_taps * matrix_stride());
@@ -49,20 +56,22 @@ class WinogradConvolution::Engine {
                         static_cast<double>(winograd_taps * winograd_taps * window.channels));
   }
 
-  bool is_worthwhile() const { return packed_ != nullptr || tiles_ >= least_tiles_for_a_filter; }
+  bool is_worthwhile() const { return is_worthwhile_; }
 
   /// With many tiles, each thread takes whole rounds, and their points never leave its cache. With few, the threads
   /// share each part of the one round, and each reads only its own part of the weights.
   void operator()(const Call& call, const float* images, float* output) const {
     if (!packed_) transform_filter(call);
-    if (rounds_ == 1) return compute_round(call, images, output, 0, 0);
+    const bool has_finite_filter = packed_ || is_finite(call[weights_]);
+    if (rounds_ == 1) return compute_round(call, images, output, 0, 0, has_finite_filter);
     const Cost cost{static_cast<double>(rounds_ * points_ * grid_.cells()) * grid_.cell_cost().operations /
                     static_cast<double>(slots_)};
     SlotClaims claims;
-    call.parallel_for(slots_, cost, [&](Index first, Index last) {
+    call.parallel_for_unsliced(slots_, cost, [&](Index first, Index last) {
       const int slot = claims.claim();
       for (Index round = first * rounds_ / slots_; round < last * rounds_ / slots_; ++round) {
-        compute_round(call, images, output, round * round_, slot);
+        call.stop_check().now();
+        compute_round(call, images, output, round * round_, slot, has_finite_filter);
       }
       claims.release(slot);
     });
@@ -72,6 +81,11 @@ class WinogradConvolution::Engine {
   static constexpr Index max_slots = SlotClaims::max_slots / 2;
 
   Index matrix_stride() const { return packed_ ? grid_.layout().size() : point_stride_for(grid_.layout().size()); }
+
+  /// Of a transformed filter. The point (1, 1) is made from all nine taps.
+  bool is_finite(const float* weights) const {
+    return all_finite({weights + (side_ + 3) * matrix_stride(), static_cast<std::size_t>(grid_.layout().size())});
+  }
 
   /// Packs a matrix for each tap, and makes one for each point of those.
   void transform_filter(const Call& call) const {
@@ -105,7 +119,8 @@ class WinogradConvolution::Engine {
     rounds_ == 1 ? call.parallel_for(count, cost, body) : body(0, count);
   }
 
-  void compute_round(const Call& call, const float* images, float* output, Index start, Index slot) const {
+  void compute_round(const Call& call, const float* images, float* output, Index start, Index slot,
+                     bool has_finite_filter) const {
     const auto moving = [&](Index channels) {
       return Cost{4 * Cost::of_moving_an_element * static_cast<double>(points_ * channels)};
     };
@@ -117,7 +132,14 @@ class WinogradConvolution::Engine {
     });
     multiply(call, count == round_ ? grid_ : last_grid_, inputs, products);
     divide(call, count, moving(outputs_), [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i) write_tile(call, products + i * outputs_, start + i, output);
+      for (Index i = first; i < last; ++i) {
+        float* const points = products + i * outputs_;
+        if (has_finite_filter && had_finite_inputs(points)) {
+          write_tile(call, points, start + i, output);
+        } else {
+          write_tile_directly(call, images, start + i, points, output);
+        }
+      }
     });
   }
 
@@ -142,13 +164,15 @@ class WinogradConvolution::Engine {
   void multiply(const Call& call, const TileGrid<float>& grid, const float* inputs, float* products) const {
     const float* weights = packed_ ? elements_of<float>(*packed_) : call[weights_];
     const Index size = matrix_stride();
-    divide(call, points_ * grid.cells(), grid.cell_cost(), [&](Index first, Index last) {
+    const auto multiply_cells = [&](Index first, Index last) {
       for_each_batch({first, last}, grid.cells(), [&](Index point, IndexRange cells) {
         grid.multiply({call, inputs + point * point_stride(window_.channels), weights + point * size,
                        weights + points_ * size, products + point * point_stride(outputs_), 0, 0},
                       cells);
       });
-    });
+    };
+    const Index count = points_ * grid.cells();
+    rounds_ == 1 ? call.parallel_for_unsliced(count, grid.cell_cost(), multiply_cells) : multiply_cells(0, count);
   }
 
   void write_tile(const Call& call, const float* points, Index index, float* output) const {
@@ -167,6 +191,52 @@ class WinogradConvolution::Engine {
     epilogue_.map(call, tile.output, position, tile.height, tile.width * outputs_, line_stride);
   }
 
+  /// An infinity or a NaN among a tile's inputs reaches every output channel of some point, so one channel tells.
+  bool had_finite_inputs(const float* points) const {
+    const Index stride = point_stride(outputs_);
+    float sum = 0;
+    for (Index point = 0; point < points_; ++point) sum += points[point * stride];
+    return std::isfinite(sum);
+  }
+
+  /// The transforms would spread an infinity or a NaN over the whole tile, and turn the one into the other. So such a
+  /// tile is computed tap by tap, a pixel at a time in `sums`.
+  [[gnu::noinline]] void write_tile_directly(const Call& call, const float* images, Index index, float* sums,
+                                             float* output) const {
+    const float* filter = packed_ ? constant_filter_.values<float>().data() : call.input<float>(1);
+    WinogradSquare inputs;
+    tiling_.find_inputs(images, index, inputs);
+    const WinogradTiles::Corner corner = tiling_.corner_of(index);
+    for (Index y = 0; y < std::min(side_, window_.y.output - corner.y); ++y) {
+      for (Index x = 0; x < std::min(side_, window_.x.output - corner.x); ++x) {
+        std::fill_n(sums, outputs_, 0.0F);
+        for (Index tap = 0; tap < winograd_taps * winograd_taps; ++tap) {
+          add_tap(inputs.from[(y + tap / winograd_taps) * (side_ + 2) + x + tap % winograd_taps], filter, tap, sums);
+        }
+        const Index position =
+            ((corner.image * window_.y.output + corner.y + y) * window_.x.output + corner.x + x) * outputs_;
+        finish_(epilogue_.at(call, 0, position), sums, 1, outputs_);
+        std::copy_n(sums, outputs_, output + position);
+        epilogue_.map(call, output + position, position, 1, outputs_, outputs_);
+        call.stop_check().now();
+      }
+    }
+  }
+
+  void add_tap(const float* pixel, const float* filter, Index tap, float* sums) const {
+    const Index channels = window_.channels;
+    const float* matrix = filter + (flips_ ? winograd_taps * winograd_taps - 1 - tap : tap) * channels * outputs_;
+    if (flips_) {
+      for (Index k = 0; k < outputs_; ++k)
+        sums[k] += std::transform_reduce(pixel, pixel + channels, matrix + k * channels, 0.0F);
+      return;
+    }
+    for (Index c = 0; c < channels; ++c, matrix += outputs_) {
+      std::transform(sums, sums + outputs_, matrix, sums,
+                     [x = pixel[c]](float sum, float weight) { return sum + x * weight; });
+    }
+  }
+
   Window window_;
   Index outputs_;
   Index side_;
@@ -180,7 +250,10 @@ class WinogradConvolution::Engine {
   WinogradLoops loops_;
   TileGrid<float> grid_;
   TileGrid<float> last_grid_;
+  FinishLoop finish_;
   BoundEpilogue<float> epilogue_;
+  bool is_worthwhile_ = false;
+  Tensor constant_filter_;                // its elements are unpacked only if a tile needs them
   std::shared_ptr<const Buffer> packed_;  // a matrix for each point, if the filter is constant
   Scratch<float> weights_;                // those, if it is not
   Scratch<float> taps_;

@@ -36,7 +36,6 @@ class WinogradFilterGradient {
         gradient_stride_(point_stride_for(round_ * outputs_)),
         slots_(op.scratch<float>(partial_.parts() * slot_size())) {
     for (Index tile = 0; tile < round_; ++tile) steps_.push_back(tile * channels_);
-    op.count_operations(2 * static_cast<double>(op.shape(2).size() * op.output_shape().size(0, 3)));
   }
 
   /// Threads take parts of the tiles if the sums are small, and else share each stage of the work.
@@ -50,6 +49,7 @@ class WinogradFilterGradient {
       float* const sums = call[slots_] + number * slot_size();
       const Slot slot{sums, sums + points * sums_stride_, sums + points * (sums_stride_ + input_stride_)};
       for (Index start = first; start < last; start += round_) {
+        call.stop_check().now();
         const Index count = std::min(round_, last - start);
         read_tiles(call, images, gradient, {start, start + count}, slot);
         divide(call, points, 2 * count * channels_ * outputs_, [&](Index point) {

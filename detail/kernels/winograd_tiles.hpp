@@ -6,6 +6,9 @@
 #include "winograd_filter.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
 #include <vector>
 
 namespace runnel::detail {
@@ -47,6 +50,12 @@ inline constexpr Index least_tiles_for_a_filter = 48;
 inline Index point_stride_for(Index elements) {
   constexpr Index line = Buffer::alignment / sizeof(float);
   return (ceil_div(elements, line) | 1) * line;
+}
+
+/// Without a branch for each value, so that the compiler vectorises it.
+inline bool all_finite(std::span<const float> values) {
+  return std::ranges::count_if(
+             values, [](float value) { return !(std::abs(value) <= std::numeric_limits<float>::max()); }) == 0;
 }
 
 class WinogradTiles {

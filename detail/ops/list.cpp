@@ -17,6 +17,7 @@ void TensorList::reserve(const Capacity& capacity) {
 }
 
 void TensorList::reserve_items(Index length) {
+  length = std::max<Index>(length, 1);  // so that an empty list counts too
   if (std::cmp_less_equal(length, items_.capacity())) return;
   const std::size_t capacity = std::max<std::size_t>(length, 2 * items_.size());
   Claim claim = allowance.claim(sizeof(TensorList) + capacity * sizeof(Item));
@@ -33,6 +34,7 @@ void TensorList::reset(const Rules& rules, Index length) {
   depth = 0;
   memory_ = nullptr;
   shapes_.resize(1);
+  shapes_claim_ = Claim();
   has_set_any_ = false;
   resize(length);
 }
@@ -144,13 +146,23 @@ std::optional<ListFact> TensorList::describe_list() const {
   return fact;
 }
 
+void TensorList::drop_handles() noexcept {
+  items_.clear();
+  gradients_.clear();
+  storage_.objects = Tensor();
+}
+
 void TensorList::check_index(Index index) const {
   require(index >= 0 && index < length(), "the index {} is outside a list of {} items", index, length());
 }
 
 int TensorList::intern(const Shape& shape) {
   if (!has_set_any_) shapes_.front() = shape;
-  if (shapes_.back() != shape) shapes_.push_back(shape);
+  if (shapes_.back() != shape) {
+    if (shapes_.size() == 1) shapes_claim_ = Claim(allowance);
+    shapes_claim_.add(2 * sizeof(Shape) + shape.rank() * sizeof(Index));
+    shapes_.push_back(shape);
+  }
   has_set_any_ = true;
   return static_cast<int>(shapes_.size()) - 1;
 }

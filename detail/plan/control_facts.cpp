@@ -83,7 +83,7 @@ void infer_merge(const Step& step, std::span<Fact> facts) {
   }
 }
 
-LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs) {
+LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs, StopCheck stop) {
   // Each round forgets what a trip changes. Real loops settle in two; one that does not is given up on.
   constexpr int patient_rounds = 4;
   LoopFacts loop{std::move(inputs), {}};
@@ -94,7 +94,7 @@ LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs) {
   }
   for (int round = 1;; ++round) {
     std::vector<Fact> facts = body.starting_facts(loop.arguments);
-    Refinement refinement(body, facts);
+    Refinement refinement(body, facts, stop);
     for (StepId id = 0; id < std::ssize(body.steps); ++id) refinement.infer(id);
 
     bool is_settled = true;

@@ -29,6 +29,6 @@ struct LoopFacts {
   std::vector<Fact> exits;
 };
 
-LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs);
+LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs, StopCheck stop);
 
 }  // namespace runnel::detail

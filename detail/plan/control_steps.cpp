@@ -101,8 +101,8 @@ Fact actual_fact(const Frame& frame, ValueId value, const Fact& known) {
 void bind_and_run_loop(const Step& step, std::vector<Fact> inputs, const BindEnvironment& environment,
                        const RunContext& context) {
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = actual_fact(*context.frame, step.inputs[i], inputs[i]);
-  const Schedule schedule =
-      make_nested_schedule(*step.body, analyse_loop(*step.body, std::move(inputs)).arguments, environment);
+  const Schedule schedule = make_nested_schedule(
+      *step.body, analyse_loop(*step.body, std::move(inputs), context.stop).arguments, environment, context.stop);
   const Claim claim = context.control->limits.allowance.claim(schedule.frame_bytes());
   const Buffer memory(schedule.frame_bytes());
   run_loop(step, schedule, memory.data(), context);
@@ -116,7 +116,7 @@ void run_call(const Step& step, const BindEnvironment& environment, RunContext c
   std::vector<Fact> arguments;
   arguments.reserve(step.inputs.size());
   for (const ValueId input : step.inputs) arguments.push_back(actual_fact(*context.frame, input, {}));
-  const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment);
+  const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment, context.stop);
   const Claim claim = allowance.claim(schedule.frame_bytes());
   const Buffer memory(schedule.frame_bytes());
   Frame frame(schedule, memory.data());
@@ -149,11 +149,11 @@ Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
 }
 
 BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
-                    const BindEnvironment& environment) {
+                    const BindEnvironment& environment, StopCheck stop) {
   if (facts != nullptr) {
     std::vector<Fact> arguments = facts->arguments;
     for (std::size_t i = 0; i < inputs.size(); ++i) arguments[i].memory = inputs[i].memory;
-    Schedule schedule = make_nested_schedule(*step.body, arguments, environment);
+    Schedule schedule = make_nested_schedule(*step.body, arguments, environment, stop);
     bool is_worth_waiting = false;
     for (std::size_t i = 0; i < inputs.size() && schedule.binds_late; ++i) {
       is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body->carried);

@@ -23,6 +23,6 @@ Launch loop_launch(const Step& step, std::shared_ptr<const Schedule> body);
 
 /// `facts` is null if analysing the loop failed, which a run will then report.
 BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
-                    const BindEnvironment& environment);
+                    const BindEnvironment& environment, StopCheck stop);
 
 }  // namespace runnel::detail

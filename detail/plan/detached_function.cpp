@@ -37,17 +37,23 @@ Program copy_of_program(const Program& original) {
 
 }  // namespace
 
-DetachedFunction::Caller DetachedFunction::caller(const BindEnvironment& environment) {
+DetachedFunction::Caller DetachedFunction::caller(const BindEnvironment& environment, const RunControl& run) {
   const std::scoped_lock lock(mutex_);
-  if (!plan_) {
-    PlanResources resources =
-        PlanResources::of(Engine::of<KernelSet<>>(SingleThreadedCpu(environment.instructions), InlineExecutor(), {}),
-                          {}, std::make_shared<KernelStates>(environment.stores->states().allowance));
+  // A thread that was calling the plan during a `fork` may have left one of its locks taken in the child.
+  if (!plan_ || !home_of_plan_.is_current()) {
+    const auto states = std::make_shared<KernelStates>(environment.stores->states().allowance);
+    states->holders = run.limits.holders;
+    PlanResources resources = PlanResources::of(
+        Engine::of<KernelSet<>>(SingleThreadedCpu(environment.instructions), InlineExecutor(), {}), {}, states);
+    resources.limits->owns_holders = false;
     if (environment.files != nullptr) resources.files = std::make_shared<const Files>(*environment.files);
     Program program = copy_of_program(program_);  // so that a failure can be tried again
     place_steps_on_host(program, resources.engine.devices());
+    const RunControl folding = run.for_folding();
     // Optimising would fold a variable, and nothing would plan again when that changes.
-    plan_ = std::make_shared<Plan>(std::move(program), environment.optimizes && !names_variables_, resources);
+    plan_ = std::make_shared<Plan>(std::move(program), environment.optimizes && !names_variables_, resources,
+                                   StopCheck::of(folding));
+    home_of_plan_ = {};
   }
   return {name_, plan_};
 }
@@ -59,6 +65,7 @@ std::vector<Tensor> DetachedFunction::Caller::operator()(std::size_t count, Feed
          plan->program().feeds.size(), count);
   const RunOptions options{.stop_token = run != nullptr ? run->options.stop_token : stop_token};
   RunControl control{run != nullptr ? run->limits : *plan->resources().limits, options};
+  control.is_nested = true;
   if (run != nullptr) {
     control.deadline = run->deadline;
     control.trace = run->trace;

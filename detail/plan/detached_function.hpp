@@ -36,7 +36,7 @@ class DetachedFunction {
   /// Whether its body names a variable itself, rather than taking it as an argument.
   bool names_variables() const { return names_variables_; }
 
-  Caller caller(const BindEnvironment& environment);
+  Caller caller(const BindEnvironment& environment, const RunControl& run);
 
  private:
   std::string name_;
@@ -44,6 +44,7 @@ class DetachedFunction {
   Program program_;
   std::mutex mutex_;
   std::shared_ptr<Plan> plan_;
+  HomeProcess home_of_plan_;
 };
 
 }  // namespace runnel::detail

@@ -15,7 +15,7 @@ struct EvaluationInRun : Evaluation {
   /// The function that the node names.
   DetachedFunction::Caller function() const {
     require(operation.function != nullptr, "it has no attribute that names a function");
-    return operation.function->caller(environment);
+    return operation.function->caller(environment, *context.control);
   }
 
   const Operation& operation;

@@ -273,7 +273,7 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
       attributes.set("_saved_entries", std::vector{keys, states.initial_value(name + "-values")});
     }
     const Handle made = op.make_resource(name, attributes, states.initial_value(name));
-    made->allowance = states.allowance;
+    made->count_against(states.allowance);
     return states.share && !is_anonymous ? states.share(container, made) : made;
   };
   return std::static_pointer_cast<Object>(states.resources.get(key, make));

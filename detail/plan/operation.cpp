@@ -21,8 +21,7 @@ Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, cons
   const std::size_t bytes = shape.size() * size_of(dtype);
   const bool is_pooled = context.buffers != nullptr && bytes >= BufferPool::least_bytes && dtype != DType::string;
   if (!is_pooled) return allowance.uninitialized(dtype, std::move(shape));
-  Claim claim = allowance.claim(bytes);
-  return tensor_in(context.buffers->take(bytes), dtype, std::move(shape), std::move(claim));
+  return tensor_in(context.buffers->take(bytes, allowance), dtype, std::move(shape));
 }
 
 /// For an object that a kernel has just made, such as a dataset.
@@ -148,8 +147,8 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   operation.infer(operands);
   if (operation.kernel->compute != nullptr) {
     std::ranges::for_each(positions, std::cref(late));
-    std::vector<Tensor> results =
-        operation.kernel->compute(EvaluationInRun{{operands, environment}, operation, context, environment});
+    std::vector<Tensor> results = operation.kernel->compute(
+        EvaluationInRun{{operands, environment, context.stop}, operation, context, environment});
     for (const Tensor& result : results) {
       allowance.count(result);
       if (result.dtype() == DType::variant) note_what_it_may_hold(handle_of(result), inputs);

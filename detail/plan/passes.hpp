@@ -16,7 +16,7 @@ using VariableFolder = FunctionRef<Tensor(Variable&)>;
 
 /// Infers shapes, folds constants and variables, drops branches that are never taken, and merges common
 /// subexpressions, in one sweep. It goes into loops.
-void simplify(Program& program, VariableFolder fold_variable);
+void simplify(Program& program, VariableFolder fold_variable, StopCheck stop = {});
 
 /// Moves zero padding into the steps that can pad by themselves; and bias, batch norm, residual addition and clamps
 /// into the epilogue of the step before them. It needs the shapes that `simplify` found, and goes into loops. It also

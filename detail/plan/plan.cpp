@@ -1,5 +1,6 @@
 #include "plan.hpp"
 
+#include "../kernels/lookup_table.hpp"
 #include "control_passes.hpp"
 #include "handle_passes.hpp"
 #include "lowering.hpp"
@@ -25,13 +26,15 @@ void for_each_large_constant(Program& program, FunctionRef<void(Tensor&)> visit)
 }
 
 /// Folding makes new weights, by transposing or dequantising the model's. Plans that make the same ones share them.
-void optimize(Program& program, const WrittenVariables& written, const DeviceSet& devices, Stores& stores) {
+void optimize(Program& program, FunctionRef<bool(const Variable&)> may_fold, const DeviceSet& devices, Stores& stores,
+              StopCheck stop) {
   std::map<const void*, Tensor> known;
   for_each_large_constant(program, [&](const Tensor& constant) { known[Weight::identity(constant)] = constant; });
-  simplify(program, [&](Variable& variable) {
-    const Tensor value = written.contains(&variable) ? Tensor() : variable.fold();
+  const auto fold = [&](Variable& variable) {
+    const Tensor value = may_fold(variable) ? variable.fold() : Tensor();
     return value ? known[Weight::identity(value)] = value : value;
-  });
+  };
+  simplify(program, fold, stop);
   const auto loop = std::ranges::find(program.steps, Step::Kind::loop, &Step::kind);
   if (loop != program.steps.end()) loop->control->hoist(program);
   fuse(program, devices);
@@ -45,6 +48,7 @@ void optimize(Program& program, const WrittenVariables& written, const DeviceSet
 PlanResources PlanResources::of(Engine engine, const Options& options, std::shared_ptr<KernelStates> states) {
   PlanResources resources{std::move(engine), std::move(states)};
   resources.limits->allowance = resources.states->allowance;
+  resources.limits->holders = resources.states->holders;
   resources.limits->timeout = options.timeout;
   resources.limits->accelerators = resources.engine.devices().accelerators();
   resources.limits->processes = resources.engine.devices().processes();
@@ -70,7 +74,7 @@ Program runnable_program(const Graph& graph, const Request& request, const Kerne
   return program;
 }
 
-Plan::Plan(Program program, bool optimizes, PlanResources resources)
+Plan::Plan(Program program, bool optimizes, PlanResources resources, StopCheck stop)
     : program_(std::move(program)),
       resources_(std::move(resources)),
       stores_(resources_.weights, resources_.states),
@@ -80,7 +84,15 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources)
     revisions_.push_back(variable->revision());
     if (written.contains(variable.get())) written_.push_back(variable.get());
   }
-  if (optimizes) optimize(program_, written, devices(), stores_);
+  writes_tables_ = std::ranges::count(written, LookupTable::kind, &Object::what) > 0;
+  program_.each_part([&](const Program& part) {
+    for (const Step& step : part.steps) {
+      if (step.kind == Step::Kind::kernel && step.operation.definition().runs_alone) runs_alone_ = true;
+    }
+  });
+  // A save reads its variables when it is alone, and not while it is planned.
+  const auto may_fold = [&](const Variable& variable) { return !runs_alone_ && !written.contains(&variable); };
+  if (optimizes) optimize(program_, may_fold, devices(), stores_, stop);
   const HandlePasses* const handles = passes_of(program_, &KernelEntry::handles);
   if (handles != nullptr) handles->delay_list_writes(program_);
   if (const auto* processes = passes_of(program_, &KernelEntry::processes)) {
@@ -99,11 +111,12 @@ std::shared_ptr<const Schedule> Plan::schedule_for(FeedAt feeds, const RunContro
                           const Activity activity(control.trace, "bind", TraceCategory::planning);
                           std::vector<Fact> facts(program_.feeds.size());
                           for (std::size_t i = 0; i < facts.size(); ++i) facts[i] = feed_fact(program_, i, feeds(i));
-                          return std::make_shared<Schedule>(new_schedule(facts, results));
+                          const RunControl folding = control.for_folding();
+                          return std::make_shared<Schedule>(new_schedule(facts, results, StopCheck::of(folding)));
                         });
 }
 
-Schedule Plan::new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory) {
+Schedule Plan::new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory, StopCheck stop) {
   for (std::size_t i = 0; i < feeds.size(); ++i) {
     if (feeds[i].memory != nullptr) devices().owner_of(feeds[i].memory, "the feed " + quote(program_.feeds[i].name));
   }
@@ -113,7 +126,7 @@ Schedule Plan::new_schedule(std::span<const Fact> feeds, DeviceMemory* results_m
   return make_schedule(
       program_, feeds,
       {devices().host().instructions, &stores_, resources_.files.get(), optimizes_, devices().if_partitioning()},
-      overlap, results_memory);
+      overlap, results_memory, stop);
 }
 
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels,

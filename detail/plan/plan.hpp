@@ -37,25 +37,31 @@ class Plan {
  public:
   static constexpr std::size_t max_schedules = 32;
 
-  Plan(Program program, bool optimizes, PlanResources resources);
+  /// `stop` can end the folding of constants.
+  Plan(Program program, bool optimizes, PlanResources resources, StopCheck stop = {});
 
   const Program& program() const { return program_; }
   const PlanResources& resources() const { return resources_; }
   const Engine& engine() const { return resources_.engine; }
   const DeviceSet& devices() const { return engine().devices(); }
   std::span<Variable* const> written_variables() const { return written_; }
+  bool writes_tables() const { return writes_tables_; }
+  /// Whether it saves or restores, and so must see no other run write meanwhile.
+  bool runs_alone() const { return runs_alone_; }
   /// False once a variable that it took for a constant, or for one of a fixed shape, has changed.
   bool is_current() const;
 
   /// A recent one, or a new one.
   std::shared_ptr<const Schedule> schedule_for(FeedAt feeds, const RunControl& control);
-  Schedule new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory = nullptr);
+  Schedule new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory = nullptr, StopCheck stop = {});
 
  private:
   Program program_;
   PlanResources resources_;
   std::vector<std::uint64_t> revisions_;  // of the program's variables
   std::vector<Variable*> written_;
+  bool writes_tables_ = false;
+  bool runs_alone_ = false;
   Stores stores_;
   bool optimizes_;
   RecentlyUsed<const Schedule> schedules_{max_schedules};

@@ -46,6 +46,7 @@ bool Refinement::infer(StepId id) {
     return true;
   } catch (const Error&) {
     if (step.guard == none || step.kind == Step::Kind::branch) step.rethrow();
+    stop_.now();
     forget_outputs();
     return false;
   }
@@ -70,7 +71,7 @@ void Refinement::infer_loop(StepId id) {
     if (could_be_shape((*facts_)[input].dtype, (*facts_)[input].shape)) evaluate(input);
     inputs.push_back((*facts_)[input]);
   }
-  const LoopFacts& loop = loops_[id] = step.control->analyse_loop(*step.body, std::move(inputs));
+  const LoopFacts& loop = loops_[id] = step.control->analyse_loop(*step.body, std::move(inputs), stop_);
   std::ranges::copy(loop.exits, step.outputs(*facts_).begin());
 }
 
@@ -130,12 +131,13 @@ bool Refinement::compute(const Step& step) {
   for (const ValueId input : step.inputs) inputs.push_back(Fact::of((*facts_)[input].value));
   std::vector<Tensor> results;
   try {
-    results = runner_.run(step.operation, std::move(inputs), max_folded_bytes);
+    results = runner_.run(step.operation, std::move(inputs), max_folded_bytes, stop_);
     // A run can do without a folded weight, but not without memory. So half of that is left to it.
     const Allowance& allowance = step.operation.allowance;
     const auto is_large = [](const Tensor& result) { return result.size() > max_rank; };
     if (std::ranges::any_of(results, is_large)) allowance.check_room(allowance.limits().total_bytes / 2);
   } catch (const Error&) {
+    stop_.now();  // a plan that lacks a constant only because its run was stopped must not be kept
     return false;
   }
   if (std::ranges::any_of(results, has_too_much_text)) return false;

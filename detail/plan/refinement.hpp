@@ -18,8 +18,12 @@ class Refinement {
   /// No larger result is computed ahead of a run.
   static constexpr std::size_t max_folded_bytes = std::size_t{10} << 20U;
 
-  /// `facts` has an entry for each value of the program. Both may grow between calls.
-  Refinement(const Program& program, std::vector<Fact>& facts) : program_(&program), facts_(&facts) {}
+  /// `facts` has an entry for each value of the program. Both may grow between calls. `stop` can end the computing of a
+  /// value.
+  Refinement(const Program& program, std::vector<Fact>& facts, StopCheck stop = {})
+      : program_(&program), facts_(&facts), stop_(stop) {}
+
+  StopCheck stop_check() const { return stop_; }
 
   /// Infers a step's outputs, after those of the steps before it. Returns whether its rule had all that it asked for.
   /// The error of a guarded step belongs to a run that takes its branch, so its outputs are just left unknown.
@@ -42,6 +46,7 @@ class Refinement {
 
   const Program* program_;
   std::vector<Fact>* facts_;
+  StopCheck stop_;
   std::vector<StepId> evaluator_;  // for each value, the step that could compute it now
   std::map<StepId, LoopFacts> loops_;
   Index next_unknown_dim_ = unknown_dim - 1;

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "../devices/device_context.hpp"
+#include "../run/handle_holders.hpp"
+#include "../threads/home_process.hpp"
+#include "../threads/step_gate.hpp"
 #include "../trace/recorder.hpp"
 
 #include <runnel/devices/pool.hpp>
@@ -8,6 +11,7 @@
 #include <runnel/executors/run_options.hpp>
 #include <runnel/kernels/launch.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <limits>
@@ -19,13 +23,27 @@ namespace runnel::detail {
 
 /// What a session imposes on all its runs.
 struct RunLimits {
+  RunLimits() = default;
+  RunLimits(const RunLimits&) = delete;
+  RunLimits(RunLimits&&) = delete;
+  RunLimits& operator=(const RunLimits&) = delete;
+  RunLimits& operator=(RunLimits&&) = delete;
+  /// Every plan of a session holds its limits, so this is the end of the session.
+  ~RunLimits() {
+    if (holders && owns_holders) holders->release_all();
+  }
+
   Allowance allowance{};
   std::chrono::nanoseconds timeout{};
   std::atomic<bool> is_closed = false;
   std::span<DeviceContext* const> accelerators{};  // on which they take turns
   ProcessGroup* processes = nullptr;
+  mutable StepGate gate{};
+  std::shared_ptr<HandleHolders> holders{};
+  bool owns_holders = true;  // false for the plan of a dataset's function
   // For input pipelines, which go on between runs.
   std::optional<PoolRef> pool{};
+  HomeProcess home_of_pool{};
   std::stop_source closing{};
 };
 
@@ -36,6 +54,13 @@ class Deadline {
   Deadline(const RunLimits& limits, const RunOptions& options)
       : timeout_(options.timeout.count() > 0 ? options.timeout : limits.timeout),
         start_(is_set() ? Clock::now() : Clock::time_point()) {}
+
+  /// The same, but not sooner than `least` from now.
+  Deadline extended_to(std::chrono::nanoseconds least) const {
+    Deadline later = *this;
+    if (is_set()) later.start_ = std::max(start_, Clock::now() - (timeout_ - least));
+    return later;
+  }
 
   bool is_set() const { return timeout_.count() > 0; }
   void check() const {
@@ -58,10 +83,16 @@ struct RunControl {
   Deadline deadline{limits, options};
   /// A run on made-up inputs that only warms the caches, and so must have no effect.
   bool is_rehearsal = false;
+  /// A call of a dataset's function.
+  bool is_nested = false;
   Trace* trace = nullptr;
   std::thread::id caller{};
   /// Of overlapping steps, the first that has failed.
   std::atomic<std::size_t> failed_step = no_step;
+
+  /// What stops the folding of constants while this run is planned. Folding gets some time even after the timeout, or a
+  /// model whose planning takes longer than its timeout could never be planned, and no later run would succeed either.
+  RunControl for_folding() const { return {limits, options, deadline.extended_to(std::chrono::milliseconds(100))}; }
 
   /// Whether its steps need nothing around them but `check_cancelled`.
   bool is_plain() const { return !deadline.is_set() && trace == nullptr && !is_rehearsal; }

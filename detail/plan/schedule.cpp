@@ -19,11 +19,11 @@ namespace {
 
 class Scheduler {
  public:
-  Scheduler(const Program& program, std::span<const Fact> arguments, const BindEnvironment& environment)
+  Scheduler(const Program& program, std::span<const Fact> arguments, const BindEnvironment& environment, StopCheck stop)
       : program_(&program),
         environment_(environment),
         draft_{program.starting_facts(arguments)},
-        refinement_(program, draft_.facts) {
+        refinement_(program, draft_.facts, stop) {
     schedule_.places.resize(facts_.size());
     schedule_.devices = environment.devices;
     if (environment.devices != nullptr)
@@ -217,10 +217,10 @@ class Scheduler {
     for (const ValueId input : step.inputs) inputs.push_back(facts_[input]);
     BoundLoop loop;
     try {
-      loop = step.control->bind_loop(step, inputs, facts, environment_);
+      loop = step.control->bind_loop(step, inputs, facts, environment_, refinement_.stop_check());
     } catch (const Error&) {
       if (step.guard == none) step.rethrow();
-      loop = step.control->bind_loop(step, std::move(inputs), nullptr, environment_);
+      loop = step.control->bind_loop(step, std::move(inputs), nullptr, environment_, {});
     }
     const Schedule* body = loop.body.get();
     schedule_.binds_late = schedule_.binds_late || body == nullptr || body->binds_late;
@@ -320,14 +320,14 @@ Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed)
 }
 
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       const OverlapPass* overlap, DeviceMemory* results_memory) {
+                       const OverlapPass* overlap, DeviceMemory* results_memory, StopCheck stop) {
   for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(program, i, feeds[i]);
-  return Scheduler(program, feeds, environment).run(overlap, results_memory);
+  return Scheduler(program, feeds, environment, stop).run(overlap, results_memory);
 }
 
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,
-                              const BindEnvironment& environment) {
-  return Scheduler(program, arguments, environment).run_nested();
+                              const BindEnvironment& environment, StopCheck stop) {
+  return Scheduler(program, arguments, environment, stop).run_nested();
 }
 
 }  // namespace runnel::detail

@@ -163,10 +163,10 @@ struct OverlapPass;
 
 /// Checks the feeds, and binds the program to their shapes. The schedule refers to the program and the environment.
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       const OverlapPass* overlap, DeviceMemory* results_memory);
+                       const OverlapPass* overlap, DeviceMemory* results_memory, StopCheck stop = {});
 
 /// The same for a loop's body or a callee, whose fetches stay in its frame. The facts may be incomplete.
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,
-                              const BindEnvironment& environment);
+                              const BindEnvironment& environment, StopCheck stop);
 
 }  // namespace runnel::detail

@@ -61,10 +61,10 @@ class Fingerprint {
 
 class Simplifier {
  public:
-  Simplifier(Program& program, VariableFolder fold_variable)
+  Simplifier(Program& program, VariableFolder fold_variable, StopCheck stop)
       : program_(&program),
         fold_variable_(fold_variable),
-        refinement_(program, program.values),
+        refinement_(program, program.values, stop),
         uses_(program.count_uses()),
         replacement_(uses_.size()) {
     std::iota(replacement_.begin(), replacement_.end(), 0);
@@ -93,7 +93,7 @@ class Simplifier {
     if (const LoopFacts* loop = refinement_.loop_facts(id)) {
       for (std::size_t i = 0; i < step.inputs.size(); ++i)
         step.body->values[step.body->feeds[i].value] = loop->arguments[i];
-      simplify(*step.body, fold_variable_);
+      simplify(*step.body, fold_variable_, refinement_.stop_check());
     }
     return !step.is_pure() || (!fold(id) && !merge_step(id));
   }
@@ -172,6 +172,8 @@ class Simplifier {
 
 }  // namespace
 
-void simplify(Program& program, VariableFolder fold_variable) { Simplifier(program, fold_variable).run(); }
+void simplify(Program& program, VariableFolder fold_variable, StopCheck stop) {
+  Simplifier(program, fold_variable, stop).run();
+}
 
 }  // namespace runnel::detail

@@ -105,10 +105,10 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
       operands[input.position] = writes ? variable->mutable_data() : address_of(variable->value()).pointer;
     }
     if (!kernel) return;
-    if (call.context().device.only_waits()) return kernel(call.with(operands));
-    RunContext alone = call.context();
-    alone.device = CpuRef::calling_thread();
-    kernel(call.with(operands).with_context(alone));
+    RunContext context = call.context();
+    if (!context.device.only_waits()) context.device = CpuRef::calling_thread();
+    if (writes) context.stop = {};
+    kernel(call.with(operands).with_context(context));
   };
 }
 

@@ -24,17 +24,37 @@ RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::opti
   whole_.emplace(control_.trace, "run", TraceCategory::run);
 }
 
-void RunContext::watched_parallel_for(Index count, Cost cost, RangeBody body) const {
-  const TraceLabel* label = control->trace != nullptr
-                                ? &detail::recorder_of(*control->trace).label(TraceCategory::task, step_label->name)
-                                : nullptr;
+void RunContext::parallel_for(Index count, Cost cost, RangeBody body, Index slice) const {
+  // There is no control while constants are folded.
+  Trace* const trace = control != nullptr ? control->trace : nullptr;
+  const bool flushes_denormals = control != nullptr && control->options.flush_denormals;
+  const TraceLabel* label =
+      trace != nullptr ? &detail::recorder_of(*trace).label(TraceCategory::task, step_label->name) : nullptr;
+  // Slices of many items begin at whole cache lines.
+  constexpr Index alignment = 64;
+  if (slice > alignment) slice = round_up(slice, alignment);
+
+  std::atomic<bool> has_failed = false;
+  std::exception_ptr failure;
+  const auto run_slices = [&](Index first, Index last) {
+    for (; first < last && !has_failed.load(std::memory_order_relaxed); first += slice) {
+      stop.now();
+      body(first, std::min(first + slice, last));
+    }
+  };
+  // A device of the host's may not survive an exception, so none leaves this body.
   device.parallel_for(count, cost, [&](Index first, Index last) {
-    const DenormalMode mode(control->options.flush_denormals);
-    if (label == nullptr || last - first == count) return body(first, last);
-    const Clock::time_point start = Clock::now();
-    body(first, last);
-    detail::recorder_of(*control->trace).add({label, start, Clock::now(), 0, control->caller});
+    try {
+      const DenormalMode mode(flushes_denormals);
+      if (label == nullptr || last - first == count) return run_slices(first, last);
+      const Clock::time_point start = Clock::now();
+      run_slices(first, last);
+      detail::recorder_of(*trace).add({label, start, Clock::now(), 0, control->caller});
+    } catch (...) {
+      if (!has_failed.exchange(true)) failure = std::current_exception();
+    }
   });
+  if (failure) std::rethrow_exception(failure);
 }
 
 Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchpad& pad, RunControl& control)
@@ -47,7 +67,7 @@ Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchp
                .buffers = &pad.buffers,
                .frame = &frame_,
                .control = &control,
-               .watches_loops = control.trace != nullptr || control.options.flush_denormals,
+               .stop = StopCheck::of(control),
                .overlaps_steps = schedule.precedence.has_value()} {
   if (control.options.state == nullptr) return;
   StreamVariables& state = detail::variables_of(*control.options.state);
@@ -56,8 +76,18 @@ Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchp
   context_.state = &state;
 }
 
+/// A dataset's function is part of the run that called it. A run with a `State` writes none of the session's variables.
+std::optional<StepGate::Mode> Run::gate_mode() const {
+  if (control_->is_nested || control_->is_rehearsal) return std::nullopt;
+  if (plan_->runs_alone()) return StepGate::Mode::alone;
+  const bool writes_variables = !plan_->written_variables().empty() && context_.state == nullptr;
+  return writes_variables || plan_->writes_tables() ? std::optional(StepGate::Mode::step) : std::nullopt;
+}
+
 void Run::execute() {
   const RunOptions& options = control_->options;
+  std::optional<StepGate::Pass> pass;
+  if (const std::optional<StepGate::Mode> mode = gate_mode()) pass.emplace(control_->limits.gate, *mode, context_.stop);
   frame_.start(*control_);
   if (schedule_->precedence) {
     awaited_ = std::vector<std::atomic<int>>(schedule_->steps.size());

@@ -49,6 +49,7 @@ class Run {
 
   static constexpr int has_run = -1;
 
+  std::optional<StepGate::Mode> gate_mode() const;
   void run_and_wait(Execution& execution);
   void run_in_order();
   void run_next(std::size_t step);

@@ -175,10 +175,9 @@ void Preparation::run_through_tensors(const Schedule& schedule, bool is_as_prepa
   }
   const auto feed_at = [&](std::size_t i) -> const Tensor& { return feeds[i].value; };
   const std::vector<Tensor> results =
-      is_as_prepared
-          ? run_on_tensors(*plan_, schedule, feed_at, control, scratchpad_.get())
-          : run_on_tensors(*session_->plan_for(signature_, feeds, names_.fetches, names_.targets, control.trace),
-                           feed_at, control);
+      is_as_prepared ? run_on_tensors(*plan_, schedule, feed_at, control, scratchpad_.get())
+                     : run_on_tensors(*session_->plan_for(signature_, feeds, names_.fetches, names_.targets, &control),
+                                      feed_at, control);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& result = results[i];
     Tensor* const tensor = outputs[i].tensor_;

@@ -13,14 +13,14 @@ namespace detail {
 
 std::shared_ptr<Plan> SessionState::plan_for(const SignatureDef* signature, std::span<const Feed> feeds,
                                              std::span<const std::string> fetches, std::span<const std::string> targets,
-                                             Trace* trace) {
+                                             const RunControl* run) {
   const auto matches = [&](const NamedPlan& named) {
     return named.signature == signature && std::ranges::equal(fetches, named.names.fetches) &&
            std::ranges::equal(targets, named.names.targets) &&
            std::ranges::equal(feeds, named.names.feeds, {}, &Feed::name) && named.plan.is_current();
   };
   std::shared_ptr<NamedPlan> named =
-      plans_.get(matches, [&] { return new_plan(signature, feeds, fetches, targets, trace); });
+      plans_.get(matches, [&] { return new_plan(signature, feeds, fetches, targets, run); });
   Plan* const plan = &named->plan;
   return {std::move(named), plan};
 }
@@ -29,7 +29,7 @@ std::vector<Tensor> SessionState::run(const SignatureDef* signature, std::span<c
                                       std::span<const std::string> fetches, std::span<const std::string> targets,
                                       const RunOptions& options, std::optional<Deadline> deadline) {
   RunScope scope(limits(), options, deadline);
-  const std::shared_ptr<Plan> plan = plan_for(signature, feeds, fetches, targets, scope.control().trace);
+  const std::shared_ptr<Plan> plan = plan_for(signature, feeds, fetches, targets, &scope.control());
   return run_on_tensors(*plan, [feeds](std::size_t i) -> const Tensor& { return feeds[i].value; }, scope.control());
 }
 

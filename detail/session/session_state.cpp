@@ -125,6 +125,7 @@ void SessionState::extend(const Graph& more) {
 
 Graph SessionState::optimized_graph(std::string_view signature, const Request& names) const {
   const DeviceTurn turn(resources_.engine.devices());
+  const StepGate::Pass alone(limits().gate, StepGate::Mode::alone);  // so that the weights are those of one step
   Program program = pruned_program(signature, names);
   refuse_obstacles(program, kernels_);
   simplify_for_export(program);
@@ -151,12 +152,15 @@ const Request& SessionState::only_names() {
 std::shared_ptr<SessionState::NamedPlan> SessionState::new_plan(const SignatureDef* signature,
                                                                 std::span<const Feed> feeds,
                                                                 std::span<const std::string> fetches,
-                                                                std::span<const std::string> targets, Trace* trace) {
-  const Activity activity(trace, "plan", TraceCategory::planning);
+                                                                std::span<const std::string> targets,
+                                                                const RunControl* run) {
+  const Activity activity(run != nullptr ? run->trace : nullptr, "plan", TraceCategory::planning);
   plans_.drop_if([](const NamedPlan& old) { return !old.plan.is_current(); });  // with the weights that they hold
   Request names{{}, {fetches.begin(), fetches.end()}, {targets.begin(), targets.end()}};
   for (const Feed& feed : feeds) names.feeds.push_back(feed.name);
-  return std::make_shared<NamedPlan>(*this, signature, std::move(names));
+  if (run == nullptr) return std::make_shared<NamedPlan>(*this, signature, std::move(names), StopCheck());
+  const RunControl folding = run->for_folding();
+  return std::make_shared<NamedPlan>(*this, signature, std::move(names), StopCheck::of(folding));
 }
 
 }  // namespace runnel::detail

@@ -35,10 +35,10 @@ class SessionState {
     return key.empty() ? default_signature_ : &model_.signature(key);
   }
 
-  /// A recent plan for these names, or a new one.
+  /// A recent plan for these names, or a new one. The run that waits for it, if any, traces that, and can stop it.
   std::shared_ptr<Plan> plan_for(const SignatureDef* signature, std::span<const Feed> feeds,
                                  std::span<const std::string> fetches, std::span<const std::string> targets,
-                                 Trace* trace = nullptr);
+                                 const RunControl* run = nullptr);
   std::vector<Tensor> run(const SignatureDef* signature, std::span<const Feed> feeds,
                           std::span<const std::string> fetches, std::span<const std::string> targets,
                           const RunOptions& options, std::optional<Deadline> deadline = {});
@@ -54,10 +54,10 @@ class SessionState {
  private:
   /// A plan under the names that the caller used, so that only its first run resolves them.
   struct NamedPlan {
-    NamedPlan(const SessionState& state, const SignatureDef* its_signature, Request given)
+    NamedPlan(const SessionState& state, const SignatureDef* its_signature, Request given, StopCheck stop)
         : signature(its_signature),
           names(std::move(given)),
-          plan(state.runnable_program(signature, names), state.optimizes_, state.resources_) {}
+          plan(state.runnable_program(signature, names), state.optimizes_, state.resources_, stop) {}
 
     const SignatureDef* signature;
     Request names;
@@ -66,7 +66,7 @@ class SessionState {
 
   std::shared_ptr<NamedPlan> new_plan(const SignatureDef* signature, std::span<const Feed> feeds,
                                       std::span<const std::string> fetches, std::span<const std::string> targets,
-                                      Trace* trace);
+                                      const RunControl* run);
 
   Program pruned_program(std::string_view key, const Request& names) const;
   void run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <runnel/core/function_ref.hpp>
+#include <runnel/core/stop_check.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,7 +47,7 @@ struct Regex {
 class RegexMatcher {
  public:
   /// In `rewrite`, `\0` stands for the match, `\1` to `\9` for its groups, and `\\` for a backslash.
-  explicit RegexMatcher(const Regex& regex, std::string_view rewrite = "");
+  RegexMatcher(const Regex& regex, StopCheck stop, std::string_view rewrite = "");
 
   bool matches_all_of(std::string_view text);
   /// Before each replacement, `check` is told how long the result could get, and may throw.
@@ -72,6 +73,7 @@ class RegexMatcher {
   void append_rewrite(std::string_view text, std::string& result) const;
 
   const Regex* regex_;
+  StopCheck stop_;
   std::string_view rewrite_;
   Threads current_;
   Threads next_;

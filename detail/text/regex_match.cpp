@@ -35,8 +35,8 @@ Utf8Character character_to_match(std::string_view text, std::size_t position) {
 
 }  // namespace
 
-RegexMatcher::RegexMatcher(const Regex& regex, std::string_view rewrite)
-    : regex_(&regex), rewrite_(rewrite), reached_in_(regex.code.size()) {
+RegexMatcher::RegexMatcher(const Regex& regex, StopCheck stop, std::string_view rewrite)
+    : regex_(&regex), stop_(stop), rewrite_(rewrite), reached_in_(regex.code.size()) {
   int last_group = 0;
   for (std::size_t i = 0; i < rewrite.size(); ++i) {
     if (rewrite[i] != '\\') continue;
@@ -125,6 +125,7 @@ void RegexMatcher::follow(int start, std::string_view text, std::size_t position
   while (!pending_.empty()) {
     const auto [at, slot, saved] = pending_.back();
     pending_.pop_back();
+    stop_.after();
     if (slot >= 0) {
       slots_[slot] = saved;
       continue;

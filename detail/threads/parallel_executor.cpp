@@ -86,7 +86,7 @@ class StepCrew {
 int ParallelExecutor::thread_count() const { return team_->size(); }
 
 void ParallelExecutor::execute(Execution& execution) const {
-  if (execution.is_one_chain() || team_->size() == 1) {
+  if (execution.is_one_chain() || !team_->has_helpers()) {
     execution.run_in_order();
   } else {
     detail::StepCrew(execution, *team_).run();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "home_process.hpp"
+
 #include <runnel/core/function_ref.hpp>
 #include <runnel/devices/pool.hpp>
 
@@ -36,6 +38,8 @@ class Team : public std::enable_shared_from_this<Team> {
 
   const PoolRef& pool() const { return pool_; }
   int size() const { return pool_.thread_count; }
+  /// False in the child of a `fork`, where nothing may be offered.
+  bool has_helpers() const { return size() > 1 && home_.is_current(); }
   bool shares_pool_with(const Team& other) const { return pool_.pool == other.pool_.pool; }
 
   /// Asks for `work` to be called that many more times.
@@ -56,6 +60,7 @@ class Team : public std::enable_shared_from_this<Team> {
   void wait_for_news(Lock& lock);
 
   PoolRef pool_;
+  HomeProcess home_;
   std::mutex mutex_;
   std::condition_variable wake_;
   Job* board_ = nullptr;  // the jobs that have places

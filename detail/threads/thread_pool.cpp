@@ -1,6 +1,7 @@
 #include <runnel/core/error.hpp>
 #include <runnel/devices/thread_pool.hpp>
 
+#include "home_process.hpp"
 #include "spinning.hpp"
 
 #include <atomic>
@@ -21,6 +22,8 @@ class ThreadPool::Workers {
   Workers& operator=(Workers&&) = delete;
 
   ~Workers() { end(); }
+
+  const detail::HomeProcess home;
 
   void end() {
     {
@@ -89,12 +92,19 @@ ThreadPool::ThreadPool(int thread_count) : thread_count_(thread_count), workers_
   }
 }
 
-// A task that is still running may submit another, so `workers_` must stay until they have all ended.
-ThreadPool::~ThreadPool() { workers_->end(); }
+ThreadPool::~ThreadPool() {
+  if (workers_->home.is_current()) {
+    workers_->end();  // a task that is still running may submit another, so `workers_` must stay until then
+  } else {
+    static_cast<void>(workers_.release());  // joining threads that are not in this process would never return
+  }
+}
+
+int ThreadPool::thread_count() const { return thread_count_ > 1 && workers_->home.is_current() ? thread_count_ : 1; }
 
 void ThreadPool::submit(Task task) {
   require(bool(task), "the task is empty");
-  thread_count_ == 1 ? task() : workers_->submit(std::move(task));
+  thread_count() == 1 ? task() : workers_->submit(std::move(task));
 }
 
 }  // namespace runnel

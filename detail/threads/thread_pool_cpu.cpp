@@ -86,7 +86,7 @@ int ThreadPoolCpu::thread_count() const { return team_->size(); }
 void ThreadPoolCpu::parallel_for(Index count, Cost cost, RangeBody body) const {
   const double worth = std::min(static_cast<double>(count) * cost.operations / detail::least_share_cost,
                                 static_cast<double>(std::min<Index>(count, team_->size())));
-  if (!(worth >= 2)) {
+  if (!(worth >= 2) || !team_->has_helpers()) {
     body(0, count);
     return;
   }

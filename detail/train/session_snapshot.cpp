@@ -82,6 +82,7 @@ SessionSnapshot::SessionSnapshot(const SessionState& session) {
   const Model model = session.extended_model();
   const Checkpoint* original = parts_of(model).checkpoint.get();
   const DeviceTurn turn(session.resources().engine.devices());
+  const StepGate::Pass alone(session.limits().gate, StepGate::Mode::alone);
   std::vector<std::string> unset;
   for (const SessionObject& object : objects_of(session, model)) {
     const std::vector<Tensor> values = object.snapshot();
@@ -139,6 +140,7 @@ void restore_session(const SessionState& session, const Checkpoint& checkpoint) 
   const std::map<std::string, RandomOrigin> positions = saved_random_positions(checkpoint);
 
   const DeviceTurn turn(session.resources().engine.devices());
+  const StepGate::Pass alone(session.limits().gate, StepGate::Mode::alone);
   for (const auto& [object, values] : assignments) object.assign(values);
   move_random_supplies(*session.resources().states, positions);
 }

@@ -189,26 +189,41 @@ TEST_CASE("large 3x3 convolutions are right") {
   }
 }
 
-TEST_CASE("a fast convolution turns no result finite, and is not used without optimising") {
-  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}};
+TEST_CASE("a fast convolution and its gradients have infinities and NaN just where the direct ones do") {
+  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  using Floats = std::numeric_limits<float>;
+  const Index side = GENERATE(6, 30);  // for both sizes of tile
+  const float special = GENERATE(Floats::infinity(), -Floats::infinity(), Floats::quiet_NaN());
+  const bool is_in_filter = GENERATE(false, true);
+  CAPTURE(side, special, is_in_filter);
+  constexpr Index channels = 48;
+  Tensor x = random_floats({1, side, side, channels}, 1);
+  Tensor w = random_floats({3, 3, channels, channels}, 2);
+  w.mutable_values<float>()[7 * channels] = 0;  // which turns an infinity in channel 7 into a NaN
+  if (is_in_filter) w.mutable_values<float>()[5 * channels * channels + 3] = special;
+  for (const Index pixel : {Index{0}, 4 * side + 5}) {
+    if (!is_in_filter) x.mutable_values<float>()[pixel * channels + 7] = special;
+  }
   const Model model(graph_of({placeholder("x"),
-                              constant("w", random_floats({3, 3, 160, 160}, 2)),
+                              placeholder("dy"),
+                              constant("w", w),
+                              constant("bias", random_floats({channels}, 3)),
                               {"sums", "Conv2D", {"x", "w"}, window},
-                              {"y", "Relu", {"sums"}}}));
-  const auto is_finite = [](float value) { return std::isfinite(value); };
-  constexpr float infinity = std::numeric_limits<float>::infinity();
-  for (const Index side : {9, 20}) {
-    for (const float special : {infinity, -infinity, std::numeric_limits<float>::quiet_NaN()}) {
-      Tensor x = random_floats({1, side, side, 160}, 1);
-      x.mutable_values<float>()[(4 * side + 5) * 160 + 7] = special;
-      const Session unoptimised(model, Options{.optimize = false});
-      const std::vector direct = elements<float>(unoptimised.run({{"x", x}}, {"y"})[0]);
-      const std::vector fast = elements<float>(Session(model).run({{"x", x}}, {"y"})[0]);
-      CHECK(std::ranges::equal(direct, fast, [&](float a, float b) { return is_finite(a) || !is_finite(b); }));
-      const std::vector sums = elements<float>(unoptimised.run({{"x", x}}, {"sums"})[0]);
-      CHECK(std::ssize(sums) - std::ranges::count_if(sums, is_finite) == 9 * 160);
-      CHECK((std::isnan(special) || std::ranges::count_if(fast, is_finite) < std::ranges::count_if(direct, is_finite)));
-    }
+                              {"biased", "BiasAdd", {"sums", "bias"}},
+                              {"residual", "AddV2", {"biased", "dy"}},
+                              {"y", "Relu", {"residual"}},
+                              {"x_shape", "Shape", {"x"}},
+                              {"w_shape", "Shape", {"w"}},
+                              {"dx", "Conv2DBackpropInput", {"x_shape", "w", "x"}, window},
+                              {"dw", "Conv2DBackpropFilter", {"x", "w_shape", "dy"}, window}}));
+  std::vector<Feed> feeds{{"x", x}, {"dy", random_floats(x.shape(), 4)}};
+  const std::vector<std::string> fetches{"y", "dx", "dw"};
+  const std::vector direct = Session(model, Options{.optimize = false}).run(feeds, fetches);
+  CHECK(!std::ranges::all_of(direct[1].values<float>(), [](float value) { return std::isfinite(value); }));
+  for (const bool feeds_filter : {false, true}) {
+    if (feeds_filter) feeds.push_back({"w", w});
+    const std::vector fast = Session(model).run(feeds, fetches);
+    for (std::size_t i = 0; i < fetches.size(); ++i) CHECK(difference(fast[i], direct[i], {1e-4, 1e-3}) == "");
   }
 }
 

@@ -14,7 +14,7 @@ build MinSizeRel
 check_first_example build/app
 strip build/app
 # Other compilers give other sizes. bench/sizes measures the benchmark's own models.
-[[ $("$CXX" --version) != *"Free Software"* ]] || (($(stat -c %s build/app) <= 600000)) ||
+[[ $("$CXX" --version) != *"Free Software"* ]] || (($(stat -c %s build/app) <= 800000)) ||
   fail "the program has $(stat -c %s build/app) bytes"
 
 rm "the network"

@@ -31,12 +31,16 @@ class Allowance {
 
   /// Fails unless there may be such a tensor. Returns its bytes, or 0 if they are not known.
   std::size_t check_tensor(DType dtype, const PartialShape& shape) const;
-  /// Fails unless so much more may be held now.
+  /// Whether so much more may be held now.
+  bool has_room(std::size_t bytes) const;
+  /// Fails unless it may.
   void check_room(std::size_t bytes) const;
   /// Both, for what a kernel is about to make by itself, such as a table or some text.
   void check_array(std::size_t count, std::size_t element_bytes) const;
 
   Claim claim(std::size_t bytes) const;
+  /// For the temporaries of a kernel, whose number follows from its data.
+  Claim claim_array(std::size_t count, std::size_t element_bytes) const;
   /// These count for as long as they live.
   Tensor uninitialized(DType dtype, Shape shape) const;
   Tensor zeros(DType dtype, Shape shape) const;
@@ -68,6 +72,8 @@ class Claim {
   /// If that fails, it stays as it was.
   void add(std::size_t bytes);
   void give_back(std::size_t bytes) noexcept;
+  /// Takes over the bytes of another claim on the same allowance.
+  void join(Claim&& other) noexcept { bytes_ += std::exchange(other.bytes_, 0); }
   std::size_t bytes() const { return bytes_; }
 
  private:

@@ -14,7 +14,8 @@ namespace runnel::detail {
 
 class Files;
 
-std::string read_model_file(const Files* files, std::string_view path);
+/// A file that the allowance has no room for is refused before it is read.
+std::string read_model_file(const Files* files, std::string_view path, const Allowance& allowance = {});
 
 /// Makes the folders that lead to the file, too.
 void write_model_file(const Files* files, std::string_view path, std::string_view bytes);

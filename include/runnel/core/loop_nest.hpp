@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/core/shape.hpp>
+#include <runnel/core/stop_check.hpp>
 
 #include <array>
 #include <cstddef>
@@ -89,9 +90,12 @@ struct LoopNest {
 
   /// Calls `visit(offsets)` for each element, in order.
   template <class Visit>
-  void for_each(const Visit& visit) const {
+  void for_each(StopCheck& stop, const Visit& visit) const {
     for_each_row([&](Offsets offsets) {
-      for (Index column = 0; column < columns.size; ++column, advance(offsets, columns, 1)) visit(offsets);
+      stop.for_each(columns.size, [&](Index /*column*/) {
+        visit(offsets);
+        advance(offsets, columns, 1);
+      });
     });
   }
 

@@ -36,6 +36,12 @@ class Object {
   std::string_view what() const { return kind_; }
   virtual std::optional<ListFact> describe_list() const { return std::nullopt; }
 
+  /// Joins a session. What it holds already then counts against that session's limits.
+  virtual void count_against(const Allowance& its_allowance) { allowance = its_allowance; }
+  /// When its session ends, an object that could be part of a cycle of handles is given these two calls, in this order.
+  virtual void end_work() noexcept {}
+  virtual void drop_handles() noexcept {}
+
   /// Notes that it holds another object. Ending or copying them recurses, so their depth is limited.
   void contain(const Object* inner) {
     constexpr int max_depth = 1024;

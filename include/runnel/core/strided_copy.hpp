@@ -3,6 +3,7 @@
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/loop_nest.hpp>
 #include <runnel/core/shape.hpp>
+#include <runnel/core/stop_check.hpp>
 
 #include <algorithm>
 #include <array>
@@ -43,18 +44,18 @@ class StridedCopy {
   /// Writes one element `count` times.
   static StridedCopy fill(DType dtype, Index count) { return {dtype, {count}, {0, {0}}}; }
 
-  void operator()(const void* from, void* to) const { loop_(*this, from, to); }
+  void operator()(const void* from, void* to, StopCheck stop = {}) const { loop_(*this, from, to, stop); }
 
   /// Whether it reads its source from the start and in order, and writes likewise.
   bool keeps_order() const;
 
  private:
   template <class Item>
-  static void copy(const StridedCopy& self, const void* from, void* to);
+  static void copy(const StridedCopy& self, const void* from, void* to, StopCheck& stop);
 
   LoopNest<2> nest_;
   LoopNest<2>::Offsets start_;
-  void (*loop_)(const StridedCopy&, const void*, void*);
+  void (*loop_)(const StridedCopy&, const void*, void*, StopCheck&);
 };
 
 /// Copies one slice at a time between arrays that are made of such slices.
@@ -62,6 +63,9 @@ class SliceCopy {
  public:
   SliceCopy(DType dtype, Index slice_size)
       : size_(slice_size), bytes_(slice_size * size_of(dtype)), holds_strings_(dtype == DType::string) {}
+
+  /// Of a slice, in elements.
+  Index size() const { return size_; }
 
   void operator()(const void* from, Index from_slice, void* to, Index to_slice) const {
     const void* source = static_cast<const std::byte*>(from) + from_slice * bytes_;

@@ -36,7 +36,7 @@ Tensor frozen(const Tensor& tensor);
 bool is_frozen(const Tensor& tensor);
 
 /// An uninitialised tensor of numbers at the start of a buffer that is large enough, which it keeps alive.
-Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape, Claim claim);
+Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape);
 
 // In these, a null memory is the host's.
 
@@ -138,8 +138,7 @@ class Tensor {
   friend Tensor detail::owned(const Tensor& tensor);
   friend Tensor detail::frozen(const Tensor& tensor);
   friend bool detail::is_frozen(const Tensor& tensor);
-  friend Tensor detail::tensor_in(std::shared_ptr<const detail::Buffer> buffer, DType dtype, Shape shape,
-                                  detail::Claim claim);
+  friend Tensor detail::tensor_in(std::shared_ptr<const detail::Buffer> buffer, DType dtype, Shape shape);
   friend detail::DeviceMemory* detail::memory_of(const Tensor& tensor);
   friend Tensor detail::borrow_at(DType dtype, Shape shape, detail::Address address);
   friend Tensor detail::uninitialized_in(detail::DeviceMemory* memory, DType dtype, Shape shape);

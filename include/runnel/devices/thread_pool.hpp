@@ -24,7 +24,8 @@ class ThreadPool {
   /// Waits for all the tasks that were submitted.
   ~ThreadPool();
 
-  int thread_count() const { return thread_count_; }
+  /// In the child of a `fork`, where the workers are gone, it is 1.
+  int thread_count() const;
   /// With no worker, it calls the task itself. The task must not throw.
   void submit(Task task);
 

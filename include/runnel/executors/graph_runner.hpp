@@ -48,8 +48,8 @@ class GraphRunner {
 
   /// One node whose kernel has been looked up already.
   std::vector<Tensor> run(const detail::Operation& operation, std::vector<detail::Fact> inputs,
-                          std::size_t max_output_bytes) const {
-    return detail::run_operation(operation, std::move(inputs), {detail::CpuRef::to(device_)},
+                          std::size_t max_output_bytes, StopCheck stop) const {
+    return detail::run_operation(operation, std::move(inputs), {.device = detail::CpuRef::to(device_), .stop = stop},
                                  {detail::instruction_set_of(device_)}, max_output_bytes);
   }
 

@@ -89,7 +89,7 @@ class Binding : public detail::NodeView {
   Shape shape(int input) const { return input_fact(input).shape.dims(); }
   Shape output_shape(int output = 0) const { return output_fact(output).shape.dims(); }
   InstructionSet instruction_set() const { return environment_.instructions; }
-  /// Whether the plan is optimised, which allows a faster algorithm that differs where inputs are not finite.
+  /// Whether the plan is optimised, which allows a faster algorithm that rounds differently.
   bool optimizes() const { return environment_.optimizes; }
 
   /// The value of an input. Unless it follows from constants and shapes, the kernel is bound anew in every run.

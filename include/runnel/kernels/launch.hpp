@@ -2,6 +2,7 @@
 
 #include <runnel/core/object.hpp>
 #include <runnel/core/shape.hpp>
+#include <runnel/core/stop_check.hpp>
 #include <runnel/devices/cpu.hpp>
 
 #include <concepts>
@@ -36,17 +37,20 @@ struct RunContext {
   BufferPool* buffers = nullptr;
   Frame* frame = nullptr;  // of the step
   RunControl* control = nullptr;
+  /// It never stops a step that writes a variable, which must finish once it has begun.
+  StopCheck stop{};
   const StreamVariables* state = nullptr;
   const TraceLabel* step_label = nullptr;  // in a traced run
   std::size_t outermost_step = 0;          // if steps overlap
   int call_depth = 0;
-  bool watches_loops = false;
   bool overlaps_steps = false;
 
   /// The stream's own copy of a session's variable, if it has one; else that variable.
   Variable& in_this_run(Variable& variable) const;
-  /// Carries the run's trace and its floating-point mode to the threads of a loop.
-  void watched_parallel_for(Index count, Cost cost, RangeBody body) const;
+  /// Gives a loop to the device. It carries the run's trace and its floating-point mode to the threads, and brings back
+  /// what the body throws. A thread's range is cut into slices of at most `slice` items, with a stop check between
+  /// them.
+  void parallel_for(Index count, Cost cost, RangeBody body, Index slice) const;
 };
 
 }  // namespace detail
@@ -77,16 +81,21 @@ class Call {
     return static_cast<T*>(static_cast<void*>(scratch_ + scratch.offset));
   }
 
-  /// Has the device run `body(first, last)` over `count` items. The body must not throw.
+  /// Has the device run `body(first, last)` over `count` items. A run that is stopped ends between two calls of the
+  /// body. If a call throws, the loop ends early, and the exception is thrown again here.
   void parallel_for(Index count, Cost cost, RangeBody body) const {
-    if (count == 1 || static_cast<double>(count) * cost.operations < Cost::worth_a_thread) {
-      body(0, count);
-    } else if (context_->watches_loops) {
-      context_->watched_parallel_for(count, cost, body);
-    } else {
-      context_->device.parallel_for(count, cost, body);
-    }
+    constexpr double cost_of_a_slice = 2 * Cost::worth_a_thread;
+    if (is_short(count, cost)) return body(0, count);
+    context_->parallel_for(count, cost, body, static_cast<Index>(cost_of_a_slice / cost.operations) + 1);
   }
+
+  /// The same for a body that needs long ranges to use the cache well. It must use `stop_check` by itself.
+  void parallel_for_unsliced(Index count, Cost cost, RangeBody body) const {
+    is_short(count, cost) ? body(0, count) : context_->parallel_for(count, cost, body, count);
+  }
+
+  /// For a long loop outside `parallel_for`, or a long item inside it.
+  StopCheck stop_check() const { return context_->stop; }
 
   // For Runnel's own use.
 
@@ -98,6 +107,10 @@ class Call {
   const detail::RunContext& context() const { return *context_; }
 
  private:
+  static bool is_short(Index count, Cost cost) {
+    return count == 1 || static_cast<double>(count) * cost.operations < Cost::worth_a_thread;
+  }
+
   void* const* operands_;
   int input_count_;
   std::byte* scratch_;

@@ -39,6 +39,7 @@ struct WriteFile : detail::UsesFiles {
 };
 
 struct RestoreV2 : detail::UsesFiles {
+  static constexpr bool runs_alone = true;
   static constexpr std::string_view name = "RestoreV2";
   static constexpr std::string_view signature =
       "prefix: string, tensor_names: string, shape_and_slices: string -> tensors: dtypes...";
@@ -46,6 +47,7 @@ struct RestoreV2 : detail::UsesFiles {
 };
 
 struct SaveV2 : detail::UsesFiles {
+  static constexpr bool runs_alone = true;
   static constexpr std::string_view name = "SaveV2";
   static constexpr std::string_view signature =
       "prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes... ->";

@@ -66,6 +66,10 @@ class TensorList final : public Object {
   Handle& gradient(const std::string& source);
 
   std::optional<ListFact> describe_list() const override;
+  void drop_handles() noexcept override;
+
+  /// Whether it is among the `HandleHolders` of a session, which will empty it whoever is using it by then.
+  bool is_listed = false;
 
  private:
   struct Item {
@@ -95,6 +99,7 @@ class TensorList final : public Object {
   std::vector<Item> items_;
   Claim items_claim_;
   std::vector<Shape> shapes_{Shape()};  // the first stays through `reset`, for its memory
+  Claim shapes_claim_;                  // for those after the first
   bool has_set_any_ = false;            // since `reset`
   Storage storage_;
   DeviceMemory* memory_ = nullptr;

@@ -128,6 +128,8 @@ struct OpDefinition {
   bool only_reads = false;
   /// Whether it must run even if its outputs have no elements.
   bool acts_when_empty = false;
+  /// Whether a run with it must not overlap one that writes variables or tables, as a save must not.
+  bool runs_alone = false;
   Role role = Role::computed;
   Attributes (*defaults)() = nullptr;
   /// `initial` is what a checkpoint holds under that name, or no tensor.
@@ -152,6 +154,7 @@ struct OpDefinition {
     if constexpr (requires { Op::stateful; }) definition.stateful = Op::stateful;
     if constexpr (requires { Op::only_reads; }) definition.only_reads = Op::only_reads;
     if constexpr (requires { Op::acts_when_empty; }) definition.acts_when_empty = Op::acts_when_empty;
+    if constexpr (requires { Op::runs_alone; }) definition.runs_alone = Op::runs_alone;
     if constexpr (requires { &Op::make_resource; }) definition.make_resource = &Op::make_resource;
     if constexpr (requires { Op::role; }) definition.role = Op::role;
     if constexpr (requires { &Op::defaults; }) definition.defaults = &Op::defaults;

@@ -52,6 +52,7 @@ struct MutableHashTableOfTensorsV2 : MutableHashTableV2 {
 };
 
 struct LookupTableFindV2 : detail::UsesTable {
+  static constexpr bool only_reads = true;
   static constexpr std::string_view name = "LookupTableFindV2";
   static constexpr std::string_view signature =
       "table_handle: resource, keys: Tin, default_value: Tout -> values: Tout";
@@ -86,12 +87,14 @@ struct LookupTableRemoveV2 : detail::UsesTable {
 };
 
 struct LookupTableSizeV2 : detail::UsesTable {
+  static constexpr bool only_reads = true;
   static constexpr std::string_view name = "LookupTableSizeV2";
   static constexpr std::string_view signature = "table_handle: resource -> size: int64";
   static void infer(Inference& op) { op.set_output({}); }
 };
 
 struct LookupTableExportV2 : detail::UsesTable {
+  static constexpr bool only_reads = true;
   static constexpr std::string_view name = "LookupTableExportV2";
   static constexpr std::string_view signature = "table_handle: resource -> keys: Tkeys, values: Tvalues";
 };

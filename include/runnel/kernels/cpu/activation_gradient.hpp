@@ -29,8 +29,8 @@ struct Kernel<ops::LeakyReluGrad, Cpu> {
     op.may_overwrite(0);
     return op.dispatch<ops::LeakyReluGrad::types>([&]<class T>() {
       return [size = op.shape(0).size(), alpha = op.attribute<float>(ops::LeakyReluGrad::parameter)](const Call& call) {
-        std::transform(call.input<T>(0), call.input<T>(0) + size, call.input<T>(1), call.output<T>(),
-                       [alpha](T dy, T x) { return ops::LeakyReluGrad::apply(dy, x, alpha); });
+        call.stop_check().for_each(size, [alpha, dy = call.input<T>(0), x = call.input<T>(1), dx = call.output<T>()](
+                                             Index i) { dx[i] = ops::LeakyReluGrad::apply(dy[i], x[i], alpha); });
       };
     });
   }

@@ -33,17 +33,18 @@ class SpreadBack {
 
   void operator()(const Call& call) const {
     std::fill_n(call.output<T>(), size_, T{});
-    add(0, call.input<From>(0), call.output<T>(), 1);
+    StopCheck stop = call.stop_check();
+    add(0, call.input<From>(0), call.output<T>(), 1, stop);
   }
 
  private:
-  void add(std::size_t axis, const From* from, T* to, float weight) const {
+  void add(std::size_t axis, const From* from, T* to, float weight, StopCheck& stop) const {
     if (axis == axes_.size()) {
       for (Index i = 0; i < run_; ++i) to[i] = plus(to[i], times(static_cast<T>(from[i]), static_cast<T>(weight)));
-      return;
+      return stop.after(run_);
     }
     for (const GradientShare& share : axes_[axis]) {
-      add(axis + 1, from + share.from * from_[axis], to + share.to * to_[axis], weight * share.weight);
+      add(axis + 1, from + share.from * from_[axis], to + share.to * to_[axis], weight * share.weight, stop);
     }
   }
 
@@ -75,8 +76,8 @@ struct Kernel<ops::StridedSliceGrad, Cpu> {
             copy = detail::StridedCopy(op.output_dtype(), slice.counts, {0, detail::row_major_strides(slice.counts)},
                                        slice.layout),
             zero = Tensor(op.output_dtype(), {})](const Call& call) {
-      clear(zero.data(), call.output());
-      copy(call.input(4), call.output());
+      clear(zero.data(), call.output(), call.stop_check());
+      copy(call.input(4), call.output(), call.stop_check());
     };
   }
 };

@@ -109,8 +109,9 @@ struct Kernel<ops::AudioSpectrogram, Cpu> {
             spectrum = op.scratch<std::complex<double>>(length / 2 + 1)](const Call& call) {
       auto* next = call.output<float>();
       std::fill_n(call[frame], length, 0.0);
+      StopCheck stop = call.stop_check();
       for (Index channel = 0; channel < shape[0]; ++channel) {
-        for (Index step = 0; step < shape[1]; ++step) {
+        for (Index step = 0; step < shape[1]; ++step, stop.after(length)) {
           const float* samples = call.input<float>(0) + step * stride * shape[0] + channel;
           for (Index i = 0; i < size; ++i) call[frame][i] = samples[i * shape[0]] * hann[i];
           transform(call[frame], call[spectrum]);
@@ -140,7 +141,8 @@ struct Kernel<ops::Mfcc, Cpu> {
       require(sample_rate > 0, "the sample rate cannot be {}", sample_rate);
       const detail::MelBands filter(bins, sample_rate, bands, low, high);
       double* energies = call[room];
-      for (Index frame = 0; frame < frames; ++frame) {
+      StopCheck stop = call.stop_check();
+      for (Index frame = 0; frame < frames; ++frame, stop.after(bins + count * bands)) {
         filter(call.input<float>(0) + frame * bins, energies);
         for (Index band = 0; band < bands; ++band) energies[band] = std::log(std::max(energies[band], least_energy));
         for (Index i = 0; i < count; ++i) {

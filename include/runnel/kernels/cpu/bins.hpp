@@ -41,9 +41,10 @@ struct Kernel<Op, Cpu> {
     return dispatch<Op::types, Launch>(op.output_dtype(), [&]<class T>() {
       return [=](const Call& call) {
         std::fill_n(call.output<T>(), rows * bins, T{});
+        StopCheck stop = call.stop_check();
         for (Index row = 0; row < rows; ++row) {
           T* counts = call.output<T>() + row * bins;
-          for (Index i = row * width; i < (row + 1) * width; ++i) {
+          for (Index i = row * width; i < (row + 1) * width; ++i, stop.after()) {
             const Index bin = values(call, i);
             require(bin >= 0, "the negative value {} cannot be counted", bin);
             if (bin >= bins) continue;
@@ -60,9 +61,9 @@ struct Kernel<ops::Bucketize, Cpu> {
   static Launch bind(Binding& op) {
     return op.dispatch<ops::Bucketize::types>([&]<class T>() {
       return [size = op.shape(0).size(), bounds = op.attribute<std::vector<float>>("boundaries")](const Call& call) {
-        std::transform(call.input<T>(0), call.input<T>(0) + size, call.output<std::int32_t>(), [&](T x) {
-          return static_cast<std::int32_t>(
-              detail::count_left_of<ops::UpperBound>(x, bounds.data(), std::ssize(bounds)));
+        call.stop_check().for_each(size, [&](Index i) {
+          call.output<std::int32_t>()[i] = static_cast<std::int32_t>(
+              detail::count_left_of<ops::UpperBound>(call.input<T>(0)[i], bounds.data(), std::ssize(bounds)));
         });
       };
     });
@@ -78,10 +79,10 @@ struct Kernel<Op, Cpu> {
     const detail::PositionStore store = detail::position_store(op.output_dtype(), length + 1);
     return op.dispatch<Op::types>([&]<class T>() {
       return [=](const Call& call) {
-        for (Index i = 0; i < size; ++i) {
+        call.stop_check().for_each(size, [&](Index i) {
           store(call.output(), i,
                 detail::count_left_of<Op>(call.input<T>(1)[i], call.input<T>(0) + i / width * length, length));
-        }
+        });
       };
     });
   }
@@ -95,7 +96,8 @@ struct Kernel<ops::LinSpace, Cpu> {
         const T start = *call.input<T>(0);
         const T stop = *call.input<T>(1);
         T* points = call.output<T>();
-        for (Index i = 1; i < last; ++i) points[i] = start + (stop - start) / static_cast<T>(last) * static_cast<T>(i);
+        call.stop_check().for_each(
+            last, [=](Index i) { points[i] = start + (stop - start) / static_cast<T>(last) * static_cast<T>(i); });
         points[last] = stop;
         points[0] = start;
       };

@@ -59,7 +59,11 @@ struct Kernel<ops::Cast, Cpu> {
       const bool is_single = from == DType::float32 || from == DType::complex64;
       return is_single ? truncating<float>(op, loop, count, lost_bits) : truncating<double>(op, loop, count, lost_bits);
     }
-    return [loop, count](const Call& call) { loop(call.input(0), call.output(), count); };
+    return [loop, count, from_bytes = size_of(from), to_bytes = size_of(to)](const Call& call) {
+      call.stop_check().in_ranges(count, [&](Index first, Index last) {
+        loop(call.input<std::byte>(0) + first * from_bytes, call.output<std::byte>() + first * to_bytes, last - first);
+      });
+    };
   }
 
  private:

@@ -25,9 +25,9 @@ Launch channels_last(Binding& op, int image_input, bool are_first, int axis, Bod
           to_last = StridedCopy::transpose(dtype_of<T>, {batch, in[axis], in.size(axis + 1, in.rank())}, {0, 2, 1}),
           to_first = StridedCopy::transpose(dtype_of<T>, {batch, out.size(axis + 1, out.rank()), out[axis]}, {0, 2, 1}),
           images = op.scratch<T>(in.size()), result = op.scratch<T>(out.size())](const Call& call) {
-    to_last(call.input(image_input), call[images]);
+    to_last(call.input(image_input), call[images], call.stop_check());
     body(call, call[images], call[result]);
-    to_first(call[result], call.output());
+    to_first(call[result], call.output(), call.stop_check());
   };
 }
 
@@ -50,7 +50,7 @@ class ImageInput {
 
   const T* operator()(const Call& call) const {
     if (!transpose_) return call.input<T>(input_);
-    (*transpose_)(call.input(input_), call[transposed_]);
+    (*transpose_)(call.input(input_), call[transposed_], call.stop_check());
     return call[transposed_];
   }
 

@@ -19,8 +19,9 @@ namespace detail {
 template <class Item>
 void select_items(const LoopNest<3>& nest, const Call& call) {
   Item* chosen = call.output<Item>();
-  nest.for_each([&, condition = call.input<bool>(0), t = call.input<Item>(1), e = call.input<Item>(2)](
-                    const LoopNest<3>::Offsets& at) { *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]); });
+  StopCheck stop = call.stop_check();
+  nest.for_each(stop, [&, condition = call.input<bool>(0), t = call.input<Item>(1), e = call.input<Item>(2)](
+                          const LoopNest<3>::Offsets& at) { *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]); });
 }
 
 /// By masks, since a condition that comes of the data defeats the branch predictor.
@@ -33,17 +34,18 @@ void select_bits(const LoopNest<3>& nest, const Call& call) {
     std::memcpy(&bits, item, sizeof(bits));
     return bits;
   };
+  StopCheck stop = call.stop_check();
   const auto select_row = [&, count = nest.columns.size](const LoopNest<3>::Offsets& at, auto step, auto t_step,
                                                          auto e_step) {
     const std::uint8_t* condition = call.input<std::uint8_t>(0) + at[0];
     const Item* t = call.input<Item>(1) + at[1];
     const Item* e = call.input<Item>(2) + at[2];
     Item* row = std::exchange(chosen, chosen + count);
-    for (Index i = 0, end = count; i < end; ++i) {
+    stop.for_each(count, [=](Index i) {
       const Bits mask = Bits{0} - condition[i * step];
       const Bits bits = (load(t + i * t_step) & mask) | (load(e + i * e_step) & ~mask);
       std::memcpy(row + i, &bits, sizeof(bits));
-    }
+    });
   };
   const std::integral_constant<Index, 1> one;
   const LoopNest<3>::Offsets steps = nest.columns.strides;
@@ -96,9 +98,12 @@ struct Kernel<ops::AddN, Cpu> {
  private:
   static Launch sum(const Binding& op, detail::BinaryLoop loop) {
     const Dims dims = op.output_shape().dims();
-    return [add = detail::BroadcastLoop(op, loop, dims, dims), count = op.input_count()](const Call& call) {
+    return [add = detail::BroadcastLoop(op, loop, dims, dims), count = op.input_count(),
+            size = op.output_shape().size()](const Call& call) {
+      StopCheck stop = call.stop_check();
+
       add(call, call.input(0), call.input(1), call.output());
-      for (int i = 2; i < count; ++i) add(call, call.output(), call.input(i), call.output());
+      for (int i = 2; i < count; ++i, stop.after(size)) add(call, call.output(), call.input(i), call.output());
     };
   }
 };

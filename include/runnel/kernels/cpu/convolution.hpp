@@ -118,6 +118,7 @@ class TransposedConvolution {
     const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(pixels_ * groups_ * patch_) /
                     static_cast<double>(window_.y.input)};
     for (Index image = 0; image < window_.batch; ++image) {
+      call.stop_check().now();
       product_(call, gradient + image * pixels_ * outputs_, call.input<T>(1), call[patches_]);
       call.parallel_for(window_.y.input, cost, [&](Index first, Index last) {
         for (Index row = first; row < last; ++row) {

@@ -44,6 +44,13 @@ struct BandLayout {
   }
 };
 
+inline void copy_diagonals(const Call& call, const std::vector<StridedCopy>& copies, int input) {
+  for (const StridedCopy& copy : copies) {
+    call.stop_check().now();
+    copy(call.input(input), call.output(), call.stop_check());
+  }
+}
+
 /// Copies diagonals from input 0 onto a background of zeros, or of the input `padding_input` if there is one.
 inline Launch bind_diagonals(Binding& op, const BandLayout& layout, bool packs, int padding_input) {
   const Shape& matrices = layout.matrices;
@@ -52,8 +59,8 @@ inline Launch bind_diagonals(Binding& op, const BandLayout& layout, bool packs, 
   return
       [copies = layout.copies(op.dtype(0), packs), fill = StridedCopy::fill(op.dtype(0), op.output_shape().size()),
        zero = Tensor(op.dtype(0), {}), padding_input, is_padded = padding_input < op.input_count()](const Call& call) {
-        fill(is_padded ? call.input(padding_input) : zero.data(), call.output());
-        for (const StridedCopy& copy : copies) copy(call.input(0), call.output());
+        fill(is_padded ? call.input(padding_input) : zero.data(), call.output(), call.stop_check());
+        copy_diagonals(call, copies, 0);
       };
 }
 
@@ -79,7 +86,7 @@ struct Kernel<Op, Cpu> {
     return [copies = detail::BandLayout::of<Op>(op, op.shape(0)).copies(op.dtype(0), false), dtype = op.dtype(0),
             size = op.shape(0).size()](const Call& call) {
       detail::copy_elements(dtype, call.input(0), call.output(), size);
-      for (const detail::StridedCopy& copy : copies) copy(call.input(1), call.output());
+      detail::copy_diagonals(call, copies, 1);
     };
   }
 };

@@ -64,13 +64,13 @@ class Relabel {
   Index size() const { return size_; }
   bool changes_nothing() const { return is_copy_ && copy_.keeps_order(); }
 
-  void operator()(const T* from, T* to) const {
+  void operator()(const T* from, T* to, StopCheck stop) const {
     if (is_copy_) {
-      copy_(from, to);
+      copy_(from, to, stop);
       return;
     }
     std::fill_n(to, size_, T{});
-    nest_.for_each([&](const LoopNest<2>::Offsets& at) { to[at[1]] = plus(to[at[1]], from[at[0]]); });
+    nest_.for_each(stop, [&](const LoopNest<2>::Offsets& at) { to[at[1]] = plus(to[at[1]], from[at[0]]); });
   }
 
  private:
@@ -96,7 +96,7 @@ class Arranged {
 
   const T* operator()(const Call& call, const T* operand) const {
     if (as_it_is_) return operand;
-    relabel_(operand, call[result_]);
+    relabel_(operand, call[result_], call.stop_check());
     return call[result_];
   }
 
@@ -174,7 +174,7 @@ Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
           unordered = op.scratch<T>(direct ? 0 : Shape(spec.dims_of(parts.result)).size())](const Call& call) {
     product(call, left(call, call.input<T>(1 - right_input)), right(call, call.input<T>(right_input)),
             direct ? call.output<T>() : call[unordered]);
-    if (!direct) result(call[unordered], call.output<T>());
+    if (!direct) result(call[unordered], call.output<T>(), call.stop_check());
   };
 }
 
@@ -196,7 +196,7 @@ struct Kernel<ops::Einsum, Cpu> {
     return op.dispatch<types>([&]<class T>() -> Launch {
       if (spec.inputs.size() == 2) return detail::bind_contraction<T>(op, spec);
       return [relabel = detail::Relabel<T>(spec, spec.inputs[0], spec.output)](const Call& call) {
-        relabel(call.input<T>(0), call.output<T>());
+        relabel(call.input<T>(0), call.output<T>(), call.stop_check());
       };
     });
   }

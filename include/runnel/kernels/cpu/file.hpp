@@ -10,7 +10,8 @@ template <>
 struct Kernel<ops::ReadFile, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     Tensor contents(DType::string, {});
-    contents.mutable_values<std::string>()[0] = detail::read_model_file(op.files(), op.input(0).item<std::string>());
+    contents.mutable_values<std::string>()[0] =
+        detail::read_model_file(op.files(), op.input(0).item<std::string>(), op.allowance());
     return {contents};
   }
 };

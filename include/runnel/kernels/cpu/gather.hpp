@@ -22,9 +22,10 @@ inline Launch bind_gather(Binding& op, Index given_axis, Index given_batch_dims)
   const SliceCopy copy(op.dtype(0), params.size(axes.axis + 1, params.rank()));
   return dispatch<gather_index_types, Launch>(op.dtype(1), [&]<class Position>() {
     return [=](const Call& call) {
+      StopCheck stop = call.stop_check();
       for (Index row = 0; row < rows; ++row) {
         const Position* picked = call.input<Position>(1) + row / rows_per_batch * picks;
-        for (Index i = 0; i < picks; ++i) {
+        for (Index i = 0; i < picks; ++i, stop.after(copy.size())) {
           require(picked[i] >= 0 && picked[i] < limit, "the index {} is outside [0, {})", picked[i], limit);
           copy(call.input(0), row * limit + picked[i], call.output(), row * picks + i);
         }
@@ -58,7 +59,8 @@ struct Kernel<ops::GatherNd, Cpu> {
     const Tensor zeros = ignores ? Tensor(op.dtype(0), {slice}) : Tensor();
     return dispatch<detail::gather_index_types, Launch>(op.dtype(1), [&]<class Position>() {
       return [=](const Call& call) {
-        for (Index i = 0; i < picks; ++i) {
+        StopCheck stop = call.stop_check();
+        for (Index i = 0; i < picks; ++i, stop.after(slice)) {
           const std::span<const Position> position(call.input<Position>(1) + i * depth, depth);
           if (const Index flat = flatten(position, params); flat >= 0) {
             copy(call.input(0), flat, call.output(), i);

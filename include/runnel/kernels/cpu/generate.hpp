@@ -15,7 +15,7 @@ namespace detail {
 
 inline Launch fill_with(const Binding& op, Tensor scalar) {
   return [fill = StridedCopy::fill(op.output_dtype(), op.output_shape().size()),
-          scalar = std::move(scalar)](const Call& call) { fill(scalar.data(), call.output()); };
+          scalar = std::move(scalar)](const Call& call) { fill(scalar.data(), call.output(), call.stop_check()); };
 }
 
 }  // namespace detail
@@ -24,7 +24,7 @@ template <>
 struct Kernel<ops::Fill, Cpu> {
   static Launch bind(Binding& op) {
     return [fill = detail::StridedCopy::fill(op.output_dtype(), op.output_shape().size())](const Call& call) {
-      fill(call.input(1), call.output());
+      fill(call.input(1), call.output(), call.stop_check());
     };
   }
 };
@@ -53,10 +53,10 @@ struct Kernel<ops::Range, Cpu> {
       return [count = op.output_shape().size()](const Call& call) {
         const auto start = static_cast<Number>(*call.input<T>(0));
         const auto delta = static_cast<Number>(*call.input<T>(2));
-        for (Index i = 0; i < count; ++i) {
+        call.stop_check().for_each(count, [&](Index i) {
           const Number steps = detail::rounded_to<T>(static_cast<Number>(i));
           call.output<T>()[i] = static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
-        }
+        });
       };
     });
   }
@@ -72,8 +72,9 @@ struct Kernel<ops::OneHot, Cpu> {
       return [fill = detail::StridedCopy::fill(op.output_dtype(), shape.size()),
               copy = detail::SliceCopy(op.output_dtype(), 1), count = op.shape(0).size(), depth = shape[axis],
               inner = shape.size(axis + 1, shape.rank())](const Call& call) {
-        fill(call.input(3), call.output());
-        for (Index i = 0; i < count; ++i) {
+        StopCheck stop = call.stop_check();
+        fill(call.input(3), call.output(), stop);
+        for (Index i = 0; i < count; ++i, stop.after()) {
           const Position hot = call.input<Position>(0)[i];
           if (detail::is_negative(hot) || hot >= depth) continue;
           copy(call.input(2), 0, call.output(), (i / inner * depth + hot) * inner + i % inner);
@@ -90,9 +91,9 @@ struct Kernel<ops::Where, Cpu> {
       return [shape = op.shape(0)](const Call& call) {
         auto* next = call.output<Index>();
         const T* values = call.input<T>(0);
-        for (Index i = 0, size = shape.size(); i < size; ++i) {
+        call.stop_check().for_each(shape.size(), [&](Index i) {
           if (ops::Where::is_true(values[i])) next = write_position(shape, i, next);
-        }
+        });
       };
     });
   }

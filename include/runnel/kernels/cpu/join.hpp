@@ -23,8 +23,12 @@ inline Launch bind_join(Binding& op, int first, int count, Index given_axis) {
                         Layout{offset, {whole.size() / outer, 1}});
     offset += width;
   }
-  return [first, copies = std::move(copies)](const Call& call) {
-    for (int i = 0; i < std::ssize(copies); ++i) copies[i](call.input(first + i), call.output());
+  return [first, copies = std::move(copies), average = whole.size() / count](const Call& call) {
+    StopCheck stop = call.stop_check();
+    for (int i = 0; i < std::ssize(copies); ++i) {
+      copies[i](call.input(first + i), call.output(), stop);
+      stop.after(average);
+    }
   };
 }
 

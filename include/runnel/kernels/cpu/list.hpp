@@ -26,6 +26,8 @@ class ListTarget {
 
 /// One from the run's pool, to be reset.
 Handle unused_list(const Call& call);
+/// The same for an array or a stack. These change while others hold them, so one of handles could come to hold itself.
+Handle unused_array(const Call& call, DType dtype);
 /// An item that is unset counts as zeros.
 void add_to_item(const Call& call, TensorList& list, Index index, DType dtype, const Shape& shape, Address data);
 

@@ -48,7 +48,8 @@ struct Kernel<ops::SoftmaxCrossEntropyWithLogits, Cpu> {
     const Dims label_strides = detail::broadcast_strides(op.shape(1).dims(), 2);
     return op.dispatch<ops::SoftmaxCrossEntropyWithLogits::types>([&]<class T>() {
       return [=, exp = detail::unary_loop<ops::Exp, T>(op.instruction_set())](const Call& call) {
-        for (Index row = 0; row < rows; ++row) {
+        StopCheck stop = call.stop_check();
+        for (Index row = 0; row < rows; ++row, stop.after(classes)) {
           const T* logits = call.input<T>(0) + row * logit_strides[0];
           const T* labels = call.input<T>(1) + row * label_strides[0];
           T* gradient = call.output<T>(1) + row * classes;
@@ -73,7 +74,8 @@ struct Kernel<ops::SparseSoftmaxCrossEntropyWithLogits, Cpu> {
     const Index classes = op.shape(0)[1];
     return op.dispatch<ops::SparseSoftmaxCrossEntropyWithLogits::types>([&]<class T>() {
       return [=, exp = detail::unary_loop<ops::Exp, T>(op.instruction_set())](const Call& call) {
-        for (Index row = 0; row < labels.size(); ++row) {
+        StopCheck stop = call.stop_check();
+        for (Index row = 0; row < labels.size(); ++row, stop.after(classes)) {
           const Index label = labels(call, row);
           require(label >= 0 && label < classes, "the label {} is outside [0, {})", label, classes);
           const T* logits = call.input<T>(0) + row * classes;
@@ -92,7 +94,8 @@ struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     const Index k = op.input_count() > 2 ? op.integer(2) : op.attribute<Index>("k");
     return [k, targets = detail::IndexInput(op, 1), classes = op.shape(0)[1]](const Call& call) {
-      for (Index row = 0; row < targets.size(); ++row) {
+      StopCheck stop = call.stop_check();
+      for (Index row = 0; row < targets.size(); ++row, stop.after(classes)) {
         const float* scores = call.input<float>(0) + row * classes;
         const Index target = targets(call, row);
         call.output<bool>()[row] =
@@ -111,7 +114,10 @@ struct Kernel<ops::L2Loss, Cpu> {
     return op.dispatch<ops::L2Loss::types>([&]<class T>() {
       return [size = op.shape(0).size()](const Call& call) {
         double total = 0;
-        std::for_each_n(call.input<T>(0), size, [&](double x) { total += x * x; });
+        call.stop_check().for_each(size, [&](Index i) {
+          const double x = call.input<T>(0)[i];
+          total += x * x;
+        });
         *call.output<T>() = static_cast<T>(total / 2);
       };
     });
@@ -127,7 +133,8 @@ struct Kernel<ops::EuclideanNorm, Cpu> {
     return op.dispatch<ops::EuclideanNorm::types>([&]<class T>() {
       return [=](const Call& call) {
         std::fill_n(call[totals], results, 0);
-        nest.for_each([x = call.input<T>(0), total = call[totals]](const detail::LoopNest<2>::Offsets& at) {
+        StopCheck stop = call.stop_check();
+        nest.for_each(stop, [x = call.input<T>(0), total = call[totals]](const detail::LoopNest<2>::Offsets& at) {
           total[at[1]] +=
               std::norm(static_cast<std::conditional_t<detail::Complex<T>, std::complex<double>, double>>(x[at[0]]));
         });

@@ -22,16 +22,17 @@ Launch bind_softmax(Binding& op) {
   const Index length = op.shape(0).back();
   op.may_overwrite(0);
   return [length, size = op.shape(0).size()](const Call& call) {
+    StopCheck stop = call.stop_check();
     for (Index at = 0; at < size; at += length) {
       const double* x = call.input<double>(0) + at;
       double* y = call.output<double>() + at;
       const double top = fold_line<ops::Max, double>(x, length);
       double total = 0;
-      for (Index i = 0; i < length; ++i) {
+      stop.for_each(length, [&](Index i) {
         const double power = std::exp(x[i] - top);
         y[i] = takes_log ? x[i] - top : power;
         total += power;
-      }
+      });
       std::transform(y, y + length, y, [by = takes_log ? std::log(total) : total](double value) {
         return takes_log ? value - by : value / by;
       });
@@ -51,14 +52,18 @@ struct ChannelWalk {
         size(shape.size()) {}
 
   template <class Visit>
-  void operator()(const Visit& visit) const {
+  void operator()(const Call& call, const Visit& visit) const {
+    StopCheck stop = call.stop_check();
+
     for (Index start = 0; start < size; start += channels * inner) {
       if (inner == 1) {
         for (Index c = 0; c < channels; ++c) visit(start + c, c);
+        stop.after(channels);
         continue;
       }
       for (Index c = 0; c < channels; ++c) {
         for (Index i = 0; i < inner; ++i) visit(start + c * inner + i, c);
+        stop.after(inner);
       }
     }
   }
@@ -94,9 +99,8 @@ class BatchNormalizer {
     if (has_spare_output_) *call.output<float>(5) = 0;
     float* gain = call[gains_];
     for (Index c = 0; c < walk_.channels; ++c) gain[c] = call.input<float>(1)[c] / std::sqrt(variance[c] + epsilon_);
-    walk_([=, x = call.input<float>(0), offset = call.input<float>(2), y = call.output<float>()](Index at, Index c) {
-      y[at] = (x[at] - mean[c]) * gain[c] + offset[c];
-    });
+    walk_(call, [=, x = call.input<float>(0), offset = call.input<float>(2), y = call.output<float>()](
+                    Index at, Index c) { y[at] = (x[at] - mean[c]) * gain[c] + offset[c]; });
   }
 
  private:
@@ -104,7 +108,7 @@ class BatchNormalizer {
     const double count = static_cast<double>(walk_.size) / static_cast<double>(walk_.channels);
     const auto average = [&, totals = call[totals_]](float* result, const auto& term) {
       std::fill_n(totals, walk_.channels, 0.0);
-      walk_([&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
+      walk_(call, [&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
       for (Index c = 0; c < walk_.channels; ++c) result[c] = static_cast<float>(totals[c] / count);
     };
     average(mean, [](float x, Index /*c*/) { return x; });
@@ -203,7 +207,8 @@ struct Kernel<ops::BatchNormWithGlobalNormalization, Cpu> {
           gain[c] = (scales ? call.input<T>(4)[c] : 1) / std::sqrt(call.input<T>(2)[c] + epsilon);
         const T* mean = call.input<T>(1);
         const T* offset = call.input<T>(3);
-        for (Index pixel = 0; pixel < size; pixel += channels) {
+        StopCheck stop = call.stop_check();
+        for (Index pixel = 0; pixel < size; pixel += channels, stop.after(channels)) {
           const T* x = call.input<T>(0) + pixel;
           T* y = call.output<T>() + pixel;
           for (Index c = 0; c < channels; ++c) y[c] = (x[c] - mean[c]) * gain[c] + offset[c];
@@ -221,9 +226,10 @@ struct Kernel<ops::LRN, Cpu> {
     return op.dispatch<ops::LRN::types>([&]<class T>() {
       return [=, size = op.shape(0).size(), bias = op.attribute<float>("bias"), alpha = op.attribute<float>("alpha"),
               beta = op.attribute<float>("beta")](const Call& call) {
+        StopCheck stop = call.stop_check();
         for (Index pixel = 0; pixel < size; pixel += depth) {
           const T* x = call.input<T>(0) + pixel;
-          for (Index c = 0; c < depth; ++c) {
+          for (Index c = 0; c < depth; ++c, stop.after(radius + 1)) {
             T squares = 0;
             for (Index i = std::max<Index>(c - radius, 0); i < std::min(c + radius + 1, depth); ++i) {
               squares += x[i] * x[i];

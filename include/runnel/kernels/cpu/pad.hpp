@@ -10,8 +10,8 @@ template <>
 struct Kernel<ops::Pad, Cpu> {
   static Launch bind(Binding& op) {
     if (op.shape(0) == op.output_shape()) return op.view();
-    return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1)),
-            zero = Tensor(op.dtype(0), {})](const Call& call) { pad(call.input(0), call.output(), zero.data()); };
+    return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1)), zero = Tensor(op.dtype(0), {})](
+               const Call& call) { pad(call.input(0), call.output(), zero.data(), call.stop_check()); };
   }
 };
 
@@ -19,7 +19,7 @@ template <>
 struct Kernel<ops::PadV2, Cpu> {
   static Launch bind(Binding& op) {
     return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1))](const Call& call) {
-      pad(call.input(0), call.output(), call.input(2));
+      pad(call.input(0), call.output(), call.input(2), call.stop_check());
     };
   }
 };
@@ -28,7 +28,7 @@ template <>
 struct Kernel<ops::MirrorPad, Cpu> {
   static Launch bind(Binding& op) {
     return [pad = detail::PadCopy(op.dtype(0), op.shape(0).dims(), op.integers(1), ops::MirrorPad::skipped(op))](
-               const Call& call) { pad(call.input(0), call.output(), call.output()); };
+               const Call& call) { pad(call.input(0), call.output(), call.output(), call.stop_check()); };
   }
 };
 

@@ -44,9 +44,9 @@ class PadCopy {
   }
 
   /// `border` is the one value to fill with or, for a mirror, `to`.
-  void operator()(const void* from, void* to, const void* border) const {
-    interior_(from, to);
-    for (const StridedCopy& copy : borders_) copy(border, to);
+  void operator()(const void* from, void* to, const void* border, StopCheck stop) const {
+    interior_(from, to, stop);
+    for (const StridedCopy& copy : borders_) copy(border, to, stop);
   }
 
  private:

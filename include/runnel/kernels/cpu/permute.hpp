@@ -80,8 +80,8 @@ struct Kernel<ops::ConjugateTranspose, Cpu> {
     if (!dtypes::complexes.contains(op.dtype(0))) return Kernel<ops::Transpose, Cpu>::bind(op);
     return op.dispatch<dtypes::complexes>([&]<class T>() {
       return [transpose = detail::transposition(op), size = op.shape(0).size()](const Call& call) {
-        transpose(call.input(0), call.output());
-        std::for_each_n(call.output<T>(), size, [](T& x) { x = std::conj(x); });
+        transpose(call.input(0), call.output(), call.stop_check());
+        call.stop_check().for_each(size, [x = call.output<T>()](Index i) { x[i] = std::conj(x[i]); });
       };
     });
   }
@@ -143,8 +143,8 @@ struct Kernel<ops::SpaceToBatchND, Cpu> {
     const detail::BlockAxes axes(detail::padded_dims(op.shape(0).dims(), blocks.amounts), blocks.block);
     return [pad = detail::PadCopy(dtype, op.shape(0).dims(), blocks.amounts), shuffle = axes.to_batch(dtype),
             zero = Tensor(dtype, {}), padded = op.scratch(dtype, op.output_shape().size())](const Call& call) {
-      pad(call.input(0), call[padded], zero.data());
-      shuffle(call[padded], call.output());
+      pad(call.input(0), call[padded], zero.data(), call.stop_check());
+      shuffle(call[padded], call.output(), call.stop_check());
     };
   }
 };
@@ -158,8 +158,8 @@ struct Kernel<ops::BatchToSpaceND, Cpu> {
     return [shuffle = detail::BlockAxes(detail::padded_dims(dims, blocks.amounts), blocks.block).to_space(dtype),
             crop = detail::StridedCopy(dtype, dims, detail::interior_layout(dims, blocks.amounts)),
             whole = op.scratch(dtype, op.shape(0).size())](const Call& call) {
-      shuffle(call.input(0), call[whole]);
-      crop(call[whole], call.output());
+      shuffle(call.input(0), call[whole], call.stop_check());
+      crop(call[whole], call.output(), call.stop_check());
     };
   }
 };

@@ -48,6 +48,7 @@ class Pooler {
     const auto taps = static_cast<double>(window_.y.filter * window_.x.filter);
     const Cost cost{static_cast<double>(width) * (taps + 1) * Cost::of_moving_an_element};
     call.parallel_for(window_.batch * window_.y.output, cost, [&](Index first, Index last) {
+      StopCheck stop = call.stop_check();
       for (Index line = first; line < last; ++line) {
         const auto [upper, lower] = window_.y.covered(line % window_.y.output);
         const T* top = images + (line / window_.y.output * window_.y.input + upper) * line_stride;
@@ -55,6 +56,7 @@ class Pooler {
           const auto [left, right] = window_.x.covered(x);
           loop_({top + left * channels, right > left ? lower - upper : 0, right - left, line_stride, channels, start_,
                  output + line * width + x * channels});
+          stop.after((lower - upper) * (right - left) * channels);
         }
       }
     });

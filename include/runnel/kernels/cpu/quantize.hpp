@@ -31,10 +31,13 @@ class QuantizedChannels {
 
   /// Calls `visit(position, channel)` for each element.
   template <class Visit>
-  void for_each(const Visit& visit) const {
+  void for_each(const Call& call, const Visit& visit) const {
+    StopCheck stop = call.stop_check();
+
     for (Index at = 0; at < size_;) {
       for (Index channel = 0; channel < count_; ++channel) {
-        for (const Index end = at + run_; at < end; ++at) visit(at, channel);
+        stop.for_each(run_, [&](Index i) { visit(at + i, channel); });
+        at += run_;
       }
     }
   }
@@ -115,7 +118,7 @@ struct Kernel<Op, Cpu> {
       for (Index c = 0; c < channels.count(); ++c) {
         grids[c] = fixed ? *fixed : detail::NudgedGrid(call.input<float>(1)[c], call.input<float>(2)[c], first, last);
       }
-      channels.for_each([grids, x = call.input<float>(0), y = call.output<float>()](Index at, Index c) {
+      channels.for_each(call, [grids, x = call.input<float>(0), y = call.output<float>()](Index at, Index c) {
         y[at] = grids[c].nearest(x[at]);
       });
     };
@@ -137,7 +140,7 @@ struct Kernel<ops::Dequantize, Cpu> {
           lines[c] = line(mode, is_narrow, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(),
                           call.input<float>(1)[c], call.input<float>(2)[c]);
         }
-        channels.for_each([&](Index at, Index c) {
+        channels.for_each(call, [&](Index at, Index c) {
           const float value =
               (static_cast<float>(call.input<T>(0)[at]) + lines[c].before) * lines[c].scale + lines[c].after;
           if (gives_floats) {
@@ -192,11 +195,12 @@ struct Kernel<Op, Cpu> {
                 grids[c].max);
       }
       if (!has_range) {
-        channels.for_each(
-            [&](Index at, Index c) { grids[c] = {std::min(grids[c].min, x[at]), std::max(grids[c].max, x[at])}; });
+        channels.for_each(call, [&](Index at, Index c) {
+          grids[c] = {std::min(grids[c].min, x[at]), std::max(grids[c].max, x[at])};
+        });
       }
       for (Index c = 0; c < channels.count(); ++c) grids[c].fit(first, last);
-      channels.for_each([&](Index at, Index c) {
+      channels.for_each(call, [&](Index at, Index c) {
         const detail::ScaledGrid<T>& grid = grids[c];
         const T steps =
             (has_range ? detail::larger(detail::smaller(x[at], grid.max), grid.min) : x[at]) * grid.per_unit;

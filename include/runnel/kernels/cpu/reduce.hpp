@@ -23,7 +23,7 @@ using Wide = std::conditional_t<std::integral<T>, std::conditional_t<std::is_sig
 
 /// Combines each element of `from` into the element of `totals` that the nest pairs it with.
 template <class Op, class T, class Total>
-void reduce_into(const LoopNest<2>& nest, const T* from, Total* totals) {
+void reduce_into(const LoopNest<2>& nest, const T* from, Total* totals, StopCheck& stop) {
   const Index count = nest.columns.size;
   const bool across = nest.columns.strides[1] == 0;
   nest.for_each_row([&](const LoopNest<2>::Offsets& at) {
@@ -34,6 +34,7 @@ void reduce_into(const LoopNest<2>& nest, const T* from, Total* totals) {
     } else {
       for (Index i = 0; i < count; ++i) total[i] = Op::combine(total[i], static_cast<Total>(x[i]));
     }
+    stop.after(count);
   });
 }
 
@@ -97,10 +98,11 @@ struct Kernel<Op, Cpu> {
       using Total = std::conditional_t<Op::accumulates, detail::Wide<T>, T>;
       return [=, totals = op.scratch<Total>(results)](const Call& call) {
         call.parallel_for(parts, cost, [&](Index first, Index last) {
+          StopCheck stop = call.stop_check();
           for (Index at = first * each; at < last * each; at += each) {
             Total* part = call[totals] + at;
             std::fill_n(part, each, Op::template identity<Total>());
-            detail::reduce_into<Op>(nest, call.input<T>(0) + at * terms, part);
+            detail::reduce_into<Op>(nest, call.input<T>(0) + at * terms, part, stop);
             std::transform(part, part + each, call.output<T>() + at, [&](Total total) {
               if constexpr (requires { Op::divides_by_count; }) total = detail::mean_of(total, terms);
               return static_cast<T>(total);
@@ -141,13 +143,14 @@ struct Kernel<Op, Cpu> {
     const Index step = op.attribute<bool>("reverse") ? -lines.stride : lines.stride;
     return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
+        StopCheck stop = call.stop_check();
         for (Index line = 0; line < lines.count; ++line) {
           Index at = lines.start(line) + (step < 0 ? (lines.length - 1) * lines.stride : 0);
           T total = Op::template identity<T>();
-          for (Index i = 0; i < lines.length; ++i, at += step) {
+          stop.for_each(lines.length, [&](Index /*i*/) {
             const T before = std::exchange(total, Op::combine(total, call.input<T>(0)[at]));
-            call.output<T>()[at] = exclusive ? before : total;
-          }
+            call.output<T>()[std::exchange(at, at + step)] = exclusive ? before : total;
+          });
         }
       };
     });

@@ -21,7 +21,8 @@ struct Kernel<ops::ReverseSequence, Cpu> {
     return [lengths = detail::IndexInput(op, 1), longest = shape[sequence], slices = shape.size(0, depth),
             batch_stride = shape.size(batch + 1, depth), step = shape.size(sequence + 1, depth),
             copy = detail::SliceCopy(op.dtype(0), shape.size(depth, shape.rank()))](const Call& call) {
-      for (Index slice = 0; slice < slices; ++slice) {
+      StopCheck stop = call.stop_check();
+      for (Index slice = 0; slice < slices; ++slice, stop.after(copy.size())) {
         const Index length = lengths(call, slice / batch_stride % lengths.size());
         require(length >= 0 && length <= longest, "the length {} is outside [0, {}]", length, longest);
         const Index position = slice / step % longest;
@@ -44,7 +45,8 @@ struct Kernel<ops::Roll, Cpu> {
     const Index width = shape.size(last, shape.rank());
     const Index wrapped = shifts.back() * shape.size(last + 1, shape.rank());
     return [=, dtype = op.dtype(0), bytes = size_of(op.dtype(0))](const Call& call) {
-      for (Index row = 0; row < shape.size() / width; ++row) {
+      StopCheck stop = call.stop_check();
+      for (Index row = 0; row < shape.size() / width; ++row, stop.after(width)) {
         Index target = 0;
         Index stride = 1;
         for (int axis = last - 1; axis >= 0; stride *= shape[axis--]) {
@@ -78,7 +80,8 @@ struct Kernel<ops::DynamicPartition, Cpu> {
     return [=, copy = detail::SliceCopy(op.dtype(0), op.shape(0).size() / std::ssize(partitions)),
             filled = op.scratch<Index>(count)](const Call& call) {
       std::fill_n(call[filled], count, 0);
-      for (Index i = 0; i < std::ssize(partitions); ++i) {
+      StopCheck stop = call.stop_check();
+      for (Index i = 0; i < std::ssize(partitions); ++i, stop.after(copy.size())) {
         copy(call.input(0), i, call.output(static_cast<int>(partitions[i])), call[filled][partitions[i]]++);
       }
     };
@@ -97,9 +100,12 @@ struct Kernel<Op, Cpu> {
     return [count, indices = std::move(indices), zero = Tensor(dtype, {}),
             clear = detail::StridedCopy::fill(dtype, merged.size()),
             copy = detail::SliceCopy(dtype, merged.size() / merged[0])](const Call& call) {
-      clear(zero.data(), call.output());
+      StopCheck stop = call.stop_check();
+      clear(zero.data(), call.output(), stop);
       for (int i = 0; i < count; ++i) {
-        for (Index j = 0; j < std::ssize(indices[i]); ++j) copy(call.input(count + i), j, call.output(), indices[i][j]);
+        for (Index j = 0; j < std::ssize(indices[i]); ++j, stop.after(copy.size())) {
+          copy(call.input(count + i), j, call.output(), indices[i][j]);
+        }
       }
     };
   }

@@ -91,10 +91,12 @@ struct Kernel<ops::ResizeBilinear, Cpu> {
           return;
         }
         const Index line = in[2] * in[3];
+        StopCheck stop = call.stop_check();
         for (const T* image = images; image != images + in.size(); image += in[1] * line) {
           for (const auto& [low, high, down] : rows) {
             detail::interpolate_line(image + low * line, image + high * line, down, columns, in[3], result);
             result += std::ssize(columns) * in[3];
+            stop.after(std::ssize(columns) * in[3]);
           }
         }
       };
@@ -109,11 +111,14 @@ struct Kernel<ops::ResizeNearestNeighbor, Cpu> {
     return [in = op.shape(0), rows = detail::ResizeAxis(op, 1).nearest(), columns = detail::ResizeAxis(op, 2).nearest(),
             copy = detail::SliceCopy(op.dtype(0), op.shape(0)[3])](const Call& call) {
       Index next = 0;
+      StopCheck stop = call.stop_check();
+
       for (Index image = 0; image < in[0]; ++image) {
         for (const Index row : rows) {
           for (const Index column : columns) {
             copy(call.input(0), (image * in[1] + row) * in[2] + column, call.output(), next++);
           }
+          stop.after(std::ssize(columns) * in[3]);
         }
       }
     };

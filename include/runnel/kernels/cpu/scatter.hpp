@@ -45,9 +45,10 @@ class Scatterer {
 
   void operator()(const Call& call, void* target) const {
     Index* slices = call[slices_];
-    for (Index i = 0; i < count_; ++i) slices[i] = locate(call, i);
+    StopCheck stop = call.stop_check();
+    stop.for_each(count_, [&](Index i) { slices[i] = locate(call, i); });
     const void* updates = call.input(updates_input_);
-    for (Index i = 0; i < count_; ++i) {
+    for (Index i = 0; i < count_; ++i, stop.after(slice_size_ + 1)) {
       if (slices[i] < 0) continue;
       if (spreads_) {
         for (Index j = 0; j < slice_size_; ++j) update_(updates, 0, target, slices[i] * slice_size_ + j);
@@ -112,8 +113,9 @@ inline Launch bind_slice_assignment(Binding& op) {
     while (slice.output[dim] == 1) ++dim;
     from.strides[axis] = value_strides[dim++];
   }
-  Launch assign = bind_change(op, [copy = StridedCopy(op.dtype(0), slice.counts, from, slice.layout)](
-                                      const Call& call, void* target) { copy(call.input(4), target); });
+  Launch assign =
+      bind_change(op, [copy = StridedCopy(op.dtype(0), slice.counts, from, slice.layout)](
+                          const Call& call, void* target) { copy(call.input(4), target, call.stop_check()); });
   return repeating_text(op, 4, Shape(slice.counts).size(), std::move(assign));
 }
 
@@ -156,7 +158,7 @@ struct Kernel<ops::ScatterNd, Cpu> {
             clear = detail::StridedCopy::fill(op.output_dtype(), op.output_shape().size()),
             scatter = detail::nd_scatterer(op, op.output_shape(), 0, &detail::SliceUpdate::of<ops::ScatterNd::Rule>)](
                const Call& call) {
-      clear(zero.data(), call.output());
+      clear(zero.data(), call.output(), call.stop_check());
       scatter(call, call.output());
     };
   }

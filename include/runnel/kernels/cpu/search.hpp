@@ -34,15 +34,16 @@ struct Kernel<Op, Cpu> {
     const detail::PositionStore store = detail::position_store(op.output_dtype(), lines.length);
     return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
+        StopCheck stop = call.stop_check();
         for (Index line = 0; line < lines.count; ++line) {
           const T* x = call.input<T>(0) + lines.start(line);
           T best = Op::template worst<T>();
           Index position = 0;
-          for (Index i = 0; i < lines.length; ++i) {
-            if (!Op::beats(x[i * lines.stride], best)) continue;
+          stop.for_each(lines.length, [&](Index i) {
+            if (!Op::beats(x[i * lines.stride], best)) return;
             best = x[i * lines.stride];
             position = i;
-          }
+          });
           store(call.output(), line, position);
         }
       };
@@ -61,11 +62,14 @@ struct Kernel<ops::TopKV2, Cpu> {
     return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
         Index* order = call[positions];
+        StopCheck stop = call.stop_check();
         for (Index line = 0; line < lines.count; ++line) {
           const T* x = call.input<T>(0) + lines.start(line);
-          std::iota(order, order + lines.length, Index{0});
-          std::partial_sort(order, order + k, order + lines.length,
-                            [x](Index a, Index b) { return ranks_before(x, a, b); });
+          stop.for_each(lines.length, [order](Index i) { order[i] = i; });
+          std::partial_sort(order, order + k, order + lines.length, [&](Index a, Index b) {
+            stop.after();
+            return ranks_before(x, a, b);
+          });
           for (Index i = 0; i < k; ++i) {
             call.output<T>(0)[line * k + i] = x[order[i]];
             store(call.output(1), line * k + i, order[i]);

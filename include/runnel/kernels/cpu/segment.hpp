@@ -44,8 +44,9 @@ inline Launch bind_segments(Binding& op, EmptySegment if_empty, DType stored, Sl
   const bool starts_from_row = op.input_count() == 2;
   return [=, ids = IndexInput(op, 1), fill = StridedCopy::fill(dtype, result.size()),
           copy = SliceCopy(dtype, width)](const Call& call) {
-    fill(empty.data(), call.output());
-    for (Index row = 0, first = 0; row < ids.size(); ++row) {
+    StopCheck stop = call.stop_check();
+    fill(empty.data(), call.output(), stop);
+    for (Index row = 0, first = 0; row < ids.size(); ++row, stop.after(width)) {
       const Index id = ids(call, row);
       require(id < segments, "the segment id {} is outside [0, {})", id, segments);
       if (id < 0) continue;

@@ -13,7 +13,7 @@ namespace detail {
 /// A kernel that is one copy from input 0 to output 0, or none if the copy would change nothing.
 inline Launch bind_copy(Binding& op, StridedCopy copy) {
   if (copy.keeps_order() && op.shape(0).size() == op.output_shape().size()) return op.view();
-  return [copy = std::move(copy)](const Call& call) { copy(call.input(0), call.output()); };
+  return [copy = std::move(copy)](const Call& call) { copy(call.input(0), call.output(), call.stop_check()); };
 }
 
 /// A start along one axis that only a run gives, as an element of input 1.
@@ -35,7 +35,7 @@ inline Launch bind_slice(Binding& op, StridedCopy copy, std::vector<MovingStart>
       require(start >= least && start <= most, "a slice cannot start at {} in a dimension of {}", start, dim);
       offset += (start < 0 ? start + dim : start) * stride;
     }
-    copy(call.input<std::byte>(0) + offset * bytes, call.output());
+    copy(call.input<std::byte>(0) + offset * bytes, call.output(), call.stop_check());
   };
 }
 

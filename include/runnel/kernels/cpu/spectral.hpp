@@ -38,10 +38,11 @@ class SpectralTransform {
   }
 
   void operator()(const Call& call) const {
+    StopCheck stop = call.stop_check();
     for (Index item = 0; item < count_; ++item) {
-      load(call, item);
-      for (int axis = 0; axis < lengths_.rank(); ++axis) transform(call, axis);
-      store(call, item);
+      load(call, item, stop);
+      for (int axis = 0; axis < lengths_.rank(); ++axis) transform(call, axis, stop);
+      store(call, item, stop);
     }
   }
 
@@ -61,11 +62,11 @@ class SpectralTransform {
 
   bool ends_real() const { return !dtypes::complexes.contains(to_); }
 
-  void load(const Call& call, Index item) const {
+  void load(const Call& call, Index item, StopCheck& stop) const {
     Value* signal = call[signal_];
     std::fill_n(signal, lengths_.size(), Value());
     dispatch<types>(from_, [&]<class T>() {
-      read_.for_each([&, input = call.input<T>(0) + item * input_.size()](const LoopNest<2>::Offsets& at) {
+      read_.for_each(stop, [&, input = call.input<T>(0) + item * input_.size()](const LoopNest<2>::Offsets& at) {
         signal[at[1]] = inverse_ ? std::conj(Value(input[at[0]])) : Value(input[at[0]]);
       });
     });
@@ -77,11 +78,11 @@ class SpectralTransform {
     }
   }
 
-  void transform(const Call& call, int axis) const {
+  void transform(const Call& call, int axis, StopCheck& stop) const {
     const Lines lines(lengths_, axis);
     Value* before = call[line_];
     Value* after = before + lines.length;
-    for (Index line = 0; line < lines.count; ++line) {
+    for (Index line = 0; line < lines.count; ++line, stop.after(lines.length)) {
       Value* values = call[signal_] + lines.start(line);
       for (Index i = 0; i < lines.length; ++i) before[i] = values[i * lines.stride];
       transforms_[axis](before, after, call[room_]);
@@ -89,11 +90,11 @@ class SpectralTransform {
     }
   }
 
-  void store(const Call& call, Index item) const {
+  void store(const Call& call, Index item, StopCheck& stop) const {
     const Value* signal = call[signal_];
     const double share = 1 / static_cast<double>(lengths_.size());
     dispatch<types>(to_, [&]<class T>() {
-      written_.for_each([&, output = call.output<T>() + item * output_.size()](const LoopNest<2>::Offsets& at) {
+      written_.for_each(stop, [&, output = call.output<T>() + item * output_.size()](const LoopNest<2>::Offsets& at) {
         output[at[0]] = convert<T>(inverse_ ? std::conj(signal[at[1]]) * share : signal[at[1]]);
       });
     });

@@ -12,7 +12,7 @@ template <>
 struct Kernel<ops::StackV2, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     return [dtype = op.attribute<DType>("elem_type")](const Call& call) {
-      detail::Handle& stack = *call.output<detail::Handle>() = detail::unused_list(call);
+      detail::Handle& stack = *call.output<detail::Handle>() = detail::unused_array(call, dtype);
       detail::object_as<detail::TensorList>(stack).reset({.dtype = dtype, .most_items = *call.input<std::int32_t>(0)},
                                                          0);
     };

@@ -77,10 +77,11 @@ class DirectVolumeConvolution {
 
   void operator()(const Call& call, const T* volumes, T* output) const {
     for (Index item = 0; item < window_.count; ++item) {
+      call.stop_check().now();
       const T* volume = volumes + item * window_.input.size();
       if (pad_) {
         const T zero{};
-        (*pad_)(volume, call[padded_], &zero);
+        (*pad_)(volume, call[padded_], &zero, call.stop_check());
         volume = call[padded_];
       }
       product_(call, volume, call.input<T>(1), output, item * window_.output.size() * outputs_);
@@ -149,11 +150,12 @@ auto transposed_volume_convolution(Binding& op, const BoundVolume& window, const
   return [=](const Call& call, const T* gradient, T* volumes) {
     std::fill_n(volumes, window.count * window.input.size(), T{});
     const Index voxels = window.output.size();
+    StopCheck stop = call.stop_check();
     for (Index first = 0; first < window.count * voxels; first += plane) {
       product(call, gradient + first * outputs, call.input<T>(1), call[patches]);
       for (Index group = 0; group < groups; ++group) {
         T* volume = volumes + first / voxels * window.input.size() + group * group_channels;
-        for (Index i = 0; i < plane; ++i) {
+        for (Index i = 0; i < plane; ++i, stop.after(patch + outputs)) {
           window.for_each_tap(first % voxels + i, [&](Index tap, Index offset) {
             const T* terms = call[patches] + (group * plane + i) * patch + tap * group_channels;
             for (Index c = 0; c < group_channels; ++c) volume[offset + c] += terms[c];
