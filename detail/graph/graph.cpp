@@ -1,9 +1,10 @@
 #include <runnel/graph/function.hpp>
 #include <runnel/graph/graph.hpp>
 
+#include "edit_distance.hpp"
+
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 
 namespace runnel {
 
@@ -34,27 +35,6 @@ const Function* Graph::find_function(std::string_view name) const {
 }
 
 namespace detail {
-namespace {
-
-char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
-
-/// The number of edits between two names, whatever their case; any number above `most` if there are more.
-std::size_t edit_distance(std::string_view a, std::string_view b, std::size_t most) {
-  if (a.size() > b.size() + most || b.size() > a.size() + most) return most + 1;
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (lower_case(letter) == lower_case(b[j - 1]) ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
-    }
-    if (std::ranges::min(row) > most) return most + 1;
-  }
-  return row.back();
-}
-
-}  // namespace
 
 TensorName TensorName::parse(std::string_view text) {
   if (text.starts_with('^')) return {text.substr(1), control};

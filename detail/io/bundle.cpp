@@ -2,6 +2,7 @@
 
 #include "message_writer.hpp"
 #include "tensor_proto.hpp"
+#include "versions.hpp"
 
 #include <runnel/core/files.hpp>
 
@@ -91,9 +92,7 @@ std::int64_t parse_bundle_header(std::string_view header) {
   if (number_field(header, field("endianness")) != 0) {
     fail(Code::unimplemented, "the checkpoint was written on a big-endian machine");
   }
-  if (number_field(bytes_field(header, field("version")), FieldsOf{Proto::versions}("min_consumer")) > bundle_version) {
-    fail(Code::unimplemented, "the checkpoint is of a newer format than Runnel reads");
-  }
+  check_consumer(bytes_field(header, field("version")), bundle_version);
   return number_field(header, field("num_shards"));
 }
 

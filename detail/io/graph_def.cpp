@@ -5,10 +5,12 @@
 #include "model_message.hpp"
 #include "quantized.hpp"
 #include "tensor_proto.hpp"
+#include "versions.hpp"
 
 #include <runnel/graph/function.hpp>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -77,6 +79,12 @@ class AttributeParser {
         default: message.skip();
       }
     }
+    // Tensors note their dtypes too.
+    const std::array is_given{!strings.empty(),  !floats.empty(), !shapes.empty(),       !functions.empty(),
+                              !integers.empty(), !bools.empty(),  !dtype_numbers.empty()};
+    if (std::ranges::count(is_given, true) > 1) {
+      return UnreadableAttribute{Code::invalid_argument, "its list mixes types"};
+    }
     if (!strings.empty()) return strings;
     if (!floats.empty()) return floats;
     if (!shapes.empty()) return shapes;
@@ -127,10 +135,12 @@ class GraphDefParser {
           break;
         }
         case field("library"): libraries_.push_back(message.bytes()); break;
-        case field("versions"):
-          graph_.set_producer_version(
-              static_cast<int>(number_field(message.bytes(), FieldsOf{Proto::versions}("producer"))));
+        case field("versions"): {
+          const std::string_view versions = message.bytes();
+          check_consumer(versions, graph_consumer_version);
+          graph_.set_producer_version(static_cast<int>(number_field(versions, FieldsOf{Proto::versions}("producer"))));
           break;
+        }
         default: message.skip();
       }
     }

@@ -34,6 +34,10 @@ class MessageWriter {
     protozero::pbf_writer(bytes_).add_fixed32(field, value);
     return *this;
   }
+  MessageWriter& fixed64(std::uint32_t field, std::uint64_t value) {
+    protozero::pbf_writer(bytes_).add_fixed64(field, value);
+    return *this;
+  }
   MessageWriter& real(std::uint32_t field, float value) {
     protozero::pbf_writer(bytes_).add_float(field, value);
     return *this;

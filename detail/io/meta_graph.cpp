@@ -53,12 +53,19 @@ void add_tensor_info(const std::string& key, std::string_view bytes, std::vector
   }
 }
 
+/// A map whose keys are strings. As in protobuf, the last entry with a key counts.
+std::map<std::string_view, std::string_view> map_field(std::string_view bytes, std::uint32_t field) {
+  std::map<std::string_view, std::string_view> entries;
+  for (const std::string_view encoded : repeated_field(bytes, field)) {
+    const MapEntry entry(encoded);
+    entries[entry.key] = entry.value;
+  }
+  return entries;
+}
+
 std::vector<TensorInfo> parse_tensor_infos(std::string_view signature, std::uint32_t field) {
   std::vector<TensorInfo> infos;
-  for (const std::string_view encoded : repeated_field(signature, field)) {
-    const MapEntry entry(encoded);
-    add_tensor_info(std::string(entry.key), entry.value, infos);
-  }
+  for (const auto& [key, value] : map_field(signature, field)) add_tensor_info(std::string(key), value, infos);
   std::ranges::sort(infos, {}, &TensorInfo::key);
   return infos;
 }
@@ -67,24 +74,21 @@ std::string node_of_tensor(std::string_view tensor) { return std::string(TensorN
 
 void read_signatures(std::string_view bytes, MetaGraph& meta) {
   constexpr FieldsOf field{Proto::signature};
-  for (const std::string_view encoded : repeated_field(bytes, FieldsOf{Proto::meta_graph}("signature_def"))) {
-    const MapEntry entry(encoded);
-    SignatureDef signature{std::string(entry.key), parse_tensor_infos(entry.value, field("inputs")),
-                           parse_tensor_infos(entry.value, field("outputs"))};
+  for (const auto& [key, value] : map_field(bytes, FieldsOf{Proto::meta_graph}("signature_def"))) {
+    SignatureDef signature{std::string(key), parse_tensor_infos(value, field("inputs")),
+                           parse_tensor_infos(value, field("outputs"))};
     if (signature.key == "__saved_model_init_op") {
       if (!signature.outputs.empty()) meta.init_node = node_of_tensor(signature.outputs.front().tensor);
     } else {
       meta.signatures.push_back(std::move(signature));
     }
   }
-  std::ranges::sort(meta.signatures, {}, &SignatureDef::key);
 }
 
 std::optional<std::string_view> find_collection(std::string_view meta_graph, std::string_view key) {
-  for (const std::string_view encoded : repeated_field(meta_graph, FieldsOf{Proto::meta_graph}("collection_def"))) {
-    if (const MapEntry entry(encoded); entry.key == key) return entry.value;
-  }
-  return std::nullopt;
+  const auto collections = map_field(meta_graph, FieldsOf{Proto::meta_graph}("collection_def"));
+  const auto found = collections.find(key);
+  return found == collections.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::string init_node_of_collections(std::string_view meta_graph) {
@@ -101,12 +105,30 @@ std::string init_node_of_collections(std::string_view meta_graph) {
   return "";
 }
 
+void read_local_initializers(std::string_view bytes, MetaGraph& meta) {
+  constexpr FieldsOf kind{Proto::collection};
+  const std::string_view tables =
+      bytes_field(find_collection(bytes, "table_initializer").value_or(""), kind("node_list"));
+  for (const std::string_view node : repeated_field(tables, FieldsOf{Proto::node_list}("value"))) {
+    meta.local_initializers.push_back(node_of_tensor(node));
+  }
+  const std::string_view locals =
+      bytes_field(find_collection(bytes, "local_variables").value_or(""), kind("bytes_list"));
+  for (const std::string_view variable : repeated_field(locals, FieldsOf{Proto::bytes_list}("value"))) {
+    const std::string_view initializer = bytes_field(variable, FieldsOf{Proto::variable_def}("initializer_name"));
+    meta.local_initializers.push_back(node_of_tensor(initializer));
+  }
+}
+
 void read_assets(std::string_view bytes, MetaGraph& meta) {
   std::vector<std::string_view> assets = repeated_field(bytes, FieldsOf{Proto::meta_graph}("asset_file_def"));
   if (assets.empty()) {
     const std::string_view collection = find_collection(bytes, "saved_model_assets").value_or("");
     const std::string_view list = bytes_field(collection, FieldsOf{Proto::collection}("any_list"));
     for (const std::string_view any : repeated_field(list, FieldsOf{Proto::any_list}("value"))) {
+      const std::string_view type = bytes_field(any, FieldsOf{Proto::any}("type_url"));
+      require(type.empty() || type.ends_with("/tensorflow.AssetFileDef"),
+              "the collection saved_model_assets must hold tensorflow.AssetFileDef, but holds {}", quote(type));
       assets.push_back(bytes_field(any, FieldsOf{Proto::any}("value")));
     }
   }
@@ -165,6 +187,7 @@ MetaGraph parse_meta_graph(std::string_view bytes) {
   meta.restore_node = node_of_tensor(bytes_field(saver, FieldsOf{Proto::saver}("restore_op_name")));
   read_signatures(bytes, meta);
   if (meta.init_node.empty()) meta.init_node = init_node_of_collections(bytes);
+  if (meta.init_node.empty()) read_local_initializers(bytes, meta);
   read_assets(bytes, meta);
   read_trainable_collection(bytes, meta);
   read_objects(bytes, meta);

@@ -21,6 +21,8 @@ struct MetaGraph {
   std::string checkpoint_tensor{};
   std::string restore_node{};
   std::string init_node{};
+  /// Without an init node, the initialisers of TensorFlow 1's tables and local variables.
+  std::vector<std::string> local_initializers{};
   /// Whether TensorFlow 2 wrote it. Its saver then knows a variable by its place among objects, and not by its name.
   bool has_objects = false;
   /// TensorFlow 1's collection of trainable variables.

@@ -57,18 +57,21 @@ const std::string* Files::find_held(std::string_view path) const {
   return entry == held.end() ? nullptr : entry->second.get();
 }
 
+std::optional<Files::Path> Files::readable_path(const Path& path) const {
+  const std::optional<Path> real = real_path(path);
+  return real && (is_below_any(*real, readable) || is_below_any(*real, writable)) ? real : std::nullopt;
+}
+
+// Only a file that may be read is asked whether it exists, so that no error tells that of any other.
 Files::Path Files::for_reading(std::string_view path) const {
-  const auto may_read = [&](const Path& real) {
-    const bool is_listed =
-        std::ranges::count(listed, real.parent_path()) > 0 && !real.filename().string().starts_with('.');
-    return is_listed || is_below_any(real, readable) || is_below_any(real, writable);
-  };
-  std::error_code absent;
-  const bool is_at_home = !home.empty() && fs::exists(home / path, absent);
-  const std::optional<Path> real = real_path(is_at_home ? home / path : Path(path));
-  if (!real || !may_read(*real)) {
+  std::optional<Path> real = home.empty() ? std::nullopt : readable_path(home / path);
+  if (std::error_code absent; !real || !fs::exists(*real, absent)) {
+    if (std::optional<Path> from_working_directory = readable_path(path)) real = std::move(from_working_directory);
+  }
+  if (!real) {
     fail(Code::permission_denied,
-         "the model may not read {}: that is not among its own files, nor in a directory that the host allows",
+         "the model may not read {}, which is not among its own files; if you trust it, allow the file's directory "
+         "with LoadOptions::allow_read or --allow-read DIR",
          quote(path));
   }
   refuse_special_file(*real);
@@ -83,7 +86,9 @@ InputFile Files::open(std::string_view path) const {
 Files::Path Files::for_writing(std::string_view path) const {
   const std::optional<Path> real = real_path(path);
   if (!real || !is_below_any(*real, writable)) {
-    fail(Code::permission_denied, "the model may not write {}: that is not in a directory that the host allows it to",
+    fail(Code::permission_denied,
+         "the model may not write {}; if you trust it, allow the file's directory with LoadOptions::allow_write or "
+         "--allow-write DIR",
          quote(path));
   }
   refuse_special_file(*real);
@@ -99,7 +104,10 @@ Files::Path Files::create(std::string_view path) const {
 
 const Files& files_for(const Files* files, std::string_view path) {
   if (files == nullptr) {
-    fail(Code::permission_denied, "the graph may not use {}: only a model from load_model has files", quote(path));
+    fail(Code::permission_denied,
+         "the graph may not use {}: only a model from load_model has files, where LoadOptions::allow_read or "
+         "allow_write lets it",
+         quote(path));
   }
   return *files;
 }

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,18 +21,18 @@ class Files {
  public:
   using Path = std::filesystem::path;
 
-  /// Where a relative path is looked for first. Empty for a model from memory.
+  /// Where a relative path is looked for first, if it may be read there. Empty for a model from memory.
   Path home;
   /// The files that were read with the model, by their normal path. They stand in for what is on the disk.
   std::map<Path, std::shared_ptr<const std::string>> held;
-  /// Folders whose own visible files may be read, and nothing below them.
-  std::vector<Path> listed;
   /// Folders in which anything may be read, and those in which anything may be written too.
   std::vector<Path> readable;
   std::vector<Path> writable;
   /// If set, it stands in for the files at its prefix.
   std::shared_ptr<const Checkpoint> checkpoint;
 
+  /// Where the path really leads, if that may be read. The answer does not tell whether the file is there.
+  std::optional<Path> readable_path(const Path& path) const;
   InputFile open(std::string_view path) const;
   /// Where the path really leads, which is below a writable folder.
   Path for_writing(std::string_view path) const;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The one description of TensorFlow's protobuf messages, with the fields that Runnel uses. The text parser goes by it,
-// and the binary readers and writers take their numbers from it.
+// The fields of TensorFlow's protobuf messages that Runnel uses. The binary readers and writers take their numbers from
+// here while they compile. The text parser must know every field, and goes by text_schema.hpp.
 
 #include <array>
 #include <cstdint>
@@ -21,7 +21,7 @@ enum class Proto : std::uint8_t {
   float64,
   bytes,
   data_type,
-  /// A message whose fields are all skipped, or another field that only writers need.
+  /// A field that only writers need.
   unused,
   any,
   any_list,
@@ -72,8 +72,6 @@ enum class Proto : std::uint8_t {
   variable_def,
   versions,
 };
-
-constexpr bool is_message(Proto type) { return type >= Proto::unused; }
 
 struct ProtoField {
   Proto message;
@@ -136,6 +134,7 @@ inline constexpr auto proto_fields = [] {
       {graph, "versions", 4, versions},
       {versions, "producer", 1, int32},
       {versions, "min_consumer", 2, int32},
+      {versions, "bad_consumers", 3, int32},
 
       {library, "function", 1, function},
       {function, "signature", 1, op_def},
@@ -193,8 +192,8 @@ inline constexpr auto proto_fields = [] {
       {variable_def, "is_resource", 5, boolean},
       {variable_def, "trainable", 7, boolean},
       {any_list, "value", 1, any},
+      {any, "type_url", 1, bytes},
       {any, "value", 2, bytes},
-      {any, "[type.googleapis.com/tensorflow.AssetFileDef]", 2, asset_file},
       {asset_file, "tensor_info", 1, tensor_info},
       {asset_file, "filename", 2, bytes},
       {signature_entry, "key", 1, bytes},
@@ -248,41 +247,7 @@ inline constexpr auto proto_fields = [] {
   });
 }();
 
-/// The names of the enum DataType, by number, without their "DT_". A reference type adds "_REF" and 100.
-inline constexpr auto data_type_names = std::to_array<std::string_view>({"INVALID",
-                                                                         "FLOAT",
-                                                                         "DOUBLE",
-                                                                         "INT32",
-                                                                         "UINT8",
-                                                                         "INT16",
-                                                                         "INT8",
-                                                                         "STRING",
-                                                                         "COMPLEX64",
-                                                                         "INT64",
-                                                                         "BOOL",
-                                                                         "QINT8",
-                                                                         "QUINT8",
-                                                                         "QINT32",
-                                                                         "BFLOAT16",
-                                                                         "QINT16",
-                                                                         "QUINT16",
-                                                                         "UINT16",
-                                                                         "COMPLEX128",
-                                                                         "HALF",
-                                                                         "RESOURCE",
-                                                                         "VARIANT",
-                                                                         "UINT32",
-                                                                         "UINT64",
-                                                                         "FLOAT8_E5M2",
-                                                                         "FLOAT8_E4M3FN",
-                                                                         "FLOAT8_E4M3FNUZ",
-                                                                         "FLOAT8_E4M3B11FNUZ",
-                                                                         "FLOAT8_E5M2FNUZ",
-                                                                         "INT4",
-                                                                         "UINT4",
-                                                                         "INT2",
-                                                                         "UINT2",
-                                                                         "FLOAT4_E2M1FN"});
+/// What the DataType of a reference adds to that of its value.
 inline constexpr std::int64_t reference_type_offset = 100;
 
 /// Its position in `proto_fields`; past the end if the message has no such field.

@@ -1,6 +1,7 @@
 #include "sorted_table.hpp"
 
 #include "crc32c.hpp"
+#include "snappy.hpp"
 
 #include <runnel/core/error.hpp>
 
@@ -19,8 +20,15 @@ void check_table(bool holds, std::string_view problem) {
   if (!holds) fail(Code::data_loss, "the file is damaged: {}", problem);
 }
 
+enum class BlockCompression : std::uint8_t { none, snappy };
+
+struct StoredBlock {
+  std::string_view bytes;
+  BlockCompression compression;
+};
+
 /// The block that the next offset and size of `handle` point to, once its checksum is verified.
-std::string_view table_block(std::string_view file, ByteReader& handle) {
+StoredBlock table_block(std::string_view file, ByteReader& handle) {
   const std::uint64_t offset = handle.varint();
   ByteReader reader(file);
   reader.take(offset);
@@ -30,20 +38,22 @@ std::string_view table_block(std::string_view file, ByteReader& handle) {
     fail(Code::data_loss, "the file is damaged: the checksum of its {} bytes from byte {} does not match", block.size(),
          offset);
   }
-  if (compression.front() != 0) {
-    fail(Code::unimplemented, "the index is compressed; restore it in TensorFlow, and save it again");
-  }
-  return block;
+  const auto kind = static_cast<BlockCompression>(compression.front());
+  check_table(kind <= BlockCompression::snappy, "a block has an unknown kind of compression");
+  return {block, kind};
 }
 
-void add_block_entries(std::string_view block, SortedTable& table) {
+void add_block_entries(const StoredBlock& stored, SortedTable& table) {
+  const bool is_compressed = stored.compression == BlockCompression::snappy;
+  const std::string uncompressed = is_compressed ? snappy_uncompress(stored.bytes) : "";
+  const std::string_view block = is_compressed ? uncompressed : stored.bytes;
   constexpr std::size_t word = sizeof(std::uint32_t);
   check_table(block.size() >= word, "a block is too short");
   const std::size_t restarts = ByteReader(block.substr(block.size() - word)).fixed32();
   check_table(restarts < block.size() / word, "a block is too short");
   ByteReader reader(block.substr(0, block.size() - (restarts + 1) * word));
   // A key repeats the start of the one before it. Writers begin afresh every 16 keys, which bounds their sum.
-  std::size_t key_budget = 256 * block.size();
+  std::size_t key_budget = 256 * stored.bytes.size();
   for (std::string key; !reader.rest().empty();) {
     const std::uint64_t shared = reader.varint();
     const std::uint64_t added = reader.varint();
@@ -116,9 +126,9 @@ SortedTable parse_sorted_table(std::string_view file) {
   std::size_t bytes_left = file.size();
   for (const auto& [last_key, encoded] : blocks) {
     ByteReader handle(encoded);
-    const std::string_view block = table_block(file, handle);
-    check_table(block.size() <= bytes_left, "its blocks overlap");
-    bytes_left -= block.size();
+    const StoredBlock block = table_block(file, handle);
+    check_table(block.bytes.size() <= bytes_left, "its blocks overlap");
+    bytes_left -= block.bytes.size();
     add_block_entries(block, table);
   }
   return table;

@@ -76,6 +76,8 @@ class KernelStates {
   /// If set, it is shown each resource that a node has made, and returns the one to use, which may be another
   /// session's.
   std::function<Handle(const std::string& container, Handle made)> share;
+  /// If set, it is shown the resource of each node, and fails if the model could not restore or initialise that.
+  std::function<void(const Object& resource, const std::string& node)> check_available;
 
  private:
   InitialValue initial_value_;

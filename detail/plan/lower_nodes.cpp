@@ -276,7 +276,9 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
     made->count_against(states.allowance);
     return states.share && !is_anonymous ? states.share(container, made) : made;
   };
-  return std::static_pointer_cast<Object>(states.resources.get(key, make));
+  Handle handle = std::static_pointer_cast<Object>(states.resources.get(key, make));
+  if (states.check_available) states.check_available(*handle, node);
+  return handle;
 }
 
 Operand Lowering::build_resource(const Site& site) {

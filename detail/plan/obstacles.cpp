@@ -2,8 +2,6 @@
 
 #include "detached_function.hpp"
 
-#include <map>
-
 namespace runnel::detail {
 namespace {
 
@@ -11,23 +9,11 @@ class Obstacles {
  public:
   explicit Obstacles(const Program& program) { collect(program, true, none); }
 
-  const std::map<std::string, std::vector<std::string_view>>& missing_ops() const { return missing_ops_; }
+  const MissingOps& missing_ops() const { return missing_ops_; }
 
   void refuse(const KernelTable& kernels) {
-    std::vector<std::string> items;
-    std::vector<std::string> members;
-    for (const auto& [op, nodes] : missing_ops_) {
-      const std::string others = nodes.size() > 1 ? detail::format(" and {} more", nodes.size() - 1) : "";
-      items.push_back(detail::format("{} (node {}{})", quote(op), quote(nodes[0]), others));
-      std::string name = quote(op);
-      name.pop_back();
-      members.push_back("ops::" + name.substr(name.starts_with("\"_") ? 2 : 1));
-    }
     explain(Failure::Cause::missing_op, Code::not_found,
-            kernels.has_standard_kernels ? "this run needs ops that Runnel does not implement: " + join(items)
-                                         : detail::format("this run needs ops that are not in the KernelSet: {}; add "
-                                                          "{}, or have `runnel kernels` write the set",
-                                                          join(items), join(members)));
+            "this run needs " + describe_missing_ops(missing_ops_, kernels));
     explain(Failure::Cause::missing_feed, Code::invalid_argument, "this run needs a feed for " + join(missing_feeds_));
     if (!certain_.empty()) throw Error(*certain_.begin()->second->error);
   }
@@ -57,11 +43,26 @@ class Obstacles {
 
   std::vector<Failure*> failures_;
   std::map<Failure::Cause, const Failure*> certain_;  // the first of each cause
-  std::map<std::string, std::vector<std::string_view>> missing_ops_;
+  MissingOps missing_ops_;
   std::vector<std::string> missing_feeds_;
 };
 
 }  // namespace
+
+std::string describe_missing_ops(const MissingOps& ops, const KernelTable& kernels) {
+  std::vector<std::string> items;
+  std::vector<std::string> members;
+  for (const auto& [op, nodes] : ops) {
+    const std::string others = nodes.size() > 1 ? detail::format(" and {} more", nodes.size() - 1) : "";
+    items.push_back(detail::format("{} (node {}{})", quote(op), quote(nodes[0]), others));
+    std::string name = quote(op);
+    name.pop_back();
+    members.push_back("ops::" + name.substr(name.starts_with("\"_") ? 2 : 1));
+  }
+  if (kernels.has_standard_kernels) return "ops that Runnel does not implement: " + join(items);
+  return detail::format("ops that are not in the KernelSet: {}; add {}, or have `runnel kernels` write the set",
+                        join(items), join(members));
+}
 
 void refuse_obstacles(const Program& program, const KernelTable& kernels) { Obstacles(program).refuse(kernels); }
 

@@ -57,7 +57,7 @@ PlanResources PlanResources::of(Engine engine, const Options& options, std::shar
 }
 
 Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
-                         const PlanResources& resources) {
+                         const PlanResources& resources, ProgramEdit edit) {
   const DeviceSet& devices = resources.engine.devices();
   const auto check = [&](const Node& node) { require_asks_for_host(node, devices); };
   const auto lower_with = [&](Colocation* colocation) {
@@ -65,6 +65,7 @@ Program runnable_program(const Graph& graph, const Request& request, const Kerne
     if (colocation == nullptr && !devices.is_soft()) observers.check_device = check;
     Program program = lower(graph, request, kernels, *resources.states, observers);
     prune(program);
+    if (edit) (*edit)(program);
     refuse_obstacles(program, kernels);
     return program;
   };

@@ -13,6 +13,7 @@
 #include <runnel/graph/graph.hpp>
 
 #include <memory>
+#include <optional>
 
 namespace runnel::detail {
 
@@ -28,9 +29,12 @@ struct PlanResources {
   std::shared_ptr<RunLimits> limits = std::make_shared<RunLimits>();
 };
 
+/// Changes a pruned program before it is checked.
+using ProgramEdit = std::optional<FunctionRef<void(Program&)>>;
+
 /// The program of a request: lowered, pruned, found able to run, and placed.
 Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
-                         const PlanResources& resources);
+                         const PlanResources& resources, ProgramEdit edit = {});
 
 /// All that is decided once for a request, and the schedules for the shapes that it has met lately.
 class Plan {

@@ -1,6 +1,7 @@
 #include "../io/graph_pieces.hpp"
 #include "../io/meta_graph.hpp"
 #include "model_parts.hpp"
+#include "startup.hpp"
 #include "storage.hpp"
 
 #include <algorithm>
@@ -31,9 +32,10 @@ class ModelLoader {
     if (!fs::is_regular_file(file_, error)) return;  // a pipe has no folder
     files_.home = fs::canonical(file_.has_parent_path() ? file_.parent_path() : ".", error);
     if (error) return;
-    // Only a file of this name shows that the folder was made for the model.
-    const bool owns_folder = is_saved_model() && file_.stem() == "saved_model";
-    (owns_folder ? files_.readable : files_.listed).push_back(files_.home);
+    // Even a saved_model.pb may have been downloaded into a folder of other things, so it owns only these two.
+    if (has_own_folders()) {
+      for (const char* name : {"assets", "variables"}) files_.readable.push_back(files_.home / name);
+    }
     hold_assets();
   }
 
@@ -61,6 +63,8 @@ class ModelLoader {
       if (uses_saver(parts)) parts.restore = {{meta_.checkpoint_tensor}, {}, {meta_.restore_node}};
     }
     if (!meta_.init_node.empty()) parts.init = {{}, {}, {meta_.init_node}};
+    if (is_saved_model()) add_default_init(meta_.local_initializers, parts);
+    parts.start = &restore_and_initialize;
     parts.limits = options_.limits;
     parts.tensor_bytes = budget_.tensor_bytes();
     parts.assets = std::move(meta_.assets);
@@ -71,6 +75,8 @@ class ModelLoader {
 
  private:
   bool is_saved_model() const { return message_.type() == Proto::saved_model; }
+  /// Only a file of this name shows that the folders beside it were made for the model.
+  bool has_own_folders() const { return is_saved_model() && file_.stem() == "saved_model"; }
 
   /// TensorFlow 2's saver cannot read a checkpoint whose keys are the names of the variables.
   bool uses_saver(const ModelParts& parts) const {
@@ -91,8 +97,8 @@ class ModelLoader {
 
   fs::path asset_path(const std::string& name) const {
     const fs::path relative = (fs::path("assets") / name).lexically_normal();
-    if (relative.is_absolute() || *relative.begin() == "..") {
-      fail(Code::permission_denied, "the name of the asset {} leads out of the model's folder", quote(name));
+    if (*relative.begin() != "assets") {
+      fail(Code::permission_denied, "the name of the asset {} leads out of the folder assets/", quote(name));
     }
     return files_.home / relative;
   }
@@ -102,13 +108,20 @@ class ModelLoader {
     // In a Hugging Face cache, each file of a model is a link into one folder, which is the model's own too.
     std::error_code error;
     const fs::path real_folder = fs::canonical(file_, error).parent_path();
-    if (real_folder.filename() == "blobs") allowed.listed.push_back(real_folder);
+    if (has_own_folders() && real_folder != files_.home && real_folder.filename() == "blobs") {
+      allowed.readable.push_back(real_folder);
+    }
     for (const auto& [node, name] : meta_.assets) {
       const fs::path path = asset_path(name);
-      // As in TensorFlow, a missing asset fails only what reads it.
-      if (files_.held.contains(path) || !fs::exists(path, error) || fs::is_directory(path, error)) continue;
-      if (const std::uintmax_t size = fs::file_size(path, error); !error) budget_.count_tensor(DType::string, {}, size);
-      files_.held[path] = std::make_shared<std::string>(read_model_file(&allowed, path.string()));
+      if (files_.held.contains(path)) continue;
+      // As in TensorFlow, a missing asset fails only what reads it. So does one that a bare graph may not read.
+      const bool waits_for_a_run = allowed.readable_path(path)
+                                       ? !fs::exists(path, error) || fs::is_directory(path, error)
+                                       : !has_own_folders() || !path.has_filename();
+      if (waits_for_a_run) continue;
+      const InputFile file = allowed.open(path.string());
+      budget_.count_tensor(DType::string, {}, file.size());
+      files_.held[path] = std::make_shared<std::string>(file.read_all());
     }
   }
 

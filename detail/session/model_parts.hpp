@@ -16,6 +16,8 @@
 
 namespace runnel::detail {
 
+class SessionState;
+
 /// All that a `Model` holds.
 struct ModelParts {
   Graph graph;
@@ -34,6 +36,10 @@ struct ModelParts {
   std::optional<Request> restore{};
   /// What it runs next.
   std::optional<Request> init{};
+  /// Whether the model has no init op, so that `init` is what TensorFlow runs in its place.
+  bool has_default_init = false;
+  /// `restore_and_initialize`, which runs those two. Only a program that can load a model links it.
+  void (*start)(const SessionState&) = nullptr;
   /// The targets that it runs last, in this order. A saved model has the variables' values in their place.
   std::vector<std::string> initializers{};
   Limits limits{};

@@ -1,13 +1,11 @@
 #include "names.hpp"
 
 #include "../io/meta_graph.hpp"
-#include "model_parts.hpp"
+#include "startup.hpp"
 
-#include <runnel/executors/graph_executor.hpp>
 #include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace runnel::detail {
 namespace {
@@ -81,26 +79,10 @@ Request only_names(const Model& model) {
   return names;
 }
 
-std::vector<Request> starting_requests(const Model& model) {
-  const ModelParts& parts = parts_of(model);
-  std::vector<Request> requests;
-  if (parts.restore) requests.push_back(*parts.restore);
-  if (parts.init) requests.push_back(*parts.init);
-  if (!parts.initializers.empty()) requests.push_back({{}, {}, parts.initializers});
-  return requests;
-}
-
 std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef* signature, const Request& names,
                                          const KernelTable& kernels) {
   const Request asked = resolve_names(model, signature != nullptr ? signature : model.default_signature(), names);
-  std::set<std::string> ops;
-  std::vector<Request> requests = starting_requests(model);
-  requests.push_back(asked);
-  for (const Request& request : requests) {
-    for (std::string& op : missing_ops(model.graph(), request, kernels, parts_of(model).limits))
-      ops.insert(std::move(op));
-  }
-  return {ops.begin(), ops.end()};
+  return DryRun(model, kernels).missing_ops(asked);
 }
 
 void rethrow_with_keys(const Error& error, const SignatureDef& signature) {

@@ -16,7 +16,4 @@ Request only_names(const Model& model);
 /// Rethrows the planner's error, with the key of any tensor of the signature that it names.
 [[noreturn]] void rethrow_with_keys(const Error& error, const SignatureDef& signature);
 
-/// What a new session of the model runs, in order.
-std::vector<Request> starting_requests(const Model& model);
-
 }  // namespace runnel::detail

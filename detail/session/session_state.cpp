@@ -61,23 +61,17 @@ SessionState::SessionState(Model model, KernelTable kernels, Engine engine, cons
   const ModelParts& parts = parts_of(model_);
   resources_.weights = parts.weights;
   resources_.files = parts.files;
-  if (parts.restore) {
-    // Only here does the loaded checkpoint stand in for its files, so that a later restore sees what a save wrote.
-    auto files = std::make_shared<Files>(*parts.files);
-    files->checkpoint = parts.checkpoint;
-    run_once(*parts.restore, Tensor::scalar(parts.checkpoint->prefix()), files, "restoring the model's variables");
-  }
-  if (parts.init) run_once(*parts.init, Tensor(), parts.files, "running the model's init op");
+  if (parts.start != nullptr) parts.start(*this);
   if (!parts.initializers.empty()) {
     run_once({{}, {}, parts.initializers}, Tensor(), parts.files, "initialising the variables");
   }
 }
 
-/// Neither the plan nor its scratch is kept, and what runs once is not worth optimising.
+// Neither the plan nor its scratch is kept, and what runs once is not worth optimising.
 void SessionState::run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
-                            std::string_view purpose) const {
+                            std::string_view purpose, ProgramEdit edit) const {
   try {
-    Plan plan(detail::runnable_program(model_.graph(), request, kernels_, resources_), false,
+    Plan plan(detail::runnable_program(model_.graph(), request, kernels_, resources_, edit), false,
               {.engine = resources_.engine,
                .states = resources_.states,
                .files = std::move(files),

@@ -43,6 +43,9 @@ class SessionState {
                           std::span<const std::string> fetches, std::span<const std::string> targets,
                           const RunOptions& options, std::optional<Deadline> deadline = {});
   Program runnable_program(const SignatureDef* signature, const Request& names) const;
+  /// For what a session runs as it starts. The request has one feed at most, and an error starts with the `purpose`.
+  void run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
+                std::string_view purpose, ProgramEdit edit = {}) const;
 
   void extend(const Graph& more);
   Graph optimized_graph(std::string_view signature, const Request& names) const;
@@ -69,8 +72,6 @@ class SessionState {
                                       const RunControl* run);
 
   Program pruned_program(std::string_view key, const Request& names) const;
-  void run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
-                std::string_view purpose) const;
 
   Model model_;
   const SignatureDef* default_signature_;

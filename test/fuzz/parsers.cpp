@@ -5,6 +5,7 @@
 #include "../../detail/io/message.hpp"
 #include "../../detail/io/message_writer.hpp"
 #include "../../detail/io/record_frame.hpp"
+#include "../../detail/io/snappy.hpp"
 #include "../../detail/io/sorted_table.hpp"
 #include "../../detail/io/text_format.hpp"
 #include "support/op_setup.hpp"
@@ -134,6 +135,17 @@ Seeds checkpoint_seeds() {
   return seeds;
 }
 
+void read_snappy(std::string_view input) {
+  if (detail::snappy_uncompress(input).size() > detail::snappy_most_growth * input.size()) std::abort();
+}
+
+/// Literals of both forms, and copies with offsets of one, two and four bytes.
+Seeds snappy_seeds() {
+  using namespace std::string_literals;
+  return {"\x03\x08xyz"s, "\x46\xf0\x45"s + std::string(70, 'x'),
+          "\x0e\x04xy\x05\x02\x0e\x03\x00\x0b\x05\x00\x00\x00"s};
+}
+
 Seeds records_in(std::string_view file, data::Compression compression) {
   detail::RecordReader reader(detail::InputFile::in_memory(file), "records", compression, detail::Allowance(limits));
   Seeds records;
@@ -200,6 +212,7 @@ void add_parser_targets(std::vector<Target>& targets) {
        {"text", &read_text, &text_seeds},
        {"saved_model", &read_saved_model, &saved_model_seeds, &mutate_message},
        {"checkpoint", &read_checkpoint, &checkpoint_seeds, &mutate_message},
+       {"snappy", &read_snappy, &snappy_seeds},
        {"records", &read_records, &record_seeds},
        {"example", &read_example, [] { return records_in(record_seeds()[0], data::Compression::none); },
         &mutate_message},

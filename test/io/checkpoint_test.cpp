@@ -1,3 +1,5 @@
+#include "../../detail/io/message_writer.hpp"
+#include "../../detail/io/sorted_table.hpp"
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 #include "support/kernels.hpp"
@@ -114,6 +116,24 @@ TEST_CASE("every flipped byte of a checkpoint is noticed") {
 
 TEST_CASE("a checkpoint of the first format is named for what it is") {
   check_error([] { SavedFiles().load("v1"); }, Code::unimplemented, {"\"v1\"", "V1 format"});
+}
+
+TEST_CASE("a checkpoint is refused if its versions rule Runnel out") {
+  const auto load_with = [](std::uint32_t field, std::int64_t value) {
+    constexpr detail::FieldsOf header{detail::Proto::bundle_header};
+    SavedFiles files;
+    detail::SortedTable table = detail::parse_sorted_table(files.bytes.at("saved.index"));
+    const std::string version = detail::MessageWriter().integer(field, value).finish();
+    table[""] = detail::MessageWriter().integer(header("num_shards"), 2).bytes(header("version"), version).finish();
+    files.bytes["saved.index"] = detail::serialize_sorted_table(table);
+    files.load();
+  };
+  constexpr detail::FieldsOf field{detail::Proto::versions};
+  CHECK_NOTHROW(load_with(field("min_consumer"), 1));
+  CHECK_NOTHROW(load_with(field("bad_consumers"), 2));
+  check_error([&] { load_with(field("min_consumer"), 2); }, Code::invalid_argument,
+              {"saved.index", "min_consumer of 2"});
+  check_error([&] { load_with(field("bad_consumers"), 1); }, Code::invalid_argument, {"bad_consumers of [1]"});
 }
 
 TEST_CASE("SaveV2 writes the data that TensorFlow writes") {

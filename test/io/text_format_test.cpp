@@ -1,7 +1,10 @@
+#include "../../detail/io/text_format.hpp"
+#include "../../detail/io/message.hpp"
 #include "support/checks.hpp"
 #include "support/scratch_folder.hpp"
 
 #include <runnel/io/graph_def.hpp>
+#include <runnel/session/model.hpp>
 
 #include <cmath>
 #include <limits>
@@ -33,7 +36,7 @@ TEST_CASE("a graph that TensorFlow saved as text is the one that it saved in bin
 TEST_CASE("text can be laid out in every way that protobuf allows") {
   const Graph graph = parse_graph_def(
       "\xef\xbb\xbf# größe\r\n"
-      "future { list: [1, -2.5e-3, 'x', { a <> }] [some.extension] { b: -inf } }\r\n"
+      "library { gradient: [] } debug_info < files: ['a', \"b\"] >\r\n"
       "node: <name: \"x\"; op: 'Place' \"holder\", # a comment with { and \"\r\n>,\r\n"
       "node [{name:'y' op:'Add' input:['x','x'] input:[]}, {name:'z' op:'NoOp'}]\r\n"
       "versions{producer:27}# no end of line");
@@ -83,6 +86,82 @@ TEST_CASE("bad text is refused with its line and column") {
   std::string deep;
   for (int i = 0; i < 100'000; ++i) deep += "func { attr { value { ";
   check(deep, "nest too deeply");
+}
+
+TEST_CASE("text that protobuf refuses is not read in some other way") {
+  const auto check = [](std::string_view value, std::string_view message) {
+    check_error([&] { parse_graph_def(node_with(value)); }, Code::invalid_argument, {message});
+  };
+  check("tensor { tensor_contents: '' }",
+        R"(line 2, column 10: TensorProto has no field "tensor_contents"; did you mean "tensor_content"?)");
+  check("shape { dim { length: 2 } }", R"(has no field "length"; it has size, name)");
+  check("[an.extension] {}", R"(AttrValue has no field "[an.extension]")");
+  check("type: DT_FLOT", R"(did you mean "DT_FLOAT"?)");
+  check("type: DT_INVALID_REF", "is not a dtype");
+  check("shape { dim { size: 1 size: 2 } }",
+        R"(line 2, column 23: the field "size" takes one value, but is given twice)");
+  check("tensor { tensor_shape {} tensor_shape {} }", "given twice");
+  check("i: 1 f: 2", R"(only one of the fields "i" and "f")");
+  check("i: [1, 2]", "takes one value, not a list");
+  check("tensor { version_number: 'one' }", "expected an integer");
+  check_error([] { attribute<std::vector<float>>("list { f: 1 i: 2 }"); }, Code::invalid_argument, {"mixes types"});
+
+  const auto check_model = [](std::string_view text, std::string_view message) {
+    check_error([&] { load_model_from_memory(text); }, Code::invalid_argument, {message});
+  };
+  check_model("nodes { name: 'x' op: 'NoOp' }",
+              R"(line 1, column 1: GraphDef has no field "nodes"; did you mean "node"?)");
+  check_model("saver_def { version: V3 }", R"("V3" is not a value of SaverDef.CheckpointFormatVersion)");
+  check_model("version: 3", "not a TensorFlow model");
+  const auto with_asset = [](std::string_view type, std::string_view fields) {
+    return detail::format(
+        "collection_def {{ key: 'saved_model_assets' value {{ any_list {{ value {{ [a.com/tensorflow.{}] {{ {} }} }} "
+        "}} }} }}",
+        type, fields);
+  };
+  check_model(with_asset("AssetFileDef", "file_name: 'a'"), R"(did you mean "filename"?)");
+  check_model(with_asset("AssetFile", "filename: 'a'"), "must hold tensorflow.AssetFileDef");
+}
+
+TEST_CASE("each field that TensorFlow has is read, and refused if it is misspelt") {
+  const std::string text = bytes_of(fixture("../formats/every_field.txt"));
+  const std::string wire = detail::text_to_wire(text, detail::Proto::saved_model);
+  CHECK(detail::number_field(wire, detail::FieldsOf{detail::Proto::saved_model}("saved_model_schema_version")) == 1);
+  int line = 0;
+  for (std::size_t start = 0; start < text.size(); start = text.find('\n', start) + 1) {
+    ++line;
+    if (text[start] == '}') continue;
+    check_error([&] { detail::text_to_wire(std::string(text).insert(start, "q"), detail::Proto::saved_model); },
+                Code::invalid_argument, {detail::format("line {}, column 1", line), "has no field"});
+  }
+  CHECK(line > 300);
+}
+
+TEST_CASE("text may hold what TensorFlow skips or merges") {
+  const Model model = load_model_from_memory(R"(
+    meta_info_def { any_info { [example.com/a.library.Notes] { list: [1, -2.5e-3, 'x', { a <> }] [b.c] { d: -inf } } } }
+    graph_def { node { name: "x" op: "NoOp" } }
+    object_graph_def { nodes { attributes { name: "of an earlier TensorFlow" } } }
+    signature_def { key: "twice" value { outputs { key: "first" value { name: "x" } } } }
+    signature_def { key: "twice" value { outputs { key: "last" value { name: "x" } } } })");
+  REQUIRE(model.signatures().size() == 1);
+  CHECK(model.signature("twice").outputs.at(0).key == "last");
+
+  const std::string list =
+      detail::text_to_wire("model_checkpoint_path: 'a' last_preserved_timestamp: 1.5 model_checkpoint_path: 'b'",
+                           detail::Proto::checkpoint_state);
+  CHECK(detail::bytes_field(list, detail::FieldsOf{detail::Proto::checkpoint_state}("model_checkpoint_path")) == "b");
+  check_error([] { detail::text_to_wire("model_checkpoint: 'a'", detail::Proto::checkpoint_state); },
+              Code::invalid_argument, {"has no field"});
+}
+
+TEST_CASE("a graph is refused if its versions rule Runnel out") {
+  const auto parse = [](std::string_view versions) {
+    return parse_graph_def(detail::format("{} versions {{ producer: 99999 {} }}", node_with("i: 1"), versions));
+  };
+  CHECK(parse("min_consumer: 2474 bad_consumers: [17, 2475]").producer_version() == 99999);
+  check_error([&] { parse("min_consumer: 2475"); }, Code::invalid_argument, {"min_consumer of 2475", "newer Runnel"});
+  check_error([&] { parse("bad_consumers: [17, 2474]"); }, Code::invalid_argument, {"bad_consumers of [17, 2474]"});
 }
 
 TEST_CASE("text that is cut short is refused") {

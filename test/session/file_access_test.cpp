@@ -40,7 +40,7 @@ struct Neighbourhood : ScratchFolder {
   Neighbourhood() {
     write("model/saved_model.pbtxt", saved_model());
     write("model/assets/note", "asset");
-    write("model/extra/own", "own");
+    write("model/assets/extra/own", "own");
     write("model2/other", "other");
     fs::create_directories(path() / "out");
   }
@@ -50,27 +50,32 @@ struct Neighbourhood : ScratchFolder {
 
 }  // namespace
 
-TEST_CASE("a SavedModel reads only inside its folder") {
+TEST_CASE("a SavedModel reads only inside its assets/ and variables/") {
   const Neighbourhood folder;
-  fs::create_symlink(folder / "model2/other", folder / "model/link");
-  fs::create_directory_symlink(folder / "model2", folder / "model/folder_link");
-  fs::create_symlink("extra/own", folder / "model/inner_link");
-  REQUIRE(mkfifo((folder / "model/pipe").c_str(), 0600) == 0);
+  folder.write("model/neighbour", "");
+  folder.write("model/variables/own", "variables");
+  fs::create_symlink(folder / "model2/other", folder / "model/assets/link");
+  fs::create_directory_symlink(folder / "model2", folder / "model/assets/folder_link");
+  fs::create_symlink("extra/own", folder / "model/assets/inner_link");
+  REQUIRE(mkfifo((folder / "model/assets/pipe").c_str(), 0600) == 0);
   const Model model = folder.load();
   CHECK(read_asset(model) == "asset");
-  CHECK(read(model, folder / "model/extra/own") == "own");
-  CHECK(read(model, "extra/own") == "own");
-  CHECK(read(model, "inner_link") == "own");
-  check_error([&] { read(model, folder / "model/absent"); }, Code::not_found, {"absent"});
-  for (const char* name : {"../model2/other", "link", "folder_link/other", "folder_link/../model2/other", "pipe",
-                           "absent/../link", "../model2/absent"}) {
+  CHECK(read(model, folder / "model/assets/extra/own") == "own");
+  CHECK(read(model, "assets/extra/own") == "own");
+  CHECK(read(model, "assets/inner_link") == "own");
+  CHECK(read(model, "variables/own") == "variables");
+  check_error([&] { read(model, folder / "model/assets/absent"); }, Code::not_found, {"absent"});
+  for (const char* name :
+       {"neighbour", "absent", "assets/../neighbour", "../model2/other", "assets/link", "assets/folder_link/other",
+        "assets/folder_link/../model2/other", "assets/pipe", "assets/absent/../link", "../model2/absent"}) {
     CAPTURE(name);
     check_denied([&] { read(model, name); });
     check_denied([&] { read(model, folder / "model" / name); });
   }
   check_denied([&] { read(model, folder / "model2/other"); });
-  check_denied([&] { read(model, (folder / "model2/other").string() + std::string("\0/../../model/extra/own", 23)); });
-  CHECK(read(folder.load({.allow_read = {folder / "model2/"}}), folder / "model/link") == "other");
+  check_denied(
+      [&] { read(model, (folder / "model2/other").string() + std::string("\0/../../model/assets/extra/own", 30)); });
+  CHECK(read(folder.load({.allow_read = {folder / "model2/"}}), folder / "model/assets/link") == "other");
   check_error([&] { folder.load({.allow_read = {folder / "absent"}}); }, Code::not_found, {"cannot allow", "absent"});
 }
 
@@ -90,11 +95,13 @@ TEST_CASE("a model writes only where the host allows") {
   CHECK_FALSE(fs::exists(folder / "out2"));
 }
 
-TEST_CASE("an asset cannot lead out of the model's folder") {
+TEST_CASE("an asset cannot lead out of assets/, to a file that is there or not") {
   const Neighbourhood folder;
   fs::create_symlink(folder / "model2/other", folder / "model/assets/link");
-  for (const std::string& name :
-       {std::string("../../model2/other"), (folder / "model2/other").string(), std::string("link")}) {
+  fs::create_symlink(folder / "model2/absent", folder / "model/assets/dangling");
+  folder.write("model/neighbour", "");
+  const std::string absolute = folder / "model2/other";
+  for (const char* name : {"../../model2/other", absolute.c_str(), "link", "dangling", "../neighbour", "../absent"}) {
     CAPTURE(name);
     folder.write("model/saved_model.pbtxt", saved_model(name));
     check_denied([&] { folder.load(); });
@@ -112,20 +119,59 @@ TEST_CASE("a model loads from a cache in which each of its files is a link") {
   check_denied([&] { read(model, folder / "blobs/1"); });
 }
 
-TEST_CASE("a lone file reads only the visible files beside it") {
+TEST_CASE("a folder named blobs is not a cache unless the model is a link into it") {
+  const ScratchFolder folder;
+  fs::create_directories(folder / "blobs/assets");
+  fs::create_symlink(folder.write("blobs/neighbour", ""), folder / "blobs/assets/note");
+  check_denied([&] { load_model(folder.write("blobs/saved_model.pb", saved_model())); });
+}
+
+TEST_CASE("a bare graph reads nothing unless the host allows it") {
+  const std::string meta_graph = detail::format("graph_def {{ {} }}", file_nodes);
+  for (const auto& [name, text] : std::map<std::string, std::string>{{"graph.pb", std::string(file_nodes)},
+                                                                     {"saved_model.pb", std::string(file_nodes)},
+                                                                     {"model.meta", meta_graph},
+                                                                     {"renamed.pb", saved_model()}}) {
+    CAPTURE(name);
+    const Neighbourhood folder;
+    const fs::path labels = folder.write("model/labels", "beside");
+    const fs::path file = folder.write("model/" + name, text);
+    const Model model = load_model(file);
+    for (const fs::path& path :
+         std::vector<fs::path>{labels, "labels", "absent", "assets/note", folder / "model/assets/note"}) {
+      check_error([&] { read(model, path); }, Code::permission_denied, {"LoadOptions::allow_read", "--allow-read"});
+    }
+    const Model allowed = load_model(file, {.allow_read = {folder / "model"}});
+    CHECK(read(allowed, "labels") == "beside");
+    CHECK(read(allowed, "assets/note") == "asset");
+    check_error([&] { read(allowed, "absent"); }, Code::not_found, {"absent"});
+    check_denied([&] { read(allowed, "../model2/other"); });
+  }
+}
+
+TEST_CASE("a file that may not be read changes no answer by being there") {
   const Neighbourhood folder;
-  const Model model = load_model(folder.write("graph", file_nodes));
-  CHECK(read(model, folder.write("labels", "beside")) == "beside");
-  check_denied([&] { read(model, folder.write(".hidden", "")); });
-  check_denied([&] { read(model, folder / "model2/other"); });
+  const fs::path own = fs::relative(folder / "model2/other");
+  const fs::path absent = fs::relative(folder / "model2/absent");
+  // Deep enough that these names, which are relative to the working directory, stay in the scratch folder.
+  fs::path home = folder / "downloads";
+  for (const fs::path& part : own) home /= part == ".." ? "deeper" : ".";
+  fs::create_directories((home / own).lexically_normal().parent_path());
+  fs::create_directories(home);
+  std::ofstream(home / "graph") << file_nodes;
+  std::ofstream(home / own) << "not allowed";
+  std::ofstream(home / absent) << "not allowed";
+  const Model model = load_model(home / "graph", {.allow_read = {folder / "model2"}});
+  CHECK(read(model, own) == "other");
+  check_error([&] { read(model, absent); }, Code::not_found, {"absent"});
 }
 
 TEST_CASE("a model from memory reads only its files in memory") {
   const Neighbourhood folder;
   const Model model = load_model_from_memory({{"saved_model.pbtxt", saved_model()}, {"./assets/note", "in memory"}});
   CHECK(read_asset(model) == "in memory");
-  check_denied([&] { read(model, folder / "model/extra/own"); });
-  check_denied([&] { read(Model(parse_graph_def(file_nodes)), folder / "model/extra/own"); });
+  check_denied([&] { read(model, folder / "model/assets/extra/own"); });
+  check_denied([&] { read(Model(parse_graph_def(file_nodes)), folder / "model/assets/extra/own"); });
 }
 
 }  // namespace runnel::test

@@ -1,6 +1,8 @@
 // `runnel inspect`.
 
 #include "../../detail/io/file.hpp"
+#include "../../detail/session/names.hpp"
+#include "../../detail/session/startup.hpp"
 #include "commands.hpp"
 #include "printable.hpp"
 
@@ -76,6 +78,7 @@ double parameters_of(const SignatureDef& signature, const Graph& graph) {
 }
 
 void print_signatures(const Model& model) {
+  const detail::KernelTable kernels = detail::table_of<StandardKernels>();
   for (const SignatureDef& signature : model.signatures()) {
     Rows rows;
     for (const auto& [side, infos] : {std::pair("in  ", &signature.inputs), {"out ", &signature.outputs}}) {
@@ -84,9 +87,12 @@ void print_signatures(const Model& model) {
     }
     rows.emplace_back("parameters", whole_number(parameters_of(signature, model.graph())));
     try {
-      std::vector<std::string> missing = unsupported_ops(model, signature.key);
+      detail::DryRun session(model, kernels);
+      const Request request = detail::resolve_names(model, &signature, detail::whole_request(signature));
+      std::vector<std::string> missing = session.missing_ops(request);
       std::ranges::transform(missing, missing.begin(), printable);
       rows.emplace_back("missing ops", missing.empty() ? "none" : detail::join(missing));
+      if (missing.empty()) session.require_runnable(request);
     } catch (const Error& error) {
       rows.emplace_back("cannot run", error.message());
     }

@@ -1,10 +1,8 @@
 // `runnel kernels`.
 
 #include "../../detail/io/file.hpp"
-#include "../../detail/plan/lowering.hpp"
-#include "../../detail/plan/obstacles.hpp"
-#include "../../detail/plan/passes.hpp"
 #include "../../detail/session/names.hpp"
+#include "../../detail/session/startup.hpp"
 #include "commands.hpp"
 #include "embedding.hpp"
 
@@ -20,7 +18,7 @@ namespace {
 
 /// In tensors' own names.
 std::vector<Request> requests_of(const Model& model, const RunFlags& flags) {
-  std::vector<Request> requests = detail::starting_requests(model);
+  std::vector<Request> requests;
   const auto add = [&](const SignatureDef* signature, Request names) {
     if (!flags.feeds.empty()) names.feeds = flags.feeds;
     if (!flags.fetches.empty()) names.fetches = flags.fetches;
@@ -49,11 +47,9 @@ std::vector<std::string> members_for(const Model& model, const RunFlags& flags) 
       used[kernel.op.name].insert(kernel.can_be_narrowed ? type : DType::invalid);
   };
   std::set<std::string> missing;
+  detail::DryRun session(model, all, {.note_kernel = note});
   for (const Request& request : requests_of(model, flags)) {
-    detail::KernelStates states{detail::Allowance(flags.load.limits)};
-    detail::Program program = detail::lower(model.graph(), request, all, states, {.note_kernel = note});
-    detail::prune(program);
-    for (const std::string& op : detail::missing_ops_of(program)) missing.insert(detail::quote(op));
+    for (const std::string& op : session.missing_ops(request)) missing.insert(detail::quote(op));
   }
   if (!missing.empty()) {
     std::cerr << "warning: Runnel does not implement " << detail::join(missing) << "; add your own to the set\n";

@@ -43,6 +43,8 @@ struct RestoreV2 : detail::UsesFiles {
   static constexpr std::string_view name = "RestoreV2";
   static constexpr std::string_view signature =
       "prefix: string, tensor_names: string, shape_and_slices: string -> tensors: dtypes...";
+  /// Reading a variant fails, but a session can still restore the tensors that are listed with it.
+  static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
   static void infer(Inference& op) { detail::check_checkpoint_inputs(op, op.output_count()); }
 };
 
