@@ -137,12 +137,4 @@ std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, cons
   return std::make_shared<Plan>(runnable_program(graph, request, kernels, resources), options.optimize, resources);
 }
 
-std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels,
-                                     const Limits& limits) {
-  KernelStates states{Allowance(limits)};
-  Program program = lower(graph, request, kernels, states);
-  prune(program);
-  return missing_ops_of(program);
-}
-
 }  // namespace runnel::detail

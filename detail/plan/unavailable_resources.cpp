@@ -30,6 +30,7 @@ class HandleSources {
   std::set<const Object*> written_by(const Step& step) {
     std::set<const Object*> resources;
     if (step.kind == Step::Kind::kernel && step.operation.definition().only_reads) return resources;
+    followed_.insert(&step);
     for (std::vector pending{&step}; !pending.empty();) {
       const Step& next = *pending.back();
       pending.pop_back();

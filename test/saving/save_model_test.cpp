@@ -1,4 +1,5 @@
 #include "../../detail/session/model_parts.hpp"
+#include "../../detail/session/startup.hpp"
 #include "support.hpp"
 
 namespace runnel::test {
@@ -65,6 +66,7 @@ TEST_CASE("a saved model has the variables' values in place of their initialiser
     parts->initializers = {"init"};
   } else {
     parts->init = {{}, {}, {"init"}};
+    parts->start = &detail::restore_and_initialize;
   }
   const SmallSession session(detail::model_of(parts));
   train_network(session, 2);

@@ -24,10 +24,6 @@ std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, cons
                                 const Options& options, Engine engine);
 std::vector<Tensor> run_plan(Plan& plan, std::span<const Tensor> feeds, const RunOptions& options);
 
-/// The ops, sorted, that the request could need in any branch and that the table lacks.
-std::vector<std::string> missing_ops(const Graph& graph, const Request& request, const KernelTable& kernels,
-                                     const Limits& limits);
-
 }  // namespace detail
 
 /// An executor instantiated on one device, one graph and one request, with no `Session`. It plans when it is made, and
