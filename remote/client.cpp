@@ -51,7 +51,10 @@ Client::Client(std::string_view target, Model model, const Graph& graph, const r
   const Config config{
       {.optimize = options.optimize, .timeout = options.timeout, .soft_placement = options.soft_placement},
       options.isolated.value_or(parts.checkpoint || parts.init || !parts.initializers.empty())};
-  Rope request(MessageWriter().bytes(F::config, write_config(config)).bytes(F::target, target).finish());
+  MessageWriter writer;
+  writer.bytes(F::config, write_config(config)).bytes(F::target, target);
+  if (!options.isolated.value_or(true)) writer.integer(F::needs_sharing, 1);
+  Rope request(writer.finish());
   request.add(F::graph_def, Rope(serialize_graph_def(graph)));
   call("CreateSession", std::move(request), completed({}), [&](std::string_view reply) {
     handle_ = bytes_field(reply, field::session_handle);

@@ -8,6 +8,16 @@
 namespace runnel::detail::rpc {
 namespace {
 
+constexpr std::string_view how_to_share =
+    "this server keeps each session's variables apart; to share them, start it with --share-variables, or set "
+    "ServerOptions::share_variables";
+
+/// The code alone does not tell: it is FailedPrecondition or NotFound, as many other errors' are.
+bool is_about_unset_variable(const Error& error) {
+  const std::string_view message = error.message();
+  return message.find(" is not initialised", message.find("the variable ")) != std::string_view::npos;
+}
+
 std::string_view handle_in(std::string_view request) { return bytes_field(request, field::session_handle); }
 
 std::string host_of(const AnySession& session) {
@@ -44,6 +54,9 @@ Rope Master::call(const Method& method, std::string_view request, const std::sto
 
 Rope Master::create_session(std::string_view request, const std::stop_token& /*stop*/) {
   using F = field::CreateRequest;
+  if (number_field(request, F::needs_sharing) != 0 && !sessions_.shares_variables()) {
+    fail(Code::failed_precondition, "the session asks to share its variables, but {}", how_to_share);
+  }
   Config config = read_config(bytes_field(request, F::config));
   config.options.limits = limits_;
   const std::string handle = sessions_.open(parse_graph_part(bytes_field(request, F::graph_def), limits_), config);
@@ -64,7 +77,7 @@ Rope Master::partial_run_setup(std::string_view request, const std::stop_token& 
   return Rope(MessageWriter().bytes(field::SetupReply::partial_run_handle, handle).finish());
 }
 
-std::string Master::watched(const AnySession& session, RunOptions asked, const std::stop_token& stop,
+std::string Master::watched(const ServedSession& served, RunOptions asked, const std::stop_token& stop,
                             FunctionRef<void(const RunOptions&)> run) const {
   RunMetadata metadata;
   const bool wants_steps = asked.trace_level != TraceLevel::none;
@@ -77,14 +90,19 @@ std::string Master::watched(const AnySession& session, RunOptions asked, const s
     asked.trace_level = TraceLevel::software;
   }
   const Time start = now();
-  run(asked);
+  try {
+    run(asked);
+  } catch (const Error& error) {
+    if (!served.is_denied_sharing || !is_about_unset_variable(error)) throw;
+    fail(error.code(), "{}. If another session has set it: {}", error.message(), how_to_share);
+  }
   if (!wants_metadata) return "";
   if (!wants_steps) metadata.step_stats.clear();
   for (const TraceEvent& event : metadata.step_stats) {
     if (trace_ != nullptr)
       trace_->add(*event.label, start + event.start, start + event.start + event.duration, event.bytes);
   }
-  return write_metadata(metadata, host_of(session));
+  return write_metadata(metadata, host_of(served.session));
 }
 
 Rope Master::step_reply(std::string_view request, const std::stop_token& stop) {
@@ -99,7 +117,7 @@ Rope Master::step_reply(std::string_view request, const std::stop_token& stop) {
 
   std::vector<Tensor> results;
   const RunOptions asked = read_run_options(bytes_field(request, F::options));
-  std::string metadata = watched(served->session, asked, stop, [&](const RunOptions& options) {
+  std::string metadata = watched(*served, asked, stop, [&](const RunOptions& options) {
     results = partial_run.empty() ? served->session.run(feeds, fetches, strings_field(request, F::target), options)
                                   : served->run_stage(partial_run, feeds, fetches, options);
   });
@@ -174,7 +192,7 @@ Rope Master::run_callable(std::string_view request, const std::stop_token& stop)
     feeds.push_back({names.feeds[i], reader.read(values[i], names.feeds[i])});
 
   Rope reply;
-  std::string metadata = watched(served->session, callable->options, stop, [&](const RunOptions& options) {
+  std::string metadata = watched(*served, callable->options, stop, [&](const RunOptions& options) {
     for (const Tensor& result : served->session.run(feeds, names.fetches, names.targets, options)) {
       reply.add(field::CallableReply::fetch, write_tensor(result));
     }

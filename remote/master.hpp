@@ -45,7 +45,7 @@ class Master {
 
   Rope step_reply(std::string_view request, const std::stop_token& stop);
   /// Calls `run` with the client's options completed, and returns the RunMetadata that they ask for.
-  std::string watched(const AnySession& session, RunOptions asked, const std::stop_token& stop,
+  std::string watched(const ServedSession& served, RunOptions asked, const std::stop_token& stop,
                       FunctionRef<void(const RunOptions&)> run) const;
 
   SessionTable sessions_;

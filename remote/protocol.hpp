@@ -17,7 +17,8 @@ namespace field {
 inline constexpr std::uint32_t session_handle = 1;
 
 // clang-format off
-struct CreateRequest { enum : std::uint8_t { graph_def = 1, config, target }; };
+/// `needs_sharing` is Runnel's own. TensorFlow's server always shares, and skips a field that it does not know.
+struct CreateRequest { enum : std::uint8_t { graph_def = 1, config, target, needs_sharing = 200 }; };
 struct CreateReply { enum : std::uint8_t { graph_version = 2 }; };
 struct ExtendRequest { enum : std::uint8_t { graph_def = 2, current_graph_version }; };
 struct ExtendReply { enum : std::uint8_t { new_graph_version = 4 }; };

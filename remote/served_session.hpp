@@ -26,7 +26,8 @@ class ServedSession {
     RunOptions options;
   };
 
-  explicit ServedSession(AnySession its_session) : session(std::move(its_session)) {}
+  ServedSession(AnySession its_session, bool is_denied)
+      : session(std::move(its_session)), is_denied_sharing(is_denied) {}
 
   /// Returns the new version.
   std::int64_t extend(const Graph& more, std::int64_t version);
@@ -44,6 +45,8 @@ class ServedSession {
   void refuse_repeat(std::int64_t request_id);
 
   AnySession session;
+  /// Whether TensorFlow's server would share its variables, and this one does not.
+  const bool is_denied_sharing;
   std::atomic<Time> last_use = now();
 
  private:

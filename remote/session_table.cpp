@@ -36,6 +36,7 @@ struct SessionTable::SharedVariables {
 
 SessionTable::SessionTable(remote::Server::MakeSession make_session, const remote::ServerOptions& options)
     : make_session_(std::move(make_session)),
+      shares_variables_(options.share_variables),
       max_sessions_(options.max_sessions),
       idle_timeout_(options.idle_timeout),
       variables_(std::make_shared<SharedVariables>()) {
@@ -55,8 +56,9 @@ std::string SessionTable::open(Graph graph, const Config& config) {
   check_room();
   lock.unlock();
   const Model model = model_of(std::make_shared<ModelParts>(ModelParts{.graph = std::move(graph), .files = files_}));
-  const auto served = std::make_shared<ServedSession>(make_session_(model, config.options));
-  if (!config.isolated) {
+  const auto served =
+      std::make_shared<ServedSession>(make_session_(model, config.options), !config.isolated && !shares_variables_);
+  if (!config.isolated && shares_variables_) {
     state_of(served->session)->resources().states->share = std::bind_front(&SharedVariables::share, variables_);
   }
   const std::string handle = random_handle();

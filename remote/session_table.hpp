@@ -32,6 +32,7 @@ class SessionTable {
     Use& operator=(Use&&) = delete;
     ~Use() { served_->last_use = now(); }
 
+    ServedSession& operator*() const { return *served_; }
     ServedSession* operator->() const { return served_.get(); }
 
    private:
@@ -40,6 +41,7 @@ class SessionTable {
 
   SessionTable(remote::Server::MakeSession make_session, const remote::ServerOptions& options);
 
+  bool shares_variables() const { return shares_variables_; }
   /// Returns its handle, which cannot be guessed.
   std::string open(Graph graph, const Config& config);
   Use use(std::string_view handle, Code if_unknown = Code::aborted);
@@ -65,6 +67,7 @@ class SessionTable {
   Sessions::iterator retire(Sessions::iterator entry);
 
   remote::Server::MakeSession make_session_;
+  bool shares_variables_;
   std::size_t max_sessions_;
   std::chrono::nanoseconds idle_timeout_;
   std::shared_ptr<const Files> files_;

@@ -5,7 +5,7 @@ runnel=$1 without_remote=$2
 first=$source_dir/examples/first
 files=$source_dir/test/fixtures/files
 
-start_server "$runnel" --trace served.json --threads 2
+start_server "$runnel" --trace served.json --threads 2 --share-variables
 "$runnel" run "$first/model" --feed "$first/x.npy" --fetch y --remote "$target" --out out --trace run.json
 cmp out/0.npy "$first/expected.npy" || fail "the result is not TensorFlow's"
 
@@ -22,6 +22,13 @@ for trace in served.json run.json; do
   grep -q '"cat":"remote".*"name":"RunStep"' $trace || fail "$trace lacks the call"
   grep -q '"cat":"op".*"name":"MatMul' $trace || fail "$trace lacks the steps"
 done
+
+# By default a server shares nothing, and says so to a client that expects it to.
+start_server "$runnel"
+read_b=("$runnel" run "$files/training/graph.pb" --fetch b/Read/ReadVariableOp --remote "$target")
+check_failure 1 "--share-variables" "${read_b[@]}" --checkpoint "$files/training" --share
+check_failure 1 "--share-variables" "${read_b[@]}"
+stop_server TERM || fail "the server exited with $?"
 
 # A server that is killed in the middle of a step, once that has written a file.
 cat >endless.pbtxt <<END

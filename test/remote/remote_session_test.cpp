@@ -82,7 +82,7 @@ TEST_CASE("a remote partial run goes in stages, and a prepared call takes its fe
 }
 
 TEST_CASE("sessions share variables unless they are isolated, until their container is reset", "[any-server]") {
-  const AnyServer server;
+  const AnyServer server({.share_variables = true});
   const auto read = [&](const std::string& container, bool isolated = false) {
     const RemoteSession session(server.target(), Model(sample_graph(container)), {.isolated = isolated});
     return session.run({}, {"read"})[0].item<float>();

@@ -1,9 +1,11 @@
+#include "../../detail/session/session_state.hpp"
 #include "serving.hpp"
 #include "support/scratch_folder.hpp"
 
 #include <iostream>
 #include <list>
 #include <map>
+#include <mutex>
 #include <random>
 
 namespace runnel::test {
@@ -193,6 +195,52 @@ TEST_CASE("past a limit, the refusal names it and the client goes on") {
     std::this_thread::sleep_for(300ms);  // its connection goes too
     check_error([&] { session.run({}, {"zero"}); }, Code::aborted, {"idle for 0.5 s"});
   }
+}
+
+TEST_CASE("a session's variables are its own, and a client that expects to share them is told how") {
+  const TestServer server;
+  const Model model(sample_graph());
+  const RemoteSession first(server.target(), model);
+  first.run({}, {}, {"start"});
+  first.run({{"x", Tensor::scalar(2.0F)}}, {}, {"train"});
+
+  RemoteSession second(server.target(), model);
+  check_error([&] { second.run({}, {"read"}); }, Code::failed_precondition, {"\"w\"", "--share-variables"});
+  check_error([&] { second.prepare({.fetches = {"read"}}).run({}); }, Code::failed_precondition, {"--share-variables"});
+  check_error([&] { second.partial_run({.fetches = {"read"}}).run({}, {"read"}); }, Code::failed_precondition,
+              {"--share-variables"});
+  second.extend(graph_of({of_floats("add", "AssignAddVariableOp", {"w", "half"})}));
+  check_error([&] { second.run({}, {}, {"add"}); }, Code::not_found, {"--share-variables"});
+  second.run({}, {}, {"start"});
+  CHECK(first.run({}, {"read"})[0].item<float>() == 1);
+
+  check_error([&] { RemoteSession(server.target(), model, {.isolated = false}); }, Code::failed_precondition,
+              {"--share-variables", "ServerOptions::share_variables"});
+  const Status isolated =
+      detail::status_of([&] { RemoteSession(server.target(), model, {.isolated = true}).run({}, {"read"}); });
+  REQUIRE_FALSE(isolated.ok());
+  CHECK(isolated.error()->message().find("--share-variables") == std::string_view::npos);
+}
+
+TEST_CASE("a session's variables are freed when it is closed, or has been idle") {
+  const bool expires = GENERATE(false, true);
+  std::mutex mutex;
+  std::weak_ptr<detail::SessionState> served;
+  const TestServer server({.idle_timeout = expires ? 1s : 1h}, 4, [&](const AnySession& made) {
+    const std::scoped_lock lock(mutex);
+    served = detail::state_of(made);
+  });
+  RemoteSession session(server.target(), Model(sample_graph()));
+  session.run({}, {}, {"start"});
+  std::weak_ptr<void> variable;
+  {
+    const std::scoped_lock lock(mutex);
+    const std::shared_ptr<detail::SessionState> state = served.lock();
+    REQUIRE(state != nullptr);
+    variable = state->resources().states->resources.all().begin()->second;
+  }
+  if (!expires) session.close();
+  CHECK(eventually([&] { return variable.expired(); }));
 }
 
 TEST_CASE("a served graph touches only the files that are allowed") {

@@ -44,9 +44,16 @@ inline bool eventually(FunctionRef<bool()> holds) {
 /// On a free port of loopback. Two threads run its `io_context`, so that its strand is tested too.
 class TestServer {
  public:
-  explicit TestServer(const remote::ServerOptions& options = {}, int workers = 4) : pool_(workers + 1) {
-    server_.emplace(
-        io_, *this, [](const Model& model, const Options& asked) { return SmallSession(model, asked); }, options);
+  /// `watch` is shown each session that it makes.
+  explicit TestServer(const remote::ServerOptions& options = {}, int workers = 4,
+                      std::function<void(const AnySession&)> watch = {})
+      : pool_(workers + 1) {
+    const auto make_session = [watch = std::move(watch)](const Model& model, const Options& asked) {
+      SmallSession session(model, asked);
+      if (watch) watch(session);
+      return session;
+    };
+    server_.emplace(io_, *this, make_session, options);
     target_ = server_->target();
     for (std::thread& thread : threads_) thread = std::thread([this] { io_.run(); });
   }
@@ -88,10 +95,11 @@ class TestServer {
 
 inline const char* setting(const char* name) { return std::getenv(name); }  // NOLINT(concurrency-mt-unsafe)
 
-/// The server that RUNNEL_SERVER names, which may be TensorFlow's, or else a new one.
+/// The server that RUNNEL_SERVER names, which may be TensorFlow's, or else a new one with these options.
 class AnyServer {
  public:
-  AnyServer() : target_(setting("RUNNEL_SERVER") != nullptr ? setting("RUNNEL_SERVER") : own_.emplace().target()) {
+  explicit AnyServer(const remote::ServerOptions& options = {})
+      : target_(setting("RUNNEL_SERVER") != nullptr ? setting("RUNNEL_SERVER") : own_.emplace(options).target()) {
     remote::reset(target_);
   }
   const std::string& target() const { return target_; }

@@ -158,7 +158,26 @@ class TensorFlowsClient(unittest.TestCase):
         self.assertRaises(errors.DeadlineExceededError, self.session().run, endless, options=options)
         self.assertRaises(errors.DeadlineExceededError, self.session(operation_timeout_in_ms=500).run, endless)
 
-    def test_variables_are_shared_and_iterators_are_not(self):
+    def test_variables_are_each_sessions_own(self):
+        for use_resource in (True, False):
+            variable = v1.Variable(tf.reshape(self.x, []), use_resource=use_resource)
+            first, second = self.session(), self.session()
+            first.run(variable.initializer, {self.x: 1})
+            with self.assertRaisesRegex(errors.FailedPreconditionError, "--share-variables"):
+                second.run(variable)
+            second.run(variable.initializer, {self.x: 7})
+            self.assertEqual([first.run(variable), second.run(variable)], [1, 7])
+
+    def test_a_closed_sessions_variables_are_freed(self):
+        self.target, _ = self.enterContext(runnel_server("--max-memory", "600MB", "--calls", "1"))
+        for i in range(20):  # 1 GB in all
+            with tf.Graph().as_default(), v1.Session(self.target) as session:
+                variable = v1.Variable(tf.fill([12_500_000], float(i)), name=f"v{i}")
+                session.run(variable.initializer)
+                self.assertEqual(session.run(variable.sparse_read(0)), i)
+
+    def test_shared_variables_and_iterators_that_are_not(self):
+        self.target, _ = self.enterContext(runnel_server("--share-variables"))
         variable = v1.Variable(7.0, name="v")
         item = v1.data.make_one_shot_iterator(tf.data.Dataset.range(9)).get_next()
         first = self.session()

@@ -174,6 +174,8 @@ void add_serve_flags(CLI::App& command, RunFlags& flags, runnel::cli::ServeFlags
       ->type_name("HOST:PORT");
   command.add_flag("--allow-network", options.allow_network,
                    "Let HOST be other than loopback. Anyone who can reach it can then run any graph");
+  command.add_flag("--share-variables", options.share_variables,
+                   "Let sessions share their variables by name, as TensorFlow's server does");
   add_directory_flags(command, flags.load);
   add_limit_flags(command, options.limits);
   command.add_option("--calls", serving.calls, "Work on this many calls at once; others wait (default: 16)")

@@ -31,6 +31,9 @@ struct ServerOptions {
   std::vector<std::filesystem::path> allow_write{};
   /// For each session, and its graph.
   Limits limits{};
+  /// Whether sessions share their variables by name, as on TensorFlow's server, unless they ask to be isolated. Shared
+  /// variables stay until they are reset. Otherwise each session has its own, which go when it is closed.
+  bool share_variables = false;
 
   // Past any of these four, a call fails with ResourceExhausted.
 

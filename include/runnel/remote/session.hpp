@@ -27,8 +27,9 @@ struct RemoteOptions {
   bool optimize = true;
   std::chrono::nanoseconds timeout{};
   bool soft_placement = true;
-  /// Whether its variables are its own. If not, it shares them by name with the server's other sessions. By default it
-  /// is isolated if its model brings values for them, since those would replace the other sessions'.
+  /// Whether its variables are its own. If not, it shares them by name with the server's other sessions, and a server
+  /// that shares none refuses it. By default it shares where the server does, unless its model brings values for them,
+  /// since those would replace the other sessions'.
   std::optional<bool> isolated{};
   /// Gets each call that has no trace of its own. It must outlive the session.
   Trace* trace = nullptr;
