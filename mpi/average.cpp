@@ -2,6 +2,7 @@
 #include <runnel/mpi/training.hpp>
 
 #include "../detail/builder/inputs.hpp"
+#include "replicated_state.hpp"
 
 #include <algorithm>
 #include <map>
@@ -84,8 +85,9 @@ std::vector<Value> mpi::average(const Communicator& ranks, const std::vector<Val
     means.reserve(buckets.size());
     Index key = detail::first_free_instance_key(blueprint);
     for (const detail::Bucket& bucket : buckets) {
-      means.emplace_back(apply_op("CollectiveReduceV2", {detail::pack_bucket(bucket, values), ranks.size(), 0, key++},
-                                  {{"merge_op", "Add"}, {"final_op", "Div"}}));
+      means.emplace_back(
+          apply_op("CollectiveReduceV2", {detail::pack_bucket(bucket, values), ranks.size(), 0, key++},
+                   {{"merge_op", "Add"}, {"final_op", "Div"}, {"communication_hint", detail::replicas_hint}}));
     }
     // Steps follow the order of a node's inputs. So each bucket leaves before the next is computed, whichever result
     // is asked for first, and nothing reads one until all have left.

@@ -1,63 +1,99 @@
 #include "group.hpp"
 
 #include "check.hpp"
+#include "replica.hpp"
 
 #include <runnel/core/status.hpp>
 
+#include <algorithm>
+#include <random>
 #include <thread>
 #include <tuple>
+#include <vector>
 
 namespace runnel::detail {
 
-MpiGroup::MpiGroup(MPI_Comm ranks, const mpi::CommunicatorOptions& options, bool finalizes)
-    : timeout_(options.timeout), finalizes_(finalizes) {
-  check_mpi(MPI_Query_thread(&thread_level_), "MPI_Query_thread");
-  check_mpi(MPI_Comm_rank(ranks, &channels_.rank), "MPI_Comm_rank");
-  check_mpi(MPI_Comm_size(ranks, &channels_.size), "MPI_Comm_size");
+MpiGroup::MpiGroup(std::shared_ptr<MpiRuntime> runtime, MPI_Comm ranks, const mpi::CommunicatorOptions& options,
+                   bool is_the_job)
+    : runtime_(std::move(runtime)), timeout_(options.timeout), is_the_job_(is_the_job) {
+  require(ranks != MPI_COMM_NULL, "the communicator is MPI_COMM_NULL");
+  {
+    const std::scoped_lock lock(runtime_->mutex());
+    int has_two_groups = 0;
+    check_mpi(MPI_Comm_test_inter(ranks, &has_two_groups), "MPI_Comm_test_inter");
+    require(has_two_groups == 0, "it cannot be an intercommunicator");
+    check_mpi(MPI_Comm_rank(ranks, &channels_.rank), "MPI_Comm_rank");
+    check_mpi(MPI_Comm_size(ranks, &channels_.size), "MPI_Comm_size");
+  }
   for (MPI_Comm& channel : channels_.of_stage) {
-    check_mpi(MPI_Comm_dup(ranks, &channel), "MPI_Comm_dup");
+    complete("MPI_Comm_idup", [&](MPI_Request* request) { return MPI_Comm_idup(ranks, &channel, request); });
+    const std::scoped_lock lock(runtime_->mutex());
     check_mpi(MPI_Comm_set_errhandler(channel, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   }
-  MPI_Comm machine = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(channels_.of_stage[0], MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine),
-            "MPI_Comm_split_type");
-  check_mpi(MPI_Comm_rank(machine, &local_rank_), "MPI_Comm_rank");
-  check_mpi(MPI_Comm_free(&machine), "MPI_Comm_free");
+  meet_the_ranks();
+}
+
+void MpiGroup::complete(std::string_view call, FunctionRef<int(MPI_Request*)> begin) {
+  std::unique_lock lock(runtime_->mutex());
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(begin(&request), call);
+  for (int is_complete = 0; is_complete == 0;) {
+    lock.unlock();
+    std::this_thread::yield();
+    lock.lock();
+    check_mpi(MPI_Test(&request, &is_complete, MPI_STATUS_IGNORE), call);
+  }
+}
+
+/// Machines are told apart by their names, since MPI_Comm_split_type would keep the lock while it waits.
+void MpiGroup::meet_the_ranks() {
+  struct Greeting {
+    std::array<char, MPI_MAX_PROCESSOR_NAME> machine;
+    std::uint64_t seed;
+  };
+  std::vector<Greeting> all(size());
+  Greeting& own = all[rank()];
+  std::random_device entropy;
+  own.seed = std::uniform_int_distribution<std::uint64_t>()(entropy);
+  complete("MPI_Iallgather", [&](MPI_Request* request) {
+    int length = 0;
+    check_mpi(MPI_Get_processor_name(own.machine.data(), &length), "MPI_Get_processor_name");
+    return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), sizeof(Greeting), MPI_BYTE, channels_.of_stage[0],
+                          request);
+  });
+  local_rank_ =
+      static_cast<int>(std::ranges::count(all.begin(), all.begin() + rank(), own.machine, &Greeting::machine));
+  next_seed_ = all[0].seed;
 }
 
 MpiGroup::~MpiGroup() {
-  int is_finalized = 0;
-  MPI_Finalized(&is_finalized);
-  if (is_finalized != 0) return;
+  if (is_mpi_finalized()) return;
   // Waiting for the others would keep the error from being reported, and the job from ending.
-  const bool is_failing = finalizes_ && std::uncaught_exceptions() > uncaught_exceptions_;
+  const bool is_failing = is_the_job_ && std::uncaught_exceptions() > uncaught_exceptions_;
   if (is_failing || !leave()) {
     std::ignore = under_way_.release();  // MPI cannot cancel a collective, and may still write to its memory
+    if (is_the_job_) runtime_->give_up_finalizing();
     return;
   }
+  const std::scoped_lock lock(runtime_->mutex());
   for (MPI_Comm& channel : channels_.of_stage) MPI_Comm_free(&channel);
-  if (finalizes_) MPI_Finalize();
 }
 
 bool MpiGroup::leave() {
   // A process that ends without MPI_Finalize kills the job, in which rank 0 may yet have hours of work to do alone.
   Contribution own{.kind = Contribution::Kind::leave};
-  if (finalizes_) own.timeout = std::chrono::duration<double>::max();
+  if (is_the_job_) own.timeout = std::chrono::duration<double>::max();
   std::ignore = status_of([&] { wait_for(*start(own, nullptr), [] {}); });  // it fails if another has left first
   return under_way_->empty() && may_call_mpi();
 }
 
-bool MpiGroup::may_call_mpi() const {
-  int is_main_thread = 1;
-  if (thread_level_ < MPI_THREAD_SERIALIZED) MPI_Is_thread_main(&is_main_thread);
-  return is_main_thread != 0;
+void MpiGroup::adapt(Program& program, KernelStates& states) {
+  if (size() > 1) adapt_to_rank(program, states, rank(), [this] { return next_seed_++; });
 }
 
 void MpiGroup::require_usable() const {
   if (end_) throw Error(*end_);
-  if (may_call_mpi()) return;
-  fail(Code::failed_precondition,
-       "only the thread that initialised MPI may call it; ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
+  require_may_call_mpi();
 }
 
 /// Otherwise this rank's next step could pair with another's last, and their weights would part unnoticed.
@@ -69,7 +105,7 @@ void MpiGroup::require_in_step() const {
 }
 
 std::shared_ptr<ProcessGroup::Pending> MpiGroup::start(const Contribution& own, const void* input) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(runtime_->mutex());
   require_usable();
   if (own.kind != Contribution::Kind::leave) require_in_step();
   const auto exchange = under_way_->emplace_back(std::make_shared<Pending>(channels_, spares_, own, input));
@@ -81,7 +117,7 @@ std::shared_ptr<ProcessGroup::Pending> MpiGroup::start(const Contribution& own, 
 }
 
 void MpiGroup::advance() {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
+  const std::unique_lock lock(runtime_->mutex(), std::try_to_lock);
   if (!lock || !may_call_mpi()) return;
   // Each test of MPI's moves only a few pieces of a message, and the next chance is a whole step away.
   constexpr int tests = 32;
@@ -107,7 +143,7 @@ void MpiGroup::wait_for(const Pending& exchange, FunctionRef<void()> check) {
   using Clock = std::chrono::steady_clock;
   const std::chrono::duration<double> timeout = exchange.own().timeout.count() > 0 ? exchange.own().timeout : timeout_;
   for (const Clock::time_point start = Clock::now();; std::this_thread::yield()) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(runtime_->mutex());
     if (exchange.stage() == Pending::Stage::done) return;
     require_usable();
     advance_locked();
@@ -126,7 +162,7 @@ void MpiGroup::wait_for(const Pending& exchange, FunctionRef<void()> check) {
 
 int MpiGroup::finish(Pending& exchange, void* output, FunctionRef<void()> check) {
   wait_for(exchange, check);
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(runtime_->mutex());
   unfinished_.erase(&exchange);
   has_disagreed_ |= exchange.has_failed();
   return exchange.collect(output);

@@ -1,9 +1,12 @@
 #pragma once
 
 #include "exchange.hpp"
+#include "runtime.hpp"
 
 #include <runnel/mpi/communicator.hpp>
 
+#include <atomic>
+#include <cstdint>
 #include <deque>
 #include <map>
 #include <memory>
@@ -14,13 +17,16 @@ namespace runnel::detail {
 
 class MpiGroup final : public ProcessGroup {
  public:
-  MpiGroup(MPI_Comm ranks, const mpi::CommunicatorOptions& options, bool finalizes);
+  /// The one that `is_the_job` came with MPI's start, and its failure is the job's.
+  MpiGroup(std::shared_ptr<MpiRuntime> runtime, MPI_Comm ranks, const mpi::CommunicatorOptions& options,
+           bool is_the_job);
   ~MpiGroup() override;
 
   int rank() const override { return channels_.rank; }
   int size() const override { return channels_.size; }
   int local_rank() const { return local_rank_; }
 
+  void adapt(Program& program, KernelStates& states) override;
   std::shared_ptr<Pending> start(const Contribution& own, const void* input) override;
   void advance() override;
   int finish(Pending& exchange, void* output, FunctionRef<void()> check) override;
@@ -28,7 +34,9 @@ class MpiGroup final : public ProcessGroup {
  private:
   using Queue = std::deque<std::shared_ptr<Pending>>;
 
-  bool may_call_mpi() const;
+  /// Makes one of MPI's nonblocking calls and waits for it, while other threads take their turns with MPI.
+  void complete(std::string_view call, FunctionRef<int(MPI_Request*)> begin);
+  void meet_the_ranks();
   void require_usable() const;
   void require_in_step() const;
   void advance_locked();
@@ -36,14 +44,14 @@ class MpiGroup final : public ProcessGroup {
   /// Tells the other ranks, so that none waits for this one in vain. Returns whether nothing is under way any more.
   bool leave();
 
+  std::shared_ptr<MpiRuntime> runtime_;  // whose mutex also guards the exchanges below
   Channels channels_;
   int local_rank_ = 0;
-  int thread_level_ = 0;
+  std::atomic<std::uint64_t> next_seed_ = 0;  // the same on all ranks
   std::chrono::duration<double> timeout_;
-  bool finalizes_;
+  bool is_the_job_;
   int uncaught_exceptions_ = std::uncaught_exceptions();
 
-  std::mutex mutex_;
   SpareBuffers spares_;
   std::unique_ptr<Queue> under_way_ = std::make_unique<Queue>();
   /// What `start` has given out, and `finish` has not had yet.

@@ -1,7 +1,9 @@
 #include <runnel/mpi/training.hpp>
 
 #include "../detail/devices/device_set.hpp"
+#include "../detail/kernels/random_positions.hpp"
 #include "../detail/train/session_objects.hpp"
+#include "broadcast.hpp"
 
 #include <runnel/core/status.hpp>
 
@@ -40,6 +42,21 @@ void require_objects_of_rank_0(const mpi::Communicator& ranks, const std::vector
   });
 }
 
+void broadcast_random_positions(const mpi::Communicator& ranks, KernelStates& states) {
+  std::vector<std::string> own_nodes;
+  std::vector<RandomOrigin> origins;
+  for (const auto& [node, origin] : random_positions_of(states)) {
+    own_nodes.push_back(node);
+    origins.push_back(origin);
+  }
+  const Tensor nodes = ranks.broadcast(Tensor::of<std::string>({std::ssize(own_nodes)}, own_nodes));
+  origins.resize(nodes.size());
+  broadcast_items(*ranks.process_group(), origins, [] {});
+  RandomPositions positions;
+  for (std::size_t i = 0; i < origins.size(); ++i) positions[nodes.values<std::string>()[i]] = origins[i];
+  if (ranks.rank() != 0) move_random_supplies(states, std::move(positions));
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -58,6 +75,7 @@ void mpi::broadcast_variables(const Communicator& ranks, const AnySession& sessi
     object.check(values);
     object.assign(values);
   }
+  broadcast_random_positions(ranks, *state.resources().states);
 } catch (...) {
   detail::rethrow_in("cannot broadcast the variables");
 }

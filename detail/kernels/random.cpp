@@ -20,13 +20,11 @@ namespace {
 
 constexpr std::uint64_t blocks_per_draw = 256;
 
-std::shared_ptr<RandomSupply> random_supply_of(const Binding& op) {
-  const auto make = [&]() -> std::shared_ptr<void> {
-    return std::make_shared<RandomSupply>(op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
-  };
+std::shared_ptr<RandomSupply> random_supply_of(const Binding& op, std::string_view name, Index seed, Index seed2) {
+  const auto make = [&]() -> std::shared_ptr<void> { return std::make_shared<RandomSupply>(seed, seed2); };
   const Stores* stores = op.environment().stores;
   return std::static_pointer_cast<RandomSupply>(
-      stores == nullptr ? make() : stores->states().random_supplies.get(std::string(op.node()), make));
+      stores == nullptr ? make() : stores->states().random_supplies.get(std::string(name), make));
 }
 
 /// Where the numbers of each run begin. `input` is the seed, or the key, if there is one.
@@ -34,10 +32,23 @@ class RandomSource {
  public:
   RandomSource(const Binding& op, Seeding seeding, int input) : seeding_(seeding), input_(input) {
     if (seeding == Seeding::seed) seed_type_ = op.dtype(input);
-    if (seeding == Seeding::attributes) supply_ = random_supply_of(op);
+    if (seeding == Seeding::attributes) {
+      supply_ = random_supply_of(op, op.node(), op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
+    }
+    if (op.has_attribute(rank_attribute)) {
+      rank_ = op.attribute<Index>(rank_attribute);
+      joint_steps_ = random_supply_of(op, joint_steps_supply, 1, 1);
+    }
   }
 
   RandomOrigin take(const Call& call, std::uint64_t blocks) const {
+    RandomOrigin origin = take_as_rank_0(call, blocks);
+    if (joint_steps_) origin.key ^= origin_of_seed(rank_, joint_steps_->position().low).key;
+    return origin;
+  }
+
+ private:
+  RandomOrigin take_as_rank_0(const Call& call, std::uint64_t blocks) const {
     if (seeding_ == Seeding::attributes) return supply_->take(blocks);
     if (seeding_ == Seeding::seed) {
       const IndexOperand seed(seed_type_, call.input(input_));
@@ -48,11 +59,12 @@ class RandomSource {
     return {*call.input<std::uint64_t>(input_), counter[0], counter[1]};
   }
 
- private:
   Seeding seeding_;
   int input_;
   DType seed_type_ = DType::invalid;
   std::shared_ptr<RandomSupply> supply_;
+  Index rank_ = 0;
+  std::shared_ptr<const RandomSupply> joint_steps_;  // null where it draws what rank 0 draws
 };
 
 /// The Box-Muller transform.

@@ -78,6 +78,13 @@ inline RandomOrigin origin_of_seed(std::uint64_t first, std::uint64_t second) {
   return {mixed.next<std::uint64_t>(), 0, mixed.next<std::uint64_t>()};
 }
 
+/// Every rank of a job has rank 0's random state, which is all that a checkpoint needs to hold. A node with this
+/// attribute mixes that rank into its key, and so draws other numbers from the same state.
+inline constexpr const char* rank_attribute = "_rank";
+/// The supply of this name has given one block for each step that the ranks have taken together. That count is mixed
+/// in too, or a rank that draws more than rank 0 in one step would draw the same numbers again in the next.
+inline constexpr const char* joint_steps_supply = "_joint_steps";
+
 /// The blocks of a stateful node, of which each run takes its own. Two zero seeds ask for random ones.
 class RandomSupply {
  public:

@@ -69,9 +69,10 @@ Program runnable_program(const Graph& graph, const Request& request, const Kerne
     refuse_obstacles(program, kernels);
     return program;
   };
-  if (devices.if_partitioning() != nullptr) return devices.passes().place(lower_with, devices);
-  Program program = lower_with(nullptr);
-  place_steps_on_host(program, devices);
+  const bool is_partitioned = devices.if_partitioning() != nullptr;
+  Program program = is_partitioned ? devices.passes().place(lower_with, devices) : lower_with(nullptr);
+  if (!is_partitioned) place_steps_on_host(program, devices);
+  if (ProcessGroup* const processes = devices.processes()) processes->adapt(program, *resources.states);
   return program;
 }
 

@@ -1,12 +1,10 @@
 #include "session_snapshot.hpp"
 
 #include "../devices/device_set.hpp"
-#include "../kernels/random_bits.hpp"
-#include "../kernels/stores.hpp"
+#include "../kernels/random_positions.hpp"
 #include "../session/model_parts.hpp"
 #include "session_objects.hpp"
 
-#include <map>
 #include <set>
 
 namespace runnel::detail {
@@ -39,7 +37,7 @@ std::string slice_text_of(const TensorSlice& slice, const Shape& whole) {
   return join(whole.dims(), " ") + ' ' + join(extents, ":");
 }
 
-std::map<std::string, RandomOrigin> saved_random_positions(const Checkpoint& checkpoint) {
+RandomPositions saved_random_positions(const Checkpoint& checkpoint) {
   const std::vector<std::string> nodes = names_saved_as(checkpoint, random_nodes_key);
   if (nodes.empty()) return {};
   const Tensor saved = checkpoint.read(random_positions_key);
@@ -48,24 +46,11 @@ std::map<std::string, RandomOrigin> saved_random_positions(const Checkpoint& che
          saved.shape(), nodes.size());
   }
   const std::span<const std::uint64_t> numbers = saved.values<std::uint64_t>();
-  std::map<std::string, RandomOrigin> positions;
+  RandomPositions positions;
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     positions[nodes[i]] = {numbers[3 * i], numbers[3 * i + 1], numbers[3 * i + 2]};
   }
   return positions;
-}
-
-/// A node that has no position had not run yet.
-void move_random_supplies(KernelStates& states, const std::map<std::string, RandomOrigin>& positions) {
-  for (const auto& [node, position] : positions) {
-    states.random_supplies.get(node, []() -> std::shared_ptr<void> { return std::make_shared<RandomSupply>(1, 1); });
-  }
-  for (const auto& [node, object] : states.random_supplies.all()) {
-    RandomSupply& supply = *static_cast<RandomSupply*>(object.get());
-    const RandomOrigin now = supply.position();
-    const auto saved = positions.find(node);
-    supply.move_to(saved != positions.end() ? saved->second : RandomOrigin{now.key, 0, now.high});
-  }
 }
 
 [[noreturn]] void fail_for_missing(const SessionObject& object, const Checkpoint& checkpoint) {
@@ -113,8 +98,7 @@ void SessionSnapshot::add(const std::string& key, const Tensor& value, std::stri
 void SessionSnapshot::add_random_positions(KernelStates& states) {
   std::vector<std::string> nodes;
   std::vector<std::uint64_t> numbers;
-  for (const auto& [node, supply] : states.random_supplies.all()) {
-    const RandomOrigin position = static_cast<const RandomSupply*>(supply.get())->position();
+  for (const auto& [node, position] : random_positions_of(states)) {
     nodes.push_back(node);
     numbers.insert(numbers.end(), {position.key, position.low, position.high});
   }
@@ -137,7 +121,7 @@ void restore_session(const SessionState& session, const Checkpoint& checkpoint) 
     object.check(values);
     assignments.emplace_back(std::move(object), std::move(values));
   }
-  const std::map<std::string, RandomOrigin> positions = saved_random_positions(checkpoint);
+  const RandomPositions positions = saved_random_positions(checkpoint);
 
   const DeviceTurn turn(session.resources().engine.devices());
   const StepGate::Pass alone(session.limits().gate, StepGate::Mode::alone);

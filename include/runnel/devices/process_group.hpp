@@ -13,6 +13,9 @@
 
 namespace runnel::detail {
 
+class KernelStates;
+struct Program;
+
 /// What one process asks of an exchange among them all.
 struct Contribution {
   enum class Kind : std::uint8_t { reduce, gather, send, receive, leave };
@@ -44,6 +47,10 @@ class ProcessGroup {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
+
+  /// Makes a placed program this rank's: with random streams of its own, and with the steps that keep the ranks' copies
+  /// of a model equal. It waits for nobody. `states` is of the program's session.
+  virtual void adapt(Program& program, KernelStates& states) = 0;
 
   /// Waits for nobody, and is done with `input` when it returns. All ranks start their exchanges in one order.
   virtual std::shared_ptr<Pending> start(const Contribution& own, const void* input) = 0;

@@ -34,8 +34,9 @@ class Communicator {
   /// For a host that calls MPI_Init itself, and MPI_Finalize after the last copy is gone. The messages go through
   /// duplicates of `ranks`, so they never meet the host's.
   explicit Communicator(MPI_Comm ranks, const CommunicatorOptions& options = {});
-  /// Initialises MPI, and has all the processes of the job. The last copy finalises MPI, unless an exception destroys
-  /// it or an exchange has timed out; then the end of this process ends the job.
+  /// Initialises MPI, and has all the processes of the job. MPI is finalised once this and every other communicator are
+  /// gone: by this thread, so at the program's exit if another thread held the last. If an exception destroys this one,
+  /// or its exchange has timed out, the end of this process ends the job instead.
   static Communicator initialize(const CommunicatorOptions& options = {});
 
   // There is no moving, which would leave an empty communicator behind.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <runnel/core/function_ref.hpp>
+#include <runnel/devices/process_group.hpp>
+
+#include <cstdint>
+
+namespace runnel::detail {
+
+/// As `ProcessGroup::adapt`. `new_seed` is called once for each session, and gives every rank the same.
+void adapt_to_rank(Program& program, KernelStates& states, int rank, FunctionRef<std::uint64_t()> new_seed);
+
+}  // namespace runnel::detail
