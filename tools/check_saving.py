@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Checks that TensorFlow and TensorBoard open what Runnel saves, and find the same numbers there.
 
-    pip install tensorflow-cpu tensorboard
+    pip install tensorflow tensorboard tf-keras
     cmake --build build-test --target runnel_program writes_saved_files
     tools/check_saving.py build-test/bin
 
 It checks a network that was made in C++, the files of test/fixtures/saved, and models of TensorFlow 1 and 2 whose
-trainable variables Runnel has halved, as TensorFlow then does too.
+trainable variables Runnel has halved, as TensorFlow then does too. Those are saved to a new folder, over themselves,
+and with a new head.
 """
 
 from __future__ import annotations
@@ -22,7 +23,9 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+import tf_keras
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorflow.python.saved_model.pywrap_saved_model import fingerprinting
 
 FIXTURES = Path(__file__).resolve().parent.parent / "test/fixtures"
 v1 = tf.compat.v1
@@ -123,6 +126,20 @@ def export_keras(folder: Path) -> Arrays:
     return {"image": np.random.default_rng(1).normal(size=(2, 8, 8, 1)).astype(np.float32)}
 
 
+def export_tf_keras(folder: Path) -> Arrays:
+    """It has been trained, so its checkpoint has the optimiser's slots."""
+    tf_keras.utils.set_random_seed(1)
+    layers = tf_keras.layers
+    model = tf_keras.Sequential(
+        [tf_keras.Input((4,), name="x"), layers.Dense(3, "tanh"), layers.BatchNormalization(), layers.Dense(2)]
+    )
+    x = np.random.default_rng(1).normal(size=(8, 4)).astype(np.float32)
+    model.compile("adam", "mse")
+    model.fit(x, x[:, :2], epochs=2, verbose=0)
+    model.save(str(folder))
+    return {"x": x}
+
+
 def export_module(folder: Path) -> Arrays:
     """Two variables of one name, of which one is trainable; a table from a file, and one that is mutable."""
     vocabulary = folder.with_name("vocabulary.txt")
@@ -140,7 +157,11 @@ def export_module(folder: Path) -> Arrays:
         return {"y": rows + module.fixed + module.extra.lookup(text), "file": tf.io.read_file(module.note)}
 
     module.note = tf.saved_model.Asset(str(vocabulary))
-    tf.saved_model.save(module, str(folder), tf.function(serve, input_signature=[tf.TensorSpec([None], tf.string)]))
+    module.serve = tf.function(serve, input_signature=[tf.TensorSpec([None], tf.string)])
+    module.rows_of = tf.function(
+        lambda ids: tf.gather(module.rows, ids), input_signature=[tf.RaggedTensorSpec([None, None], tf.int32)]
+    )
+    tf.saved_model.save(module, str(folder), module.serve)
     vocabulary.unlink()
     return {"text": ["c", "b", "a"]}
 
@@ -188,12 +209,84 @@ def run_in_runnel(programs: Path, flags: list[Any], feeds: Arrays, name: str, sc
     return np.load(scratch / "0.npy")
 
 
+def unchanging_files(folder: Path) -> dict[Path, bytes]:
+    paths = [path for path in folder.rglob("*") if path.is_file() and path.stem not in ("variables", "fingerprint")]
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
+def saved_tensors(folder: Path) -> Arrays:
+    reader = tf.train.load_checkpoint(str(folder / "variables/variables"))
+    return {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map()}
+
+
+def expect_all_of_source(source: Path, tuned: Path) -> None:
+    """Each tensor is the same or halved, and TensorFlow computes the fingerprint that is there."""
+    np.testing.assert_equal(unchanging_files(tuned), unchanging_files(source))
+    before, after = saved_tensors(source), saved_tensors(tuned)
+    expect(sorted(after), sorted(before))
+    for key, value in before.items():
+        if not np.array_equal(after[key], value):
+            np.testing.assert_equal(("optimizer" in key, "Adam" in key), (False, False))
+            expect(after[key], value * 0.5)
+    if (source / "fingerprint.pb").exists():
+        stored = tf.saved_model.experimental.read_fingerprint(str(tuned))
+        expect(stored.singleprint(), fingerprinting.SingleprintFromSM(str(tuned)))
+
+
+def expect_objects(export: Callable[[Path], Arrays], folder: Path, feeds: Arrays, wanted: Arrays) -> None:
+    """What Python sees of a model beside its signatures has the new weights too."""
+    (x,) = (tf.constant(value) for value in feeds.values())
+    y = wanted[max(wanted)]
+    model = tf.saved_model.load(str(folder))
+    if export is export_keras:
+        expect(model.serve(x), y)
+    elif export is export_module:
+        expect(model.serve(x)["y"], y)
+        expect(model.rows_of(tf.ragged.constant([[2], [0, 1]])).flat_values, [1.5, 0.5, 1.0])
+    elif export is export_tf_keras:
+        expect(model(x), y)
+        model = tf_keras.models.load_model(str(folder))
+        expect(model(x), y)
+        expect(len(model.weights), 8)
+        model.fit(x, y, verbose=0)
+
+
+def check_head(export: Callable[[Path], Arrays], programs: Path, scratch: Path) -> None:
+    """It is added in place. The gain is halved with the other weights."""
+    folder = scratch / "head/model"
+    folder.parent.mkdir()
+    feeds = export(folder)
+    for gain, arguments in ((3, ["head"]), (1.5, [])):
+        wanted = halved_by_tensorflow(folder, feeds)
+        subprocess.run([programs / "writes_saved_files", folder, folder.parent, *arguments], check=True)
+        expect_from_both_loaders(folder, "serving_default", feeds, wanted)
+        scaled = {key: y * gain * 2 if np.asarray(y).dtype == np.float32 else y for key, y in wanted.items()}
+        expect_from_both_loaders(folder, "head", {**feeds, "by/3": np.float32(2)}, scaled)
+        if arguments:
+            expect_objects(export, folder, feeds, wanted)
+    (scratch / "again/variables").mkdir(parents=True)
+    with tf.Graph().as_default(), v1.Session() as session:  # its saver saves the old variables and the new
+        meta_graph = v1.saved_model.load(session, ["serve"], str(folder))
+        saver = meta_graph.saver_def
+        session.run(saver.save_tensor_name, {saver.filename_tensor_name: str(scratch / "again/variables/variables")})
+    expect(sorted(saved_tensors(scratch / "again")), sorted(saved_tensors(folder)))
+    if export is not export_tf1:
+        model = tf.saved_model.load(str(folder))
+        tf.saved_model.save(model, str(scratch / "again"), dict(model.signatures))
+        got = call_eagerly(tf.saved_model.load(str(scratch / "again")), "head", {**feeds, "by/3": np.float32(2)})
+        expect(got[max(got)], scaled[max(got)])
+
+
 def check_tuned(export: Callable[[Path], Arrays], programs: Path, scratch: Path) -> None:
-    original, once, twice = scratch / "original", scratch / "once", scratch / "twice"
+    original, once = scratch / "original", scratch / "once"
     feeds = export(original)
+    for name in ("assets/labels.txt", "assets.extra/warm_up", "README.md"):
+        (original / name).parent.mkdir(exist_ok=True)
+        (original / name).write_text(name)
     wanted = halved_by_tensorflow(original, feeds)
     name = max(wanted)
     subprocess.run([programs / "writes_saved_files", original, once], check=True)
+    expect_all_of_source(original, once / "model")
     expect(run_in_runnel(programs, [original, "--checkpoint", once / "tuned"], feeds, name, scratch), wanted[name])
     if export is export_tf1:
         with tf.Graph().as_default(), v1.Session() as session:
@@ -204,11 +297,14 @@ def check_tuned(export: Callable[[Path], Arrays], programs: Path, scratch: Path)
     shutil.rmtree(original)
     expect_from_both_loaders(once / "model", "serving_default", feeds, wanted)
     expect(run_in_runnel(programs, [once / "model"], feeds, name, scratch), wanted[name])
-    subprocess.run([programs / "writes_saved_files", once / "model", twice], check=True)
+    expect_objects(export, once / "model", feeds, wanted)
     again = halved_by_tensorflow(once / "model", feeds)
     if np.allclose(again[name], wanted[name]):
         raise AssertionError("the saved model has lost its trainable variables")
-    expect_from_both_loaders(twice / "model", "serving_default", feeds, again)
+    shutil.copytree(once / "model", original)
+    subprocess.run([programs / "writes_saved_files", once / "model", once], check=True)
+    expect_all_of_source(original, once / "model")
+    expect_from_both_loaders(once / "model", "serving_default", feeds, again)
 
 
 def main() -> None:
@@ -225,10 +321,11 @@ def main() -> None:
             print(f"ok: the checkpoints, the SavedModel and the events of {folder.name}")
         check_built(scratch / "today/built")
         print("ok: a model that the builder has added to and trained")
-        for export in (export_keras, export_module, export_tf1):
+        for export in (export_keras, export_tf_keras, export_module, export_tf1):
             (scratch / export.__name__).mkdir()
             check_tuned(export, programs, scratch / export.__name__)
-            print(f"ok: {export.__name__.removeprefix('export_')}, tuned and saved twice")
+            check_head(export, programs, scratch / export.__name__)
+            print(f"ok: {export.__name__.removeprefix('export_')}, tuned and saved twice, and with a new head")
     print(f"TensorFlow {tf.__version__} agrees")
 
 

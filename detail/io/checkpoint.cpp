@@ -223,21 +223,4 @@ std::vector<Tensor> restore_tensors(const Files* files, const std::string& prefi
   return tensors;
 }
 
-std::vector<std::string> parse_checkpoint_list(std::string_view text) {
-  constexpr FieldsOf field{Proto::checkpoint_state};
-  const std::string wire = text_to_wire(text, Proto::checkpoint_state);
-  std::vector<std::string_view> paths = repeated_field(wire, field("all_model_checkpoint_paths"));
-  check_data(!paths.emplace_back(bytes_field(wire, field("model_checkpoint_path"))).empty(),
-             "it names no latest checkpoint");
-  std::set<std::string_view> seen;
-  std::vector<std::string> names;
-  for (; !paths.empty(); paths.pop_back()) {
-    // The folder is often one of the machine that trained the model.
-    const std::string_view name = paths.back().substr(paths.back().find_last_of("/\\") + 1);
-    if (seen.insert(name).second) names.emplace_back(name);
-  }
-  std::ranges::reverse(names);
-  return names;
-}
-
 }  // namespace runnel::detail

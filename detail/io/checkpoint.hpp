@@ -55,9 +55,6 @@ class Checkpoint {
 /// The index at `prefix`. An error names the file.
 BundleIndex read_bundle_index(const std::string& prefix, Checkpoint::Open open);
 
-/// The names in the text of a file `checkpoint`, without their folders. The latest comes last.
-std::vector<std::string> parse_checkpoint_list(std::string_view text);
-
 /// The checksum of a string tensor's lengths, from which that of its entry goes on.
 Crc32c checksum_of_lengths(std::span<const std::uint64_t> lengths);
 

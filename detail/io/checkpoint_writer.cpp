@@ -1,6 +1,7 @@
 #include "checkpoint_writer.hpp"
 
 #include "checkpoint.hpp"
+#include "file_draft.hpp"
 #include "model_files.hpp"
 
 #include <protozero/buffer_string.hpp>
@@ -32,24 +33,37 @@ void remove_merged_index(const Files& files, const std::string& prefix, bool wit
 
 }  // namespace
 
-void BundleWriter::add(const std::string& name, std::string_view slice_text, const Tensor& tensor) {
+void BundleWriter::add(const std::string& name, std::string_view slice_text, const Tensor& tensor,
+                       std::optional<std::int64_t> dtype_number) {
   require(!name.empty() && !is_slice_key(name), "a tensor cannot be saved under the name {}", quote(name));
   if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());
+  const std::int64_t dtype = dtype_number.value_or(static_cast<int>(tensor.dtype()));
   std::string key = name;
   if (!slice_text.empty()) {
     const SliceSpec spec(slice_text);
     require(spec.slice.shape_within(spec.shape) == tensor.shape(), "the slice {} of {} does not have the shape {}",
             quote(slice_text), quote(name), tensor.shape());
     if (spec.shape != tensor.shape()) {
-      add_bundle_entry(index_, name,
-                       {.dtype_number = static_cast<int>(tensor.dtype()), .shape = spec.shape, .slices = {spec.slice}});
+      add_bundle_entry(index_, name, {.dtype_number = dtype, .shape = spec.shape, .slices = {spec.slice}});
       key = slice_key(name, spec.slice);
     }
   }
-  const std::uint64_t offset = size_;
-  const Crc32c checksum = tensor.dtype() == DType::string ? append_strings(tensor) : append_numbers(tensor);
-  add_bundle_entry(index_, key,
-                   {static_cast<int>(tensor.dtype()), tensor.shape(), 0, offset, size_ - offset, checksum.masked()});
+  add_copy(key, {dtype, tensor.shape()}, tensor);
+}
+
+void BundleWriter::add_copy(const std::string& key, BundleEntry entry, const Tensor& tensor) {
+  entry.shard = 0;
+  entry.offset = size_;
+  entry.checksum = (tensor.dtype() == DType::string ? append_strings(tensor) : append_numbers(tensor)).masked();
+  entry.size = size_ - entry.offset;
+  add_bundle_entry(index_, key, entry);
+}
+
+void BundleWriter::add_copy(const std::string& key, BundleEntry entry, std::string_view stored) {
+  entry.shard = 0;
+  entry.offset = size_;
+  append(stored);
+  add_bundle_entry(index_, key, entry);
 }
 
 std::string BundleWriter::index(Index shard_count) const {
@@ -84,9 +98,13 @@ void save_tensors(const Files* files, const std::string& prefix, std::span<const
   const Files& allowed = files_for(files, prefix);
   BundleWriter writer;
   for (std::size_t i = 0; i < names.size(); ++i) writer.add(names[i], slices[i], tensors[i]);
-  const Files::Path index = allowed.create(index_path(prefix));
-  write_file(allowed.create(shard_path(prefix, 0, 1)), writer.data());
-  write_file(index, {writer.index()});
+  // The old index is of no use with the new data, so neither is replaced until both are whole.
+  FileDraft index(allowed.create(index_path(prefix)));
+  FileDraft data(allowed.create(shard_path(prefix, 0, 1)));
+  data.write(writer.data());
+  index.write(writer.index());
+  data.commit();
+  index.commit();
 }
 
 void merge_checkpoints(const Files* files, std::span<const std::string> prefixes, const std::string& destination,
@@ -117,16 +135,18 @@ void merge_checkpoints(const Files* files, std::span<const std::string> prefixes
   }
   require(merged.shard_count > 0, "there is no checkpoint to merge into {}", quote(destination));
   merged.shard_count = std::ssize(shards);
-  for (std::int64_t shard = 0; shard < merged.shard_count; ++shard) {
-    std::error_code error;
-    std::filesystem::rename(shards[shard], allowed.for_writing(shard_path(destination, shard, merged.shard_count)),
-                            error);
-    if (error) {
-      fail(error == std::errc::no_such_file_or_directory ? Code::not_found : Code::unknown, "cannot move {}: {}",
-           quote(shards[shard].string()), error.message());
-    }
+  // All that is likely to fail comes before the first shard takes the place of an old one.
+  FileDraft merged_index(merged_path);
+  merged_index.write(merged.serialize());
+  std::vector<Files::Path> targets;
+  for (const Files::Path& shard : shards) {
+    if (std::error_code absent; !std::filesystem::exists(shard, absent)) fail_with_errno("move", shard, ENOENT);
+    targets.push_back(allowed.for_writing(shard_path(destination, std::ssize(targets), merged.shard_count)));
   }
-  write_file(merged_path, {merged.serialize()});
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    if (std::rename(shards[i].c_str(), targets[i].c_str()) != 0) fail_with_errno("move", shards[i]);
+  }
+  merged_index.commit();
   for (const std::string& prefix : sources) remove_merged_index(allowed, prefix, options.remove_folders);
 }
 

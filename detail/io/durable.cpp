@@ -65,9 +65,15 @@ void make_folders(const std::filesystem::path& path) {
 }
 
 void write_synced_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
-  write_file(path, parts);
+  write_file_in_place(path, parts);
   sync_path(path);
   sync_path(path.parent_path());
+}
+
+void copy_permissions(const std::filesystem::path& from, const std::filesystem::path& to) {
+  std::error_code error;  // some file systems have no permissions
+  const std::filesystem::file_status old = std::filesystem::status(from, error);
+  if (!error) std::filesystem::permissions(to, old.permissions(), error);
 }
 
 std::vector<std::string> names_in(const std::filesystem::path& folder) {
@@ -100,7 +106,8 @@ bool LockedFolder::has(const std::string& name) const {
 
 void LockedFolder::replace_file(const std::string& name, std::string_view bytes) const {
   try {
-    write_file(path() / draft_of(name), {bytes});
+    write_file_in_place(path() / draft_of(name), {&bytes, 1});
+    copy_permissions(path() / name, path() / draft_of(name));
     sync_path(path() / draft_of(name));
     rename_draft(name);
   } catch (...) {

@@ -43,6 +43,9 @@ void make_folders(const std::filesystem::path& path);
 /// Writes a file that nothing refers to yet. It is synced, and so is its name.
 void write_synced_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 
+/// So that what was private stays so when it is replaced. It does nothing if `from` is not there.
+void copy_permissions(const std::filesystem::path& from, const std::filesystem::path& to);
+
 /// The names in a folder, sorted.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
 

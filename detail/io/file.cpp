@@ -49,14 +49,17 @@ std::string read_file(const std::filesystem::path& path) {
   return bytes;
 }
 
-void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
+void write_parts(std::FILE* file, std::span<const std::string_view> parts, const std::filesystem::path& path) {
+  for (const std::string_view part : parts) {
+    if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file) != part.size()) fail_with_errno("write", path);
+  }
+  if (std::fflush(file) != 0) fail_with_errno("write", path);
+}
+
+void write_file_in_place(const std::filesystem::path& path, std::span<const std::string_view> parts) {
   FileHandle file(std::fopen(path.string().c_str(), "wb"));
   if (!file) fail_with_errno("write", path);
-  for (const std::string_view part : parts) {
-    if (!part.empty() && std::fwrite(part.data(), 1, part.size(), file.get()) != part.size()) {
-      fail_with_errno("write", path);
-    }
-  }
+  write_parts(file.get(), parts, path);
   if (std::fclose(file.release()) != 0) fail_with_errno("write", path);
 }
 

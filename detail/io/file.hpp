@@ -18,10 +18,16 @@ namespace runnel::detail {
 /// The whole file, which may be a pipe. A failure carries the system's reason.
 std::string read_file(const std::filesystem::path& path);
 
+/// The file keeps its old bytes until the new ones are whole, as `FileDraft` describes.
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 inline void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
   write_file(path, std::span(parts));
 }
+
+/// Empties the file first, so it is only for a pipe or a device, or for a file that nothing refers to yet.
+void write_file_in_place(const std::filesystem::path& path, std::span<const std::string_view> parts);
+/// Flushes them too. `path` is for errors.
+void write_parts(std::FILE* file, std::span<const std::string_view> parts, const std::filesystem::path& path);
 
 struct CloseFile {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }

@@ -1,8 +1,9 @@
 #include "meta_graph_writer.hpp"
 
-#include "message_writer.hpp"
+#include "message_editor.hpp"
 #include "tensor_proto.hpp"
 
+#include <runnel/graph/function.hpp>
 #include <runnel/io/graph_def.hpp>
 
 namespace runnel::detail {
@@ -60,16 +61,18 @@ std::string encode_asset(const std::string& node, const std::string& file) {
 }
 
 /// `kind` is the field of a CollectionDef. The lists of all kinds number their values alike.
-void add_collection(MessageWriter& meta_graph, std::string_view key, std::uint32_t kind,
-                    const std::vector<std::string>& values) {
+void add_to_collection(MessageEditor& meta_graph, std::string_view before, std::string_view key, std::uint32_t kind,
+                       const std::vector<std::string>& values) {
+  constexpr std::uint32_t collections = FieldsOf{Proto::meta_graph}("collection_def");
   if (values.empty()) return;
-  MessageWriter list;
-  for (const std::string& value : values) list.bytes(FieldsOf{Proto::bytes_list}("value"), value);
-  meta_graph.bytes(FieldsOf{Proto::meta_graph}("collection_def"),
-                   encode_entry(key, MessageWriter().bytes(kind, list.finish()).finish()));
+  MessageEditor list(bytes_field(entry_of(before, collections, key), kind));
+  list.add_all(FieldsOf{Proto::bytes_list}("value"), values);
+  meta_graph.set_entry(collections, key, MessageWriter().bytes(kind, list.finish()).finish());
 }
 
-void add_collections(MessageWriter& meta_graph, const SavedModelDef& model) {
+/// All but the graph and the saver. `before` is what the MetaGraph held at first.
+void add_descriptions(MessageEditor& meta_graph, std::string_view before, const SavedModelDef& model) {
+  constexpr FieldsOf field{Proto::meta_graph};
   constexpr FieldsOf kind{Proto::collection};
   std::vector<std::string> all;
   std::vector<std::string> trainable;
@@ -77,30 +80,67 @@ void add_collections(MessageWriter& meta_graph, const SavedModelDef& model) {
     all.push_back(encode_variable(variable));
     if (variable.is_trainable) trainable.push_back(all.back());
   }
-  add_collection(meta_graph, "variables", kind("bytes_list"), all);
-  add_collection(meta_graph, "trainable_variables", kind("bytes_list"), trainable);
-  if (!model.init_node.empty()) add_collection(meta_graph, "saved_model_main_op", kind("node_list"), {model.init_node});
+  add_to_collection(meta_graph, before, "variables", kind("bytes_list"), all);
+  add_to_collection(meta_graph, before, "trainable_variables", kind("bytes_list"), trainable);
+  if (!model.init_node.empty())
+    add_to_collection(meta_graph, before, "saved_model_main_op", kind("node_list"), {model.init_node});
+  for (const SignatureDef& signature : model.signatures) {
+    meta_graph.add(field("signature_def"), encode_entry(signature.key, encode_signature_def(signature)));
+  }
+  for (const auto& [node, file] : model.assets) meta_graph.add(field("asset_file_def"), encode_asset(node, file));
+}
+
+std::string encode_meta_info() { return MessageWriter().bytes(FieldsOf{Proto::meta_info}("tags"), "serve").finish(); }
+
+/// The GraphDef with the functions of `more`, and its nodes from `first_node` on.
+std::string with_more_nodes(std::string_view graph_def, const Graph& more, std::size_t first_node) {
+  constexpr FieldsOf field{Proto::graph};
+  Graph added;
+  for (const Node& node : more.nodes().subspan(first_node)) added.add(node);
+  for (const auto& [name, function] : more.functions()) added.add_function(*function);
+  const std::string encoded = serialize_graph_def(added);
+  std::string library;
+  for (const std::string_view graph : {graph_def, std::string_view(encoded)}) {
+    for (const std::string_view part : repeated_field(graph, field("library"))) library += part;
+  }
+  return MessageEditor(graph_def)
+      .add_all(field("node"), repeated_field(encoded, field("node")))
+      .set(field("library"), library)
+      .finish();
 }
 
 }  // namespace
 
 std::string SavedModelDef::serialize() const {
   constexpr FieldsOf field{Proto::meta_graph};
-  MessageWriter meta;
-  meta.bytes(field("meta_info_def"), MessageWriter().bytes(FieldsOf{Proto::meta_info}("tags"), "serve").finish());
-  meta.bytes(field("graph_def"), serialize_graph_def(graph));
-  if (saver) meta.bytes(field("saver_def"), encode_saver(*saver));
-  add_collections(meta, *this);
-  for (const SignatureDef& signature : signatures) {
-    meta.bytes(field("signature_def"), encode_entry(signature.key, encode_signature_def(signature)));
-  }
-  for (const auto& [node, file] : assets) meta.bytes(field("asset_file_def"), encode_asset(node, file));
+  MessageEditor meta("");
+  meta.add(field("meta_info_def"), encode_meta_info());
+  add_descriptions(meta, "", *this);
+  meta.add(field("graph_def"), serialize_graph_def(graph));
+  if (saver) meta.add(field("saver_def"), encode_saver(*saver));
 
   constexpr FieldsOf outer{Proto::saved_model};
   return MessageWriter()
       .integer(outer("saved_model_schema_version"), 1)
       .bytes(outer("meta_graphs"), meta.finish())
       .finish();
+}
+
+std::string SavedModelDef::add_to(std::string_view meta_graph, std::size_t first_node) const {
+  constexpr FieldsOf field{Proto::meta_graph};
+  MessageEditor meta(meta_graph);
+  meta.set(field("graph_def"), with_more_nodes(bytes_field(meta_graph, field("graph_def")), graph, first_node));
+  // Of a field that is there twice, the last counts, so the old saver's other settings stay.
+  if (saver)
+    meta.set(field("saver_def"), std::string(bytes_field(meta_graph, field("saver_def"))) + encode_saver(*saver));
+  add_descriptions(meta, meta_graph, *this);
+  return meta.finish();
+}
+
+bool is_written_by_runnel(std::string_view meta_graph) {
+  constexpr FieldsOf field{Proto::meta_graph};
+  return bytes_field(meta_graph, field("meta_info_def")) == encode_meta_info() &&
+         bytes_field(meta_graph, field("object_graph_def")).empty();
 }
 
 }  // namespace runnel::detail

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace runnel::detail {
@@ -37,6 +38,12 @@ struct SavedModelDef {
 
   /// A SavedModel whose one MetaGraph has the tag "serve".
   std::string serialize() const;
+  /// That MetaGraph with this one's functions, signatures, variables and saver, and its nodes from `first_node` on.
+  std::string add_to(std::string_view meta_graph, std::size_t first_node) const;
 };
+
+/// Whether the MetaGraph began as one of `serialize`. TensorFlow's own say which version wrote them, and list their
+/// ops.
+bool is_written_by_runnel(std::string_view meta_graph);
 
 }  // namespace runnel::detail

@@ -1,6 +1,7 @@
 #include "../io/graph_pieces.hpp"
 #include "../io/meta_graph.hpp"
 #include "model_parts.hpp"
+#include "model_source.hpp"
 #include "startup.hpp"
 #include "storage.hpp"
 
@@ -53,7 +54,7 @@ class ModelLoader {
     return parse_graph_message(meta_.graph, budget_, [&](Node& node) { point_to_asset(node); });
   }
 
-  Model finish(Graph graph) {
+  Model finish(Graph graph, FunctionRef<std::shared_ptr<const ModelSource>(const LoadedSavedModel&)> keep_source) {
     ModelParts parts{std::move(graph), std::move(meta_.signatures)};
     if (std::string prefix = checkpoint_prefix(); !prefix.empty()) {
       parts.checkpoint = std::make_shared<Checkpoint>(
@@ -70,6 +71,7 @@ class ModelLoader {
     parts.assets = std::move(meta_.assets);
     parts.trainable = meta_.trainable_nodes(parts.graph);
     parts.files = std::make_shared<Files>(std::move(files_));
+    if (is_saved_model()) parts.source = keep_source({file_, message_, meta_, parts, options_.checkpoint.empty()});
     return model_of(std::make_shared<ModelParts>(std::move(parts)));
   }
 
@@ -155,7 +157,8 @@ Model load_model(const std::filesystem::path& path, const LoadOptions& options) 
     detail::ModelLoader loader(disk, file, graph ? detail::ModelMessage() : detail::ModelMessage(bytes), options,
                                budget);
     loader.use_folder_on_disk();
-    return loader.finish(graph ? *std::move(graph) : loader.parse_graph());
+    return loader.finish(graph ? *std::move(graph) : loader.parse_graph(),
+                         [&](const auto& model) { return detail::keep_source_on_disk(model, bytes); });
   } catch (...) {
     detail::rethrow_in(detail::quote(file.string()));
   }
@@ -167,7 +170,8 @@ Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& option
   detail::LoadBudget budget(options.limits);
   detail::ModelLoader loader(memory, file, detail::ModelMessage(memory.bytes_in_memory(file)), options, budget);
   loader.use_files_in_memory(files);
-  return loader.finish(loader.parse_graph());
+  return loader.finish(loader.parse_graph(),
+                       [&](const auto& model) { return detail::keep_source_in_memory(model, files); });
 }
 
 Model load_model_from_memory(std::string_view bytes, const LoadOptions& options) {

@@ -17,6 +17,7 @@
 namespace runnel::detail {
 
 class SessionState;
+struct ModelSource;
 
 /// All that a `Model` holds.
 struct ModelParts {
@@ -45,6 +46,8 @@ struct ModelParts {
   Limits limits{};
   /// Of the constants, the checkpoint and the assets that were loaded.
   std::size_t tensor_bytes = 0;
+  /// Null unless it was loaded from a SavedModel.
+  std::shared_ptr<const ModelSource> source{};
 };
 
 /// Where a part of a partitioned variable, such as "w/part_1", lies in a tensor of a checkpoint.

@@ -1,7 +1,7 @@
 #include "storage.hpp"
 
 #include "../io/bundle.hpp"
-#include "../io/checkpoint.hpp"
+#include "../io/checkpoint_list.hpp"
 #include "../io/meta_graph.hpp"
 
 #include <algorithm>
@@ -92,7 +92,10 @@ std::string Storage::checkpoint_prefix(const Path& given) const {
   if (const Path state = given.filename() == "checkpoint" && has_file(given) ? given : given / "checkpoint";
       !has_file(index_path(given.string())) && has_file(state)) {
     try {
-      prefix = state.parent_path() / parse_checkpoint_list(open(state).read_all()).back();
+      const auto is_stored = [this](const Path& path) { return has_file(path); };
+      const std::string latest = parse_checkpoint_list(open(state).read_all(), state.parent_path(), is_stored).back();
+      require_within_folder(latest);
+      prefix = state.parent_path() / latest;
     } catch (...) {
       rethrow_in(quote(state.string()));
     }

@@ -32,6 +32,7 @@ bool is_shard_of(std::string_view file, const std::string& name) {
 void replace_single_shard(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle) {
   const std::filesystem::path interim = folder.path() / shard_path(name, 0, 2);
   write_synced_file(interim, bundle.data());
+  copy_permissions(folder.path() / shard_path(name, 0, 1), interim);
   folder.replace_file(index_path(name), bundle.index(2));
   folder.remove_file(shard_path(name, 0, 1));
   std::error_code cannot_link;

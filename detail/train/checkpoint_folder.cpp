@@ -1,49 +1,15 @@
 #include <runnel/train/checkpoint.hpp>
 
-#include "../io/checkpoint.hpp"
+#include "../io/checkpoint_list.hpp"
 #include "checkpoint_files.hpp"
+#include "checkpoint_history.hpp"
 #include "session_snapshot.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace runnel {
 namespace detail {
 namespace {
-
-/// TensorFlow's list of a folder's checkpoints. A save counts from the moment at which this is replaced.
-constexpr const char* state_file = "checkpoint";
-/// In the same format, the checkpoints that a save is about to make or to remove. So what a killed save leaves is known
-/// by name, and nothing has to be removed on a guess.
-constexpr const char* journal_file = ".checkpoint.journal";
-
-std::string name_for_step(std::int64_t step) { return detail::format("step-{}", step); }
-
-/// The number that ends a name such as "model-300".
-std::optional<std::int64_t> step_in_name(std::string_view name) {
-  const std::size_t dash = name.rfind('-');
-  if (dash == std::string_view::npos) return std::nullopt;
-  const std::string_view digits = name.substr(dash + 1);
-  std::int64_t step = 0;
-  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), step);
-  return error == std::errc() && stop == digits.data() + digits.size() ? std::optional(step) : std::nullopt;
-}
-
-bool is_foreign_name(const std::string& name) { return name != name_for_step(step_in_name(name).value_or(0)); }
-
-/// The latest comes last. Empty if there is no such file.
-std::vector<std::string> read_checkpoint_list(const LockedFolder& folder, const std::string& file) try {
-  if (!folder.has(file)) return {};
-  return parse_checkpoint_list(read_file(folder.path() / file));
-} catch (...) {
-  rethrow_in("the file " + quote(file));
-}
-
-void write_checkpoint_list(const LockedFolder& folder, const std::string& file, const std::vector<std::string>& names) {
-  std::string text = detail::format("model_checkpoint_path: {}\n", quote(names.back()));
-  for (const std::string& name : names) text += detail::format("all_model_checkpoint_paths: {}\n", quote(name));
-  folder.replace_file(file, text);
-}
 
 /// Removes the checkpoints that the journal names and the state file does not, and the leftovers of the others.
 void settle_journal(const LockedFolder& folder) {
@@ -60,10 +26,19 @@ void settle_journal(const LockedFolder& folder) {
   folder.remove_draft(journal_file);
 }
 
+/// A checkpoint that the list lacks may be all that is left of a run, unless it is the one that this run goes on from.
+void require_may_replace(const LockedFolder& folder, const std::string& name) {
+  if (latest_checkpoint(folder) == name) return;
+  fail(Code::already_exists,
+       "it would replace the checkpoint {}, which the file {} does not list; move or remove that, or use a new folder",
+       quote(name), quote(state_file));
+}
+
 void add_checkpoint(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle, int keep) {
   std::vector<std::string> kept = read_checkpoint_list(folder, state_file);
-  std::erase_if(kept, is_foreign_name);
+  std::erase_if(kept, [&](const std::string& old) { return is_foreign_name(old) || !folder.has(index_path(old)); });
   const bool is_its_own = std::erase(kept, name) > 0 || !folder.has(index_path(name));
+  if (!is_its_own) require_may_replace(folder, name);
   kept.push_back(name);
   const auto first_kept = kept.end() - std::min<Index>(keep, std::ssize(kept));
   std::vector<std::string> journal(kept.begin(), first_kept);
@@ -73,6 +48,15 @@ void add_checkpoint(const LockedFolder& folder, const std::string& name, const B
   if (!journal.empty()) write_checkpoint_list(folder, journal_file, journal);
   write_checkpoint(folder, name, bundle);
   write_checkpoint_list(folder, state_file, kept);
+}
+
+/// An older one is never taken in its place, since that would lose steps with nobody knowing.
+Checkpoint read_latest(const LockedFolder& folder, const std::string& name) try {
+  require_within_folder(name);
+  return read_checkpoint(folder, name);
+} catch (const Error& error) {
+  if (error.code() != Code::data_loss && error.code() != Code::not_found) throw;
+  fail(error.code(), "{}; {}", error.message(), describe_whole_checkpoints(folder, name));
 }
 
 }  // namespace
@@ -88,6 +72,8 @@ std::filesystem::path CheckpointFolder::save(const AnySession& session, std::int
   require(step >= 0, "a step cannot be negative");
   const SessionSnapshot snapshot(*detail::state_of(session));
   const LockedFolder folder(path_, LockedFolder::Use::writing);
+  // Without the list, nothing tells which of the journal's checkpoints counted, so they all stay.
+  if (!folder.has(state_file)) folder.remove_file(journal_file);
   settle_journal(folder);
   try {
     add_checkpoint(folder, name_for_step(step), snapshot.bundle(), keep_);
@@ -105,13 +91,12 @@ std::optional<std::int64_t> CheckpointFolder::restore_latest(const AnySession& s
   using namespace detail;
   if (std::error_code unknown; !std::filesystem::exists(path_, unknown) && !unknown) return std::nullopt;
   const LockedFolder folder(path_, LockedFolder::Use::reading);
-  const std::vector<std::string> names = read_checkpoint_list(folder, state_file);
-  if (names.empty()) return std::nullopt;
-  const std::optional<std::int64_t> step = step_in_name(names.back());
-  if (!step) {
-    fail(Code::failed_precondition, "its name {} ends in no step; restore_checkpoint can read it", quote(names.back()));
-  }
-  restore_session(*detail::state_of(session), read_checkpoint(folder, names.back()));
+  const std::optional<std::string> name = latest_checkpoint(folder);
+  if (!name) return std::nullopt;
+  const std::optional<std::int64_t> step = step_in_name(*name);
+  if (!step)
+    fail(Code::failed_precondition, "its name {} ends in no step; restore_checkpoint can read it", quote(*name));
+  restore_session(*detail::state_of(session), read_latest(folder, *name));
   return step;
 } catch (...) {
   detail::rethrow_in("cannot restore the latest checkpoint in " + detail::quote(path_.string()));

@@ -10,23 +10,22 @@ class SaverBuilder {
  public:
   explicit SaverBuilder(SavedModelDef& model) : model_(model) {}
 
-  void build(std::span<const ServingGraph::Object> objects) {
+  void build(std::span<const ServingGraph::Object> objects, const std::optional<SavedModelDef::Saver>& old) {
     std::vector<std::string> keys;
     std::vector<DType> dtypes;
     for (const ServingGraph::Object& object : objects) {
       std::ranges::copy(object.state->keys(), std::back_inserter(keys));
       std::ranges::copy(dtypes_of_object(*object.state), std::back_inserter(dtypes));
     }
-    const std::string prefix = add("save/prefix", "PlaceholderWithDefault",
-                                   {add_strings("save/default", Tensor::scalar<std::string>("model"))},
-                                   {{"dtype", DType::string}, {"shape", PartialShape{}}});
+    const std::string prefix = old ? old->prefix : add_prefix();
     save_inputs_ = {prefix, add_strings("save/tensor_names", Tensor::of<std::string>({std::ssize(keys)}, keys)),
                     add_strings("save/shape_and_slices", Tensor(DType::string, {std::ssize(keys)}))};
     restore_ = add("save/RestoreV2", "RestoreV2", save_inputs_, {{"dtypes", dtypes}});
     for (const ServingGraph::Object& object : objects) {
       object.state->is_variable() ? add_variable(object) : add_table(object);
     }
-    const std::string save = add("save/SaveV2", "SaveV2", save_inputs_, {{"dtypes", dtypes}});
+    if (old) assignments_.push_back('^' + old->restore);
+    const std::string save = old && !old->save.empty() ? add_save_after(old->save, dtypes) : add_save(dtypes);
     model_.saver = {prefix, add("save/saved_prefix", "Identity", {prefix, '^' + save}, {{"T", DType::string}}),
                     add("save/restore_all", "NoOp", assignments_, {})};
   }
@@ -46,6 +45,35 @@ class SaverBuilder {
 
   std::string add_strings(const std::string& name, const Tensor& value) {
     return add(name, "Const", {}, {{"dtype", DType::string}, {"value", value}});
+  }
+
+  std::string add_prefix() {
+    return add("save/prefix", "PlaceholderWithDefault",
+               {add_strings("save/default", Tensor::scalar<std::string>("model"))},
+               {{"dtype", DType::string}, {"shape", PartialShape{}}});
+  }
+
+  std::string add_save(const std::vector<DType>& dtypes) {
+    return add("save/SaveV2", "SaveV2", save_inputs_, {{"dtypes", dtypes}});
+  }
+
+  /// A checkpoint cannot be merged into itself, so the old saver's is moved aside, and then merged with the new one.
+  std::string add_save_after(const std::string& old_save, const std::vector<DType>& dtypes) {
+    const std::string prefix = save_inputs_[0];
+    const auto beside = [&](const std::string& ending) {
+      return add("save/part", "StringJoin", {prefix, add_strings("save/ending", Tensor::scalar(ending))}, {{"N", 2}});
+    };
+    const auto merge = [&](const std::vector<std::string>& parts, const std::string& whole,
+                           const std::vector<std::string>& after) {
+      std::vector<std::string> inputs = {
+          add("save/parts", "Pack", parts, {{"N", std::ssize(parts)}, {"T", DType::string}}), whole};
+      for (const std::string& node : after) inputs.push_back('^' + node);
+      return add("save/merge", "MergeV2Checkpoints", std::move(inputs), {{"delete_old_dirs", false}});
+    };
+    const std::string old_part = beside("_old_part");
+    const std::string new_part = save_inputs_[0] = beside("_new_part");
+    const std::string moved = merge({prefix}, old_part, {old_save});
+    return merge({old_part, new_part}, prefix, {moved, add_save(dtypes)});
   }
 
   std::string next_restored() { return detail::format("{}:{}", restore_, restored_++); }
@@ -86,8 +114,10 @@ class SaverBuilder {
 
 }  // namespace
 
-void add_saver(ServingGraph& serving) {
-  if (!serving.objects.empty()) SaverBuilder(serving.model).build(serving.objects);
+void add_saver(ServingGraph& serving) { extend_saver(serving, std::nullopt); }
+
+void extend_saver(ServingGraph& serving, const std::optional<SavedModelDef::Saver>& old) {
+  if (!serving.objects.empty()) SaverBuilder(serving.model).build(serving.objects, old);
 }
 
 }  // namespace runnel::detail

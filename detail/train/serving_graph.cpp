@@ -15,12 +15,12 @@ namespace {
 using NodeSet = std::set<const Node*>;
 using TensorOfGraph = std::pair<const Node*, int>;
 
-/// TensorFlow takes letters, digits and ".", and after the first character also "_", "-" and "/".
+/// TensorFlow takes letters, digits and ".", and after the first character also "_", "-", ">" and "/".
 std::string portable_name(std::string name) {
   const auto may_start = [](char c) {
     return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '.';
   };
-  std::ranges::replace_if(name, [&](char c) { return !may_start(c) && c != '/' && c != '-'; }, '_');
+  std::ranges::replace_if(name, [&](char c) { return !may_start(c) && c != '/' && c != '-' && c != '>'; }, '_');
   return !name.empty() && may_start(name[0]) ? name : "node" + name;
 }
 
@@ -55,7 +55,7 @@ class ServingPruner {
     ServingGraph serving;
     Graph& graph = serving.model.graph;
     graph.set_producer_version(graph_.producer_version());
-    for (const SignatureDef& signature : signatures) add_placeholders(signature, graph);
+    for (const SignatureDef& signature : signatures) add_placeholders(signature, serving);
     add_nodes(serving);
     add_objects(serving);
     if (!init_steps.empty()) {
@@ -168,12 +168,13 @@ class ServingPruner {
   }
 
   /// For the inputs that cut the graph, where no other signature needs what computes them.
-  void add_placeholders(const SignatureDef& signature, Graph& graph) {
+  void add_placeholders(const SignatureDef& signature, ServingGraph& serving) {
     for (const TensorInfo& input : signature.inputs) {
       const TensorOfGraph tensor = find(input.tensor);
       if (kept_.contains(tensor.first) || placeholders_.contains(tensor)) continue;
       const std::string& name = placeholders_[tensor] = claim_name(tensor.first->name);
-      graph.add({name, "Placeholder", {}, {{"dtype", input.dtype}, {"shape", input.shape}}});
+      serving.cuts[name] = detail::format("{}:{}", tensor.first->name, tensor.second);
+      serving.model.graph.add({name, "Placeholder", {}, {{"dtype", input.dtype}, {"shape", input.shape}}});
     }
   }
 

@@ -26,6 +26,8 @@ struct ServingGraph {
   std::vector<Object> objects{};
   /// The path from which each file of assets/ is read.
   std::map<std::string, std::string> asset_paths{};
+  /// The tensor of the model that each new placeholder stands for.
+  std::map<std::string, std::string> cuts{};
 };
 
 /// The signatures name their tensors as "node:index", and give the dtypes of their inputs.

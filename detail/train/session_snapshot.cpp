@@ -63,14 +63,14 @@ RandomPositions saved_random_positions(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-SessionSnapshot::SessionSnapshot(const SessionState& session) {
+SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) {
   const Model model = session.extended_model();
   const Checkpoint* original = parts_of(model).checkpoint.get();
   const DeviceTurn turn(session.resources().engine.devices());
   const StepGate::Pass alone(session.limits().gate, StepGate::Mode::alone);
   std::vector<std::string> unset;
   for (const SessionObject& object : objects_of(session, model)) {
-    const std::vector<Tensor> values = object.snapshot();
+    const std::vector<Tensor>& values = values_[object.name] = object.snapshot();
     // The parts of a partitioned variable stay slices, which is how the model's own saver looks for them.
     const std::optional<SavedPart> part = original != nullptr && !original->contains(object.name)
                                               ? find_saved_part(model.graph(), *original, object.name)
@@ -83,7 +83,7 @@ SessionSnapshot::SessionSnapshot(const SessionState& session) {
       for (std::size_t i = 0; i < values.size(); ++i) add(object.keys()[i], values[i]);
     }
   }
-  if (tensors_.empty()) {
+  if (tensors_.empty() && if_empty == IfEmpty::refuse) {
     fail(Code::failed_precondition, "{}",
          unset.empty() ? "the session has no variable" : "none of the session's variables is initialised");
   }

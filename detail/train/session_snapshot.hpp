@@ -4,6 +4,7 @@
 #include "../io/checkpoint_writer.hpp"
 #include "../session/session_state.hpp"
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,14 +14,19 @@ namespace runnel::detail {
 /// A session's state, as the tensors of a checkpoint.
 class SessionSnapshot {
  public:
-  explicit SessionSnapshot(const SessionState& session);
+  enum class IfEmpty : std::uint8_t { refuse, allow };
+
+  explicit SessionSnapshot(const SessionState& session, IfEmpty if_empty = IfEmpty::refuse);
 
   const BundleWriter& bundle() const { return bundle_; }
+  /// Those of the variable or the table of this name. None for a variable that has no value.
+  const std::vector<Tensor>& values_of(const std::string& object) const { return values_.at(object); }
 
  private:
   void add(const std::string& key, const Tensor& value, std::string_view slice = {});
   void add_random_positions(KernelStates& states);
 
+  std::map<std::string, std::vector<Tensor>> values_;
   std::vector<Tensor> tensors_;  // that `bundle_` points into
   BundleWriter bundle_;
 };

@@ -1,7 +1,8 @@
 // The half of tools/check_saving.py that is Runnel's.
 //
-//     writes_saved_files FOLDER          trains a small network, and writes every kind of file
-//     writes_saved_files MODEL FOLDER    halves a model's trainable floats, and writes it with a checkpoint
+//     writes_saved_files FOLDER               trains a small network, and writes every kind of file
+//     writes_saved_files MODEL FOLDER         halves a model's trainable floats, and writes it with a checkpoint
+//     writes_saved_files MODEL FOLDER head    first adds the signature "head", which has a new variable
 
 #include <runnel/runnel.hpp>
 #include <runnel/train.hpp>
@@ -66,6 +67,23 @@ void build_and_write(const std::filesystem::path& folder) {
   }
 }
 
+/// Each float output of the default signature is multiplied by the variable "gain", which is 6, and an input "by/3".
+Model with_head(const Model& model) {
+  GraphBuilder g(model);
+  const SignatureDef& signature = *model.default_signature();
+  std::map<std::string, Value> inputs;
+  for (const TensorInfo& input : signature.inputs) inputs.emplace(input.key, g.tensor(input.tensor));
+  const Value gain = g.variable("gain", Tensor::scalar(6.0F));
+  const Value factor = inputs.emplace("by/3", g.input("factor", DType::float32, {})).first->second;
+  std::map<std::string, Value> outputs;
+  for (const TensorInfo& output : signature.outputs) {
+    const Value result = g.tensor(output.tensor);
+    outputs.emplace(output.key, result.dtype() == DType::float32 ? result * gain * factor : result);
+  }
+  g.add_signature("head", inputs, outputs);
+  return g.model();
+}
+
 void halve_and_write(const Model& model, const std::filesystem::path& folder) {
   Session session(model);
   for (const std::string& name : detail::parts_of(model).trainable) {
@@ -90,12 +108,13 @@ void halve_and_write(const Model& model, const std::filesystem::path& folder) {
 }  // namespace
 
 int main(int count, char** arguments) try {
-  require(count == 2 || count == 3, "usage: writes_saved_files [MODEL] FOLDER");
+  require(count >= 2 && count <= 4, "usage: writes_saved_files [MODEL] FOLDER [head]");
   if (count == 2) {
     train_and_write(arguments[1]);
     build_and_write(std::filesystem::path(arguments[1]) / "built");
   } else {
-    halve_and_write(load_model(arguments[1]), arguments[2]);
+    const Model model = load_model(arguments[1]);
+    halve_and_write(count == 4 ? with_head(model) : model, arguments[2]);
   }
   return 0;
 } catch (const std::exception& error) {

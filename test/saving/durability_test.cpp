@@ -1,5 +1,6 @@
 // Saves that are killed, and saves that fill the disk. Each happens in a child process.
 
+#include "../../detail/io/model_files.hpp"
 #include "event_file.hpp"
 #include "support.hpp"
 
@@ -15,6 +16,7 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <functional>
 #include <iostream>
 #include <random>
 #include <thread>
@@ -217,6 +219,41 @@ TEST_CASE("a save that fills the disk leaves the last good one whole") {
   } else {
     CHECK(result == 0);
   }
+}
+
+TEST_CASE("a file that does not fit leaves the old one, and nothing else") {
+  const ScratchFolder folder;
+  detail::Files files;
+  files.writable = detail::real_folders({folder.path()});
+  const std::string old = (folder / "old").string();
+  const auto save = [&](const std::string& prefix, const Tensor& tensor) {
+    detail::save_tensors(&files, prefix, std::vector<std::string>{"t"}, std::vector<std::string>{""}, {&tensor, 1});
+  };
+  const std::string part = (folder / "part").string();
+  save(old, Tensor::scalar(1));
+  save(part, Tensor::scalar(2));
+  folder.write("old", "old");
+  const FileNames names = files_in(folder.path());
+  const std::vector<std::function<void()>> writes = {
+      [&] { write_npy(old, Tensor::scalar(1)); },
+      [&] { write_npy(folder / "new", Tensor::scalar(1)); },
+      [&] { write_graph_def(old, network_to_save()); },
+      [&] { write_chrome_trace(old, Trace()); },
+      [&] { detail::write_model_file(&files, old, "more than fits"); },
+      [&] { save(old, Tensor::scalar(3)); },  // whose data fits, and whose index does not
+      [&] { detail::merge_checkpoints(&files, {&part, 1}, old, {}); }};
+  CHECK(end_of_child(start_child([&] {
+          limit_file_size(8);
+          for (const std::function<void()>& write : writes) {
+            const Status status = detail::status_of(write);
+            require(!status.ok() && status.error()->code() == Code::resource_exhausted, "a write fitted");
+          }
+        })) == 0);
+  CHECK(files_in(folder.path()) == names);
+  CHECK(bytes_of(old) == "old");
+  const std::vector<Tensor> kept =
+      detail::restore_tensors(&files, old, std::vector<std::string>{"t"}, std::vector<std::string>{""});
+  CHECK(kept[0].item<int>() == 1);
 }
 
 TEST_CASE("an event that did not fit is finished by the next") {

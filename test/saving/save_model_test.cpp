@@ -93,8 +93,8 @@ TEST_CASE("a loaded model is saved with its signatures and assets, even over its
   CHECK(elements<float>(loaded.run(Tensor::of<float>({1, 2}, {1, 10}))) == std::vector<float>{4, 50});
   CHECK(loaded.call("update", {{"scale", Tensor(DType::float32, {2})}}).at("note").item<std::string>() == "an asset");
 
-  save_model(SmallSession(load_model(fixture("tf1"))), folder / "moved");
-  const SmallSession first(load_model(folder / "moved"));
+  save_model(SmallSession(load_model(fixture("tf1"))), folder / "first");
+  const SmallSession first(load_model(folder / "first"));
   CHECK(elements<float>(first.run(Tensor::of<float>({5}, {1, 1, 1, 1, 1}))) ==
         std::vector<float>{1.5, 2.5, 3.5, 4.5, 5.5});
   CHECK(first.call("note", {}).at("text").item<std::string>() == "an asset");

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <csignal>
 #include <iostream>
 #include <map>
 #include <new>
@@ -286,6 +287,8 @@ void parse_and_run(const Program& program, int argc, char** argv) {
 }  // namespace
 
 int runnel::cli::run_program(const Program& program, int argc, char** argv) {
+  // A file that passes `ulimit -f` is then an error like a full disk, which leaves no half-written file behind.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   try {
     parse_and_run(program, argc, argv);
     if (!std::cout.flush()) runnel::fail(runnel::Code::unknown, "cannot write to standard output");

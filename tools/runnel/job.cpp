@@ -2,6 +2,7 @@
 
 #include "job.hpp"
 
+#include "../../detail/io/file_draft.hpp"
 #include "printable.hpp"
 
 #include <algorithm>
@@ -108,7 +109,7 @@ void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work) {
   check(flags);
   if (flags.trace.empty()) return work(nullptr);
   Trace trace;
-  write_chrome_trace(flags.trace, trace);  // so that a wrong path fails before the work
+  static_cast<void>(detail::FileDraft(flags.trace));  // so that a wrong path fails before the work
   const Status status = detail::status_of([&] { work(&trace); });
   write_chrome_trace(flags.trace, trace);
   if (!status.ok()) throw Error(*status.error());

@@ -33,7 +33,8 @@ class CheckpointFolder {
   /// that are too many.
   std::filesystem::path save(const AnySession& session, std::int64_t step) const;
 
-  /// Restores the checkpoint that was saved last, and returns its step; or nothing, if none has been saved.
+  /// Restores the checkpoint that was saved last, and returns its step; or nothing, if none has been saved. If the
+  /// list is lost or stale, it goes by the files. If that checkpoint is damaged, the error names those that are whole.
   std::optional<std::int64_t> restore_latest(const AnySession& session) const;
 
  private:

@@ -1,0 +1,194 @@
+#include "saved_files.hpp"
+
+#include "../io/durable.hpp"
+#include "../io/message.hpp"
+#include "../io/message_writer.hpp"
+#include "../text/hashes.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+/// A FingerprintDef for the same graph with another checkpoint.
+std::string with_checkpoint_hash(std::string_view fingerprint, std::string_view index) {
+  constexpr std::uint32_t checkpoint_hash = 5;
+  constexpr std::uint32_t uuid = 7;
+  const std::uint64_t hash = farm_fingerprint(index);
+  MessageWriter writer;
+  for (protozero::pbf_reader reader(fingerprint.data(), fingerprint.size()); reader.next();) {
+    const std::uint32_t field = reader.tag();
+    if (field == checkpoint_hash) {
+      reader.skip();
+    } else if (reader.wire_type() == protozero::pbf_wire_type::varint) {
+      writer.integer(field, reader.get_int64());
+    } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
+      const std::string old = reader.get_string();
+      writer.bytes(field, field == uuid ? std::to_string(chain_fingerprints(farm_fingerprint(old), hash)) : old);
+    } else {
+      reader.skip();
+    }
+  }
+  return writer.integer(checkpoint_hash, static_cast<std::int64_t>(hash)).finish();
+}
+
+class DraftWriter {
+ public:
+  DraftWriter(std::filesystem::path draft, SavedContent& content, std::filesystem::path destination)
+      : draft_(std::move(draft)), content_(content), destination_(std::move(destination)) {}
+
+  void write() {
+    make_folders(draft_ / "variables");
+    copy_permissions(destination_, draft_);
+    if (!content_.graph_file.empty()) write_whole(graph_file_name, content_.graph_file);
+    for (const auto& [name, bytes] : content_.assets) write_whole("assets/" + name, bytes);
+    std::string index;
+    if (const BundleWriter* bundle = content_.variables->finish()) {
+      write_synced_file(draft_ / shard_path(variables_prefix, 0, 1), bundle->data());
+      write_whole(index_path(variables_prefix), index = bundle->index());
+    }
+    if (!content_.source) return;
+    write_fingerprint(*content_.source, index);
+    copy_other_files(*content_.source);
+  }
+
+ private:
+  std::filesystem::path new_path(std::string_view name) const {
+    std::filesystem::path path = (draft_ / name).lexically_normal();
+    make_folders(path.parent_path());
+    return path;
+  }
+
+  void write_whole(std::string_view name, std::string_view bytes) const {
+    write_synced_file(new_path(name), {&bytes, 1});
+  }
+
+  /// The hashes of a graph are of a form that only TensorFlow can bring it to. So a changed graph gets no fingerprint,
+  /// and neither does one whose fingerprint was damaged: TensorFlow computes it when it needs one.
+  void write_fingerprint(const ModelSource& source, std::string_view index) const try {
+    const auto old = source.files.find(std::string(fingerprint_file_name));
+    if (content_.form != SavedContent::Form::unchanged || old == source.files.end()) return;
+    const std::string bytes = old->second.read_all();
+    write_whole(fingerprint_file_name, index.empty() ? bytes : with_checkpoint_hash(bytes, index));
+  } catch (const protozero::exception&) {
+    return;
+  }
+
+  /// Whether the draft has the file already, or is not to have the source's.
+  bool is_settled(const std::string& name) const {
+    if (name == graph_file_name || name == fingerprint_file_name || is_checkpoint_file(name)) return true;
+    // Neither would describe the graph any more.
+    const bool is_of_graph = name == text_graph_file_name || name == "keras_metadata.pb";
+    if (is_of_graph && content_.form == SavedContent::Form::serving) return true;
+    // A model that is saved inside its source's folder does not hold its own earlier saves.
+    const std::string in_source = content_.source->folder + '/' + name + '/';
+    if (!is_in_place(content_, destination_) && in_source.starts_with(destination_.string() + '/') &&
+        destination_.string().starts_with(content_.source->folder + '/')) {
+      return true;
+    }
+    std::error_code absent;
+    return std::filesystem::exists(std::filesystem::symlink_status(draft_ / name, absent));
+  }
+
+  void copy_other_files(const ModelSource& source) {
+    const bool in_place = is_in_place(content_, destination_) && std::filesystem::exists(destination_);
+    for (const auto& [name, file] : source.files) {
+      if (source.assets.contains(name) || name == text_graph_file_name) copy(name, file);
+    }
+    if (in_place) {
+      keep_present_files();
+    } else if (!source.is_complete) {
+      fail(
+          Code::resource_exhausted,
+          "the folder {} holds too many other files to copy; keep the weights with save_checkpoint, and load the model "
+          "from a folder of its own",
+          quote(source.folder));
+    }
+    for (const auto& [name, file] : source.files) {
+      if (!in_place || file.is_intact()) copy(name, file);
+    }
+    for (const std::string& name : source.subfolders) {
+      if (!is_settled(name)) make_folders(draft_ / name);
+    }
+    for (const auto& [name, target] : source.links) links_.emplace(name, target_from_draft(source, name, target));
+    for (const auto& [name, target] : links_) link(name, target);  // last, so that nothing is written through one
+  }
+
+  void copy(const std::string& name, const KeptFile& file) const {
+    if (is_settled(name) || links_.contains(name)) return;
+    const Descriptor copy(new_path(name), O_WRONLY | O_CREAT | O_EXCL);
+    if (file.permissions != 0) {
+      std::error_code has_none;
+      std::filesystem::permissions(copy.path(), static_cast<std::filesystem::perms>(file.permissions), has_none);
+    }
+    constexpr std::uint64_t chunk = std::uint64_t{1} << 20U;
+    for (std::uint64_t done = 0; done < file.size; done += chunk) {
+      std::string bytes = file.read(done, std::min(chunk, file.size - done));
+      copy.write(bytes);
+    }
+    copy.sync();
+    sync_path(copy.path().parent_path());
+  }
+
+  /// What was edited or added in the model's own folder since it was loaded stays as it is now. Hard links take no
+  /// room, and leave a file that is open for writing, such as a log, in use.
+  void keep_present_files() {
+    for (const std::string& name : paths_below(destination_)) {
+      if (is_settled(name)) continue;
+      const std::filesystem::path present = destination_ / name;
+      const std::filesystem::file_status status = std::filesystem::symlink_status(present);
+      std::error_code error;
+      if (std::filesystem::is_symlink(status)) {
+        links_.emplace(name, std::filesystem::read_symlink(present));
+      } else if (std::filesystem::is_directory(status)) {
+        make_folders(draft_ / name);
+      } else {
+        std::filesystem::create_hard_link(present, new_path(name), error);
+        sync_path((draft_ / name).parent_path());
+        if (error && std::filesystem::is_regular_file(status)) copy(name, FileKeeper().keep(present));
+      }
+    }
+  }
+
+  /// A relative link that leads out of the source's folder would lead elsewhere from another one.
+  static std::filesystem::path target_from_draft(const ModelSource& source, const std::string& name,
+                                                 const std::filesystem::path& target) {
+    const std::filesystem::path reached = (std::filesystem::path(name).parent_path() / target).lexically_normal();
+    return reached.string().starts_with("..") ? (source.folder / reached).lexically_normal() : target;
+  }
+
+  void link(const std::string& name, const std::filesystem::path& target) const {
+    if (is_settled(name)) return;
+    std::error_code error;
+    std::filesystem::create_symlink(target, new_path(name), error);
+    if (error) fail_with_errno("make the link", draft_ / name, error.value());
+    sync_path((draft_ / name).parent_path());
+  }
+
+  std::filesystem::path draft_;
+  SavedContent& content_;
+  std::filesystem::path destination_;
+  std::map<std::string, std::filesystem::path> links_;  // that are yet to be made
+};
+
+}  // namespace
+
+void write_model_files(const std::filesystem::path& draft, SavedContent& content,
+                       const std::filesystem::path& destination) {
+  DraftWriter(draft, content, destination).write();
+}
+
+std::vector<std::string> paths_below(const std::filesystem::path& folder) {
+  std::vector<std::string> paths = names_in(folder);
+  for (std::size_t next = 0; next < paths.size(); ++next) {
+    const std::string path = paths[next];
+    if (std::error_code gone; !std::filesystem::is_directory(std::filesystem::symlink_status(folder / path, gone)))
+      continue;
+    for (const std::string& name : names_in(folder / path)) paths.push_back(detail::format("{}/{}", path, name));
+  }
+  return paths;
+}
+
+}  // namespace runnel::detail
