@@ -1,5 +1,5 @@
-# Every library that Runnel builds with, but for zlib, is used through its headers alone, and privately. So an installed
-# Runnel need not find them, and nothing of them can clash with a host's own versions at link time.
+# Every library that Runnel builds with, but for zlib and those for images, is used through its headers alone, and
+# privately. So an installed Runnel need not find them, and nothing of them can clash with a host's own at link time.
 function(runnel_use_headers target header debian_package)
   string(MAKE_C_IDENTIFIER "RUNNEL_INCLUDE_${header}" variable)
   string(TOUPPER ${variable} variable)
@@ -12,6 +12,23 @@ function(runnel_use_headers target header debian_package)
   # Its inline functions get names of their own, or the linker could mix them with those of a host's other version.
   if(header MATCHES "^protozero/")
     target_compile_definitions(${target} PRIVATE protozero=runnel_protozero)
+  endif()
+endfunction()
+
+function(runnel_find_image_libraries)
+  find_package(JPEG)
+  find_package(PNG 1.6)
+  find_package(GIF 5.2)
+  if(NOT (JPEG_FOUND AND PNG_FOUND AND GIF_FOUND))
+    message(FATAL_ERROR "Runnel decodes images with libjpeg-turbo, libpng and giflib, which on Debian are in libjpeg-dev, "
+                        "libpng-dev and libgif-dev. Install them, or leave those ops out with -DRUNNEL_IMAGES=OFF.")
+  endif()
+endfunction()
+
+# Wraps a list of libraries, so that a program depends only on those that it calls. Not every toolchain does so unasked.
+function(runnel_link_as_needed libraries)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    set(${libraries} -Wl,--push-state,--as-needed ${${libraries}} -Wl,--pop-state PARENT_SCOPE)
   endif()
 endfunction()
 

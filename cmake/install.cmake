@@ -39,6 +39,8 @@ write_basic_package_version_file(runnel-config-version.cmake COMPATIBILITY AnyNe
 install(FILES ${PROJECT_BINARY_DIR}/runnel-config.cmake ${PROJECT_BINARY_DIR}/runnel-config-version.cmake
         DESTINATION ${runnel_package_dir})
 
+include(${CMAKE_CURRENT_LIST_DIR}/pkg_config.cmake)
+
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)
   set(CPACK_PACKAGE_FILE_NAME runnel-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})

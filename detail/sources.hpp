@@ -110,7 +110,6 @@
 #include "kernels/example.cpp"
 #include "kernels/formula.cpp"
 #include "kernels/fourier.cpp"
-#include "kernels/image_decoding.cpp"
 #include "kernels/kernel_table.cpp"
 #include "kernels/line_chain.cpp"
 #include "kernels/list.cpp"
@@ -239,5 +238,15 @@
 #include "train/session_snapshot.cpp"
 #include "train/signature_facts.cpp"
 #include "vector/instruction_set.cpp"
+// Last, so that no other file meets the macros of the image libraries.
+#ifdef RUNNEL_WITH_IMAGES
+#include "images/bmp.cpp"
+#include "images/kernels.cpp"
+#include "images/gif.cpp"
+#include "images/png.cpp"
+#include "images/jpeg.cpp"
+#else
+#include "kernels/no_images.cpp"
+#endif
 // clang-format on
 // NOLINTEND(bugprone-suspicious-include)

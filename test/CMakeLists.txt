@@ -51,6 +51,7 @@ endif()
 
 if(RUNNEL_STANDARD_KERNELS)
   runnel_add_tests(runnel_kernel_tests ops kernels builder properties)
+  target_link_libraries(runnel_kernel_tests PRIVATE ZLIB::ZLIB)
 
   # ThreadSanitizer cannot see into libtbb.
   if(RUNNEL_TEST_ADAPTERS AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)

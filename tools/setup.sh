@@ -5,11 +5,12 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-header_packages=(libeigen3-dev libhwy-dev libprotozero-dev libstb-dev nlohmann-json3-dev)
-build_packages=(g++ cmake ninja-build ccache zlib1g-dev "${header_packages[@]}")
+header_packages=(libeigen3-dev libhwy-dev libprotozero-dev nlohmann-json3-dev)
+codec_packages=(libgif-dev libjpeg62-turbo-dev libpng-dev zlib1g-dev)
+build_packages=(g++ cmake ninja-build ccache "${codec_packages[@]}" "${header_packages[@]}")
 # shellcheck disable=SC2034  # for the scripts that source this
 test_packages=("${build_packages[@]}" catch2 git libboost-dev libcli11-dev libfmt-dev libnghttp2-dev
-  libprotobuf-dev libtbb-dev locales netpbm)
+  libprotobuf-dev libtbb-dev locales netpbm pkgconf)
 
 # install_packages PACKAGE...: on Debian, installs those that are missing. Elsewhere it lists them all.
 install_packages() {

@@ -1,6 +1,9 @@
 #include "obstacles.hpp"
 
+#include "../kernels/no_images.hpp"
 #include "detached_function.hpp"
+
+#include <algorithm>
 
 namespace runnel::detail {
 namespace {
@@ -59,6 +62,11 @@ std::string describe_missing_ops(const MissingOps& ops, const KernelTable& kerne
     name.pop_back();
     members.push_back("ops::" + name.substr(name.starts_with("\"_") ? 2 : 1));
   }
+#ifndef RUNNEL_WITH_IMAGES
+  if (std::ranges::any_of(ops, [](const auto& entry) { return decodes_images(entry.first); })) {
+    return detail::format("{}, but {}", join(items), no_images_advice);
+  }
+#endif
   if (kernels.has_standard_kernels) return "ops that Runnel does not implement: " + join(items);
   return detail::format("ops that are not in the KernelSet: {}; add {}, or have `runnel kernels` write the set",
                         join(items), join(members));

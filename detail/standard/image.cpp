@@ -7,5 +7,7 @@
 void runnel::detail::add_image_kernels(KernelTable& table) {
   table.add<Cpu>(ResampleOps{});
   table.add<Cpu>(BoxOps{});
+#ifdef RUNNEL_WITH_IMAGES
   table.add<Cpu>(ImageDecodingOps{});
+#endif
 }

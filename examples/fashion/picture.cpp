@@ -1,18 +1,14 @@
 #include "picture.hpp"
 
-#define STB_IMAGE_IMPLEMENTATION
-#define STBI_FAILURE_USERMSG
-#define STBI_ONLY_JPEG
-#define STBI_ONLY_PNG
-#include <stb_image.h>
+#include <runnel/runnel.hpp>
 
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstddef>
-#include <cstdio>
-#include <cstring>
-#include <memory>
+#include <cstdint>
+#include <fstream>
+#include <iterator>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -21,7 +17,7 @@
 namespace fashion {
 namespace {
 
-using Pixel = std::array<stbi_uc, 4>;
+using Pixel = std::array<std::uint8_t, 4>;
 constexpr int colours = 3;
 constexpr int alpha = 3;
 constexpr int white = 255;
@@ -43,22 +39,29 @@ struct Interval {
   int size() const { return last - first; }
 };
 
+/// Of shape [height, width, channels], where the channels are grey or red, green and blue, and then perhaps alpha.
+runnel::Tensor decode_samples(const std::string& bytes) try {
+  runnel::Graph graph;
+  graph.add({"file", "Const", {}, {{"value", runnel::Tensor::scalar(bytes)}}});
+  graph.add({"image", "DecodeImage", {"file"}, {{"expand_animations", false}}});
+  return runnel::Session(runnel::Model(graph)).run({}, {"image"})[0];
+} catch (const runnel::Error& error) {
+  throw std::runtime_error(std::string("cannot read it as a PNG or JPEG picture: ") + error.what());
+}
+
 Image<Pixel> decode(const std::filesystem::path& path) {
   if (is_directory(path)) throw std::runtime_error("this is a folder, not a picture");
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  std::ifstream file(path, std::ios::binary);
   if (!file) throw std::system_error(errno, std::generic_category(), "cannot open it");
+  const runnel::Tensor samples = decode_samples({std::istreambuf_iterator(file), {}});
 
-  int width = 0;
-  int height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> bytes(
-      stbi_load_from_file(file.get(), &width, &height, nullptr, STBI_rgb_alpha), stbi_image_free);
-  if (!bytes) {
-    const char* reason = stbi_failure_reason();
-    throw std::runtime_error(std::string("cannot read it as a PNG or JPEG picture: ") +
-                             (reason != nullptr && *reason != '\0' ? reason : "it is damaged"));
+  const runnel::Index channels = samples.shape()[2];
+  Image<Pixel> image{static_cast<int>(samples.shape()[1]), static_cast<int>(samples.shape()[0])};
+  for (const std::uint8_t* stored = samples.values<std::uint8_t>().data(); Pixel & pixel : image.pixels) {
+    for (int c = 0; c < colours; ++c) pixel[c] = stored[channels < colours ? 0 : c];
+    pixel[alpha] = channels % 2 == 0 ? stored[channels - 1] : white;
+    stored += channels;
   }
-  Image<Pixel> image{width, height};
-  std::memcpy(image.pixels.data(), bytes.get(), image.pixels.size() * sizeof(Pixel));
   return image;
 }
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 namespace runnel::fuzz {
 namespace {
@@ -159,24 +160,40 @@ std::string mutate_op(std::string_view input, Dice& dice) {
   return !dice.one_in(10) && attempt(change) ? changed : mutate_message(input, dice);
 }
 
-/// The parser is stb_image, behind Runnel's checks.
+/// The input's hash picks the op and its attributes, so that a mutation of the file tries others too.
 void decode_image(std::string_view input) {
-  const std::size_t choice = std::hash<std::string_view>()(input);
+  auto dice = [choice = std::hash<std::string_view>()(input)](Index count) mutable {
+    return static_cast<Index>(std::exchange(choice, choice / count) % count);
+  };
+  Node image{"image", "DecodeImage", {"file"}, {}};
+  if (input.starts_with("\xff\xd8")) {
+    image.op = dice(2) == 0 ? "DecodeJpeg" : "DecodeAndCropJpeg";
+    if (image.op != "DecodeJpeg") image.inputs.emplace_back("window");
+    image.attributes = {{"channels", std::array<Index, 3>{0, 1, 3}.at(dice(3))},
+                        {"ratio", Index{1} << dice(4)},
+                        {"fancy_upscaling", dice(2) == 0},
+                        {"try_recover_truncated", dice(2) == 0},
+                        {"acceptable_fraction", 0.5F},
+                        {"dct_method", dice(2) == 0 ? "" : "INTEGER_ACCURATE"}};
+  } else {
+    image.attributes = {{"channels", std::array<Index, 4>{0, 1, 3, 4}.at(dice(4))},
+                        {"dtype", std::array{DType::uint8, DType::uint16, DType::float32}.at(dice(3))},
+                        {"expand_animations", dice(2) == 0}};
+  }
+  Tensor window(DType::int32, {4});
+  for (std::int32_t& bound : window.mutable_values<std::int32_t>()) bound = static_cast<std::int32_t>(dice(18));
+
   Graph graph;
   graph.add({"file", "Const", {}, {{"value", Tensor::scalar(std::string(input))}}});
-  graph.add({"image",
-             "DecodeImage",
-             {"file"},
-             {{"channels", std::array<Index, 4>{0, 1, 3, 4}.at(choice % 4)},
-              {"dtype", choice / 4 % 2 == 0 ? DType::uint8 : DType::uint16},
-              {"dct_method", choice / 8 % 2 == 0 ? "" : "INTEGER_ACCURATE"}}});
+  graph.add({"window", "Const", {}, {{"value", window}}});
+  graph.add(image);
   FuzzedSession(Model(graph, limits), {.optimize = false}).run({}, {"image"});
 }
 
 Seeds image_seeds() {
   Seeds seeds = fixtures_ending_in(".jpg");
   for (const Node& node : test::recorded_in(fixture_path("ops"))) {
-    if (node.op != "DecodeJpeg" && node.op != "DecodePng" && node.op != "DecodeBmp") continue;
+    if (node.op != "DecodeJpeg" && node.op != "DecodePng" && node.op != "DecodeGif" && node.op != "DecodeBmp") continue;
     const Tensor file = test::numbered_tensors(node, "_in")[0];
     if (file.size() == 1) seeds.push_back(file.item<std::string>());
   }

@@ -14,8 +14,10 @@ if(RUNNEL_INSTALL)
   runnel_add_package_test(archive 10)
   runnel_add_package_test(embedded 25)
   runnel_add_package_test(guest 15)
+  runnel_add_package_test(pkg_config 10)
+  runnel_add_package_test(host_flags 40)
   # All write the build folder's install manifest.
-  set_tests_properties(package/install package/archive package/embedded package/guest
+  set_tests_properties(package/install package/archive package/embedded package/guest package/pkg_config package/host_flags
     PROPERTIES RESOURCE_LOCK install_manifest)
   if(RUNNEL_REMOTE)
     runnel_add_package_test(remote 5)
@@ -34,6 +36,8 @@ endif()
 # The scripts build these outside the checkout. They are listed here so that clang-tidy reads them.
 add_library(runnel_package_testing OBJECT EXCLUDE_FROM_ALL testing/main.cpp)
 target_link_libraries(runnel_package_testing PRIVATE runnel::testing)
+add_library(runnel_package_host_flags OBJECT EXCLUDE_FROM_ALL host_flags/main.cpp)
+target_link_libraries(runnel_package_host_flags PRIVATE runnel::runnel)
 foreach(part host plugin)
   add_library(runnel_package_${part} OBJECT EXCLUDE_FROM_ALL guest/${part}.cpp)
   target_compile_definitions(runnel_package_${part} PRIVATE FACTOR=2)

@@ -12,6 +12,7 @@ build() {
 cp "$source_dir/examples/first/model" "the network"
 build MinSizeRel
 check_first_example build/app
+check_output "" image_libraries_of build/app
 strip build/app
 # Other compilers give other sizes. bench/sizes measures the benchmark's own models.
 [[ $("$CXX" --version) != *"Free Software"* ]] || (($(stat -c %s build/app) <= 800000)) ||

@@ -12,7 +12,9 @@ git -C repository -c user.name=test -c user.email=test@example.invalid commit --
 
 # One unoptimised translation unit takes a fraction of the time, and shows what links only when it is inlined.
 check_consumer fetched -DREPOSITORY="file://$PWD/repository" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
-  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DRUNNEL_IMAGES=OFF
+if grep -E '^(JPEG|PNG|GIF)_' app-build/CMakeCache.txt; then fail "Runnel looked for a library that it was told to leave out"; fi
+check_cannot_decode_images app-build/app
 
 ctest --test-dir app-build --show-only | grep -x 'Total Tests: 0' || fail "Runnel added tests to its host"
 check_output "" find app-build/_deps/runnel-build -type f -perm -u+x

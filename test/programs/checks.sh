@@ -36,6 +36,17 @@ check_first_example() {
   cmp y.npy "$source_dir/examples/first/expected.npy" || fail "$* did not write TensorFlow's result"
 }
 
+# image_libraries_of PROGRAM: those of the three that it needs when it starts.
+image_libraries_of() { readelf --dynamic "$1" | sed -nE 's/.*\[lib(jpeg|png|gif).*/\1/p' | sort; }
+
+# check_cannot_decode_images COMMAND...: the first example, built without the image ops, must say how to get them.
+check_cannot_decode_images() {
+  echo 'node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+    node { name: "file" op: "AsString" input: "x" attr { key: "T" value { type: DT_FLOAT } } }
+    node { name: "y" op: "DecodePng" input: "file" }' >model
+  check_failure 134 "-DRUNNEL_IMAGES=ON; or, from the headers alone, define RUNNEL_WITH_IMAGES" "$@"
+}
+
 # Writes 100 examples for the training example, in the folder "data".
 write_training_data() {
   local part

@@ -34,3 +34,6 @@ done
 calls_zlib() { nm "$1" | grep -c ' inflateInit' || true; }
 check_output 0 calls_zlib "$1"
 check_output 1 calls_zlib "$2"
+
+check_output "" image_libraries_of "$1"
+check_output $'gif\njpeg\npng' image_libraries_of "$2"

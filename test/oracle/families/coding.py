@@ -1,14 +1,8 @@
-"""Ops that turn numbers into strings, and back; image files among them."""
+"""Ops that turn numbers into strings, and back."""
 
 import base64
-import io
-import struct
-import zlib
 
-import numpy as np
-from PIL import Image
-
-from ..draw import Array, Draw, f32, i32
+from ..draw import Draw, f32, i32
 from ..family import Arguments, Family
 from .strings import phrase, phrases, row_splits, text
 
@@ -126,70 +120,3 @@ family.example(
 @family.random("EncodeWav", count=3, types="")
 def encode_wav(d: Draw) -> Arguments:
     return {"audio": d.tensor([d.dim(1), d.randint(1, 2)], special=0) / 4, "sample_rate": i32(d.one_of(8000, 44100))}
-
-
-def png(d: Draw, least_depth: int) -> Array:
-    """Made by hand, since Pillow writes neither every depth nor every kind."""
-
-    def chunk(name: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
-
-    kind, channels, depths = d.one_of(
-        (0, 1, (1, 4, 8, 16)), (2, 3, (8, 16)), (3, 1, (2, 8)), (4, 2, (8, 16)), (6, 4, (8, 16))
-    )
-    width, height, depth = d.dim(1), d.dim(1) % 4 + 1, max(d.choice(depths), least_depth)
-    rows = b"".join(bytes([d.randint(0, 4)]) + d.randbytes((width * channels * depth + 7) // 8) for _ in range(height))
-    colours = 2**depth
-    if kind == 3 and depth == 8:  # a small palette, which the rows must stay within
-        colours, rows = 4, b"".join(b"\0" + bytes(d.choices(range(4), k=width)) for _ in range(height))
-    palette = (
-        chunk(b"PLTE", d.randbytes(3 * colours)) + d.one_of(b"", chunk(b"tRNS", d.randbytes(3))) if kind == 3 else b""
-    )
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, kind, 0, 0, 0))
-    return text(b"\x89PNG\r\n\x1a\n" + header + palette + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b""))
-
-
-def saved(image: Image.Image, file_format: str, **options: object) -> bytes:
-    file = io.BytesIO()
-    image.save(file, file_format, **options)
-    return file.getvalue()
-
-
-def bmp(d: Draw, mode: str) -> Array:
-    size = (d.dim(1), d.randint(1, 3))
-    return text(saved(Image.frombytes(mode, size, d.randbytes(size[0] * size[1] * len(mode))), "BMP"))
-
-
-@family.random("DecodePng", count=14, types="dtype")
-@family.random("DecodeImage", count=6, types="dtype")
-def decode_png(d: Draw) -> Arguments:
-    if d.op == "DecodeImage" and d.chance(0.3):
-        return {"contents": bmp(d, "RGB"), "dtype": d.dtype}
-    channels = d.one_of(0, 0, 1, 3, 4)
-    # The alpha that TensorFlow adds to a file of fewer than 8 bits is nearly transparent. Runnel's is opaque.
-    return {"contents": png(d, least_depth=8 if channels == 4 else 1), "channels": channels, "dtype": d.dtype}
-
-
-@family.random("DecodeBmp", count=3, types="")
-def decode_bmp(d: Draw) -> Arguments:
-    return {"contents": bmp(d, d.one_of("RGB", "RGB", "L")), "channels": d.one_of(0, 3, 4)}
-
-
-@family.random("DecodeJpeg", count=3, types="")
-def decode_grey_jpeg(d: Draw) -> Arguments:
-    size = (d.dim(1) + 7, d.randint(1, 9))
-    image = Image.frombytes("L", size, bytes(d.randint(90, 160) for _ in range(size[0] * size[1])))
-    return {"contents": text(saved(image, "JPEG", quality=d.randint(30, 95), optimize=True, progressive=d.chance()))}
-
-
-# In colour or with a ratio, results are exact only for flat images. test/ops/image_decoding_test.cpp has others.
-FLAT = saved(Image.new("RGB", (11, 5), (90, 90, 90)), "JPEG", quality=100, optimize=True)
-for jpeg_channels, ratio in ((0, 1), (1, 2), (3, 8), (4, 1)):
-    family.example("DecodeJpeg", {"contents": text(FLAT), "channels": jpeg_channels, "ratio": ratio})
-family.example(
-    "DecodeImage",
-    {"contents": text(saved(Image.new("L", (2, 1), 200), "JPEG", quality=100, optimize=True)), "dtype": "float32"},
-)
-BLACK = Image.fromarray(np.zeros((4, 4, 3), np.uint8))
-for wrong in (b"", b"no image", FLAT[:100], FLAT[:-6], saved(BLACK, "PNG")[:-20], saved(BLACK, "BMP")[:-20]):
-    family.example("DecodeImage", {"contents": text(wrong)})

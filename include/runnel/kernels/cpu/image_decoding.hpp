@@ -8,17 +8,33 @@
 namespace runnel {
 
 template <>
-struct Kernel<ops::DecodeImage, Cpu> {
+struct Kernel<ops::DecodeJpeg, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op);
 };
 
 template <>
-struct Kernel<ops::DecodeJpeg, Cpu> : Kernel<ops::DecodeImage, Cpu> {};
+struct Kernel<ops::DecodeAndCropJpeg, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op);
+};
 
 template <>
-struct Kernel<ops::DecodePng, Cpu> : Kernel<ops::DecodeImage, Cpu> {};
+struct Kernel<ops::DecodePng, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op);
+};
 
 template <>
-struct Kernel<ops::DecodeBmp, Cpu> : Kernel<ops::DecodeImage, Cpu> {};
+struct Kernel<ops::DecodeGif, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op);
+};
+
+template <>
+struct Kernel<ops::DecodeBmp, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op);
+};
+
+template <>
+struct Kernel<ops::DecodeImage, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op);
+};
 
 }  // namespace runnel

@@ -1,0 +1,28 @@
+# Installs runnel.pc. Its folders are relative to its own, so that an install can be moved.
+set(pc_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH pc_includedir ${pc_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+
+# The library is static, so what it links is in Libs, and is there with or without --static.
+set(pc_libraries -lz)
+set(pc_targets ZLIB::ZLIB)
+if(RUNNEL_IMAGES)
+  list(PREPEND pc_libraries -ljpeg -lpng -lgif)
+  list(PREPEND pc_targets JPEG::JPEG PNG::PNG GIF::GIF)
+endif()
+runnel_link_as_needed(pc_libraries)
+foreach(target IN LISTS pc_targets)
+  get_target_property(library ${target} LOCATION)
+  cmake_path(GET library PARENT_PATH folder)
+  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    list(PREPEND pc_libraries "-L\"${folder}\"")
+  endif()
+endforeach()
+if(APPLE)
+  list(APPEND pc_libraries -Wl,-dead_strip)
+else()
+  list(APPEND pc_libraries -Wl,--gc-sections)
+endif()
+list(JOIN pc_libraries " " pc_libraries)
+
+configure_file(cmake/runnel.pc.in runnel.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/runnel.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
