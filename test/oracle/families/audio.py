@@ -89,6 +89,15 @@ for contents in (
     wav(format_chunk(1, bits=8), SAMPLES),
     wav(format_chunk(1, bits=32, code=3), SAMPLES),
     wav(format_chunk(1)),
+    wav(chunk(b"JUNK", bytes(3)), format_chunk(1), chunk(b"LIST", b"odd"), SAMPLES),
+    wav(format_chunk(1), SAMPLES, chunk(b"LIST", b"odd"), chunk(b"id3 ", b"x")),
+    wav(format_chunk(1), bytes(8), SAMPLES, bytes(16)),
+    wav(format_chunk(1), SAMPLES, bytes(2)),
+    wav(format_chunk(1), SAMPLES, chunk(b"LIST", b"cut short")[:-4]),
+    wav(format_chunk(1), SAMPLES, format_chunk(2)),
+    wav(format_chunk(1), SAMPLES) + b"TAGa title, as ID3 appends it",
+    b"RIFF\0\0\0\0" + wav(format_chunk(1), SAMPLES)[8:],
+    b"RIFF\xff\xff\xff\xff" + wav(format_chunk(1), SAMPLES)[8:],
 ):
     family.example("DecodeWav", {"contents": array(contents, "string")})
 # The limit is above half the sample rate, but by less than one bin.
