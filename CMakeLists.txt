@@ -26,6 +26,10 @@ include(GNUInstallDirs)
 include(cmake/add_model.cmake)
 include(cmake/dependencies.cmake)
 
+# For all of Runnel's targets, and none of a host's.
+runnel_strict_math_options(strict_math)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${strict_math}>")
+
 set(has_remote_packages OFF)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/nghttp2.cmake)
@@ -72,8 +76,7 @@ endif()
 runnel_link_as_needed(runnel_codecs)
 target_link_libraries(runnel PRIVATE Threads::Threads ${runnel_codecs})
 runnel_keep_private(runnel)
-# A host's -ffast-math would break the handling of NaN.
-target_compile_options(runnel PRIVATE -fno-fast-math -fno-math-errno)
+target_compile_options(runnel PRIVATE -fno-math-errno)
 
 # Where the processor has FMA, compilers round a * b + c once, but TensorFlow's scalar kernels round twice.
 set(scalar_sources ${runnel_sources})

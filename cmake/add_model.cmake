@@ -1,7 +1,16 @@
+# The options that undo a host's -ffast-math, -Ofast or any part of them, if they come later on the command line.
+function(runnel_strict_math_options result)
+  set(options -fno-fast-math)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    list(APPEND options -fno-cx-limited-range -fno-allow-store-data-races)  # -fno-fast-math leaves these of -Ofast
+  endif()
+  set(${result} ${options} PARENT_SCOPE)
+endfunction()
+
 # runnel_add_model(TARGET NAME MODEL [EMBED] [ARGUMENTS ...])
 #
 # Gives TARGET the header NAME.hpp, with the KernelSet that MODEL needs in the namespace NAME. With EMBED, it also has
-# NAME::load(), and the model's bytes go into the target. ARGUMENTS are further ones for `runnel kernels`. Both files
+# NAME::load(), and the model's bytes go into the target. ARGUMENTS are further ones for `runnel kernels`. The files
 # are written again whenever the model changes.
 function(runnel_add_model target name model)
   cmake_parse_arguments(PARSE_ARGV 3 given EMBED "" ARGUMENTS)
@@ -19,7 +28,8 @@ function(runnel_add_model target name model)
 
   get_filename_component(model "${model}" ABSOLUTE)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/runnel_models/${target})
-  set(files ${folder}/${name}.hpp)
+  set(kernels ${folder}/${name}.kernels.cpp)
+  set(files ${folder}/${name}.hpp ${kernels})
   set(embedding)
   if(given_EMBED)
     list(APPEND files ${folder}/${name}.cpp)
@@ -28,7 +38,7 @@ function(runnel_add_model target name model)
   file(MAKE_DIRECTORY ${folder})
   add_custom_command(OUTPUT ${files}
     COMMAND ${program} kernels "${model}" --namespace ${name} --out ${folder}/${name}.hpp --depfile ${folder}/${name}.d
-            ${embedding} ${given_ARGUMENTS}
+            --source ${kernels} ${embedding} ${given_ARGUMENTS}
     DEPENDS ${program} "${model}"
     DEPFILE ${folder}/${name}.d
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
@@ -36,4 +46,13 @@ function(runnel_add_model target name model)
     VERBATIM)
   target_sources(${target} PRIVATE ${files})
   target_include_directories(${target} PRIVATE ${folder})
+
+  # The kernels have a source of their own, so that they get the library's flags and the host's files keep theirs. It is
+  # optimised in every build type, or the linker could take the standard library's inline functions from those files.
+  runnel_strict_math_options(options)
+  list(APPEND options -fno-math-errno -ffp-contract=off)
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-O[1-3sz]")
+    list(APPEND options $<$<NOT:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>>:-O2>)
+  endif()
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${options}" SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

@@ -43,7 +43,7 @@ float warp_inside(WarpFill fill, float x, Index pixels) {
 template <class T>
 T warped_value(float value) {
   if constexpr (std::integral<T>) {
-    if (std::isnan(value)) return 0;
+    if (detail::is_nan(value)) return 0;
     if (value <= static_cast<float>(std::numeric_limits<T>::min())) return std::numeric_limits<T>::min();
     if (value >= static_cast<float>(std::numeric_limits<T>::max())) return std::numeric_limits<T>::max();
   }

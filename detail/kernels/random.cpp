@@ -114,10 +114,10 @@ void draw_integers(RandomOrigin origin, T least, T limit, Index count, T* output
 /// The running sums of the classes' weights. A logit that is not finite has none.
 void accumulate_class_weights(double* logits, Index classes) {
   double most = std::numeric_limits<double>::lowest();
-  for (Index i = 0; i < classes; ++i) most = std::isfinite(logits[i]) ? std::max(most, logits[i]) : most;
+  for (Index i = 0; i < classes; ++i) most = detail::is_finite(logits[i]) ? std::max(most, logits[i]) : most;
   double total = 0;
   for (Index i = 0; i < classes; ++i) {
-    if (std::isfinite(logits[i])) total += std::exp(logits[i] - most);
+    if (detail::is_finite(logits[i])) total += std::exp(logits[i] - most);
     logits[i] = total;
   }
 }

@@ -1,6 +1,7 @@
 // Coordinates are computed in float32 and in TensorFlow's order, since a rounding there picks another pixel.
 
 #include <runnel/kernels/cpu/resample.hpp>
+#include <runnel/ops/arithmetic.hpp>
 
 #include "operand_tools.hpp"
 
@@ -151,8 +152,8 @@ SamplingFilter sampling_filter(const Binding& op) {
 AxisWeights filter_weights(Index from, Index to, float scale, float translation, SamplingFilter filter,
                            bool antialias) {
   const float ratio = 1 / scale;
-  require(scale > 0 && std::isfinite(ratio) && std::isfinite(translation), "cannot scale by {} and translate by {}",
-          scale, translation);
+  require(scale > 0 && detail::is_finite(ratio) && detail::is_finite(translation),
+          "cannot scale by {} and translate by {}", scale, translation);
   const float stretch = antialias ? std::max(ratio, 1.0F) : 1;
   const auto inside = [&](float source) {
     return static_cast<Index>(std::clamp<double>(source, 0, static_cast<double>(from - 1)));
@@ -160,7 +161,7 @@ AxisWeights filter_weights(Index from, Index to, float scale, float translation,
   AxisWeights weights(to);
   for (Index i = 0; i < to; ++i) {
     const float at = (static_cast<float>(i) + 0.5F) * ratio - ratio * translation;
-    if (std::isnan(at) || at < 0 || at > static_cast<float>(from)) continue;
+    if (detail::is_nan(at) || at < 0 || at > static_cast<float>(from)) continue;
     const Index last = inside(std::floor(at + filter.radius * stretch - 0.5F));
     for (Index source = inside(std::ceil(at - filter.radius * stretch - 0.5F)); source <= last; ++source) {
       weights[i].push_back({source, filter.weight(std::abs((static_cast<float>(source) + 0.5F - at) * (1 / stretch)))});
@@ -179,7 +180,7 @@ struct CropSource {
 };
 
 void locate_crop(float start, float end, Index from, bool nearest, std::span<CropSource> sources) {
-  require(std::isfinite(start) && std::isfinite(end), "a box cannot reach from {} to {}", start, end);
+  require(detail::is_finite(start) && detail::is_finite(end), "a box cannot reach from {} to {}", start, end);
   const auto last = static_cast<float>(from - 1);
   const float step = sources.size() > 1 ? (end - start) * last / static_cast<float>(sources.size() - 1) : 0;
   const float origin = sources.size() > 1 ? start * last : 0.5F * (start + end) * last;

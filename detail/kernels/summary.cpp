@@ -1,4 +1,5 @@
 #include <runnel/kernels/cpu/summary.hpp>
+#include <runnel/ops/arithmetic.hpp>
 
 #include "../io/message.hpp"
 #include "../io/summary.hpp"
@@ -38,7 +39,7 @@ std::string encode_histogram(const std::vector<double>& numbers) {
   double sum = 0;
   double squares = 0;
   for (const double number : numbers) {
-    require(std::isfinite(number), "a histogram cannot hold {}", number);
+    require(detail::is_finite(number), "a histogram cannot hold {}", number);
     ++counts[std::upper_bound(limits.begin(), limits.end() - 1, number) - limits.begin()];
     least = std::min(least, number);
     most = std::max(most, number);

@@ -1,6 +1,7 @@
 // Numbers as bytes: raw, in Base64, in Unicode's encodings and in WAV files.
 
 #include <runnel/kernels/cpu/text_coding.hpp>
+#include <runnel/ops/arithmetic.hpp>
 
 #include "../text/unicode.hpp"
 #include "each_string.hpp"
@@ -204,7 +205,8 @@ std::vector<Tensor> Kernel<ops::EncodeWav, Cpu>::compute(const Evaluation& op) {
   StopCheck stop = op.stop_check();
   for (const float sample : audio.values<float>()) {
     stop.after();
-    append(std::isnan(sample) ? 0 : static_cast<Index>(std::clamp(std::round(sample * 32768), -32768.0F, 32767.0F)), 2);
+    append(detail::is_nan(sample) ? 0 : static_cast<Index>(std::clamp(std::round(sample * 32768), -32768.0F, 32767.0F)),
+           2);
   }
   return {Tensor::scalar(file)};
 }

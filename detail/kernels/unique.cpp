@@ -1,4 +1,5 @@
 #include <runnel/kernels/cpu/unique.hpp>
+#include <runnel/ops/arithmetic.hpp>
 
 #include "operand_tools.hpp"
 
@@ -41,7 +42,7 @@ class ValueNumbering {
  private:
   Index number_integer(Index value) { return counted(of_integer_.try_emplace(value, count_).first->second); }
   Index number_real(double value) {
-    return std::isnan(value) ? count_++ : number_integer(value == 0 ? 0 : std::bit_cast<Index>(value));
+    return detail::is_nan(value) ? count_++ : number_integer(value == 0 ? 0 : std::bit_cast<Index>(value));
   }
   Index counted(Index number) {
     constexpr Index batch = 1024;

@@ -3,8 +3,16 @@
 // The compiled part of Runnel, for programs built without CMake. Include it in exactly one source file, best one that
 // holds nothing else. docs/building.md has the command.
 
+#include <runnel/core/strict_math.hpp>
+
+static_assert(!runnel::detail::has_fast_math,
+              "With -ffast-math, -Ofast or a part of them, Runnel would give wrong results. Compile the file that "
+              "includes <runnel/implementation.hpp> with -fno-fast-math; your other files can keep their flags.");
+
+RUNNEL_BEGIN_STRICT_MATH
 #if __has_include("compiled/sources.hpp")
 #include "compiled/sources.hpp"  // in an install
 #else
 #include "../../detail/sources.hpp"  // in a checkout
 #endif
+RUNNEL_END_STRICT_MATH

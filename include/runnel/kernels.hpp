@@ -2,6 +2,16 @@
 
 // Every op and its CPU kernel, for a KernelSet of your own. Only the ops that a set lists are compiled and linked.
 
+#include <runnel/core/strict_math.hpp>
+#include <runnel/kernels/kernel_set.hpp>
+
+// The kernels' other standard headers come first, so that they keep the host's flags for the host's own code.
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <numeric>
+
+RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/activation_gradient.hpp>
 #include <runnel/kernels/cpu/array_gradient.hpp>
 #include <runnel/kernels/cpu/audio.hpp>
@@ -59,5 +69,5 @@
 #include <runnel/kernels/cpu/update.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
 #include <runnel/kernels/cpu/volume.hpp>
-#include <runnel/kernels/kernel_set.hpp>
 #include <runnel/ops/control_flow.hpp>
+RUNNEL_END_STRICT_MATH

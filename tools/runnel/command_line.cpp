@@ -218,6 +218,8 @@ void add_kernels_flags(CLI::App& command, RunFlags& flags, runnel::cli::KernelsF
       ->type_name("NAME");
   command.add_option("--out", outputs.header, "Write the header there (default: standard output)")
       ->type_name("FILE.hpp");
+  command.add_option("--source", outputs.source, "Write a source that compiles the kernels, in place of the header")
+      ->type_name("FILE.cpp");
   command.add_option("--embed", outputs.embedding, "Write a source that holds the model, and defines load()")
       ->type_name("FILE.cpp");
   command.add_option("--depfile", outputs.dependencies, "List the model's files for Make or Ninja")

@@ -85,6 +85,7 @@ struct InspectFlags {
 
 struct KernelsFlags {
   std::string header;  // empty for standard output
+  std::string source;
   std::string embedding;
   std::string dependencies;
   std::string name_space = "model";

@@ -68,8 +68,17 @@ std::vector<std::string> members_for(const Model& model, const RunFlags& flags) 
   return members;
 }
 
-std::string header_text(const std::vector<std::string>& members, const KernelsFlags& outputs) {
-  const std::string list = members.empty() ? "" : "\n    " + detail::join(members, ",\n    ");
+std::string set_text(const std::vector<std::string>& members) {
+  return "runnel::KernelSet<" + (members.empty() ? "" : "\n    " + detail::join(members, ",\n    ")) + '>';
+}
+
+std::string header_text(const std::string& set, const KernelsFlags& outputs) {
+  const std::string kernels = outputs.source.empty()
+                                  ? "using Kernels = " + set
+                                  : detail::format(R"(void add_cpu_kernels(runnel::detail::KernelTable& table);
+
+using Kernels = runnel::detail::CompiledKernelSet<&add_cpu_kernels, {}>)",
+                                                   set);
   const char* load = outputs.embedding.empty() ? "" : R"(
 /// The model that is embedded in the program.
 runnel::Model load(const runnel::Limits& limits = {});
@@ -81,13 +90,28 @@ runnel::Model load(const runnel::Limits& limits = {});
 
 namespace {} {{
 
-using Kernels = runnel::KernelSet<{}>;
+{};
 
 using Session = runnel::Session<runnel::SingleThreadedCpu, runnel::InlineExecutor, Kernels>;
 {}
 }}  // namespace {}
 )",
-                        notice, outputs.name_space, list, load, outputs.name_space);
+                        notice, outputs.name_space, kernels, load, outputs.name_space);
+}
+
+std::string source_text(const std::string& set, const std::string& name_space) {
+  return detail::format(R"({}
+#include <runnel/kernels.hpp>
+
+namespace {} {{
+
+void add_cpu_kernels(runnel::detail::KernelTable& table) {{
+  {}::add_to<runnel::Cpu>(table);
+}}
+
+}}  // namespace {}
+)",
+                        notice, name_space, set, name_space);
 }
 
 bool is_identifier(std::string_view name) {
@@ -101,7 +125,9 @@ void write_kernels(const RunFlags& flags, const KernelsFlags& outputs) {
   require(is_identifier(outputs.name_space) && outputs.name_space != "runnel",
           "the namespace must be one C++ identifier other than runnel, but is {}", detail::quote(outputs.name_space));
   const Model model = load_model(flags.model, flags.load);
-  const std::string header = header_text(members_for(model, flags), outputs);
+  const std::string set = set_text(members_for(model, flags));
+  const std::string header = header_text(set, outputs);
+  if (!outputs.source.empty()) detail::write_file(outputs.source, {source_text(set, outputs.name_space)});
   if (!outputs.embedding.empty())
     detail::write_file(outputs.embedding, {embedding_text(model, flags, outputs.name_space)});
   if (!outputs.dependencies.empty())

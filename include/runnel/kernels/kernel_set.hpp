@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/core/strict_math.hpp>
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/op.hpp>
@@ -18,7 +19,15 @@ struct Only : Op {
   static_assert(sizeof...(kept) > 0, "Only needs at least one dtype.");
 };
 
+namespace ops {
+/// Never defined. Argument-dependent lookup finds it only for the ops of this namespace, and those derived from them.
+void is_built_in(const auto& op);
+}  // namespace ops
+
 namespace detail {
+
+template <class Op>
+concept BuiltInOp = requires(const Op& op) { is_built_in(op); };
 
 template <class Member>
 struct Narrowed {
@@ -198,6 +207,10 @@ struct KernelSet {
     if constexpr (!Operator<Member>) {
       Member::template add_to<DeviceKind>(table);
     } else if constexpr (std::same_as<DeviceKind, Cpu> || HasKernel<detail::WholeOp<Member>, DeviceKind>) {
+      static_assert(
+          !detail::has_fast_math || !detail::BuiltInOp<Member>,
+          "With -ffast-math, -Ofast or a part of them, the kernels of this KernelSet would give wrong results. "
+          "Compile this file with -fno-fast-math, or use runnel_add_model or StandardKernels.");
       constexpr bool may_fuse =
           ((!Operator<Members> || detail::StartsClusters<Kernel<detail::WholeOp<Members>, Cpu>>) || ...);
       table.add(detail::kernel_entry<Member, DeviceKind, may_fuse>);
@@ -206,6 +219,20 @@ struct KernelSet {
 };
 
 namespace detail {
+
+/// A set whose CPU kernels are compiled in another source file, with that file's flags. `runnel kernels` writes both.
+template <void (*add_cpu_kernels)(KernelTable&), class Set>
+struct CompiledKernelSet : Set {
+  template <class DeviceKind>
+  static void add_to(KernelTable& table) {
+    if constexpr (std::same_as<DeviceKind, Cpu>) {
+      add_cpu_kernels(table);
+    } else {
+      Set::template add_to<DeviceKind>(table);
+    }
+  }
+};
+
 template <class Kernels, class DeviceKind = Cpu>
 KernelTable table_of() {
   static_assert(KernelSetPolicy<Kernels>, "The kernels must be runnel::StandardKernels or a runnel::KernelSet.");

@@ -5,6 +5,7 @@
 #include <runnel/core/dtype.hpp>
 
 #include <concepts>
+#include <limits>
 #include <type_traits>
 
 namespace runnel::detail {
@@ -58,9 +59,23 @@ constexpr T quotient(T x, T y) {
   return static_cast<T>(x / y);
 }
 
+// Runnel uses these three in place of std::isnan, std::isinf and std::isfinite. In an unoptimised program, the linker
+// could take those from a host's file that has -ffast-math, where they return a constant.
+
 template <class T>
 constexpr bool is_nan(T x) {
   return x != x;  // NOLINT(misc-redundant-expression): unlike std::isnan, it takes integers and vectorises
+}
+
+template <std::floating_point T>
+constexpr bool is_infinite(T x) {
+  constexpr T infinity = std::numeric_limits<T>::infinity();
+  return x == infinity || x == -infinity;
+}
+
+template <std::floating_point T>
+constexpr bool is_finite(T x) {
+  return !is_nan(x) && !is_infinite(x);
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 
 // The front end of speech models: from the bytes of a WAV file to cepstral coefficients.
 
+#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/wav.hpp>
 
@@ -66,7 +67,7 @@ struct Mfcc {
     const auto high = op.attribute<float>("upper_frequency_limit");
     const auto bands = op.attribute<Index>("filterbank_channel_count");
     const auto coefficients = op.attribute<Index>("dct_coefficient_count");
-    require(low >= 0 && high > low && std::isfinite(high), "the frequency limits cannot be {} and {}", low, high);
+    require(low >= 0 && high > low && detail::is_finite(high), "the frequency limits cannot be {} and {}", low, high);
     require(coefficients >= 1 && coefficients <= bands && bands <= 4096,
             "cannot take {} coefficients from {} channels, of which there can be 4096", coefficients, bands);
     require(!is_known(spectrogram[2]) || spectrogram[2] >= 2, "a spectrogram of shape {} has too few bins",

@@ -108,7 +108,7 @@ struct CumulativeLogsumexp : detail::Scan {
   template <class T>
   static T combine(T x, T y) {
     const T top = detail::larger(x, y);
-    return std::isinf(top) ? top : top + std::log1p(std::exp(detail::smaller(x, y) - top));
+    return detail::is_infinite(top) ? top : top + std::log1p(std::exp(detail::smaller(x, y) - top));
   }
 };
 

@@ -238,7 +238,7 @@ struct IsFinite : detail::Predicate<dtypes::floats> {
   static constexpr std::string_view name = "IsFinite";
   template <class T>
   static constexpr bool apply(T x) {
-    return std::isfinite(x);
+    return detail::is_finite(x);
   }
 };
 
@@ -246,7 +246,7 @@ struct IsInf : detail::Predicate<dtypes::floats> {
   static constexpr std::string_view name = "IsInf";
   template <class T>
   static constexpr bool apply(T x) {
-    return std::isinf(x);
+    return detail::is_infinite(x);
   }
 };
 
@@ -254,7 +254,7 @@ struct IsNan : detail::Predicate<dtypes::floats> {
   static constexpr std::string_view name = "IsNan";
   template <class T>
   static constexpr bool apply(T x) {
-    return std::isnan(x);
+    return detail::is_nan(x);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/cast.hpp>
 
 #include <algorithm>
@@ -36,7 +37,7 @@ template <std::floating_point T>
 void truncate_all(const T* from, T* to, Index count, int bits) {
   using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   std::transform(from, from + count, to, [mask = ~Word{0} << static_cast<unsigned>(bits)](T x) {
-    return std::isnan(x) ? x : std::bit_cast<T>(std::bit_cast<Word>(x) & mask);
+    return detail::is_nan(x) ? x : std::bit_cast<T>(std::bit_cast<Word>(x) & mask);
   });
 }
 

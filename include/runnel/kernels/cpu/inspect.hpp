@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/inspect.hpp>
 #include <runnel/ops/view.hpp>
 
@@ -51,7 +52,7 @@ struct Kernel<ops::CheckNumerics, Cpu> {
     return op.dispatch<ops::CheckNumerics::types>([&]<class T>() {
       return [count = op.shape(0).size(), message = op.attribute<std::string>("message")](const Call& call) {
         const T* values = call.input<T>(0);
-        const T* bad = std::find_if_not(values, values + count, [](T x) { return std::isfinite(x); });
+        const T* bad = std::find_if_not(values, values + count, [](T x) { return detail::is_finite(x); });
         if (bad != values + count) {
           fail(Code::invalid_argument, "{}: element {} is {}", detail::quote(message), bad - values, *bad);
         }

@@ -7,6 +7,7 @@
 #include <runnel/kernels/cpu/reduce.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/loss.hpp>
 
 #include <algorithm>
@@ -101,7 +102,7 @@ struct Kernel<Op, Cpu> {
         call.output<bool>()[row] =
             target >= 0 && target < classes &&
             std::all_of(
-                scores, scores + classes, [](float score) { return std::isfinite(score); }) &&
+                scores, scores + classes, [](float score) { return detail::is_finite(score); }) &&
             std::count_if(scores, scores + classes, [&](float score) { return score > scores[target]; }) < k;
       }
     };

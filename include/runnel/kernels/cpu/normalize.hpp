@@ -3,6 +3,7 @@
 #include <runnel/kernels/cpu/lines.hpp>
 #include <runnel/kernels/cpu/row_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/normalize.hpp>
 #include <runnel/ops/reduce.hpp>
 
@@ -183,7 +184,7 @@ struct Kernel<Op, Cpu> {
     for (std::size_t c = 0; c < scale->size(); ++c) {
       const float gain = folded.scale.emplace_back((*scale)[c] / std::sqrt((*variance)[c] + epsilon));
       // With an infinite gain, multiplying before subtracting the mean would turn infinities into NaN.
-      if (!std::isfinite(folded.shift.emplace_back((*offset)[c] - (*mean)[c] * gain))) return std::nullopt;
+      if (!detail::is_finite(folded.shift.emplace_back((*offset)[c] - (*mean)[c] * gain))) return std::nullopt;
     }
     return folded;
   }
