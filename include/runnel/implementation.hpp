@@ -9,6 +9,10 @@ static_assert(!runnel::detail::has_fast_math,
               "With -ffast-math, -Ofast or a part of them, Runnel would give wrong results. Compile the file that "
               "includes <runnel/implementation.hpp> with -fno-fast-math; your other files can keep their flags.");
 
+namespace runnel::detail {
+[[gnu::used]] static void check_flags_of_implementation() { refuse_parts_of_fast_math(); }
+}  // namespace runnel::detail
+
 RUNNEL_BEGIN_STRICT_MATH
 #if __has_include("compiled/sources.hpp")
 #include "compiled/sources.hpp"  // in an install

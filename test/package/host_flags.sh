@@ -16,12 +16,12 @@ check_refused() { check_failure 1 "-ffast-math" "$CXX" -std=c++20 -fsyntax-only 
 check_refused -DBY_HAND -ffinite-math-only host/main.cpp
 check_refused -Ofast -isystem /usr/include/eigen3 -x c++ prefix/include/runnel/implementation.hpp
 
-# Each part of -ffast-math must be refused, or else be without effect.
-echo '#include <runnel/core/strict_math.hpp>
-static_assert(runnel::detail::has_fast_math);' >probe.cpp
-for flag in -ffast-math -Ofast -funsafe-math-optimizations -freciprocal-math -fno-signed-zeros; do
-  "$CXX" -std=c++20 -fsyntax-only -I prefix/include "$flag" probe.cpp 2>/dev/null ||
-    check_output "$expected" run_with -DBY_HAND -O2 "$flag"
+# Each of the other parts must be refused, or be without effect. Which it is depends on the compiler.
+parts=(-funsafe-math-optimizations -freciprocal-math -fno-signed-zeros)
+[[ $("$CXX" --version) != *clang* ]] || parts+=(-fno-honor-nans -fno-honor-infinities)
+for part in "${parts[@]}"; do
+  said=$(run_with -Wfatal-errors -DBY_HAND -O2 -march=native "$part" 2>&1) || true
+  [[ $said == *"$expected" || $said == *"with -fno-fast-math"* ]] || fail "with $part: $said"
 done
 
 added_model_with() {

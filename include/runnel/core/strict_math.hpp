@@ -4,7 +4,7 @@
 // host's flags. The flags that a pragma can undo are undone, and the others are refused.
 
 // Code between these two does not fuse a * b + c, which compilers otherwise do if the processor has FMA. Clang also
-// forgets those parts of -ffast-math for which it defines no macro.
+// forgets such parts of -ffast-math as -freciprocal-math.
 #if defined(__clang__)
 #define RUNNEL_BEGIN_STRICT_MATH _Pragma("float_control(precise, on, push)") _Pragma("clang fp contract(off)")
 #define RUNNEL_END_STRICT_MATH _Pragma("float_control(pop)")
@@ -25,5 +25,26 @@ constexpr bool has_fast_math = true;
 #else
 constexpr bool has_fast_math = false;
 #endif
+
+#ifdef __clang__
+[[gnu::error(
+    "With a part of -ffast-math, Runnel's kernels would give wrong results. Compile this file with -fno-fast-math.")]]
+void report_fast_math();
+#endif
+
+/// Stops the compiler at the parts of -ffast-math that `has_fast_math` misses, since Clang has no macro for them. They
+/// show in that its optimiser knows a fact about a number of which it can know nothing.
+[[gnu::always_inline]] inline void refuse_parts_of_fast_math() {
+#ifdef __clang__
+  const volatile float unknown = 0;
+  const float x = unknown;
+  const bool is_nan = x != x;
+  const bool is_infinite = x == __builtin_bit_cast(float, 0x7f800000U);
+  const bool loses_sign = __builtin_bit_cast(unsigned, x + 0.0F) != __builtin_bit_cast(unsigned, x);
+  if (__builtin_constant_p(is_nan) || __builtin_constant_p(is_infinite) || __builtin_constant_p(loses_sign)) {
+    report_fast_math();
+  }
+#endif
+}
 
 }  // namespace runnel::detail

@@ -198,6 +198,7 @@ struct KernelSet {
 
   template <class DeviceKind>
   static void add_to(detail::KernelTable& table) {
+    if constexpr ((detail::BuiltInOp<Members> || ...)) detail::refuse_parts_of_fast_math();
     (add_member<Members, DeviceKind>(table), ...);
   }
 
