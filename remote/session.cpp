@@ -95,7 +95,17 @@ RemoteSession::RemoteSession(std::string_view target, const Model& model, const 
   };
   const detail::ModelParts& parts = detail::parts_of(model);
   run_once(restoring.feeds, restoring.targets, "restoring the model's variables");
-  if (parts.init) run_once({}, parts.init->targets, "running the model's init op");
+  if (parts.has_default_init) {
+    // The model never asked for these, so one that fails, such as for a lost vocabulary, fails only the runs that need
+    // it.
+    for (const std::string& node : parts.init->targets) {
+      const Status status =
+          detail::status_of([&] { run_once({}, {node}, "initialising the tables and local variables"); });
+      if (!status.ok() && detail::is_fault_of_the_host(status.error()->code())) throw Error(*status.error());
+    }
+  } else if (parts.init) {
+    run_once({}, parts.init->targets, "running the model's init op");
+  }
   // One at a time, since TensorFlow's server would run them in any order.
   for (const std::string& node : parts.initializers) run_once({}, {node}, "initialising the variables");
 }

@@ -34,7 +34,8 @@ Tensor decode_bmp(const Evaluation& op, std::string_view file, Index channels) {
   if (channels == 0) channels = stored;
   Tensor image = op.allowance().uninitialized(DType::uint8, {height, width, channels});
   std::uint8_t* sample = image.mutable_values<std::uint8_t>().data();
-  for (Index y = 0; y < height; ++y) {
+  StopCheck stop = op.stop_check();
+  for (Index y = 0; y < height; ++y, stop.after(width)) {
     const char* pixel = &file[start + (runs_downwards ? y : height - 1 - y) * row_bytes];
     for (Index x = 0; x < width; ++x, pixel += stored) {
       for (Index c = 0; c < std::min<Index>(channels, 3); ++c) *sample++ = pixel[stored == 1 ? 0 : 2 - c];

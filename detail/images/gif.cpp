@@ -139,15 +139,16 @@ Tensor decode_gif(const Evaluation& op, std::string_view file, GifFrames wanted)
     return samples.subspan((frame * height + y) * row_size, row_size);
   };
 
+  StopCheck stop = op.stop_check();
   GifReader reader(file);
   for (Index frame = 0; frame < shape[0]; ++frame) {
     require(reader.next_frame(), "frame {} of the GIF file is damaged", frame);
     const GifImageDesc& area = reader.frame();
-    for (Index y = 0; y < height; ++y) {
+    for (Index y = 0; y < height; ++y, stop.after(row_size)) {
       if (frame == 0) std::ranges::fill(canvas_row(frame, y), 0);
       if (frame > 0) std::ranges::copy(canvas_row(frame - 1, y), canvas_row(frame, y).begin());
     }
-    for (Index position = 0; position < area.Height; ++position) {
+    for (Index position = 0; position < area.Height; ++position, stop.after(area.Width)) {
       const Index y = area.Top + row_in_frame(area, position);
       const bool is_visible = y < height && area.Left < shape[2];
       reader.draw_row(is_visible ? canvas_row(frame, y).subspan(Index{3} * area.Left) : std::span<std::uint8_t>());

@@ -60,6 +60,7 @@ class JpegDecoder {
  private:
   /// libjpeg calls this before each row of the image, and before each row of blocks in a scan. It may throw.
   void on_progress() const {
+    op_.stop_check().now();
     // A scan of a few bytes can visit every block of the image. Encoders write about ten.
     constexpr int most_scans = 500;
     require(jpeg_.input_scan_number <= most_scans, "the JPEG file has more than {} scans", most_scans);

@@ -36,7 +36,8 @@ class PngDecoder {
     const std::size_t row_bytes = image.byte_size() / height;
     require(png_get_rowbytes(png_, info_) == row_bytes, "the PNG file cannot give {} channels", channels);
     auto* const rows = static_cast<png_bytep>(image.mutable_data());
-    for (Index row = 0; row < passes * height; ++row) {
+    StopCheck stop = op_.stop_check();
+    for (Index row = 0; row < passes * height; ++row, stop.after(width)) {
       trap_.call([&] { png_read_row(png_, rows + row % height * row_bytes, nullptr); });
     }
     trap_.call([&] { png_read_end(png_, info_); });
@@ -46,6 +47,7 @@ class PngDecoder {
  private:
   /// libpng asks for a few kilobytes at a time, also of compressed data that goes on past the last row. It may throw.
   void read(png_bytep to, std::size_t count) {
+    op_.stop_check().now();
     require(count <= unread_.size(), "the PNG file is cut short");
     std::memcpy(to, unread_.data(), count);
     unread_.remove_prefix(count);

@@ -77,9 +77,9 @@ std::array<Real, 2> normal_pair(RandomBits& bits) {
 
 /// Draws until `count` numbers lie within `limit` of 0.
 template <class T>
-void draw_normal(RandomOrigin origin, Computed<T> limit, Index count, T* output) {
+void draw_normal(RandomOrigin origin, Computed<T> limit, Index count, T* output, StopCheck& stop) {
   RandomBits bits(origin);
-  for (Index i = 0; i < count;) {
+  for (Index i = 0; i < count; stop.after()) {
     for (const Computed<T> value : normal_pair<Computed<T>>(bits)) {
       if (i < count && std::abs(value) < limit) output[i++] = T(value);
     }
@@ -87,28 +87,28 @@ void draw_normal(RandomOrigin origin, Computed<T> limit, Index count, T* output)
 }
 
 template <class T>
-void draw_reals(Distribution distribution, RandomOrigin origin, Index count, T* output) {
+void draw_reals(Distribution distribution, RandomOrigin origin, Index count, T* output, StopCheck stop) {
   if (distribution == Distribution::uniform) {
     RandomBits bits(origin);
-    std::generate_n(output, count, [&] { return bits.uniform<T>(); });
+    stop.for_each(count, [&](Index i) { output[i] = bits.uniform<T>(); });
   } else if (distribution == Distribution::normal) {
-    draw_normal(origin, std::numeric_limits<Computed<T>>::infinity(), count, output);
+    draw_normal(origin, std::numeric_limits<Computed<T>>::infinity(), count, output, stop);
   } else {
     // How many words a group will reject is not known, so each has 256 for every number.
     constexpr Index group = sizeof(T) == 8 ? 2 : 4;
     for (Index i = 0; i < count; i += group) {
-      draw_normal(origin.after(i * blocks_per_draw / 4), 2, std::min(group, count - i), output + i);
+      draw_normal(origin.after(i * blocks_per_draw / 4), 2, std::min(group, count - i), output + i, stop);
     }
   }
 }
 
 template <class T>
-void draw_integers(RandomOrigin origin, T least, T limit, Index count, T* output) {
+void draw_integers(RandomOrigin origin, T least, T limit, Index count, T* output, StopCheck stop) {
   using Unsigned = std::make_unsigned_t<T>;
   require(least < limit, "minval must be less than maxval, but they are {} and {}", least, limit);
   const auto range = static_cast<Unsigned>(minus(limit, least));
   RandomBits bits(origin);
-  std::generate_n(output, count, [&] { return plus(least, static_cast<T>(bits.next<Unsigned>() % range)); });
+  stop.for_each(count, [&](Index i) { output[i] = plus(least, static_cast<T>(bits.next<Unsigned>() % range)); });
 }
 
 /// The running sums of the classes' weights. A logit that is not finite has none.
@@ -132,7 +132,7 @@ Launch bind_random_tensor(Binding& op, Distribution distribution, Seeding seedin
     return dispatch<dtypes::indices, Launch>(op.output_dtype(), [&]<class T>() {
       return [source, count, blocks, last = op.input_count() - 1](const Call& call) {
         draw_integers(source.take(call, blocks), *call.input<T>(last - 1), *call.input<T>(last), count,
-                      call.output<T>());
+                      call.output<T>(), call.stop_check());
       };
     });
   }
@@ -141,13 +141,14 @@ Launch bind_random_tensor(Binding& op, Distribution distribution, Seeding seedin
     return dispatch<words, Launch>(op.output_dtype(), [&]<class T>() {
       return [source, count, blocks](const Call& call) {
         RandomBits bits(source.take(call, blocks));
-        std::generate_n(call.output<T>(), count, [&] { return static_cast<T>(bits.next<std::make_unsigned_t<T>>()); });
+        call.stop_check().for_each(
+            count, [&](Index i) { call.output<T>()[i] = static_cast<T>(bits.next<std::make_unsigned_t<T>>()); });
       };
     });
   }
   return dispatch<dtypes::floats, Launch>(op.output_dtype(), [&]<class T>() {
     return [source, count, blocks, distribution](const Call& call) {
-      draw_reals(distribution, source.take(call, blocks), count, call.output<T>());
+      draw_reals(distribution, source.take(call, blocks), count, call.output<T>(), call.stop_check());
     };
   });
 }
@@ -161,10 +162,11 @@ Launch bind_multinomial(Binding& op, Seeding seeding) {
       const Index draws = rows * ((samples + 3) / 4 * 4) * 2;  // a double takes two words
       RandomBits bits(source.take(call, draws * blocks_per_draw));
       double* first = call[sums];
-      for (Index row = 0; row < rows; ++row) {
+      StopCheck stop = call.stop_check();
+      for (Index row = 0; row < rows; ++row, stop.after(classes)) {
         for (Index i = 0; i < classes; ++i) first[i] = static_cast<Computed<T>>(call.input<T>(0)[row * classes + i]);
         accumulate_class_weights(first, classes);
-        for (Index i = row * samples; i < (row + 1) * samples; ++i) {
+        for (Index i = row * samples; i < (row + 1) * samples; ++i, stop.after()) {
           const Index drawn =
               std::upper_bound(first, first + classes, bits.uniform<double>() * first[classes - 1]) - first;
           if (is_wide) {
@@ -203,7 +205,8 @@ Launch Kernel<ops::RandomShuffle, Cpu>::bind(Binding& op) {
     Index* order = call[scratch];
     std::iota(order, order + rows, Index{0});
     const Index bytes = width * static_cast<Index>(size_of(dtype));
-    for (Index i = 0; i < rows; ++i) {
+    StopCheck stop = call.stop_check();
+    for (Index i = 0; i < rows; ++i, stop.after(width)) {
       std::swap(order[i], order[i + bits.next() % (rows - i)]);
       detail::copy_elements(dtype, call.input<std::byte>(0) + order[i] * bytes, call.output<std::byte>() + i * bytes,
                             width);

@@ -50,6 +50,12 @@ struct ModelParts {
   std::shared_ptr<const ModelSource> source{};
 };
 
+/// Whether an initialiser that failed with this code could succeed with more memory, time or a working connection.
+inline bool is_fault_of_the_host(Code code) {
+  return code == Code::resource_exhausted || code == Code::cancelled || code == Code::deadline_exceeded ||
+         code == Code::unavailable;
+}
+
 /// Where a part of a partitioned variable, such as "w/part_1", lies in a tensor of a checkpoint.
 struct SavedPart {
   std::string whole;

@@ -32,10 +32,7 @@ std::set<std::string_view> nodes_that_need_a_feed(const Graph& graph) {
 /// failure, such as a vocabulary that stayed on the machine which trained the model, concerns only the runs that need
 /// them.
 void rethrow_unless_from_default_init(const Error& error, const ModelParts& parts) {
-  const Code code = error.code();
-  const bool is_the_hosts =
-      code == Code::resource_exhausted || code == Code::cancelled || code == Code::deadline_exceeded;
-  if (!parts.has_default_init || is_the_hosts) throw;
+  if (!parts.has_default_init || is_fault_of_the_host(error.code())) throw;
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace runnel {
 
 /// Writes the session's variables, its mutable tables and the positions of its random ops as a TensorFlow checkpoint:
 /// PREFIX.index and PREFIX.data-00000-of-00001. They are on the disk when it returns. Whenever it fails or is killed,
-/// the prefix has either the checkpoint that it had, or the new one. Call it between steps, or it holds half a step.
+/// the prefix has either the checkpoint that it had, or the new one. It waits for the runs that are writing to the
+/// session, so it never holds half a step.
 void save_checkpoint(const AnySession& session, const std::filesystem::path& prefix);
 
 /// Gives the session all that a checkpoint holds for it, by name. If a variable is missing there, or has another dtype
