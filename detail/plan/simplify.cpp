@@ -95,7 +95,8 @@ class Simplifier {
         step.body->values[step.body->feeds[i].value] = loop->arguments[i];
       simplify(*step.body, fold_variable_, refinement_.stop_check());
     }
-    return !step.is_pure() || (!fold(id) && !merge_step(id));
+    // A step that reads state can be folded too, if inference knows its result: a TensorArray's size, for example.
+    return !fold(id) && (!step.is_pure() || !merge_step(id));
   }
 
   /// An op that only reads a variable becomes an ordinary op on a constant.

@@ -242,7 +242,9 @@ struct TensorArrayV3 : detail::ListOp<true> {
   static Attributes defaults() { return {{"element_shape", PartialShape::unknown()}, {"dynamic_size", false}}; }
   static void infer(Inference& op) {
     const Index length = detail::requested_length(op, 0);
-    op.set_list(1, {op.attribute<bool>("dynamic_size") ? unknown_dim : length, hint(op), std::nullopt});
+    const detail::ListFact empty{op.attribute<bool>("dynamic_size") ? unknown_dim : length, hint(op), std::nullopt};
+    op.set_list(0, empty);
+    op.set_list(1, empty);
   }
 };
 
@@ -292,7 +294,10 @@ struct TensorArrayGradV3 : detail::ListOp<true> {
   static constexpr std::string_view name = "TensorArrayGradV3";
   static constexpr std::string_view signature =
       "handle: resource, flow_in: float32 -> grad_handle: resource, flow_out: float32";
-  static void infer(Inference& op) { op.set_list(1, known_list(op)); }
+  static void infer(Inference& op) {
+    op.set_list(0, op.list(0));
+    op.set_list(1, known_list(op));
+  }
 };
 
 /// An array goes with the run that made it.

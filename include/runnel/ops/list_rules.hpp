@@ -1,7 +1,8 @@
 #pragma once
 
 // What the TensorList and TensorArray ops have in common. A list is a value: an op that changes it gives a new one. An
-// array is changed in place, and its `flow`, the last input and the first output, carries what is known of it.
+// array is changed in place. Its handle carries what never changes, and its `flow`, the last input and the first
+// output, what is known of its items.
 
 #include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/list_object.hpp>
@@ -43,7 +44,15 @@ struct ListOp {
   static constexpr bool stateful = is_array;
   static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
 
-  static ListFact known_list(const Inference& op) { return op.list(is_array ? op.input_count() - 1 : 0); }
+  static ListFact known_list(const Inference& op) {
+    ListFact list = op.list(0);
+    if constexpr (is_array) {
+      // To TensorFlow a flow only orders the ops, so it may be that of another array.
+      const ListFact flow = op.list(op.input_count() - 1);
+      list.items = flow.length == list.length && flow.declared == list.declared ? flow.items : PartialShape::unknown();
+    }
+    return list;
+  }
   /// Only for an op that runs now.
   static const TensorList& actual_list(Inference& op) { return object_as<TensorList>(handle_of(*op.value(0))); }
 
