@@ -1,6 +1,7 @@
 #include "backpropagation.hpp"
 
 #include "control_flow.hpp"
+#include "custom_gradients.hpp"
 #include "gradient_sums.hpp"
 #include "inputs.hpp"
 #include "transport.hpp"
@@ -26,6 +27,7 @@ Slots slot_sources(Blueprint& blueprint, SlotId slot) {
     return {blueprint.ops[body.owner].inputs[blueprint.port_of(slot)], body.results[blueprint.port_of(slot)]};
   }
   const BuiltOp& op = blueprint.ops[blueprint.slots[slot].op];
+  if (op.custom_gradient) return custom_gradient_targets(blueprint, op);
   if (op.role() == Role::identity) return {op.inputs[blueprint.port_of(slot)]};
   if (op.role() == Role::loop) return {blueprint.blocks[op.blocks[1]].parameters[blueprint.port_of(slot)]};
   if (op.role() == Role::conditional) {
@@ -154,6 +156,7 @@ void Backpropagation::run(BlockId block) {
 
 void Backpropagation::through(OpId op) {
   const BuiltOp& built = blueprint_->ops[op];
+  if (built.custom_gradient) return through_custom_gradient(*this, op);
   switch (built.role()) {
     case Role::identity:
     case Role::reference:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../graph/custom_gradient.hpp"
 #include "../ops/signature.hpp"
 #include "../plan/refinement.hpp"
 
@@ -32,6 +33,31 @@ struct Slot {
   ValueId fact = none;  // shared with the slot that it only passes on
 };
 
+/// The gradient that a loaded node asks for in place of its op's: a function of the model, or the rule of another op.
+struct CustomGradient {
+  struct Capture {
+    SavedGradient::Capture source;
+    /// Of a function's tensor, in the call that the node was inlined from. Each call has its own.
+    SlotId slot = none;
+    /// Why it could not be imported, which matters only if the gradient is taken.
+    std::shared_ptr<const Error> failure{};
+  };
+
+  std::string type;  // the name that TensorFlow knows it by
+  FunctionName function{};
+
+  // The function's arguments, in this order.
+  Slots forward_inputs{};
+  std::size_t dy_count = 0;
+  std::vector<Capture> captures{};
+
+  Dims result_counts{};  // as in SavedGradient
+  /// What the function waits for if it captures variables, so that it sees them as the forward pass left them.
+  std::vector<OpId> forward_writes{};
+
+  bool has_function() const { return !function.name.empty(); }
+};
+
 struct BuiltOp {
   std::string type;
   Slots inputs{};
@@ -47,6 +73,7 @@ struct BuiltOp {
   BlockId block = root_block;
   Slots outputs{};
   std::source_location where{};
+  std::optional<CustomGradient> custom_gradient{};
 
   Role role() const { return kernel->op.role; }
 };

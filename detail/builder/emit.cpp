@@ -52,6 +52,7 @@ class Emitter {
     std::set<OpId> controls = controls_of(op);
     if (last_effect != none) controls.insert(last_effect);
     for (const OpId control : controls) node.inputs.push_back('^' + blueprint_->ops[control].name);
+    if (op.custom_gradient) node.attributes.set(gradient_type_attribute, op.custom_gradient->type);
     if (op.blocks.empty()) return node;
 
     if (!has_effects(*blueprint_, id)) node.op = "Stateless" + node.op;

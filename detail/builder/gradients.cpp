@@ -71,7 +71,11 @@ std::vector<Value> gradients(const std::vector<Value>& ys, const std::vector<Val
 
 Value stop_gradient(const Input& x) { return apply_op("StopGradient", {x}); }
 
-std::string_view Backward::type() const { return pass_->blueprint().ops[op_].type; }
+std::string_view Backward::type() const {
+  const detail::BuiltOp& op = pass_->blueprint().ops[op_];
+  return op.custom_gradient ? op.custom_gradient->type : op.type;
+}
+
 const Attributes& Backward::attributes() const { return pass_->blueprint().ops[op_].attributes; }
 Attributes Backward::with_defaults() const { return detail::with_defaults(pass_->blueprint().ops[op_]); }
 

@@ -3,6 +3,7 @@
 #include "../plan/lowering.hpp"
 #include "../session/model_parts.hpp"
 #include "control_flow.hpp"
+#include "custom_gradients.hpp"
 
 #include <runnel/graph/endpoints.hpp>
 
@@ -16,6 +17,7 @@ struct ImportJob {
   Blueprint* blueprint;
   std::vector<const Function*> inlining{};
   std::size_t inlined_nodes = 0;
+  std::vector<OpId> reading_gradients{};  // the ops so far whose custom gradients may read variables
 };
 
 /// Whether a loop's body returns an argument as it got it.
@@ -25,7 +27,7 @@ bool hands_on(const Function& body, std::size_t position) {
   for (std::size_t hops = 0; hops <= body.body.nodes().size(); ++hops) {
     if (source == body.arguments[position].name) return true;
     const Node* node = body.body.find(source.substr(0, source.find(':')));
-    if (node == nullptr || node->op != "Identity" || node->inputs.empty()) break;
+    if (node == nullptr || node->op != "Identity" || node->inputs.empty() || !gradient_type_of(*node).empty()) break;
     source = node->inputs[0];
   }
   return false;
@@ -103,7 +105,17 @@ class Importer {
     return {all[name.port]};
   }
 
+  Slots results_of_call(const FunctionName& callee, const Slots& arguments, const std::string& name) {
+    return inline_call(callee, arguments, name).outputs;
+  }
+
  private:
+  /// A tensor of this call that the custom gradient of an op uses: which op, and which of its captures.
+  struct AwaitedCapture {
+    OpId op;
+    std::size_t position;
+  };
+
   Blueprint& blueprint() const { return *job_->blueprint; }
   bool keeps_nodes() const { return done_ == &blueprint().loaded_nodes; }
 
@@ -192,14 +204,86 @@ class Importer {
         std::ranges::copy(done_->at(source).ops, std::back_inserter(op.controls));
       }
     }
-    if (role == Role::call || role == Role::conditional || role == Role::loop) return build_functional(role, op);
+    if (role == Role::call || role == Role::conditional || role == Role::loop) {
+      return with_gradient_of(node, op, build_functional(role, op));
+    }
     if (role == Role::exit) return build_old_loop(std::move(op));
     // A handle stays the variable's own slot, which is what its gradient is asked for by.
     if (role == Role::identity && !op.is_loaded && op.inputs.size() == 1 && op.controls.empty() &&
         blueprint().fact(op.inputs[0]).dtype == DType::resource) {
       return {op.inputs};
     }
-    return loaded_as(blueprint().add(std::move(op), true));
+    const OpId id = blueprint().add(std::move(op), true);
+    if (const std::string type = gradient_type_of(node); !type.empty()) set_custom_gradient(id, node, type);
+    return loaded_as(id);
+  }
+
+  void set_custom_gradient(OpId id, const Node& node, const std::string& type) {
+    const CustomGradient& gradient =
+        blueprint().ops[id].custom_gradient.emplace(custom_gradient_named(blueprint(), type));
+    const auto is_of_graph = [](const CustomGradient::Capture& capture) { return capture.source.function.empty(); };
+    if (std::ranges::any_of(gradient.captures, is_of_graph)) job_->reading_gradients.push_back(id);
+    if (take_captures_from_inputs(blueprint(), id)) return;
+    for (std::size_t i = 0; i < gradient.captures.size(); ++i) {
+      if (Importer* call = call_of(gradient.captures[i].source.function, node)) call->awaited_.push_back({id, i});
+    }
+  }
+
+  /// The call around a node whose tensors the node's gradient means by those of this function. Null if there is none.
+  Importer* call_of(const std::string& function, const Node& node) {
+    for (Importer* call = this; call != nullptr && call->function_ != nullptr; call = call->caller_) {
+      if (call->function_->name == function) return call;
+    }
+    // TensorFlow copies a function that it differentiates, and names only one of the copies.
+    const Function* named = blueprint().base.graph().find_function(function);
+    const Node* twin = named != nullptr && function_ != nullptr ? named->body.find(node.name) : nullptr;
+    return twin != nullptr && gradient_type_of(*twin) == gradient_type_of(node) ? this : nullptr;
+  }
+
+  /// In a copy of a function the nodes keep their names, but the arguments only their order.
+  std::string own_name_of(const SavedGradient::Capture& capture) const {
+    const std::vector<Function::Argument>& original = function_named({capture.function}).arguments;
+    const auto argument = std::ranges::find(original, node_part(capture.tensor), &Function::Argument::name);
+    const std::size_t position = argument - original.begin();
+    const bool is_argument = position < std::min(original.size(), function_->arguments.size());
+    return is_argument ? function_->arguments[position].name : capture.tensor;
+  }
+
+  /// It waits until the rest of the call is imported, since a gradient may use a tensor that comes after its own node.
+  void import_captures() {
+    while (!awaited_.empty()) {
+      const auto [op, position] = awaited_.back();
+      awaited_.pop_back();
+      CustomGradient::Capture& capture = blueprint().ops[op].custom_gradient.value().captures[position];
+      try {
+        capture.slot = slots_of(own_name_of(capture.source)).at(0);
+      } catch (const Error& error) {
+        capture.failure = std::make_shared<const Error>(error);
+      }
+      pass_captures_as_inputs(blueprint(), op);
+    }
+  }
+
+  /// An inlined node leaves no op that could carry a gradient of its own. So an IdentityN of its results and its
+  /// inputs does, as with `tf.custom_gradient`.
+  LoadedNode with_gradient_of(const Node& node, const BuiltOp& op, LoadedNode inlined) const {
+    const Function* callee = called_function(blueprint().base.graph(), node);
+    const std::string type = gradient_type_of(node);
+    if (inlined.outputs.empty() || (type.empty() && (callee == nullptr || callee->gradient.empty()))) return inlined;
+    BuiltOp identity{.type = "IdentityN", .inputs = inlined.outputs, .name = op.name + "/results"};
+    std::ranges::copy(op.inputs, std::back_inserter(identity.inputs));
+    if (type.empty()) {
+      const auto attributes = callee->name == op.type ? std::make_shared<const Attributes>(op.attributes)
+                                                      : op.attributes.get<FunctionName>("f").attributes;
+      identity.custom_gradient = gradient_of_call({callee->gradient, attributes}, inlined.outputs.size(), op.inputs);
+    } else {
+      identity.custom_gradient = {detail::format("{} of {}", type, node.op)};  // no rule fits the IdentityN
+    }
+    const Slots& outputs = blueprint().ops[blueprint().add(std::move(identity))].outputs;
+    for (std::size_t i = 0; i < inlined.outputs.size(); ++i) {
+      if (blueprint().fact(outputs[i]).dtype != DType::resource) inlined.outputs[i] = outputs[i];
+    }
+    return inlined;
   }
 
   LoadedNode shared_node(const Node& node) const {
@@ -294,7 +378,7 @@ class Importer {
     fail(Code::not_found, "the graph's library has no function {}", quote(callee.name));
   }
 
-  LoadedNode inline_call(const FunctionName& callee, const Slots& arguments, const std::string& name) const {
+  LoadedNode inline_call(const FunctionName& callee, const Slots& arguments, const std::string& name) {
     const Function& function = function_named(callee);
     if (std::ranges::find(job_->inlining, &function) != job_->inlining.end()) {
       fail(Code::unimplemented, "the function {} calls itself, so it cannot be built upon", quote(callee.name));
@@ -307,6 +391,7 @@ class Importer {
     }
     Done done;
     Importer inner(*job_, done);
+    inner.caller_ = this;
     inner.function_ = &function;
     inner.graph_ = &function.body;
     inner.prefix_ = name + '/';
@@ -333,6 +418,7 @@ class Importer {
 
   /// As in TensorFlow, whatever has an effect runs with the call, needed or not.
   LoadedNode import_body() {
+    const std::size_t earlier_gradients = job_->reading_gradients.size();
     LoadedNode call;
     for (const Node& node : graph_->nodes()) {
       const KernelEntry* kernel = blueprint().kernels.find(node.op);
@@ -349,7 +435,17 @@ class Importer {
       call.output_names.add(result.argument.name, sources.size());
       for (const SlotId source : sources) call.outputs.push_back(after(call.ops, source, result.argument.name));
     }
+    import_captures();
+    if (blueprint().context().block == root_block) {
+      read_after(call.ops, std::span(job_->reading_gradients).subspan(earlier_gradients));
+    }
     return call;
+  }
+
+  /// Makes the custom gradients of some ops read variables only after these effects.
+  void read_after(std::vector<OpId> effects, std::span<const OpId> readers) const {
+    std::erase_if(effects, [this](OpId effect) { return blueprint().ops[effect].kernel->op.only_reads; });
+    for (const OpId reader : readers) blueprint().ops[reader].custom_gradient.value().forward_writes = effects;
   }
 
   /// In a block, all effects run anyway.
@@ -363,6 +459,8 @@ class Importer {
   const Graph* graph_;
   Done* done_;
   std::map<std::pair<const Node*, int>, SlotId> feeds_;
+  Importer* caller_ = nullptr;
+  std::vector<AwaitedCapture> awaited_;
   const Function* function_ = nullptr;
   std::map<std::string, Slots, std::less<>> arguments_;
   Attributes call_attributes_;
@@ -393,6 +491,12 @@ Slots import_between(Blueprint& blueprint, const std::map<std::string, SlotId>& 
   results.reserve(fetches.size());
   for (const std::string& fetch : fetches) results.push_back(importer.slots_of(fetch).at(0));
   return results;
+}
+
+Slots import_call(Blueprint& blueprint, const FunctionName& callee, const Slots& arguments, const std::string& name) {
+  ImportJob job{&blueprint};
+  Importer::Done done;
+  return Importer(job, done).results_of_call(callee, arguments, name);
 }
 
 }  // namespace runnel::detail

@@ -14,4 +14,7 @@ Value import_value(Blueprint& blueprint, std::string_view name);
 Slots import_between(Blueprint& blueprint, const std::map<std::string, SlotId>& feeds,
                      const std::vector<std::string>& fetches);
 
+/// Inlines, in the present context, a call of one of the model's functions. The copies' names start with `name`.
+Slots import_call(Blueprint& blueprint, const FunctionName& callee, const Slots& arguments, const std::string& name);
+
 }  // namespace runnel::detail

@@ -55,6 +55,7 @@ class Transport {
   bool is_worth_recomputing(SlotId slot) {
     if (!is_pure(blueprint_->slots[slot].op)) return false;
     const BuiltOp& op = op_of(slot);
+    if (op.custom_gradient) return false;  // a second gradient must come back through the original
     const auto is_list = [this](SlotId input) { return blueprint_->fact(input).dtype == DType::variant; };
     const Fact& fact = blueprint_->fact(slot);
     const bool is_index_math = could_be_shape(fact.dtype, fact.shape) && std::ranges::none_of(op.inputs, is_list);

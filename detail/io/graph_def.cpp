@@ -152,10 +152,20 @@ class GraphDefParser {
   }
 
   Graph finish_part() {
+    std::map<std::string_view, std::string_view> gradients;
+    for (const std::string_view library : libraries_) {
+      for (const std::string_view entry : repeated_field(library, FieldsOf{Proto::library}("gradient"))) {
+        constexpr FieldsOf field{Proto::gradient_def};
+        gradients[bytes_field(entry, field("function_name"))] = bytes_field(entry, field("gradient_func"));
+      }
+    }
     std::set<std::string_view> seen;  // a function may be there twice, if it is the same
     for (const std::string_view library : libraries_) {
-      for (const std::string_view function : repeated_field(library, FieldsOf{Proto::library}("function"))) {
-        if (seen.insert(function).second) graph_.add_function(parse_function(function));
+      for (const std::string_view bytes : repeated_field(library, FieldsOf{Proto::library}("function"))) {
+        if (!seen.insert(bytes).second) continue;
+        Function function = parse_function(bytes);
+        if (gradients.contains(function.name)) function.gradient = gradients[function.name];
+        graph_.add_function(std::move(function));
       }
     }
     return std::move(graph_);

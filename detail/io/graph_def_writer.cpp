@@ -185,6 +185,14 @@ std::string encode_function(const Function& function) try {
   rethrow_in("the function " + quote(function.name));
 }
 
+std::string encode_gradient(const Function& function) {
+  constexpr FieldsOf field{Proto::gradient_def};
+  return MessageWriter()
+      .bytes(field("function_name"), function.name)
+      .bytes(field("gradient_func"), function.gradient)
+      .finish();
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -196,6 +204,7 @@ std::string serialize_graph_def(const Graph& graph) {
   MessageWriter library;
   for (const auto& [name, function] : graph.functions()) {
     library.bytes(FieldsOf{Proto::library}("function"), encode_function(*function));
+    if (!function->gradient.empty()) library.bytes(FieldsOf{Proto::library}("gradient"), encode_gradient(*function));
   }
   writer.bytes(field("library"), library.finish());
   writer.bytes(field("versions"),

@@ -140,45 +140,6 @@ void read_assets(std::string_view bytes, MetaGraph& meta) {
   }
 }
 
-void read_trainable_collection(std::string_view bytes, MetaGraph& meta) {
-  const std::string_view collection = find_collection(bytes, "trainable_variables").value_or("");
-  const std::string_view list = bytes_field(collection, FieldsOf{Proto::collection}("bytes_list"));
-  for (const std::string_view variable : repeated_field(list, FieldsOf{Proto::bytes_list}("value"))) {
-    meta.trainable.push_back(node_of_tensor(bytes_field(variable, FieldsOf{Proto::variable_def}("variable_name"))));
-  }
-}
-
-/// The numbers of the objects that a function captures.
-Dims bound_inputs_of(std::string_view function) {
-  Dims objects;
-  for (Message message(function); message.next();) {
-    if (message.field() == FieldsOf{Proto::concrete_function}("bound_inputs")) {
-      message.append_numbers(objects);
-    } else {
-      message.skip();
-    }
-  }
-  return objects;
-}
-
-void read_objects(std::string_view bytes, MetaGraph& meta) {
-  constexpr FieldsOf field{Proto::object_graph};
-  const std::string_view objects = bytes_field(bytes, FieldsOf{Proto::meta_graph}("object_graph_def"));
-  meta.has_objects = !objects.empty();
-  std::vector<bool> is_trainable;
-  for (const std::string_view object : repeated_field(objects, field("nodes"))) {
-    const std::string_view variable = bytes_field(object, FieldsOf{Proto::saved_object}("variable"));
-    is_trainable.push_back(number_field(variable, FieldsOf{Proto::saved_variable}("trainable")) != 0);
-  }
-  for (const std::string_view encoded : repeated_field(objects, field("concrete_functions"))) {
-    const MapEntry function(encoded);
-    std::vector<bool>& captures = meta.trainable_captures[std::string(function.key)];
-    for (const Index object : bound_inputs_of(function.value)) {
-      captures.push_back(object >= 0 && object < std::ssize(is_trainable) && is_trainable[object]);
-    }
-  }
-}
-
 MetaGraph parse_meta_graph(std::string_view bytes) {
   constexpr FieldsOf field{Proto::meta_graph};
   MetaGraph meta{bytes_field(bytes, field("graph_def"))};
@@ -189,35 +150,12 @@ MetaGraph parse_meta_graph(std::string_view bytes) {
   if (meta.init_node.empty()) meta.init_node = init_node_of_collections(bytes);
   if (meta.init_node.empty()) read_local_initializers(bytes, meta);
   read_assets(bytes, meta);
-  read_trainable_collection(bytes, meta);
-  read_objects(bytes, meta);
+  meta.has_objects = !bytes_field(bytes, field("object_graph_def")).empty();
+  meta.objects = SavedObjects(bytes, find_collection(bytes, "trainable_variables").value_or(""));
   return meta;
 }
 
 }  // namespace
-
-// Several of TensorFlow 2's variables may have one name, so only a call can tell which node is which object.
-std::vector<std::string> MetaGraph::trainable_nodes(const Graph& parsed) const {
-  std::vector<std::string> names;
-  std::set<const Node*> seen;
-  const auto add = [&](std::string_view tensor) {
-    const Node* node = parsed.find(TensorName::parse(tensor).node);
-    if (node != nullptr && seen.insert(node).second) names.push_back(node->name);
-  };
-  for (const std::string& name : trainable) add(name);
-  for (const Node& call : parsed.nodes()) {
-    const auto* function = std::get_if<FunctionName>(call.attributes.find("f"));
-    const auto found = trainable_captures.find(function != nullptr ? function->name : call.op);
-    if (found == trainable_captures.end()) continue;
-    const std::vector<bool>& captures = found->second;
-    const Index count = std::ranges::count_if(call.inputs, [](const auto& input) { return !input.starts_with('^'); });
-    const Index first = count - std::ssize(captures);
-    for (Index i = 0; first >= 0 && i < std::ssize(captures); ++i) {
-      if (captures[i]) add(call.inputs[first + i]);
-    }
-  }
-  return names;
-}
 
 MetaGraph select_meta_graph(const ModelMessage& message, const std::vector<std::string>& tags) {
   if (message.type() == Proto::graph) {

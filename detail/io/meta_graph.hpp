@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model_message.hpp"
+#include "saved_objects.hpp"
 
 #include <runnel/graph/graph.hpp>
 #include <runnel/graph/signature_def.hpp>
@@ -25,13 +26,7 @@ struct MetaGraph {
   std::vector<std::string> local_initializers{};
   /// Whether TensorFlow 2 wrote it. Its saver then knows a variable by its place among objects, and not by its name.
   bool has_objects = false;
-  /// TensorFlow 1's collection of trainable variables.
-  std::vector<std::string> trainable{};
-  /// For each function of TensorFlow 2's objects, which of its last arguments are trainable variables.
-  std::map<std::string, std::vector<bool>, std::less<>> trainable_captures{};
-
-  /// The nodes of the parsed graph that are trainable variables, by either account.
-  std::vector<std::string> trainable_nodes(const Graph& parsed) const;
+  SavedObjects objects{};
 };
 
 /// The one with exactly these tags. Without tags, the one tagged "serve", or else the only one.

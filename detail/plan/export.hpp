@@ -2,6 +2,7 @@
 
 // A program in forms that other tools read.
 
+#include "lowering.hpp"
 #include "program.hpp"
 
 #include <runnel/executors/request.hpp>
@@ -10,6 +11,11 @@
 #include <string>
 
 namespace runnel::detail {
+
+/// An observer for `lower`. If the node has a custom gradient, its outputs pass through steps that `export_graph`
+/// writes as an IdentityN with that gradient's name. Without them, the written graph would silently have another
+/// gradient.
+void mark_custom_gradient(const LoweredSite& site);
 
 /// Simplifies the program with the present values of the variables that it does not write, and leaves no trace in them.
 void simplify_for_export(Program& program);

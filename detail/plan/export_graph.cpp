@@ -1,3 +1,4 @@
+#include "../graph/custom_gradient.hpp"
 #include "export.hpp"
 #include "passes.hpp"
 
@@ -11,6 +12,14 @@ namespace runnel::detail {
 namespace {
 
 using Names = std::vector<std::string>;
+
+/// Hands on one output of a node that has a custom gradient. The node's inputs are inputs of this too, since that
+/// gradient can reach them even where the output's own cannot, as through a Round.
+struct GradientMark : KeepsShape {
+  static constexpr std::string_view name = "IdentityN";
+  static constexpr std::string_view signature = "input: T... -> output: dtype";
+  static Launch bind(Binding& op) { return op.view(); }
+};
 
 /// Adds nodes under names that are free, and that TensorFlow accepts.
 class NodeWriter {
@@ -277,6 +286,30 @@ class ProgramWriter {
 };
 
 }  // namespace
+
+void mark_custom_gradient(const LoweredSite& site) {
+  std::string type = gradient_type_of(site.node);
+  // The mark does not have the node's op, so it must not name a rule that it would seem to follow.
+  if (!type.empty() && site.node.op != "IdentityN") type = detail::format("{} of {}", type, site.node.op);
+  const Function* callee = called_function(site.library, site.node);
+  if (type.empty() && callee != nullptr) type = callee->gradient;
+  if (type.empty()) return;
+  ProgramBuilder& builder = site.builder;
+  const auto is_float = [&](const Operand& operand) {
+    return !operand.failed && operand.variable == nullptr && dtypes::inexact.contains(builder.dtype(operand));
+  };
+  for (Operand& output : site.outputs) {
+    if (!is_float(output)) continue;
+    std::vector<Operand> inputs{output};
+    const bool inputs_may_be_dead = site.node.op.ends_with("Merge");
+    if (!inputs_may_be_dead) std::ranges::copy_if(site.inputs, std::back_inserter(inputs), is_float);
+    std::vector<DType> dtypes(inputs.size());
+    std::ranges::transform(inputs, dtypes.begin(), [&](const Operand& input) { return builder.dtype(input); });
+    const Operation mark{
+        &own_kernel<GradientMark>, site.name, {{"T", dtypes}, {gradient_type_attribute, type}}, {dtypes[0]}};
+    output = builder.add({.operation = mark}, inputs, output.guard)[0];
+  }
+}
 
 void simplify_for_export(Program& program) {
   const WrittenVariables written = written_variables(program);

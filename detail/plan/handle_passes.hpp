@@ -4,7 +4,7 @@
 
 namespace runnel::detail {
 
-/// What lists, datasets and iterators need of the planner. See optional_passes.hpp.
+/// What lists, variables, datasets and iterators need of the planner. See optional_passes.hpp.
 struct HandlePasses {
   /// Moves the steps that make lists down to where their results are needed, past other readers of the old lists. A
   /// list that is still to be read would have to be copied.
@@ -12,6 +12,7 @@ struct HandlePasses {
   /// Tells each step which lists it is the last to need. It comes after all other passes.
   void (*mark_consumed_lists)(Program&);
   decltype(&Lowering::detach_function) detach_function = &Lowering::detach_function;
+  decltype(&Lowering::build_anonymous_variable) build_anonymous = &Lowering::build_anonymous_variable;
 };
 
 }  // namespace runnel::detail

@@ -47,16 +47,22 @@ void Lowering::build(NodeId id, const Scope& scope) {
   const auto& check_device = context_->observers.check_device;
   if (check_device && std::ranges::none_of(site.inputs, is_resource)) (*check_device)(node(id));
   if (build_if_it_cannot_run(site)) return;
+  const auto finish = [&](std::vector<Operand> outputs) {
+    lowered.outputs = std::move(outputs);
+    if (const auto after_node = context_->observers.after_node) {
+      after_node({*context_->graph, node(id), site.name, site.builder(), site.inputs, lowered.outputs});
+    }
+  };
   const Role kind = role(id);
   if (kind == Role::call || kind == Role::conditional || kind == Role::loop) {
-    lowered.outputs = build_functional(site);
+    finish(build_functional(site));
     return;
   }
   try {
     try {
       match_signature(site);
       lowered.output_names = context_->signature(*site.kernel).output_names(site.attributes);
-      lowered.outputs = build_plain(site);
+      finish(build_plain(site));
     } catch (...) {
       rethrow_from(id);
     }
@@ -259,6 +265,10 @@ std::string shared_name_in(const Attributes& attributes) {
   return name == nullptr || *name == anonymous ? "" : *name;
 }
 
+bool is_anonymous_variable(std::string_view op, const Attributes& attributes) {
+  return op == "VarHandleOp" && shared_name_in(attributes) != text_attribute(attributes, "shared_name");
+}
+
 Handle resource_of(const OpDefinition& op, const std::string& node, Attributes attributes, const Graph& graph,
                    KernelStates& states) {
   std::string name = shared_name_in(attributes);
@@ -283,6 +293,7 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
 
 Operand Lowering::build_resource(const Site& site) {
   const KernelEntry& kernel = *site.kernel;
+  if (is_anonymous_variable(kernel.op.name, site.attributes)) return (this->*kernel.handles->build_anonymous)(site);
   const Handle handle = resource_of(kernel.op, site.name, site.attributes, *context_->graph, *context_->states);
   const DType dtype = context_->signature(kernel).output_dtypes(site.attributes).at(0);
   Operand operand = site.builder().given(Fact::of(handle_tensor(DType::resource, handle), true), site.scope.guard);

@@ -21,12 +21,23 @@
 
 namespace runnel::detail {
 
+/// A node whose steps have been added, and whose outputs may still be replaced.
+struct LoweredSite {
+  const Graph& library;
+  const Node& node;
+  const std::string& name;
+  ProgramBuilder& builder;
+  std::span<const Operand> inputs;
+  std::span<Operand> outputs;
+};
+
 struct LoweringObservers {
   Colocation* colocation = nullptr;  // null unless the steps are to be placed
   /// Is shown each node, unless that goes where a variable or a table is.
   std::optional<FunctionRef<void(const Node&)>> check_device{};
   /// Is told the kernel of a node, and its attribute T if it has one.
   std::optional<FunctionRef<void(const KernelEntry&, DType)>> note_kernel{};
+  void (*after_node)(const LoweredSite&) = nullptr;
 };
 
 /// Prunes a graph to what the request needs, inlines its functions, and checks it: names, cycles, attributes and
@@ -161,6 +172,9 @@ class Lowering {
   Operand build_resource(const Site& site);
   void fail_node(const Site& site, Failure failure);
 
+  // anonymous_variable.cpp
+  Operand build_anonymous_variable(const Site& site) const;
+
   // lower_calls.cpp: functions
   std::vector<Operand> build_functional(Site& site);
   template <class T>
@@ -206,6 +220,9 @@ class Lowering {
 
 /// Empty if the resource belongs to its node alone.
 std::string shared_name_in(const Attributes& attributes);
+
+/// Whether the node makes a variable of its own each time that it runs, so that no session keeps one for it.
+bool is_anonymous_variable(std::string_view op, const Attributes& attributes);
 
 /// The object that a node of the role `resource` names. Nodes with one container and one shared name are one object,
 /// for as long as the session lasts.

@@ -69,7 +69,8 @@ class ModelLoader {
     parts.limits = options_.limits;
     parts.tensor_bytes = budget_.tensor_bytes();
     parts.assets = std::move(meta_.assets);
-    parts.trainable = meta_.trainable_nodes(parts.graph);
+    parts.trainable = meta_.objects.trainable_nodes(parts.graph);
+    meta_.objects.add_gradients(parts.graph);
     parts.files = std::make_shared<Files>(std::move(files_));
     if (is_saved_model()) parts.source = keep_source({file_, message_, meta_, parts, options_.checkpoint.empty()});
     return model_of(std::make_shared<ModelParts>(std::move(parts)));

@@ -101,9 +101,11 @@ Program SessionState::runnable_program(const SignatureDef* signature, const Requ
   }
 }
 
-Program SessionState::pruned_program(std::string_view key, const Request& names) const {
+Program SessionState::pruned_program(std::string_view key, const Request& names,
+                                     const LoweringObservers& observers) const {
   const Model model = extended_model();
-  Program program = lower(model.graph(), resolve_names(model, signature(key), names), kernels_, *resources_.states);
+  Program program =
+      lower(model.graph(), resolve_names(model, signature(key), names), kernels_, *resources_.states, observers);
   prune(program);
   return program;
 }
@@ -120,7 +122,7 @@ void SessionState::extend(const Graph& more) {
 Graph SessionState::optimized_graph(std::string_view signature, const Request& names) const {
   const DeviceTurn turn(resources_.engine.devices());
   const StepGate::Pass alone(limits().gate, StepGate::Mode::alone);  // so that the weights are those of one step
-  Program program = pruned_program(signature, names);
+  Program program = pruned_program(signature, names, {.after_node = &mark_custom_gradient});
   refuse_obstacles(program, kernels_);
   simplify_for_export(program);
   return export_graph(program, names);
@@ -128,7 +130,7 @@ Graph SessionState::optimized_graph(std::string_view signature, const Request& n
 
 std::string SessionState::drawing(std::string_view signature, const Request& names) const {
   const DeviceTurn turn(resources_.engine.devices());
-  Program program = pruned_program(signature, names);
+  Program program = pruned_program(signature, names, {});
   if (optimizes_) {
     simplify_for_export(program);
     hoist_from_loops(program);

@@ -13,6 +13,8 @@
 
 namespace runnel::detail {
 
+struct LoweringObservers;
+
 /// All that a session holds. Its prepared calls, partial runs and asynchronous runs share it.
 class SessionState {
  public:
@@ -71,7 +73,7 @@ class SessionState {
                                       std::span<const std::string> fetches, std::span<const std::string> targets,
                                       const RunControl* run);
 
-  Program pruned_program(std::string_view key, const Request& names) const;
+  Program pruned_program(std::string_view key, const Request& names, const LoweringObservers& observers) const;
 
   Model model_;
   const SignatureDef* default_signature_;

@@ -149,7 +149,10 @@ Value training_step(Blueprint& blueprint, std::vector<Value> gradients, const Op
 }  // namespace
 std::vector<Value> variables_to_train(const Value& loss) {
   std::vector<Value> variables = GraphBuilder::of(loss).trainable_variables();
-  require(!variables.empty(), "no variable is marked as trainable, as none is in a GraphDef; name those to train");
+  require(
+      !variables.empty(),
+      "no variable is marked as trainable: the model's layers are all frozen, or it is a GraphDef, which marks none; "
+      "name the variables to train, as in minimize(loss, optimizer, {{g.tensor(\"dense/kernel\")}})");
   return variables;
 }
 

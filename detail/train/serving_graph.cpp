@@ -1,5 +1,6 @@
 #include "serving_graph.hpp"
 
+#include "../graph/custom_gradient.hpp"
 #include "../session/model_parts.hpp"
 
 #include <runnel/graph/endpoints.hpp>
@@ -22,6 +23,11 @@ std::string portable_name(std::string name) {
   };
   std::ranges::replace_if(name, [&](char c) { return !may_start(c) && c != '/' && c != '-' && c != '>'; }, '_');
   return !name.empty() && may_start(name[0]) ? name : "node" + name;
+}
+
+std::string in_lower_case(std::string name) {
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return name;
 }
 
 void add_functions_named_in(const Attributes& attributes, std::vector<std::string>& names) {
@@ -136,20 +142,34 @@ class ServingPruner {
     return writes && !node.inputs.empty() && objects_by_node_.contains(find(node.inputs[0]).first);
   }
 
+  /// So that the saved model can be tuned again. The gradient may read a variable that nothing else does.
+  void keep_custom_gradient(const Node& node, std::vector<std::string>& functions) {
+    const std::string type = gradient_type_of(node);
+    const std::optional<SavedGradient> gradient = type.empty() ? std::nullopt : find_saved_gradient(graph_, type);
+    if (!gradient) return;
+    functions.push_back(gradient_record_name(type));
+    for (const auto& [function, tensor] : gradient->captures) {
+      const Node* source = function.empty() ? graph_.find(TensorName::parse(tensor).node) : nullptr;
+      if (source != nullptr && source->inputs.empty()) kept_.insert(source);
+    }
+  }
+
   void keep_functions() {
     std::vector<std::string> pending;
     const auto visit = [&](const Node& node) {
       pending.push_back(node.op);
       add_functions_named_in(node.attributes, pending);
+      keep_custom_gradient(node, pending);
       const KernelEntry* kernel = kernels_.find(node.op);
       keeps_devices_ = keeps_devices_ || (kernel != nullptr && kernel->op.role == Role::collective);
     };
-    for (const Node* node : kept_) visit(*node);
+    for (const Node* node : NodeSet(kept_)) visit(*node);
     while (!pending.empty()) {
       const Function* function = graph_.find_function(pending.back());
       pending.pop_back();
       if (function == nullptr || !functions_.insert(function).second) continue;
       add_functions_named_in(function->defaults, pending);
+      pending.push_back(function->gradient);
       for (const Node& node : function->body.nodes()) {
         kept_in_functions_.insert(&node);
         visit(node);
@@ -157,11 +177,13 @@ class ServingPruner {
     }
   }
 
-  /// A name that TensorFlow takes, and that is the node's own or else no other's.
+  /// A name that TensorFlow takes, and that is the node's own or else no other's. Its Python takes two names that
+  /// differ only in case for one.
   std::string claim_name(const std::string& own) {
     const std::string wanted = portable_name(own);
     std::string name = wanted;
-    for (int number = 1; (name != own && graph_.find(name) != nullptr) || !claimed_.insert(name).second; ++number) {
+    for (int number = 1; (name != own && graph_.find(name) != nullptr) || !claimed_.insert(in_lower_case(name)).second;
+         ++number) {
       name = detail::format("{}_{}", wanted, number);
     }
     return name;

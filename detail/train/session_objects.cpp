@@ -16,6 +16,7 @@ namespace {
 Handle changing_object_of(const Node& node, const SessionState& session, const Graph& graph) {
   const KernelEntry* kernel = session.kernels().find(node.op);
   if (kernel == nullptr || kernel->op.role != Role::resource) return nullptr;
+  if (is_anonymous_variable(node.op, node.attributes)) return nullptr;
   Attributes attributes = kernel->op.default_attributes();
   for (const auto& [name, value] : node.attributes) {
     if (!name.starts_with('_')) attributes.set(name, value);

@@ -33,6 +33,9 @@ struct Function {
   std::vector<std::string> targets{};
   /// For the attributes that a call leaves out.
   Attributes defaults{};
+  /// The function that is its gradient, if the library names one. That takes this one's arguments and the gradients of
+  /// its results, and gives the gradients of the arguments.
+  std::string gradient{};
 };
 
 }  // namespace runnel
