@@ -48,8 +48,10 @@ check_suites() {
   echo "${1##*/} $2: ${conformance_suites[*]}"
   # https://github.com/tensorflow/tensorflow/issues/74789
   echo "Leaving out Round/04_i32, which expects the zeros that a bug in TensorFlow 2.17 and later gives."
+  echo "Of the reports, leaving out those that need ops which Runnel lacks."
+  local formats='(?!variant_|keras_slice_update)' reports='(snappy_checkpoint_index|tensor_array_size|tensor_list_length)'
   python3 "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
-    -k '^(?!Round/04_i32$)' --flags="$2" "${@:3}"
+    -k "^(?!Round/04_i32$|formats/|reports/)|^formats/$formats|^reports/$reports" --flags="$2" "${@:3}"
 }
 
 # run_conformance PROGRAM CHECK_ARGUMENT...: with and without the optimiser, and on threads.

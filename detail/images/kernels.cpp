@@ -34,7 +34,8 @@ template <class From, class To, class Convert>
 Tensor convert_samples(const Evaluation& op, const Tensor& image, Convert convert) {
   Tensor converted = op.allowance().uninitialized(dtype_of<To>, image.shape());
   const Index row_size = image.shape().size(image.shape().rank() - 2, image.shape().rank());
-  for (Index first = 0; first < image.size(); first += row_size) {
+  StopCheck stop = op.stop_check();
+  for (Index first = 0; first < image.size(); first += row_size, stop.after(row_size)) {
     std::ranges::transform(image.values<From>().subspan(first, row_size), &converted.mutable_values<To>()[first],
                            convert);
   }

@@ -2,6 +2,7 @@
 // matrix product for each point, whose results are turned back into a tile of the output.
 
 #include <runnel/kernels/cpu/winograd.hpp>
+#include <runnel/ops/arithmetic.hpp>
 
 #include "../vector/gradient_loops.hpp"
 #include "slot_claims.hpp"
@@ -11,7 +12,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+
 #include <numeric>
 
 namespace runnel::detail {
@@ -41,7 +42,7 @@ class WinogradConvolution::Engine {
                           });
     }
     // A constant filter with an infinity or a NaN is left to the direct form.
-    is_worthwhile_ = packed_ ? is_finite(elements_of<float>(*packed_)) : tiles_ >= least_tiles_for_a_filter;
+    is_worthwhile_ = packed_ ? is_finite_filter(elements_of<float>(*packed_)) : tiles_ >= least_tiles_for_a_filter;
     if (!is_worthwhile_) return;
     if (packed_) {
       constant_filter_ = op.value(1);
@@ -62,7 +63,7 @@ class WinogradConvolution::Engine {
   /// share each part of the one round, and each reads only its own part of the weights.
   void operator()(const Call& call, const float* images, float* output) const {
     if (!packed_) transform_filter(call);
-    const bool has_finite_filter = packed_ || is_finite(call[weights_]);
+    const bool has_finite_filter = packed_ || is_finite_filter(call[weights_]);
     if (rounds_ == 1) return compute_round(call, images, output, 0, 0, has_finite_filter);
     const Cost cost{static_cast<double>(rounds_ * points_ * grid_.cells()) * grid_.cell_cost().operations /
                     static_cast<double>(slots_)};
@@ -83,7 +84,7 @@ class WinogradConvolution::Engine {
   Index matrix_stride() const { return packed_ ? grid_.layout().size() : point_stride_for(grid_.layout().size()); }
 
   /// Of a transformed filter. The point (1, 1) is made from all nine taps.
-  bool is_finite(const float* weights) const {
+  bool is_finite_filter(const float* weights) const {
     return all_finite({weights + (side_ + 3) * matrix_stride(), static_cast<std::size_t>(grid_.layout().size())});
   }
 
@@ -196,7 +197,7 @@ class WinogradConvolution::Engine {
     const Index stride = point_stride(outputs_);
     float sum = 0;
     for (Index point = 0; point < points_; ++point) sum += points[point * stride];
-    return std::isfinite(sum);
+    return detail::is_finite(sum);
   }
 
   /// The transforms would spread an infinity or a NaN over the whole tile, and turn the one into the other. So such a

@@ -27,9 +27,10 @@ constexpr bool has_fast_math = false;
 #endif
 
 #ifdef __clang__
+// Clang reports the call only if it cannot throw.
 [[gnu::error(
     "With a part of -ffast-math, Runnel's kernels would give wrong results. Compile this file with -fno-fast-math.")]]
-void report_fast_math();
+void report_fast_math() noexcept;
 #endif
 
 /// Stops the compiler at the parts of -ffast-math that `has_fast_math` misses, since Clang has no macro for them. They
