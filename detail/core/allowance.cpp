@@ -1,6 +1,8 @@
 #include <runnel/core/allowance.hpp>
 #include <runnel/core/tensor.hpp>
 
+#include "copy_item.hpp"
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -90,13 +92,19 @@ Tensor Allowance::zeros(DType dtype, Shape shape) const {
 void Allowance::count(const Tensor& tensor) const {
   const Tensor::Body& body = tensor.body();
   if (!account_ || tensor.body_.use_count() > 1 || (body.bytes.size() == 0 && body.strings.empty())) return;
+  std::for_each_n(static_cast<std::string*>(body.data), body.strings.size(), &trim_capacity);
   const std::size_t bytes = bytes_held_by(tensor);
   if (bytes == body.claim.bytes()) return;
   if (bytes > limits().tensor_bytes) {
     refuse_past("tensor_bytes", limits().tensor_bytes, detail::format("a {} tensor of {} bytes", body.dtype, bytes));
   }
-  body.claim = Claim();
-  body.claim = claim(bytes);
+  if (body.claim.allowance_ != *this) {
+    body.claim = claim(bytes);
+  } else if (bytes > body.claim.bytes()) {
+    body.claim.add(bytes - body.claim.bytes());
+  } else {
+    body.claim.give_back(body.claim.bytes() - bytes);
+  }
 }
 
 Claim& Claim::operator=(Claim&& other) noexcept {

@@ -34,7 +34,7 @@ struct DatasetObject final : Object {
   }
 
   StagePtr stage;
-  /// Whether one of its functions can reach a variable, or another object of the session.
+  /// Whether one of its functions can reach a variable, or another object of the session that changes.
   bool shares_state;
   Claim claim;
 };

@@ -1,5 +1,6 @@
 // The kernels that turn TensorFlow's dataset ops into stages.
 
+#include "../kernels/lookup_table.hpp"
 #include "../kernels/random_bits.hpp"
 #include "../plan/detached_function.hpp"
 #include "../plan/evaluation_in_run.hpp"
@@ -7,6 +8,8 @@
 #include "stage.hpp"
 
 #include <runnel/kernels/cpu/dataset.hpp>
+
+#include <algorithm>
 
 namespace runnel::detail {
 namespace {
@@ -29,13 +32,23 @@ Components kept_inputs(const Evaluation& op, int first, int end) {
 
 const StagePtr& input_stage(const Evaluation& op) { return DatasetObject::of(op.input(0)).stage; }
 
+/// Whether it is the handle of an object that can change, or of one that could lead there.
+bool leads_to_state(const Tensor& value) {
+  if (!value || !dtypes::handles.contains(value.dtype()) || !handle_of(value)) return false;
+  const Handle& handle = handle_of(value);
+  if (handle->what() == DatasetObject::kind) return object_as<DatasetObject>(handle).shares_state;
+  return handle->what() != LookupTable::kind || object_as<LookupTable>(handle).is_mutable();
+}
+
 /// The outputs of an op whose stage comes after that of its first input.
 std::vector<Tensor> extended_dataset(const Evaluation& op, StagePtr stage) {
   const std::shared_ptr<DetachedFunction>& function = EvaluationInRun::of(op).operation.function;
   bool shares_state = DatasetObject::of(op.input(0)).shares_state || (function && function->names_variables());
   for (int input = 1; function && input < op.input_count(); ++input) {
-    shares_state = shares_state || dtypes::handles.contains(op.input(input).dtype());
+    shares_state = shares_state || leads_to_state(op.input(input));
   }
+  if (function)
+    shares_state = shares_state || std::ranges::any_of(function->program().values, leads_to_state, &Fact::value);
   return DatasetObject::output(op.allowance(), std::move(stage), shares_state);
 }
 

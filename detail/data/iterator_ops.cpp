@@ -20,13 +20,13 @@ namespace {
 
 const RunControl& control_of(const Evaluation& op) { return *EvaluationInRun::of(op).context.control; }
 
-/// The pool's threads outlast the run, so they do not write to its trace. Nor may they touch a variable that could be
-/// on an accelerator, whose turn is the run's.
+/// The pool's threads outlast the run, so they do not write to its trace. Nor may they touch the session's state: a
+/// save could see their work half done, a `fork` could catch them with a variable locked, and the variable could be on
+/// an accelerator, whose turn is the run's.
 std::shared_ptr<Reading> start_reading(const Evaluation& op, const DatasetObject& dataset) {
   const RunLimits& limits = control_of(op).limits;
-  const bool needs_turn = dataset.shares_state && !limits.accelerators.empty();
-  return std::make_shared<Reading>(dataset.stage,
-                                   needs_turn || !limits.home_of_pool.is_current() ? std::nullopt : limits.pool,
+  const bool may_use_pool = !dataset.shares_state && limits.home_of_pool.is_current();
+  return std::make_shared<Reading>(dataset.stage, may_use_pool ? limits.pool : std::nullopt,
                                    Watch{limits.closing.get_token()}, limits.allowance);
 }
 

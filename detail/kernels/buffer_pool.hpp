@@ -36,8 +36,9 @@ class BufferPool {
     if (outgrown != nullptr) buffers_.erase(buffers_.begin() + (outgrown - buffers_.data()));
     const auto counted = std::make_shared<Counted>(allowance.claim(bytes), bytes);
     Shared buffer(counted, &counted->buffer);
-    // An idle buffer counts too, so the pool must leave most of the limit to others.
-    const bool has_room = this->bytes() + bytes <= allowance.limits().total_bytes / 8;
+    // An idle buffer counts too, so the pool must leave most of the limit to others, and to the pools of other runs.
+    const std::size_t limit = allowance.limits().total_bytes;
+    const bool has_room = this->bytes() + bytes <= limit / 8 && allowance.has_room(limit / 2);
     if (has_room && buffers_.size() < max_buffers) buffers_.push_back(buffer);
     return buffer;
   }

@@ -109,7 +109,7 @@ Launch Kernel<ops::LRNGrad, Cpu>::bind(Binding& op) {
   return op.dispatch<ops::LRNGrad::types>([&]<class T>() {
     return [=, size = op.shape(0).size(), bias = op.attribute<float>("bias"), alpha = op.attribute<float>("alpha"),
             beta = op.attribute<float>("beta")](const Call& call) {
-      std::fill_n(call.output<T>(), size, T{0});
+      call.stop_check().fill(call.output<T>(), size, T{0});
       StopCheck stop = call.stop_check();
       for (Index pixel = 0; pixel < size; pixel += depth) {
         const T* x = call.input<T>(1) + pixel;

@@ -58,7 +58,7 @@ class FilterProduct {
       const auto some = [&](Index first, Index last) {
         multiply(images, gradient, {first_pixel, last_pixel}, {first, last}, sums, call.stop_check());
       };
-      std::fill_n(sums, size_, T{0});
+      call.stop_check().fill(sums, size_, T{0});
       partial_.parts() > 1 ? some(0, cells)
                            : call.parallel_for_unsliced(cells, {operations / static_cast<double>(cells)}, some);
     };
@@ -193,7 +193,7 @@ Launch bind_depthwise_input_gradient(Binding& op) {
     call.parallel_for(taps.window.batch, cost, [&](Index first, Index last) {
       StopCheck stop = call.stop_check();
       for (Index image = first; image < last; ++image) {
-        std::fill_n(sums + image * size * taps.multiplier, size * taps.multiplier, T{0});
+        stop.fill(sums + image * size * taps.multiplier, size * taps.multiplier, T{0});
         for (Index line = image * lines; line < (image + 1) * lines; ++line) {
           taps.for_each(line, stop, [&](const auto& at) {
             taps.loop({gradient + at.gradient, taps.channels, call.input<T>(1) + at.filter, 0, sums + at.image,

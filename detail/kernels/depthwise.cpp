@@ -18,6 +18,7 @@ class DepthwiseConvolution<T>::Engine {
   Engine(Binding& op, const Window& window, Index multiplier)
       : window_(window),
         channels_(window.channels * multiplier),
+        pixels_between_checks_(products_between_checks / window.y.filter / window.x.filter / channels_ + 1),
         loop_(vector_depthwise<T>(op.instruction_set())),
         epilogue_(op.epilogue()),
         zeros_(op.allowance().zeros(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_})),
@@ -47,20 +48,41 @@ class DepthwiseConvolution<T>::Engine {
 
   void compute_line(const Call& call, const T* const* lines, Index line, T* output) const {
     const Index width = window_.x.output * channels_;
-    loop_({.lines = lines,
-           .height = window_.y.filter,
-           .x = window_.x,
-           .channels = channels_,
-           .filter = call.input<T>(1),
-           .zeros = zeros(),
-           .output = output,
-           .finish = epilogue_.at(call, 0, line * width)});
+    if (window_.x.output <= pixels_between_checks_) {
+      compute_pixels(call, lines, window_.x, line * width, output);
+    } else {
+      compute_long_line(call, lines, line * width, output);
+    }
     epilogue_.map(call, output, line * width, 1, width, width);
   }
 
   const T* zeros() const { return static_cast<const T*>(zeros_.data()); }
 
  private:
+  static constexpr Index products_between_checks = Index{1} << 22U;
+
+  void compute_pixels(const Call& call, const T* const* lines, const WindowAxis& x, Index position, T* output) const {
+    loop_({.lines = lines,
+           .height = window_.y.filter,
+           .x = x,
+           .channels = channels_,
+           .filter = call.input<T>(1),
+           .zeros = zeros(),
+           .output = output,
+           .finish = epilogue_.at(call, 0, position)});
+  }
+
+  /// Each part is a line of its own, whose padding is less by the columns that were skipped, and so may be negative.
+  [[gnu::noinline]] void compute_long_line(const Call& call, const T* const* lines, Index position, T* output) const {
+    for (Index first = 0; first < window_.x.output; first += pixels_between_checks_) {
+      WindowAxis part = window_.x;
+      part.pad_before -= first * part.stride;
+      part.output = std::min(pixels_between_checks_, window_.x.output - first);
+      compute_pixels(call, lines, part, position + first * channels_, output + first * channels_);
+      call.stop_check().now();
+    }
+  }
+
   const T* const* input_lines(const Call& call, const T* images, Index output_line) const {
     const WindowAxis& y = window_.y;
     const T** lines = call[lines_] + output_line * y.filter;
@@ -73,6 +95,7 @@ class DepthwiseConvolution<T>::Engine {
 
   Window window_;
   Index channels_;
+  Index pixels_between_checks_;
   DepthwiseLoop<T> loop_;
   BoundEpilogue<T> epilogue_;
   Tensor zeros_;  // a line of padding

@@ -175,9 +175,11 @@ std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_s
   PartialShape row = merge_shapes(rows_of(declared), rows_of(item_shape));
   const Index usual_length =
       merge_dims(declared.has_rank() ? declared[0] : unknown_dim, item_shape.has_rank() ? item_shape[0] : unknown_dim);
+  const Claim room = op.allowance().claim_array(list.length(), 2 * sizeof(Index));
+  StopCheck stop = op.stop_check();
   Dims lengths;
   Index total = 0;
-  for (Index i = 0; i < list.length(); ++i) {
+  for (Index i = 0; i < list.length(); ++i, stop.after()) {
     const Shape* shape = list.shape_of(i);
     if (shape != nullptr) row = merge_shapes(row, rows_of(*shape));
     lengths.push_back(shape != nullptr ? (*shape)[0]
@@ -193,6 +195,7 @@ std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_s
     const Shape shape = insert_dim(row.dims(), 0, lengths[i]);
     list.get(i, joined.dtype(), shape, next);
     next += shape.size() * size_of(joined.dtype());
+    stop.after(shape.size() + 1);
   }
   return {joined, Tensor::of<Index>({list.length()}, lengths)};
 }

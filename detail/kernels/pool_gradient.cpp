@@ -87,7 +87,7 @@ class MaximumGradient {
     alignas(Buffer::alignment) std::array<T, buffer_size> buffer;
     const Index start = image * window_.y.input * line_;
     const Index end = window_.batch * window_.y.input * line_;
-    if (!is_buffered_ || window_.y.output == 0) std::fill_n(output + start, window_.y.input * line_, T{0});
+    if (!is_buffered_ || window_.y.output == 0) call.stop_check().fill(output + start, window_.y.input * line_, T{0});
     if (window_.y.output == 0) finish(call, output + start, start, window_.y.input * line_);
     StopCheck stop = call.stop_check();
     for (Index y = 0; y < window_.y.output; ++y) {
@@ -132,7 +132,7 @@ class MaximumGradient {
 template <class T>
 void spread_averages(const Window& window, const T* gradient, T* image, StopCheck stop) {
   const Index channels = window.channels;
-  std::fill_n(image, window.y.input * window.x.input * channels, T{0});
+  stop.fill(image, window.y.input * window.x.input * channels, T{0});
   for (Index y = 0; y < window.y.output; ++y) {
     const auto [top, bottom] = window.y.covered(y);
     for (Index x = 0; x < window.x.output; ++x, gradient += channels) {

@@ -189,7 +189,7 @@ std::vector<Tensor> Kernel<ops::RaggedGather, Cpu>::compute(const Evaluation& op
     allowance.check_array(shape.size(0, axis), sizeof(Index));
     Dims even(shape.size(0, axis) + 1);
     for (Index row = 0; row < std::ssize(even); ++row) even[row] = row * shape[axis];
-    results.push_back(detail::index_vector(op.output_dtype(0), even));
+    allowance.count(results.emplace_back(detail::index_vector(op.output_dtype(0), even)));
   }
   StopCheck stop = op.stop_check();
   for (const Dims& splits : nested) {
@@ -201,7 +201,7 @@ std::vector<Tensor> Kernel<ops::RaggedGather, Cpu>::compute(const Evaluation& op
       new_splits.push_back(std::ssize(inner));
       stop.after(splits[row + 1] - splits[row] + 1);
     }
-    results.push_back(detail::index_vector(op.output_dtype(0), new_splits));
+    allowance.count(results.emplace_back(detail::index_vector(op.output_dtype(0), new_splits)));
     taken = std::move(inner);
   }
   const Tensor& values = op.input(ragged_axes);

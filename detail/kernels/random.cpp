@@ -203,9 +203,9 @@ Launch Kernel<ops::RandomShuffle, Cpu>::bind(Binding& op) {
           width = shape.size() / rows, scratch = op.scratch<Index>(rows)](const Call& call) {
     detail::RandomBits bits(source.take(call, (rows + 2) / 4));  // a word for each row but the last
     Index* order = call[scratch];
-    std::iota(order, order + rows, Index{0});
-    const Index bytes = width * static_cast<Index>(size_of(dtype));
     StopCheck stop = call.stop_check();
+    stop.for_each(rows, [order](Index i) { order[i] = i; });
+    const Index bytes = width * static_cast<Index>(size_of(dtype));
     for (Index i = 0; i < rows; ++i, stop.after(width)) {
       std::swap(order[i], order[i + bits.next() % (rows - i)]);
       detail::copy_elements(dtype, call.input<std::byte>(0) + order[i] * bytes, call.output<std::byte>() + i * bytes,

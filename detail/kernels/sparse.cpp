@@ -257,7 +257,8 @@ std::vector<Tensor> Kernel<ops::SparseCross, Cpu>::compute(const Evaluation& op)
   if (!hashes) op.allowance().check_array(total, longest);
   StopCheck stop = op.stop_check();
   for (Index row = 0, entry = 0; row < std::ssize(counts); ++row) {
-    for (Index number = 0; number < counts[row]; ++number, ++entry, stop.after(std::ssize(columns))) {
+    for (Index number = 0; number < counts[row];
+         ++number, ++entry, stop.after(std::ssize(columns) + static_cast<Index>(longest))) {
       std::ranges::copy(std::array{row, number}, &indices.mutable_values<Index>()[2 * entry]);
       if (hashes) {
         std::uint64_t hash = key;

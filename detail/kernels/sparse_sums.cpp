@@ -17,7 +17,7 @@ struct SparseSegmentSums {
   void run(const Call& call) const {
     const IndexOperand indices(index_dtype, call.input(1));
     const IndexOperand ids(id_dtype, call.input(2));
-    std::fill_n(call.output<T>(), segments * width, T{});
+    call.stop_check().fill(call.output<T>(), segments * width, T{});
     StopCheck stop = call.stop_check();
     for (Index entry = 0, previous = -1; entry < entries;) {
       const Index segment = ids[entry];
@@ -60,7 +60,7 @@ struct SparseTimesDense {
       return value;
     };
     const IndexOperand indices(index_dtype, call.input(0));
-    std::fill_n(call.output<T>(), rows * columns, T{});
+    call.stop_check().fill(call.output<T>(), rows * columns, T{});
     const Index step = adjoint_b ? depth : 1;
     StopCheck stop = call.stop_check();
     for (Index entry = 0; entry < entries; ++entry, stop.after(columns)) {

@@ -61,6 +61,7 @@ Handle optional_sum(const Call& call, const Optional& x, const Optional& y) {
 }
 
 Handle variant_sum(const Call& call, const Handle& x, const Handle& y) {
+  call.stop_check().now();
   if (x == nullptr || y == nullptr) return x == nullptr ? y : x;
   if (x->what() == Optional::kind) return optional_sum(call, object_as<Optional>(x), object_as<Optional>(y));
   Handle sum = unused_list(call);
@@ -70,6 +71,7 @@ Handle variant_sum(const Call& call, const Handle& x, const Handle& y) {
 }
 
 Handle variant_zeros(const Call& call, const Handle& like) {
+  call.stop_check().now();
   if (like == nullptr) return nullptr;
   if (like->what() == Optional::kind) {
     const auto zeros = std::make_shared<Optional>();

@@ -58,9 +58,10 @@ void* Variable::mutable_data() {
 
 void Variable::assign(DType dtype, const Shape& shape, Address data) {
   check(dtype, shape);
-  if (value_ && !is_shared() && value_.shape() == shape) {
+  // Strings are not overwritten in place, since that could fail half-way.
+  if (value_ && !is_shared() && value_.shape() == shape && dtype != DType::string) {
     copy_between(dtype, data, address_of(value_), shape.size());
-    if (dtype == DType::string) allowance.count(value_);
+
   } else {
     own_copy_of(borrow_at(dtype, shape, data));
   }

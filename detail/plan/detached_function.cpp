@@ -65,7 +65,7 @@ std::vector<Tensor> DetachedFunction::Caller::operator()(std::size_t count, Feed
          plan->program().feeds.size(), count);
   const RunOptions options{.stop_token = run != nullptr ? run->options.stop_token : stop_token};
   RunControl control{run != nullptr ? run->limits : *plan->resources().limits, options};
-  control.is_nested = true;
+
   if (run != nullptr) {
     control.deadline = run->deadline;
     control.trace = run->trace;

@@ -1,6 +1,5 @@
 #include "plan.hpp"
 
-#include "../kernels/lookup_table.hpp"
 #include "control_passes.hpp"
 #include "handle_passes.hpp"
 #include "lowering.hpp"
@@ -86,7 +85,8 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources, StopCheck s
     revisions_.push_back(variable->revision());
     if (written.contains(variable.get())) written_.push_back(variable.get());
   }
-  writes_tables_ = std::ranges::count(written, LookupTable::kind, &Object::what) > 0;
+  writes_other_objects_ =
+      std::ranges::any_of(written, [](const Object* object) { return object->what() != Variable::kind; });
   program_.each_part([&](const Program& part) {
     for (const Step& step : part.steps) {
       if (step.kind == Step::Kind::kernel && step.operation.definition().runs_alone) runs_alone_ = true;

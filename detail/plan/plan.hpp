@@ -49,7 +49,8 @@ class Plan {
   const Engine& engine() const { return resources_.engine; }
   const DeviceSet& devices() const { return engine().devices(); }
   std::span<Variable* const> written_variables() const { return written_; }
-  bool writes_tables() const { return writes_tables_; }
+  /// Such as a table, or an iterator, whose functions may write variables in turn.
+  bool writes_other_objects() const { return writes_other_objects_; }
   /// Whether it saves or restores, and so must see no other run write meanwhile.
   bool runs_alone() const { return runs_alone_; }
   /// False once a variable that it took for a constant, or for one of a fixed shape, has changed.
@@ -64,7 +65,7 @@ class Plan {
   PlanResources resources_;
   std::vector<std::uint64_t> revisions_;  // of the program's variables
   std::vector<Variable*> written_;
-  bool writes_tables_ = false;
+  bool writes_other_objects_ = false;
   bool runs_alone_ = false;
   Stores stores_;
   bool optimizes_;

@@ -83,8 +83,7 @@ struct RunControl {
   Deadline deadline{limits, options};
   /// A run on made-up inputs that only warms the caches, and so must have no effect.
   bool is_rehearsal = false;
-  /// A call of a dataset's function.
-  bool is_nested = false;
+
   Trace* trace = nullptr;
   std::thread::id caller{};
   /// Of overlapping steps, the first that has failed.

@@ -109,6 +109,10 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
     if (!context.device.only_waits()) context.device = CpuRef::calling_thread();
     if (writes) context.stop = {};
     kernel(call.with(operands).with_context(context));
+    for (const Bound& each : bound) {
+      const Variable& variable = context.in_this_run(*each.variable);
+      if (writes && variable.dtype() == DType::string) variable.allowance.count(variable.value());
+    }
   };
 }
 

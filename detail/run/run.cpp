@@ -24,6 +24,16 @@ RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::opti
   whole_.emplace(control_.trace, "run", TraceCategory::run);
 }
 
+std::optional<StepGate::Pass> pass_gate(const Plan& plan, const RunControl& control) {
+  // A run with a `State` writes none of the session's variables.
+  const bool writes_variables = !plan.written_variables().empty() && control.options.state == nullptr;
+  if (control.is_rehearsal || !(plan.runs_alone() || writes_variables || plan.writes_other_objects()))
+    return std::nullopt;
+  return std::optional<StepGate::Pass>(std::in_place, control.limits.gate,
+                                       plan.runs_alone() ? StepGate::Mode::alone : StepGate::Mode::step,
+                                       StopCheck::of(control));
+}
+
 void RunContext::parallel_for(Index count, Cost cost, RangeBody body, Index slice) const {
   // There is no control while constants are folded.
   Trace* const trace = control != nullptr ? control->trace : nullptr;
@@ -76,18 +86,9 @@ Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchp
   context_.state = &state;
 }
 
-/// A dataset's function is part of the run that called it. A run with a `State` writes none of the session's variables.
-std::optional<StepGate::Mode> Run::gate_mode() const {
-  if (control_->is_nested || control_->is_rehearsal) return std::nullopt;
-  if (plan_->runs_alone()) return StepGate::Mode::alone;
-  const bool writes_variables = !plan_->written_variables().empty() && context_.state == nullptr;
-  return writes_variables || plan_->writes_tables() ? std::optional(StepGate::Mode::step) : std::nullopt;
-}
-
 void Run::execute() {
   const RunOptions& options = control_->options;
-  std::optional<StepGate::Pass> pass;
-  if (const std::optional<StepGate::Mode> mode = gate_mode()) pass.emplace(control_->limits.gate, *mode, context_.stop);
+
   frame_.start(*control_);
   if (schedule_->precedence) {
     awaited_ = std::vector<std::atomic<int>>(schedule_->steps.size());
@@ -216,6 +217,7 @@ std::vector<Tensor> run_plan(Plan& plan, std::span<const Tensor> feeds, const Ru
   require(feeds.size() == plan.program().feeds.size(), "the request has {} feeds, but {} were given",
           plan.program().feeds.size(), feeds.size());
   RunScope scope(*plan.resources().limits, options);
+  const std::optional<StepGate::Pass> pass = pass_gate(plan, scope.control());
   return run_on_tensors(plan, [feeds](std::size_t i) -> const Tensor& { return feeds[i]; }, scope.control());
 }
 

@@ -34,6 +34,10 @@ class RunScope {
   std::optional<Activity> whole_;
 };
 
+/// Waits at the session's gate if the plan writes to the session, or saves it. A restore may outdate the plan
+/// meanwhile.
+std::optional<StepGate::Pass> pass_gate(const Plan& plan, const RunControl& control);
+
 /// The steps of one schedule on their way through an executor.
 class Run {
  public:
@@ -49,7 +53,6 @@ class Run {
 
   static constexpr int has_run = -1;
 
-  std::optional<StepGate::Mode> gate_mode() const;
   void run_and_wait(Execution& execution);
   void run_in_order();
   void run_next(std::size_t step);

@@ -107,6 +107,7 @@ void Preparation::run(std::span<const InputBuffer> inputs, std::span<const Outpu
   const auto is_on_device = [](const auto& buffer) {
     return buffer.tensor_ != nullptr && *buffer.tensor_ && !buffer.tensor_->is_on_host();
   };
+  const std::optional<StepGate::Pass> pass = pass_gate(*plan_, control);
   const bool is_as_prepared =
       plan_->is_current() && control.options.results_on == nullptr && std::ranges::none_of(inputs, is_on_device);
   bool needs_tensors = variant.needs_tensors || !is_as_prepared || std::ranges::any_of(outputs, is_on_device);

@@ -29,7 +29,9 @@ std::vector<Tensor> SessionState::run(const SignatureDef* signature, std::span<c
                                       std::span<const std::string> fetches, std::span<const std::string> targets,
                                       const RunOptions& options, std::optional<Deadline> deadline) {
   RunScope scope(limits(), options, deadline);
-  const std::shared_ptr<Plan> plan = plan_for(signature, feeds, fetches, targets, &scope.control());
+  std::shared_ptr<Plan> plan = plan_for(signature, feeds, fetches, targets, &scope.control());
+  const std::optional<StepGate::Pass> pass = pass_gate(*plan, scope.control());
+  if (pass && !plan->is_current()) plan = plan_for(signature, feeds, fetches, targets, &scope.control());
   return run_on_tensors(*plan, [feeds](std::size_t i) -> const Tensor& { return feeds[i].value; }, scope.control());
 }
 

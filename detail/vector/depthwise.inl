@@ -34,7 +34,7 @@ template <class D, class T>
 HWY_NOINLINE void depthwise_line(const DepthwiseLine<T> line) {
   constexpr int group = 4;
   // The outputs from `first` up to `end` read no padding at the sides.
-  const Index first = ceil_div(line.x.pad_before, line.x.stride);
+  const Index first = ceil_div(std::max<Index>(line.x.pad_before, 0), line.x.stride);
   const Index room = line.x.input + line.x.pad_before - line.x.span();
   const Index end = room < 0 ? 0 : std::min(room / line.x.stride + 1, line.x.output);
   for (Index x = 0; x < line.x.output;) {

@@ -7,7 +7,8 @@
 
 static_assert(!runnel::detail::has_fast_math,
               "With -ffast-math, -Ofast or a part of them, Runnel would give wrong results. Compile the file that "
-              "includes <runnel/implementation.hpp> with -fno-fast-math; your other files can keep their flags.");
+              "includes <runnel/implementation.hpp> with -fno-fast-math and -O3 in place of -Ofast; your other files "
+              "can keep their flags.");
 
 namespace runnel::detail {
 [[gnu::used]] static void check_flags_of_implementation() { refuse_parts_of_fast_math(); }

@@ -251,6 +251,9 @@ TEST_CASE("depthwise convolutions are right") {
     }
     Convolution{8, 13, channels, 2 * channels, 3, 1, 2, channels}.check("DepthwiseConv2dNative");
   }
+  // Lines that are so long that they are computed in parts.
+  for (const Index stride : {1, 2})
+    Convolution{1, 7001 * stride, 48, 48, 5, stride, 1, 48}.check("DepthwiseConv2dNative");
 }
 
 }  // namespace runnel::test

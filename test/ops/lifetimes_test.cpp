@@ -59,11 +59,16 @@ Graph cycle_of_handles(std::string_view kind) {
                      {"optional", "OptionalFromValue", {"array"}},
                      {"go", "TensorArrayWriteV3", {"array", "0", "optional", "array:1"}}});
   }
-  if (kind == "an iterator over itself") {
-    return graph_of({{"iterator", "IteratorV2"},
-                     {"optional", "OptionalFromValue", {"iterator"}},
-                     {"dataset", "TensorDataset", {"optional"}},
-                     {"go", "MakeIterator", {"dataset", "iterator"}}});
+  if (kind == "an iterator in a captured optional") {
+    Graph graph = graph_of({long_number("1", 1),
+                            {"iterator", "IteratorV2"},
+                            {"optional", "OptionalFromValue", {"iterator"}},
+                            {"range", "RangeDataset", {"1", "1", "1"}},
+                            {"mapped", "MapDataset", {"range", "optional"}, {{"f", FunctionName{"first"}}}},
+                            {"go", "MakeIterator", {"mapped", "iterator"}}});
+    graph.add_function(
+        function_of("first", {{"x", DType::int64}, {"other", DType::variant}}, {{"x", DType::int64}}, {"x"}, {}));
+    return graph;
   }
   return iterator_in_its_own_function({"use", "IteratorToStringHandle", {"self:handle:0"}});
 }
@@ -89,7 +94,7 @@ struct EagerPool {
 
 TEST_CASE("A cycle of handles ends with its session") {
   const std::string_view kind =
-      GENERATE("stacks", "an array and an optional", "an iterator over itself", "a shared name");
+      GENERATE("stacks", "an array and an optional", "an iterator in a captured optional", "a shared name");
   CAPTURE(kind);
   const Model model(cycle_of_handles(kind));
   const auto use_a_session = [&] {
@@ -138,6 +143,63 @@ TEST_CASE("The text in a table counts, and a change that does not fit leaves the
   session.run(entries({"b", long_text}, {}), {}, {"remove"});
   session.run(entries({"a", "c", "d"}, {long_text, long_text, long_text}), {}, {"insert"});
   CHECK(size() == 3);
+}
+
+TEST_CASE("The text in a variable counts, however it is written") {
+  const std::string long_text(900'000, 'a');
+  const Session session(
+      Model(graph_of({{"words", "VarHandleOp", {}, {{"dtype", DType::string}, {"shape", PartialShape{100}}}},
+                      placeholder("text", PartialShape::unknown(), DType::string),
+                      placeholder("row", PartialShape::unknown(), DType::int32),
+                      {"assign", "AssignVariableOp", {"words", "text"}},
+                      {"scatter", "ResourceScatterUpdate", {"words", "row", "text"}},
+                      {"read", "ReadVariableOp", {"words"}, {{"dtype", DType::string}}}}),
+            four_megabytes));
+  const auto scatter = [&](int row, const std::string& text) {
+    session.run({{"row", Tensor::scalar(row)}, {"text", Tensor::scalar(text)}}, {}, {"scatter"});
+  };
+  const Tensor empty(DType::string, {100});
+  session.run({{"text", empty}}, {}, {"assign"});
+  const auto write_and_clear = [&] {
+    for (int row = 0; row < 100; ++row) {
+      scatter(row, long_text);
+      scatter(row, "");
+    }
+  };
+  CHECK(allocations_in(write_and_clear).peak < 5 << 20);
+
+  Tensor too_much = empty.clone();
+  std::ranges::fill(too_much.mutable_values<std::string>().first(5), long_text);
+  check_error([&] { session.run({{"text", too_much}}, {}, {"assign"}); }, Code::resource_exhausted, {"`total_bytes`"});
+  CHECK(difference(session.run({}, {"read"})[0], empty) == "");
+  for (int row = 0; row < 4; ++row) scatter(row, long_text);
+  check_error([&] { scatter(4, long_text); }, Code::resource_exhausted, {"`total_bytes`"});
+}
+
+TEST_CASE("A pipeline that writes a variable does so only inside the runs that read it") {
+  const Attributes longs{{"dtype", DType::int64}};
+  Graph graph = graph_of({long_number("0", 0),
+                          long_number("9", 9),
+                          long_number("1", 1),
+                          {"calls", "VarHandleOp", {}, {{"dtype", DType::int64}, {"shape", PartialShape{}}}},
+                          {"clear", "AssignVariableOp", {"calls", "0"}},
+                          {"read", "ReadVariableOp", {"calls"}, longs},
+                          {"range", "RangeDataset", {"0", "9", "1"}},
+                          {"mapped", "MapDataset", {"range", "calls"}, {{"f", FunctionName{"count"}}}},
+                          {"ahead", "PrefetchDataset", {"mapped", "9"}},
+                          {"iterator", "IteratorV2"},
+                          {"go", "MakeIterator", {"ahead", "iterator", "^clear"}},
+                          {"next", "IteratorGetNext", {"iterator"}, yields(DType::int64)}});
+  graph.add_function(function_of("count", {{"x", DType::int64}, {"calls", DType::resource}}, {{"x", DType::int64}},
+                                 {"y:output:0"},
+                                 {long_number("1", 1),
+                                  {"add", "AssignAddVariableOp", {"calls", "1:output:0"}, longs},
+                                  {"y", "Identity", {"x", "^add"}}}));
+  EagerPool pool;
+  const Session session(Model(graph), ThreadPoolCpu{pool});
+  session.run({}, {}, {"go"});
+  session.run({}, {"next"});
+  CHECK(session.run({}, {"read"})[0].item<Index>() == 1);
 }
 
 TEST_CASE("A table agrees with a std::map through many random changes") {

@@ -95,6 +95,7 @@ inline std::vector<LongOp> long_ops(Index s) {
   add("Conv2DBackpropFilter", "3x3", same, of({1, e, e, 64}), int32s({3, 3, 64, 64}), of({1, e, e, 64}));
   add("Conv2DBackpropFilter", "9x9", same, image, int32s({9, 9, 16, 16}), image);
   add("DepthwiseConv2dNative", "", same, image, of({15, 15, 16, 1}));
+  add("DepthwiseConv2dNative", "one line", same, of({1, 1, n / 16, 4}), of({1, s, 4, 1}));
   add("DepthwiseConv2dNativeBackpropInput", "", same, int32s({1, q, q, 16}), of({9, 9, 16, 1}), image);
   add("DepthwiseConv2dNativeBackpropFilter", "", same, image, int32s({9, 9, 16, 1}), image);
   add("Conv3D", "", same3, volume, of({5, 5, 5, 4, 16}));

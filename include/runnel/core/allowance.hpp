@@ -77,6 +77,8 @@ class Claim {
   std::size_t bytes() const { return bytes_; }
 
  private:
+  friend class Allowance;
+
   Allowance allowance_;
   std::size_t bytes_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <runnel/core/shape.hpp>
 
 #include <algorithm>
+#include <type_traits>
 
 namespace runnel {
 
@@ -55,6 +56,12 @@ class StopCheck {
     in_ranges(count, [&](Index first, Index last) {
       for (Index i = first; i < last; ++i) body(i);
     });
+  }
+
+  /// `std::fill_n`, with checks. The first touch of new memory is many times slower than a copy.
+  template <class T>
+  void fill(T* first, Index count, std::type_identity_t<T> value) {
+    in_ranges(count, [&](Index from, Index to) { std::fill(first + from, first + to, value); });
   }
 
  private:

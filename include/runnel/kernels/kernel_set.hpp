@@ -211,7 +211,8 @@ struct KernelSet {
       static_assert(
           !detail::has_fast_math || !detail::BuiltInOp<Member>,
           "With -ffast-math, -Ofast or a part of them, the kernels of this KernelSet would give wrong results. "
-          "Compile this file with -fno-fast-math, or use runnel_add_model or StandardKernels.");
+          "Compile this file with -fno-fast-math and -O3 in place of -Ofast, or use runnel_add_model or "
+          "StandardKernels.");
       constexpr bool may_fuse =
           ((!Operator<Members> || detail::StartsClusters<Kernel<detail::WholeOp<Members>, Cpu>>) || ...);
       table.add(detail::kernel_entry<Member, DeviceKind, may_fuse>);

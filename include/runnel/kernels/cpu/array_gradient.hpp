@@ -32,7 +32,7 @@ class SpreadBack {
         size_(op.output_shape().size()) {}
 
   void operator()(const Call& call) const {
-    std::fill_n(call.output<T>(), size_, T{});
+    call.stop_check().fill(call.output<T>(), size_, T{});
     StopCheck stop = call.stop_check();
     add(0, call.input<From>(0), call.output<T>(), 1, stop);
   }

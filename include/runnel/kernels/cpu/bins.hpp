@@ -40,7 +40,7 @@ struct Kernel<Op, Cpu> {
     const bool only_marks = Op::only_marks(op);
     return dispatch<Op::types, Launch>(op.output_dtype(), [&]<class T>() {
       return [=](const Call& call) {
-        std::fill_n(call.output<T>(), rows * bins, T{});
+        call.stop_check().fill(call.output<T>(), rows * bins, T{});
         StopCheck stop = call.stop_check();
         for (Index row = 0; row < rows; ++row) {
           T* counts = call.output<T>() + row * bins;

@@ -69,7 +69,7 @@ class Relabel {
       copy_(from, to, stop);
       return;
     }
-    std::fill_n(to, size_, T{});
+    stop.fill(to, size_, T{});
     nest_.for_each(stop, [&](const LoopNest<2>::Offsets& at) { to[at[1]] = plus(to[at[1]], from[at[0]]); });
   }
 

@@ -101,7 +101,7 @@ struct Kernel<Op, Cpu> {
           StopCheck stop = call.stop_check();
           for (Index at = first * each; at < last * each; at += each) {
             Total* part = call[totals] + at;
-            std::fill_n(part, each, Op::template identity<Total>());
+            stop.fill(part, each, Op::template identity<Total>());
             detail::reduce_into<Op>(nest, call.input<T>(0) + at * terms, part, stop);
             std::transform(part, part + each, call.output<T>() + at, [&](Total total) {
               if constexpr (requires { Op::divides_by_count; }) total = detail::mean_of(total, terms);
@@ -141,16 +141,17 @@ struct Kernel<Op, Cpu> {
     const detail::Lines lines(op.shape(0), op.integer(1));
     const bool exclusive = op.attribute<bool>("exclusive");
     const Index step = op.attribute<bool>("reverse") ? -lines.stride : lines.stride;
+    const Index steps = std::min<Index>(lines.stride, 64);  // for an element, which may be the first touch of its page
     return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
         StopCheck stop = call.stop_check();
         for (Index line = 0; line < lines.count; ++line) {
           Index at = lines.start(line) + (step < 0 ? (lines.length - 1) * lines.stride : 0);
           T total = Op::template identity<T>();
-          stop.for_each(lines.length, [&](Index /*i*/) {
+          for (Index i = 0; i < lines.length; ++i, at += step, stop.after(steps)) {
             const T before = std::exchange(total, Op::combine(total, call.input<T>(0)[at]));
-            call.output<T>()[std::exchange(at, at + step)] = exclusive ? before : total;
-          });
+            call.output<T>()[at] = exclusive ? before : total;
+          }
         }
       };
     });

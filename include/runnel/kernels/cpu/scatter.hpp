@@ -146,8 +146,9 @@ struct Kernel<Op, Cpu> {
 template <std::derived_from<detail::NdScatter> Op>
 struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
-    return detail::bind_change(op,
-                               detail::nd_scatterer(op, op.shape(0), 1, &detail::SliceUpdate::of<typename Op::Rule>));
+    Launch scatter =
+        detail::bind_change(op, detail::nd_scatterer(op, op.shape(0), 1, &detail::SliceUpdate::of<typename Op::Rule>));
+    return detail::repeating_text(op, 2, op.shape(2).size(), std::move(scatter));
   }
 };
 

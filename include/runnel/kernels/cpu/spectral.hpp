@@ -64,7 +64,7 @@ class SpectralTransform {
 
   void load(const Call& call, Index item, StopCheck& stop) const {
     Value* signal = call[signal_];
-    std::fill_n(signal, lengths_.size(), Value());
+    stop.fill(signal, lengths_.size(), Value());
     dispatch<types>(from_, [&]<class T>() {
       read_.for_each(stop, [&, input = call.input<T>(0) + item * input_.size()](const LoopNest<2>::Offsets& at) {
         signal[at[1]] = inverse_ ? std::conj(Value(input[at[0]])) : Value(input[at[0]]);

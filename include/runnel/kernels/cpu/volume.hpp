@@ -148,7 +148,7 @@ auto transposed_volume_convolution(Binding& op, const BoundVolume& window, const
                                 .uses = window.count * window.output[0]});
   const Scratch<T> patches = op.scratch<T>(Shape{groups, plane, patch}.size());
   return [=](const Call& call, const T* gradient, T* volumes) {
-    std::fill_n(volumes, window.count * window.input.size(), T{});
+    call.stop_check().fill(volumes, window.count * window.input.size(), T{});
     const Index voxels = window.output.size();
     StopCheck stop = call.stop_check();
     for (Index first = 0; first < window.count * voxels; first += plane) {
