@@ -160,7 +160,8 @@ Rope Master::list_devices(std::string_view request, const std::stop_token& /*sto
 Rope Master::reset(std::string_view request, const std::stop_token& /*stop*/) {
   std::vector<std::string> containers = strings_field(request, field::ResetRequest::container);
   if (containers.empty()) containers.emplace_back();
-  sessions_.reset(containers);
+  // The request does not say whose sessions are meant. Where nothing is shared, they may all be other clients'.
+  if (sessions_.shares_variables()) sessions_.reset(containers);
   return {};
 }
 

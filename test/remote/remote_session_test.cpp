@@ -50,7 +50,7 @@ TEST_CASE("tensors of every kind and size travel both ways", "[any-server]") {
 }
 
 TEST_CASE("a remote run fails with the server's code, and the session goes on", "[any-server]") {
-  const AnyServer server;
+  const AnyServer server({.share_variables = true});  // or else a reset closes no session
   const RemoteSession session(server.target(), Model(sample_graph()));
   check_error([&] { session.run({}, {"y"}); }, Code::invalid_argument, {"x"});
   check_error([&] { session.run({}, {"read"}); }, Code::failed_precondition, {"w"});
@@ -99,6 +99,16 @@ TEST_CASE("sessions share variables unless they are isolated, until their contai
   CHECK(read("kept") == 1);
   remote::reset(server.target(), {"kept"});
   check_error([&] { read("kept"); }, Code::failed_precondition, {});
+}
+
+TEST_CASE("a reset takes nothing from the sessions of a server that shares no variables") {
+  const TestServer server;
+  const RemoteSession session(server.target(), Model(sample_graph()));
+  session.run({}, {}, {"start"});
+  session.run({{"x", two}}, {}, {"train"});
+  remote::reset(server.target());
+  remote::reset(server.target(), {"localhost"});
+  CHECK(session.run({}, {"read"})[0].item<float>() == 1);
 }
 
 TEST_CASE("a trace has a remote call, with the server's steps inside it", "[any-server]") {

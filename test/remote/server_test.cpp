@@ -23,7 +23,7 @@ bool is_serving(const TestServer& server) {
 }
 
 TEST_CASE("a timeout, a stop or a close ends a step on the server") {
-  TestServer server({}, 1);  // which one step fills
+  TestServer server({.share_variables = true}, 1);  // which one step fills, and a reset can free
   RemoteSession session(server.target(), Model(counting()));
   REQUIRE(server.reaches(0));
   SECTION("the run's timeout") {

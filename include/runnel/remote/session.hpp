@@ -106,6 +106,7 @@ class RemoteSession {
 };
 
 /// Closes all the sessions of a server, and drops the shared variables of these containers, or else of the default one.
+/// A Runnel server that shares no variables leaves its sessions as they are.
 void reset(std::string_view target, const std::vector<std::string>& containers = {},
            std::chrono::nanoseconds timeout = {});
 
