@@ -59,4 +59,25 @@ Tensor broadcast_tensor(ProcessGroup& group, const Tensor& tensor, FunctionRef<v
   return result;
 }
 
+std::vector<std::string> broadcast_names(ProcessGroup& group, const std::vector<std::string>& names,
+                                         FunctionRef<void()> check) {
+  const Tensor first = broadcast_tensor(group, Tensor::of<std::string>({std::ssize(names)}, names), check);
+  return {first.values<std::string>().begin(), first.values<std::string>().end()};
+}
+
+std::vector<std::string> names_on_all_ranks(ProcessGroup& group, const std::vector<std::string>& names,
+                                            FunctionRef<void()> check) {
+  const std::vector<std::string> first = broadcast_names(group, names, check);
+  std::vector<std::int32_t> has(first.size());
+  for (std::size_t i = 0; i < first.size(); ++i) has[i] = std::ranges::binary_search(names, first[i]) ? 1 : 0;
+  const Contribution all{
+      .dtype = DType::int32, .shape = {std::ssize(has)}, .reduction = Reduction::minimum, .group_size = group.size()};
+  group.finish(*group.start(all, has.data()), has.data(), check);
+  std::vector<std::string> common;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    if (has[i] != 0) common.push_back(first[i]);
+  }
+  return common;
+}
+
 }  // namespace runnel::detail

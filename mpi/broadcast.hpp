@@ -4,6 +4,8 @@
 #include <runnel/devices/process_group.hpp>
 
 #include <cstddef>
+#include <string>
+#include <vector>
 
 namespace runnel::detail {
 
@@ -21,5 +23,13 @@ void broadcast_items(ProcessGroup& group, Items& items, FunctionRef<void()> chec
 
 /// What rank 0 gives, on the host, even if that is no tensor.
 Tensor broadcast_tensor(ProcessGroup& group, const Tensor& tensor, FunctionRef<void()> check);
+
+/// Those that rank 0 gives.
+std::vector<std::string> broadcast_names(ProcessGroup& group, const std::vector<std::string>& names,
+                                         FunctionRef<void()> check);
+
+/// Those that every rank gives, in sorted order, as they must come.
+std::vector<std::string> names_on_all_ranks(ProcessGroup& group, const std::vector<std::string>& names,
+                                            FunctionRef<void()> check);
 
 }  // namespace runnel::detail

@@ -63,7 +63,7 @@ void MpiGroup::meet_the_ranks() {
   });
   local_rank_ =
       static_cast<int>(std::ranges::count(all.begin(), all.begin() + rank(), own.machine, &Greeting::machine));
-  next_seed_ = all[0].seed;
+  next_seed_ = seed_ = all[0].seed;
 }
 
 MpiGroup::~MpiGroup() {
@@ -88,7 +88,7 @@ bool MpiGroup::leave() {
 }
 
 void MpiGroup::adapt(Program& program, KernelStates& states) {
-  if (size() > 1) adapt_to_rank(program, states, rank(), [this] { return next_seed_++; });
+  if (size() > 1) adapt_to_rank(program, states, rank(), seed_, [this] { return next_seed_++; });
 }
 
 void MpiGroup::require_usable() const {

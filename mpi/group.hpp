@@ -47,7 +47,8 @@ class MpiGroup final : public ProcessGroup {
   std::shared_ptr<MpiRuntime> runtime_;  // whose mutex also guards the exchanges below
   Channels channels_;
   int local_rank_ = 0;
-  std::atomic<std::uint64_t> next_seed_ = 0;  // the same on all ranks
+  std::uint64_t seed_ = 0;                    // the same on all ranks
+  std::atomic<std::uint64_t> next_seed_ = 0;  // of the next session
   std::chrono::duration<double> timeout_;
   bool is_the_job_;
   int uncaught_exceptions_ = std::uncaught_exceptions();

@@ -56,23 +56,31 @@ Vertices reductions_of(const Site& site) {
   return {};
 }
 
-/// A `map` augments each rank's examples in its own way. One that comes before a `shard` is left alone: the ranks must
-/// agree on what they divide, and they get different draws with their different elements.
-void add_draws_of_maps(const Dataflow& flow, std::vector<const Step*>& own_draws) {
+bool is_stateful_draw(const Site& site) {
+  const std::optional<Vertices> seeds = seeds_of(site, RandomOps{});
+  return seeds && seeds->empty();
+}
+
+/// The ranks must agree on what a `shard` divides. Any other `map` augments each rank's examples in its own way.
+/// `path` names the function that `flow` is of, and `is_sharded` says whether its results lead to a `shard`.
+void find_draws_of_pipelines(const Dataflow& flow, const std::string& path, bool is_sharded, ReplicatedState& found) {
   Vertices sharded;
   for (const Site& site : flow.sites()) {
     if (site.op() == "ShardDataset") sharded.push_back(site.inputs[0]);
   }
-  const Marks is_sharded = flow.upstream(sharded, flow.marked({}));
+  const Marks leads_to_shard = flow.upstream(sharded, flow.marked({}));
   for (const Site& site : flow.sites()) {
-    const std::shared_ptr<DetachedFunction>& function = site.step->operation.function;
-    if (!function || is_sharded[site.outputs[0]]) continue;
-    const Dataflow inside(function->program());
-    add_draws_of_maps(inside, own_draws);
-    if (!is_one_of(site.op(), {"MapDataset", "ParallelMapDataset", "MapAndBatchDataset"})) continue;
+    const Operation& operation = site.step->operation;
+    const bool is_divided = is_sharded || is_any_marked(site.outputs, leads_to_shard);
+    if (is_divided && (site.op().starts_with("ShuffleDataset") || is_stateful_draw(site))) {
+      found.sharded_draws[site.step] = path + operation.name;
+    }
+    if (!operation.function) continue;
+    const Dataflow inside(operation.function->program());
+    find_draws_of_pipelines(inside, path + operation.name + "/", is_divided, found);
+    if (is_divided || !is_one_of(site.op(), {"MapDataset", "ParallelMapDataset", "MapAndBatchDataset"})) continue;
     for (const Site& inner : inside.sites()) {
-      const std::optional<Vertices> seeds = seeds_of(inner, RandomOps{});
-      if (seeds && seeds->empty()) own_draws.push_back(inner.step);
+      if (is_stateful_draw(inner)) found.own_draws.push_back(inner.step);
     }
   }
 }
@@ -80,14 +88,14 @@ void add_draws_of_maps(const Dataflow& flow, std::vector<const Step*>& own_draws
 class ReplicaAnalysis {
  public:
   explicit ReplicaAnalysis(const Program& program) : flow_(program) {
-    Vertices batches;
     for (std::size_t i = 0; i < program.feeds.size(); ++i) {
       const Program::Input& feed = program.feeds[i];
       const bool is_setting = feed.declared_shape.rank() == 0 || program.values[feed.value].dtype == DType::boolean;
-      if (!is_setting) batches.push_back(flow_.feeds()[i]);
+      if (!is_setting) batches_.push_back(flow_.feeds()[i]);
     }
     for (const Site& site : flow_.sites()) {
-      if (site.op().starts_with("IteratorGetNext")) append(batches, site.outputs);
+      if (site.op().starts_with("IteratorGetNext")) append(batches_, site.outputs);
+      if (seeds_of(site, RandomOps{})) append(drawn_, site.outputs);
       append(reductions_, reductions_of(site));
       note_writes(site);
       if (!averages_replicas(site)) continue;
@@ -97,16 +105,18 @@ class ReplicaAnalysis {
     }
     Vertices summaries = reductions_;
     append(summaries, averages_);
+    is_average_ = flow_.marked(averages_);
+    is_averaged_ = flow_.upstream(averaged_, is_average_);
     is_summary_ = flow_.marked(summaries);
-    is_per_example_ = flow_.downstream(batches, is_summary_);
+    is_per_example_ = flow_.downstream(batches_, is_summary_);
   }
 
   ReplicatedState find() && {
-    const Marks follows_average = flow_.downstream(averages_, flow_.marked({}));
-    find_weights(follows_average);
-    find_statistics(follows_average);
+    find_weights();
+    find_changes();
+    find_statistics();
     find_draws();
-    add_draws_of_maps(flow_, found_.own_draws);
+    find_draws_of_pipelines(flow_, "", false, found_);
     return std::move(found_);
   }
 
@@ -116,6 +126,8 @@ class ReplicaAnalysis {
     Vertex target;
     std::shared_ptr<Variable> variable;
     Vertices values;  // the inputs that are not variables
+
+    bool replaces() const { return is_one_of(site->op(), {"Assign", "AssignVariableOp"}); }
   };
 
   void note_writes(const Site& site) {
@@ -129,12 +141,63 @@ class ReplicaAnalysis {
     }
   }
 
-  void find_weights(const Marks& follows_average) {
+  Vertices written_from(const Vertices& sources) const {
+    const Marks follows = flow_.downstream(sources, flow_.marked({}));
+    Vertices targets;
     for (const Write& write : writes_) {
-      const bool is_optimizer = has_part(write.site->op(), "Apply") || has_part(write.site->op(), "Scatter");
-      if (!is_optimizer || !is_any_marked(write.values, follows_average)) continue;
-      found_.weights[write.variable->name()] = write.variable;
-      append(weight_updates_, write.values);
+      if (is_any_marked(write.values, follows)) targets.push_back(write.target);
+    }
+    return targets;
+  }
+
+  /// An update is any write to a variable that gets something from an average, at once or by way of a slot such as a
+  /// velocity. So weight decay is one too.
+  void find_weights() {
+    Vertices sources = written_from(averages_);
+    std::erase_if(sources, [&](Vertex variable) { return is_averaged_[variable]; });
+    append(sources, averages_);
+    const Vertices targets = written_from(sources);
+    is_updated_ = flow_.marked(targets);
+    Vertices operands;
+    for (const Write& write : writes_) {
+      if (!is_updated_[write.target]) continue;
+      append(operands, write.values);
+      if (!write.replaces()) operands.push_back(write.target);
+    }
+    std::erase_if(operands, [&](Vertex value) { return is_average_[value]; });
+    leads_to_update_ = flow_.upstream(operands, is_average_);
+
+    // Without a batch, a variable that is only read may well hold the rank's examples.
+    const bool trains_on_batch = is_any_marked(targets, is_averaged_) && is_any_marked(batches_, is_averaged_);
+    for (const auto& [vertex, variable] : flow_.variables()) {
+      if (leads_to_update_[vertex]) {
+        found_.weights[variable->name()] = variable;
+      } else if (trains_on_batch && is_averaged_[vertex]) {
+        found_.inputs[variable->name()] = variable;
+      }
+    }
+    found_.constant_inputs = found_.inputs;
+    for (const Write& write : writes_) found_.constant_inputs.erase(write.variable->name());
+  }
+
+  /// A first value replaces what a variable had, and follows from no variable and no batch, other than by a seed.
+  void find_changes() {
+    Vertices state = batches_;
+    for (const auto& entry : flow_.variables()) state.push_back(entry.first);
+    const Marks follows_state = flow_.downstream(state, flow_.marked(drawn_));
+    const Marks follows_batch = flow_.downstream(batches_, flow_.marked({}));
+    const Marks follows_draw = flow_.downstream(drawn_, flow_.marked({}));
+    for (const Write& write : writes_) {
+      if (is_updated_[write.target]) continue;
+      if (write.replaces() && !follows_state[write.site->inputs[1]]) {
+        append(first_values_, write.values);
+      } else {
+        found_.changed_alone[write.variable->name()] = write.variable;
+      }
+      if (is_any_marked(write.values, follows_draw) && !is_any_marked(write.values, follows_batch)) {
+        found_.redrawn[write.variable->name()] = write.variable;
+        found_.redrawing = write.site->outermost;
+      }
     }
   }
 
@@ -166,7 +229,7 @@ class ReplicaAnalysis {
   /// A moving statistic is assigned a batch norm's moment, or a blend of a variable with a reduction or with another
   /// such statistic. A sum that only grows is not one, and nor is a recurrent layer's state, with a row for each
   /// example.
-  void find_statistics(const Marks& follows_average) {
+  void find_statistics() {
     Vertices variables;
     for (const auto& entry : flow_.variables()) variables.push_back(entry.first);
     const Marks follows_variable = flow_.downstream(variables, is_summary_);
@@ -179,7 +242,7 @@ class ReplicaAnalysis {
       for (const auto& [site, target, variable, values] : writes_) {
         const bool has_rows = variable->declared_shape().rank() >= 2 && is_any_marked(values, is_per_example_);
         if (!site->op().starts_with("Assign") || !dtypes::floats.contains(variable->dtype()) || has_rows ||
-            found_.weights.contains(variable->name()) || is_any_marked(values, follows_average)) {
+            is_updated_[target]) {
           continue;
         }
         const bool is_blend = is_any_marked(values, follows_statistic) && is_any_marked(values, follows_variable);
@@ -198,42 +261,49 @@ class ReplicaAnalysis {
   /// draw only if that comes from an integer variable which the program moves on.
   void find_draws() {
     Vertices counters;
-    Vertices stored;
     for (const Write& write : writes_) {
       if (dtypes::integers.contains(write.variable->dtype())) counters.push_back(write.target);
-      for (const Vertex value : write.values) {
-        if (!is_per_example_[value]) stored.push_back(value);
-      }
     }
-    Vertices common = weight_updates_;
+    Vertices in_pipelines;
     for (const Site& site : flow_.sites()) {
-      if (has_part(site.op(), "Dataset")) append(common, site.inputs);
+      if (has_part(site.op(), "Dataset")) append(in_pipelines, site.inputs);
     }
-    const Marks is_average = flow_.marked(averages_);
-    std::erase_if(common, [&](Vertex value) { return is_average[value]; });
-    const Marks follows_counter = flow_.downstream(counters, is_average);
-    const Marks is_averaged = flow_.upstream(averaged_, is_average);
-    const Marks is_common = flow_.upstream(common, is_average);
-    const Marks is_fetched = flow_.upstream(flow_.fetches(), is_average);
-    const Marks is_stored = flow_.upstream(stored, is_per_example_);
+    const Marks follows_counter = flow_.downstream(counters, is_average_);
+    const Marks is_in_pipeline = flow_.upstream(in_pipelines, is_average_);
+    const Marks is_first_value = flow_.upstream(first_values_, is_average_);
 
     Vertices seeds_in_training;
+    Vertices seeds_in_updates;
     for (const Site& site : flow_.sites()) {
       const std::optional<Vertices> seeds = seeds_of(site, RandomOps{});
       if (!seeds || (!seeds->empty() && !is_any_marked(*seeds, follows_counter))) continue;
       const Vertex drawn = site.outputs[0];
+      const bool is_common = leads_to_update_[drawn] || is_in_pipeline[drawn];
       if (seeds->empty()) found_.stateful_draws.push_back(site.step);
-      if (is_averaged[drawn] || (!is_common[drawn] && (is_fetched[drawn] || !is_stored[drawn]))) {
-        found_.own_draws.push_back(site.step);
-      }
-      if (!is_averaged[drawn] && !is_common[drawn]) continue;
+      if (is_averaged_[drawn] || (!is_common && !is_first_value[drawn])) found_.own_draws.push_back(site.step);
+      if (!is_averaged_[drawn] && !is_common) continue;
       if (seeds->empty()) found_.generator_nodes.insert(site.step->operation.name);
       append(seeds_in_training, *seeds);
+      if (!is_averaged_[drawn] && leads_to_update_[drawn]) append(seeds_in_updates, *seeds);
     }
-    const Marks leads_to_seed = flow_.upstream(seeds_in_training, is_average);
+    const Marks leads_to_seed = flow_.upstream(seeds_in_training, is_average_);
     for (const Vertex counter : counters) {
       const std::shared_ptr<Variable>& variable = flow_.variables().at(counter);
       if (leads_to_seed[counter]) found_.generator_variables[variable->name()] = variable;
+    }
+    find_seeding_of_updates(flow_.upstream(seeds_in_updates, is_average_), flow_.marked(counters));
+  }
+
+  void find_seeding_of_updates(const Marks& leads_to_seed, const Marks& is_counter) {
+    for (const Site& site : flow_.sites()) {
+      if (!is_any_marked(site.outputs, leads_to_seed)) continue;
+      // Outside the branch that averages, a rank may be running alone.
+      if (found_.averaging->guard != none && site.outermost->guard != found_.averaging->guard) continue;
+      for (const Vertex input : site.inputs) {
+        if (!is_counter[input]) continue;
+        const std::shared_ptr<Variable>& variable = flow_.variables().at(input);
+        found_.seeding_updates[site.step][variable->name()] = variable;
+      }
     }
   }
 
@@ -242,9 +312,15 @@ class ReplicaAnalysis {
   Vertices averaged_;  // what each rank brings to an average
   Vertices averages_;
   Vertices reductions_;
-  Vertices weight_updates_;
-  Marks is_summary_;      // a reduction or an average
-  Marks is_per_example_;  // follows from a batch by way of no summary
+  Vertices batches_;
+  Vertices drawn_;
+  Vertices first_values_;
+  Marks is_average_;
+  Marks is_averaged_;  // goes into an average
+  Marks is_updated_;
+  Marks leads_to_update_;  // by way of no average
+  Marks is_summary_;       // a reduction or an average
+  Marks is_per_example_;   // follows from a batch by way of no summary
   ReplicatedState found_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "../kernels/lookup_table.hpp"
 #include "../kernels/random_bits.hpp"
+#include "../kernels/random_positions.hpp"
 #include "../plan/detached_function.hpp"
 #include "../plan/evaluation_in_run.hpp"
 #include "dataset_object.hpp"
@@ -84,6 +85,18 @@ ElementFunction mapping_function(const Evaluation& op, int scalars) {
   }};
 }
 
+/// Without seeds, each dataset that the node makes has another order.
+RandomOrigin origin_of_shuffle(const Evaluation& op) {
+  const Index seed = dataset_integer(op, 2);
+  const Index seed2 = dataset_integer(op, 3);
+  if (seed != 0 || seed2 != 0 || !op.has_attribute(shared_seed_attribute)) return RandomSupply(seed, seed2).take(0);
+  const EvaluationInRun& run = EvaluationInRun::of(op);
+  const RandomOrigin next =
+      random_supply_in(run.environment.stores->states(), run.operation.name, op.attribute<Index>(shared_seed_attribute))
+          .take(1);
+  return origin_of_seed(next.key, next.low);
+}
+
 }  // namespace
 
 std::vector<Tensor> run_data_op(ops::RangeDataset, const Evaluation& op) {
@@ -140,7 +153,7 @@ std::vector<Tensor> run_data_op(ops::FilterDataset, const Evaluation& op) {
 std::vector<Tensor> run_data_op(ops::ShuffleDataset, const Evaluation& op) {
   constexpr Index whole_dataset = -2;
   const Index buffer_size = dataset_integer(op, 1);
-  const RandomOrigin origin = RandomSupply(dataset_integer(op, 2), dataset_integer(op, 3)).take(0);
+  const RandomOrigin origin = origin_of_shuffle(op);
   const ShuffleSeeds seeds{origin.key, origin.high, op.attribute<bool>("reshuffle_each_iteration"),
                            std::make_shared<std::atomic<std::uint64_t>>()};
   return extended_dataset(op,

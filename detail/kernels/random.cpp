@@ -5,6 +5,7 @@
 
 #include "operand_tools.hpp"
 #include "random_bits.hpp"
+#include "random_positions.hpp"
 #include "stores.hpp"
 
 #include <algorithm>
@@ -21,6 +22,9 @@ namespace {
 constexpr std::uint64_t blocks_per_draw = 256;
 
 std::shared_ptr<RandomSupply> random_supply_of(const Binding& op, std::string_view name, Index seed, Index seed2) {
+  if (seed == 0 && seed2 == 0 && op.has_attribute(shared_seed_attribute)) {
+    seed = op.attribute<Index>(shared_seed_attribute);
+  }
   const auto make = [&]() -> std::shared_ptr<void> { return std::make_shared<RandomSupply>(seed, seed2); };
   const Stores* stores = op.environment().stores;
   return std::static_pointer_cast<RandomSupply>(

@@ -14,6 +14,9 @@ namespace runnel::detail {
 /// By node.
 using RandomPositions = std::map<std::string, RandomOrigin>;
 
+/// A node with this attribute takes it as its seed if it has none, and so draws the same numbers on all ranks.
+inline constexpr const char* shared_seed_attribute = "_shared_seed";
+
 /// If the node has none yet, it gets one of these seeds.
 inline RandomSupply& random_supply_in(KernelStates& states, const std::string& node, std::uint64_t seed = 1,
                                       std::uint64_t seed2 = 1) {

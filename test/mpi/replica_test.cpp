@@ -277,7 +277,7 @@ TEST_CASE("Noise on averaged gradients, a fixed seed and a pipeline's order are 
 
 TEST_CASE("A pipeline's map draws a rank's own numbers, unless the ranks divide its results") {
   const mpi::Communicator ranks = new_communicator();
-  const Session session(load_model(ranks_fixture("pipelines.pb")), ranks);
+  const Session session(load_model(ranks_fixture(GENERATE("pipelines.pb", "unseeded_pipelines.pb"))), ranks);
   for (const std::string pipeline : {"one_shot", "initialized"}) {
     CAPTURE(pipeline);
     if (pipeline == "initialized") session.run({}, {}, {"init"});
@@ -286,6 +286,158 @@ TEST_CASE("A pipeline's map draws a rank's own numbers, unless the ranks divide 
     CHECK(kinds_among(ranks, next[1]) == 1);
     CHECK(kinds_among(ranks, next[2]) == ranks.size());
   }
+}
+
+TEST_CASE("An unseeded shuffle before a shard has a new order each time, and the same on all ranks") {
+  const mpi::Communicator ranks = new_communicator();
+  const Session session(load_model(ranks_fixture("unseeded_pipelines.pb")), ranks);
+  std::vector<Tensor> orders;
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    session.run({}, {}, {"init"});
+    orders.push_back(session.run({}, {"initialized/order"})[0]);
+    CHECK(kinds_among(ranks, orders.back()) == 1);
+  }
+  CHECK(difference(orders[0], orders[1]) != "");
+}
+
+TEST_CASE("The first step takes rank 0's counts of steps, frozen layers and weights that are updated by hand") {
+  const mpi::Communicator ranks = new_communicator();
+  const std::string way = GENERATE("adam", "assign_add", "assign", "velocity");
+  CAPTURE(way);
+  GraphBuilder g;
+  const Value x = g.input("x", DType::float32, {-1, 32});
+  const Value w = g.variable("w", Tensor(DType::float32, {32}));
+  const Value frozen = g.variable("frozen", Tensor(DType::float32, {32}), false);
+  const Value velocity = g.variable("velocity", Tensor(DType::float32, {32}), false);
+  const Value count = g.variable("count", Tensor::scalar(1), false);
+  const Value loss = reduce_mean(square(x * w + frozen - 1));
+  const Value mean = mpi::average(ranks, gradients(loss, {w}))[0];
+  const Value rate = 1.F / cast(count, DType::float32);
+  const Value update = [&] {
+    if (way == "adam") return apply_gradients({mean}, Adam{rate}, {w});
+    if (way == "assign_add") return assign_add(w, -rate * mean);
+    if (way == "assign") return assign(w, w - rate * mean);
+    const BuildScope after = g.control_dependencies({assign(velocity, velocity / 2 + mean)});
+    return assign_add(w, -rate * velocity);
+  }();
+  const BuildScope updated = g.control_dependencies({update});
+  const Value step = assign_add(count, 1);
+  const std::vector<Feed> feeds{{x, batch_around(1, 0.5)}};
+
+  const ScratchFolder folder;
+  const CheckpointFolder checkpoints(folder / "run");
+  const Value thaw = assign(frozen, g.constant(batch_around(3, 1, 1).reshaped({32})));
+  const Session unbroken(g.model(), ranks);
+  unbroken.run(feeds, {}, {thaw});
+  unbroken.run(feeds, {}, {step});
+  const Session resumed(g.model(), ranks);
+  if (ranks.rank() == 0) {
+    checkpoints.save(unbroken, 2);
+    checkpoints.restore_latest(resumed);
+  }
+  const PreparedCall call = resumed.prepare({.feeds = {{x, {2, 32}}}, .targets = {step}});
+  for (int run = 0; run < 2; ++run) {
+    unbroken.run(feeds, {}, {step});
+    call.run({batch_around(1, 0.5)}, {});
+  }
+  for (const Value& variable : {w, frozen, count}) {
+    CHECK(difference(resumed.run({}, {variable})[0], unbroken.run({}, {variable})[0]) == "");
+  }
+}
+
+TEST_CASE("A step leaves each rank the examples that it keeps in a variable, and the values that it averages") {
+  const mpi::Communicator ranks = new_communicator();
+  GraphBuilder g;
+  const auto own = static_cast<float>(ranks.rank());
+  const Value x = g.input("x", DType::float32, {2, 32});
+  const Value built_in = g.variable("built_in", batch_around(own), false);
+  const Value fed = g.variable("fed", batch_around(0), false);
+  const Value local = g.variable("local", Tensor::scalar(own));
+  const Value w = g.variable("w", Tensor(DType::float32, {32}));
+  const std::vector<std::string> targets{assign(fed, x), mpi::minimize(ranks, reduce_mean(square(built_in - w)), Sgd{}),
+                                         mpi::minimize(ranks, reduce_mean(square(fed - x * w)), Sgd{}),
+                                         assign(local, mpi::average(ranks, {local + 0})[0])};
+  const Session session(g.model(), ranks);
+  for (const std::string& target : targets) session.run({{x, batch_around(own)}}, {}, {target});
+  for (const Tensor& examples : session.run({}, {built_in, fed})) CHECK(difference(examples, batch_around(own)) == "");
+  CHECK(session.run({}, {local})[0].item<float>() == static_cast<float>(ranks.size() - 1) / 2);
+}
+
+TEST_CASE("Noise in an update is rank 0's, however much each rank has drawn in the step and whatever is fetched") {
+  const mpi::Communicator ranks = new_communicator();
+  const bool is_by_hand = GENERATE(false, true);
+  GraphBuilder g;
+  const Value trips = g.input("trips", DType::int32, {});
+  const Value w = g.variable("w", Tensor(DType::float32, {32}));
+  const Value drawn = g.while_loop(
+      {0, g.constant(Tensor(DType::float32, {32}))}, [&](const auto& values) { return values[0] < trips; },
+      [&](const auto& values) { return std::vector{values[0] + 1, values[1] + g.random_uniform({32})}; })[1];
+  const Value mean = mpi::average(ranks, gradients(reduce_sum(drawn * w), {w}))[0];
+  const Value noisy = mean + g.random_normal({32});
+  const Value norm = reduce_sum(square(noisy));
+  const Value step = is_by_hand ? assign_add(w, -0.1 * noisy) : apply_gradients({noisy}, Sgd{}, {w});
+  const Session session(g.model(), ranks);
+  for (int run = 0; run < 3; ++run) {
+    CHECK(kinds_among(ranks, session.run({{trips, Tensor::scalar(1 + ranks.rank())}}, {norm}, {step})[0]) == 1);
+    CHECK(kinds_among(ranks, session.run({}, {w})[0]) == 1);
+  }
+}
+
+TEST_CASE("Weights that are drawn anew between steps are equal again after the next") {
+  const mpi::Communicator ranks = new_communicator();
+  NoisyModel net(ranks, "built");
+  const Value noise = net.g.random_normal({32});
+  const Value redraw = GENERATE(true, false) ? assign(net.w, noise) : assign_add(net.w, noise);
+  const Session session(net.g.model(), ranks);
+  const std::vector<Feed> feeds{{net.x, batch_around(1, 1)}};
+  for (int run = 0; run < 2; ++run) {
+    session.run(feeds, {}, {net.step});
+    if (ranks.rank() == 0) session.run({}, {noise});
+    session.run({}, {}, {redraw});
+  }
+  session.run(feeds, {}, {net.step});
+  CHECK(kinds_among(ranks, session.run({}, {net.w})[0]) == 1);
+}
+
+TEST_CASE("A generator's noise is each rank's own while its gradients accumulate") {
+  const mpi::Communicator ranks = new_communicator();
+  GraphBuilder g;
+  const Value w = g.variable("w", g.random_normal({32}));
+  const Value sum = g.variable("sum", Tensor(DType::float32, {32}), false);
+  const Value gradient = gradients(reduce_mean(square(g.random_normal({4, 32}) * w)), {w})[0];
+  const Value accumulate = GENERATE(true, false) ? assign_add(sum, gradient) : assign(sum, sum + gradient);
+  const Value step = apply_gradients(mpi::average(ranks, {sum + 0}), Sgd{}, {w});
+  const Session session(g.model(), ranks);
+  for (int run = 0; run < 2; ++run) {
+    session.run({}, {}, {accumulate});
+    session.run({}, {}, {step});
+    CHECK(kinds_among(ranks, session.run({}, {sum})[0]) == ranks.size());
+  }
+}
+
+TEST_CASE("What one rank has run alone changes no exchange, and an evaluation writes no batch norm") {
+  const mpi::Communicator ranks = new_communicator();
+  NoisyModel net(ranks, GENERATE("built", "keras2"));
+  const int alone = GENERATE(0, 1);
+  const auto own = static_cast<float>(ranks.rank());
+  const Value metric = mpi::average(ranks, {reduce_sum(net.statistics) * 0 + own})[0];
+  const Value other = net.g.variable("other", Tensor::scalar(0.F));
+  const Value step = mpi::minimize(ranks, other * own, Sgd{1}, {other});
+  const Value logged = assign_add(net.g.variable("logged", Tensor::scalar(0.F), false), metric);
+  const Session session(net.g.model(), ranks);
+  const std::vector<Feed> feeds{{net.x, batch_around(own + 1, 1)}};
+  const float mean = static_cast<float>(ranks.size() - 1) / 2;
+
+  if (ranks.rank() == alone) session.run(feeds, {net.loss});
+  CHECK(session.run({}, {metric}, std::vector<std::string>(ranks.rank() == alone ? 1 : 0, logged))[0].item<float>() ==
+        mean);
+  session.run({}, {}, {step});
+  CHECK(session.run({}, {other})[0].item<float>() == -mean);
+
+  session.run(feeds, {net.loss});
+  const Tensor before = session.run({}, {net.statistics})[0];
+  CHECK(session.run({}, {metric})[0].item<float>() == mean);
+  CHECK(difference(session.run({}, {net.statistics})[0], before) == "");
 }
 
 TEST_CASE("A rank whose loop takes more trips than rank 0's never draws a number twice") {
