@@ -84,6 +84,7 @@ void add_descriptions(MessageEditor& meta_graph, std::string_view before, const 
   add_to_collection(meta_graph, before, "trainable_variables", kind("bytes_list"), trainable);
   if (!model.init_node.empty())
     add_to_collection(meta_graph, before, "saved_model_main_op", kind("node_list"), {model.init_node});
+  add_to_collection(meta_graph, before, "table_initializer", kind("node_list"), model.table_initializers);
   for (const SignatureDef& signature : model.signatures) {
     meta_graph.add(field("signature_def"), encode_entry(signature.key, encode_signature_def(signature)));
   }

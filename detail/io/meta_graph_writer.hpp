@@ -35,6 +35,8 @@ struct SavedModelDef {
   /// The file name in assets/ of each node that stands for one.
   std::map<std::string, std::string> assets{};
   std::string init_node{};
+  /// What a loader runs for a model that has no init node.
+  std::vector<std::string> table_initializers{};
 
   /// A SavedModel whose one MetaGraph has the tag "serve".
   std::string serialize() const;

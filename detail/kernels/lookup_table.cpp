@@ -48,6 +48,7 @@ void LookupTable::require_dtypes(DType keys, DType values) const {
 
 Index LookupTable::size() const {
   const std::shared_lock lock(mutex_);
+  require_complete();
   return entries_.size();
 }
 
@@ -59,6 +60,7 @@ bool LookupTable::is_filled() const {
 void LookupTable::find(const void* keys, Index count, const void* defaults, bool default_for_each, void* results,
                        StopCheck stop) const {
   const std::shared_lock lock(mutex_);
+  require_complete();
   if (!is_mutable_ && !is_filled_) fail(Code::failed_precondition, "the table {} is not initialised", quote(name_));
   const Index width = value_shape_.size();
   const SliceCopy copy(value_dtype_, width);
@@ -80,6 +82,7 @@ void LookupTable::find(const void* keys, Index count, const void* defaults, bool
 
 std::vector<Tensor> LookupTable::entries() const {
   const std::shared_lock lock(mutex_);
+  require_complete();
   if (!is_mutable_ && !is_filled_) fail(Code::aborted, "the table {} is not initialised", quote(name_));
   Dims used(entries_.size());
   std::iota(used.begin(), used.end(), 0);
@@ -101,15 +104,34 @@ void LookupTable::fill_once_taking(Tensor keys, Tensor values, StopCheck stop) {
   if (is_filled_with(count)) return;
   entries_ = std::move(entries);
   is_filled_ = true;
+  why_incomplete_ = nullptr;
 }
 
 void LookupTable::replace_entries(const Tensor& keys, const Tensor& values, StopCheck stop) {
   if (!is_mutable_) return fill_once(keys, values, stop);
+  take_entries(prepare_entries(keys, values, stop));
+}
+
+TableEntries LookupTable::prepare_entries(const Tensor& keys, const Tensor& values, StopCheck stop) const {
   require_entries(keys, values);
   auto [own_keys, own_values] = rows_of(keys, values);
-  TableEntries entries = indexed(std::move(own_keys), std::move(own_values), stop);
+  return indexed(std::move(own_keys), std::move(own_values), stop);
+}
+
+void LookupTable::take_entries(TableEntries entries) {
   const std::unique_lock lock(mutex_);
   std::swap(entries_, entries);
+  why_incomplete_ = nullptr;
+}
+
+void LookupTable::mark_incomplete(std::shared_ptr<const Error> cause) {
+  const std::unique_lock lock(mutex_);
+  if (!is_filled_) why_incomplete_ = std::move(cause);
+}
+
+bool LookupTable::is_incomplete() const {
+  const std::shared_lock lock(mutex_);
+  return why_incomplete_ != nullptr;
 }
 
 void LookupTable::insert(const Tensor& keys, const Tensor& values) {
@@ -129,6 +151,7 @@ void LookupTable::insert(const Tensor& keys, const Tensor& values) {
                        text_bytes(value_dtype_, values.data(), values.size()));
   for (Index row = 0; row < keys.size(); ++row) entries_.set_from(new_keys, new_values, row);
   entries_.settle();
+  why_incomplete_ = nullptr;
 }
 
 void LookupTable::remove(const Tensor& keys) {
@@ -177,6 +200,11 @@ void LookupTable::require_fillable(const Tensor& keys, const Tensor& values) con
 
 void LookupTable::require_mutable() const {
   if (!is_mutable_) fail(Code::unimplemented, "the table {} is not mutable", quote(name_));
+}
+
+void LookupTable::require_complete() const {
+  if (!why_incomplete_) return;
+  fail(why_incomplete_->code(), "the table {} is not initialised: {}", quote(name_), why_incomplete_->message());
 }
 
 void LookupTable::require_entries(const Tensor& keys, const Tensor& values) const {

@@ -7,6 +7,7 @@
 #include <runnel/core/tensor.hpp>
 #include <runnel/graph/attributes.hpp>
 
+#include <memory>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
@@ -42,8 +43,16 @@ class LookupTable : public Object {
   /// The same without a copy. The tensors are vectors, have no other handle, and are not counted yet.
   void fill_once_taking(Tensor keys, Tensor values, StopCheck stop);
   void replace_entries(const Tensor& keys, const Tensor& values, StopCheck stop = {});
+  /// The same in two steps, for a mutable table. Only the first can fail, and only the second changes the table.
+  TableEntries prepare_entries(const Tensor& keys, const Tensor& values, StopCheck stop = {}) const;
+  void take_entries(TableEntries entries);
   void insert(const Tensor& keys, const Tensor& values);
   void remove(const Tensor& keys);
+
+  /// For a table that did not get the entries which its model meant it to have. Reading it fails with this error until
+  /// it is given entries. A table that is not mutable, and is filled, stays as it is.
+  void mark_incomplete(std::shared_ptr<const Error> cause);
+  bool is_incomplete() const;
 
   void count_against(const Allowance& its_allowance) override;
 
@@ -56,6 +65,7 @@ class LookupTable : public Object {
   bool is_filled_with(Index count) const;
   void require_fillable(const Tensor& keys, const Tensor& values) const;
   void require_mutable() const;
+  void require_complete() const;
 
   std::string name_;
   DType key_dtype_;
@@ -65,6 +75,7 @@ class LookupTable : public Object {
 
   mutable std::shared_mutex mutex_;
   bool is_filled_ = false;
+  std::shared_ptr<const Error> why_incomplete_;
   TableEntries entries_ = no_entries();
 };
 

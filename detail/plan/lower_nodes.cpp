@@ -286,15 +286,14 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
     made->count_against(states.allowance);
     return states.share && !is_anonymous ? states.share(container, made) : made;
   };
-  Handle handle = std::static_pointer_cast<Object>(states.resources.get(key, make));
-  if (states.check_available) states.check_available(*handle, node);
-  return handle;
+  return std::static_pointer_cast<Object>(states.resources.get(key, make));
 }
 
 Operand Lowering::build_resource(const Site& site) {
   const KernelEntry& kernel = *site.kernel;
   if (is_anonymous_variable(kernel.op.name, site.attributes)) return (this->*kernel.handles->build_anonymous)(site);
   const Handle handle = resource_of(kernel.op, site.name, site.attributes, *context_->graph, *context_->states);
+  if (context_->states->check_available) context_->states->check_available(*handle, site.name);
   const DType dtype = context_->signature(kernel).output_dtypes(site.attributes).at(0);
   Operand operand = site.builder().given(Fact::of(handle_tensor(DType::resource, handle), true), site.scope.guard);
   operand.resource_wish = wish(site.id);

@@ -1,6 +1,7 @@
 #include "unavailable_resources.hpp"
 
 #include "detached_function.hpp"
+#include "lowering.hpp"
 #include "obstacles.hpp"
 #include "passes.hpp"
 
@@ -133,6 +134,11 @@ void UnavailableResources::add(const std::set<const Object*>& resources, const B
   }
 }
 
+std::shared_ptr<const Error> UnavailableResources::error_of(const Object* resource) const {
+  const auto found = record_->resources.find(resource);
+  return found != record_->resources.end() ? found->second.error : nullptr;
+}
+
 /// Of a step that is sure to run.
 Blocker UnavailableResources::own_blocker(const Step& step) const {
   Blocker blocker;
@@ -203,6 +209,22 @@ std::set<std::string> UnavailableResources::missing_ops_with(const Program& prog
     for (const auto& entry : noted->second.missing_ops) ops.insert(entry.first);
   }
   return ops;
+}
+
+Handle find_resource(const Node& node, const Graph& graph, const KernelTable& kernels, KernelStates& states) {
+  const KernelEntry* kernel = kernels.find(node.op);
+  if (kernel == nullptr || kernel->op.role != Role::resource) return nullptr;
+  if (is_anonymous_variable(node.op, node.attributes)) return nullptr;
+  Attributes attributes = kernel->op.default_attributes();
+  for (const auto& [name, value] : node.attributes) {
+    if (!name.starts_with('_')) attributes.set(name, value);
+  }
+  try {
+    return resource_of(kernel->op, node.name, attributes, graph, states);
+  } catch (const Error& error) {
+    if (error.code() == Code::unimplemented) return nullptr;
+    rethrow_in(describe_node(node.name, node.op));
+  }
 }
 
 }  // namespace runnel::detail

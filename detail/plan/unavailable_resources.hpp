@@ -41,7 +41,8 @@ class UnavailableResources {
 
   /// The resources that the program's steps could write.
   static std::set<const Object*> written_by(const Program& program);
-  void add(const std::set<const Object*>& resources, const Blocker& blocker);
+  /// Why the resource is unavailable, or null if it is not.
+  std::shared_ptr<const Error> error_of(const Object* resource) const;
 
   /// The ops that the program lacks, with those that its resources lacked to be restored and initialised.
   std::set<std::string> missing_ops_with(const Program& program) const;
@@ -49,10 +50,15 @@ class UnavailableResources {
  private:
   struct Record;
 
+  void add(const std::set<const Object*>& resources, const Blocker& blocker);
   Blocker own_blocker(const Step& step) const;
 
   const KernelTable* kernels_;
   std::shared_ptr<Record> record_;
 };
+
+/// The resource that a node stands for, even if it is unavailable to runs. Null if the node is of another kind, makes
+/// a new variable in each run, or needs an op or a dtype that the session lacks.
+Handle find_resource(const Node& node, const Graph& graph, const KernelTable& kernels, KernelStates& states);
 
 }  // namespace runnel::detail

@@ -54,7 +54,8 @@ class ModelLoader {
     return parse_graph_message(meta_.graph, budget_, [&](Node& node) { point_to_asset(node); });
   }
 
-  Model finish(Graph graph, FunctionRef<std::shared_ptr<const ModelSource>(const LoadedSavedModel&)> keep_source) {
+  Model finish(Graph graph, bool is_named_by_folder,
+               FunctionRef<std::shared_ptr<const ModelSource>(const LoadedSavedModel&)> keep_source) {
     ModelParts parts{std::move(graph), std::move(meta_.signatures)};
     if (std::string prefix = checkpoint_prefix(); !prefix.empty()) {
       parts.checkpoint = std::make_shared<Checkpoint>(
@@ -72,7 +73,8 @@ class ModelLoader {
     parts.trainable = meta_.objects.trainable_nodes(parts.graph);
     meta_.objects.add_gradients(parts.graph);
     parts.files = std::make_shared<Files>(std::move(files_));
-    if (is_saved_model()) parts.source = keep_source({file_, message_, meta_, parts, options_.checkpoint.empty()});
+    if (is_saved_model())
+      parts.source = keep_source({file_, message_, meta_, parts, options_.checkpoint.empty(), is_named_by_folder});
     return model_of(std::make_shared<ModelParts>(std::move(parts)));
   }
 
@@ -158,7 +160,7 @@ Model load_model(const std::filesystem::path& path, const LoadOptions& options) 
     detail::ModelLoader loader(disk, file, graph ? detail::ModelMessage() : detail::ModelMessage(bytes), options,
                                budget);
     loader.use_folder_on_disk();
-    return loader.finish(graph ? *std::move(graph) : loader.parse_graph(),
+    return loader.finish(graph ? *std::move(graph) : loader.parse_graph(), file != path,
                          [&](const auto& model) { return detail::keep_source_on_disk(model, bytes); });
   } catch (...) {
     detail::rethrow_in(detail::quote(file.string()));
@@ -171,7 +173,7 @@ Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& option
   detail::LoadBudget budget(options.limits);
   detail::ModelLoader loader(memory, file, detail::ModelMessage(memory.bytes_in_memory(file)), options, budget);
   loader.use_files_in_memory(files);
-  return loader.finish(loader.parse_graph(),
+  return loader.finish(loader.parse_graph(), true,
                        [&](const auto& model) { return detail::keep_source_in_memory(model, files); });
 }
 

@@ -5,6 +5,10 @@
 #include <runnel/graph/function.hpp>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
+#include <limits>
+#include <tuple>
 
 namespace runnel::detail {
 namespace {
@@ -82,6 +86,31 @@ bool needs_shards(const ModelSource& source) {
   });
 }
 
+/// Whether the text is like ".data-00000-of-00001".
+bool is_ending_of_shard(std::string_view text) {
+  std::string form(text);
+  std::ranges::replace_if(form, [](char c) { return c >= '0' && c <= '9'; }, '0');
+  return form == shard_path("", 0, 0);
+}
+
+/// Whether a file of this name belongs to some checkpoint or some SavedModel.
+bool is_file_of_a_save(const std::filesystem::path& path) {
+  const std::string ending = path.extension().string();
+  if (ending == ".index") {
+    std::error_code absent;
+    return std::filesystem::exists(shard_path(std::filesystem::path(path).replace_extension().string(), 0, 1), absent);
+  }
+  return path.filename() == "checkpoint" || path.filename() == graph_file_name ||
+         path.filename() == text_graph_file_name || is_ending_of_shard(ending);
+}
+
+/// Whether the name is one that people give to the files that they publish with a model.
+bool is_usual_companion(std::string name) {
+  constexpr std::array starts{"readme", "license", "licence", "notice", "label", "vocab"};
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return std::ranges::any_of(starts, [&](const char* start) { return name.starts_with(start); });
+}
+
 /// Lists the folder of a model on the disk.
 class SourceFolder {
  public:
@@ -99,36 +128,87 @@ class SourceFolder {
     }
   }
 
-  /// A hidden folder, such as .git, belongs to some tool and not to the model.
-  void list_other_files() {
-    constexpr int most_entries = 10'000;
-    int count = 0;
+  /// The parts of the format, and what else is likely to be the model's and not the work of whoever keeps it there.
+  void list_other_files(bool is_named_by_folder) {
+    constexpr std::size_t most_entries = 1000;
+    Entries top;
     std::error_code error;
-    constexpr auto options = std::filesystem::directory_options::skip_permission_denied;
-    for (std::filesystem::recursive_directory_iterator entry(home_, options, error), end;
-         entry != end && count < most_entries; entry.increment(error), ++count) {
-      const std::string name = name_of(*entry);
-      std::error_code gone;
-      if (entry->is_symlink(gone) && !is_in_cache(*entry)) {
-        source_.links[name] = std::filesystem::read_symlink(*entry, gone).string();
-      } else if (!entry->is_directory(gone)) {
-        if (entry->is_regular_file(gone) && name != graph_file_name && !is_checkpoint_file(name)) add_file(*entry);
-      } else if (entry->path().filename().string().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else {
-        source_.subfolders.push_back(name);
+    for (std::filesystem::directory_iterator entry(home_, error), end; entry != end; entry.increment(error)) {
+      if (top.size() <= most_entries || is_part_of_format(name_of(*entry)) || is_usual_companion(name_of(*entry))) {
+        top.push_back(*entry);
       }
     }
-    source_.is_complete = count < most_entries;
+    const bool owns_folder = is_named_by_folder && top.size() <= most_entries;
+    for (const std::filesystem::directory_entry& entry : top) {
+      const std::string name = name_of(entry);
+      if (is_part_of_format(name)) {
+        add(with_contents(entry, std::numeric_limits<std::size_t>::max()));
+      } else if (owns_folder || is_usual_companion(name)) {
+        add_unless_data_or_save(entry);
+      }
+    }
   }
 
   void keep_listed(FileKeeper& keeper) {
-    for (const auto& [size, name] : listed_) {
+    for (const auto& [is_extra, size, name] : listed_) {
       if (!source_.files.contains(name)) source_.files[name] = keeper.keep(home_ / name);
     }
   }
 
  private:
+  using Entries = std::vector<std::filesystem::directory_entry>;
+
+  static bool is_folder(const std::filesystem::directory_entry& entry) {
+    std::error_code gone;
+    return !entry.is_symlink(gone) && entry.is_directory(gone);
+  }
+
+  /// The entry and all below it, or none if they are more than `most`. A hidden folder, such as .git, belongs to some
+  /// tool and not to the model.
+  static Entries with_contents(const std::filesystem::directory_entry& top, std::size_t most) {
+    Entries entries;
+    const auto take = [&](const std::filesystem::directory_entry& entry) {
+      if (!is_folder(entry) || !entry.path().filename().string().starts_with('.')) entries.push_back(entry);
+    };
+    take(top);
+    for (std::size_t next = 0; next < entries.size(); ++next) {
+      if (!is_folder(entries[next])) continue;
+      std::error_code error;
+      for (std::filesystem::directory_iterator entry(entries[next], error), end; entry != end; entry.increment(error)) {
+        take(*entry);
+        if (entries.size() > most) return {};
+      }
+    }
+    return entries;
+  }
+
+  /// A folder is taken whole or not at all. A large one is taken for a data set.
+  void add_unless_data_or_save(const std::filesystem::directory_entry& top) {
+    constexpr std::size_t most_entries = 100;
+    constexpr std::uintmax_t most_bytes = std::uintmax_t{16} << 20U;
+    const Entries entries = with_contents(top, most_entries);
+    std::uintmax_t bytes = 0;
+    for (const std::filesystem::directory_entry& entry : entries) {
+      if (is_file_of_a_save(entry)) return;
+      if (std::error_code gone; entry.is_regular_file(gone)) bytes += entry.file_size(gone);
+    }
+    if (!is_folder(top) || bytes <= most_bytes) add(entries);
+  }
+
+  void add(const Entries& entries) {
+    for (const std::filesystem::directory_entry& entry : entries) {
+      const std::string name = name_of(entry);
+      std::error_code gone;
+      if (entry.is_symlink(gone) && !is_in_cache(entry)) {
+        source_.links[name] = std::filesystem::read_symlink(entry, gone).string();
+      } else if (entry.is_directory(gone)) {
+        source_.subfolders.push_back(name);
+      } else if (entry.is_regular_file(gone) && name != graph_file_name && !is_checkpoint_file(name)) {
+        add_file(entry);
+      }
+    }
+  }
+
   std::string name_of(const std::filesystem::path& path) const { return path.lexically_relative(home_).string(); }
 
   /// In a Hugging Face cache, each file of a model is a link into one folder. Any other link is not followed, since a
@@ -141,16 +221,30 @@ class SourceFolder {
 
   void add_file(const std::filesystem::directory_entry& entry) {
     std::error_code gone;
-    listed_.emplace(entry.file_size(gone), name_of(entry));
+    listed_.emplace(!is_part_of_format(name_of(entry)), entry.file_size(gone), name_of(entry));
   }
 
   ModelSource& source_;
   std::filesystem::path home_;
   std::filesystem::path blobs_;
-  std::set<std::pair<std::uintmax_t, std::string>> listed_;  // the smallest first
+  /// The parts of the format first, and the smallest first among those and among the rest.
+  std::set<std::tuple<bool, std::uintmax_t, std::string>> listed_;
 };
 
 }  // namespace
+
+bool is_checkpoint_file(std::string_view name) {
+  if (!name.starts_with(variables_prefix)) return false;
+  name.remove_prefix(variables_prefix.size());
+  return name == index_path("") || is_ending_of_shard(name);
+}
+
+bool is_part_of_format(std::string_view name) {
+  constexpr std::array<std::string_view, 8> parts{graph_file_name,     text_graph_file_name, "fingerprint.pb",
+                                                  "keras_metadata.pb", "tfhub_module.pb",    "assets",
+                                                  "assets.extra",      "variables"};
+  return std::ranges::count(parts, name.substr(0, name.find('/'))) > 0;
+}
 
 bool ModelSource::in_memory(std::string_view tensor, const BundleEntry& entry) const {
   return checkpoint && checkpoint->contains(tensor) && dtypes::all.contains(dtype_from_number(entry.dtype_number));
@@ -175,7 +269,7 @@ std::shared_ptr<const ModelSource> keep_source_on_disk(const LoadedSavedModel& m
   if (needs_shards(*source)) folder.list_shards();
   if (model.file.stem() == "saved_model") {
     source->folder = files.home.string();
-    folder.list_other_files();
+    folder.list_other_files(model.is_named_by_folder);
   }
   folder.keep_listed(keeper);
   return source;
@@ -197,6 +291,9 @@ std::shared_ptr<const ModelSource> keep_source_in_memory(const LoadedSavedModel&
   };
   for (const auto& [path, bytes] : model.parts.files->held) {
     if (is_inside(path.string())) source->files[path.string().substr(folder.size())] = KeptFile::in_memory(bytes);
+  }
+  for (const auto& [node, asset] : model.parts.assets) {
+    source->assets.insert((std::filesystem::path("assets") / asset).lexically_normal().string());
   }
   if (!source->checkpoint) return source;
   const std::string index = index_path(variables_prefix);

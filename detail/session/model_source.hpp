@@ -21,9 +21,9 @@ inline constexpr std::string_view text_graph_file_name = "saved_model.pbtxt";
 inline constexpr std::string_view variables_prefix = "variables/variables";
 
 /// Whether it is the index or a shard of a SavedModel's checkpoint.
-inline bool is_checkpoint_file(std::string_view name) {
-  return name == "variables/variables.index" || name.starts_with("variables/variables.data-");
-}
+bool is_checkpoint_file(std::string_view name);
+/// Whether the file, the folder or the link is one that the SavedModel format defines, or lies in such a folder.
+bool is_part_of_format(std::string_view name);
 
 /// All its names of files are relative to the model's folder.
 struct ModelSource {
@@ -57,8 +57,6 @@ struct ModelSource {
   std::vector<std::string> subfolders{};
   /// Each symbolic link, with its text.
   std::map<std::string, std::string> links{};
-  /// False if the folder has too many files to list at each load.
-  bool is_complete = true;
 
   bool in_memory(std::string_view tensor, const BundleEntry& entry) const;
 };
@@ -70,6 +68,8 @@ struct LoadedSavedModel {
   const MetaGraph& meta;
   const ModelParts& parts;
   bool has_own_checkpoint;
+  /// False if the host named the graph's file, which may lie among anything.
+  bool is_named_by_folder;
 };
 
 /// `bytes` are those of the model's file.

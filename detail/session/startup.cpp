@@ -1,10 +1,13 @@
 #include "startup.hpp"
 
+#include "../kernels/lookup_table.hpp"
 #include "../plan/obstacles.hpp"
 #include "../plan/passes.hpp"
+#include "model_source.hpp"
 #include "session_state.hpp"
 
 #include <runnel/graph/endpoints.hpp>
+#include <runnel/ops/variable_object.hpp>
 
 #include <map>
 
@@ -35,6 +38,100 @@ void rethrow_unless_from_default_init(const Error& error, const ModelParts& part
   if (!parts.has_default_init || is_fault_of_the_host(error.code())) throw;
 }
 
+bool is_variable_with_value(const Object& resource) {
+  if (resource.what() != Variable::kind) return false;
+  const auto& variable = static_cast<const Variable&>(resource);
+  const std::scoped_lock lock(variable);
+  return variable.is_initialized();
+}
+
+/// So that what a restore or an initialiser has left half done is neither read nor saved, until it gets a value.
+void withdraw_value(const Handle& resource, const std::shared_ptr<const Error>& cause) {
+  if (resource->what() == LookupTable::kind) object_as<LookupTable>(resource).mark_incomplete(cause);
+  if (resource->what() != Variable::kind) return;
+  Variable& variable = object_as<Variable>(resource);
+  const std::scoped_lock lock(variable);
+  variable.destroy();
+}
+
+/// Those of the session's resources that are `wanted`.
+std::vector<Handle> resources_among(const SessionState& session, FunctionRef<bool(const Object*)> wanted) {
+  std::vector<Handle> resources;
+  for (const auto& [key, resource] : session.resources().states->resources.all()) {
+    Handle handle = std::static_pointer_cast<Object>(resource);
+    if (wanted(handle.get())) resources.push_back(std::move(handle));
+  }
+  return resources;
+}
+
+/// TensorFlow 2's saver refuses a checkpoint that lacks a table. Restoring by name must not take that for an empty one.
+void withdraw_tables_not_restored_by_name(const SessionState& session) {
+  const ModelParts& parts = parts_of(session.model());
+  if (!parts.checkpoint || !parts.source || parts.source->restore_node.empty()) return;
+  const auto cause = std::make_shared<const Error>(
+      Code::failed_precondition, detail::format("the checkpoint {} lacks it", quote(parts.checkpoint->prefix())));
+  for (const Node& node : parts.graph.nodes()) {
+    if (!node.op.starts_with("MutableHashTable")) continue;
+    const std::string shared = shared_name_in(node.attributes);
+    if (parts.checkpoint->contains((shared.empty() ? node.name : shared) + "-keys")) continue;
+    if (const Handle table = find_resource(node, parts.graph, session.kernels(), *session.resources().states)) {
+      withdraw_value(table, cause);
+    }
+  }
+}
+
+/// Runs initialisers that the model never asked to have run, so that one which fails spoils no other. A plan for each
+/// would be slow for thousands, so they run together, and a group that fails is run again in halves.
+class DefaultInit {
+ public:
+  DefaultInit(const SessionState& session, UnavailableResources& unavailable)
+      : session_(session), parts_(parts_of(session.model())), unavailable_(unavailable) {}
+
+  void run() {
+    for (std::vector pending{std::span(parts_.init->targets)}; !pending.empty();) {
+      const std::span<const std::string> targets = pending.back();
+      pending.pop_back();
+      if (succeeds(targets) || targets.size() == 1) continue;
+      pending.push_back(targets.subspan(targets.size() / 2));
+      pending.push_back(targets.first(targets.size() / 2));
+    }
+    // Only now, since another initialiser's entries would make a table count as complete again.
+    for (const auto& [table, cause] : spoilt_tables_) withdraw_value(table, cause);
+  }
+
+ private:
+  bool succeeds(std::span<const std::string> targets) {
+    // A variable that has a value already has it from the checkpoint, or from an initialiser that succeeded.
+    std::set<const Object*> to_fill;
+    const auto trim = [&](Program& program) {
+      unavailable_.skip_blocked_steps(program);
+      to_fill = UnavailableResources::written_by(program);
+      std::erase_if(to_fill, [](const Object* resource) { return is_variable_with_value(*resource); });
+    };
+    try {
+      session_.run_once({{}, {}, {targets.begin(), targets.end()}}, Tensor(), parts_.files,
+                        "initialising the tables and local variables", trim);
+      return true;
+    } catch (const Error& error) {
+      rethrow_unless_from_default_init(error, parts_);
+      const auto cause = std::make_shared<const Error>(error);
+      for (Handle& resource : resources_among(session_, [&](const Object* own) { return to_fill.contains(own); })) {
+        if (resource->what() == Variable::kind) {
+          withdraw_value(resource, cause);
+        } else if (targets.size() == 1) {
+          spoilt_tables_.emplace(std::move(resource), cause);
+        }
+      }
+      return false;
+    }
+  }
+
+  const SessionState& session_;
+  const ModelParts& parts_;
+  UnavailableResources& unavailable_;
+  std::map<Handle, std::shared_ptr<const Error>> spoilt_tables_;
+};
+
 }  // namespace
 
 void add_default_init(const std::vector<std::string>& initializers, ModelParts& parts) {
@@ -53,27 +150,24 @@ void add_default_init(const std::vector<std::string>& initializers, ModelParts& 
 void restore_and_initialize(const SessionState& session) {
   const ModelParts& parts = parts_of(session.model());
   UnavailableResources unavailable(*session.resources().states, session.kernels());
+  const auto trim = [&](Program& program) { unavailable.skip_blocked_steps(program); };
   if (parts.restore) {
     // Only here does the loaded checkpoint stand in for its files, so that a later restore sees what a save wrote.
     auto files = std::make_shared<Files>(*parts.files);
     files->checkpoint = parts.checkpoint;
-    const auto trim = [&](Program& program) { unavailable.skip_blocked_steps(program); };
     session.run_once(*parts.restore, Tensor::scalar(parts.checkpoint->prefix()), files,
                      "restoring the model's variables", trim);
+  } else {
+    withdraw_tables_not_restored_by_name(session);
   }
-  if (!parts.init) return;
-  std::set<const Object*> written;
-  const auto trim = [&](Program& program) {
-    unavailable.skip_blocked_steps(program);
-    written = UnavailableResources::written_by(program);
-  };
-  try {
-    session.run_once(
-        *parts.init, Tensor(), parts.files,
-        parts.has_default_init ? "initialising the tables and local variables" : "running the model's init op", trim);
-  } catch (const Error& error) {
-    rethrow_unless_from_default_init(error, parts);
-    unavailable.add(written, {.error = std::make_shared<const Error>(error)});
+  if (parts.has_default_init) {
+    DefaultInit(session, unavailable).run();
+  } else if (parts.init) {
+    session.run_once(*parts.init, Tensor(), parts.files, "running the model's init op", trim);
+  }
+  const auto is_unavailable = [&](const Object* resource) { return unavailable.error_of(resource) != nullptr; };
+  for (const Handle& resource : resources_among(session, is_unavailable)) {
+    withdraw_value(resource, unavailable.error_of(resource.get()));
   }
 }
 

@@ -61,17 +61,41 @@ class ContentMaker {
     return serving;
   }
 
-  bool has_value(const SessionObject& object) const { return !snapshot_.values_of(object.name).empty(); }
+  bool has_value(const SessionObject& object) const { return snapshot_.has_value(object.name); }
+
+  std::vector<UnheldObject> unheld_objects() const {
+    return unheld_objects_of(model_, [&](const std::string& name) { return snapshot_.has_value(name); });
+  }
+
+  /// The graph would keep the node of such an object, and a signature would find it empty.
+  void require_held(const ServingGraph& serving) const {
+    const auto refuse = [](const std::string& name) {
+      fail(Code::failed_precondition,
+           "the new model needs {}, which this session could not restore or initialise; save from a session that can "
+           "run these signatures",
+           quote(name));
+    };
+    for (const UnheldObject& object : unheld_objects()) {
+      if (serving.originals.contains(object.node)) refuse(object.name);
+    }
+    for (const ServingGraph::Object& object : serving.objects) {
+      if (!object.state->is_available) refuse(object.state->name);
+    }
+  }
 
   void set_values(const SessionObject& object, const std::vector<SavedTensor>& places,
                   SavedVariables& variables) const {
-    if (!has_value(object)) fail(Code::failed_precondition, "the variable {} is not initialised", quote(object.name));
+    if (!has_value(object)) {
+      fail(Code::failed_precondition, "the {} {} is not initialised", object.is_variable() ? "variable" : "table",
+           quote(object.name));
+    }
     for (std::size_t i = 0; i < places.size(); ++i) variables.set(places[i], snapshot_.values_of(object.name).at(i));
   }
 
   SavedContent for_serving() const {
     require(!signatures_.empty(), "the model has no signature of its own, so one must be given");
     ServingGraph serving = graph_for(signatures_);
+    require_held(serving);
     add_saver(serving);
     SavedContent content{SavedContent::Form::serving, serving.model.serialize(),
                          std::make_unique<SavedVariables>(nullptr), parts_.source};
@@ -88,7 +112,7 @@ class ContentMaker {
     return content;
   }
 
-  /// Where the source's saver looks for the objects that have values. Any other keeps what the source has for it.
+  /// Where the source's saver looks for the objects that have values. Any other keeps what it was loaded with.
   SavedPlaces places_in(const ModelSource& source) const {
     std::map<const Node*, const SessionObject*> by_node;
     for (const SessionObject& object : objects_) {
@@ -98,9 +122,7 @@ class ContentMaker {
     for (SaverAssignment& assignment : assignments_of(parts_.graph, source.restore_node)) {
       const auto found = by_node.find(assignment.object);
       if (found == by_node.end() || !has_value(*found->second)) continue;
-      // A table has a value even if the session's kernels could not restore it.
-      const bool is_restored = found->second->is_variable() || session_.kernels().find(assignment.op) != nullptr;
-      if (is_restored && assignment.sources.size() == found->second->keys().size()) {
+      if (assignment.sources.size() == found->second->keys().size()) {
         places.emplace(found->second, std::move(assignment.sources));
       }
     }
@@ -138,6 +160,34 @@ class ContentMaker {
     });
   }
 
+  /// For a model that was loaded with another checkpoint than its own, whose tensors are of another step.
+  void take_rest_from_given_checkpoint(SavedVariables& variables) const {
+    const Checkpoint& given = *parts_.checkpoint;
+    std::set<std::string> of_objects;
+    for (const UnheldObject& object : unheld_objects()) {
+      for (const UnheldObject::Part& part : object.parts) {
+        of_objects.insert(part.place.key);
+        if (part.value) variables.set(part.place, part.value);
+      }
+    }
+    for (const std::string& key : variables.keys_to_copy()) {
+      // These describe the source's objects, and are no part of their state.
+      if (key == object_graph_key || key.ends_with("/OBJECT_CONFIG_JSON")) continue;
+      if (const Tensor value = read_if_possible(given, {key})) {
+        variables.set({key}, value);
+        continue;
+      }
+      // A checkpoint that is restored by name is Runnel's, which leaves out only what no session can change.
+      const bool cannot_change = !variables.can_hold(key) || !of_objects.contains(key);
+      if (!parts_.restore && !given.contains(key) && cannot_change) continue;
+      fail(
+          Code::failed_precondition,
+          "the checkpoint {} has no value that Runnel can read for the model's tensor {}, and the model's own value is "
+          "of another step; load the model with its own checkpoint, or with one that has all its tensors",
+          quote(given.prefix()), quote(key));
+    }
+  }
+
   /// Nothing if the source's graph cannot be made to compute what the session does.
   std::optional<SavedContent> like_source(const ModelSource& source) const {
     SavedPlaces places = places_in(source);
@@ -161,6 +211,7 @@ class ContentMaker {
       content.graph_file = *std::move(changed);
     }
     for (const auto& [object, tensors] : places) set_values(*object, tensors, *content.variables);
+    if (parts_.checkpoint != source.checkpoint) take_rest_from_given_checkpoint(*content.variables);
     // A model whose variables lie elsewhere has only the checkpoint that it was given to say which object is which.
     const std::string objects_key(object_graph_key);
     if (!content.variables->contains(objects_key) && parts_.checkpoint && parts_.checkpoint->contains(objects_key)) {

@@ -92,28 +92,50 @@ class DraftWriter {
     return std::filesystem::exists(std::filesystem::symlink_status(draft_ / name, absent));
   }
 
+  /// Hidden files, such as .env, are for whoever keeps the folder, so they go nowhere that does not have them already.
+  bool stays_behind(const std::string& name) const {
+    const bool is_hidden = name.starts_with('.') || name.find("/.") != std::string::npos;
+    std::error_code absent;
+    return is_hidden && !is_in_place(content_, destination_) &&
+           !std::filesystem::exists(std::filesystem::symlink_status(destination_ / name, absent));
+  }
+
   void copy_other_files(const ModelSource& source) {
-    const bool in_place = is_in_place(content_, destination_) && std::filesystem::exists(destination_);
     for (const auto& [name, file] : source.files) {
       if (source.assets.contains(name) || name == text_graph_file_name) copy(name, file);
     }
-    if (in_place) {
-      keep_present_files();
-    } else if (!source.is_complete) {
-      fail(
-          Code::resource_exhausted,
-          "the folder {} holds too many other files to copy; keep the weights with save_checkpoint, and load the model "
-          "from a folder of its own",
-          quote(source.folder));
-    }
+    const bool in_place = is_in_place(content_, destination_) && std::filesystem::exists(destination_);
+    if (in_place) keep_present_files();
+    // What was deleted from beside a model stays deleted. Only a model that is gone is brought back with all it had.
+    const bool is_there = in_place && (std::filesystem::exists(destination_ / graph_file_name) ||
+                                       std::filesystem::exists(destination_ / text_graph_file_name));
+    if (!is_there) copy_files_of_load(source);
+    for (const auto& [name, target] : links_) link(name, target);  // last, so that nothing is written through one
+  }
+
+  void copy_files_of_load(const ModelSource& source) {
     for (const auto& [name, file] : source.files) {
-      if (!in_place || file.is_intact()) copy(name, file);
+      if (stays_behind(name)) continue;
+      if (is_part_of_format(name)) {
+        copy(name, file);
+      } else if (file.is_intact()) {
+        copy_if_readable(name, file);
+      }
     }
     for (const std::string& name : source.subfolders) {
       if (!is_settled(name)) make_folders(draft_ / name);
     }
-    for (const auto& [name, target] : source.links) links_.emplace(name, target_from_draft(source, name, target));
-    for (const auto& [name, target] : links_) link(name, target);  // last, so that nothing is written through one
+    for (const auto& [name, target] : source.links) {
+      if (!stays_behind(name)) links_.emplace(name, target_from_draft(source, name, target));
+    }
+  }
+
+  /// A file that merely lay beside the model, such as a log that is growing, must not cost the weights.
+  void copy_if_readable(const std::string& name, const KeptFile& file) const try {
+    copy(name, file);
+  } catch (const Error& error) {
+    if (error.code() != Code::permission_denied && file.is_intact()) throw;
+    std::filesystem::remove(draft_ / name);
   }
 
   void copy(const std::string& name, const KeptFile& file) const {

@@ -28,11 +28,21 @@ std::optional<std::string> SavedVariables::source_string(const std::string& key)
   return checkpoint.read(key).item<std::string>();
 }
 
+std::vector<std::string> SavedVariables::keys_to_copy() const {
+  std::vector<std::string> keys;
+  for (const auto& [key, entry] : index_.entries) {
+    if (!is_slice_key(key) && !values_.contains(key)) keys.push_back(key);
+  }
+  return keys;
+}
+
+bool SavedVariables::can_hold(const std::string& key) const {
+  return dtypes::all.contains(dtype_from_number(index_.entries.at(key).dtype_number));
+}
+
 const BundleWriter* SavedVariables::finish() {
   for (const auto& [key, slices] : values_) add_new(key, slices);
-  for (const auto& [key, entry] : index_.entries) {
-    if (!is_slice_key(key) && !values_.contains(key)) copy_from_source(key, entry);
-  }
+  for (const std::string& key : keys_to_copy()) copy_from_source(key, index_.entries.at(key));
   return values_.empty() && index_.entries.empty() ? nullptr : &bundle_;
 }
 

@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace runnel::detail {
 
@@ -22,6 +23,11 @@ class SavedVariables {
   std::optional<std::string> source_string(const std::string& key) const;
 
   void set(const SavedTensor& place, const Tensor& value) { values_[place.key][place.slice] = value; }
+
+  /// The keys of the source's tensors that have no new value so far, and so would be copied.
+  std::vector<std::string> keys_to_copy() const;
+  /// Whether Runnel has the dtype of this one of the source's tensors.
+  bool can_hold(const std::string& key) const;
 
   /// Null if there is no tensor. Call it once, after the last `set`.
   const BundleWriter* finish();

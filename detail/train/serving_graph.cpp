@@ -64,7 +64,10 @@ class ServingPruner {
     for (const SignatureDef& signature : signatures) add_placeholders(signature, serving);
     add_nodes(serving);
     add_objects(serving);
-    if (!init_steps.empty()) {
+    if (parts_.has_default_init) {
+      // As an init op, one of these that fails would keep the new model from starting at all.
+      for (const Node* step : init_steps) serving.model.table_initializers.push_back(names_.at(step));
+    } else if (!init_steps.empty()) {
       Node init{serving.model.init_node = unused_name(graph, "init"), "NoOp"};
       for (const Node* step : init_steps) init.inputs.push_back('^' + names_.at(step));
       graph.add(std::move(init));
@@ -74,6 +77,8 @@ class ServingPruner {
       for (TensorInfo& output : signature.outputs) output.tensor = new_tensor_name(output.tensor);
     }
     serving.model.signatures = std::move(signatures);
+    serving.originals = kept_;
+    serving.originals.insert(kept_in_functions_.begin(), kept_in_functions_.end());
     return serving;
   }
 

@@ -4,6 +4,7 @@
 #include "session_objects.hpp"
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,8 @@ struct ServingGraph {
   std::map<std::string, std::string> asset_paths{};
   /// The tensor of the model that each new placeholder stands for.
   std::map<std::string, std::string> cuts{};
+  /// The nodes of the model and of its functions that it has.
+  std::set<const Node*> originals{};
 };
 
 /// The signatures name their tensors as "node:index", and give the dtypes of their inputs.

@@ -2,7 +2,10 @@
 
 #include "../kernels/lookup_table.hpp"
 #include "../plan/lowering.hpp"
-#include "../session/model_parts.hpp"
+#include "../plan/unavailable_resources.hpp"
+#include "../session/model_source.hpp"
+
+#include <runnel/core/status.hpp>
 
 #include <algorithm>
 #include <map>
@@ -14,22 +17,43 @@ namespace {
 
 /// Null unless the node stands for a variable or a mutable table.
 Handle changing_object_of(const Node& node, const SessionState& session, const Graph& graph) {
-  const KernelEntry* kernel = session.kernels().find(node.op);
-  if (kernel == nullptr || kernel->op.role != Role::resource) return nullptr;
-  if (is_anonymous_variable(node.op, node.attributes)) return nullptr;
-  Attributes attributes = kernel->op.default_attributes();
-  for (const auto& [name, value] : node.attributes) {
-    if (!name.starts_with('_')) attributes.set(name, value);
+  Handle handle = find_resource(node, graph, session.kernels(), *session.resources().states);
+  if (!handle) return nullptr;
+  const bool is_table = handle->what() == LookupTable::kind;
+  const bool changes = is_table ? object_as<LookupTable>(handle).is_mutable() : handle->what() == Variable::kind;
+  return changes ? handle : nullptr;
+}
+
+bool is_available_to_runs(const Handle& handle, const Node& node, const KernelStates& states) {
+  return !states.check_available || status_of([&] { states.check_available(*handle, node.name); }).ok();
+}
+
+std::string object_name_of(const Node& node) {
+  const std::string shared = shared_name_in(node.attributes);
+  return shared.empty() ? node.name : shared;
+}
+
+/// The names in a checkpoint of the tensors of a variable or a mutable table; none for any other node. It goes by the
+/// op's name, since the session may lack the op.
+std::vector<std::string> keys_of_node(const Node& node) {
+  if (node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable") return {object_name_of(node)};
+  if (!node.op.starts_with("MutableHashTable") && !node.op.starts_with("MutableDenseHashTable")) return {};
+  return {object_name_of(node) + "-keys", object_name_of(node) + "-values"};
+}
+
+/// Those of the model's saver. Without one, each object takes the tensors of its own name.
+std::vector<SaverAssignment> restored_objects_of(const ModelParts& parts) {
+  if (parts.restore) return assignments_of(parts.graph, parts.restore->targets.front());
+  if (parts.source && !parts.source->restore_node.empty())
+    return assignments_of(parts.graph, parts.source->restore_node);
+  std::vector<SaverAssignment> assignments;
+  for (const Node& node : parts.graph.nodes()) {
+    const std::vector<std::string> keys = keys_of_node(node);
+    if (keys.empty() || !parts.checkpoint->contains(keys.front())) continue;
+    SaverAssignment& assignment = assignments.emplace_back(SaverAssignment{"", &node, {}});
+    for (const std::string& key : keys) assignment.sources.push_back({key});
   }
-  try {
-    Handle handle = resource_of(kernel->op, node.name, attributes, graph, *session.resources().states);
-    const bool is_table = handle->what() == LookupTable::kind;
-    const bool changes = is_table ? object_as<LookupTable>(handle).is_mutable() : handle->what() == Variable::kind;
-    return changes ? handle : nullptr;
-  } catch (const Error& error) {
-    if (error.code() == Code::unimplemented) return nullptr;  // no run can have used it
-    rethrow_in(describe_node(node.name, node.op));
-  }
+  return assignments;
 }
 
 std::set<std::string_view> holders_of_asset_paths(const ModelParts& parts) {
@@ -51,7 +75,10 @@ std::vector<std::string> SessionObject::keys() const {
 }
 
 std::vector<Tensor> SessionObject::snapshot() const {
-  if (!is_variable()) return object_as<LookupTable>(handle).entries();
+  if (!is_variable()) {
+    const LookupTable& table = object_as<LookupTable>(handle);
+    return table.is_incomplete() ? std::vector<Tensor>() : table.entries();
+  }
   Variable& variable = object_as<Variable>(handle);
   const std::scoped_lock lock(variable);
   if (!variable.is_initialized()) return {};
@@ -85,9 +112,10 @@ std::vector<SessionObject> objects_of(const SessionState& session, const Model& 
   const auto add = [&](const Node& node) {
     const Handle handle = changing_object_of(node, session, model.graph());
     if (!handle) return;
-    const std::string name = shared_name_in(node.attributes).empty() ? node.name : shared_name_in(node.attributes);
+    const std::string name = object_name_of(node);
     SessionObject& object = by_name.try_emplace(name, SessionObject{name, handle}).first->second;
     object.nodes.push_back(&node);
+    object.is_available = is_available_to_runs(handle, node, *session.resources().states);
     require(object.handle == handle, "the nodes {} and {} hold different things under the one name {}",
             quote(object.nodes[0]->name), quote(node.name), quote(name));
   };
@@ -104,6 +132,36 @@ std::vector<SessionObject> objects_of(const SessionState& session, const Model& 
   objects.reserve(by_name.size());
   for (auto& [name, object] : by_name) objects.push_back(std::move(object));
   return objects;
+}
+
+std::vector<UnheldObject> unheld_objects_of(const Model& model, FunctionRef<bool(const std::string&)> has_value) {
+  const ModelParts& parts = parts_of(model);
+  if (!parts.checkpoint) return {};
+  const std::set<std::string_view> holders = holders_of_asset_paths(parts);
+  std::set<std::string> seen;
+  std::vector<UnheldObject> objects;
+  for (const SaverAssignment& assignment : restored_objects_of(parts)) {
+    UnheldObject object{assignment.object, object_name_of(*assignment.object)};
+    const std::vector<std::string> keys = keys_of_node(*object.node);
+    if (keys.empty() || holders.contains(object.node->name) || has_value(object.name)) continue;
+    if (!seen.insert(object.name).second) continue;
+    for (std::size_t i = 0; i < std::min(keys.size(), assignment.sources.size()); ++i) {
+      const SavedTensor& place = assignment.sources[i];
+      const SavedTensor by_name = place.slice.empty() ? SavedTensor{keys[i]} : place;
+      object.parts.push_back({place, by_name, read_if_possible(*parts.checkpoint, parts.restore ? place : by_name)});
+    }
+    objects.push_back(std::move(object));
+  }
+  return objects;
+}
+
+Tensor read_if_possible(const Checkpoint& checkpoint, const SavedTensor& place) try {
+  if (!checkpoint.contains(place.key)) return {};
+  if (place.slice.empty()) return checkpoint.read(place.key).to_host();
+  return checkpoint.read(place.key, SliceSpec(place.slice).slice).to_host();
+} catch (const Error& error) {
+  if (error.code() != Code::unimplemented) throw;
+  return {};
 }
 
 }  // namespace runnel::detail

@@ -1,10 +1,13 @@
 #include "session_snapshot.hpp"
 
 #include "../devices/device_set.hpp"
+#include "../kernels/lookup_table.hpp"
 #include "../kernels/random_positions.hpp"
 #include "../session/model_parts.hpp"
 #include "session_objects.hpp"
 
+#include <algorithm>
+#include <mutex>
 #include <set>
 
 namespace runnel::detail {
@@ -61,6 +64,77 @@ RandomPositions saved_random_positions(const Checkpoint& checkpoint) {
            : "");
 }
 
+/// Gives objects new values, all or none. Whatever needs memory, and so can fail, comes before any value is replaced.
+class Restoration {
+ public:
+  /// The values are frozen.
+  void add(const SessionObject& object, const std::vector<Tensor>& values) {
+    object.check(values);
+    if (object.is_variable()) {
+      variables_.push_back({&object_as<Variable>(object.handle), values[0]});
+    } else {
+      LookupTable& table = object_as<LookupTable>(object.handle);
+      tables_.emplace_back(&table, table.prepare_entries(values[0], values[1]));
+    }
+  }
+
+  /// No run may write meanwhile.
+  void apply(const Allowance& allowance) {
+    Claim room(allowance);
+    for (NewValue& next : variables_) {
+      prepare(next);
+      room.add(next.bytes_to_copy);
+    }
+    assign_first_values();
+    for (const NewValue& next : variables_) {
+      room.give_back(next.bytes_to_copy);
+      if (!next.is_first) assign(next);
+    }
+    for (auto& [table, entries] : tables_) table->take_entries(std::move(entries));
+  }
+
+ private:
+  struct NewValue {
+    Variable* variable;
+    Tensor value;
+    bool is_first = false;
+    std::size_t bytes_to_copy = 0;
+  };
+
+  /// A variable whose value is frozen will share the new one. Any other is overwritten where it lies, if that fits.
+  static void prepare(NewValue& next) {
+    const std::scoped_lock lock(*next.variable);
+    next.is_first = !next.variable->is_initialized();
+    if (next.is_first || is_frozen(next.variable->value())) return;
+    if (next.value.dtype() != DType::string && next.value.shape() == next.variable->value().shape()) {
+      next.variable->mutable_data();  // which copies it if a run is still reading it
+    } else {
+      next.bytes_to_copy = bytes_held_by(next.value);
+    }
+  }
+
+  static void assign(const NewValue& next) {
+    const std::scoped_lock lock(*next.variable);
+    next.variable->assign(next.value);
+  }
+
+  /// These may need a copy too, but they can be taken back.
+  void assign_first_values() const try {
+    for (const NewValue& next : variables_) {
+      if (next.is_first) assign(next);
+    }
+  } catch (...) {
+    for (const NewValue& next : variables_) {
+      const std::scoped_lock lock(*next.variable);
+      if (next.is_first) next.variable->destroy();
+    }
+    throw;
+  }
+
+  std::vector<NewValue> variables_;
+  std::vector<std::pair<LookupTable*, TableEntries>> tables_;
+};
+
 }  // namespace
 
 SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) {
@@ -83,6 +157,8 @@ SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) 
       for (std::size_t i = 0; i < values.size(); ++i) add(object.keys()[i], values[i]);
     }
   }
+  const std::set<std::string> carried = add_unheld_objects(model);
+  std::erase_if(unset, [&](const std::string& name) { return carried.contains(name); });
   if (tensors_.empty() && if_empty == IfEmpty::refuse) {
     fail(Code::failed_precondition, "{}",
          unset.empty() ? "the session has no variable" : "none of the session's variables is initialised");
@@ -93,6 +169,19 @@ SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) 
 
 void SessionSnapshot::add(const std::string& key, const Tensor& value, std::string_view slice) {
   bundle_.add(key, slice, tensors_.emplace_back(value));
+}
+
+// No run can have changed them, and a session with more kernels may resume from this checkpoint.
+std::set<std::string> SessionSnapshot::add_unheld_objects(const Model& model) {
+  std::set<std::string> added;
+  const auto is_read = [](const UnheldObject::Part& part) { return bool(part.value); };
+  for (const UnheldObject& object :
+       unheld_objects_of(model, [&](const std::string& name) { return has_value(name); })) {
+    if (object.parts.empty() || !std::ranges::all_of(object.parts, is_read)) continue;
+    for (const UnheldObject::Part& part : object.parts) add(part.by_name.key, part.value, part.by_name.slice);
+    added.insert(object.name);
+  }
+  return added;
 }
 
 void SessionSnapshot::add_random_positions(KernelStates& states) {
@@ -111,21 +200,22 @@ void restore_session(const SessionState& session, const Checkpoint& checkpoint) 
   const Model model = session.extended_model();
   const std::vector<std::string> unset_names = names_saved_as(checkpoint, unset_variables_key);
   const std::set<std::string_view> unset(unset_names.begin(), unset_names.end());
-  std::vector<std::pair<SessionObject, std::vector<Tensor>>> assignments;
-  for (SessionObject& object : objects_of(session, model)) {
+  Restoration restoration;
+  for (const SessionObject& object : objects_of(session, model)) {
     if (unset.contains(object.name)) continue;
     std::vector<Tensor> values;
-    for (const std::string& key : object.keys()) {
-      if (!values.emplace_back(saved_value(model.graph(), checkpoint, key))) fail_for_missing(object, checkpoint);
+    for (const std::string& key : object.keys()) values.push_back(saved_value(model.graph(), checkpoint, key));
+    if (std::ranges::all_of(values, [](const Tensor& value) { return bool(value); })) {
+      restoration.add(object, values);
+    } else if (object.is_available) {
+      fail_for_missing(object, checkpoint);
     }
-    object.check(values);
-    assignments.emplace_back(std::move(object), std::move(values));
   }
   const RandomPositions positions = saved_random_positions(checkpoint);
 
   const DeviceTurn turn(session.resources().engine.devices());
   const StepGate::Pass alone(session.limits().gate, StepGate::Mode::alone);
-  for (const auto& [object, values] : assignments) object.assign(values);
+  restoration.apply(session.resources().states->allowance);
   move_random_supplies(*session.resources().states, positions);
 }
 

@@ -5,6 +5,7 @@
 #include "../session/session_state.hpp"
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,11 +20,14 @@ class SessionSnapshot {
   explicit SessionSnapshot(const SessionState& session, IfEmpty if_empty = IfEmpty::refuse);
 
   const BundleWriter& bundle() const { return bundle_; }
-  /// Those of the variable or the table of this name. None for a variable that has no value.
+  /// Those of the variable or the table of this name. None if it has no value.
   const std::vector<Tensor>& values_of(const std::string& object) const { return values_.at(object); }
+  bool has_value(const std::string& object) const { return values_.contains(object) && !values_of(object).empty(); }
 
  private:
   void add(const std::string& key, const Tensor& value, std::string_view slice = {});
+  /// Returns the names of those that it has added.
+  std::set<std::string> add_unheld_objects(const Model& model);
   void add_random_positions(KernelStates& states);
 
   std::map<std::string, std::vector<Tensor>> values_;

@@ -1,5 +1,6 @@
 // Saving a model that was loaded. tools/check_saving.py gives such models to TensorFlow and tf-keras.
 
+#include "../../detail/io/message.hpp"
 #include "../../detail/io/message_writer.hpp"
 #include "../../detail/session/model_source.hpp"
 #include "../../detail/text/hashes.hpp"
@@ -24,7 +25,7 @@ Contents contents_of(const std::filesystem::path& folder) {
 std::filesystem::path model_with_other_files(const ScratchFolder& folder, std::string_view name = "tf2") {
   std::filesystem::copy(fixture(name), folder / "m", std::filesystem::copy_options::recursive);
   for (const std::string file : {"assets/labels.txt", "assets.extra/warm/up", "keras_metadata.pb", "README.md",
-                                 "variables/notes.txt", ".gitattributes"}) {
+                                 "variables/notes.txt", "docs/card.md"}) {
     folder.write("m/" + file, "of " + file);
   }
   return folder / "m";
@@ -152,7 +153,7 @@ TEST_CASE("a loaded model holds nothing large a second time") {
                                 {"product", "MatMul", {"x", "w"}},
                                 {"y", "BiasAdd", {"product", "read"}}});
   save_model(trained_network(0, graph), folder / "m", {{"only", {{"x", "x"}}, {{"y", "y"}}}});
-  const std::filesystem::path large = folder.write("m/large", "start");
+  const std::filesystem::path large = folder.write("m/assets/large", "start");
   std::filesystem::resize_file(large, 17 << 20);
   const Contents before = contents_of(folder / "m");
 
@@ -168,7 +169,7 @@ TEST_CASE("a loaded model holds nothing large a second time") {
     save_model(session, folder / "copy");
     CHECK((contents_of(folder / "copy") == before));
   } else {
-    folder.write("m/large", "other");
+    folder.write("m/assets/large", "other");
     check_error([&] { save_model(session, folder / "copy"); }, Code::failed_precondition, {"large", "has changed"});
     CHECK(files_in(folder.path()) == FileNames{"m"});
   }
@@ -192,6 +193,65 @@ TEST_CASE("saving in place keeps what has come into the folder since, and the pe
   folder.write("m/assets/note.txt", "edited");
   check_error([&] { save_model(session, source); }, Code::already_exists, {"another version of \"assets/note.txt\""});
   CHECK(bytes_of(source / "assets/note.txt") == "edited");
+}
+
+TEST_CASE("saving in place keeps the backups of the weights") {
+  const ScratchFolder folder;
+  const std::filesystem::path source = model_with_other_files(folder);
+  const std::filesystem::path early = folder.write("m/variables/variables.data-00000-of-00001.bak", "early");
+  const SmallSession session = with_scale(load_model(source), 4, 5);
+  const std::filesystem::path late = folder.write("m/variables/variables.data-old", "late");
+  save_model(session, source);
+  CHECK(bytes_of(early) == "early");
+  CHECK(bytes_of(late) == "late");
+}
+
+TEST_CASE("saving in place brings back only what the model needs, unless it is gone") {
+  const ScratchFolder folder;
+  const std::filesystem::path source = model_with_other_files(folder);
+  folder.write("m/.gitattributes", "hidden");
+  std::filesystem::create_symlink("README.md", source / "link");
+  const Contents before = contents_of(source);
+  const SmallSession session = with_scale(load_model(source), 4, 5);
+  for (const char* name : {"README.md", "docs", "link", "assets"}) std::filesystem::remove_all(source / name);
+  save_model(session, source);
+  CHECK(files_in(source) ==
+        FileNames{".gitattributes", "assets", "assets.extra", "keras_metadata.pb", "saved_model.pb", "variables"});
+  CHECK(files_in(source / "assets") == FileNames{"note.txt"});
+
+  std::filesystem::remove_all(source);
+  if (GENERATE(true, false)) std::filesystem::create_directory(source);
+  save_model(session, source);
+  CHECK(contents_of(source) == before);
+}
+
+TEST_CASE("a save to a new folder leaves the model's neighbours behind, and they cannot make it fail") {
+  const ScratchFolder folder;
+  const std::filesystem::path source = model_with_other_files(folder);
+  for (const std::string name : {".env", "assets/.token", ".git/HEAD", "labels.csv", "train.py"})
+    folder.write("m/" + name, "text");
+  for (int i = 0; i < 101; ++i) folder.write(detail::format("m/data/{}.jpg", i), "");
+  std::filesystem::resize_file(folder.write("m/log", "start"), 17 << 20);
+  const SmallSession earlier(load_model(fixture("tf2")));
+  save_model(earlier, source / "earlier");
+  save_checkpoint(earlier, source / "run/step");
+  save_checkpoint(earlier, source / "best");
+
+  const std::string way = GENERATE("by its folder", "by its file", "among many");
+  for (int i = 0; way == "among many" && i < 1001; ++i) folder.write(detail::format("m/{}.jpg", i), "");
+  const SmallSession session = with_scale(load_model(way == "by its file" ? source / "saved_model.pb" : source), 4, 5);
+  std::filesystem::resize_file(source / "log", 18 << 20);
+  save_model(session, folder / "new");
+  FileNames expected{"README.md",  "assets",         "assets.extra", "keras_metadata.pb",
+                     "labels.csv", "saved_model.pb", "variables"};
+  if (way == "by its folder") expected.insert({"docs", "train.py"});
+  CHECK(files_in(folder / "new") == expected);
+  CHECK(files_in(folder / "new/assets") == FileNames{"labels.txt", "note.txt"});
+
+  const FileNames before = files_in(source);
+  save_model(session, source);
+  CHECK(files_in(source) == before);
+  CHECK(files_in(source / "data").size() == 101);
 }
 
 TEST_CASE("a link in a model's folder stays a link, and a save inside that folder does not nest") {

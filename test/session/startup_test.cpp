@@ -4,10 +4,24 @@
 #include "support/kernels.hpp"
 #include "support/scratch_folder.hpp"
 
+#include <runnel/kernels/cpu/table.hpp>
+#include <runnel/train/checkpoint.hpp>
+#include <runnel/train/saved_model.hpp>
+
 namespace runnel::test {
 namespace {
 
 using OpNames = std::vector<std::string>;
+
+struct VocabularyKernels {
+  template <class DeviceKind>
+  static void add_to(detail::KernelTable& table) {
+    FewKernels::add_to<DeviceKind>(table);
+    KernelSet<ops::HashTableV2, ops::InitializeTableFromTextFileV2>::add_to<DeviceKind>(table);
+  }
+};
+
+using VocabularySession = Session<SingleThreadedCpu, InlineExecutor, VocabularyKernels>;
 
 /// `init` has the node "init". The variables "a" and "b" and the table "t" are read by "read_a", "read_b" and "find".
 Model model_with_init(std::string_view init, std::string_view collection = "legacy_init_op") {
@@ -29,7 +43,47 @@ Model model_with_init(std::string_view init, std::string_view collection = "lega
       nodes, collection));
 }
 
-std::int64_t fetch_number(const SmallSession& session, const std::string& name) {
+/// It has no init op. "find_T" looks up line 1 of the file "T_path" in the table T, and "T_init" fills that. The file
+/// of the table "lost" is not there. The local variable "v" starts from 1, and so does "w" before its initialiser
+/// fails.
+Model model_with_lost_vocabulary(const ScratchFolder& folder) {
+  constexpr std::string_view int64 = "attr { key: 'dtype' value { type: DT_INT64 } }";
+  const auto text = [](const std::string& name, const std::string& value) {
+    return detail::format(
+        "node {{ name: '{}' op: 'Const' attr {{ key: 'value' value {{ tensor {{ dtype: DT_STRING string_val: '{}' }} "
+        "}} }} }}",
+        name, value);
+  };
+  std::string nodes = text("word", "b") + R"(
+    node { name: "one" op: "Const" attr { key: "value" value { tensor { dtype: DT_INT64 int64_val: 1 } } } }
+    node { name: "v_init" op: "AssignVariableOp" input: ["v", "one"] }
+    node { name: "w_first" op: "AssignVariableOp" input: ["w", "one"] }
+    node { name: "w_file" op: "ReadFile" input: ["lost_path", "^w_first"] }
+    node { name: "w_init" op: "AssignAddVariableOp" input: ["w", "one", "^w_file"] })";
+  for (const char* name : {"v", "w"}) {
+    nodes += detail::format("node {{ name: '{}' op: 'VarHandleOp' {} }}", name, int64);
+    nodes += detail::format("node {{ name: 'read_{}' op: 'ReadVariableOp' input: '{}' {} }}", name, name, int64);
+  }
+  for (const std::string table : {"first", "lost", "last"}) {
+    nodes += text(table + "_path", (folder / (table == "lost" ? "lost.txt" : "words.txt")).string());
+    nodes += detail::format(R"(
+      node {{ name: "{}" op: "HashTableV2" attr {{ key: "key_dtype" value {{ type: DT_STRING }} }}
+              attr {{ key: "value_dtype" value {{ type: DT_INT64 }} }} }}
+      node {{ name: "{}_init" op: "InitializeTableFromTextFileV2" input: ["{}", "{}_path"]
+              attr {{ key: "key_index" value {{ i: -2 }} }} attr {{ key: "value_index" value {{ i: -1 }} }} }}
+      node {{ name: "find_{}" op: "LookupTableFindV2" input: ["{}", "word", "one"] }})",
+                            table, table, table, table, table, table);
+  }
+  folder.write("words.txt", "z\na\nb\n");
+  return load_model_from_memory(
+      detail::format(
+          "meta_graphs {{ graph_def {{ {} }} collection_def {{ key: 'table_initializer' value {{ node_list {{ "
+          "value: ['first_init', 'lost_init', 'w_init', 'v_init', 'last_init'] }} }} }} }}",
+          nodes),
+      {.allow_read = {folder.path()}});
+}
+
+std::int64_t fetch_number(const AnySession& session, const std::string& name) {
   return session.run({}, {name})[0].item<std::int64_t>();
 }
 
@@ -105,6 +159,33 @@ TEST_CASE("an initialiser that fails stops the session only if it is the model's
   const SmallSession session(model_with_init(nodes, "table_initializer"));
   CHECK(fetch_number(session, "one") == 1);
   check_error([&] { fetch_number(session, "find"); }, Code::permission_denied, {"\"t\"", "words", "allow_read"});
+}
+
+TEST_CASE("a default initialiser that fails spoils no other, and can be run again") {
+  const ScratchFolder folder;
+  const VocabularySession session(model_with_lost_vocabulary(folder));
+  CHECK(fetch_number(session, "find_first") == 2);
+  CHECK(fetch_number(session, "find_last") == 2);
+  CHECK(fetch_number(session, "read_v") == 1);
+  check_error([&] { fetch_number(session, "find_lost"); }, Code::not_found, {"\"lost\"", "lost.txt"});
+  check_error([&] { fetch_number(session, "read_w"); }, Code::failed_precondition, {"not initialised"});
+
+  const Tensor path = Tensor::scalar((folder / "words.txt").string());
+  session.run({{"lost_path", path}}, {}, {"first_init", "lost_init", "w_init"});
+  CHECK(fetch_number(session, "find_lost") == 2);
+  CHECK(fetch_number(session, "read_w") == 2);
+}
+
+TEST_CASE("a default initialiser that fails stops no save and no restore") {
+  const ScratchFolder folder;
+  const VocabularySession session(model_with_lost_vocabulary(folder));
+  save_checkpoint(session, folder / "run");
+  session.run({{"one", Tensor::scalar(std::int64_t{5})}}, {}, {"v_init"});
+  restore_checkpoint(session, folder / "run");
+  CHECK(fetch_number(session, "read_v") == 1);
+  save_model(session, folder / "m", {{"only", {}, {{"line", "find_last"}}}});
+  const VocabularySession saved(load_model(folder / "m", {.allow_read = {folder.path()}}));
+  CHECK(saved.call("only", {}).at("line").item<std::int64_t>() == 2);
 }
 
 }  // namespace runnel::test
