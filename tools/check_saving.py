@@ -196,7 +196,9 @@ def halved_by_tensorflow(folder: Path, feeds: Arrays) -> Arrays:
             session.run([variable.assign(variable * 0.5) for variable in v1.trainable_variables()])
             return call_in_session(session, meta_graph, "serving_default", feeds)
     model = tf.saved_model.load(str(folder))
-    for variable in model.signatures["serving_default"].trainable_variables:
+    # A signature's list goes by each variable's flag, which Keras leaves set in a frozen layer.
+    owner = model if hasattr(model, "trainable_variables") else model.signatures["serving_default"]
+    for variable in owner.trainable_variables:
         variable.assign(variable * 0.5)
     return call_eagerly(model, "serving_default", feeds)
 
