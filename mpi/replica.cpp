@@ -389,7 +389,7 @@ void adapt_to_rank(Program& program, KernelStates& states, int rank, std::uint64
   for (TrackedVariable* tracked : replica.find(replica.add(state.changed_alone))) tracked->is_changed_alone = true;
   for (TrackedVariable* tracked : replica.find(replica.add(state.batch_norm_statistics))) tracked->is_batch_norm = true;
   // The plan must not fold what its first step may replace.
-  for (const auto& [name, variable] : state.constant_inputs) {
+  for (const auto& [name, variable] : state.only_read) {
     if (rank != 0) variable->expect_changes();
   }
   add_replica_steps(program, state, replica);

@@ -176,8 +176,9 @@ class ReplicaAnalysis {
         found_.inputs[variable->name()] = variable;
       }
     }
-    found_.constant_inputs = found_.inputs;
-    for (const Write& write : writes_) found_.constant_inputs.erase(write.variable->name());
+    found_.only_read = found_.inputs;
+    found_.only_read.insert(found_.weights.begin(), found_.weights.end());
+    for (const Write& write : writes_) found_.only_read.erase(write.variable->name());
   }
 
   /// A first value replaces what a variable had, and follows from no variable and no batch, other than by a seed.

@@ -41,8 +41,8 @@ struct ReplicatedState {
   NamedVariables weights;
   /// What else goes into the averages of a program that trains on a batch: frozen layers, but also sums of gradients.
   NamedVariables inputs;
-  /// Those of the inputs that the program only reads.
-  NamedVariables constant_inputs;
+  /// Those of the weights and the inputs that the program does not write.
+  NamedVariables only_read;
   /// What a rank changes by itself, with no average, and to more than a first value.
   NamedVariables changed_alone;
   /// What is given random numbers, with no average and no batch.

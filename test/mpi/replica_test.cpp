@@ -312,7 +312,8 @@ TEST_CASE("The first step takes rank 0's counts of steps, frozen layers and weig
   const Value count = g.variable("count", Tensor::scalar(1), false);
   const Value loss = reduce_mean(square(x * w + frozen - 1));
   const Value mean = mpi::average(ranks, gradients(loss, {w}))[0];
-  const Value rate = 1.F / cast(count, DType::float32);
+  const Value first_rate = g.variable("first_rate", Tensor::scalar(1.F), false);
+  const Value rate = first_rate / cast(count, DType::float32);
   const Value update = [&] {
     if (way == "adam") return apply_gradients({mean}, Adam{rate}, {w});
     if (way == "assign_add") return assign_add(w, -rate * mean);
@@ -326,9 +327,10 @@ TEST_CASE("The first step takes rank 0's counts of steps, frozen layers and weig
 
   const ScratchFolder folder;
   const CheckpointFolder checkpoints(folder / "run");
-  const Value thaw = assign(frozen, g.constant(batch_around(3, 1, 1).reshaped({32})));
+  const Value set_up =
+      g.group({assign(frozen, g.constant(batch_around(3, 1, 1).reshaped({32}))), assign(first_rate, 0.5F)});
   const Session unbroken(g.model(), ranks);
-  unbroken.run(feeds, {}, {thaw});
+  unbroken.run(feeds, {}, {set_up});
   unbroken.run(feeds, {}, {step});
   const Session resumed(g.model(), ranks);
   if (ranks.rank() == 0) {
