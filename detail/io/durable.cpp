@@ -78,11 +78,11 @@ void copy_permissions(const std::filesystem::path& from, const std::filesystem::
 
 std::vector<std::string> names_in(const std::filesystem::path& folder) {
   std::vector<std::string> names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename().string());
-  }
-  if (error) fail_with_errno("list", folder, error.value());
+  const int error = visit_folder(folder, [&](const std::filesystem::path& entry) {
+    names.push_back(entry.filename().string());
+    return true;
+  });
+  if (error != 0) fail_with_errno("list", folder, error);
   std::ranges::sort(names);
   return names;
 }

@@ -2,6 +2,8 @@
 
 #include <runnel/core/error.hpp>
 
+#include <dirent.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -32,6 +34,18 @@ Code code_of_errno(int number) {
 
 void fail_with_errno(std::string_view verb, const std::filesystem::path& path, int number) {
   fail(code_of_errno(number), "cannot {} {}: {}", verb, quote(path.string()), std::generic_category().message(number));
+}
+
+int visit_folder(const std::filesystem::path& folder, FunctionRef<bool(const std::filesystem::path&)> visit) {
+  const std::unique_ptr<DIR, decltype([](DIR* opened) { closedir(opened); })> stream(opendir(folder.c_str()));
+  if (!stream) return errno;
+  for (;;) {
+    errno = 0;
+    const dirent* entry = readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): the stream is this call's own
+    if (entry == nullptr) return errno;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != ".." && !visit(folder / name)) return 0;
+  }
 }
 
 std::string read_file(const std::filesystem::path& path) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <runnel/core/function_ref.hpp>
+
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
@@ -28,6 +30,10 @@ inline void write_file(const std::filesystem::path& path, std::initializer_list<
 void write_file_in_place(const std::filesystem::path& path, std::span<const std::string_view> parts);
 /// Flushes them too. `path` is for errors.
 void write_parts(std::FILE* file, std::span<const std::string_view> parts, const std::filesystem::path& path);
+
+/// Calls `visit` with the path of each entry, until that returns false. Returns the `errno` of a folder that cannot be
+/// listed, or else 0. libstdc++'s `directory_iterator` would end the process if an allocation failed.
+int visit_folder(const std::filesystem::path& folder, FunctionRef<bool(const std::filesystem::path&)> visit);
 
 struct CloseFile {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }

@@ -121,23 +121,22 @@ class SourceFolder {
   }
 
   void list_shards() {
-    std::error_code absent;
-    for (std::filesystem::directory_iterator entry(home_ / "variables", absent), end; entry != end;
-         entry.increment(absent)) {
-      if (is_checkpoint_file(name_of(*entry))) add_file(*entry);
-    }
+    visit_folder(home_ / "variables", [&](const std::filesystem::path& path) {
+      if (is_checkpoint_file(name_of(path))) add_file(entry_at(path));
+      return true;
+    });
   }
 
   /// The parts of the format, and what else is likely to be the model's and not the work of whoever keeps it there.
   void list_other_files(bool is_named_by_folder) {
     constexpr std::size_t most_entries = 1000;
     Entries top;
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(home_, error), end; entry != end; entry.increment(error)) {
-      if (top.size() <= most_entries || is_part_of_format(name_of(*entry)) || is_usual_companion(name_of(*entry))) {
-        top.push_back(*entry);
+    visit_folder(home_, [&](const std::filesystem::path& path) {
+      if (top.size() <= most_entries || is_part_of_format(name_of(path)) || is_usual_companion(name_of(path))) {
+        top.push_back(entry_at(path));
       }
-    }
+      return true;
+    });
     const bool owns_folder = is_named_by_folder && top.size() <= most_entries;
     for (const std::filesystem::directory_entry& entry : top) {
       const std::string name = name_of(entry);
@@ -158,6 +157,11 @@ class SourceFolder {
  private:
   using Entries = std::vector<std::filesystem::directory_entry>;
 
+  static std::filesystem::directory_entry entry_at(const std::filesystem::path& path) {
+    std::error_code gone;
+    return {path, gone};
+  }
+
   static bool is_folder(const std::filesystem::directory_entry& entry) {
     std::error_code gone;
     return !entry.is_symlink(gone) && entry.is_directory(gone);
@@ -173,11 +177,11 @@ class SourceFolder {
     take(top);
     for (std::size_t next = 0; next < entries.size(); ++next) {
       if (!is_folder(entries[next])) continue;
-      std::error_code error;
-      for (std::filesystem::directory_iterator entry(entries[next], error), end; entry != end; entry.increment(error)) {
-        take(*entry);
-        if (entries.size() > most) return {};
-      }
+      visit_folder(std::filesystem::path(entries[next]), [&](const std::filesystem::path& path) {
+        take(entry_at(path));
+        return entries.size() <= most;
+      });
+      if (entries.size() > most) return {};
     }
     return entries;
   }

@@ -23,12 +23,9 @@ bool Storage::has_checkpoint_file(const Path& prefix) const {
   const std::string start = prefix.lexically_normal().string() + ".data-";
   const auto is_shard = [&](const Path& path) { return path.lexically_normal().string().starts_with(start); };
   if (is_memory_) return std::ranges::any_of(memory_, [&](const auto& file) { return is_shard(file.first); });
-  std::error_code unreadable;
-  for (std::filesystem::directory_iterator entry(prefix.parent_path() / ".", unreadable), end; entry != end;
-       entry.increment(unreadable)) {
-    if (is_shard(entry->path())) return true;
-  }
-  return false;
+  bool has_shard = false;
+  visit_folder(prefix.parent_path() / ".", [&](const Path& entry) { return !(has_shard = is_shard(entry)); });
+  return has_shard;
 }
 
 InputFile Storage::open(const Path& path) const {
@@ -64,14 +61,14 @@ Storage::Path Storage::graph_file_in_memory() const {
 
 Storage::Path Storage::latest_version_in(const Path& folder) const {
   std::map<std::uint64_t, Path> versions;
-  std::error_code unreadable;
-  for (std::filesystem::directory_iterator entry(folder, unreadable), end; entry != end; entry.increment(unreadable)) {
-    const std::string name = entry->path().filename().string();
+  visit_folder(folder, [&](const Path& entry) {
+    const std::string name = entry.filename().string();
     std::uint64_t number = 0;
     const auto [stop, error] = std::from_chars(name.data(), name.data() + name.size(), number);
-    const Path file = saved_model_in(entry->path());
+    const Path file = saved_model_in(entry);
     if (error == std::errc() && stop == name.data() + name.size() && !file.empty()) versions[number] = file;
-  }
+    return true;
+  });
   if (versions.empty()) {
     fail(Code::not_found,
          "the folder {} has no saved_model.pb or saved_model.pbtxt, nor numbered versions with one; for a GraphDef or "
