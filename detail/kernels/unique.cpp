@@ -5,7 +5,8 @@
 
 #include <bit>
 #include <cmath>
-#include <unordered_map>
+#include <utility>
+#include <vector>
 
 namespace runnel {
 namespace detail {
@@ -37,23 +38,61 @@ class ValueNumbering {
     return numbers;
   }
 
-  Index number_bytes(std::string_view bytes) { return counted(of_bytes_.try_emplace(bytes, count_).first->second); }
-
- private:
-  Index number_integer(Index value) { return counted(of_integer_.try_emplace(value, count_).first->second); }
-  Index number_real(double value) {
-    return detail::is_nan(value) ? count_++ : number_integer(value == 0 ? 0 : std::bit_cast<Index>(value));
-  }
-  Index counted(Index number) {
-    constexpr Index batch = 1024;
-    constexpr std::size_t bytes_of_an_entry = 64;  // a node of the map, with its bucket
-    stop_.after();
-    if (number == count_ && ++count_ % batch == 0) claim_.add(batch * bytes_of_an_entry);
+  Index number_bytes(std::string_view bytes) {
+    const Index number =
+        find_or_add(std::hash<std::string_view>()(bytes), [&](Index other) { return texts_[other] == bytes; });
+    if (number == std::ssize(texts_)) texts_.push_back(bytes);
     return number;
   }
 
-  std::unordered_map<std::string_view, Index> of_bytes_;
-  std::unordered_map<Index, Index> of_integer_;
+ private:
+  /// An integer is its own key, and that of a string is its hash.
+  struct Slot {
+    std::uint64_t key = 0;
+    Index number = -1;  // if it is empty
+  };
+
+  Index number_integer(Index value) {
+    return find_or_add(value, [](Index /*other*/) { return true; });
+  }
+  Index number_real(double value) {
+    return detail::is_nan(value) ? count_++ : number_integer(value == 0 ? 0 : std::bit_cast<Index>(value));
+  }
+
+  /// The table is one array, since a map of nodes could not be stopped while it rehashes, nor be freed quickly.
+  template <class IsSame>
+  Index find_or_add(std::uint64_t key, const IsSame& is_same) {
+    if (2 * count_ >= std::ssize(slots_)) grow();
+    Slot& slot = probe(key, is_same);
+    if (slot.number < 0) slot = {key, count_++};
+    return slot.number;
+  }
+
+  template <class IsSame>
+  Slot& probe(std::uint64_t key, const IsSame& is_same) {
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const std::size_t mask = slots_.size() - 1;
+    for (std::size_t at = ((key ^ (key >> 32U)) * golden_ratio) >> std::countl_zero(mask);; at = (at + 1) & mask) {
+      stop_.after();
+      Slot& slot = slots_[at];
+      if (slot.number < 0 || (slot.key == key && is_same(slot.number))) return slot;
+    }
+  }
+
+  void grow() {
+    const std::size_t size = std::bit_ceil(std::max<std::size_t>(4 * count_, 16));
+    claim_.add(size * (sizeof(Slot) + sizeof(std::string_view)));
+    const std::vector<Slot> old = std::exchange(slots_, {});
+    slots_.reserve(size);
+    stop_.in_ranges(static_cast<Index>(size), [&](Index /*first*/, Index last) { slots_.resize(last); });
+    for (const Slot& slot : old) {
+      if (slot.number >= 0) probe(slot.key, [](Index /*other*/) { return false; }) = slot;
+    }
+    claim_.give_back(old.size() * (sizeof(Slot) + sizeof(std::string_view)));
+  }
+
+  std::vector<Slot> slots_;              // their number is a power of two
+  std::vector<std::string_view> texts_;  // by their numbers, if the values are strings
   Index count_ = 0;
   Claim claim_;
   StopCheck stop_;

@@ -12,6 +12,7 @@ struct HandlePasses {
   /// Tells each step which lists it is the last to need. It comes after all other passes.
   void (*mark_consumed_lists)(Program&);
   decltype(&Lowering::detach_function) detach_function = &Lowering::detach_function;
+  decltype(&is_anonymous_variable) is_anonymous = &is_anonymous_variable;
   decltype(&Lowering::build_anonymous_variable) build_anonymous = &Lowering::build_anonymous_variable;
 };
 

@@ -291,7 +291,9 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
 
 Operand Lowering::build_resource(const Site& site) {
   const KernelEntry& kernel = *site.kernel;
-  if (is_anonymous_variable(kernel.op.name, site.attributes)) return (this->*kernel.handles->build_anonymous)(site);
+  if (kernel.handles != nullptr && kernel.handles->is_anonymous(kernel.op.name, site.attributes)) {
+    return (this->*kernel.handles->build_anonymous)(site);
+  }
   const Handle handle = resource_of(kernel.op, site.name, site.attributes, *context_->graph, *context_->states);
   if (context_->states->check_available) context_->states->check_available(*handle, site.name);
   const DType dtype = context_->signature(kernel).output_dtypes(site.attributes).at(0);
