@@ -6,7 +6,7 @@ install(TARGETS runnel runnel_testing EXPORT runnel-targets)
 install(DIRECTORY include/runnel TYPE INCLUDE)
 # So that <runnel/implementation.hpp> works from an install too.
 install(DIRECTORY detail/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/runnel/compiled)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(TARGET runnel_program)
   install(TARGETS runnel_program EXPORT runnel-targets)

@@ -5,7 +5,7 @@ source "$(dirname "$0")/consumer.sh"
 cmake --install "$1" --prefix "$PWD/prefix" >/dev/null
 cp -R "$source_dir/examples/embedded" .
 build() {
-  cmake -S embedded -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" -DCMAKE_BUILD_TYPE="$1" -DPACK=ON -DMODEL="$PWD/the network"
+  cmake -S embedded -B build -DCMAKE_PREFIX_PATH="$PWD/prefix" -DCMAKE_BUILD_TYPE="$1"  -DMODEL="$PWD/the network"
   cmake --build build --parallel 2
 }
 
