@@ -48,7 +48,7 @@ check_suites() {
   echo "${1##*/} $2: ${conformance_suites[*]}"
   # https://github.com/tensorflow/tensorflow/issues/74789
   echo "Leaving out Round/04_i32, which expects the zeros that a bug in TensorFlow 2.17 and later gives."
-  echo "Of the reports, leaving out those that need ops which Runnel lacks."
+  echo "Of the reports, taking only the formats (less three that need ops which Runnel lacks), snappy and list lengths."
   local formats='(?!variant_|keras_slice_update)' reports='(snappy_checkpoint_index|tensor_array_size|tensor_list_length)'
   python3 "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
     -k "^(?!Round/04_i32$|formats/|reports/)|^formats/$formats|^reports/$reports" --flags="$2" "${@:3}"
