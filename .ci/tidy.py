@@ -54,7 +54,10 @@ def read_units(build: Path) -> list[Unit]:
     headers = sorted(
         header for header in (ROOT / "include").rglob("*.hpp") if header.parent.name not in ("cuda", "mpi")
     )
-    units["runnel"].files = sorted((ROOT / "detail").rglob("*.cpp"))  # not the groups that CMake makes of them
+    # This file stands in for detail/images/, so the two cannot be in one unit.
+    no_images = ROOT / "detail/kernels/no_images.cpp"
+    units["runnel_no_images"] = Unit("runnel_no_images", [no_images], units["runnel"].flags)
+    units["runnel"].files = sorted(set((ROOT / "detail").rglob("*.cpp")) - {no_images})  # not CMake's groups of them
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())
 

@@ -36,7 +36,7 @@ bool can_wait_for(Blueprint& blueprint, OpId waiting, const Slots& slots) {
 
 SlotId captured_slot(Blueprint& blueprint, const CustomGradient::Capture& capture) {
   if (capture.slot != none) return reach(blueprint, capture.slot);
-  if (capture.failure) throw *capture.failure;
+  if (capture.failure) throw Error(*capture.failure);
   const auto& [function, tensor] = capture.source;
   if (!function.empty()) {
     fail(Code::not_found, "it uses the tensor {} of the function {}, which no call around the node computes",

@@ -19,7 +19,7 @@ struct KeptFile {
   std::int64_t modified = 0;  // in nanoseconds
   unsigned permissions = 0;   // none if it never was on a disk
 
-  static KeptFile in_memory(std::shared_ptr<const std::string> bytes) { return {bytes, bytes->size()}; }
+  static KeptFile in_memory(const std::shared_ptr<const std::string>& bytes) { return {bytes, bytes->size()}; }
 
   /// False if it is not in memory, and has been changed or lost.
   bool is_intact() const;

@@ -97,7 +97,8 @@ class TextParser {
   /// All that follows a field's name.
   void parse_field(const TextMember& field, MessageWriter& writer, int depth) {
     const bool may_be_message = field.kind == TextKind::message || field.kind == TextKind::reserved;
-    if (!may_be_message || !(at_message() || lexer_.peek() == '[')) lexer_.expect(':');
+    const bool colon_is_optional = may_be_message && (at_message() || lexer_.peek() == '[');
+    if (!colon_is_optional) lexer_.expect(':');
     if (!lexer_.accept('[')) {
       parse_value(field, writer, depth);
     } else if (!field.is_repeated()) {

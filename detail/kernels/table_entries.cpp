@@ -19,7 +19,7 @@ T* owned_elements(const Tensor& tensor) {
 }
 
 /// Moves `count` elements. Strings leave empty ones behind, and those that they replace are freed.
-void move_elements(const Tensor& from, Index first, const Tensor& to, Index target, Index count) noexcept {
+void move_elements(const Tensor& from, Index first, const Tensor& to, Index target, Index count) {
   if (count == 0 || (from.data() == to.data() && first == target)) return;
   if (from.dtype() == DType::string) {
     for (Index i = 0; i < count; ++i) {
@@ -33,7 +33,7 @@ void move_elements(const Tensor& from, Index first, const Tensor& to, Index targ
   }
 }
 
-void free_strings(const Tensor& tensor, Index first, Index count) noexcept {
+void free_strings(const Tensor& tensor, Index first, Index count) {
   for (Index i = 0; tensor.dtype() == DType::string && i < count; ++i) {
     std::string().swap(owned_elements<std::string>(tensor)[first + i]);
   }
@@ -92,7 +92,7 @@ void TableEntries::expect_text(std::size_t bytes) { claim_.add(bytes); }
 
 void TableEntries::settle() noexcept { claim_.give_back(claim_.bytes() - std::min(claim_.bytes(), bytes())); }
 
-void TableEntries::set_from(const Tensor& keys, const Tensor& values, Index row) noexcept {
+void TableEntries::set_from(const Tensor& keys, const Tensor& values, Index row) {
   const std::string_view key = bytes_of_element(keys.dtype(), keys.data(), row);
   const std::uint64_t hash = hash_of(key);
   Slot& slot = slots_[probe(key, hash)];
@@ -107,7 +107,7 @@ void TableEntries::set_from(const Tensor& keys, const Tensor& values, Index row)
   text_ += text_of(row_of(slot));
 }
 
-void TableEntries::remove(std::string_view key) noexcept {
+void TableEntries::remove(std::string_view key) {
   const std::size_t position = probe(key, hash_of(key));
   if (slots_[position] == 0) return;
   const Index hole = row_of(slots_[position]);

@@ -36,10 +36,10 @@ class TableEntries {
   void settle() noexcept;
 
   /// Sets an entry from a row of two tensors, whose strings it takes. There must be room. They may be its own, if the
-  /// row is not yet an entry's.
-  void set_from(const Tensor& keys, const Tensor& values, Index row) noexcept;
-  /// The last entry takes its row.
-  void remove(std::string_view key) noexcept;
+  /// row is not yet an entry's. It allocates nothing, so a write of many entries cannot fail halfway.
+  void set_from(const Tensor& keys, const Tensor& values, Index row);
+  /// The last entry takes its row. It too allocates nothing.
+  void remove(std::string_view key);
 
  private:
   /// 0 if it is empty. Otherwise its low bits are a row plus one, and the others are those of the key's hash, which

@@ -74,7 +74,7 @@ void write_checkpoint_list(const LockedFolder& folder, const std::string& file, 
 std::optional<std::string> latest_checkpoint(const LockedFolder& folder) {
   std::vector<std::string> known = read_checkpoint_list(folder, state_file);
   if (known.empty()) return latest_without_list(folder);
-  const std::string listed = known.back();
+  std::string listed = known.back();
   const std::optional<std::int64_t> listed_step = step_in_name(listed);
   if (!listed_step) return listed;
   // What the journal names and the list does not is from a save that never counted, or is due to be removed.

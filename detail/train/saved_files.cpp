@@ -20,11 +20,9 @@ std::string with_checkpoint_hash(std::string_view fingerprint, std::string_view 
   MessageWriter writer;
   for (protozero::pbf_reader reader(fingerprint.data(), fingerprint.size()); reader.next();) {
     const std::uint32_t field = reader.tag();
-    if (field == checkpoint_hash) {
-      reader.skip();
-    } else if (reader.wire_type() == protozero::pbf_wire_type::varint) {
+    if (field != checkpoint_hash && reader.wire_type() == protozero::pbf_wire_type::varint) {
       writer.integer(field, reader.get_int64());
-    } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
+    } else if (field != checkpoint_hash && reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
       const std::string old = reader.get_string();
       writer.bytes(field, field == uuid ? std::to_string(chain_fingerprints(farm_fingerprint(old), hash)) : old);
     } else {

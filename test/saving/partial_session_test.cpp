@@ -124,9 +124,7 @@ TEST_CASE("what the session does not hold is saved from the checkpoint that it w
   const std::filesystem::path source = copy_of_spare_parts(folder);
   const std::string key = "dense/.ATTRIBUTES/table-values";
   const Tensor later = Tensor::of<Index>({4, 1}, {5, 6, 7, 8});
-  const auto at_later_step = [&](const std::string& name, Tensor value) {
-    return name == key ? later : std::move(value);
-  };
+  const auto at_later_step = [&](const std::string& name, const Tensor& value) { return name == key ? later : value; };
   const LoadOptions options{.checkpoint = changed_checkpoint(folder, "m/variables/variables", at_later_step)};
   check_error([&] { save_model(SmallSession(load_model(source, options)), folder / "new"); }, Code::failed_precondition,
               {"list/", "another step"});

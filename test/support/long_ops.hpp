@@ -67,7 +67,7 @@ inline std::vector<LongOp> long_ops(Index s) {
 
   std::vector<LongOp> all;
   // The inputs of a case are made only when it runs.
-  const auto add = [&](std::string op, std::string variant, const Attributes& attributes, auto... inputs) {
+  const auto add = [&](std::string op, std::string variant, const Attributes& attributes, const auto&... inputs) {
     const auto make = []<class Input>(const Input& input) -> Tensor {
       if constexpr (std::invocable<Input>)
         return input();
