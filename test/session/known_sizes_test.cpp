@@ -2,11 +2,16 @@
 
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
+#include "support/kernels.hpp"
 
+#include <runnel/kernels.hpp>
 #include <runnel/runnel.hpp>
 
 namespace runnel::test {
 namespace {
+
+using SizeKernels =
+    KernelSet<FewKernels, ops::TensorArraySizeV3, ops::TensorArrayV3, ops::TensorArrayWriteV3, ops::VariableShape>;
 
 /// "size" must be 3 when it is fetched, when it is computed with, and when it gives a shape.
 void check_size_is_three(Graph graph) {
@@ -19,7 +24,7 @@ void check_size_is_three(Graph graph) {
   const std::vector<Feed> feeds{{"x", Tensor::of<int>({3}, {1, 2, 3})}, {"scalar", Tensor::scalar(7)}};
   for (const bool optimize : {true, false}) {
     CAPTURE(optimize);
-    const Session session(Model(graph), {.optimize = optimize});
+    const Session<SingleThreadedCpu, InlineExecutor, SizeKernels> session(Model(graph), {.optimize = optimize});
     CHECK(elements<int>(session.run(feeds, {"size"})[0]) == std::vector{3});
     CHECK(elements<int>(session.run(feeds, {"sum"})[0]) == std::vector{4, 5, 6});
     CHECK(elements<int>(session.run(feeds, {"filled"})[0]) == std::vector{7, 7, 7});

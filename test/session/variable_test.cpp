@@ -103,12 +103,12 @@ TEST_CASE("an anonymous variable is a new one in each run") {
   const Attributes floats{{"dtype", DType::float32}};
   Attributes anonymous = floats;
   anonymous.set("shared_name", std::string("cd2c89b7-88b7-44c8-ad83-06c2a9158347"));
-  const Session session(Model(graph_of({placeholder("x", {}),
-                                        {"v", "VarHandleOp", {}, anonymous},
-                                        {"was_set", "VarIsInitializedOp", {"v"}},
-                                        {"set", "AssignVariableOp", {"v", "x", "^was_set"}, floats},
-                                        {"add", "AssignAddVariableOp", {"v", "x", "^set"}, floats},
-                                        {"read", "ReadVariableOp", {"v", "^add"}, floats}})));
+  const SmallSession session(Model(graph_of({placeholder("x", {}),
+                                             {"v", "VarHandleOp", {}, anonymous},
+                                             {"was_set", "VarIsInitializedOp", {"v"}},
+                                             {"set", "AssignVariableOp", {"v", "x", "^was_set"}, floats},
+                                             {"add", "AssignAddVariableOp", {"v", "x", "^set"}, floats},
+                                             {"read", "ReadVariableOp", {"v", "^add"}, floats}})));
   for (const float x : {1.F, 5.F}) {
     const std::vector<Tensor> results = session.run({{"x", Tensor::scalar(x)}}, {"was_set", "read"});
     CHECK(!results[0].item<bool>());

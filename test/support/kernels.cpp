@@ -24,7 +24,7 @@ void FewKernels::add_for_cpu(detail::KernelTable& table) {
             ops::Shape, ops::Split, ops::StridedSlice, ops::Sub, ops::Tanh, ops::Where>::add_to<Cpu>(table);
   KernelSet<ops::AssignAddVariableOp, ops::AssignVariableOp, ops::DestroyResourceOp, ops::Less, ops::ReadVariableOp,
             ops::TensorListFromTensor, ops::TensorListGetItem, ops::TensorListReserve, ops::TensorListSetItem,
-            ops::TensorListStack, ops::VarHandleOp>::add_to<Cpu>(table);
+            ops::TensorListStack, ops::VarHandleOp, ops::VarIsInitializedOp>::add_to<Cpu>(table);
   // What the SavedModels among the fixtures add.
   KernelSet<ops::Assign, ops::AssignVariableOp, ops::ConcatV2, ops::ReadVariableOp, ops::StatefulPartitionedCall,
             ops::VarHandleOp, ops::VariableV2>::add_to<Cpu>(table);
