@@ -83,6 +83,11 @@ set(scalar_sources ${runnel_sources})
 list(REMOVE_ITEM scalar_sources detail/vector/loops.cpp)
 set_property(SOURCE ${scalar_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 
+# Coverage of unrolled arithmetic guides no fuzzer, and instrumenting it takes minutes. The sanitizers still check it.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  set_property(SOURCE detail/vector/loops.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+endif()
+
 # One section for each function lets the linker drop the loops that a program's KernelSet does not use.
 target_compile_options(runnel PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(runnel INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>)
