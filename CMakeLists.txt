@@ -40,20 +40,9 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 option(RUNNEL_REMOTE "Build runnel::remote (needs Boost and nghttp2)" ${has_remote_packages})
 
-# The list of sources is kept where <runnel/implementation.hpp> can read it too.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS detail/sources.hpp)
-file(STRINGS detail/sources.hpp runnel_sources REGEX "^#include ")
-list(TRANSFORM runnel_sources REPLACE "^#include \"(.*)\"$" "detail/\\1")
-if(NOT RUNNEL_STANDARD_KERNELS)
-  list(FILTER runnel_sources EXCLUDE REGEX "^detail/standard/")
-endif()
-if(RUNNEL_IMAGES)
-  list(REMOVE_ITEM runnel_sources detail/kernels/no_images.cpp)
-else()
-  list(FILTER runnel_sources EXCLUDE REGEX "^detail/images/")
-endif()
-
-include(cmake/groups.cmake)
+include(cmake/units.cmake)
+runnel_make_units(runnel_sources)
+set(vector_unit ${PROJECT_BINARY_DIR}/units/vector.cpp)
 
 add_library(runnel STATIC ${runnel_sources})
 add_library(runnel::runnel ALIAS runnel)
@@ -80,12 +69,12 @@ target_compile_options(runnel PRIVATE -fno-math-errno)
 
 # Where the processor has FMA, compilers round a * b + c once, but TensorFlow's scalar kernels round twice.
 set(scalar_sources ${runnel_sources})
-list(REMOVE_ITEM scalar_sources detail/vector/loops.cpp)
+list(REMOVE_ITEM scalar_sources ${vector_unit})
 set_property(SOURCE ${scalar_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 
 # Coverage of unrolled arithmetic guides no fuzzer, and instrumenting it takes minutes. The sanitizers still check it.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
-  set_property(SOURCE detail/vector/loops.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+  set_property(SOURCE ${vector_unit} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 endif()
 
 # One section for each function lets the linker drop the loops that a program's KernelSet does not use.
@@ -95,7 +84,7 @@ target_link_options(runnel INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_str
 # A host that chooses no build type has not asked for kernels that are fifty times slower.
 target_compile_options(runnel PRIVATE $<$<CONFIG:>:-O3 -DNDEBUG>)
 
-add_subdirectory(testing)
+add_subdirectory(detail/testing)
 if(NOT RUNNEL_INSTALL)
   set_target_properties(runnel_testing PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
@@ -104,7 +93,7 @@ if(RUNNEL_REMOTE)
   if(NOT RUNNEL_NGHTTP2_LIBRARY)
     message(FATAL_ERROR "${runnel_nghttp2_advice}")
   endif()
-  add_subdirectory(remote)
+  add_subdirectory(detail/remote)
 endif()
 if(RUNNEL_CUDA)
   # Machine code for the A100 and the H100. The driver compiles the rest for every other GPU that CUDA 13 supports.
@@ -123,7 +112,7 @@ endif()
 if(RUNNEL_MPI)
   set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Leave out the C++ bindings that MPI 3 has dropped")
   find_package(MPI 3 REQUIRED COMPONENTS CXX)
-  add_subdirectory(mpi)
+  add_subdirectory(detail/mpi)
 endif()
 if(RUNNEL_STANDARD_KERNELS AND (RUNNEL_BUILD_TOOLS OR RUNNEL_BUILD_TESTS))
   add_subdirectory(tools)

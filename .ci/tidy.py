@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ["bench", "cuda", "detail", "examples", "mpi", "remote", "test", "testing", "tools"]
+FOLDERS = ["bench", "cuda", "detail", "examples", "test", "tools"]
 
 
 @dataclass
@@ -57,7 +57,8 @@ def read_units(build: Path) -> list[Unit]:
     # This file stands in for detail/images/, so the two cannot be in one unit.
     no_images = ROOT / "detail/kernels/no_images.cpp"
     units["runnel_no_images"] = Unit("runnel_no_images", [no_images], units["runnel"].flags)
-    units["runnel"].files = sorted(set((ROOT / "detail").rglob("*.cpp")) - {no_images})  # not CMake's groups of them
+    listed = re.findall(r'^#include "(.+)"', (ROOT / "detail/sources.hpp").read_text(), re.MULTILINE)
+    units["runnel"].files = sorted({ROOT / "detail" / name for name in listed} - {no_images})  # not CMake's units
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())
 

@@ -5,7 +5,8 @@ set(runnel_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/runnel)
 install(TARGETS runnel runnel_testing EXPORT runnel-targets)
 install(DIRECTORY include/runnel TYPE INCLUDE)
 # So that <runnel/implementation.hpp> works from an install too.
-install(DIRECTORY detail/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/runnel/compiled)
+install(DIRECTORY detail/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/runnel/compiled
+        REGEX "/detail/(mpi|remote|testing)$" EXCLUDE)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(TARGET runnel_program)

@@ -3,7 +3,7 @@
 // The pieces of CUDA source from which clusters are made. NVRTC has no standard library, and so cannot include the
 // ops' own `apply`. An op that is missing here has its own kernel all the same, and is only left out of clusters.
 
-#include <runnel/kernels/formula.hpp>
+#include <runnel/detail/kernels/formula.hpp>
 
 #include <string_view>
 #include <utility>

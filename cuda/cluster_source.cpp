@@ -7,7 +7,7 @@
 
 #include "cluster_functions.hpp"
 
-#include <runnel/core/loop_nest.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
 
 #include <algorithm>
 #include <bit>

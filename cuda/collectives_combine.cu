@@ -1,6 +1,6 @@
 #include "for_each.cuh"
 
-#include <runnel/ops/arithmetic.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 
 namespace runnel::detail::nvidia {
 namespace {

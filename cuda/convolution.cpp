@@ -7,7 +7,7 @@
 #include "movement_plan.hpp"
 #include "product.hpp"
 
-#include <runnel/kernels/cpu/finite.hpp>
+#include <runnel/detail/kernels/finite.hpp>
 #include <runnel/ops/convolution.hpp>
 #include <runnel/ops/pool.hpp>
 

@@ -3,8 +3,8 @@
 #include "gpu_stream.hpp"
 #include "owned.hpp"
 
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/kernels/binding.hpp>
-#include <runnel/ops/window.hpp>
 
 #include <cudnn.h>
 

@@ -5,7 +5,7 @@
 #include "movement_loops.hpp"
 #include "product_layout.hpp"
 
-#include <runnel/core/text.hpp>
+#include <runnel/detail/core/text.hpp>
 #include <runnel/kernels/binding.hpp>
 
 #include <algorithm>

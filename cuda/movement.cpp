@@ -3,7 +3,7 @@
 #include "families.hpp"
 #include "movement_plan.hpp"
 
-#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/kernels/cpu/permute.hpp>
 #include <runnel/ops/generate.hpp>
 #include <runnel/ops/join.hpp>

@@ -5,7 +5,7 @@
 #include "gpu_stream.hpp"
 #include "walk.hpp"
 
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 
 #include <cstdint>
 #include <optional>

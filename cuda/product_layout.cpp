@@ -1,6 +1,6 @@
 #include "product_layout.hpp"
 
-#include <runnel/core/loop_nest.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
 
 #include <algorithm>
 #include <functional>

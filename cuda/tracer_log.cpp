@@ -1,6 +1,6 @@
 #include "tracer_log.hpp"
 
-#include <runnel/core/text.hpp>
+#include <runnel/detail/core/text.hpp>
 
 #include <cxxabi.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/core/loop_nest.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
 
 #include <array>
 #include <cstddef>

@@ -1,4 +1,4 @@
-"""Writes detail/io/text_schema_data.hpp from the protobuf descriptors of the installed TensorFlow."""
+"""Writes detail/formats/tensorflow/text_schema_data.hpp from the protobuf descriptors of the installed TensorFlow."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -107,4 +107,4 @@ inline constexpr std::array<TextMember, {len(member_rows)}> members = {{{{
 
 
 if __name__ == "__main__":
-    (Path(__file__).resolve().parent.parent / "detail/io/text_schema_data.hpp").write_text(header())
+    (Path(__file__).resolve().parent.parent / "detail/formats/tensorflow/text_schema_data.hpp").write_text(header())

@@ -1,6 +1,6 @@
 #include "blueprint.hpp"
 
-#include "../plan/lowering.hpp"
+#include "../ir/lowering.hpp"
 
 #include <runnel/ops/variable.hpp>
 
@@ -188,9 +188,9 @@ std::string Blueprint::exact_name(std::string_view name) const {
   return whole;
 }
 
-std::string Blueprint::free_name(const std::string& wish) {
-  std::string name = wish;
-  while (is_taken(name)) name = detail::format("{}_{}", wish, ++name_counts_[wish]);
+std::string Blueprint::free_name(const std::string& device_request) {
+  std::string name = device_request;
+  while (is_taken(name)) name = detail::format("{}_{}", device_request, ++name_counts_[device_request]);
   return name;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "../graph/custom_gradient.hpp"
+#include "../ir/refinement.hpp"
 #include "../ops/signature.hpp"
-#include "../plan/refinement.hpp"
 
 #include <runnel/builder/graph_builder.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 
 #include <deque>
 #include <map>
@@ -159,7 +159,7 @@ class Blueprint : public std::enable_shared_from_this<Blueprint> {
   std::string checked_name(std::string_view name) const;
   /// The same, and it must be free.
   std::string exact_name(std::string_view name) const;
-  std::string free_name(const std::string& wish);
+  std::string free_name(const std::string& device_request);
   std::optional<OpId> find(std::string_view name) const;
 
   Value value(SlotId slot) { return Value({shared_from_this(), slots[slot].op, slot}); }

@@ -1,6 +1,6 @@
 #include "control_flow.hpp"
 
-#include "../plan/lowering.hpp"
+#include "../ir/lowering.hpp"
 #include "../session/model_parts.hpp"
 
 #include <algorithm>

@@ -1,11 +1,11 @@
 #include "import.hpp"
 
-#include "../plan/lowering.hpp"
+#include "../ir/lowering.hpp"
 #include "../session/model_parts.hpp"
 #include "control_flow.hpp"
 #include "custom_gradients.hpp"
 
-#include <runnel/graph/endpoints.hpp>
+#include <runnel/detail/graph/endpoints.hpp>
 
 #include <algorithm>
 

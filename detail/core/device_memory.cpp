@@ -1,7 +1,7 @@
 // Tensors that lie in an accelerator's memory.
 
-#include <runnel/core/device_memory.hpp>
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/core/device_memory.hpp>
 
 #include "weight.hpp"
 

@@ -1,5 +1,5 @@
 #include <runnel/core/dtype.hpp>
-#include <runnel/core/object.hpp>
+#include <runnel/detail/core/object.hpp>
 
 #include <string_view>
 #include <vector>

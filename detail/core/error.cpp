@@ -1,6 +1,6 @@
 #include <runnel/core/error.hpp>
 #include <runnel/core/status.hpp>
-#include <runnel/core/text.hpp>
+#include <runnel/detail/core/text.hpp>
 
 #include <array>
 #include <new>

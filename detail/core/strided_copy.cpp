@@ -1,4 +1,4 @@
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 
 #include "copy_item.hpp"
 #include "transpose.hpp"

@@ -1,5 +1,5 @@
-#include <runnel/core/buffer.hpp>
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/core/buffer.hpp>
 
 #include "copy_item.hpp"
 

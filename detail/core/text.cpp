@@ -2,7 +2,7 @@
 
 #include "utf8.hpp"
 
-#include <runnel/core/text.hpp>
+#include <runnel/detail/core/text.hpp>
 
 #include <array>
 #include <charconv>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <runnel/core/function_ref.hpp>
-#include <runnel/core/packing.hpp>
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/core/packing.hpp>
 
 #include <atomic>
 #include <memory>

@@ -85,7 +85,7 @@ class WorkAhead final : public Crew::Job {
 
  private:
   struct Slot {
-    Slot(std::optional<Batching> batching, const Allowance& allowance) : result(batching, allowance) {}
+    Slot(std::optional<Batching> batching, const MemoryBudget& budget) : result(batching, budget) {}
 
     ResultSlot result;
     Index rows = 0;  // that have been read
@@ -102,9 +102,8 @@ class WorkAhead final : public Crew::Job {
 
   /// Working ahead only saves time, so it leaves half of the session's memory to what cannot do without.
   bool may_open_slot() const {
-    const Allowance& allowance = crew_->allowance;
-    return slots_.empty() ||
-           (std::ssize(slots_) < options_.slots && allowance.has_room(allowance.limits().total_bytes / 2));
+    const MemoryBudget& budget = crew_->budget;
+    return slots_.empty() || (std::ssize(slots_) < options_.slots && budget.has_room(budget.limits().total_bytes / 2));
   }
 
   bool is_ready() const {
@@ -135,7 +134,7 @@ class WorkAhead final : public Crew::Job {
     if (interruption) std::rethrow_exception(interruption);
     has_read_all_ = !item;
     if (!item) return;
-    if (!has_open_slot()) slots_.push_back(std::make_unique<Slot>(options_.batching, crew_->allowance));
+    if (!has_open_slot()) slots_.push_back(std::make_unique<Slot>(options_.batching, crew_->budget));
     Slot& slot = *slots_.back();
     if (options_.function != nullptr) return calls_.push_back({&slot, slot.rows++, std::move(*item)});
     slot.result.put(slot.rows++, std::move(item));

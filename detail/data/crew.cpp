@@ -9,8 +9,8 @@
 
 namespace runnel::detail {
 
-Crew::Crew(std::optional<PoolRef> pool, Watch watch, Allowance its_allowance)
-    : allowance(std::move(its_allowance)), pool_(pool), watch_(std::move(watch)) {
+Crew::Crew(std::optional<PoolRef> pool, Watch watch, MemoryBudget its_budget)
+    : budget(std::move(its_budget)), pool_(pool), watch_(std::move(watch)) {
   require(thread_count() >= 1, "a pool needs at least one thread, not {}", thread_count());
 }
 

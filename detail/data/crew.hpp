@@ -3,7 +3,7 @@
 #include "../threads/home_process.hpp"
 #include "watch.hpp"
 
-#include <runnel/core/allowance.hpp>
+#include <runnel/detail/core/memory_budget.hpp>
 #include <runnel/devices/pool.hpp>
 
 #include <algorithm>
@@ -59,10 +59,10 @@ class Crew : public std::enable_shared_from_this<Crew> {
   };
 
   /// The watch is the helpers'.
-  Crew(std::optional<PoolRef> pool, Watch watch, Allowance its_allowance);
+  Crew(std::optional<PoolRef> pool, Watch watch, MemoryBudget its_budget);
 
   /// For the elements that stages hold back.
-  const Allowance allowance;
+  const MemoryBudget budget;
 
   const Watch& watch() const { return watch_; }
   /// With the one that reads the iterator.

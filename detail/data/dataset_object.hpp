@@ -2,8 +2,8 @@
 
 #include "stage.hpp"
 
-#include <runnel/core/object.hpp>
 #include <runnel/data/stages.hpp>
+#include <runnel/detail/core/object.hpp>
 
 #include <memory>
 #include <utility>
@@ -15,11 +15,11 @@ namespace runnel::detail {
 struct DatasetObject final : Object {
   static constexpr std::string_view kind = "a dataset";
 
-  DatasetObject(StagePtr last_stage, bool has_state, const Allowance& its_allowance)
+  DatasetObject(StagePtr last_stage, bool has_state, const MemoryBudget& its_budget)
       : Object(kind),
         stage(std::move(last_stage)),
         shares_state(has_state),
-        claim(its_allowance.claim(stage->bytes())) {}
+        reservation(its_budget.reserve(stage->bytes())) {}
 
   static const DatasetObject& of(const Tensor& handle) { return object_as<DatasetObject>(handle_of(handle)); }
   /// The one that a function has given.
@@ -29,14 +29,14 @@ struct DatasetObject final : Object {
   }
 
   /// The outputs of an op that makes one.
-  static std::vector<Tensor> output(const Allowance& allowance, StagePtr stage, bool shares_state = false) {
-    return {handle_tensor(DType::variant, std::make_shared<DatasetObject>(std::move(stage), shares_state, allowance))};
+  static std::vector<Tensor> output(const MemoryBudget& budget, StagePtr stage, bool shares_state = false) {
+    return {handle_tensor(DType::variant, std::make_shared<DatasetObject>(std::move(stage), shares_state, budget))};
   }
 
   StagePtr stage;
   /// Whether one of its functions can reach a variable, or another object of the session that changes.
   bool shares_state;
-  Claim claim;
+  Reservation reservation;
 };
 
 }  // namespace runnel::detail

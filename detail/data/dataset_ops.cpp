@@ -1,10 +1,10 @@
 // The kernels that turn TensorFlow's dataset ops into stages.
 
+#include "../executors/evaluation_in_run.hpp"
+#include "../ir/detached_function.hpp"
 #include "../kernels/lookup_table.hpp"
 #include "../kernels/random_bits.hpp"
 #include "../kernels/random_positions.hpp"
-#include "../plan/detached_function.hpp"
-#include "../plan/evaluation_in_run.hpp"
 #include "dataset_object.hpp"
 #include "stage.hpp"
 
@@ -27,7 +27,7 @@ data::Remainder dataset_remainder(const Evaluation& op) {
 /// Inputs may borrow the run's memory, which a dataset outlives.
 Components kept_inputs(const Evaluation& op, int first, int end) {
   Components kept;
-  for (int input = first; input < end; ++input) op.allowance().count(kept.emplace_back(owned(op.input(input))));
+  for (int input = first; input < end; ++input) op.budget().count(kept.emplace_back(owned(op.input(input))));
   return kept;
 }
 
@@ -50,7 +50,7 @@ std::vector<Tensor> extended_dataset(const Evaluation& op, StagePtr stage) {
   }
   if (function)
     shares_state = shares_state || std::ranges::any_of(function->program().values, leads_to_state, &Fact::value);
-  return DatasetObject::output(op.allowance(), std::move(stage), shares_state);
+  return DatasetObject::output(op.budget(), std::move(stage), shares_state);
 }
 
 /// The op's function, with the inputs between its first and its last `scalars` as further arguments.
@@ -92,7 +92,7 @@ RandomOrigin origin_of_shuffle(const Evaluation& op) {
   if (seed != 0 || seed2 != 0 || !op.has_attribute(shared_seed_attribute)) return RandomSupply(seed, seed2).take(0);
   const EvaluationInRun& run = EvaluationInRun::of(op);
   const RandomOrigin next =
-      random_supply_in(run.environment.stores->states(), run.operation.name, op.attribute<Index>(shared_seed_attribute))
+      random_supply_in(run.environment.cache->states(), run.operation.name, op.attribute<Index>(shared_seed_attribute))
           .take(1);
   return origin_of_seed(next.key, next.low);
 }
@@ -104,22 +104,22 @@ std::vector<Tensor> run_data_op(ops::RangeDataset, const Evaluation& op) {
   const auto types =
       op.has_attribute("output_types") ? op.attribute<std::vector<DType>>("output_types") : std::vector{DType::int64};
   require(types.size() == 1, "a range has one component, not {}", types.size());
-  if (types[0] == DType::int64) return DatasetObject::output(op.allowance(), std::move(range));
+  if (types[0] == DType::int64) return DatasetObject::output(op.budget(), std::move(range));
   const auto convert = [dtype = types[0]](const Components& element, const Watch& /*watch*/) {
     Components converted;
     dispatch<dtypes::integers | (dtypes::floats - dtypes::halves)>(
         dtype, [&]<class T>() { converted.push_back(Tensor::scalar(static_cast<T>(element[0].item<Index>()))); });
     return converted;
   };
-  return DatasetObject::output(op.allowance(), map_stage(range, {.call = convert, .may_be_skipped = true}));
+  return DatasetObject::output(op.budget(), map_stage(range, {.call = convert, .may_be_skipped = true}));
 }
 
 std::vector<Tensor> run_data_op(ops::TensorDataset, const Evaluation& op) {
-  return DatasetObject::output(op.allowance(), tensors_stage(kept_inputs(op, 0, op.input_count())));
+  return DatasetObject::output(op.budget(), tensors_stage(kept_inputs(op, 0, op.input_count())));
 }
 
 std::vector<Tensor> run_data_op(ops::TensorSliceDataset, const Evaluation& op) {
-  return DatasetObject::output(op.allowance(), slices_stage(kept_inputs(op, 0, op.input_count())));
+  return DatasetObject::output(op.budget(), slices_stage(kept_inputs(op, 0, op.input_count())));
 }
 
 std::vector<Tensor> run_data_op(ops::MapDataset, const Evaluation& op) {
@@ -193,7 +193,7 @@ std::vector<Tensor> run_data_op(ops::ZipDataset, const Evaluation& op) {
     stages.push_back(dataset.stage);
     shares_state = shares_state || dataset.shares_state;
   }
-  return DatasetObject::output(op.allowance(), zip_stage(stages), shares_state);
+  return DatasetObject::output(op.budget(), zip_stage(stages), shares_state);
 }
 
 std::vector<Tensor> run_data_op(ops::PrefetchDataset, const Evaluation& op) {

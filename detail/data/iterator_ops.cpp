@@ -1,9 +1,9 @@
 // The kernels that read datasets.
 
-#include "../kernels/stores.hpp"
-#include "../plan/detached_function.hpp"
-#include "../plan/evaluation_in_run.hpp"
-#include "../plan/run_control.hpp"
+#include "../executors/evaluation_in_run.hpp"
+#include "../ir/detached_function.hpp"
+#include "../runtime/run_control.hpp"
+#include "../runtime/weight_cache.hpp"
 #include "dataset_object.hpp"
 #include "reading.hpp"
 
@@ -27,7 +27,7 @@ std::shared_ptr<Reading> start_reading(const Evaluation& op, const DatasetObject
   const RunLimits& limits = control_of(op).limits;
   const bool may_use_pool = !dataset.shares_state && limits.home_of_pool.is_current();
   return std::make_shared<Reading>(dataset.stage, may_use_pool ? limits.pool : std::nullopt,
-                                   Watch{limits.closing.get_token()}, limits.allowance);
+                                   Watch{limits.closing.get_token()}, limits.budget);
 }
 
 class IteratorObject final : public Object {
@@ -74,8 +74,8 @@ class IteratorObject final : public Object {
 class IteratorNames {
  public:
   static IteratorNames& of(const Evaluation& op) {
-    Stores& stores = *EvaluationInRun::of(op).environment.stores;
-    return *stores.resource<IteratorNames>(std::string(ops::IteratorToStringHandle::name));
+    WeightCache& cache = *EvaluationInRun::of(op).environment.cache;
+    return *cache.resource<IteratorNames>(std::string(ops::IteratorToStringHandle::name));
   }
 
   std::string name_of(const Handle& iterator) {
@@ -132,7 +132,7 @@ Handle make_iterator_object() { return std::make_shared<IteratorObject>(); }
 
 std::vector<Tensor> run_data_op(ops::OneShotIterator, const Evaluation& op) {
   const EvaluationInRun& node = EvaluationInRun::of(op);
-  const auto iterator = node.environment.stores->resource<IteratorObject>(
+  const auto iterator = node.environment.cache->resource<IteratorObject>(
       detail::format("{} {}", ops::OneShotIterator::name, node.operation.name));
   if (!iterator->reading()) {
     const Tensor no_argument;
@@ -168,7 +168,7 @@ std::vector<Tensor> run_data_op(ops::IteratorGetNext, const Evaluation& op) {
 std::vector<Tensor> run_data_op(ops::IteratorGetNextAsOptional, const Evaluation& op) {
   const auto optional = std::make_shared<Optional>();
   for (Tensor& component : next_of_iterator(op).value_or(Components()))
-    optional->add(std::move(component), op.allowance());
+    optional->add(std::move(component), op.budget());
   return {handle_tensor(DType::variant, optional)};
 }
 

@@ -1,16 +1,16 @@
 #include "reading.hpp"
 
-#include "../plan/run_control.hpp"
+#include "../runtime/run_control.hpp"
 
 #include <runnel/data/iterator.hpp>
 
 namespace runnel::detail {
 
-Reading::Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, Allowance allowance) {
-  Claim claim = allowance.claim(stage->bytes());
-  auto crew = std::make_shared<Crew>(pool, std::move(watch), std::move(allowance));
+Reading::Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, MemoryBudget budget) {
+  Reservation reservation = budget.reserve(stage->bytes());
+  auto crew = std::make_shared<Crew>(pool, std::move(watch), std::move(budget));
   Cursor cursor = stage->open({.crew = crew.get(), .stage_count = stage->stage_count});
-  walk_ = std::make_unique<Walk>(Walk{std::move(stage), std::move(crew), std::move(claim), std::move(cursor)});
+  walk_ = std::make_unique<Walk>(Walk{std::move(stage), std::move(crew), std::move(reservation), std::move(cursor)});
 }
 
 Reading::~Reading() {

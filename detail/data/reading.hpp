@@ -13,7 +13,7 @@ namespace runnel::detail {
 class Reading {
  public:
   /// The watch is for the pool's threads.
-  Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, Allowance allowance = {});
+  Reading(StagePtr stage, std::optional<PoolRef> pool, Watch watch, MemoryBudget budget = {});
   Reading(const Reading&) = delete;
   Reading(Reading&&) = delete;
   Reading& operator=(const Reading&) = delete;
@@ -31,7 +31,7 @@ class Reading {
   struct Walk {
     StagePtr stage;
     std::shared_ptr<Crew> crew;
-    Claim claim;
+    Reservation reservation;
     Cursor cursor;
   };
 

@@ -1,7 +1,7 @@
 #include "record_reader.hpp"
 
-#include "../io/crc32c.hpp"
-#include "../io/record_frame.hpp"
+#include "../files/crc32c.hpp"
+#include "../formats/tensorflow/record_frame.hpp"
 
 #include <zlib.h>
 
@@ -71,12 +71,12 @@ class RecordReader::Inflater {
   const char* damage_ = nullptr;
 };
 
-RecordReader::RecordReader(InputFile file, std::string name, data::Compression compression, Allowance allowance)
+RecordReader::RecordReader(InputFile file, std::string name, data::Compression compression, MemoryBudget budget)
     : file_(std::move(file)),
       name_(std::move(name)),
-      allowance_(std::move(allowance)),
-      claim_(allowance_.claim(std::min<std::uint64_t>(file_.size(), record_piece_bytes) +
-                              (compression == data::Compression::none ? 0 : inflater_bytes))),
+      budget_(std::move(budget)),
+      reservation_(budget_.reserve(std::min<std::uint64_t>(file_.size(), record_piece_bytes) +
+                                   (compression == data::Compression::none ? 0 : inflater_bytes))),
       inflater_(compression == data::Compression::none ? nullptr : std::make_unique<Inflater>(compression)) {}
 
 RecordReader::~RecordReader() = default;
@@ -94,7 +94,7 @@ std::optional<std::string> RecordReader::next() {
   std::string record;
   for (std::uint64_t left = record_number(length); left > 0;) {
     const std::size_t piece = std::min<std::uint64_t>(left, record_piece_bytes);
-    allowance_.check_array(record.size() + piece, 1);
+    budget_.check_array(record.size() + piece, 1);
     record.resize(record.size() + piece);
     read_exactly(std::span(record).last(piece));
     left -= piece;

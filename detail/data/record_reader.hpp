@@ -1,9 +1,9 @@
 #pragma once
 
-#include "../io/file.hpp"
+#include "../files/file.hpp"
 
-#include <runnel/core/allowance.hpp>
 #include <runnel/data/records.hpp>
+#include <runnel/detail/core/memory_budget.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -17,7 +17,7 @@ namespace runnel::detail {
 class RecordReader {
  public:
   /// The name is for errors.
-  RecordReader(InputFile file, std::string name, data::Compression compression, Allowance allowance);
+  RecordReader(InputFile file, std::string name, data::Compression compression, MemoryBudget budget);
   RecordReader(const RecordReader&) = delete;
   RecordReader(RecordReader&&) = delete;
   RecordReader& operator=(const RecordReader&) = delete;
@@ -37,8 +37,8 @@ class RecordReader {
 
   InputFile file_;
   std::string name_;
-  Allowance allowance_;
-  Claim claim_;                         // for the buffer, and for zlib
+  MemoryBudget budget_;
+  Reservation reservation_;             // for the buffer, and for zlib
   std::unique_ptr<Inflater> inflater_;  // null for a plain file
   std::string buffer_;
   std::string_view unread_;  // of the buffer

@@ -1,6 +1,6 @@
 // The stage that reads TFRecord files, and its two ways in. Only they lead to zlib.
 
-#include "../io/model_files.hpp"
+#include "../files/model_files.hpp"
 #include "crew.hpp"
 #include "dataset_object.hpp"
 #include "record_reader.hpp"
@@ -20,7 +20,7 @@ struct RecordFiles {
 
 class RecordCursor {
  public:
-  RecordCursor(const RecordFiles& files, const Allowance& allowance) : files_(&files), allowance_(&allowance) {}
+  RecordCursor(const RecordFiles& files, const MemoryBudget& budget) : files_(&files), budget_(&budget) {}
 
   NextItem operator()(const Watch& /*watch*/) {
     try {
@@ -37,7 +37,7 @@ class RecordCursor {
       if (!reader_) {
         if (opened_ == files_->names.size()) return std::nullopt;
         const std::string& name = files_->names[opened_++];
-        reader_ = std::make_unique<RecordReader>(files_->open(name), name, files_->compression, *allowance_);
+        reader_ = std::make_unique<RecordReader>(files_->open(name), name, files_->compression, *budget_);
       }
       if (std::optional<std::string> record = reader_->next()) {
         Tensor tensor(DType::string, {});
@@ -48,14 +48,14 @@ class RecordCursor {
   }
 
   const RecordFiles* files_;
-  const Allowance* allowance_;
+  const MemoryBudget* budget_;
   std::size_t opened_ = 0;
   std::unique_ptr<RecordReader> reader_;
 };
 
 StagePtr records_stage(RecordFiles files) {
   return std::make_shared<const Stage>(Stage{.make_cursor = [files = std::move(files)](const CursorStart& start) {
-    return Cursor("records", RecordCursor(files, start.crew->allowance));
+    return Cursor("records", RecordCursor(files, start.crew->budget));
   }});
 }
 
@@ -70,12 +70,13 @@ data::Compression compression_named(const std::string& name) {
 
 std::vector<Tensor> run_data_op(ops::TFRecordDataset /*op*/, const Evaluation& op) {
   const std::span names = op.input(0).values<std::string>();
-  const auto claim = std::make_shared<Claim>(op.allowance().claim(bytes_held_by(op.input(0))));  // for their copy
+  const auto reservation =
+      std::make_shared<Reservation>(op.budget().reserve(bytes_held_by(op.input(0))));  // for their copy
   // A copy, since the pool may still be reading while the model goes.
   const auto files = op.files() != nullptr ? std::make_shared<const Files>(*op.files()) : nullptr;
-  const auto open = [files, claim](const std::string& name) { return files_for(files.get(), name).open(name); };
+  const auto open = [files, reservation](const std::string& name) { return files_for(files.get(), name).open(name); };
   return DatasetObject::output(
-      op.allowance(),
+      op.budget(),
       records_stage({{names.begin(), names.end()}, compression_named(op.input(1).item<std::string>()), open}));
 }
 

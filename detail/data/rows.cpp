@@ -19,13 +19,13 @@ Components row_of_batch(const Components& batch, Index row) {
   return element;
 }
 
-Components batch_like(const Components& element, Index rows, const Allowance& allowance) {
+Components batch_like(const Components& element, Index rows, const MemoryBudget& budget) {
   Components batch;
   for (const Tensor& part : element) {
     if (dtypes::handles.contains(part.dtype())) fail(Code::unimplemented, "{} handles cannot be batched", part.dtype());
     Dims dims = part.shape().dims();
     dims.insert(dims.begin(), rows);
-    batch.push_back(allowance.uninitialized(part.dtype(), std::move(dims)));
+    batch.push_back(budget.uninitialized(part.dtype(), std::move(dims)));
   }
   return batch;
 }
@@ -64,8 +64,8 @@ void require_batchable(const Components& first, const Components& element, Index
   }
 }
 
-Components stack_elements(std::span<const Components> elements, const Allowance& allowance) {
-  Components batch = batch_like(elements.front(), std::ssize(elements), allowance);
+Components stack_elements(std::span<const Components> elements, const MemoryBudget& budget) {
+  Components batch = batch_like(elements.front(), std::ssize(elements), budget);
   for (Index row = 0; row < std::ssize(elements); ++row) write_batch_row(elements[row], batch, row);
   return batch;
 }

@@ -13,7 +13,7 @@ namespace runnel::detail {
 Components row_of_batch(const Components& batch, Index row);
 
 /// An uninitialised batch of elements like this one.
-Components batch_like(const Components& element, Index rows, const Allowance& allowance = {});
+Components batch_like(const Components& element, Index rows, const MemoryBudget& budget = {});
 /// What it takes to hold an element back.
 std::size_t bytes_of_element(const Components& element);
 /// Whether the element has the dtypes and the shapes of the batch's rows.
@@ -26,7 +26,7 @@ enum class RowsAgreeIn : std::uint8_t { shape, size };
 
 void require_batchable(const Components& first, const Components& element, Index row, RowsAgreeIn what);
 /// The elements must be batchable. The first gives the shapes.
-Components stack_elements(std::span<const Components> elements, const Allowance& allowance);
+Components stack_elements(std::span<const Components> elements, const MemoryBudget& budget);
 
 /// How many batches that many elements make.
 std::optional<Index> batch_count(std::optional<Index> elements, Index size, data::Remainder remainder);

@@ -90,7 +90,7 @@ struct FlattenCursor {
 /// It takes from every input even after an error, so that they stay in step.
 class ZipCursor {
  public:
-  ZipCursor(std::span<const StagePtr> inputs, const CursorStart& start) : claim_(start.crew->allowance) {
+  ZipCursor(std::span<const StagePtr> inputs, const CursorStart& start) : reservation_(start.crew->budget) {
     for (const StagePtr& input : inputs) cursors_.push_back(input->open(start));
   }
 
@@ -98,11 +98,11 @@ class ZipCursor {
     for (; taken_ < cursors_.size(); ++taken_) {
       NextItem part = cursors_[taken_].next(watch);
       if (!part) return std::nullopt;
-      claim_.add(bytes_of_element(part->components));
+      reservation_.add(bytes_of_element(part->components));
       if (!whole_.error) whole_.error = part->error;
       std::ranges::move(part->components, std::back_inserter(whole_.components));
     }
-    claim_.give_back(claim_.bytes());
+    reservation_.give_back(reservation_.bytes());
     taken_ = 0;
     return std::exchange(whole_, {});
   }
@@ -111,7 +111,7 @@ class ZipCursor {
   std::vector<Cursor> cursors_;
   std::size_t taken_ = 0;
   DataItem whole_;
-  Claim claim_;
+  Reservation reservation_;
 };
 
 }  // namespace

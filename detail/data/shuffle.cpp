@@ -32,7 +32,7 @@ struct ShuffleCursor {
   Cursor input;
   Index buffer_size;
   RandomBits bits;
-  Claim claim;
+  Reservation reservation;
   std::deque<Components> buffer{};
 
   NextItem operator()(const Watch& watch) {
@@ -40,12 +40,12 @@ struct ShuffleCursor {
       NextItem item = input.next(watch);
       if (!item) break;
       if (item->error) return item;
-      claim.add(bytes_of_element(item->components));
+      reservation.add(bytes_of_element(item->components));
       buffer.push_back(std::move(item->components));
     }
     if (buffer.empty()) return std::nullopt;
     DataItem drawn{draw_from_buffer(buffer, bits)};
-    claim.give_back(bytes_of_element(drawn.components));
+    reservation.give_back(bytes_of_element(drawn.components));
     return drawn;
   }
 };
@@ -56,13 +56,13 @@ struct PositionShuffleCursor {
   Index buffer_size;
   RandomBits bits;
   Index to_skip;
-  Claim claim;
+  Reservation reservation;
   Index buffered = 0;
   std::deque<Index> buffer{};
   std::optional<Index> drawn{};
 
   NextItem operator()(const Watch& watch) {
-    if (buffered == 0) claim.add(checked_bytes(std::min(buffer_size, input->size.value_or(0)), sizeof(Index)));
+    if (buffered == 0) reservation.add(checked_bytes(std::min(buffer_size, input->size.value_or(0)), sizeof(Index)));
     while (!drawn) {
       watch.check();
       if (std::ssize(buffer) < buffer_size && buffered < input->size) {
@@ -93,10 +93,10 @@ StagePtr shuffle_stage(const StagePtr& input, Index buffer_size, const ShuffleSe
   require(buffer_size > 0, "a shuffle needs a buffer of at least one element, not {}", buffer_size);
   const auto make_cursor = [=](const CursorStart& start) -> Cursor {
     const RandomBits bits = shuffle_bits(seeds, start.pass);
-    Claim claim(start.crew->allowance);
+    Reservation reservation(start.crew->budget);
     if (input->element_at)
-      return {"shuffle", PositionShuffleCursor{input.get(), buffer_size, bits, start.position, std::move(claim)}};
-    return {"shuffle", ShuffleCursor{input->open(start), buffer_size, bits, std::move(claim)}};
+      return {"shuffle", PositionShuffleCursor{input.get(), buffer_size, bits, start.position, std::move(reservation)}};
+    return {"shuffle", ShuffleCursor{input->open(start), buffer_size, bits, std::move(reservation)}};
   };
   // Where passes are counted, none may be passed over.
   return make_stage(input, {seeds.passes ? std::nullopt : input->size, bool(input->element_at), make_cursor});

@@ -13,7 +13,7 @@ void ResultSlot::put(Index row, NextItem item) {
   }
   const std::unique_lock lock = lock_soon(mutex_);
   try {
-    claim_.add(item ? bytes_of_element(item->components) : 0);
+    reservation_.add(item ? bytes_of_element(item->components) : 0);
   } catch (const Error&) {
     item = DataItem{.error = std::current_exception()};
   }
@@ -22,13 +22,13 @@ void ResultSlot::put(Index row, NextItem item) {
 
 bool ResultSlot::try_to_write(Index row, const Components& element) {
   if (const std::unique_lock lock = lock_soon(mutex_); batch_.empty())
-    batch_ = batch_like(element, batching_->size, *allowance_);
+    batch_ = batch_like(element, batching_->size, *budget_);
   if (!fits_batch(element, batch_)) return false;
   std::size_t text = 0;
   for (const Tensor& part : element) text += bytes_held_by(part) - part.byte_size();
   if (text > 0) {
     const std::unique_lock lock = lock_soon(mutex_);
-    claim_.add(text);
+    reservation_.add(text);
   }
   write_batch_row(element, batch_, row);
   return true;
@@ -57,7 +57,7 @@ ResultSlot::Result ResultSlot::rebuild(Index rows) {
   }
   const bool is_short = std::ssize(elements) < batching_->size;
   if (elements.empty() || (is_short && batching_->remainder == data::Remainder::drop)) return {};
-  return {DataItem{stack_elements(elements, *allowance_)}, is_short};
+  return {DataItem{stack_elements(elements, *budget_)}, is_short};
 }
 
 }  // namespace runnel::detail

@@ -17,8 +17,7 @@ struct Batching {
 /// What it gives does not depend on the order in which they end.
 class ResultSlot {
  public:
-  ResultSlot(std::optional<Batching> batching, const Allowance& allowance)
-      : batching_(batching), allowance_(&allowance) {}
+  ResultSlot(std::optional<Batching> batching, const MemoryBudget& budget) : batching_(batching), budget_(&budget) {}
 
   /// Threads may put different rows at once. No item ends the input at that row.
   void put(Index row, NextItem item);
@@ -35,8 +34,8 @@ class ResultSlot {
   Result rebuild(Index rows);
 
   std::optional<Batching> batching_;
-  const Allowance* allowance_;
-  Claim claim_{*allowance_};  // for `other_rows_`, and the text in `batch_`
+  const MemoryBudget* budget_;
+  Reservation reservation_{*budget_};  // for `other_rows_`, and the text in `batch_`
   std::mutex mutex_;
   Components batch_;                      // shaped after the first row to arrive
   std::map<Index, NextItem> other_rows_;  // those that are not in it

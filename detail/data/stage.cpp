@@ -1,6 +1,6 @@
 #include "stage.hpp"
 
-#include "../plan/run_control.hpp"
+#include "../runtime/run_control.hpp"
 
 #include <runnel/core/status.hpp>
 #include <runnel/trace/trace.hpp>

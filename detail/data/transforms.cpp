@@ -45,8 +45,8 @@ struct BatchCursor {
   Cursor input;
   Index size;
   data::Remainder remainder;
-  const Allowance* allowance;
-  Claim claim{*allowance};
+  const MemoryBudget* budget;
+  Reservation reservation{*budget};
   std::vector<Components> rows{};
   std::exception_ptr error{};
 
@@ -55,10 +55,10 @@ struct BatchCursor {
       NextItem item = input.next(watch);
       if (!item) break;
       if (!error) error = item->error;
-      claim.add(bytes_of_element(item->components));
+      reservation.add(bytes_of_element(item->components));
       rows.push_back(std::move(item->components));
     }
-    claim.give_back(claim.bytes());
+    reservation.give_back(reservation.bytes());
     if (error) {
       rows.clear();
       return DataItem{.error = std::exchange(error, nullptr)};
@@ -66,7 +66,7 @@ struct BatchCursor {
     if (rows.empty() || (std::ssize(rows) < size && remainder == data::Remainder::drop)) return std::nullopt;
     NextItem batch = attempt(watch, [this] {
       for (Index row = 1; row < std::ssize(rows); ++row) require_batchable(rows[0], rows[row], row, RowsAgreeIn::shape);
-      return DataItem{stack_elements(rows, *allowance)};
+      return DataItem{stack_elements(rows, *budget)};
     });
     rows.clear();
     return batch;
@@ -93,7 +93,7 @@ StagePtr filter_stage(const StagePtr& input, const ElementFunction& predicate) {
 StagePtr batch_stage(const StagePtr& input, Index size, data::Remainder remainder) {
   const auto make_cursor = [=](const CursorStart& start) {
     return Cursor("batch", BatchCursor{input->open(start.at(count_product(start.position, size))), size, remainder,
-                                       &start.crew->allowance});
+                                       &start.crew->budget});
   };
   return make_stage(input, {batch_count(input->size, size, remainder), true, make_cursor});
 }

@@ -2,7 +2,7 @@
 
 #include "block_pool.hpp"
 
-#include <runnel/core/device_memory.hpp>
+#include <runnel/detail/core/device_memory.hpp>
 #include <runnel/devices/accelerator.hpp>
 
 #include <memory>

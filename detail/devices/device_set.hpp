@@ -3,7 +3,7 @@
 #include "device_context.hpp"
 #include "device_name.hpp"
 
-#include <runnel/executors/engine.hpp>
+#include <runnel/detail/executors/engine.hpp>
 
 #include <map>
 #include <mutex>

@@ -32,7 +32,7 @@ Tensor decode_bmp(const Evaluation& op, std::string_view file, Index channels) {
   require(start >= 0 && start + height * row_bytes <= std::ssize(file), "the BMP file is cut short");
 
   if (channels == 0) channels = stored;
-  Tensor image = op.allowance().uninitialized(DType::uint8, {height, width, channels});
+  Tensor image = op.budget().uninitialized(DType::uint8, {height, width, channels});
   std::uint8_t* sample = image.mutable_values<std::uint8_t>().data();
   StopCheck stop = op.stop_check();
   for (Index y = 0; y < height; ++y, stop.after(width)) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// One decoder for each format. All give TensorFlow's pixels, and claim their memory from the op's allowance first.
+// One decoder for each format. All give TensorFlow's pixels, and reservation their memory from the op's memory budget
+// first.
 
 #include <runnel/kernels/evaluation.hpp>
 

@@ -134,7 +134,7 @@ Tensor decode_gif(const Evaluation& op, std::string_view file, GifFrames wanted)
   const Shape shape = measure_gif(file, wanted);
   const Index height = shape[1];
   const Index row_size = shape.size(2, 4);
-  Tensor frames = op.allowance().uninitialized(DType::uint8, shape);
+  Tensor frames = op.budget().uninitialized(DType::uint8, shape);
   const auto canvas_row = [samples = frames.mutable_values<std::uint8_t>(), height, row_size](Index frame, Index y) {
     return samples.subspan((frame * height + y) * row_size, row_size);
   };

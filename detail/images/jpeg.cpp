@@ -43,8 +43,8 @@ class JpegDecoder {
     if (channels == 0) channels = std::min(jpeg_.num_components, 3);
     choose_output(channels);
     const auto [top, left, height, width] = window();
-    claim_working_memory();
-    Tensor image = op_.allowance().uninitialized(DType::uint8, {height, width, channels});
+    reserve_working_memory();
+    Tensor image = op_.budget().uninitialized(DType::uint8, {height, width, channels});
 
     // For a progressive file, this reads all the scans.
     bool has_started = false;
@@ -147,7 +147,7 @@ class JpegDecoder {
 
   /// libjpeg takes no allocator, so this is what it will need: a band of rows for each component, and for a file of
   /// several scans all the coefficients, whatever the ratio and the crop.
-  void claim_working_memory() {
+  void reserve_working_memory() {
     bool keeps_coefficients = false;
     trap_.call([&] { keeps_coefficients = jpeg_has_multiple_scans(&jpeg_) != FALSE; });
     const Index band_rows = Index{DCTSIZE + 4} * jpeg_.max_v_samp_factor;
@@ -157,8 +157,8 @@ class JpegDecoder {
       const Index rows = ceil_div<Index>(part.height_in_blocks, part.v_samp_factor) * part.v_samp_factor;
       bytes += columns * rows * Index{sizeof(JBLOCK)};
     }
-    op_.allowance().check_array(bytes, 1);
-    working_memory_ = op_.allowance().claim(bytes);
+    op_.budget().check_array(bytes, 1);
+    working_memory_ = op_.budget().reserve(bytes);
   }
 
   /// Returns the column at which the rows will start, since libjpeg can skip only whole blocks.
@@ -208,7 +208,7 @@ class JpegDecoder {
   const Evaluation& op_;
   JpegOptions options_;
   ErrorTrap trap_;
-  Claim working_memory_;
+  Reservation working_memory_;
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   jpeg_source_mgr source_{};

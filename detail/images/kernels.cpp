@@ -32,7 +32,7 @@ ImageFormat image_format(std::string_view file) {
 
 template <class From, class To, class Convert>
 Tensor convert_samples(const Evaluation& op, const Tensor& image, Convert convert) {
-  Tensor converted = op.allowance().uninitialized(dtype_of<To>, image.shape());
+  Tensor converted = op.budget().uninitialized(dtype_of<To>, image.shape());
   const Index row_size = image.shape().size(image.shape().rank() - 2, image.shape().rank());
   StopCheck stop = op.stop_check();
   for (Index first = 0; first < image.size(); first += row_size, stop.after(row_size)) {

@@ -12,7 +12,7 @@ namespace {
 
 class PngDecoder {
  public:
-  PngDecoder(const Evaluation& op, std::string_view file) : op_(op), unread_(file), working_memory_(op.allowance()) {}
+  PngDecoder(const Evaluation& op, std::string_view file) : op_(op), unread_(file), working_memory_(op.budget()) {}
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
@@ -25,7 +25,7 @@ class PngDecoder {
     check_image_size(height, width);
     if (channels == 0) channels = stored_channels();
     const bool is_deep = png_get_bit_depth(png_, info_) == 16 && op_.output_dtype() != DType::uint8;
-    Tensor image = op_.allowance().uninitialized(is_deep ? DType::uint16 : DType::uint8, {height, width, channels});
+    Tensor image = op_.budget().uninitialized(is_deep ? DType::uint16 : DType::uint8, {height, width, channels});
 
     int passes = 0;
     trap_.call([&] {
@@ -120,7 +120,7 @@ class PngDecoder {
 
   const Evaluation& op_;
   std::string_view unread_;
-  Claim working_memory_;
+  Reservation working_memory_;
   ErrorTrap trap_;
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;

@@ -87,10 +87,10 @@ struct BoxSuppression {
 /// The indices; then for V5 the scores; then from V4 on their number.
 std::vector<Tensor> selection_outputs(const Evaluation& op, const std::vector<ScoredBox>& selected, Index most) {
   const Shape shape = {op.attribute<bool>("pad_to_max_output_size") ? most : std::ssize(selected)};
-  std::vector results = {op.allowance().zeros(DType::int32, shape)};
+  std::vector results = {op.budget().zeros(DType::int32, shape)};
   std::ranges::transform(selected, results[0].mutable_values<std::int32_t>().begin(), &ScoredBox::box);
   if (op.output_count() > 2) {
-    Tensor& scores = results.emplace_back(op.allowance().zeros(op.output_dtype(1), shape));
+    Tensor& scores = results.emplace_back(op.budget().zeros(op.output_dtype(1), shape));
     dispatch<SuppressesBoxes::types>(scores.dtype(), [&]<class T>() {
       std::ranges::transform(selected, scores.mutable_values<T>().begin(),
                              [](const ScoredBox& box) { return T(box.score); });
@@ -133,8 +133,8 @@ std::vector<Tensor> Kernel<ops::NonMaxSuppression, Cpu>::compute(const Evaluatio
   const detail::BoxSuppression rule{op.input(2).item<std::int32_t>(), detail::checked_iou_threshold(iou_threshold),
                                     scalar(4, std::numeric_limits<float>::lowest()), scalar(5, 0)};
   require(rule.sigma >= 0, "soft_nms_sigma cannot be {}", rule.sigma);
-  const detail::Claim room =
-      op.allowance().claim_array(op.input(1).size(), 5 * sizeof(float) + 2 * sizeof(detail::ScoredBox));
+  const detail::Reservation room =
+      op.budget().reserve_array(op.input(1).size(), 5 * sizeof(float) + 2 * sizeof(detail::ScoredBox));
   const std::vector<float> boxes = detail::floats_of(op.input(0));
   const std::vector<float> scores = detail::floats_of(op.input(1));
   const auto overlap = [&](Index a, Index b) { return detail::intersection_over_union(&boxes[4 * a], &boxes[4 * b]); };

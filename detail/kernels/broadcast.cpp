@@ -1,4 +1,4 @@
-#include <runnel/kernels/cpu/broadcast.hpp>
+#include <runnel/detail/kernels/broadcast.hpp>
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 // The gradients of the ops that have parameters or statistics for each channel.
 
+#include <runnel/detail/kernels/row_loops.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
 #include <runnel/kernels/cpu/normalize.hpp>
-#include <runnel/kernels/cpu/row_loops.hpp>
 
 #include "partial_sums.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/kernels/formula.hpp>
+#include <runnel/detail/kernels/formula.hpp>
 
 #include <optional>
 

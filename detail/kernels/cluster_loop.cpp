@@ -1,7 +1,7 @@
 #include "cluster_loop.hpp"
 
-#include <runnel/kernels/cpu/bound_epilogue.hpp>
-#include <runnel/kernels/cpu/row_loops.hpp>
+#include <runnel/detail/kernels/bound_epilogue.hpp>
+#include <runnel/detail/kernels/row_loops.hpp>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
-#include <runnel/kernels/cpu/channels_last.hpp>
+#include <runnel/detail/kernels/channels_last.hpp>
+#include <runnel/detail/kernels/padded_images.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
-#include <runnel/kernels/cpu/padded_images.hpp>
 
 #include "../vector/gradient_loops.hpp"
 #include "panel_layout.hpp"

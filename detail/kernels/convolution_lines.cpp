@@ -1,4 +1,4 @@
-#include <runnel/kernels/cpu/convolution_lines.hpp>
+#include <runnel/detail/kernels/convolution_lines.hpp>
 
 #include "line_kernel.hpp"
 #include "tiled_product.hpp"

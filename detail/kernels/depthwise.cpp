@@ -1,5 +1,5 @@
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/bound_epilogue.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/bound_epilogue.hpp>
 #include <runnel/kernels/cpu/depthwise.hpp>
 
 #include "../vector/layer_loops.hpp"
@@ -21,7 +21,7 @@ class DepthwiseConvolution<T>::Engine {
         pixels_between_checks_(products_between_checks / window.y.filter / window.x.filter / channels_ + 1),
         loop_(vector_depthwise<T>(op.instruction_set())),
         epilogue_(op.epilogue()),
-        zeros_(op.allowance().zeros(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_})),
+        zeros_(op.budget().zeros(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_})),
         lines_(op.scratch<const T*>(Shape{window.batch, window.y.output, window.y.filter}.size())) {
     op.count_operations(2 * static_cast<double>(op.output_shape().size() * window.y.filter * window.x.filter));
     if (multiplier == 1) return;

@@ -1,7 +1,7 @@
 #include <runnel/data/example.hpp>
 #include <runnel/kernels/cpu/example.hpp>
 
-#include "../io/message.hpp"
+#include "../formats/protobuf/message.hpp"
 #include "operand_tools.hpp"
 
 #include <algorithm>
@@ -100,7 +100,7 @@ void copy_example_values(const Tensor& from, Index first, Index count, Tensor& t
 }
 
 Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, const Shape& shape, const Tensor& fallback,
-                     const Allowance& allowance = {}) {
+                     const MemoryBudget& budget = {}) {
   for (Index row = 0; row < column.rows(); ++row) {
     if (column.features[row].dtype == DType::invalid) {
       require(fallback.size() > 0, "example {} lacks the feature {}, which has no default", row, quote(column.key));
@@ -109,8 +109,8 @@ Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, const Shap
               quote(column.key), row, column.length(row), shape);
     }
   }
-  Tensor result = allowance.zeros(fallback.dtype(), join_dims(batch.dims(), shape.dims()));
-  allowance.check_array(result.size(), longest_text(fallback));
+  Tensor result = budget.zeros(fallback.dtype(), join_dims(batch.dims(), shape.dims()));
+  budget.check_array(result.size(), longest_text(fallback));
   for (Index row = 0; row < column.rows(); ++row) {
     const bool found = column.features[row].dtype != DType::invalid;
     copy_example_values(found ? column.values : fallback, found ? column.splits[row] : 0, shape.size(), result,
@@ -120,15 +120,15 @@ Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, const Shap
 }
 
 Tensor padded_feature(const ExampleColumn& column, const Shape& batch, const Shape& item, const Tensor& padding,
-                      const Allowance& allowance = {}) {
+                      const MemoryBudget& budget = {}) {
   for (Index row = 0; row < column.rows(); ++row) {
     require(item.size() == 0 ? column.length(row) == 0 : column.length(row) % item.size() == 0,
             "the feature {} of example {} has {} values, which do not fill items of shape {}", quote(column.key), row,
             column.length(row), item);
   }
   const Index items = column.longest / std::max<Index>(item.size(), 1);
-  Tensor result = allowance.zeros(padding.dtype(), join_dims(batch.dims(), insert_dim(item.dims(), 0, items)));
-  allowance.check_array(result.size(), longest_text(padding));
+  Tensor result = budget.zeros(padding.dtype(), join_dims(batch.dims(), insert_dim(item.dims(), 0, items)));
+  budget.check_array(result.size(), longest_text(padding));
   for (Index row = 0; row < column.rows(); ++row) {
     copy_example_values(column.values, column.splits[row], column.length(row), result, row * column.longest);
     for (Index i = column.length(row); i < column.longest; ++i) {
@@ -177,7 +177,7 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
                                    const std::vector<std::string>& keys) {
   const Shape& batch = op.input(0).shape();
 
-  op.allowance().check_array(multiply_dims(batch.size(), std::ssize(keys)), sizeof(ExampleFeature));
+  op.budget().check_array(multiply_dims(batch.size(), std::ssize(keys)), sizeof(ExampleFeature));
   const ExampleFeatures found =
       find_example_features<std::string>(op.input(0).values<std::string>(), keys, op.stop_check());
   auto key = keys.begin();
@@ -185,7 +185,7 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
     op.stop_check().now();
     const std::string& name = *key++;
     ExampleColumn column(name, found.at(name), op.output_dtype(output));
-    op.allowance().count(column.values);
+    op.budget().count(column.values);
     return column;
   };
   std::vector<Tensor> outputs(op.output_count());
@@ -200,8 +200,8 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
     const Dims& dims = layout.dense_shapes[i].dims();
     const Tensor& fallback = op.input(layout.first_default + i);
     outputs[output] = ExampleLayout::is_padded(dims)
-                          ? padded_feature(next_column(output), batch, erase_dim(dims, 0), fallback, op.allowance())
-                          : fixed_feature(next_column(output), batch, dims, fallback, op.allowance());
+                          ? padded_feature(next_column(output), batch, erase_dim(dims, 0), fallback, op.budget())
+                          : fixed_feature(next_column(output), batch, dims, fallback, op.budget());
   }
   for (int i = 0; i < layout.ragged; ++i, ++output) {
     const ExampleColumn column = next_column(output);

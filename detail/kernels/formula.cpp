@@ -1,5 +1,5 @@
-#include <runnel/kernels/formula.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/kernels/formula.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include <runnel/kernels/cpu/fourier.hpp>
+#include <runnel/detail/kernels/fourier.hpp>
 
 #include <unsupported/Eigen/FFT>
 

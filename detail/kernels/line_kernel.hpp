@@ -1,7 +1,7 @@
 #pragma once
 
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/kernels/launch.hpp>
-#include <runnel/ops/window.hpp>
 
 #include <cstdint>
 #include <memory>

@@ -1,7 +1,7 @@
 #include <runnel/kernels/cpu/list.hpp>
 
-#include "../plan/run_control.hpp"
-#include "list_pool.hpp"
+#include "../runtime/list_pool.hpp"
+#include "../runtime/run_control.hpp"
 
 #include <algorithm>
 
@@ -27,7 +27,7 @@ struct ListRows {
 
 Handle unused_list(const Call& call) {
   const RunContext& context = call.context();
-  return context.lists->take(context.overlaps_steps, context.control->limits.allowance);
+  return context.lists->take(context.overlaps_steps, context.control->limits.budget);
 }
 
 Handle unused_array(const Call& call, DType dtype) {
@@ -130,7 +130,7 @@ Launch bind_list_gather(Binding& op, std::optional<int> indices) {
       const Address row = Address(call.output(), memory) + i * rows.bytes;
       list.get(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape, row);
       if (rows.dtype == DType::string)
-        list.allowance.check_array(text += text_bytes(rows.dtype, row.pointer, rows.shape.size()), 1);
+        list.budget.check_array(text += text_bytes(rows.dtype, row.pointer, rows.shape.size()), 1);
     }
   };
 }
@@ -175,7 +175,7 @@ std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_s
   PartialShape row = merge_shapes(rows_of(declared), rows_of(item_shape));
   const Index usual_length =
       merge_dims(declared.has_rank() ? declared[0] : unknown_dim, item_shape.has_rank() ? item_shape[0] : unknown_dim);
-  const Claim room = op.allowance().claim_array(list.length(), 2 * sizeof(Index));
+  const Reservation room = op.budget().reserve_array(list.length(), 2 * sizeof(Index));
   StopCheck stop = op.stop_check();
   Dims lengths;
   Index total = 0;
@@ -189,7 +189,7 @@ std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_s
   }
   require(row.is_complete(), "no item of the list is set, and their rows are only known to be {}", row);
 
-  Tensor joined = op.allowance().uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
+  Tensor joined = op.budget().uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
   auto* next = static_cast<std::byte*>(joined.mutable_data());
   for (Index i = 0; i < list.length(); ++i) {
     const Shape shape = insert_dim(row.dims(), 0, lengths[i]);

@@ -1,6 +1,6 @@
 #include "lookup_table.hpp"
 
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/ops/table.hpp>
 
 #include "operand_tools.hpp"
@@ -33,12 +33,12 @@ TableEntries LookupTable::no_entries() const {
   if (!(dtypes::indices | dtypes::strings).contains(key_dtype_) || !dtypes::all.contains(value_dtype_)) {
     fail(Code::unimplemented, "tables from {} to {} are not implemented", key_dtype_, value_dtype_);
   }
-  return {Tensor(key_dtype_, {0}), Tensor(value_dtype_, insert_dim(value_shape_.dims(), 0, 0)), allowance};
+  return {Tensor(key_dtype_, {0}), Tensor(value_dtype_, insert_dim(value_shape_.dims(), 0, 0)), budget};
 }
 
-void LookupTable::count_against(const Allowance& its_allowance) {
-  entries_.count_against(its_allowance);
-  allowance = its_allowance;
+void LookupTable::count_against(const MemoryBudget& its_budget) {
+  entries_.count_against(its_budget);
+  budget = its_budget;
 }
 
 void LookupTable::require_dtypes(DType keys, DType values) const {
@@ -69,8 +69,8 @@ void LookupTable::find(const void* keys, Index count, const void* defaults, bool
   for (Index i = 0; i < count; ++i) {
     if (const std::optional<Index> row = entries_.find(bytes_of_element(key_dtype_, keys, i))) {
       if (value_dtype_ == DType::string) {
-        allowance.check_array(
-            text += text_bytes(value_dtype_, values.values<std::string>().data() + *row * width, width), 1);
+        budget.check_array(text += text_bytes(value_dtype_, values.values<std::string>().data() + *row * width, width),
+                           1);
       }
       copy(values.data(), *row, results, i);
     } else {
@@ -140,7 +140,7 @@ void LookupTable::insert(const Tensor& keys, const Tensor& values) {
   // All that can fail comes before the first change: the strings are copied now, and only moved later.
   const auto movable = [&](const Tensor& given) {
     if (given.dtype() != DType::string) return given;
-    allowance.check_room(bytes_held_by(given));
+    budget.check_room(bytes_held_by(given));
     return given.clone();
   };
   const Tensor new_keys = movable(keys);
@@ -163,14 +163,14 @@ void LookupTable::remove(const Tensor& keys) {
 }
 
 std::pair<Tensor, Tensor> LookupTable::rows_of(const Tensor& keys, const Tensor& values) const {
-  allowance.check_room(bytes_held_by(keys) + bytes_held_by(values));
+  budget.check_room(bytes_held_by(keys) + bytes_held_by(values));
   return {keys.reshaped({keys.size()}).clone(),
           values.reshaped(insert_dim(value_shape_.dims(), 0, keys.size())).clone()};
 }
 
 /// Of two entries with one key, a mutable table keeps the later. In any other, they must be equal.
 TableEntries LookupTable::indexed(Tensor keys, Tensor values, StopCheck stop) const {
-  TableEntries entries(std::move(keys), std::move(values), allowance);
+  TableEntries entries(std::move(keys), std::move(values), budget);
   const auto value_of = [&](Index row) { return bytes_of_element(value_dtype_, entries.values().data(), row); };
   stop.for_each(entries.keys().size(), [&](Index row) {
     const std::optional<Index> earlier =

@@ -2,9 +2,9 @@
 
 #include "table_entries.hpp"
 
-#include <runnel/core/object.hpp>
 #include <runnel/core/stop_check.hpp>
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/core/object.hpp>
 #include <runnel/graph/attributes.hpp>
 
 #include <memory>
@@ -54,7 +54,7 @@ class LookupTable : public Object {
   void mark_incomplete(std::shared_ptr<const Error> cause);
   bool is_incomplete() const;
 
-  void count_against(const Allowance& its_allowance) override;
+  void count_against(const MemoryBudget& its_budget) override;
 
  private:
   TableEntries no_entries() const;

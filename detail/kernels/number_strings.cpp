@@ -36,7 +36,7 @@ class NumberFormat {
     require(width_ <= most && precision <= most, "the width and the precision can be at most {}", most);
     if (fill_ == "#" && is_inexact) fail(Code::unimplemented, "the fill \"#\" is not implemented");
     if (scientific || shortest) notation_ = scientific ? std::chars_format::scientific : std::chars_format::general;
-    op.allowance().check_array(op.shape(0).size(), 2 * std::max({width_, precision, Index{0}}));
+    op.budget().check_array(op.shape(0).size(), 2 * std::max({width_, precision, Index{0}}));
     if (precision >= 0) precision_ = static_cast<int>(precision);
   }
 
@@ -119,8 +119,8 @@ std::string summary_element(const Tensor& tensor, Index position) {
 /// Shows `edge` items at each end of every axis.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the rank
 void append_summary(std::string& text, const Tensor& tensor, Index edge, int axis, Index first,
-                    const Allowance& allowance, StopCheck& stop) {
-  allowance.check_array(text.size(), 1);
+                    const MemoryBudget& budget, StopCheck& stop) {
+  budget.check_array(text.size(), 1);
   stop.after();
   const Shape& shape = tensor.shape();
   if (axis == shape.rank()) {
@@ -141,7 +141,7 @@ void append_summary(std::string& text, const Tensor& tensor, Index edge, int axi
       continue;
     }
     if (i > 0) text += gap;
-    append_summary(text, tensor, edge, axis + 1, first + i * shape.size(axis + 1, shape.rank()), allowance, stop);
+    append_summary(text, tensor, edge, axis + 1, first + i * shape.size(axis + 1, shape.rank()), budget, stop);
   }
   text += ']';
 }
@@ -188,7 +188,7 @@ std::vector<Tensor> Kernel<ops::StringFormat, Cpu>::compute(const Evaluation& op
             "the template {} must have {} placeholders", detail::quote(pattern), op.input_count());
     text += rest.substr(0, next);
     if (input == op.input_count()) break;
-    detail::append_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0, op.allowance(), stop);
+    detail::append_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0, op.budget(), stop);
     rest.remove_prefix(next + placeholder.size());
   }
   return {Tensor::scalar(text)};

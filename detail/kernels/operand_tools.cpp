@@ -1,7 +1,7 @@
 #include "operand_tools.hpp"
 
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/inference.hpp>
 
 #include <algorithm>

@@ -3,8 +3,8 @@
 #include "../core/transpose.hpp"
 #include "../vector/layer_loops.hpp"
 
-#include <runnel/core/buffer.hpp>
-#include <runnel/kernels/cpu/product.hpp>
+#include <runnel/detail/core/buffer.hpp>
+#include <runnel/detail/kernels/product.hpp>
 
 #include <algorithm>
 #include <cstring>

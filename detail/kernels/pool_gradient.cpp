@@ -1,5 +1,5 @@
-#include <runnel/kernels/cpu/bound_epilogue.hpp>
-#include <runnel/kernels/cpu/channels_last.hpp>
+#include <runnel/detail/kernels/bound_epilogue.hpp>
+#include <runnel/detail/kernels/channels_last.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
 
 #include "../vector/gradient_loops.hpp"

@@ -1,6 +1,6 @@
-#include <runnel/core/loop_nest.hpp>
-#include <runnel/kernels/cpu/product.hpp>
-#include <runnel/ops/arithmetic.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/kernels/product.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 
 #include "tiled_product.hpp"
 

@@ -2,7 +2,7 @@
 
 // Where the rows and the batches of a product lie.
 
-#include <runnel/kernels/cpu/product.hpp>
+#include <runnel/detail/kernels/product.hpp>
 
 #include <vector>
 

@@ -1,7 +1,7 @@
 // Coordinates stay float32 until they are known to be inside the image, since a transform can make them anything.
 
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/augment.hpp>
-#include <runnel/ops/arithmetic.hpp>
 
 #include <algorithm>
 #include <cmath>

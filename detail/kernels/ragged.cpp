@@ -1,4 +1,4 @@
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/kernels/cpu/ragged.hpp>
 
 #include "operand_tools.hpp"
@@ -22,9 +22,9 @@ NestedSplits nested_splits_inputs(const Evaluation& op, int ragged_axes) {
   return nested;
 }
 
-Dims splits_of_row_ids(const Tensor& row_ids, Index rows, const Allowance& allowance) {
+Dims splits_of_row_ids(const Tensor& row_ids, Index rows, const MemoryBudget& budget) {
   require(rows >= 0, "there cannot be {} rows", rows);
-  allowance.check_array(rows, sizeof(Index));
+  budget.check_array(rows, sizeof(Index));
   Dims splits(rows + 1);
   Index previous = 0;
   for (const Index row : to_integers(row_ids)) {
@@ -48,7 +48,7 @@ NestedSplits row_partition_inputs(const Evaluation& op) {
     require(kind == "ROW_SPLITS" || (kind == "VALUE_ROWIDS" && rows), "a row partition cannot be {} here", quote(kind));
     require(kind != "ROW_SPLITS" || partition.size() > 0, "the row splits cannot be empty");
     nested.push_back(kind == "ROW_SPLITS" ? checked_row_splits(partition, to_integers(partition).back())
-                                          : splits_of_row_ids(partition, *rows, op.allowance()));
+                                          : splits_of_row_ids(partition, *rows, op.budget()));
     require(!rows || *rows == std::ssize(nested.back()) - 1, "the row splits are not for {} rows", rows.value_or(0));
     rows = nested.back().back();
   }
@@ -113,7 +113,7 @@ std::vector<Tensor> ragged_range(const Evaluation& op) {
   for (Index row = 0; row < rows; ++row)
     splits[row + 1] = add_dims(splits[row], range_length(at(0, row), at(1, row), at(2, row)));
   Tensor split_tensor = index_vector(op.output_dtype(0), splits);
-  Tensor values = op.allowance().uninitialized(dtype_of<T>, {splits.back()});
+  Tensor values = op.budget().uninitialized(dtype_of<T>, {splits.back()});
   const std::span<T> written = values.mutable_values<T>();
   for (Index row = 0; row < rows; ++row) {
     const T start = at(0, row);
@@ -134,8 +134,8 @@ std::vector<Tensor> Kernel<ops::RaggedTensorToTensor, Cpu>::compute(const Evalua
   Dims dims = detail::bounding_dims(nested, values.shape());
   if (op.input(0).shape().rank() == 1)
     std::ranges::transform(dims, detail::to_integers(op.input(0)), dims.begin(), detail::merge_dims);
-  Tensor dense = op.allowance().uninitialized(values.dtype(), dims);
-  op.allowance().check_array(dense.size(), detail::longest_text(op.input(2)));
+  Tensor dense = op.budget().uninitialized(values.dtype(), dims);
+  op.budget().check_array(dense.size(), detail::longest_text(op.input(2)));
 
   detail::Layout spread{0, Dims(dims.size())};
   for (int axis = 0; axis < fallback.rank(); ++axis) {
@@ -158,7 +158,7 @@ std::vector<Tensor> Kernel<ops::RaggedTensorToSparse, Cpu>::compute(const Evalua
   const Tensor& values = op.input(op.input_count() - 1);
   const detail::NestedSplits nested = detail::nested_splits_inputs(op, op.input_count() - 1);
   const Dims dims = detail::bounding_dims(nested, values.shape());
-  Tensor indices = op.allowance().uninitialized(DType::int64, {values.size(), std::ssize(dims)});
+  Tensor indices = op.budget().uninitialized(DType::int64, {values.size(), std::ssize(dims)});
   StopCheck stop = op.stop_check();
   for (Index entry = 0; entry < values.size(); ++entry, stop.after()) {
     Index* coordinates = &indices.mutable_values<Index>()[entry * dims.size()];
@@ -183,30 +183,30 @@ std::vector<Tensor> Kernel<ops::RaggedGather, Cpu>::compute(const Evaluation& op
   const Index rows = std::ssize(nested[0]) - 1;
   for (const Index row : taken) require(row >= 0 && row < rows, "the index {} is outside [0, {})", row, rows);
 
-  const detail::Allowance allowance = op.allowance();
+  const detail::MemoryBudget budget = op.budget();
   std::vector<Tensor> results;
   for (int axis = 1; axis < shape.rank(); ++axis) {
-    allowance.check_array(shape.size(0, axis), sizeof(Index));
+    budget.check_array(shape.size(0, axis), sizeof(Index));
     Dims even(shape.size(0, axis) + 1);
     for (Index row = 0; row < std::ssize(even); ++row) even[row] = row * shape[axis];
-    allowance.count(results.emplace_back(detail::index_vector(op.output_dtype(0), even)));
+    budget.count(results.emplace_back(detail::index_vector(op.output_dtype(0), even)));
   }
   StopCheck stop = op.stop_check();
   for (const Dims& splits : nested) {
     Dims new_splits = {0};
     Dims inner;
     for (const Index row : taken) {
-      allowance.check_array(inner.size() + splits[row + 1] - splits[row], sizeof(Index));
+      budget.check_array(inner.size() + splits[row + 1] - splits[row], sizeof(Index));
       for (Index item = splits[row]; item < splits[row + 1]; ++item) inner.push_back(item);
       new_splits.push_back(std::ssize(inner));
       stop.after(splits[row + 1] - splits[row] + 1);
     }
-    allowance.count(results.emplace_back(detail::index_vector(op.output_dtype(0), new_splits)));
+    budget.count(results.emplace_back(detail::index_vector(op.output_dtype(0), new_splits)));
     taken = std::move(inner);
   }
   const Tensor& values = op.input(ragged_axes);
   const Index count = detail::multiply_dims(std::ssize(taken), values.shape().size(1, values.shape().rank()));
-  allowance.check_array(count, size_of(values.dtype()) + detail::longest_text(values));
+  budget.check_array(count, size_of(values.dtype()) + detail::longest_text(values));
   results.push_back(detail::take_slices(values, taken));
   return results;
 }
@@ -216,7 +216,7 @@ std::vector<Tensor> Kernel<ops::RaggedBincount, Cpu>::compute(const Evaluation& 
   const Dims splits = detail::checked_row_splits(op.input(0), std::ssize(bins));
   const Index size = detail::to_integers(op.input(2))[0];
   const bool is_binary = op.attribute<bool>("binary_output");
-  Tensor counts = op.allowance().zeros(op.output_dtype(), {std::ssize(splits) - 1, size});
+  Tensor counts = op.budget().zeros(op.output_dtype(), {std::ssize(splits) - 1, size});
   dispatch<ops::RaggedBincount::types>(counts.dtype(), [&]<class T>() {
     using Sum = detail::WrappingSum<T>;
     const auto weights = op.input(3).values<T>();

@@ -1,12 +1,12 @@
 // Words are consumed in TensorFlow's order, so that a seed gives the numbers that it gives there.
 
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/random.hpp>
-#include <runnel/ops/arithmetic.hpp>
 
+#include "../runtime/weight_cache.hpp"
 #include "operand_tools.hpp"
 #include "random_bits.hpp"
 #include "random_positions.hpp"
-#include "stores.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -26,9 +26,9 @@ std::shared_ptr<RandomSupply> random_supply_of(const Binding& op, std::string_vi
     seed = op.attribute<Index>(shared_seed_attribute);
   }
   const auto make = [&]() -> std::shared_ptr<void> { return std::make_shared<RandomSupply>(seed, seed2); };
-  const Stores* stores = op.environment().stores;
+  const WeightCache* cache = op.environment().cache;
   return std::static_pointer_cast<RandomSupply>(
-      stores == nullptr ? make() : stores->states().random_supplies.get(std::string(name), make));
+      cache == nullptr ? make() : cache->states().random_supplies.get(std::string(name), make));
 }
 
 /// Where the numbers of each run begin. `input` is the seed, or the key, if there is one.

@@ -2,8 +2,8 @@
 
 // Where a session's stateful random ops are in their streams.
 
+#include "../runtime/weight_cache.hpp"
 #include "random_bits.hpp"
-#include "stores.hpp"
 
 #include <map>
 #include <memory>

@@ -1,7 +1,7 @@
 // Coordinates are computed in float32 and in TensorFlow's order, since a rounding there picks another pixel.
 
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/resample.hpp>
-#include <runnel/ops/arithmetic.hpp>
 
 #include "operand_tools.hpp"
 

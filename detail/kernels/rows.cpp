@@ -1,5 +1,5 @@
-#include <runnel/kernels/cpu/row_loops.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/kernels/row_loops.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // The sparse ops that move entries.
 
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/kernels/cpu/sparse.hpp>
 
 #include "../text/hashes.hpp"
@@ -42,11 +42,11 @@ Shape completed_sparse_shape(const Shape& shape, Dims wanted) {
 /// A matrix, sparse or dense, of the features of a batch.
 class FeatureColumn {
  public:
-  FeatureColumn(const Tensor& dense, const Allowance& allowance) : FeatureColumn(dense, dense.shape()[0], allowance) {
+  FeatureColumn(const Tensor& dense, const MemoryBudget& budget) : FeatureColumn(dense, dense.shape()[0], budget) {
     for (Index row = 0; row <= rows(); ++row) splits_[row] = row * dense.shape()[1];
   }
-  FeatureColumn(const Tensor& indices, const Tensor& values, const Tensor& shape, const Allowance& allowance)
-      : FeatureColumn(values, shape.values<Index>()[0], allowance) {
+  FeatureColumn(const Tensor& indices, const Tensor& values, const Tensor& shape, const MemoryBudget& budget)
+      : FeatureColumn(values, shape.values<Index>()[0], budget) {
     for (Index entry = 0, previous = 0; entry < values.size(); ++entry) {
       const Index row = indices.values<Index>()[2 * entry];
       require(row >= previous && row < rows(), "entry {} is in row {}, but rows must be in order and below {}", entry,
@@ -72,17 +72,17 @@ class FeatureColumn {
   }
 
  private:
-  FeatureColumn(Tensor values, Index rows, const Allowance& allowance) : values_(std::move(values)) {
+  FeatureColumn(Tensor values, Index rows, const MemoryBudget& budget) : values_(std::move(values)) {
     require(values_.dtype() == DType::string || values_.dtype() == DType::int64, "cannot cross {}", values_.dtype());
     require(rows >= 0, "a batch cannot have {} rows", rows);
-    allowance.check_array(rows, sizeof(Index));
-    claim_ = allowance.claim(rows * sizeof(Index));
+    budget.check_array(rows, sizeof(Index));
+    reservation_ = budget.reserve(rows * sizeof(Index));
     splits_.resize(rows + 1);
   }
 
   Tensor values_;
   Dims splits_;
-  Claim claim_;
+  Reservation reservation_;
 };
 
 std::vector<FeatureColumn> feature_columns(const Evaluation& op) {
@@ -91,8 +91,8 @@ std::vector<FeatureColumn> feature_columns(const Evaluation& op) {
   std::vector<FeatureColumn> columns;
   columns.reserve(sparse + dense);
   for (int i = 0; i < sparse; ++i)
-    columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i), op.allowance());
-  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i), op.allowance());
+    columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i), op.budget());
+  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i), op.budget());
   for (const FeatureColumn& column : columns) {
     require(column.rows() == columns[0].rows(), "cannot cross batches of {} and {} rows", columns[0].rows(),
             column.rows());
@@ -141,9 +141,9 @@ std::vector<Tensor> Kernel<ops::SparseFillEmptyRows, Cpu>::compute(const Evaluat
   const Index rows = op.input(2).values<Index>()[0];
   const auto row_of = [&](Index entry) { return indices.values<Index>()[entry * rank]; };
 
-  const detail::Allowance allowance = op.allowance();
-  Tensor is_empty = allowance.zeros(DType::boolean, {rows});
-  allowance.check_array(rows, sizeof(Index) + detail::longest_text(op.input(3)));
+  const detail::MemoryBudget budget = op.budget();
+  Tensor is_empty = budget.zeros(DType::boolean, {rows});
+  budget.check_array(rows, sizeof(Index) + detail::longest_text(op.input(3)));
   Dims next(rows);  // first the number of entries in each row, then where its next one goes
   for (Index entry = 0; entry < entries; ++entry) {
     require(row_of(entry) >= 0 && row_of(entry) < rows, "entry {} is in row {}, outside [0, {})", entry, row_of(entry),
@@ -157,8 +157,8 @@ std::vector<Tensor> Kernel<ops::SparseFillEmptyRows, Cpu>::compute(const Evaluat
     total += std::max<Index>(count, 1);
   }
 
-  Tensor filled_indices = allowance.zeros(DType::int64, {total, rank});
-  Tensor filled_values = allowance.uninitialized(op.input(1).dtype(), {total});
+  Tensor filled_indices = budget.zeros(DType::int64, {total, rank});
+  Tensor filled_values = budget.uninitialized(op.input(1).dtype(), {total});
   const detail::SliceCopy copy_index(DType::int64, rank);
   const detail::SliceCopy copy_value(filled_values.dtype(), 1);
   Dims places(entries);
@@ -181,7 +181,7 @@ std::vector<Tensor> Kernel<ops::SparseReshape, Cpu>::compute(const Evaluation& o
   if (from == to) return {op.input(0), op.input(1)};
   const Index entries = op.input(0).shape()[0];
   const detail::IndexOperand indices(DType::int64, op.input(0).data());
-  Tensor moved = op.allowance().uninitialized(DType::int64, {entries, to.rank()});
+  Tensor moved = op.budget().uninitialized(DType::int64, {entries, to.rank()});
   const std::span<Index> coordinates = moved.mutable_values<Index>();
   StopCheck stop = op.stop_check();
   for (Index entry = 0; entry < entries && to.rank() > 0; ++entry, stop.after()) {
@@ -250,11 +250,11 @@ std::vector<Tensor> Kernel<ops::SparseCross, Cpu>::compute(const Evaluation& op)
   const std::string separator =
       op.has_attribute("out_type") ? "_X_" : op.input(op.input_count() - 1).item<std::string>();
 
-  Tensor indices = op.allowance().zeros(DType::int64, {total, 2});
-  Tensor crosses = op.allowance().zeros(op.output_dtype(1), {total});
+  Tensor indices = op.budget().zeros(DType::int64, {total, 2});
+  Tensor crosses = op.budget().zeros(op.output_dtype(1), {total});
   std::size_t longest = separator.size() * columns.size();
   for (int input = 0; input < op.input_count(); ++input) longest += detail::longest_text(op.input(input));
-  if (!hashes) op.allowance().check_array(total, longest);
+  if (!hashes) op.budget().check_array(total, longest);
   StopCheck stop = op.stop_check();
   for (Index row = 0, entry = 0; row < std::ssize(counts); ++row) {
     for (Index number = 0; number < counts[row];

@@ -1,5 +1,5 @@
-#include <runnel/core/loop_nest.hpp>
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/kernels/cpu/strings.hpp>
 
 #include "../text/hashes.hpp"
@@ -90,12 +90,12 @@ Launch Kernel<ops::StringJoin, Cpu>::bind(Binding& op) {
   Dims steps;
   for (int input = 0; input < op.input_count(); ++input) steps.push_back(op.shape(input).rank() == 0 ? 0 : 1);
   return [steps, size = op.output_shape().size(), separator = op.attribute<std::string>("separator"),
-          allowance = op.allowance()](const Call& call) {
+          budget = op.budget()](const Call& call) {
     std::size_t bytes = 0;
     for (int input = 0; input < std::ssize(steps); ++input) {
       const std::size_t own = detail::text_bytes(DType::string, call.input(input), steps[input] == 0 ? 1 : size);
       bytes += detail::checked_bytes(separator.size(), size) + detail::checked_bytes(own, steps[input] == 0 ? size : 1);
-      allowance.check_array(bytes, 1);
+      budget.check_array(bytes, 1);
     }
     StopCheck stop = call.stop_check();
     for (Index i = 0; i < size; ++i) {
@@ -113,7 +113,7 @@ Launch Kernel<ops::StringJoin, Cpu>::bind(Binding& op) {
 Launch Kernel<ops::ReduceJoin, Cpu>::bind(Binding& op) {
   const Shape shape = op.shape(0);
   const Dims strides = detail::row_major_strides(shape.dims());
-  op.allowance().check_array(shape.size(), op.attribute<std::string>("separator").size());
+  op.budget().check_array(shape.size(), op.attribute<std::string>("separator").size());
   Dims kept = shape.dims();
   Dims joined_sizes;
   Dims joined_strides;
@@ -193,10 +193,10 @@ Launch Kernel<ops::RegexFullMatch, Cpu>::bind(Binding& op) {
 Launch Kernel<ops::RegexReplace, Cpu>::bind(Binding& op) {
   return [size = op.shape(0).size(), regex = detail::Regex::compile(detail::text_operand(op, 1, "pattern")),
           rewrite = detail::text_operand(op, 2, "rewrite"), every_match = op.attribute<bool>("replace_global"),
-          allowance = op.allowance()](const Call& call) {
+          budget = op.budget()](const Call& call) {
     detail::RegexMatcher matcher(regex, call.stop_check(), rewrite);
     std::size_t written = 0;
-    const auto check = [&](std::size_t more) { allowance.check_array(written + more, 1); };
+    const auto check = [&](std::size_t more) { budget.check_array(written + more, 1); };
     for (Index i = 0; i < size; ++i) {
       std::string& result = call.output<std::string>()[i];
       result = matcher.replace(call.input<std::string>(0)[i], every_match, check);

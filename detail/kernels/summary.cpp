@@ -1,8 +1,8 @@
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/summary.hpp>
-#include <runnel/ops/arithmetic.hpp>
 
-#include "../io/message.hpp"
-#include "../io/summary.hpp"
+#include "../formats/protobuf/message.hpp"
+#include "../formats/tensorflow/summary.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -94,7 +94,7 @@ std::vector<Tensor> Kernel<ops::MergeSummary, Cpu>::compute(const Evaluation& op
   std::set<std::string_view> tags;
   std::size_t bytes = 0;
   for (int input = 0; input < op.input_count(); ++input) {
-    op.allowance().check_array(bytes += bytes_held_by(op.input(input)), 1);
+    op.budget().check_array(bytes += bytes_held_by(op.input(input)), 1);
     for (const std::string& summary : op.input(input).values<std::string>()) {
       for (const std::string_view value : repeated_field(summary, summary_values)) {
         const std::string_view tag = bytes_field(value, summary_field("tag"));

@@ -1,4 +1,4 @@
-#include <runnel/core/files.hpp>
+#include <runnel/detail/core/files.hpp>
 #include <runnel/kernels/cpu/table.hpp>
 
 #include "../text/numbers.hpp"
@@ -32,8 +32,8 @@ class Vocabulary {
   }
 
   /// The most that a column of this dtype takes.
-  std::size_t column_bytes(DType dtype, const Allowance& allowance) const {
-    return allowance.check_tensor(dtype, Shape{size_}) + (dtype == DType::string ? text_.size() : 0);
+  std::size_t column_bytes(DType dtype, const MemoryBudget& budget) const {
+    return budget.check_tensor(dtype, Shape{size_}) + (dtype == DType::string ? text_.size() : 0);
   }
 
   /// A column from 0, or -1 for the lines' numbers from `offset`, or -2 for the whole lines.
@@ -137,18 +137,18 @@ std::vector<Tensor> Kernel<ops::InitializeTableFromTextFileV2, Cpu>::compute(con
   if (table.is_filled()) return {};  // several nodes may share a table, and each has its own initialiser
   const auto& path = op.input(1).item<std::string>();
   require(!path.empty(), "the file's name is empty");
-  const detail::Allowance allowance = op.allowance();
+  const detail::MemoryBudget budget = op.budget();
   const auto read_columns = [&](const std::string& text) {
     const detail::Vocabulary vocabulary(text, op.attribute<Index>("vocab_size"), op.stop_check());
-    allowance.check_room(text.size() + vocabulary.column_bytes(table.key_dtype(), allowance) +
-                         vocabulary.column_bytes(table.value_dtype(), allowance));
+    budget.check_room(text.size() + vocabulary.column_bytes(table.key_dtype(), budget) +
+                      vocabulary.column_bytes(table.value_dtype(), budget));
     const auto column = [&](std::string_view index, DType dtype) {
       return vocabulary.column(op.attribute<Index>(index), dtype, op.attribute<std::string>("delimiter")[0],
                                op.attribute<Index>("offset"));
     };
     return std::pair{column("key_index", table.key_dtype()), column("value_index", table.value_dtype())};
   };
-  std::string text = detail::read_model_file(op.files(), path, allowance);
+  std::string text = detail::read_model_file(op.files(), path, budget);
   try {
     auto [keys, values] = read_columns(std::exchange(text, {}));  // the text is gone before the index is made
     table.fill_once_taking(std::move(keys), std::move(values), op.stop_check());

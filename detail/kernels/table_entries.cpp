@@ -1,6 +1,6 @@
 #include "table_entries.hpp"
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -52,12 +52,13 @@ std::string_view bytes_of_element(DType dtype, const void* elements, Index posit
   return {static_cast<const char*>(elements) + position * bytes, bytes};
 }
 
-TableEntries::TableEntries(Tensor keys, Tensor values, const Allowance& allowance)
+TableEntries::TableEntries(Tensor keys, Tensor values, const MemoryBudget& budget)
     : keys_(std::move(keys)),
       values_(std::move(values)),
       width_(values_.shape().size(1, values_.shape().rank())),
-      allowance_(allowance),
-      claim_(allowance.claim(bytes_held_by(keys_) + bytes_held_by(values_) + slots_for(keys_.size()) * sizeof(Slot))) {
+      budget_(budget),
+      reservation_(
+          budget.reserve(bytes_held_by(keys_) + bytes_held_by(values_) + slots_for(keys_.size()) * sizeof(Slot))) {
   slots_.resize(slots_for(keys_.size()));
 }
 
@@ -66,31 +67,33 @@ std::optional<Index> TableEntries::find(std::string_view key) const {
   return slot != 0 ? std::optional(row_of(slot)) : std::nullopt;
 }
 
-void TableEntries::count_against(const Allowance& allowance) {
-  claim_ = allowance.claim(bytes());
-  allowance_ = allowance;
+void TableEntries::count_against(const MemoryBudget& budget) {
+  reservation_ = budget.reserve(bytes());
+  budget_ = budget;
 }
 
 void TableEntries::reserve(Index more) {
   if (size_ + more <= keys_.size()) return;
   const Index capacity = std::max(size_ + more, 2 * size_);
   const Shape value_shape = with_dim(values_.shape().dims(), 0, capacity);
-  allowance_.check_room(allowance_.check_tensor(keys_.dtype(), Shape{capacity}) +
-                        allowance_.check_tensor(values_.dtype(), value_shape));
+  budget_.check_room(budget_.check_tensor(keys_.dtype(), Shape{capacity}) +
+                     budget_.check_tensor(values_.dtype(), value_shape));
   TableEntries larger(Tensor::uninitialized(keys_.dtype(), {capacity}),
-                      Tensor::uninitialized(values_.dtype(), value_shape), allowance_);
+                      Tensor::uninitialized(values_.dtype(), value_shape), budget_);
   // The text only changes hands, so both claims together must not count it twice.
   for (Index row = 0; row < size_; ++row) larger.set_from(keys_, values_, row);
   std::swap(keys_, larger.keys_);
   std::swap(values_, larger.values_);
   std::swap(slots_, larger.slots_);
-  claim_.join(std::move(larger.claim_));
+  reservation_.join(std::move(larger.reservation_));
   settle();
 }
 
-void TableEntries::expect_text(std::size_t bytes) { claim_.add(bytes); }
+void TableEntries::expect_text(std::size_t bytes) { reservation_.add(bytes); }
 
-void TableEntries::settle() noexcept { claim_.give_back(claim_.bytes() - std::min(claim_.bytes(), bytes())); }
+void TableEntries::settle() noexcept {
+  reservation_.give_back(reservation_.bytes() - std::min(reservation_.bytes(), bytes()));
+}
 
 void TableEntries::set_from(const Tensor& keys, const Tensor& values, Index row) {
   const std::string_view key = bytes_of_element(keys.dtype(), keys.data(), row);

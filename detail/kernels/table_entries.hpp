@@ -1,7 +1,7 @@
 #pragma once
 
-#include <runnel/core/allowance.hpp>
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/core/memory_budget.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -14,20 +14,20 @@ namespace runnel::detail {
 std::string_view bytes_of_element(DType dtype, const void* elements, Index position);
 
 /// The entries of a hash table, which are the first rows of two tensors, and an index from a key's bytes to its row.
-/// Each key is stored once. All of it counts against an allowance. Only what may allocate can fail, and then it changes
-/// no entry.
+/// Each key is stored once. All of it counts against a memory budget. Only what may allocate can fail, and then it
+/// changes no entry.
 class TableEntries {
  public:
   /// It has no entry yet. The tensors give the dtypes and the room, and must have no other handle. Their rows may hold
   /// what `set_from` is to move into place.
-  TableEntries(Tensor keys, Tensor values, const Allowance& allowance);
+  TableEntries(Tensor keys, Tensor values, const MemoryBudget& budget);
 
   Index size() const { return size_; }
   const Tensor& keys() const { return keys_; }
   const Tensor& values() const { return values_; }
   std::optional<Index> find(std::string_view key) const;
 
-  void count_against(const Allowance& allowance);
+  void count_against(const MemoryBudget& budget);
   /// Makes room for so many more entries.
   void reserve(Index more);
   /// Counts the text that is about to be moved in, until the next `settle`.
@@ -64,8 +64,8 @@ class TableEntries {
   Index size_ = 0;
   std::vector<Slot> slots_;  // probed linearly; their number is a power of two
   std::size_t text_ = 0;     // of the entries
-  Allowance allowance_;
-  Claim claim_;
+  MemoryBudget budget_;
+  Reservation reservation_;
 };
 
 }  // namespace runnel::detail

@@ -1,7 +1,7 @@
 // Numbers as bytes: raw, in Base64, in Unicode's encodings and in WAV files.
 
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/text_coding.hpp>
-#include <runnel/ops/arithmetic.hpp>
 
 #include "../text/unicode.hpp"
 #include "each_string.hpp"
@@ -134,7 +134,7 @@ std::vector<Tensor> Kernel<ops::UnicodeDecode, Cpu>::compute(const Evaluation& o
   const detail::UnicodeErrors errors(op);
   const bool replaces_controls = op.attribute<bool>("replace_control_characters");
   // Each byte could become a code and an offset, in vectors that double as they grow.
-  const detail::Claim room = op.allowance().claim_array(
+  const detail::Reservation room = op.budget().reserve_array(
       detail::text_bytes(DType::string, op.input(0).data(), op.input(0).size()), 4 * sizeof(Index));
   StopCheck stop = op.stop_check();
   Dims splits = {0};

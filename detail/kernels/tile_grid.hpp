@@ -5,7 +5,7 @@
 #include "panel_layout.hpp"
 #include "product_walks.hpp"
 
-#include <runnel/kernels/cpu/bound_epilogue.hpp>
+#include <runnel/detail/kernels/bound_epilogue.hpp>
 
 #include <algorithm>
 #include <array>
@@ -83,8 +83,8 @@ class TileGrid {
   Cost cell_cost() const {
     // A tile of very few rows waits for its weights.
     const auto steps = static_cast<double>(2 * std::max<Index>(height_, 3) * layout_.depth());
-    const auto stores = static_cast<double>(height_) * Cost::of_moving_an_element;
-    return {(steps + stores) * static_cast<double>(layout_.width({0, 1}))};
+    const auto cache = static_cast<double>(height_) * Cost::of_moving_an_element;
+    return {(steps + cache) * static_cast<double>(layout_.width({0, 1}))};
   }
 
   void multiply(const Operands& operands) const {

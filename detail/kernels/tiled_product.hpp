@@ -29,7 +29,7 @@ class TiledProduct {
           *strides_.input, detail::format("tiles {} {}", matrix, batches_.matrix_axes()), [&](const Tensor& source) {
             // Panels are whole vectors, so a narrow matrix grows many times over.
             const std::size_t bytes = checked_bytes(multiply_dims(batches_.matrices(), size_), sizeof(T));
-            op.allowance().check_room(bytes - std::min(bytes, source.byte_size()));
+            op.budget().check_room(bytes - std::min(bytes, source.byte_size()));
             return pack_all(source);
           });
     }

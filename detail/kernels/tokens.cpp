@@ -17,8 +17,8 @@ using Tokens = std::vector<std::string>;
 std::vector<Tensor> split_into_rows(const Evaluation& op, FunctionRef<void(std::string_view, Tokens&)> split) {
   const Tensor& texts = op.input(0);
   // Each byte could become a token, with its two indices.
-  op.allowance().check_room(text_bytes(DType::string, texts.data(), texts.size()) *
-                            (sizeof(std::string) + 2 * sizeof(Index)));
+  op.budget().check_room(text_bytes(DType::string, texts.data(), texts.size()) *
+                         (sizeof(std::string) + 2 * sizeof(Index)));
   Tokens tokens;
   Dims indices;
   Index longest = 0;
@@ -78,7 +78,7 @@ class NGramMaker {
         widths_(op.attribute<Dims>("ngram_widths")),
         pad_width_(op.attribute<Index>("pad_width")),
         keeps_short_rows_(op.attribute<bool>("preserve_short_sequences")),
-        allowance_(op.allowance()),
+        budget_(op.budget()),
         stop_(op.stop_check()),
         word_bytes_(separator_.size() +
                     std::max({left_.size(), right_.size(), longest_text(op.input(0)), std::size_t{1}})) {}
@@ -97,7 +97,7 @@ class NGramMaker {
     const Index count = std::max<Index>(std::ssize(row) + 2 * padding - width + 1, 0);
     const std::size_t most =
         checked_bytes(multiply_dims(count, width), word_bytes_) + checked_bytes(count, sizeof(std::string));
-    allowance_.check_array(bytes_ + most, 1);
+    budget_.check_array(bytes_ + most, 1);
     for (Index first = -padding; first < count - padding; ++first) {
       std::string& ngram = ngrams.emplace_back();
       for (Index i = first; i < first + width; ++i) {
@@ -115,7 +115,7 @@ class NGramMaker {
   Dims widths_;
   Index pad_width_;
   bool keeps_short_rows_;
-  Allowance allowance_;
+  MemoryBudget budget_;
   StopCheck stop_;
   std::size_t word_bytes_;  // at most, with its separator
   std::size_t bytes_ = 0;   // of the n-grams so far

@@ -1,5 +1,5 @@
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/unique.hpp>
-#include <runnel/ops/arithmetic.hpp>
 
 #include "operand_tools.hpp"
 
@@ -15,14 +15,14 @@ namespace {
 /// Gives equal values equal numbers, counting from 0 in the order in which they are first seen.
 class ValueNumbering {
  public:
-  explicit ValueNumbering(const Evaluation& op) : claim_(op.allowance()), stop_(op.stop_check()) {}
+  explicit ValueNumbering(const Evaluation& op) : reservation_(op.budget()), stop_(op.stop_check()) {}
 
   Index count() const { return count_; }
 
   /// The tensor must outlive this object.
   Dims number_elements(const Tensor& tensor) {
     Dims numbers;
-    claim_.add(tensor.size() * sizeof(Index));
+    reservation_.add(tensor.size() * sizeof(Index));
     numbers.reserve(tensor.size());
     dispatch<FindsUnique::types>(tensor.dtype(), [&]<class T>() {
       for (const T& value : tensor.values<T>()) {
@@ -81,20 +81,20 @@ class ValueNumbering {
 
   void grow() {
     const std::size_t size = std::bit_ceil(std::max<std::size_t>(4 * count_, 16));
-    claim_.add(size * (sizeof(Slot) + sizeof(std::string_view)));
+    reservation_.add(size * (sizeof(Slot) + sizeof(std::string_view)));
     const std::vector<Slot> old = std::exchange(slots_, {});
     slots_.reserve(size);
     stop_.in_ranges(static_cast<Index>(size), [&](Index /*first*/, Index last) { slots_.resize(last); });
     for (const Slot& slot : old) {
       if (slot.number >= 0) probe(slot.key, [](Index /*other*/) { return false; }) = slot;
     }
-    claim_.give_back(old.size() * (sizeof(Slot) + sizeof(std::string_view)));
+    reservation_.give_back(old.size() * (sizeof(Slot) + sizeof(std::string_view)));
   }
 
   std::vector<Slot> slots_;              // their number is a power of two
   std::vector<std::string_view> texts_;  // by their numbers, if the values are strings
   Index count_ = 0;
-  Claim claim_;
+  Reservation reservation_;
   StopCheck stop_;
 };
 
@@ -103,8 +103,8 @@ Dims number_slices(const Tensor& tensor, int axis, const Evaluation& op) {
   const Shape& shape = tensor.shape();
   Dims of_elements = ValueNumbering(op).number_elements(tensor);
   if (shape.rank() == 1) return of_elements;
-  op.allowance().check_array(shape[axis], sizeof(Dims));
-  const Claim room = op.allowance().claim_array(shape.size(), 2 * sizeof(Index));
+  op.budget().check_array(shape[axis], sizeof(Dims));
+  const Reservation room = op.budget().reserve_array(shape.size(), 2 * sizeof(Index));
   std::vector<Dims> slices(shape[axis]);
   const Index run = shape.size(axis + 1, shape.rank());
   op.stop_check().for_each(shape.size(), [&](Index i) { slices[i / run % shape[axis]].push_back(of_elements[i]); });

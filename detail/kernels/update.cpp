@@ -1,4 +1,4 @@
-#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/kernels/cpu/update.hpp>
 
 #include "../threads/denormals.hpp"

@@ -1,10 +1,10 @@
+#include <runnel/detail/kernels/variant_arithmetic.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/list.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
-#include <runnel/kernels/cpu/variant_arithmetic.hpp>
-#include <runnel/ops/arithmetic.hpp>
 
-#include "../plan/run_control.hpp"
-#include "list_pool.hpp"
+#include "../runtime/list_pool.hpp"
+#include "../runtime/run_control.hpp"
 
 #include <algorithm>
 #include <array>
@@ -55,7 +55,7 @@ Handle optional_sum(const Call& call, const Optional& x, const Optional& y) {
     require(total.dtype() == term.dtype() && total.shape() == term.shape(), "{} {} cannot be added to {} {}",
             term.dtype(), term.shape(), total.dtype(), total.shape());
     add_elements(call, total.dtype(), term.data(), total.mutable_data(), total.size());
-    sum->add(std::move(total), call.context().control->limits.allowance);
+    sum->add(std::move(total), call.context().control->limits.budget);
   }
   return sum;
 }
@@ -79,7 +79,7 @@ Handle variant_zeros(const Call& call, const Handle& like) {
       zeros->add(component.dtype() == DType::variant
                      ? handle_tensor(DType::variant, variant_zeros(call, handle_of(component)))
                      : Tensor(component.dtype(), component.shape()),
-                 call.context().control->limits.allowance);
+                 call.context().control->limits.budget);
     }
     return zeros;
   }

@@ -1,8 +1,8 @@
 // A tile of the input and the filter are both turned into their values at a few points. There a convolution is one
 // matrix product for each point, whose results are turned back into a tile of the output.
 
-#include <runnel/kernels/cpu/winograd.hpp>
-#include <runnel/ops/arithmetic.hpp>
+#include <runnel/detail/kernels/winograd.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 
 #include "../vector/gradient_loops.hpp"
 #include "slot_claims.hpp"

@@ -2,7 +2,7 @@
 
 #include "panel_layout.hpp"
 
-#include <runnel/core/packing.hpp>
+#include <runnel/detail/core/packing.hpp>
 
 namespace runnel::detail {
 

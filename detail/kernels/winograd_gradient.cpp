@@ -3,7 +3,7 @@
 
 #include "winograd_gradient.hpp"
 
-#include <runnel/kernels/cpu/channels_last.hpp>
+#include <runnel/detail/kernels/channels_last.hpp>
 
 #include "../vector/gradient_loops.hpp"
 #include "partial_sums.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/kernels/binding.hpp>
-#include <runnel/ops/window.hpp>
 
 namespace runnel::detail {
 

@@ -68,7 +68,7 @@ void Inference::set_list(int output, detail::ListFact list) {
   output_fact(output).list = std::make_shared<const detail::ListFact>(std::move(list));
 }
 
-PartialShape Inference::spelled_shape(int input) {
+PartialShape Inference::shape_from_tensor(int input) {
   require(shape(input).rank() <= 1, "input {} must be a vector, but its shape is {}", input, shape(input));
   const detail::Elements known = elements(input);
   if (known.empty() && shape(input).size() != 0) return PartialShape::unknown();

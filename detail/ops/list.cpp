@@ -1,5 +1,5 @@
-#include <runnel/ops/dimensions.hpp>
-#include <runnel/ops/list_object.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/list_object.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -12,17 +12,17 @@ void TensorList::reserve(const Capacity& capacity) {
   shapes_.front() = widest;
   reserve_items(capacity.length);
   if (storage_.bytes.size() >= capacity.bytes) return;
-  Claim claim = allowance.claim(capacity.bytes);
-  storage_ = {Buffer(capacity.bytes), {}, std::move(claim)};
+  Reservation reservation = budget.reserve(capacity.bytes);
+  storage_ = {Buffer(capacity.bytes), {}, std::move(reservation)};
 }
 
 void TensorList::reserve_items(Index length) {
   length = std::max<Index>(length, 1);  // so that an empty list counts too
   if (std::cmp_less_equal(length, items_.capacity())) return;
   const std::size_t capacity = std::max<std::size_t>(length, 2 * items_.size());
-  Claim claim = allowance.claim(sizeof(TensorList) + capacity * sizeof(Item));
+  Reservation reservation = budget.reserve(sizeof(TensorList) + capacity * sizeof(Item));
   items_.reserve(capacity);
-  items_claim_ = std::move(claim);
+  items_reservation_ = std::move(reservation);
 }
 
 void TensorList::reset(const Rules& rules, Index length) {
@@ -34,7 +34,7 @@ void TensorList::reset(const Rules& rules, Index length) {
   depth = 0;
   memory_ = nullptr;
   shapes_.resize(1);
-  shapes_claim_ = Claim();
+  shapes_reservation_ = Reservation();
   has_set_any_ = false;
   resize(length);
 }
@@ -78,8 +78,8 @@ void TensorList::set(Index index, DType dtype, const Shape& shape, Address data,
   const Address target = place(index, shape);
   if (dtype == DType::string) {
     const std::size_t replaced = text_bytes(dtype, target.pointer, shape.size());
-    storage_.claim.add(text_bytes(dtype, data.pointer, shape.size()));
-    storage_.claim.give_back(replaced);
+    storage_.reservation.add(text_bytes(dtype, data.pointer, shape.size()));
+    storage_.reservation.give_back(replaced);
   }
   copy_between(dtype, data, target, shape.size());
 }
@@ -159,8 +159,8 @@ void TensorList::check_index(Index index) const {
 int TensorList::intern(const Shape& shape) {
   if (!has_set_any_) shapes_.front() = shape;
   if (shapes_.back() != shape) {
-    if (shapes_.size() == 1) shapes_claim_ = Claim(allowance);
-    shapes_claim_.add(2 * sizeof(Shape) + shape.rank() * sizeof(Index));
+    if (shapes_.size() == 1) shapes_reservation_ = Reservation(budget);
+    shapes_reservation_.add(2 * sizeof(Shape) + shape.rank() * sizeof(Index));
     shapes_.push_back(shape);
   }
   has_set_any_ = true;
@@ -177,18 +177,18 @@ void TensorList::make_room(Index size) {
   // Mostly every item will be set, to one shape. Doubling keeps the other cases linear.
   const std::size_t item_bytes = size_of(rules_.dtype);
   const auto most_foreseen =
-      static_cast<Index>(std::min<std::size_t>(1U << 26U, allowance.limits().total_bytes / 8 / item_bytes));
+      static_cast<Index>(std::min<std::size_t>(1U << 26U, budget.limits().total_bytes / 8 / item_bytes));
   const Index foreseen = size <= most_foreseen / length() ? size * length() : 0;
   const Index wanted = std::max(foreseen, 2 * live - size);
   const std::size_t bytes = checked_bytes(wanted, item_bytes);
-  Storage fresh{.claim = allowance.claim(memory_ == nullptr ? bytes : 0)};
+  Storage fresh{.reservation = budget.reserve(memory_ == nullptr ? bytes : 0)};
   if (uses_tensor()) {
     fresh.objects = uninitialized_in(memory_, rules_.dtype, {wanted});
   } else {
     fresh.bytes = Buffer(bytes);
   }
   if (rules_.dtype == DType::string && storage_.objects) {
-    fresh.claim.add(text_bytes(DType::string, storage_.objects.data(), used_));
+    fresh.reservation.add(text_bytes(DType::string, storage_.objects.data(), used_));
   }
   const Storage old = std::exchange(storage_, std::move(fresh));
   used_ = 0;

@@ -1,4 +1,4 @@
-#include <runnel/ops/variable_object.hpp>
+#include <runnel/detail/ops/variable_object.hpp>
 
 namespace runnel::detail {
 
@@ -91,9 +91,9 @@ void Variable::check(DType dtype, const Shape& shape) const {
 }
 
 void Variable::own_copy_of(const Tensor& value) {
-  if (value.is_on_host()) allowance.check_room(bytes_held_by(value));
+  if (value.is_on_host()) budget.check_room(bytes_held_by(value));
   Tensor copy = value.clone();
-  allowance.count(copy);
+  budget.count(copy);
   value_ = std::move(copy);
   loans_ = 0;
 }

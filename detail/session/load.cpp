@@ -1,5 +1,5 @@
-#include "../io/graph_pieces.hpp"
-#include "../io/meta_graph.hpp"
+#include "../formats/tensorflow/graph_pieces.hpp"
+#include "../formats/tensorflow/meta_graph.hpp"
 #include "model_parts.hpp"
 #include "model_source.hpp"
 #include "startup.hpp"

@@ -1,4 +1,4 @@
-#include "../io/meta_graph.hpp"
+#include "../formats/tensorflow/meta_graph.hpp"
 #include "model_parts.hpp"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "../io/checkpoint.hpp"
-#include "../io/model_files.hpp"
-#include "../kernels/stores.hpp"
+#include "../files/model_files.hpp"
+#include "../formats/tensorflow/checkpoint.hpp"
+#include "../runtime/weight_cache.hpp"
 
 #include <runnel/executors/request.hpp>
 #include <runnel/session/model.hpp>

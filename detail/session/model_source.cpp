@@ -1,6 +1,6 @@
 #include "model_source.hpp"
 
-#include "../io/tensor_proto.hpp"
+#include "../formats/tensorflow/tensor_proto.hpp"
 
 #include <runnel/graph/function.hpp>
 

@@ -3,8 +3,8 @@
 // What a loaded SavedModel keeps of its files, so that `save_model` can write them again whatever has become of them.
 // Nothing large is held twice: the graph's constants and the checkpoint's tensors are the model's own.
 
-#include "../io/kept_file.hpp"
-#include "../io/meta_graph.hpp"
+#include "../files/kept_file.hpp"
+#include "../formats/tensorflow/meta_graph.hpp"
 #include "model_parts.hpp"
 
 #include <map>

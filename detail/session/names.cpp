@@ -1,9 +1,9 @@
 #include "names.hpp"
 
-#include "../io/meta_graph.hpp"
+#include "../formats/tensorflow/meta_graph.hpp"
 #include "startup.hpp"
 
-#include <runnel/graph/endpoints.hpp>
+#include <runnel/detail/graph/endpoints.hpp>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include <runnel/session/partial_run.hpp>
 
-#include "../run/run.hpp"
+#include "../executors/run.hpp"
 #include "names.hpp"
 #include "session_state.hpp"
 

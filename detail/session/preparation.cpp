@@ -96,9 +96,9 @@ Preparation::Variant Preparation::bind_variant(const Sizes& sizes) {
     variant.memory_bytes = schedule.frame_bytes();
     variant.needs_tensors = std::ranges::count(feeds, DType::string, &Fact::dtype) > 0;
     for (std::size_t i = 0; i < schedule.fetches.size(); ++i) {
-      const Place& fetch = schedule.fetch(i);
+      const BufferAssignment& fetch = schedule.fetch(i);
       variant.memory_bytes += round_up(fetch.bytes(), Buffer::alignment);
-      if (fetch.kind == Place::Kind::late || fetch.dtype == DType::string) variant.needs_tensors = true;
+      if (fetch.kind == BufferAssignment::Kind::dynamic || fetch.dtype == DType::string) variant.needs_tensors = true;
     }
   } catch (const Error& error) {
     if (error.code() == Code::resource_exhausted) throw;
@@ -108,24 +108,25 @@ Preparation::Variant Preparation::bind_variant(const Sizes& sizes) {
 }
 
 void Preparation::reserve(Scratchpad& scratchpad) const {
-  const Occupancy::Hold claim = scratchpad.occupancy.claim("workspace");
-  const Allowance& allowance = session_->limits().allowance;
-  std::memset(scratchpad.memory(memory_bytes_, allowance), 0, memory_bytes_);  // so that the system maps its pages now
-  scratchpad.lists.reserve(lists_, allowance);
+  const Occupancy::Hold reservation = scratchpad.occupancy.claim("workspace");
+  const MemoryBudget& budget = session_->limits().budget;
+  std::memset(scratchpad.memory(memory_bytes_, budget), 0, memory_bytes_);  // so that the system maps its pages now
+  scratchpad.lists.reserve(lists_, budget);
 }
 
 /// Runs on zeros, which brings the code and the weights into the caches. Steps that have an effect are left out, and
 /// so it does not matter how it ends.
 void Preparation::rehearse(const Schedule& schedule) const {
-  const Allowance& allowance = session_->limits().allowance;
+  const MemoryBudget& budget = session_->limits().budget;
   std::vector<Tensor> feeds;
   std::vector<Tensor> results;
   for (std::size_t i = 0; i < schedule.feeds.size(); ++i) {
-    feeds.push_back(allowance.zeros(schedule.feed(i).dtype, schedule.feed(i).shape));
+    feeds.push_back(budget.zeros(schedule.feed(i).dtype, schedule.feed(i).shape));
   }
   for (std::size_t i = 0; i < schedule.fetches.size(); ++i) {
-    const Place& fetch = schedule.fetch(i);
-    results.push_back(fetch.kind == Place::Kind::late ? Tensor() : allowance.zeros(fetch.dtype, fetch.shape));
+    const BufferAssignment& fetch = schedule.fetch(i);
+    results.push_back(fetch.kind == BufferAssignment::Kind::dynamic ? Tensor()
+                                                                    : budget.zeros(fetch.dtype, fetch.shape));
   }
   const std::vector<InputBuffer> inputs(feeds.begin(), feeds.end());
   const std::vector<OutputBuffer> outputs(results.begin(), results.end());
@@ -141,8 +142,8 @@ const Shape& Preparation::output_shape(std::size_t fetch, std::span<const Index>
           varying_.size(), sizes.size());
   Sizes chosen{};
   for (std::size_t i = 0; i < varying_.size(); ++i) chosen[i] = sizes.empty() ? varying_[i].size : sizes[i];
-  const Place& place = variant_at(chosen).schedule->fetch(fetch);
-  if (place.kind == Place::Kind::late) {
+  const BufferAssignment& place = variant_at(chosen).schedule->fetch(fetch);
+  if (place.kind == BufferAssignment::Kind::dynamic) {
     fail(Code::failed_precondition, "the shape of the fetch {} depends on the data", quote(names_.fetches[fetch]));
   }
   return place.shape;

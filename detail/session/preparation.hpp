@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../run/run.hpp"
+#include "../executors/run.hpp"
 #include "session_state.hpp"
 
 #include <runnel/session/prepared_call.hpp>
@@ -55,7 +55,7 @@ class Preparation {
 
   const Variant& variant_at(const Sizes& sizes) const;
   Sizes sizes_of(std::span<const InputBuffer> inputs) const;
-  void check_input(std::size_t position, const InputBuffer& input, const Place& expected) const;
+  void check_input(std::size_t position, const InputBuffer& input, const BufferAssignment& expected) const;
   void check_room(std::size_t position, const OutputBuffer& output, DType dtype, const Shape& shape) const;
   void run_in_place(const Variant& variant, std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                     RunControl& control) const;

@@ -1,6 +1,6 @@
 #include <runnel/session/prepared_call.hpp>
 
-#include "../run/stream_variables.hpp"
+#include "../runtime/stream_variables.hpp"
 #include "preparation.hpp"
 
 #include <algorithm>
@@ -80,7 +80,7 @@ const Preparation::Variant& Preparation::variant_at(const Sizes& sizes) const {
   return variants_[number];
 }
 
-void Preparation::check_input(std::size_t position, const InputBuffer& input, const Place& expected) const {
+void Preparation::check_input(std::size_t position, const InputBuffer& input, const BufferAssignment& expected) const {
   const DType dtype = input.tensor_ != nullptr ? input.tensor_->dtype() : input.dtype_;
   const Index size = input.tensor_ != nullptr ? input.tensor_->size() : input.size_;
   const std::optional<std::span<const Index>> dims = dims_of(input);
@@ -112,10 +112,10 @@ void Preparation::run(std::span<const InputBuffer> inputs, std::span<const Outpu
       plan_->is_current() && control.options.results_on == nullptr && std::ranges::none_of(inputs, is_on_device);
   bool needs_tensors = variant.needs_tensors || !is_as_prepared || std::ranges::any_of(outputs, is_on_device);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Place& fetch = schedule.fetch(i);
+    const BufferAssignment& fetch = schedule.fetch(i);
     if (outputs[i].tensor_ != nullptr) {
       needs_tensors = needs_tensors || !has_form(*outputs[i].tensor_, fetch.dtype, fetch.shape);
-    } else if (fetch.kind != Place::Kind::late) {
+    } else if (fetch.kind != BufferAssignment::Kind::dynamic) {
       check_room(i, outputs[i], fetch.dtype, fetch.shape);
     } else {
       fail(Code::invalid_argument, "the shape of the fetch {} depends on the data, so its output must be a Tensor",
@@ -131,7 +131,7 @@ void Preparation::run_in_place(const Variant& variant, std::span<const InputBuff
   const Schedule& schedule = *variant.schedule;
   const ScratchpadPool::Lease lease =
       plan_->resources().scratchpads->lease(control.options.workspace, scratchpad_.get());
-  std::byte* const memory = lease.pad->memory(variant.memory_bytes, control.limits.allowance);
+  std::byte* const memory = lease.pad->memory(variant.memory_bytes, control.limits.budget);
   Run run(*plan_, schedule, memory, *lease.pad, control);
   Frame& frame = run.frame();
   for (std::size_t i = 0; i < inputs.size(); ++i) frame.set_feed(i, data_of(inputs[i]));
@@ -223,7 +223,7 @@ State PreparedCall::make_state() const {
 void PreparedCall::reserve(State& state) const {
   const detail::Plan& plan = preparation().plan();
   const detail::DeviceTurn turn(plan.devices());
-  const detail::Occupancy::Hold claim = detail::variables_of(state).occupancy.claim("state");
+  const detail::Occupancy::Hold reservation = detail::variables_of(state).occupancy.claim("state");
   detail::variables_of(state).add(plan.resources().states, plan.written_variables());
 }
 

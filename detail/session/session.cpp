@@ -1,6 +1,6 @@
 #include <runnel/session/session.hpp>
 
-#include "../run/run.hpp"
+#include "../executors/run.hpp"
 #include "preparation.hpp"
 #include "session_state.hpp"
 

@@ -1,12 +1,12 @@
 #include "session_state.hpp"
 
-#include "../io/meta_graph.hpp"
-#include "../plan/export.hpp"
-#include "../plan/hoisting.hpp"
-#include "../plan/lowering.hpp"
-#include "../plan/obstacles.hpp"
-#include "../plan/passes.hpp"
-#include "../run/run.hpp"
+#include "../executors/run.hpp"
+#include "../formats/tensorflow/meta_graph.hpp"
+#include "../ir/export.hpp"
+#include "../ir/lowering.hpp"
+#include "../ir/runnable.hpp"
+#include "../passes/hoist_from_loops.hpp"
+#include "../passes/passes.hpp"
 #include "model_parts.hpp"
 #include "names.hpp"
 
@@ -17,9 +17,9 @@ namespace runnel::detail {
 namespace {
 
 std::shared_ptr<KernelStates> make_states(const Model& model, const Options& options) {
-  const Allowance allowance(options.limits.value_or(parts_of(model).limits), parts_of(model).tensor_bytes);
-  if (!parts_of(model).checkpoint || parts_of(model).restore) return std::make_shared<KernelStates>(allowance);
-  return std::make_shared<KernelStates>(allowance, [model](const std::string& variable) {
+  const MemoryBudget budget(options.limits.value_or(parts_of(model).limits), parts_of(model).tensor_bytes);
+  if (!parts_of(model).checkpoint || parts_of(model).restore) return std::make_shared<KernelStates>(budget);
+  return std::make_shared<KernelStates>(budget, [model](const std::string& variable) {
     return parts_of(model).read_saved(model.graph(), *parts_of(model).checkpoint, variable);
   });
 }
@@ -123,7 +123,7 @@ Graph SessionState::optimized_graph(std::string_view signature, const Request& n
   const DeviceTurn turn(resources_.engine.devices());
   const StepGate::Pass alone(limits().gate, StepGate::Mode::alone);  // so that the weights are those of one step
   Program program = pruned_program(signature, names, {.after_node = &mark_custom_gradient});
-  refuse_obstacles(program, kernels_);
+  check_runnable(program, kernels_);
   simplify_for_export(program);
   return export_graph(program, names);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../plan/plan.hpp"
+#include "../executors/plan.hpp"
 
 #include <runnel/session/session.hpp>
 

@@ -1,13 +1,13 @@
 #include "startup.hpp"
 
+#include "../ir/runnable.hpp"
 #include "../kernels/lookup_table.hpp"
-#include "../plan/obstacles.hpp"
-#include "../plan/passes.hpp"
+#include "../passes/passes.hpp"
 #include "model_source.hpp"
 #include "session_state.hpp"
 
-#include <runnel/graph/endpoints.hpp>
-#include <runnel/ops/variable_object.hpp>
+#include <runnel/detail/graph/endpoints.hpp>
+#include <runnel/detail/ops/variable_object.hpp>
 
 #include <map>
 
@@ -175,7 +175,7 @@ DryRun::DryRun(const Model& model, const KernelTable& kernels, const LoweringObs
     : graph_(&model.graph()),
       kernels_(&kernels),
       observers_(observers),
-      states_(Allowance(parts_of(model).limits)),
+      states_(MemoryBudget(parts_of(model).limits)),
       unavailable_(states_, kernels) {
   const ModelParts& parts = parts_of(model);
   const auto start_with = [&](const Request& request) {
@@ -205,6 +205,6 @@ std::vector<std::string> DryRun::missing_ops(const Request& request) {
   return {ops.begin(), ops.end()};
 }
 
-void DryRun::require_runnable(const Request& request) { refuse_obstacles(pruned_program(request), *kernels_); }
+void DryRun::require_runnable(const Request& request) { check_runnable(pruned_program(request), *kernels_); }
 
 }  // namespace runnel::detail

@@ -2,9 +2,9 @@
 
 // What a new session of a loaded model runs before anything else.
 
-#include "../plan/lowering.hpp"
-#include "../plan/unavailable_resources.hpp"
+#include "../ir/lowering.hpp"
 #include "model_parts.hpp"
+#include "unavailable_resources.hpp"
 
 #include <set>
 #include <string>

@@ -1,8 +1,8 @@
 #include "storage.hpp"
 
-#include "../io/bundle.hpp"
-#include "../io/checkpoint_list.hpp"
-#include "../io/meta_graph.hpp"
+#include "../formats/tensorflow/bundle.hpp"
+#include "../formats/tensorflow/checkpoint_list.hpp"
+#include "../formats/tensorflow/meta_graph.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../io/file.hpp"
+#include "../files/file.hpp"
 
 #include <runnel/session/model.hpp>
 

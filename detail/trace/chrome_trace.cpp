@@ -1,6 +1,6 @@
 #include <runnel/trace/trace.hpp>
 
-#include "../io/file.hpp"
+#include "../files/file.hpp"
 
 #include <nlohmann/json.hpp>
 

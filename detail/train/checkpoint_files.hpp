@@ -2,9 +2,9 @@
 
 // The files of one checkpoint. Its index is what makes it exist, so that is written last and removed first.
 
-#include "../io/checkpoint.hpp"
-#include "../io/checkpoint_writer.hpp"
-#include "../io/durable.hpp"
+#include "../files/durable.hpp"
+#include "../formats/tensorflow/checkpoint.hpp"
+#include "../formats/tensorflow/checkpoint_writer.hpp"
 
 #include <string>
 

@@ -1,6 +1,6 @@
 #include <runnel/train/checkpoint.hpp>
 
-#include "../io/checkpoint_list.hpp"
+#include "../formats/tensorflow/checkpoint_list.hpp"
 #include "checkpoint_files.hpp"
 #include "checkpoint_history.hpp"
 #include "session_snapshot.hpp"

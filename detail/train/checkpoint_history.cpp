@@ -1,6 +1,6 @@
 #include "checkpoint_history.hpp"
 
-#include "../io/checkpoint_list.hpp"
+#include "../formats/tensorflow/checkpoint_list.hpp"
 #include "checkpoint_files.hpp"
 
 #include <runnel/core/status.hpp>

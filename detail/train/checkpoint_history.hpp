@@ -2,7 +2,7 @@
 
 // Which checkpoints a folder has, by its list and by its files. The two disagree if the list was lost or is stale.
 
-#include "../io/durable.hpp"
+#include "../files/durable.hpp"
 
 #include <cstdint>
 #include <optional>

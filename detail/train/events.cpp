@@ -1,9 +1,9 @@
 #include <runnel/train/events.hpp>
 
-#include "../io/durable.hpp"
-#include "../io/message_writer.hpp"
-#include "../io/record_frame.hpp"
-#include "../io/summary.hpp"
+#include "../files/durable.hpp"
+#include "../formats/protobuf/message_writer.hpp"
+#include "../formats/tensorflow/record_frame.hpp"
+#include "../formats/tensorflow/summary.hpp"
 #include "utf8_name.hpp"
 
 #include <fcntl.h>

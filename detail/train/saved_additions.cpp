@@ -1,7 +1,7 @@
 #include "saved_additions.hpp"
 
-#include "../io/message_editor.hpp"
-#include "../io/object_graph_writer.hpp"
+#include "../formats/protobuf/message_editor.hpp"
+#include "../formats/tensorflow/object_graph_writer.hpp"
 #include "saved_function.hpp"
 #include "saver_nodes.hpp"
 

@@ -7,7 +7,7 @@
 #include "session_snapshot.hpp"
 #include "signature_facts.hpp"
 
-#include <runnel/core/files.hpp>
+#include <runnel/detail/core/files.hpp>
 
 #include <algorithm>
 #include <cstring>

@@ -1,8 +1,8 @@
 #include "saved_files.hpp"
 
-#include "../io/durable.hpp"
-#include "../io/message.hpp"
-#include "../io/message_writer.hpp"
+#include "../files/durable.hpp"
+#include "../formats/protobuf/message.hpp"
+#include "../formats/protobuf/message_writer.hpp"
 #include "../text/hashes.hpp"
 
 #include <fcntl.h>

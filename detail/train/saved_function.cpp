@@ -1,6 +1,6 @@
 #include "saved_function.hpp"
 
-#include "../io/object_graph_writer.hpp"
+#include "../formats/tensorflow/object_graph_writer.hpp"
 #include "../ops/signature.hpp"
 #include "serving_graph.hpp"
 

@@ -1,7 +1,7 @@
 #include <runnel/train/saved_model.hpp>
 
-#include "../io/durable.hpp"
-#include "../io/file.hpp"
+#include "../files/durable.hpp"
+#include "../files/file.hpp"
 #include "saved_files.hpp"
 #include "saved_replacement.hpp"
 

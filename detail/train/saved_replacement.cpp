@@ -1,8 +1,8 @@
 #include "saved_replacement.hpp"
 
-#include "../io/durable.hpp"
-#include "../io/message_editor.hpp"
-#include "../io/meta_graph_writer.hpp"
+#include "../files/durable.hpp"
+#include "../formats/protobuf/message_editor.hpp"
+#include "../formats/tensorflow/meta_graph_writer.hpp"
 #include "saved_files.hpp"
 
 #include <algorithm>

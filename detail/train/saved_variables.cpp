@@ -1,6 +1,6 @@
 #include "saved_variables.hpp"
 
-#include "../io/tensor_proto.hpp"
+#include "../formats/tensorflow/tensor_proto.hpp"
 
 namespace runnel::detail {
 

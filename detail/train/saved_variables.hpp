@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../io/checkpoint_writer.hpp"
+#include "../formats/tensorflow/checkpoint_writer.hpp"
 #include "../session/model_source.hpp"
 #include "saver_trace.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../io/meta_graph_writer.hpp"
+#include "../formats/tensorflow/meta_graph_writer.hpp"
 #include "session_objects.hpp"
 
 #include <map>

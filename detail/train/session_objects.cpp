@@ -1,9 +1,9 @@
 #include "session_objects.hpp"
 
+#include "../ir/lowering.hpp"
 #include "../kernels/lookup_table.hpp"
-#include "../plan/lowering.hpp"
-#include "../plan/unavailable_resources.hpp"
 #include "../session/model_source.hpp"
+#include "../session/unavailable_resources.hpp"
 
 #include <runnel/core/status.hpp>
 

@@ -2,11 +2,11 @@
 
 // What of a session can change, and so is saved.
 
-#include "../io/checkpoint.hpp"
+#include "../formats/tensorflow/checkpoint.hpp"
 #include "../session/session_state.hpp"
 #include "saver_trace.hpp"
 
-#include <runnel/ops/variable_object.hpp>
+#include <runnel/detail/ops/variable_object.hpp>
 
 #include <string>
 #include <vector>

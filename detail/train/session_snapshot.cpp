@@ -79,8 +79,8 @@ class Restoration {
   }
 
   /// No run may write meanwhile.
-  void apply(const Allowance& allowance) {
-    Claim room(allowance);
+  void apply(const MemoryBudget& budget) {
+    Reservation room(budget);
     for (NewValue& next : variables_) {
       prepare(next);
       room.add(next.bytes_to_copy);
@@ -215,7 +215,7 @@ void restore_session(const SessionState& session, const Checkpoint& checkpoint) 
 
   const DeviceTurn turn(session.resources().engine.devices());
   const StepGate::Pass alone(session.limits().gate, StepGate::Mode::alone);
-  restoration.apply(session.resources().states->allowance);
+  restoration.apply(session.resources().states->budget);
   move_random_supplies(*session.resources().states, positions);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "../io/checkpoint.hpp"
-#include "../io/checkpoint_writer.hpp"
+#include "../formats/tensorflow/checkpoint.hpp"
+#include "../formats/tensorflow/checkpoint_writer.hpp"
 #include "../session/session_state.hpp"
 
 #include <map>

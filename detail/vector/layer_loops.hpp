@@ -2,9 +2,9 @@
 
 // The vector loops of products and convolutions, which only the compiled part calls.
 
-#include <runnel/kernels/cpu/product.hpp>
-#include <runnel/kernels/cpu/vector_loops.hpp>
-#include <runnel/ops/window.hpp>
+#include <runnel/detail/kernels/product.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
+#include <runnel/detail/ops/window.hpp>
 
 #include <array>
 #include <cstdint>

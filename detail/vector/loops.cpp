@@ -5,11 +5,11 @@
 #include "gradient_loops.hpp"
 #include "layer_loops.hpp"
 
-#include <runnel/core/buffer.hpp>
-#include <runnel/kernels/cpu/pool_loop.hpp>
-#include <runnel/kernels/cpu/row_loops.hpp>
+#include <runnel/detail/core/buffer.hpp>
+#include <runnel/detail/kernels/pool_loop.hpp>
+#include <runnel/detail/kernels/row_loops.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/kernels/cpu/update.hpp>
-#include <runnel/kernels/cpu/vector_loops.hpp>
 #include <runnel/ops/activation.hpp>
 
 #include <algorithm>

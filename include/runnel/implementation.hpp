@@ -3,7 +3,7 @@
 // The compiled part of Runnel, for programs built without CMake. Include it in exactly one source file, best one that
 // holds nothing else. docs/building.md has the command.
 
-#include <runnel/core/strict_math.hpp>
+#include <runnel/detail/core/strict_math.hpp>
 
 static_assert(!runnel::detail::has_fast_math,
               "With -ffast-math, -Ofast or a part of them, Runnel would give wrong results. Compile the file that "

@@ -2,7 +2,7 @@
 
 // Every op and its CPU kernel, for a KernelSet of your own. Only the ops that a set lists are compiled and linked.
 
-#include <runnel/core/strict_math.hpp>
+#include <runnel/detail/core/strict_math.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 
 // The kernels' other standard headers come first, so that they keep the host's flags for the host's own code.

@@ -1,6 +1,6 @@
 // The other tests are worth only as much as the simulated GPU catches.
 
-#include "../../testing/simulated_stream.hpp"
+#include "../../detail/testing/simulated_stream.hpp"
 #include "support/simulation.hpp"
 
 #include <sys/wait.h>

@@ -2,7 +2,7 @@
 
 #include "differences.hpp"
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 
 #include <string>
 #include <vector>

@@ -1,6 +1,6 @@
 // Saving what a builder has added to a loaded model. tools/check_saving.py gives such models to TensorFlow.
 
-#include "../../detail/io/message_editor.hpp"
+#include "../../detail/formats/protobuf/message_editor.hpp"
 #include "../saving/tuning.hpp"
 #include "support/checks.hpp"
 #include "support/scratch_folder.hpp"

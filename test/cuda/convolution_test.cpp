@@ -1,6 +1,6 @@
 #include "layer_support.hpp"
 
-#include <runnel/ops/window.hpp>
+#include <runnel/detail/ops/window.hpp>
 
 namespace runnel::test::layers {
 namespace {

@@ -1,4 +1,4 @@
-#include "../../detail/io/record_frame.hpp"
+#include "../../detail/formats/tensorflow/record_frame.hpp"
 #include "support/checks.hpp"
 #include "support/datasets.hpp"
 #include "support/scratch_folder.hpp"

@@ -1,6 +1,6 @@
 // runnel_fuzz --target=NAME --seeds=FOLDER [libFuzzer's arguments]. tools/fuzz runs it.
 
-#include "../../detail/io/file.hpp"
+#include "../../detail/files/file.hpp"
 #include "target.hpp"
 
 #include <protozero/pbf_reader.hpp>

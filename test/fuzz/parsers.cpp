@@ -1,18 +1,18 @@
 // The targets that only read a file.
 
 #include "../../detail/data/record_reader.hpp"
-#include "../../detail/io/checkpoint.hpp"
-#include "../../detail/io/message.hpp"
-#include "../../detail/io/message_writer.hpp"
-#include "../../detail/io/record_frame.hpp"
-#include "../../detail/io/snappy.hpp"
-#include "../../detail/io/sorted_table.hpp"
-#include "../../detail/io/text_format.hpp"
+#include "../../detail/formats/protobuf/message.hpp"
+#include "../../detail/formats/protobuf/message_writer.hpp"
+#include "../../detail/formats/tensorflow/checkpoint.hpp"
+#include "../../detail/formats/tensorflow/record_frame.hpp"
+#include "../../detail/formats/tensorflow/snappy.hpp"
+#include "../../detail/formats/tensorflow/sorted_table.hpp"
+#include "../../detail/formats/tensorflow/text_format.hpp"
 #include "support/op_setup.hpp"
 #include "target.hpp"
 
 #include <runnel/data/example.hpp>
-#include <runnel/ops/wav.hpp>
+#include <runnel/detail/ops/wav.hpp>
 #include <runnel/runnel.hpp>
 
 #include <cstdlib>
@@ -147,7 +147,7 @@ Seeds snappy_seeds() {
 }
 
 Seeds records_in(std::string_view file, data::Compression compression) {
-  detail::RecordReader reader(detail::InputFile::in_memory(file), "records", compression, detail::Allowance(limits));
+  detail::RecordReader reader(detail::InputFile::in_memory(file), "records", compression, detail::MemoryBudget(limits));
   Seeds records;
   while (const std::optional<std::string> record = reader.next()) records.push_back(*record);
   return records;

@@ -1,9 +1,9 @@
 // The target for all that the other end of a connection can send. It opens no socket.
 
-#include "../../remote/master.hpp"
-#include "../../remote/messages.hpp"
-#include "../../remote/protocol.hpp"
-#include "../../remote/responder.hpp"
+#include "../../detail/remote/master.hpp"
+#include "../../detail/remote/messages.hpp"
+#include "../../detail/remote/protocol.hpp"
+#include "../../detail/remote/responder.hpp"
 #include "session.hpp"
 #include "target.hpp"
 

@@ -4,7 +4,7 @@
 #include "support/op_setup.hpp"
 #include "target.hpp"
 
-#include <runnel/graph/endpoints.hpp>
+#include <runnel/detail/graph/endpoints.hpp>
 
 #include <algorithm>
 #include <array>
@@ -20,7 +20,7 @@ Tensor made_up_feed(const Node& node) {
   for (Index& dim : dims) dim = is_known(dim) ? dim : 3;
   const auto dtype = node.attributes.get<DType>("dtype");
   require(dtypes::all.contains(dtype), "it cannot be fed");
-  Tensor feed = detail::Allowance(limits).zeros(dtype, dims);
+  Tensor feed = detail::MemoryBudget(limits).zeros(dtype, dims);
   if (dtype == DType::int32) std::ranges::fill(feed.mutable_values<int>(), 2);
   if (dtype == DType::float32) std::ranges::fill(feed.mutable_values<float>(), 0.5F);
   return feed;

@@ -1,5 +1,5 @@
-#include "../../detail/io/message_writer.hpp"
-#include "../../detail/io/sorted_table.hpp"
+#include "../../detail/formats/protobuf/message_writer.hpp"
+#include "../../detail/formats/tensorflow/sorted_table.hpp"
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 #include "support/kernels.hpp"

@@ -1,6 +1,6 @@
-#include "../../detail/io/snappy.hpp"
-#include "../../detail/io/crc32c.hpp"
-#include "../../detail/io/sorted_table.hpp"
+#include "../../detail/formats/tensorflow/snappy.hpp"
+#include "../../detail/files/crc32c.hpp"
+#include "../../detail/formats/tensorflow/sorted_table.hpp"
 #include "support/checks.hpp"
 
 namespace runnel::test {

@@ -1,5 +1,5 @@
-#include "../../detail/io/text_format.hpp"
-#include "../../detail/io/message.hpp"
+#include "../../detail/formats/tensorflow/text_format.hpp"
+#include "../../detail/formats/protobuf/message.hpp"
 #include "support/checks.hpp"
 #include "support/scratch_folder.hpp"
 

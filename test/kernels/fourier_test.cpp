@@ -1,6 +1,6 @@
 #include "support/checks.hpp"
 
-#include <runnel/kernels/cpu/fourier.hpp>
+#include <runnel/detail/kernels/fourier.hpp>
 
 #include <numbers>
 

@@ -1,4 +1,4 @@
-#include "../../detail/plan/lowering.hpp"
+#include "../../detail/ir/lowering.hpp"
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
 #include "support/long_ops.hpp"
@@ -43,7 +43,7 @@ TEST_CASE("Every kind of long loop in a kernel can be stopped") {
     CAPTURE(op.label());
     const std::vector<Tensor> inputs = op.inputs();
     const Graph graph = graph_of_long_op(op, inputs);
-    detail::KernelStates states{detail::Allowance()};
+    detail::KernelStates states{detail::MemoryBudget()};
     const detail::Program program = detail::lower(graph, {graph.find("tested")->inputs, {"tested"}}, kernels, states);
     REQUIRE(program.steps.size() == 1);
     REQUIRE(program.steps[0].failure == nullptr);

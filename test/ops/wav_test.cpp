@@ -2,7 +2,7 @@
 
 #include "support/checks.hpp"
 
-#include <runnel/ops/wav.hpp>
+#include <runnel/detail/ops/wav.hpp>
 
 #include <string>
 

@@ -2,8 +2,8 @@
 
 // A server for one test, a small model for it, and clients that misbehave.
 
-#include "../../remote/channel.hpp"
-#include "../../remote/messages.hpp"
+#include "../../detail/remote/channel.hpp"
+#include "../../detail/remote/messages.hpp"
 #include "support/checks.hpp"
 #include "support/kernels.hpp"
 #include "support/programs.hpp"

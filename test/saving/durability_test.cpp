@@ -1,6 +1,6 @@
 // Saves that are killed, and saves that fill the disk. Each happens in a child process.
 
-#include "../../detail/io/model_files.hpp"
+#include "../../detail/files/model_files.hpp"
 #include "event_file.hpp"
 #include "support.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "../../detail/io/message.hpp"
-#include "../../detail/io/record_frame.hpp"
+#include "../../detail/formats/protobuf/message.hpp"
+#include "../../detail/formats/tensorflow/record_frame.hpp"
 #include "support/scratch_folder.hpp"
 
 #include <cstring>

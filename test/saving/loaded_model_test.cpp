@@ -1,7 +1,7 @@
 // Saving a model that was loaded. tools/check_saving.py gives such models to TensorFlow and tf-keras.
 
-#include "../../detail/io/message.hpp"
-#include "../../detail/io/message_writer.hpp"
+#include "../../detail/formats/protobuf/message.hpp"
+#include "../../detail/formats/protobuf/message_writer.hpp"
 #include "../../detail/session/model_source.hpp"
 #include "../../detail/text/hashes.hpp"
 #include "support.hpp"

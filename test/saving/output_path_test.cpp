@@ -1,6 +1,6 @@
 // What writing a file does to the path that it is given. durability_test.cpp has the writes that fail.
 
-#include "../../detail/io/file.hpp"
+#include "../../detail/files/file.hpp"
 #include "support.hpp"
 
 #include <fcntl.h>

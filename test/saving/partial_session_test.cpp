@@ -1,7 +1,7 @@
 // Saving and restoring a session that could not restore or initialise all of its model.
 
-#include "../../detail/io/checkpoint.hpp"
-#include "../../detail/io/checkpoint_writer.hpp"
+#include "../../detail/formats/tensorflow/checkpoint.hpp"
+#include "../../detail/formats/tensorflow/checkpoint_writer.hpp"
 #include "support.hpp"
 
 #include <functional>

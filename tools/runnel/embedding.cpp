@@ -1,7 +1,7 @@
 #include "embedding.hpp"
 
-#include "../../detail/io/checkpoint.hpp"
-#include "../../detail/io/model_message.hpp"
+#include "../../detail/formats/tensorflow/checkpoint.hpp"
+#include "../../detail/formats/tensorflow/model_message.hpp"
 #include "../../detail/session/model_parts.hpp"
 #include "../../detail/session/storage.hpp"
 

@@ -1,12 +1,12 @@
 // `runnel inspect`.
 
-#include "../../detail/io/file.hpp"
+#include "../../detail/files/file.hpp"
 #include "../../detail/session/names.hpp"
 #include "../../detail/session/startup.hpp"
 #include "commands.hpp"
 #include "printable.hpp"
 
-#include <runnel/graph/endpoints.hpp>
+#include <runnel/detail/graph/endpoints.hpp>
 #include <runnel/runnel.hpp>
 
 #include <algorithm>

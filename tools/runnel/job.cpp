@@ -2,7 +2,7 @@
 
 #include "job.hpp"
 
-#include "../../detail/io/file_draft.hpp"
+#include "../../detail/files/file_draft.hpp"
 #include "printable.hpp"
 
 #include <algorithm>

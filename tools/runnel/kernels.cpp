@@ -1,6 +1,6 @@
 // `runnel kernels`.
 
-#include "../../detail/io/file.hpp"
+#include "../../detail/files/file.hpp"
 #include "../../detail/session/names.hpp"
 #include "../../detail/session/startup.hpp"
 #include "commands.hpp"

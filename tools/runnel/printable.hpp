@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/core/text.hpp>
+#include <runnel/detail/core/text.hpp>
 
 #include <string>
 

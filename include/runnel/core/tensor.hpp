@@ -1,12 +1,12 @@
 #pragma once
 
-#include <runnel/core/allowance.hpp>
-#include <runnel/core/buffer.hpp>
-#include <runnel/core/device_memory.hpp>
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/error.hpp>
-#include <runnel/core/object.hpp>
 #include <runnel/core/shape.hpp>
+#include <runnel/detail/core/buffer.hpp>
+#include <runnel/detail/core/device_memory.hpp>
+#include <runnel/detail/core/memory_budget.hpp>
+#include <runnel/detail/core/object.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -133,7 +133,7 @@ class Tensor {
   Tensor clone() const;
 
  private:
-  friend class detail::Allowance;
+  friend class detail::MemoryBudget;
   friend class detail::Weight;
   friend Tensor detail::owned(const Tensor& tensor);
   friend Tensor detail::frozen(const Tensor& tensor);
@@ -158,7 +158,7 @@ class Tensor {
     std::shared_ptr<detail::Weight> weight;
     std::shared_ptr<detail::DeviceMemory> device;
     void* device_data = nullptr;
-    mutable detail::Claim claim;  // if a session made it
+    mutable detail::Reservation reservation;  // if a session made it
   };
 
   static std::shared_ptr<Body> make_body(DType dtype, Shape shape);

@@ -4,9 +4,9 @@
 #error "<runnel/cuda/...> needs RUNNEL_WITH_CUDA: use find_package(runnel COMPONENTS cuda), and link runnel::cuda."
 #else
 
+#include <runnel/detail/devices/process_group.hpp>
 #include <runnel/devices/accelerator.hpp>
 #include <runnel/devices/collectives.hpp>
-#include <runnel/devices/process_group.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 #include <runnel/trace/trace.hpp>
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <runnel/core/buffer.hpp>
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/function_ref.hpp>
-#include <runnel/core/packing.hpp>
+#include <runnel/detail/core/buffer.hpp>
+#include <runnel/detail/core/packing.hpp>
+#include <runnel/detail/kernels/epilogue.hpp>
 #include <runnel/devices/instruction_set.hpp>
 #include <runnel/devices/stream.hpp>
-#include <runnel/kernels/epilogue.hpp>
 #include <runnel/kernels/launch.hpp>
 #include <runnel/ops/inference.hpp>
 
@@ -22,13 +22,13 @@ class DeviceContext;
 class DeviceSet;
 class Files;
 class LineKernel;
-class Stores;
+class WeightCache;
 struct KernelEntry;
 
 /// What binding needs beside the node.
 struct BindEnvironment {
   InstructionSet instructions = InstructionSet::baseline;
-  Stores* stores = nullptr;  // null where nothing outlives the call
+  WeightCache* cache = nullptr;  // null where nothing outlives the call
   const Files* files = nullptr;
   bool optimizes = false;
   const DeviceSet* devices = nullptr;  // null if all runs on one CPU
@@ -60,7 +60,7 @@ struct KernelNeeds {
   /// Whether a run of it only queues work on its accelerator, the same each time.
   bool only_queues = false;
   Assignment assignment{};  // as it turned out
-  std::shared_ptr<Claim> tables{};
+  std::shared_ptr<Reservation> tables{};
 
   DeviceMemory* memory(int port) const { return memories.empty() ? nullptr : memories[port]; }
   bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }

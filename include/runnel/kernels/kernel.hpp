@@ -1,9 +1,9 @@
 #pragma once
 
+#include <runnel/detail/kernels/formula.hpp>
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/binding.hpp>
 #include <runnel/kernels/evaluation.hpp>
-#include <runnel/kernels/formula.hpp>
 #include <runnel/kernels/launch.hpp>
 #include <runnel/ops/op.hpp>
 

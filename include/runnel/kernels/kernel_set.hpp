@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/core/strict_math.hpp>
+#include <runnel/detail/core/strict_math.hpp>
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/op.hpp>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <runnel/core/object.hpp>
 #include <runnel/core/shape.hpp>
 #include <runnel/core/stop_check.hpp>
+#include <runnel/detail/core/object.hpp>
 #include <runnel/devices/cpu.hpp>
 
 #include <concepts>

@@ -2,8 +2,8 @@
 
 // Activation functions. Those with `bounds` are clamps, which a product or convolution applies in registers.
 
-#include <runnel/ops/arithmetic.hpp>
-#include <runnel/ops/elementwise.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/elementwise.hpp>
 
 #include <cmath>
 #include <complex>

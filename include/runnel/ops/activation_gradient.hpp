@@ -2,8 +2,8 @@
 
 // The elementwise ops that take a gradient back through a function, given its input or its result.
 
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/activation.hpp>
-#include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <cmath>

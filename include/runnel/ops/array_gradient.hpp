@@ -2,7 +2,7 @@
 
 // The ops that take a gradient back through a slice, a mirror or a change of size.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/pad.hpp>
 #include <runnel/ops/resize.hpp>
@@ -18,7 +18,7 @@ struct StridedSliceGrad {
   static Attributes defaults() { return StridedSlice::defaults(); }
   static void infer(Inference& op) {
     op.shape(0, 1);
-    const PartialShape whole = op.spelled_shape(0);
+    const PartialShape whole = op.shape_from_tensor(0);
     if (const auto spec = StridedSlice::known_spec(op, whole)) {
       require(compatible(op.shape(4), spec->output), "the slice's shape is {}, but its gradient's is {}",
               PartialShape(spec->output), op.shape(4));

@@ -2,9 +2,9 @@
 
 // The front end of speech models: from the bytes of a WAV file to cepstral coefficients.
 
-#include <runnel/ops/arithmetic.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/wav.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/wav.hpp>
 
 #include <bit>
 #include <cmath>

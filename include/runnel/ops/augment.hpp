@@ -31,7 +31,7 @@ struct ImageProjectiveTransformV2 {
             "the transforms must be 8 numbers for each image or for all, but their shape is {}", transforms);
     require(compatible(op.shape(2), {2}), "output_shape must have the shape [2], but has {}", op.shape(2));
     if (op.input_count() == 4) op.shape(3, 0);
-    PartialShape size = op.spelled_shape(2);
+    PartialShape size = op.shape_from_tensor(2);
     if (!size.has_rank()) size = PartialShape::of_rank(2);
     require(size.rank() == 2 && size[0] != 0 && size[1] != 0, "output_shape must be 2 positive numbers, but is {}",
             size);

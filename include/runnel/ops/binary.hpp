@@ -2,8 +2,8 @@
 
 // Arithmetic on two broadcast operands.
 
-#include <runnel/ops/arithmetic.hpp>
-#include <runnel/ops/elementwise.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/elementwise.hpp>
 
 #include <cmath>
 #include <complex>

@@ -2,9 +2,9 @@
 
 // Ops that divide a range into bins, find the bins of values, and count them.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/operand_checks.hpp>
 
 #include <algorithm>
 #include <vector>

@@ -2,8 +2,8 @@
 
 // Ops on the bits of integers.
 
-#include <runnel/ops/arithmetic.hpp>
-#include <runnel/ops/elementwise.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/elementwise.hpp>
 
 #include <algorithm>
 #include <bit>

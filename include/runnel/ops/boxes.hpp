@@ -2,7 +2,7 @@
 
 // Non-maximum suppression: picks the boxes that score best, and drops those that overlap a better one.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 // Changes of element type.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <concepts>

@@ -3,9 +3,9 @@
 // Exchanges between processes. The ops exist in every build, and a session that has an `mpi::Communicator` runs them.
 // As in TensorFlow, none has a gradient.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/operand_checks.hpp>
 
 #include <array>
 
@@ -83,7 +83,7 @@ struct CollectiveBcastRecvV2 : detail::CollectiveV2Op {
   static void infer(Inference& op) {
     check_group(op, 0);
     detail::require_type_among(op, "Tshape", dtypes::indices);
-    op.set_output(op.spelled_shape(3));
+    op.set_output(op.shape_from_tensor(3));
   }
 };
 

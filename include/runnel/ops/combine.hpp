@@ -2,9 +2,9 @@
 
 // Elementwise ops whose operands follow rules of their own.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/window.hpp>
 
 namespace runnel {
 namespace ops {

@@ -2,7 +2,7 @@
 
 // Comparisons and logic on two broadcast operands.
 
-#include <runnel/ops/elementwise.hpp>
+#include <runnel/detail/ops/elementwise.hpp>
 
 namespace runnel {
 namespace detail {

@@ -2,7 +2,7 @@
 
 // Ops that make complex numbers and take them apart.
 
-#include <runnel/ops/elementwise.hpp>
+#include <runnel/detail/ops/elementwise.hpp>
 
 #include <complex>
 

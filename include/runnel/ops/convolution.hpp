@@ -2,9 +2,9 @@
 
 // Convolutions over images, in NHWC or NCHW.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/window.hpp>
 
 #include <algorithm>
 
@@ -87,7 +87,7 @@ struct Conv2DBackpropInput : detail::Convolution {
   static void infer(Inference& op) {
     const PartialShape filter = op.shape(1, 4);
     const PartialShape gradient = op.shape(2, 4);
-    PartialShape image = op.spelled_shape(0);
+    PartialShape image = op.shape_from_tensor(0);
     if (!image.has_rank()) image = PartialShape::of_rank(4);
     if (image.rank() == 2) {
       image = detail::image_dims(detail::channels_first(op), gradient[0], image[0], image[1], filter[2]);

@@ -2,9 +2,9 @@
 
 // Ops that read and write the diagonals of matrices.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/operand_checks.hpp>
 
 #include <algorithm>
 #include <optional>

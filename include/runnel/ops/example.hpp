@@ -2,7 +2,7 @@
 
 // Ops that read features from serialised tf.train.Example messages.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <algorithm>

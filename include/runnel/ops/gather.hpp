@@ -2,7 +2,7 @@
 
 // Ops that pick slices by index.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 namespace runnel {

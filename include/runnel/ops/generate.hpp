@@ -2,8 +2,8 @@
 
 // Ops that make a tensor from a description of it.
 
-#include <runnel/ops/arithmetic.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <cmath>
@@ -19,7 +19,7 @@ struct Fill {
   static void infer(Inference& op) {
     require(op.shape(1).rank() <= 1 && compatible(op.shape(1).size(), 1),
             "the value must be a scalar, but its shape is {}", op.shape(1));
-    op.set_output(op.spelled_shape(0));
+    op.set_output(op.shape_from_tensor(0));
   }
   static void gradient(auto& op) { op.pass(1, reshape(reduce_sum(op.dy()), shape_of(op.input(1)))); }
 };

@@ -3,7 +3,7 @@
 // Ops that decode image files. As in TensorFlow, it is a file's first bytes that say which format it has, so
 // DecodeJpeg, DecodePng and DecodeGif also take each other's files.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 
 namespace runnel {
 namespace detail {

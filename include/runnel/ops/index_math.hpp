@@ -2,8 +2,8 @@
 
 // Arithmetic on shapes and permutations. Each op has `results`, which gives its vectors from those of its inputs.
 
-#include <runnel/ops/arithmetic.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <algorithm>

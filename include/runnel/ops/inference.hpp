@@ -50,7 +50,7 @@ struct Operands {
   std::span<Fact> outputs;
   FunctionRef<void(int)> evaluate;  // tries to fill in the value at a position
   bool runs_now = false;            // once, right away, so what is true of mutable objects now can be relied on
-  const Allowance* allowance = nullptr;
+  const MemoryBudget* budget = nullptr;
 };
 
 /// What shape rules and kernels can both ask of their node.
@@ -66,7 +66,7 @@ class NodeView {
   bool has_attribute(std::string_view name) const { return operands_.attributes.find(name) != nullptr; }
 
   /// For Runnel's own use.
-  Allowance allowance() const { return operands_.allowance != nullptr ? *operands_.allowance : Allowance(); }
+  MemoryBudget budget() const { return operands_.budget != nullptr ? *operands_.budget : MemoryBudget(); }
   bool runs_now() const { return operands_.runs_now; }
   int input_count() const { return static_cast<int>(operands_.inputs.size()); }
   int output_count() const { return static_cast<int>(operands_.outputs.size()); }
@@ -113,7 +113,7 @@ class Inference : public detail::NodeView {
   /// As many of the elements of an integer input as are known.
   detail::Elements elements(int input);
   /// The shape that a vector of dimensions spells, as far as it is known.
-  PartialShape spelled_shape(int input);
+  PartialShape shape_from_tensor(int input);
 
   void set_output(PartialShape shape) { set_output(0, std::move(shape)); }
   void set_output(int output, PartialShape shape) { output_fact(output).shape = std::move(shape); }

@@ -2,7 +2,7 @@
 
 // Ops that tell something about a tensor: its shape, or whether it is as it should be.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <cstdint>
@@ -73,7 +73,7 @@ struct BroadcastArgs {
   static void infer(Inference& op) {
     const Index first = op.shape(0, 1)[0];
     const Index second = op.shape(1, 1)[0];
-    detail::broadcast(op.spelled_shape(0), op.spelled_shape(1));
+    detail::broadcast(op.shape_from_tensor(0), op.shape_from_tensor(1));
     op.set_output({is_known(first) && is_known(second) ? std::max(first, second) : unknown_dim});
   }
 };

@@ -2,8 +2,8 @@
 
 // The ops of tf.data that read a dataset. An iterator is a resource that holds a place in one.
 
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/dataset.hpp>
-#include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <string>

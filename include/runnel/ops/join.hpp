@@ -2,7 +2,7 @@
 
 // Ops that put tensors side by side, or repeat one.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 namespace runnel {
@@ -121,7 +121,7 @@ struct BroadcastTo {
   static constexpr std::string_view signature = "input: T, shape: Tidx -> output: T";
   static void infer(Inference& op) {
     op.shape(1, 1);
-    const PartialShape target = op.spelled_shape(1);
+    const PartialShape target = op.shape_from_tensor(1);
     const std::optional<PartialShape> both = detail::try_broadcast(op.shape(0), target);
     require(both && compatible(*both, target), "cannot broadcast {} to {}", op.shape(0), target);
     op.set_output(target);

@@ -2,9 +2,9 @@
 
 // The ops that take a gradient back through a bias, a convolution, a pooling or a normalisation.
 
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/combine.hpp>
 #include <runnel/ops/convolution.hpp>
-#include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/normalize.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/pool.hpp>
@@ -15,7 +15,7 @@ namespace detail {
 /// The shape of rank 4 that an input spells.
 inline PartialShape spelled_image(Inference& op, int input) {
   op.shape(input, 1);
-  const PartialShape shape = op.spelled_shape(input);
+  const PartialShape shape = op.shape_from_tensor(input);
   require(!shape.has_rank() || shape.rank() == 4, "input {} must have 4 elements, but is {}", input, shape);
   return shape.has_rank() ? shape : PartialShape::of_rank(4);
 }

@@ -2,7 +2,7 @@
 
 // TensorFlow 2's TensorList, and TensorFlow 1's TensorArray.
 
-#include <runnel/ops/list_rules.hpp>
+#include <runnel/detail/ops/list_rules.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/structure.hpp>
 

@@ -2,8 +2,8 @@
 
 // Losses, norms and measures of accuracy.
 
-#include <runnel/ops/arithmetic.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/reduce.hpp>
 

@@ -2,9 +2,9 @@
 
 // Matrix products.
 
-#include <runnel/ops/dimensions.hpp>
-#include <runnel/ops/einsum_gradient.hpp>
-#include <runnel/ops/einsum_spec.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/einsum_gradient.hpp>
+#include <runnel/detail/ops/einsum_spec.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <array>

@@ -2,7 +2,7 @@
 
 // Exchanges between accelerators. The ops exist in every build, and run on devices that have `Collectives`.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 namespace runnel {

@@ -2,7 +2,7 @@
 
 // Ops that scale values by statistics of their neighbours.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 namespace runnel {

@@ -2,7 +2,7 @@
 
 // What a branch gives for the values that only another branch computes, once a gradient has been taken through it.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 namespace runnel {

@@ -2,7 +2,7 @@
 
 // Ops that surround a tensor with a border.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <algorithm>

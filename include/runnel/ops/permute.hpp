@@ -2,10 +2,10 @@
 
 // Ops that put the elements of a tensor in another order.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/pad.hpp>
-#include <runnel/ops/window.hpp>
 
 #include <algorithm>
 

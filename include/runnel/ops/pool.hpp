@@ -2,9 +2,9 @@
 
 // Pooling over images, in NHWC or NCHW.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/window.hpp>
 
 #include <algorithm>
 #include <optional>

@@ -2,7 +2,7 @@
 
 // Ops that read quantised numbers, or round real ones as quantising would.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <optional>

@@ -2,7 +2,7 @@
 
 // Ops on ragged tensors. One is its values, and for each ragged axis a vector that divides the next axis into rows.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 
 #include <algorithm>
 #include <string>

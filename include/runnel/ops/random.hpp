@@ -54,7 +54,7 @@ struct RandomTensor {
     if (drawn == Distribution::integers) {
       for (const int from_end : {1, 2}) op.shape(op.input_count() - from_end, 0);
     }
-    op.set_output(op.spelled_shape(0));
+    op.set_output(op.shape_from_tensor(0));
     // The kernel checks the algorithm, but there is none to run for an empty result.
     if (seeded == Seeding::key_and_counter && op.output_shape().size() == 0) {
       check_random_algorithm(op.integer(3).value_or(philox_algorithm));

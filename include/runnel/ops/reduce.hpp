@@ -2,8 +2,8 @@
 
 // Ops that fold axes into one value, or into a running one.
 
-#include <runnel/ops/arithmetic.hpp>
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <limits>

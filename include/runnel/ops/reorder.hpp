@@ -2,7 +2,7 @@
 
 // Ops that move slices to places that other tensors decide.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <algorithm>

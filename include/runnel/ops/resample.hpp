@@ -2,9 +2,9 @@
 
 // Ops that make images from weighted pixels of others, or from their patches.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/ops/resize.hpp>
-#include <runnel/ops/window.hpp>
 
 namespace runnel {
 namespace ops {
@@ -43,7 +43,7 @@ struct CropAndResize {
     detail::common_length(boxes[1], 4, "coordinates", "sides of a box");
     const Index count = detail::common_length(op.shape(2, 1)[0], boxes[0], "image indices", "boxes");
     detail::common_length(op.shape(3, 1)[0], 2, "sizes", "axes");
-    PartialShape size = op.spelled_shape(3);
+    PartialShape size = op.shape_from_tensor(3);
     if (!size.has_rank()) size = PartialShape::of_rank(2);
     require(size[0] != 0 && size[1] != 0 && images[1] != 0 && images[2] != 0,
             "cannot take crops of {} from images of shape {}", size, images);

@@ -21,7 +21,7 @@ struct Resizing {
   static void infer_size(Inference& op) {
     const PartialShape images = op.shape(0, 4);
     require(compatible(op.shape(1, 1)[0], 2), "the size must have 2 elements, but its shape is {}", op.shape(1));
-    PartialShape size = op.spelled_shape(1);
+    PartialShape size = op.shape_from_tensor(1);
     if (!size.has_rank()) size = PartialShape::of_rank(2);
     require(size[0] != 0 && size[1] != 0 && images[1] != 0 && images[2] != 0, "cannot resize images of shape {} to {}",
             images, size);

@@ -3,8 +3,8 @@
 // Ops that write into parts of a tensor or of a variable. Each has a `Rule`: the binary op that combines an element
 // with its update, or `Replace`.
 
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/binary.hpp>
-#include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/slice.hpp>
 
@@ -123,7 +123,7 @@ struct ScatterNd : detail::NdScatter, detail::Updating<detail::Accumulate> {
   static constexpr std::string_view signature = "indices: Tindices, updates: T, shape: Tindices -> output: T";
   static void infer(Inference& op) {
     op.shape(2, 1);
-    op.set_output(op.spelled_shape(2));
+    op.set_output(op.shape_from_tensor(2));
     check(op.output_shape(), op.shape_of_rank_at_least(0, 2), op.shape(1));
   }
   static void gradient(auto& op) { op.pass(1, op.make("GatherNd", {op.dy(), op.input(0)})); }

@@ -2,7 +2,7 @@
 
 // Ops that find the largest or smallest elements.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/gather.hpp>
 #include <runnel/ops/op.hpp>
 

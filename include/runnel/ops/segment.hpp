@@ -2,10 +2,10 @@
 
 // Ops that fold the rows which have the same segment id. Each has a `Rule`, the binary op that combines two elements.
 
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/binary.hpp>
-#include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/operand_checks.hpp>
 #include <runnel/ops/reorder.hpp>
 #include <runnel/ops/scatter.hpp>
 

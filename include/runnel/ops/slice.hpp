@@ -2,9 +2,9 @@
 
 // Ops that take parts out of a tensor.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/strided_slice_spec.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/strided_slice_spec.hpp>
 
 #include <algorithm>
 

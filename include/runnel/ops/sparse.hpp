@@ -2,7 +2,7 @@
 
 // Ops on sparse tensors. One is three inputs: the coordinates of its entries, their values, and its dense shape.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 
 #include <cstdint>
 #include <limits>
@@ -102,7 +102,7 @@ struct SparseToDense {
       if (op.shape(2).rank() == 1)
         detail::common_length(indices.rank() > 0 ? indices[0] : 1, op.shape(2)[0], "indices", "values");
     }
-    op.set_output(op.spelled_shape(1));
+    op.set_output(op.shape_from_tensor(1));
     require(op.output_shape().size() != 0 || compatible(indices.size(), 0), "the shape {} has no room for entries",
             op.output_shape());
   }
@@ -171,7 +171,7 @@ struct SparseTensorDenseMatMul {
   static void infer(Inference& op) {
     detail::require_type_among(op, "Tindices", dtypes::indices);
     require(compatible(detail::sparse_input_extent(op)[1], 2), "the sparse operand must be a matrix");
-    PartialShape a = op.spelled_shape(2);
+    PartialShape a = op.shape_from_tensor(2);
     if (!a.has_rank()) a = PartialShape::of_rank(2);
     const PartialShape b = op.shape(3, 2);
     const int a_rows = op.attribute<bool>("adjoint_a") ? 1 : 0;

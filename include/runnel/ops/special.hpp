@@ -2,7 +2,7 @@
 
 // The rarer elementwise functions of real and complex numbers.
 
-#include <runnel/ops/elementwise.hpp>
+#include <runnel/detail/ops/elementwise.hpp>
 #include <runnel/ops/unary.hpp>
 
 #include <cmath>

@@ -2,8 +2,8 @@
 
 // Discrete Fourier transforms over the last one, two or three axes.
 
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/complex.hpp>
-#include <runnel/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 namespace runnel {
@@ -38,7 +38,7 @@ inline void infer_real_transform(Inference& op, int axes, bool inverse) {
   const PartialShape& input = op.shape_of_rank_at_least(0, axes);
   require(compatible(op.shape(1, 1)[0], axes), "fft_length must have {} elements, but its shape is {}", axes,
           op.shape(1));
-  PartialShape lengths = op.spelled_shape(1);
+  PartialShape lengths = op.shape_from_tensor(1);
   if (!lengths.has_rank()) lengths = PartialShape::of_rank(axes);
   if (!input.has_rank()) return;
   const int first = input.rank() - axes;

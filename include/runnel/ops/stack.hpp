@@ -2,7 +2,7 @@
 
 // The stacks on which a TensorFlow 1 loop leaves its values for its gradient.
 
-#include <runnel/ops/list_rules.hpp>
+#include <runnel/detail/ops/list_rules.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/structure.hpp>
 

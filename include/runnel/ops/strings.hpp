@@ -2,7 +2,7 @@
 
 // Ops that join, cut, search and hash strings.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 
 #include <algorithm>
 #include <limits>

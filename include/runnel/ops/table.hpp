@@ -2,7 +2,7 @@
 
 // Hash tables, which map integers or strings to values of any type.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/structure.hpp>
 
 #include <string>

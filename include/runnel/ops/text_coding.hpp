@@ -2,7 +2,7 @@
 
 // Ops that turn tensors into text or bytes, and back.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 
 #include <string>
 

@@ -2,7 +2,7 @@
 
 // Ops that treat a tensor as a set. Results keep the order of first appearance, and NaN equals nothing.
 
-#include <runnel/ops/operand_checks.hpp>
+#include <runnel/detail/ops/operand_checks.hpp>
 
 namespace runnel {
 namespace detail {

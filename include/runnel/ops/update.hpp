@@ -2,9 +2,9 @@
 
 // The Apply ops: each rule, for both kinds of variable, and for a whole gradient or some rows of one.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/update_rules.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/update_rules.hpp>
 
 #include <algorithm>
 #include <array>

@@ -2,12 +2,12 @@
 
 // Variables of both kinds: TensorFlow 2's resources, and TensorFlow 1's references.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/variable_object.hpp>
 #include <runnel/ops/gather.hpp>
 #include <runnel/ops/inspect.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/structure.hpp>
-#include <runnel/ops/variable_object.hpp>
 
 #include <memory>
 #include <string>

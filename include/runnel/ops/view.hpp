@@ -2,7 +2,7 @@
 
 // Ops that hand their input on, perhaps under another shape. They cost nothing in a run.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <algorithm>

@@ -2,9 +2,9 @@
 
 // Convolution and pooling over volumes, with the channels first or last.
 
-#include <runnel/ops/dimensions.hpp>
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/window.hpp>
 #include <runnel/ops/op.hpp>
-#include <runnel/ops/window.hpp>
 
 #include <algorithm>
 #include <array>
@@ -159,7 +159,7 @@ struct Conv3DBackpropInputV2 : detail::VolumeConvolution {
   static void infer(Inference& op) {
     const PartialShape filter = op.shape(1, 5);
     const PartialShape gradient = op.shape(2, 5);
-    PartialShape volume = op.spelled_shape(0);
+    PartialShape volume = op.shape_from_tensor(0);
     if (!volume.has_rank()) volume = PartialShape::of_rank(5);
     require(volume.rank() == 5, "input_sizes must have 5 elements, but is {}", volume);
     const PartialShape expected = window_of(op, volume, filter).output_dims(filter.back());

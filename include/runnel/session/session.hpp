@@ -1,8 +1,8 @@
 #pragma once
 
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/executors/engine.hpp>
 #include <runnel/devices/cpu.hpp>
-#include <runnel/executors/engine.hpp>
 #include <runnel/executors/inline_executor.hpp>
 #include <runnel/executors/request.hpp>
 #include <runnel/executors/run_options.hpp>

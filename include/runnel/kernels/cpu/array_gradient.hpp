@@ -1,10 +1,10 @@
 #pragma once
 
-#include <runnel/kernels/cpu/pad_copy.hpp>
+#include <runnel/detail/kernels/pad_copy.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/resize.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/array_gradient.hpp>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 // Like TensorFlow's, these compute in double precision.
 
-#include <runnel/kernels/cpu/fourier.hpp>
+#include <runnel/detail/kernels/fourier.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/audio.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <runnel/kernels/cpu/broadcast.hpp>
-#include <runnel/kernels/cpu/vector_loops.hpp>
+#include <runnel/detail/kernels/broadcast.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/binary.hpp>
 #include <runnel/ops/comparison.hpp>

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/detail/kernels/index_input.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/search.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/bins.hpp>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/cast.hpp>
 
 #include <algorithm>

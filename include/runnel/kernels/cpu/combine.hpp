@@ -1,9 +1,9 @@
 #pragma once
 
-#include <runnel/core/loop_nest.hpp>
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/variant_arithmetic.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
-#include <runnel/kernels/cpu/variant_arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/combine.hpp>
 

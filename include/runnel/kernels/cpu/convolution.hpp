@@ -1,13 +1,13 @@
 #pragma once
 
-#include <runnel/kernels/cpu/channels_last.hpp>
-#include <runnel/kernels/cpu/convolution_lines.hpp>
+#include <runnel/detail/kernels/channels_last.hpp>
+#include <runnel/detail/kernels/convolution_lines.hpp>
+#include <runnel/detail/kernels/padded_images.hpp>
+#include <runnel/detail/kernels/product.hpp>
+#include <runnel/detail/kernels/winograd.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/generate.hpp>
-#include <runnel/kernels/cpu/padded_images.hpp>
-#include <runnel/kernels/cpu/product.hpp>
-#include <runnel/kernels/cpu/winograd.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/convolution.hpp>
 
 #include <algorithm>

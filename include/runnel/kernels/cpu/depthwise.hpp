@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/kernels/cpu/channels_last.hpp>
+#include <runnel/detail/kernels/channels_last.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/convolution.hpp>
 

@@ -3,11 +3,11 @@
 // Einsum as a batch of products that read and write through strides. An operand is copied only to sum over labels that
 // it alone has, to take a diagonal, or to bring the contracted labels together.
 
-#include <runnel/core/loop_nest.hpp>
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/product.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/product.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/matmul.hpp>
 
 #include <algorithm>

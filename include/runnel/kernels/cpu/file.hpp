@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/core/files.hpp>
+#include <runnel/detail/core/files.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/file.hpp>
 
@@ -11,7 +11,7 @@ struct Kernel<ops::ReadFile, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     Tensor contents(DType::string, {});
     contents.mutable_values<std::string>()[0] =
-        detail::read_model_file(op.files(), op.input(0).item<std::string>(), op.allowance());
+        detail::read_model_file(op.files(), op.input(0).item<std::string>(), op.budget());
     return {contents};
   }
 };
@@ -29,7 +29,7 @@ struct Kernel<ops::RestoreV2, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const std::span names = op.input(1).values<std::string>();
     std::vector<Tensor> tensors = detail::restore_tensors(op.files(), op.input(0).item<std::string>(), names,
-                                                          op.input(2).values<std::string>(), op.allowance());
+                                                          op.input(2).values<std::string>(), op.budget());
     for (int i = 0; i < op.output_count(); ++i) {
       if (tensors[i].dtype() != op.output_dtype(i)) {
         fail(Code::invalid_argument, "the checkpoint holds {} as {}, not {}", detail::quote(names[i]),

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <runnel/core/loop_nest.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/kernels/index_input.hpp>
+#include <runnel/detail/kernels/lines.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
-#include <runnel/kernels/cpu/index_input.hpp>
-#include <runnel/kernels/cpu/lines.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/loss.hpp>
 
 #include <algorithm>

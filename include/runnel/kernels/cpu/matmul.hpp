@@ -1,9 +1,9 @@
 #pragma once
 
-#include <runnel/core/loop_nest.hpp>
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/product.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
-#include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/matmul.hpp>
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <runnel/kernels/cpu/lines.hpp>
-#include <runnel/kernels/cpu/row_loops.hpp>
+#include <runnel/detail/kernels/lines.hpp>
+#include <runnel/detail/kernels/row_loops.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/normalize.hpp>
 #include <runnel/ops/reduce.hpp>
 

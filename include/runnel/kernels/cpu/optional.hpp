@@ -15,15 +15,15 @@ struct Optional final : Object {
   Optional() : Object(kind) {}
   static const Optional& of(const Evaluation& op) { return object_as<Optional>(handle_of(op.input(0))); }
 
-  void add(Tensor component, const Allowance& its_allowance) {
+  void add(Tensor component, const MemoryBudget& its_budget) {
     if (dtypes::handles.contains(component.dtype())) contain(handle_of(component).get());
-    its_allowance.count(component);
-    claims.push_back(its_allowance.claim(sizeof(Optional)));
+    its_budget.count(component);
+    claims.push_back(its_budget.reserve(sizeof(Optional)));
     components.push_back(std::move(component));
   }
 
   std::vector<Tensor> components;  // none if it has no value
-  std::vector<Claim> claims;
+  std::vector<Reservation> claims;
 };
 
 }  // namespace detail
@@ -32,7 +32,7 @@ template <std::derived_from<ops::OptionalNone> Op>
 struct Kernel<Op, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const auto optional = std::make_shared<detail::Optional>();
-    for (int i = 0; i < op.input_count(); ++i) optional->add(detail::owned(op.input(i)), op.allowance());
+    for (int i = 0; i < op.input_count(); ++i) optional->add(detail::owned(op.input(i)), op.budget());
     return {detail::handle_tensor(DType::variant, optional)};
   }
 };
@@ -61,7 +61,7 @@ struct Kernel<ops::OptionalGetValue, Cpu> {
 template <>
 struct Kernel<ops::FakeParam, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    return {op.allowance().zeros(op.output_dtype(), ops::FakeParam::dims(op))};
+    return {op.budget().zeros(op.output_dtype(), ops::FakeParam::dims(op))};
   }
 };
 

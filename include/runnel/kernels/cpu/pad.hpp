@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/kernels/cpu/pad_copy.hpp>
+#include <runnel/detail/kernels/pad_copy.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/pad.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/pad_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/pad_copy.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/permute.hpp>

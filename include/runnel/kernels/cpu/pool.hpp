@@ -1,8 +1,8 @@
 #pragma once
 
-#include <runnel/kernels/cpu/channels_last.hpp>
-#include <runnel/kernels/cpu/finite.hpp>
-#include <runnel/kernels/cpu/pool_loop.hpp>
+#include <runnel/detail/kernels/channels_last.hpp>
+#include <runnel/detail/kernels/finite.hpp>
+#include <runnel/detail/kernels/pool_loop.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/pool.hpp>
 #include <runnel/ops/reduce.hpp>

@@ -2,8 +2,8 @@
 
 // The order of the operations here is TensorFlow's, since a last bit can move a result by a whole step.
 
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/quantize.hpp>
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <runnel/core/loop_nest.hpp>
-#include <runnel/kernels/cpu/lines.hpp>
-#include <runnel/kernels/cpu/row_loops.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/kernels/lines.hpp>
+#include <runnel/detail/kernels/row_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/reduce.hpp>
 

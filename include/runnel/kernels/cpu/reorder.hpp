@@ -1,7 +1,7 @@
 #pragma once
 
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/reorder.hpp>
 

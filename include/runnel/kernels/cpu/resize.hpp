@@ -2,7 +2,7 @@
 
 // Coordinates are computed in float32 and in TensorFlow's order, since a rounding there picks another pixel.
 
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/resize.hpp>
 

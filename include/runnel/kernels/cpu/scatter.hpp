@@ -1,9 +1,9 @@
 #pragma once
 
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/index_input.hpp>
+#include <runnel/detail/kernels/slice_update.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
-#include <runnel/kernels/cpu/slice_update.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/scatter.hpp>
 #include <runnel/ops/variable_scatter.hpp>
@@ -19,8 +19,8 @@ namespace detail {
 inline Launch repeating_text(const Binding& op, int input, Index written, Launch launch) {
   const Index size = op.shape(input).size();
   if (op.dtype(input) != DType::string || size == 0 || !launch) return launch;
-  return [=, inner = std::move(launch), allowance = op.allowance()](const Call& call) {
-    allowance.check_array(written / size, text_bytes(DType::string, call.input(input), size));
+  return [=, inner = std::move(launch), budget = op.budget()](const Call& call) {
+    budget.check_array(written / size, text_bytes(DType::string, call.input(input), size));
     inner(call);
   };
 }

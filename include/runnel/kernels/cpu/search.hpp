@@ -1,8 +1,8 @@
 #pragma once
 
-#include <runnel/kernels/cpu/lines.hpp>
+#include <runnel/detail/kernels/lines.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
-#include <runnel/ops/arithmetic.hpp>
 #include <runnel/ops/search.hpp>
 
 #include <algorithm>

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <runnel/core/strided_copy.hpp>
-#include <runnel/kernels/cpu/finite.hpp>
-#include <runnel/kernels/cpu/index_input.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/finite.hpp>
+#include <runnel/detail/kernels/index_input.hpp>
+#include <runnel/detail/kernels/slice_update.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
-#include <runnel/kernels/cpu/slice_update.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/segment.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/core/strided_copy.hpp>
+#include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/slice.hpp>
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <runnel/core/loop_nest.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+#include <runnel/detail/kernels/fourier.hpp>
+#include <runnel/detail/kernels/lines.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
-#include <runnel/kernels/cpu/fourier.hpp>
-#include <runnel/kernels/cpu/lines.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/spectral.hpp>
 

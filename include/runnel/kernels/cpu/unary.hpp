@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/kernels/cpu/vector_loops.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/activation.hpp>
 #include <runnel/ops/unary.hpp>

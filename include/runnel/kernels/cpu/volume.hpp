@@ -1,10 +1,10 @@
 #pragma once
 
+#include <runnel/detail/kernels/channels_last.hpp>
+#include <runnel/detail/kernels/finite.hpp>
+#include <runnel/detail/kernels/pad_copy.hpp>
+#include <runnel/detail/kernels/product.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
-#include <runnel/kernels/cpu/channels_last.hpp>
-#include <runnel/kernels/cpu/finite.hpp>
-#include <runnel/kernels/cpu/pad_copy.hpp>
-#include <runnel/kernels/cpu/product.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/volume.hpp>
 

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "../devices/device_set.hpp"
+#include "../ir/program.hpp"
+#include "../runtime/recently_used.hpp"
+#include "../runtime/run_control.hpp"
+#include "../runtime/scratchpad.hpp"
+#include "../runtime/weight_cache.hpp"
+#include "../schedule/schedule.hpp"
+
+#include <runnel/detail/executors/engine.hpp>
+#include <runnel/executors/request.hpp>
+#include <runnel/graph/graph.hpp>
+
+#include <memory>
+#include <optional>
+
+namespace runnel::detail {
+
+/// What the plans of one session have in common.
+struct PlanResources {
+  static PlanResources of(Engine engine, const Options& options, std::shared_ptr<KernelStates> states);
+
+  Engine engine;
+  std::shared_ptr<KernelStates> states;
+  std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
+  std::shared_ptr<ScratchpadPool> scratchpads = std::make_shared<ScratchpadPool>();
+  std::shared_ptr<const Files> files{};
+  std::shared_ptr<RunLimits> limits = std::make_shared<RunLimits>();
+};
+
+/// Changes a pruned program before it is checked.
+using ProgramEdit = std::optional<FunctionRef<void(Program&)>>;
+
+/// The program of a request: lowered, pruned, found able to run, and placed.
+Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
+                         const PlanResources& resources, ProgramEdit edit = {});
+
+/// All that is decided once for a request, and the schedules for the shapes that it has met lately.
+class Plan {
+ public:
+  static constexpr std::size_t max_schedules = 32;
+
+  /// `stop` can end the folding of constants.
+  Plan(Program program, bool optimizes, PlanResources resources, StopCheck stop = {});
+
+  const Program& program() const { return program_; }
+  const PlanResources& resources() const { return resources_; }
+  const Engine& engine() const { return resources_.engine; }
+  const DeviceSet& devices() const { return engine().devices(); }
+  std::span<Variable* const> written_variables() const { return written_; }
+  /// Such as a table, or an iterator, whose functions may write variables in turn.
+  bool writes_other_objects() const { return writes_other_objects_; }
+  /// Whether it saves or restores, and so must see no other run write meanwhile.
+  bool runs_alone() const { return runs_alone_; }
+  /// False once a variable that it took for a constant, or for one of a fixed shape, has changed.
+  bool is_current() const;
+
+  /// A recent one, or a new one.
+  std::shared_ptr<const Schedule> schedule_for(FeedAt feeds, const RunControl& control);
+  Schedule new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory = nullptr, StopCheck stop = {});
+
+ private:
+  Program program_;
+  PlanResources resources_;
+  std::vector<std::uint64_t> revisions_;  // of the program's variables
+  std::vector<Variable*> written_;
+  bool writes_other_objects_ = false;
+  bool runs_alone_ = false;
+  WeightCache cache_;
+  bool optimizes_;
+  RecentlyUsed<const Schedule> schedules_{max_schedules};
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,74 @@
+#include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/executors/shape_refiner.hpp>
+
+#include "../ir/lowering.hpp"
+#include "../ir/refinement.hpp"
+
+#include <algorithm>
+#include <optional>
+
+namespace runnel::detail {
+
+class RefinerState {
+ public:
+  RefinerState(const Graph& graph, KernelTable kernels, std::vector<AssumedShape> assumed)
+      : graph_(&graph), kernels_(std::move(kernels)), assumed_(std::move(assumed)) {
+    start();
+  }
+
+  Fact refine(std::string_view tensor, bool evaluate) {
+    Progress& progress = progress_ ? *progress_ : start();
+    try {
+      const std::string name(tensor);
+      const ValueId value = progress.lowering.request({&name, 1}, {}).front();
+      while (std::cmp_less(progress.inferred, progress.program.steps.size())) {
+        progress.refinement.infer(progress.inferred++);
+      }
+      if (evaluate) progress.refinement.evaluate(value);
+      return progress.program.values[value];
+    } catch (...) {
+      progress_.reset();  // it stopped halfway, and other questions may still have answers
+      throw;
+    }
+  }
+
+ private:
+  struct Progress {
+    Program program;
+    KernelStates states{MemoryBudget({.tensor_bytes = max_buffer_bytes})};  // a shape takes no memory
+    LoweringContext context;
+    ProgramBuilder builder{program, *context.kernels};
+    Lowering lowering{context, builder};
+    Refinement refinement{program, program.values};
+    StepId inferred = 0;
+
+    Progress(const Graph& graph, const KernelTable& kernels)
+        : context{&graph, &kernels, &states, LoweringContext::Purpose::inspecting, &program} {}
+  };
+
+  Progress& start() {
+    Progress& progress = progress_.emplace(*graph_, kernels_);
+    for (const auto& [name, shape] : assumed_) {
+      const ValueId value = progress.lowering.feed(name);
+      progress.program.values[value].shape = plain(shape);
+    }
+    return progress;
+  }
+
+  const Graph* graph_;
+  KernelTable kernels_;
+  std::vector<AssumedShape> assumed_;
+  std::optional<Progress> progress_;
+};
+
+std::shared_ptr<RefinerState> make_refiner(const Graph& graph, KernelTable kernels, std::vector<AssumedShape> assumed) {
+  return std::make_shared<RefinerState>(graph, std::move(kernels), std::move(assumed));
+}
+
+Fact refine(RefinerState& state, std::string_view tensor, bool evaluate) {
+  Fact fact = state.refine(tensor, evaluate);
+  fact.shape = plain(fact.shape);
+  return fact;
+}
+
+}  // namespace runnel::detail

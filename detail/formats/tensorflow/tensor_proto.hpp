@@ -1,0 +1,24 @@
+#pragma once
+
+#include "../load_budget.hpp"
+#include "../protobuf/message.hpp"
+
+#include <runnel/graph/attributes.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace runnel::detail {
+
+/// A DataType. TensorFlow 1's reference types become the types that they refer to, and quantised types the plain
+/// integers of their size.
+DType dtype_from_number(std::int64_t number);
+
+/// A TensorShapeProto.
+PartialShape parse_shape(Message message);
+std::string encode_shape(const PartialShape& shape);
+
+/// A TensorProto, or why it cannot be held. It may list only its first elements, and the last of those then repeats.
+Attribute parse_tensor(Message message, LoadBudget& budget);
+
+}  // namespace runnel::detail

@@ -1,0 +1,148 @@
+#include "refinement.hpp"
+
+#include "../passes/control_passes.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+/// The size of strings shows only once they are computed.
+bool has_too_much_text(const Tensor& tensor) {
+  return tensor.dtype() == DType::string && bytes_held_by(tensor) > Refinement::max_folded_bytes;
+}
+
+Tensor tensor_of_elements(const Fact& fact) {
+  Tensor tensor = Tensor::uninitialized(fact.dtype, fact.shape.dims());
+  dispatch<dtypes::indices>(fact.dtype, [&]<class T>() {
+    std::ranges::transform(fact.elements, tensor.mutable_values<T>().begin(),
+                           [](const std::optional<Index>& element) { return static_cast<T>(element.value_or(0)); });
+  });
+  return tensor;
+}
+
+}  // namespace
+
+bool Refinement::infer(StepId id) {
+  const Step& step = program_->steps[id];
+  evaluator_.resize(facts_->size(), none);
+  for (const ValueId input : step.inputs) tell_unknown_dims_apart((*facts_)[input]);
+  const auto forget_outputs = [&] {
+    for (Fact& output : step.outputs(*facts_)) output = unknown_fact(output.dtype);
+  };
+  forget_outputs();
+  if (step.kind != Step::Kind::branch && is_flag(*facts_, step.guard, false)) return false;
+  try {
+    switch (step.kind) {
+      case Step::Kind::kernel: return infer_kernel(id);
+      case Step::Kind::branch:
+        evaluate(step.inputs[0]);
+        step.control->infer_branch(step, *facts_);
+        break;
+      case Step::Kind::merge: step.control->infer_merge(step, *facts_); break;
+      case Step::Kind::loop: infer_loop(id); break;
+      default: break;
+    }
+    return true;
+  } catch (const Error&) {
+    if (step.guard == none || step.kind == Step::Kind::branch) step.rethrow();
+    stop_.now();
+    forget_outputs();
+    return false;
+  }
+}
+
+bool Refinement::infer_kernel(StepId id) {
+  const Step& step = program_->steps[id];
+  const bool evaluable =
+      step.is_pure() && std::ranges::all_of(step.inputs, [this](ValueId input) { return can_be_known(input); });
+  const bool complete = step.operation.infer(step.operands(*facts_, [this](ValueId value) { evaluate(value); }));
+  follow_elements(step, evaluable);
+  for (Fact& output : step.outputs(*facts_)) tell_unknown_dims_apart(output);
+  if (evaluable) std::fill_n(evaluator_.begin() + step.first_output, step.output_count(), id);
+  return complete;
+}
+
+void Refinement::infer_loop(StepId id) {
+  const Step& step = program_->steps[id];
+  std::vector<Fact> inputs;
+  inputs.reserve(step.inputs.size());
+  for (const ValueId input : step.inputs) {
+    if (could_be_shape((*facts_)[input].dtype, (*facts_)[input].shape)) evaluate(input);
+    inputs.push_back((*facts_)[input]);
+  }
+  const LoopFacts& loop = loops_[id] = step.control->analyse_loop(*step.body, std::move(inputs), stop_);
+  std::ranges::copy(loop.exits, step.outputs(*facts_).begin());
+}
+
+/// Gives each new unknown dimension a number of its own. Rules copy dimensions, so equal numbers then prove equal
+/// sizes: that is how a residual addition is known not to broadcast when the batch size is unknown.
+void Refinement::tell_unknown_dims_apart(Fact& fact) {
+  if (std::ranges::find(fact.shape.dims(), unknown_dim) == fact.shape.dims().end()) return;
+  Dims dims = fact.shape.dims();
+  for (Index& dim : dims) {
+    if (dim == unknown_dim) dim = next_unknown_dim_--;
+  }
+  fact.shape = std::move(dims);
+}
+
+void Refinement::follow_elements(const Step& step, bool evaluable) {
+  const auto known_elements = step.operation.definition().known_elements;
+  if (known_elements == nullptr) return;
+  // What can be evaluated whole waits until something asks for it.
+  const auto evaluate_part = [&](ValueId value) {
+    if (!evaluable) evaluate(value);
+  };
+  Inference inference(step.operands(*facts_, evaluate_part));
+  for (int output = 0; output < step.output_count(); ++output) {
+    Fact& fact = (*facts_)[step.first_output + output];
+    if (!could_be_shape(fact.dtype, fact.shape)) continue;
+    Elements elements = known_elements(inference, output);
+    if (std::ssize(elements) != fact.shape.size()) continue;
+    fact.elements = std::move(elements);
+    if (std::ranges::all_of(fact.elements, &std::optional<Index>::has_value)) fact.value = tensor_of_elements(fact);
+  }
+}
+
+void Refinement::evaluate(ValueId value) {
+  evaluator_.resize(facts_->size(), none);
+  // Each value on the path is an input of the one before it, so one failure is a failure of them all.
+  std::vector<std::pair<ValueId, std::size_t>> path{{value, 0}};
+  while (!path.empty()) {
+    const ValueId wanted = path.back().first;
+    if ((*facts_)[wanted].value) {
+      path.pop_back();
+      continue;
+    }
+    if (evaluator_[wanted] == none) break;
+    const Step& step = program_->steps[evaluator_[wanted]];
+    if (const std::size_t input = path.back().second++; input < step.inputs.size()) {
+      path.emplace_back(step.inputs[input], 0);
+    } else if (!compute(step)) {
+      std::fill_n(evaluator_.begin() + step.first_output, step.output_count(), none);
+    }
+  }
+  for (const auto& failed : path) evaluator_[failed.first] = none;
+}
+
+bool Refinement::compute(const Step& step) {
+  std::vector<Fact> inputs;
+  inputs.reserve(step.inputs.size());
+  for (const ValueId input : step.inputs) inputs.push_back(Fact::of((*facts_)[input].value));
+  std::vector<Tensor> results;
+  try {
+    results = runner_.run(step.operation, std::move(inputs), max_folded_bytes, stop_);
+    // A run can do without a folded weight, but not without memory. So half of that is left to it.
+    const MemoryBudget& budget = step.operation.budget;
+    const auto is_large = [](const Tensor& result) { return result.size() > max_rank; };
+    if (std::ranges::any_of(results, is_large)) budget.check_room(budget.limits().total_bytes / 2);
+  } catch (const Error&) {
+    stop_.now();  // a plan that lacks a constant only because its run was stopped must not be kept
+    return false;
+  }
+  if (std::ranges::any_of(results, has_too_much_text)) return false;
+  std::ranges::transform(results, step.outputs(*facts_).begin(), [](const Tensor& result) { return Fact::of(result); });
+  return true;
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <runnel/core/tensor.hpp>
+#include <runnel/detail/devices/process_group.hpp>
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace runnel::detail {
+
+// `check` is called while they wait, and may throw.
+
+/// `input` counts only on rank 0.
+void broadcast_bytes(ProcessGroup& group, const void* input, void* output, std::size_t bytes,
+                     FunctionRef<void()> check);
+
+/// The other ranks' items are replaced, but their count must be rank 0's.
+template <class Items>
+void broadcast_items(ProcessGroup& group, Items& items, FunctionRef<void()> check) {
+  broadcast_bytes(group, items.data(), items.data(), items.size() * sizeof(items[0]), check);
+}
+
+/// What rank 0 gives, on the host, even if that is no tensor.
+Tensor broadcast_tensor(ProcessGroup& group, const Tensor& tensor, FunctionRef<void()> check);
+
+/// Those that rank 0 gives.
+std::vector<std::string> broadcast_names(ProcessGroup& group, const std::vector<std::string>& names,
+                                         FunctionRef<void()> check);
+
+/// Those that every rank gives, in sorted order, as they must come.
+std::vector<std::string> names_on_all_ranks(ProcessGroup& group, const std::vector<std::string>& names,
+                                            FunctionRef<void()> check);
+
+}  // namespace runnel::detail

@@ -1,0 +1,109 @@
+#include "place.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+
+namespace runnel::detail {
+namespace {
+
+void refuse_if_collective(const Step& step) {
+  const Ranks* const ranks = step.operation.definition().ranks;
+  if (ranks == nullptr) return;
+  fail(Code::not_found, "{}: no device of this session has a kernel for {}; the GPUs of runnel::cuda do",
+       step.operation.description(), ranks->other_op);
+}
+
+class GroupPlacer {
+ public:
+  GroupPlacer(const DeviceSet& devices, Colocation::Request request)
+      : devices_(&devices), request_(std::move(request)) {
+    ranked_.resize(devices.all().size());
+    std::iota(ranked_.begin(), ranked_.end(), 0);
+    std::ranges::sort(ranked_, {}, [this](DeviceId id) { return std::pair(distance(id), id); });
+    if (!devices.is_soft()) std::erase_if(ranked_, [this](DeviceId id) { return distance(id) > 0; });
+  }
+
+  void place(std::span<Step* const> steps) const {
+    const auto takes_all = [&](DeviceId id) {
+      return std::ranges::all_of(steps, [&](const Step* step) { return takes(id, *step); });
+    };
+    const auto chosen = std::ranges::find_if(ranked_, takes_all);
+    if (chosen != ranked_.end()) {
+      for (Step* step : steps) step->operation.assignment = {*chosen, is_required(), reason(*chosen, *step)};
+    } else if (devices_->is_soft() && steps.size() > 1) {
+      for (Step* const& step : steps) place({&step, 1});
+    } else {
+      refuse(steps);
+    }
+  }
+
+ private:
+  /// 0 if it is what was asked for, 1 if it is of that type, and else 2.
+  int distance(DeviceId id) const {
+    const DeviceName& name = (*devices_)[id].name;
+    return request_.device.agrees_with(name) ? 0 : (request_.device.type == name.type ? 1 : 2);
+  }
+
+  bool takes(DeviceId id, const Step& step) const { return devices_->kernel(id, *step.operation.kernel) != nullptr; }
+  bool is_required() const { return !devices_->is_soft() && request_.device.type; }
+
+  std::string_view reason(DeviceId chosen, const Step& step) const {
+    if (chosen == ranked_.front()) return distance(chosen) == 0 ? "" : "the device that it asks for is not there";
+    return takes(ranked_.front(), step) ? "it is colocated with a node that has no kernel on the preferred device"
+                                        : "the preferred device has no kernel for the op";
+  }
+
+  [[noreturn]] void refuse(std::span<Step* const> steps) const {
+    const std::string asked =
+        detail::format("the node {} asks for {}", quote(request_.node), quote(to_string(request_.device)));
+    if (ranked_.empty()) {
+      std::vector<std::string> names;
+      for (const DeviceSet::Device& device : devices_->all()) names.push_back(to_string(device.name));
+      fail(Code::invalid_argument, "{}, but soft placement is off, and the devices are {}", asked, join(names));
+    }
+    const auto is_taken = [this](const Step* step) { return takes(ranked_.front(), *step); };
+    const Step& step = **std::ranges::find_if_not(steps, is_taken);
+    if (std::ranges::count(devices_->all(), nullptr, &DeviceEntry::collectives) == std::ssize(devices_->all())) {
+      refuse_if_collective(step);
+    }
+    fail(Code::invalid_argument, "{}: {} has no kernel for it, {}, and soft placement is off",
+         step.operation.description(), (*devices_)[ranked_.front()].short_name, asked);
+  }
+
+  const DeviceSet* devices_;
+  Colocation::Request request_;
+  std::vector<DeviceId> ranked_;
+};
+
+}  // namespace
+
+void place_steps(Program& program, const DeviceSet& devices, Colocation& colocation) {
+  std::map<DeviceRequestId, std::vector<Step*>> groups;
+  program.each_part([&](Program& part) {
+    for (Step& step : part.steps) {
+      step.operation.assignment.device = devices.host_id();
+      if (step.kind == Step::Kind::kernel) groups[colocation.group(step.device_request)].push_back(&step);
+    }
+  });
+  for (const auto& [group, steps] : groups) GroupPlacer(devices, colocation.request_of(group)).place(steps);
+}
+
+void place_steps_on_host(Program& program, const DeviceSet& devices) {
+  program.each_part([&](Program& part) {
+    for (Step& step : part.steps) {
+      step.operation.assignment.device = devices.host_id();
+      if (step.kind == Step::Kind::kernel) refuse_if_collective(step);
+    }
+  });
+}
+
+void require_asks_for_host(const Node& node, const DeviceSet& devices) {
+  const std::string asked = devices.asked_by(node);
+  require(DeviceName::parse(asked).agrees_with(devices.host().name),
+          "the node {} asks for {}, but soft placement is off, and the one device is {}", quote(node.name),
+          quote(asked), to_string(devices.host().name));
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "buffer_pool.hpp"
+#include "list_pool.hpp"
+#include "occupancy.hpp"
+
+#include <runnel/detail/core/buffer.hpp>
+#include <runnel/executors/workspace.hpp>
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace runnel::detail {
+
+/// What a `Workspace` holds. It outlives a run and serves later ones, of any plan; it only grows.
+class Scratchpad {
+ public:
+  std::byte* memory(std::size_t bytes, const MemoryBudget& budget) {
+    if (memory_.data() == nullptr || memory_.size() < bytes) {
+      memory_ = Buffer();  // so that the two are never held together
+      reservation_ = Reservation();
+      Reservation reservation = budget.reserve(bytes);
+      memory_ = Buffer(bytes);
+      reservation_ = std::move(reservation);
+    }
+    return memory_.data();
+  }
+  std::size_t size() const { return memory_.size() + lists.bytes() + buffers.bytes(); }
+
+  ListPool lists;
+  BufferPool buffers;
+  Occupancy occupancy;
+
+ private:
+  Buffer memory_;
+  Reservation reservation_;
+};
+
+/// A session's scratchpads: as many as it has had runs at once.
+class ScratchpadPool {
+ public:
+  /// A scratchpad for as long as the reservation lasts.
+  struct Lease {
+    Scratchpad* pad;
+    Occupancy::Hold reservation;
+  };
+
+  /// The caller's workspace if there is one; else `preferred` if it is free; else one of these.
+  Lease lease(const Workspace* workspace, Scratchpad* preferred = nullptr);
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Scratchpad>> pads_;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,168 @@
+#include "control_steps.hpp"
+
+#include "frame.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+bool consumes(const Step& step, std::size_t input) {
+  return std::ranges::count(step.operation.consumed, static_cast<int>(input)) > 0;
+}
+
+void run_branch(const Step& step, const Frame& frame) {
+  const ValueId input = step.inputs[0];
+  const bool runs = step.guard == none || frame.flag(step.guard);
+  int taken = none;
+  if (runs) {
+    const Address place = frame.locate(input);
+    const bool is_needed = place.memory != nullptr && frame.shape(input).rank() == 0;
+    const Tensor on_host = is_needed ? frame.tensor(input).to_host() : Tensor();  // only a late value can need this
+    taken = select_branch(step, frame.dtype(input), frame.shape(input), on_host ? on_host.data() : place.pointer);
+  }
+  for (int i = 0; i < step.output_count(); ++i) *static_cast<bool*>(frame.address(step.first_output + i)) = i == taken;
+}
+
+void run_merge(const Step& step, Frame& frame) {
+  const std::span<const ValueId> flags = step.merged_flags();
+  const auto taken = std::ranges::find_if(flags, [&](ValueId flag) { return frame.flag(flag); }) - flags.begin();
+  const bool is_live = taken < std::ssize(flags);
+  if (is_live) frame.assign(step.first_output, frame, step.inputs[taken], consumes(step, taken));
+  *static_cast<std::int32_t*>(frame.address(step.first_output + 1)) = static_cast<std::int32_t>(taken);
+  *static_cast<bool*>(frame.address(step.first_output + 2)) = is_live;
+}
+
+/// Starts a nested frame on the inputs of a step. Returns the copies of those that it needs in another memory.
+[[nodiscard]] std::vector<Tensor> pass_arguments(const Step& step, const RunContext& context, Frame& inner) {
+  const Frame& outer = *context.frame;
+  const Schedule& schedule = inner.schedule();
+  std::vector<Tensor> moved;
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    if (schedule.feed(i).kind != BufferAssignment::Kind::outside) continue;
+    Address argument = outer.locate(step.inputs[i]);
+    if (argument.memory != schedule.feed(i).memory) {
+      argument = address_of(moved.emplace_back(copied_to(schedule.feed(i).memory, outer.tensor(step.inputs[i]))));
+    }
+    inner.set_feed(i, argument.pointer);
+  }
+  inner.start(*context.control);
+  for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+    const BufferAssignment::Kind kind = schedule.buffers[schedule.feeds[i]].kind;
+    if (kind == BufferAssignment::Kind::outside || kind == BufferAssignment::Kind::constant) continue;
+    inner.assign(schedule.feeds[i], outer, step.inputs[i], consumes(step, i));
+  }
+  return moved;
+}
+
+/// Whether a result's handle may leave the nested frame: not if it is a result again.
+bool is_last(std::span<const ValueId> results, std::size_t i, const Frame& frame) {
+  return frame.dtype(results[i]) == DType::variant && std::ranges::count(results.subspan(i), results[i]) == 1;
+}
+
+void pass_results(const Step& step, std::span<const ValueId> results, const Frame& inner, Frame& outer) {
+  for (int i = 0; i < step.output_count(); ++i) {
+    outer.assign(step.first_output + i, inner, results[i], is_last(results, i, inner));
+  }
+}
+
+void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, const RunContext& context) {
+  const Program& body = *step.body;
+  const std::span<const ValueId> next = body.next_values();
+  Frame frame(schedule, memory);
+  const std::vector<Tensor> moved = pass_arguments(step, context, frame);
+  for (frame.run(context); frame.flag(body.goes_on()); frame.run(context)) {
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      if (schedule.staging[i] != none) frame.assign(schedule.staging[i], frame, next[i], false);
+    }
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      const bool is_staged = schedule.staging[i] != none;
+      frame.assign(schedule.feeds[i], frame, is_staged ? schedule.staging[i] : next[i],
+                   is_staged || is_last(next, i, frame));
+    }
+  }
+  pass_results(step, body.exits(), frame, *context.frame);
+}
+
+/// What a nested program may assume of an input for as long as it runs.
+Fact actual_fact(const Frame& frame, ValueId value, const Fact& known) {
+  Fact fact = frame.fact(value);
+  fact.list = known.list;
+  if (!fact.value.is_on_host()) {
+    fact.memory = memory_of(fact.value);
+    fact.value = could_be_shape(fact.dtype, fact.shape) ? fact.value.to_host() : Tensor();
+  }
+  if (fact.dtype != DType::variant) return fact;
+  const Handle& handle = handle_of(fact.value);
+  const std::optional<ListFact> list = handle ? handle->describe_list() : std::nullopt;
+  return {.dtype = fact.dtype, .shape = {}, .list = list ? std::make_shared<const ListFact>(*list) : nullptr};
+}
+
+void bind_and_run_loop(const Step& step, std::vector<Fact> inputs, const BindEnvironment& environment,
+                       const RunContext& context) {
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = actual_fact(*context.frame, step.inputs[i], inputs[i]);
+  const Schedule schedule = make_nested_schedule(
+      *step.body, analyse_loop(*step.body, std::move(inputs), context.stop).arguments, environment, context.stop);
+  const Reservation reservation = context.control->limits.budget.reserve(schedule.frame_bytes());
+  const Buffer memory(schedule.frame_bytes());
+  run_loop(step, schedule, memory.data(), context);
+}
+
+void run_call(const Step& step, const BindEnvironment& environment, RunContext context) {
+  const MemoryBudget& budget = context.control->limits.budget;
+  if (const int most = budget.limits().nested_calls; ++context.call_depth > most) {
+    refuse_past("nested_calls", most, "the recursion of the function " + quote(step.operation.name));
+  }
+  std::vector<Fact> arguments;
+  arguments.reserve(step.inputs.size());
+  for (const ValueId input : step.inputs) arguments.push_back(actual_fact(*context.frame, input, {}));
+  const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment, context.stop);
+  const Reservation reservation = budget.reserve(schedule.frame_bytes());
+  const Buffer memory(schedule.frame_bytes());
+  Frame frame(schedule, memory.data());
+  const std::vector<Tensor> moved = pass_arguments(step, context, frame);
+  frame.run(context);
+  pass_results(step, step.callee->fetches, frame, *context.frame);
+}
+
+/// Whether a run will know something of a loop's input that could settle shapes inside it.
+bool run_tells_more(const Fact& input, bool is_carried) {
+  if (!input.shape.is_complete()) return true;
+  if (input.dtype == DType::variant) return !input.list || (input.list->items && !input.list->items->is_complete());
+  return !is_carried && !input.value && could_be_shape(input.dtype, input.shape);
+}
+
+}  // namespace
+
+Launch loop_launch(const Step& step, std::shared_ptr<const Schedule> body) {
+  return [&step, body = std::move(body)](const Call& call) {
+    run_loop(step, *body, call[Scratch<std::byte>()], call.context());
+  };
+}
+
+Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
+  switch (step.kind) {
+    case Step::Kind::branch: return [&step](const Call& call) { run_branch(step, *call.context().frame); };
+    case Step::Kind::merge: return [&step](const Call& call) { run_merge(step, *call.context().frame); };
+    default: return [&step, environment](const Call& call) { run_call(step, environment, call.context()); };
+  }
+}
+
+BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
+                    const BindEnvironment& environment, StopCheck stop) {
+  if (facts != nullptr) {
+    std::vector<Fact> arguments = facts->arguments;
+    for (std::size_t i = 0; i < inputs.size(); ++i) arguments[i].memory = inputs[i].memory;
+    Schedule schedule = make_nested_schedule(*step.body, arguments, environment, stop);
+    bool is_worth_waiting = false;
+    for (std::size_t i = 0; i < inputs.size() && schedule.binds_late; ++i) {
+      is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body->carried);
+    }
+    if (!is_worth_waiting) return {.body = std::make_shared<const Schedule>(std::move(schedule))};
+  }
+  return {[&step, inputs = std::move(inputs), environment](const Call& call) {
+    bind_and_run_loop(step, inputs, environment, call.context());
+  }};
+}
+
+}  // namespace runnel::detail

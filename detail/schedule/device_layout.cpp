@@ -1,0 +1,74 @@
+#include "../passes/optional_passes.hpp"
+#include "../passes/place.hpp"
+#include "../runtime/device_binding.hpp"
+#include "exchange.hpp"
+#include "partitioner.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+Program placed_program(FunctionRef<Program(Colocation*)> lower, const DeviceSet& devices) {
+  Colocation colocation(devices);
+  Program program = lower(&colocation);
+  place_steps(program, devices, colocation);
+  join_ranks(program, devices);
+  return program;
+}
+
+void lay_out_accelerator(ScheduleBuilder& builder, std::span<const ValueId> results, DeviceMemory* memory) {
+  const auto has_scratch = [memory](const BoundStep& bound) {
+    return bound.needs.scratch_memory == memory && bound.needs.scratch_bytes > 0;
+  };
+  const auto is_there = [memory](const BufferAssignment& place) {
+    return place.kind == BufferAssignment::Kind::arena && place.memory == memory;
+  };
+  if (std::ranges::none_of(builder.schedule.buffers, is_there) && std::ranges::none_of(builder.steps, has_scratch))
+    return;
+  const std::size_t bytes =
+      lay_out_memory(builder.steps, builder.schedule.buffers, builder.lasting, results, nullptr, memory);
+  const ValueId arena =
+      builder.add_value({.dtype = DType::uint8, .shape = Shape{static_cast<Index>(bytes)}, .memory = memory});
+  builder.put(arena, BufferAssignment::Kind::heap);
+  builder.schedule.device_arenas.push_back({memory, builder.place(arena).offset});
+}
+
+/// The caller's own addresses may differ in every run, so steps that have them are left out.
+void find_segments(ScheduleBuilder& builder, bool is_nested) {
+  const auto is_callers = [&](ValueId value) {
+    return !is_nested && builder.place(value).kind == BufferAssignment::Kind::outside;
+  };
+  const auto can_record = [&](const BoundStep& bound) {
+    return bound.needs.only_queues && bound.dropped.empty() && std::ranges::none_of(bound.operands, is_callers);
+  };
+  const std::vector<BoundStep>& steps = builder.steps;
+  for (std::size_t first = 0; first < steps.size();) {
+    const auto goes_with_first = [&](const BoundStep& bound) {
+      return can_record(bound) && bound.needs.scratch_memory == steps[first].needs.scratch_memory &&
+             bound.step->guard == steps[first].step->guard;
+    };
+    std::size_t end = first;
+    while (end < steps.size() && goes_with_first(steps[end])) ++end;
+    if (end - first >= GraphSegment::least_steps) {
+      builder.schedule.segments.emplace_back(first, end, *DeviceContext::of(steps[first].needs.scratch_memory));
+    }
+    first = std::max(end, first + 1);
+  }
+}
+
+void lay_out_devices(ScheduleBuilder& builder, std::span<const ValueId> results, bool is_nested) {
+  for (DeviceContext* accelerator : builder.schedule.devices->accelerators())
+    lay_out_accelerator(builder, results, accelerator);
+  find_segments(builder, is_nested);
+}
+
+}  // namespace
+
+const DevicePasses device_passes{&placed_program, &bind_among_devices,
+                                 [](ScheduleBuilder& builder, const BindEnvironment& environment) {
+                                   return std::make_unique<Partitioner>(builder, environment);
+                                 },
+                                 &lay_out_devices};
+
+}  // namespace runnel::detail

@@ -1,0 +1,226 @@
+#include "frame.hpp"
+
+#include "../runtime/stream_variables.hpp"
+
+#include <runnel/executors/graph_runner.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace runnel::detail {
+
+Frame::Frame(const Schedule& schedule, std::byte* memory)
+    : schedule_(&schedule),
+      outside_(static_cast<void**>(static_cast<void*>(memory))),
+      operands_(outside_ + schedule.feeds.size() + schedule.fetches.size()),
+      held_(static_cast<Tensor*>(static_cast<void*>(outside_ + schedule.address_count()))),
+      arena_(memory + schedule.arena_start()) {
+  // Kernels get inputs back as const.
+  std::ranges::transform(schedule.operands, operands_, [arena = arena_](const Schedule::Address& operand) -> void* {
+    return operand.constant != nullptr ? const_cast<void*>(operand.constant) : arena + operand.offset;
+  });
+  std::uninitialized_default_construct_n(held_, schedule.held.size());
+  for (const ValueId value : schedule.handles) std::construct_at(handle(value));
+}
+
+Frame::~Frame() {
+  for (const ValueId value : schedule_->handles) std::destroy_at(handle(value));
+  std::destroy_n(held_, schedule_->held.size());
+}
+
+void Frame::start(const RunControl& control) {
+  budget_ = &control.limits.budget;
+  for (const ValueId value : schedule_->held) {
+    if (place(value).kind != BufferAssignment::Kind::heap) continue;
+    const BufferAssignment& its = place(value);
+    held(value) = its.memory != nullptr ? uninitialized_in(its.memory, its.dtype, its.shape)
+                                        : budget_->uninitialized(its.dtype, its.shape);
+  }
+  for (const auto& [position, number] : schedule_->outside_operands) operands_[position] = outside_[number];
+  for (const auto& [position, number] : schedule_->heap_operands) operands_[position] = held_[number].mutable_data();
+  for (const Schedule::DeviceArena& arena : schedule_->device_arenas) {
+    std::byte* const start = device_arena(arena.memory);
+    for (const auto& [position, offset] : arena.operands) operands_[position] = start + offset;
+  }
+  if (control.trace != nullptr) {
+    recorder_of(*control.trace).keep(schedule_->labels());
+    labels_ = schedule_->labels()->data();
+  }
+}
+
+[[gnu::always_inline]] inline void Frame::launch(const ReadyStep& step, const RunContext& context) const {
+  try {
+    step.launch(Call(operands_ + step.first_operand, step.input_count, arena_ + step.scratch_offset, context));
+  } catch (...) {
+    schedule_->sources[&step - schedule_->steps.data()].step->rethrow();
+  }
+}
+
+void Frame::run(const RunContext& outer) {
+  RunContext context = outer;
+  context.frame = this;
+  const RunControl& control = *context.control;
+  if (context.outermost_step > control.failed_step.load(std::memory_order_relaxed)) {
+    fail(Code::cancelled, "an earlier step has failed");
+  }
+  if (!schedule_->segments.empty() && control.trace == nullptr && !control.is_rehearsal)
+    return run_in_segments(context);
+  if (!control.is_plain()) {
+    control.check();  // a loop may have no step at all
+    Clock::time_point now = control.trace != nullptr ? Clock::now() : Clock::time_point();
+    for (std::size_t step = 0; step < schedule_->steps.size(); ++step) run_watched(step, context, now);
+    return;
+  }
+  control.check_cancelled();
+  for (const ReadyStep& step : schedule_->steps) {
+    control.check_cancelled();
+    if (!is_skipped(step)) launch(step, context);
+  }
+}
+
+void Frame::run_in_segments(const RunContext& context) const {
+  const std::vector<ReadyStep>& steps = schedule_->steps;
+  auto segment = schedule_->segments.begin();
+  for (std::size_t step = 0; step < steps.size();) {
+    context.control->check();
+    if (segment == schedule_->segments.end() || segment->first != step) {
+      if (!is_skipped(steps[step])) launch(steps[step], context);
+      ++step;
+      continue;
+    }
+    const std::size_t end =
+        segment->end < steps.size() ? steps[segment->end].first_operand : schedule_->operands.size();
+    const auto launch_all = [&] {
+      for (std::size_t each = step; each < segment->end; ++each) launch(steps[each], context);
+    };
+    if (!is_skipped(steps[step])) segment->run({operands_ + steps[step].first_operand, operands_ + end}, launch_all);
+    step = (segment++)->end;
+  }
+}
+
+void Frame::run_step(std::size_t step, const RunContext& context) {
+  Clock::time_point now = context.control->trace != nullptr ? Clock::now() : Clock::time_point();
+  run_watched(step, context, now);
+}
+
+/// In a trace, one step's end is the next one's start, which saves half the readings of the clock.
+void Frame::run_watched(std::size_t step, const RunContext& context, Clock::time_point& now) const {
+  const RunControl& control = *context.control;
+  control.check();
+  if (is_skipped(schedule_->steps[step])) return;
+  const Step& source = *schedule_->sources[step].step;
+  if (control.is_rehearsal && source.kind == Step::Kind::kernel && access_of(source) == Access::writes) {
+    if (source.output_count() > 0) fail(Code::aborted, "a rehearsal cannot do without this step");
+  } else if (control.trace != nullptr) {
+    now = launch_traced(step, context, now);
+  } else {
+    launch(schedule_->steps[step], context);
+  }
+}
+
+Clock::time_point Frame::launch_traced(std::size_t step, RunContext context, Clock::time_point start) const {
+  Recorder& recorder = recorder_of(*context.control->trace);
+  context.step_label = &labels_[step];
+  try {
+    launch(schedule_->steps[step], context);
+  } catch (...) {
+    recorder.add({context.step_label, start, Clock::now(), 0, context.control->caller});
+    throw;
+  }
+  const Clock::time_point end = Clock::now();
+  const Schedule::Source& source = schedule_->sources[step];
+  const std::size_t bytes = source.output_bytes ? *source.output_bytes : bytes_given_by(*source.step);
+  recorder.add({context.step_label, start, end, bytes, context.control->caller});
+  return end;
+}
+
+std::size_t Frame::bytes_given_by(const Step& step) const {
+  std::size_t bytes = 0;
+  for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+    bytes += is_late(output) ? (held(output) ? held(output).byte_size() : 0) : place(output).bytes();
+  }
+  return bytes;
+}
+
+void Frame::borrow(ValueId value, Tensor elements) {
+  held(value) = std::move(elements);
+  for (const Schedule::MovingOperand& operand : std::ranges::equal_range(
+           schedule_->borrowed_operands, place(value).offset, {}, &Schedule::MovingOperand::number)) {
+    operands_[operand.position] = address(value);
+  }
+}
+
+std::byte* Frame::device_arena(const DeviceMemory* memory) const {
+  const auto arena = std::ranges::find(schedule_->device_arenas, memory, &Schedule::DeviceArena::memory);
+  return static_cast<std::byte*>(held_[arena->held].device_data());
+}
+
+Address Frame::locate(ValueId value) const {
+  const BufferAssignment& owner = place(place(value).owner);
+  if (owner.kind == BufferAssignment::Kind::arena) {
+    return {(owner.memory == nullptr ? arena_ : device_arena(owner.memory)) + owner.offset, owner.memory};
+  }
+  if (owner.kind == BufferAssignment::Kind::outside) return {outside_[owner.offset], owner.memory};
+  const Tensor& tensor = owner.kind == BufferAssignment::Kind::constant ? owner.constant : held_[owner.offset];
+  return tensor ? address_of(tensor) : nullptr;
+}
+
+Tensor Frame::tensor(ValueId value) const {
+  if (is_late(value)) return held(value);
+  if (place(value).kind == BufferAssignment::Kind::constant) return place(value).constant;
+  return borrow_at(dtype(value), place(value).shape, locate(value));
+}
+
+Fact Frame::fact(ValueId value) const { return Fact::of(tensor(value), place(value).is_weight); }
+
+void Frame::check_promise(ValueId value, const Shape& shape) const {
+  if (shape == place(value).shape) return;
+  fail(Code::internal, "the op's shape rule promised {}, and then gave {}", place(value).shape, shape);
+}
+
+void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_move) {
+  if (is_late(value)) {
+    hold(value, source.tensor(from));
+  } else if (dtypes::handles.contains(dtype(value)) && may_move &&
+             source.place(from).kind == BufferAssignment::Kind::arena) {
+    *handle(value) = std::move(*source.handle(from));
+  } else {
+    check_promise(value, source.shape(from));
+    copy_between(dtype(value), source.locate(from), locate(value), place(value).shape.size());
+    count_text(value);
+  }
+}
+
+void Frame::hold(ValueId value, const Tensor& tensor) {
+  held(value) = owned(tensor);
+  budget_->count(held(value));
+}
+
+void Frame::count_text(ValueId value) const {
+  if (place(value).kind == BufferAssignment::Kind::heap) budget_->count(held(value));
+}
+
+void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, const RunContext& context) {
+  std::vector<Fact> inputs;
+  inputs.reserve(step.inputs.size());
+  for (const ValueId input : step.inputs) {
+    Fact& given = inputs.emplace_back(fact(input));
+    if (given.dtype != DType::resource || context.state == nullptr) continue;
+    if (const Tensor* own = context.state->handle_for(handle_of(given.value).get())) given.value = *own;
+  }
+  const std::vector<Tensor> results =
+      run_operation(step.operation, std::move(inputs), context, environment, max_buffer_bytes);
+  for (int i = 0; i < step.output_count(); ++i) {
+    const ValueId output = step.first_output + i;
+    const Tensor& result = results[i];
+    if (is_late(output)) {
+      hold(output, result);  // a view of the arena would outlive its turn there
+    } else {
+      check_promise(output, result.shape());
+      copy_between(result.dtype(), address_of(result), locate(output), result.size());
+      count_text(output);
+    }
+  }
+}
+
+}  // namespace runnel::detail

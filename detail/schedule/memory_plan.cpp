@@ -1,0 +1,194 @@
+#include "memory_plan.hpp"
+
+#include "../passes/optional_passes.hpp"
+#include "arena_layout.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace runnel::detail {
+namespace {
+
+/// In the unit of `Cost`. What only a run can tell is taken to be worth a thread.
+double estimated_cost(const BoundStep& bound, std::span<const BufferAssignment> buffers) {
+  const Step& step = *bound.step;
+  if (step.body || step.callee != nullptr) return 100 * Cost::worth_a_thread;
+  if (step.kind == Step::Kind::kernel && step.operation.kernel->compute != nullptr) return Cost::worth_a_thread;
+  double elements = 0;
+  for (const ValueId value : bound.operands) {
+    // Of a table of weights, a step may read only a little.
+    if (!buffers[value].is_weight) elements += static_cast<double>(buffers[value].shape.size());
+  }
+  return bound.needs.operations + elements * Cost::of_moving_an_element;
+}
+
+class MemoryPlanner {
+ public:
+  MemoryPlanner(std::span<BoundStep> steps, std::span<BufferAssignment> buffers, const StepOrder* order,
+                const DeviceMemory* memory)
+      : memory_(memory),
+        steps_(steps),
+        places_(buffers),
+        order_(order),
+        users_(buffers.size()),
+        lanes_(order != nullptr ? StepOrder::max_lanes : 1) {
+    for (StepId now = 0; now < std::ssize(steps); ++now) {
+      for (const ValueId value : steps[now].operands) users_[value].push_back(now);
+    }
+  }
+
+  void keep_to_the_end(ValueId value) { users_[value].clear(); }
+
+  void keep_throughout(ValueId value) {
+    keep_to_the_end(value);
+    if (is_in_arena(value)) places_[value].offset = lanes_[0].gaps.take(room(places_[value].bytes()), size_);
+  }
+
+  /// Walks the steps in order: outputs and scratch take memory, and values give it back after their last use.
+  std::size_t run() {
+    for (StepId now = 0; now < std::ssize(steps_); ++now) {
+      BoundStep& bound = steps_[now];
+      const Step& step = *bound.step;
+      ArenaGaps& gaps = gaps_for(now);
+      const bool in_place = overwrite_an_input(bound, now);
+      for (ValueId output = step.first_output + (in_place ? 1 : 0); output < step.end_output(); ++output) {
+        if (is_in_arena(output) && !dtypes::handles.contains(places_[output].dtype)) {
+          places_[output].offset = gaps.take(room(places_[output].bytes()), size_);
+        }
+      }
+      if (bound.needs.scratch_memory == memory_) {
+        bound.scratch_offset = gaps.take(room(bound.needs.scratch_bytes), size_);
+        gaps.give_back(bound.scratch_offset, room(bound.needs.scratch_bytes));
+      }
+      release_operands(bound, now, gaps);
+    }
+    return size_;
+  }
+
+ private:
+  struct Lane {
+    ArenaGaps gaps;  // free once `last` has ended
+    StepId last = none;
+  };
+
+  bool is_in_arena(ValueId value) const {
+    return places_[value].kind == BufferAssignment::Kind::arena && places_[value].memory == memory_;
+  }
+  std::size_t room(std::size_t bytes) const {
+    return memory_ != nullptr ? round_up(bytes, DeviceMemory::alignment) : bytes;
+  }
+  bool is_last_user(ValueId value, StepId now) const { return !users_[value].empty() && users_[value].back() == now; }
+  bool follows_all_users(ValueId value, StepId now) const {
+    return order_ == nullptr ||
+           std::ranges::all_of(users_[value], [&](StepId user) { return order_->precedes(user, now); });
+  }
+
+  /// All the memory that is sure to be free when the step starts.
+  ArenaGaps& gaps_for(StepId now) {
+    if (order_ == nullptr) return lanes_[0].gaps;
+    Lane& own = lanes_[order_->lane(now)];
+    for (Lane& lane : lanes_) {
+      if (&lane != &own && lane.last != none && order_->precedes(lane.last, now)) own.gaps.take_over(lane.gaps);
+    }
+    own.last = now;
+    // Only the newest are looked at, which keeps a wide graph linear.
+    constexpr std::ptrdiff_t most_tried = 32;
+    const auto first = contested_.end() - std::min(std::ssize(contested_), most_tried);
+    const auto is_freed = [&](ValueId value) {
+      const bool is_free = follows_all_users(value, now);
+      if (is_free) own.gaps.give_back(places_[value].offset, room(places_[value].bytes()));
+      return is_free;
+    };
+    contested_.erase(std::remove_if(first, contested_.end(), is_freed), contested_.end());
+    return own.gaps;
+  }
+
+  bool overwrite_an_input(const BoundStep& bound, StepId now) {
+    for (const int input : bound.needs.overwritable) {
+      const ValueId from = bound.operands[input];
+      BufferAssignment& output = places_[bound.step->first_output];
+      if (is_in_arena(bound.step->first_output) && is_in_arena(from) && is_last_user(from, now) &&
+          follows_all_users(from, now) && places_[from].dtype == output.dtype &&
+          places_[from].shape.size() == output.shape.size()) {
+        output.offset = places_[from].offset;
+        keep_to_the_end(from);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void release_operands(BoundStep& bound, StepId now, ArenaGaps& gaps) {
+    for (const ValueId value : bound.operands) {
+      if (!is_last_user(value, now)) continue;
+      if (follows_all_users(value, now)) {
+        if (is_in_arena(value)) gaps.give_back(places_[value].offset, room(places_[value].bytes()));
+        if (places_[value].kind == BufferAssignment::Kind::dynamic && memory_ == nullptr)
+          bound.dropped.push_back(value);
+        users_[value].clear();
+      } else if (is_in_arena(value)) {
+        // With the last user at the front, a second mention among the operands finds nothing to release.
+        std::ranges::reverse(users_[value]);
+        contested_.push_back(value);
+      }
+    }
+  }
+
+  const DeviceMemory* memory_;
+  std::span<BoundStep> steps_;
+  std::span<BufferAssignment> places_;
+  const StepOrder* order_;
+  std::vector<std::vector<StepId>> users_;  // of each value that is still to be released
+  std::vector<Lane> lanes_;
+  std::vector<ValueId> contested_;  // past their last use, but their users may be running side by side
+  std::size_t size_ = 0;
+};
+
+}  // namespace
+
+StepOrder order_steps(std::span<const BoundStep> steps, std::span<const BufferAssignment> buffers) {
+  StepOrder order;
+  std::vector<std::vector<StepId>> users(buffers.size());  // of each list
+  std::vector<StepId> producer(buffers.size(), none);
+  // Control edges are gone, so an effect waits for all that they could have led from: what is pinned, or reads.
+  std::vector<StepId> since_effect;
+  StepId last_effect = none;
+  for (StepId now = 0; now < std::ssize(steps); ++now) {
+    const BoundStep& bound = steps[now];
+    const Step& step = *bound.step;
+    std::vector<StepId> needs;
+    for (const int input : step.operation.consumed) {
+      needs.insert(needs.end(), users[bound.operands[input]].begin(), users[bound.operands[input]].end());
+    }
+    for (const ValueId value : bound.operands) {
+      if (producer[value] != none) needs.push_back(producer[value]);
+      if (buffers[value].dtype == DType::variant) users[value].push_back(now);
+    }
+    std::fill_n(producer.begin() + step.first_output, step.output_count(), now);
+
+    const Access access = access_of(step);
+    if (access != Access::pure && last_effect != none) needs.push_back(last_effect);
+    if (access == Access::writes) {
+      needs.insert(needs.end(), since_effect.begin(), since_effect.end());
+      since_effect.clear();
+      last_effect = now;
+    } else if (access == Access::reads || step.pinned) {
+      since_effect.push_back(now);
+    }
+    order.add(needs, estimated_cost(bound, buffers));
+  }
+  return order;
+}
+
+const OverlapPass overlap_pass{&order_steps};
+
+std::size_t lay_out_memory(std::span<BoundStep> steps, std::span<BufferAssignment> buffers,
+                           std::span<const ValueId> lasting, std::span<const ValueId> results, const StepOrder* order,
+                           const DeviceMemory* memory) {
+  MemoryPlanner planner(steps, buffers, order, memory);
+  for (const ValueId value : results) planner.keep_to_the_end(buffers[value].owner);
+  for (const ValueId value : std::set(lasting.begin(), lasting.end())) planner.keep_throughout(value);
+  return planner.run();
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "../devices/device_set.hpp"
+#include "schedule_builder.hpp"
+
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
+
+namespace runnel::detail {
+
+/// Gets each value into the memories where steps need it, as the scheduler binds them in order. A value is copied to a
+/// memory once, and only when a step that needs it there runs. A constant is copied now. Its members are
+/// virtual only so that a program which never makes one does not link them.
+class Partitioner {
+ public:
+  Partitioner(ScheduleBuilder& builder, const BindEnvironment& environment)
+      : builder_(&builder), devices_(environment.devices), cache_(environment.cache) {}
+  Partitioner(const Partitioner&) = delete;
+  Partitioner(Partitioner&&) = delete;
+  Partitioner& operator=(const Partitioner&) = delete;
+  Partitioner& operator=(Partitioner&&) = delete;
+  virtual ~Partitioner() = default;
+
+  /// A feed of a nested program is to lie where its first reader wants it.
+  virtual void leave_open(ValueId feed) { open_.insert(feed); }
+
+  /// Brings in the inputs of the next step, which it may replace with one that has others. Says in the outputs' facts
+  /// where they are to lie. A step that uses the frame need not have its launch yet.
+  virtual void connect(BoundStep& bound);
+  virtual void wait_for_checks(BoundStep& bound);
+
+  /// Returns the values that stand for the fetches in that memory.
+  virtual std::vector<ValueId> connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory);
+  /// What a loop carries and no kernel reads lies where its next value is made.
+  virtual void settle_carried(const Program& body);
+
+  /// Puts the Send and Recv steps among the others.
+  virtual void finish();
+
+ private:
+  /// Positions count the draft's steps: 0 is before them all.
+  using Position = std::size_t;
+
+  ValueId in_memory(ValueId value, DeviceMemory* memory, ValueId guard);
+  ValueId copy_of(ValueId owner, DeviceMemory* memory, ValueId guard);
+  ValueId copy_now(ValueId owner, DeviceMemory* memory);
+  ValueId transfer(ValueId owner, DeviceMemory* memory, ValueId guard);
+  DeviceId device_of(const DeviceMemory* memory) const;
+  DeviceMemory* output_memory(const BoundStep& bound, int output);
+
+  ScheduleBuilder* builder_;
+  const DeviceSet* devices_;
+  WeightCache* cache_;
+  std::set<ValueId> open_;
+  std::map<std::tuple<ValueId, const DeviceMemory*, ValueId>, ValueId> copies_;  // by owner, memory and guard
+  std::map<ValueId, ValueId> outer_guard_;
+  struct Origin {
+    Position ready;
+    const Step* step;
+  };
+  std::map<ValueId, Origin> origins_;
+  std::multimap<Position, BoundStep> sends_;
+  std::multimap<Position, BoundStep> receives_;
+  bool is_at_end_ = false;
+  bool has_open_check_ = false;
+};
+
+}  // namespace runnel::detail

@@ -1,0 +1,155 @@
+// The two steps of a collective among processes.
+
+#include "../devices/device_set.hpp"
+#include "../passes/split_collectives.hpp"
+#include "../runtime/operation.hpp"
+#include "../runtime/run_control.hpp"
+
+#include <runnel/kernels/cpu/collective.hpp>
+
+#include <algorithm>
+#include <array>
+
+namespace runnel::detail {
+namespace {
+
+/// What the start hands to the end. In a group of one, nothing is pending.
+struct Ticket final : Object {
+  static constexpr std::string_view kind = "a ticket of a collective";
+
+  Ticket() : Object(kind) {}
+
+  std::shared_ptr<ProcessGroup::Pending> pending;
+  const CollectiveCalls::Link* link = nullptr;
+  int sender = 0;
+};
+
+Contribution contribution_of(const Binding& op) {
+  using Kind = Contribution::Kind;
+  constexpr std::array in_order{ops::CollectiveReduceV2::name, ops::CollectiveGatherV2::name,
+                                ops::CollectiveBcastSendV2::name, ops::CollectiveBcastRecvV2::name};
+  const auto position = [&](const auto& names, std::string_view attribute) {
+    return std::ranges::find(names, op.attribute<std::string>(attribute)) - names.begin();
+  };
+  Contribution own{static_cast<Kind>(position(in_order, "_collective")), op.attribute<DType>("T")};
+  own.shape = own.kind == Kind::receive ? Shape(op.integers(3)) : op.shape(0);
+  own.timeout = std::chrono::duration<double>(op.attribute<float>("timeout_seconds"));
+  if (own.kind == Kind::reduce) {
+    own.reduction = static_cast<Reduction>(position(merge_op_names, "merge_op"));
+    own.divides = op.attribute<std::string>("final_op") == "Div";
+  }
+  return own;
+}
+
+/// The accelerator that moves the data by itself, or `none` if that goes by way of the host.
+DeviceId linked_device(const Binding& op, const Contribution& own) {
+  const BindEnvironment& environment = op.environment();
+  if (environment.accelerator == nullptr || (own.divides && own.reduction != Reduction::sum)) return none;
+  const DeviceId id = environment.devices->owner_of(environment.accelerator);
+  const CollectiveCalls* const calls = (*environment.devices)[id].collectives;
+  return calls != nullptr && calls->join != nullptr ? id : none;
+}
+
+int await_exchange(const Call& call, ProcessGroup::Pending& pending, void* output) {
+  const RunControl& control = *call.context().control;
+  return control.limits.processes->finish(pending, output, [&] { control.check(); });
+}
+
+class BoundStart {
+ public:
+  explicit BoundStart(Binding& op)
+      : own_(contribution_of(op)), devices_(op.environment().devices), device_(linked_device(op, own_)) {
+    own_.is_on_device = device_ != none;
+    if (own_.is_on_device && !receives()) op.input_on_device(0);
+  }
+
+  void operator()(const Call& call) const {
+    Contribution own = own_;
+    const int first = receives() ? 0 : 1;
+    own.group_size = *call.input<std::int32_t>(first);
+    own.group_key = *call.input<std::int32_t>(first + 1);
+    own.instance_key = *call.input<std::int32_t>(first + 2);
+    require(own.group_size > 0, "group_size must be positive, not {}", own.group_size);
+    require(own.group_size > 1 || !receives(), "a group of one has no rank that could send");
+    const auto ticket = std::make_shared<Ticket>();
+    *call.output<Handle>() = ticket;
+    if (own.group_size == 1) return;
+
+    ProcessGroup* const group = call.context().control->limits.processes;
+    if (group == nullptr) {
+      fail(Code::failed_precondition, "its group has {} ranks, but the session has no mpi::Communicator",
+           own.group_size);
+    }
+    ticket->pending = group->start(own, receives() || own.is_on_device ? nullptr : call.input(0));
+    // An end with no elements never runs.
+    if (!own.is_on_device && own.shape.size() > 0) return;
+    ticket->sender = await_exchange(call, *ticket->pending, nullptr);
+    if (own.is_on_device) ticket->link = &link(call, *group);
+  }
+
+ private:
+  bool receives() const { return own_.kind == Contribution::Kind::receive; }
+
+  const CollectiveCalls::Link& link(const Call& call, ProcessGroup& group) const {
+    const auto share = [&](std::span<std::byte> bytes) {
+      const Contribution own{.kind = group.rank() == 0 ? Contribution::Kind::send : Contribution::Kind::receive,
+                             .dtype = DType::uint8,
+                             .shape = {std::ssize(bytes)},
+                             .group_size = group.size(),
+                             .timeout = own_.timeout};
+      await_exchange(call, *group.start(own, bytes.data()), bytes.data());
+    };
+    return devices_->link(device_, {group.rank(), group.size(), share});
+  }
+
+  Contribution own_;
+  const DeviceSet* devices_;
+  DeviceId device_;
+};
+
+/// It has the inputs and the attributes of the node.
+struct CollectiveStart {
+  static constexpr std::string_view name = collective_start_name;
+  static constexpr std::string_view signature = "inputs: Tin... -> ticket: variant";
+  static constexpr bool stateful = true;
+
+  static void infer(Inference& op) {
+    check_as_one_of(op, CollectiveOps{});
+    op.set_output(PartialShape());
+  }
+  static Launch bind(Binding& op) { return BoundStart(op); }
+
+ private:
+  template <class... Ops>
+  static void check_as_one_of(Inference& op, OpList<Ops...> /*list*/) {
+    const auto collective = op.attribute<std::string>("_collective");
+    ((collective == Ops::name ? Ops::infer(op) : void()), ...);
+  }
+};
+
+}  // namespace
+
+constexpr KernelEntry collective_start = own_kernel<CollectiveStart>;
+
+Launch bind_collective_end(Binding& op) {
+  Contribution own = contribution_of(op);
+  const bool receives = own.kind == Contribution::Kind::receive;
+  DeviceMemory* const memory = linked_device(op, own) != none ? op.output_on_device() : nullptr;
+  if (!receives) {
+    op.place_port(0, memory);
+    op.may_overwrite(0);
+  }
+  return [own = std::move(own), receives, memory, last = op.input_count() - 1](const Call& call) {
+    Ticket& ticket = object_as<Ticket>(*call.input<Handle>(last));
+    const std::shared_ptr<ProcessGroup::Pending> pending = std::move(ticket.pending);
+    if (ticket.link != nullptr) {
+      (*ticket.link)(own, ticket.sender, {receives ? nullptr : call.input(0), call.output()});
+    } else if (pending) {
+      await_exchange(call, *pending, call.output());
+    } else if (call.input(0) != call.output()) {
+      copy_between(own.dtype, {call.input(0), memory}, {call.output(), memory}, own.shape.size());
+    }
+  };
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,333 @@
+#include "schedule.hpp"
+
+#include "../ir/refinement.hpp"
+#include "../passes/control_passes.hpp"
+#include "../passes/optional_passes.hpp"
+#include "frame.hpp"
+#include "partitioner.hpp"
+#include "schedule_builder.hpp"
+#include "schedule_layout.hpp"
+#include "transfer.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
+
+namespace runnel::detail {
+namespace {
+
+class Scheduler {
+ public:
+  Scheduler(const Program& program, std::span<const Fact> arguments, const BindEnvironment& environment, StopCheck stop)
+      : program_(&program),
+        environment_(environment),
+        builder_{program.starting_facts(arguments)},
+        refinement_(program, builder_.facts, stop) {
+    schedule_.buffers.resize(facts_.size());
+    schedule_.devices = environment.devices;
+    if (environment.devices != nullptr)
+      partitioner_ = environment.devices->passes().make_partitioner(builder_, environment);
+  }
+
+  Schedule run_nested() {
+    bind_steps(true);
+    if (partitioner_) partitioner_->settle_carried(*program_);
+    place_staging();
+    return finish(program_->fetches, {.is_nested = true});
+  }
+
+  Schedule run(const OverlapPass* overlap, DeviceMemory* results_memory) {
+    bind_steps(false);
+    schedule_.results_memory = results_memory;
+    const std::vector<ValueId> fetches =
+        partitioner_ ? partitioner_->connect_fetches(program_->fetches, results_memory) : program_->fetches;
+    place_fetches(fetches);
+    return finish(fetches, {.overlap = overlap});
+  }
+
+ private:
+  using Kind = BufferAssignment::Kind;
+
+  void bind_steps(bool is_nested) {
+    place_feeds(is_nested);
+    // With real shapes, arithmetic on shapes becomes constant, and its steps die.
+    std::vector<bool> settled(program_->steps.size());
+    for (StepId id = 0; id < std::ssize(settled); ++id) settled[id] = refinement_.infer(id);
+    std::vector<bool> live = program_->live_steps(facts_);
+    std::vector<std::unique_ptr<FusedStep>> clusters;
+    if (program_->clusters != nullptr)
+      clusters = program_->clusters->fuse(*program_, facts_, settled, live, environment_);
+    schedule_.buffers.resize(facts_.size());
+    auto fused = clusters.begin();
+    for (StepId id = 0; id < std::ssize(live); ++id) {
+      if (live[id]) bind(program_->steps[id], id, settled[id]);
+      if (fused != clusters.end() && (*fused)->place == id) bind(*schedule_.fused.emplace_back(std::move(*fused++)));
+    }
+    for (const ValueId fetch : program_->fetches) {
+      put_if_unplaced(fetch);
+      keep_unpacked(fetch);
+    }
+  }
+
+  Schedule finish(std::span<const ValueId> results, LayoutOptions layout) {
+    if (partitioner_) partitioner_->finish();
+    if (program_->clusters != nullptr) program_->clusters->chain_lines(builder_.steps, results, schedule_);
+    const VariablePasses* variables = nullptr;
+    const ProcessPasses* processes = nullptr;
+    for (const BoundStep& bound : builder_.steps) {
+      if (variables == nullptr) variables = bound.step->operation.kernel->variables;
+      if (processes == nullptr) processes = bound.step->operation.kernel->processes;
+    }
+    if (variables != nullptr && environment_.optimizes && !partitioner_ && layout.overlap == nullptr) {
+      variables->optimize(builder_, results, environment_);
+    }
+    if (processes != nullptr) processes->advance_between_steps(builder_);
+    lay_out(builder_, results, layout);
+    return std::move(schedule_);
+  }
+
+  BufferAssignment& place(ValueId value) { return builder_.place(value); }
+
+  /// What no live step computes is a constant, or lies in a branch that is never taken.
+  void put_if_unplaced(ValueId value) {
+    if (place(value).kind == Kind::unused) builder_.put(value, facts_[value].value ? Kind::constant : Kind::dynamic);
+  }
+
+  /// For a value that the planner's own steps copy. Unpacking a weight in a run would allocate.
+  void keep_unpacked(ValueId value) {
+    if (const Tensor& constant = place(place(value).owner).constant) address_of(constant);
+  }
+
+  void place_feeds(bool is_nested) {
+    for (const Program::Input& input : program_->feeds) {
+      const std::size_t position = schedule_.feeds.size();
+      schedule_.feeds.push_back(input.value);
+      if (position < program_->carried || !builder_.has_shape(input.value)) {
+        builder_.put_in_frame(input.value);
+        builder_.lasting.push_back(input.value);
+      } else {
+        builder_.put(input.value, facts_[input.value].value ? Kind::constant : Kind::outside);
+        place(input.value).offset = position;
+      }
+      if (is_nested && partitioner_ && place(input.value).kind != Kind::constant) partitioner_->leave_open(input.value);
+    }
+  }
+
+  void bind(const FusedStep& fused) {
+    bind(fused.step, fused.place, true);
+    for (const auto [value, source] : fused.aliases) builder_.put_as_view(value, source);
+  }
+
+  void bind(const Step& step, StepId id, bool settled) {
+    for (const ValueId input : step.inputs) put_if_unplaced(input);
+    if (step.guard != none) put_if_unplaced(step.guard);
+    if (step.kind == Step::Kind::merge || step.body) {
+      const std::size_t copied = step.body ? step.body->carried : step.inputs.size();
+      for (const ValueId input : std::span(step.inputs).first(copied)) keep_unpacked(input);
+    }
+    BoundStep bound = bind_step(step, id, settled);
+    for (int i = 0; i < step.output_count(); ++i) {
+      const ValueId output = step.first_output + i;
+      bound.needs.is_view ? builder_.put_as_view(output, step.inputs[i]) : builder_.put_in_frame(output);
+    }
+    if (!bound.launch) return;
+    for (const ValueId input : bound.step->inputs) bound.operands.push_back(place(input).owner);
+    for (ValueId output = step.first_output; output < step.end_output(); ++output) bound.operands.push_back(output);
+    if (step.guard != none) bound.operands.push_back(step.guard);
+    if (!estimate_memory(step) || bound.binds_late) schedule_.allocating_steps.push_back(&step);
+    if (partitioner_) partitioner_->wait_for_checks(bound);
+    builder_.steps.push_back(std::move(bound));
+  }
+
+  /// Notes the lists that a step fills. Returns whether a workspace can hold all that it makes.
+  bool estimate_memory(const Step& step) {
+    std::size_t element_bytes = 1;
+    bool is_foreseen = step.kind != Step::Kind::call;
+    for (const ValueId input : step.inputs) {
+      const DType dtype = place(input).dtype;
+      if (dtypes::all.contains(dtype)) element_bytes = std::max(element_bytes, size_of(dtype));
+    }
+    for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+      is_foreseen = is_foreseen && place(output).kind == Kind::arena;
+      const ListFact* list = facts_[output].list.get();
+      if (list == nullptr || step.kind != Step::Kind::kernel) continue;
+      const PartialShape item = list->items.value_or(PartialShape());
+      if (is_known(list->length) && list->length <= TensorList::max_length && item.is_complete()) {
+        const double bytes = static_cast<double>(list->length) * static_cast<double>(item.size() * element_bytes);
+        schedule_.lists.include({list->length, static_cast<std::size_t>(std::min<double>(bytes, max_buffer_bytes)),
+                                 std::max(item.rank(), list->declared.rank())});
+      } else {
+        is_foreseen = false;
+      }
+    }
+    return is_foreseen;
+  }
+
+  BoundStep bind_step(const Step& step, StepId id, bool settled) {
+    if (step.kind == Step::Kind::loop) return bind_loop_step(step, refinement_.loop_facts(id));
+    BoundStep bound{.step = &step, .needs = {.assignment = step.operation.assignment}};
+    bound.uses_frame = step.kind != Step::Kind::kernel || !(settled && bind_kernel(bound));
+    bound.binds_late = bound.uses_frame && step.kind == Step::Kind::kernel;
+    schedule_.binds_late = schedule_.binds_late || bound.binds_late;
+    if (partitioner_) partitioner_->connect(bound);
+    if (bound.binds_late) {
+      bound.launch = [&step, environment = environment_](const Call& call) {
+        call.context().frame->bind_and_run(step, environment, call.context());
+      };
+    } else if (step.failure) {
+      bound.launch = [&step](const Call& /*call*/) {
+        if (step.failure->error) throw Error(*step.failure->error);
+        fail(Code::internal, "the node {} ran without its inputs", quote(step.operation.name));
+      };
+    } else if (bound.uses_frame) {
+      bound.launch = step.control->bind_step(*bound.step, environment_);
+    }
+    return bound;
+  }
+
+  /// Returns false if that must be left to the run.
+  bool bind_kernel(BoundStep& bound) {
+    const Step& step = *bound.step;
+    if (!can_bind_now(step)) return false;
+    try {
+      const auto evaluate = [this](ValueId value) { refinement_.evaluate(value); };
+      KernelNeeds needs = bound.needs;
+      // Evaluating replaces facts, but never moves them.
+      bound.launch = step.operation.bind(step.operands(facts_, evaluate), environment_, needs);
+      bound.needs = std::move(needs);
+      return true;
+    } catch (const ValueNotKnownYet&) {
+      return false;
+    } catch (const Error&) {
+      if (step.guard == none) step.rethrow();
+      return false;
+    }
+  }
+
+  bool can_bind_now(const Step& step) {
+    const auto is_placed = [this](ValueId value) { return place(value).kind != Kind::dynamic; };
+    return step.operation.kernel->bind != nullptr && std::ranges::all_of(step.inputs, is_placed) &&
+           std::ranges::all_of(step.outputs(facts_), &PartialShape::is_complete, &Fact::shape);
+  }
+
+  BoundStep bind_loop_step(const Step& step, const LoopFacts* facts) {
+    std::vector<Fact> inputs;
+    inputs.reserve(step.inputs.size());
+    for (const ValueId input : step.inputs) inputs.push_back(facts_[input]);
+    BoundLoop loop;
+    try {
+      loop = step.control->bind_loop(step, inputs, facts, environment_, refinement_.stop_check());
+    } catch (const Error&) {
+      if (step.guard == none) step.rethrow();
+      loop = step.control->bind_loop(step, std::move(inputs), nullptr, environment_, {});
+    }
+    const Schedule* body = loop.body.get();
+    schedule_.binds_late = schedule_.binds_late || body == nullptr || body->binds_late;
+    BoundStep bound{.step = &step,
+                    .launch = std::move(loop.launch),
+                    .needs = {.assignment = step.operation.assignment},
+                    .uses_frame = true,
+                    .binds_late = body == nullptr,
+                    .body = body};
+    if (partitioner_) partitioner_->connect(bound);
+    if (body == nullptr) return bound;
+    std::ranges::copy(body->allocating_steps, std::back_inserter(schedule_.allocating_steps));
+    schedule_.lists.count += body->lists.count;
+    schedule_.lists.include(body->lists.each);
+    bound.launch = step.control->loop_launch(*bound.step, std::move(loop.body));
+    bound.needs.scratch_bytes = body->frame_bytes();
+    return bound;
+  }
+
+  void place_staging() {
+    const std::span<const ValueId> carried = std::span(schedule_.feeds).first(program_->carried);
+    const std::set<ValueId> overwritten(carried.begin(), carried.end());
+    for (std::size_t i = 0; i < carried.size(); ++i) {
+      const bool is_at_risk = overwritten.contains(place(program_->next_values()[i]).owner);
+      schedule_.staging.push_back(is_at_risk ? static_cast<ValueId>(facts_.size()) : none);
+      if (!is_at_risk) continue;
+      const BufferAssignment& target = place(carried[i]);
+      builder_.add_value({.dtype = target.dtype,
+                          .shape = target.kind == Kind::dynamic ? PartialShape::unknown() : target.shape,
+                          .memory = target.memory});
+      builder_.put_in_frame(schedule_.staging.back());
+      builder_.lasting.push_back(schedule_.staging.back());
+    }
+  }
+
+  /// Kernels write fetches straight into the caller's memory.
+  void place_fetches(std::span<const ValueId> fetches) {
+    for (const ValueId fetch : fetches) {
+      BufferAssignment& owner = place(place(fetch).owner);
+      const bool direct = owner.kind == Kind::arena && !dtypes::handles.contains(owner.dtype);
+      if (direct) {
+        owner.kind = Kind::outside;
+        owner.offset = schedule_.feeds.size() + schedule_.fetches.size();
+      }
+      schedule_.fetches.push_back({fetch, !direct});
+    }
+  }
+
+  const Program* program_;
+  BindEnvironment environment_;
+  ScheduleBuilder builder_;
+  std::vector<Fact>& facts_ = builder_.facts;
+  Schedule& schedule_ = builder_.schedule;
+  Refinement refinement_;
+  std::unique_ptr<Partitioner> partitioner_;  // if there are several devices
+};
+
+TraceCategory category_of(const Step& step) {
+  if (step.body) return TraceCategory::loop;
+  if (step.callee != nullptr) return TraceCategory::call;
+  const std::string_view op = step.operation.definition().name;
+  return op == Transfer::send_name || op == Transfer::receive_name ? TraceCategory::copy : TraceCategory::op;
+}
+
+}  // namespace
+
+const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
+  std::call_once(labels_->once, [this] {
+    std::vector<TraceLabel> labels;
+    for (const auto& [step, operations, assignment, body, output_bytes] : sources) {
+      labels.push_back({category_of(*step),
+                        step->operation.name,
+                        {step->node()},
+                        step->function,
+                        operations,
+                        devices != nullptr ? (*devices)[assignment.device].short_name : ""});
+      std::ranges::copy(step->absorbed, std::back_inserter(labels.back().nodes));
+    }
+    labels_->labels = std::make_shared<const std::vector<TraceLabel>>(std::move(labels));
+  });
+  return labels_->labels;
+}
+
+void check_feed(const Program& program, std::size_t position, const Fact& feed) {
+  const Program::Input& input = program.feeds[position];
+  const DType expected = program.values[input.value].dtype;
+  const std::string name = quote(input.name);
+  require(expected == DType::invalid || feed.dtype == expected, "the feed {} must be {}, but is {}", name, expected,
+          feed.dtype);
+  require(compatible(input.declared_shape, feed.shape), "the feed {} must have the shape {}, but has {}", name,
+          input.declared_shape, feed.shape);
+}
+
+Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed) {
+  if (!feed) fail(Code::invalid_argument, "the feed {} is an empty Tensor", quote(program.feeds[position].name));
+  return {.dtype = feed.dtype(), .shape = feed.shape(), .memory = memory_of(feed)};
+}
+
+Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
+                       const OverlapPass* overlap, DeviceMemory* results_memory, StopCheck stop) {
+  for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(program, i, feeds[i]);
+  return Scheduler(program, feeds, environment, stop).run(overlap, results_memory);
+}
+
+Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,
+                              const BindEnvironment& environment, StopCheck stop) {
+  return Scheduler(program, arguments, environment, stop).run_nested();
+}
+
+}  // namespace runnel::detail

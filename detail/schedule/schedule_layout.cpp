@@ -1,0 +1,88 @@
+#include "schedule_layout.hpp"
+
+#include "../devices/device_set.hpp"
+#include "../passes/optional_passes.hpp"
+#include "frame.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+void add_operand(Schedule& schedule, const BufferAssignment& its) {
+  const Schedule::MovingOperand moving{schedule.operands.size(), its.offset};
+  const bool is_in_arena = its.kind == BufferAssignment::Kind::arena;
+  if (its.kind == BufferAssignment::Kind::outside) schedule.outside_operands.push_back(moving);
+  if (its.kind == BufferAssignment::Kind::heap) schedule.heap_operands.push_back(moving);
+  if (its.kind == BufferAssignment::Kind::borrowed) schedule.borrowed_operands.push_back(moving);
+  if (is_in_arena && its.memory != nullptr) {
+    std::ranges::find(schedule.device_arenas, its.memory, &Schedule::DeviceArena::memory)->operands.push_back(moving);
+  }
+  schedule.operands.push_back({its.constant ? address_of(its.constant).pointer : nullptr,
+                               is_in_arena && its.memory == nullptr ? its.offset : 0});
+}
+
+std::optional<std::size_t> output_bytes(const Schedule& schedule, const Step& step) {
+  std::size_t bytes = 0;
+  for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+    if (schedule.buffers[output].kind == BufferAssignment::Kind::dynamic) return std::nullopt;
+    bytes += schedule.buffers[output].bytes();
+  }
+  return bytes;
+}
+
+void make_ready(ScheduleBuilder& builder, BoundStep& bound) {
+  Schedule& schedule = builder.schedule;
+  const Step& step = *bound.step;
+  ReadyStep ready{std::move(bound.launch), schedule.operands.size(), bound.scratch_offset,
+                  static_cast<int>(step.inputs.size())};
+  if (DeviceMemory* const memory = bound.needs.scratch_memory; memory != nullptr && bound.needs.scratch_bytes > 0) {
+    ready.launch = [inner = std::move(ready.launch), memory,
+                    offset = std::exchange(ready.scratch_offset, 0)](const Call& call) {
+      inner(call.with_scratch(call.context().frame->device_arena(memory) + offset));
+    };
+  }
+  if (!bound.uses_frame && std::ranges::count(step.operation.output_dtypes, DType::string) > 0) {
+    ready.launch = [inner = std::move(ready.launch), &step](const Call& call) {
+      inner(call);
+      for (ValueId value = step.first_output; value < step.end_output(); ++value)
+        call.context().frame->count_text(value);
+    };
+  }
+  if (!bound.dropped.empty()) {
+    ready.launch = [inner = std::move(ready.launch), dropped = std::move(bound.dropped)](const Call& call) {
+      inner(call);
+      for (const ValueId value : dropped) call.context().frame->drop(value);
+    };
+  }
+  const bool is_guarded = step.kind != Step::Kind::branch && !is_flag(builder.facts, step.guard, true);
+  const std::span<const ValueId> operands = bound.operands;
+  int position = 0;
+  for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) {
+    // Asking a weight for its address would keep it in memory beside its packed form.
+    bound.needs.reads(position++) ? add_operand(schedule, builder.place(value)) : schedule.operands.push_back({});
+  }
+  if (is_guarded) ready.guard = static_cast<int>(schedule.operands.size() - ready.first_operand) - 1;
+  schedule.steps.push_back(std::move(ready));
+  schedule.sources.push_back(
+      {&step, bound.needs.operations, bound.needs.assignment, bound.body, output_bytes(schedule, step)});
+}
+
+}  // namespace
+
+void lay_out(ScheduleBuilder& builder, std::span<const ValueId> results, LayoutOptions layout) {
+  Schedule& schedule = builder.schedule;
+  const StepOrder order =
+      layout.overlap != nullptr ? layout.overlap->order(builder.steps, schedule.buffers) : StepOrder();
+  if (order.saves_time()) schedule.precedence = order.precedence();
+  // A handle is an object, so nothing else can ever lie where it does.
+  builder.lasting.insert(builder.lasting.end(), schedule.handles.begin(), schedule.handles.end());
+  schedule.lists.count += schedule.handles.size();
+  schedule.arena_bytes = lay_out_memory(builder.steps, schedule.buffers, builder.lasting, results,
+                                        schedule.precedence ? &order : nullptr, nullptr);
+  if (schedule.devices != nullptr) schedule.devices->passes().lay_out(builder, results, layout.is_nested);
+  for (BoundStep& bound : builder.steps) make_ready(builder, bound);
+  std::ranges::sort(schedule.borrowed_operands, {}, &Schedule::MovingOperand::number);
+}
+
+}  // namespace runnel::detail

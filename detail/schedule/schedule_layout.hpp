@@ -1,0 +1,15 @@
+#pragma once
+
+#include "schedule_builder.hpp"
+
+namespace runnel::detail {
+
+struct LayoutOptions {
+  bool is_nested = false;
+  const OverlapPass* overlap = nullptr;
+};
+
+/// Completes the draft's schedule: lays out its arenas, in which `results` last to the end, and makes its steps ready.
+void lay_out(ScheduleBuilder& builder, std::span<const ValueId> results, LayoutOptions layout);
+
+}  // namespace runnel::detail

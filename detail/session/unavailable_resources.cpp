@@ -1,0 +1,230 @@
+#include "unavailable_resources.hpp"
+
+#include "../ir/detached_function.hpp"
+#include "../ir/lowering.hpp"
+#include "../ir/runnable.hpp"
+#include "../passes/passes.hpp"
+
+#include <algorithm>
+
+namespace runnel::detail {
+namespace {
+
+/// Calls `visit` on the programs that a step runs itself: a loop's body, or a dataset's function.
+void for_each_inner_program(const Step& step, FunctionRef<void(const Program&)> visit) {
+  if (step.body) visit(*step.body);
+  if (step.operation.function) visit(step.operation.function->program());
+}
+
+/// Follows the handles of a program back to the resources that they can stand for.
+class HandleSources {
+ public:
+  explicit HandleSources(const Program& program) : program_(&program), producers_(program.values.size()) {
+    for (const Step& step : program.steps) {
+      std::fill_n(producers_.begin() + step.first_output, step.output_count(), &step);
+    }
+  }
+
+  const Step* producer(ValueId value) const { return producers_[value]; }
+
+  /// Those that the step could write. It may leave out the ones that an earlier call has given.
+  std::set<const Object*> written_by(const Step& step) {
+    std::set<const Object*> resources;
+    if (step.kind == Step::Kind::kernel && step.operation.definition().only_reads) return resources;
+    followed_.insert(&step);
+    for (std::vector pending{&step}; !pending.empty();) {
+      const Step& next = *pending.back();
+      pending.pop_back();
+      for_each_inner_program(next,
+                             [&](const Program& inner) { resources.merge(UnavailableResources::written_by(inner)); });
+      for (const ValueId input : next.inputs) {
+        const Fact& fact = program_->values[input];
+        if (fact.dtype == DType::resource && fact.value) resources.insert(handle_of(fact.value).get());
+        const bool is_computed = dtypes::handles.contains(fact.dtype) && producer(input) != nullptr;
+        if (is_computed && followed_.insert(producer(input)).second) pending.push_back(producer(input));
+      }
+    }
+    return resources;
+  }
+
+ private:
+  const Program* program_;
+  std::vector<const Step*> producers_;
+  std::set<const Step*> followed_;
+};
+
+/// One RestoreV2 reads a whole checkpoint, which may have tensors of dtypes that Runnel lacks. This blocks just those
+/// outputs. Outputs are numbered in a row and cannot be removed, so each reads a tensor that can be read instead.
+Blocker block_unreadable_outputs(Step& restore, Program& program, std::map<ValueId, Blocker>& blocked) {
+  std::vector<DType>& types = restore.operation.output_dtypes;
+  const auto is_readable = [](DType dtype) { return dtypes::all.contains(dtype); };
+  const auto lists_each = [&](ValueId input) {
+    const Tensor& texts = program.values[input].value;
+    return texts && texts.dtype() == DType::string && texts.size() == restore.output_count();
+  };
+  if (std::ranges::all_of(types, is_readable) || restore.inputs.size() != 3) return {};
+  if (!lists_each(restore.inputs[1]) || !lists_each(restore.inputs[2])) return {};
+
+  Tensor names = program.values[restore.inputs[1]].value.clone();
+  Tensor slices = program.values[restore.inputs[2]].value.clone();
+  const auto stand_in = static_cast<std::size_t>(std::ranges::find_if(types, is_readable) - types.begin());
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (is_readable(types[i])) continue;
+    const std::string problem = detail::format("the checkpoint holds {} as {}, which is not implemented",
+                                               quote(names.values<std::string>()[i]), types[i]);
+    const ValueId output = restore.first_output + static_cast<ValueId>(i);
+    blocked[output].error = std::make_shared<const Error>(Code::unimplemented, problem);
+    if (stand_in == types.size()) continue;
+    names.mutable_values<std::string>()[i] = names.values<std::string>()[stand_in];
+    slices.mutable_values<std::string>()[i] = slices.values<std::string>()[stand_in];
+    program.values[output].dtype = types[i] = types[stand_in];
+  }
+  if (stand_in == types.size()) return blocked[restore.first_output];
+  restore.operation.attributes.set("dtypes", types);
+  restore.inputs[1] = program.add_value(Fact::of(names, true));
+  restore.inputs[2] = program.add_value(Fact::of(slices, true));
+  return {};
+}
+
+}  // namespace
+
+void Blocker::add(const Blocker& other) {
+  constexpr std::size_t most_ops = 32;  // each blocked value has a copy, so a file must not be able to make it long
+  for (const auto& entry : other.missing_ops) {
+    if (missing_ops.size() < most_ops) missing_ops.insert(entry);
+  }
+  if (error == nullptr) error = other.error;
+}
+
+struct UnavailableResources::Record {
+  struct Resource {
+    Blocker blocker;
+    /// What a node that names it fails with.
+    std::shared_ptr<const Error> error;
+  };
+
+  std::map<const Object*, Resource> resources;
+  /// What else stands in the way of a node that has become a failure step. The threads of runs do not note it.
+  std::map<std::string, Blocker> nodes;
+  bool notes_nodes = true;
+};
+
+UnavailableResources::UnavailableResources(KernelStates& states, const KernelTable& kernels)
+    : kernels_(&kernels), record_(std::make_shared<Record>()) {
+  states.check_available = [record = record_](const Object& resource, const std::string& node) {
+    const auto found = record->resources.find(&resource);
+    if (found == record->resources.end()) return;
+    if (record->notes_nodes) record->nodes[node].add(found->second.blocker);
+    throw Error(*found->second.error);
+  };
+}
+
+UnavailableResources::~UnavailableResources() { record_->notes_nodes = false; }
+
+void UnavailableResources::add(const std::set<const Object*>& resources, const Blocker& blocker) {
+  for (const Object* object : resources) {
+    Record::Resource& resource = record_->resources[object];
+    resource.blocker.add(blocker);
+    MissingOps ops;
+    for (const auto& [op, node] : resource.blocker.missing_ops) ops[op] = {node};
+    const Error cause = ops.empty() ? *resource.blocker.error
+                                    : Error(Code::unimplemented, "that needs " + describe_missing_ops(ops, *kernels_));
+    resource.error = std::make_shared<const Error>(
+        cause.code(), detail::format("the model could not restore or initialise it: {}", cause.message()));
+  }
+}
+
+std::shared_ptr<const Error> UnavailableResources::error_of(const Object* resource) const {
+  const auto found = record_->resources.find(resource);
+  return found != record_->resources.end() ? found->second.error : nullptr;
+}
+
+/// Of a step that is sure to run.
+Blocker UnavailableResources::own_blocker(const Step& step) const {
+  Blocker blocker;
+  if (step.failure) {
+    const Failure& failure = *step.failure;
+    const auto noted = record_->nodes.find(step.operation.name);
+    if (failure.cause == Failure::Cause::missing_op) blocker.missing_ops[failure.subject] = step.operation.name;
+    if (failure.cause == Failure::Cause::other) {
+      blocker = noted != record_->nodes.end() ? noted->second : Blocker{.error = failure.error};
+    }
+  }
+  for_each_inner_program(step, [&](const Program& inner) {
+    for (const Step& part : inner.steps) {
+      if (part.guard == none || (step.body && part.guard == inner.goes_on())) blocker.add(own_blocker(part));
+    }
+  });
+  return blocker;
+}
+
+void UnavailableResources::skip_blocked_steps(Program& program) {
+  HandleSources sources(program);
+  std::map<ValueId, Blocker> blocked;
+  const auto blocker_of = [&](ValueId value) {
+    if (const auto found = blocked.find(value); found != blocked.end()) return found->second;
+    if (value == none || program.values[value].dtype != DType::resource || !program.values[value].value)
+      return Blocker();
+    const auto found = record_->resources.find(handle_of(program.values[value].value).get());
+    return found != record_->resources.end() ? found->second.blocker : Blocker();
+  };
+  std::vector<bool> kept;
+  for (Step& step : program.steps) {
+    // A failure in a branch is left to the run, which may not take that branch.
+    Blocker blocker = step.guard == none ? own_blocker(step) : blocker_of(step.guard);
+    for (const ValueId input : step.inputs) blocker.add(blocker_of(input));
+    if (!blocker && step.kind == Step::Kind::kernel && step.operation.definition().name == "RestoreV2") {
+      blocker = block_unreadable_outputs(step, program, blocked);
+    }
+    kept.push_back(!blocker);
+    if (!blocker) continue;
+    for (ValueId output = step.first_output; output < step.end_output(); ++output) blocked[output].add(blocker);
+    add(sources.written_by(step), blocker);
+    // A resource whose own op is missing has no object, but whoever asks what it lacks must hear of these ops too.
+    for (const ValueId input : step.inputs) {
+      const Step* source = sources.producer(input);
+      if (source != nullptr && source->failure && source->failure->cause == Failure::Cause::missing_op) {
+        record_->nodes[source->operation.name].add(blocker);
+      }
+    }
+  }
+  program.keep_steps(kept);
+  prune(program);
+}
+
+std::set<const Object*> UnavailableResources::written_by(const Program& program) {
+  HandleSources sources(program);
+  std::set<const Object*> resources;
+  for (const Step& step : program.steps) resources.merge(sources.written_by(step));
+  return resources;
+}
+
+std::set<std::string> UnavailableResources::missing_ops_with(const Program& program) const {
+  std::set<std::string> ops;
+  for (std::string& op : missing_ops_of(program)) ops.insert(std::move(op));
+  for (const Step& step : program.steps) {
+    for_each_inner_program(step, [&](const Program& inner) { ops.merge(missing_ops_with(inner)); });
+    const auto noted = record_->nodes.find(step.operation.name);
+    if (!step.failure || noted == record_->nodes.end()) continue;
+    for (const auto& entry : noted->second.missing_ops) ops.insert(entry.first);
+  }
+  return ops;
+}
+
+Handle find_resource(const Node& node, const Graph& graph, const KernelTable& kernels, KernelStates& states) {
+  const KernelEntry* kernel = kernels.find(node.op);
+  if (kernel == nullptr || kernel->op.role != Role::resource) return nullptr;
+  if (is_anonymous_variable(node.op, node.attributes)) return nullptr;
+  Attributes attributes = kernel->op.default_attributes();
+  for (const auto& [name, value] : node.attributes) {
+    if (!name.starts_with('_')) attributes.set(name, value);
+  }
+  try {
+    return resource_of(kernel->op, node.name, attributes, graph, states);
+  } catch (const Error& error) {
+    if (error.code() == Code::unimplemented) return nullptr;
+    rethrow_in(describe_node(node.name, node.op));
+  }
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/limits.hpp>
+#include <runnel/core/shape.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+namespace runnel {
+
+class Tensor;
+
+namespace detail {
+
+class Reservation;
+
+/// Fails with ResourceExhausted: "WHAT is above the limit `NAME` of LIMIT".
+[[noreturn]] void refuse_past(std::string_view name, std::size_t limit, std::string_view what);
+
+/// A session's limits, and the count of the bytes that it holds. Copies share the count. Any thread may use it.
+class MemoryBudget {
+ public:
+  /// It counts nothing, and refuses only what no buffer can hold.
+  MemoryBudget() = default;
+  explicit MemoryBudget(const Limits& limits, std::size_t held_already = 0);
+
+  const Limits& limits() const;
+
+  /// Fails unless there may be such a tensor. Returns its bytes, or 0 if they are not known.
+  std::size_t check_tensor(DType dtype, const PartialShape& shape) const;
+  /// Whether so much more may be held now.
+  bool has_room(std::size_t bytes) const;
+  /// Fails unless it may.
+  void check_room(std::size_t bytes) const;
+  /// Both, for what a kernel is about to make by itself, such as a table or some text.
+  void check_array(std::size_t count, std::size_t element_bytes) const;
+
+  Reservation reserve(std::size_t bytes) const;
+  /// For the temporaries of a kernel, whose number follows from its data.
+  Reservation reserve_array(std::size_t count, std::size_t element_bytes) const;
+  /// These count for as long as they live.
+  Tensor uninitialized(DType dtype, Shape shape) const;
+  Tensor zeros(DType dtype, Shape shape) const;
+  /// Counts a tensor that has just been made or written, if it has memory of its own and no other handle.
+  void count(const Tensor& tensor) const;
+
+  friend bool operator==(const MemoryBudget&, const MemoryBudget&) = default;
+
+ private:
+  friend class Reservation;
+  struct Account;
+
+  std::shared_ptr<Account> account_;
+};
+
+/// Bytes that count against an memory budget until it ends.
+class Reservation {
+ public:
+  Reservation() = default;
+  explicit Reservation(MemoryBudget budget) : budget_(std::move(budget)) {}
+  Reservation(const Reservation&) = delete;
+  Reservation(Reservation&& other) noexcept
+      : budget_(std::move(other.budget_)), bytes_(std::exchange(other.bytes_, 0)) {}
+  Reservation& operator=(const Reservation&) = delete;
+  Reservation& operator=(Reservation&& other) noexcept;
+  ~Reservation() {
+    if (bytes_ > 0) give_back(bytes_);
+  }
+
+  /// If that fails, it stays as it was.
+  void add(std::size_t bytes);
+  void give_back(std::size_t bytes) noexcept;
+  /// Takes over the bytes of another reservation on the same memory budget.
+  void join(Reservation&& other) noexcept { bytes_ += std::exchange(other.bytes_, 0); }
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  friend class MemoryBudget;
+
+  MemoryBudget budget_;
+  std::size_t bytes_ = 0;
+};
+
+/// Of the characters of some strings; 0 for any other dtype.
+std::size_t text_bytes(DType dtype, const void* elements, Index count);
+/// With the text of its strings.
+std::size_t bytes_held_by(const Tensor& tensor);
+
+}  // namespace detail
+}  // namespace runnel

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <runnel/core/dtype.hpp>
+#include <runnel/core/shape.hpp>
+#include <runnel/core/stop_check.hpp>
+#include <runnel/detail/core/loop_nest.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <string>
+#include <type_traits>
+
+namespace runnel::detail {
+
+/// Stands for any element of its size; bytes may alias anything.
+template <std::size_t size>
+struct RawItem {
+  std::array<std::byte, size> bytes;
+};
+
+/// The type that code which only moves a `T` should use, so that all types of one size share that code.
+template <class T>
+using ItemOf = std::conditional_t<std::same_as<T, std::string>, T, RawItem<sizeof(T)>>;
+
+/// Where the elements of an array lie in a buffer, in elements. A stride may be zero or negative.
+struct Layout {
+  Index offset = 0;
+  Dims strides;
+};
+
+/// Copies an array between two layouts. Nearly every op that only moves data is one or a few of these, so the loops
+/// exist once for each element size, not for each op, dtype and rank.
+class StridedCopy {
+ public:
+  StridedCopy(DType dtype, const Dims& sizes, const Layout& from, const Layout& to);
+  /// The destination is dense.
+  StridedCopy(DType dtype, const Dims& sizes, const Layout& from)
+      : StridedCopy(dtype, sizes, from, {0, row_major_strides(sizes)}) {}
+
+  /// Reads a dense array of `dims`, and writes it with axis `order[i]` as axis `i`.
+  static StridedCopy transpose(DType dtype, const Dims& dims, const Dims& order);
+  /// Writes one element `count` times.
+  static StridedCopy fill(DType dtype, Index count) { return {dtype, {count}, {0, {0}}}; }
+
+  void operator()(const void* from, void* to, StopCheck stop = {}) const { loop_(*this, from, to, stop); }
+
+  /// Whether it reads its source from the start and in order, and writes likewise.
+  bool keeps_order() const;
+
+ private:
+  template <class Item>
+  static void copy(const StridedCopy& self, const void* from, void* to, StopCheck& stop);
+
+  LoopNest<2> nest_;
+  LoopNest<2>::Offsets start_;
+  void (*loop_)(const StridedCopy&, const void*, void*, StopCheck&);
+};
+
+/// Copies one slice at a time between arrays that are made of such slices.
+class SliceCopy {
+ public:
+  SliceCopy(DType dtype, Index slice_size)
+      : size_(slice_size), bytes_(slice_size * size_of(dtype)), holds_strings_(dtype == DType::string) {}
+
+  /// Of a slice, in elements.
+  Index size() const { return size_; }
+
+  void operator()(const void* from, Index from_slice, void* to, Index to_slice) const {
+    const void* source = static_cast<const std::byte*>(from) + from_slice * bytes_;
+    void* target = static_cast<std::byte*>(to) + to_slice * bytes_;
+    if (holds_strings_) {
+      std::copy_n(static_cast<const std::string*>(source), size_, static_cast<std::string*>(target));
+    } else if (bytes_ == sizeof(float)) {
+      std::memcpy(target, source, sizeof(float));  // common, and then one instruction
+    } else {
+      std::memcpy(target, source, bytes_);
+    }
+  }
+
+ private:
+  Index size_;
+  std::size_t bytes_;
+  bool holds_strings_;
+};
+
+}  // namespace runnel::detail

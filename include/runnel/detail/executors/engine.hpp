@@ -1,0 +1,79 @@
+#pragma once
+
+#include <runnel/detail/executors/device_entry.hpp>
+#include <runnel/devices/devices.hpp>
+#include <runnel/executors/execution.hpp>
+#include <runnel/executors/request.hpp>
+
+#include <memory>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace runnel::detail {
+
+/// The parts of the planner that only some policies need.
+struct DevicePasses;
+struct OverlapPass;
+extern const DevicePasses device_passes;
+extern const OverlapPass overlap_pass;
+
+/// Devices and an executor, with their types forgotten. Making it is the only part of running that is a template.
+/// Copies share them.
+class Engine {
+ public:
+  template <class Kernels, class Device, class Executor>
+  static Engine of(Device device, Executor executor, const Options& options) {
+    static_assert(ExecutorPolicy<Executor>, "An executor needs `void execute(Execution&) const`.");
+    const DevicePasses* passes = nullptr;
+    if constexpr (!CpuDevice<Device> || AcceleratorDevice<Device>) passes = &device_passes;
+    Engine engine(options, passes);
+    engine.add<Kernels>(std::move(device), executor);
+    if constexpr (requires { requires Executor::overlaps_steps; }) engine.overlap_ = &overlap_pass;
+    engine.executor_threads_ = thread_count_of(executor);
+    engine.executor_ = std::make_shared<const Executor>(std::move(executor));
+    engine.execute_ = [](const void* erased, Execution& execution) {
+      static_cast<const Executor*>(erased)->execute(execution);
+    };
+    engine.complete();
+    return engine;
+  }
+
+  const DeviceSet& devices() const { return *devices_; }
+  int executor_threads() const { return executor_threads_; }
+  /// Null unless the executor overlaps steps.
+  const OverlapPass* overlap() const { return overlap_; }
+  void execute(Execution& execution) const { execute_(executor_.get(), execution); }
+
+ private:
+  Engine(const Options& options, const DevicePasses* passes);
+
+  template <class Kernels, class Device, class Executor>
+  void add(Device device, [[maybe_unused]] Executor& executor) {
+    if constexpr (requires { executor.cooperate_with(device); }) executor.cooperate_with(device);
+    if constexpr (requires { device.process_group(); }) {
+      join(device.process_group());
+    } else {
+      add(DeviceEntry::of<Kernels>(std::move(device)));
+    }
+  }
+  template <class Kernels, class Device, class Executor>
+  void add(std::vector<Device> devices, Executor& executor) {
+    for (Device& device : devices) add<Kernels>(std::move(device), executor);
+  }
+  template <class Kernels, class... Members, class Executor>
+  void add(Devices<Members...> devices, Executor& executor) {
+    std::apply([&](Members&... members) { (add<Kernels>(std::move(members), executor), ...); }, devices.members);
+  }
+  void add(DeviceEntry entry);
+  void join(std::shared_ptr<ProcessGroup> processes);
+  void complete();
+
+  std::shared_ptr<DeviceSet> devices_;
+  std::shared_ptr<const void> executor_;
+  void (*execute_)(const void* executor, Execution&) = nullptr;
+  int executor_threads_ = 1;
+  const OverlapPass* overlap_ = nullptr;
+};
+
+}  // namespace runnel::detail
