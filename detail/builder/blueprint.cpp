@@ -134,29 +134,29 @@ ValueId Blueprint::declare_resource(const BuiltOp& op, const Attributes& attribu
 
 std::vector<ValueId> Blueprint::infer_kernel(const BuiltOp& op, const Attributes& attributes, bool forgiving) {
   const Signature& signature = signature_of(*op.kernel);
-  Step step{{op.kernel, op.name, attributes, signature.output_dtypes(attributes)}};
+  Step step{Operation{op.kernel, op.name, attributes, signature.output_dtypes(attributes)}};
   const std::vector<Signature::Input> expected = signature.inputs(attributes);
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (expected[i].is_reference && block_of(op.inputs[i]) != context().block) {
       fail(Code::unimplemented, "{}: a reference variable of TensorFlow 1 cannot be changed in a branch or a loop",
-           step.operation.description());
+           step.operation->description());
     }
     ValueId seen = slots[op.inputs[i]].fact;
     if (expected[i].shows_value && !expected[i].is_reference) {
       seen = contents_.contains(seen) ? contents_.at(seen) : program_.add_value({expected[i].dtype});
       const DType held = program_.values[seen].dtype;
       require(expected[i].dtype == DType::invalid || expected[i].dtype == held, "{}: the variable holds {}, not {}",
-              step.operation.description(), held, expected[i].dtype);
+              step.operation->description(), held, expected[i].dtype);
     }
     step.inputs.push_back(seen);
   }
-  if (signature.returns_reference()) step.operation.output_dtypes.clear();
+  if (signature.returns_reference()) step.operation.edit().output_dtypes.clear();
 
   std::vector<ValueId> outputs;
   step.first_output = static_cast<ValueId>(program_.values.size());
-  for (const DType dtype : step.operation.output_dtypes) {
+  for (const DType dtype : step.operation->output_dtypes) {
     require(dtype != DType::invalid, "{}: an attribute that gives the dtype of an output is missing; the op is {}",
-            step.operation.description(), op.kernel->op.signature);
+            step.operation->description(), op.kernel->op.signature);
     outputs.push_back(program_.add_value({dtype}));
   }
   program_.steps.push_back(std::move(step));

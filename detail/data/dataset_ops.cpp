@@ -1,10 +1,10 @@
 // The kernels that turn TensorFlow's dataset ops into stages.
 
-#include "../executors/evaluation_in_run.hpp"
-#include "../ir/detached_function.hpp"
+#include "../executors/function_caller.hpp"
 #include "../kernels/lookup_table.hpp"
 #include "../kernels/random_bits.hpp"
 #include "../kernels/random_positions.hpp"
+#include "../runtime/evaluation_in_run.hpp"
 #include "dataset_object.hpp"
 #include "stage.hpp"
 
@@ -61,8 +61,8 @@ ElementFunction graph_function(const Evaluation& op, int scalars) {
     if (object != nullptr && object->what() == "an iterator")
       fail(Code::unimplemented, "a dataset's function cannot capture an iterator");
   }
-  return {[call = EvaluationInRun::of(op).function(), captured = kept_inputs(op, 1, op.input_count() - scalars)](
-              const Components& element, const Watch& watch) {
+  return {[call = FunctionCaller::of(EvaluationInRun::of(op)),
+           captured = kept_inputs(op, 1, op.input_count() - scalars)](const Components& element, const Watch& watch) {
     const auto argument = [&](std::size_t i) -> const Tensor& {
       return i < element.size() ? element[i] : captured[i - element.size()];
     };

@@ -1,7 +1,7 @@
 // The kernels that read datasets.
 
-#include "../executors/evaluation_in_run.hpp"
-#include "../ir/detached_function.hpp"
+#include "../executors/function_caller.hpp"
+#include "../runtime/evaluation_in_run.hpp"
 #include "../runtime/run_control.hpp"
 #include "../runtime/weight_cache.hpp"
 #include "dataset_object.hpp"
@@ -137,7 +137,7 @@ std::vector<Tensor> run_data_op(ops::OneShotIterator, const Evaluation& op) {
   if (!iterator->reading()) {
     const Tensor no_argument;
     const Components made =
-        node.function()(0, [&](std::size_t) -> const Tensor& { return no_argument; }, &control_of(op), {});
+        FunctionCaller::of(node)(0, [&](std::size_t) -> const Tensor& { return no_argument; }, &control_of(op), {});
     IteratorObject::restart(op, iterator, start_reading(op, DatasetObject::returned_as(made)), true);
   }
   return {handle_tensor(DType::resource, iterator)};

@@ -8,8 +8,7 @@
 
 namespace runnel::detail {
 
-Engine::Engine(const Options& options, const DevicePasses* passes)
-    : devices_(std::make_shared<DeviceSet>(options, passes)) {}
+Engine::Engine(const Options& options) : devices_(std::make_shared<DeviceSet>(options)) {}
 void Engine::add(DeviceEntry entry) { devices_->add(std::move(entry)); }
 void Engine::join(std::shared_ptr<ProcessGroup> processes) { devices_->join(std::move(processes)); }
 void Engine::complete() { devices_->complete(); }

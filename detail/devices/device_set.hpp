@@ -24,8 +24,7 @@ class DeviceSet {
     KernelTable kernels{};
   };
 
-  DeviceSet(const Options& options, const DevicePasses* passes)
-      : passes_(passes), is_soft_(options.soft_placement), device_for_(options.device_for) {}
+  explicit DeviceSet(const Options& options) : is_soft_(options.soft_placement), device_for_(options.device_for) {}
 
   void add(DeviceEntry entry);
   void join(std::shared_ptr<ProcessGroup> processes);
@@ -42,9 +41,8 @@ class DeviceSet {
 
   bool is_soft() const { return is_soft_; }
   std::string asked_by(const Node& node) const;
-  /// This set, unless every node simply runs on the one CPU. Only then are its `passes` used.
+  /// This set, unless every node simply runs on the one CPU.
   const DeviceSet* if_partitioning() const { return devices_.size() > 1 ? this : nullptr; }
-  const DevicePasses& passes() const { return *passes_; }
 
   /// The device's counterpart of a CPU's kernel, or null.
   const KernelEntry* kernel(DeviceId id, const KernelEntry& cpu_kernel) const;
@@ -67,7 +65,7 @@ class DeviceSet {
   std::vector<Device> devices_;
   std::vector<DeviceContext*> accelerators_;
   DeviceId host_ = 0;
-  const DevicePasses* passes_;
+
   bool is_soft_;
   std::function<std::string(const Node&)> device_for_;
   mutable std::map<std::vector<DeviceId>, CollectiveCalls::Communicator> communicators_;

@@ -1,48 +1,11 @@
 #include "plan.hpp"
 
-#include "../ir/lowering.hpp"
+#include "../ir/effects.hpp"
 #include "../ir/runnable.hpp"
-#include "../passes/control_passes.hpp"
-#include "../passes/handle_passes.hpp"
-#include "../passes/optional_passes.hpp"
-#include "../passes/passes.hpp"
-#include "../passes/place.hpp"
 
 #include <runnel/executors/graph_executor.hpp>
 
-#include <map>
-
 namespace runnel::detail {
-namespace {
-
-void for_each_large_constant(Program& program, FunctionRef<void(Tensor&)> visit) {
-  constexpr std::size_t least_bytes = 4096;
-  program.inside_out([&](Program& part) {
-    for (Fact& fact : part.values) {
-      if (fact.is_constant && fact.dtype != DType::string && fact.value.byte_size() >= least_bytes) visit(fact.value);
-    }
-  });
-}
-
-/// Folding makes new weights, by transposing or dequantising the model's. Plans that make the same ones share them.
-void optimize(Program& program, FunctionRef<bool(const Variable&)> may_fold, const DeviceSet& devices,
-              WeightCache& cache, StopCheck stop) {
-  std::map<const void*, Tensor> known;
-  for_each_large_constant(program, [&](const Tensor& constant) { known[Weight::identity(constant)] = constant; });
-  const auto fold = [&](Variable& variable) {
-    const Tensor value = may_fold(variable) ? variable.fold() : Tensor();
-    return value ? known[Weight::identity(value)] = value : value;
-  };
-  simplify(program, fold, stop);
-  const auto loop = std::ranges::find(program.steps, Step::Kind::loop, &Step::kind);
-  if (loop != program.steps.end()) loop->control->hoist(program);
-  fuse(program, devices);
-  for_each_large_constant(program, [&](Tensor& constant) {
-    if (!known.contains(Weight::identity(constant))) constant = cache.shared(constant);
-  });
-}
-
-}  // namespace
 
 PlanResources PlanResources::of(Engine engine, const Options& options, std::shared_ptr<KernelStates> states) {
   PlanResources resources{std::move(engine), std::move(states)};
@@ -55,23 +18,29 @@ PlanResources PlanResources::of(Engine engine, const Options& options, std::shar
   return resources;
 }
 
+BindEnvironment PlanResources::environment(WeightCache& cache, bool optimizes) const {
+  const DeviceSet& devices = engine.devices();
+  return {devices.host().instructions, &cache, files.get(), optimizes, devices.if_partitioning()};
+}
+
 Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
                          const PlanResources& resources, ProgramEdit edit) {
   const DeviceSet& devices = resources.engine.devices();
+  Colocation colocation(devices);
   const auto check = [&](const Node& node) { require_asks_for_host(node, devices); };
-  const auto lower_with = [&](Colocation* colocation) {
-    LoweringObservers observers{colocation};
-    if (colocation == nullptr && !devices.is_soft()) observers.check_device = check;
-    Program program = lower(graph, request, kernels, *resources.states, observers);
-    prune(program);
-    if (edit) (*edit)(program);
-    check_runnable(program, kernels);
-    return program;
-  };
-  const bool is_partitioned = devices.if_partitioning() != nullptr;
-  Program program = is_partitioned ? devices.passes().place(lower_with, devices) : lower_with(nullptr);
-  if (!is_partitioned) place_steps_on_host(program, devices);
-  if (ProcessGroup* const processes = devices.processes()) processes->adapt(program, *resources.states);
+  LoweringObservers observers{devices.if_partitioning() != nullptr ? &colocation : nullptr};
+  if (observers.colocation == nullptr && !devices.is_soft()) observers.check_device = check;
+  Program program = lower(graph, request, kernels, *resources.states, observers);
+
+  WeightCache cache(resources.weights, resources.states);
+  const PassContext context{.passes = &program.passes,
+                            .environment = resources.environment(cache, false),
+                            .colocation = observers.colocation,
+                            .processes = devices.processes()};
+  run_passes(program, PassStage::import, PassStage::import, context);
+  if (edit) (*edit)(program);
+  check_runnable(program, kernels);
+  run_passes(program, PassStage::place, PassStage::place, context);
   return program;
 }
 
@@ -87,20 +56,23 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources, StopCheck s
   }
   writes_other_objects_ =
       std::ranges::any_of(written, [](const Object* object) { return object->what() != Variable::kind; });
-  program_.each_part([&](const Program& part) {
+  program_.for_each_part([&](const Program& part) {
     for (const Step& step : part.steps) {
-      if (step.kind == Step::Kind::kernel && step.operation.definition().runs_alone) runs_alone_ = true;
+      if (step.is<Step::Compute>() && step.op().runs_alone) runs_alone_ = true;
     }
   });
-  // A save reads its variables when it is alone, and not while it is planned.
-  const auto may_fold = [&](const Variable& variable) { return !runs_alone_ && !written.contains(&variable); };
-  if (optimizes) optimize(program_, may_fold, devices(), cache_, stop);
-  const HandlePasses* const handles = passes_of(program_, &KernelEntry::handles);
-  if (handles != nullptr) handles->delay_list_writes(program_);
-  if (const auto* processes = passes_of(program_, &KernelEntry::processes)) {
-    program_.each_part([&](Program& part) { processes->split(part); });
-  }
-  if (handles != nullptr) handles->mark_consumed_lists(program_);
+  WeightSet model_weights = optimizes ? weights_of(program_) : WeightSet();
+  const auto fold = [&](Variable& variable) {
+    // A save reads its variables when it is alone, and not while it is planned.
+    const Tensor value = !runs_alone_ && !written.contains(&variable) ? variable.fold() : Tensor();
+    return value ? model_weights[Weight::identity(value)] = value : value;
+  };
+  run_passes(program_, PassStage::simplify, PassStage::order,
+             {.passes = &program_.passes,
+              .environment = resources_.environment(cache_, optimizes),
+              .stop = stop,
+              .fold_variable = fold,
+              .model_weights = &model_weights});
 }
 
 bool Plan::is_current() const { return std::ranges::equal(program_.variables, revisions_, {}, &Variable::revision); }
@@ -123,12 +95,9 @@ Schedule Plan::new_schedule(std::span<const Fact> feeds, DeviceMemory* results_m
     if (feeds[i].memory != nullptr) devices().owner_of(feeds[i].memory, "the feed " + quote(program_.feeds[i].name));
   }
   if (results_memory != nullptr) devices().owner_of(results_memory, "the memory that `results_on` asks for");
-  // Accelerators overlap by their streams, and one thread gives them all their work.
-  const OverlapPass* const overlap = devices().accelerators().empty() ? engine().overlap() : nullptr;
-  return make_schedule(
-      program_, feeds,
-      {devices().host().instructions, &cache_, resources_.files.get(), optimizes_, devices().if_partitioning()},
-      overlap, results_memory, stop);
+  BindEnvironment environment = resources_.environment(cache_, optimizes_);
+  environment.passes = &program_.passes;
+  return make_schedule(program_, feeds, environment, resources_.overlaps_steps(), results_memory, stop);
 }
 
 std::shared_ptr<Plan> make_plan(const Graph& graph, const Request& request, const KernelTable& kernels,

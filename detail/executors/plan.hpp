@@ -1,7 +1,8 @@
 #pragma once
 
 #include "../devices/device_set.hpp"
-#include "../ir/program.hpp"
+#include "../ir/lowering.hpp"
+#include "../passes/pipeline.hpp"
 #include "../runtime/recently_used.hpp"
 #include "../runtime/run_control.hpp"
 #include "../runtime/scratchpad.hpp"
@@ -20,6 +21,11 @@ namespace runnel::detail {
 /// What the plans of one session have in common.
 struct PlanResources {
   static PlanResources of(Engine engine, const Options& options, std::shared_ptr<KernelStates> states);
+
+  BindEnvironment environment(WeightCache& cache, bool optimizes) const;
+  /// Whether steps may run side by side. Accelerators overlap by their streams, and one thread gives them all their
+  /// work.
+  bool overlaps_steps() const { return engine.overlaps_steps() && engine.devices().accelerators().empty(); }
 
   Engine engine;
   std::shared_ptr<KernelStates> states;

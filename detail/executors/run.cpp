@@ -227,7 +227,7 @@ std::vector<Tensor> run_plan(Plan& plan, std::span<const Tensor> feeds, const Ru
 std::size_t Execution::step_count() const { return run_->schedule_->steps.size(); }
 
 std::string_view Execution::node_name(std::size_t step) const {
-  return run_->schedule_->sources.at(step).step->operation.name;
+  return run_->schedule_->sources.at(step).step->operation->name;
 }
 
 void Execution::run_in_order() { run_->run_in_order(); }

@@ -37,7 +37,7 @@ class RefinerState {
     Program program;
     KernelStates states{MemoryBudget({.tensor_bytes = max_buffer_bytes})};  // a shape takes no memory
     LoweringContext context;
-    ProgramBuilder builder{program, *context.kernels};
+    ProgramBuilder builder{program};
     Lowering lowering{context, builder};
     Refinement refinement{program, program.values};
     StepId inferred = 0;

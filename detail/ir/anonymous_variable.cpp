@@ -29,10 +29,10 @@ struct AnonymousVariable {
 }  // namespace
 
 Operand Lowering::build_anonymous_variable(const Site& site) const {
-  Step step{{&own_kernel<AnonymousVariable>, site.name, site.attributes, {DType::resource}}};
-  step.operation.attributes.set("shape", declared_shape(site.attributes, *context_->graph));
-  step.operation.budget = context_->states->budget;
-  step.device_request = device_request(site.id);
+  Operation operation{&own_kernel<AnonymousVariable>, site.name, site.attributes, {DType::resource}};
+  operation.attributes.set("shape", declared_shape(site.attributes, *context_->graph));
+  operation.budget = context_->states->budget;
+  Step step{.operation = std::move(operation), .requested_device = device_request(site.id)};
   return site.builder().add(std::move(step), {}, site.scope.guard)[0];
 }
 

@@ -8,14 +8,10 @@
 namespace runnel::detail {
 namespace {
 
-/// Unlike the op's own entry, it does not lead to `control_passes`.
-template <class Op>
-constexpr KernelEntry name_only{OpDefinition::of<Op>()};
-
-/// A step that the planner runs itself.
+/// A step that has no kernel, since the run itself does its work. `Op` only names it.
 template <class Op>
 Step planner_step(Step::Kind kind, const std::string& name, std::vector<DType> outputs) {
-  return {.operation = {&name_only<Op>, name, {}, std::move(outputs)}, .kind = kind};
+  return {.operation = Operation{&kernel_entry<Op, Cpu>, name, {}, std::move(outputs)}, .kind = std::move(kind)};
 }
 
 }  // namespace
@@ -37,11 +33,11 @@ std::vector<Operand> ProgramBuilder::add(Step step, std::span<const Operand> inp
   for (const Operand& input : inputs) step.inputs.push_back(input.value);
   step.guard = guard;
   step.origin = origin_;
-  if (step.kind != Step::Kind::kernel) step.control = control_;
+
   step.first_output = static_cast<ValueId>(program_->values.size());
   std::vector<Operand> outputs;
   outputs.reserve(step.output_count());
-  for (const DType dtype : step.operation.output_dtypes) outputs.push_back(given({dtype}, guard));
+  for (const DType dtype : step.operation->output_dtypes) outputs.push_back(given({dtype}, guard));
   producers_.resize(step.first_output, none);
   producers_.resize(step.end_output(), static_cast<StepId>(program_->steps.size()));
   program_->steps.push_back(std::move(step));
@@ -49,8 +45,8 @@ std::vector<Operand> ProgramBuilder::add(Step step, std::span<const Operand> inp
 }
 
 Operand ProgramBuilder::fail(const std::string& name, Failure failure, std::span<const Operand> inputs, ValueId guard) {
-  Step step = planner_step<ops::NoOp>(Step::Kind::failure, name, {DType::invalid});
-  step.failure = std::make_shared<Failure>(std::move(failure));
+  Step step =
+      planner_step<ops::NoOp>(Step::Fail{std::make_shared<Failure>(std::move(failure))}, name, {DType::invalid});
   return {add(std::move(step), inputs, guard)[0].value, guard, true};
 }
 
@@ -64,7 +60,7 @@ Operand ProgramBuilder::read(const std::string& name, const Operand& operand, Va
   if (operand.variable == nullptr) return operand;
   Operation operation{operand.reader, name, {{"dtype", dtype(operand)}}, {dtype(operand)}};
   operation.variables = {{0, dtype(operand), Code::failed_precondition}};
-  return add({.operation = std::move(operation), .device_request = operand.resource_request}, {&operand, 1},
+  return add({.operation = std::move(operation), .requested_device = operand.resource_request}, {&operand, 1},
              both(guard, operand.guard))[0];
 }
 
@@ -85,8 +81,8 @@ std::vector<ValueId> ProgramBuilder::branch(const std::string& name, const Opera
   // All the Switch nodes of one conditional share their flags.
   std::vector<ValueId>& flags = branches_[{guard, input.value, selector, count}];
   if (!flags.empty()) return flags;
-  Step step = planner_step<ops::Switch>(Step::Kind::branch, name, std::vector(count, DType::boolean));
-  step.selector = selector;
+  Step step = planner_step<ops::Switch>(Step::Branch{selector}, name, std::vector(count, DType::boolean));
+
   for (const Operand& flag : add(std::move(step), {&input, 1}, guard)) {
     flags.push_back(flag.value);
     flags_[flag.value] = {guard, depth(guard) + 1, producers_[flag.value]};
@@ -113,7 +109,7 @@ std::vector<Operand> ProgramBuilder::merge(const std::string& name, std::span<co
     operands.push_back(input.guard != none ? Operand{input.guard} : given(Fact::of(Tensor::scalar(true), true)));
   }
   const std::vector<Operand> outputs =
-      add(planner_step<ops::Merge>(Step::Kind::merge, name, {merged, DType::int32, DType::boolean}), operands, none);
+      add(planner_step<ops::Merge>(Step::Merge(), name, {merged, DType::int32, DType::boolean}), operands, none);
 
   const std::optional<ValueId> parent = rejoined(inputs);
   const ValueId guard = parent.value_or(outputs[2].value);
@@ -157,13 +153,15 @@ std::vector<Operand> ProgramBuilder::loop(Operation operation, const Loop& loop,
     }
   }
 
-  Step step{.operation = std::move(operation), .kind = Step::Kind::loop, .body = loop.body};
-  step.pinned = std::ranges::any_of(body.steps, &Step::pinned);
+  body.is_loop_body = true;
   for (const Operand& exit : loop.exits) {
     if (invariants.contains(exit.value)) continue;
     body.fetches.push_back(exit.value);
-    step.operation.output_dtypes.push_back(body.values[exit.value].dtype);
+    operation.output_dtypes.push_back(body.values[exit.value].dtype);
   }
+  Step step{.operation = std::move(operation),
+            .pinned = std::ranges::any_of(body.steps, &Step::pinned),
+            .kind = Step::Loop{loop.body}};
   const std::vector<Operand> outputs = add(std::move(step), inputs, guard);
 
   std::vector<Operand> exits;

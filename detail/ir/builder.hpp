@@ -23,7 +23,7 @@ struct Operand {
   /// For a reference, whose value is the variable's handle: the variable, and the op that reads it.
   Variable* variable = nullptr;
   const KernelEntry* reader = nullptr;
-  int resource_request = none;  // for a handle, that of the node which names its object
+  int resource_request = none;  // of a handle: the request for a device of the node that names its object
 
   Operand under(ValueId flag) const { return {value, flag, failed, variable, reader, resource_request}; }
 };
@@ -31,7 +31,7 @@ struct Operand {
 /// Appends steps to a program, and keeps track of which guards imply which.
 class ProgramBuilder {
  public:
-  ProgramBuilder(Program& program, const KernelTable& kernels) : program_(&program), control_(kernels.control) {}
+  explicit ProgramBuilder(Program& program) : program_(&program) {}
 
   /// Of the elements, if it is a reference.
   DType dtype(const Operand& operand) const {
@@ -89,7 +89,7 @@ class ProgramBuilder {
   std::optional<ValueId> rejoined(std::span<const Operand> inputs) const;
 
   Program* program_;
-  const ControlPasses* control_;
+
   std::size_t origin_ = 0;
   std::vector<StepId> producers_;
   std::map<ValueId, Flag> flags_;

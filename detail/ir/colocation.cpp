@@ -30,7 +30,7 @@ DeviceRequestId Colocation::add_nodes(const Graph& graph, const std::string& pre
 }
 
 void Colocation::follow(DeviceRequestId user, DeviceRequestId resource) {
-  requests_[user].gives_way = true;
+  requests_[user].is_soft = true;
   join(user, resource);
 }
 
@@ -61,7 +61,7 @@ Colocation::Request Colocation::request_of(DeviceRequestId group) const {
   std::vector<const DeviceRequest*> members{&requests_[group]};
   while (members.back()->next_member != group) members.push_back(&requests_[members.back()->next_member]);
   std::ranges::sort(members, {}, [](const DeviceRequest* device_request) {
-    return std::pair(device_request->gives_way, device_request);
+    return std::pair(device_request->is_soft, device_request);
   });
 
   Request request;
@@ -75,13 +75,20 @@ Colocation::Request Colocation::request_of(DeviceRequestId group) const {
     if (request.device == DeviceName()) request.node = device_request.node;
     request.device.complete_from(asked);
   };
-  for (const DeviceRequest* member : members) hear(*member, devices_->is_soft() || member->gives_way);
+  for (const DeviceRequest* member : members) hear(*member, devices_->is_soft() || member->is_soft);
   // What a node of a function leaves open, its calls decide.
   for (const DeviceRequest* member : members) {
     for (DeviceRequestId call = member->caller; call != none; call = requests_[call].caller)
       hear(requests_[call], true);
   }
   return request;
+}
+
+void require_asks_for_host(const Node& node, const DeviceSet& devices) {
+  const std::string asked = devices.asked_by(node);
+  require(DeviceName::parse(asked).agrees_with(devices.host().name),
+          "the node {} asks for {}, but soft placement is off, and the one device is {}", quote(node.name),
+          quote(asked), to_string(devices.host().name));
 }
 
 }  // namespace runnel::detail

@@ -9,24 +9,19 @@
 
 namespace runnel::detail {
 
-/// What a node asks of the placer. A graph's nodes are numbered in a row.
+/// The number of a node's request for a device. The nodes of a graph, or of one call, are numbered in a row.
 using DeviceRequestId = int;
 
 /// The devices that nodes ask for, and which nodes must share one. A name is read only once a run needs its group.
-/// What lowering calls is virtual, so that a program with one CPU does not link it.
+
 class Colocation {
  public:
   explicit Colocation(const DeviceSet& devices) : devices_(&devices) {}
-  Colocation(const Colocation&) = delete;
-  Colocation& operator=(const Colocation&) = delete;
-  Colocation(Colocation&&) = delete;
-  Colocation& operator=(Colocation&&) = delete;
-  virtual ~Colocation() = default;
 
   /// Adds the nodes of the graph or of one call, joined as their `_class` says. Returns the first one's number.
-  virtual DeviceRequestId add_nodes(const Graph& graph, const std::string& prefix, DeviceRequestId caller);
+  DeviceRequestId add_nodes(const Graph& graph, const std::string& prefix, DeviceRequestId caller);
   /// A node that uses a variable or a table goes where that is, whatever it asks for.
-  virtual void follow(DeviceRequestId user, DeviceRequestId resource);
+  void follow(DeviceRequestId user, DeviceRequestId resource);
 
   DeviceRequestId group(DeviceRequestId device_request);
 
@@ -34,7 +29,8 @@ class Colocation {
     DeviceName device{};
     std::string node{};  // that asks for it
   };
-  /// What the members of a group ask for together. With soft placement the first has its way, and else a clash fails.
+  /// What the members of a group ask for together. If they clash, the first wins with soft placement, and it fails
+  /// without.
   Request request_of(DeviceRequestId group) const;
 
  private:
@@ -44,7 +40,7 @@ class Colocation {
     DeviceRequestId caller;
     DeviceRequestId parent;
     DeviceRequestId next_member;  // in a ring
-    bool gives_way = false;
+    bool is_soft = false;         // it yields to the other members, as if soft placement were on
   };
 
   void join(DeviceRequestId a, DeviceRequestId b);
@@ -53,5 +49,8 @@ class Colocation {
   const DeviceSet* devices_;
   std::vector<DeviceRequest> requests_;
 };
+
+/// With one CPU and no soft placement, fails unless the node asks for that CPU or for nothing.
+void require_asks_for_host(const Node& node, const DeviceSet& devices);
 
 }  // namespace runnel::detail

@@ -43,9 +43,10 @@ Fact either_fact(const Fact& a, const Fact& b) {
 }
 
 int select_branch(const Step& step, DType dtype, const Shape& shape, const void* data) {
-  if (step.selector == Selector::truth && shape.rank() > 0) return shape.size() > 0 ? 1 : 0;
+  if (std::get<Step::Branch>(step.kind).selector == Selector::truth && shape.rank() > 0)
+    return shape.size() > 0 ? 1 : 0;
   require(shape.rank() == 0, "the condition must be a scalar, but its shape is {}", shape);
-  if (step.selector != Selector::index) return is_true(dtype, data) ? 1 : 0;
+  if (std::get<Step::Branch>(step.kind).selector != Selector::index) return is_true(dtype, data) ? 1 : 0;
   const std::int32_t index = *static_cast<const std::int32_t*>(data);
   return index >= 0 && index < step.output_count() ? index : step.output_count() - 1;
 }
@@ -53,7 +54,8 @@ int select_branch(const Step& step, DType dtype, const Shape& shape, const void*
 void infer_branch(const Step& step, std::span<Fact> facts) {
   const Tensor& input = facts[step.inputs[0]].value;
   const bool is_skipped = is_flag(facts, step.guard, false);
-  const bool is_known = input && (input.shape().rank() == 0 || step.selector == Selector::truth);
+  const bool is_known =
+      input && (input.shape().rank() == 0 || std::get<Step::Branch>(step.kind).selector == Selector::truth);
   const int taken = is_known && !is_skipped ? select_branch(step, input.dtype(), input.shape(), input.data()) : none;
   for (int i = 0; i < step.output_count(); ++i) {
     Fact& flag = facts[step.first_output + i] = {DType::boolean, {}};

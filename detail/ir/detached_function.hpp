@@ -1,14 +1,11 @@
 #pragma once
 
-#include "../runtime/run_control.hpp"
-#include "../schedule/schedule.hpp"
+#include "../threads/home_process.hpp"
 #include "program.hpp"
 
 #include <memory>
 #include <mutex>
-#include <stop_token>
 #include <string>
-#include <vector>
 
 namespace runnel::detail {
 
@@ -19,28 +16,28 @@ class Plan;
 /// thread.
 class DetachedFunction {
  public:
-  /// Any threads may call it at once.
-  struct Caller {
-    /// A call stops with the run that it is made in, or without one, with the token.
-    std::vector<Tensor> operator()(std::size_t count, FeedAt arguments, const RunControl* run,
-                                   const std::stop_token& stop_token) const;
+  DetachedFunction(std::string name, Program program) : name_(std::move(name)), program_(std::move(program)) {}
 
-    std::string name;
-    std::shared_ptr<Plan> plan;
-  };
-
-  DetachedFunction(std::string name, Program program)
-      : name_(std::move(name)), names_variables_(!program.variables.empty()), program_(std::move(program)) {}
-
+  const std::string& name() const { return name_; }
   const Program& program() const { return program_; }
+  /// For the passes of the enclosing program, which come before the first call.
+  Program& program() { return program_; }
   /// Whether its body names a variable itself, rather than taking it as an argument.
-  bool names_variables() const { return names_variables_; }
+  bool names_variables() const { return !program_.variables.empty(); }
 
-  Caller caller(const BindEnvironment& environment, const RunControl& run);
+  /// The plan that `make` has made, at the first call in this process.
+  std::shared_ptr<Plan> plan(FunctionRef<std::shared_ptr<Plan>()> make) {
+    const std::scoped_lock lock(mutex_);
+    // A thread that was calling the plan during a `fork` may have left one of its locks taken in the child.
+    if (!plan_ || !home_of_plan_.is_current()) {
+      plan_ = make();
+      home_of_plan_ = {};
+    }
+    return plan_;
+  }
 
  private:
   std::string name_;
-  bool names_variables_;
   Program program_;
   std::mutex mutex_;
   std::shared_ptr<Plan> plan_;

@@ -86,11 +86,11 @@ class Drawing {
 
   /// The ops, then the shapes of the weights.
   static std::string label_of(const Step& step, std::span<const Fact> facts) {
-    if (step.failure) return step.failure->subject.empty() ? "?" : dot_text(step.failure->subject);
-    if (step.kind == Step::Kind::call) return dot_text(step.operation.name);
-    std::string label(step.operation.definition().name);
-    for (const TraceLabel::Node& node : step.absorbed) label.append(" + ").append(node.op);
-    for (const ValueId input : step.kind == Step::Kind::kernel ? step.inputs : std::vector<ValueId>()) {
+    if (step.is<Step::Fail>()) return step.failure()->subject.empty() ? "?" : dot_text(step.failure()->subject);
+    if (step.is<Step::Recursion>()) return dot_text(step.operation->name);
+    std::string label(step.op().name);
+    for (const TraceLabel::Node& node : step.operation->absorbed) label.append(" + ").append(node.op);
+    for (const ValueId input : step.is<Step::Compute>() ? step.inputs : std::vector<ValueId>()) {
       const Fact& fact = facts[input];
       const bool is_weight = fact.is_constant && dtypes::inexact.contains(fact.dtype) && fact.shape.rank() > 0;
       if (is_weight) label += "\\n" + to_string(fact.shape);
@@ -102,20 +102,20 @@ class Drawing {
     Refinement refinement(program, facts);
     for (StepId id = 0; id < std::ssize(program.steps); ++id) {
       const Step& step = program.steps[id];
-      std::string_view style = step.kind == Step::Kind::kernel ? "" : "fillcolor=\"#fff2cc\"";
-      if (step.failure) style = step.failure->subject.empty() ? "fillcolor=white" : "fillcolor=\"#f8cecc\"";
+      std::string_view style = step.is<Step::Compute>() ? "" : "fillcolor=\"#fff2cc\"";
+      if (step.is<Step::Fail>()) style = step.failure()->subject.empty() ? "fillcolor=white" : "fillcolor=\"#f8cecc\"";
       try {
-        if (step.absorbed.empty()) refinement.infer(id);  // fusion has kept the facts, but not the op's inputs
+        if (step.operation->absorbed.empty()) refinement.infer(id);  // a fused step has its facts already
       } catch (const Error&) {
         style = "fillcolor=\"#f8cecc\"";
       }
-      if (step.body) {
-        add_loop(step, refinement.loop_facts(id), facts, sources);
+      if (step.is<Step::Loop>()) {
+        add_loop(step, refinement.loop_facts(step), facts, sources);
         continue;
       }
-      const int node = add_node(step.operation.name, label_of(step, facts), style);
+      const int node = add_node(step.operation->name, label_of(step, facts), style);
       bool is_under_its_guard = step.guard == none;
-      for (const ValueId input : step.kind == Step::Kind::merge ? step.merged_values() : std::span(step.inputs)) {
+      for (const ValueId input : step.is<Step::Merge>() ? step.merged_values() : std::span(step.inputs)) {
         connect(sources[input], node, facts[input]);
         is_under_its_guard = is_under_its_guard || (sources[input] && guards_[*sources[input]] == step.guard);
       }
@@ -127,7 +127,7 @@ class Drawing {
 
   /// Each carried value is a node, to which a dashed edge brings the next trip's.
   void add_loop(const Step& step, const LoopFacts* loop, std::span<const Fact> outer_facts, Sources& outer) {
-    const Program& body = *step.body;
+    const Program& body = *step.body();
     std::vector<Fact> facts = body.values;
     Sources sources(facts.size());
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
@@ -135,7 +135,7 @@ class Drawing {
       if (loop != nullptr) facts[argument] = loop->arguments[i];
       sources[argument] = outer[step.inputs[i]];
       if (i >= body.carried) continue;
-      const int node = add_node(step.operation.name + "/variable", "loop " + to_string(facts[argument].dtype),
+      const int node = add_node(step.operation->name + "/variable", "loop " + to_string(facts[argument].dtype),
                                 "fillcolor=\"#e1d5e7\"");
       connect(std::exchange(sources[argument], node), node, outer_facts[step.inputs[i]]);
       guards_[node] = body.goes_on();

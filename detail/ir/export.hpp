@@ -17,9 +17,6 @@ namespace runnel::detail {
 /// gradient.
 void mark_custom_gradient(const LoweredSite& site);
 
-/// Simplifies the program with the present values of the variables that it does not write, and leaves no trace in them.
-void simplify_for_export(Program& program);
-
 /// A graph that computes what the program does, which must not have been fused. Its inputs and outputs have the
 /// `names`. Branches and loops are in TensorFlow 1's form, which needs no function library.
 Graph export_graph(const Program& program, const Request& names);

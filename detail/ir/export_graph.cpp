@@ -1,12 +1,10 @@
 #include "../graph/custom_gradient.hpp"
-#include "../passes/passes.hpp"
 #include "export.hpp"
 
 #include <runnel/detail/ops/dimensions.hpp>
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 namespace runnel::detail {
 namespace {
@@ -129,29 +127,27 @@ class ProgramWriter {
         const std::string node = write_step(step);
         if (step.pinned && !node.empty()) effects.push_back('^' + node);
       } catch (const Error&) {
-        rethrow_in(step.operation.description());
+        rethrow_in(step.operation->description());
       }
     }
     return effects.empty() ? effects : Names{'^' + add("effects", "ControlTrigger", effects)};
   }
 
   std::string write_step(const Step& step) {
-    switch (step.kind) {
-      case Step::Kind::kernel: return write_kernel(step);
-      case Step::Kind::loop: return write_loop(step);
-      case Step::Kind::branch: write_branch(step); return "";
-      case Step::Kind::merge: write_merge(step); return "";
-      case Step::Kind::call: fail(Code::unimplemented, "a recursive call cannot be written");
-      default:
-        // TensorFlow refuses a dead fetch by itself.
-        if (step.failure->cause != Failure::Cause::dead_value)
-          fail(Code::unimplemented, "it cannot run, so it cannot be written");
-        return "";
+    if (step.is<Step::Compute>()) return write_kernel(step);
+    if (step.is<Step::Loop>()) return write_loop(step);
+    if (step.is<Step::Branch>()) write_branch(step);
+    if (step.is<Step::Merge>()) write_merge(step);
+    if (step.is<Step::Recursion>()) fail(Code::unimplemented, "a recursive call cannot be written");
+    // A dead fetch needs no node, since TensorFlow refuses one by itself.
+    if (step.is<Step::Fail>() && step.failure()->cause != Failure::Cause::dead_value) {
+      fail(Code::unimplemented, "it cannot run, so it cannot be written");
     }
+    return "";
   }
 
   std::string write_kernel(const Step& step) {
-    const Operation& operation = step.operation;
+    const Operation& operation = *step.operation;
     Node node{writer_->reserve(operation.name), std::string(operation.definition().name), {}, operation.attributes};
     if (operation.function) fail(Code::unimplemented, "the function of a dataset cannot be written");
     if (node.op == "Dequantize") fail(Code::unimplemented, "the quantised dtype of its input cannot be written");
@@ -179,9 +175,9 @@ class ProgramWriter {
 
   /// Whether the branch step's input selects flag `i`.
   std::string selects(const Step& step, int i) {
-    const std::string& name = step.operation.name;
+    const std::string& name = step.operation->name;
     const ValueId input = step.inputs[0];
-    if (step.selector == Selector::index) {
+    if (std::get<Step::Branch>(step.kind).selector == Selector::index) {
       const auto compare = [&](const char* op, int number) {
         return add(name, op, {tensor(input), constant(name, Tensor::scalar(number))}, {{"T", DType::int32}});
       };
@@ -202,7 +198,7 @@ class ProgramWriter {
   }
 
   void write_branch(const Step& step) {
-    const std::string& name = step.operation.name;
+    const std::string& name = step.operation->name;
     for (int i = 0; i < step.output_count(); ++i) {
       std::string flag = selects(step, i);
       if (step.guard != none) {
@@ -215,7 +211,7 @@ class ProgramWriter {
   }
 
   void write_merge(const Step& step) {
-    const std::string& name = step.operation.name;
+    const std::string& name = step.operation->name;
     const DType merged = dtype(step.first_output);
     Names values;
     Names positions;
@@ -234,8 +230,8 @@ class ProgramWriter {
 
   /// Returns the Exit of a variable that every loop is given, so that there is always one to wait for.
   std::string write_loop(const Step& step) {
-    const Program& body = *step.body;
-    const std::string name = writer_->reserve(step.operation.name);
+    const Program& body = *step.body();
+    const std::string name = writer_->reserve(step.operation->name);
     ProgramWriter inner(*writer_, body);
     const auto enter = [&](const std::string& input, DType type, bool is_constant) {
       return add(name + "/Enter", "Enter", with(input, only_if(step.guard)),
@@ -309,16 +305,6 @@ void mark_custom_gradient(const LoweredSite& site) {
         &own_kernel<GradientMark>, site.name, {{"T", dtypes}, {gradient_type_attribute, type}}, {dtypes[0]}};
     output = builder.add({.operation = mark}, inputs, output.guard)[0];
   }
-}
-
-void simplify_for_export(Program& program) {
-  const WrittenVariables written = written_variables(program);
-  simplify(program, [&](Variable& variable) {
-    const std::scoped_lock lock(variable);
-    if (written.contains(&variable) || !variable.is_initialized()) return Tensor();
-    return is_frozen(variable.value()) ? variable.value() : copied_to(nullptr, variable.value());
-  });
-  prune(program);
 }
 
 Graph export_graph(const Program& program, const Request& names) {

@@ -1,7 +1,6 @@
 // How `Lowering` inlines functions.
 
-#include "../passes/control_passes.hpp"
-#include "../passes/passes.hpp"
+#include "dead_code.hpp"
 #include "detached_function.hpp"
 #include "lowering.hpp"
 
@@ -59,7 +58,7 @@ std::vector<Operand> Lowering::build_functional(Site& site) {
     const FunctionName callee{node(site.id).op, std::make_shared<const Attributes>(site.attributes)};
     return call(site, callee, site.inputs, site.scope, site.name, &nodes_[site.id].output_names);
   }
-  if (site.kernel->control != nullptr) return (this->*site.kernel->control->build_node)(site);
+  if (steers(site.kernel->op.role)) return build_control(site);
   return call(site, function_attribute<FunctionName>(site, "f"), site.inputs, site.scope, site.name);
 }
 
@@ -92,8 +91,8 @@ std::shared_ptr<DetachedFunction> Lowering::detach_function(const Site& site) co
   require(std::ranges::count(context_->inlining, function) == 0, "its function {} leads back to it",
           quote(function->name));
 
-  Program program{.offered_clusters = context_->kernels->clusters};
-  ProgramBuilder builder(program, *context_->kernels);
+  Program program{.passes = PassSet(*context_->kernels)};
+  ProgramBuilder builder(program);
   LoweringContext context{context_->graph, context_->kernels, context_->states, context_->purpose, &program};
   context.observers.note_kernel = context_->observers.note_kernel;
   context.inlining = context_->inlining;
@@ -111,7 +110,7 @@ std::shared_ptr<DetachedFunction> Lowering::detach_function(const Site& site) co
   for (const Operand& result : lowering.lower_body()) program.fetches.push_back(result.value);
   context_->counted_nodes = context.counted_nodes;
   require(!program.fetches.empty(), "its function {} has no result", quote(function->name));
-  prune(program);
+  eliminate_dead_code(program);
   std::ranges::copy(program.variables, std::back_inserter(context_->program->variables));
   return std::make_shared<DetachedFunction>(function->name, std::move(program));
 }
@@ -133,15 +132,13 @@ std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee
     }
   });
   if (std::ranges::find(context_->inlining, function) == context_->inlining.end()) return inner.lower_body();
-  require(context_->kernels->control != nullptr,
-          "the function {} calls itself, and the KernelSet has no branch that could end that", quote(function->name));
+
   if (std::ranges::any_of(arguments, &Operand::failed)) {
     return std::vector(result_dtypes.size(), scope.builder->fail(name, {}, arguments, scope.guard));
   }
-  Step step{{&kernel_entry<ops::PartitionedCall, Cpu>, function->name, {}, result_dtypes}};
-  step.pinned = true;
-  step.kind = Step::Kind::call;
-  step.callee = &(inner.*context_->kernels->control->as_program)(arguments, device_request(site.id));
+  Step step{.operation = Operation{&kernel_entry<ops::PartitionedCall, Cpu>, function->name, {}, result_dtypes},
+            .pinned = true,
+            .kind = Step::Recursion{&inner.as_program(arguments, device_request(site.id))}};
   return scope.builder->add(std::move(step), arguments, scope.guard);
 }
 
@@ -154,7 +151,7 @@ const Program& Lowering::as_program(std::span<const Operand> arguments, DeviceRe
   Program& program = *context_->program->callees.emplace_back(std::make_unique<Program>());
   known = &program;
 
-  ProgramBuilder builder(program, *context_->kernels);
+  ProgramBuilder builder(program);
   std::vector<Operand> own;
   own.reserve(dtypes.size());
   for (const DType dtype : dtypes) own.push_back(builder.argument({}, dtype));

@@ -1,6 +1,6 @@
 // How `Lowering` makes branches and loops of their nodes.
 
-#include "../passes/control_passes.hpp"
+#include "lowering.hpp"
 
 #include <runnel/ops/control_flow.hpp>
 
@@ -81,7 +81,7 @@ Lowering::Scope Lowering::loop_scope(const Scope& outer, ProgramBuilder& body, c
 
 std::vector<Operand> Lowering::build_while(const Site& site) {
   ProgramBuilder::Loop loop{std::make_shared<Program>(), site.inputs};
-  ProgramBuilder body(*loop.body, *context_->kernels);
+  ProgramBuilder body(*loop.body);
   Scope scope = loop_scope(site.scope, body, site.name);
   for (const Operand& input : site.inputs) loop.exits.push_back(body.argument(input, site.builder().dtype(input)));
 
@@ -100,7 +100,5 @@ std::vector<Operand> Lowering::build_while(const Site& site) {
     rethrow_from(site.id);
   }
 }
-
-const ControlPasses control_passes{};
 
 }  // namespace runnel::detail

@@ -1,6 +1,6 @@
 // How `Lowering` makes a TensorFlow 1 frame a loop like any other.
 
-#include "../passes/control_passes.hpp"
+#include "lowering.hpp"
 
 #include <runnel/kernels/kernel_set.hpp>
 
@@ -25,7 +25,7 @@ std::optional<std::pair<NodeId, NodeId>> Lowering::as_loop_merge(NodeId id) cons
 void Lowering::build_items(const NodeOrder& order, std::size_t frame, const Scope& scope) {
   for (const auto& [is_frame, id] : order.frames[frame].items) {
     if (is_frame) {
-      (this->*context_->kernels->control->build_frame)(order, id, scope);
+      build_frame(order, id, scope);
     } else if (const auto sources = as_loop_merge(id)) {
       nodes_[id] = nodes_[sources->first];
     } else {
@@ -58,7 +58,7 @@ void Lowering::build_frame(const NodeOrder& order, std::size_t frame_id, const S
     return nodes_[id].failure ? *nodes_[id].failure : nodes_[id].outputs.at(0);
   };
   ProgramBuilder::Loop loop{std::make_shared<Program>()};
-  ProgramBuilder body(*loop.body, *context_->kernels);
+  ProgramBuilder body(*loop.body);
   ValueId guard = outer.guard;
   for (const NodeId enter : frame.enters) {
     Operand initial = only_output(enter);

@@ -1,7 +1,5 @@
 // How `Lowering` turns one node into steps.
 
-#include "../passes/control_passes.hpp"
-#include "../passes/handle_passes.hpp"
 #include "lowering.hpp"
 
 #include <algorithm>
@@ -111,7 +109,7 @@ bool Lowering::build_if_it_cannot_run(Site& site) {
     fail_node(site,
               {Failure::Cause::missing_feed, detail::format("{} ({} {})", quote(site.name), fact.dtype, fact.shape)});
   } else if (std::ranges::any_of(site.inputs, &Operand::failed) && !passes_failures_on(kind)) {
-    if (context_->observers.note_kernel) (*context_->observers.note_kernel)(*site.kernel, DType::invalid);
+    note_kernel(*site.kernel, DType::invalid);
     fail_node(site, {});
   } else {
     return false;
@@ -125,21 +123,32 @@ void Lowering::fail_node(const Site& site, Failure failure) {
   nodes_[site.id].failure = failed;
 }
 
+/// The ops that its passes make count too, so that a KernelSet written for the model is as fast as the whole one.
+void Lowering::note_kernel(const KernelEntry& kernel, DType type) const {
+  const auto& note = context_->observers.note_kernel;
+  if (!note) return;
+  (*note)(kernel, type);
+  for (const Pass& pass : kernel.passes) {
+    for (const std::string_view op : pass.makes) {
+      if (const KernelEntry* made = context_->kernels->find(op)) (*note)(*made, type);
+    }
+  }
+}
+
 void Lowering::match_signature(Site& site) {
   std::vector<DType> dtypes;
   dtypes.reserve(site.inputs.size());
   for (const Operand& input : site.inputs) dtypes.push_back(site.builder().dtype(input));
   context_->signature(*site.kernel).match_inputs(site.attributes, dtypes);
   const auto* type = std::get_if<DType>(site.attributes.find("T"));
-  if (context_->observers.note_kernel)
-    (*context_->observers.note_kernel)(*site.kernel, type != nullptr ? *type : DType::invalid);
+  note_kernel(*site.kernel, type != nullptr ? *type : DType::invalid);
   if (type != nullptr && !site.kernel->kept_types.contains(*type)) {
     fail(Code::unimplemented, "the KernelSet has {} only for {}; add {} to its Only<ops::{}, ...>",
          site.kernel->op.name, site.kernel->kept_types, *type, site.kernel->op.name);
   }
   for (std::size_t i = 0; i < dtypes.size(); ++i) {
     // A loop's body would learn it apart from the value outside.
-    require(dtypes[i] != DType::invalid || site.kernel->control == nullptr || inspects() || site.inputs[i].failed,
+    require(dtypes[i] != DType::invalid || !steers(site.kernel->op.role) || inspects() || site.inputs[i].failed,
             "input {} has no known dtype", i);
     site.builder().learn_dtype(site.inputs[i], dtypes[i]);
   }
@@ -161,7 +170,7 @@ std::vector<Operand> Lowering::build_plain(Site& site) {
       return {builder.given(Fact::of(value, true), guard)};
     }
     case Role::switch_on:
-    case Role::merge: return (this->*site.kernel->control->build_node)(site);
+    case Role::merge: return build_control(site);
     case Role::control:
     case Role::control_trigger: return {};
     case Role::enter:
@@ -185,19 +194,17 @@ bool Lowering::is_variable_read(NodeId id) const {
 std::vector<Operand> Lowering::build_kernel(Site& site) {
   const OpDefinition& op = site.kernel->op;
   const Signature& signature = context_->signature(*site.kernel);
-  Step step{{site.kernel, site.name, {}, signature.output_dtypes(site.attributes)}};
-  context_->count_ports(step.operation.output_dtypes.size());
-  step.pinned = op.stateful && !op.only_reads;
-  step.device_request = device_request(site.id);
-  step.operation.budget = context_->states->budget;
-  if (function_ != nullptr) step.function = function_->name;
+  Operation operation{site.kernel, site.name, {}, signature.output_dtypes(site.attributes)};
+  context_->count_ports(operation.output_dtypes.size());
+  operation.budget = context_->states->budget;
+  if (function_ != nullptr) operation.function_name = function_->name;
 
   const std::vector<Signature::Input> inputs = signature.inputs(site.attributes);
   std::optional<Operand> reference;
   for (int i = 0; i < std::ssize(inputs); ++i) {
     Operand& input = site.inputs[i];
     if (input.resource_request != none && (inputs[i].is_reference || input.variable == nullptr)) {
-      context_->observers.colocation->follow(step.device_request, input.resource_request);
+      context_->observers.colocation->follow(device_request(site.id), input.resource_request);
     }
     if (!inputs[i].is_reference) {
       input = site.builder().read(site.name, input, site.scope.guard);
@@ -214,20 +221,23 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
     if (!inputs[i].shows_value) continue;
     // TensorFlow does not find a resource variable that has never been assigned, and only reading says so better.
     const bool only_returns_it = op.only_reads && inputs.size() == 1;
-    step.operation.variables.push_back(
+    operation.variables.push_back(
         {i, inputs[i].dtype, inputs[i].is_reference || only_returns_it ? Code::failed_precondition : Code::not_found});
   }
 
-  if (signature.returns_reference()) step.operation.output_dtypes.clear();
-  for (const DType dtype : step.operation.output_dtypes) {
+  if (signature.returns_reference()) operation.output_dtypes.clear();
+  for (const DType dtype : operation.output_dtypes) {
     require(dtype != DType::invalid || inspects(),
             "an attribute that gives the dtype of an output is missing; the op is {}", op.signature);
   }
-  const std::vector<DType>& results = step.operation.output_dtypes;
-  if (site.kernel->handles != nullptr && !results.empty() && dtypes::handles.contains(results[0]) && !inspects()) {
-    step.operation.function = (this->*site.kernel->handles->detach_function)(site);
+  const std::vector<DType>& results = operation.output_dtypes;
+  if (!results.empty() && dtypes::handles.contains(results[0]) && !inspects()) {
+    operation.function = detach_function(site);
   }
-  step.operation.attributes = std::move(site.attributes);
+  operation.attributes = std::move(site.attributes);
+  Step step{.operation = std::move(operation),
+            .pinned = op.stateful && !op.only_reads,
+            .requested_device = device_request(site.id)};
   std::vector<Operand> outputs = site.builder().add(std::move(step), site.inputs, site.scope.guard);
   if (signature.returns_reference() && reference) return {*reference};
   return outputs;
@@ -256,7 +266,7 @@ bool Lowering::reads_broadcast(NodeId id) const {
 
 Operand Lowering::placed_identity(const Site& site, const Operand& input, NodeId like) const {
   const Operation identity{&own_kernel<PlacedIdentity>, prefix_ + node(like).name, {}, {site.builder().dtype(input)}};
-  return site.builder().add({.operation = identity, .device_request = device_request(like)}, {&input, 1},
+  return site.builder().add({.operation = identity, .requested_device = device_request(like)}, {&input, 1},
                             site.scope.guard)[0];
 }
 
@@ -292,9 +302,7 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
 
 Operand Lowering::build_resource(const Site& site) {
   const KernelEntry& kernel = *site.kernel;
-  if (kernel.handles != nullptr && kernel.handles->is_anonymous(kernel.op.name, site.attributes)) {
-    return (this->*kernel.handles->build_anonymous)(site);
-  }
+  if (is_anonymous_variable(kernel.op.name, site.attributes)) return build_anonymous_variable(site);
   const Handle handle = resource_of(kernel.op, site.name, site.attributes, *context_->graph, *context_->states);
   if (context_->states->check_available) context_->states->check_available(*handle, site.name);
   const DType dtype = context_->signature(kernel).output_dtypes(site.attributes).at(0);

@@ -21,7 +21,7 @@ DType dtype_from_upstream(const Graph& graph, const KernelTable& kernels, const 
   try {
     Program program;
     KernelStates states(budget);
-    ProgramBuilder builder(program, kernels);
+    ProgramBuilder builder(program);
     LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::inspecting, &program};
     const ValueId value = Lowering(context, builder).request({&tensor, 1}, {})[0];
     return program.values[value].dtype;
@@ -49,8 +49,8 @@ PartialShape declared_shape(const Attributes& attributes, const Graph& graph) {
 Program lower(const Graph& graph, const Request& request, const KernelTable& kernels, KernelStates& states,
               const LoweringObservers& observers) {
   require(!request.fetches.empty() || !request.targets.empty(), "a run needs at least one fetch or target");
-  Program program{.offered_clusters = kernels.clusters};
-  ProgramBuilder builder(program, kernels);
+  Program program{.passes = PassSet(kernels)};
+  ProgramBuilder builder(program);
   LoweringContext context{&graph, &kernels, &states, LoweringContext::Purpose::running, &program, observers};
   Lowering lowering(context, builder);
   for (const std::string& name : request.feeds) {

@@ -92,9 +92,6 @@ class Lowering {
   std::vector<ValueId> request(std::span<const std::string> fetches, std::span<const std::string> targets);
 
  private:
-  friend struct ControlPasses;
-  friend struct HandlePasses;
-
   /// Where steps go.
   struct Scope {
     ProgramBuilder* builder;
@@ -164,6 +161,7 @@ class Lowering {
   void build(NodeId id, const Scope& scope);
   Site gather_inputs(NodeId id, const Scope& scope);
   bool build_if_it_cannot_run(Site& site);
+  void note_kernel(const KernelEntry& kernel, DType type) const;
   void match_signature(Site& site);
   std::vector<Operand> build_plain(Site& site);
   bool is_variable_read(NodeId id) const;

@@ -1,5 +1,7 @@
 #include "program.hpp"
 
+#include <map>
+
 namespace runnel::detail {
 
 std::vector<Fact> Program::starting_facts(std::span<const Fact> arguments) const {
@@ -10,52 +12,37 @@ std::vector<Fact> Program::starting_facts(std::span<const Fact> arguments) const
   return facts;
 }
 
-std::vector<int> Program::count_uses() const {
-  std::vector<int> uses(values.size());
+void Program::for_each_part(FunctionRef<void(const Program&)> visit) const {
+  visit(*this);
+  for (const std::unique_ptr<Program>& callee : callees) callee->for_each_part(visit);
   for (const Step& step : steps) {
-    for (const ValueId input : step.inputs) ++uses[input];
-    if (step.guard != none) ++uses[step.guard];
+    if (const Program* body = step.body()) body->for_each_part(visit);
   }
-  for (const ValueId fetch : fetches) ++uses[fetch];
-  return uses;
 }
 
-std::vector<bool> Program::live_steps(std::span<Fact> facts) const {
-  return live_steps(facts, [](StepId /*id*/, const std::vector<bool>& /*needed*/) {});
-}
-
-std::vector<bool> Program::live_steps(std::span<Fact> facts,
-                                      FunctionRef<void(StepId, const std::vector<bool>&)> narrow) const {
-  std::vector<bool> needed(values.size());
-  for (const ValueId fetch : fetches) needed[fetch] = true;
-  std::vector<bool> live(steps.size());
-  for (std::size_t id = steps.size(); id-- > 0;) {
-    const Step& step = steps[id];
-    bool wanted = step.pinned;
-    for (ValueId output = step.first_output; output < step.end_output(); ++output) wanted = wanted || needed[output];
-    if (!wanted || step.is_folded(facts) || is_flag(facts, step.guard, false)) continue;
-    live[id] = true;
-    narrow(static_cast<StepId>(id), needed);
-    for (const ValueId input : step.inputs) needed[input] = true;
-    if (step.guard != none) needed[step.guard] = true;
+Program Program::clone() const {
+  const auto shallow = [](const Program& part) {
+    return Program{part.values,  part.steps, part.feeds,     part.fetches, part.is_loop_body,
+                   part.carried, {},         part.variables, part.passes};
+  };
+  Program copy = shallow(*this);
+  std::map<const Program*, const Program*> copy_of_callee;
+  std::vector<Program*> pending{&copy};
+  for (const std::unique_ptr<Program>& callee : callees) {
+    copy.callees.push_back(std::make_unique<Program>(shallow(*callee)));
+    copy_of_callee[callee.get()] = pending.emplace_back(copy.callees.back().get());
   }
-  return live;
-}
-
-void Program::keep_steps(const std::vector<bool>& kept) {
-  std::erase_if(steps, [&](const Step& step) { return !kept[&step - steps.data()]; });
-}
-
-void Program::inside_out(FunctionRef<void(Program&)> pass) {
-  for (const Step& step : steps) {
-    if (step.body) step.body->inside_out(pass);
+  while (!pending.empty()) {
+    Program& part = *pending.back();
+    pending.pop_back();
+    for (Step& step : part.steps) {
+      if (step.is<Step::Recursion>()) step.kind = Step::Recursion{copy_of_callee.at(step.callee())};
+      if (!step.is<Step::Loop>()) continue;
+      step.kind = Step::Loop{std::make_shared<Program>(shallow(*step.body()))};
+      pending.push_back(step.body());
+    }
   }
-  pass(*this);
-}
-
-void Program::each_part(FunctionRef<void(Program&)> pass) {
-  for (const std::unique_ptr<Program>& callee : callees) callee->inside_out(pass);
-  inside_out(pass);
+  return copy;
 }
 
 }  // namespace runnel::detail

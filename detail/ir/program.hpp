@@ -1,9 +1,12 @@
 #pragma once
 
+// The planner's intermediate representation. A `Program` is a list of steps in static single assignment form: each
+// value has a number and a type, and is given by at most one step. `ProgramBuilder` appends to one while it is imported
+// from a graph; after that, only a `Rewriter` changes it.
+
 #include "../runtime/operation.hpp"
 
 #include <runnel/detail/ops/variable_object.hpp>
-#include <runnel/trace/trace.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -11,6 +14,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 namespace runnel::detail {
@@ -37,71 +41,109 @@ struct Failure {
   std::shared_ptr<const Error> error{};
 };
 
-struct Step {
-  enum class Kind : std::uint8_t {
-    kernel,
-    /// Sets the one of its outputs, which are flags, that its input selects; none if it is skipped.
-    branch,
-    /// Its inputs are values, then a flag for each. Its outputs are the first value whose flag is set, the position of
-    /// that, and whether there is one.
-    merge,
-    /// Its inputs are the arguments of `body`, and its outputs the body's exits.
-    loop,
-    /// Runs `callee`. Only a recursive call needs this; all others are inlined.
-    call,
-    /// Fails. Its one output stands for all that the node would have.
-    failure,
-  };
+/// An operation that the copies of a step share until one of them changes it. That makes it cheap to copy a program for
+/// each set of sizes.
+class SharedOperation {
+ public:
+  SharedOperation(Operation operation) : operation_(std::make_shared<Operation>(std::move(operation))) {}
 
-  Operation operation;
+  const Operation& operator*() const { return *operation_; }
+  const Operation* operator->() const { return operation_.get(); }
+
+  Operation& edit() {
+    if (operation_.use_count() > 1) operation_ = std::make_shared<Operation>(*operation_);
+    return *operation_;
+  }
+
+ private:
+  std::shared_ptr<Operation> operation_;
+};
+
+struct Step {
+  /// Runs the kernel of its operation.
+  struct Compute {
+    /// Whether the shape rule lacked a value that only a run will give. It is set in a specialised program.
+    bool is_dynamic;
+  };
+  /// Sets the one of its outputs, which are flags, that its input selects; none if the step is skipped.
+  struct Branch {
+    Selector selector;
+  };
+  /// Its inputs are values, then a flag for each. Its outputs are the first value whose flag is set, the position of
+  /// that, and whether there is one.
+  struct Merge {};
+  /// Its inputs are the arguments of `body`, and its outputs the body's exits.
+  struct Loop {
+    std::shared_ptr<Program> body;
+  };
+  /// Runs `callee`. All calls that are not recursive are inlined.
+  struct Recursion {
+    const Program* callee;
+  };
+  /// Fails the run. Its one output stands for all that the node would have had.
+  struct Fail {
+    std::shared_ptr<Failure> failure;
+  };
+  using Kind = std::variant<Compute, Branch, Merge, Loop, Recursion, Fail>;
+
+  SharedOperation operation;
   std::vector<ValueId> inputs{};
-  ValueId first_output = 0;
-  /// It runs even if nothing reads its outputs: it is stateful, a target, or the source of a control edge.
-  bool pinned = false;
+  /// The outputs are numbered in a row.
+  ValueId first_output = none;
   /// The flag that must be set, or else the step is skipped. It implies the guards of all the inputs.
   ValueId guard = none;
+  /// Whether it runs even if nothing reads its outputs: it is stateful, a target, or the source of a control edge.
+  bool pinned = false;
+  /// The position in the graph of the node that it came from, by which a partial run finds it.
+  std::size_t origin = 0;
+  /// The number under which `Colocation` knows the device that its node asks for.
+  int requested_device = none;
+  Kind kind{};
 
-  std::vector<TraceLabel::Node> absorbed{};  // the nodes that were fused into it
-  std::string function{};                    // whose body has its node
-  std::size_t origin = 0;                    // the position in the graph of the node that it works for
-  int device_request = none;                 // of its node, for the placer
+  template <class K>
+  bool is() const {
+    return std::holds_alternative<K>(kind);
+  }
+  // Each of these three is null for a step of another kind.
+  Program* body() const { return is<Loop>() ? std::get<Loop>(kind).body.get() : nullptr; }
+  const Program* callee() const { return is<Recursion>() ? std::get<Recursion>(kind).callee : nullptr; }
+  Failure* failure() const { return is<Fail>() ? std::get<Fail>(kind).failure.get() : nullptr; }
 
-  Kind kind = Kind::kernel;
-  Selector selector = Selector::boolean;
-  std::shared_ptr<Program> body{};
-  const Program* callee = nullptr;
-  std::shared_ptr<Failure> failure{};
-  const ControlPasses* control = nullptr;  // for a branch, a merge or a loop
+  /// Whether it has a kernel, and that need not wait for a run to tell it a value.
+  bool is_static() const { return is<Compute>() && !std::get<Compute>(kind).is_dynamic; }
 
-  TraceLabel::Node node() const { return {operation.name, std::string(operation.definition().name)}; }
-  int device() const { return operation.assignment.device; }
-  int output_count() const { return static_cast<int>(operation.output_dtypes.size()); }
+  const OpDefinition& op() const { return operation->definition(); }
+  /// Whether it computes Runnel's op of that name, and not a user's op that has taken the name.
+  bool computes(std::string_view name) const { return is<Compute>() && op().is_built_in && op().name == name; }
+  int device() const { return operation->assignment.device; }
+
+  int output_count() const { return static_cast<int>(operation->output_dtypes.size()); }
   ValueId end_output() const { return first_output + output_count(); }
   std::span<Fact> outputs(std::span<Fact> facts) const { return facts.subspan(first_output, output_count()); }
 
   Operands operands(std::span<Fact> facts, FunctionRef<void(ValueId)> evaluate = evaluate_nothing) const {
-    return {operation.attributes, facts, inputs, outputs(facts), evaluate, false, &operation.budget};
+    return {operation->attributes, facts, inputs, outputs(facts), evaluate, false, &operation->budget};
   }
 
   std::span<const ValueId> merged_values() const { return std::span(inputs).first(inputs.size() / 2); }
   std::span<const ValueId> merged_flags() const { return std::span(inputs).last(inputs.size() / 2); }
 
-  /// Whether there is no need to run it.
+  /// Whether all its outputs are known, so that there is no need to run it.
   bool is_folded(std::span<Fact> facts) const {
     return output_count() > 0 && std::ranges::all_of(outputs(facts), [](const Fact& fact) { return bool(fact.value); });
   }
 
   /// Whether its result follows from its inputs, and can be shared.
-  bool is_pure() const { return kind == Kind::kernel && operation.is_pure(); }
+  bool is_pure() const { return is<Compute>() && operation->is_pure(); }
 
-  /// Rethrows the exception being handled as this step's.
+  /// Rethrows the exception being handled, with this step's node in its message.
   [[noreturn]] void rethrow() const {
-    if (kind == Kind::failure || kind == Kind::call) throw;  // it has its context, once
-    rethrow_in(operation.description());
+    if (is<Fail>() || is<Recursion>()) throw;  // their errors name the node already
+    rethrow_in(operation->description());
   }
 };
 
-/// Whether a flag is known to be `state`. No guard is one that is always set.
+/// Whether a flag is known to be `state`. A step with no guard counts as having one that is always set.
 inline bool is_flag(std::span<const Fact> facts, ValueId flag, bool state) {
   return flag == none ? state : facts[flag].value && facts[flag].value.item<bool>() == state;
 }
@@ -123,12 +165,13 @@ struct Program {
   std::vector<Step> steps{};
   std::vector<Input> feeds{};
   std::vector<ValueId> fetches{};
+  bool is_loop_body = false;
   std::size_t carried = 0;
-  const ClusterPass* clusters = nullptr;  // if they are to be fused when it is scheduled
-  // Of this program, and of all in it.
+
+  // The outermost program holds these for all the programs in it.
   std::vector<std::unique_ptr<Program>> callees{};
   std::vector<std::shared_ptr<Variable>> variables{};
-  const ClusterPass* offered_clusters = nullptr;  // by the kernel set
+  PassSet passes{};
 
   ValueId goes_on() const { return fetches[0]; }
   ValueId stops() const { return fetches[1]; }
@@ -140,23 +183,14 @@ struct Program {
     return static_cast<ValueId>(values.size()) - 1;
   }
 
-  /// The constants, the dtypes, and these facts of the feeds.
+  /// What inference starts from: the constants, the dtypes, and these facts of the feeds.
   std::vector<Fact> starting_facts(std::span<const Fact> arguments) const;
 
-  /// How often each value is an input, a guard or a fetch.
-  std::vector<int> count_uses() const;
+  /// Calls `visit` on this program, on its callees, and on the bodies of all their loops.
+  void for_each_part(FunctionRef<void(const Program&)> visit) const;
 
-  /// For each step, whether it may have to run, given the values that `facts` already holds.
-  std::vector<bool> live_steps(std::span<Fact> facts) const;
-  /// The same, from the last step up. `narrow` sees which values a live step must give, and may drop its inputs.
-  std::vector<bool> live_steps(std::span<Fact> facts, FunctionRef<void(StepId, const std::vector<bool>&)> narrow) const;
-
-  void keep_steps(const std::vector<bool>& kept);
-
-  /// Calls `pass` on the bodies of the loops, then on this program.
-  void inside_out(FunctionRef<void(Program&)> pass);
-  /// The same, and for the callees too.
-  void each_part(FunctionRef<void(Program&)> pass);
+  /// A copy that shares no loop or callee with this one.
+  Program clone() const;
 };
 
 }  // namespace runnel::detail

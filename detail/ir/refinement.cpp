@@ -1,7 +1,5 @@
 #include "refinement.hpp"
 
-#include "../passes/control_passes.hpp"
-
 #include <algorithm>
 
 namespace runnel::detail {
@@ -31,21 +29,18 @@ bool Refinement::infer(StepId id) {
     for (Fact& output : step.outputs(*facts_)) output = unknown_fact(output.dtype);
   };
   forget_outputs();
-  if (step.kind != Step::Kind::branch && is_flag(*facts_, step.guard, false)) return false;
+  if (!step.is<Step::Branch>() && is_flag(*facts_, step.guard, false)) return false;
   try {
-    switch (step.kind) {
-      case Step::Kind::kernel: return infer_kernel(id);
-      case Step::Kind::branch:
-        evaluate(step.inputs[0]);
-        step.control->infer_branch(step, *facts_);
-        break;
-      case Step::Kind::merge: step.control->infer_merge(step, *facts_); break;
-      case Step::Kind::loop: infer_loop(id); break;
-      default: break;
+    if (step.is<Step::Compute>()) return infer_kernel(id);
+    if (step.is<Step::Branch>()) {
+      evaluate(step.inputs[0]);
+      infer_branch(step, *facts_);
     }
+    if (step.is<Step::Merge>()) infer_merge(step, *facts_);
+    if (step.is<Step::Loop>()) infer_loop(id);
     return true;
   } catch (const Error&) {
-    if (step.guard == none || step.kind == Step::Kind::branch) step.rethrow();
+    if (step.guard == none || step.is<Step::Branch>()) step.rethrow();
     stop_.now();
     forget_outputs();
     return false;
@@ -56,7 +51,7 @@ bool Refinement::infer_kernel(StepId id) {
   const Step& step = program_->steps[id];
   const bool evaluable =
       step.is_pure() && std::ranges::all_of(step.inputs, [this](ValueId input) { return can_be_known(input); });
-  const bool complete = step.operation.infer(step.operands(*facts_, [this](ValueId value) { evaluate(value); }));
+  const bool complete = step.operation->infer(step.operands(*facts_, [this](ValueId value) { evaluate(value); }));
   follow_elements(step, evaluable);
   for (Fact& output : step.outputs(*facts_)) tell_unknown_dims_apart(output);
   if (evaluable) std::fill_n(evaluator_.begin() + step.first_output, step.output_count(), id);
@@ -71,7 +66,7 @@ void Refinement::infer_loop(StepId id) {
     if (could_be_shape((*facts_)[input].dtype, (*facts_)[input].shape)) evaluate(input);
     inputs.push_back((*facts_)[input]);
   }
-  const LoopFacts& loop = loops_[id] = step.control->analyse_loop(*step.body, std::move(inputs), stop_);
+  const LoopFacts& loop = loops_[step.body()] = analyse_loop(*step.body(), std::move(inputs), stop_);
   std::ranges::copy(loop.exits, step.outputs(*facts_).begin());
 }
 
@@ -87,7 +82,7 @@ void Refinement::tell_unknown_dims_apart(Fact& fact) {
 }
 
 void Refinement::follow_elements(const Step& step, bool evaluable) {
-  const auto known_elements = step.operation.definition().known_elements;
+  const auto known_elements = step.op().known_elements;
   if (known_elements == nullptr) return;
   // What can be evaluated whole waits until something asks for it.
   const auto evaluate_part = [&](ValueId value) {
@@ -131,9 +126,9 @@ bool Refinement::compute(const Step& step) {
   for (const ValueId input : step.inputs) inputs.push_back(Fact::of((*facts_)[input].value));
   std::vector<Tensor> results;
   try {
-    results = runner_.run(step.operation, std::move(inputs), max_folded_bytes, stop_);
+    results = runner_.run(*step.operation, std::move(inputs), max_folded_bytes, stop_);
     // A run can do without a folded weight, but not without memory. So half of that is left to it.
-    const MemoryBudget& budget = step.operation.budget;
+    const MemoryBudget& budget = step.operation->budget;
     const auto is_large = [](const Tensor& result) { return result.size() > max_rank; };
     if (std::ranges::any_of(results, is_large)) budget.check_room(budget.limits().total_bytes / 2);
   } catch (const Error&) {

@@ -34,7 +34,10 @@ class Refinement {
   void evaluate(ValueId value);
 
   /// Of a loop that has been inferred; null if that failed.
-  const LoopFacts* loop_facts(StepId id) const { return loops_.contains(id) ? &loops_.at(id) : nullptr; }
+  const LoopFacts* loop_facts(const Step& step) const {
+    const auto found = loops_.find(step.body());
+    return found != loops_.end() ? &found->second : nullptr;
+  }
 
  private:
   bool infer_kernel(StepId id);
@@ -47,8 +50,8 @@ class Refinement {
   const Program* program_;
   std::vector<Fact>* facts_;
   StopCheck stop_;
-  std::vector<StepId> evaluator_;  // for each value, the step that could compute it now
-  std::map<StepId, LoopFacts> loops_;
+  std::vector<StepId> evaluator_;              // for each value, the step that could compute it now
+  std::map<const Program*, LoopFacts> loops_;  // by their bodies
   Index next_unknown_dim_ = unknown_dim - 1;
   GraphRunner<SingleThreadedCpu, KernelSet<>> runner_;
 };

@@ -26,12 +26,12 @@ class Obstacles {
   void collect(const Program& program, bool is_certain, ValueId goes_on) {
     for (const Step& step : program.steps) {
       const bool runs = is_certain && (step.guard == none || step.guard == goes_on);
-      if (step.body) collect(*step.body, runs, step.body->goes_on());
-      if (step.operation.function) collect(step.operation.function->program(), runs, none);
-      if (!step.failure) continue;
-      Failure& failure = *failures_.emplace_back(step.failure.get());
+      if (step.is<Step::Loop>()) collect(*step.body(), runs, step.body()->goes_on());
+      if (step.operation->function) collect(step.operation->function->program(), runs, none);
+      if (!step.is<Step::Fail>()) continue;
+      Failure& failure = *failures_.emplace_back(step.failure());
       if (runs && failure.cause != Failure::Cause::failed_input) certain_.emplace(failure.cause, &failure);
-      if (failure.cause == Failure::Cause::missing_op) missing_ops_[failure.subject].push_back(step.operation.name);
+      if (failure.cause == Failure::Cause::missing_op) missing_ops_[failure.subject].push_back(step.operation->name);
       if (failure.cause == Failure::Cause::missing_feed) missing_feeds_.push_back(failure.subject);
     }
     for (const std::unique_ptr<Program>& callee : program.callees) collect(*callee, false, none);

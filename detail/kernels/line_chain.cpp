@@ -11,17 +11,16 @@ namespace {
 
 class BoundLineChain {
  public:
-  BoundLineChain(LineChain chain, KernelNeeds& needs)
+  BoundLineChain(LineChain chain, Binding& op, double operations)
       : chain_(std::move(chain)),
         middle_(chain_.middle.kernel.get()),
         lines_(middle_->images * middle_->y.output),
         bands_(band_count()),
-        cost_{needs.operations / static_cast<double>(bands_)},
+        cost_{operations / static_cast<double>(bands_)},
         ring_stride_(chain_.before.kernel ? aligned(middle_->input_width) : 0),
         slot_size_(middle_->y.filter * ring_stride_ + (chain_.after.kernel ? aligned(middle_->output_width) : 0)),
-        slots_{round_up(chain_.input_count * sizeof(void*), Buffer::alignment)} {
-    needs.scratch_bytes = slots_.offset + checked_bytes(bands_ * slot_size_, sizeof(float));
-  }
+        inputs_(op.scratch<void*>(chain_.input_count)),
+        slots_(op.scratch<float>(bands_ * slot_size_)) {}
 
   void operator()(const Call& call) const {
     for (int i = 0; i < chain_.input_count; ++i) call[inputs_][i] = call.operand(i);
@@ -86,12 +85,12 @@ class BoundLineChain {
   Cost cost_;
   Index ring_stride_;
   Index slot_size_;
-  Scratch<void*> inputs_{};
+  Scratch<void*> inputs_;
   Scratch<float> slots_;  // one for each range that may be running
 };
 
 }  // namespace
 
-Launch LineChain::bind(KernelNeeds& needs) const { return BoundLineChain(*this, needs); }
+Launch LineChain::bind(Binding& op, double operations) const { return BoundLineChain(*this, op, operations); }
 
 }  // namespace runnel::detail

@@ -21,8 +21,8 @@ struct LineChain {
   Stage after;
   int input_count = 0;
 
-  /// `needs` has the operations of all the stages, and is given the scratch.
-  Launch bind(KernelNeeds& needs) const;
+  /// `operations` are those of all the stages.
+  Launch bind(Binding& op, double operations) const;
 };
 
 }  // namespace runnel::detail

@@ -13,6 +13,8 @@ namespace runnel::detail {
 /// so that what lies between them stays in cache.
 class LineKernel {
  public:
+  static constexpr DType dtype = DType::float32;
+
   enum class Kind : std::uint8_t { images, product, update };
 
   explicit LineKernel(Kind kind) : kind_(kind) {}

@@ -66,18 +66,18 @@ const Dataflow::Ends& Dataflow::add_program(const Program& program, const Vertic
 
 void Dataflow::add_step(Site site) {
   const Step& step = *site.step;
-  const Program* const inner = step.body ? step.body.get() : step.callee;
+  const Program* const inner = step.is<Step::Loop>() ? step.body() : step.callee();
   if (inner == nullptr) {
     if (!reads_only_shapes(site.op())) connect(site.inputs, site.outputs);
-    if (step.kind == Step::Kind::kernel) sites_.push_back(std::move(site));
+    if (step.is<Step::Compute>()) sites_.push_back(std::move(site));
     return;
   }
-  const std::size_t passed = step.body ? inner->carried : site.inputs.size();
+  const std::size_t passed = step.is<Step::Loop>() ? inner->carried : site.inputs.size();
   const Vertices invariants(site.inputs.begin() + static_cast<std::ptrdiff_t>(passed), site.inputs.end());
   const Ends& ends = add_program(*inner, invariants, site.outermost);
   for (std::size_t i = 0; i < passed; ++i) {
     connect({site.inputs[i]}, {ends.feeds[i]});
-    if (step.body) connect({ends.fetches[2 + i]}, {ends.feeds[i]});  // the next values come after two flags
+    if (step.is<Step::Loop>()) connect({ends.fetches[2 + i]}, {ends.feeds[i]});  // the next values come after two flags
   }
   const std::size_t first_exit = ends.fetches.size() - site.outputs.size();
   for (std::size_t i = 0; i < site.outputs.size(); ++i) connect({ends.fetches[first_exit + i]}, {site.outputs[i]});

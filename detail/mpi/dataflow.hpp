@@ -25,7 +25,7 @@ class Dataflow {
     Vertices inputs;
     Vertices outputs;
 
-    std::string_view op() const { return step->operation.definition().name; }
+    std::string_view op() const { return step->op().name; }
   };
 
   /// It points into the program's steps.

@@ -87,7 +87,7 @@ bool MpiGroup::leave() {
   return under_way_->empty() && may_call_mpi();
 }
 
-void MpiGroup::adapt(Program& program, KernelStates& states) {
+void MpiGroup::adapt(Rewriter& program, KernelStates& states) {
   if (size() > 1) adapt_to_rank(program, states, rank(), seed_, [this] { return next_seed_++; });
 }
 

@@ -26,7 +26,7 @@ class MpiGroup final : public ProcessGroup {
   int size() const override { return channels_.size; }
   int local_rank() const { return local_rank_; }
 
-  void adapt(Program& program, KernelStates& states) override;
+  void adapt(Rewriter& program, KernelStates& states) override;
   std::shared_ptr<Pending> start(const Contribution& own, const void* input) override;
   void advance() override;
   int finish(Pending& exchange, void* output, FunctionRef<void()> check) override;

@@ -4,6 +4,8 @@
 
 #include "replica.hpp"
 
+#include "../ir/detached_function.hpp"
+#include "../ir/rewriter.hpp"
 #include "../kernels/random_positions.hpp"
 #include "../runtime/run_control.hpp"
 #include "broadcast.hpp"
@@ -295,17 +297,13 @@ struct NoteRedrawn : ReplicaStep {
 
 /// It runs where and when `other` does.
 template <class Op>
-Step step_beside(const Step& other, const Program& program, std::string name, Attributes attributes) {
-  Step step{.operation = {&own_kernel<Op>, std::move(name), std::move(attributes), {}},
-            .first_output = static_cast<ValueId>(program.values.size()),
-            .pinned = true,
-            .guard = other.guard,
-            .origin = other.origin};
-  step.operation.assignment.device = other.device();
-  return step;
+Step step_beside(const Step& other, std::string name, Attributes attributes) {
+  Operation operation{&own_kernel<Op>, std::move(name), std::move(attributes), {}};
+  operation.assignment.device = other.device();
+  return {.operation = std::move(operation), .guard = other.guard, .pinned = true, .origin = other.origin};
 }
 
-std::vector<Step> opening_steps(const Program& program, const ReplicatedState& state, Replica& replica) {
+std::vector<Step> opening_steps(const ReplicatedState& state, Replica& replica) {
   // A run whose averaging is in a branch may be one rank's alone, and that is not known yet when it begins.
   if (state.averaging == nullptr || state.averaging->guard != none) return {};
   Names supplies(state.generator_nodes.begin(), state.generator_nodes.end());
@@ -316,83 +314,96 @@ std::vector<Step> opening_steps(const Program& program, const ReplicatedState& s
   weights.insert(followed.begin(), followed.end());
   NamedVariables inputs = state.inputs;
   for (const auto& entry : followed) inputs.erase(entry.first);
-  return {step_beside<CatchUp>(*state.averaging, program, "replicas/catch_up",
+  return {step_beside<CatchUp>(*state.averaging, "replicas/catch_up",
                                {{"weights", replica.add(weights)},
                                 {"inputs", replica.add(inputs)},
                                 {"statistics", replica.add(state.statistics)},
                                 {"updates", !state.weights.empty()}}),
-          step_beside<FollowRankZero>(*state.averaging, program, "replicas/follow_rank_0",
+          step_beside<FollowRankZero>(*state.averaging, "replicas/follow_rank_0",
                                       {{"state", replica.add(followed)}, {"supplies", supplies}})};
 }
 
-std::vector<Step> closing_steps(const Program& program, const ReplicatedState& state, Replica& replica) {
+std::vector<Step> closing_steps(const ReplicatedState& state, Replica& replica) {
   std::vector<Step> steps;
   if (state.averaging != nullptr) {
-    steps.push_back(step_beside<AverageStatistics>(*state.averaging, program, "replicas/average_statistics",
+    steps.push_back(step_beside<AverageStatistics>(*state.averaging, "replicas/average_statistics",
                                                    {{"statistics", replica.add(state.statistics)}}));
   }
   if (state.redrawing != nullptr) {
-    steps.push_back(step_beside<NoteRedrawn>(*state.redrawing, program, "replicas/note_redrawn",
-                                             {{"redrawn", replica.add(state.redrawn)}}));
+    steps.push_back(
+        step_beside<NoteRedrawn>(*state.redrawing, "replicas/note_redrawn", {{"redrawn", replica.add(state.redrawn)}}));
     steps.back().guard = none;  // the others may be in other branches
   }
   return steps;
 }
 
 /// Noise in an update may share its counter with a rank's own draws, so it takes rank 0's count just before.
-void follow_seeds_of_updates(Program& part, const ReplicatedState& state, Replica& replica) {
-  std::vector<Step> steps;
-  for (Step& step : part.steps) {
-    if (const auto counters = state.seeding_updates.find(&step); counters != state.seeding_updates.end()) {
-      steps.push_back(step_beside<FollowRankZero>(
-          step, part, step.operation.name + "/follow_rank_0",
-          {{"state", replica.add(counters->second)}, {"supplies", Names{joint_steps_supply}}}));
+void follow_seeds_of_update(Rewriter& part, StepId id, const ReplicatedState& state, Replica& replica) {
+  const Step& step = part.step(id);
+  const auto counters = state.seeding_updates.find(&step);
+  if (counters == state.seeding_updates.end()) return;
+  part.insert(id, step_beside<FollowRankZero>(
+                      step, step.operation->name + "/follow_rank_0",
+                      {{"state", replica.add(counters->second)}, {"supplies", Names{joint_steps_supply}}}));
+}
+
+/// The attributes that some steps are to get.
+using NewAttributes = std::multimap<const Step*, std::pair<std::string, Index>>;
+
+/// It goes into the functions of datasets too.
+void set_attributes(Rewriter& rewriter, const NewAttributes& attributes) {
+  rewriter.rewrite_each_part([&](Rewriter& part) {
+    for (const StepId id : part.steps()) {
+      const auto [first, last] = attributes.equal_range(&part.step(id));
+      for (auto entry = first; entry != last; ++entry)
+        part.edit(id).attributes.set(entry->second.first, entry->second.second);
+      if (const auto& function = part.step(id).operation->function) {
+        Rewriter::apply(function->program(), [&](Rewriter& inner) { set_attributes(inner, attributes); });
+      }
     }
-    steps.push_back(std::move(step));
-  }
-  part.steps.swap(steps);
+  });
 }
 
-void add_replica_steps(Program& program, const ReplicatedState& state, Replica& replica) {
-  const std::vector<Step> opening = opening_steps(program, state, replica);
-  const std::vector<Step> closing = closing_steps(program, state, replica);
-  program.each_part([&](Program& part) { follow_seeds_of_updates(part, state, replica); });  // this moves the steps
-  program.steps.insert(program.steps.begin(), opening.begin(), opening.end());
-  program.steps.insert(program.steps.end(), closing.begin(), closing.end());
+void add_replica_steps(Rewriter& rewriter, const ReplicatedState& state, Replica& replica) {
+  const std::vector<StepId> steps = rewriter.steps();
+  for (Step& step : opening_steps(state, replica)) rewriter.insert(steps.front(), std::move(step));
+  for (Step& step : closing_steps(state, replica)) rewriter.insert(none, std::move(step));
+  rewriter.rewrite_each_part([&](Rewriter& part) {
+    for (const StepId id : part.steps()) follow_seeds_of_update(part, id, state, replica);
+  });
 }
-
-/// The program owns all its steps, though it points to its callees and its datasets' functions as constants.
-Attributes& attributes_of(const Step* step) { return const_cast<Step*>(step)->operation.attributes; }
 
 }  // namespace
 
-void adapt_to_rank(Program& program, KernelStates& states, int rank, std::uint64_t job_seed,
+void adapt_to_rank(Rewriter& rewriter, KernelStates& states, int rank, std::uint64_t job_seed,
                    FunctionRef<std::uint64_t()> new_seed) {
   Replica& replica = Replica::of(states, new_seed);
-  const ReplicatedState state = replicated_state_of(program);
+  const ReplicatedState state = replicated_state_of(rewriter.program());
   // An op without a seed gets one that all ranks share, so that it is like any other.
   for (const Step* draw : state.stateful_draws) {
     if (state.sharded_draws.contains(draw)) continue;
-    const Operation& operation = draw->operation;
+    const Operation& operation = *draw->operation;
     const auto seed = static_cast<std::uint64_t>(operation.attributes.get<Index>("seed"));
     const auto seed2 = static_cast<std::uint64_t>(operation.attributes.get<Index>("seed2"));
     const bool is_seeded = seed != 0 || seed2 != 0;
     random_supply_in(states, operation.name, is_seeded ? seed : replica.seed(),
                      is_seeded ? seed2 : std::hash<std::string>()(operation.name));
   }
+  NewAttributes attributes;
   for (const auto& [draw, name] : state.sharded_draws) {
-    attributes_of(draw).set(shared_seed_attribute, static_cast<Index>(job_seed ^ std::hash<std::string>()(name)));
+    attributes.insert({draw, {shared_seed_attribute, static_cast<Index>(job_seed ^ std::hash<std::string>()(name))}});
   }
   for (const Step* draw : state.own_draws) {
-    if (rank != 0) attributes_of(draw).set(rank_attribute, rank);
+    if (rank != 0) attributes.insert({draw, {rank_attribute, rank}});
   }
+  set_attributes(rewriter, attributes);
   for (TrackedVariable* tracked : replica.find(replica.add(state.changed_alone))) tracked->is_changed_alone = true;
   for (TrackedVariable* tracked : replica.find(replica.add(state.batch_norm_statistics))) tracked->is_batch_norm = true;
   // The plan must not fold what its first step may replace.
   for (const auto& [name, variable] : state.only_read) {
     if (rank != 0) variable->expect_changes();
   }
-  add_replica_steps(program, state, replica);
+  add_replica_steps(rewriter, state, replica);
 }
 
 }  // namespace runnel::detail

@@ -9,7 +9,7 @@ namespace runnel::detail {
 
 /// As `ProcessGroup::adapt`. `job_seed` is the same on all ranks. `new_seed` is called once for each session, and gives
 /// every rank the same.
-void adapt_to_rank(Program& program, KernelStates& states, int rank, std::uint64_t job_seed,
+void adapt_to_rank(Rewriter& rewriter, KernelStates& states, int rank, std::uint64_t job_seed,
                    FunctionRef<std::uint64_t()> new_seed);
 
 }  // namespace runnel::detail

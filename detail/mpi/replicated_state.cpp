@@ -36,7 +36,7 @@ template <class... Ops>
 std::optional<Vertices> seeds_of(const Site& site, OpList<Ops...> /*list*/) {
   const bool draws = ((site.op() == Ops::name) || ...) && !site.op().starts_with("StatelessRandomGet");
   if (!draws) return std::nullopt;
-  if (site.step->operation.definition().stateful) return Vertices();
+  if (site.step->op().stateful) return Vertices();
   if (site.op() == ops::StatelessMultinomial::name) return Vertices{site.inputs[2]};
   if (site.op().ends_with("V2")) return Vertices{site.inputs[1], site.inputs[2]};  // the key and the counter
   return Vertices{site.inputs[1]};
@@ -44,7 +44,7 @@ std::optional<Vertices> seeds_of(const Site& site, OpList<Ops...> /*list*/) {
 
 bool averages_replicas(const Site& site) {
   return site.op() == ops::CollectiveReduceV2::name &&
-         site.step->operation.attributes.get<std::string>("communication_hint") == replicas_hint;
+         site.step->operation->attributes.get<std::string>("communication_hint") == replicas_hint;
 }
 
 /// The outputs that sum up a batch.
@@ -70,7 +70,7 @@ void find_draws_of_pipelines(const Dataflow& flow, const std::string& path, bool
   }
   const Marks leads_to_shard = flow.upstream(sharded, flow.marked({}));
   for (const Site& site : flow.sites()) {
-    const Operation& operation = site.step->operation;
+    const Operation& operation = *site.step->operation;
     const bool is_divided = is_sharded || is_any_marked(site.outputs, leads_to_shard);
     if (is_divided && (site.op().starts_with("ShuffleDataset") || is_stateful_draw(site))) {
       found.sharded_draws[site.step] = path + operation.name;
@@ -131,7 +131,7 @@ class ReplicaAnalysis {
   };
 
   void note_writes(const Site& site) {
-    const Operation& operation = site.step->operation;
+    const Operation& operation = *site.step->operation;
     if (operation.definition().only_reads || (!operation.definition().stateful && operation.variables.empty())) return;
     const auto is_value = [&](Vertex input) { return !flow_.variables().contains(input); };
     Vertices values;
@@ -283,7 +283,7 @@ class ReplicaAnalysis {
       if (seeds->empty()) found_.stateful_draws.push_back(site.step);
       if (is_averaged_[drawn] || (!is_common && !is_first_value[drawn])) found_.own_draws.push_back(site.step);
       if (!is_averaged_[drawn] && !is_common) continue;
-      if (seeds->empty()) found_.generator_nodes.insert(site.step->operation.name);
+      if (seeds->empty()) found_.generator_nodes.insert(site.step->operation->name);
       append(seeds_in_training, *seeds);
       if (!is_averaged_[drawn] && leads_to_update_[drawn]) append(seeds_in_updates, *seeds);
     }

@@ -1,97 +1,74 @@
-#include "chain_lines.hpp"
-
 #include "../kernels/line_chain.hpp"
-
-#include <algorithm>
-#include <utility>
+#include "line_kernels.hpp"
+#include "pipeline.hpp"
 
 namespace runnel::detail {
 namespace {
 
-class LineChainer {
- public:
-  LineChainer(std::vector<BoundStep>& steps, std::span<const ValueId> fetches, Schedule& schedule)
-      : steps_(std::move(steps)), schedule_(&schedule), mentions_(schedule.buffers.size()) {
-    for (const ValueId fetch : fetches) ++mentions_[schedule.buffers[fetch].owner];
-    for (const BoundStep& bound : steps_) {
-      for (const ValueId value : bound.operands) ++mentions_[value];
-    }
-  }
+/// Its parts are the stages, and its inputs are those of all the stages in a row.
+struct LineChainOp : SizedOp {
+  static constexpr std::string_view name = "_LineChain";
 
-  std::vector<BoundStep> run() {
-    std::vector<BoundStep> result;
-    for (std::size_t first = 0; first < steps_.size();) {
-      const std::size_t middle = links(first, true) ? first + 1 : first;
-      const std::size_t last = links(middle, false) ? middle + 1 : middle;
-      result.push_back(first == last ? std::move(steps_[first]) : join(first, middle, last));
-      first = last + 1;
-    }
-    return result;
-  }
-
- private:
-  /// Half precision is converted, and a variable is locked, around the whole kernel.
-  std::shared_ptr<const ImageLineKernel> lines_of(std::size_t position) const {
-    if (position >= steps_.size()) return nullptr;
-    const Step& step = *steps_[position].step;
-    const bool is_plain = step.is_pure() && step.guard == none && step.operation.output_dtypes[0] == DType::float32;
-    return is_plain ? LineKernel::as<ImageLineKernel>(steps_[position].needs.lines) : nullptr;
-  }
-
-  /// Whether a step should hand its lines straight to the next, and only the one or only the other is pointwise.
-  bool links(std::size_t position, bool from_pointwise) const {
-    const auto from = lines_of(position);
-    const auto to = lines_of(position + 1);
-    if (from == nullptr || to == nullptr) return false;
-    if (from->y.is_pointwise() != from_pointwise || to->y.is_pointwise() == from_pointwise) return false;
-    const ValueId between = steps_[position].step->first_output;
-    return steps_[position + 1].operands[0] == between && mentions_[between] == 2 &&
-           from->output_width == to->input_width &&
-           schedule_->buffers[between].shape.size() >= ImageLineKernel::least_size;
-  }
-
-  BoundStep join(std::size_t first, std::size_t middle, std::size_t last) {
-    schedule_->fused.push_back(std::make_unique<FusedStep>(FusedStep{none, *steps_[first].step, {}, {}}));
-    Step& step = schedule_->fused.back()->step;
-    step.inputs.clear();
-    BoundStep joined{.step = &step, .needs = {.assignment = steps_[first].needs.assignment}};
+  static Launch bind(Binding& op) {
     LineChain chain;
-    for (std::size_t position = first; position <= last; ++position) {
-      const BoundStep& part = steps_[position];
-      const auto start = static_cast<int>(step.inputs.size());
-      (position < middle ? chain.before : (position > middle ? chain.after : chain.middle)) = {lines_of(position),
-                                                                                               start};
-      step.inputs.insert(step.inputs.end(), part.step->inputs.begin(), part.step->inputs.end());
-      joined.operands.insert(joined.operands.end(), part.operands.begin(), part.operands.end() - 1);
-      joined.needs.operations += part.needs.operations;
-      for (const int input : part.needs.unread) joined.needs.unread.push_back(start + input);
-      if (position == first) continue;
-
-      // The chain's own input stands in for the value that is gone.
-      schedule_->buffers[joined.operands[start]].kind = BufferAssignment::Kind::unused;
-      joined.operands[start] = joined.operands[0];
-      step.inputs[start] = step.inputs[0];
-      step.first_output = part.step->first_output;
-      step.pinned = step.pinned || part.step->pinned;
-      step.absorbed.push_back(part.step->node());
-      step.absorbed.insert(step.absorbed.end(), part.step->absorbed.begin(), part.step->absorbed.end());
+    double operations = 0;
+    for (const auto& [needs, input_count] : op.environment().operation->parts) {
+      const LineChain::Stage stage{LineKernel::as<ImageLineKernel>(needs.lines), chain.input_count};
+      (!stage.kernel->y.is_pointwise() ? chain.middle : (chain.middle.kernel ? chain.after : chain.before)) = stage;
+      for (const int input : needs.unread) op.leave_unread(chain.input_count + input);
+      operations += needs.operations;
+      chain.input_count += input_count;
     }
-    joined.operands.push_back(step.first_output);
-    chain.input_count = static_cast<int>(step.inputs.size());
-    joined.launch = chain.bind(joined.needs);
-    return joined;
+    op.count_operations(operations);
+    return chain.bind(op, operations);
   }
-
-  std::vector<BoundStep> steps_;
-  Schedule* schedule_;
-  std::vector<int> mentions_;  // of each value, as an operand or a fetch
 };
+
+bool is_convolution(const Step& step) { return step.computes("Conv2D") || step.computes("DepthwiseConv2dNative"); }
+
+/// The convolution that alone reads a convolution's result, as its image, if that is too large to stay in cache.
+StepId next_convolution(const Rewriter& rewriter, StepId id) {
+  const ValueId image = rewriter.step(id).first_output;
+  const PartialShape& shape = rewriter.fact(image).shape;
+  if (!shape.is_complete() || shape.size() < ImageLineKernel::least_size) return none;
+  const StepId next = rewriter.only_user(image);
+  return rewriter.can_fuse(id, next) && is_convolution(rewriter.step(next)) && rewriter.step(next).inputs[0] == image
+             ? next
+             : none;
+}
+
+bool is_pointwise(const FusedPart& part) { return LineKernel::as<ImageLineKernel>(part.needs.lines)->y.is_pointwise(); }
+
+/// Fuses the chain that starts at a convolution, if there is one: a convolution with a window, and a pointwise one
+/// before it, after it, or both.
+void chain_from(Rewriter& rewriter, StepId first, const PassContext& context) {
+  if (next_convolution(rewriter, first) == none) return;
+  const Step& lead = rewriter.step(first);
+  Fusion fusion{{}, first, lead.operation->fused_as(own_cpu_kernel<LineChainOp>), {}, none};
+  std::vector<FusedPart>& parts = fusion.operation.parts;
+  for (StepId id = first; id != none; id = next_convolution(rewriter, id)) {
+    std::optional<FusedPart> part = as_part<ImageLineKernel>(rewriter, id, context);
+    if (!part || (id != first && is_pointwise(*part) == is_pointwise(parts.back()))) break;
+    parts.push_back(*std::move(part));
+    fusion.members.push_back(id);
+    const Step& stage = rewriter.step(id);
+    // The chain's own image stands in for those between the stages, which are never stored.
+    fusion.inputs.push_back(lead.inputs[0]);
+    fusion.inputs.insert(fusion.inputs.end(), stage.inputs.begin() + 1, stage.inputs.end());
+    fusion.first_output = stage.first_output;
+    if (id != first && is_pointwise(parts.back())) break;
+  }
+  if (parts.size() < 2) return;
+  fusion.operation.attributes.set(SizedOp::shapes_attribute, std::vector{rewriter.fact(fusion.first_output).shape});
+  rewriter.fuse(std::move(fusion));
+}
 
 }  // namespace
 
-void chain_line_kernels(std::vector<BoundStep>& steps, std::span<const ValueId> fetches, Schedule& schedule) {
-  if (std::ranges::any_of(steps, [](const BoundStep& bound) { return bound.needs.lines != nullptr; })) {
-    steps = LineChainer(steps, fetches, schedule).run();
+void ChainLines::run(Rewriter& rewriter, const PassContext& context) {
+  for (const StepId id : rewriter.steps()) {
+    if (!rewriter.contains(id) || !is_convolution(rewriter.step(id))) continue;
+    if (context.is_on_cpu(rewriter.step(id))) chain_from(rewriter, id, context);
   }
 }
 

@@ -13,14 +13,15 @@ namespace {
 /// reads from it, so no path can leave a group and come back.
 class GroupSearch {
  public:
-  GroupSearch(const Program& program, std::span<Fact> facts, const BindEnvironment& environment)
-      : program_(&program), facts_(facts), environment_(environment), group_of_(facts.size(), none) {}
+  GroupSearch(const Rewriter& rewriter, const PassContext& context)
+      : rewriter_(&rewriter), context_(&context), facts_(rewriter.program().values), group_of_(facts_.size(), none) {}
 
-  StepGroups run(const std::vector<bool>& settled, const std::vector<bool>& live) {
-    count_uses(live);
-    for (StepId id = 0; id < std::ssize(live); ++id) {
-      if (!live[id] || (settled[id] && add(id))) continue;
-      for (const ValueId input : program_->steps[id].inputs) close(input);
+  StepGroups run() {
+    const std::vector<StepId> steps = rewriter_->steps();
+    count_uses(steps);
+    for (const StepId id : steps) {
+      if (add(id)) continue;
+      for (const ValueId input : rewriter_->step(id).inputs) close(input);
     }
     for (Growing& growing : groups_) {
       if (growing.group.members.empty()) continue;
@@ -46,14 +47,13 @@ class GroupSearch {
     bool is_open = true;
   };
 
-  void count_uses(const std::vector<bool>& live) {
+  /// A pinned step must run, so its result counts as needed.
+  void count_uses(const std::vector<StepId>& steps) {
     std::vector<int>& uses = found_.uses;
     uses.resize(facts_.size());
-    for (const ValueId fetch : program_->fetches) ++uses[fetch];
-    for (StepId id = 0; id < std::ssize(live); ++id) {
-      if (!live[id]) continue;
-      const Step& step = program_->steps[id];
-      for (const ValueId input : step.inputs) ++uses[input];
+    for (ValueId value = 0; value < std::ssize(uses); ++value) uses[value] = rewriter_->uses().count(value);
+    for (const StepId id : steps) {
+      const Step& step = rewriter_->step(id);
       if (step.pinned && step.output_count() > 0 && step.is_pure()) ++uses[step.first_output];
     }
     found_.outside_uses = uses;
@@ -70,26 +70,30 @@ class GroupSearch {
     if (const int group = source(value); group != none) groups_[group].is_open = false;
   }
 
-  Formula formula_of(const Step& step) const {
-    if (!step.is_pure() || step.operation.kernel->formula == nullptr || step.inputs.size() > max_load) return {};
-    const auto has_shape = [this](ValueId value) { return facts_[value].shape.is_complete(); };
-    const auto has_floats = [](const Fact& fact) { return fact.dtype == DType::float32 && fact.shape.size() > 0; };
-    if (!std::ranges::all_of(step.inputs, has_shape) || !std::ranges::all_of(step.outputs(facts_), has_floats))
+  Formula formula_of(StepId id) const {
+    const Step& step = rewriter_->step(id);
+    if (!step.is_static() || !step.is_pure() || step.operation->kernel->formula == nullptr ||
+        step.inputs.size() > max_load)
       return {};
-    Inference inference(step.operands(facts_));
-    Formula formula = step.operation.kernel->formula(inference, environment_.instructions);
+    const auto has_shape = [this](ValueId value) { return facts_[value].shape.is_complete(); };
+    const auto has_floats = [](const Fact& fact) { return fact.dtype == Formula::dtype && fact.shape.size() > 0; };
+    if (!std::ranges::all_of(step.inputs, has_shape) ||
+        !std::ranges::all_of(facts_.subspan(step.first_output, step.output_count()), has_floats))
+      return {};
+    Inference inference = rewriter_->inference(id);
+    Formula formula = step.operation->kernel->formula(inference, context_->environment.instructions);
     for (const Term& term : formula.terms) {
       if (term.kind == Term::Kind::input && !has_floats(facts_[step.inputs[term.position]])) return {};
     }
     for (auto output = step.first_output + std::ssize(formula.outputs); output < step.end_output(); ++output) {
       if (found_.uses[output] > 0) return {};
     }
-    return compiles(step.device(), formula) ? formula : Formula();
+    return compiles(step, formula) ? formula : Formula();
   }
 
-  bool compiles(DeviceId device, const Formula& formula) const {
-    if (environment_.devices == nullptr || (*environment_.devices)[device].accelerator == nullptr) return true;
-    const KernelEntry* kernel = environment_.devices->cluster_kernel(device);
+  bool compiles(const Step& step, const Formula& formula) const {
+    if (context_->is_on_cpu(step)) return true;
+    const KernelEntry* kernel = context_->environment.devices->cluster_kernel(step.device());
     return kernel != nullptr && (kernel->compiles == nullptr || kernel->compiles(formula));
   }
 
@@ -121,8 +125,8 @@ class GroupSearch {
 
   /// Returns whether the step is now in a group.
   bool add(StepId id) {
-    const Step& step = program_->steps[id];
-    Formula formula = formula_of(step);
+    const Step& step = rewriter_->step(id);
+    Formula formula = formula_of(id);
     std::optional<Domain> domain = formula.outputs.empty() ? std::nullopt : Domain::of(formula);
     if (!domain) return false;
     close_broadcast_sources(step, formula);
@@ -181,7 +185,7 @@ class GroupSearch {
   }
 
   void enter(int group, StepId id, Formula formula) {
-    const Step& step = program_->steps[id];
+    const Step& step = rewriter_->step(id);
     Growing& growing = groups_[group];
     for (const ValueId input : step.inputs) {
       if (source(input) != group) {
@@ -197,9 +201,9 @@ class GroupSearch {
     growing.group.members.push_back({id, std::move(formula)});
   }
 
-  const Program* program_;
-  std::span<Fact> facts_;
-  BindEnvironment environment_;
+  const Rewriter* rewriter_;
+  const PassContext* context_;
+  std::span<const Fact> facts_;
   std::vector<int> group_of_;
   std::vector<Growing> groups_;
   StepGroups found_;
@@ -207,9 +211,8 @@ class GroupSearch {
 
 }  // namespace
 
-StepGroups find_groups(const Program& program, std::span<Fact> facts, const std::vector<bool>& settled,
-                       const std::vector<bool>& live, const BindEnvironment& environment) {
-  return GroupSearch(program, facts, environment).run(settled, live);
+StepGroups find_groups(const Rewriter& rewriter, const PassContext& context) {
+  return GroupSearch(rewriter, context).run();
 }
 
 }  // namespace runnel::detail

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "../ir/program.hpp"
 #include "../kernels/cluster.hpp"
+#include "pipeline.hpp"
 
-#include <span>
 #include <vector>
 
 namespace runnel::detail {
@@ -21,13 +20,12 @@ struct StepGroup {
 
 struct StepGroups {
   std::vector<StepGroup> groups;  // in the order of their last steps
-  /// For each value, how often a live step or a fetch needs it; and how often one outside the group that computes it.
+  /// For each value, how often a step or a fetch needs it; and how often one outside the group that computes it.
   std::vector<int> uses;
   std::vector<int> outside_uses;
 };
 
-/// Groups the live steps that have formulas, in one sweep.
-StepGroups find_groups(const Program& program, std::span<Fact> facts, const std::vector<bool>& settled,
-                       const std::vector<bool>& live, const BindEnvironment& environment);
+/// Groups the steps that have formulas, in one sweep.
+StepGroups find_groups(const Rewriter& rewriter, const PassContext& context);
 
 }  // namespace runnel::detail

@@ -1,9 +1,9 @@
-#include "fuse_clusters.hpp"
+// A cluster is a run of elementwise steps, with the reshapes, slices and row-wise functions among them. The sizes are
+// real by now, so every step has passed its own shape rule, and arithmetic on shapes is out of the way.
 
-#include "../devices/device_set.hpp"
 #include "../kernels/cluster_loop.hpp"
 #include "cluster_search.hpp"
-#include "optional_passes.hpp"
+#include "pipeline.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -25,8 +25,8 @@ struct JoinedFormula {
   };
   std::vector<Result> results{};
 
-  JoinedFormula(const Program& program, StepGroup& group, const StepGroups& found) : cluster{{}, group.domain} {
-    for (StepGroup::Member& member : group.members) append(program.steps[member.id], member.formula, found);
+  JoinedFormula(const Rewriter& rewriter, StepGroup& group, const StepGroups& found) : cluster{{}, group.domain} {
+    for (StepGroup::Member& member : group.members) append(rewriter.step(member.id), member.formula, found);
     std::vector<int>& outputs = cluster.formula.outputs;
     for (const auto [value, term] : results) {
       if (!cluster.formula.terms[term].is_given() && std::ranges::count(outputs, term) == 0) outputs.push_back(term);
@@ -76,63 +76,62 @@ struct JoinedFormula {
   std::unordered_map<ValueId, int> terms_{};
 };
 
+/// The CPU's kernel of `ClusterOp`.
+constexpr KernelEntry cluster_on_cpu{OpDefinition::of<ClusterOp>(), &ClusterLoop::bind};
+
+/// A result of a cluster, under the shape that a reshape in the cluster has given it.
+struct ReshapedResult : SizedOp {
+  static constexpr std::string_view name = "_Reshape";
+  static Launch bind(Binding& op) { return op.view(); }
+};
+
 class ClusterFuser {
  public:
-  ClusterFuser(const Program& program, std::vector<Fact>& facts, const std::vector<bool>& settled,
-               std::vector<bool>& live, const BindEnvironment& environment)
-      : program_(&program),
-        facts_(&facts),
-        live_(&live),
-        environment_(environment),
-        found_(find_groups(program, facts, settled, live, environment)),
-        product_of_(facts.size(), none) {
-    for (StepId id = 0; id < std::ssize(live); ++id) {
-      const Step& step = program.steps[id];
-      const bool may_take =
-          live[id] && settled[id] && step.is_pure() && step.operation.kernel->takes_epilogue != nullptr;
-      if (may_take && !step.operation.epilogue.map) product_of_[step.first_output] = id;
-    }
-  }
+  ClusterFuser(Rewriter& rewriter, const PassContext& context)
+      : rewriter_(&rewriter), context_(&context), found_(find_groups(rewriter, context)) {}
 
-  std::vector<std::unique_ptr<FusedStep>> run() {
-    std::vector<std::unique_ptr<FusedStep>> steps;
-    for (StepGroup& group : found_.groups) {
-      if (std::unique_ptr<FusedStep> fused = fuse(group)) steps.push_back(std::move(fused));
-    }
-    return steps;
+  void run() {
+    for (StepGroup& group : found_.groups) fuse(group);
+    // Only now, since the groups know the values by their old numbers.
+    for (const Alias& alias : aliases_) replace(alias);
   }
 
  private:
-  std::unique_ptr<FusedStep> fuse(StepGroup& group) {
-    JoinedFormula joined(*program_, group, found_);
-    const Step& first = program_->steps[group.members.front().id];
+  /// A value that a member gave, and the one that has its elements now.
+  struct Alias {
+    ValueId value;
+    ValueId source;
+    StepId fused;
+  };
+
+  void fuse(StepGroup& group) {
+    JoinedFormula joined(*rewriter_, group, found_);
+    const StepId first = group.members.front().id;
     const std::vector<Term>& terms = joined.cluster.formula.terms;
     const auto computed = std::ranges::count_if(terms, &Term::computes);
-    const StepId product = is_on_accelerator(first) ? none : product_before(joined, first);
+    const StepId product = context_->is_on_cpu(rewriter_->step(first)) ? product_before(joined, first) : none;
     // One function alone has as good a kernel of its own.
-    if (computed == 0 ||
-        (computed == 1 && product == none && std::ranges::count(terms, Term::Kind::slice, &Term::kind) == 0)) {
-      return nullptr;
-    }
+    const bool has_slices = std::ranges::count(terms, Term::Kind::slice, &Term::kind) > 0;
+    if (computed == 0 || (computed == 1 && product == none && !has_slices)) return;
 
-    auto fused =
-        std::make_unique<FusedStep>(FusedStep{group.members.back().id,
-                                              program_->steps[product == none ? group.members.front().id : product],
-                                              *first.operation.kernel,
-                                              {}});
-    if (!(product == none ? stand_alone(joined, *fused) : follow_product(joined, *fused))) return nullptr;
-    if (product != none) (*live_)[product] = false;
-    for (const StepGroup::Member& member : group.members) {
-      const Step& step = program_->steps[member.id];
-      (*live_)[member.id] = false;
-      fused->step.pinned = fused->step.pinned || step.pinned;
-      if (product != none || &step != &first) fused->step.absorbed.push_back(step.node());
+    Fusion fusion = product == none ? standing_alone(joined, first) : following(product, joined);
+    if (!compile(joined.cluster, fusion)) return;
+    for (const StepGroup::Member& member : group.members) fusion.members.push_back(member.id);
+    const Formula& formula = joined.cluster.formula;
+    const StepId id = rewriter_->fuse(std::move(fusion));
+    const ValueId first_output = rewriter_->step(id).first_output;
+    for (int i = 0; product == none && i < std::ssize(formula.outputs); ++i) {
+      rewriter_->facts()[first_output + i].shape = formula.terms[formula.outputs[i]].shape;
     }
-    return fused;
+    for (const auto [value, term] : joined.results) {
+      const auto output = static_cast<int>(std::ranges::find(formula.outputs, term) - formula.outputs.begin());
+      const bool is_input = formula.terms[term].is_given();
+      aliases_.push_back({value, is_input ? joined.inputs[formula.terms[term].position] : first_output + output, id});
+    }
   }
 
   /// A step with an epilogue, whose result only this cluster reads, and can turn into its own in place; or none.
-  StepId product_before(const JoinedFormula& joined, const Step& first) const {
+  StepId product_before(const JoinedFormula& joined, StepId first) const {
     const auto& [formula, domain] = joined.cluster;
     const auto is_passed_on = [&](const JoinedFormula::Result& result) { return result.term != formula.outputs[0]; };
     if (domain.needs_whole_rows || formula.outputs.size() != 1 || std::ranges::any_of(joined.results, is_passed_on))
@@ -140,95 +139,93 @@ class ClusterFuser {
     StepId latest = none;
     for (std::size_t i = 0; i < joined.inputs.size(); ++i) {
       const ValueId input = joined.inputs[i];
-      const StepId id = product_of_[input];
-      if (id == none || found_.uses[input] != joined.reads[i] || (*facts_)[input].shape.size() != domain.size) continue;
-      const Step& step = program_->steps[id];
-      Inference inference(step.operands(*facts_));
-      if (step.guard == first.guard && step.device() == first.device() &&
-          step.operation.kernel->takes_epilogue(inference))
-        latest = std::max(latest, id);
+      const StepId id = rewriter_->producer(input);
+      if (!rewriter_->can_fuse(id, first) || found_.uses[input] != joined.reads[i]) continue;
+      const Step& step = rewriter_->step(id);
+      const auto takes_epilogue = step.operation->kernel->takes_epilogue;
+      if (takes_epilogue == nullptr || !step.is_static() || rewriter_->fact(input).shape.size() != domain.size)
+        continue;
+      Inference inference = rewriter_->inference(id);
+      if (takes_epilogue(inference)) latest = std::max(latest, id);
     }
     return latest;
   }
 
-  bool is_on_accelerator(const Step& step) const {
-    return environment_.devices != nullptr && (*environment_.devices)[step.device()].accelerator != nullptr;
+  Fusion standing_alone(const JoinedFormula& joined, StepId first) const {
+    const Formula& formula = joined.cluster.formula;
+    Fusion fusion{{}, first, rewriter_->step(first).operation->fused_as(cluster_on_cpu), joined.inputs, none};
+    std::vector<PartialShape> shapes;
+    for (const int term : formula.outputs) shapes.emplace_back(formula.terms[term].shape);
+    fusion.operation.output_dtypes.assign(shapes.size(), Formula::dtype);
+    fusion.operation.attributes.set(SizedOp::shapes_attribute, std::move(shapes));
+    return fusion;
   }
 
-  void take_constants(Cluster& cluster, const Step& step, Index below_size) const {
+  /// The cluster's other inputs follow the product's own, and its formula is renumbered to match.
+  Fusion following(StepId product, JoinedFormula& joined) const {
+    const Step& step = rewriter_->step(product);
+    Fusion fusion{{product}, product, *step.operation, step.inputs, step.first_output};
+    std::vector<Index> positions;
+    for (const ValueId input : joined.inputs) {
+      positions.push_back(input == step.first_output ? ClusterLoop::own_result : std::ssize(fusion.inputs));
+      if (input != step.first_output) fusion.inputs.push_back(input);
+    }
+    for (Term& term : joined.cluster.formula.terms) {
+      if (term.kind == Term::Kind::input) term.position = positions[term.position];
+    }
+    return fusion;
+  }
+
+  void take_constants(Cluster& cluster, std::span<const ValueId> inputs, Index below_size) const {
     for (Term& term : cluster.formula.terms) {
       if (term.kind != Term::Kind::input || term.position == ClusterLoop::own_result) continue;
-      const Tensor& known = (*facts_)[step.inputs[term.position]].value;
+      const Tensor& known = rewriter_->fact(inputs[term.position]).value;
       if (!known || known.size() >= below_size) continue;
       term.kind = Term::Kind::constant;
       term.value = known;
     }
   }
 
-  /// For the CPU in any case, which is the fallback. An accelerator gets only scalars as constants, so that layers
-  /// which differ in their weights share their code.
-  bool compile(JoinedFormula& joined, Step& step) const {
-    if (is_on_accelerator(step)) {
-      take_constants(joined.cluster, step, 2);
-      step.operation.epilogue.cluster = std::make_shared<const Cluster>(joined.cluster);
+  /// The CPU's loop is made in any case, since the CPU is every device's fallback. An accelerator gets only scalars as
+  /// constants, so that layers which differ in their weights share their code.
+  bool compile(Cluster& cluster, Fusion& fusion) const {
+    Epilogue& epilogue = fusion.operation.epilogue;
+    if (!context_->is_on_cpu(rewriter_->step(fusion.lead))) {
+      take_constants(cluster, fusion.inputs, 2);
+      epilogue.cluster = std::make_shared<const Cluster>(cluster);
     }
-    take_constants(joined.cluster, step, ClusterLoop::longest_ragged_row);
-    step.operation.epilogue.map =
-        ClusterLoop::compile(joined.cluster, static_cast<int>(step.inputs.size()), environment_.instructions);
-    return step.operation.epilogue.map != nullptr;
+    take_constants(cluster, fusion.inputs, ClusterLoop::longest_ragged_row);
+    epilogue.map =
+        ClusterLoop::compile(cluster, static_cast<int>(fusion.inputs.size()), context_->environment.instructions);
+    return epilogue.map != nullptr;
   }
 
-  /// The step keeps the name and the op of its first node. A step's outputs are numbered in a row, so they are new.
-  bool stand_alone(JoinedFormula& joined, FusedStep& fused) {
-    const Formula& formula = joined.cluster.formula;
-    Step& step = fused.step;
-    step.inputs = joined.inputs;
-    if (!compile(joined, step)) return false;
-    fused.kernel.bind = &ClusterLoop::bind;
-    fused.kernel.serves_every_device = false;
-    step.operation.kernel = &fused.kernel;
-    step.operation.output_dtypes.assign(formula.outputs.size(), DType::float32);
-    step.first_output = static_cast<ValueId>(facts_->size());
-    for (const int term : formula.outputs) facts_->push_back({DType::float32, formula.terms[term].shape});
-    for (const auto [value, term] : joined.results) {
-      const auto output = static_cast<int>(std::ranges::find(formula.outputs, term) - formula.outputs.begin());
-      const bool is_input = formula.terms[term].is_given();
-      fused.aliases.push_back(
-          {value, is_input ? joined.inputs[formula.terms[term].position] : step.first_output + output});
+  void replace(const Alias& alias) {
+    ValueId source = alias.source;
+    while (replaced_.contains(source)) source = replaced_[source];
+    const PartialShape shape = rewriter_->fact(alias.value).shape;
+    if (rewriter_->fact(source).shape == shape) {
+      rewriter_->replace_uses(alias.value, replaced_[alias.value] = source);
+      return;
     }
-    return true;
+    const Step& fused = rewriter_->step(alias.fused);
+    const Attributes attributes{{SizedOp::shapes_attribute, std::vector{shape}}};
+    rewriter_->insert(rewriter_->next(alias.fused),
+                      {.operation = fused.operation->with(own_kernel<ReshapedResult>, attributes, {Formula::dtype}),
+                       .inputs = {source},
+                       .first_output = alias.value,
+                       .guard = fused.guard});
   }
 
-  bool follow_product(JoinedFormula& joined, FusedStep& fused) const {
-    Step& step = fused.step;
-    std::vector<Index> positions;
-    for (const ValueId input : joined.inputs) {
-      positions.push_back(input == step.first_output ? ClusterLoop::own_result : std::ssize(step.inputs));
-      if (input != step.first_output) step.inputs.push_back(input);
-    }
-    for (Term& term : joined.cluster.formula.terms) {
-      if (term.kind == Term::Kind::input) term.position = positions[term.position];
-    }
-    for (const auto [value, term] : joined.results) fused.aliases.push_back({value, step.first_output});
-    return compile(joined, step);
-  }
-
-  const Program* program_;
-  std::vector<Fact>* facts_;
-  std::vector<bool>* live_;
-  BindEnvironment environment_;
+  Rewriter* rewriter_;
+  const PassContext* context_;
   StepGroups found_;
-  std::vector<StepId> product_of_;  // for each value, the step that computes it, if that may take an epilogue
+  std::vector<Alias> aliases_;
+  std::unordered_map<ValueId, ValueId> replaced_;
 };
 
 }  // namespace
 
-std::vector<std::unique_ptr<FusedStep>> fuse_clusters(const Program& program, std::vector<Fact>& facts,
-                                                      const std::vector<bool>& settled, std::vector<bool>& live,
-                                                      const BindEnvironment& environment) {
-  return ClusterFuser(program, facts, settled, live, environment).run();
-}
-
-const ClusterPass cluster_pass{&fuse_clusters, &chain_line_kernels};
+void FuseClusters::run(Rewriter& rewriter, const PassContext& context) { ClusterFuser(rewriter, context).run(); }
 
 }  // namespace runnel::detail

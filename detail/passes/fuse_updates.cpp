@@ -1,6 +1,8 @@
-#include "fuse_updates.hpp"
+// The gradient of a dense layer's weights is a product. Handed to the optimiser a few rows at a time it is never
+// stored, and the variables come from memory while the product is computed.
 
-#include "../kernels/line_kernel.hpp"
+#include "line_kernels.hpp"
+#include "pipeline.hpp"
 
 #include <array>
 #include <utility>
@@ -22,56 +24,73 @@ Launch update_by_product(std::shared_ptr<const UpdateLineKernel> update, std::si
   };
 }
 
-/// The joined step stands where the update did, so the order of effects stays.
-void join_product(ScheduleBuilder& builder, BoundStep& product, BoundStep& update, const BindEnvironment& environment) {
-  auto lines = LineKernel::as<UpdateLineKernel>(update.needs.lines);
-  Step& step = builder.add_step(*update.step);
-  const auto first_factor = static_cast<int>(step.inputs.size());
-  step.absorbed.push_back(product.step->node());
-  step.inputs.insert(step.inputs.end(), product.step->inputs.begin(), product.step->inputs.end());
-  update.operands.insert(update.operands.begin() + first_factor, product.operands.begin(), product.operands.end() - 1);
-  // A factor stands in for the value that is gone.
-  builder.place(product.step->first_output).kind = BufferAssignment::Kind::unused;
-  update.operands[lines->gradient_input] = update.operands[first_factor];
-  step.inputs[lines->gradient_input] = step.inputs[first_factor];
-  update.step = &step;
-  update.needs = {.scratch_bytes = product.needs.scratch_bytes,
-                  .operations = product.needs.operations,
-                  .assignment = update.needs.assignment};
+/// Its parts are the product and the update. Its inputs are the update's, and then the product's.
+struct UpdateByProduct {
+  static constexpr std::string_view name = "_UpdateByProduct";
+  static constexpr std::string_view signature = "inputs: T... ->";
+  static constexpr bool stateful = true;
 
-  const Operation& operation = step.operation;
-  const Operands handles = step.operands(builder.facts);
-  with_variable_values(operation.variables, handles, [&](const Operands& values) {
-    Binding binding(values, operation.name, operation.epilogue, {}, environment, update.needs);
-    update.launch =
-        on_variables(update_by_product(std::move(lines), operation.variables.size(),
-                                       LineKernel::as<ProductLineKernel>(product.needs.lines), first_factor),
-                     operation.variables, true, handles, binding, update.needs);
-  });
-  product.launch = {};
+  static void infer(Inference& /*op*/) {}
+  static Launch bind(Binding& op) {
+    const Operation& fused = *op.environment().operation;
+    const KernelNeeds& product = fused.parts[0].needs;
+    const KernelNeeds& update = fused.parts[1].needs;
+    // This is the kernel's first scratch, and so lies where the product expects its own.
+    op.scratch<std::byte>(static_cast<Index>(product.scratch_bytes));
+    op.count_operations(product.operations);
+    return update_by_product(LineKernel::as<UpdateLineKernel>(update.lines), fused.variables.size(),
+                             LineKernel::as<ProductLineKernel>(product.lines), fused.parts[1].input_count);
+  }
+};
+
+/// The one step that reads a value, directly or through views, or `none`. `value` becomes what that step reads.
+StepId only_user_past_views(const Rewriter& rewriter, ValueId& value) {
+  StepId user = rewriter.only_user(value);
+  while (user != none && rewriter.step(user).op().is_view && rewriter.step(user).is_pure() &&
+         rewriter.step(user).output_count() == 1 && !rewriter.step(user).pinned &&
+         rewriter.step(user).inputs[0] == value) {
+    user = rewriter.only_user(value = rewriter.step(user).first_output);
+  }
+  return user;
+}
+
+void fuse_into_update(Rewriter& rewriter, StepId product_id, const PassContext& context) {
+  const Step& product = rewriter.step(product_id);
+  ValueId gradient = product.first_output;
+  const StepId update_id = only_user_past_views(rewriter, gradient);
+  if (!rewriter.can_fuse(product_id, update_id) || rewriter.step(update_id).operation->variables.empty()) return;
+  const Step& update = rewriter.step(update_id);
+  const std::optional<FusedPart> update_part = as_part<UpdateLineKernel>(rewriter, update_id, context);
+  if (!update_part) return;
+  const int gradient_input = LineKernel::as<UpdateLineKernel>(update_part->needs.lines)->gradient_input;
+  const std::optional<FusedPart> product_part = as_part<ProductLineKernel>(rewriter, product_id, context);
+  if (!product_part || update.inputs[gradient_input] != gradient) return;
+
+  Fusion fusion{{product_id, update_id},
+                update_id,
+                update.operation->fused_as(own_cpu_kernel<UpdateByProduct>),
+                update.inputs,
+                update.first_output};
+  fusion.operation.variables = update.operation->variables;
+  fusion.operation.parts = {*product_part, *update_part};
+  fusion.inputs.insert(fusion.inputs.end(), product.inputs.begin(), product.inputs.end());
+  fusion.inputs[gradient_input] = product.inputs[0];  // a stand-in, which the kernel does not read
+  rewriter.fuse(std::move(fusion));
+  // The views between the two have lost their user.
+  for (StepId view = rewriter.producer(gradient); view != none;
+       view = rewriter.producer(rewriter.step(view).inputs[0])) {
+    rewriter.erase(view);
+  }
 }
 
 }  // namespace
 
-void fuse_updates(ScheduleBuilder& builder, std::span<const ValueId> results, const BindEnvironment& environment) {
-  std::vector<int> mentions(builder.facts.size());
-  std::vector<BoundStep*> product_of(builder.facts.size());
-  for (const ValueId result : results) ++mentions[builder.place(result).owner];
-  for (BoundStep& bound : builder.steps) {
-    for (const ValueId value : bound.operands) ++mentions[value];
-    const bool is_product = LineKernel::as<ProductLineKernel>(bound.needs.lines) != nullptr;
-    if (is_product && bound.step->guard == none && bound.step->operation.output_dtypes[0] == DType::float32) {
-      product_of[bound.step->first_output] = &bound;
-    }
+void FuseUpdates::run(Rewriter& rewriter, const PassContext& context) {
+  // Where steps overlap, the product may run beside others, but an update has to wait for every earlier effect.
+  if (context.environment.devices != nullptr || context.overlaps_steps) return;
+  for (const StepId id : rewriter.steps()) {
+    if (rewriter.contains(id) && rewriter.step(id).computes("MatMul")) fuse_into_update(rewriter, id, context);
   }
-  for (BoundStep& bound : builder.steps) {
-    const auto update = LineKernel::as<UpdateLineKernel>(bound.needs.lines);
-    if (update == nullptr || bound.step->guard != none) continue;
-    const ValueId gradient = bound.operands[update->gradient_input];
-    if (product_of[gradient] != nullptr && mentions[gradient] == 2)
-      join_product(builder, *product_of[gradient], bound, environment);
-  }
-  std::erase_if(builder.steps, [](const BoundStep& bound) { return !bound.launch; });
 }
 
 }  // namespace runnel::detail

@@ -1,4 +1,7 @@
-#include "hoist_from_loops.hpp"
+// A recurrent layer cuts its input into a list, and multiplies one item by its weights in each trip. One tall product
+// before the loop runs at the processor's peak instead, and leaves the cache to the recurrent weights.
+
+#include "pipeline.hpp"
 
 #include <runnel/detail/ops/dimensions.hpp>
 
@@ -46,15 +49,24 @@ struct SplitItems : JoinItems {
   static void infer(Inference& op) { op.set_output(with_dim(op.shape(1, 3).dims(), 2, op.shape(0, 2)[1])); }
 };
 
+/// Works on one loop, with the rewriters of the program around it and of its body.
 class Hoister {
  public:
-  explicit Hoister(Program& program) : program_(&program) {}
+  Hoister(Rewriter& outer, StepId loop, Rewriter& body) : outer_(&outer), loop_(loop), body_(&body) {}
 
   void run() {
-    for (Step& step : std::exchange(program_->steps, {})) {
-      if (step.body) hoist_from(step);
-      if (step.operation.definition().list_role == ListRole::cuts_tensor) cut_from_[step.first_output] = step.inputs[0];
-      program_->steps.push_back(std::move(step));
+    const std::map<ValueId, ValueId> sequences = sequences_of_lists();
+    std::map<ValueId, Item> items;
+    for (const StepId id : body_->steps()) {
+      const Step& step = body_->step(id);
+      if (step.inputs.empty()) continue;
+      const ValueId input = step.inputs[0];
+      if (step.op().list_role == ListRole::reads_item && sequences.contains(input) &&
+          is_sound(step, sequences.at(input))) {
+        take_item(id, items[step.first_output] = {sequences.at(input), step.inputs[1]});
+      } else if (items.contains(input) && maps_rows(id, items[input].sequence)) {
+        take_item(id, {map_all_items(step, items[input].sequence), items[input].index});
+      }
     }
   }
 
@@ -64,83 +76,84 @@ class Hoister {
     ValueId index;     // inside it
   };
 
-  void hoist_from(Step& loop) {
-    Program& body = *loop.body;
-    std::map<ValueId, ValueId> sequences;  // of the body's lists
+  /// For each list that the loop only reads, the tensor that it was cut from, if any.
+  std::map<ValueId, ValueId> sequences_of_lists() const {
+    const Program& body = body_->program();
+    std::map<ValueId, ValueId> sequences;
     for (std::size_t i = body.carried; i < body.feeds.size(); ++i) {
-      if (cut_from_.contains(loop.inputs[i])) sequences[body.feeds[i].value] = cut_from_[loop.inputs[i]];
+      const StepId source = outer_->producer(outer_->step(loop_).inputs[i]);
+      if (source == none || outer_->step(source).op().list_role != ListRole::cuts_tensor) continue;
+      sequences[body.feeds[i].value] = outer_->step(source).inputs[0];
     }
-    std::map<ValueId, Item> items;
-    for (Step& step : body.steps) {
-      if (step.inputs.empty()) continue;
-      const ValueId input = step.inputs[0];
-      if (step.operation.definition().list_role == ListRole::reads_item && sequences.contains(input) &&
-          is_sound(step, body, sequences[input])) {
-        take_item(loop, step, items[step.first_output] = {sequences[input], step.inputs[1]});
-      } else if (items.contains(input) && maps_rows(step, body, items[input].sequence)) {
-        take_item(loop, step, {map_all_items(loop, step, items[input].sequence), items[input].index});
-      }
-    }
+    return sequences;
   }
 
-  /// Whether the step is known not to fail for its dtypes or shapes. Outside the loop it would fail with no trip made.
-  bool is_sound(const Step& step, const Program& body, ValueId sequence) const {
-    const Fact& result = body.values[step.first_output];
-    return result.dtype == program_->values[sequence].dtype && result.shape.has_rank();
+  /// Whether the step is known not to fail for its dtypes or shapes. Outside the loop it would fail even in a run that
+  /// makes no trip.
+  bool is_sound(const Step& step, ValueId sequence) const {
+    const Fact& result = body_->fact(step.first_output);
+    return result.dtype == outer_->fact(sequence).dtype && result.shape.has_rank();
   }
 
-  /// A step under a further condition may be rare, and so is left.
-  bool maps_rows(const Step& step, Program& body, ValueId sequence) const {
-    const auto keeps_rows = step.operation.definition().keeps_rows_apart;
-    if (keeps_rows == nullptr || step.guard != body.goes_on() || !is_sound(step, body, sequence)) return false;
-    const PartialShape& shape = program_->values[sequence].shape;
-    const auto is_weight = [&](ValueId value) { return body.values[value].is_constant; };
-    return shape.rank() == 3 && is_known(shape[2]) &&
+  /// Whether the step, run on all the items at once, would give all its results. A step under a further condition may
+  /// seldom run, and so is left.
+  bool maps_rows(StepId id, ValueId sequence) const {
+    const Step& step = body_->step(id);
+    if (step.op().keeps_rows_apart == nullptr || step.guard != body_->program().goes_on()) return false;
+    const PartialShape& shape = outer_->fact(sequence).shape;
+    const auto is_weight = [&](ValueId value) { return body_->fact(value).is_constant; };
+    return is_sound(step, sequence) && shape.rank() == 3 && is_known(shape[2]) &&
            std::all_of(step.inputs.begin() + 1, step.inputs.end(), is_weight) &&
-           keeps_rows(NodeView(step.operands(body.values)));
+           step.op().keeps_rows_apart(body_->inference(id));
   }
 
   /// Adds the step before the loop, for all the items at once.
-  ValueId map_all_items(const Step& loop, const Step& step, ValueId sequence) {
-    const std::string& name = step.operation.name;
-    const std::vector<DType>& dtypes = step.operation.output_dtypes;
-    Step whole = step;
-    whole.inputs[0] = add(loop, {{&own_kernel<JoinItems>, name, {}, dtypes}, {sequence}});
-    for (ValueId& weight : std::span(whole.inputs).subspan(1)) weight = program_->add_value(loop.body->values[weight]);
-    const ValueId rows = add(loop, std::move(whole));
-    return add(loop, {{&own_kernel<SplitItems>, name, {}, dtypes}, {rows, sequence}});
+  ValueId map_all_items(const Step& step, ValueId sequence) {
+    const Operation& operation = *step.operation;
+    std::vector<ValueId> inputs{add_before_loop(operation.with(own_kernel<JoinItems>), {sequence})};
+    for (const ValueId weight : std::span(step.inputs).subspan(1))
+      inputs.push_back(outer_->add_value(body_->fact(weight)));
+    const ValueId rows = add_before_loop(operation, std::move(inputs));
+    return add_before_loop(operation.with(own_kernel<SplitItems>), {rows, sequence});
   }
 
-  ValueId add(const Step& loop, Step step) {
-    step.first_output = program_->add_value({step.operation.output_dtypes[0]});
-    step.guard = loop.guard;
-    step.pinned = false;
-    step.operation.infer(step.operands(program_->values));
-    return program_->steps.emplace_back(std::move(step)).first_output;
+  ValueId add_before_loop(Operation operation, std::vector<ValueId> inputs) {
+    const StepId id = outer_->insert(
+        loop_, {.operation = std::move(operation), .inputs = std::move(inputs), .guard = outer_->step(loop_).guard});
+    outer_->infer(id);
+    return outer_->step(id).first_output;
   }
 
   /// Passes the sequence to the loop, and has the step take its item from there.
-  void take_item(Step& loop, Step& step, Item item) const {
-    const Fact& sequence = program_->values[item.sequence];
-    const ValueId inside = loop.body->add_value({sequence.dtype, plain(sequence.shape)});
+  void take_item(StepId id, Item item) {
+    const Fact& sequence = outer_->fact(item.sequence);
+    const ValueId inside = body_->add_value({sequence.dtype, plain(sequence.shape)});
+    const Program& body = body_->program();
+    std::vector<Program::Input> feeds = body.feeds;
+    feeds.push_back({"", inside, PartialShape::unknown()});
+    body_->set_interface(std::move(feeds), body.fetches, body.carried);
+    Step loop = outer_->step(loop_);
     loop.inputs.push_back(item.sequence);
-    loop.body->feeds.push_back({"", inside, PartialShape::unknown()});
-    step.operation = {.kernel = &own_kernel<TakeItem>,
-                      .name = step.operation.name,
-                      .attributes = {},
-                      .output_dtypes = step.operation.output_dtypes,
-                      .assignment = step.operation.assignment};
-    step.inputs = {inside, item.index};
+    outer_->replace(loop_, std::move(loop));
+
+    Step taking = body_->step(id);
+    taking.operation = taking.operation->with(own_kernel<TakeItem>);
+    taking.inputs = {inside, item.index};
+    body_->replace(id, std::move(taking));
   }
 
-  Program* program_;
-  std::map<ValueId, ValueId> cut_from_;  // for a list, its tensor
+  Rewriter* outer_;
+  StepId loop_;
+  Rewriter* body_;
 };
 
 }  // namespace
 
-void hoist_from_loops(Program& program) {
-  program.inside_out([](Program& part) { Hoister(part).run(); });
+void HoistFromLoops::run(Rewriter& rewriter, const PassContext& /*context*/) {
+  for (const StepId id : rewriter.steps()) {
+    if (!rewriter.step(id).is<Step::Loop>()) continue;
+    rewriter.rewrite_body(id, [&](Rewriter& body) { Hoister(rewriter, id, body).run(); });
+  }
 }
 
 }  // namespace runnel::detail

@@ -1,8 +1,9 @@
+// One sweep does all of this, since each kind of simplification opens the way for the others.
+
 #include "../core/weight.hpp"
 #include "../ir/refinement.hpp"
-#include "passes.hpp"
+#include "pipeline.hpp"
 
-#include <numeric>
 #include <string>
 #include <unordered_map>
 
@@ -40,8 +41,8 @@ class Fingerprint {
   }
 
   Fingerprint& add_step(const Step& step) {
-    add(step.operation.kernel).add(step.inputs).add(step.guard).add(step.operation.assignment.device);
-    for (const auto& [name, attribute] : step.operation.attributes) {
+    add(step.operation->kernel).add(step.inputs).add(step.guard).add(step.device());
+    for (const auto& [name, attribute] : step.operation->attributes) {
       add(name).add(attribute.index());
       std::visit([this](const auto& value) { add(value); }, attribute);
     }
@@ -61,120 +62,114 @@ class Fingerprint {
 
 class Simplifier {
  public:
-  Simplifier(Program& program, VariableFolder fold_variable, StopCheck stop)
-      : program_(&program),
-        fold_variable_(fold_variable),
-        refinement_(program, program.values, stop),
-        uses_(program.count_uses()),
-        replacement_(uses_.size()) {
-    std::iota(replacement_.begin(), replacement_.end(), 0);
-  }
+  Simplifier(Rewriter& rewriter, const PassContext& context)
+      : rewriter_(&rewriter), context_(&context), refinement_(rewriter.program(), rewriter.facts(), context.stop) {}
 
   void run() {
-    for (ValueId value = 0; value < std::ssize(replacement_); ++value) merge_constant(value);
-    std::vector<bool> kept(program_->steps.size());
-    for (StepId id = 0; id < std::ssize(kept); ++id) kept[id] = visit(id);
-    for (ValueId& fetch : program_->fetches) fetch = replacement_[fetch];
-    program_->keep_steps(kept);
+    for (ValueId value = 0; value < std::ssize(facts()); ++value) merge_constant(value);
+    for (const StepId id : rewriter_->steps()) visit(id);
   }
 
  private:
-  /// Returns whether the step stays.
-  bool visit(StepId id) {
-    Step& step = program_->steps[id];
-    for (ValueId& input : step.inputs) input = replacement_[input];
-    if (step.guard != none) step.guard = replacement_[step.guard];
-    if (is_flag(program_->values, step.guard, true)) step.guard = none;
-    fold_variables(step);
-    refinement_.infer(id);
-    if (step.kind == Step::Kind::branch) return !fold(id);
-    if (step.kind == Step::Kind::merge) return !skip_merge(step);
-    if (is_flag(program_->values, step.guard, false)) return false;
-    if (const LoopFacts* loop = refinement_.loop_facts(id)) {
-      for (std::size_t i = 0; i < step.inputs.size(); ++i)
-        step.body->values[step.body->feeds[i].value] = loop->arguments[i];
-      simplify(*step.body, fold_variable_, refinement_.stop_check());
+  std::vector<Fact>& facts() { return rewriter_->facts(); }
+
+  void visit(StepId id) {
+    const Step& step = rewriter_->step(id);
+    if (step.guard != none && is_flag(facts(), step.guard, true)) {
+      Step unguarded = step;
+      unguarded.guard = none;
+      rewriter_->replace(id, std::move(unguarded));
     }
+    if (!step.operation->variables.empty()) fold_variables(id);
+    refinement_.infer(id);
+    if (step.is<Step::Merge>()) return skip_merge(id);
+    if (!step.is<Step::Branch>() && is_flag(facts(), step.guard, false)) return rewriter_->erase(id);
+    if (const LoopFacts* loop = refinement_.loop_facts(step)) simplify_body(id, *loop);
     // A step that reads state can be folded too, if inference knows its result: a TensorArray's size, for example.
-    return !fold(id) && (!step.is_pure() || !merge_step(id));
+    if (!fold(id) && step.is_pure()) merge_step(id);
   }
 
   /// An op that only reads a variable becomes an ordinary op on a constant.
-  void fold_variables(Step& step) {
-    std::erase_if(step.operation.variables, [&](const VariableInput& input) {
+  void fold_variables(StepId id) {
+    Step step = rewriter_->step(id);
+    const auto fold_input = [&](const VariableInput& input) {
       ValueId& value = step.inputs[input.position];
-      const Tensor& handle = program_->values[value].value;
-      if (!handle || handle_of(handle)->what() != Variable::kind) return false;
+      const Tensor& handle = facts()[value].value;
+      if (!context_->fold_variable || !handle || handle_of(handle)->what() != Variable::kind) return false;
       auto& variable = object_as<Variable>(handle_of(handle));
-      const Tensor constant =
-          input.dtype == DType::invalid || input.dtype == variable.dtype() ? fold_variable_(variable) : Tensor();
-      if (!constant) return false;
-      value = program_->add_value(Fact::of(constant, true));
-      replacement_.push_back(value);
-      uses_.push_back(1);
-      return true;
+      if (input.dtype != DType::invalid && input.dtype != variable.dtype()) return false;
+      const Tensor constant = (*context_->fold_variable)(variable);
+      if (constant) value = rewriter_->add_constant(constant);
+      return bool(constant);
+    };
+    if (std::erase_if(step.operation.edit().variables, fold_input) > 0) rewriter_->replace(id, std::move(step));
+  }
+
+  void simplify_body(StepId id, const LoopFacts& loop) {
+    rewriter_->rewrite_body(id, [&](Rewriter& body) {
+      for (std::size_t i = 0; i < loop.arguments.size(); ++i) {
+        body.facts()[body.program().feeds[i].value] = loop.arguments[i];
+      }
+      Simplifier(body, *context_).run();
     });
   }
 
-  bool skip_merge(const Step& step) {
-    const std::optional<int> choice = only_choice(step, program_->values);
-    if (!choice) return false;
-    replace(step.first_output, step.merged_values()[*choice]);
-    program_->values[step.first_output + 1].is_constant = true;
-    replace(step.first_output + 2, step.merged_flags()[*choice]);
-    return true;
+  /// A merge is not needed if all its inputs but one are dead.
+  void skip_merge(StepId id) {
+    const Step& step = rewriter_->step(id);
+    const std::optional<int> choice = only_choice(step, facts());
+    if (!choice) return;
+    rewriter_->replace_uses(step.first_output, step.merged_values()[*choice]);
+    facts()[step.first_output + 1].is_constant = true;
+    rewriter_->replace_uses(step.first_output + 2, step.merged_flags()[*choice]);
+    rewriter_->erase(id);
   }
 
   bool fold(StepId id) {
-    const Step& step = program_->steps[id];
+    const Step& step = rewriter_->step(id);
     if (step.output_count() > 0) refinement_.evaluate(step.first_output);
-    if (!step.is_folded(program_->values)) return false;
+    if (!step.is_folded(facts())) return false;
+    rewriter_->erase(id);
     for (ValueId output = step.first_output; output < step.end_output(); ++output) {
-      program_->values[output].is_constant = true;
+      facts()[output].is_constant = true;
       merge_constant(output);
     }
     // A long chain of large constants should not hold them all at once.
     for (const ValueId input : step.inputs) {
-      Fact& fact = program_->values[input];
-      if (--uses_[input] == 0 && fact.is_constant && !is_compared_by_value(fact.value)) fact = {fact.dtype, fact.shape};
+      Fact& fact = facts()[input];
+      const bool is_large = fact.is_constant && !is_compared_by_value(fact.value);
+      if (is_large && rewriter_->uses().count(input) == 0) fact = {fact.dtype, fact.shape};
     }
     return true;
   }
 
   void merge_constant(ValueId value) {
-    const Fact& fact = program_->values[value];
+    const Fact& fact = facts()[value];
     if (!fact.is_constant || !is_compared_by_value(fact.value)) return;
-    replace(value, constants_.try_emplace(Fingerprint().add(fact.value).take(), value).first->second);
+    rewriter_->replace_uses(value, constants_.try_emplace(Fingerprint().add(fact.value).take(), value).first->second);
   }
 
-  bool merge_step(StepId id) {
-    const Step& step = program_->steps[id];
+  /// Common subexpression elimination.
+  void merge_step(StepId id) {
+    const Step& step = rewriter_->step(id);
     const StepId first = steps_.try_emplace(Fingerprint().add_step(step).take(), id).first->second;
-    if (first == id) return false;
-    Step& twin = program_->steps[first];
-    twin.pinned = twin.pinned || step.pinned;
-    for (int i = 0; i < step.output_count(); ++i) replace(step.first_output + i, twin.first_output + i);
-    return true;
+    if (first == id) return;
+    if (step.pinned) rewriter_->pin(first);
+    for (int i = 0; i < step.output_count(); ++i) {
+      rewriter_->replace_uses(step.first_output + i, rewriter_->step(first).first_output + i);
+    }
+    rewriter_->erase(id);
   }
 
-  void replace(ValueId value, ValueId by) {
-    replacement_[value] = by;
-    if (value != by) uses_[by] += uses_[value];
-  }
-
-  Program* program_;
-  VariableFolder fold_variable_;
+  Rewriter* rewriter_;
+  const PassContext* context_;
   Refinement refinement_;
-  std::vector<int> uses_;
-  std::vector<ValueId> replacement_;
   std::unordered_map<std::string, ValueId> constants_;
   std::unordered_map<std::string, StepId> steps_;
 };
 
 }  // namespace
 
-void simplify(Program& program, VariableFolder fold_variable, StopCheck stop) {
-  Simplifier(program, fold_variable, stop).run();
-}
+void Simplify::run(Rewriter& rewriter, const PassContext& context) { Simplifier(rewriter, context).run(); }
 
 }  // namespace runnel::detail

@@ -1,7 +1,7 @@
 #include "device_binding.hpp"
 
 #include "../devices/device_set.hpp"
-#include "../passes/split_collectives.hpp"
+
 #include "run_control.hpp"
 
 #include <algorithm>
@@ -17,7 +17,8 @@ bool is_shape_arithmetic(const Operation& operation, const Operands& operands) {
     const bool counts = dtypes::indices.contains(fact.dtype) || fact.dtype == DType::boolean;
     return !can_leave_host(fact.dtype) || (counts && fact.memory == nullptr && fact.shape.size() <= most_elements);
   };
-  if (operation.definition().role == Role::collective || is_among_processes(operation)) return false;
+  if (operation.definition().role == Role::collective || operation.starts_exchange() || operation.ends_exchange())
+    return false;
   return std::ranges::all_of(operands.outputs, is_few_integers) &&
          std::ranges::all_of(operands.inputs, [&](int input) { return is_few_integers(operands.facts[input]); });
 }
@@ -72,8 +73,7 @@ Launch bind_among_devices(const Operation& operation, const Operands& operands, 
   };
   if (devices[wanted.device].accelerator == nullptr)
     return bind_for_cpu(operation, operands, environment, needs, wanted);
-  const KernelEntry* kernel = operation.epilogue.cluster ? devices.cluster_kernel(wanted.device)
-                                                         : devices.kernel(wanted.device, *operation.kernel);
+  const KernelEntry* kernel = devices.kernel(wanted.device, *operation.kernel);
   if (is_shape_arithmetic(operation, operands)) return fall_back("shape arithmetic stays on the host");
 
   Launch launch = bind_for_accelerator(operation, *kernel, operands, environment, needs);

@@ -1,10 +1,11 @@
 #include <runnel/kernels/kernel_set.hpp>
 
+#include <algorithm>
+
 namespace runnel::detail {
 
 void KernelTable::add(const KernelEntry& entry) {
-  if (entry.clusters != nullptr) clusters = entry.clusters;
-  if (entry.control != nullptr) control = entry.control;
+  add(entry.passes);
   const KernelEntry*& known = entries_[entry.op.name];
   const bool is_narrower = known != nullptr && known->op.infer == entry.op.infer &&
                            known->kept_types.mask != entry.kept_types.mask &&
@@ -12,7 +13,17 @@ void KernelTable::add(const KernelEntry& entry) {
   if (!is_narrower) known = &entry;
 }
 
-void add_structural_ops(KernelTable& table) { table.add<Cpu>(StructuralOps{}); }
+void KernelTable::add(std::span<const Pass> passes) {
+  for (const Pass& pass : passes) {
+    const auto place = std::ranges::lower_bound(passes_, pass.position, {}, &Pass::position);
+    if (place == passes_.end() || (*place)->position != pass.position) passes_.insert(place, &pass);
+  }
+}
+
+void add_structural_ops(KernelTable& table) {
+  table.add(passes_in(StandardPasses()));
+  table.add<Cpu>(StructuralOps{});
+}
 
 const KernelEntry* KernelTable::find(std::string_view op) const {
   const auto entry = entries_.find(op);

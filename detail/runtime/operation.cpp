@@ -1,9 +1,9 @@
 #include "operation.hpp"
 
 #include "../devices/device_set.hpp"
-#include "../executors/evaluation_in_run.hpp"
-#include "../passes/optional_passes.hpp"
 #include "buffer_pool.hpp"
+#include "device_binding.hpp"
+#include "evaluation_in_run.hpp"
 #include "text_guard.hpp"
 #include "weight_cache.hpp"
 
@@ -73,6 +73,28 @@ std::string describe_node(std::string_view name, std::string_view op) {
   return detail::format("node {} ({})", quote(name), op);
 }
 
+Operation Operation::with(const KernelEntry& other, Attributes its_attributes, std::vector<DType> its_dtypes) const {
+  return {.kernel = &other,
+          .name = name,
+          .attributes = std::move(its_attributes),
+          .output_dtypes = std::move(its_dtypes),
+          .assignment = assignment,
+          .budget = budget,
+          .function_name = function_name};
+}
+
+Operation Operation::fused_as(const KernelEntry& other) const {
+  Operation fused = with(other);
+  fused.node_op = node_op.empty() ? definition().name : node_op;
+  fused.absorbed = absorbed;
+  return fused;
+}
+
+void Operation::absorb(const Operation& other) {
+  absorbed.push_back(other.node());
+  absorbed.insert(absorbed.end(), other.absorbed.begin(), other.absorbed.end());
+}
+
 bool Operation::is_pure() const {
   const auto is_handle = [](DType dtype) { return dtypes::handles.contains(dtype); };
   return !definition().stateful && variables.empty() && std::ranges::none_of(output_dtypes, is_handle);
@@ -86,7 +108,7 @@ bool Operation::infer(const Operands& operands) const {
     has_values = !inference.lacked_a_value();
   };
   if (variables.empty()) run_rule(operands);
-  const bool has_shapes = variables.empty() || kernel->variables->with_values(variables, operands, run_rule);
+  const bool has_shapes = variables.empty() || with_variable_values(variables, operands, run_rule);
   for (Fact& output : operands.outputs) {
     if (dtypes::handles.contains(output.dtype)) {
       if (output.shape.rank() > 0) fail(Code::unimplemented, "a handle must be a scalar, not {}", output.shape);
@@ -101,12 +123,13 @@ Launch Operation::bind(const Operands& operands, const BindEnvironment& environm
   const auto is_empty = [](const Fact& output) { return output.shape.size() == 0; };
   const bool has_no_result = !operands.outputs.empty() && std::ranges::all_of(operands.outputs, is_empty);
   if (has_no_result && !definition().acts_when_empty) return {};
-  return environment.devices != nullptr ? environment.devices->passes().bind(*this, operands, environment, needs)
+  return environment.devices != nullptr ? bind_among_devices(*this, operands, environment, needs)
                                         : bind(*kernel, operands, environment, needs);
 }
 
-Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, const BindEnvironment& environment,
+Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, BindEnvironment environment,
                        KernelNeeds& needs) const {
+  environment.operation = this;
   const auto bind_kernel = [&](Binding& binding) {
     const bool has_ports_on_device = environment.accelerator != nullptr && !chosen.serves_every_device;
     for (int port = 0; has_ports_on_device && port < binding.input_count() + binding.output_count(); ++port) {
@@ -121,13 +144,12 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, cons
     return bind_kernel(binding);
   }
   Launch launch;
-  kernel->variables->with_values(variables, operands, [&](const Operands& values) {
+  with_variable_values(variables, operands, [&](const Operands& values) {
     for (const VariableInput& input : variables) {
       if (!values.facts[input.position].shape.is_complete()) throw ValueNotKnownYet{};  // another plan just loosened it
     }
     Binding binding(values, name, epilogue, consumed, environment, needs);
-    launch =
-        kernel->variables->bind(bind_kernel(binding), variables, !definition().only_reads, operands, binding, needs);
+    launch = on_variables(bind_kernel(binding), variables, !definition().only_reads, operands, binding, needs);
   });
   return launch;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "pass_set.hpp"
 #include "variable_access.hpp"
 
 #include <runnel/graph/attributes.hpp>
 #include <runnel/kernels/binding.hpp>
 #include <runnel/kernels/kernel_set.hpp>
+#include <runnel/trace/trace.hpp>
 
 #include <memory>
 #include <string>
@@ -26,6 +28,14 @@ inline Fact unknown_fact(DType dtype) {
   return {dtype, dtypes::handles.contains(dtype) ? PartialShape() : PartialShape::unknown()};
 }
 
+/// One of the kernels that a fused op runs in turns, as binding it alone has described it.
+struct FusedPart {
+  KernelNeeds needs{};
+  int input_count = 0;
+};
+
+inline constexpr std::string_view collective_start_name = "_CollectiveStart";
+
 /// A node with its kernel found and its attributes complete.
 struct Operation {
   const KernelEntry* kernel = nullptr;
@@ -33,14 +43,33 @@ struct Operation {
   Attributes attributes;
   std::vector<DType> output_dtypes;
   Epilogue epilogue{};
+  std::vector<FusedPart> parts{};
   std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
   Assignment assignment{};
-  std::shared_ptr<DetachedFunction> function{};  // that the object which it makes will call
+  std::shared_ptr<DetachedFunction> function{};  // which the dataset that it makes will call
   MemoryBudget budget{};
 
+  // For traces, drawings and errors
+  std::string_view node_op{};                // if the kernel is a fused op's: the op of the node that it is named after
+  std::vector<TraceLabel::Node> absorbed{};  // the other nodes whose work it does
+  std::string function_name{};               // of the function whose body has the node
+
   const OpDefinition& definition() const { return kernel->op; }
-  std::string description() const { return describe_node(name, definition().name); }
+  TraceLabel::Node node() const { return {name, std::string(node_op.empty() ? definition().name : node_op)}; }
+  std::string description() const { return describe_node(name, node().op); }
+
+  /// Another op that works for the same node, on the same device.
+  Operation with(const KernelEntry& other, Attributes its_attributes, std::vector<DType> its_dtypes) const;
+  /// The same, with no attributes and with outputs of the same dtypes.
+  Operation with(const KernelEntry& other) const { return with(other, {}, output_dtypes); }
+  /// A fused op that starts out doing this one's work, and that traces show under this one's op.
+  Operation fused_as(const KernelEntry& other) const;
+  void absorb(const Operation& other);
+
+  /// A collective among processes is two steps, its start and its end.
+  bool starts_exchange() const { return definition().name == collective_start_name; }
+  bool ends_exchange() const { return kernel->starter != nullptr; }
 
   /// Whether its result follows from its inputs, and can be shared.
   bool is_pure() const;
@@ -49,13 +78,17 @@ struct Operation {
   bool infer(const Operands& operands) const;
   /// Binds the kernel of its device to complete shapes.
   Launch bind(const Operands& operands, const BindEnvironment& environment, KernelNeeds& needs) const;
-  Launch bind(const KernelEntry& chosen, const Operands& operands, const BindEnvironment& environment,
+  Launch bind(const KernelEntry& chosen, const Operands& operands, BindEnvironment environment,
               KernelNeeds& needs) const;
 };
 
 /// For an op of the planner's own, which has its `bind` and only copies.
 template <class Op>
 inline constexpr KernelEntry own_kernel{.op = OpDefinition::of<Op>(), .bind = &Op::bind, .serves_every_device = true};
+
+/// The same for one that computes, on a CPU.
+template <class Op>
+inline constexpr KernelEntry own_cpu_kernel{.op = OpDefinition::of<Op>(), .bind = &Op::bind};
 
 /// An Identity that stays a step, since its device says where a collective has a rank.
 struct PlacedIdentity : KeepsShape {

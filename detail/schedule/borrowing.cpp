@@ -36,7 +36,7 @@ class Borrower {
   }
 
   void note_writes(const Step& step, StepId now) {
-    if (step.kind != Step::Kind::kernel) next_unknown_write_ = now;
+    if (!step.is<Step::Compute>()) next_unknown_write_ = now;
     for (const ValueId input : step.inputs) {
       if (builder_->facts[input].dtype != DType::resource) continue;
       (object_of(input) != nullptr ? next_write_[object_of(input)] : next_unknown_write_) = now;
@@ -45,8 +45,8 @@ class Borrower {
 
   bool is_large_read(const BoundStep& bound) const {
     const Step& step = *bound.step;
-    if (bound.uses_frame || step.guard != none || step.operation.variables.size() != 1) return false;
-    if (step.operation.definition().infer != &KeepsShape::infer || access_of(step) != Access::reads) return false;
+    if (bound.uses_frame || step.guard != none || step.operation->variables.size() != 1) return false;
+    if (step.op().infer != &KeepsShape::infer || access_of(step) != Access::reads) return false;
     const BufferAssignment& place = builder_->place(step.first_output);
     return place.kind == BufferAssignment::Kind::arena && place.bytes() >= least_lent_bytes;
   }
@@ -61,7 +61,7 @@ class Borrower {
 
     builder_->put(value, BufferAssignment::Kind::borrowed);
     Variable* const shared = &object_as<Variable>(handle);
-    read.launch = [shared, value, input = read.step->operation.variables[0]](const Call& call) {
+    read.launch = [shared, value, input = read.step->operation->variables[0]](const Call& call) {
       Frame& frame = *call.context().frame;
       Variable& variable = call.context().in_this_run(*shared);
       const std::scoped_lock lock(variable);
@@ -86,6 +86,10 @@ class Borrower {
 
 }  // namespace
 
-void borrow_variables(ScheduleBuilder& builder, std::span<const ValueId> results) { Borrower(builder, results).run(); }
+void borrow_variables(ScheduleBuilder& builder, std::span<const ValueId> results) {
+  const auto has_variables = [](const BoundStep& bound) { return !bound.step->operation->variables.empty(); };
+  if (std::ranges::none_of(builder.steps, has_variables)) return;
+  Borrower(builder, results).run();
+}
 
 }  // namespace runnel::detail

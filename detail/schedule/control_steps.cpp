@@ -8,7 +8,7 @@ namespace runnel::detail {
 namespace {
 
 bool consumes(const Step& step, std::size_t input) {
-  return std::ranges::count(step.operation.consumed, static_cast<int>(input)) > 0;
+  return std::ranges::count(step.operation->consumed, static_cast<int>(input)) > 0;
 }
 
 void run_branch(const Step& step, const Frame& frame) {
@@ -67,7 +67,7 @@ void pass_results(const Step& step, std::span<const ValueId> results, const Fram
 }
 
 void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, const RunContext& context) {
-  const Program& body = *step.body;
+  const Program& body = *schedule.program;
   const std::span<const ValueId> next = body.next_values();
   Frame frame(schedule, memory);
   const std::vector<Tensor> moved = pass_arguments(step, context, frame);
@@ -102,27 +102,29 @@ void bind_and_run_loop(const Step& step, std::vector<Fact> inputs, const BindEnv
                        const RunContext& context) {
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = actual_fact(*context.frame, step.inputs[i], inputs[i]);
   const Schedule schedule = make_nested_schedule(
-      *step.body, analyse_loop(*step.body, std::move(inputs), context.stop).arguments, environment, context.stop);
+      *step.body(), analyse_loop(*step.body(), std::move(inputs), context.stop).arguments, environment, context.stop);
   const Reservation reservation = context.control->limits.budget.reserve(schedule.frame_bytes());
   const Buffer memory(schedule.frame_bytes());
   run_loop(step, schedule, memory.data(), context);
 }
 
-void run_call(const Step& step, const BindEnvironment& environment, RunContext context) {
+/// The function is bound anew for each call, so it is not worth specialising.
+void run_call(const Step& step, BindEnvironment environment, RunContext context) {
   const MemoryBudget& budget = context.control->limits.budget;
   if (const int most = budget.limits().nested_calls; ++context.call_depth > most) {
-    refuse_past("nested_calls", most, "the recursion of the function " + quote(step.operation.name));
+    refuse_past("nested_calls", most, "the recursion of the function " + quote(step.operation->name));
   }
+  environment.passes = nullptr;
   std::vector<Fact> arguments;
   arguments.reserve(step.inputs.size());
   for (const ValueId input : step.inputs) arguments.push_back(actual_fact(*context.frame, input, {}));
-  const Schedule schedule = make_nested_schedule(*step.callee, arguments, environment, context.stop);
+  const Schedule schedule = make_nested_schedule(*step.callee(), arguments, environment, context.stop);
   const Reservation reservation = budget.reserve(schedule.frame_bytes());
   const Buffer memory(schedule.frame_bytes());
   Frame frame(schedule, memory.data());
   const std::vector<Tensor> moved = pass_arguments(step, context, frame);
   frame.run(context);
-  pass_results(step, step.callee->fetches, frame, *context.frame);
+  pass_results(step, schedule.program->fetches, frame, *context.frame);
 }
 
 /// Whether a run will know something of a loop's input that could settle shapes inside it.
@@ -141,11 +143,9 @@ Launch loop_launch(const Step& step, std::shared_ptr<const Schedule> body) {
 }
 
 Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
-  switch (step.kind) {
-    case Step::Kind::branch: return [&step](const Call& call) { run_branch(step, *call.context().frame); };
-    case Step::Kind::merge: return [&step](const Call& call) { run_merge(step, *call.context().frame); };
-    default: return [&step, environment](const Call& call) { run_call(step, environment, call.context()); };
-  }
+  if (step.is<Step::Branch>()) return [&step](const Call& call) { run_branch(step, *call.context().frame); };
+  if (step.is<Step::Merge>()) return [&step](const Call& call) { run_merge(step, *call.context().frame); };
+  return [&step, environment](const Call& call) { run_call(step, environment, call.context()); };
 }
 
 BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
@@ -153,10 +153,10 @@ BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts*
   if (facts != nullptr) {
     std::vector<Fact> arguments = facts->arguments;
     for (std::size_t i = 0; i < inputs.size(); ++i) arguments[i].memory = inputs[i].memory;
-    Schedule schedule = make_nested_schedule(*step.body, arguments, environment, stop);
+    Schedule schedule = make_nested_schedule(*step.body(), arguments, environment, stop);
     bool is_worth_waiting = false;
     for (std::size_t i = 0; i < inputs.size() && schedule.binds_late; ++i) {
-      is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body->carried);
+      is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body()->carried);
     }
     if (!is_worth_waiting) return {.body = std::make_shared<const Schedule>(std::move(schedule))};
   }

@@ -109,7 +109,7 @@ void Frame::run_watched(std::size_t step, const RunContext& context, Clock::time
   control.check();
   if (is_skipped(schedule_->steps[step])) return;
   const Step& source = *schedule_->sources[step].step;
-  if (control.is_rehearsal && source.kind == Step::Kind::kernel && access_of(source) == Access::writes) {
+  if (control.is_rehearsal && source.is<Step::Compute>() && access_of(source) == Access::writes) {
     if (source.output_count() > 0) fail(Code::aborted, "a rehearsal cannot do without this step");
   } else if (control.trace != nullptr) {
     now = launch_traced(step, context, now);
@@ -209,7 +209,7 @@ void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, c
     if (const Tensor* own = context.state->handle_for(handle_of(given.value).get())) given.value = *own;
   }
   const std::vector<Tensor> results =
-      run_operation(step.operation, std::move(inputs), context, environment, max_buffer_bytes);
+      run_operation(*step.operation, std::move(inputs), context, environment, max_buffer_bytes);
   for (int i = 0; i < step.output_count(); ++i) {
     const ValueId output = step.first_output + i;
     const Tensor& result = results[i];

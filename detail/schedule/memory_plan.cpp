@@ -1,6 +1,5 @@
 #include "memory_plan.hpp"
 
-#include "../passes/optional_passes.hpp"
 #include "arena_layout.hpp"
 
 #include <algorithm>
@@ -12,8 +11,8 @@ namespace {
 /// In the unit of `Cost`. What only a run can tell is taken to be worth a thread.
 double estimated_cost(const BoundStep& bound, std::span<const BufferAssignment> buffers) {
   const Step& step = *bound.step;
-  if (step.body || step.callee != nullptr) return 100 * Cost::worth_a_thread;
-  if (step.kind == Step::Kind::kernel && step.operation.kernel->compute != nullptr) return Cost::worth_a_thread;
+  if (step.is<Step::Loop>() || step.callee() != nullptr) return 100 * Cost::worth_a_thread;
+  if (step.is<Step::Compute>() && step.operation->kernel->compute != nullptr) return Cost::worth_a_thread;
   double elements = 0;
   for (const ValueId value : bound.operands) {
     // Of a table of weights, a step may read only a little.
@@ -157,7 +156,7 @@ StepOrder order_steps(std::span<const BoundStep> steps, std::span<const BufferAs
     const BoundStep& bound = steps[now];
     const Step& step = *bound.step;
     std::vector<StepId> needs;
-    for (const int input : step.operation.consumed) {
+    for (const int input : step.operation->consumed) {
       needs.insert(needs.end(), users[bound.operands[input]].begin(), users[bound.operands[input]].end());
     }
     for (const ValueId value : bound.operands) {
@@ -179,8 +178,6 @@ StepOrder order_steps(std::span<const BoundStep> steps, std::span<const BufferAs
   }
   return order;
 }
-
-const OverlapPass overlap_pass{&order_steps};
 
 std::size_t lay_out_memory(std::span<BoundStep> steps, std::span<BufferAssignment> buffers,
                            std::span<const ValueId> lasting, std::span<const ValueId> results, const StepOrder* order,

@@ -14,7 +14,7 @@ void Partitioner::connect(BoundStep& bound) {
   for (int i = 0; i < std::ssize(inputs) && bound.launch && !bound.uses_frame; ++i) {
     if (bound.needs.reads(i)) inputs[i] = in_memory(inputs[i], bound.needs.memory(i), step.guard);
   }
-  if (step.kind == Step::Kind::branch) inputs[0] = in_memory(inputs[0], nullptr, step.guard);
+  if (step.is<Step::Branch>()) inputs[0] = in_memory(inputs[0], nullptr, step.guard);
   for (std::size_t i = 0; body != nullptr && i < inputs.size(); ++i) {
     const BufferAssignment& argument = body->feed(i);
     if (argument.kind == BufferAssignment::Kind::outside) inputs[i] = in_memory(inputs[i], argument.memory, step.guard);
@@ -28,22 +28,22 @@ void Partitioner::connect(BoundStep& bound) {
     const ValueId output = step.first_output + i;
     builder_->facts[output].memory = can_leave_host(builder_->facts[output].dtype) ? output_memory(bound, i) : nullptr;
     origins_[output] = {builder_->steps.size() + (bound.launch || bound.uses_frame ? 1 : 0), &step};
-    if (step.kind == Step::Kind::branch) outer_guard_[output] = step.guard;
+    if (step.is<Step::Branch>()) outer_guard_[output] = step.guard;
   }
 }
 
 DeviceMemory* Partitioner::output_memory(const BoundStep& bound, int output) {
   const Schedule* const body = bound.body;
   const Step& step = *bound.step;
-  if (body != nullptr) return body->buffers[body->buffers[step.body->exits()[output]].owner].memory;
-  if (step.kind == Step::Kind::merge && output == 0) {
+  if (body != nullptr) return body->buffers[body->buffers[body->program->exits()[output]].owner].memory;
+  if (step.is<Step::Merge>() && output == 0) {
     const auto memory = [this](ValueId value) { return builder_->owner(value).memory; };
     const auto on_device = std::ranges::find_if(step.merged_values(), memory);
     return on_device != step.merged_values().end() ? memory(*on_device) : nullptr;
   }
   if (!bound.binds_late) return bound.needs.memory(static_cast<int>(step.inputs.size()) + output);
   // Only the run will tell, and it copies if this is wrong.
-  const bool is_real = dtypes::floats.contains(step.operation.output_dtypes[output]);
+  const bool is_real = dtypes::floats.contains(step.operation->output_dtypes[output]);
   return is_real ? (*devices_)[step.device()].accelerator : nullptr;
 }
 
@@ -58,9 +58,8 @@ void Partitioner::wait_for_checks(BoundStep& bound) {
     };
     has_open_check_ = step.guard != none;
   }
-  const bool has_effect_of_its_own = !step.operation.variables.empty() || step.operation.kernel->serves_every_device;
-  const bool is_queued =
-      step.kind != Step::Kind::kernel || (*devices_)[bound.needs.assignment.device].accelerator != nullptr;
+  const bool has_effect_of_its_own = !step.operation->variables.empty() || step.operation->kernel->serves_every_device;
+  const bool is_queued = !step.is<Step::Compute>() || (*devices_)[bound.needs.assignment.device].accelerator != nullptr;
   if (step.pinned && is_queued && !has_effect_of_its_own) has_open_check_ = true;
 }
 
@@ -115,20 +114,20 @@ ValueId Partitioner::transfer(ValueId owner, DeviceMemory* memory, ValueId guard
   const Transfer cut{DeviceContext::of(source.memory), DeviceContext::of(memory), source.bytes()};
   const auto origin = origins_.find(owner);
   const std::string name = origin != origins_.end()
-                               ? origin->second.step->operation.name
+                               ? origin->second.step->operation->name
                                : detail::format("_feed_{}", std::ranges::find(builder_->schedule.feeds, owner) -
                                                                 builder_->schedule.feeds.begin());
 
   const auto add = [&](const KernelEntry& op, Launch launch, std::vector<ValueId> inputs, Fact result,
                        DeviceId device) {
-    Step& step = builder_->add_step({{&op, detail::format("{}/{}", name, op.op.name), {}, {result.dtype}}, inputs});
-    step.operation.assignment.device = device;
-    step.guard = guard;
+    Operation operation{&op, detail::format("{}/{}", name, op.op.name), {}, {result.dtype}};
+    operation.assignment.device = device;
+    Step& step = builder_->add_step({.operation = std::move(operation), .inputs = inputs, .guard = guard});
     step.first_output = builder_->add_value(std::move(result));
     builder_->put_in_frame(step.first_output);
     inputs.push_back(step.first_output);
     if (guard != none) inputs.push_back(guard);
-    return BoundStep{&step, std::move(launch), {.assignment = step.operation.assignment}, false,
+    return BoundStep{&step, std::move(launch), {.assignment = step.operation->assignment}, false,
                      false, std::move(inputs)};
   };
   BoundStep send = add(Transfer::send_op(), cut.send(), {owner}, {DType::variant, {}}, device_of(source.memory));

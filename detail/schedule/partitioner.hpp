@@ -11,33 +11,27 @@
 namespace runnel::detail {
 
 /// Gets each value into the memories where steps need it, as the scheduler binds them in order. A value is copied to a
-/// memory once, and only when a step that needs it there runs. A constant is copied now. Its members are
-/// virtual only so that a program which never makes one does not link them.
+/// memory once, and only when a step that needs it there runs. A constant is copied now.
 class Partitioner {
  public:
   Partitioner(ScheduleBuilder& builder, const BindEnvironment& environment)
       : builder_(&builder), devices_(environment.devices), cache_(environment.cache) {}
-  Partitioner(const Partitioner&) = delete;
-  Partitioner(Partitioner&&) = delete;
-  Partitioner& operator=(const Partitioner&) = delete;
-  Partitioner& operator=(Partitioner&&) = delete;
-  virtual ~Partitioner() = default;
 
   /// A feed of a nested program is to lie where its first reader wants it.
-  virtual void leave_open(ValueId feed) { open_.insert(feed); }
+  void leave_open(ValueId feed) { open_.insert(feed); }
 
   /// Brings in the inputs of the next step, which it may replace with one that has others. Says in the outputs' facts
   /// where they are to lie. A step that uses the frame need not have its launch yet.
-  virtual void connect(BoundStep& bound);
-  virtual void wait_for_checks(BoundStep& bound);
+  void connect(BoundStep& bound);
+  void wait_for_checks(BoundStep& bound);
 
   /// Returns the values that stand for the fetches in that memory.
-  virtual std::vector<ValueId> connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory);
+  std::vector<ValueId> connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory);
   /// What a loop carries and no kernel reads lies where its next value is made.
-  virtual void settle_carried(const Program& body);
+  void settle_carried(const Program& body);
 
   /// Puts the Send and Recv steps among the others.
-  virtual void finish();
+  void finish();
 
  private:
   /// Positions count the draft's steps: 0 is before them all.

@@ -1,12 +1,13 @@
 #include "schedule.hpp"
 
-#include "../ir/refinement.hpp"
-#include "../passes/control_passes.hpp"
-#include "../passes/optional_passes.hpp"
+#include "borrowing.hpp"
+#include "control_steps.hpp"
+#include "exchange_progress.hpp"
 #include "frame.hpp"
 #include "partitioner.hpp"
 #include "schedule_builder.hpp"
 #include "schedule_layout.hpp"
+#include "specialization.hpp"
 #include "transfer.hpp"
 
 #include <algorithm>
@@ -19,31 +20,30 @@ namespace {
 
 class Scheduler {
  public:
-  Scheduler(const Program& program, std::span<const Fact> arguments, const BindEnvironment& environment, StopCheck stop)
-      : program_(&program),
+  Scheduler(const Program& program, std::span<const Fact> arguments, const BindEnvironment& environment, StopCheck stop,
+            bool overlaps_steps)
+      : specialization_(program, arguments, environment, stop, {overlaps_steps}),
         environment_(environment),
-        builder_{program.starting_facts(arguments)},
-        refinement_(program, builder_.facts, stop) {
+        overlaps_steps_(overlaps_steps) {
     schedule_.buffers.resize(facts_.size());
     schedule_.devices = environment.devices;
-    if (environment.devices != nullptr)
-      partitioner_ = environment.devices->passes().make_partitioner(builder_, environment);
+    if (environment.devices != nullptr) partitioner_.emplace(builder_, environment);
   }
 
   Schedule run_nested() {
     bind_steps(true);
     if (partitioner_) partitioner_->settle_carried(*program_);
     place_staging();
-    return finish(program_->fetches, {.is_nested = true});
+    return finish(program_->fetches, true);
   }
 
-  Schedule run(const OverlapPass* overlap, DeviceMemory* results_memory) {
+  Schedule run(DeviceMemory* results_memory) {
     bind_steps(false);
     schedule_.results_memory = results_memory;
     const std::vector<ValueId> fetches =
         partitioner_ ? partitioner_->connect_fetches(program_->fetches, results_memory) : program_->fetches;
     place_fetches(fetches);
-    return finish(fetches, {.overlap = overlap});
+    return finish(fetches, false);
   }
 
  private:
@@ -51,39 +51,20 @@ class Scheduler {
 
   void bind_steps(bool is_nested) {
     place_feeds(is_nested);
-    // With real shapes, arithmetic on shapes becomes constant, and its steps die.
-    std::vector<bool> settled(program_->steps.size());
-    for (StepId id = 0; id < std::ssize(settled); ++id) settled[id] = refinement_.infer(id);
-    std::vector<bool> live = program_->live_steps(facts_);
-    std::vector<std::unique_ptr<FusedStep>> clusters;
-    if (program_->clusters != nullptr)
-      clusters = program_->clusters->fuse(*program_, facts_, settled, live, environment_);
-    schedule_.buffers.resize(facts_.size());
-    auto fused = clusters.begin();
-    for (StepId id = 0; id < std::ssize(live); ++id) {
-      if (live[id]) bind(program_->steps[id], id, settled[id]);
-      if (fused != clusters.end() && (*fused)->place == id) bind(*schedule_.fused.emplace_back(std::move(*fused++)));
-    }
+    for (const Step& step : program_->steps) bind(step);
     for (const ValueId fetch : program_->fetches) {
       put_if_unplaced(fetch);
       keep_unpacked(fetch);
     }
   }
 
-  Schedule finish(std::span<const ValueId> results, LayoutOptions layout) {
+  Schedule finish(std::span<const ValueId> results, bool is_nested) {
     if (partitioner_) partitioner_->finish();
-    if (program_->clusters != nullptr) program_->clusters->chain_lines(builder_.steps, results, schedule_);
-    const VariablePasses* variables = nullptr;
-    const ProcessPasses* processes = nullptr;
-    for (const BoundStep& bound : builder_.steps) {
-      if (variables == nullptr) variables = bound.step->operation.kernel->variables;
-      if (processes == nullptr) processes = bound.step->operation.kernel->processes;
-    }
-    if (variables != nullptr && environment_.optimizes && !partitioner_ && layout.overlap == nullptr) {
-      variables->optimize(builder_, results, environment_);
-    }
-    if (processes != nullptr) processes->advance_between_steps(builder_);
-    lay_out(builder_, results, layout);
+    if (environment_.optimizes && !partitioner_ && !overlaps_steps_) borrow_variables(builder_, results);
+    advance_exchanges_between_steps(builder_);
+    lay_out(builder_, results, {is_nested, overlaps_steps_});
+    schedule_.program = specialization_.release();
+    schedule_.program->values = std::vector<Fact>();
     return std::move(schedule_);
   }
 
@@ -114,19 +95,14 @@ class Scheduler {
     }
   }
 
-  void bind(const FusedStep& fused) {
-    bind(fused.step, fused.place, true);
-    for (const auto [value, source] : fused.aliases) builder_.put_as_view(value, source);
-  }
-
-  void bind(const Step& step, StepId id, bool settled) {
+  void bind(const Step& step) {
     for (const ValueId input : step.inputs) put_if_unplaced(input);
     if (step.guard != none) put_if_unplaced(step.guard);
-    if (step.kind == Step::Kind::merge || step.body) {
-      const std::size_t copied = step.body ? step.body->carried : step.inputs.size();
+    if (step.is<Step::Merge>() || step.is<Step::Loop>()) {
+      const std::size_t copied = step.is<Step::Loop>() ? step.body()->carried : step.inputs.size();
       for (const ValueId input : std::span(step.inputs).first(copied)) keep_unpacked(input);
     }
-    BoundStep bound = bind_step(step, id, settled);
+    BoundStep bound = bind_step(step);
     for (int i = 0; i < step.output_count(); ++i) {
       const ValueId output = step.first_output + i;
       bound.needs.is_view ? builder_.put_as_view(output, step.inputs[i]) : builder_.put_in_frame(output);
@@ -143,7 +119,7 @@ class Scheduler {
   /// Notes the lists that a step fills. Returns whether a workspace can hold all that it makes.
   bool estimate_memory(const Step& step) {
     std::size_t element_bytes = 1;
-    bool is_foreseen = step.kind != Step::Kind::call;
+    bool is_foreseen = !step.is<Step::Recursion>();
     for (const ValueId input : step.inputs) {
       const DType dtype = place(input).dtype;
       if (dtypes::all.contains(dtype)) element_bytes = std::max(element_bytes, size_of(dtype));
@@ -151,7 +127,7 @@ class Scheduler {
     for (ValueId output = step.first_output; output < step.end_output(); ++output) {
       is_foreseen = is_foreseen && place(output).kind == Kind::arena;
       const ListFact* list = facts_[output].list.get();
-      if (list == nullptr || step.kind != Step::Kind::kernel) continue;
+      if (list == nullptr || !step.is<Step::Compute>()) continue;
       const PartialShape item = list->items.value_or(PartialShape());
       if (is_known(list->length) && list->length <= TensorList::max_length && item.is_complete()) {
         const double bytes = static_cast<double>(list->length) * static_cast<double>(item.size() * element_bytes);
@@ -164,24 +140,24 @@ class Scheduler {
     return is_foreseen;
   }
 
-  BoundStep bind_step(const Step& step, StepId id, bool settled) {
-    if (step.kind == Step::Kind::loop) return bind_loop_step(step, refinement_.loop_facts(id));
-    BoundStep bound{.step = &step, .needs = {.assignment = step.operation.assignment}};
-    bound.uses_frame = step.kind != Step::Kind::kernel || !(settled && bind_kernel(bound));
-    bound.binds_late = bound.uses_frame && step.kind == Step::Kind::kernel;
+  BoundStep bind_step(const Step& step) {
+    if (step.is<Step::Loop>()) return bind_loop_step(step, refinement_.loop_facts(step));
+    BoundStep bound{.step = &step, .needs = {.assignment = step.operation->assignment}};
+    bound.uses_frame = !step.is_static() || !bind_kernel(bound);
+    bound.binds_late = bound.uses_frame && step.is<Step::Compute>();
     schedule_.binds_late = schedule_.binds_late || bound.binds_late;
     if (partitioner_) partitioner_->connect(bound);
     if (bound.binds_late) {
       bound.launch = [&step, environment = environment_](const Call& call) {
         call.context().frame->bind_and_run(step, environment, call.context());
       };
-    } else if (step.failure) {
+    } else if (step.is<Step::Fail>()) {
       bound.launch = [&step](const Call& /*call*/) {
-        if (step.failure->error) throw Error(*step.failure->error);
-        fail(Code::internal, "the node {} ran without its inputs", quote(step.operation.name));
+        if (step.failure()->error) throw Error(*step.failure()->error);
+        fail(Code::internal, "the node {} ran without its inputs", quote(step.operation->name));
       };
     } else if (bound.uses_frame) {
-      bound.launch = step.control->bind_step(*bound.step, environment_);
+      bound.launch = bind_control_step(*bound.step, environment_);
     }
     return bound;
   }
@@ -194,7 +170,7 @@ class Scheduler {
       const auto evaluate = [this](ValueId value) { refinement_.evaluate(value); };
       KernelNeeds needs = bound.needs;
       // Evaluating replaces facts, but never moves them.
-      bound.launch = step.operation.bind(step.operands(facts_, evaluate), environment_, needs);
+      bound.launch = step.operation->bind(step.operands(facts_, evaluate), environment_, needs);
       bound.needs = std::move(needs);
       return true;
     } catch (const ValueNotKnownYet&) {
@@ -207,7 +183,7 @@ class Scheduler {
 
   bool can_bind_now(const Step& step) {
     const auto is_placed = [this](ValueId value) { return place(value).kind != Kind::dynamic; };
-    return step.operation.kernel->bind != nullptr && std::ranges::all_of(step.inputs, is_placed) &&
+    return step.operation->kernel->bind != nullptr && std::ranges::all_of(step.inputs, is_placed) &&
            std::ranges::all_of(step.outputs(facts_), &PartialShape::is_complete, &Fact::shape);
   }
 
@@ -217,16 +193,16 @@ class Scheduler {
     for (const ValueId input : step.inputs) inputs.push_back(facts_[input]);
     BoundLoop loop;
     try {
-      loop = step.control->bind_loop(step, inputs, facts, environment_, refinement_.stop_check());
+      loop = bind_loop(step, inputs, facts, environment_, refinement_.stop_check());
     } catch (const Error&) {
       if (step.guard == none) step.rethrow();
-      loop = step.control->bind_loop(step, std::move(inputs), nullptr, environment_, {});
+      loop = bind_loop(step, std::move(inputs), nullptr, environment_, {});
     }
     const Schedule* body = loop.body.get();
     schedule_.binds_late = schedule_.binds_late || body == nullptr || body->binds_late;
     BoundStep bound{.step = &step,
                     .launch = std::move(loop.launch),
-                    .needs = {.assignment = step.operation.assignment},
+                    .needs = {.assignment = step.operation->assignment},
                     .uses_frame = true,
                     .binds_late = body == nullptr,
                     .body = body};
@@ -235,7 +211,7 @@ class Scheduler {
     std::ranges::copy(body->allocating_steps, std::back_inserter(schedule_.allocating_steps));
     schedule_.lists.count += body->lists.count;
     schedule_.lists.include(body->lists.each);
-    bound.launch = step.control->loop_launch(*bound.step, std::move(loop.body));
+    bound.launch = loop_launch(*bound.step, std::move(loop.body));
     bound.needs.scratch_bytes = body->frame_bytes();
     return bound;
   }
@@ -269,19 +245,21 @@ class Scheduler {
     }
   }
 
-  const Program* program_;
+  Specialization specialization_;
+  const Program* program_ = &specialization_.program();
+  Refinement& refinement_ = specialization_.refinement();
   BindEnvironment environment_;
-  ScheduleBuilder builder_;
+  bool overlaps_steps_;
+  ScheduleBuilder builder_{specialization_.program().values};
   std::vector<Fact>& facts_ = builder_.facts;
   Schedule& schedule_ = builder_.schedule;
-  Refinement refinement_;
-  std::unique_ptr<Partitioner> partitioner_;  // if there are several devices
+  std::optional<Partitioner> partitioner_;  // if there are several devices
 };
 
 TraceCategory category_of(const Step& step) {
-  if (step.body) return TraceCategory::loop;
-  if (step.callee != nullptr) return TraceCategory::call;
-  const std::string_view op = step.operation.definition().name;
+  if (step.is<Step::Loop>()) return TraceCategory::loop;
+  if (step.callee() != nullptr) return TraceCategory::call;
+  const std::string_view op = step.op().name;
   return op == Transfer::send_name || op == Transfer::receive_name ? TraceCategory::copy : TraceCategory::op;
 }
 
@@ -292,12 +270,12 @@ const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
     std::vector<TraceLabel> labels;
     for (const auto& [step, operations, assignment, body, output_bytes] : sources) {
       labels.push_back({category_of(*step),
-                        step->operation.name,
-                        {step->node()},
-                        step->function,
+                        step->operation->name,
+                        {step->operation->node()},
+                        step->operation->function_name,
                         operations,
                         devices != nullptr ? (*devices)[assignment.device].short_name : ""});
-      std::ranges::copy(step->absorbed, std::back_inserter(labels.back().nodes));
+      std::ranges::copy(step->operation->absorbed, std::back_inserter(labels.back().nodes));
     }
     labels_->labels = std::make_shared<const std::vector<TraceLabel>>(std::move(labels));
   });
@@ -320,14 +298,14 @@ Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed)
 }
 
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       const OverlapPass* overlap, DeviceMemory* results_memory, StopCheck stop) {
+                       bool overlaps_steps, DeviceMemory* results_memory, StopCheck stop) {
   for (std::size_t i = 0; i < feeds.size(); ++i) check_feed(program, i, feeds[i]);
-  return Scheduler(program, feeds, environment, stop).run(overlap, results_memory);
+  return Scheduler(program, feeds, environment, stop, overlaps_steps).run(results_memory);
 }
 
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,
                               const BindEnvironment& environment, StopCheck stop) {
-  return Scheduler(program, arguments, environment, stop).run_nested();
+  return Scheduler(program, arguments, environment, stop, false).run_nested();
 }
 
 }  // namespace runnel::detail

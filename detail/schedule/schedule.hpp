@@ -1,7 +1,6 @@
 #pragma once
 
 #include "../ir/program.hpp"
-#include "../passes/fuse_clusters.hpp"
 #include "../runtime/list_pool.hpp"
 #include "graph_segment.hpp"
 #include "step_order.hpp"
@@ -95,7 +94,9 @@ struct Schedule {
     std::optional<std::size_t> output_bytes;  // unless an output is late
   };
 
-  std::vector<std::unique_ptr<FusedStep>> fused;  // which some of `sources` point to
+  /// What `sources` point to: the specialised program, whose facts are gone, and the steps that partitioning has added.
+  std::unique_ptr<Program> program;
+  std::vector<std::unique_ptr<Step>> added_steps;
   std::vector<ReadyStep> steps;
   std::vector<Source> sources;    // of each step
   std::vector<Address> operands;  // of all steps
@@ -159,11 +160,9 @@ void check_feed(const Program& program, std::size_t position, const Fact& feed);
 /// The dtype, the shape and the memory of a feed, which must be a tensor.
 Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed);
 
-struct OverlapPass;
-
 /// Checks the feeds, and binds the program to their shapes. The schedule refers to the program and the environment.
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
-                       const OverlapPass* overlap, DeviceMemory* results_memory, StopCheck stop = {});
+                       bool overlaps_steps, DeviceMemory* results_memory, StopCheck stop = {});
 
 /// The same for a loop's body or a callee, whose fetches stay in its frame. The facts may be incomplete.
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,

@@ -9,7 +9,7 @@ namespace runnel::detail {
 
 /// A schedule in the making: its values have kinds of places, and its steps kernels, but nothing has an offset yet.
 struct ScheduleBuilder {
-  std::vector<Fact> facts;
+  std::vector<Fact>& facts;  // NOLINT(cppcoreguidelines-avoid-const-or-ref-data-members): of the specialised program
   Schedule schedule{};
   std::vector<BoundStep> steps{};
   std::vector<ValueId> lasting{};  // as long as the frame
@@ -56,9 +56,7 @@ struct ScheduleBuilder {
   }
 
   /// A step that lives as long as the schedule, and is in no program.
-  Step& add_step(Step step) {
-    return schedule.fused.emplace_back(std::make_unique<FusedStep>(FusedStep{none, std::move(step), {}, {}}))->step;
-  }
+  Step& add_step(Step step) { return *schedule.added_steps.emplace_back(std::make_unique<Step>(std::move(step))); }
 };
 
 }  // namespace runnel::detail

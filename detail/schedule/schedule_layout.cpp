@@ -1,7 +1,7 @@
 #include "schedule_layout.hpp"
 
 #include "../devices/device_set.hpp"
-#include "../passes/optional_passes.hpp"
+#include "accelerator_layout.hpp"
 #include "frame.hpp"
 
 #include <algorithm>
@@ -42,7 +42,7 @@ void make_ready(ScheduleBuilder& builder, BoundStep& bound) {
       inner(call.with_scratch(call.context().frame->device_arena(memory) + offset));
     };
   }
-  if (!bound.uses_frame && std::ranges::count(step.operation.output_dtypes, DType::string) > 0) {
+  if (!bound.uses_frame && std::ranges::count(step.operation->output_dtypes, DType::string) > 0) {
     ready.launch = [inner = std::move(ready.launch), &step](const Call& call) {
       inner(call);
       for (ValueId value = step.first_output; value < step.end_output(); ++value)
@@ -55,7 +55,7 @@ void make_ready(ScheduleBuilder& builder, BoundStep& bound) {
       for (const ValueId value : dropped) call.context().frame->drop(value);
     };
   }
-  const bool is_guarded = step.kind != Step::Kind::branch && !is_flag(builder.facts, step.guard, true);
+  const bool is_guarded = !step.is<Step::Branch>() && !is_flag(builder.facts, step.guard, true);
   const std::span<const ValueId> operands = bound.operands;
   int position = 0;
   for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) {
@@ -72,15 +72,14 @@ void make_ready(ScheduleBuilder& builder, BoundStep& bound) {
 
 void lay_out(ScheduleBuilder& builder, std::span<const ValueId> results, LayoutOptions layout) {
   Schedule& schedule = builder.schedule;
-  const StepOrder order =
-      layout.overlap != nullptr ? layout.overlap->order(builder.steps, schedule.buffers) : StepOrder();
+  const StepOrder order = layout.overlaps_steps ? order_steps(builder.steps, schedule.buffers) : StepOrder();
   if (order.saves_time()) schedule.precedence = order.precedence();
   // A handle is an object, so nothing else can ever lie where it does.
   builder.lasting.insert(builder.lasting.end(), schedule.handles.begin(), schedule.handles.end());
   schedule.lists.count += schedule.handles.size();
   schedule.arena_bytes = lay_out_memory(builder.steps, schedule.buffers, builder.lasting, results,
                                         schedule.precedence ? &order : nullptr, nullptr);
-  if (schedule.devices != nullptr) schedule.devices->passes().lay_out(builder, results, layout.is_nested);
+  if (schedule.devices != nullptr) lay_out_accelerators(builder, results, layout.is_nested);
   for (BoundStep& bound : builder.steps) make_ready(builder, bound);
   std::ranges::sort(schedule.borrowed_operands, {}, &Schedule::MovingOperand::number);
 }

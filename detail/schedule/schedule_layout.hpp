@@ -6,7 +6,7 @@ namespace runnel::detail {
 
 struct LayoutOptions {
   bool is_nested = false;
-  const OverlapPass* overlap = nullptr;
+  bool overlaps_steps = false;
 };
 
 /// Completes the draft's schedule: lays out its arenas, in which `results` last to the end, and makes its steps ready.

@@ -2,7 +2,7 @@
 
 #include "step_graph.hpp"
 
-#include "exchange.hpp"
+#include "../ir/exchange.hpp"
 #include "transfer.hpp"
 
 #include <map>
@@ -20,17 +20,18 @@ struct StepShare {
 
 std::vector<StepShare> shares_of(const Schedule::Source& source) {
   const Step& step = *source.step;
-  if (step.operation.definition().role != Role::collective) {
-    StepShare whole{step.node(), source.assignment.device, step.inputs};
+  if (step.op().role != Role::collective) {
+    StepShare whole{step.operation->node(), source.assignment.device, step.inputs};
     for (ValueId output = step.first_output; output < step.end_output(); ++output) whole.outputs.push_back(output);
     return {whole};
   }
-  const Exchange exchange = Exchange::of(step.operation.definition(), step.operation.attributes.get<Dims>("_ranks"));
+  const Exchange exchange = Exchange::of(step.op(), step.operation->attributes.get<Dims>("_ranks"));
   std::vector<StepShare> shares;
   for (int rank = 0; rank < std::ssize(exchange.ranks); ++rank) {
-    StepShare& share = shares.emplace_back(StepShare{
-        rank == 0 ? TraceLabel::Node{step.operation.name, std::string(exchange.root_op)} : step.absorbed[rank - 1],
-        exchange.ranks[rank]});
+    StepShare& share =
+        shares.emplace_back(StepShare{rank == 0 ? TraceLabel::Node{step.operation->name, std::string(exchange.root_op)}
+                                                : step.operation->absorbed[rank - 1],
+                                      exchange.ranks[rank]});
     if (exchange.input(rank) != none) share.inputs = {step.inputs[exchange.input(rank)]};
     if (exchange.output(rank) != none) share.outputs = {step.first_output + exchange.output(rank)};
   }
@@ -86,16 +87,16 @@ class PartitionWriter {
   }
 
   void add_share(const Step& step, const StepShare& share) {
-    Node node{share.node.name, share.node.op, {}, step.operation.attributes};
-    if (step.operation.kernel == &Transfer::receive_op()) {
+    Node node{share.node.name, share.node.op, {}, step.operation->attributes};
+    if (step.operation->kernel == &Transfer::receive_op()) {
       node.attributes.set("tensor_name", name_of(share.inputs[0], share.device));  // its Send
     } else {
       for (const ValueId input : share.inputs) node.inputs.push_back(name_of(input, share.device));
     }
     if (step.guard != none) node.attributes.set("_guard", name_of(step.guard, share.device));
     std::vector<std::string> fused;
-    for (const TraceLabel::Node& absorbed : step.absorbed) fused.push_back(absorbed.name);
-    if (!fused.empty() && step.operation.definition().role != Role::collective) node.attributes.set("_fused", fused);
+    for (const TraceLabel::Node& absorbed : step.operation->absorbed) fused.push_back(absorbed.name);
+    if (!fused.empty() && step.op().role != Role::collective) node.attributes.set("_fused", fused);
     const std::string name = add(share.device, std::move(node));
     for (std::size_t i = 0; i < share.outputs.size(); ++i) {
       names_[share.outputs[i]] = i == 0 ? name : detail::format("{}:{}", name, i);

@@ -55,16 +55,4 @@ bool StepOrder::saves_time() const {
   return total_cost_ - longest_path >= std::max(Cost::worth_a_thread, total_cost_ / 100);
 }
 
-Access access_of(const Step& step) {
-  if (step.kind == Step::Kind::failure || step.kind == Step::Kind::call) return Access::writes;
-  if (step.body) {
-    Access access = Access::pure;
-    for (const Step& inner : step.body->steps) access = std::max(access, access_of(inner));
-    return access;
-  }
-  const OpDefinition& op = step.operation.definition();
-  if (step.kind != Step::Kind::kernel || (!op.stateful && step.operation.variables.empty())) return Access::pure;
-  return op.only_reads ? Access::reads : Access::writes;
-}
-
 }  // namespace runnel::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../ir/program.hpp"
+#include "../ir/effects.hpp"
 
 #include <array>
 #include <cstddef>
@@ -53,14 +53,5 @@ class StepOrder {
   Precedence precedence_;
   double total_cost_ = 0;
 };
-
-/// How a step bears on others beyond its operands.
-enum class Access : std::uint8_t {
-  pure,
-  reads,   ///< a variable or a TensorArray
-  writes,  ///< or has any other effect, such as failing on purpose
-};
-
-Access access_of(const Step& step);
 
 }  // namespace runnel::detail

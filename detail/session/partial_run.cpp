@@ -152,7 +152,7 @@ class Stages {
 
   void run_steps(const std::vector<bool>& chosen, RunOptions options) {
     options.results_on = nullptr;  // they are constants of the next stage
-    Program part{.values = program_.values};
+    Program part{.values = program_.values, .passes = program_.passes};
     std::vector<bool> needed_later(part.values.size());
     for (const ValueId fetch : program_.fetches) needed_later[fetch] = true;
     for (std::size_t id = 0; id < chosen.size(); ++id) {

@@ -153,7 +153,7 @@ std::vector<std::string> Preparation::allocating_nodes() const {
   std::set<std::string> names;
   for (const Variant& variant : variants_) {
     if (variant.error) continue;
-    for (const Step* step : variant.schedule->allocating_steps) names.insert(step->operation.name);
+    for (const Step* step : variant.schedule->allocating_steps) names.insert(step->operation->name);
     for (std::size_t i = 0; i < names_.feeds.size(); ++i) {
       if (variant.schedule->feed(i).dtype == DType::string) names.insert(names_.feeds[i]);
     }

@@ -107,14 +107,6 @@ std::vector<DeviceInfo> AnySession::list_devices() const {
   return list;
 }
 
-Graph AnySession::optimized_graph(const Request& request, std::string_view signature) const {
-  return state()->optimized_graph(signature, request);
-}
-
-std::string AnySession::to_dot(const Request& request, std::string_view signature) const {
-  return state()->drawing(signature, request);
-}
-
 const std::shared_ptr<detail::SessionState>& detail::state_of(const AnySession& session) { return session.state(); }
 
 }  // namespace runnel

@@ -2,11 +2,7 @@
 
 #include "../executors/run.hpp"
 #include "../formats/tensorflow/meta_graph.hpp"
-#include "../ir/export.hpp"
-#include "../ir/lowering.hpp"
-#include "../ir/runnable.hpp"
-#include "../passes/hoist_from_loops.hpp"
-#include "../passes/passes.hpp"
+
 #include "model_parts.hpp"
 #include "names.hpp"
 
@@ -101,15 +97,6 @@ Program SessionState::runnable_program(const SignatureDef* signature, const Requ
   }
 }
 
-Program SessionState::pruned_program(std::string_view key, const Request& names,
-                                     const LoweringObservers& observers) const {
-  const Model model = extended_model();
-  Program program =
-      lower(model.graph(), resolve_names(model, signature(key), names), kernels_, *resources_.states, observers);
-  prune(program);
-  return program;
-}
-
 // The plans stay right, since no node that they use can change.
 void SessionState::extend(const Graph& more) {
   check_open();
@@ -117,26 +104,6 @@ void SessionState::extend(const Graph& more) {
   auto parts = std::make_shared<ModelParts>(parts_of(extended_));
   add_to_graph(parts->graph, more);
   extended_ = model_of(std::move(parts));
-}
-
-Graph SessionState::optimized_graph(std::string_view signature, const Request& names) const {
-  const DeviceTurn turn(resources_.engine.devices());
-  const StepGate::Pass alone(limits().gate, StepGate::Mode::alone);  // so that the weights are those of one step
-  Program program = pruned_program(signature, names, {.after_node = &mark_custom_gradient});
-  check_runnable(program, kernels_);
-  simplify_for_export(program);
-  return export_graph(program, names);
-}
-
-std::string SessionState::drawing(std::string_view signature, const Request& names) const {
-  const DeviceTurn turn(resources_.engine.devices());
-  Program program = pruned_program(signature, names, {});
-  if (optimizes_) {
-    simplify_for_export(program);
-    hoist_from_loops(program);
-    fuse(program, Engine::of<KernelSet<>>(SingleThreadedCpu(), InlineExecutor(), {}).devices());
-  }
-  return draw_program(program, names);
 }
 
 const Request& SessionState::only_names() {

@@ -13,8 +13,6 @@
 
 namespace runnel::detail {
 
-struct LoweringObservers;
-
 /// All that a session holds. Its prepared calls, partial runs and asynchronous runs share it.
 class SessionState {
  public:
@@ -50,8 +48,7 @@ class SessionState {
                 std::string_view purpose, ProgramEdit edit = {}) const;
 
   void extend(const Graph& more);
-  Graph optimized_graph(std::string_view signature, const Request& names) const;
-  std::string drawing(std::string_view signature, const Request& names) const;
+  bool optimizes() const { return optimizes_; }
 
   /// The model's one input and one output. Fails if it has other numbers of them.
   const Request& only_names();
@@ -72,8 +69,6 @@ class SessionState {
   std::shared_ptr<NamedPlan> new_plan(const SignatureDef* signature, std::span<const Feed> feeds,
                                       std::span<const std::string> fetches, std::span<const std::string> targets,
                                       const RunControl* run);
-
-  Program pruned_program(std::string_view key, const Request& names, const LoweringObservers& observers) const;
 
   Model model_;
   const SignatureDef* default_signature_;

@@ -1,8 +1,8 @@
 #include "startup.hpp"
 
+#include "../ir/dead_code.hpp"
 #include "../ir/runnable.hpp"
 #include "../kernels/lookup_table.hpp"
-#include "../passes/passes.hpp"
 #include "model_source.hpp"
 #include "session_state.hpp"
 
@@ -195,7 +195,7 @@ DryRun::DryRun(const Model& model, const KernelTable& kernels, const LoweringObs
 
 Program DryRun::pruned_program(const Request& request) {
   Program program = lower(*graph_, request, *kernels_, states_, observers_);
-  prune(program);
+  eliminate_dead_code(program);
   return program;
 }
 

@@ -1,9 +1,9 @@
 #include "unavailable_resources.hpp"
 
+#include "../ir/dead_code.hpp"
 #include "../ir/detached_function.hpp"
 #include "../ir/lowering.hpp"
 #include "../ir/runnable.hpp"
-#include "../passes/passes.hpp"
 
 #include <algorithm>
 
@@ -12,8 +12,8 @@ namespace {
 
 /// Calls `visit` on the programs that a step runs itself: a loop's body, or a dataset's function.
 void for_each_inner_program(const Step& step, FunctionRef<void(const Program&)> visit) {
-  if (step.body) visit(*step.body);
-  if (step.operation.function) visit(step.operation.function->program());
+  if (step.is<Step::Loop>()) visit(*step.body());
+  if (step.operation->function) visit(step.operation->function->program());
 }
 
 /// Follows the handles of a program back to the resources that they can stand for.
@@ -30,7 +30,7 @@ class HandleSources {
   /// Those that the step could write. It may leave out the ones that an earlier call has given.
   std::set<const Object*> written_by(const Step& step) {
     std::set<const Object*> resources;
-    if (step.kind == Step::Kind::kernel && step.operation.definition().only_reads) return resources;
+    if (step.is<Step::Compute>() && step.op().only_reads) return resources;
     followed_.insert(&step);
     for (std::vector pending{&step}; !pending.empty();) {
       const Step& next = *pending.back();
@@ -55,8 +55,10 @@ class HandleSources {
 
 /// One RestoreV2 reads a whole checkpoint, which may have tensors of dtypes that Runnel lacks. This blocks just those
 /// outputs. Outputs are numbered in a row and cannot be removed, so each reads a tensor that can be read instead.
-Blocker block_unreadable_outputs(Step& restore, Program& program, std::map<ValueId, Blocker>& blocked) {
-  std::vector<DType>& types = restore.operation.output_dtypes;
+Blocker block_unreadable_outputs(Rewriter& rewriter, StepId id, std::map<ValueId, Blocker>& blocked) {
+  const Program& program = rewriter.program();
+  Step restore = rewriter.step(id);
+  std::vector<DType>& types = restore.operation.edit().output_dtypes;
   const auto is_readable = [](DType dtype) { return dtypes::all.contains(dtype); };
   const auto lists_each = [&](ValueId input) {
     const Tensor& texts = program.values[input].value;
@@ -77,12 +79,13 @@ Blocker block_unreadable_outputs(Step& restore, Program& program, std::map<Value
     if (stand_in == types.size()) continue;
     names.mutable_values<std::string>()[i] = names.values<std::string>()[stand_in];
     slices.mutable_values<std::string>()[i] = slices.values<std::string>()[stand_in];
-    program.values[output].dtype = types[i] = types[stand_in];
+    rewriter.facts()[output].dtype = types[i] = types[stand_in];
   }
   if (stand_in == types.size()) return blocked[restore.first_output];
-  restore.operation.attributes.set("dtypes", types);
-  restore.inputs[1] = program.add_value(Fact::of(names, true));
-  restore.inputs[2] = program.add_value(Fact::of(slices, true));
+  restore.operation.edit().attributes.set("dtypes", types);
+  restore.inputs[1] = rewriter.add_constant(names);
+  restore.inputs[2] = rewriter.add_constant(slices);
+  rewriter.replace(id, std::move(restore));
   return {};
 }
 
@@ -142,23 +145,30 @@ std::shared_ptr<const Error> UnavailableResources::error_of(const Object* resour
 /// Of a step that is sure to run.
 Blocker UnavailableResources::own_blocker(const Step& step) const {
   Blocker blocker;
-  if (step.failure) {
-    const Failure& failure = *step.failure;
-    const auto noted = record_->nodes.find(step.operation.name);
-    if (failure.cause == Failure::Cause::missing_op) blocker.missing_ops[failure.subject] = step.operation.name;
+  if (step.is<Step::Fail>()) {
+    const Failure& failure = *step.failure();
+    const auto noted = record_->nodes.find(step.operation->name);
+    if (failure.cause == Failure::Cause::missing_op) blocker.missing_ops[failure.subject] = step.operation->name;
     if (failure.cause == Failure::Cause::other) {
       blocker = noted != record_->nodes.end() ? noted->second : Blocker{.error = failure.error};
     }
   }
   for_each_inner_program(step, [&](const Program& inner) {
     for (const Step& part : inner.steps) {
-      if (part.guard == none || (step.body && part.guard == inner.goes_on())) blocker.add(own_blocker(part));
+      if (part.guard == none || (step.is<Step::Loop>() && part.guard == inner.goes_on()))
+        blocker.add(own_blocker(part));
     }
   });
   return blocker;
 }
 
 void UnavailableResources::skip_blocked_steps(Program& program) {
+  Rewriter::apply(program, [this](Rewriter& rewriter) { erase_blocked_steps(rewriter); });
+  eliminate_dead_code(program);
+}
+
+void UnavailableResources::erase_blocked_steps(Rewriter& rewriter) {
+  const Program& program = rewriter.program();
   HandleSources sources(program);
   std::map<ValueId, Blocker> blocked;
   const auto blocker_of = [&](ValueId value) {
@@ -168,28 +178,26 @@ void UnavailableResources::skip_blocked_steps(Program& program) {
     const auto found = record_->resources.find(handle_of(program.values[value].value).get());
     return found != record_->resources.end() ? found->second.blocker : Blocker();
   };
-  std::vector<bool> kept;
-  for (Step& step : program.steps) {
+  for (const StepId id : rewriter.steps()) {
+    const Step& step = rewriter.step(id);
     // A failure in a branch is left to the run, which may not take that branch.
     Blocker blocker = step.guard == none ? own_blocker(step) : blocker_of(step.guard);
     for (const ValueId input : step.inputs) blocker.add(blocker_of(input));
-    if (!blocker && step.kind == Step::Kind::kernel && step.operation.definition().name == "RestoreV2") {
-      blocker = block_unreadable_outputs(step, program, blocked);
+    if (!blocker && step.is<Step::Compute>() && step.op().name == "RestoreV2") {
+      blocker = block_unreadable_outputs(rewriter, id, blocked);
     }
-    kept.push_back(!blocker);
     if (!blocker) continue;
+    rewriter.erase(id);
     for (ValueId output = step.first_output; output < step.end_output(); ++output) blocked[output].add(blocker);
     add(sources.written_by(step), blocker);
     // A resource whose own op is missing has no object, but whoever asks what it lacks must hear of these ops too.
     for (const ValueId input : step.inputs) {
       const Step* source = sources.producer(input);
-      if (source != nullptr && source->failure && source->failure->cause == Failure::Cause::missing_op) {
-        record_->nodes[source->operation.name].add(blocker);
+      if (source != nullptr && source->is<Step::Fail>() && source->failure()->cause == Failure::Cause::missing_op) {
+        record_->nodes[source->operation->name].add(blocker);
       }
     }
   }
-  program.keep_steps(kept);
-  prune(program);
 }
 
 std::set<const Object*> UnavailableResources::written_by(const Program& program) {
@@ -204,8 +212,8 @@ std::set<std::string> UnavailableResources::missing_ops_with(const Program& prog
   for (std::string& op : missing_ops_of(program)) ops.insert(std::move(op));
   for (const Step& step : program.steps) {
     for_each_inner_program(step, [&](const Program& inner) { ops.merge(missing_ops_with(inner)); });
-    const auto noted = record_->nodes.find(step.operation.name);
-    if (!step.failure || noted == record_->nodes.end()) continue;
+    const auto noted = record_->nodes.find(step.operation->name);
+    if (!step.is<Step::Fail>() || noted == record_->nodes.end()) continue;
     for (const auto& entry : noted->second.missing_ops) ops.insert(entry.first);
   }
   return ops;

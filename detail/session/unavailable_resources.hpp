@@ -52,6 +52,7 @@ class UnavailableResources {
 
   void add(const std::set<const Object*>& resources, const Blocker& blocker);
   Blocker own_blocker(const Step& step) const;
+  void erase_blocked_steps(Rewriter& rewriter);
 
   const KernelTable* kernels_;
   std::shared_ptr<Record> record_;

@@ -52,7 +52,7 @@ TEST_CASE("Every kind of long loop in a kernel can be stopped") {
     for (const Tensor& input : inputs) facts.push_back(detail::Fact::of(input));
     const ThirdCheckStops source;
     const auto run = [&] {
-      detail::run_operation(program.steps[0].operation, facts,
+      detail::run_operation(*program.steps[0].operation, facts,
                             {.device = detail::CpuRef::calling_thread(), .stop = StopCheck::of(source)},
                             {.instructions = SingleThreadedCpu().instruction_set(), .optimizes = true},
                             detail::max_buffer_bytes);

@@ -8,7 +8,7 @@ function(runnel_add_package_test name cost)
 endfunction()
 
 runnel_add_package_test(headers_alone 120)
-runnel_add_package_test(fetch_content 60)
+runnel_add_package_test(fetch_content 40)
 if(RUNNEL_INSTALL)
   runnel_add_package_test(install 10)
   runnel_add_package_test(archive 10)

@@ -10,9 +10,9 @@ git -C repository init --quiet --initial-branch=main
 git -C repository add --all
 git -C repository -c user.name=test -c user.email=test@example.invalid commit --quiet --message="The working tree"
 
-# One unoptimised translation unit takes a fraction of the time, and shows what links only when it is inlined.
+# The library has just been compiled, and headers_alone.sh compiles it without optimisation, so most of it is reused.
 check_consumer fetched -DREPOSITORY="file://$PWD/repository" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
-  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DRUNNEL_IMAGES=OFF
+  -DRUNNEL_IMAGES=OFF -DCMAKE_CXX_COMPILER_LAUNCHER="bash;$source_dir/test/package/reuse_objects.sh;$1"
 if grep -E '^(JPEG|PNG|GIF)_' app-build/CMakeCache.txt; then fail "Runnel looked for a library that it was told to leave out"; fi
 check_cannot_decode_images app-build/app
 

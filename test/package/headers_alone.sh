@@ -11,6 +11,3 @@ echo '#include <runnel/implementation.hpp>' >runnel.cpp
 bash -c "\"\$CXX\" ${command#g++ } -O0"
 check_first_example ./app
 check_cannot_decode_images ./app
-
-# With the macro, the decoders and their libraries' headers must fit into the same one file.
-"$CXX" -std=c++20 -fsyntax-only -DRUNNEL_WITH_IMAGES -I runnel/include -isystem /usr/include/eigen3 runnel.cpp

@@ -198,7 +198,15 @@ void add_inspect_flags(CLI::App& command, RunFlags& flags, runnel::cli::InspectF
   add_model(command, flags.model);
   add_load_flags(command, flags.load);
   command.add_option("--dot", outputs.dot, "Draw the steps of a run, in Graphviz's language")->type_name("FILE");
-  command.add_flag("--no-optimize", flags.no_optimize, "Draw them as they are written: no folding, merging or fusion");
+  CLI::Option* ir = command.add_flag("--ir", outputs.prints_ir, "Print the steps of a run, in the planner's own form");
+  command.add_option("--after", outputs.last_pass, "Print them as they are after this pass (default: the last)")
+      ->type_name("PASS")
+      ->needs(ir);
+  command.add_option("--shape", outputs.shapes, "The sizes of each feed in turn, for the passes that need them")
+      ->type_name("N,N,...")
+      ->delimiter(',')
+      ->needs(ir);
+  command.add_flag("--no-optimize", flags.no_optimize, "Show them as they are written: no folding, merging or fusion");
   command.add_option("--write-graph", outputs.graph, "Write the optimised, frozen GraphDef of a run")
       ->type_name("FILE");
   command.add_option("--signature", flags.signature, "The signature of that run (default: serving_default)")

@@ -81,6 +81,9 @@ struct BenchFlags {
 struct InspectFlags {
   std::string dot;
   std::string graph;
+  bool prints_ir = false;
+  std::string last_pass;
+  std::vector<std::vector<Index>> shapes;
 };
 
 struct KernelsFlags {

@@ -165,7 +165,7 @@ void print_report(const Model& model) {
 
 void inspect(const RunFlags& flags, const InspectFlags& outputs) {
   const Model model = load_model(flags.model, flags.load);
-  if (outputs.dot.empty() && outputs.graph.empty()) {
+  if (outputs.dot.empty() && outputs.graph.empty() && !outputs.prints_ir) {
     print_report(model);
     return;
   }
@@ -177,6 +177,10 @@ void inspect(const RunFlags& flags, const InspectFlags& outputs) {
     if (request.fetches.empty()) request.fetches = whole.fetches;
   }
   const Session session(model, Options{.optimize = !flags.no_optimize});
+  if (outputs.prints_ir) {
+    std::cout << session.to_ir(request,
+                               {outputs.last_pass, {outputs.shapes.begin(), outputs.shapes.end()}, flags.signature});
+  }
   if (!outputs.graph.empty()) write_graph_def(outputs.graph, session.optimized_graph(request, flags.signature));
   if (!outputs.dot.empty()) detail::write_file(outputs.dot, {session.to_dot(request, flags.signature)});
 }

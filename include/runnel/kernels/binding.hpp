@@ -24,6 +24,8 @@ class Files;
 class LineKernel;
 class WeightCache;
 struct KernelEntry;
+struct Operation;
+struct PassSet;
 
 /// What binding needs beside the node.
 struct BindEnvironment {
@@ -35,6 +37,10 @@ struct BindEnvironment {
   // While an accelerator's kernel is bound.
   DeviceContext* accelerator = nullptr;
   const KernelEntry* cpu_kernel = nullptr;
+  /// While any kernel is bound.
+  const Operation* operation = nullptr;
+  /// Those that specialise the bodies of loops; null if nothing is to.
+  const PassSet* passes = nullptr;
 };
 
 /// The device of a node.

@@ -8,6 +8,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -19,15 +20,7 @@ struct Only : Op {
   static_assert(sizeof...(kept) > 0, "Only needs at least one dtype.");
 };
 
-namespace ops {
-/// Never defined. Argument-dependent lookup finds it only for the ops of this namespace, and those derived from them.
-void is_built_in(const auto& op);
-}  // namespace ops
-
 namespace detail {
-
-template <class Op>
-concept BuiltInOp = requires(const Op& op) { is_built_in(op); };
 
 template <class Member>
 struct Narrowed {
@@ -46,22 +39,10 @@ template <class Kernel>
 concept BindsForTypes = requires(Binding& op) { Kernel::template bind<dtypes::all>(op); };
 
 template <class Kernel>
-concept StartsClusters = Kernel::starts_clusters;
+concept StartsClusters = position_in<FuseClusters>(passes_of<Kernel>()) >= 0;
 
 template <class Member>
 using WholeOp = typename Narrowed<Member>::Whole;
-
-/// The parts of the planner that only some ops need. They are reached through those, and so are linked with them.
-struct ClusterPass;
-struct ControlPasses;
-struct HandlePasses;
-struct ProcessPasses;
-struct VariablePasses;
-extern const ClusterPass cluster_pass;
-extern const ControlPasses control_passes;
-extern const HandlePasses handle_passes;
-extern const ProcessPasses process_passes;
-extern const VariablePasses variable_passes;
 
 /// An op and its kernel for one kind of device, as data.
 struct KernelEntry {
@@ -85,11 +66,8 @@ struct KernelEntry {
   bool can_be_narrowed = false;
   /// Those of the op's types that it has been compiled for.
   DTypeSet kept_types = dtypes::all | dtypes::handles;
-  const ClusterPass* clusters = nullptr;
-  const ControlPasses* control = nullptr;
-  const HandlePasses* handles = nullptr;
-  const ProcessPasses* processes = nullptr;
-  const VariablePasses* variables = nullptr;
+  /// Those that the op and the kernel list.
+  std::span<const Pass> passes{};
 
   template <Operator Member, class DeviceKind, bool with_formula>
   static constexpr KernelEntry of() {
@@ -118,22 +96,10 @@ struct KernelEntry {
     }
     if constexpr (with_formula && requires(Inference& op) { Its::formula(op, InstructionSet{}); })
       entry.formula = &Its::formula;
-    if constexpr (StartsClusters<Its>) entry.clusters = &cluster_pass;
-    if constexpr (requires { requires steers(Op::role); }) entry.control = &control_passes;
-    if constexpr (has_handles(Op::signature)) entry.handles = &handle_passes;
-    if constexpr (requires { Its::starter; }) entry.processes = &process_passes;
-    if constexpr (takes_variables(Op::signature)) entry.variables = &variable_passes;
+    entry.passes = passes_in(passes_of<Op>() + passes_of<Its>());
     if constexpr (requires { &Its::compiles; }) entry.compiles = &Its::compiles;
     entry.serves_every_device = std::derived_from<Its, ServesEveryDevice>;
     return entry;
-  }
-
- private:
-  static constexpr bool has_handles(std::string_view signature) {
-    return signature.find("variant") != std::string_view::npos || signature.find("resource") != std::string_view::npos;
-  }
-  static constexpr bool takes_variables(std::string_view signature) {
-    return signature.find("Variable(") != std::string_view::npos || signature.find("Ref(") != std::string_view::npos;
   }
 };
 
@@ -156,15 +122,16 @@ class KernelTable {
   /// Null if the op is not there.
   const KernelEntry* find(std::string_view op) const;
   std::vector<std::string_view> names() const;
+  /// All that its entries list, in the order in which they run.
+  const std::vector<const Pass*>& passes() const { return passes_; }
+  void add(std::span<const Pass> passes);
 
   /// Whether it has all that Runnel implements, so that a missing op cannot just be added to the set.
   bool has_standard_kernels = false;
-  /// Null unless one of its kernels brings them.
-  const ClusterPass* clusters = nullptr;
-  const ControlPasses* control = nullptr;
 
  private:
   std::map<std::string_view, const KernelEntry*> entries_;
+  std::vector<const Pass*> passes_;
 };
 
 /// Those that every set has.

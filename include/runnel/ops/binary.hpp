@@ -189,6 +189,7 @@ struct FloorMod : detail::Division<dtypes::reals> {
 };
 
 struct Pow : detail::Binary<detail::signed_numbers> {
+  using passes = detail::PassList<detail::ExpandPowers>;
   static constexpr std::string_view name = "Pow";
   template <class T>
   static void check_integer(T y) {

@@ -16,6 +16,7 @@ namespace detail {
 inline constexpr std::array<std::string_view, 4> merge_op_names{"Add", "Mul", "Min", "Max"};
 
 struct CollectiveV2Op {
+  using passes = PassList<SplitCollectives>;
   static constexpr bool stateful = true;
   static constexpr DTypeSet types = {DType::float16, DType::float32, DType::float64, DType::int32, DType::int64};
 

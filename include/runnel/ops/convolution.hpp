@@ -32,6 +32,7 @@ struct Convolution {
 };
 
 struct ForwardConvolution : Convolution {
+  using passes = PassList<FuseEpilogues>;
   static bool absorb_padding(Attributes& attributes, const Dims& amounts) {
     const int channels = attributes.get<std::string>("data_format") == "NCHW" ? 2 : 6;
     if (attributes.get<std::string>("padding") != "VALID" || std::ranges::max(amounts) > WindowAxis::max_parameter ||

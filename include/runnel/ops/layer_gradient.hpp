@@ -104,6 +104,7 @@ struct AvgPoolGrad : detail::Pooling {
 };
 
 struct MaxPoolGrad : detail::Pooling {
+  using passes = detail::PassList<detail::FuseEpilogues>;
   static constexpr std::string_view name = "MaxPoolGrad";
   static constexpr std::string_view signature = "orig_input: T, orig_output: T, grad: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;

@@ -18,6 +18,7 @@ inline constexpr DTypeSet product_types = dtypes::inexact | dtypes::indices | DT
 
 /// Such an op has `flags`, the attributes that transpose each operand; if it `conjugates`, they do that too.
 struct MatrixProduct {
+  using passes = PassList<FuseEpilogues>;
   static constexpr DTypeSet types = product_types;
 
   static Dims matrix_dims(const PartialShape& a, const PartialShape& b, bool transpose_a, bool transpose_b) {
@@ -91,6 +92,7 @@ struct BatchMatMulV3 : detail::BatchProduct<true> {
 };
 
 struct Einsum {
+  using passes = detail::PassList<detail::FuseEpilogues>;
   static constexpr std::string_view name = "Einsum";
   static constexpr std::string_view signature = "inputs: N*T -> output: T";
   static constexpr DTypeSet types = detail::product_types;

@@ -9,6 +9,7 @@ namespace runnel {
 namespace detail {
 
 struct NcclOp {
+  using passes = PassList<JoinRanks>;
   static constexpr Role role = Role::collective;
   static constexpr bool stateful = true;
   static constexpr DTypeSet types = {DType::float16, DType::float32, DType::float64, DType::int32, DType::int64};

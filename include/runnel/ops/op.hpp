@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/core/dtype.hpp>
+#include <runnel/detail/ops/passes.hpp>
 #include <runnel/graph/attributes.hpp>
 #include <runnel/ops/inference.hpp>
 
@@ -36,7 +37,21 @@ concept Operator = requires(Inference& op) {
   Op::infer(op);
 };
 
+namespace ops {
+/// Never defined. Argument-dependent lookup finds it only for the ops of this namespace, and those derived from them.
+void is_built_in(const auto& op);
+}  // namespace ops
+
 namespace detail {
+
+template <class Op>
+concept BuiltInOp = requires(const Op& op) { is_built_in(op); };
+
+/// Marks ops whose outputs are their inputs' elements in the same order. No device needs a kernel for them.
+struct View {};
+
+/// Marks ops that compute each element of their result from the elements at its place in their broadcast inputs.
+struct Elementwise {};
 
 /// The nodes that give a graph its structure. The planner resolves them, so they have no kernel.
 enum class Role : std::uint8_t {
@@ -144,6 +159,10 @@ struct OpDefinition {
   bool (*keeps_rows_apart)(const NodeView&) = nullptr;
   ListRole list_role = ListRole::other;
   const Ranks* ranks = nullptr;
+  /// Whether it is one of Runnel's own, so that a pass can tell by its name what it computes.
+  bool is_built_in = false;
+  bool is_view = false;
+  bool is_elementwise = false;
 
   Attributes default_attributes() const { return defaults != nullptr ? defaults() : Attributes(); }
 
@@ -164,6 +183,9 @@ struct OpDefinition {
     if constexpr (requires { &Op::keeps_rows_apart; }) definition.keeps_rows_apart = &Op::keeps_rows_apart;
     if constexpr (requires { Op::list_role; }) definition.list_role = Op::list_role;
     if constexpr (requires { Op::ranks; }) definition.ranks = &Op::ranks;
+    definition.is_built_in = BuiltInOp<Op>;
+    definition.is_view = std::derived_from<Op, View>;
+    definition.is_elementwise = std::derived_from<Op, Elementwise>;
     return definition;
   }
 };
@@ -176,9 +198,6 @@ struct OpList {};
 struct KeepsShape {
   static void infer(Inference& op) { op.set_output(op.shape(0)); }
 };
-
-/// Marks ops whose outputs are their inputs' elements in the same order. No device needs a kernel for them.
-struct View {};
 
 /// Fails with Unimplemented unless a string attribute has one of the given values.
 inline std::string choice(const NodeView& op, std::string_view attribute,

@@ -49,6 +49,7 @@ struct Padding {
 namespace ops {
 
 struct Pad : detail::Padding {
+  using passes = detail::PassList<detail::AbsorbPadding>;
   static constexpr std::string_view name = "Pad";
   static std::optional<Dims> zero_padding(Inference& op) { return op.integers(1); }
   static void gradient(auto& op) { op.pass(0, inner_gradient(op)); }

@@ -72,6 +72,7 @@ struct BatchBlocks {
 namespace ops {
 
 struct Transpose {
+  using passes = detail::PassList<detail::FoldTransposes>;
   static constexpr std::string_view name = "Transpose";
   static constexpr std::string_view signature = "x: T, perm: Tperm -> y: T";
   static void infer(Inference& op) {
@@ -147,6 +148,7 @@ struct SpaceToBatchND {
 };
 
 struct BatchToSpaceND {
+  using passes = detail::PassList<detail::DilateConvolutions, detail::DilateSizedConvolutions>;
   static constexpr std::string_view name = "BatchToSpaceND";
   static constexpr std::string_view signature = "input: T, block_shape: Tblock_shape, crops: Tcrops -> output: T";
   static constexpr DTypeSet types = SpaceToBatchND::types;

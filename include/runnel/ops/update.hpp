@@ -59,6 +59,7 @@ struct UpdateInputs {
 void infer_update(Inference& op, const UpdateInputs& inputs);
 
 struct UpdateOp {
+  using passes = PassList<FuseUpdates>;
   static constexpr DTypeSet types = dtypes::floats;
   static constexpr bool stateful = true;
 };

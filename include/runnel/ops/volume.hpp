@@ -126,6 +126,7 @@ struct VolumePooling {
 namespace ops {
 
 struct Conv3D : detail::VolumeConvolution {
+  using passes = detail::PassList<detail::FuseEpilogues>;
   static constexpr std::string_view name = "Conv3D";
   static void infer(Inference& op) {
     const PartialShape filter = op.shape(1, 5);

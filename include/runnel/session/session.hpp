@@ -36,6 +36,15 @@ struct DeviceInfo {
   int thread_count;
 };
 
+/// What `AnySession::to_ir` is to print.
+struct IrOptions {
+  /// The name of the last pass to run; empty for all of them.
+  std::string after{};
+  /// One for each feed; or none, for those that the graph declares. The last passes run only if all sizes are known.
+  std::vector<PartialShape> shapes{};
+  std::string signature{};
+};
+
 /// All that a `Session` does, whatever its policies. A program that chooses those as it runs can move any session into
 /// one. Several threads may call any of the members at once.
 class AnySession {
@@ -88,6 +97,10 @@ class AnySession {
 
   /// The steps that this session would run for the request, in Graphviz's DOT language.
   std::string to_dot(const Request& request, std::string_view signature = {}) const;
+
+  /// The planner's own form of the request, as text, after one of its passes or after them all. It is for people, and
+  /// may change from release to release.
+  std::string to_ir(const Request& request, const IrOptions& options = {}) const;
 
  protected:
   AnySession(Model model, detail::KernelTable kernels, detail::Engine engine, const Options& options);

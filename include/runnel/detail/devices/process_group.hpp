@@ -14,7 +14,7 @@
 namespace runnel::detail {
 
 class KernelStates;
-struct Program;
+class Rewriter;
 
 /// What one process asks of an exchange among them all.
 struct Contribution {
@@ -50,7 +50,7 @@ class ProcessGroup {
 
   /// Makes a placed program this rank's: with random streams of its own, and with the steps that keep the ranks' copies
   /// of a model equal. It waits for nobody. `states` is of the program's session.
-  virtual void adapt(Program& program, KernelStates& states) = 0;
+  virtual void adapt(Rewriter& program, KernelStates& states) = 0;
 
   /// Waits for nobody, and is done with `input` when it returns. All ranks start their exchanges in one order.
   virtual std::shared_ptr<Pending> start(const Contribution& own, const void* input) = 0;

@@ -12,12 +12,6 @@
 
 namespace runnel::detail {
 
-/// The parts of the planner that only some policies need.
-struct DevicePasses;
-struct OverlapPass;
-extern const DevicePasses device_passes;
-extern const OverlapPass overlap_pass;
-
 /// Devices and an executor, with their types forgotten. Making it is the only part of running that is a template.
 /// Copies share them.
 class Engine {
@@ -25,11 +19,9 @@ class Engine {
   template <class Kernels, class Device, class Executor>
   static Engine of(Device device, Executor executor, const Options& options) {
     static_assert(ExecutorPolicy<Executor>, "An executor needs `void execute(Execution&) const`.");
-    const DevicePasses* passes = nullptr;
-    if constexpr (!CpuDevice<Device> || AcceleratorDevice<Device>) passes = &device_passes;
-    Engine engine(options, passes);
+    Engine engine(options);
     engine.add<Kernels>(std::move(device), executor);
-    if constexpr (requires { requires Executor::overlaps_steps; }) engine.overlap_ = &overlap_pass;
+    engine.overlaps_steps_ = requires { requires Executor::overlaps_steps; };
     engine.executor_threads_ = thread_count_of(executor);
     engine.executor_ = std::make_shared<const Executor>(std::move(executor));
     engine.execute_ = [](const void* erased, Execution& execution) {
@@ -41,12 +33,11 @@ class Engine {
 
   const DeviceSet& devices() const { return *devices_; }
   int executor_threads() const { return executor_threads_; }
-  /// Null unless the executor overlaps steps.
-  const OverlapPass* overlap() const { return overlap_; }
+  bool overlaps_steps() const { return overlaps_steps_; }
   void execute(Execution& execution) const { execute_(executor_.get(), execution); }
 
  private:
-  Engine(const Options& options, const DevicePasses* passes);
+  explicit Engine(const Options& options);
 
   template <class Kernels, class Device, class Executor>
   void add(Device device, [[maybe_unused]] Executor& executor) {
@@ -73,7 +64,7 @@ class Engine {
   std::shared_ptr<const void> executor_;
   void (*execute_)(const void* executor, Execution&) = nullptr;
   int executor_threads_ = 1;
-  const OverlapPass* overlap_ = nullptr;
+  bool overlaps_steps_ = false;
 };
 
 }  // namespace runnel::detail

@@ -25,6 +25,9 @@ using UnaryLoop = void (*)(const void* from, void* to, Index count, float parame
 /// Any part may be absent. The vectors have one value for each index of the last axis. Two additions are never merged
 /// into one, since that would lose a guard such as `(1 - x) + 1e-9`.
 struct Epilogue {
+  /// Of the results that can have one.
+  static constexpr DType dtype = DType::float32;
+
   struct Bounds {
     float low;
     float high;

@@ -80,6 +80,9 @@ struct Term {
 /// What a node, or a cluster of nodes, computes from inputs of known shapes. It says nothing of loops or memory, so
 /// that each device can compile it in its own way. The functions that add a term return its number.
 struct Formula {
+  /// Of all its terms.
+  static constexpr DType dtype = DType::float32;
+
   std::vector<Term> terms;
   std::vector<int> outputs;  // none if the node has no formula
 
@@ -104,12 +107,21 @@ struct Formula {
   static Formula of_box(const Inference& op, const Dims& corner, const Dims& counts);
 };
 
-/// Stands for all clusters among an accelerator's kernels. Its kernel finds the formula in `Binding::epilogue`, and its
-/// `compiles(const Formula&)` says whether a node with that formula may be part of one.
-struct ClusterOp {
-  static constexpr std::string_view name = "_Cluster";
+/// The base of a fused op that is made for one set of sizes, and so states the shapes of its outputs.
+struct SizedOp {
   static constexpr std::string_view signature = "inputs: T... -> outputs: T...";
-  static void infer(Inference& /*op*/) {}
+  static constexpr const char* shapes_attribute = "_output_shapes";
+
+  static void infer(Inference& op) {
+    const auto shapes = op.attribute<std::vector<PartialShape>>(shapes_attribute);
+    for (int output = 0; output < op.output_count(); ++output) op.set_output(output, shapes[output]);
+  }
+};
+
+/// The op of all clusters. An accelerator's kernel finds the formula in the node's epilogue, and its
+/// `compiles(const Formula&)` says whether a node with that formula may be part of one.
+struct ClusterOp : SizedOp {
+  static constexpr std::string_view name = "_Cluster";
 };
 
 }  // namespace runnel::detail

@@ -15,7 +15,7 @@ inline constexpr DTypeSet inexact_and_indices = dtypes::inexact | dtypes::indice
 inline constexpr DTypeSet signed_numbers = dtypes::inexact | dtypes::signed_integers;
 inline constexpr DTypeSet signed_reals = dtypes::floats | dtypes::signed_integers;
 
-struct UnaryOp : KeepsShape {};
+struct UnaryOp : Elementwise, KeepsShape {};
 
 /// `apply(x)` gives one element. An op with `parameter`, the name of a float attribute, gets that as well.
 template <const DTypeSet& allowed>
@@ -29,7 +29,7 @@ struct Predicate : Unary<allowed> {
   static constexpr std::string_view signature = "x: T -> y: bool";
 };
 
-struct BinaryOp {
+struct BinaryOp : Elementwise {
   static void infer(Inference& op) { op.set_output(broadcast(op.shape(0), op.shape(1))); }
 };
 

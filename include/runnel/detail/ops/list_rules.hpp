@@ -40,6 +40,7 @@ inline ListFact with_item(ListFact list, const PartialShape& item) {
 /// The list is input 0.
 template <bool is_tensor_array>
 struct ListOp {
+  using passes = PassList<HoistFromLoops, DelayListWrites, MarkConsumedLists>;
   static constexpr bool is_array = is_tensor_array;
   static constexpr bool stateful = is_array;
   static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};

@@ -1,9 +1,219 @@
 #pragma once
 
+// The planner's pipeline. Each pass has a file in detail/passes. Naming a pass here does not link it: a program gets
+// only those that the ops and kernels of its KernelSet list, and the few that every program needs.
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
 namespace runnel::detail {
 
-/// The passes of the planner that an op or a kernel needs, as its member `using passes = PassList<...>`.
+class Rewriter;
+struct PassContext;
+
+/// The parts of the pipeline, in their order. Those that optimise are skipped if `Options::optimize` is off.
+enum class PassStage : std::uint8_t {
+  import,      ///< cuts the program down to what its request needs
+  place,       ///< gives each step a device
+  simplify,    ///< optimises, and leaves only TensorFlow's own ops, so that the result can be exported
+  fuse,        ///< optimises, and may make ops of Runnel's own
+  order,       ///< settles the order of the steps, and what follows from that
+  specialize,  ///< optimises a copy of the program for one set of sizes; all other stages run once for a plan
+};
+
+/// The base of a pass, which adds its `name` and `static void run(Rewriter&, const PassContext&)`.
+template <PassStage its_stage>
+struct PassOf {
+  static constexpr PassStage stage = its_stage;
+  /// Whether `run` goes into loops by itself. Otherwise the pipeline calls it for each loop's body too.
+  static constexpr bool enters_loops = false;
+  /// The ops that the pass adds to a program, if the KernelSet has them.
+  static constexpr std::array<std::string_view, 0> makes{};
+};
+
+/// An op or a kernel names the passes that it needs as its member `using passes = PassList<...>`.
 template <class... Passes>
 struct PassList {};
+
+/// Drops the steps that need not run, the variables of loops that nothing needs, and the constants that nothing reads.
+struct Prune : PassOf<PassStage::import> {
+  static constexpr std::string_view name = "prune";
+  static constexpr bool enters_loops = true;
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Gives each step a device that has a kernel for its op.
+struct PlaceSteps : PassOf<PassStage::place> {
+  static constexpr std::string_view name = "place";
+  static constexpr bool enters_loops = true;
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Makes one step of the nodes that stand for the ranks of an NCCL collective.
+struct JoinRanks : PassOf<PassStage::place> {
+  static constexpr std::string_view name = "join-ranks";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Lets the session's process group adapt the program to its rank.
+struct Replicate : PassOf<PassStage::place> {
+  static constexpr std::string_view name = "replicate";
+  static constexpr bool enters_loops = true;
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Infers types, folds constants and variables, drops branches that are never taken, and merges equal steps.
+struct Simplify : PassOf<PassStage::simplify> {
+  static constexpr std::string_view name = "simplify";
+  static constexpr bool enters_loops = true;
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Cancels transposes against each other or absorbs them into matrix products, after turning NCHW layers into NHWC.
+struct FoldTransposes : PassOf<PassStage::simplify> {
+  static constexpr std::string_view name = "fold-transposes";
+  static constexpr std::array<std::string_view, 1> makes{"Transpose"};
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Turns Pow by a small whole constant into multiplications.
+struct ExpandPowers : PassOf<PassStage::simplify> {
+  static constexpr std::string_view name = "expand-powers";
+  static constexpr std::array<std::string_view, 1> makes{"Mul"};
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Turns a convolution between SpaceToBatchND and BatchToSpaceND into a dilated one.
+struct DilateConvolutions : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "dilate-convolutions";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Turns the product that a loop takes of each item of a sequence into one tall product before the loop.
+struct HoistFromLoops : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "hoist-from-loops";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Moves zero padding into the steps that can pad by themselves.
+struct AbsorbPadding : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "absorb-padding";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Moves biases, batch norms, residual additions and clamps into the product or convolution before them.
+struct FuseEpilogues : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "fuse-epilogues";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Swaps each weight that folding has made for an equal one that another of the model's plans holds.
+struct ShareWeights : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "share-weights";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Moves each write to a list below the other readers of the old list, so that the write need not copy it.
+struct DelayListWrites : PassOf<PassStage::order> {
+  static constexpr std::string_view name = "delay-list-writes";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Splits each collective among processes into a start and an end, so that the steps between them overlap it.
+struct SplitCollectives : PassOf<PassStage::order> {
+  static constexpr std::string_view name = "split-collectives";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Tells each step which lists it is the last to need, and so may change in place.
+struct MarkConsumedLists : PassOf<PassStage::order> {
+  static constexpr std::string_view name = "mark-consumed-lists";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// `DilateConvolutions` again, for the paddings that a graph computes from sizes which were unknown until now.
+struct DilateSizedConvolutions : DilateConvolutions {
+  static constexpr std::string_view name = "dilate-sized-convolutions";
+  static constexpr PassStage stage = PassStage::specialize;
+};
+
+/// Makes one step of each cluster of elementwise steps, or puts it into the epilogue of the product before it.
+struct FuseClusters : PassOf<PassStage::specialize> {
+  static constexpr std::string_view name = "fuse-clusters";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Makes one step of a depthwise convolution and the 1x1 convolutions around it, if the images between them are large.
+struct ChainLines : PassOf<PassStage::specialize> {
+  static constexpr std::string_view name = "chain-lines";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Makes one step of an optimiser's op and the product that is its gradient, which is then never stored.
+struct FuseUpdates : PassOf<PassStage::specialize> {
+  static constexpr std::string_view name = "fuse-updates";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// The order in which they run.
+using Pipeline = PassList<Prune,                                                                           //
+                          PlaceSteps, JoinRanks, Replicate,                                                //
+                          Simplify, FoldTransposes, ExpandPowers,                                          //
+                          DilateConvolutions, HoistFromLoops, AbsorbPadding, FuseEpilogues, ShareWeights,  //
+                          DelayListWrites, SplitCollectives, MarkConsumedLists,                            //
+                          DilateSizedConvolutions, FuseClusters, ChainLines, FuseUpdates>;
+
+/// Those that every KernelSet has.
+using StandardPasses = PassList<Prune, PlaceSteps, Replicate, Simplify, ShareWeights>;
+
+/// A pass as data.
+struct Pass {
+  std::string_view name;
+  int position;  // in the pipeline
+  PassStage stage;
+  bool enters_loops;
+  std::span<const std::string_view> makes;
+  void (*run)(Rewriter&, const PassContext&);
+};
+
+/// -1 if the pass is not in the list.
+template <class P, class... Passes>
+constexpr int position_in(PassList<Passes...> /*list*/) {
+  int position = 0;
+  return ((++position, std::same_as<P, Passes>) || ...) ? position - 1 : -1;
+}
+
+template <class P>
+constexpr Pass pass_data() {
+  static_assert(position_in<P>(Pipeline()) >= 0, "A pass needs its place in runnel::detail::Pipeline.");
+  return {P::name, position_in<P>(Pipeline()), P::stage, P::enters_loops, P::makes, &P::run};
+}
+
+/// Hidden, or the loader would make two plug-ins share one.
+template <class... Passes>
+[[gnu::visibility("hidden")]] inline constexpr std::array<Pass, sizeof...(Passes)> pass_array{pass_data<Passes>()...};
+
+template <class... Passes>
+constexpr std::span<const Pass> passes_in(PassList<Passes...> /*list*/) {
+  return pass_array<Passes...>;
+}
+
+/// The `passes` of an op or a kernel, which need not have any.
+template <class T>
+constexpr auto passes_of() {
+  if constexpr (requires { typename T::passes; }) {
+    return typename T::passes();
+  } else {
+    return PassList<>();
+  }
+}
+
+template <class... A, class... B>
+constexpr PassList<A..., B...> operator+(PassList<A...> /*a*/, PassList<B...> /*b*/) {
+  return {};
+}
 
 }  // namespace runnel::detail

@@ -67,7 +67,7 @@ inline std::optional<Epilogue> arithmetic_epilogue(Inference& op, int input, Int
 
 template <std::derived_from<detail::BinaryOp> Op>
 struct Kernel<Op, Cpu> {
-  static constexpr bool starts_clusters = true;
+  using passes = detail::PassList<detail::FuseClusters>;
 
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {

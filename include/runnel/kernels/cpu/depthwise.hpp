@@ -27,7 +27,7 @@ class DepthwiseConvolution {
 
 template <>
 struct Kernel<ops::DepthwiseConv2dNative, Cpu> {
-  static constexpr bool starts_clusters = true;  // for its chains of lines
+  using passes = detail::PassList<detail::ChainLines>;
 
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
 

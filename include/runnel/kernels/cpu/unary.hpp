@@ -50,12 +50,15 @@ inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
   };
 }
 
+template <class Op>
+concept Clamps = requires { Op::bounds; };
+
 }  // namespace detail
 
 template <std::derived_from<detail::UnaryOp> Op>
 struct Kernel<Op, Cpu> {
   /// A clamp is done in the epilogue of the layer before it, so a plain network needs no clusters.
-  static constexpr bool starts_clusters = !requires { Op::bounds; };
+  using passes = std::conditional_t<detail::Clamps<Op>, detail::PassList<>, detail::PassList<detail::FuseClusters>>;
 
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "../devices/device_set.hpp"
-#include "../ir/program.hpp"
+#include "program.hpp"
 
 #include <runnel/devices/collectives.hpp>
 
@@ -31,8 +31,5 @@ struct Exchange : Ranks {
     return kind == Collective::Kind::reduce && rank > 0 ? none : rank;
   }
 };
-
-/// Turns the placed steps of NCCL ops into exchanges. Fails if a rank is missing, or can only follow another.
-void join_ranks(Program& program, const DeviceSet& devices);
 
 }  // namespace runnel::detail

@@ -1,6 +1,6 @@
 // The kernel of an exchange.
 
-#include "exchange.hpp"
+#include "../ir/exchange.hpp"
 
 #include "../runtime/run_control.hpp"
 

@@ -1,10 +1,10 @@
 // The two steps of a collective among processes.
 
 #include "../devices/device_set.hpp"
-#include "../passes/split_collectives.hpp"
 #include "../runtime/operation.hpp"
 #include "../runtime/run_control.hpp"
 
+#include <runnel/detail/devices/process_group.hpp>
 #include <runnel/kernels/cpu/collective.hpp>
 
 #include <algorithm>
@@ -41,13 +41,13 @@ Contribution contribution_of(const Binding& op) {
   return own;
 }
 
-/// The accelerator that moves the data by itself, or `none` if that goes by way of the host.
-DeviceId linked_device(const Binding& op, const Contribution& own) {
+/// The accelerator that moves the data by itself, or nothing if that goes by way of the host.
+std::optional<DeviceId> linked_device(const Binding& op, const Contribution& own) {
   const BindEnvironment& environment = op.environment();
-  if (environment.accelerator == nullptr || (own.divides && own.reduction != Reduction::sum)) return none;
+  if (environment.accelerator == nullptr || (own.divides && own.reduction != Reduction::sum)) return std::nullopt;
   const DeviceId id = environment.devices->owner_of(environment.accelerator);
   const CollectiveCalls* const calls = (*environment.devices)[id].collectives;
-  return calls != nullptr && calls->join != nullptr ? id : none;
+  return calls != nullptr && calls->join != nullptr ? std::optional(id) : std::nullopt;
 }
 
 int await_exchange(const Call& call, ProcessGroup::Pending& pending, void* output) {
@@ -59,7 +59,7 @@ class BoundStart {
  public:
   explicit BoundStart(Binding& op)
       : own_(contribution_of(op)), devices_(op.environment().devices), device_(linked_device(op, own_)) {
-    own_.is_on_device = device_ != none;
+    own_.is_on_device = device_.has_value();
     if (own_.is_on_device && !receives()) op.input_on_device(0);
   }
 
@@ -99,12 +99,12 @@ class BoundStart {
                              .timeout = own_.timeout};
       await_exchange(call, *group.start(own, bytes.data()), bytes.data());
     };
-    return devices_->link(device_, {group.rank(), group.size(), share});
+    return devices_->link(device_.value_or(0), {group.rank(), group.size(), share});
   }
 
   Contribution own_;
   const DeviceSet* devices_;
-  DeviceId device_;
+  std::optional<DeviceId> device_;
 };
 
 /// It has the inputs and the attributes of the node.
@@ -134,7 +134,7 @@ constexpr KernelEntry collective_start = own_kernel<CollectiveStart>;
 Launch bind_collective_end(Binding& op) {
   Contribution own = contribution_of(op);
   const bool receives = own.kind == Contribution::Kind::receive;
-  DeviceMemory* const memory = linked_device(op, own) != none ? op.output_on_device() : nullptr;
+  DeviceMemory* const memory = linked_device(op, own) ? op.output_on_device() : nullptr;
   if (!receives) {
     op.place_port(0, memory);
     op.may_overwrite(0);

@@ -1,21 +1,11 @@
-#include "../passes/optional_passes.hpp"
-#include "../passes/place.hpp"
-#include "../runtime/device_binding.hpp"
-#include "exchange.hpp"
-#include "partitioner.hpp"
+#include "accelerator_layout.hpp"
+
+#include "../devices/device_set.hpp"
 
 #include <algorithm>
 
 namespace runnel::detail {
 namespace {
-
-Program placed_program(FunctionRef<Program(Colocation*)> lower, const DeviceSet& devices) {
-  Colocation colocation(devices);
-  Program program = lower(&colocation);
-  place_steps(program, devices, colocation);
-  join_ranks(program, devices);
-  return program;
-}
 
 void lay_out_accelerator(ScheduleBuilder& builder, std::span<const ValueId> results, DeviceMemory* memory) {
   const auto has_scratch = [memory](const BoundStep& bound) {
@@ -57,18 +47,12 @@ void find_segments(ScheduleBuilder& builder, bool is_nested) {
   }
 }
 
-void lay_out_devices(ScheduleBuilder& builder, std::span<const ValueId> results, bool is_nested) {
+}  // namespace
+
+void lay_out_accelerators(ScheduleBuilder& builder, std::span<const ValueId> results, bool is_nested) {
   for (DeviceContext* accelerator : builder.schedule.devices->accelerators())
     lay_out_accelerator(builder, results, accelerator);
   find_segments(builder, is_nested);
 }
-
-}  // namespace
-
-const DevicePasses device_passes{&placed_program, &bind_among_devices,
-                                 [](ScheduleBuilder& builder, const BindEnvironment& environment) {
-                                   return std::make_unique<Partitioner>(builder, environment);
-                                 },
-                                 &lay_out_devices};
 
 }  // namespace runnel::detail

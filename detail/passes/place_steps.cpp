@@ -1,20 +1,23 @@
-#include "place.hpp"
+#include "../ir/colocation.hpp"
+#include "pipeline.hpp"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <optional>
 
 namespace runnel::detail {
 namespace {
 
 void refuse_if_collective(const Step& step) {
-  const Ranks* const ranks = step.operation.definition().ranks;
+  const Ranks* const ranks = step.op().ranks;
   if (ranks == nullptr) return;
   fail(Code::not_found, "{}: no device of this session has a kernel for {}; the GPUs of runnel::cuda do",
-       step.operation.description(), ranks->other_op);
+       step.operation->description(), ranks->other_op);
 }
 
+using Assignments = std::map<const Step*, Assignment>;
+
+/// Places steps that must be on one device. Binding may still move one to the CPU, for its dtypes or shapes.
 class GroupPlacer {
  public:
   GroupPlacer(const DeviceSet& devices, Colocation::Request request)
@@ -25,15 +28,15 @@ class GroupPlacer {
     if (!devices.is_soft()) std::erase_if(ranked_, [this](DeviceId id) { return distance(id) > 0; });
   }
 
-  void place(std::span<Step* const> steps) const {
+  void place(std::span<const Step* const> steps, Assignments& assignments) const {
     const auto takes_all = [&](DeviceId id) {
       return std::ranges::all_of(steps, [&](const Step* step) { return takes(id, *step); });
     };
     const auto chosen = std::ranges::find_if(ranked_, takes_all);
     if (chosen != ranked_.end()) {
-      for (Step* step : steps) step->operation.assignment = {*chosen, is_required(), reason(*chosen, *step)};
+      for (const Step* step : steps) assignments[step] = {*chosen, is_required(), reason(*chosen, *step)};
     } else if (devices_->is_soft() && steps.size() > 1) {
-      for (Step* const& step : steps) place({&step, 1});
+      for (const Step* const& step : steps) place({&step, 1}, assignments);
     } else {
       refuse(steps);
     }
@@ -46,7 +49,7 @@ class GroupPlacer {
     return request_.device.agrees_with(name) ? 0 : (request_.device.type == name.type ? 1 : 2);
   }
 
-  bool takes(DeviceId id, const Step& step) const { return devices_->kernel(id, *step.operation.kernel) != nullptr; }
+  bool takes(DeviceId id, const Step& step) const { return devices_->kernel(id, *step.operation->kernel) != nullptr; }
   bool is_required() const { return !devices_->is_soft() && request_.device.type; }
 
   std::string_view reason(DeviceId chosen, const Step& step) const {
@@ -55,7 +58,7 @@ class GroupPlacer {
                                         : "the preferred device has no kernel for the op";
   }
 
-  [[noreturn]] void refuse(std::span<Step* const> steps) const {
+  [[noreturn]] void refuse(std::span<const Step* const> steps) const {
     const std::string asked =
         detail::format("the node {} asks for {}", quote(request_.node), quote(to_string(request_.device)));
     if (ranked_.empty()) {
@@ -69,7 +72,7 @@ class GroupPlacer {
       refuse_if_collective(step);
     }
     fail(Code::invalid_argument, "{}: {} has no kernel for it, {}, and soft placement is off",
-         step.operation.description(), (*devices_)[ranked_.front()].short_name, asked);
+         step.operation->description(), (*devices_)[ranked_.front()].short_name, asked);
   }
 
   const DeviceSet* devices_;
@@ -79,31 +82,28 @@ class GroupPlacer {
 
 }  // namespace
 
-void place_steps(Program& program, const DeviceSet& devices, Colocation& colocation) {
-  std::map<DeviceRequestId, std::vector<Step*>> groups;
-  program.each_part([&](Program& part) {
-    for (Step& step : part.steps) {
-      step.operation.assignment.device = devices.host_id();
-      if (step.kind == Step::Kind::kernel) groups[colocation.group(step.device_request)].push_back(&step);
+void PlaceSteps::run(Rewriter& rewriter, const PassContext& context) {
+  Colocation* const colocation = context.colocation;
+  std::map<DeviceRequestId, std::vector<const Step*>> groups;
+  rewriter.program().for_each_part([&](const Program& part) {
+    for (const Step& step : part.steps) {
+      if (!step.is<Step::Compute>()) continue;
+      colocation != nullptr ? groups[colocation->group(step.requested_device)].push_back(&step)
+                            : refuse_if_collective(step);
     }
   });
-  for (const auto& [group, steps] : groups) GroupPlacer(devices, colocation.request_of(group)).place(steps);
-}
+  if (colocation == nullptr) return;  // each step is on device 0 already
 
-void place_steps_on_host(Program& program, const DeviceSet& devices) {
-  program.each_part([&](Program& part) {
-    for (Step& step : part.steps) {
-      step.operation.assignment.device = devices.host_id();
-      if (step.kind == Step::Kind::kernel) refuse_if_collective(step);
+  const DeviceSet& devices = *context.environment.devices;
+  Assignments assignments;
+  for (const auto& [group, steps] : groups)
+    GroupPlacer(devices, colocation->request_of(group)).place(steps, assignments);
+  rewriter.rewrite_each_part([&](Rewriter& part) {
+    for (const StepId id : part.steps()) {
+      // The host runs all control flow.
+      part.edit(id).assignment = assignments.try_emplace(&part.step(id), Assignment{devices.host_id()}).first->second;
     }
   });
-}
-
-void require_asks_for_host(const Node& node, const DeviceSet& devices) {
-  const std::string asked = devices.asked_by(node);
-  require(DeviceName::parse(asked).agrees_with(devices.host().name),
-          "the node {} asks for {}, but soft placement is off, and the one device is {}", quote(node.name),
-          quote(asked), to_string(devices.host().name));
 }
 
 }  // namespace runnel::detail

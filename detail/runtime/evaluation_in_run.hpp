@@ -1,7 +1,6 @@
 #pragma once
 
-#include "../ir/detached_function.hpp"
-#include "../runtime/operation.hpp"
+#include "operation.hpp"
 
 #include <runnel/kernels/evaluation.hpp>
 
@@ -11,12 +10,6 @@ namespace runnel::detail {
 /// shows.
 struct EvaluationInRun : Evaluation {
   static const EvaluationInRun& of(const Evaluation& op) { return static_cast<const EvaluationInRun&>(op); }
-
-  /// The function that the node names.
-  DetachedFunction::Caller function() const {
-    require(operation.function != nullptr, "it has no attribute that names a function");
-    return operation.function->caller(environment, *context.control);
-  }
 
   const Operation& operation;
   const RunContext& context;

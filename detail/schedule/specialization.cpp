@@ -1,0 +1,45 @@
+#include "specialization.hpp"
+
+#include "../ir/dead_code.hpp"
+#include "../passes/pipeline.hpp"
+
+namespace runnel::detail {
+
+Specialization::Specialization(const Program& generic, std::span<const Fact> arguments,
+                               const BindEnvironment& environment, StopCheck stop, Options options)
+    : program_(std::make_unique<Program>(Program{.values = generic.starting_facts(arguments),
+                                                 .feeds = generic.feeds,
+                                                 .fetches = generic.fetches,
+                                                 .is_loop_body = generic.is_loop_body,
+                                                 .carried = generic.carried})),
+      refinement_(generic, program_->values, stop) {
+  std::vector<bool> is_static(generic.steps.size());
+  for (StepId id = 0; id < std::ssize(is_static); ++id) is_static[id] = refinement_.infer(id);
+  copy_live_steps(generic, is_static);
+  if (environment.passes == nullptr) return;
+  run_passes(*program_, PassStage::specialize, PassStage::specialize,
+             {.passes = environment.passes,
+              .environment = environment,
+              .last_pass = options.last_pass,
+              .overlaps_steps = options.overlaps_steps});
+}
+
+void Specialization::copy_live_steps(const Program& generic, const std::vector<bool>& is_static) {
+  std::vector<bool> needed(generic.values.size());
+  for (const ValueId fetch : generic.fetches) needed[fetch] = true;
+  std::vector<StepId> live;
+  for (auto id = static_cast<StepId>(generic.steps.size()) - 1; id >= 0; --id) {
+    const Step& step = generic.steps[id];
+    if (!is_live(step, program_->values, [&](ValueId value) -> bool { return needed[value]; })) continue;
+    live.push_back(id);
+    for (const ValueId input : step.inputs) needed[input] = true;
+    if (step.guard != none) needed[step.guard] = true;
+  }
+  program_->steps.reserve(live.size());
+  for (auto id = live.rbegin(); id != live.rend(); ++id) {
+    Step& copy = program_->steps.emplace_back(generic.steps[*id]);
+    if (copy.is<Step::Compute>()) copy.kind = Step::Compute{.is_dynamic = !is_static[*id]};
+  }
+}
+
+}  // namespace runnel::detail
