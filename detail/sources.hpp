@@ -128,9 +128,9 @@
 
 // unit formats: cold
 #include "files/file.cpp"
-#include "files/file_draft.cpp"
-#include "files/kept_file.cpp"
+#include "files/file_snapshot.cpp"
 #include "files/model_files.cpp"
+#include "files/staged_file.cpp"
 #include "formats/foreign_format.cpp"
 #include "formats/npy.cpp"
 #include "formats/tensorflow/bundle.cpp"
@@ -151,7 +151,8 @@
 // unit building: cold
 #include "builder/array.cpp"
 #include "builder/backpropagation.cpp"
-#include "builder/blueprint.cpp"
+#include "builder/builder_graph.cpp"
+#include "builder/capture.cpp"
 #include "builder/control_flow.cpp"
 #include "builder/custom_gradients.cpp"
 #include "builder/emit.cpp"
@@ -162,7 +163,6 @@
 #include "builder/inputs.cpp"
 #include "builder/layers.cpp"
 #include "builder/math.cpp"
-#include "builder/transport.cpp"
 #include "builder/value.cpp"
 #include "builder/variables.cpp"
 #include "train/optimizers.cpp"

@@ -10,13 +10,13 @@ namespace {
 /// not be computed, read or kept for it.
 template <class Build>
 Value from_shape(const Input& x, const Build& build) {
-  return composed({x}, [&](Blueprint& blueprint) { return build(blueprint, as_value(blueprint, x)); });
+  return build_from({x}, [&](BuilderGraph& graph) { return build(graph, as_value(graph, x)); });
 }
 
 Value filled_like(const Input& x, int number, std::string_view op) {
-  return from_shape(x, [&](Blueprint& blueprint, const Value& value) {
+  return from_shape(x, [&](BuilderGraph& graph, const Value& value) {
     if (!value.shape().is_complete() || !dtypes::numbers.contains(value.dtype())) return apply_op(op, {value});
-    return apply_op("Fill", {shape_of(value), as_value(blueprint, number, value.dtype())});
+    return apply_op("Fill", {shape_of(value), as_value(graph, number, value.dtype())});
   });
 }
 
@@ -24,23 +24,23 @@ Value filled_like(const Input& x, int number, std::string_view op) {
 }  // namespace detail
 
 Value shape_of(const Input& x, DType dtype) {
-  return detail::from_shape(x, [&](detail::Blueprint& blueprint, const Value& value) {
-    if (value.shape().is_complete()) return as_value(blueprint, value.shape().dims(), dtype);
-    const bool is_variable = blueprint.is_resource_variable(blueprint.slot_of(value));
+  return detail::from_shape(x, [&](detail::BuilderGraph& graph, const Value& value) {
+    if (value.shape().is_complete()) return as_value(graph, value.shape().dims(), dtype);
+    const bool is_variable = graph.is_resource_variable(graph.slot_of(value));
     return apply_op(is_variable ? "VariableShape" : "Shape", {value}, {{"out_type", dtype}});
   });
 }
 
 Value rank_of(const Input& x) {
-  return detail::from_shape(x, [](detail::Blueprint& blueprint, const Value& value) {
-    return value.shape().has_rank() ? as_value(blueprint, value.shape().rank()) : apply_op("Rank", {value});
+  return detail::from_shape(x, [](detail::BuilderGraph& graph, const Value& value) {
+    return value.shape().has_rank() ? as_value(graph, value.shape().rank()) : apply_op("Rank", {value});
   });
 }
 
 Value element_count(const Input& x) {
-  return detail::from_shape(x, [](detail::Blueprint& blueprint, const Value& value) {
+  return detail::from_shape(x, [](detail::BuilderGraph& graph, const Value& value) {
     const Index size = value.shape().size();
-    return is_known(size) ? as_value(blueprint, size, DType::int32) : apply_op("Size", {value});
+    return is_known(size) ? as_value(graph, size, DType::int32) : apply_op("Size", {value});
   });
 }
 
@@ -72,9 +72,9 @@ std::vector<Value> split(const Input& x, int count, const Input& axis) {
 Value slice(const Input& x, const Input& begin, const Input& size) { return apply_op("Slice", {x, begin, size}); }
 
 Value gather(const Input& x, const Input& indices) {
-  return detail::composed({x, indices}, [&](detail::Blueprint& blueprint) {
-    const Value table = as_value(blueprint, x);
-    if (!blueprint.is_resource_variable(blueprint.slot_of(table))) return apply_op("GatherV2", {table, indices, 0});
+  return detail::build_from({x, indices}, [&](detail::BuilderGraph& graph) {
+    const Value table = as_value(graph, x);
+    if (!graph.is_resource_variable(graph.slot_of(table))) return apply_op("GatherV2", {table, indices, 0});
     return apply_op("ResourceGather", {table, indices}, {{"dtype", table.dtype()}});
   });
 }

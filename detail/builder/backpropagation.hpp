@@ -1,18 +1,18 @@
 #pragma once
 
-#include "blueprint.hpp"
+#include "builder_graph.hpp"
 
 namespace runnel::detail {
 
 /// The slots that lie on a way from one of the `xs` to one of the `ys`, along which a gradient could pass.
-std::set<SlotId> active_slots(Blueprint& blueprint, const Slots& ys, const Slots& xs);
+std::set<SlotId> active_slots(BuilderGraph& graph, const Slots& ys, const Slots& xs);
 
 /// Takes gradients back through the ops of one block. The new ops go to the present one.
 class Backpropagation {
  public:
-  Backpropagation(Blueprint& blueprint, const std::set<SlotId>& active) : blueprint_(&blueprint), active_(&active) {}
+  Backpropagation(BuilderGraph& graph, const std::set<SlotId>& active) : graph_(&graph), active_(&active) {}
 
-  Blueprint& blueprint() const { return *blueprint_; }
+  BuilderGraph& graph() const { return *graph_; }
   bool is_active(SlotId slot) const { return active_->contains(slot); }
 
   /// Adds to a slot's gradient, if that is wanted.
@@ -35,7 +35,7 @@ class Backpropagation {
   /// Those that have a gradient, and lie around the block.
   Slots slots_outside(BlockId block) const;
 
-  Blueprint* blueprint_;
+  BuilderGraph* graph_;
   const std::set<SlotId>* active_;
   std::map<SlotId, std::vector<Value>> parts_;
   std::map<SlotId, Value> totals_;

@@ -7,20 +7,21 @@
 namespace runnel::detail {
 
 /// What the model holds for the gradient that a node names. The tensors that it captures are not found yet.
-CustomGradient custom_gradient_named(const Blueprint& blueprint, const std::string& type);
+CustomGradient custom_gradient_named(const BuilderGraph& graph, const std::string& type);
 
 /// For an IdentityN of a call's results and then its arguments, where the library names the function's gradient.
 CustomGradient gradient_of_call(FunctionName gradient, std::size_t result_count, const Slots& arguments);
 
 /// Once the captured tensors are found, makes them further inputs of the op if it is an IdentityN. The graph that is
-/// written from the blueprint has no function left to find them in, and this is where a reader of that looks instead.
-void pass_captures_as_inputs(Blueprint& blueprint, OpId id);
+/// written from the builder graph has no function left to find them in, and this is where a reader of that looks
+/// instead.
+void pass_captures_as_inputs(BuilderGraph& graph, OpId id);
 
 /// Finds the captured tensors among the op's inputs, if `pass_captures_as_inputs` has put them there.
-bool take_captures_from_inputs(Blueprint& blueprint, OpId id);
+bool take_captures_from_inputs(BuilderGraph& graph, OpId id);
 
 /// The inputs of the op to which its custom gradient may pass something.
-Slots custom_gradient_targets(const Blueprint& blueprint, const BuiltOp& op);
+Slots custom_gradient_targets(const BuilderGraph& graph, const BuiltOp& op);
 
 /// Passes the gradients of the op's outputs on to its inputs. It fails if the model does not hold the gradient.
 void through_custom_gradient(Backpropagation& pass, OpId id);

@@ -12,11 +12,11 @@ namespace {
 
 class Emitter {
  public:
-  Emitter(Blueprint& blueprint, Graph& graph) : blueprint_(&blueprint), graph_(&graph) {}
+  Emitter(BuilderGraph& graph, Graph& output) : graph_(&graph), output_(&output) {}
 
   void emit_root() {
-    for (const OpId op : blueprint_->blocks[root_block].ops) {
-      if (!blueprint_->ops[op].is_loaded) graph_->add(node_of(op, {}));
+    for (const OpId op : graph_->blocks[root_block].ops) {
+      if (!graph_->ops[op].is_loaded) output_->add(node_of(op, {}));
     }
   }
 
@@ -25,37 +25,37 @@ class Emitter {
 
   std::string input_name(SlotId slot, const Arguments& arguments) const {
     if (const auto argument = arguments.find(slot); argument != arguments.end()) return argument->second;
-    const BuiltOp& op = blueprint_->ops[blueprint_->slots[slot].op];
-    const std::size_t port = blueprint_->port_of(slot);
-    if (op.block == root_block) return port == 0 ? op.name : blueprint_->tensor_name(slot);
+    const BuiltOp& op = graph_->ops[graph_->slots[slot].op];
+    const std::size_t port = graph_->port_of(slot);
+    if (op.block == root_block) return port == 0 ? op.name : graph_->tensor_name(slot);
     if (!op.blocks.empty()) return detail::format("{}:output:{}", op.name, port);
-    return op.name + ':' + blueprint_->signature_of(*op.kernel).output_path(with_defaults(op), port);
+    return op.name + ':' + graph_->signature_of(*op.kernel).output_path(with_defaults(op), port);
   }
 
   /// What the op, or any op in its blocks, waits for beside it. What lies further out is its own owner's concern.
   std::set<OpId> controls_of(const BuiltOp& op) const {
     std::set<OpId> controls(op.controls.begin(), op.controls.end());
     for (const BlockId block : op.blocks) {
-      for (const OpId inner : blueprint_->ops_within(block)) {
-        controls.insert(blueprint_->ops[inner].controls.begin(), blueprint_->ops[inner].controls.end());
+      for (const OpId inner : graph_->ops_within(block)) {
+        controls.insert(graph_->ops[inner].controls.begin(), graph_->ops[inner].controls.end());
       }
     }
-    std::erase_if(controls, [&](OpId control) { return blueprint_->ops[control].block != op.block; });
+    std::erase_if(controls, [&](OpId control) { return graph_->ops[control].block != op.block; });
     return controls;
   }
 
   Node node_of(OpId id, const Arguments& arguments, OpId last_effect = none) {
-    const BuiltOp& op = blueprint_->ops[id];
+    const BuiltOp& op = graph_->ops[id];
     Node node{op.name, op.type, {}, op.attributes, op.device};
-    const Slots operands = blueprint_->operands(id);
+    const Slots operands = graph_->operands(id);
     for (const SlotId input : operands) node.inputs.push_back(input_name(input, arguments));
     std::set<OpId> controls = controls_of(op);
     if (last_effect != none) controls.insert(last_effect);
-    for (const OpId control : controls) node.inputs.push_back('^' + blueprint_->ops[control].name);
+    for (const OpId control : controls) node.inputs.push_back('^' + graph_->ops[control].name);
     if (op.custom_gradient) node.attributes.set(gradient_type_attribute, op.custom_gradient->type);
     if (op.blocks.empty()) return node;
 
-    if (!has_effects(*blueprint_, id)) node.op = "Stateless" + node.op;
+    if (!has_effects(*graph_, id)) node.op = "Stateless" + node.op;
     const Slots captured(operands.begin() + std::ssize(op.inputs), operands.end());
     if (op.role() == Role::loop) {
       node.attributes = {{"T", dtypes_in(operands)},
@@ -69,7 +69,7 @@ class Emitter {
     if (op.type == "Case") {
       node.attributes.set("branches", branches);
     } else {
-      node.attributes.set("Tcond", blueprint_->fact(op.inputs[0]).dtype);
+      node.attributes.set("Tcond", graph_->fact(op.inputs[0]).dtype);
       node.attributes.set("else_branch", branches[0]);
       node.attributes.set("then_branch", branches[1]);
     }
@@ -79,35 +79,35 @@ class Emitter {
   std::vector<DType> dtypes_in(const Slots& slots) const {
     std::vector<DType> dtypes;
     dtypes.reserve(slots.size());
-    for (const SlotId slot : slots) dtypes.push_back(blueprint_->fact(slot).dtype);
+    for (const SlotId slot : slots) dtypes.push_back(graph_->fact(slot).dtype);
     return dtypes;
   }
 
   /// Its effects happen in the order in which they were written.
-  FunctionName emit_function(BlockId id, const Slots& captured, const Slots& handed_on) {
-    const Block& block = blueprint_->blocks[id];
+  FunctionName emit_function(BlockId id, const Slots& captured, const Slots& invariants) {
+    const Block& block = graph_->blocks[id];
     Function function;
     Arguments arguments;
     for (const SlotId slot : join_slots(block.parameters, captured)) {
-      function.arguments.push_back({detail::format("argument_{}", arguments.size()), blueprint_->fact(slot).dtype});
+      function.arguments.push_back({detail::format("argument_{}", arguments.size()), graph_->fact(slot).dtype});
       arguments[slot] = function.arguments.back().name;
     }
     OpId last_effect = none;
     for (const OpId op : block.ops) {
-      const bool is_effect = has_effects(*blueprint_, op);
+      const bool is_effect = has_effects(*graph_, op);
       function.body.add(node_of(op, arguments, is_effect ? last_effect : none));
       if (is_effect) last_effect = op;
     }
-    if (last_effect != none) function.targets.push_back(blueprint_->ops[last_effect].name);
-    for (const SlotId slot : join_slots(block.results, handed_on)) {
-      function.results.push_back({{detail::format("result_{}", function.results.size()), blueprint_->fact(slot).dtype},
+    if (last_effect != none) function.targets.push_back(graph_->ops[last_effect].name);
+    for (const SlotId slot : join_slots(block.results, invariants)) {
+      function.results.push_back({{detail::format("result_{}", function.results.size()), graph_->fact(slot).dtype},
                                   input_name(slot, arguments)});
     }
     do {
       function.name = detail::format("block_{}", ++function_count_);
-    } while (graph_->find_function(function.name) != nullptr);
+    } while (output_->find_function(function.name) != nullptr);
     FunctionName name{function.name};
-    graph_->add_function(std::move(function));
+    output_->add_function(std::move(function));
     return name;
   }
 
@@ -116,19 +116,19 @@ class Emitter {
     return front;
   }
 
-  Blueprint* blueprint_;
-  Graph* graph_;
+  BuilderGraph* graph_;
+  Graph* output_;
   int function_count_ = 0;
 };
 
 }  // namespace
 
-Model emit_model(Blueprint& blueprint) {
-  auto parts = std::make_shared<ModelParts>(parts_of(blueprint.base));
-  Emitter(blueprint, parts->graph).emit_root();
-  for (const OpId op : blueprint.initializers) parts->initializers.push_back(blueprint.ops[op].name);
-  for (const OpId op : blueprint.trainable) parts->trainable.push_back(blueprint.ops[op].name);
-  for (const SignatureDef& signature : blueprint.signatures) {
+Model emit_model(BuilderGraph& graph) {
+  auto parts = std::make_shared<ModelParts>(parts_of(graph.base));
+  Emitter(graph, parts->graph).emit_root();
+  for (const OpId op : graph.initializers) parts->initializers.push_back(graph.ops[op].name);
+  for (const OpId op : graph.trainable) parts->trainable.push_back(graph.ops[op].name);
+  for (const SignatureDef& signature : graph.signatures) {
     std::erase_if(parts->signatures, [&](const SignatureDef& old) { return old.key == signature.key; });
     parts->signatures.push_back(signature);
   }

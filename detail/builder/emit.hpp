@@ -1,10 +1,10 @@
 #pragma once
 
-#include "blueprint.hpp"
+#include "builder_graph.hpp"
 
 namespace runnel::detail {
 
 /// The loaded model with the new nodes, and with a function for each block.
-Model emit_model(Blueprint& blueprint);
+Model emit_model(BuilderGraph& graph);
 
 }  // namespace runnel::detail

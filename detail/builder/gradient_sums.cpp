@@ -12,20 +12,21 @@ namespace detail {
 namespace {
 
 /// The op that made a value, if it is of this type.
-const BuiltOp* made_by(const Value& value, std::string_view type) {
-  const Blueprint& blueprint = *value.wire().blueprint;
-  return blueprint.producer(blueprint.slot_of(value), type);
+const BuiltOp* producer_of_type(const Value& value, std::string_view type) {
+  const BuilderGraph& graph = *ref_of(value).graph;
+  return graph.producer(graph.slot_of(value), type);
 }
 
 Value input_of(const Value& value, int input) {
-  Blueprint& blueprint = *value.wire().blueprint;
-  return blueprint.value(blueprint.ops[value.wire().op].inputs[input]);
+  BuilderGraph& graph = *ref_of(value).graph;
+  return graph.value(graph.ops[ref_of(value).op].inputs[input]);
 }
 
-bool is_sparse(const Value& part) { return made_by(part, "UnsortedSegmentSum") != nullptr; }
+bool is_sparse(const Value& part) { return producer_of_type(part, "UnsortedSegmentSum") != nullptr; }
 
 bool is_one_item(const Value& part) {
-  return made_by(part, "TensorListSetItem") != nullptr && made_by(input_of(part, 0), "TensorListReserve") != nullptr;
+  return producer_of_type(part, "TensorListSetItem") != nullptr &&
+         producer_of_type(input_of(part, 0), "TensorListReserve") != nullptr;
 }
 
 Value sum_of_rows(const std::vector<Value>& parts) {

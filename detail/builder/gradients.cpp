@@ -4,17 +4,17 @@
 #include <runnel/builder/math.hpp>
 
 #include "backpropagation.hpp"
+#include "capture.hpp"
 #include "inputs.hpp"
-#include "transport.hpp"
 
 namespace runnel {
 namespace detail {
 namespace {
 
-SlotId differentiable_slot(Blueprint& blueprint, const Value& value) {
+SlotId differentiable_slot(BuilderGraph& graph, const Value& value) {
   require(dtypes::inexact.contains(value.dtype()), "{} is {}, but only floats have gradients", quote(value.name()),
           value.dtype());
-  return reach(blueprint, blueprint.slot_of(value));
+  return capture_slot(graph, graph.slot_of(value));
 }
 
 /// The axes over which `shape` was broadcast to `whole`, if the shapes prove them.
@@ -41,22 +41,22 @@ std::vector<Value> gradients(const Value& y, const std::vector<Value>& xs, std::
 
 std::vector<Value> gradients(const std::vector<Value>& ys, const std::vector<Value>& dys, const std::vector<Value>& xs,
                              std::source_location where) {
-  detail::Blueprint& blueprint = detail::blueprint_of({ys.empty() ? Input(0, where) : Input(ys[0], where)});
-  return detail::at_line(blueprint, where, [&] {
+  detail::BuilderGraph& graph = detail::builder_graph_of({ys.empty() ? Input(0, where) : Input(ys[0], where)});
+  return detail::at_line(graph, where, [&] {
     require(ys.size() == dys.size(), "there are {} ys, but {} dys", ys.size(), dys.size());
     const BuildScope scope = GraphBuilder::of(ys[0]).name_scope("gradients");
     detail::Slots outputs;
     detail::Slots inputs;
-    for (const Value& y : ys) outputs.push_back(detail::differentiable_slot(blueprint, y));
-    for (const Value& x : xs) inputs.push_back(detail::differentiable_slot(blueprint, x));
+    for (const Value& y : ys) outputs.push_back(detail::differentiable_slot(graph, y));
+    for (const Value& x : xs) inputs.push_back(detail::differentiable_slot(graph, x));
 
-    const std::set<detail::SlotId> active = detail::active_slots(blueprint, outputs, inputs);
-    detail::Backpropagation pass(blueprint, active);
+    const std::set<detail::SlotId> active = detail::active_slots(graph, outputs, inputs);
+    detail::Backpropagation pass(graph, active);
     for (std::size_t i = 0; i < ys.size(); ++i) {
       Value dy = dys[i];
       if (dy.has_value() && !dy.shape().is_complete()) {
-        const BuildScope beside_dy(blueprint.shared_from_this());
-        if (dy.wire().op != detail::none) blueprint.context().device = blueprint.ops[dy.wire().op].device;
+        const BuildScope beside_dy = graph.open_scope();
+        if (detail::ref_of(dy).op != detail::none) graph.context().device = graph.ops[detail::ref_of(dy).op].device;
         dy = apply_op("EnsureShape", {dy}, {{"shape", ys[i].shape()}});
       }
       pass.add(outputs[i], dy.has_value() ? dy : ones_like(ys[i]));
@@ -72,29 +72,29 @@ std::vector<Value> gradients(const std::vector<Value>& ys, const std::vector<Val
 Value stop_gradient(const Input& x) { return apply_op("StopGradient", {x}); }
 
 std::string_view Backward::type() const {
-  const detail::BuiltOp& op = pass_->blueprint().ops[op_];
+  const detail::BuiltOp& op = pass_->graph().ops[op_];
   return op.custom_gradient ? op.custom_gradient->type : op.type;
 }
 
-const Attributes& Backward::attributes() const { return pass_->blueprint().ops[op_].attributes; }
-Attributes Backward::with_defaults() const { return detail::with_defaults(pass_->blueprint().ops[op_]); }
+const Attributes& Backward::attributes() const { return pass_->graph().ops[op_].attributes; }
+Attributes Backward::with_defaults() const { return detail::with_defaults(pass_->graph().ops[op_]); }
 
-int Backward::input_count() const { return static_cast<int>(pass_->blueprint().ops[op_].inputs.size()); }
-int Backward::output_count() const { return static_cast<int>(pass_->blueprint().ops[op_].outputs.size()); }
+int Backward::input_count() const { return static_cast<int>(pass_->graph().ops[op_].inputs.size()); }
+int Backward::output_count() const { return static_cast<int>(pass_->graph().ops[op_].outputs.size()); }
 
 Value Backward::input(int index) const {
   require(index >= 0 && index < input_count(), "the node has no input {}", index);
-  return pass_->blueprint().value(pass_->blueprint().ops[op_].inputs[index]);
+  return pass_->graph().value(pass_->graph().ops[op_].inputs[index]);
 }
 
-Value Backward::output(int index) const { return pass_->blueprint().value_of_op(op_).output(index); }
+Value Backward::output(int index) const { return pass_->graph().value_of_op(op_).output(index); }
 
 std::optional<Dims> Backward::integers(int input) const {
-  const Tensor tensor = pass_->blueprint().evaluate(this->input(input).wire().slot);
+  const Tensor tensor = pass_->graph().evaluate(detail::ref_of(this->input(input)).slot);
   return tensor ? std::optional(detail::to_integers(tensor)) : std::nullopt;
 }
 
-Value Backward::dy(int output) const { return pass_->total_or_zeros(this->output(output).wire().slot); }
+Value Backward::dy(int output) const { return pass_->total_or_zeros(detail::ref_of(this->output(output)).slot); }
 
 Inputs Backward::all_dys() const {
   Inputs dys;
@@ -103,15 +103,19 @@ Inputs Backward::all_dys() const {
   return dys;
 }
 
-std::vector<Value> Backward::dy_parts(int output) const { return pass_->parts(this->output(output).wire().slot); }
+std::vector<Value> Backward::dy_parts(int output) const {
+  return pass_->parts(detail::ref_of(this->output(output)).slot);
+}
 
-bool Backward::needs(int input) const { return pass_->is_active(this->input(input).wire().slot); }
-void Backward::pass(int input, const Value& gradient) const { pass_->add(this->input(input).wire().slot, gradient); }
+bool Backward::needs(int input) const { return pass_->is_active(detail::ref_of(this->input(input)).slot); }
+void Backward::pass(int input, const Value& gradient) const {
+  pass_->add(detail::ref_of(this->input(input)).slot, gradient);
+}
 
 Value Backward::summed_to(const Value& gradient, const Value& like) {
-  detail::Blueprint& blueprint = *gradient.wire().blueprint;
-  const PartialShape shape = blueprint.content(blueprint.slot_of(like)).shape;
-  const PartialShape whole = blueprint.content(blueprint.slot_of(gradient)).shape;
+  detail::BuilderGraph& graph = *detail::ref_of(gradient).graph;
+  const PartialShape shape = graph.content(graph.slot_of(like)).shape;
+  const PartialShape whole = graph.content(graph.slot_of(gradient)).shape;
   if (const std::optional<Dims> axes = detail::broadcast_axes(shape, whole)) {
     if (axes->empty()) return gradient;
     const Value sum = reduce_sum(gradient, *axes);

@@ -5,7 +5,7 @@
 #include "control_flow.hpp"
 #include "custom_gradients.hpp"
 
-#include <runnel/detail/graph/endpoints.hpp>
+#include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
 
@@ -14,14 +14,14 @@ namespace {
 
 /// What the importers of one request share.
 struct ImportJob {
-  Blueprint* blueprint;
+  BuilderGraph* graph;
   std::vector<const Function*> inlining{};
   std::size_t inlined_nodes = 0;
   std::vector<OpId> reading_gradients{};  // the ops so far whose custom gradients may read variables
 };
 
 /// Whether a loop's body returns an argument as it got it.
-bool hands_on(const Function& body, std::size_t position) {
+bool is_loop_invariant(const Function& body, std::size_t position) {
   if (position >= std::min(body.arguments.size(), body.results.size())) return false;
   std::string_view source = body.results[position].source;
   for (std::size_t hops = 0; hops <= body.body.nodes().size(); ++hops) {
@@ -34,9 +34,9 @@ bool hands_on(const Function& body, std::size_t position) {
 }
 
 /// The model's own nodes owe nothing to the scopes in which they are first asked for.
-BuildScope plain_scope(Blueprint& blueprint) {
-  BuildScope scope(blueprint.shared_from_this());
-  blueprint.context() = {.caller = blueprint.context().caller};
+BuildScope plain_scope(BuilderGraph& graph) {
+  BuildScope scope = graph.open_scope();
+  graph.context() = {.caller = graph.context().caller};
   return scope;
 }
 
@@ -45,15 +45,15 @@ class Importer {
  public:
   using Done = std::map<const Node*, LoadedNode>;
 
-  /// With the blueprint's own `done`, nodes stay the model's where they can.
-  Importer(ImportJob& job, Done& done) : job_(&job), graph_(&job.blueprint->base.graph()), done_(&done) {}
+  /// With the builder graph's own `done`, nodes stay the model's where they can.
+  Importer(ImportJob& job, Done& done) : job_(&job), nodes_(&job.graph->base.graph()), done_(&done) {}
 
   void feed(std::string_view tensor, SlotId slot) {
     const TensorName name = TensorName::parse(tensor);
     const Node& node = node_named(name.node);
     if (is_input(node)) {
-      const Fact declared{node.attributes.get<DType>("dtype"), declared_shape(node.attributes, *graph_)};
-      const Fact& given = blueprint().fact(slot);
+      const Fact declared{node.attributes.get<DType>("dtype"), declared_shape(node.attributes, *nodes_)};
+      const Fact& given = graph().fact(slot);
       require(given.dtype == declared.dtype && compatible(given.shape, declared.shape),
               "the model's input {} is {} {}, but the value is {} {}", quote(node.name), declared.dtype, declared.shape,
               given.dtype, given.shape);
@@ -76,9 +76,9 @@ class Importer {
           pending.push_back(source);
         }
       } else {
-        const bool is_fed = follows_feed(*node);
+        const bool is_fed = depends_on_feed(*node);
         LoadedNode loaded = is_shared(*node, is_fed) ? shared_node(*node) : build(*node);
-        loaded.follows_feed = is_fed;
+        loaded.depends_on_feed = is_fed;
         done_->emplace(node, std::move(loaded));
       }
     }
@@ -116,8 +116,8 @@ class Importer {
     std::size_t position;
   };
 
-  Blueprint& blueprint() const { return *job_->blueprint; }
-  bool keeps_nodes() const { return done_ == &blueprint().loaded_nodes; }
+  BuilderGraph& graph() const { return *job_->graph; }
+  bool keeps_nodes() const { return done_ == &graph().loaded_nodes; }
 
   static std::string_view node_part(std::string_view input) {
     const std::string_view name = TensorName::parse(input).node;
@@ -125,19 +125,19 @@ class Importer {
   }
 
   const Node& node_named(std::string_view name) const {
-    if (const Node* node = graph_->find(name)) return *node;
-    fail(Code::invalid_argument, "{} names no node of the graph{}", quote(name), suggest_names(*graph_, name));
+    if (const Node* node = nodes_->find(name)) return *node;
+    fail(Code::invalid_argument, "{} names no node of the graph{}", quote(name), suggest_names(*nodes_, name));
   }
 
   Role role_of(const Node& node) const {
-    if (const KernelEntry* kernel = blueprint().kernels.find(node.op)) return kernel->op.role;
-    return blueprint().base.graph().find_function(node.op) != nullptr ? Role::call : Role::computed;
+    if (const KernelEntry* kernel = graph().kernels.find(node.op)) return kernel->op.role;
+    return graph().base.graph().find_function(node.op) != nullptr ? Role::call : Role::computed;
   }
 
   /// Null if the input is an argument or is fed.
   const Node* needed_for(std::string_view input) const {
     const TensorName name = TensorName::parse(input);
-    if (arguments_.contains(name.node) && (name.port != TensorName::control || graph_->find(name.node) == nullptr)) {
+    if (arguments_.contains(name.node) && (name.port != TensorName::control || nodes_->find(name.node) == nullptr)) {
       return nullptr;
     }
     const Node* node = &node_named(node_part(input));
@@ -177,17 +177,17 @@ class Importer {
     return own;
   }
 
-  bool follows_feed(const Node& node) const {
+  bool depends_on_feed(const Node& node) const {
     return !feeds_.empty() && std::ranges::any_of(sources_of(node), [this](const std::string& input) {
       const Node* source = needed_for(input);
-      return source == nullptr || done_->at(source).follows_feed;
+      return source == nullptr || done_->at(source).depends_on_feed;
     });
   }
 
   /// Whether all copies of the graph use the model's own node: a variable, a constant, or an input that is not fed.
-  bool is_shared(const Node& node, bool follows_feed) const {
+  bool is_shared(const Node& node, bool depends_on_feed) const {
     const bool is_source = node.inputs.empty() && role_of(node) != Role::call;
-    return function_ == nullptr && !keeps_nodes() && (is_source || (is_input(node) && !follows_feed));
+    return function_ == nullptr && !keeps_nodes() && (is_source || (is_input(node) && !depends_on_feed));
   }
 
   LoadedNode build(const Node& node) {
@@ -210,20 +210,19 @@ class Importer {
     if (role == Role::exit) return build_old_loop(std::move(op));
     // A handle stays the variable's own slot, which is what its gradient is asked for by.
     if (role == Role::identity && !op.is_loaded && op.inputs.size() == 1 && op.controls.empty() &&
-        blueprint().fact(op.inputs[0]).dtype == DType::resource) {
+        graph().fact(op.inputs[0]).dtype == DType::resource) {
       return {op.inputs};
     }
-    const OpId id = blueprint().add(std::move(op), true);
+    const OpId id = graph().add(std::move(op), true);
     if (const std::string type = gradient_type_of(node); !type.empty()) set_custom_gradient(id, node, type);
     return loaded_as(id);
   }
 
   void set_custom_gradient(OpId id, const Node& node, const std::string& type) {
-    const CustomGradient& gradient =
-        blueprint().ops[id].custom_gradient.emplace(custom_gradient_named(blueprint(), type));
+    const CustomGradient& gradient = graph().ops[id].custom_gradient.emplace(custom_gradient_named(graph(), type));
     const auto is_of_graph = [](const CustomGradient::Capture& capture) { return capture.source.function.empty(); };
     if (std::ranges::any_of(gradient.captures, is_of_graph)) job_->reading_gradients.push_back(id);
-    if (take_captures_from_inputs(blueprint(), id)) return;
+    if (take_captures_from_inputs(graph(), id)) return;
     for (std::size_t i = 0; i < gradient.captures.size(); ++i) {
       if (Importer* call = call_of(gradient.captures[i].source.function, node)) call->awaited_.push_back({id, i});
     }
@@ -235,7 +234,7 @@ class Importer {
       if (call->function_->name == function) return call;
     }
     // TensorFlow copies a function that it differentiates, and names only one of the copies.
-    const Function* named = blueprint().base.graph().find_function(function);
+    const Function* named = graph().base.graph().find_function(function);
     const Node* twin = named != nullptr && function_ != nullptr ? named->body.find(node.name) : nullptr;
     return twin != nullptr && gradient_type_of(*twin) == gradient_type_of(node) ? this : nullptr;
   }
@@ -254,20 +253,20 @@ class Importer {
     while (!awaited_.empty()) {
       const auto [op, position] = awaited_.back();
       awaited_.pop_back();
-      CustomGradient::Capture& capture = blueprint().ops[op].custom_gradient.value().captures[position];
+      CustomGradient::Capture& capture = graph().ops[op].custom_gradient.value().captures[position];
       try {
         capture.slot = slots_of(own_name_of(capture.source)).at(0);
       } catch (const Error& error) {
         capture.failure = std::make_shared<const Error>(error);
       }
-      pass_captures_as_inputs(blueprint(), op);
+      pass_captures_as_inputs(graph(), op);
     }
   }
 
   /// An inlined node leaves no op that could carry a gradient of its own. So an IdentityN of its results and its
   /// inputs does, as with `tf.custom_gradient`.
   LoadedNode with_gradient_of(const Node& node, const BuiltOp& op, LoadedNode inlined) const {
-    const Function* callee = called_function(blueprint().base.graph(), node);
+    const Function* callee = called_function(graph().base.graph(), node);
     const std::string type = gradient_type_of(node);
     if (inlined.outputs.empty() || (type.empty() && (callee == nullptr || callee->gradient.empty()))) return inlined;
     BuiltOp identity{.type = "IdentityN", .inputs = inlined.outputs, .name = op.name + "/results"};
@@ -279,21 +278,21 @@ class Importer {
     } else {
       identity.custom_gradient = {detail::format("{} of {}", type, node.op)};  // no rule fits the IdentityN
     }
-    const Slots& outputs = blueprint().ops[blueprint().add(std::move(identity))].outputs;
+    const Slots& outputs = graph().ops[graph().add(std::move(identity))].outputs;
     for (std::size_t i = 0; i < inlined.outputs.size(); ++i) {
-      if (blueprint().fact(outputs[i]).dtype != DType::resource) inlined.outputs[i] = outputs[i];
+      if (graph().fact(outputs[i]).dtype != DType::resource) inlined.outputs[i] = outputs[i];
     }
     return inlined;
   }
 
   LoadedNode shared_node(const Node& node) const {
-    const BuildScope scope = plain_scope(blueprint());
-    return Importer(*job_, blueprint().loaded_nodes).import(node.name);
+    const BuildScope scope = plain_scope(graph());
+    return Importer(*job_, graph().loaded_nodes).import(node.name);
   }
 
   LoadedNode loaded_as(OpId id) const {
-    const BuiltOp& op = blueprint().ops[id];
-    return {op.outputs, blueprint().signature_of(*op.kernel).output_names(with_defaults(op)), {id}, op.is_loaded};
+    const BuiltOp& op = graph().ops[id];
+    return {op.outputs, graph().signature_of(*op.kernel).output_names(with_defaults(op)), {id}, op.is_loaded};
   }
 
   /// It stays the model's own. Its inputs only tell a gradient that the way leads through it.
@@ -305,21 +304,21 @@ class Importer {
     const auto* dtype = std::get_if<DType>(op.attributes.find("T"));
     const Fact fact = unknown_fact(dtype != nullptr ? *dtype : DType::invalid);
     op.is_loaded = true;
-    op.kernel = &blueprint().kernel_of(op.type);
-    const OpId id = blueprint().append(std::move(op));
-    blueprint().add_output(id, fact);
+    op.kernel = &graph().kernel_of(op.type);
+    const OpId id = graph().append(std::move(op));
+    graph().add_output(id, fact);
     return loaded_as(id);
   }
 
   LoadedNode build_functional(Role role, const BuiltOp& op) {
-    const BuildScope scope(blueprint().shared_from_this());
-    BuildContext& context = blueprint().context();
+    const BuildScope scope = graph().open_scope();
+    BuildContext& context = graph().context();
     std::ranges::copy(op.controls, std::back_inserter(context.controls));
     if (!op.device.empty()) context.device = op.device;
     try {
       if (role == Role::conditional) return build_conditional(op);
       if (role == Role::loop) return build_loop(op);
-      if (blueprint().kernels.find(op.type) == nullptr) {
+      if (graph().kernels.find(op.type) == nullptr) {
         return inline_call({op.type, std::make_shared<const Attributes>(op.attributes)}, op.inputs, op.name);
       }
       LoadedNode call = inline_call(op.attributes.get<FunctionName>("f"), op.inputs, op.name);
@@ -338,12 +337,12 @@ class Importer {
     require(!functions.empty() && !op.inputs.empty(), "it needs a branch and an input");
     std::vector<BlockId> branches;
     for (const FunctionName& function : functions) {
-      const BuildScope scope = blueprint().enter(branches.emplace_back(open_block(blueprint())));
-      blueprint().blocks[branches.back()].results =
+      const BuildScope scope = graph().enter(branches.emplace_back(open_block(graph())));
+      graph().blocks[branches.back()].results =
           inline_call(function, {op.inputs.begin() + 1, op.inputs.end()}, op.name).outputs;
     }
-    const Slots outputs = close_conditional(blueprint(), by_index ? "Case" : "If", op.inputs[0], branches);
-    return {outputs, {}, {blueprint().blocks[branches[0]].owner}};
+    const Slots outputs = close_conditional(graph(), by_index ? "Case" : "If", op.inputs[0], branches);
+    return {outputs, {}, {graph().blocks[branches[0]].owner}};
   }
 
   /// What a trip hands on unchanged, such as weights and handles, is used from outside instead of being carried.
@@ -351,7 +350,7 @@ class Importer {
     const auto body = op.attributes.get<FunctionName>("body");
     std::vector<std::size_t> carried;
     for (std::size_t i = 0; i < op.inputs.size(); ++i) {
-      if (!hands_on(function_named(body), i)) carried.push_back(i);
+      if (!is_loop_invariant(function_named(body), i)) carried.push_back(i);
     }
     const auto picked = [&](const Slots& all) {
       require(all.size() == op.inputs.size(), "its body gives {} results for {} inputs", all.size(), op.inputs.size());
@@ -365,16 +364,16 @@ class Importer {
       return all;
     };
     const Slots outputs = trace_loop(
-        blueprint(), picked(op.inputs),
+        graph(), picked(op.inputs),
         [&](const Slots& values) {
           return inline_call(op.attributes.get<FunctionName>("cond"), completed(values), op.name + "/cond").outputs;
         },
         [&](const Slots& values) { return picked(inline_call(body, completed(values), op.name + "/body").outputs); });
-    return {completed(outputs), {}, {blueprint().blocks[blueprint().context().block].ops.back()}};
+    return {completed(outputs), {}, {graph().blocks[graph().context().block].ops.back()}};
   }
 
   const Function& function_named(const FunctionName& callee) const {
-    if (const Function* function = blueprint().base.graph().find_function(callee.name)) return *function;
+    if (const Function* function = graph().base.graph().find_function(callee.name)) return *function;
     fail(Code::not_found, "the graph's library has no function {}", quote(callee.name));
   }
 
@@ -384,7 +383,7 @@ class Importer {
       fail(Code::unimplemented, "the function {} calls itself, so it cannot be built upon", quote(callee.name));
     }
     job_->inlined_nodes += function.body.nodes().size() + 1;
-    const Limits& limits = parts_of(job_->blueprint->base).limits;
+    const Limits& limits = parts_of(job_->graph->base).limits;
     if (job_->inlined_nodes > limits.nodes) refuse_past("nodes", limits.nodes, "the size of the inlined graph");
     if (std::ssize(job_->inlining) == limits.nested_calls) {
       refuse_past("nested_calls", limits.nested_calls, "the depth of the call of " + quote(callee.name));
@@ -393,7 +392,7 @@ class Importer {
     Importer inner(*job_, done);
     inner.caller_ = this;
     inner.function_ = &function;
-    inner.graph_ = &function.body;
+    inner.nodes_ = &function.body;
     inner.prefix_ = name + '/';
     inner.call_attributes_ = function.defaults;
     for (const auto& [key, value] : callee.attributes ? substituted(*callee.attributes) : Attributes()) {
@@ -420,14 +419,14 @@ class Importer {
   LoadedNode import_body() {
     const std::size_t earlier_gradients = job_->reading_gradients.size();
     LoadedNode call;
-    for (const Node& node : graph_->nodes()) {
-      const KernelEntry* kernel = blueprint().kernels.find(node.op);
+    for (const Node& node : nodes_->nodes()) {
+      const KernelEntry* kernel = graph().kernels.find(node.op);
       const Role role = role_of(node);
       const bool is_target = std::ranges::find(function_->targets, node.name) != function_->targets.end();
       const bool may_act = role == Role::call || role == Role::conditional || role == Role::loop ||
                            (kernel != nullptr && kernel->op.stateful);
       for (const OpId op : is_target || may_act ? import(node.name).ops : std::vector<OpId>()) {
-        if (is_target || role == Role::call || has_effects(blueprint(), op)) call.ops.push_back(op);
+        if (is_target || role == Role::call || has_effects(graph(), op)) call.ops.push_back(op);
       }
     }
     for (const Function::Result& result : function_->results) {
@@ -436,7 +435,7 @@ class Importer {
       for (const SlotId source : sources) call.outputs.push_back(after(call.ops, source, result.argument.name));
     }
     import_captures();
-    if (blueprint().context().block == root_block) {
+    if (graph().context().block == root_block) {
       read_after(call.ops, std::span(job_->reading_gradients).subspan(earlier_gradients));
     }
     return call;
@@ -444,19 +443,19 @@ class Importer {
 
   /// Makes the custom gradients of some ops read variables only after these effects.
   void read_after(std::vector<OpId> effects, std::span<const OpId> readers) const {
-    std::erase_if(effects, [this](OpId effect) { return blueprint().ops[effect].kernel->op.only_reads; });
-    for (const OpId reader : readers) blueprint().ops[reader].custom_gradient.value().forward_writes = effects;
+    std::erase_if(effects, [this](OpId effect) { return graph().ops[effect].kernel->op.only_reads; });
+    for (const OpId reader : readers) graph().ops[reader].custom_gradient.value().forward_writes = effects;
   }
 
   /// In a block, all effects run anyway.
   SlotId after(const std::vector<OpId>& effects, SlotId slot, const std::string& name) const {
-    if (blueprint().context().block != root_block || blueprint().fact(slot).dtype == DType::resource) return slot;
-    const OpId identity = blueprint().add({"Identity", {slot}, {}, prefix_ + name, effects});
-    return blueprint().ops[identity].outputs[0];
+    if (graph().context().block != root_block || graph().fact(slot).dtype == DType::resource) return slot;
+    const OpId identity = graph().add({"Identity", {slot}, {}, prefix_ + name, effects});
+    return graph().ops[identity].outputs[0];
   }
 
   ImportJob* job_;
-  const Graph* graph_;
+  const Graph* nodes_;
   Done* done_;
   std::map<std::pair<const Node*, int>, SlotId> feeds_;
   Importer* caller_ = nullptr;
@@ -464,26 +463,25 @@ class Importer {
   const Function* function_ = nullptr;
   std::map<std::string, Slots, std::less<>> arguments_;
   Attributes call_attributes_;
-  std::string prefix_ = blueprint().context().prefix;
+  std::string prefix_ = graph().context().prefix;
 };
 
 }  // namespace
 
-Value import_value(Blueprint& blueprint, std::string_view name) {
-  const BuildScope scope = plain_scope(blueprint);
-  ImportJob job{&blueprint};
-  Importer importer(job, blueprint.loaded_nodes);
+Value import_value(BuilderGraph& graph, std::string_view name) {
+  const BuildScope scope = plain_scope(graph);
+  ImportJob job{&graph};
+  Importer importer(job, graph.loaded_nodes);
   const LoadedNode& node = importer.import(TensorName::parse(name).node);
   if (!node.outputs.empty() || name.find(':') != std::string_view::npos) {
-    return blueprint.value(importer.slots_of(name).at(0));
+    return graph.value(importer.slots_of(name).at(0));
   }
-  return blueprint.value_of_op(node.ops.size() == 1 ? node.ops[0]
-                                                    : blueprint.add({.type = "NoOp", .controls = node.ops}));
+  return graph.value_of_op(node.ops.size() == 1 ? node.ops[0] : graph.add({.type = "NoOp", .controls = node.ops}));
 }
 
-Slots import_between(Blueprint& blueprint, const std::map<std::string, SlotId>& feeds,
+Slots import_between(BuilderGraph& graph, const std::map<std::string, SlotId>& feeds,
                      const std::vector<std::string>& fetches) {
-  ImportJob job{&blueprint};
+  ImportJob job{&graph};
   Importer::Done done;
   Importer importer(job, done);
   for (const auto& [tensor, slot] : feeds) importer.feed(tensor, slot);
@@ -493,8 +491,8 @@ Slots import_between(Blueprint& blueprint, const std::map<std::string, SlotId>& 
   return results;
 }
 
-Slots import_call(Blueprint& blueprint, const FunctionName& callee, const Slots& arguments, const std::string& name) {
-  ImportJob job{&blueprint};
+Slots import_call(BuilderGraph& graph, const FunctionName& callee, const Slots& arguments, const std::string& name) {
+  ImportJob job{&graph};
   Importer::Done done;
   return Importer(job, done).results_of_call(callee, arguments, name);
 }

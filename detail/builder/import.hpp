@@ -1,20 +1,20 @@
 #pragma once
 
-// Brings the part of a loaded graph that is asked for into a blueprint, where gradients can be taken through it.
+// Brings the part of a loaded graph that is asked for into a builder graph, where gradients can be taken through it.
 
-#include "blueprint.hpp"
+#include "builder_graph.hpp"
 
 namespace runnel::detail {
 
 /// A node stays the model's own unless a call, an If or a While comes before it: those are inlined as copies, and so is
 /// all that follows them.
-Value import_value(Blueprint& blueprint, std::string_view name);
+Value import_value(BuilderGraph& graph, std::string_view name);
 
 /// Copies, in the present context, what lies between the feeds and the fetches.
-Slots import_between(Blueprint& blueprint, const std::map<std::string, SlotId>& feeds,
+Slots import_between(BuilderGraph& graph, const std::map<std::string, SlotId>& feeds,
                      const std::vector<std::string>& fetches);
 
 /// Inlines, in the present context, a call of one of the model's functions. The copies' names start with `name`.
-Slots import_call(Blueprint& blueprint, const FunctionName& callee, const Slots& arguments, const std::string& name);
+Slots import_call(BuilderGraph& graph, const FunctionName& callee, const Slots& arguments, const std::string& name);
 
 }  // namespace runnel::detail

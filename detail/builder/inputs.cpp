@@ -1,6 +1,6 @@
 #include "inputs.hpp"
 
-#include "transport.hpp"
+#include "capture.hpp"
 
 #include <runnel/ops/cast.hpp>
 
@@ -15,8 +15,8 @@ using InputList = std::vector<Input>;
 /// The first input, at any depth of braces, that is a `Kind` and passes the test.
 template <class Kind>
 const Kind* find_input(const Input& input, bool (*test)(const Kind&) = nullptr) {
-  if (const Kind* found = input.as<Kind>(); found != nullptr && (test == nullptr || test(*found))) return found;
-  if (const auto* items = input.as<InputList>()) {
+  if (const Kind* found = input_as<Kind>(input); found != nullptr && (test == nullptr || test(*found))) return found;
+  if (const auto* items = input_as<InputList>(input)) {
     for (const Input& item : *items) {
       if (const Kind* found = find_input<Kind>(item, test)) return found;
     }
@@ -49,7 +49,7 @@ T exactly(Number number) {
 
 /// The shape of nested lists, whose numbers it appends.
 Dims flatten_numbers(const Input& input, std::vector<const Input*>& numbers) {
-  const auto* items = input.as<InputList>();
+  const auto* items = input_as<InputList>(input);
   if (items == nullptr) {
     numbers.push_back(&input);
     return {};
@@ -71,16 +71,17 @@ Tensor tensor_of_numbers(const Input& input, DType dtype) {
   Tensor tensor(dtype, flatten_numbers(input, numbers));
   dispatch<types>(dtype, [&]<class T>() {
     std::ranges::transform(numbers, tensor.mutable_values<T>().begin(), [](const Input* number) {
-      return number->as<Index>() != nullptr ? exactly<T>(*number->as<Index>()) : exactly<T>(*number->as<double>());
+      return input_as<Index>(*number) != nullptr ? exactly<T>(*input_as<Index>(*number))
+                                                 : exactly<T>(*input_as<double>(*number));
     });
   });
   return tensor;
 }
 
-SlotId constant_slot(Blueprint& blueprint, const Tensor& tensor) {
+SlotId constant_slot(BuilderGraph& graph, const Tensor& tensor) {
   // A copy, since the caller may go on to change its own.
   const Tensor own = tensor.to_host().clone();
-  return blueprint.ops[blueprint.add({"Const", {}, {{"dtype", own.dtype()}, {"value", own}}})].outputs[0];
+  return graph.ops[graph.add({"Const", {}, {{"dtype", own.dtype()}, {"value", own}}})].outputs[0];
 }
 
 /// Fills in the dtypes that follow from the others. What does not fit is left for the real check to report.
@@ -94,32 +95,32 @@ void complete_dtypes(const Signature& signature, Attributes attributes, std::vec
 
 }  // namespace
 
-Blueprint& blueprint_of(const std::vector<Input>& inputs) {
+BuilderGraph& builder_graph_of(const std::vector<Input>& inputs) {
   for (const Input& input : inputs) {
     const auto* value = find_input<Value>(input, [](const Value& candidate) { return candidate.has_value(); });
-    if (value != nullptr) return *value->wire().blueprint;
+    if (value != nullptr) return *ref_of(*value).graph;
   }
   fail(Code::invalid_argument, "{}no input is a value of a GraphBuilder, so there is no graph to add to",
        inputs.empty() ? "" : line_text(inputs[0].where()) + ": ");
 }
 
-SlotId tensor_slot(Blueprint& blueprint, const Input& input, DType dtype) {
-  if (const auto* value = input.as<Value>()) return blueprint.read(reach(blueprint, blueprint.slot_of(*value)));
-  if (const auto* tensor = input.as<Tensor>()) return constant_slot(blueprint, *tensor);
-  if (own_dtype(input) != DType::invalid) return blueprint.slot_of(add_op(blueprint, "Pack", *input.as<InputList>()));
-  return constant_slot(blueprint, tensor_of_numbers(input, dtype != DType::invalid ? dtype : natural_dtype(input)));
+SlotId tensor_slot(BuilderGraph& graph, const Input& input, DType dtype) {
+  if (const auto* value = input_as<Value>(input)) return graph.read(capture_slot(graph, graph.slot_of(*value)));
+  if (const auto* tensor = input_as<Tensor>(input)) return constant_slot(graph, *tensor);
+  if (own_dtype(input) != DType::invalid) return graph.slot_of(add_op(graph, "Pack", *input_as<InputList>(input)));
+  return constant_slot(graph, tensor_of_numbers(input, dtype != DType::invalid ? dtype : natural_dtype(input)));
 }
 
-Value as_value(Blueprint& blueprint, const Input& input, DType dtype) {
-  return input.as<Value>() != nullptr ? *input.as<Value>() : blueprint.value(tensor_slot(blueprint, input, dtype));
+Value as_value(BuilderGraph& graph, const Input& input, DType dtype) {
+  return input_as<Value>(input) != nullptr ? *input_as<Value>(input) : graph.value(tensor_slot(graph, input, dtype));
 }
 
-Value add_op(Blueprint& blueprint, std::string_view type, const std::vector<Input>& inputs,
-             const Attributes& attributes, const std::string& name) {
-  const Signature& signature = blueprint.signature_of(blueprint.kernel_of(type));
+Value add_op(BuilderGraph& graph, std::string_view type, const std::vector<Input>& inputs, const Attributes& attributes,
+             const std::string& name) {
+  const Signature& signature = graph.signature_of(graph.kernel_of(type));
   const auto is_variable = [&](std::size_t i) {
-    const auto* value = inputs[i].as<Value>();
-    return value != nullptr && blueprint.is_resource_variable(blueprint.slot_of(*value));
+    const auto* value = input_as<Value>(inputs[i]);
+    return value != nullptr && graph.is_resource_variable(graph.slot_of(*value));
   };
   std::vector<DType> dtypes(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) dtypes[i] = is_variable(i) ? DType::invalid : own_dtype(inputs[i]);
@@ -138,18 +139,18 @@ Value add_op(Blueprint& blueprint, std::string_view type, const std::vector<Inpu
   }
 
   // A gradient that wants only a list's length should not make a loop keep the whole list for each trip.
-  const auto* list = type == "TensorListLength" && inputs.size() == 1 ? inputs[0].as<Value>() : nullptr;
-  const BlockId home = list != nullptr ? blueprint.block_of(blueprint.slot_of(*list)) : root_block;
+  const auto* list = type == "TensorListLength" && inputs.size() == 1 ? input_as<Value>(inputs[0]) : nullptr;
+  const BlockId home = list != nullptr ? graph.block_of(graph.slot_of(*list)) : root_block;
   std::optional<BuildScope> beside_list;
-  if (!blueprint.is_within(blueprint.context().block, home)) beside_list.emplace(blueprint.enter(home));
+  if (!graph.is_within(graph.context().block, home)) beside_list.emplace(graph.enter(home));
 
   BuiltOp op{.type = std::string(type), .attributes = attributes, .name = name};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const bool is_handle = is_variable(i) && dtypes[i] == DType::resource;
-    op.inputs.push_back(is_handle ? reach(blueprint, blueprint.slot_of(*inputs[i].as<Value>()))
-                                  : tensor_slot(blueprint, inputs[i], dtypes[i]));
+    op.inputs.push_back(is_handle ? capture_slot(graph, graph.slot_of(*input_as<Value>(inputs[i])))
+                                  : tensor_slot(graph, inputs[i], dtypes[i]));
   }
-  return blueprint.value_of_op(blueprint.add(std::move(op)));
+  return graph.value_of_op(graph.add(std::move(op)));
 }
 
 }  // namespace runnel::detail

@@ -30,10 +30,10 @@ Value max_pool(const Input& images, Index size) { return detail::pool_squares("M
 Value average_pool(const Input& images, Index size) { return detail::pool_squares("AvgPool", images, size); }
 
 Value dropout(const Input& x, const Input& rate) {
-  return detail::composed({x, rate}, [&](detail::Blueprint& blueprint) {
-    const Value value = as_value(blueprint, x);
-    const Value lost = as_value(blueprint, rate, value.dtype());
-    if (const Tensor known = blueprint.evaluate(blueprint.slot_of(cast(lost, DType::float64)))) {
+  return detail::build_from({x, rate}, [&](detail::BuilderGraph& graph) {
+    const Value value = as_value(graph, x);
+    const Value lost = as_value(graph, rate, value.dtype());
+    if (const Tensor known = graph.evaluate(graph.slot_of(cast(lost, DType::float64)))) {
       for (const double share : known.values<double>())
         require(share >= 0 && share < 1, "the rate {} is outside [0, 1)", share);
     }
@@ -43,8 +43,8 @@ Value dropout(const Input& x, const Input& rate) {
 }
 
 Value softmax_cross_entropy(const Input& logits, const Input& labels) {
-  return detail::composed({logits, labels}, [&](detail::Blueprint& blueprint) {
-    const Value given = as_value(blueprint, labels);
+  return detail::build_from({logits, labels}, [&](detail::BuilderGraph& graph) {
+    const Value given = as_value(graph, labels);
     if (!dtypes::integers.contains(given.dtype())) return apply_op("SoftmaxCrossEntropyWithLogits", {logits, labels});
     const Value classes = dtypes::indices.contains(given.dtype()) ? given : cast(given, DType::int64);
     return apply_op("SparseSoftmaxCrossEntropyWithLogits", {logits, classes});

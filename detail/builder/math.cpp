@@ -8,8 +8,8 @@ namespace detail {
 namespace {
 
 Value reduce_all(std::string_view op, const Input& x) {
-  return composed({x},
-                  [&](Blueprint& /*blueprint*/) { return apply_op(op, {x, apply_op("Range", {0, rank_of(x), 1})}); });
+  return build_from({x},
+                    [&](BuilderGraph& /*graph*/) { return apply_op(op, {x, apply_op("Range", {0, rank_of(x), 1})}); });
 }
 
 }  // namespace
@@ -35,17 +35,18 @@ Value where(const Input& condition, const Input& if_true, const Input& if_false)
 }
 
 Value cast(const Input& x, DType dtype) {
-  return detail::composed({x}, [&](detail::Blueprint& blueprint) {
-    const Value value = blueprint.value(tensor_slot(blueprint, x));
+  return detail::build_from({x}, [&](detail::BuilderGraph& graph) {
+    const Value value = graph.value(tensor_slot(graph, x));
     return value.dtype() == dtype ? value : apply_op("Cast", {value}, {{"DstT", dtype}});
   });
 }
 
 Value matmul(const Input& a, const Input& b, Transposed transposed) {
-  return detail::composed({a, b}, [&](detail::Blueprint& blueprint) {
-    const DType dtype = (a.as<Value>() != nullptr ? *a.as<Value>() : as_value(blueprint, b)).dtype();
-    const Value left = as_value(blueprint, a, dtype);
-    const Value right = as_value(blueprint, b, dtype);
+  return detail::build_from({a, b}, [&](detail::BuilderGraph& graph) {
+    const DType dtype =
+        (detail::input_as<Value>(a) != nullptr ? *detail::input_as<Value>(a) : as_value(graph, b)).dtype();
+    const Value left = as_value(graph, a, dtype);
+    const Value right = as_value(graph, b, dtype);
     const bool has_batches = left.shape().rank() != 2 || right.shape().rank() != 2;
     if (has_batches)
       return apply_op("BatchMatMulV2", {left, right}, {{"adj_x", transposed.a}, {"adj_y", transposed.b}});

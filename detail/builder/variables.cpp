@@ -6,16 +6,16 @@
 
 namespace runnel::detail {
 
-Value add_variable(Blueprint& blueprint, const std::string& name, const Input& initial, bool is_reference) {
+Value add_variable(BuilderGraph& graph, const std::string& name, const Input& initial, bool is_reference) {
   // The initialiser must not wait for what the variable's users wait for.
-  const BuildScope scope = blueprint.enter(root_block);
-  const Value first = blueprint.value(tensor_slot(blueprint, initial));
+  const BuildScope scope = graph.enter(root_block);
+  const Value first = graph.value(tensor_slot(graph, initial));
   require(dtypes::all.contains(first.dtype()), "a variable cannot hold a {}", first.dtype());
-  const Value variable = add_op(blueprint, is_reference ? "VariableV2" : "VarHandleOp", {},
+  const Value variable = add_op(graph, is_reference ? "VariableV2" : "VarHandleOp", {},
                                 {{"dtype", first.dtype()}, {"shape", first.shape()}, {"shared_name", name}}, name);
   const Value assignment =
-      add_op(blueprint, is_reference ? "Assign" : "AssignVariableOp", {variable, first}, {}, name + "/initialize");
-  blueprint.initializers.push_back(assignment.wire().op);
+      add_op(graph, is_reference ? "Assign" : "AssignVariableOp", {variable, first}, {}, name + "/initialize");
+  graph.initializers.push_back(ref_of(assignment).op);
   return variable;
 }
 
@@ -23,16 +23,16 @@ Value count_up(const Value& counter) {
   return apply_op("ResourceCountUpTo", {counter}, {{"T", DType::int64}, {"limit", std::numeric_limits<Index>::max()}});
 }
 
-Value next_seed(Blueprint& blueprint) {
-  if (blueprint.draw_count == none) {
-    const BuildScope scope(blueprint.shared_from_this());
-    blueprint.context().device.clear();
-    const Value count = add_variable(blueprint, blueprint.free_name("random_draws"), Tensor::scalar(Index{0}));
-    blueprint.draw_count = blueprint.slot_of(count);
+Value next_seed(BuilderGraph& graph) {
+  if (graph.draw_count == none) {
+    const BuildScope scope = graph.open_scope();
+    graph.context().device.clear();
+    const Value count = add_variable(graph, graph.free_name("random_draws"), Tensor::scalar(Index{0}));
+    graph.draw_count = graph.slot_of(count);
   }
   // A builder that adds to a built model counts from zero again, and must not repeat that model's numbers.
-  const auto key = static_cast<Index>(blueprint.seed ^ (blueprint.base.graph().nodes().size() << 32U));
-  return as_value(blueprint, {key, count_up(blueprint.value(blueprint.draw_count))});
+  const auto key = static_cast<Index>(graph.seed ^ (graph.base.graph().nodes().size() << 32U));
+  return as_value(graph, {key, count_up(graph.value(graph.draw_count))});
 }
 
 }  // namespace runnel::detail

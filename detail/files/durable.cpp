@@ -106,31 +106,31 @@ bool LockedFolder::has(const std::string& name) const {
 
 void LockedFolder::replace_file(const std::string& name, std::string_view bytes) const {
   try {
-    write_file_in_place(path() / draft_of(name), {&bytes, 1});
-    copy_permissions(path() / name, path() / draft_of(name));
-    sync_path(path() / draft_of(name));
-    rename_draft(name);
+    write_file_in_place(path() / staging_name(name), {&bytes, 1});
+    copy_permissions(path() / name, path() / staging_name(name));
+    sync_path(path() / staging_name(name));
+    rename_staged(name);
   } catch (...) {
-    remove_draft(name);
+    remove_staged(name);
     throw;
   }
 }
 
-void LockedFolder::replace_folder_by_draft(const std::string& name) const {
-  sync_path(path() / draft_of(name));
+void LockedFolder::commit_folder(const std::string& name) const {
+  sync_path(path() / staging_name(name));
   if (!has(name) || names_in(path() / name).empty()) {
-    rename_draft(name);
+    rename_staged(name);
     return;
   }
-  if (exchange_names((path() / draft_of(name)).c_str(), (path() / name).c_str()) != 0) {
+  if (exchange_names((path() / staging_name(name)).c_str(), (path() / name).c_str()) != 0) {
     fail_with_errno("replace in one step the folder", path() / name);
   }
   sync();
-  remove_draft(name);
+  remove_staged(name);
 }
 
-void LockedFolder::rename_draft(const std::string& name) const {
-  if (std::rename((path() / draft_of(name)).c_str(), (path() / name).c_str()) != 0) {
+void LockedFolder::rename_staged(const std::string& name) const {
+  if (std::rename((path() / staging_name(name)).c_str(), (path() / name).c_str()) != 0) {
     fail_with_errno("write", path() / name);
   }
   sync();
@@ -140,10 +140,10 @@ void LockedFolder::remove_file(const std::string& name) const {
   if (::unlink((path() / name).c_str()) != 0 && errno != ENOENT) fail_with_errno("remove", path() / name);
 }
 
-void LockedFolder::remove_draft(const std::string& name) const {
+void LockedFolder::remove_staged(const std::string& name) const {
   std::error_code error;
-  std::filesystem::remove_all(path() / draft_of(name), error);
-  if (error) fail_with_errno("remove", path() / draft_of(name), error.value());
+  std::filesystem::remove_all(path() / staging_name(name), error);
+  if (error) fail_with_errno("remove", path() / staging_name(name), error.value());
 }
 
 }  // namespace runnel::detail

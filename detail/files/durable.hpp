@@ -67,19 +67,19 @@ class LockedFolder {
   void sync() const { folder_.sync(); }
 
   /// The name under which a file or a folder is written, until it is whole.
-  static std::string draft_of(const std::string& name) { return '.' + name + ".saving"; }
+  static std::string staging_name(const std::string& name) { return '.' + name + ".saving"; }
 
   /// At any moment the file has either its old bytes or all the new ones.
   void replace_file(const std::string& name, std::string_view bytes) const;
   /// Gives the name to its draft, in one step. What had the name is removed.
-  void replace_folder_by_draft(const std::string& name) const;
+  void commit_folder(const std::string& name) const;
 
   /// These two do nothing if there is nothing of that name.
   void remove_file(const std::string& name) const;
-  void remove_draft(const std::string& name) const;
+  void remove_staged(const std::string& name) const;
 
  private:
-  void rename_draft(const std::string& name) const;
+  void rename_staged(const std::string& name) const;
 
   Descriptor folder_;
 };

@@ -20,7 +20,7 @@ namespace runnel::detail {
 /// The whole file, which may be a pipe. A failure carries the system's reason.
 std::string read_file(const std::filesystem::path& path);
 
-/// The file keeps its old bytes until the new ones are whole, as `FileDraft` describes.
+/// The file keeps its old bytes until the new ones are whole, as `StagedFile` describes.
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 inline void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
   write_file(path, std::span(parts));

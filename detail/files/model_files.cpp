@@ -52,9 +52,9 @@ std::vector<fs::path> real_folders(const std::vector<fs::path>& folders) {
   return real;
 }
 
-const std::string* Files::find_held(std::string_view path) const {
-  const auto entry = held.find((home / path).lexically_normal());
-  return entry == held.end() ? nullptr : entry->second.get();
+const std::string* Files::find_preloaded(std::string_view path) const {
+  const auto entry = preloaded.find((home / path).lexically_normal());
+  return entry == preloaded.end() ? nullptr : entry->second.get();
 }
 
 std::optional<Files::Path> Files::readable_path(const Path& path) const {
@@ -79,7 +79,7 @@ Files::Path Files::for_reading(std::string_view path) const {
 }
 
 InputFile Files::open(std::string_view path) const {
-  if (const std::string* bytes = find_held(path)) return InputFile::in_memory(*bytes);
+  if (const std::string* bytes = find_preloaded(path)) return InputFile::in_memory(*bytes);
   return InputFile(for_reading(path));
 }
 

@@ -24,7 +24,7 @@ class Files {
   /// Where a relative path is looked for first, if it may be read there. Empty for a model from memory.
   Path home;
   /// The files that were read with the model, by their normal path. They stand in for what is on the disk.
-  std::map<Path, std::shared_ptr<const std::string>> held;
+  std::map<Path, std::shared_ptr<const std::string>> preloaded;
   /// Folders in which anything may be read, and those in which anything may be written too.
   std::vector<Path> readable;
   std::vector<Path> writable;
@@ -40,7 +40,7 @@ class Files {
   Path create(std::string_view path) const;
 
  private:
-  const std::string* find_held(std::string_view path) const;
+  const std::string* find_preloaded(std::string_view path) const;
   Path for_reading(std::string_view path) const;
 };
 

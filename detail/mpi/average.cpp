@@ -2,6 +2,7 @@
 #include <runnel/mpi/training.hpp>
 
 #include "../builder/inputs.hpp"
+#include "../train/optimizers.hpp"
 #include "replicated_state.hpp"
 
 #include <algorithm>
@@ -18,7 +19,7 @@ using Bucket = std::vector<std::size_t>;
 std::vector<Bucket> buckets_of(const std::vector<Value>& values, std::size_t bucket_bytes) {
   std::multimap<OpId, std::size_t> by_age;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i].has_value()) by_age.emplace(values[i].wire().op, i);
+    if (values[i].has_value()) by_age.emplace(ref_of(values[i]).op, i);
   }
   struct Filling {
     Bucket members;
@@ -44,9 +45,9 @@ std::vector<Bucket> buckets_of(const std::vector<Value>& values, std::size_t buc
 
 /// Each bucket of a graph has its own, so that ranks which meet them in different orders get an error, and not a blend.
 /// The communicator's own exchanges have 0.
-Index first_free_instance_key(const Blueprint& blueprint) {
-  return 1 + std::ssize(blueprint.base.graph().nodes()) +
-         std::ranges::count(blueprint.ops, "CollectiveReduceV2", &BuiltOp::type);
+Index first_free_instance_key(const BuilderGraph& graph) {
+  return 1 + std::ssize(graph.base.graph().nodes()) +
+         std::ranges::count(graph.ops, "CollectiveReduceV2", &BuiltOp::type);
 }
 
 Value pack_bucket(const Bucket& bucket, const std::vector<Value>& values) {
@@ -76,14 +77,14 @@ std::vector<Value> mpi::average(const Communicator& ranks, const std::vector<Val
                                 std::source_location where) {
   const auto any = std::ranges::find_if(values, &Value::has_value);
   if (any == values.end()) return values;
-  return detail::composed({Input(*any, where)}, [&](detail::Blueprint& blueprint) {
+  return detail::build_from({Input(*any, where)}, [&](detail::BuilderGraph& graph) {
     const std::vector<detail::Bucket> buckets = detail::buckets_of(values, bucket_bytes);
     std::vector<Value> results = values;
     if (ranks.size() == 1) return results;
     const BuildScope scope = GraphBuilder::of(*any).name_scope("average");
     std::vector<Input> means;
     means.reserve(buckets.size());
-    Index key = detail::first_free_instance_key(blueprint);
+    Index key = detail::first_free_instance_key(graph);
     for (const detail::Bucket& bucket : buckets) {
       means.emplace_back(
           apply_op("CollectiveReduceV2", {detail::pack_bucket(bucket, values), ranks.size(), 0, key++},
@@ -99,14 +100,14 @@ std::vector<Value> mpi::average(const Communicator& ranks, const std::vector<Val
 
 Value mpi::minimize(const Communicator& ranks, const Value& loss, const Optimizer& optimizer,
                     std::source_location where) {
-  return detail::composed({Input(loss, where)}, [&](detail::Blueprint& /*blueprint*/) {
+  return detail::build_from({Input(loss, where)}, [&](detail::BuilderGraph& /*graph*/) {
     return minimize(ranks, loss, optimizer, detail::variables_to_train(loss));
   });
 }
 
 Value mpi::minimize(const Communicator& ranks, const Value& loss, const Optimizer& optimizer,
                     const std::vector<Value>& variables, std::source_location where) {
-  return detail::composed({Input(loss, where)}, [&](detail::Blueprint& /*blueprint*/) {
+  return detail::build_from({Input(loss, where)}, [&](detail::BuilderGraph& /*graph*/) {
     const std::vector<Value> means = average(ranks, gradients(loss, variables));
     const BuildScope after_loss = GraphBuilder::of(loss).control_dependencies({loss});
     return apply_gradients(means, optimizer, variables);

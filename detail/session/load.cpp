@@ -37,7 +37,7 @@ class ModelLoader {
     if (has_own_folders()) {
       for (const char* name : {"assets", "variables"}) files_.readable.push_back(files_.home / name);
     }
-    hold_assets();
+    preload_assets();
   }
 
   void use_files_in_memory(const MemoryFiles& files) {
@@ -46,7 +46,7 @@ class ModelLoader {
       const fs::path path = fs::path(name).lexically_normal();
       const bool is_checkpoint =
           !prefix.empty() && fs::path(path).replace_extension() == fs::path(prefix).lexically_normal();
-      if (path != file_ && !is_checkpoint) files_.held[path] = std::make_shared<std::string>(bytes);
+      if (path != file_ && !is_checkpoint) files_.preloaded[path] = std::make_shared<std::string>(bytes);
     }
   }
 
@@ -108,7 +108,7 @@ class ModelLoader {
     return files_.home / relative;
   }
 
-  void hold_assets() {
+  void preload_assets() {
     Files allowed = files_;
     // In a Hugging Face cache, each file of a model is a link into one folder, which is the model's own too.
     std::error_code error;
@@ -118,7 +118,7 @@ class ModelLoader {
     }
     for (const auto& [node, name] : meta_.assets) {
       const fs::path path = asset_path(name);
-      if (files_.held.contains(path)) continue;
+      if (files_.preloaded.contains(path)) continue;
       // As in TensorFlow, a missing asset fails only what reads it. So does one that a bare graph may not read.
       const bool waits_for_a_run = allowed.readable_path(path)
                                        ? !fs::exists(path, error) || fs::is_directory(path, error)
@@ -126,7 +126,7 @@ class ModelLoader {
       if (waits_for_a_run) continue;
       const InputFile file = allowed.open(path.string());
       budget_.count_tensor(DType::string, {}, file.size());
-      files_.held[path] = std::make_shared<std::string>(file.read_all());
+      files_.preloaded[path] = std::make_shared<std::string>(file.read_all());
     }
   }
 

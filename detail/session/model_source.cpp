@@ -148,9 +148,9 @@ class SourceFolder {
     }
   }
 
-  void keep_listed(FileKeeper& keeper) {
+  void snapshot_listed(FileSnapshotter& snapshotter) {
     for (const auto& [is_extra, size, name] : listed_) {
-      if (!source_.files.contains(name)) source_.files[name] = keeper.keep(home_ / name);
+      if (!source_.files.contains(name)) source_.files[name] = snapshotter.take(home_ / name);
     }
   }
 
@@ -258,29 +258,31 @@ std::shared_ptr<const ModelSource> keep_source_on_disk(const LoadedSavedModel& m
   const Files& files = *model.parts.files;
   if (files.home.empty()) return nullptr;  // it came through a pipe
   const std::shared_ptr<ModelSource> source = source_of_graph(model, bytes);
-  for (const auto& [path, asset] : files.held) {
+  for (const auto& [path, asset] : files.preloaded) {
     const std::string name = path.lexically_relative(files.home).string();
-    source->files[name] = KeptFile::in_memory(asset);
+    source->files[name] = FileSnapshot::in_memory(asset);
     source->assets.insert(name);
   }
-  FileKeeper keeper;
+  FileSnapshotter snapshotter;
   const std::string index = index_path(variables_prefix);
   if (std::error_code absent; source->checkpoint || std::filesystem::exists(files.home / index, absent)) {
-    source->files[index] = keeper.keep(files.home / index);
+    source->files[index] = snapshotter.take(files.home / index);
   }
-  if (source->graph_file.empty()) source->files[std::string(text_graph_file_name)] = keeper.keep(model.file);
+  if (source->graph_file.empty()) source->files[std::string(text_graph_file_name)] = snapshotter.take(model.file);
   SourceFolder folder(*source, model);
   if (needs_shards(*source)) folder.list_shards();
   if (model.file.stem() == "saved_model") {
     source->folder = files.home.string();
     folder.list_other_files(model.is_named_by_folder);
   }
-  folder.keep_listed(keeper);
+  folder.snapshot_listed(snapshotter);
   return source;
 }
 
 std::shared_ptr<const ModelSource> keep_source_in_memory(const LoadedSavedModel& model, const MemoryFiles& files) {
-  const auto copy_of = [](std::string_view bytes) { return KeptFile::in_memory(std::make_shared<std::string>(bytes)); };
+  const auto copy_of = [](std::string_view bytes) {
+    return FileSnapshot::in_memory(std::make_shared<std::string>(bytes));
+  };
   std::map<std::string, std::string_view> given;
   for (const auto& [name, bytes] : files) given.emplace(std::filesystem::path(name).lexically_normal().string(), bytes);
   const std::string_view graph_file = given.at(model.file.string());
@@ -293,8 +295,8 @@ std::shared_ptr<const ModelSource> keep_source_in_memory(const LoadedSavedModel&
     return name.starts_with(folder) && !name.substr(folder.size()).starts_with('/') &&
            !name.substr(folder.size()).starts_with("..");
   };
-  for (const auto& [path, bytes] : model.parts.files->held) {
-    if (is_inside(path.string())) source->files[path.string().substr(folder.size())] = KeptFile::in_memory(bytes);
+  for (const auto& [path, bytes] : model.parts.files->preloaded) {
+    if (is_inside(path.string())) source->files[path.string().substr(folder.size())] = FileSnapshot::in_memory(bytes);
   }
   for (const auto& [node, asset] : model.parts.assets) {
     source->assets.insert((std::filesystem::path("assets") / asset).lexically_normal().string());

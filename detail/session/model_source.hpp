@@ -3,7 +3,7 @@
 // What a loaded SavedModel keeps of its files, so that `save_model` can write them again whatever has become of them.
 // Nothing large is held twice: the graph's constants and the checkpoint's tensors are the model's own.
 
-#include "../files/kept_file.hpp"
+#include "../files/file_snapshot.hpp"
 #include "../formats/tensorflow/meta_graph.hpp"
 #include "model_parts.hpp"
 
@@ -48,7 +48,7 @@ struct ModelSource {
   /// Null if the model was given another checkpoint than its own.
   std::shared_ptr<const Checkpoint> checkpoint{};
   /// Of the checkpoint, it has the index, and the shards only if some tensor is not `in_memory`.
-  std::map<std::string, KeptFile> files{};
+  std::map<std::string, FileSnapshot> files{};
   /// The files that the model's ops were given. The weights go with these as they were then.
   std::set<std::string> assets{};
 

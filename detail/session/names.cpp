@@ -3,7 +3,7 @@
 #include "../formats/tensorflow/meta_graph.hpp"
 #include "startup.hpp"
 
-#include <runnel/detail/graph/endpoints.hpp>
+#include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
 

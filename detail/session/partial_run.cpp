@@ -13,7 +13,7 @@ namespace detail {
 
 /// The program of a whole request, run in parts. To each part, the feeds and the results of earlier parts are
 /// constants. It is not optimised, since merging and fusing would blur which step works for which node.
-class Stages {
+class PartialRunState {
  public:
   /// What one call gives and asks, by position in the request, and the steps that it takes.
   struct Stage {
@@ -22,7 +22,7 @@ class Stages {
     std::vector<bool> steps{};
   };
 
-  Stages(std::shared_ptr<SessionState> session, const Request& names, std::string_view signature)
+  PartialRunState(std::shared_ptr<SessionState> session, const Request& names, std::string_view signature)
       : session_(std::move(session)),
         signature_(session_->signature(signature)),
         program_(session_->runnable_program(signature_, names)),
@@ -189,10 +189,10 @@ class Stages {
 
 PartialRun AnySession::partial_run(const Request& request, std::string_view signature) const {
   state()->check_open();
-  return PartialRun(std::make_unique<detail::Stages>(state(), request, signature));
+  return PartialRun(std::make_unique<detail::PartialRunState>(state(), request, signature));
 }
 
-PartialRun::PartialRun(std::unique_ptr<detail::Stages> stages) : stages_(std::move(stages)) {}
+PartialRun::PartialRun(std::unique_ptr<detail::PartialRunState> state) : state_(std::move(state)) {}
 PartialRun::PartialRun(PartialRun&& other) noexcept = default;
 PartialRun& PartialRun::operator=(PartialRun&& other) noexcept = default;
 PartialRun::~PartialRun() = default;
@@ -200,10 +200,10 @@ PartialRun::~PartialRun() = default;
 std::vector<Tensor> PartialRun::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
                                     const RunOptions& options) {
   require(!has_ended(), "the partial run has ended: all its feeds and fetches were used, or a node failed");
-  const detail::Stages::Stage stage = stages_->plan(feeds, fetches);
-  std::unique_ptr<detail::Stages> running = std::move(stages_);  // so that a failure ends it
+  const detail::PartialRunState::Stage stage = state_->plan(feeds, fetches);
+  std::unique_ptr<detail::PartialRunState> running = std::move(state_);  // so that a failure ends it
   std::vector<Tensor> results = running->run(stage, options);
-  if (!running->is_complete()) stages_ = std::move(running);
+  if (!running->is_complete()) state_ = std::move(running);
   return results;
 }
 

@@ -26,7 +26,7 @@ Preparation::Preparation(std::shared_ptr<SessionState> session, const CallSpec& 
   bind_variants();
   reserve(*scratchpad_);
   const auto largest = std::find_if(variants_.rbegin(), variants_.rend(), [](const Variant& v) { return !v.error; });
-  rehearse(*largest->schedule);
+  warm_up(*largest->schedule);
 }
 
 std::vector<Preparation::Axis> Preparation::axes_of(const CallSpec::Feed& feed, const PartialShape& declared) {
@@ -116,7 +116,7 @@ void Preparation::reserve(Scratchpad& scratchpad) const {
 
 /// Runs on zeros, which brings the code and the weights into the caches. Steps that have an effect are left out, and
 /// so it does not matter how it ends.
-void Preparation::rehearse(const Schedule& schedule) const {
+void Preparation::warm_up(const Schedule& schedule) const {
   const MemoryBudget& budget = session_->limits().budget;
   std::vector<Tensor> feeds;
   std::vector<Tensor> results;

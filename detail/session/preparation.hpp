@@ -51,7 +51,7 @@ class Preparation {
   std::vector<Axis> axes_of(const CallSpec::Feed& feed, const PartialShape& declared);
   void bind_variants();
   Variant bind_variant(const Sizes& sizes);
-  void rehearse(const Schedule& schedule) const;
+  void warm_up(const Schedule& schedule) const;
 
   const Variant& variant_at(const Sizes& sizes) const;
   Sizes sizes_of(std::span<const InputBuffer> inputs) const;

@@ -137,7 +137,7 @@ void Preparation::run_in_place(const Variant& variant, std::span<const InputBuff
   for (std::size_t i = 0; i < inputs.size(); ++i) frame.set_feed(i, data_of(inputs[i]));
 
   // A result that would land on an input waits in the workspace until the run is over.
-  std::byte* waiting_room = memory + schedule.frame_bytes();
+  std::byte* staging = memory + schedule.frame_bytes();
   bool any_waits = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     void* const target = data_of(outputs[i]);
@@ -150,7 +150,7 @@ void Preparation::run_in_place(const Variant& variant, std::span<const InputBuff
     }
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       if (!overlap(target, bytes, data_of(inputs[input]), schedule.feed(input).bytes())) continue;
-      frame.set_fetch(i, std::exchange(waiting_room, waiting_room + round_up(bytes, Buffer::alignment)));
+      frame.set_fetch(i, std::exchange(staging, staging + round_up(bytes, Buffer::alignment)));
       any_waits = true;
       break;
     }

@@ -6,8 +6,8 @@
 #include "model_source.hpp"
 #include "session_state.hpp"
 
-#include <runnel/detail/graph/endpoints.hpp>
 #include <runnel/detail/ops/variable_object.hpp>
+#include <runnel/graph/endpoints.hpp>
 
 #include <map>
 

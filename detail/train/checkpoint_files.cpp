@@ -62,7 +62,7 @@ void write_checkpoint(const LockedFolder& folder, const std::string& name, const
 
 void remove_leftovers(const LockedFolder& folder, const std::string& name) {
   folder.sync();  // a killed save may not have synced the index's name
-  folder.remove_draft(index_path(name));
+  folder.remove_staged(index_path(name));
   const std::string first_shard = shard_path(name, 0, shards_in_use(folder, name));
   const std::string ending_in_use = first_shard.substr(first_shard.rfind('-'));
   for (const std::string& file : names_in(folder.path())) {

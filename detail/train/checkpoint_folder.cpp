@@ -23,7 +23,7 @@ void settle_journal(const LockedFolder& folder) {
   }
   folder.sync();
   folder.remove_file(journal_file);
-  folder.remove_draft(journal_file);
+  folder.remove_staged(journal_file);
 }
 
 /// A checkpoint that the list lacks may be all that is left of a run, unless it is the one that this run goes on from.

@@ -1,3 +1,5 @@
+#include "optimizers.hpp"
+
 #include <runnel/builder.hpp>
 #include <runnel/train/optimizers.hpp>
 
@@ -16,12 +18,12 @@ class VariableUpdater {
  public:
   /// `step` counts from 1.
   VariableUpdater(std::string_view optimizer, Value variable, Value gradient, Value step)
-      : blueprint_(variable.wire().blueprint.get()),
+      : graph_(ref_of(variable).graph.get()),
         optimizer_(optimizer),
         variable_(std::move(variable)),
         gradient_(std::move(gradient)),
         step_(std::move(step)),
-        is_resource_(blueprint_->is_resource_variable(blueprint_->slot_of(variable_))) {}
+        is_resource_(graph_->is_resource_variable(graph_->slot_of(variable_))) {}
 
   Value operator()(const Sgd& sgd) const {
     const Value rate = number(sgd.learning_rate);
@@ -70,21 +72,21 @@ class VariableUpdater {
 
  private:
   Value number(const Input& setting) const {
-    return cast(as_value(*blueprint_, setting, variable_.dtype()), variable_.dtype());
+    return cast(as_value(*graph_, setting, variable_.dtype()), variable_.dtype());
   }
 
   Value slot(std::string_view name, double initial = 0) const {
-    const BuildScope scope = blueprint_->enter(root_block);
+    const BuildScope scope = graph_->enter(root_block);
     const std::string whole = detail::format("{}/{}/{}", variable_.name(), optimizer_, name);
-    return add_variable(*blueprint_, blueprint_->free_name(whole),
-                        apply_op("Fill", {shape_of(variable_), number(initial)}), !is_resource_);
+    return add_variable(*graph_, graph_->free_name(whole), apply_op("Fill", {shape_of(variable_), number(initial)}),
+                        !is_resource_);
   }
 
   Value apply(const std::string& op, const std::vector<Input>& inputs, const Attributes& attributes = {}) const {
     return apply_op(is_resource_ ? "Resource" + op : op, inputs, attributes);
   }
 
-  Blueprint* blueprint_;
+  BuilderGraph* graph_;
   std::string_view optimizer_;
   Value variable_;
   Value gradient_;
@@ -92,14 +94,14 @@ class VariableUpdater {
   bool is_resource_;
 };
 
-void check_trained(Blueprint& blueprint, const std::vector<Value>& gradients, const std::vector<Value>& variables) {
+void check_trained(BuilderGraph& graph, const std::vector<Value>& gradients, const std::vector<Value>& variables) {
   require(gradients.size() == variables.size(), "there are {} gradients for {} variables", gradients.size(),
           variables.size());
   std::set<OpId> seen;
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    const OpId op = blueprint.op_of(variables[i]);
+    const OpId op = graph.op_of(variables[i]);
     const std::string name = quote(variables[i].name());
-    require(op != none && blueprint.ops[op].role() == Role::resource, "{} is not a variable", name);
+    require(op != none && graph.ops[op].role() == Role::resource, "{} is not a variable", name);
     require(seen.insert(op).second, "the variable {} is named twice", name);
     if (!gradients[i].has_value()) continue;
     require(gradients[i].dtype() == variables[i].dtype() && compatible(gradients[i].shape(), variables[i].shape()),
@@ -110,11 +112,11 @@ void check_trained(Blueprint& blueprint, const std::vector<Value>& gradients, co
           variables.size());
 }
 
-Value training_step(Blueprint& blueprint, std::vector<Value> gradients, const Optimizer& optimizer,
+Value training_step(BuilderGraph& graph, std::vector<Value> gradients, const Optimizer& optimizer,
                     const std::vector<Value>& variables, std::vector<Value> before) {
   constexpr std::array<std::string_view, std::variant_size_v<Optimizer>> names{"Sgd",     "Momentum", "Adagrad",
                                                                                "RmsProp", "Adam",     "AdamW"};
-  check_trained(blueprint, gradients, variables);
+  check_trained(graph, gradients, variables);
   const std::string_view name = names[optimizer.index()];
   GraphBuilder builder = GraphBuilder::of(variables[0]);
   const BuildScope scope = builder.name_scope(name);
@@ -125,7 +127,7 @@ Value training_step(Blueprint& blueprint, std::vector<Value> gradients, const Op
     require(!keeps_squares || !dtypes::halves.contains(variables[i].dtype()),
             "{} is {}, which is too coarse for {}; keep it in float32, and cast it", quote(variables[i].name()),
             variables[i].dtype(), name);
-    gradients[i] = blueprint.value(tensor_slot(blueprint, gradients[i]));  // it may be a variable
+    gradients[i] = graph.value(tensor_slot(graph, gradients[i]));  // it may be a variable
     const std::optional<SparseRows> sparse = sparse_rows(gradients[i]);
     before.push_back(sparse ? sparse->rows : gradients[i]);
     if (sparse && !has_loss) before.push_back(gather(variables[i], sparse->indices));  // which checks them
@@ -134,19 +136,20 @@ Value training_step(Blueprint& blueprint, std::vector<Value> gradients, const Op
 
   Value step;
   if (std::holds_alternative<Adam>(optimizer) || std::holds_alternative<AdamW>(optimizer)) {
-    const std::string counter = blueprint.free_name(blueprint.checked_name("steps"));
-    step = count_up(add_variable(blueprint, counter, Tensor::scalar(Index{0}))) + 1;
+    const std::string counter = graph.free_name(graph.checked_name("steps"));
+    step = count_up(add_variable(graph, counter, Tensor::scalar(Index{0}))) + 1;
   }
   std::vector<Value> updates;
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (!gradients[i].has_value()) continue;
-    const BuildScope beside = builder.device_scope(blueprint.ops[variables[i].wire().op].device);
+    const BuildScope beside = builder.device_scope(graph.ops[ref_of(variables[i]).op].device);
     updates.push_back(std::visit(VariableUpdater(name, variables[i], gradients[i], step), optimizer));
   }
   return builder.group(updates);
 }
 
 }  // namespace
+
 std::vector<Value> variables_to_train(const Value& loss) {
   std::vector<Value> variables = GraphBuilder::of(loss).trainable_variables();
   require(
@@ -159,30 +162,29 @@ std::vector<Value> variables_to_train(const Value& loss) {
 }  // namespace detail
 
 Value minimize(const Value& loss, const Optimizer& optimizer, std::source_location where) {
-  return detail::composed({Input(loss, where)}, [&](detail::Blueprint& /*blueprint*/) {
+  return detail::build_from({Input(loss, where)}, [&](detail::BuilderGraph& /*graph*/) {
     return minimize(loss, optimizer, detail::variables_to_train(loss));
   });
 }
 
 Value minimize(const Value& loss, const Optimizer& optimizer, const std::vector<Value>& variables,
                std::source_location where) {
-  return detail::composed({Input(loss, where)}, [&](detail::Blueprint& blueprint) {
-    return detail::training_step(blueprint, gradients(loss, variables), optimizer, variables, {loss});
+  return detail::build_from({Input(loss, where)}, [&](detail::BuilderGraph& graph) {
+    return detail::training_step(graph, gradients(loss, variables), optimizer, variables, {loss});
   });
 }
 
 Value apply_gradients(const std::vector<Value>& gradients, const Optimizer& optimizer,
                       const std::vector<Value>& variables, std::source_location where) {
-  return detail::composed({Input(variables.empty() ? Value() : variables[0], where)},
-                          [&](detail::Blueprint& blueprint) {
-                            return detail::training_step(blueprint, gradients, optimizer, variables, {});
-                          });
+  return detail::build_from(
+      {Input(variables.empty() ? Value() : variables[0], where)},
+      [&](detail::BuilderGraph& graph) { return detail::training_step(graph, gradients, optimizer, variables, {}); });
 }
 
 std::vector<Value> clip_by_global_norm(const std::vector<Value>& gradients, const Input& limit) {
   std::vector<Input> inputs{limit};
   inputs.insert(inputs.end(), gradients.begin(), gradients.end());
-  return detail::composed(inputs, [&](detail::Blueprint& blueprint) {
+  return detail::build_from(inputs, [&](detail::BuilderGraph& graph) {
     std::vector<Input> squares;
     for (const Value& gradient : gradients) {
       if (!gradient.has_value()) continue;
@@ -192,7 +194,7 @@ std::vector<Value> clip_by_global_norm(const std::vector<Value>& gradients, cons
     }
     std::vector<Value> clipped = gradients;
     if (squares.empty()) return clipped;
-    const Value most = cast(as_value(blueprint, limit, DType::float64), DType::float64);
+    const Value most = cast(as_value(graph, limit, DType::float64), DType::float64);
     const Value factor = most / maximum(sqrt(apply_op("AddN", squares)), most);
     for (Value& gradient : clipped) {
       if (gradient.has_value()) gradient = gradient * cast(factor, gradient.dtype());

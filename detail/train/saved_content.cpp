@@ -63,19 +63,19 @@ class ContentMaker {
 
   bool has_value(const SessionObject& object) const { return snapshot_.has_value(object.name); }
 
-  std::vector<UnheldObject> unheld_objects() const {
-    return unheld_objects_of(model_, [&](const std::string& name) { return snapshot_.has_value(name); });
+  std::vector<UnrestoredObject> unrestored_objects() const {
+    return unrestored_objects_of(model_, [&](const std::string& name) { return snapshot_.has_value(name); });
   }
 
   /// The graph would keep the node of such an object, and a signature would find it empty.
-  void require_held(const ServingGraph& serving) const {
+  void require_restored(const ServingGraph& serving) const {
     const auto refuse = [](const std::string& name) {
       fail(Code::failed_precondition,
            "the new model needs {}, which this session could not restore or initialise; save from a session that can "
            "run these signatures",
            quote(name));
     };
-    for (const UnheldObject& object : unheld_objects()) {
+    for (const UnrestoredObject& object : unrestored_objects()) {
       if (serving.originals.contains(object.node)) refuse(object.name);
     }
     for (const ServingGraph::Object& object : serving.objects) {
@@ -95,7 +95,7 @@ class ContentMaker {
   SavedContent for_serving() const {
     require(!signatures_.empty(), "the model has no signature of its own, so one must be given");
     ServingGraph serving = graph_for(signatures_);
-    require_held(serving);
+    require_restored(serving);
     add_saver(serving);
     SavedContent content{SavedContent::Form::serving, serving.model.serialize(),
                          std::make_unique<SavedVariables>(nullptr), parts_.source};
@@ -164,8 +164,8 @@ class ContentMaker {
   void take_rest_from_given_checkpoint(SavedVariables& variables) const {
     const Checkpoint& given = *parts_.checkpoint;
     std::set<std::string> of_objects;
-    for (const UnheldObject& object : unheld_objects()) {
-      for (const UnheldObject::Part& part : object.parts) {
+    for (const UnrestoredObject& object : unrestored_objects()) {
+      for (const UnrestoredObject::Part& part : object.parts) {
         of_objects.insert(part.place.key);
         if (part.value) variables.set(part.place, part.value);
       }

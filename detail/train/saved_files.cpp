@@ -32,19 +32,19 @@ std::string with_checkpoint_hash(std::string_view fingerprint, std::string_view 
   return writer.integer(checkpoint_hash, static_cast<std::int64_t>(hash)).finish();
 }
 
-class DraftWriter {
+class StagedFolderWriter {
  public:
-  DraftWriter(std::filesystem::path draft, SavedContent& content, std::filesystem::path destination)
-      : draft_(std::move(draft)), content_(content), destination_(std::move(destination)) {}
+  StagedFolderWriter(std::filesystem::path staged, SavedContent& content, std::filesystem::path destination)
+      : staged_(std::move(staged)), content_(content), destination_(std::move(destination)) {}
 
   void write() {
-    make_folders(draft_ / "variables");
-    copy_permissions(destination_, draft_);
+    make_folders(staged_ / "variables");
+    copy_permissions(destination_, staged_);
     if (!content_.graph_file.empty()) write_whole(graph_file_name, content_.graph_file);
     for (const auto& [name, bytes] : content_.assets) write_whole("assets/" + name, bytes);
     std::string index;
     if (const BundleWriter* bundle = content_.variables->finish()) {
-      write_synced_file(draft_ / shard_path(variables_prefix, 0, 1), bundle->data());
+      write_synced_file(staged_ / shard_path(variables_prefix, 0, 1), bundle->data());
       write_whole(index_path(variables_prefix), index = bundle->index());
     }
     if (!content_.source) return;
@@ -54,7 +54,7 @@ class DraftWriter {
 
  private:
   std::filesystem::path new_path(std::string_view name) const {
-    std::filesystem::path path = (draft_ / name).lexically_normal();
+    std::filesystem::path path = (staged_ / name).lexically_normal();
     make_folders(path.parent_path());
     return path;
   }
@@ -87,7 +87,7 @@ class DraftWriter {
       return true;
     }
     std::error_code absent;
-    return std::filesystem::exists(std::filesystem::symlink_status(draft_ / name, absent));
+    return std::filesystem::exists(std::filesystem::symlink_status(staged_ / name, absent));
   }
 
   /// Hidden files, such as .env, are for whoever keeps the folder, so they go nowhere that does not have them already.
@@ -121,22 +121,22 @@ class DraftWriter {
       }
     }
     for (const std::string& name : source.subfolders) {
-      if (!is_settled(name)) make_folders(draft_ / name);
+      if (!is_settled(name)) make_folders(staged_ / name);
     }
     for (const auto& [name, target] : source.links) {
-      if (!stays_behind(name)) links_.emplace(name, target_from_draft(source, name, target));
+      if (!stays_behind(name)) links_.emplace(name, target_from_staged(source, name, target));
     }
   }
 
   /// A file that merely lay beside the model, such as a log that is growing, must not cost the weights.
-  void copy_if_readable(const std::string& name, const KeptFile& file) const try {
+  void copy_if_readable(const std::string& name, const FileSnapshot& file) const try {
     copy(name, file);
   } catch (const Error& error) {
     if (error.code() != Code::permission_denied && file.is_intact()) throw;
-    std::filesystem::remove(draft_ / name);
+    std::filesystem::remove(staged_ / name);
   }
 
-  void copy(const std::string& name, const KeptFile& file) const {
+  void copy(const std::string& name, const FileSnapshot& file) const {
     if (is_settled(name) || links_.contains(name)) return;
     const Descriptor copy(new_path(name), O_WRONLY | O_CREAT | O_EXCL);
     if (file.permissions != 0) {
@@ -163,18 +163,18 @@ class DraftWriter {
       if (std::filesystem::is_symlink(status)) {
         links_.emplace(name, std::filesystem::read_symlink(present));
       } else if (std::filesystem::is_directory(status)) {
-        make_folders(draft_ / name);
+        make_folders(staged_ / name);
       } else {
         std::filesystem::create_hard_link(present, new_path(name), error);
-        sync_path((draft_ / name).parent_path());
-        if (error && std::filesystem::is_regular_file(status)) copy(name, FileKeeper().keep(present));
+        sync_path((staged_ / name).parent_path());
+        if (error && std::filesystem::is_regular_file(status)) copy(name, FileSnapshotter().take(present));
       }
     }
   }
 
   /// A relative link that leads out of the source's folder would lead elsewhere from another one.
-  static std::filesystem::path target_from_draft(const ModelSource& source, const std::string& name,
-                                                 const std::filesystem::path& target) {
+  static std::filesystem::path target_from_staged(const ModelSource& source, const std::string& name,
+                                                  const std::filesystem::path& target) {
     const std::filesystem::path reached = (std::filesystem::path(name).parent_path() / target).lexically_normal();
     return reached.string().starts_with("..") ? (source.folder / reached).lexically_normal() : target;
   }
@@ -183,11 +183,11 @@ class DraftWriter {
     if (is_settled(name)) return;
     std::error_code error;
     std::filesystem::create_symlink(target, new_path(name), error);
-    if (error) fail_with_errno("make the link", draft_ / name, error.value());
-    sync_path((draft_ / name).parent_path());
+    if (error) fail_with_errno("make the link", staged_ / name, error.value());
+    sync_path((staged_ / name).parent_path());
   }
 
-  std::filesystem::path draft_;
+  std::filesystem::path staged_;
   SavedContent& content_;
   std::filesystem::path destination_;
   std::map<std::string, std::filesystem::path> links_;  // that are yet to be made
@@ -195,9 +195,9 @@ class DraftWriter {
 
 }  // namespace
 
-void write_model_files(const std::filesystem::path& draft, SavedContent& content,
+void write_model_files(const std::filesystem::path& staged, SavedContent& content,
                        const std::filesystem::path& destination) {
-  DraftWriter(draft, content, destination).write();
+  StagedFolderWriter(staged, content, destination).write();
 }
 
 std::vector<std::string> paths_below(const std::filesystem::path& folder) {

@@ -13,8 +13,8 @@ inline bool is_in_place(const SavedContent& content, const std::filesystem::path
   return content.source && content.source->folder == destination.string();
 }
 
-/// Writes the model, and its source's other files, into `draft`, which is to take the place of `destination`.
-void write_model_files(const std::filesystem::path& draft, SavedContent& content,
+/// Writes the model, and its source's other files, into `staged`, which is to take the place of `destination`.
+void write_model_files(const std::filesystem::path& staged, SavedContent& content,
                        const std::filesystem::path& destination);
 
 /// The files, links and folders at any depth, relative to `folder`, and each folder before what it holds.

@@ -31,14 +31,14 @@ void save_model(const AnySession& session, const std::filesystem::path& folder,
   const LockedFolder parent(real.parent_path(), LockedFolder::Use::writing);
   const bool replaces = parent.has(name) && !names_in(real).empty();
   if (replaces) require_graph_carried_over(real, content);
-  parent.remove_draft(name);
+  parent.remove_staged(name);
   try {
-    const std::filesystem::path draft = parent.path() / LockedFolder::draft_of(name);
-    write_model_files(draft, content, real);
-    if (replaces) require_files_carried_over(real, draft, content);
-    parent.replace_folder_by_draft(name);
+    const std::filesystem::path staged = parent.path() / LockedFolder::staging_name(name);
+    write_model_files(staged, content, real);
+    if (replaces) require_files_carried_over(real, staged, content);
+    parent.commit_folder(name);
   } catch (...) {
-    parent.remove_draft(name);
+    parent.remove_staged(name);
     throw;
   }
 } catch (...) {

@@ -91,7 +91,7 @@ void require_graph_carried_over(const std::filesystem::path& folder, const Saved
   refuse_to_drop("a model with functions, objects or signatures of its own, in " + quote(graph_file_name));
 }
 
-void require_files_carried_over(const std::filesystem::path& folder, const std::filesystem::path& draft,
+void require_files_carried_over(const std::filesystem::path& folder, const std::filesystem::path& staged,
                                 const SavedContent& content) {
   std::error_code absent;
   const bool is_model = is_in_place(content, folder) || std::filesystem::exists(folder / graph_file_name, absent) ||
@@ -101,17 +101,17 @@ void require_files_carried_over(const std::filesystem::path& folder, const std::
     const bool is_renewed =
         name == graph_file_name || name == fingerprint_file_name || name == "variables" || is_checkpoint_file(name);
     if (!std::filesystem::is_directory(status) && !(is_model && is_renewed) &&
-        !is_same_entry(folder / name, draft / name)) {
-      const bool differs = std::filesystem::exists(draft / name, absent);
+        !is_same_entry(folder / name, staged / name)) {
+      const bool differs = std::filesystem::exists(staged / name, absent);
       refuse_to_drop((differs ? "another version of " : "") + quote(name));
     }
     // A folder that cannot be written could not be removed with the draft.
     const bool is_writable =
         (status.permissions() & std::filesystem::perms::owner_write) != std::filesystem::perms::none;
-    const bool is_alike = status.type() == std::filesystem::symlink_status(draft / name, absent).type();
+    const bool is_alike = status.type() == std::filesystem::symlink_status(staged / name, absent).type();
     if (is_alike &&
         (std::filesystem::is_regular_file(status) || (std::filesystem::is_directory(status) && is_writable))) {
-      copy_permissions(folder / name, draft / name);
+      copy_permissions(folder / name, staged / name);
     }
   }
 }

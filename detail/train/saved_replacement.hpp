@@ -13,7 +13,7 @@ namespace runnel::detail {
 void require_graph_carried_over(const std::filesystem::path& folder, const SavedContent& content);
 
 /// Each other file must be in the draft, with the same bytes. Gives the draft's files the old ones' permissions.
-void require_files_carried_over(const std::filesystem::path& folder, const std::filesystem::path& draft,
+void require_files_carried_over(const std::filesystem::path& folder, const std::filesystem::path& staged,
                                 const SavedContent& content);
 
 }  // namespace runnel::detail

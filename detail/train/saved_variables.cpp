@@ -79,7 +79,7 @@ void SavedVariables::copy_from_source(const std::string& key, const BundleEntry&
   }
 }
 
-const KeptFile& SavedVariables::source_shard(std::int64_t shard) const {
+const FileSnapshot& SavedVariables::source_shard(std::int64_t shard) const {
   const std::string name = shard_path(variables_prefix, shard, index_.shard_count);
   const auto file = source_->files.find(name);
   if (file == source_->files.end()) fail(Code::not_found, "the model was loaded without its file {}", quote(name));

@@ -37,7 +37,7 @@ class SavedVariables {
 
   void add_new(const std::string& key, const Slices& slices);
   void copy_from_source(const std::string& key, const BundleEntry& entry);
-  const KeptFile& source_shard(std::int64_t shard) const;
+  const FileSnapshot& source_shard(std::int64_t shard) const;
 
   const ModelSource* source_;
   BundleIndex index_;

@@ -3,7 +3,7 @@
 #include "../graph/custom_gradient.hpp"
 #include "../session/model_parts.hpp"
 
-#include <runnel/detail/graph/endpoints.hpp>
+#include <runnel/graph/endpoints.hpp>
 #include <runnel/graph/function.hpp>
 
 #include <algorithm>

@@ -134,14 +134,15 @@ std::vector<SessionObject> objects_of(const SessionState& session, const Model& 
   return objects;
 }
 
-std::vector<UnheldObject> unheld_objects_of(const Model& model, FunctionRef<bool(const std::string&)> has_value) {
+std::vector<UnrestoredObject> unrestored_objects_of(const Model& model,
+                                                    FunctionRef<bool(const std::string&)> has_value) {
   const ModelParts& parts = parts_of(model);
   if (!parts.checkpoint) return {};
   const std::set<std::string_view> holders = holders_of_asset_paths(parts);
   std::set<std::string> seen;
-  std::vector<UnheldObject> objects;
+  std::vector<UnrestoredObject> objects;
   for (const SaverAssignment& assignment : restored_objects_of(parts)) {
-    UnheldObject object{assignment.object, object_name_of(*assignment.object)};
+    UnrestoredObject object{assignment.object, object_name_of(*assignment.object)};
     const std::vector<std::string> keys = keys_of_node(*object.node);
     if (keys.empty() || holders.contains(object.node->name) || has_value(object.name)) continue;
     if (!seen.insert(object.name).second) continue;

@@ -37,7 +37,7 @@ struct SessionObject {
 std::vector<SessionObject> objects_of(const SessionState& session, const Model& model);
 
 /// A variable or a table of the model's checkpoint for which the session has no value, as for want of an op.
-struct UnheldObject {
+struct UnrestoredObject {
   struct Part {
     /// Where the model's saver looks for it.
     SavedTensor place;
@@ -53,7 +53,8 @@ struct UnheldObject {
 };
 
 /// `has_value` is asked about the name of an object. The model must outlive them.
-std::vector<UnheldObject> unheld_objects_of(const Model& model, FunctionRef<bool(const std::string&)> has_value);
+std::vector<UnrestoredObject> unrestored_objects_of(const Model& model,
+                                                    FunctionRef<bool(const std::string&)> has_value);
 
 /// No tensor if the checkpoint lacks it, or if Runnel lacks its dtype.
 Tensor read_if_possible(const Checkpoint& checkpoint, const SavedTensor& place);

@@ -157,7 +157,7 @@ SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) 
       for (std::size_t i = 0; i < values.size(); ++i) add(object.keys()[i], values[i]);
     }
   }
-  const std::set<std::string> carried = add_unheld_objects(model);
+  const std::set<std::string> carried = add_unrestored_objects(model);
   std::erase_if(unset, [&](const std::string& name) { return carried.contains(name); });
   if (tensors_.empty() && if_empty == IfEmpty::refuse) {
     fail(Code::failed_precondition, "{}",
@@ -172,13 +172,13 @@ void SessionSnapshot::add(const std::string& key, const Tensor& value, std::stri
 }
 
 // No run can have changed them, and a session with more kernels may resume from this checkpoint.
-std::set<std::string> SessionSnapshot::add_unheld_objects(const Model& model) {
+std::set<std::string> SessionSnapshot::add_unrestored_objects(const Model& model) {
   std::set<std::string> added;
-  const auto is_read = [](const UnheldObject::Part& part) { return bool(part.value); };
-  for (const UnheldObject& object :
-       unheld_objects_of(model, [&](const std::string& name) { return has_value(name); })) {
+  const auto is_read = [](const UnrestoredObject::Part& part) { return bool(part.value); };
+  for (const UnrestoredObject& object :
+       unrestored_objects_of(model, [&](const std::string& name) { return has_value(name); })) {
     if (object.parts.empty() || !std::ranges::all_of(object.parts, is_read)) continue;
-    for (const UnheldObject::Part& part : object.parts) add(part.by_name.key, part.value, part.by_name.slice);
+    for (const UnrestoredObject::Part& part : object.parts) add(part.by_name.key, part.value, part.by_name.slice);
     added.insert(object.name);
   }
   return added;

@@ -27,7 +27,7 @@ class SessionSnapshot {
  private:
   void add(const std::string& key, const Tensor& value, std::string_view slice = {});
   /// Returns the names of those that it has added.
-  std::set<std::string> add_unheld_objects(const Model& model);
+  std::set<std::string> add_unrestored_objects(const Model& model);
   void add_random_positions(KernelStates& states);
 
   std::map<std::string, std::vector<Tensor>> values_;

@@ -3,8 +3,8 @@
 #include "../session/names.hpp"
 #include "utf8_name.hpp"
 
-#include <runnel/detail/graph/endpoints.hpp>
 #include <runnel/executors/shape_refiner.hpp>
+#include <runnel/graph/endpoints.hpp>
 
 #include <set>
 

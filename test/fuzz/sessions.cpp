@@ -4,7 +4,7 @@
 #include "support/op_setup.hpp"
 #include "target.hpp"
 
-#include <runnel/detail/graph/endpoints.hpp>
+#include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
 #include <array>

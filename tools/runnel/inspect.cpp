@@ -6,7 +6,7 @@
 #include "commands.hpp"
 #include "printable.hpp"
 
-#include <runnel/detail/graph/endpoints.hpp>
+#include <runnel/graph/endpoints.hpp>
 #include <runnel/runnel.hpp>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "job.hpp"
 
-#include "../../detail/files/file_draft.hpp"
+#include "../../detail/files/staged_file.hpp"
 #include "printable.hpp"
 
 #include <algorithm>

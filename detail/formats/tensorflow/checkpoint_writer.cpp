@@ -1,7 +1,7 @@
 #include "checkpoint_writer.hpp"
 
-#include "../../files/file_draft.hpp"
 #include "../../files/model_files.hpp"
+#include "../../files/staged_file.hpp"
 #include "checkpoint.hpp"
 
 #include <protozero/buffer_string.hpp>
@@ -99,8 +99,8 @@ void save_tensors(const Files* files, const std::string& prefix, std::span<const
   BundleWriter writer;
   for (std::size_t i = 0; i < names.size(); ++i) writer.add(names[i], slices[i], tensors[i]);
   // The old index is of no use with the new data, so neither is replaced until both are whole.
-  FileDraft index(allowed.create(index_path(prefix)));
-  FileDraft data(allowed.create(shard_path(prefix, 0, 1)));
+  StagedFile index(allowed.create(index_path(prefix)));
+  StagedFile data(allowed.create(shard_path(prefix, 0, 1)));
   data.write(writer.data());
   index.write(writer.index());
   data.commit();
@@ -136,7 +136,7 @@ void merge_checkpoints(const Files* files, std::span<const std::string> prefixes
   require(merged.shard_count > 0, "there is no checkpoint to merge into {}", quote(destination));
   merged.shard_count = std::ssize(shards);
   // All that is likely to fail comes before the first shard takes the place of an old one.
-  FileDraft merged_index(merged_path);
+  StagedFile merged_index(merged_path);
   merged_index.write(merged.serialize());
   std::vector<Files::Path> targets;
   for (const Files::Path& shard : shards) {

@@ -21,8 +21,6 @@ class Backpropagation;
 /// own rules take `auto&`, so that a program which takes no gradient compiles none.
 class Backward {
  public:
-  Backward(detail::Backpropagation& pass, int op) : pass_(&pass), op_(op) {}
-
   /// The op's name, for a rule that several ops inherit.
   std::string_view type() const;
   /// An attribute, or its default.
@@ -30,7 +28,7 @@ class Backward {
   T attribute(std::string_view name) const {
     return with_defaults().get<T>(name);
   }
-  /// The node's own, for an op that takes the same.
+  /// The attributes that the node was given, without the defaults, to pass to a gradient op that takes the same ones.
   const Attributes& attributes() const;
 
   int input_count() const;
@@ -43,6 +41,10 @@ class Backward {
   /// The gradient of an output; zeros unless it `has_dy`.
   Value dy(int output = 0) const;
   bool has_dy(int output) const { return !dy_parts(output).empty(); }
+  /// `dy` of each output, in order, as the gradient of a split needs them for a concat.
+  Inputs all_dys() const;
+  /// The terms whose sum is `dy`: one from each node that reads the output. Each is on the device of its node.
+  std::vector<Value> dy_parts(int output = 0) const;
 
   /// Whether an input's gradient is wanted. One that is passed all the same is never computed.
   bool needs(int input) const;
@@ -51,19 +53,18 @@ class Backward {
   /// The same for an input that was broadcast: the gradient is summed down to its shape.
   void pass_summed(int input, const Value& gradient) const { pass(input, summed_to(gradient, this->input(input))); }
 
-  // For Runnel's own use.
-
-  /// The gradient of each output.
-  Inputs all_dys() const;
-  /// What each reader of an output passes back. Their sum is `dy`.
-  std::vector<Value> dy_parts(int output = 0) const;
+  /// Sums a gradient down to the shape of `like`, over the axes along which that was broadcast.
   static Value summed_to(const Value& gradient, const Value& like);
-  /// `apply_op`, which a rule that takes `auto&` could not name.
+  /// The same as `apply_op`. A rule that takes `auto&` can call this one without including the builder's headers.
   static Value make(std::string_view op, const Inputs& inputs, const Attributes& attributes = {}) {
     return apply_op(op, inputs, attributes);
   }
 
  private:
+  friend struct detail::BuilderAccess;
+
+  Backward(detail::Backpropagation& pass, int op) : pass_(&pass), op_(op) {}
+
   Attributes with_defaults() const;
 
   detail::Backpropagation* pass_;

@@ -17,16 +17,19 @@
 
 namespace runnel {
 
-/// While it lives, it applies to the nodes that are made.
+/// A name scope, a device scope or control dependencies. It applies to the nodes that are made until it is destroyed.
 class [[nodiscard]] BuildScope {
  public:
-  explicit BuildScope(std::shared_ptr<detail::Blueprint> blueprint);
   BuildScope(BuildScope&&) noexcept = default;
   BuildScope& operator=(BuildScope&&) = delete;
   ~BuildScope();
 
  private:
-  std::shared_ptr<detail::Blueprint> blueprint_;
+  friend struct detail::BuilderAccess;
+
+  explicit BuildScope(std::shared_ptr<detail::BuilderGraph> graph);
+
+  std::shared_ptr<detail::BuilderGraph> graph_;
   std::size_t depth_;
 };
 
@@ -48,8 +51,9 @@ class GraphBuilder {
   template <KernelSetPolicy Kernels = StandardKernels>
   explicit GraphBuilder(Model model, Kernels /*kernels*/ = {})
       : GraphBuilder(std::move(model), detail::table_of<Kernels>(), detail::gradients_of<Kernels>()) {}
-  /// For Runnel's own use: the builder that made a value.
-  static GraphBuilder of(const Value& value) { return GraphBuilder(value.wire().blueprint); }
+  /// The builder that made a value, for a function that is given only values and needs a scope, a loop or a variable.
+  /// It fails for an empty value.
+  static GraphBuilder of(const Value& value);
 
   /// All that has been built so far, beside the loaded model. Its sessions start with the variables initialised.
   Model model() const;
@@ -61,7 +65,7 @@ class GraphBuilder {
   Value input(std::string_view name, DType dtype, const PartialShape& shape, Where where = Where::current());
   /// Without a dtype, numbers are float32 or int32.
   Value constant(const Input& x, DType dtype = DType::invalid);
-  /// As the free function, for which at least one input must be a value.
+  /// Like the free function `apply_op`, but none of the inputs need be a value.
   Value apply_op(std::string_view op, const Inputs& inputs, const Attributes& attributes = {},
                  Where where = Where::current());
   /// A target that runs all of these.
@@ -75,13 +79,13 @@ class GraphBuilder {
   /// Each draw follows from the seed and from the number of draws before it, which is a variable. So a checkpoint
   /// carries the random state.
   void set_seed(std::int64_t seed);
-  /// In [0, 1).
+  /// The numbers lie in [0, 1).
   Value random_uniform(const Input& shape, DType dtype = DType::float32);
   Value random_normal(const Input& shape, DType dtype = DType::float32);
   /// Keras's first weights for a matrix or a filter.
   Value glorot_uniform(const Shape& shape, DType dtype = DType::float32, Where where = Where::current());
 
-  /// Names begin with "name/".
+  /// The names of new nodes begin with "name/".
   BuildScope name_scope(std::string_view name, Where where = Where::current());
   /// Nodes ask for this device, such as "/device:GPU:0".
   BuildScope device_scope(std::string_view device, Where where = Where::current());
@@ -104,9 +108,9 @@ class GraphBuilder {
 
  private:
   GraphBuilder(Model model, detail::KernelTable kernels, detail::GradientTable gradients);
-  explicit GraphBuilder(std::shared_ptr<detail::Blueprint> blueprint) : blueprint_(std::move(blueprint)) {}
+  explicit GraphBuilder(std::shared_ptr<detail::BuilderGraph> graph) : graph_(std::move(graph)) {}
 
-  std::shared_ptr<detail::Blueprint> blueprint_;
+  std::shared_ptr<detail::BuilderGraph> graph_;
 };
 
 }  // namespace runnel

@@ -17,11 +17,12 @@
 
 namespace runnel {
 namespace detail {
-class Blueprint;
+class BuilderGraph;
+struct BuilderAccess;
 
-/// A node and one of its outputs, by their numbers in a `Blueprint`. A negative one is absent.
-struct Wire {
-  std::shared_ptr<Blueprint> blueprint;
+/// A node and one of its outputs, by their numbers in a `BuilderGraph`. A negative one is absent.
+struct ValueRef {
+  std::shared_ptr<BuilderGraph> graph;
   int op = -1;
   int slot = -1;
 };
@@ -29,17 +30,16 @@ struct Wire {
 
 class Input;
 
-/// A tensor or a variable of a graph that is being built, or a node that has no output. Copies are the same one.
+/// A tensor or a variable of a graph that is being built, or a node that has no output. A copy refers to the same node.
 class Value {
  public:
   /// No value.
   Value() = default;
-  explicit Value(detail::Wire wire) : wire_(std::move(wire)) {}
 
   /// There is no conversion to bool, so that `if (x > 0)` does not compile: only a run could tell.
-  bool has_value() const noexcept { return wire_.blueprint != nullptr; }
+  bool has_value() const noexcept { return ref_.graph != nullptr; }
 
-  /// Of a variable, these are its elements'.
+  /// For a variable, these are the dtype and the shape of the tensor that it holds.
   DType dtype() const;
   PartialShape shape() const;
 
@@ -65,14 +65,17 @@ class Value {
   friend Value operator||(const Input& x, const Input& y) { return apply("LogicalOr", x, y); }
   friend Value operator!(const Input& x) { return apply("LogicalNot", x); }
 
-  /// For Runnel's own use. It fails if there is no value.
-  const detail::Wire& wire() const;
-
  private:
+  friend struct detail::BuilderAccess;
+
+  explicit Value(detail::ValueRef ref) : ref_(std::move(ref)) {}
+  /// It fails if there is no value.
+  const detail::ValueRef& ref() const;
+
   static Value apply(std::string_view op, const Input& x);
   static Value apply(std::string_view op, const Input& x, const Input& y);
 
-  detail::Wire wire_;
+  detail::ValueRef ref_;
 };
 
 /// Whatever can be an op's input, with the line that wrote it: a value, a tensor, a number, or a list in braces. A
@@ -98,15 +101,12 @@ class Input {
   template <std::same_as<Shape> S>  // a template, so that braces never mean it
   Input(const S& shape, Where where = Where::current()) : Input(shape.dims(), where) {}
 
-  // For Runnel's own use.
-
-  template <class Kind>
-  const Kind* as() const {
-    return std::get_if<Kind>(&content_);
-  }
+  /// The line that wrote it. A layer of your own can pass that to a `GraphBuilder`, so that errors name its caller.
   Where where() const { return where_; }
 
  private:
+  friend struct detail::BuilderAccess;
+
   std::variant<Value, Tensor, Index, double, std::vector<Input>> content_;
   Where where_;
 };

@@ -8,8 +8,11 @@
 #include <vector>
 
 namespace runnel {
+
+class AnySession;
+
 namespace detail {
-class Stages;
+class PartialRunState;
 }  // namespace detail
 
 /// One run in stages, so that the program can compute a later feed from an earlier fetch. No node runs twice.
@@ -19,7 +22,6 @@ class Stages;
 ///     const Tensor g = run.run({{"b", decide(f)}}, {"g"})[0];
 class PartialRun {
  public:
-  explicit PartialRun(std::unique_ptr<detail::Stages> stages);
   PartialRun(const PartialRun&) = delete;
   PartialRun(PartialRun&& other) noexcept;
   PartialRun& operator=(const PartialRun&) = delete;
@@ -33,10 +35,14 @@ class PartialRun {
                           const RunOptions& options = {});
 
   /// Whether all the feeds and fetches have been used, or a node has failed.
-  bool has_ended() const { return stages_ == nullptr; }
+  bool has_ended() const { return state_ == nullptr; }
 
  private:
-  std::unique_ptr<detail::Stages> stages_;
+  friend class AnySession;
+
+  explicit PartialRun(std::unique_ptr<detail::PartialRunState> state);
+
+  std::unique_ptr<detail::PartialRunState> state_;
 };
 
 }  // namespace runnel

@@ -17,6 +17,8 @@
 
 namespace runnel {
 
+class AnySession;
+
 /// One dimension of a prepared feed: a number, or `up_to` a number.
 struct Dimension {
   Dimension(Index fixed) : size(fixed) {}
@@ -128,8 +130,6 @@ class PreparedCall {
 
   /// No call, until one is assigned to it.
   PreparedCall() = default;
-  explicit PreparedCall(std::shared_ptr<const detail::Preparation> preparation)
-      : preparation_(std::move(preparation)) {}
 
   /// Takes the feeds and fetches by position. After a failure, the outputs may be partly written.
   void run(detail::Items<InputBuffer> inputs, detail::Items<OutputBuffer> outputs,
@@ -158,6 +158,11 @@ class PreparedCall {
   bool is_current() const;
 
  private:
+  friend class AnySession;
+
+  explicit PreparedCall(std::shared_ptr<const detail::Preparation> preparation)
+      : preparation_(std::move(preparation)) {}
+
   const detail::Preparation& preparation() const;
 
   std::shared_ptr<const detail::Preparation> preparation_;

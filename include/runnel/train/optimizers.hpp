@@ -68,9 +68,4 @@ Value apply_gradients(const std::vector<Value>& gradients, const Optimizer& opti
 /// The gradients, all scaled by one factor so that their joint norm is at most `limit`.
 std::vector<Value> clip_by_global_norm(const std::vector<Value>& gradients, const Input& limit);
 
-namespace detail {
-/// The trainable variables of the builder of the loss. It fails if there is none.
-std::vector<Value> variables_to_train(const Value& loss);
-}  // namespace detail
-
 }  // namespace runnel

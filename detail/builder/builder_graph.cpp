@@ -1,4 +1,4 @@
-#include "blueprint.hpp"
+#include "builder_graph.hpp"
 
 #include "../ir/lowering.hpp"
 
@@ -16,34 +16,34 @@ Attributes with_defaults(const BuiltOp& op) {
   return attributes;
 }
 
-Blueprint::Blueprint(Model loaded, KernelTable kernel_table, GradientTable gradient_table)
+BuilderGraph::BuilderGraph(Model loaded, KernelTable kernel_table, GradientTable gradient_table)
     : base(std::move(loaded)), kernels(std::move(kernel_table)), gradient_rules(std::move(gradient_table)) {}
 
-BuildScope Blueprint::enter(BlockId block) {
-  BuildScope scope(shared_from_this());
+BuildScope BuilderGraph::enter(BlockId block) {
+  BuildScope scope = open_scope();
   context().block = block;
   context().controls.clear();
   return scope;
 }
 
-BuildScope Blueprint::on_behalf_of(std::source_location caller) {
-  BuildScope scope(shared_from_this());
+BuildScope BuilderGraph::called_from(std::source_location caller) {
+  BuildScope scope = open_scope();
   context().caller = caller;
   return scope;
 }
 
-const KernelEntry& Blueprint::kernel_of(std::string_view type) const {
+const KernelEntry& BuilderGraph::kernel_of(std::string_view type) const {
   if (const KernelEntry* kernel = kernels.find(type)) return *kernel;
   fail(Code::not_found,
        kernels.has_standard_kernels ? "Runnel has no op {}" : "the op {} is not in the builder's KernelSet",
        quote(type));
 }
 
-const Signature& Blueprint::signature_of(const KernelEntry& kernel) {
+const Signature& BuilderGraph::signature_of(const KernelEntry& kernel) {
   return signatures_.try_emplace(&kernel, kernel.op).first->second;
 }
 
-OpId Blueprint::add(BuiltOp op, bool forgiving) {
+OpId BuilderGraph::add(BuiltOp op, bool defers_shape_errors) {
   op.kernel = &kernel_of(op.type);
   if (op.name.empty()) op.name = context().prefix + op.type;
   if (!op.is_loaded) op.name = free_name(op.name);
@@ -55,7 +55,7 @@ OpId Blueprint::add(BuiltOp op, bool forgiving) {
   } catch (...) {
     rethrow_in(describe_node(op.name, op.type));
   }
-  const std::vector<ValueId> facts = infer(op, with_defaults(op), forgiving);
+  const std::vector<ValueId> facts = infer(op, with_defaults(op), defers_shape_errors);
   const OpId id = append(std::move(op));
   for (const ValueId output : facts) {
     ops[id].outputs.push_back(static_cast<SlotId>(slots.size()));
@@ -69,7 +69,7 @@ OpId Blueprint::add(BuiltOp op, bool forgiving) {
   return id;
 }
 
-OpId Blueprint::append(BuiltOp op) {
+OpId BuilderGraph::append(BuiltOp op) {
   const auto id = static_cast<OpId>(ops.size());
   op.block = context().block;
   op.where = context().caller.value_or(op.where);
@@ -82,18 +82,19 @@ OpId Blueprint::append(BuiltOp op) {
   return id;
 }
 
-SlotId Blueprint::add_output(OpId op, Fact fact) {
+SlotId BuilderGraph::add_output(OpId op, Fact fact) {
   slots.push_back({op, none, program_.add_value(std::move(fact))});
   return ops[op].outputs.emplace_back(std::ssize(slots) - 1);
 }
 
-SlotId Blueprint::add_parameter(BlockId block, Fact fact) {
+SlotId BuilderGraph::add_parameter(BlockId block, Fact fact) {
   slots.push_back({none, block, program_.add_value(std::move(fact))});
   return blocks[block].parameters.emplace_back(std::ssize(slots) - 1);
 }
 
-std::vector<ValueId> Blueprint::infer(const BuiltOp& op, const Attributes& attributes, bool forgiving) {
-  if (op.role() == Role::computed || op.role() == Role::collective) return infer_kernel(op, attributes, forgiving);
+std::vector<ValueId> BuilderGraph::infer(const BuiltOp& op, const Attributes& attributes, bool defers_shape_errors) {
+  if (op.role() == Role::computed || op.role() == Role::collective)
+    return infer_kernel(op, attributes, defers_shape_errors);
   std::vector<ValueId> passed;
   passed.reserve(op.inputs.size());
   for (const SlotId input : op.inputs) passed.push_back(slots[input].fact);
@@ -121,7 +122,7 @@ std::vector<ValueId> Blueprint::infer(const BuiltOp& op, const Attributes& attri
   }
 }
 
-ValueId Blueprint::declare_resource(const BuiltOp& op, const Attributes& attributes) {
+ValueId BuilderGraph::declare_resource(const BuiltOp& op, const Attributes& attributes) {
   const DType dtype = signature_of(*op.kernel).output_dtypes(attributes).at(0);
   const PartialShape shape = declared_shape(attributes, base.graph());
   if (dtype != DType::resource) return program_.add_value({dtype, shape});
@@ -132,7 +133,8 @@ ValueId Blueprint::declare_resource(const BuiltOp& op, const Attributes& attribu
   return handle;
 }
 
-std::vector<ValueId> Blueprint::infer_kernel(const BuiltOp& op, const Attributes& attributes, bool forgiving) {
+std::vector<ValueId> BuilderGraph::infer_kernel(const BuiltOp& op, const Attributes& attributes,
+                                                bool defers_shape_errors) {
   const Signature& signature = signature_of(*op.kernel);
   Step step{{op.kernel, op.name, attributes, signature.output_dtypes(attributes)}};
   const std::vector<Signature::Input> expected = signature.inputs(attributes);
@@ -163,14 +165,14 @@ std::vector<ValueId> Blueprint::infer_kernel(const BuiltOp& op, const Attributes
   try {
     refinement_.infer(static_cast<StepId>(program_.steps.size()) - 1);
   } catch (const Error&) {
-    if (!forgiving) throw;
+    if (!defers_shape_errors) throw;
     for (const ValueId output : outputs) program_.values[output] = unknown_fact(program_.values[output].dtype);
   }
   if (signature.returns_reference()) return {slots[op.inputs[0]].fact};
   return outputs;
 }
 
-std::string Blueprint::checked_name(std::string_view name) const {
+std::string BuilderGraph::checked_name(std::string_view name) const {
   constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-/";
   std::string whole = contexts.back().prefix + std::string(name);
   require(
@@ -180,7 +182,7 @@ std::string Blueprint::checked_name(std::string_view name) const {
   return whole;
 }
 
-std::string Blueprint::exact_name(std::string_view name) const {
+std::string BuilderGraph::exact_name(std::string_view name) const {
   std::string whole = checked_name(name);
   if (contexts.back().block == root_block && is_taken(whole)) {
     fail(Code::already_exists, "the graph has a node {} already", quote(whole));
@@ -188,58 +190,58 @@ std::string Blueprint::exact_name(std::string_view name) const {
   return whole;
 }
 
-std::string Blueprint::free_name(const std::string& device_request) {
+std::string BuilderGraph::free_name(const std::string& device_request) {
   std::string name = device_request;
   while (is_taken(name)) name = detail::format("{}_{}", device_request, ++name_counts_[device_request]);
   return name;
 }
 
-std::optional<OpId> Blueprint::find(std::string_view name) const {
+std::optional<OpId> BuilderGraph::find(std::string_view name) const {
   const auto found = names_.find(name);
   return found != names_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-Value Blueprint::value_of_op(OpId op) {
-  return Value({shared_from_this(), op, ops[op].outputs.empty() ? none : ops[op].outputs[0]});
+Value BuilderGraph::value_of_op(OpId op) {
+  return BuilderAccess::value({shared_from_this(), op, ops[op].outputs.empty() ? none : ops[op].outputs[0]});
 }
 
-OpId Blueprint::op_of(const Value& value) const {
-  require(value.wire().blueprint.get() == this, "the value {} belongs to another GraphBuilder", quote(value.name()));
-  return value.wire().op;
+OpId BuilderGraph::op_of(const Value& value) const {
+  require(ref_of(value).graph.get() == this, "the value {} belongs to another GraphBuilder", quote(value.name()));
+  return ref_of(value).op;
 }
 
-SlotId Blueprint::slot_of(const Value& value) const {
+SlotId BuilderGraph::slot_of(const Value& value) const {
   op_of(value);
-  require(value.wire().slot != none, "the node {} has no output", quote(value.name()));
-  return value.wire().slot;
+  require(ref_of(value).slot != none, "the node {} has no output", quote(value.name()));
+  return ref_of(value).slot;
 }
 
-std::size_t Blueprint::port_of(SlotId slot) const {
+std::size_t BuilderGraph::port_of(SlotId slot) const {
   const Slots& siblings = slots[slot].op != none ? ops[slots[slot].op].outputs : blocks[block_of(slot)].parameters;
   return std::ranges::find(siblings, slot) - siblings.begin();
 }
 
-std::string Blueprint::tensor_name(SlotId slot) const {
+std::string BuilderGraph::tensor_name(SlotId slot) const {
   if (slots[slot].op == none) return detail::format("loop value {}", port_of(slot));
   return detail::format("{}:{}", ops[slots[slot].op].name, port_of(slot));
 }
 
-Fact& Blueprint::content(SlotId slot) {
+Fact& BuilderGraph::content(SlotId slot) {
   return is_resource_variable(slot) ? program_.values[contents_.at(slots[slot].fact)] : fact(slot);
 }
 
-Tensor Blueprint::evaluate(SlotId slot) {
+Tensor BuilderGraph::evaluate(SlotId slot) {
   refinement_.evaluate(slots[slot].fact);
   return fact(slot).value;
 }
 
-SlotId Blueprint::read(SlotId slot) {
+SlotId BuilderGraph::read(SlotId slot) {
   if (!is_resource_variable(slot)) return slot;
   const std::optional<SlotId> shared = shared_read(slot);
   return shared && context().block == root_block && context().controls.empty() ? *shared : add_read(slot);
 }
 
-SlotId Blueprint::add_read(SlotId variable) {
+SlotId BuilderGraph::add_read(SlotId variable) {
   const BuiltOp& source = ops[slots[variable].op];
   const OpId read = add({.type = "ReadVariableOp",
                          .inputs = {variable},
@@ -249,41 +251,41 @@ SlotId Blueprint::add_read(SlotId variable) {
   return ops[read].outputs[0];
 }
 
-std::optional<SlotId> Blueprint::shared_read(SlotId variable) const {
+std::optional<SlotId> BuilderGraph::shared_read(SlotId variable) const {
   const auto found = shared_reads_.find(variable);
   return found != shared_reads_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-BlockId Blueprint::block_of(SlotId slot) const {
+BlockId BuilderGraph::block_of(SlotId slot) const {
   return slots[slot].op != none ? ops[slots[slot].op].block : slots[slot].parameter_of;
 }
 
-bool Blueprint::is_within(BlockId inner, BlockId outer) const {
+bool BuilderGraph::is_within(BlockId inner, BlockId outer) const {
   while (inner != none && inner != outer) inner = blocks[inner].parent;
   return inner == outer;
 }
 
-const BuiltOp* Blueprint::producer(SlotId slot, std::string_view type) const {
+const BuiltOp* BuilderGraph::producer(SlotId slot, std::string_view type) const {
   return slots[slot].op != none && ops[slots[slot].op].type == type ? &ops[slots[slot].op] : nullptr;
 }
 
-Slots Blueprint::operands(OpId op) const {
+Slots BuilderGraph::operands(OpId op) const {
   std::set<SlotId> captured;
   for (const BlockId block : ops[op].blocks) {
-    const auto capture = [&](const Slots& used) {
+    const auto note_outer = [&](const Slots& used) {
       for (const SlotId slot : used) {
         if (block_of(slot) != block) captured.insert(slot);
       }
     };
-    for (const OpId inner : blocks[block].ops) capture(operands(inner));
-    capture(blocks[block].results);
+    for (const OpId inner : blocks[block].ops) note_outer(operands(inner));
+    note_outer(blocks[block].results);
   }
   Slots all = ops[op].inputs;
   all.insert(all.end(), captured.begin(), captured.end());
   return all;
 }
 
-std::vector<OpId> Blueprint::ops_within(BlockId block) const {
+std::vector<OpId> BuilderGraph::ops_within(BlockId block) const {
   std::vector<OpId> all;
   for (const OpId op : blocks[block].ops) {
     for (const BlockId inner : ops[op].blocks) std::ranges::copy(ops_within(inner), std::back_inserter(all));

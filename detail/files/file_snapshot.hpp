@@ -11,7 +11,7 @@ namespace runnel::detail {
 
 /// A file as it was at one moment, to be copied later. It is in memory, or held open so that it outlasts its name, or
 /// else only known by its path.
-struct KeptFile {
+struct FileSnapshot {
   std::shared_ptr<const std::string> bytes{};
   std::uint64_t size = 0;
   std::shared_ptr<std::FILE> opened{};
@@ -19,7 +19,7 @@ struct KeptFile {
   std::int64_t modified = 0;  // in nanoseconds
   unsigned permissions = 0;   // none if it never was on a disk
 
-  static KeptFile in_memory(const std::shared_ptr<const std::string>& bytes) { return {bytes, bytes->size()}; }
+  static FileSnapshot in_memory(const std::shared_ptr<const std::string>& bytes) { return {bytes, bytes->size()}; }
 
   /// False if it is not in memory, and has been changed or lost.
   bool is_intact() const;
@@ -29,10 +29,10 @@ struct KeptFile {
 };
 
 /// Keeps files with a bounded share of the host's memory and descriptors. Give it the small ones first.
-class FileKeeper {
+class FileSnapshotter {
  public:
   /// A file that cannot be read fails only whoever reads the result.
-  KeptFile keep(const std::filesystem::path& path);
+  FileSnapshot take(const std::filesystem::path& path);
 
  private:
   std::uint64_t bytes_left_ = std::uint64_t{16} << 20U;

@@ -1,4 +1,4 @@
-#include "file_draft.hpp"
+#include "staged_file.hpp"
 
 #include <runnel/core/error.hpp>
 
@@ -36,7 +36,7 @@ std::string end_of_links(std::string path) {
 
 }  // namespace
 
-FileDraft::FileDraft(std::filesystem::path path) : path_(std::move(path)) {
+StagedFile::StagedFile(std::filesystem::path path) : path_(std::move(path)) {
   struct stat old{};
   replaces_ = ::stat(path_.c_str(), &old) == 0;
   if (!replaces_ && errno != ENOENT) fail_with_errno("write", path_);
@@ -53,11 +53,11 @@ FileDraft::FileDraft(std::filesystem::path path) : path_(std::move(path)) {
   std::ignore = ::fchmod(number, old.st_mode & 0777U);
 }
 
-FileDraft::~FileDraft() {
+StagedFile::~StagedFile() {
   if (!hidden_.empty()) ::unlink(hidden_.c_str());
 }
 
-void FileDraft::create_hidden_file(unsigned permissions) {
+void StagedFile::create_hidden_file(unsigned permissions) {
   int number = -1;
   for (int attempt = 0; number < 0; ++attempt) {
     hidden_ = detail::format("{}.runnel-{}-{}.saving", folder_part_of(target_), ::getpid(), attempt);
@@ -71,7 +71,7 @@ void FileDraft::create_hidden_file(unsigned permissions) {
   fail_with_errno("write", path_, ENOMEM);
 }
 
-void FileDraft::write(std::span<const std::string_view> parts) {
+void StagedFile::write(std::span<const std::string_view> parts) {
   if (target_.empty()) return write_file_in_place(path_, parts);
   write_parts(file_.get(), parts, path_);
   // Otherwise a loss of power just after the rename could leave neither the old bytes nor the new ones.
@@ -79,15 +79,15 @@ void FileDraft::write(std::span<const std::string_view> parts) {
   if (std::fclose(file_.release()) != 0) fail_with_errno("write", path_);
 }
 
-void FileDraft::commit() {
+void StagedFile::commit() {
   if (!target_.empty() && std::rename(hidden_.c_str(), target_.c_str()) != 0) fail_with_errno("replace", path_);
   hidden_.clear();
 }
 
 void write_file(const std::filesystem::path& path, std::span<const std::string_view> parts) {
-  FileDraft draft(path);
-  draft.write(parts);
-  draft.commit();
+  StagedFile staged(path);
+  staged.write(parts);
+  staged.commit();
 }
 
 }  // namespace runnel::detail

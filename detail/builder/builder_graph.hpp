@@ -3,6 +3,7 @@
 #include "../graph/custom_gradient.hpp"
 #include "../ir/refinement.hpp"
 #include "../ops/signature.hpp"
+#include "access.hpp"
 
 #include <runnel/builder/graph_builder.hpp>
 #include <runnel/detail/ops/dimensions.hpp>
@@ -88,13 +89,13 @@ struct Block {
   std::vector<OpId> ops{};
 
   // Of a block that takes the gradient back through another.
-  BlockId mirrors = none;
+  BlockId forward = none;
   SlotId trip = none;  // the one of the forward loop that it undoes
-  std::map<SlotId, SlotId> brought{};
+  std::map<SlotId, SlotId> captures{};
   std::optional<std::set<OpId>> invariant{};  // the forward ops that give the same in each trip
 
   // The outputs that its owner has gained for such blocks.
-  std::map<SlotId, SlotId> kept{};
+  std::map<SlotId, SlotId> intermediates{};
   SlotId trip_count = none;
 };
 
@@ -114,13 +115,13 @@ struct LoadedNode {
   OutputNames output_names{};
   std::vector<OpId> ops{};  // what a control edge from it waits for
   bool is_unchanged = false;
-  bool follows_feed = false;
+  bool depends_on_feed = false;
 };
 
 /// The graph that a `GraphBuilder` and its values share, with what is known of each tensor.
-class Blueprint : public std::enable_shared_from_this<Blueprint> {
+class BuilderGraph : public std::enable_shared_from_this<BuilderGraph> {
  public:
-  Blueprint(Model loaded, KernelTable kernel_table, GradientTable gradient_table);
+  BuilderGraph(Model loaded, KernelTable kernel_table, GradientTable gradient_table);
 
   const Model base;
   const KernelTable kernels;
@@ -140,13 +141,16 @@ class Blueprint : public std::enable_shared_from_this<Blueprint> {
   SlotId draw_count = none;
 
   BuildContext& context() { return contexts.back(); }
-  /// A scope in which ops go to this block, and wait for nothing.
+  /// Until the scope ends, `context()` is a copy that the caller may change.
+  BuildScope open_scope() { return BuilderAccess::scope(shared_from_this()); }
+  /// A scope in which ops go to this block, and get no control edges.
   BuildScope enter(BlockId block);
-  BuildScope on_behalf_of(std::source_location caller);
+  /// A scope in which ops and errors are attributed to this line of the user's code.
+  BuildScope called_from(std::source_location caller);
 
   /// Checks an op whose inputs are in reach, infers its outputs, and adds it in the present context. Its name is only
-  /// a wish, unless it is loaded. If it is `forgiving`, a shape that does not fit is left for a run to find.
-  OpId add(BuiltOp op, bool forgiving = false);
+  /// a wish, unless it is loaded. If it is `defers_shape_errors`, a shape that does not fit is left for a run to find.
+  OpId add(BuiltOp op, bool defers_shape_errors = false);
   /// Adds it as it is, with no outputs yet.
   OpId append(BuiltOp op);
   SlotId add_output(OpId op, Fact fact);
@@ -162,7 +166,7 @@ class Blueprint : public std::enable_shared_from_this<Blueprint> {
   std::string free_name(const std::string& device_request);
   std::optional<OpId> find(std::string_view name) const;
 
-  Value value(SlotId slot) { return Value({shared_from_this(), slots[slot].op, slot}); }
+  Value value(SlotId slot) { return BuilderAccess::value({shared_from_this(), slots[slot].op, slot}); }
   Value value_of_op(OpId op);
   /// They fail for another builder's.
   SlotId slot_of(const Value& value) const;
@@ -195,8 +199,8 @@ class Blueprint : public std::enable_shared_from_this<Blueprint> {
   std::vector<OpId> ops_within(BlockId block) const;
 
  private:
-  std::vector<ValueId> infer(const BuiltOp& op, const Attributes& attributes, bool forgiving);
-  std::vector<ValueId> infer_kernel(const BuiltOp& op, const Attributes& attributes, bool forgiving);
+  std::vector<ValueId> infer(const BuiltOp& op, const Attributes& attributes, bool defers_shape_errors);
+  std::vector<ValueId> infer_kernel(const BuiltOp& op, const Attributes& attributes, bool defers_shape_errors);
   ValueId declare_resource(const BuiltOp& op, const Attributes& attributes);
   bool is_taken(std::string_view name) const { return names_.contains(name) || base.graph().find(name) != nullptr; }
   SlotId add_read(SlotId variable);
@@ -217,9 +221,9 @@ std::string line_text(std::source_location where);
 
 /// Runs `action`, and puts the user's line before its errors.
 template <class Action>
-auto at_line(Blueprint& blueprint, std::source_location where, const Action& action) {
-  if (blueprint.context().caller) return action();
-  const BuildScope scope = blueprint.on_behalf_of(where);
+auto at_line(BuilderGraph& graph, std::source_location where, const Action& action) {
+  if (graph.context().caller) return action();
+  const BuildScope scope = graph.called_from(where);
   try {
     return action();
   } catch (...) {

@@ -1,4 +1,4 @@
-#include "kept_file.hpp"
+#include "file_snapshot.hpp"
 
 #include <runnel/core/error.hpp>
 
@@ -18,7 +18,9 @@ std::int64_t time_of_change(const struct stat& status) {
 }
 
 /// Null if it cannot be opened. The programs that the host starts do not inherit it.
-std::shared_ptr<std::FILE> open_to_keep(const std::string& path) { return FileHandle(std::fopen(path.c_str(), "rbe")); }
+std::shared_ptr<std::FILE> open_for_snapshot(const std::string& path) {
+  return FileHandle(std::fopen(path.c_str(), "rbe"));
+}
 
 bool read_at(std::FILE* file, std::uint64_t offset, std::string& bytes) {
   for (std::size_t done = 0; done < bytes.size();) {
@@ -31,17 +33,17 @@ bool read_at(std::FILE* file, std::uint64_t offset, std::string& bytes) {
 
 }  // namespace
 
-bool KeptFile::is_intact() const {
+bool FileSnapshot::is_intact() const {
   if (bytes) return true;
   struct stat now{};
   const int result = opened ? ::fstat(::fileno(opened.get()), &now) : ::stat(path.c_str(), &now);
   return result == 0 && static_cast<std::uint64_t>(now.st_size) == size && time_of_change(now) == modified;
 }
 
-std::string KeptFile::read(std::uint64_t offset, std::uint64_t count) const {
+std::string FileSnapshot::read(std::uint64_t offset, std::uint64_t count) const {
   if (count > size || offset > size - count) fail(Code::data_loss, "{} is truncated", quote(path));
   if (bytes) return bytes->substr(offset, count);
-  const std::shared_ptr<std::FILE> file = opened ? opened : open_to_keep(path);
+  const std::shared_ptr<std::FILE> file = opened ? opened : open_for_snapshot(path);
   if (!file && errno != ENOENT) fail_with_errno("read", path);
   std::string part(count, '\0');
   if (!file || !read_at(file.get(), offset, part) || !is_intact()) {
@@ -53,24 +55,24 @@ std::string KeptFile::read(std::uint64_t offset, std::uint64_t count) const {
   return part;
 }
 
-KeptFile FileKeeper::keep(const std::filesystem::path& path) {
-  KeptFile kept{.path = path.string()};
+FileSnapshot FileSnapshotter::take(const std::filesystem::path& path) {
+  FileSnapshot snapshot{.path = path.string()};
   struct stat status{};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return kept;
-  kept.size = status.st_size;
-  kept.modified = time_of_change(status);
-  kept.permissions = status.st_mode & 0777U;
-  if (kept.size <= bytes_left_) {
-    std::string bytes(kept.size, '\0');
-    if (const auto file = open_to_keep(kept.path); file && read_at(file.get(), 0, bytes)) {
-      kept.bytes = std::make_shared<std::string>(std::move(bytes));
-      bytes_left_ -= kept.size;
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return snapshot;
+  snapshot.size = status.st_size;
+  snapshot.modified = time_of_change(status);
+  snapshot.permissions = status.st_mode & 0777U;
+  if (snapshot.size <= bytes_left_) {
+    std::string bytes(snapshot.size, '\0');
+    if (const auto file = open_for_snapshot(snapshot.path); file && read_at(file.get(), 0, bytes)) {
+      snapshot.bytes = std::make_shared<std::string>(std::move(bytes));
+      bytes_left_ -= snapshot.size;
     }
   } else if (descriptors_left_ > 0) {
-    kept.opened = open_to_keep(kept.path);
+    snapshot.opened = open_for_snapshot(snapshot.path);
     --descriptors_left_;
   }
-  return kept;
+  return snapshot;
 }
 
 }  // namespace runnel::detail

@@ -12,16 +12,16 @@ namespace runnel::detail {
 /// The new bytes of a file. They lie in a hidden file beside it until `commit`, so a failure leaves the old ones.
 /// A symbolic link stays, and the file that it leads to is replaced, with its permissions. A pipe, a device or an open
 /// descriptor such as /dev/stdout cannot be replaced, and so is written directly.
-class FileDraft {
+class StagedFile {
  public:
   /// Fails if the path cannot be written.
-  explicit FileDraft(std::filesystem::path path);
-  FileDraft(const FileDraft&) = delete;
-  FileDraft(FileDraft&&) = delete;
-  FileDraft& operator=(const FileDraft&) = delete;
-  FileDraft& operator=(FileDraft&&) = delete;
+  explicit StagedFile(std::filesystem::path path);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile(StagedFile&&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  StagedFile& operator=(StagedFile&&) = delete;
   /// Removes the hidden file, unless it was committed.
-  ~FileDraft();
+  ~StagedFile();
 
   /// Takes the whole content, once.
   void write(std::span<const std::string_view> parts);
