@@ -1,5 +1,6 @@
 #include "builder_graph.hpp"
 
+#include "../graph/instantiate.hpp"
 #include "../ir/lowering.hpp"
 
 #include <runnel/ops/variable.hpp>
@@ -10,11 +11,7 @@ namespace runnel::detail {
 
 std::string line_text(std::source_location where) { return detail::format("{}:{}", where.file_name(), where.line()); }
 
-Attributes with_defaults(const BuiltOp& op) {
-  Attributes attributes = op.kernel->op.default_attributes();
-  for (const auto& [name, value] : op.attributes) attributes.set(name, value);
-  return attributes;
-}
+Attributes with_defaults(const BuiltOp& op) { return over_defaults(op.kernel->op.default_attributes(), op.attributes); }
 
 BuilderGraph::BuilderGraph(Model loaded, KernelTable kernel_table, GradientTable gradient_table)
     : base(std::move(loaded)), kernels(std::move(kernel_table)), gradient_rules(std::move(gradient_table)) {}

@@ -6,8 +6,8 @@
 
 namespace runnel::detail {
 
-/// A node stays the model's own unless a call, an If or a While comes before it: those are inlined as copies, and so is
-/// all that follows them.
+/// A tensor or a node of the loaded model, by its name. The value refers to the model's own node, unless a call, an If
+/// or a While comes before it: those are inlined as copies, and so is all that follows them.
 Value import_value(BuilderGraph& graph, std::string_view name);
 
 /// Copies, in the present context, what lies between the feeds and the fetches.

@@ -1,5 +1,6 @@
 // How `Lowering` inlines functions.
 
+#include "../graph/instantiate.hpp"
 #include "../passes/control_passes.hpp"
 #include "../passes/passes.hpp"
 #include "detached_function.hpp"
@@ -65,10 +66,11 @@ std::vector<Operand> Lowering::build_functional(Site& site) {
 
 /// With the attributes of this call, which it counts against the limits.
 std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, const FunctionName& callee) const {
-  const Function* function = context_->graph->find_function(callee.name);
-  if (function == nullptr) {
-    fail(Code::not_found, "{}: the graph's library has no function {}", describe_node(site.name, node(site.id).op),
-         quote(callee.name));
+  const Function* function = nullptr;
+  try {
+    function = &function_named(*context_->graph, callee.name);
+  } catch (...) {
+    rethrow_from(site.id);
   }
   // Each of its steps has a copy of both names.
   const std::size_t weight = 1 + (function->name.size() + site.name.size()) / LoweringContext::bytes_of_a_node;
@@ -76,11 +78,7 @@ std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, c
   if (std::ssize(context_->inlining) == context_->limits().nested_calls) {
     refuse_past("nested_calls", context_->inlining.size(), "the depth of the call of " + quote(callee.name));
   }
-  Attributes attributes = function->defaults;
-  if (callee.attributes) {
-    for (const auto& [key, value] : *callee.attributes) attributes.set(key, substituted(value));
-  }
-  return {function, std::move(attributes)};
+  return {function, instantiate_call(*function, callee, call_attributes_)};
 }
 
 /// Null if no attribute of the node names a function.
@@ -169,7 +167,6 @@ void Lowering::take_arguments(std::span<const Operand> arguments) {
     const std::vector<DType> dtypes = dtypes_of(argument, call_attributes_);
     const std::span<const Operand> taken = arguments.first(std::min(dtypes.size(), arguments.size()));
     match_dtypes(*scope_.builder, taken, dtypes, argument);
-    arguments_[argument.name] = nodes_.size();
     nodes_.push_back({.is_done = true, .outputs = {taken.begin(), taken.end()}});
     arguments = arguments.subspan(taken.size());
   }

@@ -1,5 +1,7 @@
 #include "lowering.hpp"
 
+#include "../graph/instantiate.hpp"
+
 #include <runnel/detail/ops/dimensions.hpp>
 
 #include <algorithm>
@@ -134,12 +136,7 @@ Role Lowering::role(NodeId id) const {
 }
 
 Lowering::Edge Lowering::resolve(std::string_view name, std::string_view what, Code code) const {
-  const TensorName parts = TensorName::parse(name);
-  const Node* found = graph_->find(parts.node);
-  if (found == nullptr) {
-    fail(code, "the {} {} names no node of the graph{}", what, quote(name), suggest_names(*graph_, parts.node));
-  }
-  return {static_cast<NodeId>(found - graph_->nodes().data()), parts.port};
+  return {names_.position_of(node_named(*graph_, name, what, code)), TensorName::parse(name).port};
 }
 
 Lowering::Edge Lowering::resolve_tensor(std::string_view name, std::string_view what) const {
@@ -149,20 +146,10 @@ Lowering::Edge Lowering::resolve_tensor(std::string_view name, std::string_view 
   return resolve(name, what);
 }
 
-/// "argument", "node:output" or either with ":index"; or "^" with a node or an argument.
 Lowering::Edge Lowering::resolve_in_function(std::string_view name) const {
-  const TensorName parts = TensorName::parse(name);
-  const int port = parts.node.size() == name.size() ? Edge::whole_list : parts.port;
-  const std::size_t colon = parts.node.find(':');
-  const auto argument = arguments_.find(parts.node);
-  const Node* found = graph_->find(parts.node.substr(0, colon));
-  if (argument != arguments_.end() && (port != TensorName::control || found == nullptr))
-    return {argument->second, port};
-  if (found == nullptr || (colon == std::string_view::npos && port != TensorName::control)) {
-    fail(Code::invalid_argument, "{} is neither an argument of the function {} nor, as node:output:index, in its body",
-         quote(name), quote(function_->name));
-  }
-  return {static_cast<NodeId>(found - graph_->nodes().data()), port, parts.node.substr(colon + 1)};
+  const InputSource source = names_.find_strictly(name);
+  const NodeId id = source.argument ? graph_->nodes().size() + *source.argument : names_.position_of(*source.node);
+  return {id, source.port, source.output};
 }
 
 Lowering::Edge Lowering::resolve_input(NodeId consumer, std::string_view name) const {
@@ -195,21 +182,10 @@ Fact Lowering::declared_fact(const Edge& edge) const {
   }
 }
 
-/// The node's attributes over the op's defaults. Those that start with "_" are TensorFlow's own notes.
 Attributes Lowering::attributes_of(NodeId id) const {
   const KernelEntry* kernel = kernel_of(id);
-  Attributes attributes = kernel != nullptr ? kernel->op.default_attributes() : Attributes();
-  for (const auto& [name, value] : node(id).attributes) {
-    if (!name.starts_with('_')) attributes.set(name, substituted(value));
-  }
-  return attributes;
-}
-
-Attribute Lowering::substituted(const Attribute& attribute) const {
-  const auto* placeholder = std::get_if<AttributePlaceholder>(&attribute);
-  if (placeholder == nullptr) return attribute;
-  if (const Attribute* value = call_attributes_.find(placeholder->name)) return *value;
-  return UnreadableAttribute{Code::invalid_argument, "the call does not give " + quote(placeholder->name)};
+  return instantiate_node(kernel != nullptr ? kernel->op.default_attributes() : Attributes(), node(id),
+                          call_attributes_);
 }
 
 std::vector<Operand> Lowering::operands_of(const Edge& edge, const Scope& scope) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../graph/name_scope.hpp"
 #include "../ops/signature.hpp"
 #include "../runtime/weight_cache.hpp"
 #include "builder.hpp"
@@ -103,7 +104,7 @@ class Lowering {
   };
 
   struct Edge {
-    static constexpr int whole_list = -2;
+    static constexpr int whole_list = InputSource::whole_list;
 
     NodeId node = 0;  // past the nodes, an argument of the function
     int port = 0;
@@ -154,7 +155,6 @@ class Lowering {
   bool is_pending(const Edge& edge) const { return !nodes_[edge.node].is_done && !is_cut(edge); }
   Fact declared_fact(const Edge& edge) const;
   Attributes attributes_of(NodeId id) const;
-  Attribute substituted(const Attribute& attribute) const;
   void lower_edges(std::span<const Edge> roots, std::span<const NodeId> extra_roots = {});
   std::vector<Operand> operands_of(const Edge& edge, const Scope& scope) const;
   void pin(const Edge& edge, ProgramBuilder& builder) const;
@@ -216,7 +216,7 @@ class Lowering {
   DeviceRequestId first_request_ = none;
   std::vector<LoweredNode> nodes_;
   mutable std::vector<const KernelEntry*> found_kernels_;  // of each node; null until it is asked for
-  std::map<std::string_view, NodeId> arguments_;
+  NameScope names_{*graph_, function_};
   std::map<std::pair<NodeId, int>, Operand> feeds_;
 };
 

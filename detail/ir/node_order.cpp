@@ -1,5 +1,6 @@
 #include "node_order.hpp"
 
+#include "../graph/post_order.hpp"
 #include "../runtime/operation.hpp"
 
 #include <map>
@@ -29,7 +30,7 @@ class NodeSorter {
       const std::size_t id = is_frame ? vertex - links_.nodes.size() : vertex;
       order_.frames[is_frame ? order_.frames[id].parent : needed_.at(id).frame].items.push_back({is_frame, id});
     };
-    visits_.clear();
+    visits_ = {};
     for (const NodeId start : starts) depth_first(seen_from_outside(start), before, append);
     for (const NodeId end : ends_of_trips_) depth_first(end, before, append);
     return std::move(order_);
@@ -44,30 +45,8 @@ class NodeSorter {
     std::size_t entered = 0;  // by an Enter
   };
 
-  /// Calls `finish` on each new vertex after those that come `before` it. The stack is explicit, since graphs can be
-  /// very deep.
-  template <class Before, class Finish>
-  void depth_first(Vertex start, const Before& before, const Finish& finish) {
-    struct Pending {
-      Vertex vertex;
-      std::vector<Vertex> before;
-      std::size_t next = 0;
-    };
-    std::vector<Pending> path;
-    const auto enter = [&](Vertex vertex) {
-      const auto [finished, is_new] = visits_.try_emplace(vertex, false);
-      if (!is_new && !finished->second) refuse_cycle(vertex);
-      if (is_new) path.push_back({vertex, before(vertex)});
-    };
-    for (enter(start); !path.empty();) {
-      if (Pending& top = path.back(); top.next < top.before.size()) {
-        enter(top.before[top.next++]);
-      } else {
-        visits_[top.vertex] = true;
-        finish(top.vertex);
-        path.pop_back();
-      }
-    }
+  void depth_first(Vertex start, FunctionRef<std::vector<Vertex>(Vertex)> before, FunctionRef<void(Vertex)> finish) {
+    visits_.walk(start, before, finish, [this](Vertex vertex) { refuse_cycle(vertex); });
   }
 
   [[noreturn]] void refuse_cycle(Vertex vertex) const {
@@ -147,7 +126,7 @@ class NodeSorter {
   NodeLinks links_;
   NodeOrder order_;
   std::unordered_map<NodeId, Needed> needed_;
-  std::unordered_map<Vertex, bool> visits_;
+  PostOrder visits_;
   std::map<std::pair<std::size_t, std::string>, std::size_t> frames_by_name_;
   std::vector<std::pair<NodeId, NodeId>> back_edges_;
   std::vector<NodeId> ends_of_trips_;

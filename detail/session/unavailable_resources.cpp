@@ -1,5 +1,6 @@
 #include "unavailable_resources.hpp"
 
+#include "../graph/instantiate.hpp"
 #include "../ir/detached_function.hpp"
 #include "../ir/lowering.hpp"
 #include "../ir/runnable.hpp"
@@ -215,10 +216,7 @@ Handle find_resource(const Node& node, const Graph& graph, const KernelTable& ke
   const KernelEntry* kernel = kernels.find(node.op);
   if (kernel == nullptr || kernel->op.role != Role::resource) return nullptr;
   if (is_anonymous_variable(node.op, node.attributes)) return nullptr;
-  Attributes attributes = kernel->op.default_attributes();
-  for (const auto& [name, value] : node.attributes) {
-    if (!name.starts_with('_')) attributes.set(name, value);
-  }
+  const Attributes attributes = instantiate_node(kernel->op.default_attributes(), node);
   try {
     return resource_of(kernel->op, node.name, attributes, graph, states);
   } catch (const Error& error) {

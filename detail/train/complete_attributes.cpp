@@ -1,5 +1,8 @@
 #include "complete_attributes.hpp"
 
+#include "../graph/instantiate.hpp"
+#include "../graph/name_scope.hpp"
+#include "../graph/post_order.hpp"
 #include "../ops/signature.hpp"
 
 #include <runnel/graph/function.hpp>
@@ -14,17 +17,22 @@ namespace {
 class AttributeCompleter {
  public:
   AttributeCompleter(const Graph& root, const Function* function, const KernelTable& kernels)
-      : root_(root), function_(function), graph_(function != nullptr ? function->body : root), kernels_(kernels) {}
+      : root_(root), graph_(function != nullptr ? function->body : root), names_(graph_, function), kernels_(kernels) {}
 
   Graph complete() {
     std::vector<Node> nodes(graph_.nodes().begin(), graph_.nodes().end());
-    for (const Node* original : in_order_of_data()) {
+    const auto sources = [this](std::size_t position) { return sources_of(graph_.nodes()[position]); };
+    const auto finish = [&](std::size_t position) {
+      const Node& original = graph_.nodes()[position];
       try {
-        nodes[original - graph_.nodes().data()] = completed(*original);
+        nodes[position] = completed(original);
       } catch (const Error&) {
-        outputs_.erase(original);  // as with an unknown op, the nodes that read it may still say their own dtypes
+        outputs_.erase(&original);  // as with an unknown op, the nodes that read it may still say their own dtypes
       }
-    }
+    };
+    PostOrder order;
+    // A cycle fails only the runs that need it, so it must not fail a save.
+    for (std::size_t i = 0; i < nodes.size(); ++i) order.walk(i, sources, finish, [](std::size_t /*position*/) {});
     Graph result;
     result.set_producer_version(graph_.producer_version());
     for (Node& node : nodes) result.add(std::move(node));
@@ -37,52 +45,26 @@ class AttributeCompleter {
     OutputNames names;
   };
 
-  const Function::Argument* argument_named(std::string_view name) const {
-    if (function_ == nullptr) return nullptr;
-    const auto found = std::ranges::find(function_->arguments, name, &Function::Argument::name);
-    return found != function_->arguments.end() ? &*found : nullptr;
-  }
-
-  /// Null for a control input or an argument.
-  const Node* source_of(std::string_view input) const {
-    if (input.starts_with('^') || argument_named(TensorName::parse(input).node) != nullptr) return nullptr;
-    return graph_.find(input.substr(0, input.find(':')));
-  }
-
-  /// Each node comes after the sources of its inputs, but for the edges that close TensorFlow 1's loops.
-  std::vector<const Node*> in_order_of_data() const {
-    std::map<const Node*, std::vector<const Node*>> readers;
-    std::map<const Node*, int> awaited;
-    std::vector<const Node*> order;
-    for (const Node& node : graph_.nodes()) {
-      for (const std::string& input : node.inputs) {
-        const Node* source = source_of(input);
-        if (source == nullptr || source->op.ends_with("NextIteration")) continue;
-        readers[source].push_back(&node);
-        ++awaited[&node];
-      }
-      if (awaited[&node] == 0) order.push_back(&node);
+  /// The positions of the nodes that give it data, without the edges that close TensorFlow 1's loops.
+  std::vector<std::size_t> sources_of(const Node& node) const {
+    std::vector<std::size_t> positions;
+    for (const std::string& input : node.inputs) {
+      const InputSource source = names_.find(input);
+      if (source.node == nullptr || source.is_control() || source.node->op.ends_with("NextIteration")) continue;
+      positions.push_back(names_.position_of(*source.node));
     }
-    for (std::size_t next = 0; next < order.size(); ++next) {
-      for (const Node* reader : readers[order[next]]) {
-        if (--awaited[reader] == 0) order.push_back(reader);
-      }
-    }
-    return order;
+    return positions;
   }
 
   /// In a function, one input can be a whole list.
   std::vector<DType> dtypes_of_input(std::string_view input) const {
-    const TensorName name = TensorName::parse(input);
-    if (const Function::Argument* argument = argument_named(name.node)) return {argument->dtype};
-    const auto source = outputs_.find(source_of(input));
-    if (source == outputs_.end()) return {DType::invalid};
-    std::span<const DType> dtypes = source->second.dtypes;
-    if (function_ != nullptr) {
-      dtypes = source->second.names.select(dtypes, name.node.substr(name.node.find(':') + 1));
-      if (name.node.size() == input.size()) return {dtypes.begin(), dtypes.end()};
-    }
-    return {std::cmp_less(name.port, dtypes.size()) ? dtypes[name.port] : DType::invalid};
+    const InputSource source = names_.find(input);
+    if (source.argument) return {names_.function()->arguments[*source.argument].dtype};
+    const auto known = outputs_.find(source.node);
+    if (known == outputs_.end()) return {DType::invalid};
+    const std::span dtypes = known->second.names.select(std::span(known->second.dtypes), source.output);
+    if (source.port == InputSource::whole_list) return {dtypes.begin(), dtypes.end()};
+    return {std::cmp_less(source.port, dtypes.size()) ? dtypes[source.port] : DType::invalid};
   }
 
   static Outputs results_of(const Function& function) {
@@ -94,7 +76,7 @@ class AttributeCompleter {
     return outputs;
   }
 
-  /// That of a call, or a branch of a conditional.
+  /// The function that a call runs, or any one branch of a conditional. Null if the attributes name none.
   const Function* callee_of(const Attributes& attributes) const {
     for (const auto& [name, value] : attributes) {
       const auto* list = std::get_if<std::vector<FunctionName>>(&value);
@@ -117,8 +99,7 @@ class AttributeCompleter {
       return node;
     }
     const Attributes defaults = kernel->op.default_attributes();
-    Attributes attributes = defaults;
-    for (const auto& [name, value] : node.attributes) attributes.set(name, value);
+    Attributes attributes = over_defaults(defaults, node.attributes);
     const Role role = kernel->op.role;
     if (role == Role::constant && attributes.find("dtype") == nullptr) {
       attributes.set("dtype", attributes.get<Tensor>("value").dtype());
@@ -142,8 +123,8 @@ class AttributeCompleter {
   }
 
   const Graph& root_;
-  const Function* function_;
   const Graph& graph_;
+  NameScope names_;
   const KernelTable& kernels_;
   std::map<const Node*, Outputs> outputs_;
 };

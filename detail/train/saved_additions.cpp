@@ -5,6 +5,8 @@
 #include "saved_function.hpp"
 #include "saver_nodes.hpp"
 
+#include <runnel/graph/endpoints.hpp>
+
 #include <algorithm>
 #include <deque>
 #include <set>
@@ -151,7 +153,7 @@ class SourceExtender {
   }
 
   void capture_node(const std::string& tensor, Index object) {
-    const Node* node = serving_.find(TensorName::parse(tensor).node);
+    const Node* node = producer_of(serving_, tensor);
     const KernelEntry* kernel = node != nullptr ? changes_.kernels.find(node->op) : nullptr;
     if (kernel == nullptr || parts_.assets.contains(node->name)) return;
     if (kernel->op.role == Role::resource) captures_[node->name] = {object, DType::resource, node->name};

@@ -1,8 +1,11 @@
 #include "saved_function.hpp"
 
 #include "../formats/tensorflow/object_graph_writer.hpp"
+#include "../graph/instantiate.hpp"
 #include "../ops/signature.hpp"
 #include "serving_graph.hpp"
+
+#include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
 #include <set>
@@ -54,7 +57,7 @@ class SignatureOutliner {
     while (!pending.empty()) {
       const std::string_view tensor = pending.back();
       pending.pop_back();
-      const Node* node = graph_.find(TensorName::parse(tensor).node);
+      const Node* node = producer_of(graph_, tensor);
       if (argument_for(tensor) != nullptr || body_.contains(node)) continue;
       if (const auto capture = captures_.find(node->name); capture != captures_.end()) {
         add_argument({node->name}, capture->second.dtype);
@@ -74,8 +77,7 @@ class SignatureOutliner {
     const TensorName name = TensorName::parse(tensor);
     const Node& source = *graph_.find(name.node);
     const OpDefinition& op = kernels_.find(source.op)->op;
-    Attributes attributes = op.default_attributes();
-    for (const auto& [key, value] : source.attributes) attributes.set(key, value);
+    const Attributes attributes = over_defaults(op.default_attributes(), source.attributes);
     return source.name + ':' + Signature(op).output_path(attributes, name.port);
   }
 

@@ -1,5 +1,8 @@
 #include "saver_trace.hpp"
 
+#include "../graph/name_scope.hpp"
+
+#include <runnel/graph/endpoints.hpp>
 #include <runnel/graph/function.hpp>
 
 #include <algorithm>
@@ -11,51 +14,47 @@ namespace {
 
 /// The graph, or the body of a function in one call.
 struct CallScope {
-  const Graph& graph;
-  const Function* function = nullptr;
+  NameScope names;
   const Node* call = nullptr;
   const CallScope* caller = nullptr;
 
   bool is_within(const Function* callee) const {
-    return function == callee || (caller != nullptr && caller->is_within(callee));
+    return names.function() == callee || (caller != nullptr && caller->is_within(callee));
   }
 };
 
-struct Producer {
+struct TensorOrigin {
   const CallScope* scope;
   const Node* node;  // null if the graph is not sound
   int port;
 };
 
 /// What makes a tensor, looking through arguments and through ops that keep its elements.
-Producer producer_of(const CallScope* scope, std::string_view tensor) {
+TensorOrigin origin_of(const CallScope* scope, std::string_view tensor) {
   for (std::set<const Node*> seen;;) {
-    const TensorName name = TensorName::parse(tensor);
-    if (scope->function != nullptr) {
-      const std::vector<Function::Argument>& arguments = scope->function->arguments;
-      const auto argument = std::ranges::find(arguments, name.node, &Function::Argument::name);
-      if (argument != arguments.end() && argument - arguments.begin() < std::ssize(scope->call->inputs)) {
-        tensor = scope->call->inputs[argument - arguments.begin()];
-        scope = scope->caller;
-        continue;
-      }
+    const InputSource source = scope->names.find(tensor);
+    if (source.argument && *source.argument < scope->call->inputs.size()) {
+      tensor = scope->call->inputs[*source.argument];
+      scope = scope->caller;
+      continue;
     }
-    const Node* node = scope->graph.find(name.node.substr(0, name.node.find(':')));
+    const Node* node = source.node;
+    const int port = source.port == InputSource::whole_list ? 0 : source.port;
     const bool passes_on = node != nullptr && (node->op == "Identity" || node->op == "Reshape");
-    if (!passes_on || node->inputs.empty() || !seen.insert(node).second) return {scope, node, name.port};
+    if (!passes_on || node->inputs.empty() || !seen.insert(node).second) return {scope, node, port};
     tensor = node->inputs[0];
   }
 }
 
 std::optional<std::string> constant_string(const CallScope* scope, std::string_view tensor, int position) {
-  const Node* node = producer_of(scope, tensor).node;
+  const Node* node = origin_of(scope, tensor).node;
   const Tensor* value = node != nullptr ? std::get_if<Tensor>(node->attributes.find("value")) : nullptr;
   if (value == nullptr || value->dtype() != DType::string || position < 0 || position >= value->size()) return {};
   return value->values<std::string>()[position];
 }
 
 std::optional<SavedTensor> restored_as(const CallScope* user, std::string_view tensor) {
-  const auto [scope, node, port] = producer_of(user, tensor);
+  const auto [scope, node, port] = origin_of(user, tensor);
   if (node == nullptr || node->op != "RestoreV2" || node->inputs.size() < 3) return std::nullopt;
   const std::optional<std::string> key = constant_string(scope, node->inputs[1], port);
   const std::optional<std::string> slice = constant_string(scope, node->inputs[2], port);
@@ -73,12 +72,12 @@ void collect_assignments(const Graph& root, const CallScope& scope, const Node& 
   const auto* named = std::get_if<FunctionName>(node.attributes.find("f"));
   const Function* callee = root.find_function(named != nullptr ? named->name : node.op);
   if (callee != nullptr && !scope.is_within(callee)) {
-    const CallScope inner{callee->body, callee, &node, &scope};
+    const CallScope inner{{callee->body, callee}, &node, &scope};
     for (const Node& step : callee->body.nodes()) collect_assignments(root, inner, step, assignments);
   }
   const std::size_t count = tensors_assigned_by(node.op);
   if (count == 0 || node.inputs.size() <= count) return;
-  SaverAssignment assignment{node.op, producer_of(&scope, node.inputs[0]).node, {}};
+  SaverAssignment assignment{node.op, origin_of(&scope, node.inputs[0]).node, {}};
   for (std::size_t i = 1; i <= count; ++i) {
     if (const std::optional<SavedTensor> saved = restored_as(&scope, node.inputs[i])) {
       assignment.sources.push_back(*saved);
@@ -92,14 +91,14 @@ void collect_assignments(const Graph& root, const CallScope& scope, const Node& 
 
 std::vector<SaverAssignment> assignments_of(const Graph& graph, const std::string& target) {
   std::vector<SaverAssignment> assignments;
-  const CallScope scope{graph};
+  const CallScope scope{{graph, nullptr}};
   std::set<const Node*> seen;
   for (std::vector<const Node*> pending{graph.find(target)}; !pending.empty();) {
     const Node* node = pending.back();
     pending.pop_back();
     if (node == nullptr || !seen.insert(node).second) continue;
     collect_assignments(graph, scope, *node, assignments);
-    for (const std::string& input : node->inputs) pending.push_back(graph.find(TensorName::parse(input).node));
+    for (const std::string& input : node->inputs) pending.push_back(producer_of(graph, input));
   }
   return assignments;
 }

@@ -1,6 +1,7 @@
 #include "serving_graph.hpp"
 
 #include "../graph/custom_gradient.hpp"
+#include "../graph/name_scope.hpp"
 #include "../session/model_parts.hpp"
 
 #include <runnel/graph/endpoints.hpp>
@@ -84,12 +85,7 @@ class ServingPruner {
 
  private:
   TensorOfGraph find(std::string_view tensor) const {
-    const TensorName name = TensorName::parse(tensor);
-    const Node* node = graph_.find(name.node);
-    if (node == nullptr) {
-      fail(Code::invalid_argument, "{} names no node of the graph{}", quote(tensor), suggest_names(graph_, name.node));
-    }
-    return {node, name.port};
+    return {&node_named(graph_, tensor), TensorName::parse(tensor).port};
   }
 
   void keep_signature(const SignatureDef& signature) {
@@ -154,7 +150,7 @@ class ServingPruner {
     if (!gradient) return;
     functions.push_back(gradient_record_name(type));
     for (const auto& [function, tensor] : gradient->captures) {
-      const Node* source = function.empty() ? graph_.find(TensorName::parse(tensor).node) : nullptr;
+      const Node* source = function.empty() ? producer_of(graph_, tensor) : nullptr;
       if (source != nullptr && source->inputs.empty()) kept_.insert(source);
     }
   }

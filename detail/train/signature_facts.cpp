@@ -72,7 +72,7 @@ void complete_inputs(std::vector<SignatureDef>& signatures, const Model& model, 
     }
     for (TensorInfo& input : signature.inputs) {
       input.tensor = with_port(resolve_names(model, model.default_signature(), {{input.tensor}, {}}).feeds[0]);
-      const Node* node = model.graph().find(TensorName::parse(input.tensor).node);
+      const Node* node = producer_of(model.graph(), input.tensor);
       complete_tensor_info(input, *refiner, node != nullptr && !is_input(*node));
     }
   });

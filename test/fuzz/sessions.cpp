@@ -45,10 +45,10 @@ void load_and_run(std::string_view input) {
   std::vector<Feed> feeds;
   Request request;
   for (const Node& node : model.graph().nodes()) {
-    if (!detail::must_be_fed(node)) continue;
+    if (!must_be_fed(node)) continue;
     if (attempt([&] { feeds.push_back({node.name, made_up_feed(node)}); })) request.feeds.push_back(node.name);
   }
-  std::vector<std::string> ends = detail::output_names(model.graph());
+  std::vector<std::string> ends = output_names(model.graph());
   ends.resize(std::min(ends.size(), most_ends));
   const std::size_t choice = std::hash<std::string_view>()(input);
   const FuzzedSession session(model, {.optimize = choice % 4 != 0, .timeout = timeout});
@@ -104,7 +104,7 @@ Seeds model_seeds() {
   for (const char* file :
        {"programs/v1.pb", "programs/v2.pb", "datasets/pipelines.pb", "gradients/v1.pb", "gradients/v2.pb"}) {
     const Graph whole = read_graph_def(fixture_path(file));
-    for (const std::string& end : detail::output_names(whole)) {
+    for (const std::string& end : output_names(whole)) {
       seeds.push_back(serialize_graph_def(part_of(whole, {end, end.substr(0, end.find('/') + 1) + "init"})));
     }
   }

@@ -3,6 +3,8 @@
 #include "../../graph/custom_gradient.hpp"
 #include "../protobuf/message.hpp"
 
+#include <runnel/graph/endpoints.hpp>
+
 #include <algorithm>
 #include <set>
 
@@ -142,7 +144,7 @@ std::vector<SavedObjects::Match> SavedObjects::matches_by_calls(const Graph& gra
     const Index count = std::ranges::count_if(call.inputs, [](const auto& input) { return !input.starts_with('^'); });
     const Index first = count - std::ssize(objects);
     for (Index i = 0; first >= 0 && i < std::ssize(objects); ++i) {
-      const Node* node = graph.find(TensorName::parse(call.inputs[first + i]).node);
+      const Node* node = producer_of(graph, call.inputs[first + i]);
       if (node != nullptr && is_object(objects[i])) found.push_back({objects[i], node});
     }
   }
@@ -192,7 +194,7 @@ std::vector<std::string> SavedObjects::trainable_nodes(const Graph& graph) const
     for (const Index object : *trainable_list_) add(nodes[object]);
     return names;
   }
-  for (const std::string_view tensor : collection_) add(graph.find(TensorName::parse(tensor).node));
+  for (const std::string_view tensor : collection_) add(producer_of(graph, tensor));
   if (objects_.empty()) return names;
   for (const Match& match : matches(graph)) {
     if (objects_[match.object].is_trainable) add(match.node);
