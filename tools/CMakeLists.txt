@@ -1,4 +1,4 @@
-# All of the programs but their devices.
+# All that the programs share; each adds only its devices. They use nothing of Runnel but its public headers.
 add_library(runnel_commands STATIC runnel/command_line.cpp runnel/inspect.cpp runnel/ops.cpp runnel/bench.cpp
   runnel/embedding.cpp runnel/job.cpp runnel/kernels.cpp runnel/profile.cpp)
 target_link_libraries(runnel_commands PUBLIC runnel::runnel)
@@ -6,9 +6,9 @@ set_source_files_properties(runnel/command_line.cpp PROPERTIES COMPILE_DEFINITIO
 runnel_use_headers(runnel_commands CLI/CLI.hpp libcli11-dev)
 runnel_use_headers(runnel_commands nlohmann/json.hpp nlohmann-json3-dev)
 runnel_use_headers(runnel_commands fmt/format.h libfmt-dev)
-runnel_use_headers(runnel_commands protozero/pbf_reader.hpp libprotozero-dev)
+target_compile_definitions(runnel_commands PRIVATE FMT_HEADER_ONLY)
 
-# A program has one of these two. The first is always built, since the tests try it too.
+# A program links either the remote commands or their stand-ins, which are always built since the tests try them.
 add_library(runnel_no_remote_commands OBJECT runnel/no_remote.cpp)
 target_link_libraries(runnel_no_remote_commands PUBLIC runnel::runnel)
 set(remote_commands runnel_no_remote_commands)

@@ -39,7 +39,8 @@ Slots slot_sources(BuilderGraph& graph, SlotId slot) {
   return rule != graph.gradient_rules.end() && rule->second == nullptr ? Slots() : op.inputs;
 }
 
-/// A gradient takes on the shape of what it is passed to. For a branch, that holds only in the branch.
+/// `add` merges a slot's shape into that of its gradient. In a branch that shape holds only there, so a gradient whose
+/// shape is incomplete gets a copy of its own first.
 Value with_own_shape(const Value& gradient) {
   return gradient.shape().is_complete() ? gradient : apply_op("Snapshot", {gradient});
 }
@@ -115,7 +116,7 @@ Slots Backpropagation::slots_outside(BlockId block) const {
 std::vector<OpId> Backpropagation::backward_order(BlockId block) const {
   std::vector<OpId> order;
   std::set<OpId> seen;
-  std::vector<std::pair<OpId, bool>> pending;  // with whether its sources are done
+  std::vector<std::pair<OpId, bool>> pending;  // each with whether its sources are done
   const auto visit = [&](SlotId slot) {
     const OpId op = graph_->slots[slot].op;
     const bool is_inside = block == none || graph_->block_of(slot) == block;
@@ -180,7 +181,7 @@ void Backpropagation::through(OpId op) {
   if (rule->second != nullptr) rule->second(backward);
 }
 
-/// Only one of the outputs is alive, and so is only its gradient.
+/// Only one output of a Switch is alive in a run, and so is only its gradient, which a Merge picks.
 void Backpropagation::through_switch(const BuiltOp& op) {
   std::vector<Input> choices;
   for (const SlotId output : op.outputs) {

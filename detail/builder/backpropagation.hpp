@@ -7,7 +7,7 @@ namespace runnel::detail {
 /// The slots that lie on a way from one of the `xs` to one of the `ys`, along which a gradient could pass.
 std::set<SlotId> active_slots(BuilderGraph& graph, const Slots& ys, const Slots& xs);
 
-/// Takes gradients back through the ops of one block. The new ops go to the present one.
+/// Takes gradients back through the ops of one block. The ops that it makes go to the present block.
 class Backpropagation {
  public:
   Backpropagation(BuilderGraph& graph, const std::set<SlotId>& active) : graph_(&graph), active_(&active) {}
@@ -17,7 +17,8 @@ class Backpropagation {
 
   /// Adds to a slot's gradient, if that is wanted.
   void add(SlotId slot, const Value& gradient);
-  /// From the slots that have a gradient so far, as far as the edge of `block`. With `none`, there is no edge.
+  /// Propagates from the slots that have a gradient so far, through the ops of `block`; with `none`, through those of
+  /// any.
   void run(BlockId block);
 
   std::vector<Value> parts(SlotId slot) const;
@@ -32,7 +33,7 @@ class Backpropagation {
   void through_merge(const BuiltOp& op);
   void through_conditional(const BuiltOp& op);
   void through_loop(OpId loop);
-  /// Those that have a gradient, and lie around the block.
+  /// The slots that have a gradient and lie outside the block.
   Slots slots_outside(BlockId block) const;
 
   BuilderGraph* graph_;

@@ -58,7 +58,7 @@ OpId BuilderGraph::add(BuiltOp op, bool defers_shape_errors) {
     ops[id].outputs.push_back(static_cast<SlotId>(slots.size()));
     slots.push_back({id, none, output});
   }
-  // It is made now, so that a variable can be fetched from any model that has it.
+  // A variable's shared read is added at once, so that the variable can be fetched from any model that has it.
   if (ops[id].type == ops::VarHandleOp::name && ops[id].block == root_block) {
     const BuildScope scope = enter(root_block);
     shared_reads_[ops[id].outputs[0]] = add_read(ops[id].outputs[0]);

@@ -31,14 +31,14 @@ inline constexpr BlockId root_block = 0;
 struct Slot {
   OpId op = none;
   BlockId parameter_of = none;
-  ValueId fact = none;  // shared with the slot that it only passes on
+  ValueId fact = none;  // what is known of it; an Identity shares this with its input
 };
 
 /// The gradient that a loaded node asks for in place of its op's: a function of the model, or the rule of another op.
 struct CustomGradient {
   struct Capture {
     SavedGradient::Capture source;
-    /// Of a function's tensor, in the call that the node was inlined from. Each call has its own.
+    /// If the source is a tensor of a function, this is its slot in the call that the node was inlined from.
     SlotId slot = none;
     /// Why it could not be imported, which matters only if the gradient is taken.
     std::shared_ptr<const Error> failure{};
@@ -79,22 +79,26 @@ struct BuiltOp {
   Role role() const { return kernel->op.role; }
 };
 
-/// The graph itself, or a function to be. Its ops simply use the slots of the blocks around it, and those become
-/// arguments only when it is written out. So a gradient can add to a branch or a loop that is already closed.
+/// The graph itself, or the body of a branch or a loop. Its ops use the slots of the blocks around it directly, and
+/// those become arguments only when it is written out as a function. So a gradient can add to a branch or a loop that
+/// is already closed.
 struct Block {
   BlockId parent = none;
-  OpId owner = none;  // none while it is open, and for good if it was traced again
+  /// The If, Case or While that has it. It is none while the block is open, and stays so if the block is abandoned
+  /// because a loop had to be traced again.
+  OpId owner = none;
   Slots parameters{};
   Slots results{};
   std::vector<OpId> ops{};
 
-  // Of a block that takes the gradient back through another.
+  // These are set in a gradient block: the branch or the loop body that takes the gradient back through `forward`.
   BlockId forward = none;
-  SlotId trip = none;  // the one of the forward loop that it undoes
-  std::map<SlotId, SlotId> captures{};
+  SlotId trip = none;                         // the number of the forward loop's trip whose gradient it is computing
+  std::map<SlotId, SlotId> captures{};        // for each slot of the forward block that it uses, its own
   std::optional<std::set<OpId>> invariant{};  // the forward ops that give the same in each trip
 
-  // The outputs that its owner has gained for such blocks.
+  // These are set in a forward block. Its owner gains outputs for the gradient block: one for each intermediate value
+  // that it needs, and for a loop the number of trips.
   std::map<SlotId, SlotId> intermediates{};
   SlotId trip_count = none;
 };
@@ -105,7 +109,8 @@ struct BuildContext {
   std::string prefix{};
   std::string device{};
   std::vector<OpId> controls{};
-  /// The user's line, while a function that is made of several ops is at work.
+  /// The line of the user's code that called the builder. It is set during that call, so that all the ops made for it,
+  /// and their errors, name that line.
   std::optional<std::source_location> caller{};
 };
 
@@ -113,8 +118,8 @@ struct BuildContext {
 struct LoadedNode {
   Slots outputs{};
   OutputNames output_names{};
-  std::vector<OpId> ops{};  // what a control edge from it waits for
-  bool is_unchanged = false;
+  std::vector<OpId> ops{};    // what a control edge from it waits for
+  bool is_unchanged = false;  // whether it is still the model's own node, and not a copy
   bool depends_on_feed = false;
 };
 
@@ -148,10 +153,11 @@ class BuilderGraph : public std::enable_shared_from_this<BuilderGraph> {
   /// A scope in which ops and errors are attributed to this line of the user's code.
   BuildScope called_from(std::source_location caller);
 
-  /// Checks an op whose inputs are in reach, infers its outputs, and adds it in the present context. Its name is only
-  /// a wish, unless it is loaded. If it is `defers_shape_errors`, a shape that does not fit is left for a run to find.
+  /// Checks an op whose inputs the present block can use, infers its outputs, and adds it in the present context.
+  /// Unless the op is loaded, its name gets a number if it is taken. With `defers_shape_errors`, a shape that does not
+  /// fit is left for a run to find.
   OpId add(BuiltOp op, bool defers_shape_errors = false);
-  /// Adds it as it is, with no outputs yet.
+  /// Adds an op without checking it, and with no outputs yet.
   OpId append(BuiltOp op);
   SlotId add_output(OpId op, Fact fact);
   SlotId add_parameter(BlockId block, Fact fact);
@@ -161,39 +167,40 @@ class BuilderGraph : public std::enable_shared_from_this<BuilderGraph> {
 
   /// The name in the present scope. It fails if TensorFlow would refuse that.
   std::string checked_name(std::string_view name) const;
-  /// The same, and it must be free.
+  /// The same, but it also fails if the graph has a node of that name.
   std::string exact_name(std::string_view name) const;
   std::string free_name(const std::string& device_request);
   std::optional<OpId> find(std::string_view name) const;
 
   Value value(SlotId slot) { return BuilderAccess::value({shared_from_this(), slots[slot].op, slot}); }
   Value value_of_op(OpId op);
-  /// They fail for another builder's.
+  /// These two fail for a value of another builder.
   SlotId slot_of(const Value& value) const;
   OpId op_of(const Value& value) const;
-  /// As the root graph writes it.
+  /// The name of a slot as "node:index".
   std::string tensor_name(SlotId slot) const;
   std::size_t port_of(SlotId slot) const;
 
-  /// Equal negative dimensions, but for -1, are equal sizes.
+  /// What is known of a slot. Unknown dimensions are negative, and two with the same number, other than -1, are known
+  /// to be equal.
   Fact& fact(SlotId slot) { return program_.values[slots[slot].fact]; }
-  /// For a resource variable, that of its elements.
+  /// The same, but for a resource variable it describes the tensor that the variable holds.
   Fact& content(SlotId slot);
   bool is_resource_variable(SlotId slot) const { return contents_.contains(slots[slot].fact); }
-  /// No tensor unless it follows from constants.
+  /// The value of a slot if that follows from constants, and else no tensor.
   Tensor evaluate(SlotId slot);
 
-  /// The elements, if the slot is a resource variable, and else the slot.
+  /// For a resource variable, a read of its value. Any other slot is returned as it is.
   SlotId read(SlotId slot);
-  /// The read that all ops share which wait for nothing.
+  /// The one read of a variable that is used by all the ops of the root block which have no control edges.
   std::optional<SlotId> shared_read(SlotId variable) const;
 
   BlockId block_of(SlotId slot) const;
   /// A block is within itself.
   bool is_within(BlockId inner, BlockId outer) const;
-  /// Null for a parameter, or if the op is of another type.
+  /// The op that computes a slot, if that is of this type, and else null.
   const BuiltOp* producer(SlotId slot, std::string_view type) const;
-  /// Its inputs, then what its blocks take from around them.
+  /// The inputs of an op, followed by the slots that its blocks use from outside.
   Slots operands(OpId op) const;
   /// The ops of a block, and of all the blocks in it.
   std::vector<OpId> ops_within(BlockId block) const;

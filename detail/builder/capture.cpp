@@ -8,7 +8,7 @@
 namespace runnel::detail {
 namespace {
 
-/// As the list ops take it.
+/// A shape as the input `element_shape` of the list ops, for which -1 is an unknown rank.
 Input element_shape_input(const PartialShape& shape) {
   return shape.has_rank() ? Input(plain(shape).dims()) : Input(-1);
 }
@@ -17,7 +17,7 @@ SlotId empty_list(BuilderGraph& graph, DType dtype) {
   return graph.slot_of(add_op(graph, "EmptyTensorList", {-1, -1}, {{"element_dtype", dtype}}));
 }
 
-/// Brings the slots of one block into the block that mirrors it.
+/// Makes the slots of a forward block available in its gradient block.
 class Capturer {
  public:
   Capturer(BuilderGraph& graph, BlockId backward)
@@ -50,8 +50,9 @@ class Capturer {
   const BuiltOp& op_of(SlotId slot) const { return graph_->ops[graph_->slots[slot].op]; }
   bool is_pure(OpId op) const { return op != none && graph_->ops[op].blocks.empty() && !has_effects(*graph_, op); }
 
-  /// A branch computes again all that it can, since a value that only one branch has would leave the planner without
-  /// its shape. A loop keeps its values, but for those that the planner should see to be constant.
+  /// The gradient of a branch computes again all that it can, since a value that only one branch has would leave the
+  /// planner without its shape. That of a loop uses stored values, except for those that the planner must see to be
+  /// constant, such as shapes.
   bool is_worth_recomputing(SlotId slot) {
     if (!is_pure(graph_->slots[slot].op)) return false;
     const BuiltOp& op = op_of(slot);
@@ -103,7 +104,7 @@ class Capturer {
     backward_->captures[original] = captured;
   }
 
-  /// A list with the slot's value in each trip.
+  /// Makes the loop push the slot's value on a list in each trip, and returns that list.
   SlotId accumulate(SlotId slot, const Fact& fact) const {
     const BuildScope outside = graph_->enter(forward_->parent);
     const SlotId empty = empty_list(*graph_, fact.dtype);
@@ -112,7 +113,8 @@ class Capturer {
     });
   }
 
-  /// One more output of the conditional. The other branches give something that is never read.
+  /// Makes the slot one more output of its conditional. For that output the other branches give a dummy, which is never
+  /// read.
   SlotId output_intermediate(SlotId slot, const Fact& fact) const {
     const std::vector<BlockId>& branches = graph_->ops[forward_->owner].blocks;
     Slots results;

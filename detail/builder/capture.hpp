@@ -6,8 +6,9 @@
 
 namespace runnel::detail {
 
-/// The slot itself, if the present block can use it. A block that mirrors the slot's own gets it computed again, or
-/// kept for it. For any other it fails.
+/// A slot with this one's value that the present block can use. That is the slot itself if it lies in that block or
+/// around it. A gradient block captures a slot of its forward block, by computing it again or by having it stored. Any
+/// other use fails.
 SlotId capture_slot(BuilderGraph& graph, SlotId slot);
 
 /// How often a loop has run, as one more of its outputs.

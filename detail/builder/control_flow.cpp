@@ -32,7 +32,8 @@ void hoist_reads(BuilderGraph& graph, BlockId condition, BlockId body) {
     for (const SlotId input : op.inputs) written.insert(graph.slots[input].fact);
   }
   const BuildContext& outside = graph.context();
-  std::set<OpId> awaited(outside.controls.begin(), outside.controls.end());  // by any part of the loop
+  // the outer ops that any part of the loop waits for
+  std::set<OpId> awaited(outside.controls.begin(), outside.controls.end());
   for (const OpId id : inside) {
     for (const OpId control : graph.ops[id].controls) {
       if (graph.is_within(outside.block, graph.ops[control].block)) awaited.insert(control);
@@ -89,7 +90,7 @@ Slots close_loop(BuilderGraph& graph, const Slots& initial, BlockId condition, B
   hoist_reads(graph, condition, body);
   const OpId op = append_with_blocks(graph, "While", initial, {condition, body});
   for (std::size_t i = 0; i < initial.size(); ++i) {
-    // A dimension that differs from trip to trip has another number in each of these.
+    // A dimension that changes from trip to trip has different symbols in these three facts, and so ends up unknown.
     const Block& block = graph.blocks[body];
     const Fact ends = either_fact(graph.fact(initial[i]), graph.fact(block.results[i]));
     graph.add_output(op, either_fact(ends, graph.fact(block.parameters[i])));

@@ -1,6 +1,6 @@
 #pragma once
 
-// Conditionals and loops, from blocks.
+// Makes conditionals and loops out of blocks.
 
 #include "builder_graph.hpp"
 
@@ -8,18 +8,20 @@
 
 namespace runnel::detail {
 
-/// An empty one, in the present block.
+/// Makes an empty block inside the present one.
 BlockId open_block(BuilderGraph& graph);
 
-/// `type` is "If" or "Case". The branches have their results.
+/// Adds the op for these branches, whose results must be set. `type` is "If" or "Case".
 Slots close_conditional(BuilderGraph& graph, std::string_view type, SlotId selector, std::vector<BlockId> branches);
 
-/// The body has a parameter and a result for each initial value. So has the condition a parameter, and one result.
+/// Adds a While. Both blocks have a parameter for each initial value. The body has a result for each, and the condition
+/// has one result.
 Slots close_loop(BuilderGraph& graph, const Slots& initial, BlockId condition, BlockId body);
 
 using TraceBlock = FunctionRef<Slots(const Slots& parameters)>;
 
-/// Traces the body until what is assumed of its parameters holds for its results.
+/// Builds a loop by calling the functions. The body is traced again, with more general shapes, until those assumed for
+/// its parameters also hold for its results.
 Slots trace_loop(BuilderGraph& graph, const Slots& initial, TraceBlock condition, TraceBlock body);
 
 /// Adds a value to a closed loop, and returns it as it is after the last trip. `next` is called in the body.

@@ -17,7 +17,8 @@ bool names_identity(std::string_view type) { return type == "Identity" || type =
 
 bool is_inside_function(const CustomGradient::Capture& capture) { return !capture.source.function.empty(); }
 
-/// Whether the op can wait for these slots without a cycle. That is sure if they follow from older ops by plain steps.
+/// Whether the op can take these slots as inputs without making a cycle. That is certain if they follow from older ops
+/// through ops that have no effects, blocks or custom gradients.
 bool can_wait_for(BuilderGraph& graph, OpId waiting, const Slots& slots) {
   std::vector<OpId> pending;
   for (const SlotId slot : slots) pending.push_back(graph.slots[slot].op);

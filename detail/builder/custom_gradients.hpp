@@ -9,12 +9,12 @@ namespace runnel::detail {
 /// What the model holds for the gradient that a node names. The tensors that it captures are not found yet.
 CustomGradient custom_gradient_named(const BuilderGraph& graph, const std::string& type);
 
-/// For an IdentityN of a call's results and then its arguments, where the library names the function's gradient.
+/// The gradient of a call whose function names a gradient function. It goes on an IdentityN whose inputs are the
+/// results of the call and then its arguments.
 CustomGradient gradient_of_call(FunctionName gradient, std::size_t result_count, const Slots& arguments);
 
-/// Once the captured tensors are found, makes them further inputs of the op if it is an IdentityN. The graph that is
-/// written from the builder graph has no function left to find them in, and this is where a reader of that looks
-/// instead.
+/// Once the captured tensors are found, makes them further inputs of the op if it is an IdentityN. When the builder
+/// writes its model, the function that had them is inlined and gone, so whoever loads that model finds them there.
 void pass_captures_as_inputs(BuilderGraph& graph, OpId id);
 
 /// Finds the captured tensors among the op's inputs, if `pass_captures_as_inputs` has put them there.

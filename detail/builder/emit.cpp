@@ -32,7 +32,8 @@ class Emitter {
     return op.name + ':' + graph_->signature_of(*op.kernel).output_path(with_defaults(op), port);
   }
 
-  /// What the op, or any op in its blocks, waits for beside it. What lies further out is its own owner's concern.
+  /// The ops of the same block that this op, or any op in its blocks, waits for. A control edge from further out goes
+  /// to the op that owns that block.
   std::set<OpId> controls_of(const BuiltOp& op) const {
     std::set<OpId> controls(op.controls.begin(), op.controls.end());
     for (const BlockId block : op.blocks) {
@@ -83,7 +84,7 @@ class Emitter {
     return dtypes;
   }
 
-  /// Its effects happen in the order in which they were written.
+  /// Writes a block as a function. Control edges keep its effects in the order in which they were built.
   FunctionName emit_function(BlockId id, const Slots& captured, const Slots& invariants) {
     const Block& block = graph_->blocks[id];
     Function function;

@@ -40,7 +40,7 @@ Value sum_of_rows(const std::vector<Value>& parts) {
   return apply_op("UnsortedSegmentSum", {concat(rows, 0), concat(indices, 0), input_of(parts[0], 2)});
 }
 
-/// An AddV2 can join the steps around it, which an AddN cannot.
+/// This prefers AddV2, which fuses with the ops around it. Only AddN can add lists.
 Value sum_of_two(const Value& x, const Value& y) {
   return apply_op(x.dtype() == DType::variant ? "AddN" : "AddV2", {x, y});
 }

@@ -29,7 +29,8 @@ std::vector<Value> values_in(BuilderGraph& graph, const Slots& slots) {
   return values;
 }
 
-/// An error in a user's function has a line of its own, which follows that of the branch or the loop.
+/// Calls a function of the user's, such as a loop's body. An error in it names its own line, after that of the branch
+/// or the loop.
 template <class Build>
 auto in_user_code(BuilderGraph& graph, const Build& build) {
   const BuildScope scope = graph.open_scope();
@@ -37,7 +38,7 @@ auto in_user_code(BuilderGraph& graph, const Build& build) {
   return build();
 }
 
-/// Its effects happen whether or not it returns them.
+/// Builds one branch of a conditional. The effects in it happen whether or not the function returns their nodes.
 BlockId trace_branch(BuilderGraph& graph, const std::function<std::vector<Value>()>& branch) {
   const BlockId block = open_block(graph);
   const BuildScope scope = graph.enter(block);

@@ -24,7 +24,7 @@ const Kind* find_input(const Input& input, bool (*test)(const Kind&) = nullptr) 
   return nullptr;
 }
 
-/// Invalid for plain numbers.
+/// The dtype of the values or the tensors in an input. It is invalid if there are only plain numbers.
 DType own_dtype(const Input& input) {
   if (const auto* value = find_input<Value>(input)) return value->dtype();
   const auto* tensor = find_input<Tensor>(input);
@@ -47,7 +47,7 @@ T exactly(Number number) {
   return converted;
 }
 
-/// The shape of nested lists, whose numbers it appends.
+/// Appends the numbers of nested lists to `numbers`, and returns the shape of the lists.
 Dims flatten_numbers(const Input& input, std::vector<const Input*>& numbers) {
   const auto* items = input_as<InputList>(input);
   if (items == nullptr) {
@@ -130,7 +130,7 @@ Value add_op(BuilderGraph& graph, std::string_view type, const std::vector<Input
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (is_variable(i)) dtypes[i] = wanted[i] == DType::resource ? DType::resource : own_dtype(inputs[i]);
   }
-  // Where only numbers share a dtype, a fraction decides before a whole number does.
+  // If the inputs of one dtype are all plain numbers, a fraction among them makes it float32.
   for (const DType natural : {DType::float32, DType::int64, DType::int32}) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (dtypes[i] == DType::invalid) complete_dtypes(signature, attributes, dtypes);

@@ -4,8 +4,8 @@
 
 namespace runnel::detail {
 
-/// A variable that each session initialises, under a name that is free. It is one of TensorFlow 1's references if it
-/// is to be updated together with one.
+/// Adds a variable that each session initialises. The name must be free. An optimiser's state for one of TensorFlow 1's
+/// reference variables must be a reference variable too.
 Value add_variable(BuilderGraph& graph, const std::string& name, const Input& initial, bool is_reference = false);
 
 /// The value of a scalar int64 variable, which then grows by one.

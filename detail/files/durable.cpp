@@ -94,7 +94,7 @@ LockedFolder::LockedFolder(const std::filesystem::path& path, Use use)
   }
 }
 
-// Closing would not do, if the host has forked meanwhile.
+// Closing the descriptor would not release the lock if the host has forked, since the child has a copy.
 LockedFolder::~LockedFolder() { ::flock(folder_.number(), LOCK_UN); }
 
 bool LockedFolder::has(const std::string& name) const {

@@ -43,18 +43,20 @@ void make_folders(const std::filesystem::path& path);
 /// Writes a file that nothing refers to yet. It is synced, and so is its name.
 void write_synced_file(const std::filesystem::path& path, std::span<const std::string_view> parts);
 
-/// So that what was private stays so when it is replaced. It does nothing if `from` is not there.
+/// Copies permissions, so that a private file stays private when it is replaced. It does nothing if `from` is not
+/// there.
 void copy_permissions(const std::filesystem::path& from, const std::filesystem::path& to);
 
 /// The names in a folder, sorted.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
 
-/// A folder in which no other thread or process saves meanwhile. A process that dies lets go of it.
+/// A lock on a folder, which keeps other threads and processes from saving there. The system releases it if the process
+/// dies.
 class LockedFolder {
  public:
   enum class Use : std::uint8_t { reading, writing };
 
-  /// Waits for its turn. For writing, it makes the folder. An empty path is the working directory.
+  /// Waits for the lock. For writing, it makes the folder first. An empty path is the working directory.
   LockedFolder(const std::filesystem::path& path, Use use);
   LockedFolder(const LockedFolder&) = delete;
   LockedFolder(LockedFolder&&) = delete;
@@ -71,7 +73,7 @@ class LockedFolder {
 
   /// At any moment the file has either its old bytes or all the new ones.
   void replace_file(const std::string& name, std::string_view bytes) const;
-  /// Gives the name to its draft, in one step. What had the name is removed.
+  /// Renames the staged folder to `name` in one step, and removes the folder that had that name.
   void commit_folder(const std::string& name) const;
 
   /// These two do nothing if there is nothing of that name.

@@ -28,7 +28,7 @@ inline void write_file(const std::filesystem::path& path, std::initializer_list<
 
 /// Empties the file first, so it is only for a pipe or a device, or for a file that nothing refers to yet.
 void write_file_in_place(const std::filesystem::path& path, std::span<const std::string_view> parts);
-/// Flushes them too. `path` is for errors.
+/// Writes the parts and flushes the file. `path` is only for errors.
 void write_parts(std::FILE* file, std::span<const std::string_view> parts, const std::filesystem::path& path);
 
 /// Calls `visit` with the path of each entry, until that returns false. Returns the `errno` of a folder that cannot be

@@ -28,7 +28,8 @@ struct FileSnapshot {
   std::string read_all() const { return read(0, size); }
 };
 
-/// Keeps files with a bounded share of the host's memory and descriptors. Give it the small ones first.
+/// Takes snapshots of files, within a bounded share of the host's memory and descriptors. Give it the small files
+/// first.
 class FileSnapshotter {
  public:
   /// A file that cannot be read fails only whoever reads the result.

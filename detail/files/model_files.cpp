@@ -32,7 +32,7 @@ bool is_below_any(const fs::path& path, const std::vector<fs::path>& folders) {
   });
 }
 
-/// A pipe or a device could keep a run waiting for ever.
+/// Refuses a pipe or a device, which could keep a run waiting for ever.
 void refuse_special_file(const fs::path& path) {
   std::error_code absent;
   if (fs::is_other(path, absent)) fail(Code::permission_denied, "{} is not a regular file", quote(path.string()));

@@ -28,7 +28,7 @@ class Files {
   /// Folders in which anything may be read, and those in which anything may be written too.
   std::vector<Path> readable;
   std::vector<Path> writable;
-  /// If set, it stands in for the files at its prefix.
+  /// If set, a restore op reads this loaded checkpoint, and not the files at its prefix.
   std::shared_ptr<const Checkpoint> checkpoint;
 
   /// Where the path really leads, if that may be read. The answer does not tell whether the file is there.
@@ -47,7 +47,7 @@ class Files {
 /// The folders as `Files` needs them. Fails with NotFound if one is not there.
 std::vector<std::filesystem::path> real_folders(const std::vector<std::filesystem::path>& folders);
 
-/// Fails with PermissionDenied if there are none.
+/// Returns `*files`. If that is null the model may use no file, and this fails with PermissionDenied for the path.
 const Files& files_for(const Files* files, std::string_view path);
 
 }  // namespace runnel::detail

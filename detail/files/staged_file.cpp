@@ -14,7 +14,7 @@
 namespace runnel::detail {
 namespace {
 
-/// With its closing slash. Empty for a name in the working directory.
+/// The folder of a path, with its closing slash. Empty for a name in the working directory.
 std::string folder_part_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 /// Follows the links that the path ends in, also to a file that is not there yet. Empty if it names an open descriptor,

@@ -30,7 +30,7 @@ class LoadBudget {
   }
 
   void check_tensor(DType dtype, const Shape& shape) const { budget_.check_tensor(dtype, shape); }
-  /// For one that is read whole.
+  /// Checks that there is room for a file that is to be read whole.
   void check_file(std::uintmax_t bytes) const { budget_.check_room(bytes); }
 
   const Limits& limits() const { return budget_.limits(); }

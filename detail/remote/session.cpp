@@ -133,7 +133,7 @@ std::vector<Tensor> RemoteSession::call(std::string_view signature, const std::v
 }
 
 std::map<std::string, Tensor> RemoteSession::call(std::string_view signature, const std::vector<Feed>& feeds) const {
-  const Request keys = detail::whole_request(client().model().signature(signature));
+  const Request keys = default_request(client().model().signature(signature));
   std::map<std::string, Tensor> outputs;
   auto key = keys.fetches.begin();
   for (Tensor& value : call(signature, feeds, keys.fetches)) outputs.emplace(*key++, std::move(value));

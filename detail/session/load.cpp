@@ -1,3 +1,4 @@
+#include "../formats/parsed_model.hpp"
 #include "../formats/tensorflow/graph_pieces.hpp"
 #include "../formats/tensorflow/meta_graph.hpp"
 #include "model_parts.hpp"
@@ -13,31 +14,41 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Puts a model together from the file with its graph and what lies around that.
+/// Empty for a pipe, which has no folder.
+fs::path real_folder_of(const fs::path& file) {
+  std::error_code error;
+  if (!fs::is_regular_file(file, error)) return {};
+  return fs::canonical(file.has_parent_path() ? file.parent_path() : ".", error);
+}
+
+ModelFolder describe_folder(fs::path path, const fs::path& file, ModelFormat format, bool is_named_by_host) {
+  ModelFolder folder{.path = std::move(path), .is_named_by_host = is_named_by_host};
+  folder.is_made_for_model = !folder.path.empty() && format == ModelFormat::saved_model && file.stem() == "saved_model";
+  std::error_code error;
+  fs::path linked = fs::canonical(file, error).parent_path();
+  if (folder.is_made_for_model && linked != folder.path && linked.filename() == "blobs")
+    folder.blobs = std::move(linked);
+  return folder;
+}
+
+/// Puts a model together from its parsed file, and from the checkpoint and the assets that lie around that.
 class ModelLoader {
  public:
-  ModelLoader(const Storage& storage, const fs::path& file, ModelMessage message, const LoadOptions& options,
-              LoadBudget& budget)
-      : storage_(storage),
-        options_(options),
-        budget_(budget),
-        file_(file),
-        message_(std::move(message)),
-        meta_(select_meta_graph(message_, options.tags)) {
+  ModelLoader(const Storage& storage, fs::path file, ParsedModel parsed, const LoadOptions& options, LoadBudget& budget)
+      : storage_(storage), options_(options), budget_(budget), file_(std::move(file)), parsed_(std::move(parsed)) {
     files_.readable = real_folders(options.allow_read);
     files_.writable = real_folders(options.allow_write);
   }
 
-  void use_folder_on_disk() {
-    std::error_code error;
-    if (!fs::is_regular_file(file_, error)) return;  // a pipe has no folder
-    files_.home = fs::canonical(file_.has_parent_path() ? file_.parent_path() : ".", error);
-    if (error) return;
+  void use_folder_on_disk(const ModelFolder& folder) {
+    graph_file_ = {file_.string(), parsed_.format == ModelFormat::graph_def, parsed_.is_text};
+    if (folder.path.empty()) return;
+    files_.home = folder.path;
     // Even a saved_model.pb may have been downloaded into a folder of other things, so it owns only these two.
-    if (has_own_folders()) {
+    if (folder.is_made_for_model) {
       for (const char* name : {"assets", "variables"}) files_.readable.push_back(files_.home / name);
     }
-    preload_assets();
+    preload_assets(folder);
   }
 
   void use_files_in_memory(const MemoryFiles& files) {
@@ -50,101 +61,73 @@ class ModelLoader {
     }
   }
 
-  Graph parse_graph() const {
-    return parse_graph_message(meta_.graph, budget_, [&](Node& node) { point_to_asset(node); });
-  }
-
-  Model finish(Graph graph, bool is_named_by_folder,
-               FunctionRef<std::shared_ptr<const ModelSource>(const LoadedSavedModel&)> keep_source) {
-    ModelParts parts{std::move(graph), std::move(meta_.signatures)};
+  Model finish(FunctionRef<std::shared_ptr<const ModelSource>(const LoadedSavedModel&)> keep_source) {
+    ModelParts parts{std::move(parsed_.graph), std::move(parsed_.signatures)};
     if (std::string prefix = checkpoint_prefix(); !prefix.empty()) {
       parts.checkpoint = std::make_shared<Checkpoint>(
           std::move(prefix), [&](const std::string& path) { return storage_.open(path); },
           [](std::string_view /*name*/) { return true; }, &budget_);
       parts.read_saved = &saved_value;
-      if (uses_saver(parts)) parts.restore = {{meta_.checkpoint_tensor}, {}, {meta_.restore_node}};
+      if (uses_saver(parts)) parts.restore = {{parsed_.checkpoint_tensor}, {}, {parsed_.restore_node}};
     }
-    if (!meta_.init_node.empty()) parts.init = {{}, {}, {meta_.init_node}};
-    if (is_saved_model()) add_default_init(meta_.local_initializers, parts);
+    if (!parsed_.init_node.empty()) parts.init = {{}, {}, {parsed_.init_node}};
+    if (is_saved_model()) add_default_init(parsed_.local_initializers, parts);
     parts.start = &restore_and_initialize;
     parts.limits = options_.limits;
     parts.tensor_bytes = budget_.tensor_bytes();
-    parts.assets = std::move(meta_.assets);
-    parts.trainable = meta_.objects.trainable_nodes(parts.graph);
-    meta_.objects.add_gradients(parts.graph);
+    parts.assets = std::move(parsed_.assets);
+    parts.trainable = std::move(parsed_.trainable);
     parts.files = std::make_shared<Files>(std::move(files_));
-    if (is_saved_model())
-      parts.source = keep_source({file_, message_, meta_, parts, options_.checkpoint.empty(), is_named_by_folder});
+    parts.graph_file = std::move(graph_file_);
+    if (is_saved_model()) parts.source = keep_source({file_, parsed_, parts, options_.checkpoint.empty()});
     return model_of(std::make_shared<ModelParts>(std::move(parts)));
   }
 
  private:
-  bool is_saved_model() const { return message_.type() == Proto::saved_model; }
-  /// Only a file of this name shows that the folders beside it were made for the model.
-  bool has_own_folders() const { return is_saved_model() && file_.stem() == "saved_model"; }
+  bool is_saved_model() const { return parsed_.format == ModelFormat::saved_model; }
 
   /// TensorFlow 2's saver cannot read a checkpoint whose keys are the names of the variables.
   bool uses_saver(const ModelParts& parts) const {
     const auto is_key = [&](const Node& node) { return parts.checkpoint->contains(node.name); };
-    const bool is_by_name = meta_.has_objects && !parts.checkpoint->contains(object_graph_key) &&
+    const bool is_by_name = parsed_.has_objects && !parts.checkpoint->contains(object_graph_key) &&
                             std::ranges::any_of(parts.graph.nodes(), is_key);
-    return !meta_.restore_node.empty() && !is_by_name;
+    return !parsed_.restore_node.empty() && !is_by_name;
   }
 
-  /// Empty if the model has none.
+  /// Empty if the model has no checkpoint.
   std::string checkpoint_prefix() const {
     if (!options_.checkpoint.empty()) return storage_.checkpoint_prefix(options_.checkpoint);
-    if (message_.type() == Proto::graph) return "";
+    if (!is_saved_model() && parsed_.format != ModelFormat::meta_graph) return "";
     const fs::path own =
-        is_saved_model() ? file_.parent_path() / "variables/variables" : fs::path(file_).replace_extension();
+        is_saved_model() ? file_.parent_path() / variables_prefix : fs::path(file_).replace_extension();
     return storage_.has_checkpoint_file(own) ? own.string() : "";
   }
 
-  fs::path asset_path(const std::string& name) const {
-    const fs::path relative = (fs::path("assets") / name).lexically_normal();
-    if (*relative.begin() != "assets") {
-      fail(Code::permission_denied, "the name of the asset {} leads out of the folder assets/", quote(name));
-    }
-    return files_.home / relative;
-  }
-
-  void preload_assets() {
+  void preload_assets(const ModelFolder& folder) {
     Files allowed = files_;
-    // In a Hugging Face cache, each file of a model is a link into one folder, which is the model's own too.
-    std::error_code error;
-    const fs::path real_folder = fs::canonical(file_, error).parent_path();
-    if (has_own_folders() && real_folder != files_.home && real_folder.filename() == "blobs") {
-      allowed.readable.push_back(real_folder);
-    }
-    for (const auto& [node, name] : meta_.assets) {
-      const fs::path path = asset_path(name);
+    if (!folder.blobs.empty()) allowed.readable.push_back(folder.blobs);
+    for (const auto& [node, name] : parsed_.assets) {
+      const fs::path path = asset_path(folder.path, name);
       if (files_.preloaded.contains(path)) continue;
       // As in TensorFlow, a missing asset fails only what reads it. So does one that a bare graph may not read.
-      const bool waits_for_a_run = allowed.readable_path(path)
+      std::error_code error;
+      const bool is_left_to_runs = allowed.readable_path(path)
                                        ? !fs::exists(path, error) || fs::is_directory(path, error)
-                                       : !has_own_folders() || !path.has_filename();
-      if (waits_for_a_run) continue;
+                                       : !folder.is_made_for_model || !path.has_filename();
+      if (is_left_to_runs) continue;
       const InputFile file = allowed.open(path.string());
       budget_.count_tensor(DType::string, {}, file.size());
       files_.preloaded[path] = std::make_shared<std::string>(file.read_all());
     }
   }
 
-  /// TensorFlow feeds these nodes while it loads. As constants they hold in every run.
-  void point_to_asset(Node& node) const {
-    const auto asset = meta_.assets.find(node.name);
-    if (asset == meta_.assets.end()) return;
-    const Tensor path = Tensor::scalar(asset_path(asset->second).string());
-    node = {node.name, "Const", {}, {{"dtype", DType::string}, {"value", path}}};
-  }
-
   const Storage& storage_;
   const LoadOptions& options_;
   LoadBudget& budget_;
   fs::path file_;
-  ModelMessage message_;
-  MetaGraph meta_;
+  ParsedModel parsed_;
   Files files_;
+  GraphFile graph_file_;
 };
 
 }  // namespace
@@ -154,14 +137,18 @@ Model load_model(const std::filesystem::path& path, const LoadOptions& options) 
   const detail::Storage disk;
   const std::filesystem::path file = disk.graph_file(path);
   detail::LoadBudget budget(options.limits);
-  std::optional<Graph> graph = detail::read_graph_in_pieces(file, budget);
-  const std::string bytes = graph ? "" : detail::read_file(file);
+  std::optional<Graph> large_graph = detail::read_graph_in_pieces(file, budget);
+  const std::string bytes = large_graph ? "" : detail::read_file(file);
   try {
-    detail::ModelLoader loader(disk, file, graph ? detail::ModelMessage() : detail::ModelMessage(bytes), options,
-                               budget);
-    loader.use_folder_on_disk();
-    return loader.finish(graph ? *std::move(graph) : loader.parse_graph(), file != path,
-                         [&](const auto& model) { return detail::keep_source_on_disk(model, bytes); });
+    const std::filesystem::path home = detail::real_folder_of(file);
+    if (large_graph) detail::refuse_tags_of_graph_def(options.tags);
+    detail::ParsedModel parsed = large_graph
+                                     ? detail::ParsedModel{detail::ModelFormat::graph_def, *std::move(large_graph)}
+                                     : detail::read_model(bytes, {options.tags, budget, home});
+    const detail::ModelFolder folder = detail::describe_folder(home, file, parsed.format, file != path);
+    detail::ModelLoader loader(disk, file, std::move(parsed), options, budget);
+    loader.use_folder_on_disk(folder);
+    return loader.finish([&](const auto& model) { return detail::keep_source_on_disk(model, folder, bytes); });
   } catch (...) {
     detail::rethrow_in(detail::quote(file.string()));
   }
@@ -171,10 +158,10 @@ Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& option
   const detail::Storage memory(files);
   const std::filesystem::path file = memory.graph_file({});
   detail::LoadBudget budget(options.limits);
-  detail::ModelLoader loader(memory, file, detail::ModelMessage(memory.bytes_in_memory(file)), options, budget);
+  detail::ModelLoader loader(memory, file, detail::read_model(memory.bytes_in_memory(file), {options.tags, budget, {}}),
+                             options, budget);
   loader.use_files_in_memory(files);
-  return loader.finish(loader.parse_graph(), true,
-                       [&](const auto& model) { return detail::keep_source_in_memory(model, files); });
+  return loader.finish([&](const auto& model) { return detail::keep_source_in_memory(model, files); });
 }
 
 Model load_model_from_memory(std::string_view bytes, const LoadOptions& options) {

@@ -1,4 +1,4 @@
-#include "../formats/tensorflow/meta_graph.hpp"
+#include "../core/quote_each.hpp"
 #include "model_parts.hpp"
 
 #include <algorithm>

@@ -19,6 +19,13 @@ namespace runnel::detail {
 class SessionState;
 struct ModelSource;
 
+/// The file from which `load_model` read a graph.
+struct GraphFile {
+  std::string path{};  // empty if the model was built, or loaded from memory
+  bool is_graph_def = false;
+  bool is_text = false;
+};
+
 /// All that a `Model` holds.
 struct ModelParts {
   Graph graph;
@@ -32,20 +39,22 @@ struct ModelParts {
   std::shared_ptr<const Checkpoint> checkpoint{};
   /// `saved_value`, set with the checkpoint so that only a program which can load one links it.
   Tensor (*read_saved)(const Graph&, const Checkpoint&, const std::string& variable) = nullptr;
-  /// What a new session runs first. Its one feed is the checkpoint's prefix. Without it, variables are restored by
-  /// name.
+  /// What a new session runs first: the saver's restore op, whose one feed is the checkpoint's prefix. If there is
+  /// none, each variable takes the checkpoint's tensor of its own name.
   std::optional<Request> restore{};
-  /// What it runs next.
+  /// What a new session runs next: the init op, which fills tables and local variables.
   std::optional<Request> init{};
   /// Whether the model has no init op, so that `init` is what TensorFlow runs in its place.
   bool has_default_init = false;
   /// `restore_and_initialize`, which runs those two. Only a program that can load a model links it.
   void (*start)(const SessionState&) = nullptr;
-  /// The targets that it runs last, in this order. A saved model has the variables' values in their place.
+  /// What a new session runs last, in this order: the initialisers of the variables that a builder made. They are not
+  /// saved, since a saved model has the variables' values.
   std::vector<std::string> initializers{};
   Limits limits{};
-  /// Of the constants, the checkpoint and the assets that were loaded.
+  /// The bytes of the constants, the checkpoint and the assets that were loaded, which count against each session.
   std::size_t tensor_bytes = 0;
+  GraphFile graph_file{};
   /// Null unless it was loaded from a SavedModel.
   std::shared_ptr<const ModelSource> source{};
 };

@@ -4,7 +4,8 @@
 // Nothing large is held twice: the graph's constants and the checkpoint's tensors are the model's own.
 
 #include "../files/file_snapshot.hpp"
-#include "../formats/tensorflow/meta_graph.hpp"
+#include "../formats/parsed_model.hpp"
+#include "../formats/tensorflow/saved_model_layout.hpp"
 #include "model_parts.hpp"
 
 #include <map>
@@ -16,15 +17,6 @@
 
 namespace runnel::detail {
 
-inline constexpr std::string_view graph_file_name = "saved_model.pb";
-inline constexpr std::string_view text_graph_file_name = "saved_model.pbtxt";
-inline constexpr std::string_view variables_prefix = "variables/variables";
-
-/// Whether it is the index or a shard of a SavedModel's checkpoint.
-bool is_checkpoint_file(std::string_view name);
-/// Whether the file, the folder or the link is one that the SavedModel format defines, or lies in such a folder.
-bool is_part_of_format(std::string_view name);
-
 /// All its names of files are relative to the model's folder.
 struct ModelSource {
   /// Some bytes of saved_model.pb, and then the elements of a large constant, if there is one.
@@ -33,11 +25,11 @@ struct ModelSource {
     Tensor constant{};
   };
 
-  /// None if the file is text, which is then among `files`.
+  /// The pieces of saved_model.pb. There are none if the graph was read from text, which is then among `files`.
   std::vector<Piece> graph_file{};
   /// The position in that file of the MetaGraph that was loaded.
   std::size_t meta_graph = 0;
-  /// The nodes that a builder or a session adds come after these.
+  /// How many nodes the file had. Those that a builder or a session adds come after them.
   std::size_t node_count = 0;
   Graph::Functions functions{};
   std::vector<SignatureDef> signatures{};
@@ -49,7 +41,8 @@ struct ModelSource {
   std::shared_ptr<const Checkpoint> checkpoint{};
   /// Of the checkpoint, it has the index, and the shards only if some tensor is not `in_memory`.
   std::map<std::string, FileSnapshot> files{};
-  /// The files that the model's ops were given. The weights go with these as they were then.
+  /// Those of `files` that are the model's assets. They are saved as they were loaded, since the weights depend on
+  /// them.
   std::set<std::string> assets{};
 
   /// Absolute. Empty if the model came from memory, or shares its folder with other things.
@@ -61,19 +54,30 @@ struct ModelSource {
   bool in_memory(std::string_view tensor, const BundleEntry& entry) const;
 };
 
-/// A SavedModel whose loader is all but done.
+/// What the loader has found out about the folder that holds a model's file.
+struct ModelFolder {
+  /// Absolute, and without links. Empty if the file is a pipe.
+  std::filesystem::path path{};
+  /// Whether the file is a SavedModel under its usual name. Nothing else shows that what lies beside it is the model's.
+  bool is_made_for_model = false;
+  /// False if the host named the file and not the folder, which may then hold anything else too.
+  bool is_named_by_host = false;
+  /// In a Hugging Face cache, each file of a model is a link into one folder, which is this. Else it is empty.
+  std::filesystem::path blobs{};
+};
+
+/// A SavedModel that has been loaded, but for its source.
 struct LoadedSavedModel {
   const std::filesystem::path& file;
-  const ModelMessage& message;
-  const MetaGraph& meta;
+  /// Its graph, its signatures and its lists of assets and of trainable variables have moved into `parts`.
+  const ParsedModel& parsed;
   const ModelParts& parts;
   bool has_own_checkpoint;
-  /// False if the host named the graph's file, which may lie among anything.
-  bool is_named_by_folder;
 };
 
 /// `bytes` are those of the model's file.
-std::shared_ptr<const ModelSource> keep_source_on_disk(const LoadedSavedModel& model, std::string_view bytes);
+std::shared_ptr<const ModelSource> keep_source_on_disk(const LoadedSavedModel& model, const ModelFolder& folder,
+                                                       std::string_view bytes);
 std::shared_ptr<const ModelSource> keep_source_in_memory(const LoadedSavedModel& model, const MemoryFiles& files);
 
 }  // namespace runnel::detail

@@ -1,13 +1,14 @@
 #include "names.hpp"
 
-#include "../formats/tensorflow/meta_graph.hpp"
+#include "../core/quote_each.hpp"
 #include "startup.hpp"
 
 #include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
 
-namespace runnel::detail {
+namespace runnel {
+namespace detail {
 namespace {
 
 class NameResolver {
@@ -53,24 +54,6 @@ Request resolve_names(const Model& model, const SignatureDef* signature, Request
   return request;
 }
 
-Request whole_request(const SignatureDef& signature) {
-  Request request;
-  for (const TensorInfo& input : signature.inputs) request.feeds.push_back(input.key);
-  for (const TensorInfo& output : signature.outputs) request.fetches.push_back(output.key);
-  return request;
-}
-
-Request default_request(const Model& model) {
-  if (const SignatureDef* signature = model.default_signature()) return whole_request(*signature);
-  require(model.signatures().empty(), "the model has no default signature; choose one of {}",
-          quote_each(model.signatures(), &SignatureDef::key));
-  Request request{{}, output_names(model.graph())};
-  for (const Node& node : model.graph().nodes()) {
-    if (must_be_fed(node)) request.feeds.push_back(node.name);
-  }
-  return request;
-}
-
 Request only_names(const Model& model) {
   Request names = default_request(model);
   require(names.feeds.size() == 1 && names.fetches.size() == 1,
@@ -98,4 +81,24 @@ void rethrow_with_keys(const Error& error, const SignatureDef& signature) {
   throw Error(error.code(), message);
 }
 
-}  // namespace runnel::detail
+}  // namespace detail
+
+Request default_request(const SignatureDef& signature) {
+  Request request;
+  for (const TensorInfo& input : signature.inputs) request.feeds.push_back(input.key);
+  for (const TensorInfo& output : signature.outputs) request.fetches.push_back(output.key);
+  return request;
+}
+
+Request default_request(const Model& model) {
+  if (const SignatureDef* signature = model.default_signature()) return default_request(*signature);
+  require(model.signatures().empty(), "the model has no default signature; choose one of {}",
+          detail::quote_each(model.signatures(), &SignatureDef::key));
+  Request request{{}, output_names(model.graph())};
+  for (const Node& node : model.graph().nodes()) {
+    if (must_be_fed(node)) request.feeds.push_back(node.name);
+  }
+  return request;
+}
+
+}  // namespace runnel

@@ -4,6 +4,8 @@
 #include "names.hpp"
 #include "session_state.hpp"
 
+#include <runnel/executors/graph_executor.hpp>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -15,7 +17,7 @@ namespace detail {
 /// constants. It is not optimised, since merging and fusing would blur which step works for which node.
 class PartialRunState {
  public:
-  /// What one call gives and asks, by position in the request, and the steps that it takes.
+  /// The feeds and the fetches of one call, by their positions in the request, and the steps that it runs.
   struct Stage {
     std::map<std::size_t, Tensor> feeds{};
     std::vector<std::size_t> fetches{};
@@ -33,7 +35,7 @@ class PartialRunState {
         is_fetched_(names.fetches.size()),
         has_run_(program_.steps.size()) {}
 
-  /// Changes nothing, so that a mistake leaves the run usable.
+  /// Checks one call and finds its steps. It changes nothing, so that a mistake leaves the run usable.
   Stage plan(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches) const {
     session_->check_open();
     Request asked{{}, fetches};
@@ -98,7 +100,8 @@ class PartialRunState {
          is_declared ? "the {} has been used already" : "the {} is not one of this partial run's", what);
   }
 
-  /// The feed that stands for this edge. A placeholder's stands for its control edges too.
+  /// The position of the feed that replaces this edge, if any. Feeding a placeholder also satisfies the control edges
+  /// from it.
   std::optional<std::size_t> feed_at(const TensorName& edge, const Node& source) const {
     const bool follows_feed = edge.port == TensorName::control && source.op.starts_with("Placeholder");
     for (std::size_t i = 0; i < request_.feeds.size(); ++i) {
@@ -125,7 +128,8 @@ class PartialRunState {
     return std::nullopt;
   }
 
-  /// All that those nodes do to state or learn from it, and what that and the fetches need.
+  /// Marks the steps of one stage: those of the `nodes` that read or write state, those that compute the fetches, and
+  /// all that these need.
   std::vector<bool> steps_for(const std::set<std::size_t>& nodes, const std::vector<std::size_t>& fetches,
                               const std::vector<bool>& is_fed) const {
     std::vector<bool> needed(program_.values.size());

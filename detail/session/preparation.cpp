@@ -19,7 +19,8 @@ Preparation::Preparation(std::shared_ptr<SessionState> session, const CallSpec& 
   plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);
   std::ranges::for_each(plan_->written_variables(), &Variable::expect_changes);
   std::ranges::for_each(plan_->program().variables, &Variable::expect_to_stay);
-  plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);  // either may have outdated it
+  // either of those may have outdated the plan
+  plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);
   for (const Program::Input& input : plan_->program().feeds) {
     feed_axes_.push_back(axes_of(spec.feeds[feed_axes_.size()], input.declared_shape));
   }
@@ -78,7 +79,8 @@ void Preparation::bind_variants() {
   if (!any_is_of_use) throw Error(*variants_.back().error);
 }
 
-/// A model may take only some sizes: none shorter than its filter, or only even ones.
+/// A model may take only some sizes, such as none shorter than its filter. So an error is kept for the runs that use
+/// these sizes, and does not fail the preparation.
 Preparation::Variant Preparation::bind_variant(const Sizes& sizes) {
   const Program& program = plan_->program();
   std::vector<Fact> feeds;

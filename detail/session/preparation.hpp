@@ -31,7 +31,7 @@ class Preparation {
   void run(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs, RunControl& control) const;
 
  private:
-  /// Each has at least two sizes, so there can be no more within `max_variants`.
+  /// Each varying dimension has at least two sizes, so more than this many would exceed `max_variants`.
   static constexpr std::size_t max_varying = 15;
   using Sizes = std::array<Index, max_varying>;
 
@@ -43,7 +43,7 @@ class Preparation {
   struct Variant {
     std::optional<Schedule> schedule{};
     std::optional<Error> error{};  // why the model does not take these sizes
-    /// Of its frame, and then of room for the fetches, in case the caller's outputs lie on its inputs.
+    /// The bytes of its frame, plus room for the fetches in case the caller's outputs overlap its inputs.
     std::size_t memory_bytes = 0;
     bool needs_tensors = false;  // a feed or a fetch holds strings, or has a shape that only the data can tell
   };

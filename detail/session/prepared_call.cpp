@@ -32,7 +32,8 @@ std::optional<std::span<const Index>> Preparation::dims_of(const InputBuffer& in
   return std::span(input.dims_).first(input.rank_);
 }
 
-/// What it concludes from a wrong input does not matter, since all are then checked against the schedule.
+/// Works out the varying sizes from the inputs. A wrong input may give wrong sizes, which is harmless since all inputs
+/// are then checked against the schedule.
 Preparation::Sizes Preparation::sizes_of(std::span<const InputBuffer> inputs) const {
   Sizes sizes;
   sizes.fill(unknown_dim);
@@ -47,7 +48,8 @@ Preparation::Sizes Preparation::sizes_of(std::span<const InputBuffer> inputs) co
       if (const int which = feed_axes_[i][axis].varying; which != none) sizes[which] = (*dims)[axis];
     }
   }
-  // What one input's length tells may let another's tell more.
+  // A size that one input settles may let another input's length settle a further size, so this goes round several
+  // times.
   for (std::size_t turn = 0; turn < inputs.size() * varying_.size(); ++turn) {
     const std::size_t i = turn % inputs.size();
     Index rest = inputs[i].size_;

@@ -1,7 +1,6 @@
 #include "session_state.hpp"
 
 #include "../executors/run.hpp"
-#include "../formats/tensorflow/meta_graph.hpp"
 #include "../ir/export.hpp"
 #include "../ir/lowering.hpp"
 #include "../ir/runnable.hpp"
@@ -10,6 +9,7 @@
 #include "model_parts.hpp"
 #include "names.hpp"
 
+#include <runnel/executors/graph_executor.hpp>
 #include <runnel/graph/function.hpp>
 #include <runnel/io/graph_def.hpp>
 
@@ -110,7 +110,7 @@ Program SessionState::pruned_program(std::string_view key, const Request& names,
   return program;
 }
 
-// The plans stay right, since no node that they use can change.
+// The cached plans stay valid, since nodes are only added and none that they use can change.
 void SessionState::extend(const Graph& more) {
   check_open();
   const std::scoped_lock lock(mutex_);

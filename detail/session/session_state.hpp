@@ -23,7 +23,7 @@ class SessionState {
   /// Runs the model's restore op, its init op and its initialisers.
   SessionState(Model model, KernelTable kernels, Engine engine, const Options& options);
 
-  /// As it was given, without what `extend` has added.
+  /// The model as it was given, without what `extend` has added.
   const Model& model() const { return model_; }
   Model extended_model() const;
   const KernelTable& kernels() const { return kernels_; }
@@ -32,12 +32,13 @@ class SessionState {
   /// Fails with Cancelled if the session is closed.
   void check_open() const;
 
-  /// The default one for an empty key, which may be null.
+  /// The signature of this key. For an empty key it is the default signature, or null if there is none.
   const SignatureDef* signature(std::string_view key) const {
     return key.empty() ? default_signature_ : &model_.signature(key);
   }
 
-  /// A recent plan for these names, or a new one. The run that waits for it, if any, traces that, and can stop it.
+  /// A cached plan for these names, or a new one. If `run` is given, planning appears in its trace, and is stopped with
+  /// it.
   std::shared_ptr<Plan> plan_for(const SignatureDef* signature, std::span<const Feed> feeds,
                                  std::span<const std::string> fetches, std::span<const std::string> targets,
                                  const RunControl* run = nullptr);
@@ -45,7 +46,8 @@ class SessionState {
                           std::span<const std::string> fetches, std::span<const std::string> targets,
                           const RunOptions& options, std::optional<Deadline> deadline = {});
   Program runnable_program(const SignatureDef* signature, const Request& names) const;
-  /// For what a session runs as it starts. The request has one feed at most, and an error starts with the `purpose`.
+  /// Plans and runs a request once, as a session does to restore and initialise its model. The request has one feed at
+  /// most, and an error starts with the `purpose`.
   void run_once(const Request& request, const Tensor& feed, std::shared_ptr<const Files> files,
                 std::string_view purpose, ProgramEdit edit = {}) const;
 
@@ -82,7 +84,7 @@ class SessionState {
   PlanResources resources_;
   RecentlyUsed<NamedPlan> plans_{max_plans};
 
-  mutable std::mutex mutex_;  // of the two below
+  mutable std::mutex mutex_;  // guards the two members below
   Model extended_;
   std::optional<Request> only_names_;
 };

@@ -45,7 +45,8 @@ bool is_variable_with_value(const Object& resource) {
   return variable.is_initialized();
 }
 
-/// So that what a restore or an initialiser has left half done is neither read nor saved, until it gets a value.
+/// Takes the value from a variable or a table that a restore or an initialiser has left half done, so that it is
+/// neither read nor saved until it gets a new one.
 void withdraw_value(const Handle& resource, const std::shared_ptr<const Error>& cause) {
   if (resource->what() == LookupTable::kind) object_as<LookupTable>(resource).mark_incomplete(cause);
   if (resource->what() != Variable::kind) return;
@@ -54,7 +55,7 @@ void withdraw_value(const Handle& resource, const std::shared_ptr<const Error>& 
   variable.destroy();
 }
 
-/// Those of the session's resources that are `wanted`.
+/// The session's resources for which `wanted` is true.
 std::vector<Handle> resources_among(const SessionState& session, FunctionRef<bool(const Object*)> wanted) {
   std::vector<Handle> resources;
   for (const auto& [key, resource] : session.resources().states->resources.all()) {

@@ -25,8 +25,8 @@ class DryRun {
   /// The observers also see the nodes that start the session.
   DryRun(const Model& model, const KernelTable& kernels, const LoweringObservers& observers = {});
 
-  /// Sorted, and with those that it takes to start the session and to fill the request's variables and tables. The
-  /// request is in tensors' own names.
+  /// The ops that the request needs and the kernels lack, sorted. They include those that it takes to start the session
+  /// and to fill the request's variables and tables. The request names tensors, and not the keys of a signature.
   std::vector<std::string> missing_ops(const Request& request);
   /// Fails if each run would, as for a variable of a dtype that is not implemented.
   void require_runnable(const Request& request);

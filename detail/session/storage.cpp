@@ -1,8 +1,9 @@
 #include "storage.hpp"
 
+#include "../core/quote_each.hpp"
 #include "../formats/tensorflow/bundle.hpp"
 #include "../formats/tensorflow/checkpoint_list.hpp"
-#include "../formats/tensorflow/meta_graph.hpp"
+#include "../formats/tensorflow/saved_model_layout.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -37,9 +38,9 @@ std::string_view Storage::bytes_in_memory(const Path& path) const {
   return memory_.at(path.lexically_normal());
 }
 
-/// Empty if there is none.
+/// The saved_model.pb or saved_model.pbtxt in a folder. Empty if there is neither.
 Storage::Path Storage::saved_model_in(const Path& folder) const {
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+  for (const std::string_view name : {graph_file_name, text_graph_file_name}) {
     if (has_file(folder / name)) return folder / name;
   }
   return {};

@@ -14,9 +14,9 @@ class Storage {
  public:
   using Path = std::filesystem::path;
 
-  /// The disk.
+  /// Storage on the disk.
   Storage() = default;
-  /// The bytes must outlive it.
+  /// Storage in memory. The bytes must outlive it.
   explicit Storage(const MemoryFiles& files);
 
   bool has_file(const Path& path) const;
@@ -25,9 +25,9 @@ class Storage {
   InputFile open(const Path& path) const;
   std::string_view bytes_in_memory(const Path& path) const;
 
-  /// The file with the graph, for what the host named as a model.
+  /// The file that has the graph, given the file or the folder that the host named as a model.
   Path graph_file(const Path& given) const;
-  /// The prefix, for what the host named as a checkpoint.
+  /// The prefix of a checkpoint, given the prefix, the file or the folder that the host named.
   std::string checkpoint_prefix(const Path& given) const;
 
  private:

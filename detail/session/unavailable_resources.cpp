@@ -28,7 +28,7 @@ class HandleSources {
 
   const Step* producer(ValueId value) const { return producers_[value]; }
 
-  /// Those that the step could write. It may leave out the ones that an earlier call has given.
+  /// The resources that the step could write. It may leave out those that an earlier call has returned.
   std::set<const Object*> written_by(const Step& step) {
     std::set<const Object*> resources;
     if (step.kind == Step::Kind::kernel && step.operation.definition().only_reads) return resources;
@@ -105,7 +105,8 @@ struct UnavailableResources::Record {
   };
 
   std::map<const Object*, Resource> resources;
-  /// What else stands in the way of a node that has become a failure step. The threads of runs do not note it.
+  /// For each node that has become a failure step, the further causes of that. Nothing is added once the session has
+  /// started, since the threads of its runs would race.
   std::map<std::string, Blocker> nodes;
   bool notes_nodes = true;
 };
@@ -140,7 +141,7 @@ std::shared_ptr<const Error> UnavailableResources::error_of(const Object* resour
   return found != record_->resources.end() ? found->second.error : nullptr;
 }
 
-/// Of a step that is sure to run.
+/// Why a step that is sure to run will fail, apart from its inputs.
 Blocker UnavailableResources::own_blocker(const Step& step) const {
   Blocker blocker;
   if (step.failure) {

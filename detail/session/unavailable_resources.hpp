@@ -16,16 +16,17 @@ namespace runnel::detail {
 
 /// Why a step cannot run.
 struct Blocker {
-  std::map<std::string, std::string> missing_ops{};  // with a node of each
-  /// It is told only if no op is missing.
+  std::map<std::string, std::string> missing_ops{};  // each with the name of a node that has it
+  /// The cause to report if no op is missing.
   std::shared_ptr<const Error> error{};
 
   explicit operator bool() const { return !missing_ops.empty() || error != nullptr; }
   void add(const Blocker& other);
 };
 
-/// It installs the `check_available` of the states. While it lives, only one thread may plan with those; the check
-/// outlasts it, and then serves any number.
+/// Records the variables and tables that could not be filled, and sets `check_available` of the states so that a node
+/// which names one fails. While this object lives, only one thread may plan with those states. The check outlasts it,
+/// and can then be used by any number.
 class UnavailableResources {
  public:
   UnavailableResources(KernelStates& states, const KernelTable& kernels);

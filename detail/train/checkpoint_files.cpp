@@ -21,10 +21,7 @@ Index shards_in_use(const LockedFolder& folder, const std::string& name) {
 }
 
 bool is_shard_of(std::string_view file, const std::string& name) {
-  if (!file.starts_with(name)) return false;
-  std::string ending(file.substr(name.size()));
-  std::ranges::replace_if(ending, [](char c) { return c >= '0' && c <= '9'; }, '0');
-  return ending == shard_path("", 0, 0);
+  return file.starts_with(name) && is_ending_of_shard(file.substr(name.size()));
 }
 
 /// The new data cannot take the old data's name while the old index refers to that. So it is first published as shard 0

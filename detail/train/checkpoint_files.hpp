@@ -13,7 +13,7 @@ namespace runnel::detail {
 /// At every moment, `name` is the prefix of either what it was before, or the whole of the new checkpoint.
 void write_checkpoint(const LockedFolder& folder, const std::string& name, const BundleWriter& bundle);
 
-/// Removes the data files of this prefix that no index refers to, and a draft of its index.
+/// Removes the data files of this prefix that no index refers to, and an index that was staged but never committed.
 void remove_leftovers(const LockedFolder& folder, const std::string& name);
 
 Checkpoint read_checkpoint(const LockedFolder& folder, const std::string& name);

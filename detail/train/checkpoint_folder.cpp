@@ -26,7 +26,8 @@ void settle_journal(const LockedFolder& folder) {
   folder.remove_staged(journal_file);
 }
 
-/// A checkpoint that the list lacks may be all that is left of a run, unless it is the one that this run goes on from.
+/// Refuses to overwrite a checkpoint that the list lacks, since that may be all that is left of another run. The one
+/// exception is the checkpoint that this run resumed from.
 void require_may_replace(const LockedFolder& folder, const std::string& name) {
   if (latest_checkpoint(folder) == name) return;
   fail(Code::already_exists,
@@ -50,7 +51,8 @@ void add_checkpoint(const LockedFolder& folder, const std::string& name, const B
   write_checkpoint_list(folder, state_file, kept);
 }
 
-/// An older one is never taken in its place, since that would lose steps with nobody knowing.
+/// If the latest checkpoint is damaged, this fails. Taking an older one in its place would lose steps with nobody
+/// knowing.
 Checkpoint read_latest(const LockedFolder& folder, const std::string& name) try {
   require_within_folder(name);
   return read_checkpoint(folder, name);

@@ -11,7 +11,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Those whose index is in the folder and whose name ends in a step, the highest step first.
+/// The checkpoints whose index is in the folder and whose name ends in a step, the highest step first.
 std::vector<std::string> numbered_checkpoints(const LockedFolder& folder) {
   const std::string ending = index_path("");
   std::vector<std::string> names;

@@ -116,7 +116,7 @@ class AttributeCompleter {
     signature.match_inputs(attributes, inputs);
     outputs_[&original] = {signature.output_dtypes(attributes), signature.output_names(attributes)};
     for (const auto& [name, value] : attributes) {
-      // TensorFlow knows the defaults of its own attributes, and some ops have more here than there.
+      // Defaults are not written. TensorFlow knows its own, and would refuse an attribute that only Runnel's op has.
       if (defaults.find(name) == nullptr && !has_unknown_dtype(value)) node.attributes.set(name, value);
     }
     return node;

@@ -52,7 +52,7 @@ struct EventWriter::Output {
 
   detail::Descriptor file;
   std::mutex mutex;
-  std::string unwritten;  // a reader could not get past half a record
+  std::string unwritten;  // the rest of a failed write; a reader could not get past half a record
 };
 
 EventWriter::EventWriter(const std::filesystem::path& folder) {

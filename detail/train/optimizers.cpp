@@ -44,7 +44,7 @@ class VariableUpdater {
                               number(it.epsilon), gradient_};
     const std::optional<SparseRows> sparse = sparse_rows(gradient_);
     if (!sparse) return apply("ApplyAdagradV2", inputs);
-    // The square is of a row's whole gradient, so each row must come once.
+    // Adagrad squares the whole gradient of a row, so the parts for one index are summed first.
     const Value distinct = apply_op("Unique", {sparse->indices});
     inputs.back() = apply_op("UnsortedSegmentSum", {sparse->rows, distinct.output(1), element_count(distinct)});
     inputs.emplace_back(distinct);
@@ -127,10 +127,11 @@ Value training_step(BuilderGraph& graph, std::vector<Value> gradients, const Opt
     require(!keeps_squares || !dtypes::halves.contains(variables[i].dtype()),
             "{} is {}, which is too coarse for {}; keep it in float32, and cast it", quote(variables[i].name()),
             variables[i].dtype(), name);
-    gradients[i] = graph.value(tensor_slot(graph, gradients[i]));  // it may be a variable
+    gradients[i] = graph.value(tensor_slot(graph, gradients[i]));  // this reads a gradient that is a variable
     const std::optional<SparseRows> sparse = sparse_rows(gradients[i]);
     before.push_back(sparse ? sparse->rows : gradients[i]);
-    if (sparse && !has_loss) before.push_back(gather(variables[i], sparse->indices));  // which checks them
+    // so a bad index fails before any write
+    if (sparse && !has_loss) before.push_back(gather(variables[i], sparse->indices));
   }
   const BuildScope after_gradients = builder.control_dependencies({builder.group(before)});
 
@@ -188,7 +189,7 @@ std::vector<Value> clip_by_global_norm(const std::vector<Value>& gradients, cons
     std::vector<Input> squares;
     for (const Value& gradient : gradients) {
       if (!gradient.has_value()) continue;
-      // The square of a half soon overflows.
+      // The square of a 16-bit float soon overflows, so it is taken in float32.
       const Value wide = dtypes::halves.contains(gradient.dtype()) ? cast(gradient, DType::float32) : gradient;
       squares.emplace_back(cast(reduce_sum(square(wide)), DType::float64));
     }

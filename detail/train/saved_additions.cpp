@@ -44,7 +44,8 @@ class SourceExtender {
       add_as_nodes();
     }
     extend_saver(added_, source_saver());
-    if (source_.has_objects) added_.model.variables.clear();  // its objects stand in for the collections
+    // TensorFlow 2 lists variables as objects, and not in collections.
+    if (source_.has_objects) added_.model.variables.clear();
     for (const std::string& key : changes_.removed) meta.remove_entry(field("signature_def"), key);
     return added_.model.add_to(meta.finish(), source_.node_count);
   }
@@ -91,7 +92,7 @@ class SourceExtender {
     places_.emplace(object.state, std::move(tensors));
   }
 
-  /// TensorFlow 1's form, in which a signature names any tensors of the graph.
+  /// Adds the signatures in TensorFlow 1's form, in which a signature names any tensors of the graph.
   void add_as_nodes() {
     // Where a signature cuts the source's graph, it feeds the source's own tensor.
     const auto original_of = [&](const std::string& tensor) {
@@ -115,7 +116,8 @@ class SourceExtender {
     }
   }
 
-  /// TensorFlow 2's form, in which a signature is one call of a function, whose last arguments come from objects.
+  /// Adds the signatures in TensorFlow 2's form, in which each is one call of a function whose last arguments come from
+  /// objects. Returns false if one cannot be put so.
   bool add_as_objects(ObjectGraphEditor& objects) {
     capture_by_calls(objects);
     capture_variables(objects);
@@ -162,7 +164,8 @@ class SourceExtender {
     }
   }
 
-  /// For those that no signature of the source uses.
+  /// Matches variables with their objects by their keys in the checkpoint, for the variables that no signature of the
+  /// source uses.
   void capture_variables(const ObjectGraphEditor& objects) {
     const std::map<std::string, Index> by_key = objects.variables();
     for (const auto& [object, tensors] : places_) {

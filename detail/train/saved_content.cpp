@@ -67,7 +67,8 @@ class ContentMaker {
     return unrestored_objects_of(model_, [&](const std::string& name) { return snapshot_.has_value(name); });
   }
 
-  /// The graph would keep the node of such an object, and a signature would find it empty.
+  /// Fails if the signatures need a variable or a table that the session could not restore. The saved graph would have
+  /// its node, but no value for it.
   void require_restored(const ServingGraph& serving) const {
     const auto refuse = [](const std::string& name) {
       fail(Code::failed_precondition,
@@ -160,7 +161,8 @@ class ContentMaker {
     });
   }
 
-  /// For a model that was loaded with another checkpoint than its own, whose tensors are of another step.
+  /// For a model that was loaded with another checkpoint than its own. The tensors that the session does not hold are
+  /// taken from that one too, since the model's own are from another step of training.
   void take_rest_from_given_checkpoint(SavedVariables& variables) const {
     const Checkpoint& given = *parts_.checkpoint;
     std::set<std::string> of_objects;
@@ -188,7 +190,8 @@ class ContentMaker {
     }
   }
 
-  /// Nothing if the source's graph cannot be made to compute what the session does.
+  /// The content for saving the model in the form in which it was loaded. Nothing if the source's graph cannot be made
+  /// to compute what the session does.
   std::optional<SavedContent> like_source(const ModelSource& source) const {
     SavedPlaces places = places_in(source);
     if (!restores_weights(source, places)) return std::nullopt;
@@ -212,7 +215,8 @@ class ContentMaker {
     }
     for (const auto& [object, tensors] : places) set_values(*object, tensors, *content.variables);
     if (parts_.checkpoint != source.checkpoint) take_rest_from_given_checkpoint(*content.variables);
-    // A model whose variables lie elsewhere has only the checkpoint that it was given to say which object is which.
+    // If the model has no checkpoint of its own, the object graph, which says which key belongs to which object, comes
+    // from the checkpoint that it was given.
     const std::string objects_key(object_graph_key);
     if (!content.variables->contains(objects_key) && parts_.checkpoint && parts_.checkpoint->contains(objects_key)) {
       content.variables->set({objects_key}, parts_.checkpoint->read(objects_key));

@@ -24,7 +24,7 @@ struct SavedContent {
   };
 
   Form form;
-  /// Empty if the source's is text.
+  /// The bytes of saved_model.pb. Empty if the source's graph is text, which is then copied as a file.
   std::string graph_file;
   std::unique_ptr<SavedVariables> variables;
   /// Null unless the session's model was loaded from a SavedModel.
@@ -33,7 +33,8 @@ struct SavedContent {
   std::map<std::string, std::string> assets{};
 };
 
-/// With the values of one moment. Without `signatures`, it has the model's own.
+/// All that is to be saved, with the values that the variables have between two steps. Without `signatures`, it has the
+/// model's own.
 SavedContent content_to_save(const SessionState& session, const std::vector<SignatureDef>& signatures);
 
 /// The bytes that saved_model.pb had.

@@ -63,8 +63,8 @@ class StagedFolderWriter {
     write_synced_file(new_path(name), {&bytes, 1});
   }
 
-  /// The hashes of a graph are of a form that only TensorFlow can bring it to. So a changed graph gets no fingerprint,
-  /// and neither does one whose fingerprint was damaged: TensorFlow computes it when it needs one.
+  /// A fingerprint hashes the graph in a canonical form that only TensorFlow can make. So a changed graph gets no
+  /// fingerprint, and neither does one whose fingerprint was damaged: TensorFlow computes it when it needs one.
   void write_fingerprint(const ModelSource& source, std::string_view index) const try {
     const auto old = source.files.find(std::string(fingerprint_file_name));
     if (content_.form != SavedContent::Form::unchanged || old == source.files.end()) return;
@@ -74,10 +74,10 @@ class StagedFolderWriter {
     return;
   }
 
-  /// Whether the draft has the file already, or is not to have the source's.
+  /// Whether this file of the source needs no copying, because the staged folder has it already or must not have it.
   bool is_settled(const std::string& name) const {
     if (name == graph_file_name || name == fingerprint_file_name || is_checkpoint_file(name)) return true;
-    // Neither would describe the graph any more.
+    // A text graph and Keras's metadata would be wrong for a graph that is pruned for serving.
     const bool is_of_graph = name == text_graph_file_name || name == "keras_metadata.pb";
     if (is_of_graph && content_.form == SavedContent::Form::serving) return true;
     // A model that is saved inside its source's folder does not hold its own earlier saves.
@@ -90,7 +90,8 @@ class StagedFolderWriter {
     return std::filesystem::exists(std::filesystem::symlink_status(staged_ / name, absent));
   }
 
-  /// Hidden files, such as .env, are for whoever keeps the folder, so they go nowhere that does not have them already.
+  /// Hidden files, such as .env, may hold a user's secrets, so they are never copied to a folder that does not have
+  /// them already.
   bool stays_behind(const std::string& name) const {
     const bool is_hidden = name.starts_with('.') || name.find("/.") != std::string::npos;
     std::error_code absent;
@@ -128,7 +129,8 @@ class StagedFolderWriter {
     }
   }
 
-  /// A file that merely lay beside the model, such as a log that is growing, must not cost the weights.
+  /// For a file that merely lay beside the model, such as a log that is growing. If that cannot be copied it is left
+  /// out, and the save goes on.
   void copy_if_readable(const std::string& name, const FileSnapshot& file) const try {
     copy(name, file);
   } catch (const Error& error) {

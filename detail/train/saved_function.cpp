@@ -99,7 +99,7 @@ class SignatureOutliner {
   const KernelTable& kernels_;
   SignatureFunction result_{};
   std::map<std::pair<std::string_view, int>, std::string> arguments_;
-  std::set<const Node*> body_;  // their addresses are in the graph's order
+  std::set<const Node*> body_;  // sorted by address, which is the graph's order
 };
 
 }  // namespace

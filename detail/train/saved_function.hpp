@@ -21,10 +21,10 @@ struct Capture {
 
 struct SignatureFunction {
   Function function;
-  /// Its first arguments, and then its last.
+  /// The function's arguments are the inputs, followed by the captures.
   std::vector<TensorInfo> inputs;
   std::vector<Capture> captures{};
-  /// Its results.
+  /// The function's results.
   std::vector<TensorInfo> outputs{};
 };
 

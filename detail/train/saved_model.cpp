@@ -9,7 +9,7 @@ namespace runnel {
 namespace detail {
 namespace {
 
-/// With no link and no closing slash, so that it has a parent and a name.
+/// The absolute path, with no link and no closing slash, so that it has a parent and a name.
 std::filesystem::path real_path_of_folder(const std::filesystem::path& folder) {
   require(!folder.empty(), "the folder's path cannot be empty");
   std::error_code error;

@@ -105,7 +105,7 @@ void require_files_carried_over(const std::filesystem::path& folder, const std::
       const bool differs = std::filesystem::exists(staged / name, absent);
       refuse_to_drop((differs ? "another version of " : "") + quote(name));
     }
-    // A folder that cannot be written could not be removed with the draft.
+    // If a staged folder were read-only, a failed save could not remove it.
     const bool is_writable =
         (status.permissions() & std::filesystem::perms::owner_write) != std::filesystem::perms::none;
     const bool is_alike = status.type() == std::filesystem::symlink_status(staged / name, absent).type();

@@ -12,7 +12,8 @@ namespace runnel::detail {
 /// The graph in `folder` must be the source's with no signature that the new one lacks, or one that Runnel made.
 void require_graph_carried_over(const std::filesystem::path& folder, const SavedContent& content);
 
-/// Each other file must be in the draft, with the same bytes. Gives the draft's files the old ones' permissions.
+/// Each other file of `folder` must be in the staged folder, with the same bytes. It also gives those the old ones'
+/// permissions.
 void require_files_carried_over(const std::filesystem::path& folder, const std::filesystem::path& staged,
                                 const SavedContent& content);
 

@@ -29,7 +29,7 @@ class SavedVariables {
   /// Whether Runnel has the dtype of this one of the source's tensors.
   bool can_hold(const std::string& key) const;
 
-  /// Null if there is no tensor. Call it once, after the last `set`.
+  /// Returns the checkpoint to write, or null if it has no tensor. Call it once, after the last `set`.
   const BundleWriter* finish();
 
  private:

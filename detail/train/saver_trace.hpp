@@ -28,7 +28,8 @@ struct SaverAssignment {
   std::vector<SavedTensor> sources;
 };
 
-/// Those that run with `target`, in the graph and in the functions that it calls. None if there is no such node.
+/// The assignments that run with `target`, in the graph and in the functions that it calls. None if there is no such
+/// node.
 std::vector<SaverAssignment> assignments_of(const Graph& graph, const std::string& target);
 
 }  // namespace runnel::detail

@@ -143,7 +143,8 @@ class ServingPruner {
     return writes && !node.inputs.empty() && objects_by_node_.contains(find(node.inputs[0]).first);
   }
 
-  /// So that the saved model can be tuned again. The gradient may read a variable that nothing else does.
+  /// Keeps a node's custom gradient, so that the saved model can be tuned again. The gradient may read a variable that
+  /// nothing else does.
   void keep_custom_gradient(const Node& node, std::vector<std::string>& functions) {
     const std::string type = gradient_type_of(node);
     const std::optional<SavedGradient> gradient = type.empty() ? std::nullopt : find_saved_gradient(graph_, type);
@@ -178,8 +179,8 @@ class ServingPruner {
     }
   }
 
-  /// A name that TensorFlow takes, and that is the node's own or else no other's. Its Python takes two names that
-  /// differ only in case for one.
+  /// Reserves a name for a node that TensorFlow accepts and that no other node has. TensorFlow's Python treats names
+  /// that differ only in case as the same.
   std::string claim_name(const std::string& own) {
     const std::string wanted = portable_name(own);
     std::string name = wanted;
@@ -190,7 +191,8 @@ class ServingPruner {
     return name;
   }
 
-  /// For the inputs that cut the graph, where no other signature needs what computes them.
+  /// Adds a placeholder for each input that lies in the middle of the graph, unless another signature needs the node
+  /// that computes it.
   void add_placeholders(const SignatureDef& signature, ServingGraph& serving) {
     for (const TensorInfo& input : signature.inputs) {
       const TensorOfGraph tensor = find(input.tensor);
@@ -208,7 +210,8 @@ class ServingPruner {
     return tensor.second == TensorName::control ? '^' + node : detail::format("{}:{}", node, tensor.second);
   }
 
-  /// The model is to run on other machines. Only the devices of a collective mean something.
+  /// A copy of the node without its device and its colocation, since the model is to run on other machines. Devices
+  /// stay if there is a collective, whose ranks they define.
   Node unplaced(const Node& original) const {
     Node node{original.name, original.op, original.inputs, {}, keeps_devices_ ? original.device : ""};
     for (const auto& [name, value] : original.attributes) {
@@ -248,7 +251,7 @@ class ServingPruner {
     }
   }
 
-  /// Runnel can do without these attributes.
+  /// Gives the node of a variable or a table the attributes that TensorFlow requires and Runnel does not.
   static void name_object(Node& node, const SessionObject& object) {
     node.attributes.set("shared_name", object.name);
     if (object.is_variable() && node.attributes.find("shape") == nullptr) {
@@ -281,7 +284,7 @@ class ServingPruner {
   std::span<const SessionObject> objects_;
   std::map<const Node*, const SessionObject*> objects_by_node_;
 
-  NodeSet kept_;  // their addresses are in the graph's order
+  NodeSet kept_;  // sorted by address, which is the graph's order
   NodeSet kept_in_functions_;
   std::set<const Function*> functions_;
   bool keeps_devices_ = false;

@@ -11,25 +11,25 @@
 
 namespace runnel::detail {
 
-/// What some signatures need of a model.
+/// The part of a model that some signatures need, as a new graph.
 struct ServingGraph {
   struct Object {
     const SessionObject* state;
     /// The node of the new graph that stands for it.
     std::string node;
-    /// False if other nodes share its name.
+    /// False if other nodes stand for the same object, through its shared name.
     bool has_one_node;
     bool is_trainable;
   };
 
-  /// It has no saver yet.
+  /// `prune_for_serving` leaves out the saver, which `add_saver` adds.
   SavedModelDef model;
   std::vector<Object> objects{};
   /// The path from which each file of assets/ is read.
   std::map<std::string, std::string> asset_paths{};
   /// The tensor of the model that each new placeholder stands for.
   std::map<std::string, std::string> cuts{};
-  /// The nodes of the model and of its functions that it has.
+  /// The nodes of the model and of its functions that were copied into the new graph.
   std::set<const Node*> originals{};
 };
 

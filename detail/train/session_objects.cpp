@@ -41,7 +41,7 @@ std::vector<std::string> keys_of_node(const Node& node) {
   return {object_name_of(node) + "-keys", object_name_of(node) + "-values"};
 }
 
-/// Those of the model's saver. Without one, each object takes the tensors of its own name.
+/// The assignments of the model's saver. Without a saver, each object takes the tensors of its own name.
 std::vector<SaverAssignment> restored_objects_of(const ModelParts& parts) {
   if (parts.restore) return assignments_of(parts.graph, parts.restore->targets.front());
   if (parts.source && !parts.source->restore_node.empty())
@@ -125,7 +125,7 @@ std::vector<SessionObject> objects_of(const SessionState& session, const Model& 
   }
   for (const auto& [name, function] : model.graph().functions()) {
     for (const Node& node : function->body.nodes()) {
-      if (!shared_name_in(node.attributes).empty()) add(node);  // any other belongs to one call
+      if (!shared_name_in(node.attributes).empty()) add(node);  // one with no shared name lasts only for a call
     }
   }
   std::vector<SessionObject> objects;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What of a session can change, and so is saved.
+// The parts of a session that can change, and so are saved: its variables and its mutable tables.
 
 #include "../formats/tensorflow/checkpoint.hpp"
 #include "../session/session_state.hpp"
@@ -17,7 +17,7 @@ namespace runnel::detail {
 struct SessionObject {
   std::string name;
   Handle handle;
-  /// Those that stand for it, in the graph first and then in its functions.
+  /// The nodes that stand for it, first those of the graph and then those of its functions.
   std::vector<const Node*> nodes{};
   /// False if the session's kernels could not restore or initialise it, so that no run can use it.
   bool is_available = true;
@@ -32,8 +32,8 @@ struct SessionObject {
   void assign(const std::vector<Tensor>& values) const;
 };
 
-/// Sorted by name. `model` is the session's extended one, and must outlive them. A variable to which the init op gives
-/// the path of an asset is left out, since that depends on where the model lies.
+/// The session's objects, sorted by name. `model` is the session's extended one, and must outlive them. A variable to
+/// which the init op gives the path of an asset is left out, since that depends on where the model lies.
 std::vector<SessionObject> objects_of(const SessionState& session, const Model& model);
 
 /// A variable or a table of the model's checkpoint for which the session has no value, as for want of an op.
@@ -52,7 +52,7 @@ struct UnrestoredObject {
   std::vector<Part> parts{};
 };
 
-/// `has_value` is asked about the name of an object. The model must outlive them.
+/// The model's objects for whose names `has_value` is false. The model must outlive the result.
 std::vector<UnrestoredObject> unrestored_objects_of(const Model& model,
                                                     FunctionRef<bool(const std::string&)> has_value);
 

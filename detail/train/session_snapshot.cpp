@@ -67,7 +67,7 @@ RandomPositions saved_random_positions(const Checkpoint& checkpoint) {
 /// Gives objects new values, all or none. Whatever needs memory, and so can fail, comes before any value is replaced.
 class Restoration {
  public:
-  /// The values are frozen.
+  /// Checks and notes the new values of an object. They must be frozen tensors.
   void add(const SessionObject& object, const std::vector<Tensor>& values) {
     object.check(values);
     if (object.is_variable()) {
@@ -78,7 +78,7 @@ class Restoration {
     }
   }
 
-  /// No run may write meanwhile.
+  /// Replaces the values. The caller must keep all runs from writing meanwhile.
   void apply(const MemoryBudget& budget) {
     Reservation room(budget);
     for (NewValue& next : variables_) {
@@ -118,7 +118,8 @@ class Restoration {
     next.variable->assign(next.value);
   }
 
-  /// These may need a copy too, but they can be taken back.
+  /// Assigns the variables that had no value. That may need memory too, but it can be undone, so it comes before the
+  /// others.
   void assign_first_values() const try {
     for (const NewValue& next : variables_) {
       if (next.is_first) assign(next);

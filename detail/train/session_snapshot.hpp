@@ -20,13 +20,14 @@ class SessionSnapshot {
   explicit SessionSnapshot(const SessionState& session, IfEmpty if_empty = IfEmpty::refuse);
 
   const BundleWriter& bundle() const { return bundle_; }
-  /// Those of the variable or the table of this name. None if it has no value.
+  /// The tensors of the variable or the table of this name. None if it has no value.
   const std::vector<Tensor>& values_of(const std::string& object) const { return values_.at(object); }
   bool has_value(const std::string& object) const { return values_.contains(object) && !values_of(object).empty(); }
 
  private:
   void add(const std::string& key, const Tensor& value, std::string_view slice = {});
-  /// Returns the names of those that it has added.
+  /// Adds the objects that the session could not restore, with the values that they were loaded with, and returns their
+  /// names.
   std::set<std::string> add_unrestored_objects(const Model& model);
   void add_random_positions(KernelStates& states);
 
@@ -35,7 +36,7 @@ class SessionSnapshot {
   BundleWriter bundle_;
 };
 
-/// All or nothing.
+/// Gives the session the checkpoint's values. If it fails, it has changed nothing.
 void restore_session(const SessionState& session, const Checkpoint& checkpoint);
 
 }  // namespace runnel::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-// A caller of `save_model` may give only the names of a signature's tensors.
+// Fills in the dtypes and shapes of signatures, since a caller of `save_model` may give only the names of their
+// tensors.
 
 #include <runnel/graph/signature_def.hpp>
 #include <runnel/kernels/kernel_set.hpp>

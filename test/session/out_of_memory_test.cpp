@@ -76,7 +76,7 @@ void fail_everywhere(std::size_t most_tries) {
     const std::string name = GENERATE("tf2", "tf1_text", "dense.pb");
     auto load = [name] {
       const Model model = load_model(fixture(name));
-      const auto request = detail::default_request(model);
+      const auto request = default_request(model);
       // A fold that finds no memory is left to the run, so only an unoptimised plan is always drawn alike.
       const bool has_plan = !SmallSession(model).to_dot(request).empty();
       return Results{Tensor::scalar(has_plan),

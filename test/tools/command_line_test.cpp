@@ -172,6 +172,15 @@ TEST_CASE("runnel kernels lists the ops that a run needs, with their types") {
   CHECK(shell.runnel("kernels model --feed x --fetch dense/MatMul").out.find("Relu") == std::string::npos);
 }
 
+TEST_CASE("runnel kernels writes code that has only public names") {
+  const Shell shell;
+  REQUIRE(shell.runnel("kernels model --fetch y --out net.hpp --source kernels.cpp --embed net.cpp").status == 0);
+  for (const char* file : {"net.hpp", "kernels.cpp", "net.cpp"}) {
+    check_has(bytes_of(shell.folder() / file), {"namespace model {"});
+    CHECK(bytes_of(shell.folder() / file).find("detail") == std::string::npos);
+  }
+}
+
 TEST_CASE("runnel kernels warns of an unknown op, and writes none of a file's words as code") {
   const Shell shell;
   shell.folder().write("odd", R"(node { name: "x */ evil" op: "Warp>; evil" }

@@ -22,7 +22,8 @@ double microseconds_since(Clock::time_point start) {
 
 double rounded(double value) { return std::round(value * 1000) / 1000; }
 
-/// 0 where there is no /proc. getrusage would give the peak of the process that started this one, if that was larger.
+/// The peak resident memory, or 0 where there is no /proc. getrusage would give the peak of the process that started
+/// this one, if that was larger.
 double peak_megabytes() {
   std::ifstream status("/proc/self/status");
   double kilobytes = 0;
@@ -32,7 +33,7 @@ double peak_megabytes() {
   return kilobytes / 1024;
 }
 
-/// Calls `run` for at least so long, and so often.
+/// Calls `run` for at least `seconds`, and at least `times` times.
 template <class Run>
 void repeat(double seconds, int times, const Run& run) {
   const Clock::time_point began = Clock::now();
@@ -92,7 +93,7 @@ void time_model(const RunFlags& flags, const BenchFlags& timing, Trace* trace) {
                                    {"runs", times.size()},
                                    {"threads", flags.threads},
                                    {"instruction_set", to_string(flags.instructions)}};
-  // In runs of their own, so that reading the clock at each step does not count in the figures above.
+  // The profile comes from runs of its own, so that reading the clock at each step does not count in the figures above.
   Profile profile;
   if (timing.profile) {
     RunMetadata metadata;

@@ -146,7 +146,7 @@ void add_remote_flags(CLI::App& run, RunFlags& flags) {
   CLI::Option* remote = run.add_option("--remote", flags.remote, "Run on a server: `runnel serve`, or TensorFlow's")
                             ->type_name("grpc://HOST:PORT")
                             ->check([](const std::string& target) { return target.empty() ? "it is empty" : ""; });
-  // These are for the server to say, or cannot be asked of it.
+  // The server decides these for itself, or has no way to be asked for them.
   for (const char* local : {"--threads", "--executor", "--instruction-set", "--allow-read", "--allow-write",
                             "--placement", "--flush-denormals"}) {
     remote->excludes(local);

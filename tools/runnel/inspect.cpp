@@ -1,28 +1,21 @@
 // `runnel inspect`.
 
-#include "../../detail/files/file.hpp"
-#include "../../detail/session/names.hpp"
-#include "../../detail/session/startup.hpp"
 #include "commands.hpp"
-#include "printable.hpp"
+#include "formatting.hpp"
 
 #include <runnel/graph/endpoints.hpp>
+#include <runnel/io/output_file.hpp>
 #include <runnel/runnel.hpp>
+#include <runnel/session/requirements.hpp>
 
 #include <algorithm>
-#include <iomanip>
 #include <iostream>
 #include <map>
 #include <numeric>
 #include <set>
-#include <sstream>
 
 namespace runnel::cli {
 namespace {
-
-using detail::is_input;
-using detail::must_be_fed;
-using detail::output_names;
 
 using Rows = std::vector<std::pair<std::string, std::string>>;
 
@@ -38,9 +31,9 @@ void print_section(std::string_view title, const Rows& rows) {
 
 std::string describe(ShapeRefiner<>& refiner, const std::string& tensor) {
   try {
-    return detail::format("{} {}", refiner.dtype(tensor), refiner.shape(tensor));
+    return fmt::format("{} {}", refiner.dtype(tensor), refiner.shape(tensor));
   } catch (const Error& error) {
-    return detail::format("cannot be computed: {}", error.message());  // the rest of the model may still be of use
+    return fmt::format("cannot be computed: {}", error.message());  // the rest of the model may still be of use
   }
 }
 
@@ -48,27 +41,21 @@ bool is_variable(const Node& node) {
   return node.op == "VarHandleOp" || node.op == "VariableV2" || node.op == "Variable";
 }
 
-/// A double, since a file can declare more than an integer holds.
+/// The number of elements of a variable. It is a double, since a file can declare more than an integer holds.
 double parameters_in(const Node& node) {
   const auto* shape = std::get_if<PartialShape>(node.attributes.find("shape"));
   if (!is_variable(node) || shape == nullptr || !shape->is_complete()) return 0;
   return std::accumulate(shape->dims().begin(), shape->dims().end(), 1.0, std::multiplies());
 }
 
-std::string whole_number(double number) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(0) << number;
-  return text.str();
-}
-
-/// Of the variables that the signature reaches. A file often has more: an optimiser's, or copies.
+/// Counts only the variables that the signature reaches. A file often has more: an optimiser's, or copies.
 double parameters_of(const SignatureDef& signature, const Graph& graph) {
   std::vector<std::string> pending;
   for (const TensorInfo& output : signature.outputs) pending.push_back(output.tensor);
   std::set<const Node*> seen{nullptr};
   double parameters = 0;
   while (!pending.empty()) {
-    const Node* node = graph.find(detail::TensorName::parse(pending.back()).node);
+    const Node* node = producer_of(graph, pending.back());
     pending.pop_back();
     if (!seen.insert(node).second) continue;
     parameters += parameters_in(*node);
@@ -78,38 +65,37 @@ double parameters_of(const SignatureDef& signature, const Graph& graph) {
 }
 
 void print_signatures(const Model& model) {
-  const detail::KernelTable kernels = detail::table_of<StandardKernels>();
   for (const SignatureDef& signature : model.signatures()) {
     Rows rows;
     for (const auto& [side, infos] : {std::pair("in  ", &signature.inputs), {"out ", &signature.outputs}}) {
       for (const TensorInfo& info : *infos)
-        rows.emplace_back(side + printable(info.key), detail::format("{} {}", info.dtype, info.shape));
+        rows.emplace_back(side + quote_if_needed(info.key), fmt::format("{} {}", info.dtype, info.shape));
     }
-    rows.emplace_back("parameters", whole_number(parameters_of(signature, model.graph())));
+    rows.emplace_back("parameters", fmt::format("{:.0f}", parameters_of(signature, model.graph())));
     try {
-      detail::DryRun session(model, kernels);
-      const Request request = detail::resolve_names(model, &signature, detail::whole_request(signature));
-      std::vector<std::string> missing = session.missing_ops(request);
-      std::ranges::transform(missing, missing.begin(), printable);
-      rows.emplace_back("missing ops", missing.empty() ? "none" : detail::join(missing));
-      if (missing.empty()) session.require_runnable(request);
+      auto [ops, missing, status] = requirements_of(model, default_request(signature), signature.key);
+      std::ranges::transform(missing, missing.begin(), quote_if_needed);
+      rows.emplace_back("missing ops", missing.empty() ? "none" : fmt::to_string(fmt::join(missing, ", ")));
+      if (missing.empty() && !status.ok()) rows.emplace_back("cannot run", status.error()->message());
     } catch (const Error& error) {
       rows.emplace_back("cannot run", error.message());
     }
-    print_section("Signature " + printable(signature.key), rows);
+    print_section("Signature " + quote_if_needed(signature.key), rows);
   }
 }
 
-/// For a model without signatures.
+/// Prints the graph's inputs and outputs, for a model without signatures.
 void print_ends(const Graph& graph) {
   ShapeRefiner refiner(graph);
   Rows inputs;
   for (const Node& node : graph.nodes()) {
     if (!is_input(node)) continue;
-    inputs.emplace_back(printable(node.name), describe(refiner, node.name) + (must_be_fed(node) ? "" : ", optional"));
+    inputs.emplace_back(quote_if_needed(node.name),
+                        describe(refiner, node.name) + (must_be_fed(node) ? "" : ", optional"));
   }
   Rows outputs;
-  for (const std::string& name : output_names(graph)) outputs.emplace_back(printable(name), describe(refiner, name));
+  for (const std::string& name : output_names(graph))
+    outputs.emplace_back(quote_if_needed(name), describe(refiner, name));
   print_section("Inputs", inputs);
   print_section("Outputs", outputs);
 }
@@ -141,10 +127,10 @@ struct Census {
 void print_report(const Model& model) {
   const Graph& graph = model.graph();
   const Census census(graph);
-  std::cout << detail::format("Graph of version {}: {} nodes, {} functions\n", graph.producer_version(), census.nodes,
-                              graph.functions().size())
-            << "Parameters: " << whole_number(census.parameters)
-            << detail::format(" in {} variables, {} in constants\n", census.variables, census.constants);
+  std::cout << fmt::format("Graph of version {}: {} nodes, {} functions\n", graph.producer_version(), census.nodes,
+                           graph.functions().size())
+            << fmt::format("Parameters: {:.0f} in {} variables, {} in constants\n", census.parameters, census.variables,
+                           census.constants);
   model.signatures().empty() ? print_ends(graph) : print_signatures(model);
 
   Rows supported;
@@ -152,7 +138,7 @@ void print_report(const Model& model) {
   const std::vector<std::string_view> known = supported_ops();
   for (const auto& [op, count] : census.ops) {
     (std::ranges::binary_search(known, op) ? supported : unsupported)
-        .emplace_back(printable(op), std::to_string(count));
+        .emplace_back(quote_if_needed(op), std::to_string(count));
   }
   print_section("Ops", supported);
   print_section("Unsupported ops", unsupported);
@@ -171,14 +157,14 @@ void inspect(const RunFlags& flags, const InspectFlags& outputs) {
   }
   Request request{flags.feeds, flags.fetches};
   if (request.feeds.empty() || request.fetches.empty()) {
-    const Request whole = flags.signature.empty() ? detail::default_request(model)
-                                                  : detail::whole_request(model.signature(flags.signature));
+    const Request whole =
+        flags.signature.empty() ? default_request(model) : default_request(model.signature(flags.signature));
     if (request.feeds.empty()) request.feeds = whole.feeds;
     if (request.fetches.empty()) request.fetches = whole.fetches;
   }
   const Session session(model, Options{.optimize = !flags.no_optimize});
   if (!outputs.graph.empty()) write_graph_def(outputs.graph, session.optimized_graph(request, flags.signature));
-  if (!outputs.dot.empty()) detail::write_file(outputs.dot, {session.to_dot(request, flags.signature)});
+  if (!outputs.dot.empty()) write_file_atomically(outputs.dot, session.to_dot(request, flags.signature));
 }
 
 }  // namespace runnel::cli

@@ -2,8 +2,9 @@
 
 #include "job.hpp"
 
-#include "../../detail/files/staged_file.hpp"
-#include "printable.hpp"
+#include "formatting.hpp"
+
+#include <runnel/io/output_file.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -16,9 +17,9 @@ namespace {
 std::string only_input(const std::vector<std::string>& inputs, const std::string& flag) {
   if (inputs.size() != 1) {
     std::vector<std::string> names(inputs.size());
-    std::ranges::transform(inputs, names.begin(), printable);
-    fail(Code::invalid_argument, "--feed {} needs the form NAME=FILE.npy; the model's inputs are {}",
-         detail::quote(flag), names);
+    std::ranges::transform(inputs, names.begin(), quote_if_needed);
+    fail(Code::invalid_argument, "--feed {} needs the form NAME=FILE.npy; the model's inputs are {}", quote(flag),
+         names);
   }
   return inputs.front();
 }
@@ -86,7 +87,7 @@ PreparedCall Job::prepare() const {
 }
 
 Request Job::endpoints() const {
-  return signature_ == nullptr ? detail::default_request(model_) : detail::whole_request(*signature_);
+  return signature_ == nullptr ? default_request(model_) : default_request(*signature_);
 }
 
 std::vector<Tensor> Job::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
@@ -109,10 +110,14 @@ void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work) {
   check(flags);
   if (flags.trace.empty()) return work(nullptr);
   Trace trace;
-  static_cast<void>(detail::FileDraft(flags.trace));  // so that a wrong path fails before the work
-  const Status status = detail::status_of([&] { work(&trace); });
+  check_writable(flags.trace);
+  try {
+    work(&trace);
+  } catch (...) {
+    write_chrome_trace(flags.trace, trace);
+    throw;
+  }
   write_chrome_trace(flags.trace, trace);
-  if (!status.ok()) throw Error(*status.error());
   if (trace.dropped_events() == 0) return;
   std::cerr << "warning: the trace has the first " << Trace::default_max_events << " events, and leaves out "
             << trace.dropped_events() << '\n';
@@ -121,7 +126,7 @@ void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work) {
 void save(const std::vector<Tensor>& results, const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error) fail(Code::failed_precondition, "cannot make the folder {}: {}", detail::quote(folder), error.message());
+  if (error) fail(Code::failed_precondition, "cannot make the folder {}: {}", quote(folder), error.message());
   for (std::size_t i = 0; i < results.size(); ++i) {
     write_npy(std::filesystem::path(folder) / (std::to_string(i) + ".npy"), results[i]);
   }
@@ -134,13 +139,14 @@ void run(const RunFlags& flags) {
     std::vector<Placement> placement;
     const std::vector<Tensor> results = flags.print_placement ? job.run(placement) : job.run();
     for (const auto& [node, op, device, reason] : placement) {
-      std::cout << detail::format("{}  {} ({}){}{}\n", device, printable(node), op, reason.empty() ? "" : ": ", reason);
+      std::cout << fmt::format("{}  {} ({}){}{}\n", device, quote_if_needed(node), op, reason.empty() ? "" : ": ",
+                               reason);
     }
     if (!flags.out.empty()) return save(results, flags.out);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Tensor& result = results[i];
-      std::cout << detail::format("{}: {} {}\n{}\n", printable(job.fetches()[i]), result.dtype(), result.shape(),
-                                  result);
+      std::cout << fmt::format("{}: {} {}\n{}\n", quote_if_needed(job.fetches()[i]), result.dtype(), result.shape(),
+                               result);
     }
   });
 }

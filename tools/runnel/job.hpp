@@ -14,7 +14,7 @@ namespace runnel::cli {
 /// The feeds, with an empty name where a flag gives none.
 std::vector<Feed> read_feeds(const RunFlags& flags);
 
-/// A run of a session, local or remote, with the keys of a signature. A null one is the default one.
+/// A run of a session, local or remote, with the keys of a signature. A null signature is the default one.
 template <class AnyKind, class... Arguments>
 std::vector<Tensor> run_in(const AnyKind& session, const SignatureDef* signature, const Arguments&... arguments) {
   return signature == nullptr ? session.run(arguments...) : session.call(signature->key, arguments...);
@@ -53,7 +53,7 @@ class Job {
   ThreadPool pool_;
   Model model_;
   const SignatureDef* signature_;  // null for the default one
-  // It has one of these two.
+  // A job has either a local session or a remote one.
   std::optional<AnySession> session_;
   Runner remote_;
   std::vector<Feed> feeds_;

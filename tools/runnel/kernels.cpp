@@ -1,10 +1,13 @@
 // `runnel kernels`.
 
-#include "../../detail/files/file.hpp"
-#include "../../detail/session/names.hpp"
-#include "../../detail/session/startup.hpp"
 #include "commands.hpp"
 #include "embedding.hpp"
+#include "formatting.hpp"
+
+#include <runnel/builder/op_info.hpp>
+#include <runnel/io/output_file.hpp>
+#include <runnel/session/requests.hpp>
+#include <runnel/session/requirements.hpp>
 
 #include <algorithm>
 #include <iostream>
@@ -16,77 +19,78 @@
 namespace runnel::cli {
 namespace {
 
-/// In tensors' own names.
-std::vector<Request> requests_of(const Model& model, const RunFlags& flags) {
-  std::vector<Request> requests;
-  const auto add = [&](const SignatureDef* signature, Request names) {
+/// The requirements of each run that the flags describe.
+std::vector<Requirements> requirements_of_runs(const Model& model, const RunFlags& flags) {
+  const auto with_flags = [&](Request names) {
     if (!flags.feeds.empty()) names.feeds = flags.feeds;
     if (!flags.fetches.empty()) names.fetches = flags.fetches;
     names.targets = flags.targets;
-    requests.push_back(detail::resolve_names(model, signature, std::move(names)));
+    return names;
   };
-  const bool has_names = !flags.feeds.empty() || !flags.fetches.empty();
-  if (!flags.signature.empty()) {
-    add(&model.signature(flags.signature), detail::whole_request(model.signature(flags.signature)));
-  } else if (has_names || model.signatures().empty()) {
+  const auto of_signature = [&](const SignatureDef& signature) {
+    return requirements_of(model, with_flags(default_request(signature)), signature.key);
+  };
+  if (!flags.signature.empty()) return {of_signature(model.signature(flags.signature))};
+  if (!flags.feeds.empty() || !flags.fetches.empty() || model.signatures().empty()) {
     const bool names_all = !flags.feeds.empty() && !flags.fetches.empty();
-    add(model.default_signature(), names_all ? Request() : detail::default_request(model));
-  } else {
-    for (const SignatureDef& signature : model.signatures()) add(&signature, detail::whole_request(signature));
+    return {requirements_of(model, with_flags(names_all ? Request() : default_request(model)))};
   }
-  return requests;
+  std::vector<Requirements> runs;
+  std::ranges::transform(model.signatures(), std::back_inserter(runs), of_signature);
+  return runs;
 }
 
-/// The members of the set, as C++. Their names are Runnel's own, and never the file's.
+/// A member of the set, as C++. Its name comes from Runnel's definition of the op, and never from the file.
+std::string member_text(const OpInfo& op, const std::set<DType>& types) {
+  std::string member = fmt::format("runnel::ops::{}", op.name.substr(op.name.starts_with('_') ? 1 : 0));
+  if (!op.can_be_narrowed || types.contains(DType::invalid)) return member;
+  for (const DType type : types) member += ", runnel::DType::" + (type == DType::boolean ? "boolean" : to_string(type));
+  return fmt::format("runnel::Only<{}>", member);
+}
+
 std::vector<std::string> members_for(const Model& model, const RunFlags& flags) {
-  const detail::KernelTable all = detail::table_of<StandardKernels>();
-  const detail::KernelTable in_every_set = detail::table_of<KernelSet<>>();
-  std::map<std::string_view, std::set<DType>> used;
-  const auto note = [&](const detail::KernelEntry& kernel, DType type) {
-    if (in_every_set.find(kernel.op.name) == nullptr)
-      used[kernel.op.name].insert(kernel.can_be_narrowed ? type : DType::invalid);
-  };
+  std::map<std::string, std::set<DType>, std::less<>> used;
   std::set<std::string> missing;
-  detail::DryRun session(model, all, {.note_kernel = note});
-  for (const Request& request : requests_of(model, flags)) {
-    for (const std::string& op : session.missing_ops(request)) missing.insert(detail::quote(op));
+  for (const Requirements& run : requirements_of_runs(model, flags)) {
+    for (const auto& [op, types] : run.ops) used[op].insert(types.begin(), types.end());
+    for (const std::string& op : run.missing_ops) missing.insert(quote(op));
   }
   if (!missing.empty()) {
-    std::cerr << "warning: Runnel does not implement " << detail::join(missing) << "; add your own to the set\n";
+    std::cerr << fmt::format("warning: Runnel does not implement {}; add your own to the set\n",
+                             fmt::join(missing, ", "));
   }
 
+  const std::vector<std::string_view> in_every_set = supported_ops<KernelSet<>>();
   std::vector<std::string> members;
-  for (const auto& [name, types] : used) {
-    std::string member = detail::format("runnel::ops::{}", name.substr(name.starts_with('_') ? 1 : 0));
-    if (!types.contains(DType::invalid)) {
-      for (const DType type : types)
-        member += ", runnel::DType::" + (type == DType::boolean ? "boolean" : to_string(type));
-      member = detail::format("runnel::Only<{}>", member);
-    }
-    members.push_back(member);
+  for (const OpInfo& op : describe_ops()) {
+    const auto use = used.find(op.name);
+    if (use != used.end() && !std::ranges::binary_search(in_every_set, op.name))
+      members.push_back(member_text(op, use->second));
   }
   return members;
 }
 
 std::string set_text(const std::vector<std::string>& members) {
-  return "runnel::KernelSet<" + (members.empty() ? "" : "\n    " + detail::join(members, ",\n    ")) + '>';
+  return fmt::format("runnel::KernelSet<{}{}>", members.empty() ? "" : "\n    ", fmt::join(members, ",\n    "));
 }
 
-std::string header_text(const std::string& set, const KernelsFlags& outputs) {
-  const std::string kernels = outputs.source.empty()
-                                  ? "using Kernels = " + set
-                                  : detail::format(R"(void add_cpu_kernels(runnel::detail::KernelTable& table);
+constexpr std::string_view compiled_set_include = "#include <runnel/kernels/compiled_kernel_set.hpp>\n";
 
-using Kernels = runnel::detail::CompiledKernelSet<&add_cpu_kernels, {}>)",
-                                                   set);
+std::string header_text(const std::string& set, const KernelsFlags& outputs) {
+  const bool has_source = !outputs.source.empty();
+  const std::string kernels = has_source ? fmt::format(R"(void add_cpu_kernels(runnel::KernelTable& table);
+
+using Kernels = runnel::CompiledKernelSet<&add_cpu_kernels, {}>)",
+                                                       set)
+                                         : "using Kernels = " + set;
   const char* load = outputs.embedding.empty() ? "" : R"(
 /// The model that is embedded in the program.
 runnel::Model load(const runnel::Limits& limits = {});
 )";
-  return detail::format(R"({}#pragma once
+  return fmt::format(R"({}#pragma once
 
 #include <runnel/kernels.hpp>
-#include <runnel/runnel.hpp>
+{}#include <runnel/runnel.hpp>
 
 namespace {} {{
 
@@ -96,22 +100,23 @@ using Session = runnel::Session<runnel::SingleThreadedCpu, runnel::InlineExecuto
 {}
 }}  // namespace {}
 )",
-                        notice, outputs.name_space, kernels, load, outputs.name_space);
+                     notice, has_source ? compiled_set_include : "", outputs.name_space, kernels, load,
+                     outputs.name_space);
 }
 
 std::string source_text(const std::string& set, const std::string& name_space) {
-  return detail::format(R"({}
+  return fmt::format(R"({}
 #include <runnel/kernels.hpp>
-
+{}
 namespace {} {{
 
-void add_cpu_kernels(runnel::detail::KernelTable& table) {{
+void add_cpu_kernels(runnel::KernelTable& table) {{
   {}::add_to<runnel::Cpu>(table);
 }}
 
 }}  // namespace {}
 )",
-                        notice, name_space, set, name_space);
+                     notice, compiled_set_include, name_space, set, name_space);
 }
 
 bool is_identifier(std::string_view name) {
@@ -123,16 +128,16 @@ bool is_identifier(std::string_view name) {
 
 void write_kernels(const RunFlags& flags, const KernelsFlags& outputs) {
   require(is_identifier(outputs.name_space) && outputs.name_space != "runnel",
-          "the namespace must be one C++ identifier other than runnel, but is {}", detail::quote(outputs.name_space));
+          "the namespace must be one C++ identifier other than runnel, but is {}", quote(outputs.name_space));
   const Model model = load_model(flags.model, flags.load);
   const std::string set = set_text(members_for(model, flags));
   const std::string header = header_text(set, outputs);
-  if (!outputs.source.empty()) detail::write_file(outputs.source, {source_text(set, outputs.name_space)});
+  if (!outputs.source.empty()) write_file_atomically(outputs.source, source_text(set, outputs.name_space));
   if (!outputs.embedding.empty())
-    detail::write_file(outputs.embedding, {embedding_text(model, flags, outputs.name_space)});
+    write_file_atomically(outputs.embedding, embedding_text(model, flags, outputs.name_space));
   if (!outputs.dependencies.empty())
-    detail::write_file(outputs.dependencies, {dependency_rule(outputs.header, model, flags)});
-  outputs.header.empty() ? void(std::cout << header) : detail::write_file(outputs.header, {header});
+    write_file_atomically(outputs.dependencies, dependency_rule(outputs.header, model, flags));
+  outputs.header.empty() ? void(std::cout << header) : write_file_atomically(outputs.header, header);
 }
 
 }  // namespace runnel::cli

@@ -17,7 +17,7 @@ AnySession simulated_session(const SessionParts& given) {
   if (flags.scatter) {
     parts.options.device_for = [seed = flags.seed](const Node& node) {
       constexpr std::array names = {"/gpu:0", "/gpu:1", "/cpu:0"};
-      return names.at(std::hash<std::string>()(detail::format("{} {}", seed, node.name)) % names.size());
+      return names.at(std::hash<std::string>()(std::to_string(seed) + ' ' + node.name) % names.size());
     };
   }
   return session_on<testing::Kernels<>>(

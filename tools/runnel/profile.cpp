@@ -1,9 +1,6 @@
 #include "profile.hpp"
 
-#include "printable.hpp"
-
-#define FMT_HEADER_ONLY
-#include <fmt/format.h>
+#include "formatting.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -20,7 +17,7 @@ std::string table(const std::vector<Profile::Row>& rows, std::string_view title)
   for (const Profile::Row& row : std::span(rows).first(std::min(rows.size(), most_rows))) {
     text += fmt::format("{:12.2f} {:5.1f}% {:7.0f} {:>8}  {}\n", row.microseconds, 100 * row.microseconds / total,
                         row.steps, row.operations > 0 ? fmt::format("{:.1f}", row.gflops()) : "-",
-                        row.node.empty() ? row.op : fmt::format("{} ({})", printable(row.node), row.op));
+                        row.node.empty() ? row.op : fmt::format("{} ({})", quote_if_needed(row.node), row.op));
   }
   return rows.size() > most_rows ? text + fmt::format("{:38}and {} more\n", "", rows.size() - most_rows) : text;
 }

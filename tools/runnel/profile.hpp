@@ -12,7 +12,7 @@ namespace runnel::cli {
 /// Where the time of some runs went.
 class Profile {
  public:
-  /// For one run, on average.
+  /// The cost of an op or a node in one run, averaged over all the runs.
   struct Row {
     std::string op;  // with those that are fused into it
     std::string node{};

@@ -21,7 +21,8 @@
 namespace runnel::cli {
 namespace {
 
-/// Past it an allocation fails, and with it one call, where the system would otherwise kill the whole server.
+/// Limits the memory of the process. Past the limit an allocation fails, and with it one call, where the system would
+/// otherwise kill the whole server.
 void limit_memory(std::optional<std::size_t> given) {
   const auto physical = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   const std::size_t bytes = given.value_or(physical / 4 * 3);

@@ -24,8 +24,8 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
   return parts;
 }
 
-/// So that the bytes sort as the numbers do: as many ones as there are bytes, then the number, highest bit first. The
-/// bits of a negative number are those of its complement, inverted.
+/// Encodes a number so that the bytes sort as the numbers do: as many one bits as there are bytes, then the number,
+/// highest bit first. A negative number is the encoding of its complement, inverted.
 void append_ordered_number(std::string& key, Index number) {
   const auto magnitude = static_cast<std::uint64_t>(number < 0 ? ~number : number);
   const auto length = static_cast<std::size_t>(std::bit_width(magnitude) / 7 + 1);
@@ -185,6 +185,12 @@ std::string sharded_name(std::string_view base, Index shard, Index count) {
 
 std::string shard_path(std::string_view prefix, Index shard, Index count) {
   return sharded_name(std::string(prefix) + ".data", shard, count);
+}
+
+bool is_ending_of_shard(std::string_view text) {
+  std::string form(text);
+  std::ranges::replace_if(form, [](char c) { return c >= '0' && c <= '9'; }, '0');
+  return form == shard_path("", 0, 0);
 }
 
 }  // namespace runnel::detail

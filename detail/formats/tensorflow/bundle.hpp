@@ -58,5 +58,7 @@ inline bool is_slice_key(std::string_view key) { return key.starts_with('\0'); }
 
 inline std::string index_path(std::string_view prefix) { return std::string(prefix) + ".index"; }
 std::string shard_path(std::string_view prefix, Index shard, Index count);
+/// Whether the text is like ".data-00000-of-00001".
+bool is_ending_of_shard(std::string_view text);
 
 }  // namespace runnel::detail

@@ -25,7 +25,7 @@ void check_checksum(const Crc32c& computed, std::uint32_t stored) {
   check_data(computed.masked() == stored, "its checksum does not match, so the file is damaged");
 }
 
-/// The lengths as varints, their checksum, and then all the bytes.
+/// Reads a string tensor, which is stored as the lengths in varints, their checksum, and then all the bytes.
 Tensor read_saved_strings(const InputFile& file, const BundleEntry& entry) {
   check_data(std::cmp_less_equal(entry.shape.size(), entry.size), "it has too few bytes for its shape");
   std::string bytes(entry.size, '\0');
@@ -82,7 +82,7 @@ class ShardReader {
         fail(Code::data_loss, "the file is truncated: it has {} bytes, but the tensor takes {} from byte {}",
              file.size(), entry.size, entry.offset);
       }
-      // So that a small checkpoint cannot ask for much memory.
+      // If entries could share their bytes, a small checkpoint could ask for much memory.
       check_data((bytes_read_[entry.shard] += entry.size) <= file.size(), "it overlaps other tensors");
       const DType dtype = dtype_from_number(entry.dtype_number);
       if (budget_ != nullptr) budget_->count_tensor(dtype, entry.shape, dtype == DType::string ? entry.size : 0);

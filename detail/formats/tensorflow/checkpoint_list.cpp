@@ -10,7 +10,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Also as Windows writes one.
+/// Whether the path is absolute, on POSIX or on Windows.
 bool is_absolute_prefix(std::string_view prefix) { return prefix.starts_with('/') || prefix.find(":/") == 1; }
 
 class PrefixResolver {

@@ -20,7 +20,8 @@ class GraphPieces {
   /// Enough of the file's start to tell what it is; empty unless that could be a node.
   std::string_view start() { return is_at_node() ? peek(std::max(field_size(), least_read)) : std::string_view(); }
 
-  /// A node, which lasts until the next call; after those, all the other fields, which last; then nothing.
+  /// Returns one node at a time, each valid until the next call. After the nodes it returns all the other fields
+  /// together, which stay valid, and then an empty piece.
   std::string_view next() {
     while (position_ < file_.size()) {
       const bool is_node = is_at_node();
@@ -48,7 +49,7 @@ class GraphPieces {
     return head_size + number;
   }
 
-  /// Fewer bytes at the end of the file.
+  /// The next `count` bytes, or fewer at the end of the file, without consuming them.
   std::string_view peek(std::uint64_t count) {
     const std::uint64_t left = file_.size() - position_;
     count = std::min(count, left);

@@ -1,5 +1,9 @@
 #include "meta_graph.hpp"
 
+#include "../../core/quote_each.hpp"
+#include "model_message.hpp"
+#include "saved_model_layout.hpp"
+#include "saved_objects.hpp"
 #include "tensor_proto.hpp"
 
 #include <algorithm>
@@ -72,15 +76,15 @@ std::vector<TensorInfo> parse_tensor_infos(std::string_view signature, std::uint
 
 std::string node_of_tensor(std::string_view tensor) { return std::string(TensorName::parse(tensor).node); }
 
-void read_signatures(std::string_view bytes, MetaGraph& meta) {
+void read_signatures(std::string_view bytes, ParsedModel& model) {
   constexpr FieldsOf field{Proto::signature};
   for (const auto& [key, value] : map_field(bytes, FieldsOf{Proto::meta_graph}("signature_def"))) {
     SignatureDef signature{std::string(key), parse_tensor_infos(value, field("inputs")),
                            parse_tensor_infos(value, field("outputs"))};
     if (signature.key == "__saved_model_init_op") {
-      if (!signature.outputs.empty()) meta.init_node = node_of_tensor(signature.outputs.front().tensor);
+      if (!signature.outputs.empty()) model.init_node = node_of_tensor(signature.outputs.front().tensor);
     } else {
-      meta.signatures.push_back(std::move(signature));
+      model.signatures.push_back(std::move(signature));
     }
   }
 }
@@ -105,22 +109,22 @@ std::string init_node_of_collections(std::string_view meta_graph) {
   return "";
 }
 
-void read_local_initializers(std::string_view bytes, MetaGraph& meta) {
+void read_local_initializers(std::string_view bytes, ParsedModel& model) {
   constexpr FieldsOf kind{Proto::collection};
   const std::string_view tables =
       bytes_field(find_collection(bytes, "table_initializer").value_or(""), kind("node_list"));
   for (const std::string_view node : repeated_field(tables, FieldsOf{Proto::node_list}("value"))) {
-    meta.local_initializers.push_back(node_of_tensor(node));
+    model.local_initializers.push_back(node_of_tensor(node));
   }
   const std::string_view locals =
       bytes_field(find_collection(bytes, "local_variables").value_or(""), kind("bytes_list"));
   for (const std::string_view variable : repeated_field(locals, FieldsOf{Proto::bytes_list}("value"))) {
     const std::string_view initializer = bytes_field(variable, FieldsOf{Proto::variable_def}("initializer_name"));
-    meta.local_initializers.push_back(node_of_tensor(initializer));
+    model.local_initializers.push_back(node_of_tensor(initializer));
   }
 }
 
-void read_assets(std::string_view bytes, MetaGraph& meta) {
+void read_assets(std::string_view bytes, ParsedModel& model) {
   std::vector<std::string_view> assets = repeated_field(bytes, FieldsOf{Proto::meta_graph}("asset_file_def"));
   if (assets.empty()) {
     const std::string_view collection = find_collection(bytes, "saved_model_assets").value_or("");
@@ -135,42 +139,76 @@ void read_assets(std::string_view bytes, MetaGraph& meta) {
   constexpr FieldsOf field{Proto::asset_file};
   for (const std::string_view asset : assets) {
     const std::string_view info = bytes_field(asset, field("tensor_info"));
-    meta.assets[node_of_tensor(bytes_field(info, FieldsOf{Proto::tensor_info}("name")))] =
+    model.assets[node_of_tensor(bytes_field(info, FieldsOf{Proto::tensor_info}("name")))] =
         bytes_field(asset, field("filename"));
   }
 }
 
-MetaGraph parse_meta_graph(std::string_view bytes) {
+/// Reads all of a MetaGraphDef but the nodes of its graph. The objects can be matched only once those are read.
+SavedObjects read_descriptions(std::string_view bytes, ParsedModel& model) {
   constexpr FieldsOf field{Proto::meta_graph};
-  MetaGraph meta{bytes_field(bytes, field("graph_def"))};
+  model.encoded_graph = bytes_field(bytes, field("graph_def"));
   const std::string_view saver = bytes_field(bytes, field("saver_def"));
-  meta.checkpoint_tensor = bytes_field(saver, FieldsOf{Proto::saver}("filename_tensor_name"));
-  meta.restore_node = node_of_tensor(bytes_field(saver, FieldsOf{Proto::saver}("restore_op_name")));
-  read_signatures(bytes, meta);
-  if (meta.init_node.empty()) meta.init_node = init_node_of_collections(bytes);
-  if (meta.init_node.empty()) read_local_initializers(bytes, meta);
-  read_assets(bytes, meta);
-  meta.has_objects = !bytes_field(bytes, field("object_graph_def")).empty();
-  meta.objects = SavedObjects(bytes, find_collection(bytes, "trainable_variables").value_or(""));
-  return meta;
+  model.checkpoint_tensor = bytes_field(saver, FieldsOf{Proto::saver}("filename_tensor_name"));
+  model.restore_node = node_of_tensor(bytes_field(saver, FieldsOf{Proto::saver}("restore_op_name")));
+  read_signatures(bytes, model);
+  if (model.init_node.empty()) model.init_node = init_node_of_collections(bytes);
+  if (model.init_node.empty()) read_local_initializers(bytes, model);
+  read_assets(bytes, model);
+  model.has_objects = !bytes_field(bytes, field("object_graph_def")).empty();
+  return {bytes, find_collection(bytes, "trainable_variables").value_or("")};
+}
+
+/// TensorFlow feeds the nodes of assets their paths while it loads. Here they become constants, which hold in every
+/// run.
+Graph parse_graph_with_assets(const ParsedModel& model, const ReadOptions& options) {
+  std::map<std::string_view, std::string> paths;
+  for (const auto& [node, name] : model.assets) paths[node] = asset_path(options.folder, name).string();
+  return parse_graph_message(model.encoded_graph, options.budget, [&](Node& node) {
+    const auto path = paths.find(node.name);
+    if (path == paths.end()) return;
+    node = {node.name, "Const", {}, {{"dtype", DType::string}, {"value", Tensor::scalar(path->second)}}};
+  });
+}
+
+ParsedModel read_graph_def_message(std::string_view wire, const ReadOptions& options) {
+  refuse_tags_of_graph_def(options.tags);
+  return {.format = ModelFormat::graph_def,
+          .graph = parse_graph_message(wire, options.budget, [](Node& /*node*/) {}),
+          .encoded_graph = wire};
+}
+
+ParsedModel read_meta_graph_message(const ModelMessage& message, const ReadOptions& options) {
+  const bool is_saved_model = message.type() == Proto::saved_model;
+  ParsedModel model{is_saved_model ? ModelFormat::saved_model : ModelFormat::meta_graph};
+  SavedObjects objects;
+  try {
+    const std::vector<std::string_view> meta_graphs =
+        is_saved_model ? repeated_field(message.wire(), FieldsOf{Proto::saved_model}("meta_graphs"))
+                       : std::vector{message.wire()};
+    objects = read_descriptions(with_tags(meta_graphs, options.tags), model);
+  } catch (const protozero::exception&) {
+    rethrow_as_damage(is_saved_model ? "a SavedModel" : "a MetaGraph");
+  }
+  model.graph = parse_graph_with_assets(model, options);
+  model.trainable = objects.trainable_nodes(model.graph);
+  objects.add_gradients(model.graph);
+  return model;
 }
 
 }  // namespace
 
-MetaGraph select_meta_graph(const ModelMessage& message, const std::vector<std::string>& tags) {
-  if (message.type() == Proto::graph) {
-    if (!tags.empty()) fail(Code::not_found, "a GraphDef has no tags, so none is {}", quote_each(tags));
-    return {message.wire()};
-  }
-  const bool is_saved_model = message.type() == Proto::saved_model;
-  try {
-    return parse_meta_graph(with_tags(is_saved_model
-                                          ? repeated_field(message.wire(), FieldsOf{Proto::saved_model}("meta_graphs"))
-                                          : std::vector{message.wire()},
-                                      tags));
-  } catch (const protozero::exception&) {
-    rethrow_as_damage(is_saved_model ? "a SavedModel" : "a MetaGraph");
-  }
+void refuse_tags_of_graph_def(const std::vector<std::string>& tags) {
+  if (!tags.empty()) fail(Code::not_found, "a GraphDef has no tags, so none is {}", quote_each(tags));
+}
+
+ParsedModel read_tensorflow_model(std::string_view bytes, const ReadOptions& options) {
+  const ModelMessage message(bytes);
+  ParsedModel model = message.type() == Proto::graph ? read_graph_def_message(message.wire(), options)
+                                                     : read_meta_graph_message(message, options);
+  model.is_text = message.is_text();
+  if (model.is_text) model.encoded_graph = {};  // it pointed into `message`
+  return model;
 }
 
 }  // namespace runnel::detail

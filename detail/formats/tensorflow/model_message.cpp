@@ -10,7 +10,7 @@ namespace runnel::detail {
 namespace {
 
 /// A binary model has a control character within its first few fields.
-bool is_text(std::string_view bytes) {
+bool looks_like_text(std::string_view bytes) {
   return std::ranges::all_of(bytes.substr(0, 4096),
                              [](unsigned char c) { return c >= ' ' || (c >= '\t' && c <= '\r'); });
 }
@@ -50,11 +50,11 @@ Proto type_of_binary(std::string_view bytes) {
 
 }  // namespace
 
-bool starts_binary_graph(std::string_view start) { return !is_text(start) && holds_a_node(start); }
+bool starts_binary_graph(std::string_view start) { return !looks_like_text(start) && holds_a_node(start); }
 
 ModelMessage::ModelMessage(std::string_view bytes) : bytes_(bytes) {
   refuse_foreign_format(bytes);
-  if (!is_text(bytes)) {
+  if (!looks_like_text(bytes)) {
     type_ = type_of_binary(bytes);
   } else if (const auto type = message_of_text(bytes, {Proto::graph, Proto::meta_graph, Proto::saved_model})) {
     type_ = *type;

@@ -48,7 +48,7 @@ std::string python_tensor_spec(const TensorInfo& info) {
                       writer.integer(spec::dtype, static_cast<int>(info.dtype)).finish());
 }
 
-/// Of a Python function whose parameters are all given by keyword.
+/// The FunctionSpec of a Python function whose parameters are all given by keyword.
 std::string encode_function_spec(const std::vector<std::string>& parameters) {
   namespace value = object_fields::value;
   std::vector<std::string> names;
@@ -249,7 +249,8 @@ void ObjectGraphEditor::add_child(Index parent, std::string_view name, Index chi
   }
 }
 
-/// Where the root has such a list, that is how a model says what it is made of and what is to be trained.
+/// Adds a variable to one of the root object's lists, such as `trainable_variables`, if it has that list. Loaders go by
+/// those lists to find the weights.
 void ObjectGraphEditor::append_to_root_list(std::string_view list, Index variable) {
   const std::optional<Index> object = find_child(root_object, list);
   if (!object) return;

@@ -191,7 +191,7 @@ Attribute parse_tensor(Message message, LoadBudget& budget) {
     is_admitted = true;
     return Weight::wrap(proto.content.empty() ? tensor_from_list(proto, shape) : tensor_from_content(proto, shape));
   } catch (const Error& error) {
-    if (is_admitted && error.code() == Code::resource_exhausted) throw;  // the machine's lack, and not the file's fault
+    if (is_admitted && error.code() == Code::resource_exhausted) throw;  // out of memory, which is not the file's fault
     return UnreadableAttribute{error.code(), std::string(error.message())};
   }
 }

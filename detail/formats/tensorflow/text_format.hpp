@@ -9,8 +9,8 @@
 
 namespace runnel::detail {
 
-/// The first of the `candidates` to have one of the text's outermost fields, or else to have one but for a slip of the
-/// pen; nothing if the text is no such message.
+/// Guesses which message a text holds: the first of the `candidates` that has one of the text's outermost fields, or
+/// else a field that differs from one by a typo. Nothing if the text is no such message.
 std::optional<Proto> message_of_text(std::string_view text, std::initializer_list<Proto> candidates);
 
 /// A GraphDef, MetaGraphDef, SavedModel or CheckpointState in the wire format. It refuses what protobuf's own parser

@@ -13,14 +13,14 @@ class TextLexer {
   explicit TextLexer(std::string_view text);
 
   bool at_end();
-  /// The next character, which stays; zero at the end.
+  /// The next character, without consuming it; zero at the end.
   char peek();
   bool accept(char symbol);
   void expect(char symbol);
 
   /// A name or a number without its sign. `what` is what the caller expects, for the error if there is none.
   std::string_view word(std::string_view what);
-  /// All up to and with the next `last` of this line.
+  /// Consumes the text up to and including the next `last` on this line.
   std::string_view through(char last);
   bool at_string() { return peek() == '"' || peek() == '\''; }
   /// One quoted string, or several in a row, without their escapes.

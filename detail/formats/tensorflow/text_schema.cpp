@@ -51,7 +51,7 @@ const TextMember* TextType::nearest_member(std::string_view name, std::size_t mo
   std::size_t least_edits = most_edits + 1;
   for (const TextMember& member : members()) {
     const std::size_t edits = edit_distance(name, member.name(), most_edits);
-    // A name of which no letter is left is not near.
+    // A name is not near if all its letters would have to change.
     if (edits >= least_edits || edits >= member.name().size()) continue;
     least_edits = edits;
     nearest = &member;

@@ -10,7 +10,7 @@ namespace runnel {
 
 /// A vector of the dimensions.
 Value shape_of(const Input& x, DType dtype = DType::int32);
-/// Scalars of int32.
+/// These two give scalars of int32.
 Value rank_of(const Input& x);
 Value element_count(const Input& x);
 
@@ -28,7 +28,7 @@ Value stack(const Inputs& parts, int axis = 0);
 std::vector<Value> split(const Input& x, int count, const Input& axis);
 /// A size of -1 is all the rest.
 Value slice(const Input& x, const Input& begin, const Input& size);
-/// The rows at the indices. Of a variable, nothing else is read.
+/// The rows at the indices. If `x` is a variable, only those rows are read.
 Value gather(const Input& x, const Input& indices);
 
 }  // namespace runnel

@@ -10,13 +10,13 @@ namespace runnel {
 
 Value relu(const Input& x);
 Value sigmoid(const Input& x);
-/// Along the last axis.
+/// These two work along the last axis.
 Value softmax(const Input& logits);
 Value log_softmax(const Input& logits);
 
 /// The filter is [height, width, input channels, output channels]. The padding is "SAME" or "VALID".
 Value conv2d(const Input& images, const Input& filter, Index stride = 1, const std::string& padding = "SAME");
-/// Over squares that do not overlap. Incomplete ones are left out.
+/// These two pool over squares that do not overlap. Incomplete squares at the edges are left out.
 Value max_pool(const Input& images, Index size);
 Value average_pool(const Input& images, Index size);
 

@@ -31,15 +31,15 @@ struct Transposed {
   bool b = false;
 };
 
-/// Of matrices, or of batches of them, which broadcast.
+/// The product of matrices, or of batches of them, which broadcast.
 Value matmul(const Input& a, const Input& b, Transposed transposed = {});
-/// Of one or two operands: `einsum("bqd,bkd->bqk", {queries, keys})`.
+/// It takes one or two operands: `einsum("bqd,bkd->bqk", {queries, keys})`.
 Value einsum(std::string equation, const Inputs& operands);
 
-/// Of all the elements.
+/// These reduce all the elements to a scalar.
 Value reduce_sum(const Input& x);
 Value reduce_mean(const Input& x);
-/// Along an axis or a list of them.
+/// These reduce along an axis, or along a list of axes.
 Value reduce_sum(const Input& x, const Input& axes, bool keep_dims = false);
 Value reduce_mean(const Input& x, const Input& axes, bool keep_dims = false);
 Value reduce_max(const Input& x, const Input& axes, bool keep_dims = false);

@@ -27,7 +27,7 @@ struct AsyncRun {
 
 namespace detail {
 
-/// It keeps the session alive, and its clock has started.
+/// A run to call later. It keeps the session alive, and its timeout counts from now.
 std::function<std::vector<Tensor>()> deferred_run(const AnySession& session, AsyncRun run);
 
 }  // namespace detail

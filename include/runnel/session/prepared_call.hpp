@@ -73,7 +73,7 @@ class InputBuffer {
  public:
   static constexpr std::size_t max_dims = 8;
 
-  /// `dims` is needed only if the number of elements cannot tell them. For more of them, borrow a tensor.
+  /// `dims` is needed only if the number of elements cannot tell the shape. For more than `max_dims`, pass a tensor.
   template <class Range>
     requires Element<detail::RangeElement<const Range>>
   InputBuffer(const Range& elements, detail::Items<Index> dims = {})
@@ -99,7 +99,7 @@ class InputBuffer {
 /// The caller's memory for one fetch, borrowed. It may be an input's too.
 class OutputBuffer {
  public:
-  /// The result goes to its front.
+  /// The result is written to the start of `room`, which may be longer.
   template <class Range>
     requires Element<detail::RangeElement<Range>> &&
                  std::convertible_to<decltype(std::data(std::declval<Range&>())), void*>
@@ -137,8 +137,8 @@ class PreparedCall {
   Status try_run(detail::Items<InputBuffer> inputs, detail::Items<OutputBuffer> outputs,
                  const RunOptions& options = {}) const noexcept;
 
-  /// At these sizes of the varying dimensions, in the order in which the feeds first name them; without any, at their
-  /// bounds. Fails with FailedPrecondition if only the data can tell it.
+  /// The shape of a fetch at these sizes of the varying dimensions, in the order in which the feeds first name them;
+  /// without any, at their bounds. Fails with FailedPrecondition if only the data can tell it.
   const Shape& output_shape(std::size_t fetch, detail::Items<Index> sizes = {}) const;
 
   /// The bytes that a workspace needs for it.
@@ -148,7 +148,7 @@ class PreparedCall {
 
   /// A state with the variables that the call writes, at the values that the session has now.
   State make_state() const;
-  /// Adds those that the state lacks, so that it can serve several calls.
+  /// Adds the variables that the call writes and the state lacks, so that one state can serve several calls.
   void reserve(State& state) const;
 
   /// The nodes that use the heap all the same: their shapes depend on the data, or they make strings.

@@ -11,13 +11,15 @@
 #include <vector>
 
 namespace runnel {
-namespace detail {
 
-/// The keys of all its inputs and outputs.
-Request whole_request(const SignatureDef& signature);
+/// The keys of all the inputs and outputs of a signature.
+Request default_request(const SignatureDef& signature);
 
-/// What a model is run for when nothing is named: its default signature, or else the two ends of its graph.
+/// What a model is run for when nothing is named: all of its default signature or, if it has no signatures, the
+/// placeholders and the outputs of its graph. It fails if there are several signatures and none is the default.
 Request default_request(const Model& model);
+
+namespace detail {
 
 /// A null signature is the default one.
 std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef* signature, const Request& names,
@@ -36,13 +38,13 @@ std::vector<std::string> unsupported_ops(const Model& model, const Request& requ
 template <class Kernels = StandardKernels>
 std::vector<std::string> unsupported_ops(const Model& model, std::string_view signature) {
   const SignatureDef& named = model.signature(signature);
-  return detail::unsupported_ops(model, &named, detail::whole_request(named), detail::table_of<Kernels>());
+  return detail::unsupported_ops(model, &named, default_request(named), detail::table_of<Kernels>());
 }
 
 /// The same for the default signature or, if the model has no signatures, for the outputs of its graph.
 template <class Kernels = StandardKernels>
 std::vector<std::string> unsupported_ops(const Model& model) {
-  return unsupported_ops<Kernels>(model, detail::default_request(model));
+  return unsupported_ops<Kernels>(model, default_request(model));
 }
 
 }  // namespace runnel

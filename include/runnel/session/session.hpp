@@ -24,14 +24,14 @@ class AnySession;
 
 namespace detail {
 class SessionState;
-/// It fails if the session has been moved from.
+/// The one way into a session's private state. It fails if the session has been moved from.
 const std::shared_ptr<SessionState>& state_of(const AnySession& session);
 }  // namespace detail
 
 struct DeviceInfo {
   std::string name;  ///< "/job:localhost/replica:0/task:0/device:CPU:0"
   std::string type;  ///< "CPU"
-  // These two are of a CPU.
+  // These two mean something only for a CPU.
   InstructionSet instruction_set;
   int thread_count;
 };

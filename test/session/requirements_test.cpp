@@ -1,0 +1,44 @@
+#include "support/checks.hpp"
+#include "support/kernels.hpp"
+
+#include <runnel/session/requirements.hpp>
+
+namespace runnel::test {
+
+TEST_CASE("the requirements of a request are the ops behind its fetches and before its feeds") {
+  const Model model = load_model(fixture("dense.pb"));
+  const Requirements whole = requirements_of<FewKernels>(model, {{"x"}, {"y"}});
+  CHECK(whole.ops.at("MatMul") == std::set{DType::float32});
+  CHECK(whole.ops.contains("Relu"));
+  CHECK(whole.missing_ops.empty());
+  CHECK(whole.status.ok());
+  CHECK_FALSE(requirements_of<FewKernels>(model, {{"dense/MatMul"}, {"y"}}).ops.contains("MatMul"));
+}
+
+TEST_CASE("requirements say why no run could succeed") {
+  const Model model = load_model(fixture("dense.pb"));
+  const Requirements lacking = requirements_of<KernelSet<>>(model, {{"dense/MatMul"}, {"y"}});
+  CHECK(lacking.missing_ops == std::vector<std::string>{"BiasAdd", "Relu"});
+  REQUIRE_FALSE(lacking.status.ok());
+  CHECK(lacking.status.error()->code() == Code::unimplemented);
+
+  const Requirements unfed = requirements_of<FewKernels>(model, {{}, {"y"}});
+  CHECK(unfed.missing_ops.empty());
+  REQUIRE_FALSE(unfed.status.ok());
+  check_has(unfed.status.error()->what(), {"\"x\""});
+
+  check_error([&] { requirements_of<FewKernels>(model, {{}, {"z"}}); }, Code::invalid_argument, {"\"z\"", "no node"});
+}
+
+TEST_CASE("requirements take the keys of a signature, and include the restore op") {
+  const Model model = load_model(fixture("tf2"));
+  const Request request = default_request(model.signature("update"));
+  CHECK(request.feeds == std::vector<std::string>{"scale"});
+  const Requirements needs = requirements_of<FewKernels>(model, request, "update");
+  CHECK(needs.ops.at("RestoreV2") == std::set{DType::invalid});
+  CHECK(needs.ops.contains("ReadFile"));
+  CHECK(needs.status.ok());
+  check_error([&] { requirements_of<FewKernels>(model, request, "updat"); }, Code::not_found, {"\"update\""});
+}
+
+}  // namespace runnel::test
