@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../../detail/builder/access.hpp"
 #include "differences.hpp"
 
 #include <runnel/detail/ops/dimensions.hpp>
@@ -19,7 +20,7 @@ struct OpCase {
   std::vector<Tensor> point() const {
     std::vector<Tensor> tensors;
     for (const Input& input : inputs) {
-      if (varies(input)) tensors.push_back(*input.as<Tensor>());
+      if (varies(input)) tensors.push_back(*detail::input_as<Tensor>(input));
     }
     return tensors;
   }
@@ -36,7 +37,7 @@ struct OpCase {
 
  private:
   static bool varies(const Input& input) {
-    return input.as<Tensor>() != nullptr && input.as<Tensor>()->dtype() == DType::float64;
+    return detail::input_as<Tensor>(input) != nullptr && detail::input_as<Tensor>(input)->dtype() == DType::float64;
   }
 };
 

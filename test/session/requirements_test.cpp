@@ -20,12 +20,12 @@ TEST_CASE("requirements say why no run could succeed") {
   const Requirements lacking = requirements_of<KernelSet<>>(model, {{"dense/MatMul"}, {"y"}});
   CHECK(lacking.missing_ops == std::vector<std::string>{"BiasAdd", "Relu"});
   REQUIRE_FALSE(lacking.status.ok());
-  CHECK(lacking.status.error()->code() == Code::unimplemented);
+  CHECK(lacking.status.error()->code() == Code::not_found);
 
   const Requirements unfed = requirements_of<FewKernels>(model, {{}, {"y"}});
   CHECK(unfed.missing_ops.empty());
   REQUIRE_FALSE(unfed.status.ok());
-  check_has(unfed.status.error()->what(), {"\"x\""});
+  CHECK(unfed.status.error()->message().find("\"x\"") != std::string_view::npos);
 
   check_error([&] { requirements_of<FewKernels>(model, {{}, {"z"}}); }, Code::invalid_argument, {"\"z\"", "no node"});
 }
