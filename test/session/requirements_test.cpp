@@ -1,5 +1,6 @@
 #include "support/checks.hpp"
 #include "support/kernels.hpp"
+#include "support/scratch_folder.hpp"
 
 #include <runnel/session/requirements.hpp>
 
