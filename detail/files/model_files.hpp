@@ -24,11 +24,11 @@ class Files {
   /// Where a relative path is looked for first, if it may be read there. Empty for a model from memory.
   Path home;
   /// The files that were read with the model, by their normal path. They stand in for what is on the disk.
-  std::map<Path, std::shared_ptr<const std::string>> held;
+  std::map<Path, std::shared_ptr<const std::string>> preloaded;
   /// Folders in which anything may be read, and those in which anything may be written too.
   std::vector<Path> readable;
   std::vector<Path> writable;
-  /// If set, it stands in for the files at its prefix.
+  /// If set, a restore op reads this loaded checkpoint, and not the files at its prefix.
   std::shared_ptr<const Checkpoint> checkpoint;
 
   /// Where the path really leads, if that may be read. The answer does not tell whether the file is there.
@@ -40,14 +40,14 @@ class Files {
   Path create(std::string_view path) const;
 
  private:
-  const std::string* find_held(std::string_view path) const;
+  const std::string* find_preloaded(std::string_view path) const;
   Path for_reading(std::string_view path) const;
 };
 
 /// The folders as `Files` needs them. Fails with NotFound if one is not there.
 std::vector<std::filesystem::path> real_folders(const std::vector<std::filesystem::path>& folders);
 
-/// Fails with PermissionDenied if there are none.
+/// Returns `*files`. If that is null the model may use no file, and this fails with PermissionDenied for the path.
 const Files& files_for(const Files* files, std::string_view path);
 
 }  // namespace runnel::detail

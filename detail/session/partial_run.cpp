@@ -4,6 +4,8 @@
 #include "names.hpp"
 #include "session_state.hpp"
 
+#include <runnel/executors/graph_executor.hpp>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -13,16 +15,16 @@ namespace detail {
 
 /// The program of a whole request, run in parts. To each part, the feeds and the results of earlier parts are
 /// constants. It is not optimised, since merging and fusing would blur which step works for which node.
-class Stages {
+class PartialRunState {
  public:
-  /// What one call gives and asks, by position in the request, and the steps that it takes.
+  /// The feeds and the fetches of one call, by their positions in the request, and the steps that it runs.
   struct Stage {
     std::map<std::size_t, Tensor> feeds{};
     std::vector<std::size_t> fetches{};
     std::vector<bool> steps{};
   };
 
-  Stages(std::shared_ptr<SessionState> session, const Request& names, std::string_view signature)
+  PartialRunState(std::shared_ptr<SessionState> session, const Request& names, std::string_view signature)
       : session_(std::move(session)),
         signature_(session_->signature(signature)),
         program_(session_->runnable_program(signature_, names)),
@@ -33,7 +35,7 @@ class Stages {
         is_fetched_(names.fetches.size()),
         has_run_(program_.steps.size()) {}
 
-  /// Changes nothing, so that a mistake leaves the run usable.
+  /// Checks one call and finds its steps. It changes nothing, so that a mistake leaves the run usable.
   Stage plan(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches) const {
     session_->check_open();
     Request asked{{}, fetches};
@@ -98,7 +100,8 @@ class Stages {
          is_declared ? "the {} has been used already" : "the {} is not one of this partial run's", what);
   }
 
-  /// The feed that stands for this edge. A placeholder's stands for its control edges too.
+  /// The position of the feed that replaces this edge, if any. Feeding a placeholder also satisfies the control edges
+  /// from it.
   std::optional<std::size_t> feed_at(const TensorName& edge, const Node& source) const {
     const bool follows_feed = edge.port == TensorName::control && source.op.starts_with("Placeholder");
     for (std::size_t i = 0; i < request_.feeds.size(); ++i) {
@@ -125,7 +128,8 @@ class Stages {
     return std::nullopt;
   }
 
-  /// All that those nodes do to state or learn from it, and what that and the fetches need.
+  /// Marks the steps of one stage: those of the `nodes` that read or write state, those that compute the fetches, and
+  /// all that these need.
   std::vector<bool> steps_for(const std::set<std::size_t>& nodes, const std::vector<std::size_t>& fetches,
                               const std::vector<bool>& is_fed) const {
     std::vector<bool> needed(program_.values.size());
@@ -189,10 +193,10 @@ class Stages {
 
 PartialRun AnySession::partial_run(const Request& request, std::string_view signature) const {
   state()->check_open();
-  return PartialRun(std::make_unique<detail::Stages>(state(), request, signature));
+  return PartialRun(std::make_unique<detail::PartialRunState>(state(), request, signature));
 }
 
-PartialRun::PartialRun(std::unique_ptr<detail::Stages> stages) : stages_(std::move(stages)) {}
+PartialRun::PartialRun(std::unique_ptr<detail::PartialRunState> state) : state_(std::move(state)) {}
 PartialRun::PartialRun(PartialRun&& other) noexcept = default;
 PartialRun& PartialRun::operator=(PartialRun&& other) noexcept = default;
 PartialRun::~PartialRun() = default;
@@ -200,10 +204,10 @@ PartialRun::~PartialRun() = default;
 std::vector<Tensor> PartialRun::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
                                     const RunOptions& options) {
   require(!has_ended(), "the partial run has ended: all its feeds and fetches were used, or a node failed");
-  const detail::Stages::Stage stage = stages_->plan(feeds, fetches);
-  std::unique_ptr<detail::Stages> running = std::move(stages_);  // so that a failure ends it
+  const detail::PartialRunState::Stage stage = state_->plan(feeds, fetches);
+  std::unique_ptr<detail::PartialRunState> running = std::move(state_);  // so that a failure ends it
   std::vector<Tensor> results = running->run(stage, options);
-  if (!running->is_complete()) stages_ = std::move(running);
+  if (!running->is_complete()) state_ = std::move(running);
   return results;
 }
 

@@ -1,11 +1,11 @@
 #include "session_state.hpp"
 
 #include "../executors/run.hpp"
-#include "../formats/tensorflow/meta_graph.hpp"
 
 #include "model_parts.hpp"
 #include "names.hpp"
 
+#include <runnel/executors/graph_executor.hpp>
 #include <runnel/graph/function.hpp>
 #include <runnel/io/graph_def.hpp>
 
@@ -97,7 +97,7 @@ Program SessionState::runnable_program(const SignatureDef* signature, const Requ
   }
 }
 
-// The plans stay right, since no node that they use can change.
+// The cached plans stay valid, since nodes are only added and none that they use can change.
 void SessionState::extend(const Graph& more) {
   check_open();
   const std::scoped_lock lock(mutex_);

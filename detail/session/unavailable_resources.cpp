@@ -1,6 +1,7 @@
 #include "unavailable_resources.hpp"
 
 #include "../ir/dead_code.hpp"
+#include "../graph/instantiate.hpp"
 #include "../ir/detached_function.hpp"
 #include "../ir/lowering.hpp"
 #include "../ir/runnable.hpp"
@@ -27,7 +28,7 @@ class HandleSources {
 
   const Step* producer(ValueId value) const { return producers_[value]; }
 
-  /// Those that the step could write. It may leave out the ones that an earlier call has given.
+  /// The resources that the step could write. It may leave out those that an earlier call has returned.
   std::set<const Object*> written_by(const Step& step) {
     std::set<const Object*> resources;
     if (step.is<Step::Compute>() && step.op().only_reads) return resources;
@@ -107,7 +108,8 @@ struct UnavailableResources::Record {
   };
 
   std::map<const Object*, Resource> resources;
-  /// What else stands in the way of a node that has become a failure step. The threads of runs do not note it.
+  /// For each node that has become a failure step, the further causes of that. Nothing is added once the session has
+  /// started, since the threads of its runs would race.
   std::map<std::string, Blocker> nodes;
   bool notes_nodes = true;
 };
@@ -142,7 +144,7 @@ std::shared_ptr<const Error> UnavailableResources::error_of(const Object* resour
   return found != record_->resources.end() ? found->second.error : nullptr;
 }
 
-/// Of a step that is sure to run.
+/// Why a step that is sure to run will fail, apart from its inputs.
 Blocker UnavailableResources::own_blocker(const Step& step) const {
   Blocker blocker;
   if (step.is<Step::Fail>()) {
@@ -223,10 +225,7 @@ Handle find_resource(const Node& node, const Graph& graph, const KernelTable& ke
   const KernelEntry* kernel = kernels.find(node.op);
   if (kernel == nullptr || kernel->op.role != Role::resource) return nullptr;
   if (is_anonymous_variable(node.op, node.attributes)) return nullptr;
-  Attributes attributes = kernel->op.default_attributes();
-  for (const auto& [name, value] : node.attributes) {
-    if (!name.starts_with('_')) attributes.set(name, value);
-  }
+  const Attributes attributes = instantiate_node(kernel->op.default_attributes(), node);
   try {
     return resource_of(kernel->op, node.name, attributes, graph, states);
   } catch (const Error& error) {

@@ -63,19 +63,20 @@ class ContentMaker {
 
   bool has_value(const SessionObject& object) const { return snapshot_.has_value(object.name); }
 
-  std::vector<UnheldObject> unheld_objects() const {
-    return unheld_objects_of(model_, [&](const std::string& name) { return snapshot_.has_value(name); });
+  std::vector<UnrestoredObject> unrestored_objects() const {
+    return unrestored_objects_of(model_, [&](const std::string& name) { return snapshot_.has_value(name); });
   }
 
-  /// The graph would keep the node of such an object, and a signature would find it empty.
-  void require_held(const ServingGraph& serving) const {
+  /// Fails if the signatures need a variable or a table that the session could not restore. The saved graph would have
+  /// its node, but no value for it.
+  void require_restored(const ServingGraph& serving) const {
     const auto refuse = [](const std::string& name) {
       fail(Code::failed_precondition,
            "the new model needs {}, which this session could not restore or initialise; save from a session that can "
            "run these signatures",
            quote(name));
     };
-    for (const UnheldObject& object : unheld_objects()) {
+    for (const UnrestoredObject& object : unrestored_objects()) {
       if (serving.originals.contains(object.node)) refuse(object.name);
     }
     for (const ServingGraph::Object& object : serving.objects) {
@@ -95,7 +96,7 @@ class ContentMaker {
   SavedContent for_serving() const {
     require(!signatures_.empty(), "the model has no signature of its own, so one must be given");
     ServingGraph serving = graph_for(signatures_);
-    require_held(serving);
+    require_restored(serving);
     add_saver(serving);
     SavedContent content{SavedContent::Form::serving, serving.model.serialize(),
                          std::make_unique<SavedVariables>(nullptr), parts_.source};
@@ -160,12 +161,13 @@ class ContentMaker {
     });
   }
 
-  /// For a model that was loaded with another checkpoint than its own, whose tensors are of another step.
+  /// For a model that was loaded with another checkpoint than its own. The tensors that the session does not hold are
+  /// taken from that one too, since the model's own are from another step of training.
   void take_rest_from_given_checkpoint(SavedVariables& variables) const {
     const Checkpoint& given = *parts_.checkpoint;
     std::set<std::string> of_objects;
-    for (const UnheldObject& object : unheld_objects()) {
-      for (const UnheldObject::Part& part : object.parts) {
+    for (const UnrestoredObject& object : unrestored_objects()) {
+      for (const UnrestoredObject::Part& part : object.parts) {
         of_objects.insert(part.place.key);
         if (part.value) variables.set(part.place, part.value);
       }
@@ -188,7 +190,8 @@ class ContentMaker {
     }
   }
 
-  /// Nothing if the source's graph cannot be made to compute what the session does.
+  /// The content for saving the model in the form in which it was loaded. Nothing if the source's graph cannot be made
+  /// to compute what the session does.
   std::optional<SavedContent> like_source(const ModelSource& source) const {
     SavedPlaces places = places_in(source);
     if (!restores_weights(source, places)) return std::nullopt;
@@ -212,7 +215,8 @@ class ContentMaker {
     }
     for (const auto& [object, tensors] : places) set_values(*object, tensors, *content.variables);
     if (parts_.checkpoint != source.checkpoint) take_rest_from_given_checkpoint(*content.variables);
-    // A model whose variables lie elsewhere has only the checkpoint that it was given to say which object is which.
+    // If the model has no checkpoint of its own, the object graph, which says which key belongs to which object, comes
+    // from the checkpoint that it was given.
     const std::string objects_key(object_graph_key);
     if (!content.variables->contains(objects_key) && parts_.checkpoint && parts_.checkpoint->contains(objects_key)) {
       content.variables->set({objects_key}, parts_.checkpoint->read(objects_key));

@@ -29,7 +29,7 @@ class SavedVariables {
   /// Whether Runnel has the dtype of this one of the source's tensors.
   bool can_hold(const std::string& key) const;
 
-  /// Null if there is no tensor. Call it once, after the last `set`.
+  /// Returns the checkpoint to write, or null if it has no tensor. Call it once, after the last `set`.
   const BundleWriter* finish();
 
  private:
@@ -37,7 +37,7 @@ class SavedVariables {
 
   void add_new(const std::string& key, const Slices& slices);
   void copy_from_source(const std::string& key, const BundleEntry& entry);
-  const KeptFile& source_shard(std::int64_t shard) const;
+  const FileSnapshot& source_shard(std::int64_t shard) const;
 
   const ModelSource* source_;
   BundleIndex index_;

@@ -67,7 +67,7 @@ RandomPositions saved_random_positions(const Checkpoint& checkpoint) {
 /// Gives objects new values, all or none. Whatever needs memory, and so can fail, comes before any value is replaced.
 class Restoration {
  public:
-  /// The values are frozen.
+  /// Checks and notes the new values of an object. They must be frozen tensors.
   void add(const SessionObject& object, const std::vector<Tensor>& values) {
     object.check(values);
     if (object.is_variable()) {
@@ -78,7 +78,7 @@ class Restoration {
     }
   }
 
-  /// No run may write meanwhile.
+  /// Replaces the values. The caller must keep all runs from writing meanwhile.
   void apply(const MemoryBudget& budget) {
     Reservation room(budget);
     for (NewValue& next : variables_) {
@@ -118,7 +118,8 @@ class Restoration {
     next.variable->assign(next.value);
   }
 
-  /// These may need a copy too, but they can be taken back.
+  /// Assigns the variables that had no value. That may need memory too, but it can be undone, so it comes before the
+  /// others.
   void assign_first_values() const try {
     for (const NewValue& next : variables_) {
       if (next.is_first) assign(next);
@@ -157,7 +158,7 @@ SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) 
       for (std::size_t i = 0; i < values.size(); ++i) add(object.keys()[i], values[i]);
     }
   }
-  const std::set<std::string> carried = add_unheld_objects(model);
+  const std::set<std::string> carried = add_unrestored_objects(model);
   std::erase_if(unset, [&](const std::string& name) { return carried.contains(name); });
   if (tensors_.empty() && if_empty == IfEmpty::refuse) {
     fail(Code::failed_precondition, "{}",
@@ -172,13 +173,13 @@ void SessionSnapshot::add(const std::string& key, const Tensor& value, std::stri
 }
 
 // No run can have changed them, and a session with more kernels may resume from this checkpoint.
-std::set<std::string> SessionSnapshot::add_unheld_objects(const Model& model) {
+std::set<std::string> SessionSnapshot::add_unrestored_objects(const Model& model) {
   std::set<std::string> added;
-  const auto is_read = [](const UnheldObject::Part& part) { return bool(part.value); };
-  for (const UnheldObject& object :
-       unheld_objects_of(model, [&](const std::string& name) { return has_value(name); })) {
+  const auto is_read = [](const UnrestoredObject::Part& part) { return bool(part.value); };
+  for (const UnrestoredObject& object :
+       unrestored_objects_of(model, [&](const std::string& name) { return has_value(name); })) {
     if (object.parts.empty() || !std::ranges::all_of(object.parts, is_read)) continue;
-    for (const UnheldObject::Part& part : object.parts) add(part.by_name.key, part.value, part.by_name.slice);
+    for (const UnrestoredObject::Part& part : object.parts) add(part.by_name.key, part.value, part.by_name.slice);
     added.insert(object.name);
   }
   return added;
