@@ -26,7 +26,7 @@ Code code_of(cudaError_t status) {
 }  // namespace
 
 bool succeeded(cudaError_t status) noexcept {
-  if (status != cudaSuccess) cudaGetLastError();  // which forgets it
+  if (status != cudaSuccess) cudaGetLastError();  // reading CUDA's last error also clears it
   return status == cudaSuccess;
 }
 

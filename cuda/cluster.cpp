@@ -30,7 +30,7 @@ class CompiledClusters {
   };
 
   Loaded load(const std::string& source) const {
-    const std::vector<char> cubin = compile_to_cubin(source, architecture_);  // of which the driver keeps a copy
+    const std::vector<char> cubin = compile_to_cubin(source, architecture_);  // the driver keeps its own copy
     cudaLibrary_t library = nullptr;
     check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "cudaLibraryLoadData");
     Loaded loaded;

@@ -10,7 +10,7 @@
 
 namespace runnel::detail::nvidia {
 
-/// It follows the definitions of `Index` and `threads`.
+/// The start of every kernel's source. It must come after the definitions of `Index` and `threads`.
 inline constexpr std::string_view cluster_prelude = R"(
 struct Sum {
   template <class T>
@@ -74,7 +74,7 @@ constexpr std::string_view expression_of(Intrinsic function) {
   return {};
 }
 
-/// The same by an op's name; empty if there is none.
+/// The expression of the op with that name, or an empty one if there is none.
 constexpr std::string_view expression_of(std::string_view op) {
   constexpr std::pair<std::string_view, std::string_view> expressions[] = {
       {"Acos", "acosf(x)"},
@@ -116,7 +116,7 @@ constexpr std::string_view expression_of(std::string_view op) {
   return {};
 }
 
-/// Empty for a function of rows, too.
+/// It is empty if there is none, as for every function of whole rows.
 inline std::string_view expression_of(const Primitive& function) {
   if (const auto* intrinsic = std::get_if<Intrinsic>(&function.name)) return expression_of(*intrinsic);
   if (const auto* op = std::get_if<std::string_view>(&function.name)) return expression_of(*op);

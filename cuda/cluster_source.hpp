@@ -13,7 +13,7 @@ struct ClusterSource {
   static constexpr const char* kernel_name = "runnel_cluster";
 
   std::string text;
-  std::vector<int> inputs;  // those of the step that it reads
+  std::vector<int> inputs;  // which of the step's inputs the kernel reads
   std::vector<Tensor> constants;
   Index rows = 0;
   unsigned blocks = 0;

@@ -107,7 +107,7 @@ class Communicator final : public Watchdog {
   struct Rank {
     int ordinal;
     cudaStream_t stream;
-    Event done;  // with its last collective
+    Event done;  // passes when the rank's last collective is done
   };
 
   void launch_watched(Index count, FunctionRef<void()> queue_work) {
@@ -138,7 +138,7 @@ class Communicator final : public Watchdog {
     return ncclBroadcast(input != nullptr ? input : output, output, bytes, ncclUint8, sender, handles_[0], stream);
   }
 
-  /// As one group, since each call would otherwise wait for the others.
+  /// The calls are made as one NCCL group, since each call would otherwise wait for the others.
   void queue_on_all(const Collective& collective, ncclDataType_t type) {
     const CurrentGpu current(ranks_[0].ordinal);
     check_nccl(ncclGroupStart(), "ncclGroupStart");
@@ -187,7 +187,7 @@ class Communicator final : public Watchdog {
   std::vector<Rank> ranks_;
   // Runs that wait for different ranks may inspect at once.
   std::mutex mutex_;
-  std::vector<ncclComm_t> handles_;  // none after a failure
+  std::vector<ncclComm_t> handles_;  // it is empty after a failure
   bool is_busy_ = false;
 };
 
@@ -197,17 +197,17 @@ namespace runnel {
 
 Collectives<cuda::Gpu>::Collectives(std::vector<cuda::Gpu> ranks)
     : gpus_(std::move(ranks)), communicator_(std::make_shared<detail::nvidia::Communicator>(gpus_)) {
-  for (const cuda::Gpu& gpu : gpus_) gpu.driver().add(communicator_);
-}
-
-Collectives<cuda::Gpu>::Collectives(const cuda::Gpu& gpu, const detail::Membership& membership)
-    : gpus_{gpu}, communicator_(std::make_shared<detail::nvidia::Communicator>(gpu, membership)) {
-  gpu.driver().add(communicator_);
+  for (const cuda::Gpu& gpu : gpus_) detail::nvidia::driver_of(gpu).add(communicator_);
 }
 
 void Collectives<cuda::Gpu>::launch(const Collective& collective) { communicator_->launch(collective); }
 
-void Collectives<cuda::Gpu>::launch(const detail::Contribution& own, int sender, Collective::Buffers buffers) {
+detail::ProcessCollectives<cuda::Gpu>::ProcessCollectives(const cuda::Gpu& gpu, const Membership& membership)
+    : gpu_(gpu), communicator_(std::make_shared<nvidia::Communicator>(gpu, membership)) {
+  nvidia::driver_of(gpu_).add(communicator_);
+}
+
+void detail::ProcessCollectives<cuda::Gpu>::launch(const Contribution& own, int sender, Collective::Buffers buffers) {
   communicator_->launch(own, sender, buffers);
 }
 

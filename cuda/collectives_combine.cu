@@ -38,7 +38,7 @@ void Collectives<cuda::Gpu>::combine(const cuda::Gpu& gpu, Reduction reduction, 
   dispatch<exchanged>(dtype, [&]<class T>() {
     const nvidia::CombineRanks<T> body{reduction, static_cast<const T*>(x), static_cast<const T*>(y),
                                        static_cast<T*>(out)};
-    nvidia::for_each(gpu.driver(), count, body);
+    nvidia::for_each(nvidia::driver_of(gpu), count, body);
   });
 }
 

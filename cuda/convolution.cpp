@@ -2,7 +2,7 @@
 
 #include "cudnn.hpp"
 #include "families.hpp"
-#include "finish.hpp"
+#include "gpu_epilogue.hpp"
 #include "layer_operand.hpp"
 #include "movement_plan.hpp"
 #include "product.hpp"
@@ -53,8 +53,8 @@ Dims image_dims_of(const Window& window) {
 /// They also hold any padding that is as wide as the window, which not all of its algorithms take.
 struct EvenWindow {
   Window window;
-  Dims sizes;       // of the node's own images
-  Layout interior;  // where those lie in cuDNN's
+  Dims sizes;       // the sizes of the node's own images
+  Layout interior;  // where they lie within the padded ones
 
   explicit EvenWindow(const Window& given) : window(given), sizes(image_dims_of(given)) {
     const Index top = even_out(window.y);
@@ -66,7 +66,7 @@ struct EvenWindow {
 
   Index padded_size() const { return Shape(image_dims_of(window)).size(); }
 
-  /// Into the padded images, or out of them. None if the node's own serve.
+  /// The copy into the padded images, or out of them. There is none if cuDNN can use the node's own images.
   std::optional<Staging> staging(Binding& op, Direction direction) const {
     if (image_dims_of(window) == sizes) return std::nullopt;
     const DType dtype = op.output_dtype();
@@ -105,8 +105,8 @@ void count_convolution(Binding& op, const Window& window) {
 Launch bind_by_channel(Binding& op, const Window& window, Index output_channels) {
   count_convolution(op, window);
   return [&stream = op.stream<GpuStream>(), dtype = op.output_dtype(), window = narrowed(window, output_channels),
-          finish = Finisher(op)](const Call& call) {
-    queue_depthwise(stream, dtype, window, finish.parts(call), call.input(0), call.input(1), call.output());
+          epilogue = GpuEpilogue(op)](const Call& call) {
+    queue_depthwise(stream, dtype, window, epilogue.parts(call), call.input(0), call.input(1), call.output());
   };
 }
 
@@ -128,13 +128,13 @@ Launch bind_on_cudnn(Binding& op, const Window& window) {
   return
       [&stream = op.stream<GpuStream>(), convolve = *std::move(found), padding = even.staging(op, Direction::forward),
        padded_bytes = even.padded_size() * size_of(op.output_dtype()), filter = cudnn_filter(op, window.channels_first),
-       finish = Finisher(op)](const Call& call) {
+       epilogue = GpuEpilogue(op)](const Call& call) {
         if (padding) {
           stream.clear(call[padding->scratch], padded_bytes);
           padding->copy(stream, call.input(0), call[padding->scratch]);
         }
         convolve(call, padding ? call[padding->scratch] : call.input(0), filter(stream, call), call.output());
-        finish(stream, call);
+        epilogue(stream, call);
       };
 }
 
@@ -179,7 +179,7 @@ Launch bind_average_pool(Binding& op) {
              const Call& call) { queue_average_pool(stream, dtype, window, call.input(0), call.output()); };
 }
 
-/// `node` has the attributes.
+/// It reads the attributes from `node`, and not from `op`.
 Launch bind_max_pool_as(Binding& op, const NodeView& node) {
   if (ops::MaxPool::channel_window(node) > 0) return op.decline();
   const Window window = Pooling::window_of(node, op.shape(0));

@@ -61,7 +61,7 @@ bool fits_cublas(const Matrices& matrices) {
          matrices.count <= CublasProduct::most_matrices;
 }
 
-/// In bytes, of the worst of the matrices.
+/// The alignment in bytes that every matrix of the batch has.
 std::uint32_t alignment_of(DType dtype, const Matrices& matrices) {
   constexpr Index of_the_first = 256;
   return static_cast<std::uint32_t>(std::gcd(of_the_first, matrices.stride * static_cast<Index>(size_of(dtype))));

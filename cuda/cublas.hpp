@@ -15,19 +15,19 @@ namespace runnel::detail::nvidia {
 /// A batch of matrix products by cuBLASLt, in the dtype of a node's output. It sums in float32.
 class CublasProduct {
  public:
-  /// What is added to the result. With both, cuBLASLt would choose the order.
+  /// What is added to the result. At most one is set, since cuBLASLt would add two in an order of its own.
   struct Addend {
     Tensor bias{};  // on the device, with a value for each column
     bool residual = false;
   };
 
-  /// cuBLASLt puts the batch on an axis of the grid that ends here.
+  /// cuBLASLt puts the batch on an axis of the grid, which can be no longer than this.
   static constexpr Index most_matrices = 65535;
 
   /// None if cuBLASLt has no algorithm for it.
   static std::optional<CublasProduct> find(Binding& op, const MatrixBatch& matrices, Addend addend);
 
-  /// A residual lies as the result does.
+  /// The residual, if there is one, has the layout of the result.
   void operator()(const Call& call, const void* left, const void* right, const void* residual, void* result) const;
 
  private:

@@ -8,7 +8,7 @@
 namespace runnel::detail::nvidia {
 namespace {
 
-/// The only one that is neither a fast algorithm nor sums in an order of chance.
+/// It is the only algorithm that is deterministic, and uses neither a Fourier nor a Winograd transform.
 constexpr cudnnConvolutionBwdDataAlgo_t transposed_algorithm = CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
 
 void check_cudnn(cudnnStatus_t status, std::string_view call) {

@@ -45,7 +45,7 @@ struct ApplyBinary {
   }
 };
 
-/// The CPU has the integer ops that refuse some operands.
+/// Integer ops that refuse some operands, such as a division by zero, are left to the CPU.
 template <class Op>
 constexpr DTypeSet unchecked_types() {
   return requires { Op::check_integer(0); } ? Op::types - dtypes::integers : Op::types;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels in which a team of threads works on each item, such as a row.
+// Kernels in which a group of threads works on each item, such as a row.
 
 #include "for_each.cuh"
 
@@ -14,7 +14,7 @@
 
 namespace runnel::detail::nvidia {
 
-/// A team that is a block of threads.
+/// A group that is a block of threads.
 struct Block {
   static constexpr int size = 128;
 
@@ -35,8 +35,8 @@ struct Block {
   }
 };
 
-/// A team of one thread.
-struct Alone {
+/// A group of one thread.
+struct SingleThread {
   static constexpr int size = 1;
 
   __device__ static Index rank() { return 0; }
@@ -48,10 +48,10 @@ struct Alone {
 };
 
 template <class Body>
-struct EachAlone {
+struct OnSingleThreads {
   Body body;
 
-  __device__ void operator()(Index item) const { body(Alone(), item); }
+  __device__ void operator()(Index item) const { body(SingleThread(), item); }
 };
 
 template <class Body>
@@ -59,10 +59,10 @@ __global__ void for_each_block_kernel(Index count, Body body) {
   for (Index item = blockIdx.x; item < count; item += gridDim.x) body(Block(), item);
 }
 
-/// Queues `body(team, item)` on all members of a team, for each item below `count`. The teams are blocks or threads.
+/// Queues `body(group, item)` on all members of a group, for each item below `count`. The groups are blocks or threads.
 template <class Body>
-void for_each_team(const GpuStream& stream, Index count, bool in_blocks, const Body& body) {
-  if (!in_blocks || count == 0) return for_each(stream, count, EachAlone<Body>{body});
+void for_each_group(const GpuStream& stream, Index count, bool in_blocks, const Body& body) {
+  if (!in_blocks || count == 0) return for_each(stream, count, OnSingleThreads<Body>{body});
   const auto blocks = static_cast<unsigned>(std::min(count, Index{1} << 20U));
 #ifdef __CUDACC__
   for_each_block_kernel<<<blocks, Block::size, 0, stream.handle()>>>(count, body);

@@ -4,6 +4,7 @@
 
 namespace runnel::cuda {
 
+using detail::nvidia::driver_of;
 using detail::nvidia::GpuStream;
 
 Gpu::Gpu(int ordinal, const GpuOptions& options)
@@ -14,10 +15,8 @@ int Gpu::count() {
   return detail::nvidia::succeeded(cudaGetDeviceCount(&count)) ? count : 0;
 }
 
-int Gpu::ordinal() const { return driver().ordinal(); }
+int Gpu::ordinal() const { return driver_of(*this).ordinal(); }
 
-CUstream_st* Gpu::stream() const { return driver().handle(); }
-
-GpuStream& Gpu::driver() const { return static_cast<GpuStream&>(own_stream()); }
+CUstream_st* Gpu::stream() const { return driver_of(*this).handle(); }
 
 }  // namespace runnel::cuda

@@ -8,9 +8,9 @@
 namespace runnel::detail::nvidia {
 namespace {
 
-class Replayable final : public Stream::Recording {
+class CudaGraph final : public Stream::Recording {
  public:
-  Replayable(const GpuStream& stream, cudaGraph_t graph) : stream_(stream) {
+  CudaGraph(const GpuStream& stream, cudaGraph_t graph) : stream_(stream) {
     cudaGraphExec_t executable = nullptr;
     if (succeeded(cudaGraphInstantiate(&executable, graph, 0))) executable_.reset(executable);
   }
@@ -51,7 +51,7 @@ std::unique_ptr<Stream::Recording> GpuStream::record(FunctionRef<void()> launch)
   const Unique<cudaGraph_t, cudaGraphDestroy> graph(captured);
   if (error) std::rethrow_exception(error);
 
-  auto recording = std::make_unique<Replayable>(*this, graph.get());
+  auto recording = std::make_unique<CudaGraph>(*this, graph.get());
   return recording->is_ready() ? std::move(recording) : nullptr;
 }
 

@@ -33,14 +33,14 @@ class CurrentGpu {
 
 using Event = Unique<cudaEvent_t, cudaEventDestroy>;
 
-/// On the current GPU. It only orders work, and keeps no time.
+/// An event on the current GPU, which only orders work and keeps no time.
 inline Event make_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
   return Event(event);
 }
 
-/// Whether the work before the event is done. Fails if that work has.
+/// Whether the work before the event is done. It throws if that work has failed.
 inline bool has_passed(cudaEvent_t event) {
   const cudaError_t status = cudaEventQuery(event);
   if (status != cudaErrorNotReady) check(status, "the GPU's work");

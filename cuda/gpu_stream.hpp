@@ -22,7 +22,7 @@ struct Fault {
   std::int32_t number;  // from `GpuStream::fault_number`; 0 if there is none
 };
 
-/// Stands around each step of a run that is traced at the hardware level.
+/// Wraps each step of a run that is traced at the hardware level.
 class StepObserver {
  public:
   virtual void observe(const TraceLabel& step, FunctionRef<void()> work) = 0;
@@ -34,7 +34,7 @@ class StepObserver {
 /// Looks after work that waits for other GPUs, and would wait for ever for one that has failed.
 class Watchdog {
  public:
-  /// If one has, ends that work and throws.
+  /// If another GPU has failed, it aborts the work that waits for it, and throws.
   virtual void inspect() = 0;
 
  protected:
@@ -62,9 +62,9 @@ class GpuStream final : public Stream {
     return *static_cast<T*>(object.get());
   }
 
-  /// As kernels address it, and the host too.
+  /// The address is valid both in kernels and on the host.
   Fault* fault() const { return fault_.get(); }
-  /// Stands for an InvalidArgument with this message, whose `{}` is the fault's value.
+  /// The number that a kernel reports for an InvalidArgument with this message, whose `{}` is the fault's value.
   std::int32_t fault_number(const std::string& message);
 
   /// These last as long as their owners keep them. A stream has one observer, the first.
@@ -83,7 +83,7 @@ class GpuStream final : public Stream {
   std::unique_ptr<Recording> record(FunctionRef<void()> launch) override;
 
  private:
-  /// That of the mark, or of a later one that has taken its place.
+  /// The mark's event. Events are reused in a ring, so it may by now be that of a later mark.
   cudaEvent_t event_of(Mark mark) const { return events_[mark % events_.size()].get(); }
   void await(Mark mark);
   void connect_to(int peer);
@@ -107,5 +107,7 @@ class GpuStream final : public Stream {
   std::vector<std::weak_ptr<Watchdog>> watchdogs_;
   std::map<const void*, std::shared_ptr<void>> shared_;
 };
+
+inline GpuStream& driver_of(const cuda::Gpu& gpu) { return static_cast<GpuStream&>(stream_of(gpu)); }
 
 }  // namespace runnel::detail::nvidia

@@ -18,7 +18,7 @@ void with_element_type(DType dtype, const Visit& visit) {
 }
 
 /// The element `position` of an output, which is in `channel`.
-__device__ float finished(float value, const FinishParts& parts, Index channel, Index position) {
+__device__ float with_epilogue(float value, const EpilogueArguments& parts, Index channel, Index position) {
   if (parts.bias != nullptr) value += parts.bias[channel];
   if (parts.scale != nullptr) value *= parts.scale[channel];
   if (parts.shift != nullptr) value += parts.shift[channel];
@@ -28,17 +28,17 @@ __device__ float finished(float value, const FinishParts& parts, Index channel, 
   return value > parts.high ? parts.high : value;
 }
 
-struct FinishInPlace {
-  FinishParts parts;
+struct EpilogueInPlace {
+  EpilogueArguments parts;
   float* values;
 
-  __device__ void operator()(Index i) const { values[i] = finished(values[i], parts, i % parts.channels, i); }
+  __device__ void operator()(Index i) const { values[i] = with_epilogue(values[i], parts, i % parts.channels, i); }
 };
 
 template <class T>
 struct SumOfProducts {
   MatrixBatch matrices;
-  FinishParts finish;
+  EpilogueArguments epilogue;
   const T* left;
   const T* right;
   T* result;
@@ -56,7 +56,7 @@ struct SumOfProducts {
                  static_cast<float>(b[k * matrices.right.row_stride]), sum);
     }
     const Index position = offset(matrices.result, matrix, row, column);
-    result[position] = static_cast<T>(finished(sum, finish, position % finish.channels, position));
+    result[position] = static_cast<T>(with_epilogue(sum, epilogue, position % epilogue.channels, position));
   }
 
   __device__ static Index offset(const Matrices& array, Index matrix, Index row, Index column) {
@@ -99,7 +99,7 @@ struct Patch {
 template <class T, int side>
 struct DepthwiseSum {
   SlidingWindow window;
-  FinishParts finish;
+  EpilogueArguments epilogue;
   const T* images;
   const T* filter;
   T* output;
@@ -120,7 +120,7 @@ struct DepthwiseSum {
                    static_cast<float>(filter[(row * width + column) * outputs + patch.channel]), sum);
       }
     }
-    output[i] = static_cast<T>(finished(sum, finish, patch.channel, i));
+    output[i] = static_cast<T>(with_epilogue(sum, epilogue, patch.channel, i));
   }
 };
 
@@ -164,29 +164,29 @@ void queue_pool(const GpuStream& stream, DType dtype, const SlidingWindow& windo
 
 }  // namespace
 
-void queue_finish(const GpuStream& stream, const FinishParts& finish, float* values, Index count) {
-  for_each(stream, count, FinishInPlace{finish, values});
+void queue_epilogue(const GpuStream& stream, const EpilogueArguments& epilogue, float* values, Index count) {
+  for_each(stream, count, EpilogueInPlace{epilogue, values});
 }
 
-void queue_product(const GpuStream& stream, DType dtype, const MatrixBatch& matrices, const FinishParts& finish,
+void queue_product(const GpuStream& stream, DType dtype, const MatrixBatch& matrices, const EpilogueArguments& epilogue,
                    const void* left, const void* right, void* result) {
   with_element_type(dtype, [&]<class T>() {
     for_each(stream, matrices.result.count * matrices.result.rows * matrices.result.columns,
-             SumOfProducts<T>{matrices, finish, static_cast<const T*>(left), static_cast<const T*>(right),
+             SumOfProducts<T>{matrices, epilogue, static_cast<const T*>(left), static_cast<const T*>(right),
                               static_cast<T*>(result)});
   });
 }
 
-void queue_depthwise(const GpuStream& stream, DType dtype, const SlidingWindow& window, const FinishParts& finish,
-                     const void* images, const void* filter, void* output) {
+void queue_depthwise(const GpuStream& stream, DType dtype, const SlidingWindow& window,
+                     const EpilogueArguments& epilogue, const void* images, const void* filter, void* output) {
   with_element_type(dtype, [&]<class T>() {
     const auto* from = static_cast<const T*>(images);
     const auto* weights = static_cast<const T*>(filter);
     auto* to = static_cast<T*>(output);
     if (window.y.filter == 3 && window.x.filter == 3) {
-      for_each(stream, output_size(window), DepthwiseSum<T, 3>{window, finish, from, weights, to});
+      for_each(stream, output_size(window), DepthwiseSum<T, 3>{window, epilogue, from, weights, to});
     } else {
-      for_each(stream, output_size(window), DepthwiseSum<T, 0>{window, finish, from, weights, to});
+      for_each(stream, output_size(window), DepthwiseSum<T, 0>{window, epilogue, from, weights, to});
     }
   });
 }

@@ -12,7 +12,7 @@
 namespace runnel::detail::nvidia {
 
 /// An `Epilogue` as a kernel reads it. A part that is absent is null.
-struct FinishParts {
+struct EpilogueArguments {
   const float* bias = nullptr;
   const float* scale = nullptr;
   const float* shift = nullptr;
@@ -41,14 +41,14 @@ struct SlidingWindow {
   Axis x;
 };
 
-void queue_finish(const GpuStream& stream, const FinishParts& finish, float* values, Index count);
+void queue_epilogue(const GpuStream& stream, const EpilogueArguments& epilogue, float* values, Index count);
 
-/// With one thread for each sum.
-void queue_product(const GpuStream& stream, DType dtype, const MatrixBatch& matrices, const FinishParts& finish,
+/// Queues a plain matrix product, with one thread for each element of the result.
+void queue_product(const GpuStream& stream, DType dtype, const MatrixBatch& matrices, const EpilogueArguments& epilogue,
                    const void* left, const void* right, void* result);
 
-void queue_depthwise(const GpuStream& stream, DType dtype, const SlidingWindow& window, const FinishParts& finish,
-                     const void* images, const void* filter, void* output);
+void queue_depthwise(const GpuStream& stream, DType dtype, const SlidingWindow& window,
+                     const EpilogueArguments& epilogue, const void* images, const void* filter, void* output);
 
 void queue_average_pool(const GpuStream& stream, DType dtype, const SlidingWindow& window, const void* images,
                         void* output);

@@ -30,7 +30,7 @@ struct Staging {
 /// An input in the order that a library reads it. A constant is put in that order once, and anything else in each run.
 class LayerInput {
  public:
-  /// As it lies, if there is no arrangement. None if that has too many axes.
+  /// Without an arrangement, the input is read where it lies. The result is empty if a copy would have too many axes.
   static std::optional<LayerInput> of(Binding& op, int input, const std::optional<Arrangement>& arrangement) {
     LayerInput result(input);
     if (!arrangement) return result;

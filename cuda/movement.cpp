@@ -22,10 +22,10 @@ Launch side_by_side(Binding& op, int whole, int first_part, int parts, Index axi
   const Shape shape = shape_of(whole);
   const Index outer = shape.size(0, normalize_axis(axis, shape.rank()));
   std::vector<Move> moves;
-  Place within{whole, {0, {shape.size() / outer, 1}}};
+  OperandView within{whole, {0, {shape.size() / outer, 1}}};
   for (int part = first_part; part < first_part + parts; ++part) {
     const Dims sizes{outer, shape_of(part).size() / outer};
-    Move& move = moves.emplace_back(Move{sizes, within, Place::dense(part, sizes)});
+    Move& move = moves.emplace_back(Move{sizes, within, OperandView::dense(part, sizes)});
     if (whole == output_of(op)) std::swap(move.from, move.to);
     within.layout.offset += sizes[1];
   }
@@ -59,7 +59,7 @@ Launch slice(Binding& op, const Dims& sizes, const Layout& from, std::vector<Mov
   };
 }
 
-/// From a dense array of `dims` to one that has its axis `order[i]` as axis `i`.
+/// The copy from a dense array of `dims` to one that has its axis `order[i]` as axis `i`.
 Move permutation(int from, const Dims& dims, const Dims& order, int to) {
   const Dims dense = row_major_strides(dims);
   Move move{{}, {from, {}}, {}};
@@ -68,7 +68,7 @@ Move permutation(int from, const Dims& dims, const Dims& order, int to) {
     move.sizes.push_back(dims[axis]);
     move.from.layout.strides.push_back(dense[axis]);
   }
-  move.to = Place::dense(to, move.sizes);
+  move.to = OperandView::dense(to, move.sizes);
   return move;
 }
 
@@ -77,13 +77,13 @@ Move reversed(Move move) {
   return move;
 }
 
-/// From a dense array of `dims` into the middle of a padded one.
+/// The copy from a dense array of `dims` into the middle of a padded one.
 Move embedding(int from, const Dims& dims, const Dims& amounts, int to) {
-  return {dims, Place::dense(from, dims), {to, interior_layout(dims, amounts)}};
+  return {dims, OperandView::dense(from, dims), {to, interior_layout(dims, amounts)}};
 }
 
 Move filling(int value, Index size, int to) {
-  return {{size}, Place::repeated(value, {size}), Place::dense(to, {size})};
+  return {{size}, OperandView::repeated(value, {size}), OperandView::dense(to, {size})};
 }
 
 Launch pad(Binding& op, int value) {
@@ -92,7 +92,7 @@ Launch pad(Binding& op, int value) {
                          embedding(0, op.shape(0).dims(), op.integers(1), output_of(op))});
 }
 
-/// Between an image and one whose pixels each hold a block of it.
+/// The copy between an image and one whose pixels each hold a block of it.
 Move into_depth(const Binding& op, int space, const Shape& shape, int depth) {
   const Index block = ops::SpaceToDepth::block_size(op);
   if (channels_first(op)) {
@@ -103,10 +103,10 @@ Move into_depth(const Binding& op, int space, const Shape& shape, int depth) {
                      depth);
 }
 
-/// Between the scratch, which holds an array of `dims` with its padding, and the batch of its blocks.
+/// The copy between the scratch, which holds an array of `dims` with its padding, and the batch of its blocks.
 Move into_batch(const BatchBlocks& blocks, const Dims& dims, int batch) {
   const BlockAxes axes(padded_dims(dims, blocks.amounts), blocks.block);
-  return permutation(Place::scratch, axes.split, axes.order, batch);
+  return permutation(OperandView::scratch, axes.split, axes.order, batch);
 }
 
 Launch bind_concat(Binding& op) { return join_parts(op, 1, op.input_count() - 1, op.integer(0)); }
@@ -173,7 +173,7 @@ Launch bind_broadcast_to(Binding& op) {
 Launch bind_fill(Binding& op) { return bind_moves(op, {filling(1, op.output_shape().size(), output_of(op))}); }
 
 Launch bind_zeros_like(Binding& op) {
-  return bind_moves(op, {filling(Place::zeros, op.output_shape().size(), output_of(op))});
+  return bind_moves(op, {filling(OperandView::zeros, op.output_shape().size(), output_of(op))});
 }
 
 Launch bind_ones_like(Binding& op) {
@@ -187,10 +187,10 @@ Launch bind_ones_like(Binding& op) {
   };
 }
 
-Launch bind_pad(Binding& op) { return pad(op, Place::zeros); }
+Launch bind_pad(Binding& op) { return pad(op, OperandView::zeros); }
 Launch bind_pad_v2(Binding& op) { return pad(op, 2); }
 
-/// What is done grows by a reflection of itself on each side of one axis after another.
+/// The input is copied into the middle. Then, axis by axis, what has been written so far is mirrored to both sides.
 Launch bind_mirror_pad(Binding& op) {
   const Dims amounts = op.integers(1);
   const Index skipped = ops::MirrorPad::skipped(op);
@@ -227,18 +227,18 @@ Launch bind_space_to_batch(Binding& op) {
   const Dims dims = op.shape(0).dims();
   const Index size = op.output_shape().size();
   return bind_moves(op,
-                    {filling(Place::zeros, size, Place::scratch), embedding(0, dims, blocks.amounts, Place::scratch),
-                     into_batch(blocks, dims, output_of(op))},
+                    {filling(OperandView::zeros, size, OperandView::scratch),
+                     embedding(0, dims, blocks.amounts, OperandView::scratch), into_batch(blocks, dims, output_of(op))},
                     size);
 }
 
 Launch bind_batch_to_space(Binding& op) {
   const BatchBlocks blocks = batch_blocks(op);
   const Dims dims = op.output_shape().dims();
-  return bind_moves(
-      op,
-      {reversed(into_batch(blocks, dims, 0)), reversed(embedding(output_of(op), dims, blocks.amounts, Place::scratch))},
-      op.shape(0).size());
+  return bind_moves(op,
+                    {reversed(into_batch(blocks, dims, 0)),
+                     reversed(embedding(output_of(op), dims, blocks.amounts, OperandView::scratch))},
+                    op.shape(0).size());
 }
 
 }  // namespace

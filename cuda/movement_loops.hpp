@@ -25,7 +25,7 @@ class DeviceCopy {
   bool keeps_order() const { return keeps_order_; }
 
  private:
-  // All in bytes.
+  // Sizes, strides and offsets are in bytes.
   Walk<2> walk_;
   Walk<2>::Offsets start_{};
   Index size_ = 0;
@@ -39,7 +39,7 @@ struct SliceGather {
   Index picks;
   Index limit;
   Index slice_bytes;
-  /// So many rows share `picks` indices.
+  /// How many consecutive rows use the same `picks` indices.
   Index rows_per_batch;
   DType index_dtype;
   /// What an index outside the limit reports.

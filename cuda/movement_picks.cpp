@@ -20,7 +20,7 @@ bool takes(const Binding& op, int indices) {
 
 /// The error is thrown long after the step, so it has to name the node itself.
 std::string index_fault(const Binding& op, std::string_view name, Index limit) {
-  std::string node;  // as part of a pattern
+  std::string node;  // its braces are doubled, since it becomes part of a format string
   for (const char letter : quote(op.node())) node.append(letter == '{' || letter == '}' ? 2 : 1, letter);
   return format("node {} ({}): the index {} is outside [0, {})", node, name, "{}", limit);
 }

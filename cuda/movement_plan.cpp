@@ -30,15 +30,15 @@ Launch bind_moves(Binding& op, const std::vector<Move>& moves, Index scratch_siz
   return [copies = std::move(copies), scratch = op.scratch(dtype, scratch_size),
           &stream = op.stream<GpuStream>()](const Call& call) {
     const auto address = [&](int operand) -> void* {
-      if (operand == Place::zeros) return nullptr;
-      return operand == Place::scratch ? call[scratch] : call.operand(operand);
+      if (operand == OperandView::zeros) return nullptr;
+      return operand == OperandView::scratch ? call[scratch] : call.operand(operand);
     };
     for (const Copy& copy : copies) copy.run(stream, address(copy.from), address(copy.to));
   };
 }
 
 Launch bind_read(Binding& op, const Dims& sizes, Layout from) {
-  return bind_moves(op, {{sizes, {0, std::move(from)}, Place::dense(op.input_count(), sizes)}});
+  return bind_moves(op, {{sizes, {0, std::move(from)}, OperandView::dense(op.input_count(), sizes)}});
 }
 
 }  // namespace runnel::detail::nvidia

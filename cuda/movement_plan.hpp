@@ -8,23 +8,23 @@
 
 namespace runnel::detail::nvidia {
 
-/// An array in one of a kernel's operands, or in what it has besides.
-struct Place {
+/// An array in one of a kernel's operands, in its scratch memory, or of zeros.
+struct OperandView {
   static constexpr int zeros = -1;
   static constexpr int scratch = -2;
 
-  int operand;  // the outputs count on from the inputs
+  int operand;  // the outputs are numbered after the inputs
   Layout layout;
 
-  static Place dense(int operand, const Dims& sizes) { return {operand, {0, row_major_strides(sizes)}}; }
+  static OperandView dense(int operand, const Dims& sizes) { return {operand, {0, row_major_strides(sizes)}}; }
   /// The first element, over and over.
-  static Place repeated(int operand, const Dims& sizes) { return {operand, {0, Dims(sizes.size())}}; }
+  static OperandView repeated(int operand, const Dims& sizes) { return {operand, {0, Dims(sizes.size())}}; }
 };
 
 struct Move {
   Dims sizes;
-  Place from;
-  Place to;
+  OperandView from;
+  OperandView to;
 };
 
 /// The kernel that makes these copies in order, or a view if they would change nothing. It leaves all other inputs

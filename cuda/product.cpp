@@ -4,7 +4,7 @@
 
 #include "cublas.hpp"
 #include "families.hpp"
-#include "finish.hpp"
+#include "gpu_epilogue.hpp"
 #include "layer_operand.hpp"
 #include "movement_plan.hpp"
 
@@ -25,7 +25,7 @@ double multiplications(const MatrixBatch& matrices) {
 /// Whether its time would go into launching, so that one plain kernel beats the library's and the epilogue's.
 bool is_tiny(const MatrixBatch& matrices) { return matrices.left.columns <= 32 && multiplications(matrices) <= 0x1p18; }
 
-/// The whole epilogue, if cuBLASLt can add it.
+/// The epilogue as an addend, if that is all of it and cuBLASLt can add it.
 std::optional<CublasProduct::Addend> addend_of(const Binding& op, const ProductLayout& layout) {
   const Epilogue& epilogue = op.epilogue();
   if (layout.result || count_parts(epilogue) != 1) return std::nullopt;
@@ -50,22 +50,22 @@ class BoundProduct {
       if (library_) return;
       library_ = CublasProduct::find(op, matrices_, {});
     }
-    finish_ = Finisher(op);
+    epilogue_ = GpuEpilogue(op);
   }
 
   void operator()(const Call& call) const {
     const void* left = left_(*stream_, call);
     const void* right = right_(*stream_, call);
     void* result = result_ ? call[result_->scratch] : call.output();
-    const bool finishes_at_once = !library_ && !result_;
+    const bool fuses_epilogue = !library_ && !result_;
     if (library_) {
       (*library_)(call, left, right, residual_ ? call.input(*residual_) : nullptr, result);
     } else {
-      queue_product(*stream_, dtype_, matrices_, finishes_at_once ? finish_.parts(call) : FinishParts(), left, right,
-                    result);
+      queue_product(*stream_, dtype_, matrices_, fuses_epilogue ? epilogue_.parts(call) : EpilogueArguments(), left,
+                    right, result);
     }
     if (result_) result_->copy(*stream_, result, call.output());
-    if (!finishes_at_once) finish_(*stream_, call);
+    if (!fuses_epilogue) epilogue_(*stream_, call);
   }
 
  private:
@@ -77,7 +77,7 @@ class BoundProduct {
   std::optional<Staging> result_;
   std::optional<int> residual_;
   std::optional<CublasProduct> library_;
-  Finisher finish_;  // does nothing where the library has taken the epilogue
+  GpuEpilogue epilogue_;  // does nothing where the library has taken the epilogue
 };
 
 /// How an operand of a batch of products moves along the result's axes, with its last two swapped if it is transposed.

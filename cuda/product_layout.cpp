@@ -35,7 +35,7 @@ Arrangement along(std::initializer_list<Axes> loops, StrideOfArray stride) {
 /// A loop as one array sees it.
 struct Loop {
   Index size;
-  std::optional<Index> stride{};  // none unless its axes are as one
+  std::optional<Index> stride{};  // it is set only if its axes can be merged into one
 
   Loop(const Axes& axes, StrideOfArray array) {
     const Arrangement walk = along({axes}, array);

@@ -26,12 +26,12 @@ struct CombineAs {
 
 /// Where the terms of each result of a reduction lie.
 struct FoldLayout {
-  Walk<1> first_term;  // of a result
-  Walk<1> later_term;  // from the first
+  Walk<1> first_term;  // finds the first term of a result
+  Walk<1> later_term;  // finds each term from the first
   Index results;
   Index terms;
   bool in_blocks;
-  /// How many teams share the terms of a result. Each gives a total of its own, and those lie as `[parts, results]`.
+  /// How many groups share the terms of a result. Each gives a total of its own, and those lie as `[parts, results]`.
   Index parts = 1;
 
   static std::optional<FoldLayout> of(const Dims& dims, const std::vector<bool>& is_reduced) {
@@ -52,8 +52,8 @@ struct FoldLayout {
   FoldLayout split() {
     constexpr Index wanted_threads = Index{1} << 17U;
     constexpr Index least_terms = 32;
-    const Index team = in_blocks ? Block::size : 1;
-    parts = std::max<Index>(std::min(wanted_threads / team / results, terms / team / least_terms), 1);
+    const Index group = in_blocks ? Block::size : 1;
+    parts = std::max<Index>(std::min(wanted_threads / group / results, terms / group / least_terms), 1);
     FoldLayout joining = *of({parts, results}, {true, false});
     joining.in_blocks = is_long(parts);
     return joining;
@@ -67,21 +67,21 @@ struct Fold {
   Target y;
   Index divisor;
 
-  template <class Team>
-  __device__ void operator()(Team team, Index item) const {
+  template <class Group>
+  __device__ void operator()(Group group, Index item) const {
     const Index part = item / layout.results;
     const Index first = layout.first_term(item - part * layout.results)[0];
     Total total = Op::template identity<Total>();
-    for (Index term = part * Team::size + team.rank(); term < layout.terms; term += layout.parts * Team::size) {
+    for (Index term = part * Group::size + group.rank(); term < layout.terms; term += layout.parts * Group::size) {
       total = Op::combine(total, x.at<Total>(first + layout.later_term(term)[0]));
     }
-    total = team.reduce(total, CombineAs<Op>());
+    total = group.reduce(total, CombineAs<Op>());
     if constexpr (Op::accumulates) total /= static_cast<Total>(divisor);
-    if (team.rank() == 0) y.set(item, total);
+    if (group.rank() == 0) y.set(item, total);
   }
 
   void queue(const GpuStream& stream) const {
-    for_each_team(stream, layout.parts * layout.results, layout.in_blocks, *this);
+    for_each_group(stream, layout.parts * layout.results, layout.in_blocks, *this);
   }
 };
 
@@ -102,20 +102,20 @@ struct FindExtreme {
   Source x;
   Target positions;
 
-  template <class Team>
-  __device__ void operator()(Team team, Index result) const {
+  template <class Group>
+  __device__ void operator()(Group group, Index result) const {
     const Index first = layout.first_term(result)[0];
     Candidate best{Op::template worst<Number>(), 0};
-    for (Index term = team.rank(); term < layout.terms; term += Team::size) {
+    for (Index term = group.rank(); term < layout.terms; term += Group::size) {
       const auto value = x.at<Number>(first + layout.later_term(term)[0]);
       if (Op::beats(value, best.value)) best = {value, term};
     }
-    best = team.reduce(best, Better());
-    if (team.rank() == 0) positions.set(result, best.position);
+    best = group.reduce(best, Better());
+    if (group.rank() == 0) positions.set(result, best.position);
   }
 };
 
-/// Of input 0, along the axes that input 1 names.
+/// The layout for reducing input 0 along the axes that input 1 names.
 inline std::optional<FoldLayout> fold_layout(Binding& op) {
   const Shape shape = op.shape(0);
   const std::vector<bool> is_reduced = mark_axes(op.integers(1), shape.rank());
@@ -164,8 +164,8 @@ struct ArgExtremeKernel {
     }
     return bind_as_number<Op::types>(op, from, [&]<class Number>() -> Launch {
       return [from, to, layout = *layout, &stream = op.stream<GpuStream>()](const Call& call) {
-        for_each_team(stream, layout.results, layout.in_blocks,
-                      FindExtreme<Op, Number>{layout, {call.input(0), from}, {call.output(), to}});
+        for_each_group(stream, layout.results, layout.in_blocks,
+                       FindExtreme<Op, Number>{layout, {call.input(0), from}, {call.output(), to}});
       };
     });
   }

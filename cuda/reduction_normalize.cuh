@@ -18,18 +18,18 @@ struct SoftmaxRow {
   Index length;
   bool takes_log;
 
-  template <class Team>
-  __device__ void operator()(Team team, Index row) const {
-    const Index first = row * length + team.rank();
+  template <class Group>
+  __device__ void operator()(Group group, Index row) const {
+    const Index first = row * length + group.rank();
     const Index end = (row + 1) * length;
     float top = ops::Max::identity<float>();
-    for (Index i = first; i < end; i += Team::size) top = larger(top, x.at<float>(i));
-    top = team.reduce(top, CombineAs<ops::Max>());
+    for (Index i = first; i < end; i += Group::size) top = larger(top, x.at<float>(i));
+    top = group.reduce(top, CombineAs<ops::Max>());
     float total = 0;
-    for (Index i = first; i < end; i += Team::size) total += std::exp(x.at<float>(i) - top);
-    total = team.reduce(total, CombineAs<ops::Sum>());
+    for (Index i = first; i < end; i += Group::size) total += std::exp(x.at<float>(i) - top);
+    total = group.reduce(total, CombineAs<ops::Sum>());
     const float log_total = std::log(total);
-    for (Index i = first; i < end; i += Team::size) {
+    for (Index i = first; i < end; i += Group::size) {
       const float shifted = x.at<float>(i) - top;
       y.set(i, takes_log ? shifted - log_total : std::exp(shifted) / total);
     }
@@ -59,20 +59,20 @@ struct ChannelStatistics {
   float factor;
   bool is_training;
 
-  template <class Team>
-  __device__ void operator()(Team team, Index channel) const {
+  template <class Group>
+  __device__ void operator()(Group group, Index channel) const {
     const Index count = layout.outer * layout.inner;
     const auto average = [&](const auto& term) {
       double total = 0;
-      for (Index i = team.rank(); i < count; i += Team::size) {
+      for (Index i = group.rank(); i < count; i += Group::size) {
         total += term(x.at<float>((i / layout.inner * layout.channels + channel) * layout.inner + i % layout.inner));
       }
-      return static_cast<float>(team.reduce(total, CombineAs<ops::Sum>()) / static_cast<double>(count));
+      return static_cast<float>(group.reduce(total, CombineAs<ops::Sum>()) / static_cast<double>(count));
     };
     const float mean = is_training ? average([](float value) { return value; }) : means.old[channel];
     const float variance =
         is_training ? average([mean](float value) { return (value - mean) * (value - mean); }) : variances.old[channel];
-    if (team.rank() != 0) return;
+    if (group.rank() != 0) return;
     const auto unbias = static_cast<float>(static_cast<double>(count) / static_cast<double>(count > 1 ? count - 1 : 1));
     write(means, channel, mean, 1);
     write(variances, channel, variance, unbias);
@@ -111,7 +111,7 @@ struct SoftmaxKernel {
     op.may_overwrite(0);
     const Index length = op.shape(0).back();
     return [dtype, length, rows = op.shape(0).size() / length, &stream = op.stream<GpuStream>()](const Call& call) {
-      for_each_team(
+      for_each_group(
           stream, rows, is_long(length),
           SoftmaxRow{{call.input(0), dtype}, {call.output(), dtype}, length, std::same_as<Op, ops::LogSoftmax>});
     };
@@ -134,8 +134,8 @@ struct BatchNormKernel {
       const ChannelStatistics::Outputs means{call.output<float>(1), call.output<float>(3), call.input<float>(3)};
       const ChannelStatistics::Outputs variances{call.output<float>(2), call.output<float>(4), call.input<float>(4)};
       float* const spare = has_spare ? call.output<float>(5) : nullptr;
-      for_each_team(stream, layout.channels, is_training && is_long(size / layout.channels),
-                    ChannelStatistics{layout, x, means, variances, spare, factor, is_training});
+      for_each_group(stream, layout.channels, is_training && is_long(size / layout.channels),
+                     ChannelStatistics{layout, x, means, variances, spare, factor, is_training});
       for_each(stream, size,
                Normalize{layout, x, call.input<float>(1), call.input<float>(2), means.used, variances.used, epsilon,
                          Target{call.output(), dtype}});

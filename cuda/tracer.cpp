@@ -35,7 +35,7 @@ class StepTracer final : public StepObserver {
   }
 
  private:
-  std::optional<CuptiShare> cupti_;
+  std::optional<CuptiSubscription> cupti_;
 };
 
 }  // namespace
@@ -44,8 +44,8 @@ class StepTracer final : public StepObserver {
 namespace runnel {
 
 Tracer<cuda::Gpu>::Tracer(const cuda::Gpu& gpu, Trace& trace)
-    : observer_(std::make_shared<detail::nvidia::StepTracer>(gpu.driver(), trace)) {
-  gpu.driver().offer(observer_);
+    : observer_(std::make_shared<detail::nvidia::StepTracer>(detail::nvidia::driver_of(gpu), trace)) {
+  detail::nvidia::driver_of(gpu).offer(observer_);
 }
 
 }  // namespace runnel

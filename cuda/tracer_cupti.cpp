@@ -15,7 +15,7 @@ struct Profiler {
   /// Guards the next four. Steps hold it too, so that no work is under way when the buffers are taken from CUPTI.
   std::recursive_mutex gate;
   CUpti_SubscriberHandle subscriber = nullptr;
-  std::vector<CuptiShare*> shares;
+  std::vector<CuptiSubscription*> subscriptions;
   std::vector<ActivityLog::Step> steps;
   std::uint64_t first_step = 1;
 
@@ -124,25 +124,25 @@ void tell_of_failure(Trace& trace, FunctionRef<void()> action) noexcept {
 
 }  // namespace
 
-CuptiShare::CuptiShare(const GpuStream& stream, Trace& trace) : stream_(stream), trace_(trace) {
+CuptiSubscription::CuptiSubscription(const GpuStream& stream, Trace& trace) : stream_(stream), trace_(trace) {
   const CurrentGpu current(stream.ordinal());
   done_ = make_event();
   Profiler& profiler = the_profiler();
   const std::scoped_lock lock(profiler.gate);
-  profiler.shares.reserve(profiler.shares.size() + 1);
-  if (profiler.shares.empty()) start(profiler);
-  profiler.shares.push_back(this);
+  profiler.subscriptions.reserve(profiler.subscriptions.size() + 1);
+  if (profiler.subscriptions.empty()) start(profiler);
+  profiler.subscriptions.push_back(this);
 }
 
-CuptiShare::~CuptiShare() {
+CuptiSubscription::~CuptiSubscription() {
   Profiler& profiler = the_profiler();
   const std::scoped_lock lock(profiler.gate);
   tell_of_failure(trace_, [] { collect(); });
-  std::erase(profiler.shares, this);
-  if (profiler.shares.empty()) tell_of_failure(trace_, [&] { check_cupti(stop(profiler), "stopping"); });
+  std::erase(profiler.subscriptions, this);
+  if (profiler.subscriptions.empty()) tell_of_failure(trace_, [&] { check_cupti(stop(profiler), "stopping"); });
 }
 
-void CuptiShare::attribute(const TraceLabel& step, FunctionRef<void()> work) {
+void CuptiSubscription::attribute(const TraceLabel& step, FunctionRef<void()> work) {
   Profiler& profiler = the_profiler();
   const std::scoped_lock lock(profiler.gate);
   const std::uint64_t number = profiler.first_step + profiler.steps.size();
@@ -163,13 +163,14 @@ void CuptiShare::attribute(const TraceLabel& step, FunctionRef<void()> work) {
   check(cudaEventRecord(done_.get(), stream_.handle()), "cudaEventRecord");
 }
 
-// The buffers hold the records of all the shares, and one that is taken before its work ends has no times.
-void CuptiShare::collect() {
+// The buffers hold the records of all the subscriptions, and one that is taken before its work ends has no times.
+void CuptiSubscription::collect() {
   Profiler& profiler = the_profiler();
   const std::vector<ActivityLog::Step> steps = std::exchange(profiler.steps, {});
   const std::uint64_t first = std::exchange(profiler.first_step, profiler.first_step + steps.size());
   // A GPU that has failed is for its run to report.
-  for (const CuptiShare* share : profiler.shares) succeeded(cudaEventSynchronize(share->done_.get()));
+  for (const CuptiSubscription* subscription : profiler.subscriptions)
+    succeeded(cudaEventSynchronize(subscription->done_.get()));
   check_cupti(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "cuptiActivityFlushAll");
 
   const ActivityLog::Clocks clocks = read_clocks();

@@ -6,17 +6,18 @@
 
 namespace runnel::detail::nvidia {
 
-/// A share in CUPTI, which has one client in a process. It records for as long as there is any share.
-class CuptiShare {
+/// One traced run's use of CUPTI. A process can have only one client of CUPTI, so all subscriptions share it, and it
+/// records for as long as any of them lives.
+class CuptiSubscription {
  public:
   /// Fails with Unavailable if another profiler has CUPTI.
-  CuptiShare(const GpuStream& stream, Trace& trace);
-  CuptiShare(const CuptiShare&) = delete;
-  CuptiShare(CuptiShare&&) = delete;
-  CuptiShare& operator=(const CuptiShare&) = delete;
-  CuptiShare& operator=(CuptiShare&&) = delete;
+  CuptiSubscription(const GpuStream& stream, Trace& trace);
+  CuptiSubscription(const CuptiSubscription&) = delete;
+  CuptiSubscription(CuptiSubscription&&) = delete;
+  CuptiSubscription& operator=(const CuptiSubscription&) = delete;
+  CuptiSubscription& operator=(CuptiSubscription&&) = delete;
   /// Waits for the steps' work, and adds it to the trace. If some is lost, an event of no length says why.
-  ~CuptiShare();
+  ~CuptiSubscription();
 
   /// All that `work` gives to a GPU counts as the step's.
   void attribute(const TraceLabel& step, FunctionRef<void()> work);
@@ -26,7 +27,7 @@ class CuptiShare {
 
   const GpuStream& stream_;
   Trace& trace_;
-  Event done_;  // with the last step
+  Event done_;  // passes when the last step's work is done
 };
 
 }  // namespace runnel::detail::nvidia

@@ -24,7 +24,7 @@ class Walk {
     return walk;
   }
 
-  /// Over a result, and operands that are broadcast to it.
+  /// A walk over a result, and over operands that are broadcast to it.
   static std::optional<Walk> broadcasting(const Dims& result, std::array<Dims, arrays> operands) {
     for (Dims& operand : operands) operand = broadcast_strides(operand, result.size());
     return of({result, operands});

@@ -172,6 +172,7 @@
 #include "core/tensor_text.cpp"
 #include "core/text.cpp"
 #include "core/weight.cpp"
+#include "devices/cpu.cpp"
 #include "devices/device_context.cpp"
 #include "devices/device_name.cpp"
 #include "devices/device_set.cpp"
@@ -287,11 +288,11 @@
 #include "trace/trace.cpp"
 
 // unit pipelines: hot
-#include "data/ahead.cpp"
-#include "data/crew.cpp"
+#include "data/async_stages.cpp"
 #include "data/dataset_ops.cpp"
 #include "data/iterator_ops.cpp"
-#include "data/reading.cpp"
+#include "data/pipeline_iterator.cpp"
+#include "data/pipeline_scheduler.cpp"
 #include "data/rows.cpp"
 #include "data/sequences.cpp"
 #include "data/shuffle.cpp"
@@ -304,12 +305,6 @@
 // unit records: hot
 #include "data/record_reader.cpp"
 #include "data/records.cpp"
-
-// unit threads: hot
-#include "executors/parallel_executor.cpp"
-#include "threads/team.cpp"
-#include "threads/thread_pool.cpp"
-#include "threads/thread_pool_cpu.cpp"
 
 // Apart, so that only a program that can decode images needs their libraries; and last, so that no other file meets
 // their macros.

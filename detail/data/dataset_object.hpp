@@ -2,8 +2,8 @@
 
 #include "stage.hpp"
 
-#include <runnel/data/stages.hpp>
 #include <runnel/detail/core/object.hpp>
+#include <runnel/detail/data/stages.hpp>
 
 #include <memory>
 #include <utility>

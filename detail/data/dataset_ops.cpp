@@ -62,11 +62,11 @@ ElementFunction graph_function(const Evaluation& op, int scalars) {
       fail(Code::unimplemented, "a dataset's function cannot capture an iterator");
   }
   return {[call = EvaluationInRun::of(op).function(), captured = kept_inputs(op, 1, op.input_count() - scalars)](
-              const Components& element, const Watch& watch) {
+              const Components& element, const IteratorContext& context) {
     const auto argument = [&](std::size_t i) -> const Tensor& {
       return i < element.size() ? element[i] : captured[i - element.size()];
     };
-    return call(element.size() + captured.size(), argument, watch.run, watch.stop_token);
+    return call(element.size() + captured.size(), argument, context.run, context.stop_token);
   }};
 }
 
@@ -75,9 +75,9 @@ ElementFunction mapping_function(const Evaluation& op, int scalars) {
   function.may_end_input = !op.attribute<bool>("preserve_cardinality");
   if (function.may_end_input) return function;
   // Otherwise the consumer would take it for the end.
-  return {[call = std::move(function.call)](const Components& element, const Watch& watch) {
+  return {[call = std::move(function.call)](const Components& element, const IteratorContext& context) {
     try {
-      return call(element, watch);
+      return call(element, context);
     } catch (const Error& error) {
       if (error.code() != Code::out_of_range) throw;
       fail(Code::invalid_argument, "the function of a map gave OutOfRange: {}", error.message());
@@ -105,7 +105,7 @@ std::vector<Tensor> run_data_op(ops::RangeDataset, const Evaluation& op) {
       op.has_attribute("output_types") ? op.attribute<std::vector<DType>>("output_types") : std::vector{DType::int64};
   require(types.size() == 1, "a range has one component, not {}", types.size());
   if (types[0] == DType::int64) return DatasetObject::output(op.budget(), std::move(range));
-  const auto convert = [dtype = types[0]](const Components& element, const Watch& /*watch*/) {
+  const auto convert = [dtype = types[0]](const Components& element, const IteratorContext& /*context*/) {
     Components converted;
     dispatch<dtypes::integers | (dtypes::floats - dtypes::halves)>(
         dtype, [&]<class T>() { converted.push_back(Tensor::scalar(static_cast<T>(element[0].item<Index>()))); });
@@ -141,8 +141,8 @@ std::vector<Tensor> run_data_op(ops::FlatMapDataset, const Evaluation& op) {
 }
 
 std::vector<Tensor> run_data_op(ops::FilterDataset, const Evaluation& op) {
-  const auto keeps = [call = graph_function(op, 0).call](const Components& element, const Watch& watch) {
-    Components verdict = call(element, watch);
+  const auto keeps = [call = graph_function(op, 0).call](const Components& element, const IteratorContext& context) {
+    Components verdict = call(element, context);
     require(verdict.size() == 1 && verdict[0].dtype() == DType::boolean && verdict[0].size() == 1,
             "the predicate of a filter must give one bool");
     return verdict;

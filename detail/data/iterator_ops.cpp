@@ -5,7 +5,7 @@
 #include "../runtime/run_control.hpp"
 #include "../runtime/weight_cache.hpp"
 #include "dataset_object.hpp"
-#include "reading.hpp"
+#include "pipeline_iterator.hpp"
 
 #include <runnel/kernels/cpu/dataset.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
@@ -23,11 +23,11 @@ const RunControl& control_of(const Evaluation& op) { return *EvaluationInRun::of
 /// The pool's threads outlast the run, so they do not write to its trace. Nor may they touch the session's state: a
 /// save could see their work half done, a `fork` could catch them with a variable locked, and the variable could be on
 /// an accelerator, whose turn is the run's.
-std::shared_ptr<Reading> start_reading(const Evaluation& op, const DatasetObject& dataset) {
+std::shared_ptr<PipelineIterator> start_reading(const Evaluation& op, const DatasetObject& dataset) {
   const RunLimits& limits = control_of(op).limits;
   const bool may_use_pool = !dataset.shares_state && limits.home_of_pool.is_current();
-  return std::make_shared<Reading>(dataset.stage, may_use_pool ? limits.pool : std::nullopt,
-                                   Watch{limits.closing.get_token()}, limits.budget);
+  return std::make_shared<PipelineIterator>(dataset.stage, may_use_pool ? limits.pool : std::nullopt,
+                                            IteratorContext{limits.closing.get_token()}, limits.budget);
 }
 
 class IteratorObject final : public Object {
@@ -38,15 +38,15 @@ class IteratorObject final : public Object {
   static IteratorObject& of(const Tensor& handle) { return object_as<IteratorObject>(handle_of(handle)); }
 
   /// Null if it has no dataset. A run that holds it can finish with it, whatever happens to the iterator.
-  std::shared_ptr<Reading> reading() const {
+  std::shared_ptr<PipelineIterator> reading() const {
     const std::scoped_lock lock(mutex_);
     return reading_;
   }
   /// With `keeps_old`, it only starts one that has no dataset.
-  static void restart(const Evaluation& op, const Handle& handle, std::shared_ptr<Reading> reading,
+  static void restart(const Evaluation& op, const Handle& handle, std::shared_ptr<PipelineIterator> reading,
                       bool keeps_old = false) {
     auto& iterator = object_as<IteratorObject>(handle);
-    if (const std::shared_ptr<Reading> old = iterator.reading()) old->require_outside();
+    if (const std::shared_ptr<PipelineIterator> old = iterator.reading()) old->require_outside();
     // The dataset may hold the iterator itself, by its name or inside another handle.
     if (!iterator.is_listed_.exchange(true)) control_of(op).limits.holders->add(handle);
     iterator.replace(std::move(reading), keeps_old);
@@ -60,13 +60,13 @@ class IteratorObject final : public Object {
 
  private:
   /// The one that is left over ends outside the lock, since that waits for its calls.
-  void replace(std::shared_ptr<Reading> reading, bool keeps_old) {
+  void replace(std::shared_ptr<PipelineIterator> reading, bool keeps_old) {
     const std::scoped_lock lock(mutex_);
     if (!keeps_old || !reading_) reading_.swap(reading);
   }
 
   mutable std::mutex mutex_;
-  std::shared_ptr<Reading> reading_;
+  std::shared_ptr<PipelineIterator> reading_;
   std::atomic<bool> is_listed_ = false;
 };
 
@@ -103,7 +103,7 @@ class IteratorNames {
 };
 
 /// The planner has relied on what the node declares.
-std::optional<Components> next_declared_element(const Evaluation& op, Reading& reading) {
+std::optional<Components> next_declared_element(const Evaluation& op, PipelineIterator& reading) {
   std::optional<Components> element = reading.next(&control_of(op));
   if (!element) return element;
   const auto types = op.attribute<std::vector<DType>>("output_types");
@@ -121,7 +121,7 @@ std::optional<Components> next_declared_element(const Evaluation& op, Reading& r
 }
 
 std::optional<Components> next_of_iterator(const Evaluation& op) {
-  const std::shared_ptr<Reading> reading = IteratorObject::of(op.input(0)).reading();
+  const std::shared_ptr<PipelineIterator> reading = IteratorObject::of(op.input(0)).reading();
   if (!reading) fail(Code::failed_precondition, "the iterator has no dataset: run its MakeIterator first");
   return next_declared_element(op, *reading);
 }
@@ -182,7 +182,7 @@ std::vector<Tensor> run_data_op(ops::IteratorFromStringHandleV2, const Evaluatio
 }
 
 std::vector<Tensor> run_data_op(ops::DatasetToSingleElement, const Evaluation& op) {
-  const std::shared_ptr<Reading> reading = start_reading(op, DatasetObject::of(op.input(0)));
+  const std::shared_ptr<PipelineIterator> reading = start_reading(op, DatasetObject::of(op.input(0)));
   std::optional<Components> element = next_declared_element(op, *reading);
   require(element.has_value(), "the dataset is empty");
   require(!reading->next(&control_of(op)), "the dataset has more than one element");

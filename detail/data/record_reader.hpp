@@ -41,7 +41,7 @@ class RecordReader {
   Reservation reservation_;             // for the buffer, and for zlib
   std::unique_ptr<Inflater> inflater_;  // null for a plain file
   std::string buffer_;
-  std::string_view unread_;  // of the buffer
+  std::string_view unread_;  // the part of the buffer that has not been consumed
   std::uint64_t file_offset_ = 0;
   std::uint64_t record_offset_ = 0;  // after decompression
 };

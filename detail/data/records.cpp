@@ -1,7 +1,6 @@
 // The stage that reads TFRecord files, and its two ways in. Only they lead to zlib.
 
 #include "../files/model_files.hpp"
-#include "crew.hpp"
 #include "dataset_object.hpp"
 #include "record_reader.hpp"
 #include "stage.hpp"
@@ -22,7 +21,7 @@ class RecordCursor {
  public:
   RecordCursor(const RecordFiles& files, const MemoryBudget& budget) : files_(&files), budget_(&budget) {}
 
-  NextItem operator()(const Watch& /*watch*/) {
+  NextItem operator()(const IteratorContext& /*context*/) {
     try {
       return next_record();
     } catch (...) {
@@ -55,7 +54,7 @@ class RecordCursor {
 
 StagePtr records_stage(RecordFiles files) {
   return std::make_shared<const Stage>(Stage{.make_cursor = [files = std::move(files)](const CursorStart& start) {
-    return Cursor("records", RecordCursor(files, start.crew->budget));
+    return Cursor("records", RecordCursor(files, start.scheduler->budget));
   }});
 }
 
@@ -84,7 +83,8 @@ std::vector<Tensor> run_data_op(ops::TFRecordDataset /*op*/, const Evaluation& o
 
 data::Dataset<std::string> data::records(const std::vector<std::filesystem::path>& files, Compression compression) {
   const auto open = [](const std::string& name) { return detail::InputFile(name); };
-  return Dataset<std::string>(detail::records_stage({{files.begin(), files.end()}, compression, open}));
+  return detail::DatasetAccess::make<std::string>(
+      detail::records_stage({{files.begin(), files.end()}, compression, open}));
 }
 
 }  // namespace runnel

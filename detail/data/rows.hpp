@@ -1,20 +1,20 @@
 #pragma once
 
-// Between elements and batches, in which each element is a row of every component.
+// Conversions between elements and batches, in which each element is a row of every component.
 
-#include <runnel/data/stages.hpp>
+#include <runnel/detail/data/stages.hpp>
 
 #include <optional>
 #include <span>
 
 namespace runnel::detail {
 
-/// A copy.
+/// A copy of one row, as an element.
 Components row_of_batch(const Components& batch, Index row);
 
 /// An uninitialised batch of elements like this one.
 Components batch_like(const Components& element, Index rows, const MemoryBudget& budget = {});
-/// What it takes to hold an element back.
+/// The memory that buffering an element takes.
 std::size_t bytes_of_element(const Components& element);
 /// Whether the element has the dtypes and the shapes of the batch's rows.
 bool fits_batch(const Components& element, const Components& batch);

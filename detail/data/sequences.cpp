@@ -19,9 +19,9 @@ class RepeatCursor {
     open(start.position / size, start.position % size);
   }
 
-  NextItem operator()(const Watch& watch) {
+  NextItem operator()(const IteratorContext& context) {
     for (;;) {
-      if (NextItem item = cursor_.next(watch)) {
+      if (NextItem item = cursor_.next(context)) {
         is_empty_ = false;
         return item;
       }
@@ -53,11 +53,11 @@ class RepeatCursor {
 struct ShardCursor {
   Cursor input;
   Index shards;
-  Index others;  // before the next element of its own
+  Index others;  // how many elements of other shards come before this shard's next
 
-  NextItem operator()(const Watch& watch) {
-    if (NextItem error = pass_over(input, others, watch)) return error;
-    NextItem item = input.next(watch);
+  NextItem operator()(const IteratorContext& context) {
+    if (NextItem error = skip_elements(input, others, context)) return error;
+    NextItem item = input.next(context);
     others = shards - 1;
     return item;
   }
@@ -70,10 +70,10 @@ struct FlattenCursor {
   StagePtr stage{};
   Cursor cursor{};
 
-  NextItem operator()(const Watch& watch) {
+  NextItem operator()(const IteratorContext& context) {
     for (;;) {
-      if (NextItem item = cursor.next(watch)) return item;
-      NextItem dataset = input.next(watch);
+      if (NextItem item = cursor.next(context)) return item;
+      NextItem dataset = input.next(context);
       if (!dataset || dataset->error) return dataset;
       try {
         stage = stage_of(dataset->components);
@@ -90,13 +90,13 @@ struct FlattenCursor {
 /// It takes from every input even after an error, so that they stay in step.
 class ZipCursor {
  public:
-  ZipCursor(std::span<const StagePtr> inputs, const CursorStart& start) : reservation_(start.crew->budget) {
+  ZipCursor(std::span<const StagePtr> inputs, const CursorStart& start) : reservation_(start.scheduler->budget) {
     for (const StagePtr& input : inputs) cursors_.push_back(input->open(start));
   }
 
-  NextItem operator()(const Watch& watch) {
+  NextItem operator()(const IteratorContext& context) {
     for (; taken_ < cursors_.size(); ++taken_) {
-      NextItem part = cursors_[taken_].next(watch);
+      NextItem part = cursors_[taken_].next(context);
       if (!part) return std::nullopt;
       reservation_.add(bytes_of_element(part->components));
       if (!whole_.error) whole_.error = part->error;
@@ -129,8 +129,9 @@ StagePtr take_stage(const StagePtr& input, Index count) {
   if (count < 0) return input;
   const auto make_cursor = [=](const CursorStart& start) -> Cursor {
     if (start.position >= count) return {};
-    return {"take", [cursor = input->open(start), left = count - start.position](const Watch& watch) mutable {
-              NextItem item = cursor.next(watch);
+    return {"take",
+            [cursor = input->open(start), left = count - start.position](const IteratorContext& context) mutable {
+              NextItem item = cursor.next(context);
               if (item && --left == 0) cursor = {};  // which ends the work ahead
               return item;
             }};
@@ -167,7 +168,7 @@ StagePtr flatten_stage(const StagePtr& input, StagePtr (*stage_of)(const Compone
 StagePtr zip_stage(const std::vector<StagePtr>& inputs) {
   require(!inputs.empty(), "there is no dataset to zip");
   std::optional<Index> size = endless;
-  for (const StagePtr& input : inputs) size = std::min(size, input->size);  // an unknown one is the least
+  for (const StagePtr& input : inputs) size = std::min(size, input->size);  // an unknown size compares as the least
   return make_stage(inputs,
                     {size, true, [=](const CursorStart& start) { return Cursor("zip", ZipCursor(inputs, start)); }});
 }

@@ -1,7 +1,6 @@
 // Shuffling, in the order that TensorFlow gives for the same seeds.
 
 #include "../kernels/random_bits.hpp"
-#include "crew.hpp"
 #include "rows.hpp"
 #include "stage.hpp"
 
@@ -35,9 +34,9 @@ struct ShuffleCursor {
   Reservation reservation;
   std::deque<Components> buffer{};
 
-  NextItem operator()(const Watch& watch) {
+  NextItem operator()(const IteratorContext& context) {
     while (std::ssize(buffer) < buffer_size) {
-      NextItem item = input.next(watch);
+      NextItem item = input.next(context);
       if (!item) break;
       if (item->error) return item;
       reservation.add(bytes_of_element(item->components));
@@ -61,10 +60,10 @@ struct PositionShuffleCursor {
   std::deque<Index> buffer{};
   std::optional<Index> drawn{};
 
-  NextItem operator()(const Watch& watch) {
+  NextItem operator()(const IteratorContext& context) {
     if (buffered == 0) reservation.add(checked_bytes(std::min(buffer_size, input->size.value_or(0)), sizeof(Index)));
     while (!drawn) {
-      watch.check();
+      context.check();
       if (std::ssize(buffer) < buffer_size && buffered < input->size) {
         buffer.push_back(buffered++);
       } else if (buffer.empty()) {
@@ -75,7 +74,7 @@ struct PositionShuffleCursor {
         drawn = position;
       }
     }
-    NextItem item = attempt(watch, [this] { return DataItem{input->element_at(*drawn)}; });
+    NextItem item = attempt(context, [this] { return DataItem{input->element_at(*drawn)}; });
     drawn.reset();
     return item;
   }
@@ -93,12 +92,12 @@ StagePtr shuffle_stage(const StagePtr& input, Index buffer_size, const ShuffleSe
   require(buffer_size > 0, "a shuffle needs a buffer of at least one element, not {}", buffer_size);
   const auto make_cursor = [=](const CursorStart& start) -> Cursor {
     const RandomBits bits = shuffle_bits(seeds, start.pass);
-    Reservation reservation(start.crew->budget);
+    Reservation reservation(start.scheduler->budget);
     if (input->element_at)
       return {"shuffle", PositionShuffleCursor{input.get(), buffer_size, bits, start.position, std::move(reservation)}};
     return {"shuffle", ShuffleCursor{input->open(start), buffer_size, bits, std::move(reservation)}};
   };
-  // Where passes are counted, none may be passed over.
+  // If the passes are counted as they are opened, none may be jumped over, so the size is hidden.
   return make_stage(input, {seeds.passes ? std::nullopt : input->size, bool(input->element_at), make_cursor});
 }
 

@@ -1,6 +1,6 @@
 #include "slot.hpp"
 
-#include "../threads/spinning.hpp"
+#include <runnel/detail/threads/spinning.hpp>
 #include "rows.hpp"
 
 namespace runnel::detail {
@@ -11,7 +11,7 @@ void ResultSlot::put(Index row, NextItem item) {
   } catch (...) {
     item = DataItem{.error = std::current_exception()};
   }
-  const std::unique_lock lock = lock_soon(mutex_);
+  const std::unique_lock lock = spin_then_lock(mutex_);
   try {
     reservation_.add(item ? bytes_of_element(item->components) : 0);
   } catch (const Error&) {
@@ -21,13 +21,13 @@ void ResultSlot::put(Index row, NextItem item) {
 }
 
 bool ResultSlot::try_to_write(Index row, const Components& element) {
-  if (const std::unique_lock lock = lock_soon(mutex_); batch_.empty())
+  if (const std::unique_lock lock = spin_then_lock(mutex_); batch_.empty())
     batch_ = batch_like(element, batching_->size, *budget_);
   if (!fits_batch(element, batch_)) return false;
   std::size_t text = 0;
   for (const Tensor& part : element) text += bytes_held_by(part) - part.byte_size();
   if (text > 0) {
-    const std::unique_lock lock = lock_soon(mutex_);
+    const std::unique_lock lock = spin_then_lock(mutex_);
     reservation_.add(text);
   }
   write_batch_row(element, batch_, row);

@@ -19,14 +19,14 @@ class ResultSlot {
  public:
   ResultSlot(std::optional<Batching> batching, const MemoryBudget& budget) : batching_(batching), budget_(&budget) {}
 
-  /// Threads may put different rows at once. No item ends the input at that row.
+  /// Threads may put different rows at once. An empty item means that the input ends at that row.
   void put(Index row, NextItem item);
 
   struct Result {
     NextItem item;
     bool ends_input = false;
   };
-  /// Once the first `rows` have been put, and no more will be.
+  /// It may be called once the first `rows` have been put, and no more will be.
   Result take(Index rows);
 
  private:
@@ -38,7 +38,7 @@ class ResultSlot {
   Reservation reservation_{*budget_};  // for `other_rows_`, and the text in `batch_`
   std::mutex mutex_;
   Components batch_;                      // shaped after the first row to arrive
-  std::map<Index, NextItem> other_rows_;  // those that are not in it
+  std::map<Index, NextItem> other_rows_;  // the rows that are not in `batch_`
 };
 
 }  // namespace runnel::detail

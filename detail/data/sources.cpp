@@ -10,12 +10,13 @@ namespace {
 
 StagePtr indexed_stage(std::string_view name, Index size, const std::function<Components(Index)>& element_at) {
   const auto make_cursor = [=](const CursorStart& start) {
-    return Cursor(name, [size, &element_at, position = start.position](const Watch& watch) mutable -> NextItem {
-      if (position == size) return std::nullopt;
-      NextItem item = attempt(watch, [&] { return DataItem{element_at(position)}; });
-      ++position;
-      return item;
-    });
+    return Cursor(name,
+                  [size, &element_at, position = start.position](const IteratorContext& context) mutable -> NextItem {
+                    if (position == size) return std::nullopt;
+                    NextItem item = attempt(context, [&] { return DataItem{element_at(position)}; });
+                    ++position;
+                    return item;
+                  });
   };
   return std::make_shared<const Stage>(Stage{size, true, make_cursor, element_at});
 }

@@ -7,29 +7,29 @@
 
 namespace runnel::detail {
 
-void Watch::check() const {
+void IteratorContext::check() const {
   if (run != nullptr) run->check();
   if (stop_token.stop_requested()) fail(Code::cancelled, "the iterator was asked to stop");
 }
 
-bool Watch::has_stopped() const noexcept {
+bool IteratorContext::has_stopped() const noexcept {
   return !status_of([this] { check(); }).ok();
 }
 
-NextItem attempt(const Watch& watch, FunctionRef<NextItem()> make) {
+NextItem attempt(const IteratorContext& context, FunctionRef<NextItem()> make) {
   try {
     return make();
   } catch (...) {
-    watch.check();
+    context.check();
     return DataItem{.error = std::current_exception()};
   }
 }
 
-NextItem call_on_item(const ElementFunction& function, const DataItem& item, const Watch& watch) {
+NextItem call_on_item(const ElementFunction& function, const DataItem& item, const IteratorContext& context) {
   if (item.error) return item;
-  return attempt(watch, [&]() -> NextItem {
+  return attempt(context, [&]() -> NextItem {
     try {
-      return DataItem{function.call(item.components, watch)};
+      return DataItem{function.call(item.components, context)};
     } catch (const Error& error) {
       if (!function.may_end_input || error.code() != Code::out_of_range) throw;
       return std::nullopt;
@@ -37,18 +37,18 @@ NextItem call_on_item(const ElementFunction& function, const DataItem& item, con
   });
 }
 
-NextItem Cursor::next(const Watch& watch) {
-  watch.check();
+NextItem Cursor::next(const IteratorContext& context) {
+  context.check();
   if (!state_) return std::nullopt;
-  const Activity activity(watch.trace, name_, TraceCategory::dataset);
-  NextItem item = advance_(state_.get(), watch);
+  const Activity activity(context.trace, name_, TraceCategory::dataset);
+  NextItem item = advance_(state_.get(), context);
   if (!item) state_.reset();
   return item;
 }
 
-NextItem pass_over(Cursor& cursor, Index& count, const Watch& watch) {
+NextItem skip_elements(Cursor& cursor, Index& count, const IteratorContext& context) {
   while (count > 0) {
-    NextItem item = cursor.next(watch);
+    NextItem item = cursor.next(context);
     count = item ? count - 1 : 0;
     if (item && item->error) return item;
   }
@@ -58,9 +58,9 @@ NextItem pass_over(Cursor& cursor, Index& count, const Watch& watch) {
 Cursor Stage::open(const CursorStart& start) const {
   if (size && start.position >= *size) return {};
   if (seeks || start.position == 0) return make_cursor(start);
-  return {"skip", [cursor = make_cursor(start.at(0)), left = start.position](const Watch& watch) mutable {
-            NextItem error = pass_over(cursor, left, watch);
-            return error ? error : cursor.next(watch);
+  return {"skip", [cursor = make_cursor(start.at(0)), left = start.position](const IteratorContext& context) mutable {
+            NextItem error = skip_elements(cursor, left, context);
+            return error ? error : cursor.next(context);
           }};
 }
 

@@ -2,11 +2,11 @@
 
 // A pipeline is a tree of stages, which never change. Walking through it makes a tree of cursors.
 
-#include "crew.hpp"
-#include "watch.hpp"
+#include "iterator_context.hpp"
+#include "pipeline_scheduler.hpp"
 
 #include <runnel/core/function_ref.hpp>
-#include <runnel/data/stages.hpp>
+#include <runnel/detail/data/stages.hpp>
 
 #include <cstdint>
 #include <exception>
@@ -26,50 +26,51 @@ struct DataItem {
   std::exception_ptr error{};
 };
 
-/// Nothing at the end.
+/// It is empty at the end of a sequence.
 using NextItem = std::optional<DataItem>;
 
-/// What `make` gives, or its error as an item. It throws only if the watch does.
-NextItem attempt(const Watch& watch, FunctionRef<NextItem()> make);
+/// What `make` gives, or its error as an item. It throws only if the context has been stopped.
+NextItem attempt(const IteratorContext& context, FunctionRef<NextItem()> make);
 /// The same for a call of a function, which may end the input.
-NextItem call_on_item(const ElementFunction& function, const DataItem& item, const Watch& watch);
+NextItem call_on_item(const ElementFunction& function, const DataItem& item, const IteratorContext& context);
 
 /// A position in a stage's sequence, for one thread at a time. The stage must outlive it.
 class Cursor {
  public:
-  /// One that is at its end.
+  /// A cursor that is at its end.
   Cursor() = default;
 
-  /// `advance` is `next`, and is not called again once it has given nothing.
-  template <std::invocable<const Watch&> Advance>
+  /// `advance` does the work of `next`, and is not called again once it has given nothing.
+  template <std::invocable<const IteratorContext&> Advance>
   Cursor(std::string_view name, Advance advance)
       : name_(name),
         state_(new Advance(std::move(advance)), [](void* erased) { delete static_cast<Advance*>(erased); }),
-        advance_([](void* erased, const Watch& watch) -> NextItem { return (*static_cast<Advance*>(erased))(watch); }) {
-  }
+        advance_([](void* erased, const IteratorContext& context) -> NextItem {
+          return (*static_cast<Advance*>(erased))(context);
+        }) {}
 
-  /// If the watch stops it, it throws and loses nothing: a later call takes up where it was. It also throws for lack of
-  /// memory, and then loses the element in hand.
-  NextItem next(const Watch& watch);
+  /// If the context stops it, it throws and loses nothing: a later call takes up where it was. It also throws for lack
+  /// of memory, and then loses the element in hand.
+  NextItem next(const IteratorContext& context);
 
  private:
   std::string_view name_;
   std::unique_ptr<void, void (*)(void*)> state_{nullptr, nullptr};
-  NextItem (*advance_)(void*, const Watch&) = nullptr;
+  NextItem (*advance_)(void*, const IteratorContext&) = nullptr;
 };
 
-/// Where a cursor starts, and for whom it works.
+/// Where a cursor starts, and the iterator that it belongs to.
 struct CursorStart {
-  Crew* crew = nullptr;
+  PipelineScheduler* scheduler = nullptr;
   /// The nearest stage after this one that works ahead.
-  const Crew::Job* downstream = nullptr;
-  /// Tells the passes of the repeats around it apart.
+  const PipelineScheduler::AsyncStage* downstream = nullptr;
+  /// Numbers the passes of the repeats downstream, so that a shuffle can give each pass an order of its own.
   std::uint64_t pass = 0;
   Index position = 0;
-  /// Of the whole pipeline, with those that flat maps have made on the way here.
+  /// The number of stages in the whole pipeline, with those that flat maps have made on the way here.
   Index stage_count = 0;
 
-  CursorStart at(Index other) const { return {crew, downstream, pass, other, stage_count}; }
+  CursorStart at(Index other) const { return {scheduler, downstream, pass, other, stage_count}; }
 };
 
 /// A count or a position that is never reached. Sums and products stop there.
@@ -78,20 +79,20 @@ constexpr Index count_sum(Index a, Index b) { return a > endless - b ? endless :
 constexpr Index count_product(Index a, Index b) { return b != 0 && a > endless / b ? endless : a * b; }
 
 struct Stage {
-  /// It bounds the stack, and the cursors of a stage that is used twice.
+  /// It bounds the depth of the stack, and the number of cursors, which doubles where one stage is used twice.
   static constexpr Index max_stages = 1000;
 
   /// The number of elements, if they can be counted and passed over without being made.
   std::optional<Index> size{};
   /// Whether `make_cursor` can start at any position, and not only at 0.
   bool seeks = false;
-  /// It does no work yet.
+  /// It must not compute any element yet.
   std::function<Cursor(const CursorStart&)> make_cursor;
   /// Set if any element can be had by its position.
   std::function<Components(Index)> element_at{};
   Index stage_count = 1;
 
-  /// Roughly what the pipeline up to here takes, and again what its cursors take, without any element.
+  /// Roughly the memory of the pipeline up to here, without any element. Its cursors take as much again.
   std::size_t bytes() const { return stage_count * 1024; }
   Cursor open(const CursorStart& start) const;
   static void check_count(Index stage_count);
@@ -103,7 +104,7 @@ inline StagePtr make_stage(const StagePtr& input, Stage stage) { return make_sta
 /// The elements of one dataset after another. Each element of the input stands for the dataset that `stage_of` gives.
 StagePtr flatten_stage(const StagePtr& input, StagePtr (*stage_of)(const Components&));
 
-/// Passes over the `count` next elements, and counts them down. Stops at an error, and returns it.
-NextItem pass_over(Cursor& cursor, Index& count, const Watch& watch);
+/// Skips the `count` next elements, and counts them down. Stops at an error, and returns it.
+NextItem skip_elements(Cursor& cursor, Index& count, const IteratorContext& context);
 
 }  // namespace runnel::detail

@@ -1,6 +1,5 @@
 // The stages that work on each element when it is asked for.
 
-#include "crew.hpp"
 #include "rows.hpp"
 #include "stage.hpp"
 
@@ -12,10 +11,10 @@ struct MapCursor {
   const ElementFunction* function;
   NextItem argument{};  // kept while a call is interrupted
 
-  NextItem operator()(const Watch& watch) {
-    if (!argument) argument = input.next(watch);
+  NextItem operator()(const IteratorContext& context) {
+    if (!argument) argument = input.next(context);
     if (!argument) return std::nullopt;
-    NextItem result = call_on_item(*function, *argument, watch);
+    NextItem result = call_on_item(*function, *argument, context);
     argument.reset();
     return result;
   }
@@ -26,11 +25,11 @@ struct FilterCursor {
   const ElementFunction* predicate;
   NextItem candidate{};  // kept while a call is interrupted
 
-  NextItem operator()(const Watch& watch) {
+  NextItem operator()(const IteratorContext& context) {
     for (;; candidate.reset()) {
-      if (!candidate) candidate = input.next(watch);
+      if (!candidate) candidate = input.next(context);
       if (!candidate) return std::nullopt;
-      NextItem verdict = call_on_item(*predicate, *candidate, watch);
+      NextItem verdict = call_on_item(*predicate, *candidate, context);
       if (!verdict || verdict->error) {
         candidate.reset();
         return verdict;
@@ -50,9 +49,9 @@ struct BatchCursor {
   std::vector<Components> rows{};
   std::exception_ptr error{};
 
-  NextItem operator()(const Watch& watch) {
+  NextItem operator()(const IteratorContext& context) {
     while (std::ssize(rows) < size) {
-      NextItem item = input.next(watch);
+      NextItem item = input.next(context);
       if (!item) break;
       if (!error) error = item->error;
       reservation.add(bytes_of_element(item->components));
@@ -64,7 +63,7 @@ struct BatchCursor {
       return DataItem{.error = std::exchange(error, nullptr)};
     }
     if (rows.empty() || (std::ssize(rows) < size && remainder == data::Remainder::drop)) return std::nullopt;
-    NextItem batch = attempt(watch, [this] {
+    NextItem batch = attempt(context, [this] {
       for (Index row = 1; row < std::ssize(rows); ++row) require_batchable(rows[0], rows[row], row, RowsAgreeIn::shape);
       return DataItem{stack_elements(rows, *budget)};
     });
@@ -93,7 +92,7 @@ StagePtr filter_stage(const StagePtr& input, const ElementFunction& predicate) {
 StagePtr batch_stage(const StagePtr& input, Index size, data::Remainder remainder) {
   const auto make_cursor = [=](const CursorStart& start) {
     return Cursor("batch", BatchCursor{input->open(start.at(count_product(start.position, size))), size, remainder,
-                                       &start.crew->budget});
+                                       &start.scheduler->budget});
   };
   return make_stage(input, {batch_count(input->size, size, remainder), true, make_cursor});
 }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "../core/object_pool.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <map>
 #include <mutex>
-#include <vector>
+#include <optional>
 
 namespace runnel::detail {
 
@@ -24,22 +26,21 @@ class BlockPool {
     return std::max<std::size_t>((bytes + step - 1) / step, 1) * step;
   }
 
-  /// The one that was last given back, so that a run finds its tensors where the last one had them. Null if none.
+  /// The free block of that size that was last given back, so that a run finds its tensors where the last one had
+  /// them. Null if there is none.
   void* take(std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
     const auto sized = sizes_.find(bytes);
-    if (sized == sizes_.end() || sized->second.free.empty()) return nullptr;
-    void* const address = sized->second.free.back();
-    sized->second.free.pop_back();
-    note_use(bytes);
-    return address;
+    const std::optional<void*> address = sized != sizes_.end() ? sized->second.free.take() : std::nullopt;
+    if (address) note_use(bytes);
+    return address.value_or(nullptr);
   }
 
   /// Makes room for one more block, so that giving it back cannot fail.
   void expect(std::size_t bytes) {
     const std::scoped_lock lock(mutex_);
-    Size& size = sizes_[bytes];
-    size.free.reserve(std::bit_ceil(size.count + 1));
+    SizeClass& size = sizes_[bytes];
+    size.free.reserve(size.count + 1);
   }
 
   /// Counts a new block, which is in use.
@@ -52,7 +53,7 @@ class BlockPool {
 
   void give_back(Block block) noexcept {
     const std::scoped_lock lock(mutex_);
-    sizes_.find(block.bytes)->second.free.push_back(block.address);
+    sizes_.find(block.bytes)->second.free.add(block.address);
     usage_.in_use -= block.bytes;
   }
 
@@ -61,9 +62,7 @@ class BlockPool {
   void drain(const Release& release) {
     const std::scoped_lock lock(mutex_);
     for (auto& [bytes, size] : sizes_) {
-      for (void* address : size.free) release(Block{address, bytes});
-      size.count -= size.free.size();
-      size.free.clear();
+      for (; const std::optional<void*> address = size.free.take(); --size.count) release(Block{*address, bytes});
     }
     usage_.reserved = usage_.in_use;
   }
@@ -79,15 +78,15 @@ class BlockPool {
   }
 
  private:
-  struct Size {
-    std::size_t count = 0;
-    std::vector<void*> free;
+  struct SizeClass {
+    std::size_t count = 0;  // free or in use
+    ObjectPool<void*> free;
   };
 
   void note_use(std::size_t bytes) { usage_.most_in_use = std::max(usage_.most_in_use, usage_.in_use += bytes); }
 
   mutable std::mutex mutex_;
-  std::map<std::size_t, Size> sizes_;
+  std::map<std::size_t, SizeClass> sizes_;
   Usage usage_;
 };
 

@@ -10,7 +10,7 @@ namespace detail {
 DeviceContext::~DeviceContext() {
   static_cast<void>(status_of([this] { finish(); }));
   free_unused_blocks();
-  for (const std::shared_ptr<Staging>& block : staging_) {
+  for (const std::shared_ptr<Staging>& block : staging_.entries()) {
     stream_->deallocate(Stream::Memory::staging, block->address, block->bytes);
   }
 }
@@ -63,22 +63,21 @@ void DeviceContext::free_unused_blocks() {
 std::shared_ptr<DeviceContext::Staging> DeviceContext::take_staging(std::size_t bytes) {
   constexpr int most_of_a_size = 8;
   const std::size_t rounded = std::bit_ceil(std::max<std::size_t>(bytes, 4096));
-  const std::shared_ptr<Staging>* oldest = nullptr;
-  int count = 0;
-  for (const std::shared_ptr<Staging>& block : staging_) {
-    if (block->bytes != rounded || block.use_count() > 1) continue;
-    if (oldest == nullptr || block->busy_until < (*oldest)->busy_until) oldest = &block;
-    ++count;
-  }
-  if (oldest != nullptr && ((*oldest)->busy_until <= finished_ || count >= most_of_a_size)) {
+  int idle = 0;
+  const std::shared_ptr<Staging>* const oldest = staging_.find([&](const std::shared_ptr<Staging>& block) {
+    if (block->bytes != rounded) return Misfit();
+    ++idle;
+    return Misfit(block->busy_until);
+  });
+  if (oldest != nullptr && ((*oldest)->busy_until <= finished_ || idle >= most_of_a_size)) {
     finish((*oldest)->busy_until);
     return *oldest;
   }
-  staging_.reserve(std::bit_ceil(staging_.size() + 1));
+  staging_.reserve(staging_.size() + 1);
   const auto block = std::make_shared<Staging>(Staging{nullptr, rounded});
   block->address = stream_->allocate(Stream::Memory::staging, rounded);
   if (block->address == nullptr) fail(Code::resource_exhausted, "cannot pin {} bytes of the host's memory", rounded);
-  return staging_.emplace_back(block);
+  return staging_.add(block);
 }
 
 void DeviceContext::upload(const void* from, void* to, std::size_t bytes) {
@@ -107,32 +106,32 @@ std::shared_ptr<DeviceContext::Staging> DeviceContext::stage(const void* from, s
   return block;
 }
 
-DeviceContext::Parcel DeviceContext::send(const void* from, std::size_t bytes, DeviceContext* destination) {
+DeviceContext::PendingCopy DeviceContext::send(const void* from, std::size_t bytes, DeviceContext* destination) {
   const std::scoped_lock lock(mutex_);
   if (is_peer_of(destination)) return {from, bytes, stream_->mark()};
   return {from, bytes, 0, stage(from, std::min(bytes, largest_staging))};
 }
 
-void DeviceContext::deliver(const Parcel& parcel, Address to) {
+void DeviceContext::deliver(const PendingCopy& copy, Address to) {
   DeviceContext* const destination = of(to.memory);
-  if (!parcel.staged) {
+  if (!copy.staged) {
     const std::scoped_lock lock(mutex_, destination->mutex_);
     ++destination->counts_.peer_copies;
     has_work_ = destination->has_work_ = true;
     Stream& receiver = destination->stream();
-    receiver.wait_for(*stream_, parcel.ready);
-    receiver.copy(parcel.from, to.pointer, parcel.bytes);
+    receiver.wait_for(*stream_, copy.ready);
+    receiver.copy(copy.from, to.pointer, copy.bytes);
     stream_->wait_for(receiver, receiver.mark());  // before this stream's later work reuses the memory
     return;
   }
   const std::scoped_lock lock(mutex_);
   ++counts_.downloads;
-  std::shared_ptr<Staging> block = parcel.staged;
-  for (std::size_t done = 0, next = 0; done < parcel.bytes; done = next) {
-    next = std::min(done + largest_staging, parcel.bytes);
-    const std::size_t more = std::min(parcel.bytes - next, largest_staging);
+  std::shared_ptr<Staging> block = copy.staged;
+  for (std::size_t done = 0, next = 0; done < copy.bytes; done = next) {
+    next = std::min(done + largest_staging, copy.bytes);
+    const std::size_t more = std::min(copy.bytes - next, largest_staging);
     std::shared_ptr<Staging> following =
-        more > 0 ? stage(static_cast<const std::byte*>(parcel.from) + next, more) : nullptr;
+        more > 0 ? stage(static_cast<const std::byte*>(copy.from) + next, more) : nullptr;
     finish(block->busy_until);
     if (destination == nullptr) {
       std::memcpy((to + done).pointer, block->address, next - done);
@@ -145,7 +144,7 @@ void DeviceContext::deliver(const Parcel& parcel, Address to) {
 }
 
 void DeviceContext::download(const void* from, void* to, std::size_t bytes) {
-  const std::scoped_lock lock(mutex_);  // the parcel's hold on its staging must end inside
+  const std::scoped_lock lock(mutex_);  // the staging block must be released before another thread looks for one
   deliver(send(from, bytes, nullptr), to);
 }
 
@@ -170,7 +169,7 @@ void DeviceContext::enter(const TraceLabel* step, FunctionRef<void()> work) {
   stream_->enter(step, [&] {
     has_work_ = true;
     work();
-    has_work_ = true;  // the work may have waited midway
+    has_work_ = true;  // again, since the work may have called `finish` and then queued more
   });
 }
 
@@ -197,6 +196,8 @@ AcceleratorStats DeviceContext::stats() {
   counts_.bytes_reserved = usage.reserved;
   return counts_;
 }
+
+Stream& stream_of(const Accelerator& device) { return context_of(device).stream(); }
 
 }  // namespace detail
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../core/object_pool.hpp"
 #include "block_pool.hpp"
 
 #include <runnel/detail/core/device_memory.hpp>
@@ -7,13 +8,13 @@
 
 #include <memory>
 #include <mutex>
-#include <vector>
 
 namespace runnel::detail {
 
 /// All of an accelerator that does not depend on its driver: its pool, its limit, its staging, and the order of copies.
 class DeviceContext final : public DeviceMemory {
  public:
+  /// A block of pinned host memory, through which copies go. The stream uses it until it reaches `busy_until`.
   struct Staging {
     void* address = nullptr;
     std::size_t bytes = 0;
@@ -21,11 +22,11 @@ class DeviceContext final : public DeviceMemory {
   };
 
   /// A tensor that has been sent from this device, and not yet received. It must stay where it is until then.
-  struct Parcel {
+  struct PendingCopy {
     const void* from = nullptr;
     std::size_t bytes = 0;
     Stream::Mark ready = 0;
-    std::shared_ptr<Staging> staged{};  // if it is on its way there already
+    std::shared_ptr<Staging> staged{};  // where its first bytes are being copied; null if it goes to a peer
   };
 
   DeviceContext(std::unique_ptr<Stream> stream, std::size_t limit) : stream_(std::move(stream)), limit_(limit) {}
@@ -35,7 +36,7 @@ class DeviceContext final : public DeviceMemory {
   DeviceContext& operator=(DeviceContext&&) = delete;
   ~DeviceContext() override;
 
-  /// There is no other kind of device memory.
+  /// The cast is safe, since nothing else derives from `DeviceMemory`.
   static DeviceContext* of(DeviceMemory* memory) { return static_cast<DeviceContext*>(memory); }
 
   /// A run holds it from start to end. All the calls below take it too.
@@ -48,12 +49,12 @@ class DeviceContext final : public DeviceMemory {
   void copy_from(DeviceMemory& source, const void* from, void* to, std::size_t bytes) override;
   void clear(void* to, std::size_t bytes) override;
 
-  /// Never waits. A null destination is the host.
-  Parcel send(const void* from, std::size_t bytes, DeviceContext* destination);
-  /// The host waits for the parcel unless it goes to a peer.
-  void deliver(const Parcel& parcel, Address to);
+  /// Starts a copy, and never waits for it. A null destination is the host.
+  PendingCopy send(const void* from, std::size_t bytes, DeviceContext* destination);
+  /// Completes a copy. The host waits for it unless it goes to a peer.
+  void deliver(const PendingCopy& copy, Address to);
 
-  /// For work that is queued on the stream directly.
+  /// Calls `work`, which queues kernels on the stream directly, so that `finish` waits for those too.
   void enter(const TraceLabel* step, FunctionRef<void()> work);
   void replay(Stream::Recording& recording);
   /// Waits for all that has gone through this object.
@@ -69,7 +70,7 @@ class DeviceContext final : public DeviceMemory {
   void free_unused_blocks();
   std::shared_ptr<Staging> take_staging(std::size_t bytes);
   std::shared_ptr<Staging> stage(const void* from, std::size_t bytes);
-  /// As `upload`, but not counted.
+  /// As `upload`, but it does not count in the statistics.
   void write(const void* from, void* to, std::size_t bytes);
   void finish(Stream::Mark mark);
 
@@ -77,7 +78,7 @@ class DeviceContext final : public DeviceMemory {
   std::size_t limit_;
   std::recursive_timed_mutex mutex_;
   BlockPool blocks_;
-  std::vector<std::shared_ptr<Staging>> staging_;
+  ObjectPool<std::shared_ptr<Staging>> staging_;
   Stream::Mark finished_ = 0;
   bool has_work_ = false;
   AcceleratorStats counts_;

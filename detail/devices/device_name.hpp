@@ -6,7 +6,7 @@
 
 namespace runnel::detail {
 
-/// A device, or a wish for one, as TensorFlow spells it. A part that is absent fits any device.
+/// A device, or a request for one, as TensorFlow spells it. A part that is absent fits any device.
 struct DeviceName {
   std::optional<std::string> job{};
   std::optional<int> replica{};

@@ -8,6 +8,8 @@
 
 namespace runnel::detail {
 
+std::shared_ptr<const void> share_erased(const void* object, void (*destroy)(const void*)) { return {object, destroy}; }
+
 Engine::Engine(const Options& options, const DevicePasses* passes)
     : devices_(std::make_shared<DeviceSet>(options, passes)) {}
 void Engine::add(DeviceEntry entry) { devices_->add(std::move(entry)); }
@@ -52,7 +54,7 @@ const KernelEntry* DeviceSet::kernel(DeviceId id, const KernelEntry& cpu_kernel)
   const Device& device = devices_[id];
   if (cpu_kernel.op.role == Role::collective) return device.collectives != nullptr ? &cpu_kernel : nullptr;
   if (device.accelerator == nullptr || cpu_kernel.serves_every_device) return &cpu_kernel;
-  if (cpu_kernel.bind == nullptr) return nullptr;  // only computing it tells its shapes
+  if (cpu_kernel.bind == nullptr) return nullptr;  // an op with `compute` in place of `bind` runs only on the CPU
   if (const KernelEntry* own = device.kernels.find(cpu_kernel.op.name)) return own->bind != nullptr ? own : nullptr;
   return device.derive_kernel != nullptr ? device.derive_kernel(device.policy.get(), cpu_kernel) : nullptr;
 }

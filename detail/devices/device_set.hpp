@@ -37,7 +37,7 @@ class DeviceSet {
   /// The first CPU, which runs control flow and whatever an accelerator leaves.
   DeviceId host_id() const { return host_; }
   const Device& host() const { return devices_[host_]; }
-  /// Whose memory it is. Fails if no device's, naming `what`.
+  /// The device whose memory that is. If there is none, it fails with a message about `what`.
   DeviceId owner_of(const DeviceMemory* memory, std::string_view what = "a tensor") const;
 
   bool is_soft() const { return is_soft_; }
@@ -49,9 +49,9 @@ class DeviceSet {
   /// The device's counterpart of a CPU's kernel, or null.
   const KernelEntry* kernel(DeviceId id, const KernelEntry& cpu_kernel) const;
   const KernelEntry* cluster_kernel(DeviceId id) const;
-  /// Made at its first use. The caller has the devices' turn.
+  /// The communicator among these devices, which is made at its first use. The caller holds a `DeviceTurn`.
   const CollectiveCalls::Communicator& communicator(const std::vector<DeviceId>& ranks) const;
-  /// Likewise.
+  /// The same for a device's link with the accelerators of the other processes.
   const CollectiveCalls::Link& link(DeviceId id, const Membership& membership) const;
   /// Null if the session works alone.
   ProcessGroup* processes() const { return processes_.get(); }

@@ -15,4 +15,6 @@ struct Reporter {
   void (*describe)(const Schedule&, const DeviceSet&, const RunOptions&);
 };
 
+extern const Reporter reporter;
+
 }  // namespace runnel::detail

@@ -16,7 +16,7 @@ namespace detail {
 RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::optional<Deadline> deadline)
     : control_{limits, options, deadline ? *deadline : Deadline(limits, options)},
       turn_(limits.accelerators, [this] { control_.check(); }) {
-  if (options.metadata != nullptr) report_ = options.metadata->reporter->begin(control_);
+  if (options.metadata != nullptr) report_ = reporter.begin(control_);
   control_.check();
   if (control_.trace == nullptr && options.trace_level != TraceLevel::none) control_.trace = options.trace;
   if (control_.trace == nullptr) return;
@@ -109,7 +109,7 @@ void Run::execute() {
   if (done != schedule_->steps.size()) {
     fail(Code::aborted, "the executor returned after {} of {} steps", done, schedule_->steps.size());
   }
-  if (options.metadata != nullptr) options.metadata->reporter->describe(*schedule_, plan_->devices(), options);
+  if (options.metadata != nullptr) reporter.describe(*schedule_, plan_->devices(), options);
 }
 
 /// However a run ends, no accelerator is still at work on it. If one has failed, that is the cause: the host may just

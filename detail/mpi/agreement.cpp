@@ -10,26 +10,26 @@
 namespace runnel::detail {
 namespace {
 
-static_assert(std::has_unique_object_representations_v<Announcement>);
+static_assert(std::has_unique_object_representations_v<RequestHeader>);
 
-bool is_broadcast(const Announcement& it) {
+bool is_broadcast(const RequestHeader& it) {
   return it.kind == Contribution::Kind::send || it.kind == Contribution::Kind::receive;
 }
 
-std::string operand_text(const Announcement::Operand& operand) {
+std::string operand_text(const RequestHeader::Operand& operand) {
   const Dims shown(operand.first_dims.begin(),
-                   operand.first_dims.begin() + std::min(operand.rank, Announcement::shown_dims));
+                   operand.first_dims.begin() + std::min(operand.rank, RequestHeader::shown_dims));
   return detail::format("{} [{}{}]", operand.dtype, join(shown), operand.rank > std::ssize(shown) ? ", ..." : "");
 }
 
-std::string action_text(const Announcement& it) {
+std::string action_text(const RequestHeader& it) {
   if (it.kind != Contribution::Kind::reduce) return is_broadcast(it) ? "a broadcast" : "a gather";
   return detail::format("a reduction by {} and {}", merge_op_names.at(static_cast<std::size_t>(it.reduction)),
                         it.divides ? "Div" : "Id");
 }
 
-void require_same(const Announcement& first, const Announcement& other, int rank) {
-  const auto action = [](const Announcement& it) {
+void require_same(const RequestHeader& first, const RequestHeader& other, int rank) {
+  const auto action = [](const RequestHeader& it) {
     return std::tuple(is_broadcast(it) ? Contribution::Kind::send : it.kind, it.reduction, it.divides);
   };
   require(first.group_key == other.group_key && first.instance_key == other.instance_key,
@@ -49,7 +49,7 @@ void require_same(const Announcement& first, const Announcement& other, int rank
 
 }  // namespace
 
-Announcement Announcement::of(const Contribution& own) {
+RequestHeader RequestHeader::of(const Contribution& own) {
   Operand operand{{}, 0, own.shape.rank(), own.dtype};
   for (int axis = 0; axis < own.shape.rank(); ++axis) {
     constexpr std::uint64_t odd_multiplier = 0x9e3779b97f4a7c15;
@@ -60,8 +60,8 @@ Announcement Announcement::of(const Contribution& own) {
           own.kind, own.reduction,  own.divides,   own.is_on_device};
 }
 
-int require_agreement(std::span<const Announcement> ranks) {
-  if (const auto gone = std::ranges::find_if(ranks, &Announcement::leaves); gone != ranks.end()) {
+int require_agreement(std::span<const RequestHeader> ranks) {
+  if (const auto gone = std::ranges::find_if(ranks, &RequestHeader::leaves); gone != ranks.end()) {
     fail(Code::unavailable, "rank {} has left the communicator", gone - ranks.begin());
   }
   for (int rank = 0; rank < std::ssize(ranks); ++rank) {
@@ -71,9 +71,9 @@ int require_agreement(std::span<const Announcement> ranks) {
     require_same(ranks[0], ranks[rank], rank);
   }
   if (!is_broadcast(ranks[0])) return 0;
-  const auto senders = std::ranges::count(ranks, Contribution::Kind::send, &Announcement::kind);
+  const auto senders = std::ranges::count(ranks, Contribution::Kind::send, &RequestHeader::kind);
   require(senders == 1, "one rank of a broadcast must send, but {} do", senders);
-  return static_cast<int>(std::ranges::find(ranks, Contribution::Kind::send, &Announcement::kind) - ranks.begin());
+  return static_cast<int>(std::ranges::find(ranks, Contribution::Kind::send, &RequestHeader::kind) - ranks.begin());
 }
 
 }  // namespace runnel::detail

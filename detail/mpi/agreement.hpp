@@ -12,7 +12,7 @@
 namespace runnel::detail {
 
 /// A `Contribution` in a fixed number of bytes, none of which is padding.
-struct Announcement {
+struct RequestHeader {
   static constexpr int shown_dims = 6;
 
   struct Operand {
@@ -33,11 +33,11 @@ struct Announcement {
   bool divides;
   bool is_on_device;
 
-  static Announcement of(const Contribution& own);
+  static RequestHeader of(const Contribution& own);
   bool leaves() const { return kind == Contribution::Kind::leave; }
 };
 
-/// Fails unless they make one exchange. Returns the rank that sends, or 0.
-int require_agreement(std::span<const Announcement> ranks);
+/// Fails unless the ranks all ask for the same exchange. Returns the rank that sends, or 0.
+int require_agreement(std::span<const RequestHeader> ranks);
 
 }  // namespace runnel::detail

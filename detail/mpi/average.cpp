@@ -11,10 +11,11 @@ namespace runnel {
 namespace detail {
 namespace {
 
-/// Positions among the values, which have one dtype.
+/// The positions of some values of one dtype, which are averaged in one exchange.
 using Bucket = std::vector<std::size_t>;
 
-/// In the order in which they fill. Values are made in the order of the backward pass, which is when they are ready.
+/// The buckets, in the order in which they fill. Values are made in the order of the backward pass, so that is also the
+/// order in which they become ready.
 std::vector<Bucket> buckets_of(const std::vector<Value>& values, std::size_t bucket_bytes) {
   std::multimap<OpId, std::size_t> by_age;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -42,8 +43,8 @@ std::vector<Bucket> buckets_of(const std::vector<Value>& values, std::size_t buc
   return buckets;
 }
 
-/// Each bucket of a graph has its own, so that ranks which meet them in different orders get an error, and not a blend.
-/// The communicator's own exchanges have 0.
+/// Each bucket of a graph has its own key, so that ranks which meet them in different orders get an error, and not a
+/// blend. The communicator's own exchanges have the key 0.
 Index first_free_instance_key(const Blueprint& blueprint) {
   return 1 + std::ssize(blueprint.base.graph().nodes()) +
          std::ranges::count(blueprint.ops, "CollectiveReduceV2", &BuiltOp::type);

@@ -9,9 +9,9 @@
 
 namespace runnel::detail {
 
-// `check` is called while they wait, and may throw.
+// `check` is called while these functions wait, and may throw.
 
-/// `input` counts only on rank 0.
+/// Only rank 0 reads its `input`.
 void broadcast_bytes(ProcessGroup& group, const void* input, void* output, std::size_t bytes,
                      FunctionRef<void()> check);
 
@@ -21,14 +21,14 @@ void broadcast_items(ProcessGroup& group, Items& items, FunctionRef<void()> chec
   broadcast_bytes(group, items.data(), items.data(), items.size() * sizeof(items[0]), check);
 }
 
-/// What rank 0 gives, on the host, even if that is no tensor.
+/// A copy of rank 0's tensor on the host, or an empty handle if rank 0 has one.
 Tensor broadcast_tensor(ProcessGroup& group, const Tensor& tensor, FunctionRef<void()> check);
 
-/// Those that rank 0 gives.
+/// The names that rank 0 gives.
 std::vector<std::string> broadcast_names(ProcessGroup& group, const std::vector<std::string>& names,
                                          FunctionRef<void()> check);
 
-/// Those that every rank gives, in sorted order, as they must come.
+/// The names that every rank gives. Each must give them sorted, and the result is sorted too.
 std::vector<std::string> names_on_all_ranks(ProcessGroup& group, const std::vector<std::string>& names,
                                             FunctionRef<void()> check);
 

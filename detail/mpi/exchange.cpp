@@ -17,24 +17,16 @@ constexpr std::size_t max_message_bytes = std::numeric_limits<int>::max();
 }  // namespace
 
 Buffer SpareBuffers::take(std::size_t bytes) {
-  const auto fitting = std::ranges::lower_bound(buffers_, bytes, {}, &Buffer::size);
-  if (fitting == buffers_.end()) {
-    if (!buffers_.empty()) buffers_.pop_back();  // so that there are never more than were once in use together
-    return Buffer(bytes);
-  }
-  Buffer taken = std::move(*fitting);
-  buffers_.erase(fitting);
-  return taken;
-}
-
-void SpareBuffers::give_back(Buffer buffer) {
-  if (buffer.size() == 0) return;
-  const auto place = std::ranges::lower_bound(buffers_, buffer.size(), {}, &Buffer::size);
-  buffers_.insert(place, std::move(buffer));
+  std::optional<Buffer> spare = buffers_.take(
+      [bytes](const Buffer& buffer) { return buffer.size() >= bytes ? Misfit(buffer.size() - bytes) : Misfit(); });
+  if (spare) return std::move(*spare);
+  // The new buffer replaces the largest, so that there are never more than were once in use together.
+  buffers_.take([bytes](const Buffer& buffer) { return Misfit(bytes - buffer.size()); });
+  return Buffer(bytes);
 }
 
 ProcessGroup::Pending::Pending(const Channels& channels, SpareBuffers& spares, Contribution own, const void* input)
-    : channels_(&channels), spares_(&spares), own_(std::move(own)), announcements_(channels.size) {
+    : channels_(&channels), spares_(&spares), own_(std::move(own)), headers_(channels.size) {
   const bool reduces = own_.kind == Contribution::Kind::reduce;
   const bool gathers = own_.kind == Contribution::Kind::gather;
   if (own_.kind != Contribution::Kind::leave && !own_.is_on_device) {
@@ -51,8 +43,8 @@ ProcessGroup::Pending::Pending(const Channels& channels, SpareBuffers& spares, C
       parts_ = spares.take(bytes);
     }
   }
-  announcements_[channels.rank] = Announcement::of(own_);
-  check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, announcements_.data(), sizeof(Announcement), MPI_BYTE, channel(),
+  headers_[channels.rank] = RequestHeader::of(own_);
+  check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, headers_.data(), sizeof(RequestHeader), MPI_BYTE, channel(),
                            new_request()),
             "MPI_Iallgather");
 }
@@ -65,18 +57,18 @@ void ProcessGroup::Pending::advance(Stage limit) {
       if (is_complete == 0) return;
     }
     stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
-    if (stage_ == Stage::moving) begin_moving();
-    if (stage_ == Stage::spreading) begin_spreading();
+    if (stage_ == Stage::scattering) begin_scattering();
+    if (stage_ == Stage::gathering) begin_gathering();
   }
 }
 
 bool ProcessGroup::Pending::is_the_last() const {
-  return stage_ > Stage::announcing && std::ranges::any_of(announcements_, &Announcement::leaves);
+  return stage_ > Stage::negotiating && std::ranges::any_of(headers_, &RequestHeader::leaves);
 }
 
-void ProcessGroup::Pending::begin_moving() {
+void ProcessGroup::Pending::begin_scattering() {
   try {
-    sender_ = require_agreement(announcements_);
+    sender_ = require_agreement(headers_);
     if (message_bytes_ > max_message_bytes) {
       fail(Code::resource_exhausted, "a message of {} bytes is above MPI's limit of {}", message_bytes_,
            max_message_bytes);
@@ -86,7 +78,7 @@ void ProcessGroup::Pending::begin_moving() {
   }
   if (!has_data()) return;
   if (own_.kind == Contribution::Kind::reduce) {
-    swap_parts(data_.data(), message_bytes_, parts_.data());
+    all_to_all(data_.data(), message_bytes_, parts_.data());
     const std::size_t own_part = channels_->rank * message_bytes_;
     std::memcpy(parts_.data() + own_part, data_.data() + own_part, message_bytes_);
   } else if (own_.kind != Contribution::Kind::gather) {
@@ -95,7 +87,7 @@ void ProcessGroup::Pending::begin_moving() {
   }
 }
 
-void ProcessGroup::Pending::begin_spreading() {
+void ProcessGroup::Pending::begin_gathering() {
   if (!has_data()) return;
   std::byte* const own_part = data_.data() + channels_->rank * message_bytes_;
   if (own_.kind == Contribution::Kind::reduce) {
@@ -103,14 +95,14 @@ void ProcessGroup::Pending::begin_spreading() {
   } else if (own_.kind != Contribution::Kind::gather) {
     return;
   }
-  swap_parts(own_part, 0, data_.data());
+  all_to_all(own_part, 0, data_.data());
 }
 
-void ProcessGroup::Pending::swap_parts(const std::byte* sent, std::size_t stride, std::byte* received) {
+void ProcessGroup::Pending::all_to_all(const std::byte* sent, std::size_t stride, std::byte* received) {
   // Over TCP, Open MPI sends up to 64 KB without first asking the receiver, whose answer could be a whole step away.
-  constexpr std::size_t unasked = 60'000;
+  constexpr std::size_t eager_limit = 60'000;
   constexpr std::size_t most_pieces = 64;
-  const std::size_t piece = std::max(unasked, message_bytes_ / most_pieces);
+  const std::size_t piece = std::max(eager_limit, message_bytes_ / most_pieces);
   const int size = channels_->size;
   for (int distance = 1; distance < size; ++distance) {
     const int to = (channels_->rank + distance) % size;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../core/object_pool.hpp"
 #include "agreement.hpp"
 
 #include <runnel/detail/core/buffer.hpp>
@@ -9,6 +10,7 @@
 #include <array>
 #include <cstdint>
 #include <exception>
+#include <utility>
 #include <vector>
 
 namespace runnel::detail {
@@ -25,19 +27,23 @@ struct Channels {
 class SpareBuffers {
  public:
   Buffer take(std::size_t bytes);
-  void give_back(Buffer buffer);
+  void give_back(Buffer buffer) {
+    if (buffer.size() > 0) buffers_.add(std::move(buffer));
+  }
 
  private:
-  std::vector<Buffer> buffers_;
+  ObjectPool<Buffer> buffers_;
 };
 
 /// One exchange, as a sequence of MPI's nonblocking calls.
 ///
 /// In a reduction, each rank merges one part of the tensor, and then hands that to all. This moves as few bytes as a
-/// ring does, and unlike MPI_Iallreduce it has halves, keeps NaN, and promises every rank the same bits.
+/// ring does, and unlike MPI_Iallreduce it takes 16-bit floats, keeps NaN, and promises every rank the same bits.
 class ProcessGroup::Pending {
  public:
-  enum class Stage : std::uint8_t { announcing, moving, spreading, done };
+  /// The ranks compare their headers; each is sent the part that it merges, or the broadcast; each sends its part to
+  /// all.
+  enum class Stage : std::uint8_t { negotiating, scattering, gathering, done };
 
   Pending(const Channels& channels, SpareBuffers& spares, Contribution own, const void* input);
 
@@ -53,10 +59,10 @@ class ProcessGroup::Pending {
   int collect(void* output);
 
  private:
-  void begin_moving();
-  void begin_spreading();
+  void begin_scattering();
+  void begin_gathering();
   /// Sends each other rank the part at `stride` times its number, and receives its part likewise, with no gaps.
-  void swap_parts(const std::byte* sent, std::size_t stride, std::byte* received);
+  void all_to_all(const std::byte* sent, std::size_t stride, std::byte* received);
   MPI_Request* new_request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
   MPI_Comm channel() const { return channels_->of_stage.at(static_cast<std::size_t>(stage_)); }
   bool has_data() const { return !failure_ && data_.size() > 0; }
@@ -65,12 +71,12 @@ class ProcessGroup::Pending {
   const Channels* channels_;
   SpareBuffers* spares_;
   Contribution own_;
-  std::vector<Announcement> announcements_;
+  std::vector<RequestHeader> headers_;
   std::size_t message_bytes_ = 0;
   Buffer data_;   // the input, and in the end the result
-  Buffer parts_;  // that this rank merges
-  Stage stage_ = Stage::announcing;
-  std::vector<MPI_Request> requests_;  // of this stage
+  Buffer parts_;  // every rank's copy of the part that this rank merges
+  Stage stage_ = Stage::negotiating;
+  std::vector<MPI_Request> requests_;  // MPI's calls that this stage still waits for
   int sender_ = 0;
   std::exception_ptr failure_;
 };

@@ -14,8 +14,8 @@
 namespace runnel::detail {
 
 MpiGroup::MpiGroup(std::shared_ptr<MpiRuntime> runtime, MPI_Comm ranks, const mpi::CommunicatorOptions& options,
-                   bool is_the_job)
-    : runtime_(std::move(runtime)), timeout_(options.timeout), is_the_job_(is_the_job) {
+                   bool owns_mpi)
+    : runtime_(std::move(runtime)), timeout_(options.timeout), owns_mpi_(owns_mpi) {
   require(ranks != MPI_COMM_NULL, "the communicator is MPI_COMM_NULL");
   {
     const std::scoped_lock lock(runtime_->mutex());
@@ -30,7 +30,7 @@ MpiGroup::MpiGroup(std::shared_ptr<MpiRuntime> runtime, MPI_Comm ranks, const mp
     const std::scoped_lock lock(runtime_->mutex());
     check_mpi(MPI_Comm_set_errhandler(channel, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   }
-  meet_the_ranks();
+  gather_rank_info();
 }
 
 void MpiGroup::complete(std::string_view call, FunctionRef<int(MPI_Request*)> begin) {
@@ -46,33 +46,33 @@ void MpiGroup::complete(std::string_view call, FunctionRef<int(MPI_Request*)> be
 }
 
 /// Machines are told apart by their names, since MPI_Comm_split_type would keep the lock while it waits.
-void MpiGroup::meet_the_ranks() {
-  struct Greeting {
+void MpiGroup::gather_rank_info() {
+  struct RankInfo {
     std::array<char, MPI_MAX_PROCESSOR_NAME> machine;
     std::uint64_t seed;
   };
-  std::vector<Greeting> all(size());
-  Greeting& own = all[rank()];
+  std::vector<RankInfo> all(size());
+  RankInfo& own = all[rank()];
   std::random_device entropy;
   own.seed = std::uniform_int_distribution<std::uint64_t>()(entropy);
   complete("MPI_Iallgather", [&](MPI_Request* request) {
     int length = 0;
     check_mpi(MPI_Get_processor_name(own.machine.data(), &length), "MPI_Get_processor_name");
-    return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), sizeof(Greeting), MPI_BYTE, channels_.of_stage[0],
+    return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), sizeof(RankInfo), MPI_BYTE, channels_.of_stage[0],
                           request);
   });
   local_rank_ =
-      static_cast<int>(std::ranges::count(all.begin(), all.begin() + rank(), own.machine, &Greeting::machine));
+      static_cast<int>(std::ranges::count(all.begin(), all.begin() + rank(), own.machine, &RankInfo::machine));
   next_seed_ = seed_ = all[0].seed;
 }
 
 MpiGroup::~MpiGroup() {
   if (is_mpi_finalized()) return;
   // Waiting for the others would keep the error from being reported, and the job from ending.
-  const bool is_failing = is_the_job_ && std::uncaught_exceptions() > uncaught_exceptions_;
+  const bool is_failing = owns_mpi_ && std::uncaught_exceptions() > uncaught_exceptions_;
   if (is_failing || !leave()) {
     std::ignore = under_way_.release();  // MPI cannot cancel a collective, and may still write to its memory
-    if (is_the_job_) runtime_->give_up_finalizing();
+    if (owns_mpi_) runtime_->give_up_finalizing();
     return;
   }
   const std::scoped_lock lock(runtime_->mutex());
@@ -82,7 +82,7 @@ MpiGroup::~MpiGroup() {
 bool MpiGroup::leave() {
   // A process that ends without MPI_Finalize kills the job, in which rank 0 may yet have hours of work to do alone.
   Contribution own{.kind = Contribution::Kind::leave};
-  if (is_the_job_) own.timeout = std::chrono::duration<double>::max();
+  if (owns_mpi_) own.timeout = std::chrono::duration<double>::max();
   std::ignore = status_of([&] { wait_for(*start(own, nullptr), [] {}); });  // it fails if another has left first
   return under_way_->empty() && may_call_mpi();
 }
@@ -109,7 +109,7 @@ std::shared_ptr<ProcessGroup::Pending> MpiGroup::start(const Contribution& own, 
   require_usable();
   if (own.kind != Contribution::Kind::leave) require_in_step();
   const auto exchange = under_way_->emplace_back(std::make_shared<Pending>(channels_, spares_, own, input));
-  // It has a count of its own, which tells when the caller has let go.
+  // The caller's pointer has a reference count of its own, which shows when a failed run has dropped the exchange.
   std::shared_ptr<Pending> given(std::make_shared<std::shared_ptr<Pending>>(exchange), exchange.get());
   unfinished_.emplace(given.get(), given);
   advance_locked();
@@ -129,7 +129,7 @@ void MpiGroup::advance_locked() try {
   for (const std::shared_ptr<Pending>& exchange : *under_way_) {
     exchange->advance(limit);
     limit = exchange->stage();
-    if (limit == Pending::Stage::announcing) break;
+    if (limit == Pending::Stage::negotiating) break;
   }
   while (!under_way_->empty() && under_way_->front()->stage() == Pending::Stage::done) {
     if (under_way_->front()->is_the_last()) end_.emplace(Code::unavailable, "a rank has left the communicator");

@@ -17,9 +17,8 @@ namespace runnel::detail {
 
 class MpiGroup final : public ProcessGroup {
  public:
-  /// The one that `is_the_job` came with MPI's start, and its failure is the job's.
-  MpiGroup(std::shared_ptr<MpiRuntime> runtime, MPI_Comm ranks, const mpi::CommunicatorOptions& options,
-           bool is_the_job);
+  /// The group that `owns_mpi` comes from `Communicator::initialize`. If it fails, the whole job ends.
+  MpiGroup(std::shared_ptr<MpiRuntime> runtime, MPI_Comm ranks, const mpi::CommunicatorOptions& options, bool owns_mpi);
   ~MpiGroup() override;
 
   int rank() const override { return channels_.rank; }
@@ -36,7 +35,7 @@ class MpiGroup final : public ProcessGroup {
 
   /// Makes one of MPI's nonblocking calls and waits for it, while other threads take their turns with MPI.
   void complete(std::string_view call, FunctionRef<int(MPI_Request*)> begin);
-  void meet_the_ranks();
+  void gather_rank_info();
   void require_usable() const;
   void require_in_step() const;
   void advance_locked();
@@ -44,13 +43,13 @@ class MpiGroup final : public ProcessGroup {
   /// Tells the other ranks, so that none waits for this one in vain. Returns whether nothing is under way any more.
   bool leave();
 
-  std::shared_ptr<MpiRuntime> runtime_;  // whose mutex also guards the exchanges below
+  std::shared_ptr<MpiRuntime> runtime_;  // its mutex also guards the exchanges below
   Channels channels_;
   int local_rank_ = 0;
   std::uint64_t seed_ = 0;                    // the same on all ranks
-  std::atomic<std::uint64_t> next_seed_ = 0;  // of the next session
+  std::atomic<std::uint64_t> next_seed_ = 0;  // the seed that the next session gets
   std::chrono::duration<double> timeout_;
-  bool is_the_job_;
+  bool owns_mpi_;
   int uncaught_exceptions_ = std::uncaught_exceptions();
 
   SpareBuffers spares_;

@@ -4,7 +4,8 @@
 
 namespace runnel::detail {
 
-/// Merges a row of `length` elements from each rank into one, in the order of the ranks. Halves are rounded once.
+/// Merges a row of `length` elements from each rank into one, in the order of the ranks. 16-bit floats are
+/// rounded only at the end.
 void reduce_rows(const Contribution& how, const void* rows, Index length, void* result);
 
 }  // namespace runnel::detail

@@ -10,13 +10,13 @@
 
 namespace runnel::detail {
 
-/// What all the communicators of a process share: the right to call MPI, and the duty to finalise it. MPI itself keeps
-/// the way to it, as an attribute of MPI_COMM_SELF.
+/// What all the communicators of a process share: the right to call MPI, and the duty to finalise it. Its address is an
+/// attribute of MPI_COMM_SELF, so that it needs no global variable.
 class MpiRuntime : public std::enable_shared_from_this<MpiRuntime> {
  public:
   /// Initialises MPI. The last owner finalises it.
   static std::shared_ptr<MpiRuntime> start();
-  /// That of the other communicators, or else a new one that leaves finalising to the host.
+  /// The runtime of the process's other communicators, or else a new one that leaves finalising to the host.
   static std::shared_ptr<MpiRuntime> join();
 
   explicit MpiRuntime(bool finalizes) : finalizes_(finalizes) {}
@@ -28,7 +28,7 @@ class MpiRuntime : public std::enable_shared_from_this<MpiRuntime> {
 
   /// Held around every call of MPI, and never while waiting for another rank.
   std::mutex& mutex() { return mutex_; }
-  /// After a failure, since MPI_Finalize would wait for ranks that may never come.
+  /// It is called after a failure, since MPI_Finalize would wait for ranks that may never come.
   void give_up_finalizing() { finalizes_ = false; }
 
  private:
@@ -38,7 +38,7 @@ class MpiRuntime : public std::enable_shared_from_this<MpiRuntime> {
   std::atomic<bool> finalizes_;
   int uncaught_exceptions_ = std::uncaught_exceptions();
   int key_ = MPI_KEYVAL_INVALID;
-  std::string name_before_;  // of MPI_COMM_SELF
+  std::string name_before_;  // the name that MPI_COMM_SELF gets back in the end
 };
 
 bool is_mpi_finalized();

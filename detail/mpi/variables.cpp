@@ -16,7 +16,7 @@ namespace {
 /// Runs `action` on every rank. If it fails on one, it does on all, so that none goes on to wait for that one.
 void on_all_or_none(const mpi::Communicator& ranks, FunctionRef<void()> action) {
   const Status status = status_of(action);
-  ProcessGroup& group = *ranks.process_group();
+  ProcessGroup& group = *PolicyAccess::process_group(ranks);
   const std::int32_t own = status.ok() ? ranks.size() : ranks.rank();
   std::int32_t first_failed = 0;
   const Contribution least{.dtype = DType::int32, .reduction = Reduction::minimum, .group_size = ranks.size()};
@@ -51,7 +51,7 @@ void broadcast_random_positions(const mpi::Communicator& ranks, KernelStates& st
   }
   const Tensor nodes = ranks.broadcast(Tensor::of<std::string>({std::ssize(own_nodes)}, own_nodes));
   origins.resize(nodes.size());
-  broadcast_items(*ranks.process_group(), origins, [] {});
+  broadcast_items(*PolicyAccess::process_group(ranks), origins, [] {});
   RandomPositions positions;
   for (std::size_t i = 0; i < origins.size(); ++i) positions[nodes.values<std::string>()[i]] = origins[i];
   if (ranks.rank() != 0) move_random_supplies(states, std::move(positions));

@@ -9,22 +9,22 @@
 
 namespace runnel::detail::rpc {
 
-/// The bytes of messages that a server holds, and those of them that it holds for one connection.
-struct Budget {
+/// Counts the bytes of the messages that a server holds: in all, and for one of its connections.
+struct BufferBudget {
   std::size_t limit;
   std::shared_ptr<std::atomic<std::size_t>> of_server;
   std::atomic<std::size_t> of_connection = 0;
 };
 
 /// One message's part of a budget. Only the thread that serves the connections adds to it, and any may end it.
-class Charge {
+class BufferReservation {
  public:
-  explicit Charge(std::shared_ptr<Budget> budget) : budget_(std::move(budget)) {}
-  Charge(const Charge&) = delete;
-  Charge(Charge&&) = delete;
-  Charge& operator=(const Charge&) = delete;
-  Charge& operator=(Charge&&) = delete;
-  ~Charge() { release(); }
+  explicit BufferReservation(std::shared_ptr<BufferBudget> budget) : budget_(std::move(budget)) {}
+  BufferReservation(const BufferReservation&) = delete;
+  BufferReservation(BufferReservation&&) = delete;
+  BufferReservation& operator=(const BufferReservation&) = delete;
+  BufferReservation& operator=(BufferReservation&&) = delete;
+  ~BufferReservation() { release(); }
 
   void release() {
     budget_->of_connection -= bytes_;
@@ -48,7 +48,7 @@ class Charge {
   }
 
  private:
-  std::shared_ptr<Budget> budget_;
+  std::shared_ptr<BufferBudget> budget_;
   std::size_t bytes_ = 0;
 };
 

@@ -14,32 +14,32 @@
 namespace runnel::detail::rpc {
 
 /// One connection, with an `io_context` that runs only inside its calls.
-class Channel::Line final : public Http2 {
+class Channel::Connection final : public Http2 {
  public:
-  explicit Line(HostAndPort address) : Http2(Side::client), address_(std::move(address)) {}
+  explicit Connection(HostAndPort address) : Http2(Side::client), address_(std::move(address)) {}
 
   /// It first reads what the server has said since the last call, which may be that it has closed.
   bool is_usable() {
     const Status status = status_of([&] {
       do {
-        keep_moving();
+        start_io();
       } while (io_.poll() > 0);
     });
     return status.ok() && !io_.stopped() && call_.is_closed && can_request();
   }
 
-  /// Returns once the server has answered. If it throws, the line is of no more use.
-  void exchange(std::string_view path, Rope message, const Patience& patience) {
+  /// Returns once the server has answered. If it throws, the connection is of no more use.
+  void exchange(std::string_view path, Rope message, const ClientContext& context) {
     const auto stop = [this] { io_.stop(); };
-    const std::stop_callback stops_with_run(patience.run, stop);
-    const std::stop_callback stops_with_session(patience.session, stop);
-    const bool has_timeout = patience.timeout.count() > 0;
-    const Time deadline = has_timeout ? now() + std::min(patience.timeout, longest_wait) : Time::max();
+    const std::stop_callback stops_with_run(context.run, stop);
+    const std::stop_callback stops_with_session(context.session, stop);
+    const bool has_timeout = context.timeout.count() > 0;
+    const Time deadline = has_timeout ? now() + std::min(context.timeout, longest_wait) : Time::max();
     const auto wait = [&] {
       if ((has_timeout ? io_.run_one_until(deadline) : io_.run_one()) > 0) return;
-      patience.check();
+      context.check();
       fail(Code::deadline_exceeded, "{} has not answered within the timeout of {} ms", address_.target(),
-           static_cast<double>(patience.timeout.count()) / 1e6);
+           static_cast<double>(context.timeout.count()) / 1e6);
     };
 
     if (!socket_.is_open()) connect(wait);
@@ -50,16 +50,16 @@ class Channel::Line final : public Http2 {
              {":authority", address_.text()},
              {"te", "trailers"},
              {"content-type", "application/grpc"},
-             {"grpc-timeout", has_timeout ? encode_timeout(patience.timeout) : ""}});
+             {"grpc-timeout", has_timeout ? encode_timeout(context.timeout) : ""}});
     while (!call_.has_ended) {
-      keep_moving();
+      start_io();
       wait();
     }
     call_.request = {};  // it may borrow the caller's tensors
   }
 
   /// Throws the server's error, if that is its answer.
-  Arrival take_reply() {
+  IncomingMessage take_reply() {
     if (call_.status == "0") return std::move(call_.reply);
     if (call_.status.empty()) fail(Code::unavailable, "{} has not answered in gRPC", address_.target());
     int number = 0;
@@ -70,7 +70,7 @@ class Channel::Line final : public Http2 {
  private:
   struct Progress {
     Rope request{};
-    Arrival reply{};
+    IncomingMessage reply{};
     std::string status{};
     std::string message{};
     bool has_ended = false;
@@ -95,7 +95,7 @@ class Channel::Line final : public Http2 {
   }
 
   /// A write's error is left to the read, since a server that refuses early has still answered.
-  void keep_moving() {
+  void start_io() {
     if (!is_writing_) {
       const std::string_view bytes = output();
       if (bytes.empty() && is_over()) lose("the server has ended it, or does not speak HTTP/2");
@@ -106,10 +106,10 @@ class Channel::Line final : public Http2 {
       }
     }
     if (std::exchange(is_reading_, true)) return;
-    socket_.async_read_some(asio::buffer(inbox_), [this](ErrorCode error, std::size_t size) {
+    socket_.async_read_some(asio::buffer(read_buffer_), [this](ErrorCode error, std::size_t size) {
       if (error) lose(error == asio::error::eof ? "the server has closed it" : error.message());
       is_reading_ = false;
-      receive({inbox_.data(), size});
+      receive({read_buffer_.data(), size});
     });
   }
 
@@ -133,7 +133,7 @@ class Channel::Line final : public Http2 {
   Progress call_;
   bool is_reading_ = false;
   bool is_writing_ = false;
-  Inbox inbox_;
+  ReadBuffer read_buffer_;
   asio::io_context io_{1};
   asio::executor_work_guard<asio::io_context::executor_type> never_out_of_work_{io_.get_executor()};
   asio::basic_stream_socket<Tcp, asio::io_context::executor_type> socket_{io_};
@@ -142,25 +142,25 @@ class Channel::Line final : public Http2 {
 Channel::Channel(std::string_view target) : address_(HostAndPort::parse(target, target_scheme)) {}
 Channel::~Channel() = default;
 
-std::unique_ptr<Channel::Line> Channel::free_line() {
+std::unique_ptr<Channel::Connection> Channel::idle_connection() {
   const std::scoped_lock lock(mutex_);
   while (!idle_.empty()) {
-    std::unique_ptr<Line> line = std::move(idle_.back());
+    std::unique_ptr<Connection> connection = std::move(idle_.back());
     idle_.pop_back();
-    if (line->is_usable()) return line;
+    if (connection->is_usable()) return connection;
   }
-  return std::make_unique<Line>(address_);
+  return std::make_unique<Connection>(address_);
 }
 
-Arrival Channel::call(std::string_view path, Rope request, const Patience& patience) try {
-  patience.check();
-  std::unique_ptr<Line> line = free_line();
-  line->exchange(path, std::move(request).framed(largest_message, "the request"), patience);
-  Arrival reply;
-  const Status status = status_of([&] { reply = line->take_reply(); });
+IncomingMessage Channel::call(std::string_view path, Rope request, const ClientContext& context) try {
+  context.check();
+  std::unique_ptr<Connection> connection = idle_connection();
+  connection->exchange(path, std::move(request).framed(largest_message, "the request"), context);
+  IncomingMessage reply;
+  const Status status = status_of([&] { reply = connection->take_reply(); });
   {
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(std::move(line));
+    idle_.push_back(std::move(connection));
   }
   if (!status.ok()) throw Error(*status.error());
   return reply;

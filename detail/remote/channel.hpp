@@ -13,8 +13,8 @@
 namespace runnel::detail::rpc {
 
 /// What can end a call before its answer.
-struct Patience {
-  /// Only if positive.
+struct ClientContext {
+  /// There is no timeout unless it is positive.
   std::chrono::nanoseconds timeout{};
   std::stop_token run{};
   std::stop_token session{};
@@ -36,16 +36,16 @@ class Channel {
   Channel& operator=(Channel&&) = delete;
   ~Channel();
 
-  Arrival call(std::string_view path, Rope request, const Patience& patience);
+  IncomingMessage call(std::string_view path, Rope request, const ClientContext& context);
 
  private:
-  class Line;
+  class Connection;
 
-  std::unique_ptr<Line> free_line();
+  std::unique_ptr<Connection> idle_connection();
 
   HostAndPort address_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Line>> idle_;
+  std::vector<std::unique_ptr<Connection>> idle_;
 };
 
 }  // namespace runnel::detail::rpc

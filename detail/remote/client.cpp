@@ -28,7 +28,7 @@ void record_metadata(std::string_view metadata, Time start, const RunOptions& op
 
 std::vector<Tensor> fetched_in(std::string_view reply, const std::vector<std::string>& fetches) {
   TensorReader reader(largest_message);
-  std::map<std::string, std::pair<Tensor, bool>> values;  // and whether it has been handed out
+  std::map<std::string, std::pair<Tensor, bool>> values;  // each with whether it has been handed out
   for (const std::string_view tensor : repeated_field(reply, field::StepReply::tensor)) {
     const Feed named = reader.read_named(tensor);
     values[named.name].first = named.value;
@@ -105,13 +105,13 @@ RunOptions Client::completed(RunOptions options) const {
 void Client::call(std::string_view method, Rope request, const RunOptions& options, ReadReply read) {
   Activity activity(options.trace, method, TraceCategory::remote);
   const std::size_t sent = request.size();
-  const Arrival reply =
+  const IncomingMessage reply =
       channel_.call(path_of(method), std::move(request), {options.timeout, options.stop_token, closing_.get_token()});
   activity.set_bytes(sent + reply.size());
   reading("the reply", Code::internal, [&] { read(reply.message()); });
 }
 
-void Client::tell(std::string_view method, FunctionRef<std::string()> request) noexcept {
+void Client::call_best_effort(std::string_view method, FunctionRef<std::string()> request) noexcept {
   constexpr std::chrono::nanoseconds most = std::chrono::seconds(5);
   static_cast<void>(status_of([&] {
     const Activity activity(options_.trace, method, TraceCategory::remote);
@@ -180,7 +180,8 @@ std::vector<Tensor> Client::run_callable(std::int64_t handle, const std::vector<
 
 void Client::release_callable(std::int64_t handle) noexcept {
   if (closing_.stop_requested()) return;
-  tell("ReleaseCallable", [&] { return new_request().integer(field::CallableRequest::handle, handle).finish(); });
+  call_best_effort("ReleaseCallable",
+                   [&] { return new_request().integer(field::CallableRequest::handle, handle).finish(); });
 }
 
 void Client::extend(const Graph& more) {
@@ -213,7 +214,7 @@ std::vector<DeviceInfo> Client::list_devices() {
 }
 
 void Client::close() noexcept {
-  if (closing_.request_stop()) tell("CloseSession", [&] { return new_request().finish(); });
+  if (closing_.request_stop()) call_best_effort("CloseSession", [&] { return new_request().finish(); });
 }
 
 }  // namespace runnel::detail::rpc

@@ -25,7 +25,7 @@ class Client {
   Client& operator=(Client&&) = delete;
   ~Client();
 
-  /// With what `extend` has added.
+  /// The model, with the nodes that `extend` has added.
   Model model() const;
   /// The names as the server needs them: with no keys, and each tensor spelt in one way. An empty signature is the
   /// default one.
@@ -48,20 +48,20 @@ class Client {
   using ReadReply = FunctionRef<void(std::string_view reply)>;
 
   MessageWriter new_request() const;
-  /// With the session's timeout and trace, where it has none. Fails if it asks for what cannot be done from afar.
+  /// Fills in the session's timeout and trace where the options have none. Fails if one cannot apply on a server.
   RunOptions completed(RunOptions options) const;
   void call(std::string_view method, Rope request, const RunOptions& options, ReadReply read);
   /// For a call that frees something, which the server will also do in time if this fails.
-  void tell(std::string_view method, FunctionRef<std::string()> request) noexcept;
+  void call_best_effort(std::string_view method, FunctionRef<std::string()> request) noexcept;
 
   Channel channel_;
   remote::RemoteOptions options_;
   std::string handle_;
   std::stop_source closing_;
 
-  std::mutex extending_;  // of the one below
+  std::mutex extending_;  // guards `graph_version_`
   std::int64_t graph_version_ = 0;
-  mutable std::mutex mutex_;  // of the one below
+  mutable std::mutex mutex_;  // guards `model_`
   Model model_;
 };
 

@@ -92,7 +92,7 @@ std::size_t Rope::take(std::span<std::uint8_t> room) {
   return taken;
 }
 
-void Arrival::read_prefix(std::size_t limit) {
+void IncomingMessage::read_prefix(std::size_t limit) {
   if (prefix_[0] != 0) fail(Code::unimplemented, "compressed messages are not implemented");
   for (const char byte : std::span(prefix_).subspan(1)) announced_ = announced_ << 8U | static_cast<std::uint8_t>(byte);
   if (announced_ > limit) {
@@ -100,7 +100,7 @@ void Arrival::read_prefix(std::size_t limit) {
   }
 }
 
-void Arrival::append(std::string_view bytes, std::size_t limit, FunctionRef<void(std::size_t)> reserve) {
+void IncomingMessage::append(std::string_view bytes, std::size_t limit, FunctionRef<void(std::size_t)> reserve) {
   for (; prefix_size_ < prefix_.size() && !bytes.empty(); bytes.remove_prefix(1)) {
     prefix_.at(prefix_size_++) = bytes.front();
     if (prefix_size_ == prefix_.size()) read_prefix(limit);
@@ -109,7 +109,7 @@ void Arrival::append(std::string_view bytes, std::size_t limit, FunctionRef<void
   const std::size_t needed = size_ + bytes.size();
   if (needed > announced_) fail(Code::internal, "there are more bytes than the message's {}", announced_);
   if (needed > buffer_.size()) {
-    // Sizes are counted down from the whole, so that all the moves together copy only a small part of it.
+    // The sizes are fractions of the announced one, so that all the growing together copies only a small part of it.
     constexpr std::size_t growth = 16;
     std::size_t capacity = announced_;
     while (capacity / growth >= std::max(needed, smallest_piece)) capacity /= growth;
@@ -122,7 +122,7 @@ void Arrival::append(std::string_view bytes, std::size_t limit, FunctionRef<void
   size_ = needed;
 }
 
-std::string_view Arrival::message() const {
+std::string_view IncomingMessage::message() const {
   if (prefix_size_ < prefix_.size()) fail(Code::internal, "the call has no message");
   if (size_ < announced_) fail(Code::internal, "the message ends after {} of its {} bytes", size_, announced_);
   return size_ == 0 ? "" : std::string_view(reinterpret_cast<const char*>(buffer_.data()), size_);

@@ -39,7 +39,7 @@ class Rope {
   /// The message after gRPC's prefix. It fails if it is above the limit.
   Rope framed(std::size_t limit, std::string_view what) &&;
 
-  /// Of what has not been taken.
+  /// The number of bytes that have not been taken yet.
   std::size_t size() const { return size_; }
   /// Moves bytes from the front until the room is full or there are no more, and returns how many.
   std::size_t take(std::span<std::uint8_t> room);
@@ -63,11 +63,11 @@ class Rope {
 
 /// The one message of a request or a reply, as it arrives. Its memory grows with what has come, so that a sender cannot
 /// take much by only announcing it.
-class Arrival {
+class IncomingMessage {
  public:
   /// `reserve` is told before each allocation how many more bytes will be held.
   void append(std::string_view bytes, std::size_t limit, FunctionRef<void(std::size_t)> reserve);
-  /// Fails unless it is whole.
+  /// Fails unless the whole message has arrived.
   std::string_view message() const;
   std::size_t size() const { return size_; }
 
@@ -81,16 +81,16 @@ class Arrival {
   std::size_t size_ = 0;
 };
 
-/// Of a status other than OK. gRPC and TensorFlow number them alike.
+/// The code of a gRPC status other than OK. gRPC and TensorFlow number them alike.
 inline Code code_of(std::int64_t number) {
   return number >= 1 && number <= static_cast<int>(Code::unauthenticated) ? static_cast<Code>(number) : Code::unknown;
 }
 
-/// For the header grpc-message, cut to what clients accept.
+/// The value of the header grpc-message, cut to the length that clients accept.
 std::string encode_status_message(std::string_view text);
 std::string decode_status_message(std::string_view text);
 
-/// For the header grpc-timeout.
+/// The value of the header grpc-timeout.
 std::string encode_timeout(std::chrono::nanoseconds timeout);
 std::chrono::nanoseconds decode_timeout(std::string_view text);
 

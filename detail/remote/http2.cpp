@@ -13,7 +13,7 @@ std::string_view as_text(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }
 
-/// nghttp2 copies them, and writes to none.
+/// nghttp2 wants pointers that are not const, but it only copies the texts.
 std::vector<nghttp2_nv> header_fields(std::initializer_list<std::pair<std::string_view, std::string_view>> headers) {
   const auto bytes = [](std::string_view text) {
     return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));

@@ -49,10 +49,10 @@ class Http2 {
   virtual void on_begin(StreamId /*stream*/) {}
   virtual void on_header(StreamId stream, std::string_view name, std::string_view value) = 0;
   virtual void on_data(StreamId stream, std::string_view bytes) = 0;
-  /// The other end has sent all.
+  /// The other end has sent all of its request or reply.
   virtual void on_end(StreamId stream) = 0;
   virtual void on_close(StreamId stream, std::string_view reason) = 0;
-  /// What is left to send of it. A server's body is followed by the trailer of a success.
+  /// What is left to send of a stream's message. A server's body is followed by the trailer of a success.
   virtual Rope& body_of(StreamId stream) = 0;
 
  private:
@@ -62,7 +62,7 @@ class Http2 {
 
   Side side_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
-  std::exception_ptr failure_;  // of a callback, since none may pass through C
+  std::exception_ptr failure_;  // what a callback threw, since no exception may pass through nghttp2's C
   std::string output_;
 };
 

@@ -23,15 +23,18 @@ constexpr std::chrono::seconds grace(1);
 
 }  // namespace
 
-class Listener::Port : public std::enable_shared_from_this<Port> {
+/// The listening socket, and the connections that it has accepted.
+class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
  public:
-  Port(asio::io_context& io, const remote::ServerOptions& options, std::shared_ptr<Service> service);
+  Acceptor(asio::io_context& io, const remote::ServerOptions& options, std::shared_ptr<Service> service);
 
   const remote::ServerOptions& options() const { return options_; }
   Service& service() const { return *service_; }
   const Strand& strand() const { return strand_; }
   std::string target() const {
-    return HostAndPort{acceptor_.local_endpoint().address().to_string(), acceptor_.local_endpoint().port()}.target();
+    return HostAndPort{socket_acceptor_.local_endpoint().address().to_string(),
+                       socket_acceptor_.local_endpoint().port()}
+        .target();
   }
 
   // These run on the strand.
@@ -51,7 +54,7 @@ class Listener::Port : public std::enable_shared_from_this<Port> {
   remote::ServerOptions options_;
   std::shared_ptr<Service> service_;
   Strand strand_;
-  asio::basic_socket_acceptor<Tcp, Strand> acceptor_{strand_};
+  asio::basic_socket_acceptor<Tcp, Strand> socket_acceptor_{strand_};
   StrandTimer ticks_{strand_};
   bool is_accepting_ = false;
   std::set<std::shared_ptr<Connection>> connections_;
@@ -59,15 +62,16 @@ class Listener::Port : public std::enable_shared_from_this<Port> {
   std::vector<std::function<void()>> when_done_;
 };
 
-/// Moves bytes between a socket and its `Responder`. Its port outlives any use of it.
+/// Moves bytes between a socket and its `Responder`. Its acceptor outlives any use of it.
 class Listener::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Port& port, StrandSocket socket, std::shared_ptr<Budget> budget, std::optional<Error> refusal)
-      : port_(&port),
+  Connection(Acceptor& acceptor, StrandSocket socket, std::shared_ptr<BufferBudget> budget,
+             std::optional<Error> refusal)
+      : acceptor_(&acceptor),
         socket_(std::move(socket)),
-        deadline_(port.strand()),
-        responder_(std::min(port.options().max_message_bytes, largest_message), std::move(budget), std::move(refusal)) {
-  }
+        deadline_(acceptor.strand()),
+        responder_(std::min(acceptor.options().max_message_bytes, largest_message), std::move(budget),
+                   std::move(refusal)) {}
 
   void start() {
     tune_socket(socket_.native_handle());
@@ -84,27 +88,27 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     socket_.close(ignored);
     deadline_.cancel();
     responder_.abandon_calls();
-    port_->forget(shared_from_this());
+    acceptor_->forget(shared_from_this());
   }
 
-  /// `Time::max()` while it has a call.
+  /// It is `Time::max()` while the connection is in use.
   Time idle_since() const { return responder_.has_calls() || is_writing_ ? Time::max() : responder_.last_progress(); }
 
   void close_if_overdue() {
     const std::chrono::nanoseconds quiet = now() - responder_.last_progress();
-    if (has_said_all_) {
+    if (has_shut_down_writing_) {
       if (quiet > grace) close();
     } else if (responder_.awaits_client()) {
-      if (quiet > port_->options().stall_timeout) close();
-    } else if (is_writing_) {  // as little as the answer to a ping, in the middle of a long step
-      if (now() - write_began_ > port_->options().stall_timeout) close();
-    } else if (!responder_.has_calls() && quiet > port_->options().idle_timeout) {
+      if (quiet > acceptor_->options().stall_timeout) close();
+    } else if (is_writing_) {  // during a long step, this may be just the answer to a ping
+      if (now() - write_began_ > acceptor_->options().stall_timeout) close();
+    } else if (!responder_.has_calls() && quiet > acceptor_->options().idle_timeout) {
       go_away();
     }
   }
 
  private:
-  /// Does it, and sends what it has given to send. Whatever fails ends this connection alone.
+  /// Calls `action`, and then sends what the responder has to send. A failure closes only this connection.
   void act(FunctionRef<void()> action) {
     if (!socket_.is_open()) return;
     const Status status = status_of([&] {
@@ -116,30 +120,32 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void read() {
-    socket_.async_read_some(asio::buffer(inbox_), [self = shared_from_this()](ErrorCode error, std::size_t size) {
+    socket_.async_read_some(asio::buffer(read_buffer_), [self = shared_from_this()](ErrorCode error, std::size_t size) {
       if (error) return self->close();
       self->act([&] {
-        if (!self->has_said_all_) self->responder_.receive({self->inbox_.data(), size});
-        for (auto& [stream, question] : self->responder_.take_questions()) self->ask(stream, std::move(question));
+        if (!self->has_shut_down_writing_) self->responder_.receive({self->read_buffer_.data(), size});
+        for (auto& [stream, server_call] : self->responder_.take_received_calls())
+          self->dispatch_call(stream, std::move(server_call));
         self->read();
       });
     });
   }
 
-  void ask(StreamId stream, std::shared_ptr<Question> question) {
+  void dispatch_call(StreamId stream, std::shared_ptr<ServerCall> server_call) {
     // It owns nothing of Asio's, since a task in the host's pool may outlive `io`.
-    question->answer = [port = port_->weak_from_this(), connection = weak_from_this(), stream](Answer answer) {
-      const std::shared_ptr<Port> alive = port.lock();
+    server_call->answer = [acceptor = acceptor_->weak_from_this(), connection = weak_from_this(),
+                           stream](Response answer) {
+      const std::shared_ptr<Acceptor> alive = acceptor.lock();
       if (!alive) return;
       asio::post(alive->strand(), [connection, stream, answer = std::move(answer)]() mutable {
         if (const auto self = connection.lock()) self->act([&] { self->responder_.answer(stream, std::move(answer)); });
       });
     };
-    port_->service().ask(std::move(question));
+    acceptor_->service().dispatch_call(std::move(server_call));
   }
 
   void write() {
-    if (is_writing_ || has_said_all_) return;
+    if (is_writing_ || has_shut_down_writing_) return;
     const std::string_view bytes = responder_.output();
     if (bytes.empty()) return responder_.is_over() ? stop_writing() : void();
     asio::async_write(socket_, asio::buffer(bytes), [self = shared_from_this()](ErrorCode error, std::size_t) {
@@ -152,9 +158,9 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
 
   /// Closing while the client still sends would reset the connection, and lose what the system has yet to deliver.
   void stop_writing() {
-    has_said_all_ = true;
+    has_shut_down_writing_ = true;
     socket_.shutdown(StrandSocket::shutdown_send);
-    responder_.abandon_calls();  // which are left if the client has broken the protocol
+    responder_.abandon_calls();  // some are left if the client has broken the protocol
   }
 
   void watch_deadlines() {
@@ -168,18 +174,19 @@ class Listener::Connection : public std::enable_shared_from_this<Connection> {
     });
   }
 
-  Port* port_;
+  Acceptor* acceptor_;
   StrandSocket socket_;
   StrandTimer deadline_;
   Time watched_ = Time::max();
   Responder responder_;
   bool is_writing_ = false;
   Time write_began_{};
-  bool has_said_all_ = false;
-  Inbox inbox_;
+  bool has_shut_down_writing_ = false;
+  ReadBuffer read_buffer_;
 };
 
-Listener::Port::Port(asio::io_context& io, const remote::ServerOptions& options, std::shared_ptr<Service> service)
+Listener::Acceptor::Acceptor(asio::io_context& io, const remote::ServerOptions& options,
+                             std::shared_ptr<Service> service)
     : options_(options), service_(std::move(service)), strand_(io.get_executor()) {
   const Tcp::endpoint endpoint = *look_up(io, HostAndPort::parse(options.listen), Code::invalid_argument).begin();
   if (!endpoint.address().is_loopback() && !options.allow_network) {
@@ -189,21 +196,21 @@ Listener::Port::Port(asio::io_context& io, const remote::ServerOptions& options,
          quote(options.listen));
   }
   try {
-    acceptor_.open(endpoint.protocol());
-    acceptor_.set_option(asio::socket_base::reuse_address(true));
-    acceptor_.bind(endpoint);
-    acceptor_.listen();
+    socket_acceptor_.open(endpoint.protocol());
+    socket_acceptor_.set_option(asio::socket_base::reuse_address(true));
+    socket_acceptor_.bind(endpoint);
+    socket_acceptor_.listen();
   } catch (const boost::system::system_error& error) {
     fail(Code::unavailable, "cannot listen on {}: {}", quote(options.listen), error.code().message());
   }
 }
 
 /// After an error, such as a lack of file descriptors, the next tick tries again.
-void Listener::Port::accept() {
-  if (is_accepting_ || !acceptor_.is_open()) return;
-  acceptor_.async_accept([self = shared_from_this()](ErrorCode error, StrandSocket socket) {
+void Listener::Acceptor::accept() {
+  if (is_accepting_ || !socket_acceptor_.is_open()) return;
+  socket_acceptor_.async_accept([self = shared_from_this()](ErrorCode error, StrandSocket socket) {
     self->is_accepting_ = false;
-    if (error || !self->acceptor_.is_open()) return;
+    if (error || !self->socket_acceptor_.is_open()) return;
     static_cast<void>(status_of([&] {
       self->admit(std::move(socket));
       self->accept();
@@ -212,8 +219,8 @@ void Listener::Port::accept() {
   is_accepting_ = true;
 }
 
-void Listener::Port::admit(StrandSocket socket) {
-  // So many are let in above the limit, only to be told of it.
+void Listener::Acceptor::admit(StrandSocket socket) {
+  // This many connections are accepted above the limit, only so that their clients get an error that says why.
   constexpr std::size_t max_refused = 64;
   const std::size_t limit = options_.max_connections;
   if (connections_.size() >= limit) make_room();
@@ -222,25 +229,25 @@ void Listener::Port::admit(StrandSocket socket) {
     if (connections_.size() - limit >= max_refused) return;
     refusal.emplace(Code::resource_exhausted, detail::format("the server has its limit of {} connections", limit));
   }
-  std::shared_ptr<Budget> budget(new Budget{options_.max_buffered_bytes, buffered_bytes_});
+  std::shared_ptr<BufferBudget> budget(new BufferBudget{options_.max_buffered_bytes, buffered_bytes_});
   const auto connection = std::make_shared<Connection>(*this, std::move(socket), std::move(budget), std::move(refusal));
   connections_.insert(connection);
   connection->start();
 }
 
-/// A client connects again when it has another call, and its sessions stay.
-void Listener::Port::make_room() {
+/// Closes the connection that has been idle longest. Its sessions stay, and its client connects again when it has to.
+void Listener::Acceptor::make_room() {
   const std::shared_ptr<Connection> idlest = std::ranges::min(connections_, {}, &Connection::idle_since);
   if (idlest->idle_since() < now() - grace) idlest->close();
 }
 
-void Listener::Port::tick() {
-  static_cast<void>(status_of([&] {  // without memory, it waits for the next
+void Listener::Acceptor::tick() {
+  static_cast<void>(status_of([&] {  // if memory runs out, the next tick tries again
     accept();
     for (const std::shared_ptr<Connection>& connection : all()) connection->close_if_overdue();
     service_->tick();
   }));
-  if (!acceptor_.is_open() && connections_.empty()) return;
+  if (!socket_acceptor_.is_open() && connections_.empty()) return;
   const std::chrono::nanoseconds shortest = std::min(options_.idle_timeout, options_.stall_timeout);
   ticks_.expires_after(std::clamp<std::chrono::nanoseconds>(shortest / 4, std::chrono::milliseconds(1), grace));
   ticks_.async_wait([self = shared_from_this()](ErrorCode cancelled) {
@@ -248,43 +255,44 @@ void Listener::Port::tick() {
   });
 }
 
-void Listener::Port::shut_down(std::function<void()> done) {
+void Listener::Acceptor::shut_down(std::function<void()> done) {
   if (done) when_done_.push_back(std::move(done));
   ErrorCode ignored;
-  acceptor_.close(ignored);
+  socket_acceptor_.close(ignored);
   for (const std::shared_ptr<Connection>& connection : all()) connection->go_away();
   finish_if_empty();
 }
 
-void Listener::Port::close() {
+void Listener::Acceptor::close() {
   when_done_.clear();
   shut_down({});
   for (const std::shared_ptr<Connection>& connection : all()) connection->close();
 }
 
-void Listener::Port::forget(const std::shared_ptr<Connection>& connection) {
+void Listener::Acceptor::forget(const std::shared_ptr<Connection>& connection) {
   connections_.erase(connection);
   finish_if_empty();
 }
 
-void Listener::Port::finish_if_empty() {
-  if (acceptor_.is_open() || !connections_.empty()) return;
+void Listener::Acceptor::finish_if_empty() {
+  if (socket_acceptor_.is_open() || !connections_.empty()) return;
   ticks_.cancel();
   for (std::function<void()>& done : std::exchange(when_done_, {})) asio::post(strand_, std::move(done));
 }
 
 Listener::Listener(asio::io_context& io, const remote::ServerOptions& options, std::shared_ptr<Service> service)
-    : port_(std::make_shared<Port>(io, options, std::move(service))), target_(port_->target()) {
-  asio::post(port_->strand(), [port = port_] { port->tick(); });
+    : acceptor_(std::make_shared<Acceptor>(io, options, std::move(service))), target_(acceptor_->target()) {
+  asio::post(acceptor_->strand(), [acceptor = acceptor_] { acceptor->tick(); });
 }
 
 Listener::~Listener() {
   // Without memory even for this, the sockets stay open until `io` is destroyed.
-  static_cast<void>(status_of([&] { asio::post(port_->strand(), [port = port_] { port->close(); }); }));
+  static_cast<void>(status_of([&] { asio::post(acceptor_->strand(), [acceptor = acceptor_] { acceptor->close(); }); }));
 }
 
 void Listener::shut_down(std::function<void()> done) {
-  asio::post(port_->strand(), [port = port_, done = std::move(done)]() mutable { port->shut_down(std::move(done)); });
+  asio::post(acceptor_->strand(),
+             [acceptor = acceptor_, done = std::move(done)]() mutable { acceptor->shut_down(std::move(done)); });
 }
 
 }  // namespace runnel::detail::rpc

@@ -15,7 +15,7 @@ class Service {
  public:
   virtual ~Service() = default;
 
-  virtual void ask(std::shared_ptr<Question> question) = 0;
+  virtual void dispatch_call(std::shared_ptr<ServerCall> server_call) = 0;
   /// Called every second or sooner.
   virtual void tick() = 0;
 };
@@ -36,9 +36,9 @@ class Listener {
 
  private:
   class Connection;
-  class Port;
+  class Acceptor;
 
-  std::shared_ptr<Port> port_;
+  std::shared_ptr<Acceptor> acceptor_;
   std::string target_;
 };
 

@@ -12,7 +12,7 @@ constexpr std::string_view how_to_share =
     "this server keeps each session's variables apart; to share them, start it with --share-variables, or set "
     "ServerOptions::share_variables";
 
-/// The code alone does not tell: it is FailedPrecondition or NotFound, as many other errors' are.
+/// It looks at the message, since the code is FailedPrecondition or NotFound, as many other errors' are.
 bool is_about_unset_variable(const Error& error) {
   const std::string_view message = error.message();
   return message.find(" is not initialised", message.find("the variable ")) != std::string_view::npos;
@@ -77,8 +77,8 @@ Rope Master::partial_run_setup(std::string_view request, const std::stop_token& 
   return Rope(MessageWriter().bytes(field::SetupReply::partial_run_handle, handle).finish());
 }
 
-std::string Master::watched(const ServedSession& served, RunOptions asked, const std::stop_token& stop,
-                            FunctionRef<void(const RunOptions&)> run) const {
+std::string Master::run_with_options(const ServedSession& served, RunOptions asked, const std::stop_token& stop,
+                                     FunctionRef<void(const RunOptions&)> run) const {
   RunMetadata metadata;
   const bool wants_steps = asked.trace_level != TraceLevel::none;
   const bool wants_metadata = wants_steps || asked.output_partition_graphs;
@@ -117,7 +117,7 @@ Rope Master::step_reply(std::string_view request, const std::stop_token& stop) {
 
   std::vector<Tensor> results;
   const RunOptions asked = read_run_options(bytes_field(request, F::options));
-  std::string metadata = watched(*served, asked, stop, [&](const RunOptions& options) {
+  std::string metadata = run_with_options(*served, asked, stop, [&](const RunOptions& options) {
     results = partial_run.empty() ? served->session.run(feeds, fetches, strings_field(request, F::target), options)
                                   : served->run_stage(partial_run, feeds, fetches, options);
   });
@@ -193,7 +193,7 @@ Rope Master::run_callable(std::string_view request, const std::stop_token& stop)
     feeds.push_back({names.feeds[i], reader.read(values[i], names.feeds[i])});
 
   Rope reply;
-  std::string metadata = watched(*served, callable->options, stop, [&](const RunOptions& options) {
+  std::string metadata = run_with_options(*served, callable->options, stop, [&](const RunOptions& options) {
     for (const Tensor& result : served->session.run(feeds, names.fetches, names.targets, options)) {
       reply.add(field::CallableReply::fetch, write_tensor(result));
     }

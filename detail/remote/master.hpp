@@ -25,7 +25,7 @@ class Master {
         limits_(options.limits),
         trace_(options.trace) {}
 
-  /// Fails with Unimplemented if there is none.
+  /// The method at a gRPC path. It fails with Unimplemented if there is none.
   static const Method& method_at(std::string_view path);
   Rope call(const Method& method, std::string_view request, const std::stop_token& stop);
 
@@ -45,8 +45,8 @@ class Master {
 
   Rope step_reply(std::string_view request, const std::stop_token& stop);
   /// Calls `run` with the client's options completed, and returns the RunMetadata that they ask for.
-  std::string watched(const ServedSession& served, RunOptions asked, const std::stop_token& stop,
-                      FunctionRef<void(const RunOptions&)> run) const;
+  std::string run_with_options(const ServedSession& served, RunOptions asked, const std::stop_token& stop,
+                               FunctionRef<void(const RunOptions&)> run) const;
 
   SessionTable sessions_;
   std::size_t max_message_bytes_;

@@ -19,7 +19,7 @@
 
 namespace runnel::detail::rpc {
 
-/// Calls `read`, and gives protozero's exceptions the code. `what` is like "the request".
+/// Calls `read`, and turns protozero's exceptions into errors with that code. `what` is like "the request".
 void reading(std::string_view what, Code code, FunctionRef<void()> read);
 
 std::vector<std::string> strings_field(std::string_view bytes, std::uint32_t field);
@@ -31,7 +31,8 @@ Request read_names(std::string_view bytes, std::uint32_t first);
 Rope write_tensor(const Tensor& tensor);
 Rope write_named_tensor(std::string_view name, const Tensor& tensor);
 
-/// Reads the tensors of one message. One may list only its first elements, so together they have a limit.
+/// Reads the tensors of one message. A tensor may list only its first elements and still be huge, so their total
+/// size has a limit.
 class TensorReader {
  public:
   explicit TensorReader(std::size_t limit) : limit_(limit), budget_({.repeated_bytes = limit}) {}
@@ -52,11 +53,11 @@ struct Config {
 std::string write_config(const Config& config);
 Config read_config(std::string_view bytes);
 
-/// A run that keeps no record asks for none.
+/// It asks the server for a trace only if the run has somewhere to put one.
 std::string write_run_options(const RunOptions& options);
 RunOptions read_run_options(std::string_view bytes);
 
-/// Of a run that has just ended. `host` is the whole name of the session's CPU.
+/// The RunMetadata message of a run that has just ended. `host` is the whole name of the session's CPU.
 std::string write_metadata(const RunMetadata& metadata, std::string_view host);
 /// Adds its steps to the trace, in the middle of the time since `start`: the server's clock is not ours.
 void read_step_stats(std::string_view metadata, Time start, Trace& trace);

@@ -13,7 +13,7 @@ inline std::string path_of(std::string_view method) { return std::string(service
 
 namespace field {
 
-/// Of every request that names a session, and of the reply that makes one.
+/// The field has this number in every request that names a session, and in the reply that makes one.
 inline constexpr std::uint32_t session_handle = 1;
 
 // clang-format off
@@ -32,7 +32,7 @@ struct ResetRequest { enum : std::uint8_t { container = 1 }; };
 struct DevicesReply { enum : std::uint8_t { local_device = 1, remote_device }; };
 struct MakeCallableRequest { enum : std::uint8_t { options = 2 }; };
 struct MakeCallableReply { enum : std::uint8_t { handle = 1 }; };
-/// Of RunCallable, and of ReleaseCallable.
+/// The requests of RunCallable and of ReleaseCallable number their fields alike.
 struct CallableRequest { enum : std::uint8_t { handle = 2, feed, request_id }; };
 struct CallableReply { enum : std::uint8_t { fetch = 1, metadata }; };
 

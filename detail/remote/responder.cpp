@@ -4,14 +4,14 @@
 
 namespace runnel::detail::rpc {
 
-Responder::Responder(std::size_t max_message_bytes, std::shared_ptr<Budget> budget, std::optional<Error> refusal)
+Responder::Responder(std::size_t max_message_bytes, std::shared_ptr<BufferBudget> budget, std::optional<Error> refusal)
     : Http2(Side::server),
       max_message_bytes_(max_message_bytes),
       budget_(std::move(budget)),
       refusal_(std::move(refusal)) {}
 
 void Responder::abandon_calls() {
-  for (auto& [stream, call] : calls_) call.interest.request_stop();
+  for (auto& [stream, call] : calls_) call.cancellation.request_stop();
   calls_.clear();
 }
 
@@ -25,8 +25,8 @@ void Responder::advance(StreamId stream, OpenCall::Phase phase, FunctionRef<void
 
 void Responder::refuse(StreamId stream, OpenCall& call, const Error& error) {
   call.phase = OpenCall::Phase::sending;
-  call.question.reset();
-  call.interest.request_stop();
+  call.server_call.reset();
+  call.cancellation.request_stop();
   last_progress_ = now();
   respond(stream,
           {{":status", "200"},
@@ -39,14 +39,14 @@ void Responder::refuse(StreamId stream, OpenCall& call, const Error& error) {
 void Responder::on_begin(StreamId stream) {
   has_been_called_ = true;
   OpenCall& call = calls_[stream];
-  call.question = std::make_shared<Question>(budget_);
-  call.interest = call.question->interest;
+  call.server_call = std::make_shared<ServerCall>(budget_);
+  call.cancellation = call.server_call->cancellation;
 }
 
 void Responder::on_header(StreamId stream, std::string_view name, std::string_view value) {
   advance(stream, OpenCall::Phase::receiving, [&](OpenCall& call) {
     constexpr std::size_t longest_path = 256;
-    if (name == ":path") call.question->path = value.substr(0, longest_path);
+    if (name == ":path") call.server_call->path = value.substr(0, longest_path);
     if (name == "content-type") call.is_grpc = value.starts_with("application/grpc");
     if (name == "grpc-timeout") call.deadline = now() + decode_timeout(value);
   });
@@ -55,8 +55,8 @@ void Responder::on_header(StreamId stream, std::string_view name, std::string_vi
 void Responder::on_data(StreamId stream, std::string_view bytes) {
   advance(stream, OpenCall::Phase::receiving, [&](OpenCall& call) {
     if (refusal_ || !call.is_grpc) return;
-    Question& question = *call.question;
-    question.request.append(bytes, max_message_bytes_, [&](std::size_t more) { question.charge.add(more); });
+    ServerCall& server_call = *call.server_call;
+    server_call.request.append(bytes, max_message_bytes_, [&](std::size_t more) { server_call.reservation.add(more); });
   });
 }
 
@@ -66,8 +66,8 @@ void Responder::on_end(StreamId stream) {
     if (!call.is_grpc) fail(Code::unimplemented, "this server speaks only gRPC");
     // Calls that are given up at once may still wait in the pool, so even an empty one has a cost.
     constexpr std::size_t overhead = 1024;
-    call.question->charge.add(overhead);
-    whole_.emplace_back(stream, std::move(call.question));
+    call.server_call->reservation.add(overhead);
+    received_.emplace_back(stream, std::move(call.server_call));
     call.phase = OpenCall::Phase::running;
   });
   if (refusal_) go_away();
@@ -76,7 +76,7 @@ void Responder::on_end(StreamId stream) {
 void Responder::on_close(StreamId stream, std::string_view /*reason*/) {
   const auto found = calls_.find(stream);
   if (found == calls_.end()) return;
-  found->second.interest.request_stop();
+  found->second.cancellation.request_stop();
   calls_.erase(found);
 }
 
@@ -85,12 +85,12 @@ Rope& Responder::body_of(StreamId stream) {
   return calls_.at(stream).reply;
 }
 
-void Responder::answer(StreamId stream, Answer answer) {
+void Responder::answer(StreamId stream, Response answer) {
   advance(stream, OpenCall::Phase::running, [&](OpenCall& call) {
     if (!answer.status.ok()) throw Error(*answer.status.error());
-    call.reply_charge.emplace(budget_);
+    call.reply_reservation.emplace(budget_);
     Rope reply = std::move(answer.message).framed(max_message_bytes_, "the reply");
-    call.reply_charge->add(reply.size());
+    call.reply_reservation->add(reply.size());
     call.reply = std::move(reply);
     respond(stream, {{":status", "200"}, {"content-type", "application/grpc"}}, true);
     call.phase = OpenCall::Phase::sending;

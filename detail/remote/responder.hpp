@@ -16,45 +16,47 @@
 
 namespace runnel::detail::rpc {
 
-struct Answer {
+struct Response {
   Status status{};
   Rope message{};
 };
 
 /// A call that a server has received.
-struct Question {
-  explicit Question(std::shared_ptr<Budget> budget) : charge(std::move(budget)) {}
+struct ServerCall {
+  explicit ServerCall(std::shared_ptr<BufferBudget> budget) : reservation(std::move(budget)) {}
 
-  /// So that it does not count against its own reply.
+  /// Frees the request, so that its bytes leave room in the budget for its own reply.
   void release_request() {
     request = {};
-    charge.release();
+    reservation.release();
   }
 
-  Charge charge;
+  BufferReservation reservation;
   std::string path;
-  Arrival request;
+  IncomingMessage request;
   /// Stopped when nobody waits for the answer any more.
-  std::stop_source interest;
-  /// Any thread may call it, once.
-  std::function<void(Answer)> answer;
+  std::stop_source cancellation;
+  /// Sends the response. Any thread may call it, once.
+  std::function<void(Response)> answer;
 };
 
 /// gRPC's unary calls, on the server's end of one connection.
 class Responder final : public Http2 {
  public:
-  /// With a refusal, it answers the first call with that, and ends.
-  Responder(std::size_t max_message_bytes, std::shared_ptr<Budget> budget, std::optional<Error> refusal);
+  /// If there is a `refusal`, it answers the first call with that error, and ends the connection.
+  Responder(std::size_t max_message_bytes, std::shared_ptr<BufferBudget> budget, std::optional<Error> refusal);
 
-  /// Those that have become whole since it was last asked.
-  std::vector<std::pair<StreamId, std::shared_ptr<Question>>> take_questions() { return std::exchange(whole_, {}); }
+  /// The calls whose requests have arrived in full since it was last asked.
+  std::vector<std::pair<StreamId, std::shared_ptr<ServerCall>>> take_received_calls() {
+    return std::exchange(received_, {});
+  }
   /// Does nothing if the client has gone, or has had another answer.
-  void answer(StreamId stream, Answer answer);
+  void answer(StreamId stream, Response answer);
 
-  /// `Time::max()` if there is none.
+  /// The earliest deadline of an unanswered call, or `Time::max()` if there is none.
   Time next_deadline() const;
   void refuse_late_calls();
-  /// For when nothing more will be sent or received.
+  /// Cancels and forgets all calls, once nothing more will be sent or received.
   void abandon_calls();
 
   bool has_calls() const { return !calls_.empty(); }
@@ -68,12 +70,12 @@ class Responder final : public Http2 {
     enum class Phase : std::uint8_t { receiving, running, sending };
 
     Phase phase = Phase::receiving;
-    std::shared_ptr<Question> question;  // while it is being received
-    std::stop_source interest{std::nostopstate};
+    std::shared_ptr<ServerCall> server_call;  // while it is being received
+    std::stop_source cancellation{std::nostopstate};
     bool is_grpc = false;
     Time deadline = Time::max();
     Rope reply;
-    std::optional<Charge> reply_charge;
+    std::optional<BufferReservation> reply_reservation;
   };
 
   void on_begin(StreamId stream) override;
@@ -88,10 +90,10 @@ class Responder final : public Http2 {
   void refuse(StreamId stream, OpenCall& call, const Error& error);
 
   std::size_t max_message_bytes_;
-  std::shared_ptr<Budget> budget_;
+  std::shared_ptr<BufferBudget> budget_;
   std::optional<Error> refusal_;
   std::map<StreamId, OpenCall> calls_;
-  std::vector<std::pair<StreamId, std::shared_ptr<Question>>> whole_;
+  std::vector<std::pair<StreamId, std::shared_ptr<ServerCall>>> received_;
   bool has_been_called_ = false;
   Time last_progress_ = now();
 };

@@ -18,7 +18,7 @@ namespace runnel::detail::rpc {
 /// A client's session, with all that the client has handles to. Several threads may call its members at once.
 class ServedSession {
  public:
-  /// Of callables, and of partial runs.
+  /// A session has at most this many callables, and as many partial runs.
   static constexpr std::size_t max_handles = 1024;
 
   struct Callable {
@@ -32,7 +32,7 @@ class ServedSession {
   /// Returns the new version.
   std::int64_t extend(const Graph& more, std::int64_t version);
 
-  /// Clients do not say when they give one up, so at the limit the oldest is dropped.
+  /// Clients do not say when they give a partial run up, so at the limit the oldest is dropped.
   std::string begin_partial_run(const Request& names);
   std::vector<Tensor> run_stage(std::string_view handle, const std::vector<Feed>& feeds,
                                 const std::vector<std::string>& fetches, const RunOptions& options);
@@ -57,10 +57,10 @@ class ServedSession {
     PartialRun run;
   };
 
-  std::mutex extending_;  // of the one below
+  std::mutex extending_;  // guards `graph_version_`
   std::int64_t graph_version_ = 0;
 
-  std::mutex mutex_;  // of the rest
+  std::mutex mutex_;  // guards the members below
   std::int64_t next_handle_ = 0;
   std::map<std::int64_t, std::shared_ptr<Stages>> partial_runs_;
   std::map<std::int64_t, std::shared_ptr<const Callable>> callables_;

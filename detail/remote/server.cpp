@@ -16,19 +16,19 @@ class Dispatcher final : public Service, public std::enable_shared_from_this<Dis
   Dispatcher(remote::Server::MakeSession make_session, const remote::ServerOptions& options, PoolRef pool)
       : master_(std::in_place, std::move(make_session), options), pool_(pool) {}
 
-  void ask(std::shared_ptr<Question> question) override {
+  void dispatch_call(std::shared_ptr<ServerCall> server_call) override {
     if_open([&] {
       const Status status = status_of([&] {
-        const Master::Method& method = Master::method_at(question->path);
+        const Master::Method& method = Master::method_at(server_call->path);
         // CloseSession and Reset are what frees a pool that is full of endless steps, so they must not wait in it.
         constexpr std::size_t quickly_read = 4096;
-        if (!method.is_quick || question->request.size() > quickly_read) {
-          return submit([this, &method, question] { answer(method, *question); });
+        if (!method.is_quick || server_call->request.size() > quickly_read) {
+          return submit([this, &method, server_call] { answer(method, *server_call); });
         }
-        answer(method, *question);
+        answer(method, *server_call);
         free_closed_sessions();
       });
-      if (!status.ok()) question->answer({status});
+      if (!status.ok()) server_call->answer({status});
     });
   }
 
@@ -49,7 +49,8 @@ class Dispatcher final : public Service, public std::enable_shared_from_this<Dis
   }
 
  private:
-  /// What throws here has found no memory even for its refusal. Its client is left to its own deadline.
+  /// Calls `action` unless the server is closed. It throws only if there is no memory even for an error reply, and then
+  /// the client is left to its own deadline.
   void if_open(FunctionRef<void()> action) noexcept {
     std::unique_lock lock(mutex_);
     if (!is_open_) return;
@@ -69,14 +70,15 @@ class Dispatcher final : public Service, public std::enable_shared_from_this<Dis
     pool_.submit(pool_.pool, [self = shared_from_this(), work = std::move(work)] { self->if_open(work); });
   }
 
-  void answer(const Master::Method& method, Question& question) {
-    if (question.interest.stop_requested()) return;
-    Answer answer;
-    answer.status = status_of(
-        [&] { answer.message = master_->call(method, question.request.message(), question.interest.get_token()); });
-    question.release_request();
+  void answer(const Master::Method& method, ServerCall& server_call) {
+    if (server_call.cancellation.stop_requested()) return;
+    Response answer;
+    answer.status = status_of([&] {
+      answer.message = master_->call(method, server_call.request.message(), server_call.cancellation.get_token());
+    });
+    server_call.release_request();
     if (!is_open()) return;  // its client loses the connection, and so is not told that it has cancelled the step
-    question.answer(std::move(answer));
+    server_call.answer(std::move(answer));
   }
 
   void free_closed_sessions() {
@@ -85,7 +87,7 @@ class Dispatcher final : public Service, public std::enable_shared_from_this<Dis
 
   std::optional<Master> master_;
   PoolRef pool_;
-  std::mutex mutex_;  // of the rest
+  std::mutex mutex_;  // guards the members below
   std::condition_variable all_left_;
   bool is_open_ = true;
   int inside_ = 0;

@@ -3,7 +3,7 @@
 #include "../session/model_parts.hpp"
 #include "../session/names.hpp"
 #include "client.hpp"
-#include "restoring.hpp"
+#include "restore_run.hpp"
 
 #include <runnel/session/requests.hpp>
 
@@ -83,8 +83,8 @@ std::vector<Tensor> RemoteCall::run(const std::vector<Tensor>& inputs, const Run
 }
 
 RemoteSession::RemoteSession(std::string_view target, const Model& model, const RemoteOptions& options) {
-  const Restoring restoring = restoring_of(model);
-  client_ = std::make_shared<Client>(target, model, restoring.graph, options);
+  const RestoreRun restore = restore_run_of(model);
+  client_ = std::make_shared<Client>(target, model, restore.graph, options);
   const auto run_once = [&](const std::vector<Feed>& feeds, const std::vector<std::string>& targets,
                             std::string_view purpose) {
     try {
@@ -94,7 +94,7 @@ RemoteSession::RemoteSession(std::string_view target, const Model& model, const 
     }
   };
   const detail::ModelParts& parts = detail::parts_of(model);
-  run_once(restoring.feeds, restoring.targets, "restoring the model's variables");
+  run_once(restore.feeds, restore.targets, "restoring the model's variables");
   if (parts.has_default_init) {
     // The model never asked for these, so one that fails, such as for a lost vocabulary, fails only the runs that need
     // it.

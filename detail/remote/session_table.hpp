@@ -42,16 +42,16 @@ class SessionTable {
   SessionTable(remote::Server::MakeSession make_session, const remote::ServerOptions& options);
 
   bool shares_variables() const { return shares_variables_; }
-  /// Returns its handle, which cannot be guessed.
+  /// Returns the new session's handle, which cannot be guessed.
   std::string open(Graph graph, const Config& config);
   Use use(std::string_view handle, Code if_unknown = Code::aborted);
-  /// What a session would have.
+  /// The devices that a new session would have.
   std::vector<DeviceInfo> devices() const;
 
   // These are quick: they cancel the sessions' steps, and leave the freeing to `free_closed`.
   void close(std::string_view handle);
   void close_idle();
-  /// Closes all, and drops the variables of these containers.
+  /// Closes all sessions, and drops the variables of these containers.
   void reset(const std::vector<std::string>& containers);
 
   bool has_closed();
@@ -73,7 +73,7 @@ class SessionTable {
   std::shared_ptr<const Files> files_;
   std::shared_ptr<SharedVariables> variables_;
 
-  std::mutex mutex_;  // of the two below
+  std::mutex mutex_;  // guards the two members below
   Sessions sessions_;
   std::vector<std::shared_ptr<void>> closed_;
 };

@@ -22,7 +22,7 @@ using Tcp = asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
 /// Room for one read.
-using Inbox = std::array<char, std::size_t{128} << 10U>;
+using ReadBuffer = std::array<char, std::size_t{128} << 10U>;
 
 /// It blocks, since Asio would start a thread to look a name up otherwise.
 inline Tcp::resolver::results_type look_up(asio::io_context& io, const HostAndPort& address, Code if_unknown) {
@@ -33,8 +33,8 @@ inline Tcp::resolver::results_type look_up(asio::io_context& io, const HostAndPo
   return found;
 }
 
-/// Small messages leave at once, and a machine that falls silent is given up after half a minute. A socket that refuses
-/// these is broken, which its next read tells.
+/// Makes small messages leave at once, and gives up on a machine that is silent for half a minute. Errors are ignored:
+/// a socket that refuses these options is broken, and its next read says so.
 inline void tune_socket(int socket) {
   const auto set = [&](int level, int option, int value) { setsockopt(socket, level, option, &value, sizeof value); };
   set(IPPROTO_TCP, TCP_NODELAY, 1);

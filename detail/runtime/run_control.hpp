@@ -1,7 +1,7 @@
 #pragma once
 
+#include <runnel/detail/threads/home_process.hpp>
 #include "../devices/device_context.hpp"
-#include "../threads/home_process.hpp"
 #include "../threads/step_gate.hpp"
 #include "../trace/recorder.hpp"
 #include "handle_holders.hpp"

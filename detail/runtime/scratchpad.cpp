@@ -19,13 +19,11 @@ ScratchpadPool::Lease ScratchpadPool::lease(const Workspace* workspace, Scratchp
     return {&pad, pad.occupancy.claim("workspace")};
   }
   if (preferred != nullptr) {
-    if (Occupancy::Hold claim = preferred->occupancy.try_reserve()) return {preferred, std::move(claim)};
+    if (Occupancy::Hold hold = preferred->occupancy.try_reserve()) return {preferred, std::move(hold)};
   }
   const std::scoped_lock lock(mutex_);
-  for (std::size_t i = 0;; ++i) {
-    if (i == pads_.size()) pads_.push_back(std::make_unique<Scratchpad>());
-    if (Occupancy::Hold claim = pads_[i]->occupancy.try_reserve()) return {pads_[i].get(), std::move(claim)};
-  }
+  const std::shared_ptr<Scratchpad>& pad = pads_.find_or_add([] { return std::make_shared<Scratchpad>(); });
+  return {.pad = pad.get(), .pooled = pad};
 }
 
 }  // namespace detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../core/object_pool.hpp"
 #include "buffer_pool.hpp"
 #include "list_pool.hpp"
 #include "occupancy.hpp"
@@ -9,7 +10,6 @@
 
 #include <memory>
 #include <mutex>
-#include <vector>
 
 namespace runnel::detail {
 
@@ -40,10 +40,11 @@ class Scratchpad {
 /// A session's scratchpads: as many as it has had runs at once.
 class ScratchpadPool {
  public:
-  /// A scratchpad for as long as the reservation lasts.
+  /// A scratchpad that no other run can have while this lives.
   struct Lease {
     Scratchpad* pad;
-    Occupancy::Hold reservation;
+    Occupancy::Hold hold{};                // if it is a workspace's or a prepared call's
+    std::shared_ptr<Scratchpad> pooled{};  // if it is the pool's
   };
 
   /// The caller's workspace if there is one; else `preferred` if it is free; else one of these.
@@ -51,7 +52,7 @@ class ScratchpadPool {
 
  private:
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Scratchpad>> pads_;
+  ObjectPool<std::shared_ptr<Scratchpad>> pads_;
 };
 
 }  // namespace runnel::detail

@@ -10,7 +10,7 @@ struct Rendezvous final : Object {
 
   Rendezvous() : Object(kind) {}
 
-  DeviceContext::Parcel parcel;
+  DeviceContext::PendingCopy parcel;
 };
 
 constexpr KernelEntry send_entry{{Transfer::send_name, "tensor: T -> rendezvous: variant"}};
@@ -25,14 +25,14 @@ Launch Transfer::send() const {
   return [*this](const Call& call) {
     Handle& slot = *call.output<Handle>();
     if (!slot) slot = std::make_shared<Rendezvous>();
-    DeviceContext::Parcel& parcel = object_as<Rendezvous>(slot).parcel = {call.input(0), bytes};
+    DeviceContext::PendingCopy& parcel = object_as<Rendezvous>(slot).parcel = {call.input(0), bytes};
     if (from != nullptr) from->enter(traced_step(call), [&] { parcel = from->send(call.input(0), bytes, to); });
   };
 }
 
 Launch Transfer::receive() const {
   return [*this](const Call& call) {
-    const DeviceContext::Parcel parcel = std::exchange(object_as<Rendezvous>(*call.input<Handle>(0)).parcel, {});
+    const DeviceContext::PendingCopy parcel = std::exchange(object_as<Rendezvous>(*call.input<Handle>(0)).parcel, {});
     (to != nullptr ? to : from)->enter(traced_step(call), [&] {
       from != nullptr ? from->deliver(parcel, {call.output(), to}) : to->upload(parcel.from, call.output(), bytes);
     });

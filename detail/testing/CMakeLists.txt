@@ -1,6 +1,4 @@
-add_library(runnel_testing STATIC
-  contracts.cpp simulated_collectives.cpp simulated_gpu.cpp simulated_machine.cpp simulated_memory.cpp
-  simulated_stream.cpp)
+add_library(runnel_testing STATIC contracts.cpp simulated_kernels.cpp)
 add_library(runnel::testing ALIAS runnel_testing)
 set_target_properties(runnel_testing PROPERTIES
   EXPORT_NAME testing UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -18,7 +18,7 @@ namespace runnel::detail {
 namespace {
 
 template <class... Arguments>
-void promise(bool is_kept, const char* pattern, const Arguments&... arguments) {
+void require_kept(bool is_kept, const char* pattern, const Arguments&... arguments) {
   if (!is_kept) fail(Code::failed_precondition, pattern, arguments...);
 }
 
@@ -36,23 +36,24 @@ void check_loop(CpuRef device, Index count, Cost cost) {
     std::this_thread::yield();  // so that a device which does not wait is caught
     for (Index i = first; i < last; ++i) ++visits[i];
   });
-  promise(!strays, "parallel_for must give only ranges within the count, which was {}", count);
+  require_kept(!strays, "parallel_for must give only ranges within the count, which was {}", count);
   for (Index i = 0; i < count; ++i) {
-    promise(visits[i] == 1,
-            "parallel_for must have done each item once when it returns, but did item {} of {} {} times", i, count,
-            visits[i].load());
+    require_kept(visits[i] == 1,
+                 "parallel_for must have done each item once when it returns, but did item {} of {} {} times", i, count,
+                 visits[i].load());
   }
 }
 
 /// Memory of a stream, which is given back when its work is done.
 std::shared_ptr<std::byte> block_of(Stream& stream, Stream::Memory kind, std::size_t bytes) {
   void* const address = stream.allocate(kind, bytes);
-  promise(address != nullptr, "allocate must be able to give {} bytes", bytes);
+  require_kept(address != nullptr, "allocate must be able to give {} bytes", bytes);
   std::shared_ptr<std::byte> block(static_cast<std::byte*>(address), [&stream, kind, bytes](std::byte* start) {
     static_cast<void>(status_of([&] { stream.finish(stream.mark()); }));
     stream.deallocate(kind, start, bytes);
   });
-  promise(std::bit_cast<std::uintptr_t>(address) % DeviceMemory::alignment == 0, "allocate must align to 256 bytes");
+  require_kept(std::bit_cast<std::uintptr_t>(address) % DeviceMemory::alignment == 0,
+               "allocate must align to 256 bytes");
   return block;
 }
 
@@ -72,12 +73,12 @@ void check_stream(Stream& stream, std::size_t bytes) {
   stream.copy(first.get(), second.get(), bytes);
   stream.copy(second.get(), back.get(), bytes);
   const Stream::Mark later = stream.mark();
-  promise(earlier >= 1 && later > earlier, "marks must rise from 1, but {} came after {}", later, earlier);
+  require_kept(earlier >= 1 && later > earlier, "marks must rise from 1, but {} came after {}", later, earlier);
   stream.finish(later);
   stream.finish(earlier);
   std::fill_n(&expected[bytes / 4], bytes / 2, std::byte{0});
-  promise(std::memcmp(back.get(), expected.data(), bytes) == 0,
-          "copy and clear must be done in order, and before finish returns, but {} bytes came back wrong", bytes);
+  require_kept(std::memcmp(back.get(), expected.data(), bytes) == 0,
+               "copy and clear must be done in order, and before finish returns, but {} bytes came back wrong", bytes);
 }
 
 constexpr Index network_width = 192;  // so that its steps are worth a thread
@@ -129,7 +130,7 @@ std::vector<double> network_result(const Tensor& input) {
 }  // namespace
 
 void check_pool(PoolRef pool, std::chrono::nanoseconds patience) {
-  promise(pool.thread_count >= 1, "thread_count must be at least 1, but is {}", pool.thread_count);
+  require_kept(pool.thread_count >= 1, "thread_count must be at least 1, but is {}", pool.thread_count);
   constexpr std::size_t tasks_of_a_thread = 100;
   // The tasks own it, since a faulty pool may call them after this has returned.
   const auto calls = std::make_shared<std::array<std::atomic<int>, 6 * tasks_of_a_thread>>();
@@ -145,7 +146,7 @@ void check_pool(PoolRef pool, std::chrono::nanoseconds patience) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   for (const std::atomic<int>& count : *calls) {
     while (count == 0 && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-    promise(count == 1, "submit must have each task called once, but one was called {} times", count.load());
+    require_kept(count == 1, "submit must have each task called once, but one was called {} times", count.load());
   }
 }
 
@@ -164,12 +165,12 @@ void check_memory(const Accelerator& device) {
     DeviceContext& context = context_of(device);
     const std::scoped_lock lock(context.mutex());
     for (const std::size_t bytes : {1, 255, 4096, 1'000'003}) check_stream(context.stream(), bytes);
-    promise(context.stream().allocate(Stream::Memory::device, std::size_t{1} << 60U) == nullptr,
-            "allocate must give null for more than there is");
+    require_kept(context.stream().allocate(Stream::Memory::device, std::size_t{1} << 60U) == nullptr,
+                 "allocate must give null for more than there is");
   }
   const Tensor tensor = patterned({3, 1001}, 1);
-  promise(std::ranges::equal(device.upload(tensor).clone().to_host().values<float>(), tensor.values<float>()),
-          "a tensor must come back as it was uploaded");
+  require_kept(std::ranges::equal(device.upload(tensor).clone().to_host().values<float>(), tensor.values<float>()),
+               "a tensor must come back as it was uploaded");
 }
 
 void check_sessions(FunctionRef<AnySession(const Model&, const Options&)> make_session) {
@@ -180,17 +181,18 @@ void check_sessions(FunctionRef<AnySession(const Model&, const Options&)> make_s
     Tensor spoiled = patterned({32, network_width}, 0);
     spoiled.mutable_values<float>().back() = std::numeric_limits<float>::quiet_NaN();
     const Status status = status_of([&] { session.run({{"x", spoiled}}, {result}); });
-    promise(!status.ok() && status.error()->code() == Code::invalid_argument,
-            "the error of a step must reach the caller, who got {}", status.ok() ? "none" : status.error()->what());
+    require_kept(!status.ok() && status.error()->code() == Code::invalid_argument,
+                 "the error of a step must reach the caller, who got {}",
+                 status.ok() ? "none" : status.error()->what());
 
     for (int run = 0; const Index rows : {32, 32, 32, 1, 0, 7}) {  // an accelerator replays from the third run on
       const Tensor x = patterned({rows, network_width}, ++run);
       const Tensor y = session.run({{"x", x}}, {result})[0];
       const std::vector<double> expected = network_result(x);
       for (Index i = 0; i < x.size(); ++i) {
-        promise(std::abs(y.values<float>()[i] - expected[i]) <= 1e-4 * (1 + expected[i]),
-                "a network must give {} at element {}, but gave {} in run {}, with optimize = {}", expected[i], i,
-                y.values<float>()[i], run, optimize ? "true" : "false");
+        require_kept(std::abs(y.values<float>()[i] - expected[i]) <= 1e-4 * (1 + expected[i]),
+                     "a network must give {} at element {}, but gave {} in run {}, with optimize = {}", expected[i], i,
+                     y.values<float>()[i], run, optimize ? "true" : "false");
       }
     }
   }

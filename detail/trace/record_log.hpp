@@ -13,16 +13,16 @@ namespace runnel::detail {
 using Clock = std::chrono::steady_clock;
 
 struct Record {
-  const TraceLabel* label;  // which the recorder keeps
+  const TraceLabel* label;  // the recorder keeps it alive
   Clock::time_point start;
   Clock::time_point end;
   std::size_t bytes = 0;
-  std::thread::id on_behalf_of = std::this_thread::get_id();
+  std::thread::id on_behalf_of = std::this_thread::get_id();  // the thread that called the run
   std::thread::id thread = std::this_thread::get_id();
 };
 
-/// Records in half their size. Most of what tracing costs is touching new memory, so what many records have in common
-/// is kept apart.
+/// Stores records in half their size, since most of what tracing costs is touching new memory. The fields that many
+/// records have in common are kept once, in a table.
 class RecordLog {
  public:
   std::size_t size() const { return size_; }

@@ -19,10 +19,9 @@
 namespace runnel::detail {
 
 /// What a `Trace` holds. Recording copies no text: names and annotations are attached when the events are read.
-/// What a run calls is virtual only so that a program which makes no trace does not link it.
 class Recorder {
  public:
-  /// A moment, so that reading what came after it costs nothing for what came before.
+  /// A position in the trace. The events after it can be read without a look at those before it.
   struct Mark {
     std::size_t records;
     std::size_t annotations;
@@ -30,16 +29,12 @@ class Recorder {
   };
 
   explicit Recorder(std::size_t max_records) : max_records_(max_records) {}
-  Recorder(const Recorder&) = delete;
-  Recorder(Recorder&&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
-  Recorder& operator=(Recorder&&) = delete;
-  virtual ~Recorder() = default;
 
-  virtual void add(const Record& record) noexcept;
-  virtual const TraceLabel& label(TraceCategory category, std::string_view name);
+  void add(const Record& record) noexcept;
+  /// These three keep labels alive for the records that point to them.
+  const TraceLabel& label(TraceCategory category, std::string_view name);
   const TraceLabel& keep(TraceLabel label);
-  virtual void keep(const std::shared_ptr<const std::vector<TraceLabel>>& labels);
+  void keep(const std::shared_ptr<const std::vector<TraceLabel>>& labels);
 
   std::size_t begin_annotation(std::string_view text);
   void end_annotation(std::size_t number) noexcept;
@@ -72,8 +67,8 @@ class Recorder {
   std::size_t dropped_ = 0;
   std::vector<Span> annotations_;  // in the order of their starts
   std::vector<std::size_t> open_annotations_;
-  std::shared_ptr<Labels> labels_ = std::make_shared<Labels>();  // which the events share
-  TraceLabel unnamed_;                                           // for what a full trace is about to drop
+  std::shared_ptr<Labels> labels_ = std::make_shared<Labels>();  // shared with the events, which may outlive the trace
+  TraceLabel unnamed_;  // the label of the records that a full trace is about to drop
 };
 
 }  // namespace runnel::detail

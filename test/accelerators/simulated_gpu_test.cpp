@@ -1,6 +1,6 @@
 // The other tests are worth only as much as the simulated GPU catches.
 
-#include "../../detail/testing/simulated_stream.hpp"
+#include <runnel/detail/testing/simulated_stream.hpp>
 #include "support/simulation.hpp"
 
 #include <sys/wait.h>
@@ -31,7 +31,7 @@ bool is_fatal_to_read(const void* address) {
 
 TEST_CASE("the host cannot touch a simulated GPU's memory, nor staging memory that it has not waited for") {
   const SimulatedGpu gpu({.seed = GENERATE(0U, 1U, 2U)});
-  Stream& stream = gpu.driver();
+  Stream& stream = detail::stream_of(gpu);
   void* const device = stream.allocate(Memory::device, 4);
   auto* const staging = static_cast<float*>(stream.allocate(Memory::staging, 4));
   CHECK(is_fatal_to_read(device));
@@ -49,7 +49,7 @@ TEST_CASE("the host cannot touch a simulated GPU's memory, nor staging memory th
 
 TEST_CASE("a simulated GPU refuses memory that is not its own, or no longer") {
   const std::vector<SimulatedGpu> gpus = SimulatedGpu::several(2, {.seed = 0});
-  Stream& stream = gpus[0].driver();
+  Stream& stream = detail::stream_of(gpus[0]);
   const auto check_refused = [&] {
     check_error([&] { stream.finish(stream.mark()); }, Code::internal, {"not in its memory"});
     stream.finish(stream.mark());
@@ -60,7 +60,7 @@ TEST_CASE("a simulated GPU refuses memory that is not its own, or no longer") {
   check_refused();
   stream.clear(own, 17);
   check_refused();
-  stream.clear(gpus[1].driver().allocate(Memory::device, 16), 16);
+  stream.clear(detail::stream_of(gpus[1]).allocate(Memory::device, 16), 16);
   check_refused();
   stream.clear(own, 16);
   stream.deallocate(Memory::device, own, 16);
@@ -70,8 +70,8 @@ TEST_CASE("a simulated GPU refuses memory that is not its own, or no longer") {
 TEST_CASE("a copy from a simulated peer that was not waited for gets the old contents") {
   const bool waits = GENERATE(true, false);
   const std::vector<SimulatedGpu> gpus = SimulatedGpu::several(2, {.seed = 0});
-  Stream& source = gpus[0].driver();
-  Stream& target = gpus[1].driver();
+  Stream& source = detail::stream_of(gpus[0]);
+  Stream& target = detail::stream_of(gpus[1]);
   void* const from = source.allocate(Memory::device, 4);
   void* const to = target.allocate(Memory::device, 4);
   source.clear(from, 4);

@@ -35,13 +35,13 @@ std::string call(rpc::Master& master, std::string_view path, std::string_view re
 }
 
 void serve_connection(rpc::Master& master, std::string_view bytes) {
-  const std::shared_ptr<rpc::Budget> budget(
-      new rpc::Budget{limits.total_bytes, std::make_shared<std::atomic<std::size_t>>(0)});
+  const std::shared_ptr<rpc::BufferBudget> budget(
+      new rpc::BufferBudget{limits.total_bytes, std::make_shared<std::atomic<std::size_t>>(0)});
   rpc::Responder responder(limits.tensor_bytes, budget, std::nullopt);
   responder.receive("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n");
   responder.receive(bytes);
-  for (const auto& asked : responder.take_questions()) {
-    rpc::Answer answer;
+  for (const auto& asked : responder.take_received_calls()) {
+    rpc::Response answer;
     answer.status = detail::status_of(
         [&] { answer.message = rpc::Rope(call(master, asked.second->path, asked.second->request.message())); });
     responder.answer(asked.first, std::move(answer));

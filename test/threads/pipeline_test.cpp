@@ -18,13 +18,14 @@ Index uneven_identity(Index i) {
 
 /// Keeps its tasks until the test runs them.
 struct PostponingPool {
-  static int thread_count() { return 2; }
+  int thread_count() const { return threads; }
   void submit(Task task) { tasks.push_back(std::move(task)); }
   void run_all() {
     for (const Task& task : std::exchange(tasks, {})) task();
   }
 
-  std::vector<Task> tasks;
+  int threads = 2;
+  std::vector<Task> tasks{};
 };
 
 }  // namespace
@@ -99,6 +100,13 @@ TEST_CASE("the pool works ahead until the buffer is full, and never after the it
   CHECK(made_after_one(range(1000).map(count).prefetch(5)) == 1 + 5);
   CHECK(made_after_one(range(1000).parallel_map(count)) == 1 + 4);
   CHECK(made_after_one(range(1000).map_and_batch(count, 10)) == 10 + 20);
+}
+
+TEST_CASE("each of two prefetches gets a worker, though neither has started when the other asks") {
+  PostponingPool pool{.threads = 4};
+  data::Iterator iterator = zip(range(9).prefetch(), range(9).prefetch()).iterate(pool);
+  iterator.next();
+  CHECK(pool.tasks.size() == 2);
 }
 
 TEST_CASE("a search that never ends stops with its token, or with its iterator") {

@@ -67,6 +67,16 @@ TEST_CASE("a pool runs every task before it ends, also those that tasks submit")
   check_error([] { ThreadPool(0); }, Code::invalid_argument, {"from 1 to 1024", "not 0"});
 }
 
+TEST_CASE("a pool's worker takes tasks in the order in which they came") {
+  std::vector<int> order;
+  {
+    ThreadPool pool(2);
+    for (int i = 0; i < 1000; ++i) pool.submit([&order, i] { order.push_back(i); });
+  }
+  CHECK(order.size() == 1000);
+  CHECK(std::ranges::is_sorted(order));
+}
+
 TEST_CASE("a pool that has gone to sleep wakes for a task") {
   ThreadPool pool(3);
   for (int round = 1; round <= 3; ++round) {

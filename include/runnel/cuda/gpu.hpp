@@ -20,10 +20,18 @@ struct CUstream_st;  // what cudaStream_t points to
 
 namespace runnel {
 namespace detail {
+
 void add_cuda_kernels(KernelTable& table);
+
+struct CudaKernels {
+  template <class DeviceKind>
+  static void add_to(KernelTable& table) {
+    add_cuda_kernels(table);
+  }
+};
+
 namespace nvidia {
 class Communicator;
-class GpuStream;
 class StepObserver;
 }  // namespace nvidia
 }  // namespace detail
@@ -47,12 +55,7 @@ class Gpu : public Accelerator {
  public:
   static constexpr std::string_view type = "GPU";
 
-  struct Kernels {
-    template <class DeviceKind>
-    static void add_to(detail::KernelTable& table) {
-      detail::add_cuda_kernels(table);
-    }
-  };
+  using Kernels = detail::CudaKernels;
 
   /// Fails with Unavailable if there is no driver, or no such GPU.
   explicit Gpu(int ordinal = 0, const GpuOptions& options = {});
@@ -62,9 +65,6 @@ class Gpu : public Accelerator {
 
   int ordinal() const;
   CUstream_st* stream() const;
-
-  /// For Runnel's own use.
-  detail::nvidia::GpuStream& driver() const;
 };
 
 }  // namespace cuda
@@ -91,13 +91,22 @@ class Collectives<cuda::Gpu> {
   static void combine(const cuda::Gpu& gpu, Reduction reduction, DType dtype, Index count, const void* x, const void* y,
                       void* out);
 
-  // For Runnel's own use: a communicator whose other ranks are GPUs of other processes.
-  Collectives(const cuda::Gpu& gpu, const detail::Membership& membership);
-  void launch(const detail::Contribution& own, int sender, Collective::Buffers buffers);
-
  private:
   std::vector<cuda::Gpu> gpus_;
   std::shared_ptr<detail::nvidia::Communicator> communicator_;
+};
+
+/// An NCCL communicator whose other ranks are GPUs of other processes.
+template <>
+class detail::ProcessCollectives<cuda::Gpu> {
+ public:
+  ProcessCollectives(const cuda::Gpu& gpu, const Membership& membership);
+
+  void launch(const Contribution& own, int sender, Collective::Buffers buffers);
+
+ private:
+  cuda::Gpu gpu_;  // it keeps the stream alive for the communicator
+  std::shared_ptr<nvidia::Communicator> communicator_;
 };
 
 }  // namespace runnel

@@ -2,7 +2,8 @@
 
 #include <runnel/core/tensor.hpp>
 #include <runnel/data/iterator.hpp>
-#include <runnel/data/stages.hpp>
+#include <runnel/data/options.hpp>
+#include <runnel/detail/data/stages.hpp>
 #include <runnel/devices/pool.hpp>
 
 #include <concepts>
@@ -12,12 +13,19 @@
 #include <utility>
 
 namespace runnel {
-namespace data {
-template <Component... Ts>
-class Dataset;
-}  // namespace data
-
 namespace detail {
+
+/// The way between a dataset and its stages, for the functions that make or combine datasets.
+struct DatasetAccess {
+  template <class... Ts>
+  static data::Dataset<Ts...> make(StagePtr stage) {
+    return data::Dataset<Ts...>(std::move(stage));
+  }
+  template <class... Ts>
+  static const StagePtr& stage_of(const data::Dataset<Ts...>& dataset) {
+    return dataset.stage_;
+  }
+};
 
 template <class>
 using AsTensor = Tensor;
@@ -55,7 +63,7 @@ using Mapped = typename decltype(spread(dataset_type_of,
 
 template <class... Ts, class Function>
 ElementFunction element_function(Function function) {
-  const auto call = [function = std::move(function)](const Components& components, const Watch& /*watch*/) {
+  const auto call = [function = std::move(function)](const Components& components, const IteratorContext& /*context*/) {
     return spread([](const auto&... parts) { return Components{to_component(parts)...}; },
                   call_on_components<Ts...>(function, components));
   };
@@ -143,11 +151,13 @@ class Dataset {
   Dataset(const Dataset&) = default;
   Dataset& operator=(const Dataset&) = default;
 
-  // For Runnel's own use.
-  explicit Dataset(detail::StagePtr stage) : stage_(std::move(stage)) {}
-  const detail::StagePtr& stage() const { return stage_; }
-
  private:
+  template <Component...>
+  friend class Dataset;
+  friend struct detail::DatasetAccess;
+
+  explicit Dataset(detail::StagePtr stage) : stage_(std::move(stage)) {}
+
   template <class Function>
   static detail::ElementFunction erased(Function function) {
     return detail::element_function<Ts...>(std::move(function));
@@ -162,26 +172,27 @@ class Dataset {
 
 /// From `start` up to, and without, `stop`.
 inline Dataset<Index> range(Index start, Index stop, Index step = 1) {
-  return Dataset<Index>(detail::range_stage(start, stop, step));
+  return detail::DatasetAccess::make<Index>(detail::range_stage(start, stop, step));
 }
 inline Dataset<Index> range(Index stop) { return range(0, stop); }
 
 /// One element.
 template <Component... Ts>
 Dataset<Ts...> tensors(const Ts&... components) {
-  return Dataset<Ts...>(detail::tensors_stage({detail::to_component(components)...}));
+  return detail::DatasetAccess::make<Ts...>(detail::tensors_stage({detail::to_component(components)...}));
 }
 
 /// An element for each row of the tensors, which must have as many rows. They are shared, and not copied.
 template <std::same_as<Tensor>... Ts>
 Dataset<Ts...> tensor_slices(const Ts&... components) {
-  return Dataset<Ts...>(detail::slices_stage({components...}));
+  return detail::DatasetAccess::make<Ts...>(detail::slices_stage({components...}));
 }
 
 /// The components of an element of each, until one of them ends.
 template <class... As, class... Bs, class... More>
 auto zip(const Dataset<As...>& a, const Dataset<Bs...>& b, const More&... more) {
-  Dataset<As..., Bs...> both(detail::zip_stage({a.stage(), b.stage()}));
+  using Access = detail::DatasetAccess;
+  auto both = Access::make<As..., Bs...>(detail::zip_stage({Access::stage_of(a), Access::stage_of(b)}));
   if constexpr (sizeof...(More) == 0) {
     return both;
   } else {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <runnel/core/tensor.hpp>
-#include <runnel/data/stages.hpp>
+#include <runnel/detail/data/stages.hpp>
 #include <runnel/devices/pool.hpp>
 
 #include <concepts>
@@ -23,6 +23,9 @@ namespace data {
 /// One part of a dataset's elements: a tensor, a number or a string.
 template <class T>
 concept Component = std::same_as<T, Tensor> || Element<T>;
+
+template <Component... Ts>
+class Dataset;
 
 struct IteratorOptions {
   /// Once a stop is requested, `next` fails with Cancelled, and the work ahead of it stops.
@@ -52,34 +55,32 @@ auto call_on_components(const Function& function, const Components& components) 
   }(std::index_sequence_for<Ts...>());
 }
 
-class Reading;
-struct EndReading {
-  void operator()(Reading* reading) const;
+class PipelineIterator;
+struct DeletePipelineIterator {
+  void operator()(PipelineIterator* iterator) const;
 };
 
-/// `data::Iterator`, but for its types.
+/// The part of `data::Iterator` that does not depend on the types of the components.
 class UntypedIterator {
  public:
   UntypedIterator(StagePtr stage, std::optional<PoolRef> pool, const data::IteratorOptions& options);
   std::optional<Components> next();
 
  private:
-  std::unique_ptr<Reading, EndReading> reading_;
+  std::unique_ptr<PipelineIterator, DeletePipelineIterator> iterator_;
 };
 
 }  // namespace detail
 
 namespace data {
 
-/// One walk through a dataset, by `next` or as a range. Destroying it waits for the calls that are under way.
+/// One pass through a dataset, by `next` or as a range. Destroying it waits for the calls that are under way.
 template <Component... Ts>
 class Iterator {
  public:
   /// The only component, or a tuple of them.
   using value_type =
       std::conditional_t<sizeof...(Ts) == 1, std::tuple_element_t<0, std::tuple<Ts...>>, std::tuple<Ts...>>;
-
-  explicit Iterator(detail::UntypedIterator untyped) : untyped_(std::move(untyped)) {}
 
   /// Nothing at the end. It throws the error of an element, and the next call goes on after that element. Several
   /// threads may call it at once.
@@ -113,6 +114,10 @@ class Iterator {
   std::default_sentinel_t end() const { return {}; }
 
  private:
+  friend class Dataset<Ts...>;
+
+  explicit Iterator(detail::UntypedIterator untyped) : untyped_(std::move(untyped)) {}
+
   detail::UntypedIterator untyped_;
 };
 

@@ -16,12 +16,13 @@ class Accelerator;
 namespace detail {
 class DeviceContext;
 inline DeviceContext& context_of(const Accelerator& device);
+Stream& stream_of(const Accelerator& device);
 }  // namespace detail
 
 /// What an accelerator holds and has done, since it was made.
 struct AcceleratorStats {
   std::size_t bytes_in_use = 0;
-  /// With the free blocks that it keeps. The limit applies to this.
+  /// Those in use, and the free blocks that it keeps. The limit applies to this.
   std::size_t bytes_reserved = 0;
   /// Copies of tensors from the host, to the host, and from other accelerators.
   std::size_t uploads = 0;
@@ -52,7 +53,7 @@ class Accelerator {
  protected:
   explicit Accelerator(std::unique_ptr<Stream> stream, std::size_t memory_limit = no_limit);
 
-  /// The one that it was made with.
+  /// The stream that it was made with.
   Stream& own_stream() const;
 
  private:

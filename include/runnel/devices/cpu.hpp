@@ -5,9 +5,15 @@
 #include <runnel/core/shape.hpp>
 #include <runnel/devices/instruction_set.hpp>
 
-#include <algorithm>
-
 namespace runnel {
+namespace detail {
+
+// These ask the processor. They are compiled, so that a program does not compile their lists and messages again.
+InstructionSet fastest_instruction_set();
+/// Returns its argument, or fails with Unavailable.
+InstructionSet require_supported(InstructionSet instructions);
+
+}  // namespace detail
 
 /// The kind of every CPU device policy. They all share one `Kernel<Op, Cpu>`.
 struct Cpu {};
@@ -38,15 +44,10 @@ class SingleThreadedCpu {
  public:
   static constexpr bool only_waits = true;
 
-  SingleThreadedCpu() : instructions_(supported_instruction_sets().front()) {}
+  SingleThreadedCpu() : instructions_(detail::fastest_instruction_set()) {}
 
   /// Keeps to one instruction set, for instance to get the same bits on different processors.
-  explicit SingleThreadedCpu(InstructionSet instructions) : instructions_(instructions) {
-    const std::vector<InstructionSet> supported = supported_instruction_sets();
-    if (std::ranges::find(supported, instructions) == supported.end()) {
-      fail(Code::unavailable, "this processor cannot run {}; it has {}", instructions, supported);
-    }
-  }
+  explicit SingleThreadedCpu(InstructionSet instructions) : instructions_(detail::require_supported(instructions)) {}
 
   InstructionSet instruction_set() const { return instructions_; }
 
@@ -64,9 +65,9 @@ namespace detail {
 template <CpuDevice Device>
 InstructionSet instruction_set_of(const Device& device) {
   if constexpr (requires { device.instruction_set(); }) {
-    return SingleThreadedCpu(device.instruction_set()).instruction_set();
+    return require_supported(device.instruction_set());
   } else {
-    return SingleThreadedCpu().instruction_set();
+    return fastest_instruction_set();
   }
 }
 

@@ -39,10 +39,5 @@ struct PoolRef {
   }
 };
 
-class Team;
-
-/// Fails unless the pool has at least one thread.
-std::shared_ptr<Team> make_team(PoolRef pool);
-
 }  // namespace detail
 }  // namespace runnel

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <runnel/detail/devices/policy_access.hpp>
+#include <runnel/detail/threads/fork_join_group.hpp>
+#include <runnel/detail/threads/parallel_loop.hpp>
 #include <runnel/devices/cpu.hpp>
 #include <runnel/devices/pool.hpp>
 
@@ -18,21 +21,22 @@ class ThreadPoolCpu {
   template <class P>
     requires(!std::same_as<std::remove_const_t<P>, ThreadPoolCpu>)
   explicit ThreadPoolCpu(P& pool, InstructionSet instructions = SingleThreadedCpu().instruction_set())
-      : instructions_(SingleThreadedCpu(instructions).instruction_set()),
-        team_(detail::make_team(detail::PoolRef::to(pool))) {}
+      : instructions_(detail::require_supported(instructions)),
+        group_(std::make_shared<detail::ForkJoinGroup>(detail::PoolRef::to(pool))) {}
 
   InstructionSet instruction_set() const { return instructions_; }
-  int thread_count() const;
-  void parallel_for(Index count, Cost cost, RangeBody body) const;
-
-  /// For Runnel's own use.
-  detail::PoolRef borrowed_pool() const;
+  int thread_count() const { return group_->thread_count(); }
+  void parallel_for(Index count, Cost cost, RangeBody body) const {
+    detail::ParallelLoop::run(*group_, count, cost, body);
+  }
 
  private:
-  friend class ParallelExecutor;
+  friend struct detail::PolicyAccess;
+
+  const std::shared_ptr<detail::ForkJoinGroup>& fork_join_group() const { return group_; }
 
   InstructionSet instructions_;
-  std::shared_ptr<detail::Team> team_;
+  std::shared_ptr<detail::ForkJoinGroup> group_;
 };
 
 }  // namespace runnel

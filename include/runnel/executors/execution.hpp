@@ -14,8 +14,6 @@ class Run;
 /// One run in progress, as an executor sees it: numbered steps, ready to go.
 class Execution {
  public:
-  explicit Execution(detail::Run& run) : run_(&run) {}
-
   std::size_t step_count() const;
   /// The node whose result the step gives; for fused nodes, the first.
   std::string_view node_name(std::size_t step) const;
@@ -29,7 +27,7 @@ class Execution {
 
   /// Whether each step waits for the one before it. It is so unless overlapping would save time.
   bool is_one_chain() const;
-  /// Those that wait for no other.
+  /// The steps that wait for no other.
   std::span<const std::size_t> first_steps() const;
   /// Whether handing it to another thread would take longer than running it.
   bool is_cheap(std::size_t step) const;
@@ -38,11 +36,16 @@ class Execution {
   void run_and_release(std::size_t step, FunctionRef<void(std::size_t)> is_ready);
 
  private:
+  friend class detail::Run;
+
+  explicit Execution(detail::Run& run) : run_(&run) {}
+
   detail::Run* run_;
 };
 
 /// An executor only says when and where each step runs; the device runs it. It returns when all have run. If they may
-/// run side by side, it declares `static constexpr bool overlaps_steps = true`.
+/// run side by side, it declares `static constexpr bool overlaps_steps = true`. If it has
+/// `cooperate_with(device)`, a new session calls that with each of its devices that it takes.
 template <class Executor>
 concept ExecutorPolicy = requires(const Executor& executor, Execution& execution) { executor.execute(execution); };
 

@@ -14,12 +14,6 @@ namespace runnel {
 
 class Accelerator;
 
-namespace detail {
-/// How a run fills in its metadata. Only that leads to it, so a program which asks for none does not link it.
-struct Reporter;
-extern const Reporter reporter;
-}  // namespace detail
-
 /// Where one step of a run is computed.
 struct Placement {
   std::string node;
@@ -37,9 +31,6 @@ struct RunMetadata {
   std::vector<Graph> partition_graphs{};
   /// After a success, and if asked for: each step, those in loops too. A copy is a `_Send` and a `_Recv`.
   std::vector<Placement> placement{};
-
-  /// For Runnel's own use.
-  const detail::Reporter* reporter = &detail::reporter;
 };
 
 /// How one run goes. What the pointers name must outlive it.

@@ -5,6 +5,7 @@
 #else
 
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/devices/policy_access.hpp>
 
 #include <mpi.h>
 
@@ -45,17 +46,17 @@ class Communicator {
 
   int rank() const;
   int size() const;
-  /// Among the ranks on this machine, for picking a GPU.
+  /// Its number among the ranks on this machine, for picking a GPU.
   int local_rank() const;
 
-  /// What rank 0 gives, on the host, even if that is no tensor. What the others give is ignored.
+  /// Every rank gets a copy of rank 0's tensor on the host, even of an empty handle. The others' are ignored.
   Tensor broadcast(const Tensor& tensor) const;
 
-  /// For Runnel's own use.
-  std::shared_ptr<detail::ProcessGroup> process_group() const;
-
  private:
+  friend struct detail::PolicyAccess;
+
   explicit Communicator(std::shared_ptr<detail::MpiGroup> group);
+  std::shared_ptr<detail::ProcessGroup> process_group() const;
 
   std::shared_ptr<detail::MpiGroup> group_;
 };

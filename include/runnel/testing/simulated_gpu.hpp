@@ -1,37 +1,40 @@
 #pragma once
 
+#include <runnel/detail/devices/policy_access.hpp>
+#include <runnel/detail/testing/simulated_collectives.hpp>
+#include <runnel/detail/testing/simulated_stream.hpp>
 #include <runnel/devices/accelerator.hpp>
 #include <runnel/devices/collectives.hpp>
 #include <runnel/kernels/kernel_set.hpp>
+#include <runnel/testing/simulated_gpu_options.hpp>
 #include <runnel/trace/trace.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <string>
+#include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace runnel {
 namespace detail {
-class SimulatedMachine;
-class SimulatedStream;
+
+/// The kernels of a simulated GPU, which wrap the CPU's. They are compiled, since they use the planner's own types.
+struct SimulatedKernels {
+  /// It stands in for the CPU's kernel of any op.
+  static const KernelEntry& for_any_op();
+  static const KernelEntry& for_clusters();
+
+  template <class DeviceKind>
+  static void add_to(KernelTable& table) {
+    table.add(for_clusters());
+  }
+};
+
 }  // namespace detail
 
 namespace testing {
-
-struct SimulatedGpuOptions {
-  /// Decides how long each piece of work is put off. With 0, nothing is done until the host waits for it.
-  unsigned seed = 1;
-  std::size_t memory_limit = Accelerator::no_limit;
-  /// The ops for which it has no kernel.
-  std::vector<std::string> lacks{};
-  /// Whether GPUs that were made together copy straight to each other.
-  bool has_peers = true;
-  /// Whether it records and replays runs of steps.
-  bool records = true;
-  /// So many of those that are made together, in a row, stand for one physical GPU.
-  int per_processor = 1;
-};
 
 /// An accelerator for tests, on any machine. It computes with the CPU's kernels, late, and starts no thread.
 ///
@@ -42,28 +45,32 @@ class SimulatedGpu : public Accelerator {
  public:
   static constexpr std::string_view type = "GPU";
 
-  struct Kernels {
-    template <class DeviceKind>
-    static void add_to(detail::KernelTable& table) {
-      add_kernels(table);
-    }
-  };
+  using Kernels = detail::SimulatedKernels;
 
-  explicit SimulatedGpu(const SimulatedGpuOptions& options = {});
+  explicit SimulatedGpu(const SimulatedGpuOptions& options = {})
+      : SimulatedGpu(std::make_shared<detail::SimulatedMachine>(options.seed), options) {}
+
   /// GPUs of one machine, which can run collectives together.
-  static std::vector<SimulatedGpu> several(int count, const SimulatedGpuOptions& options = {});
+  static std::vector<SimulatedGpu> several(int count, const SimulatedGpuOptions& options = {}) {
+    const auto machine = std::make_shared<detail::SimulatedMachine>(options.seed);
+    std::vector<SimulatedGpu> gpus;
+    while (std::ssize(gpus) < count) gpus.push_back({machine, options});
+    return gpus;
+  }
 
   /// From now on it does no work, and whoever waits for it gets Unavailable.
-  void break_down() const;
-
-  // For Runnel's own use.
-
-  const detail::KernelEntry* derive_kernel(const detail::KernelEntry& cpu_kernel) const;
-  detail::SimulatedStream& driver() const;
+  void break_down() const { detail::simulated_stream_of(*this).break_down(); }
 
  private:
-  SimulatedGpu(const std::shared_ptr<detail::SimulatedMachine>& machine, const SimulatedGpuOptions& options);
-  static void add_kernels(detail::KernelTable& table);
+  friend struct detail::PolicyAccess;
+
+  SimulatedGpu(const std::shared_ptr<detail::SimulatedMachine>& machine, const SimulatedGpuOptions& options)
+      : Accelerator(std::make_unique<detail::SimulatedStream>(machine, options), options.memory_limit) {}
+
+  const detail::KernelEntry* derive_kernel(const detail::KernelEntry& cpu_kernel) const {
+    const std::vector<std::string>& lacks = detail::simulated_stream_of(*this).options().lacks;
+    return std::ranges::count(lacks, cpu_kernel.op.name) > 0 ? nullptr : &Kernels::for_any_op();
+  }
 };
 
 }  // namespace testing
@@ -71,23 +78,57 @@ class SimulatedGpu : public Accelerator {
 /// Adds an event for each kernel and each copy, at the time when it is really done.
 template <>
 struct Tracer<testing::SimulatedGpu> {
-  Tracer(const testing::SimulatedGpu& gpu, Trace& trace);
+  Tracer(const testing::SimulatedGpu& gpu, Trace& trace)
+      : stream_(&detail::simulated_stream_of(gpu),
+                [](detail::SimulatedStream* stream) { stream->trace_into(nullptr); }) {
+    stream_->trace_into(&trace);
+  }
 
  private:
-  std::shared_ptr<void> detach_;
+  std::shared_ptr<detail::SimulatedStream> stream_;  // its deleter only ends the tracing
 };
 
 /// Like NCCL, it refuses two ranks on one processor.
 template <>
 class Collectives<testing::SimulatedGpu> {
  public:
-  explicit Collectives(std::vector<testing::SimulatedGpu> ranks);
+  explicit Collectives(std::vector<testing::SimulatedGpu> ranks) : gpus_(std::move(ranks)) {
+    for (const testing::SimulatedGpu& gpu : gpus_) {
+      require(detail::simulated_stream_of(gpu).shares_machine_with(detail::simulated_stream_of(gpus_.front())),
+              "the ranks of a collective must come from one call of SimulatedGpu::several");
+      require(std::ranges::count(gpus_, processor(gpu), processor) == 1, "two ranks are on the processor {}",
+              processor(gpu));
+    }
+  }
 
-  void launch(const Collective& collective);
+  /// The first rank waits for all the others, does the whole exchange, and is then awaited by them.
+  void launch(const Collective& collective) {
+    detail::SimulatedStream& first = detail::simulated_stream_of(gpus_.front());
+    std::vector<const detail::SimulatedMachine::Card*> cards;
+    for (const testing::SimulatedGpu& gpu : gpus_) {
+      detail::SimulatedStream& stream = detail::simulated_stream_of(gpu);
+      cards.push_back(&stream.card());
+      if (&stream != &first) first.wait_for(stream, stream.mark());
+    }
+    first.give([collective, cards, ranks = std::vector(collective.ranks.begin(), collective.ranks.end())] {
+      Collective kept = collective;
+      kept.ranks = ranks;
+      detail::simulate_collective(kept, cards);
+    });
+    const Stream::Mark done = first.mark();
+    for (const testing::SimulatedGpu& gpu : std::span(gpus_).subspan(1)) detail::stream_of(gpu).wait_for(first, done);
+  }
 
-  static int processor(const testing::SimulatedGpu& gpu);
+  static int processor(const testing::SimulatedGpu& gpu) { return detail::simulated_stream_of(gpu).processor(); }
+
   static void combine(const testing::SimulatedGpu& gpu, Reduction reduction, DType dtype, Index count, const void* x,
-                      const void* y, void* out);
+                      const void* y, void* out) {
+    detail::SimulatedStream& stream = detail::simulated_stream_of(gpu);
+    stream.give([=, memory = &stream.card().memory, bytes = count * size_of(dtype)] {
+      detail::reduce_pair(reduction, dtype, count, memory->contents(x, bytes), memory->contents(y, bytes),
+                          memory->contents(out, bytes));
+    });
+  }
 
  private:
   std::vector<testing::SimulatedGpu> gpus_;

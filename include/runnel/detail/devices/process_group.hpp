@@ -22,15 +22,15 @@ struct Contribution {
 
   Kind kind = Kind::reduce;
   DType dtype = DType::invalid;
-  Shape shape{};  // of one rank's tensor
+  Shape shape{};  // the shape of one rank's tensor
   Reduction reduction = Reduction::sum;
-  bool divides = false;  // by the number of ranks
-  /// The ranks only agree on it. Their accelerators then move the data.
+  bool divides = false;  // whether the result is divided by the number of ranks
+  /// If set, the processes only agree on the exchange, and their accelerators then move the data.
   bool is_on_device = false;
   int group_size = 0;
   int group_key = 0;
   int instance_key = 0;
-  std::chrono::duration<double> timeout{};  // the group's own, unless positive
+  std::chrono::duration<double> timeout{};  // unless it is positive, the group's timeout applies
 };
 
 class ProcessGroup {
@@ -49,12 +49,12 @@ class ProcessGroup {
   virtual int size() const = 0;
 
   /// Makes a placed program this rank's: with random streams of its own, and with the steps that keep the ranks' copies
-  /// of a model equal. It waits for nobody. `states` is of the program's session.
+  /// of a model equal. It waits for nobody. `states` belongs to the program's session.
   virtual void adapt(Program& program, KernelStates& states) = 0;
 
   /// Waits for nobody, and is done with `input` when it returns. All ranks start their exchanges in one order.
   virtual std::shared_ptr<Pending> start(const Contribution& own, const void* input) = 0;
-  /// Moves on those that are under way, without waiting.
+  /// Makes progress on the exchanges that are under way, without waiting.
   virtual void advance() = 0;
   /// Returns the rank that sent, if one did. It fails on every rank if their contributions do not fit. `check` is
   /// called while it waits, and may throw.
@@ -68,5 +68,10 @@ struct Membership {
   /// Gives every rank the bytes of rank 0.
   FunctionRef<void(std::span<std::byte>)> share;
 };
+
+/// Collectives between one accelerator and those of the other processes. A specialisation is made from the device and
+/// a `Membership`, and has `launch(const Contribution&, int sender, Collective::Buffers)`.
+template <class Device>
+class ProcessCollectives {};
 
 }  // namespace runnel::detail

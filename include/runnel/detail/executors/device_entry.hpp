@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/detail/devices/policy_access.hpp>
 #include <runnel/detail/devices/process_group.hpp>
 #include <runnel/devices/accelerator.hpp>
 #include <runnel/devices/collectives.hpp>
@@ -18,13 +19,22 @@
 
 namespace runnel::detail {
 
+std::shared_ptr<const void> share_erased(const void* object, void (*destroy)(const void*));
+
+/// As `std::make_shared`, which would take far longer to compile, in every program and for every policy.
+template <class Policy>
+std::shared_ptr<const void> share_policy(Policy policy) {
+  return share_erased(new Policy(std::move(policy)),
+                      [](const void* erased) { delete static_cast<const Policy*>(erased); });
+}
+
 template <class Policy>
 int thread_count_of([[maybe_unused]] const Policy& policy) {
   if constexpr (requires { policy.thread_count(); }) return static_cast<int>(policy.thread_count());
   return 1;
 }
 
-/// `Collectives<Device>` as data. A device is the address of its policy.
+/// `Collectives<Device>` with its type erased. Each `device` or rank is the address of a device policy.
 struct CollectiveCalls {
   using Communicator = std::function<void(const Collective&)>;
   /// Queues an exchange with the accelerators of other processes, on which they have all agreed.
@@ -38,9 +48,9 @@ struct CollectiveCalls {
 
 template <class Device>
 constexpr decltype(CollectiveCalls::join) join_call() {
-  if constexpr (std::constructible_from<Collectives<Device>, Device, Membership>) {
+  if constexpr (std::constructible_from<ProcessCollectives<Device>, Device, Membership>) {
     return [](const void* device, const Membership& membership) -> CollectiveCalls::Link {
-      return [own = std::make_shared<Collectives<Device>>(*static_cast<const Device*>(device), membership)](
+      return [own = std::make_shared<ProcessCollectives<Device>>(*static_cast<const Device*>(device), membership)](
                  const Contribution& part, int sender, Collective::Buffers buffers) {
         own->launch(part, sender, buffers);
       };
@@ -65,7 +75,7 @@ template <HasCollectives Device>
     },
     join_call<Device>()};
 
-/// One device policy, with its type forgotten.
+/// One device policy, with its type erased.
 struct DeviceEntry {
   std::shared_ptr<const void> policy{};
   /// Calls `work` while the device's `Tracer` lives.
@@ -75,7 +85,7 @@ struct DeviceEntry {
   CpuRef cpu = CpuRef::calling_thread();
   InstructionSet instructions = InstructionSet::baseline;
   int thread_count = 1;
-  std::optional<PoolRef> pool{};  // for input pipelines
+  std::optional<PoolRef> pool{};  // the device's own, which input pipelines use too
 
   DeviceContext* accelerator = nullptr;
   void (*add_kernels)(KernelTable&) = nullptr;
@@ -88,8 +98,7 @@ struct DeviceEntry {
     static_assert(CpuDevice<Device> || AcceleratorDevice<Device>,
                   "A device needs `void parallel_for(Index count, Cost, RangeBody) const`, or must derive from "
                   "runnel::Accelerator and have a `type`.");
-    DeviceEntry entry{std::make_shared<const Device>(std::move(given)),
-                      [](const void* erased, Trace& trace, FunctionRef<void()> work) {
+    DeviceEntry entry{share_policy(std::move(given)), [](const void* erased, Trace& trace, FunctionRef<void()> work) {
                         const Tracer<Device> tracer(*static_cast<const Device*>(erased), trace);
                         work();
                       }};
@@ -100,7 +109,9 @@ struct DeviceEntry {
       entry.cpu = CpuRef::to(device);
       entry.instructions = instruction_set_of(device);
       entry.thread_count = thread_count_of(device);
-      if constexpr (requires { device.borrowed_pool(); }) entry.pool = device.borrowed_pool();
+      if constexpr (requires { PolicyAccess::fork_join_group(device); }) {
+        entry.pool = PolicyAccess::fork_join_group(device)->pool();
+      }
     }
     return entry;
   }
@@ -114,9 +125,9 @@ struct DeviceEntry {
       if constexpr (requires { typename Device::Kernels; }) Device::Kernels::template add_to<Device>(table);
       Kernels::template add_to<Device>(table);
     };
-    if constexpr (requires(const KernelEntry& kernel) { device.derive_kernel(kernel); }) {
+    if constexpr (requires(const KernelEntry& kernel) { PolicyAccess::derive_kernel(device, kernel); }) {
       derive_kernel = [](const void* erased, const KernelEntry& kernel) {
-        return static_cast<const Device*>(erased)->derive_kernel(kernel);
+        return PolicyAccess::derive_kernel(*static_cast<const Device*>(erased), kernel);
       };
     }
     if constexpr (HasCollectives<Device>) collectives = &collective_calls<Device>;

@@ -31,7 +31,7 @@ class Engine {
     engine.add<Kernels>(std::move(device), executor);
     if constexpr (requires { requires Executor::overlaps_steps; }) engine.overlap_ = &overlap_pass;
     engine.executor_threads_ = thread_count_of(executor);
-    engine.executor_ = std::make_shared<const Executor>(std::move(executor));
+    engine.executor_ = share_policy(std::move(executor));
     engine.execute_ = [](const void* erased, Execution& execution) {
       static_cast<const Executor*>(erased)->execute(execution);
     };
@@ -51,8 +51,8 @@ class Engine {
   template <class Kernels, class Device, class Executor>
   void add(Device device, [[maybe_unused]] Executor& executor) {
     if constexpr (requires { executor.cooperate_with(device); }) executor.cooperate_with(device);
-    if constexpr (requires { device.process_group(); }) {
-      join(device.process_group());
+    if constexpr (requires { PolicyAccess::process_group(device); }) {
+      join(PolicyAccess::process_group(device));
     } else {
       add(DeviceEntry::of<Kernels>(std::move(device)));
     }

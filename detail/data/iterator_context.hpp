@@ -10,8 +10,9 @@ namespace detail {
 
 struct RunControl;
 
-/// What can stop one thread's work on a pipeline, and what records it. Once it has stopped, it stays so.
-struct Watch {
+/// Goes with every request for an element. It says what can cancel the request, and where its work is traced. Once it
+/// has stopped, it stays so.
+struct IteratorContext {
   std::stop_token stop_token{};
   Trace* trace = nullptr;
   /// The session's run that this thread is in, if any.

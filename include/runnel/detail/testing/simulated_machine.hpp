@@ -1,12 +1,14 @@
 #pragma once
 
-#include "simulated_memory.hpp"
+#include <runnel/detail/testing/simulated_memory.hpp>
 
+#include <algorithm>
 #include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
 #include <random>
+#include <utility>
 #include <vector>
 
 namespace runnel::detail {
@@ -18,7 +20,7 @@ class SimulatedMachine {
 
   struct Work {
     std::function<void()> run{};
-    /// It is held back until this card has come so far.
+    /// If set, the work is held back until that card has reached the mark `until`.
     Card* awaited = nullptr;
     Stream::Mark until = 0;
   };
@@ -35,7 +37,7 @@ class SimulatedMachine {
 
   explicit SimulatedMachine(unsigned seed) : is_idle_(seed == 0), random_(seed) {}
 
-  /// Every other call needs it.
+  /// The caller holds this lock during every other call.
   std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex_); }
 
   Card& add_card() { return cards_.emplace_back(); }
@@ -54,5 +56,32 @@ class SimulatedMachine {
   bool is_idle_;
   std::minstd_rand random_;
 };
+
+inline const SimulatedMachine::Card* SimulatedMachine::owner_of(const void* address) const {
+  const auto owner = std::ranges::find_if(cards_, [&](const Card& card) { return card.memory.is_device(address); });
+  return owner != cards_.end() ? &*owner : nullptr;
+}
+
+inline void SimulatedMachine::give(Card& card, Work work) {
+  card.queue.push_back(std::move(work));
+  constexpr unsigned mean_delay = 6;
+  if (is_idle_ || random_() % mean_delay != 0) return;
+  Card& lucky = cards_[random_() % cards_.size()];
+  advance(lucky, lucky.done + random_() % (lucky.queue.size() + 1));
+}
+
+inline void SimulatedMachine::advance(Card& card, Stream::Mark until) {
+  while (card.done < until) {
+    const Work& work = card.queue.front();
+    if (work.awaited != nullptr) advance(*work.awaited, work.until);
+    try {
+      if (work.run && !card.is_broken) work.run();
+    } catch (...) {
+      if (!card.failure) card.failure = std::current_exception();
+    }
+    card.queue.pop_front();
+    ++card.done;
+  }
+}
 
 }  // namespace runnel::detail

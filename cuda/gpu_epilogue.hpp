@@ -11,7 +11,7 @@
 
 namespace runnel::detail::nvidia {
 
-/// No tensor if there are no values.
+/// The handle is empty if there are no values.
 inline Tensor upload_vector(const Binding& op, std::span<const float> values) {
   return values.empty() ? Tensor() : op.upload(Tensor::of<float>({std::ssize(values)}, values));
 }
@@ -22,12 +22,12 @@ inline int count_parts(const Epilogue& parts) {
 }
 
 /// Holds the epilogue's vectors in the device's memory.
-class Finisher {
+class GpuEpilogue {
  public:
-  /// It does nothing.
-  Finisher() = default;
+  /// An epilogue that does nothing.
+  GpuEpilogue() = default;
 
-  explicit Finisher(const Binding& op)
+  explicit GpuEpilogue(const Binding& op)
       : size_(count_parts(op.epilogue()) > 0 ? op.output_shape().size() : 0),
         bias_(upload_vector(op, op.epilogue().bias)),
         scale_(upload_vector(op, op.epilogue().scale)),
@@ -44,16 +44,16 @@ class Finisher {
     }
   }
 
-  /// For a kernel that applies them itself.
-  FinishParts parts(const Call& call) const {
-    FinishParts parts = parts_;
+  /// The arguments for a kernel that applies the epilogue itself.
+  EpilogueArguments parts(const Call& call) const {
+    EpilogueArguments parts = parts_;
     if (residual_) parts.residual = call.input<float>(*residual_);
     return parts;
   }
 
-  /// Queues a kernel that finishes the output in place, unless there is nothing to do.
+  /// Queues a kernel that applies the epilogue to the output in place, unless there is nothing to do.
   void operator()(const GpuStream& stream, const Call& call) const {
-    if (size_ > 0) queue_finish(stream, parts(call), call.output<float>(), size_);
+    if (size_ > 0) queue_epilogue(stream, parts(call), call.output<float>(), size_);
   }
 
  private:
@@ -62,15 +62,15 @@ class Finisher {
   Tensor scale_;
   Tensor shift_;
   std::optional<int> residual_;
-  FinishParts parts_;
+  EpilogueArguments parts_;
 };
 
-/// For a node each of whose results is a sum of no terms.
+/// The kernel of a product or a convolution that sums no terms: its results are zeros, and then the epilogue.
 inline Launch bind_empty_sums(Binding& op) {
   return [&stream = op.stream<GpuStream>(), bytes = op.output_shape().size() * size_of(op.output_dtype()),
-          finish = Finisher(op)](const Call& call) {
+          epilogue = GpuEpilogue(op)](const Call& call) {
     stream.clear(call.output(), bytes);
-    finish(stream, call);
+    epilogue(stream, call);
   };
 }
 

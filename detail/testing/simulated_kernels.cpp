@@ -1,15 +1,13 @@
-// The simulated GPU, and how it makes its kernels of the CPU's.
+// How the simulated GPU makes its kernels of the CPU's.
 
 #include <runnel/testing/simulated_gpu.hpp>
 
 #include "../runtime/operation.hpp"
-#include "simulated_stream.hpp"
 
 #include <algorithm>
 #include <optional>
 
-namespace runnel {
-namespace detail {
+namespace runnel::detail {
 namespace {
 
 /// Like a real GPU's kernels, it takes indices that the host has just computed as arguments, and not through memory.
@@ -100,37 +98,8 @@ constexpr KernelEntry any_kernel{.op = {}, .bind = &SimulatedKernel::bind, .take
                                  }};  // if the CPU's does
 
 }  // namespace
-}  // namespace detail
 
-namespace testing {
+const KernelEntry& SimulatedKernels::for_any_op() { return any_kernel; }
+const KernelEntry& SimulatedKernels::for_clusters() { return cluster_kernel; }
 
-SimulatedGpu::SimulatedGpu(const SimulatedGpuOptions& options)
-    : SimulatedGpu(std::make_shared<detail::SimulatedMachine>(options.seed), options) {}
-
-SimulatedGpu::SimulatedGpu(const std::shared_ptr<detail::SimulatedMachine>& machine, const SimulatedGpuOptions& options)
-    : Accelerator(std::make_unique<detail::SimulatedStream>(machine, options), options.memory_limit) {}
-
-std::vector<SimulatedGpu> SimulatedGpu::several(int count, const SimulatedGpuOptions& options) {
-  const auto machine = std::make_shared<detail::SimulatedMachine>(options.seed);
-  std::vector<SimulatedGpu> gpus;
-  while (std::ssize(gpus) < count) gpus.push_back({machine, options});
-  return gpus;
-}
-
-void SimulatedGpu::add_kernels(detail::KernelTable& table) { table.add(detail::cluster_kernel); }
-
-const detail::KernelEntry* SimulatedGpu::derive_kernel(const detail::KernelEntry& cpu_kernel) const {
-  return std::ranges::count(driver().options().lacks, cpu_kernel.op.name) > 0 ? nullptr : &detail::any_kernel;
-}
-
-void SimulatedGpu::break_down() const { driver().break_down(); }
-detail::SimulatedStream& SimulatedGpu::driver() const { return dynamic_cast<detail::SimulatedStream&>(own_stream()); }
-
-}  // namespace testing
-
-Tracer<testing::SimulatedGpu>::Tracer(const testing::SimulatedGpu& gpu, Trace& trace)
-    : detach_(&gpu.driver(), [](detail::SimulatedStream* stream) { stream->trace_into(nullptr); }) {
-  gpu.driver().trace_into(&trace);
-}
-
-}  // namespace runnel
+}  // namespace runnel::detail

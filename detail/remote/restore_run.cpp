@@ -1,4 +1,4 @@
-#include "restoring.hpp"
+#include "restore_run.hpp"
 
 #include "../ir/lowering.hpp"
 #include "../session/model_parts.hpp"
@@ -11,11 +11,11 @@
 namespace runnel::detail::rpc {
 namespace {
 
-class RestoringBuilder {
+class RestoreRunBuilder {
  public:
-  explicit RestoringBuilder(const Model& model) : model_(&parts_of(model)), made_{model.graph()} {}
+  explicit RestoreRunBuilder(const Model& model) : model_(&parts_of(model)), made_{model.graph()} {}
 
-  Restoring build() && {
+  RestoreRun build() && {
     if (model_->restore) {
       use_saver(model_->restore->feeds.at(0), model_->restore->targets.at(0));
     } else if (model_->checkpoint) {
@@ -110,7 +110,7 @@ class RestoringBuilder {
     }
   }
 
-  /// TensorFlow 2's is a function. A copy of it takes the values as further arguments.
+  /// TensorFlow 2's saver is a function. A copy of it takes the values as further arguments.
   void call_with_values(Node call, const Function& original) {
     Function function = original;
     function.name = new_name();
@@ -142,12 +142,12 @@ class RestoringBuilder {
   }
 
   const ModelParts* model_;
-  Restoring made_;
+  RestoreRun made_;
   int names_made_ = 0;
 };
 
 }  // namespace
 
-Restoring restoring_of(const Model& model) { return RestoringBuilder(model).build(); }
+RestoreRun restore_run_of(const Model& model) { return RestoreRunBuilder(model).build(); }
 
 }  // namespace runnel::detail::rpc

@@ -9,14 +9,14 @@
 namespace runnel::detail::rpc {
 
 /// A run that restores a model's variables from feeds, so that the server needs none of its files.
-struct Restoring {
-  /// The model's, with what the run needs besides.
+struct RestoreRun {
+  /// The model's graph, with the nodes that this run needs besides.
   Graph graph;
   std::vector<Feed> feeds{};
-  /// None if the model has no checkpoint.
+  /// It is empty if the model has no checkpoint.
   std::vector<std::string> targets{};
 };
 
-Restoring restoring_of(const Model& model);
+RestoreRun restore_run_of(const Model& model);
 
 }  // namespace runnel::detail::rpc

@@ -1,8 +1,9 @@
 #pragma once
 
-// Pipelines with their types forgotten: the one implementation under `data::Dataset` and TensorFlow's dataset ops.
+// Pipelines with their types erased: the one implementation under `data::Dataset` and TensorFlow's dataset ops.
 
 #include <runnel/core/tensor.hpp>
+#include <runnel/data/options.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -10,30 +11,19 @@
 #include <memory>
 #include <vector>
 
-namespace runnel {
-namespace data {
-
-/// What becomes of a last batch that is short.
-enum class Remainder : std::uint8_t { keep, drop };
-
-/// As a number of calls or of elements: as many as suit the pool.
-inline constexpr Index automatic = -1;
-
-}  // namespace data
-
-namespace detail {
+namespace runnel::detail {
 
 /// One element of a dataset.
 using Components = std::vector<Tensor>;
 
 struct Stage;
-struct Watch;
+struct IteratorContext;
 using StagePtr = std::shared_ptr<const Stage>;
 
 /// What a stage calls on each element.
 struct ElementFunction {
   /// It may be called on several threads at once.
-  std::function<Components(const Components&, const Watch&)> call;
+  std::function<Components(const Components&, const IteratorContext&)> call;
   /// Whether it need not be called on an element that is skipped.
   bool may_be_skipped = false;
   /// Whether its OutOfRange ends the input. Otherwise that is an error like any other.
@@ -51,7 +41,7 @@ struct ShuffleSeeds {
 /// What `tf.data.Dataset.shuffle(n, seed)` makes of a seed, if no global one is set.
 ShuffleSeeds seeds_of(std::int64_t seed);
 
-// A negative count of `repeat_stage`, `take_stage` or `skip_stage` has no end.
+// For `repeat_stage`, `take_stage` and `skip_stage`, a negative count means "all", as in TensorFlow.
 
 StagePtr range_stage(Index start, Index stop, Index step);
 StagePtr tensors_stage(Components tensors);
@@ -70,5 +60,4 @@ StagePtr shard_stage(const StagePtr& input, Index shards, Index index);
 StagePtr zip_stage(const std::vector<StagePtr>& inputs);
 StagePtr prefetch_stage(const StagePtr& input, Index count);
 
-}  // namespace detail
-}  // namespace runnel
+}  // namespace runnel::detail

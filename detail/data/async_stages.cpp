@@ -1,6 +1,6 @@
 // The stages that work ahead of their consumer: prefetch, parallel map, and map-and-batch.
 
-#include "../threads/spinning.hpp"
+#include <runnel/detail/threads/spinning.hpp>
 #include "rows.hpp"
 #include "slot.hpp"
 #include "stage.hpp"
@@ -13,53 +13,53 @@
 namespace runnel::detail {
 namespace {
 
-struct AheadOptions {
+struct AsyncOptions {
   const ElementFunction* function = nullptr;  // if null, elements pass as they are
   std::optional<Batching> batching{};
-  Index calls = 1;  // at once
-  Index slots = 1;  // of results that are ready or under way
+  Index calls = 1;  // how many may run at once
+  Index slots = 1;  // how many results may be ready or under way
 
   Index rows() const { return batching ? batching->size : 1; }
 };
 
 /// Threads take turns to read an element and give it its row in a slot, which keeps the order. Then each calls the
 /// function on its own element. The consumer is one of those threads whenever its next result is not ready.
-class WorkAhead final : public Crew::Job {
+class AsyncCursor final : public PipelineScheduler::AsyncStage {
  public:
-  WorkAhead(const Stage& input, const CursorStart& start, AheadOptions options)
-      : Job(*start.crew, start.downstream),
-        crew_(start.crew),
+  AsyncCursor(const Stage& input, const CursorStart& start, AsyncOptions options)
+      : AsyncStage(*start.scheduler, start.downstream),
+        scheduler_(start.scheduler),
         options_(options),
         input_(input.open(
-            {start.crew, this, start.pass, count_product(start.position, options.rows()), start.stage_count})) {}
-  WorkAhead(const WorkAhead&) = delete;
-  WorkAhead(WorkAhead&&) = delete;
-  WorkAhead& operator=(const WorkAhead&) = delete;
-  WorkAhead& operator=(WorkAhead&&) = delete;
+            {start.scheduler, this, start.pass, count_product(start.position, options.rows()), start.stage_count})) {}
+  AsyncCursor(const AsyncCursor&) = delete;
+  AsyncCursor(AsyncCursor&&) = delete;
+  AsyncCursor& operator=(const AsyncCursor&) = delete;
+  AsyncCursor& operator=(AsyncCursor&&) = delete;
 
-  ~WorkAhead() override {
+  ~AsyncCursor() override {
     request_stop();
-    Crew::Lock lock = crew_->lock();
-    crew_->remove(*this);
-    crew_->announce();
-    while (workers_ > 0) crew_->wait_for_news(lock);
+    PipelineScheduler::Lock lock = scheduler_->lock();
+    scheduler_->remove(*this);
+    scheduler_->notify_all();
+    while (workers_ > 0) scheduler_->wait(lock);
   }
 
-  NextItem next(const Watch& watch) {
+  NextItem next(const IteratorContext& context) {
     if (is_over_) return std::nullopt;
-    Crew::Lock lock = crew_->lock();
-    if (!has_started_) crew_->add(*this);
+    PipelineScheduler::Lock lock = scheduler_->lock();
+    if (!has_started_) scheduler_->add(*this);
     has_started_ = true;
     while (!is_ready()) {
-      watch.check();
-      if (breakdown_) std::rethrow_exception(breakdown_);
-      crew_->help_or_wait(*this, lock, watch);
+      context.check();
+      if (internal_error_) std::rethrow_exception(internal_error_);
+      scheduler_->help_or_wait(*this, lock, context);
     }
     if (slots_.empty()) return std::nullopt;
     const std::unique_ptr<Slot> slot = std::move(slots_.front());
     slots_.pop_front();
-    crew_->announce();
-    crew_->recruit(lock);
+    scheduler_->notify_all();
+    scheduler_->request_workers(lock);
     lock.unlock();
     ResultSlot::Result result = slot->result.take(slot->rows);
     is_over_ = result.ends_input;
@@ -68,19 +68,19 @@ class WorkAhead final : public Crew::Job {
 
   bool has_work() const override {
     const bool can_read = !is_reading_ && !has_read_all_ && (has_open_slot() || may_open_slot());
-    return !breakdown_ && workers_ < options_.calls && (can_read || !calls_.empty());
+    return !internal_error_ && workers_ < options_.calls && (can_read || !calls_.empty());
   }
 
-  void work(Crew::Lock& lock, const Watch& watch) noexcept override {
+  void work(PipelineScheduler::Lock& lock, const IteratorContext& context) noexcept override {
     ++workers_;
     try {
-      if (calls_.empty()) read(lock, watch);
-      if (!calls_.empty()) call(lock, watch);
+      if (calls_.empty()) read(lock, context);
+      if (!calls_.empty()) call(lock, context);
     } catch (...) {
-      if (!watch.has_stopped()) breakdown_ = std::current_exception();
+      if (!context.has_stopped()) internal_error_ = std::current_exception();
     }
     --workers_;
-    crew_->announce();
+    scheduler_->notify_all();
   }
 
  private:
@@ -88,7 +88,7 @@ class WorkAhead final : public Crew::Job {
     Slot(std::optional<Batching> batching, const MemoryBudget& budget) : result(batching, budget) {}
 
     ResultSlot result;
-    Index rows = 0;  // that have been read
+    Index rows = 0;  // how many have been read from the input
     Index finished_rows = 0;
   };
 
@@ -102,7 +102,7 @@ class WorkAhead final : public Crew::Job {
 
   /// Working ahead only saves time, so it leaves half of the session's memory to what cannot do without.
   bool may_open_slot() const {
-    const MemoryBudget& budget = crew_->budget;
+    const MemoryBudget& budget = scheduler_->budget;
     return slots_.empty() || (std::ssize(slots_) < options_.slots && budget.has_room(budget.limits().total_bytes / 2));
   }
 
@@ -112,8 +112,8 @@ class WorkAhead final : public Crew::Job {
     return first.finished_rows == (has_read_all_ ? first.rows : options_.rows());
   }
 
-  /// Returns the exception, if there is one, when it has the lock again.
-  static std::exception_ptr without_lock(Crew::Lock& lock, FunctionRef<void()> action) {
+  /// Calls `action` with the lock released, takes the lock again, and returns what `action` threw, if anything.
+  static std::exception_ptr without_lock(PipelineScheduler::Lock& lock, FunctionRef<void()> action) {
     std::exception_ptr exception;
     lock.unlock();
     try {
@@ -121,34 +121,34 @@ class WorkAhead final : public Crew::Job {
     } catch (...) {
       exception = std::current_exception();
     }
-    lock_soon(lock);
+    spin_then_lock(lock);
     return exception;
   }
 
-  void read(Crew::Lock& lock, const Watch& watch) {
+  void read(PipelineScheduler::Lock& lock, const IteratorContext& context) {
     NextItem item;
     is_reading_ = true;
     const std::exception_ptr interruption =
-        without_lock(lock, [&] { item = attempt(watch, [&] { return input_.next(watch); }); });
+        without_lock(lock, [&] { item = attempt(context, [&] { return input_.next(context); }); });
     is_reading_ = false;
     if (interruption) std::rethrow_exception(interruption);
     has_read_all_ = !item;
     if (!item) return;
-    if (!has_open_slot()) slots_.push_back(std::make_unique<Slot>(options_.batching, crew_->budget));
+    if (!has_open_slot()) slots_.push_back(std::make_unique<Slot>(options_.batching, scheduler_->budget));
     Slot& slot = *slots_.back();
     if (options_.function != nullptr) return calls_.push_back({&slot, slot.rows++, std::move(*item)});
     slot.result.put(slot.rows++, std::move(item));
     ++slot.finished_rows;
   }
 
-  void call(Crew::Lock& lock, const Watch& watch) {
+  void call(PipelineScheduler::Lock& lock, const IteratorContext& context) {
     PendingCall pending = std::move(calls_.front());
     calls_.pop_front();
-    crew_->announce();
-    crew_->recruit(lock);
+    scheduler_->notify_all();
+    scheduler_->request_workers(lock);
     const std::exception_ptr interruption = without_lock(lock, [&] {
-      const Activity activity(watch.trace, "call", TraceCategory::dataset);
-      pending.slot->result.put(pending.row, call_on_item(*options_.function, pending.argument, watch));
+      const Activity activity(context.trace, "call", TraceCategory::dataset);
+      pending.slot->result.put(pending.row, call_on_item(*options_.function, pending.argument, context));
       pending.argument = {};
     });
     if (interruption) {
@@ -158,37 +158,37 @@ class WorkAhead final : public Crew::Job {
     ++pending.slot->finished_rows;
   }
 
-  Crew* crew_;
-  AheadOptions options_;
-  bool is_over_ = false;  // the consumer's alone
+  PipelineScheduler* scheduler_;
+  AsyncOptions options_;
+  bool is_over_ = false;  // only the consumer touches it
 
-  // Guarded by the crew's lock.
+  // Guarded by the scheduler's lock.
   std::deque<std::unique_ptr<Slot>> slots_;
-  std::deque<PendingCall> calls_;  // that no thread has taken, or that were interrupted
+  std::deque<PendingCall> calls_;  // those that no thread has taken, or that were interrupted
   Index workers_ = 0;
   bool has_started_ = false;
   bool is_reading_ = false;
   bool has_read_all_ = false;
-  std::exception_ptr breakdown_;  // of the bookkeeping itself, for lack of memory
+  std::exception_ptr internal_error_;  // a lack of memory in this class, which is no element's error
 
-  Cursor input_;  // for the thread that is reading
+  Cursor input_;  // only the thread that has set `is_reading_` uses it
 };
 
-Cursor cursor_ahead(std::string_view name, const Stage& input, const CursorStart& start, const AheadOptions& options) {
-  return {name, [ahead = std::make_unique<WorkAhead>(input, start, options)](const Watch& watch) {
-            return ahead->next(watch);
+Cursor async_cursor(std::string_view name, const Stage& input, const CursorStart& start, const AsyncOptions& options) {
+  return {name, [ahead = std::make_unique<AsyncCursor>(input, start, options)](const IteratorContext& context) {
+            return ahead->next(context);
           }};
 }
 
-StagePtr calls_ahead_stage(std::string_view name, const StagePtr& input, const ElementFunction& function,
-                           std::optional<Batching> batching, Index calls) {
+StagePtr parallel_calls_stage(std::string_view name, const StagePtr& input, const ElementFunction& function,
+                              std::optional<Batching> batching, Index calls) {
   require(calls > 0 || calls == data::automatic, "the number of parallel calls cannot be {}", calls);
   const auto make_cursor = [=](const CursorStart& start) {
-    AheadOptions options{&function, batching, start.crew->thread_count()};
+    AsyncOptions options{&function, batching, start.scheduler->thread_count()};
     if (calls != data::automatic) options.calls = std::min(options.calls, calls);
-    // Twice what the calls fill, so that a slow one does not hold up the others at once.
+    // There are twice as many slots as the calls fill, so that a slow one does not hold up the others at once.
     options.slots = 2 * ceil_div(options.calls, options.rows());
-    return cursor_ahead(name, *input, start, options);
+    return async_cursor(name, *input, start, options);
   };
   const std::optional<Index> size =
       batching ? batch_count(input->size, batching->size, batching->remainder) : input->size;
@@ -201,19 +201,19 @@ StagePtr prefetch_stage(const StagePtr& input, Index count) {
   constexpr Index usual_count = 2;
   require(count >= 0 || count == data::automatic, "cannot prefetch {} elements", count);
   if (count == 0) return input;
-  const AheadOptions options{.slots = count == data::automatic ? usual_count : count};
+  const AsyncOptions options{.slots = count == data::automatic ? usual_count : count};
   return make_stage(input, {input->size, true, [=](const CursorStart& start) {
-                              return cursor_ahead("prefetch", *input, start, options);
+                              return async_cursor("prefetch", *input, start, options);
                             }});
 }
 
 StagePtr parallel_map_stage(const StagePtr& input, const ElementFunction& function, Index calls) {
-  return calls_ahead_stage("parallel_map", input, function, std::nullopt, calls);
+  return parallel_calls_stage("parallel_map", input, function, std::nullopt, calls);
 }
 
 StagePtr map_and_batch_stage(const StagePtr& input, const ElementFunction& function, Index size,
                              data::Remainder remainder, Index calls) {
-  return calls_ahead_stage("map_and_batch", input, function, Batching{size, remainder}, calls);
+  return parallel_calls_stage("map_and_batch", input, function, Batching{size, remainder}, calls);
 }
 
 }  // namespace runnel::detail
