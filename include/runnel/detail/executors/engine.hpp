@@ -23,7 +23,7 @@ class Engine {
     engine.add<Kernels>(std::move(device), executor);
     engine.overlaps_steps_ = requires { requires Executor::overlaps_steps; };
     engine.executor_threads_ = thread_count_of(executor);
-    engine.executor_ = std::make_shared<const Executor>(std::move(executor));
+    engine.executor_ = share_policy(std::move(executor));
     engine.execute_ = [](const void* erased, Execution& execution) {
       static_cast<const Executor*>(erased)->execute(execution);
     };
@@ -42,8 +42,8 @@ class Engine {
   template <class Kernels, class Device, class Executor>
   void add(Device device, [[maybe_unused]] Executor& executor) {
     if constexpr (requires { executor.cooperate_with(device); }) executor.cooperate_with(device);
-    if constexpr (requires { device.process_group(); }) {
-      join(device.process_group());
+    if constexpr (requires { PolicyAccess::process_group(device); }) {
+      join(PolicyAccess::process_group(device));
     } else {
       add(DeviceEntry::of<Kernels>(std::move(device)));
     }
