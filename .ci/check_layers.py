@@ -24,6 +24,9 @@ HEADER_LAYERS = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | 
     "runnel": {*STACK, "io"},
 }
 
+# The folders of include/runnel/detail that are not named after their layer.
+PRIVATE_FOLDERS = {"threads": "devices"}
+
 # The folders of detail/, lowest first, each with the layers of headers that it adds to those of the folders below it.
 COMPILED_LAYERS = {
     "core": {"core"},
@@ -61,7 +64,8 @@ def includes_of(file: Path) -> list[Path]:
 
 def header_layer(header: Path) -> str:
     """That of kernels.hpp, kernels/cpu/pad.hpp and detail/kernels/formula.hpp is kernels."""
-    return header.relative_to(HEADERS).as_posix().removeprefix("detail/").split("/")[0].removesuffix(".hpp")
+    folder = header.relative_to(HEADERS).as_posix().removeprefix("detail/").split("/")[0].removesuffix(".hpp")
+    return PRIVATE_FOLDERS.get(folder, folder)
 
 
 def may_include(file: Path, included: Path) -> bool:

@@ -82,6 +82,7 @@
 #include "ir/refinement.cpp"
 #include "ir/rewriter.cpp"
 #include "ir/runnable.cpp"
+#include "ir/sample_sizes.cpp"
 #include "ir/use_lists.cpp"
 #include "ir/verifier.cpp"
 #include "runtime/text_guard.cpp"
@@ -290,6 +291,7 @@
 #include "kernels/cluster_loop.cpp"
 #include "kernels/formula.cpp"
 #include "kernels/rows.cpp"
+#include "kernels/symbolic_cluster.cpp"
 #include "passes/cluster_search.cpp"
 #include "passes/fuse_clusters.cpp"
 

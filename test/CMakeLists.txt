@@ -50,7 +50,7 @@ if(RUNNEL_REMOTE)
 endif()
 
 if(RUNNEL_STANDARD_KERNELS)
-  runnel_add_tests(runnel_kernel_tests ops kernels builder properties)
+  runnel_add_tests(runnel_kernel_tests ops kernels planner builder properties)
   target_link_libraries(runnel_kernel_tests PRIVATE ZLIB::ZLIB)
 
   # ThreadSanitizer cannot see into libtbb.

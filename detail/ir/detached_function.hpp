@@ -1,7 +1,8 @@
 #pragma once
 
-#include "../threads/home_process.hpp"
 #include "program.hpp"
+
+#include <runnel/detail/threads/home_process.hpp>
 
 #include <memory>
 #include <mutex>

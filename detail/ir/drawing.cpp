@@ -88,7 +88,7 @@ class Drawing {
   static std::string label_of(const Step& step, std::span<const Fact> facts) {
     if (step.is<Step::Fail>()) return step.failure()->subject.empty() ? "?" : dot_text(step.failure()->subject);
     if (step.is<Step::Recursion>()) return dot_text(step.operation->name);
-    std::string label(step.op().name);
+    std::string label = step.operation->node().op;
     for (const TraceLabel::Node& node : step.operation->absorbed) label.append(" + ").append(node.op);
     for (const ValueId input : step.is<Step::Compute>() ? step.inputs : std::vector<ValueId>()) {
       const Fact& fact = facts[input];

@@ -276,6 +276,16 @@ class ClusterLoop::Compiler {
   int running_ = Term::absent;      // the term that the last chain holds, and has not stored
 };
 
+bool ClusterLoop::always_fits(const Cluster& cluster) {
+  // At worst, each term has two arrays, and none shares a register with another.
+  constexpr Index line = Buffer::alignment / sizeof(float);
+  Index room = 0;
+  for (const Term& term : cluster.formula.terms) {
+    if (!term.is_given()) room += term.shape.size() / cluster.domain.rows() + line;
+  }
+  return 2 * cluster.formula.terms.size() <= max_arrays && (!cluster.domain.needs_whole_rows || room <= max_room);
+}
+
 std::shared_ptr<const ClusterLoop> ClusterLoop::compile(const Cluster& cluster, int input_count,
                                                         InstructionSet instructions) {
   auto loop = std::make_shared<ClusterLoop>();

@@ -19,6 +19,10 @@ class ClusterLoop {
   static std::shared_ptr<const ClusterLoop> compile(const Cluster& cluster, int input_count,
                                                     InstructionSet instructions);
 
+  /// Whether `compile` is sure to succeed, also with any other number of rows, and with rows of any length unless they
+  /// are needed whole.
+  static bool always_fits(const Cluster& cluster);
+
   /// The kernel of the cluster's own step, which has it as the `map` of its epilogue.
   static Launch bind(Binding& op);
 

@@ -6,7 +6,7 @@ namespace runnel::detail {
 namespace {
 
 /// Its parts are the stages, and its inputs are those of all the stages in a row.
-struct LineChainOp : SizedOp {
+struct LineChainOp : FusedOp {
   static constexpr std::string_view name = "_LineChain";
 
   static Launch bind(Binding& op) {
@@ -59,7 +59,7 @@ void chain_from(Rewriter& rewriter, StepId first, const PassContext& context) {
     if (id != first && is_pointwise(parts.back())) break;
   }
   if (parts.size() < 2) return;
-  fusion.operation.attributes.set(SizedOp::shapes_attribute, std::vector{rewriter.fact(fusion.first_output).shape});
+  fusion.operation.attributes.set(FusedOp::shapes_attribute, std::vector{rewriter.fact(fusion.first_output).shape});
   rewriter.fuse(std::move(fusion));
 }
 

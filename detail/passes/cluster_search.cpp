@@ -13,13 +13,22 @@ namespace {
 /// reads from it, so no path can leave a group and come back.
 class GroupSearch {
  public:
-  GroupSearch(const Rewriter& rewriter, const PassContext& context)
-      : rewriter_(&rewriter), context_(&context), facts_(rewriter.program().values), group_of_(facts_.size(), none) {}
+  GroupSearch(Rewriter& rewriter, const PassContext& context, SampleSizes* samples)
+      : rewriter_(&rewriter),
+        context_(&context),
+        samples_(samples),
+        facts_(samples != nullptr ? samples->facts() : rewriter.facts()),
+        group_of_(facts_.size(), none) {}
 
   StepGroups run() {
     const std::vector<StepId> steps = rewriter_->steps();
     count_uses(steps);
+    found_.is_undecided.resize(steps.size());
     for (const StepId id : steps) {
+      // A step that reads only a shape is gone once the sizes are known, and then no longer stands in a group's way.
+      found_.is_undecided[id] = samples_ != nullptr && rewriter_->step(id).op().known_elements != nullptr &&
+                                rewriter_->step(id).output_count() > 0 &&
+                                dtypes::indices.contains(facts_[rewriter_->step(id).first_output].dtype);
       if (add(id)) continue;
       for (const ValueId input : rewriter_->step(id).inputs) close(input);
     }
@@ -70,17 +79,20 @@ class GroupSearch {
     if (const int group = source(value); group != none) groups_[group].is_open = false;
   }
 
-  Formula formula_of(StepId id) const {
+  Formula formula_of(StepId id) {
     const Step& step = rewriter_->step(id);
     if (!step.is_static() || !step.is_pure() || step.operation->kernel->formula == nullptr ||
         step.inputs.size() > max_load)
       return {};
+    if (samples_ != nullptr && step.output_count() > 0 && step.operation->output_dtypes[0] == Formula::dtype) {
+      found_.is_undecided[id] = !samples_->proves(step);
+      if (found_.is_undecided[id]) return {};
+    }
     const auto has_shape = [this](ValueId value) { return facts_[value].shape.is_complete(); };
     const auto has_floats = [](const Fact& fact) { return fact.dtype == Formula::dtype && fact.shape.size() > 0; };
-    if (!std::ranges::all_of(step.inputs, has_shape) ||
-        !std::ranges::all_of(facts_.subspan(step.first_output, step.output_count()), has_floats))
+    if (!std::ranges::all_of(step.inputs, has_shape) || !std::ranges::all_of(step.outputs(facts_), has_floats))
       return {};
-    Inference inference = rewriter_->inference(id);
+    Inference inference(step.operands(facts_));
     Formula formula = step.operation->kernel->formula(inference, context_->environment.instructions);
     for (const Term& term : formula.terms) {
       if (term.kind == Term::Kind::input && !has_floats(facts_[step.inputs[term.position]])) return {};
@@ -203,7 +215,8 @@ class GroupSearch {
 
   const Rewriter* rewriter_;
   const PassContext* context_;
-  std::span<const Fact> facts_;
+  SampleSizes* samples_;
+  std::span<Fact> facts_;
   std::vector<int> group_of_;
   std::vector<Growing> groups_;
   StepGroups found_;
@@ -211,8 +224,8 @@ class GroupSearch {
 
 }  // namespace
 
-StepGroups find_groups(const Rewriter& rewriter, const PassContext& context) {
-  return GroupSearch(rewriter, context).run();
+StepGroups find_groups(Rewriter& rewriter, const PassContext& context, SampleSizes* samples) {
+  return GroupSearch(rewriter, context, samples).run();
 }
 
 }  // namespace runnel::detail

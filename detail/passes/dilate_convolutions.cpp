@@ -31,7 +31,7 @@ bool is_plain_convolution(const Operation& convolution) {
   const Attributes& attributes = convolution.attributes;
   return attributes.get<std::string>("data_format") == "NHWC" && attributes.get<std::string>("padding") == "VALID" &&
          attributes.get<Dims>("strides") == Dims(4, 1) && attributes.get<Dims>("dilations") == Dims(4, 1) &&
-         !convolution.epilogue.residual;
+         !convolution.epilogue.residual && !convolution.has_map();
 }
 
 /// The steps from a SpaceToBatchND to a BatchToSpaceND. A sequence is convolved as an image of height 1, and so has an

@@ -1,8 +1,9 @@
-// A cluster is a run of elementwise steps, with the reshapes, slices and row-wise functions among them. The sizes are
-// real by now, so every step has passed its own shape rule, and arithmetic on shapes is out of the way.
+// A cluster is a run of elementwise steps, with the reshapes, slices and row-wise functions among them. Most are formed
+// once for a plan, on sample sizes. One is left until the sizes are known if those could make it larger, or rule it
+// out.
 
-#include "../kernels/cluster_loop.hpp"
-#include "cluster_search.hpp"
+#include "../kernels/symbolic_cluster.hpp"
+#include "joined_formula.hpp"
 #include "pipeline.hpp"
 
 #include <algorithm>
@@ -12,85 +13,22 @@
 namespace runnel::detail {
 namespace {
 
-/// The formulas of a group's steps as one.
-struct JoinedFormula {
-  Cluster cluster;
-  std::vector<ValueId> inputs{};
-  std::vector<int> reads{};  // of each input
-
-  /// A value that is needed outside the group, and the term that has its elements.
-  struct Result {
-    ValueId value;
-    int term;
-  };
-  std::vector<Result> results{};
-
-  JoinedFormula(const Rewriter& rewriter, StepGroup& group, const StepGroups& found) : cluster{{}, group.domain} {
-    for (StepGroup::Member& member : group.members) append(rewriter.step(member.id), member.formula, found);
-    std::vector<int>& outputs = cluster.formula.outputs;
-    for (const auto [value, term] : results) {
-      if (!cluster.formula.terms[term].is_given() && std::ranges::count(outputs, term) == 0) outputs.push_back(term);
-    }
-  }
-
- private:
-  void append(const Step& step, Formula& formula, const StepGroups& found) {
-    std::vector<int> numbers(formula.terms.size());
-    // A slice that nothing reads is left out.
-    for (std::size_t i = 0; i < formula.outputs.size(); ++i) {
-      if (found.uses[step.first_output + i] == 0) numbers[formula.outputs[i]] = Term::absent;
-    }
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      if (numbers[i] == Term::absent) continue;
-      Term& term = formula.terms[i];
-      for (int* argument : {&term.x, &term.y}) {
-        if (*argument != Term::absent) *argument = numbers[*argument];
-      }
-      numbers[i] = term.kind == Term::Kind::input ? read(step.inputs[term.position], std::move(term.shape))
-                                                  : cluster.formula.add(std::move(term));
-    }
-    for (int i = 0; i < std::ssize(formula.outputs); ++i) {
-      const ValueId value = step.first_output + i;
-      int term = terms_[value] = numbers[formula.outputs[i]];
-      if (found.outside_uses[value] == 0) continue;
-      while (cluster.formula.terms[term].kind == Term::Kind::reshape) term = cluster.formula.terms[term].x;
-      results.push_back({value, term});
-    }
-  }
-
-  int read(ValueId value, Shape shape) {
-    Formula& formula = cluster.formula;
-    if (const auto own = terms_.find(value); own != terms_.end()) {
-      const int term = own->second;
-      return formula.terms[term].shape == shape ? term : formula.add({Term::Kind::reshape, std::move(shape), term});
-    }
-    const auto position = std::ranges::find(inputs, value) - inputs.begin();
-    if (position == std::ssize(inputs)) {
-      inputs.push_back(value);
-      reads.push_back(0);
-    }
-    ++reads[position];
-    return formula.input(static_cast<int>(position), std::move(shape));
-  }
-
-  std::unordered_map<ValueId, int> terms_{};
-};
-
 /// The CPU's kernel of `ClusterOp`.
 constexpr KernelEntry cluster_on_cpu{OpDefinition::of<ClusterOp>(), &ClusterLoop::bind};
 
 /// A result of a cluster, under the shape that a reshape in the cluster has given it.
-struct ReshapedResult : SizedOp {
+struct ReshapedResult : FusedOp {
   static constexpr std::string_view name = "_Reshape";
   static Launch bind(Binding& op) { return op.view(); }
 };
 
 class ClusterFuser {
  public:
-  ClusterFuser(Rewriter& rewriter, const PassContext& context)
-      : rewriter_(&rewriter), context_(&context), found_(find_groups(rewriter, context)) {}
+  ClusterFuser(Rewriter& rewriter, const PassContext& context, SampleSizes* samples)
+      : rewriter_(&rewriter), context_(&context), samples_(samples), found_(find_groups(rewriter, context, samples)) {}
 
   void run() {
+    std::erase_if(found_.groups, [this](const StepGroup& group) { return borders_on_undecided(group); });
     for (StepGroup& group : found_.groups) fuse(group);
     // Only now, since the groups know the values by their old numbers.
     for (const Alias& alias : aliases_) replace(alias);
@@ -104,6 +42,31 @@ class ClusterFuser {
     StepId fused;
   };
 
+  /// With the sizes that the formulas have.
+  const PartialShape& sample_shape(ValueId value) const {
+    return (samples_ != nullptr ? samples_->facts()[value] : rewriter_->fact(value)).shape;
+  }
+
+  bool borders_on_undecided(const StepGroup& group) const {
+    if (samples_ == nullptr) return false;
+    const auto is_undecided = [this](StepId id) { return id != none && found_.is_undecided[id]; };
+    const auto has_undecided_user = [&](ValueId value) {
+      return std::ranges::any_of(rewriter_->uses().of(value), is_undecided, &Use::step);
+    };
+    for (const StepGroup::Member& member : group.members) {
+      const Step& step = rewriter_->step(member.id);
+      for (const ValueId input : step.inputs) {
+        const StepId source = rewriter_->producer(input);
+        const bool is_product = source != none && rewriter_->step(source).operation->kernel->takes_epilogue != nullptr;
+        if (is_undecided(source) || (is_product && has_undecided_user(input))) return true;
+      }
+      for (ValueId output = step.first_output; output < step.end_output(); ++output) {
+        if (has_undecided_user(output)) return true;
+      }
+    }
+    return false;
+  }
+
   void fuse(StepGroup& group) {
     JoinedFormula joined(*rewriter_, group, found_);
     const StepId first = group.members.front().id;
@@ -115,14 +78,12 @@ class ClusterFuser {
     if (computed == 0 || (computed == 1 && product == none && !has_slices)) return;
 
     Fusion fusion = product == none ? standing_alone(joined, first) : following(product, joined);
-    if (!compile(joined.cluster, fusion)) return;
+    if (!(has_symbols(joined) ? defer(joined, fusion) : compile(joined.cluster, fusion))) return;
     for (const StepGroup::Member& member : group.members) fusion.members.push_back(member.id);
     const Formula& formula = joined.cluster.formula;
     const StepId id = rewriter_->fuse(std::move(fusion));
+    if (product == none) rewriter_->infer(id);
     const ValueId first_output = rewriter_->step(id).first_output;
-    for (int i = 0; product == none && i < std::ssize(formula.outputs); ++i) {
-      rewriter_->facts()[first_output + i].shape = formula.terms[formula.outputs[i]].shape;
-    }
     for (const auto [value, term] : joined.results) {
       const auto output = static_cast<int>(std::ranges::find(formula.outputs, term) - formula.outputs.begin());
       const bool is_input = formula.terms[term].is_given();
@@ -143,8 +104,8 @@ class ClusterFuser {
       if (!rewriter_->can_fuse(id, first) || found_.uses[input] != joined.reads[i]) continue;
       const Step& step = rewriter_->step(id);
       const auto takes_epilogue = step.operation->kernel->takes_epilogue;
-      if (takes_epilogue == nullptr || !step.is_static() || rewriter_->fact(input).shape.size() != domain.size)
-        continue;
+      if (takes_epilogue == nullptr || !step.is_static() || step.operation->has_map()) continue;
+      if (sample_shape(input).size() != domain.size) continue;
       Inference inference = rewriter_->inference(id);
       if (takes_epilogue(inference)) latest = std::max(latest, id);
     }
@@ -155,9 +116,15 @@ class ClusterFuser {
     const Formula& formula = joined.cluster.formula;
     Fusion fusion{{}, first, rewriter_->step(first).operation->fused_as(cluster_on_cpu), joined.inputs, none};
     std::vector<PartialShape> shapes;
-    for (const int term : formula.outputs) shapes.emplace_back(formula.terms[term].shape);
+    const std::vector<SymbolicCluster::Symbol> symbols = symbols_of(joined.inputs);
+    for (const int term : formula.outputs) {
+      Dims dims = formula.terms[term].shape.dims();
+      for (const auto& [prime, input, axis] : symbols)
+        std::ranges::replace(dims, prime, FusedOp::size_of_input(input, axis));
+      shapes.emplace_back(std::move(dims));
+    }
     fusion.operation.output_dtypes.assign(shapes.size(), Formula::dtype);
-    fusion.operation.attributes.set(SizedOp::shapes_attribute, std::move(shapes));
+    fusion.operation.attributes.set(FusedOp::shapes_attribute, std::move(shapes));
     return fusion;
   }
 
@@ -174,6 +141,43 @@ class ClusterFuser {
       if (term.kind == Term::Kind::input) term.position = positions[term.position];
     }
     return fusion;
+  }
+
+  bool has_symbols(const JoinedFormula& joined) const { return !symbols_of(joined.inputs).empty(); }
+
+  /// Where each symbol first appears in the shapes of these values.
+  std::vector<SymbolicCluster::Symbol> symbols_of(std::span<const ValueId> ports) const {
+    std::vector<SymbolicCluster::Symbol> symbols;
+    for (int port = 0; samples_ != nullptr && port < std::ssize(ports); ++port) {
+      const PartialShape& shape = rewriter_->fact(ports[port]).shape;
+      for (int axis = 0; axis < shape.rank() && sample_shape(ports[port]).is_complete(); ++axis) {
+        if (is_known(shape[axis])) continue;
+        const Index prime = samples_->prime_of(shape[axis]);
+        if (std::ranges::count(symbols, prime, &SymbolicCluster::Symbol::prime) == 0)
+          symbols.push_back({prime, port, axis});
+      }
+    }
+    return symbols;
+  }
+
+  /// Leaves the loop to be laid out when the step is bound. Returns whether that will do for all sizes.
+  bool defer(JoinedFormula& joined, Fusion& fusion) const {
+    const bool follows_product = fusion.first_output != none;
+    // A reshaped result would need a step that computes its shape.
+    const auto is_reshaped = [&](const JoinedFormula::Result& result) {
+      const Term& term = joined.cluster.formula.terms[result.term];
+      return term.is_given() ||
+             sample_shape(result.value) != (follows_product ? sample_shape(fusion.first_output) : term.shape);
+    };
+    // An accelerator compiles code for each set of sizes, which must not happen in the middle of a run.
+    if (!context_->is_on_cpu(rewriter_->step(fusion.lead)) || std::ranges::any_of(joined.results, is_reshaped))
+      return false;
+    std::vector<ValueId> ports = fusion.inputs;
+    if (follows_product) ports.push_back(fusion.first_output);
+    take_constants(joined.cluster, fusion.inputs, ClusterLoop::longest_ragged_row);
+    const SymbolicCluster symbolic(joined.cluster, symbols_of(ports));
+    fusion.operation.make_map = symbolic;
+    return symbolic.suits_all_sizes();
   }
 
   void take_constants(Cluster& cluster, std::span<const ValueId> inputs, Index below_size) const {
@@ -209,7 +213,7 @@ class ClusterFuser {
       return;
     }
     const Step& fused = rewriter_->step(alias.fused);
-    const Attributes attributes{{SizedOp::shapes_attribute, std::vector{shape}}};
+    const Attributes attributes{{FusedOp::shapes_attribute, std::vector{shape}}};
     rewriter_->insert(rewriter_->next(alias.fused),
                       {.operation = fused.operation->with(own_kernel<ReshapedResult>, attributes, {Formula::dtype}),
                        .inputs = {source},
@@ -219,6 +223,7 @@ class ClusterFuser {
 
   Rewriter* rewriter_;
   const PassContext* context_;
+  SampleSizes* samples_;  // null once the sizes are known
   StepGroups found_;
   std::vector<Alias> aliases_;
   std::unordered_map<ValueId, ValueId> replaced_;
@@ -226,6 +231,13 @@ class ClusterFuser {
 
 }  // namespace
 
-void FuseClusters::run(Rewriter& rewriter, const PassContext& context) { ClusterFuser(rewriter, context).run(); }
+void FuseClusters::run(Rewriter& rewriter, const PassContext& context) {
+  SampleSizes samples(rewriter.program());
+  ClusterFuser(rewriter, context, &samples).run();
+}
+
+void FuseSizedClusters::run(Rewriter& rewriter, const PassContext& context) {
+  ClusterFuser(rewriter, context, nullptr).run();
+}
 
 }  // namespace runnel::detail

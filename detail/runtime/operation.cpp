@@ -140,7 +140,9 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, Bind
     return Launch([inner = std::move(launch), tables = std::move(needs.tables)](const Call& call) { inner(call); });
   };
   if (variables.empty()) {
-    Binding binding(operands, name, epilogue, consumed, environment, needs);
+    std::optional<Epilogue> sized;
+    if (make_map) sized.emplace(epilogue).map = make_map(operands, environment.instructions);
+    Binding binding(operands, name, sized ? *sized : epilogue, consumed, environment, needs);
     return bind_kernel(binding);
   }
   Launch launch;

@@ -8,6 +8,7 @@
 #include <runnel/kernels/kernel_set.hpp>
 #include <runnel/trace/trace.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -43,6 +44,8 @@ struct Operation {
   Attributes attributes;
   std::vector<DType> output_dtypes;
   Epilogue epilogue{};
+  /// Makes the epilogue's `map` when the node is bound, if that had to wait for the sizes.
+  std::function<std::shared_ptr<const ClusterLoop>(const Operands&, InstructionSet)> make_map{};
   std::vector<FusedPart> parts{};
   std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
@@ -66,6 +69,8 @@ struct Operation {
   /// A fused op that starts out doing this one's work, and that traces show under this one's op.
   Operation fused_as(const KernelEntry& other) const;
   void absorb(const Operation& other);
+
+  bool has_map() const { return epilogue.map != nullptr || make_map != nullptr; }
 
   /// A collective among processes is two steps, its start and its end.
   bool starts_exchange() const { return definition().name == collective_start_name; }

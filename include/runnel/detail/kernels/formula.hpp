@@ -107,20 +107,34 @@ struct Formula {
   static Formula of_box(const Inference& op, const Dims& corner, const Dims& counts);
 };
 
-/// The base of a fused op that is made for one set of sizes, and so states the shapes of its outputs.
-struct SizedOp {
+/// The base of a fused op whose node states the shapes of its outputs.
+struct FusedOp {
   static constexpr std::string_view signature = "inputs: T... -> outputs: T...";
   static constexpr const char* shapes_attribute = "_output_shapes";
 
+  /// What stands in those shapes for a size that is an input's.
+  static constexpr Index size_of_input(int input, int axis) {
+    return unknown_dim - 1 - (Index{input} * max_rank + axis);
+  }
+
   static void infer(Inference& op) {
-    const auto shapes = op.attribute<std::vector<PartialShape>>(shapes_attribute);
-    for (int output = 0; output < op.output_count(); ++output) op.set_output(output, shapes[output]);
+    int output = 0;
+    for (const PartialShape& shape : op.attribute<std::vector<PartialShape>>(shapes_attribute)) {
+      Dims dims = shape.dims();
+      for (Index& dim : dims) {
+        if (is_known(dim)) continue;
+        const Index code = size_of_input(0, 0) - dim;
+        const PartialShape& source = op.shape(static_cast<int>(code / max_rank));
+        dim = source.has_rank() ? source[static_cast<int>(code % max_rank)] : unknown_dim;
+      }
+      op.set_output(output++, std::move(dims));
+    }
   }
 };
 
 /// The op of all clusters. An accelerator's kernel finds the formula in the node's epilogue, and its
 /// `compiles(const Formula&)` says whether a node with that formula may be part of one.
-struct ClusterOp : SizedOp {
+struct ClusterOp : FusedOp {
   static constexpr std::string_view name = "_Cluster";
 };
 

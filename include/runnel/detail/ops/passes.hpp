@@ -110,6 +110,12 @@ struct FuseEpilogues : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// Makes one step of each cluster of elementwise steps, or puts it into the epilogue of the product before it.
+struct FuseClusters : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "fuse-clusters";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
 /// Swaps each weight that folding has made for an equal one that another of the model's plans holds.
 struct ShareWeights : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "share-weights";
@@ -140,9 +146,10 @@ struct DilateSizedConvolutions : DilateConvolutions {
   static constexpr PassStage stage = PassStage::specialize;
 };
 
-/// Makes one step of each cluster of elementwise steps, or puts it into the epilogue of the product before it.
-struct FuseClusters : PassOf<PassStage::specialize> {
-  static constexpr std::string_view name = "fuse-clusters";
+/// `FuseClusters` again, for the steps about which the symbols proved too little.
+struct FuseSizedClusters : FuseClusters {
+  static constexpr std::string_view name = "fuse-sized-clusters";
+  static constexpr PassStage stage = PassStage::specialize;
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
@@ -159,12 +166,13 @@ struct FuseUpdates : PassOf<PassStage::specialize> {
 };
 
 /// The order in which they run.
-using Pipeline = PassList<Prune,                                                                           //
-                          PlaceSteps, JoinRanks, Replicate,                                                //
-                          Simplify, FoldTransposes, ExpandPowers,                                          //
-                          DilateConvolutions, HoistFromLoops, AbsorbPadding, FuseEpilogues, ShareWeights,  //
-                          DelayListWrites, SplitCollectives, MarkConsumedLists,                            //
-                          DilateSizedConvolutions, FuseClusters, ChainLines, FuseUpdates>;
+using Pipeline =
+    PassList<Prune,                                                                                         //
+             PlaceSteps, JoinRanks, Replicate,                                                              //
+             Simplify, FoldTransposes, ExpandPowers,                                                        //
+             DilateConvolutions, HoistFromLoops, AbsorbPadding, FuseEpilogues, FuseClusters, ShareWeights,  //
+             DelayListWrites, SplitCollectives, MarkConsumedLists,                                          //
+             DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
 
 /// Those that every KernelSet has.
 using StandardPasses = PassList<Prune, PlaceSteps, Replicate, Simplify, ShareWeights>;

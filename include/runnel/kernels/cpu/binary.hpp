@@ -67,7 +67,7 @@ inline std::optional<Epilogue> arithmetic_epilogue(Inference& op, int input, Int
 
 template <std::derived_from<detail::BinaryOp> Op>
 struct Kernel<Op, Cpu> {
-  using passes = detail::PassList<detail::FuseClusters>;
+  using passes = detail::PassList<detail::FuseClusters, detail::FuseSizedClusters>;
 
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {

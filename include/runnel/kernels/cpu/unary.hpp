@@ -58,7 +58,8 @@ concept Clamps = requires { Op::bounds; };
 template <std::derived_from<detail::UnaryOp> Op>
 struct Kernel<Op, Cpu> {
   /// A clamp is done in the epilogue of the layer before it, so a plain network needs no clusters.
-  using passes = std::conditional_t<detail::Clamps<Op>, detail::PassList<>, detail::PassList<detail::FuseClusters>>;
+  using passes = std::conditional_t<detail::Clamps<Op>, detail::PassList<>,
+                                    detail::PassList<detail::FuseClusters, detail::FuseSizedClusters>>;
 
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {

@@ -1,0 +1,93 @@
+// Which clusters are formed once for a plan, and which wait for the sizes.
+
+#include "passes.hpp"
+
+namespace runnel::test {
+namespace {
+
+using detail::FuseClusters;
+
+Graph layer_norm(const PartialShape& shape) {
+  const Attributes keep{{"keep_dims", true}};
+  return graph_of({placeholder("x", shape),
+                   integers("last", {}, {-1}),
+                   constant("epsilon", Tensor::scalar(0.5F)),
+                   {"mean", "Mean", {"x", "last"}, keep},
+                   {"centred", "Sub", {"x", "mean"}},
+                   {"square", "Square", {"centred"}},
+                   {"variance", "Mean", {"square", "last"}, keep},
+                   {"shifted", "AddV2", {"variance", "epsilon"}},
+                   {"scale", "Rsqrt", {"shifted"}},
+                   {"y", "Mul", {"centred", "scale"}}});
+}
+
+Graph gated_product() {
+  return graph_of({placeholder("x", {unknown_dim, 4}),
+                   constant("w", random_floats({4, 6}, 2)),
+                   {"product", "MatMul", {"x", "w"}},
+                   {"gate", "Sigmoid", {"product"}},
+                   {"y", "Mul", {"product", "gate"}}});
+}
+
+Graph scaled_by(const PartialShape& other) {
+  return graph_of({placeholder("x", {unknown_dim, 3, unknown_dim, unknown_dim}),
+                   placeholder("s", other),
+                   {"squashed", "Tanh", {"x"}},
+                   {"scaled", "Mul", {"squashed", "s"}},
+                   {"y", "AddV2", {"scaled", "x"}}});
+}
+
+}  // namespace
+
+TEST_CASE("a cluster is formed before its sizes are known, and serves them all") {
+  const Graph graph = layer_norm({unknown_dim, unknown_dim, 40});
+  CHECK(after<FuseClusters>(graph) == R"(
+)");
+  // 1009 and 1013 are the primes that stand for the two symbols.
+  for (const Shape& shape : {Shape{1, 1, 40}, {3, 1, 40}, {1, 7, 40}, {0, 7, 40}, {1013, 2, 40}, {2, 1009, 40}}) {
+    check_optimized(graph, {{"x", random_floats(shape)}});
+  }
+}
+
+TEST_CASE("a known size is never taken for a symbol") {
+  check_optimized(layer_norm({unknown_dim, 1009, 8}), {{"x", random_floats({3, 1009, 8})}});
+}
+
+TEST_CASE("a cluster of unknown size goes into the epilogue of its product") {
+  CHECK(after<FuseClusters>(gated_product()) == R"(
+)");
+  for (const Index rows : {0, 1, 50}) check_optimized(gated_product(), {{"x", random_floats({rows, 4})}});
+}
+
+TEST_CASE("a cluster that broadcasts between unknown sizes serves sizes of 1 too") {
+  const Graph graph = scaled_by({3, 1, 1});
+  CHECK(changes<FuseClusters>(graph));
+  for (const Shape& shape : {Shape{1, 3, 1, 1}, {2, 3, 1, 1}, {1, 3, 2, 1}, {5, 3, 1, 2}, {2, 3, 70, 90}}) {
+    check_optimized(graph, {{"x", random_floats(shape)}, {"s", random_floats({3, 1, 1}, 2)}});
+  }
+}
+
+TEST_CASE("a cluster waits for the sizes if the symbols do not tell enough") {
+  const Graph long_rows = layer_norm({2, unknown_dim});
+  const Graph may_broadcast = scaled_by({unknown_dim, 3, 1, 1});
+  CHECK_FALSE(changes<FuseClusters>(long_rows));
+  CHECK_FALSE(changes<FuseClusters>(may_broadcast));
+  CHECK_THAT(Session(Model(long_rows)).to_ir(request_for_y(long_rows), {.shapes = {{2, 64}}}),
+             Catch::Contains("_Cluster<Mean+Sub+Square+Mean+AddV2+Rsqrt+Mul>"));
+  CHECK_THAT(
+      Session(Model(may_broadcast)).to_ir(request_for_y(may_broadcast), {.shapes = {{2, 3, 8, 8}, {1, 3, 1, 1}}}),
+      Catch::Contains("_Cluster<Tanh+Mul+AddV2>"));
+}
+
+TEST_CASE("a cluster whose size depends on the data is still one step") {
+  const Graph graph = graph_of({placeholder("x", {6}),
+                                {"places", "Where", {"x"}},
+                                {"picked", "GatherNd", {"x", "places"}},
+                                {"squashed", "Tanh", {"picked"}},
+                                {"y", "Mul", {"squashed", "picked"}}});
+  CHECK(changes<FuseClusters>(graph));
+  check_optimized(graph, {{"x", Tensor::of<float>({6}, {0, 1, 2, 0, 3, 0})}});
+  check_optimized(graph, {{"x", Tensor(DType::float32, {6})}});
+}
+
+}  // namespace runnel::test

@@ -1,0 +1,67 @@
+#include "passes.hpp"
+
+namespace runnel::test {
+namespace {
+
+using detail::DilateConvolutions;
+
+Attributes valid_window(Index stride = 1) { return {{"strides", Dims{1, stride, stride, 1}}, {"padding", "VALID"}}; }
+
+Graph atrous_image(const std::string& op, const Attributes& window, std::initializer_list<std::int32_t> crops) {
+  return graph_of({placeholder("x", {unknown_dim, 7, 8, 2}),
+                   constant("w", random_floats({3, 2, 2, 3}, 2)),
+                   integers("block", {2}, {2, 3}),
+                   integers("paddings", {2, 2}, {2, 3, 1, 3}),
+                   integers("crops", {2, 2}, crops),
+                   {"to_batch", "SpaceToBatchND", {"x", "block", "paddings"}},
+                   {"conv", op, {"to_batch", "w"}, window},
+                   {"y", "BatchToSpaceND", {"conv", "block", "crops"}}});
+}
+
+/// As TensorFlow writes it for a length that it does not know: the padding at the end makes that a multiple of 4.
+Graph atrous_sequence() {
+  return graph_of({placeholder("x", {1, unknown_dim, 2}),
+                   constant("w", random_floats({1, 3, 2, 3}, 2)),
+                   integers("block", {1}, {4}),
+                   integers("one", {}, {1}),
+                   integers("height", {}, {-3}),
+                   integers("same", {1, 2}, {4, 4}),
+                   integers("at_end", {1, 2}, {0, 1}),
+                   {"shape", "Shape", {"x"}},
+                   {"length", "Gather", {"shape", "one"}},
+                   {"negated", "Neg", {"length"}},
+                   {"extra", "FloorMod", {"negated", "block"}},
+                   {"crops", "Mul", {"at_end", "extra"}},
+                   {"paddings", "AddV2", {"same", "crops"}},
+                   {"to_batch", "SpaceToBatchND", {"x", "block", "paddings"}},
+                   {"image", "ExpandDims", {"to_batch", "height"}},
+                   {"conv", "Conv2D", {"image", "w"}, valid_window()},
+                   {"sequence", "Squeeze", {"conv"}, {{"squeeze_dims", Dims{-3}}}},
+                   {"y", "BatchToSpaceND", {"sequence", "block", "crops"}}});
+}
+
+}  // namespace
+
+TEST_CASE("a convolution between SpaceToBatchND and BatchToSpaceND becomes a dilated one") {
+  CHECK(after<DilateConvolutions>(atrous_image("Conv2D", valid_window(), {0, 1, 0, 1})) == R"(
+)");
+  for (const char* op : {"Conv2D", "DepthwiseConv2dNative"}) {
+    const Graph graph = atrous_image(op, valid_window(), {1, 1, 0, 2});
+    CHECK(changes<DilateConvolutions>(graph));
+    check_optimized(graph, {{"x", random_floats({2, 7, 8, 2})}});
+  }
+}
+
+TEST_CASE("a strided convolution, or a crop beyond the padding, is not taken for a dilation") {
+  CHECK_FALSE(changes<DilateConvolutions>(atrous_image("Conv2D", valid_window(2), {0, 0, 0, 0})));
+  CHECK_FALSE(changes<DilateConvolutions>(atrous_image("Conv2D", valid_window(), {3, 0, 0, 0})));
+}
+
+TEST_CASE("a sequence of unknown length is dilated once its length is known") {
+  const Graph graph = atrous_sequence();
+  CHECK('\n' + Session(Model(graph)).to_ir(request_for_y(graph), {.shapes = {{1, 10, 2}}}) == R"(
+)");
+  for (const Index length : {1, 10, 12}) check_optimized(graph, {{"x", random_floats({1, length, 2})}});
+}
+
+}  // namespace runnel::test

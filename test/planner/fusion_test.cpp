@@ -1,0 +1,64 @@
+// The passes that merge and fuse steps. Their numbers are checked in test/kernels and test/properties.
+
+#include "passes.hpp"
+
+namespace runnel::test {
+
+TEST_CASE("simplify folds constants, merges equal steps and drops a branch that is never taken") {
+  const Graph graph = graph_of({placeholder("x", {3}),
+                                constant("two", Tensor::scalar(2.0F)),
+                                constant("yes", Tensor::scalar(true)),
+                                {"four", "Mul", {"two", "two"}},
+                                {"a", "Mul", {"x", "four"}},
+                                {"b", "Mul", {"x", "four"}},
+                                {"switch", "Switch", {"a", "yes"}},
+                                {"never", "Tanh", {"switch"}},
+                                {"always", "AddV2", {"switch:1", "b"}},
+                                {"y", "Merge", {"never", "always"}}});
+  CHECK(after<detail::Simplify>(graph) == R"(
+)");
+}
+
+TEST_CASE("a convolution absorbs the padding before it") {
+  const Graph graph =
+      graph_of({placeholder("x", {1, 5, 5, 2}),
+                integers("amounts", {4, 2}, {0, 0, 1, 2, 3, 4, 0, 0}),
+                constant("w", random_floats({3, 3, 2, 4})),
+                {"padded", "Pad", {"x", "amounts"}},
+                {"y", "Conv2D", {"padded", "w"}, {{"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}}}});
+  CHECK(after<detail::AbsorbPadding>(graph) == R"(
+)");
+}
+
+TEST_CASE("an epilogue takes a bias, a residual of a size that symbols prove equal, and a clamp") {
+  const auto layer = [](const std::string& residual) {
+    return graph_of({placeholder("x", {unknown_dim, 4}),
+                     placeholder("other", {unknown_dim, 4}),
+                     constant("w", random_floats({4, 4})),
+                     constant("b", Tensor::of<float>({4}, {1, 2, 3, 4})),
+                     {"product", "MatMul", {"x", "w"}},
+                     {"biased", "BiasAdd", {"product", "b"}},
+                     {"sum", "AddV2", {"biased", residual}},
+                     {"y", "Relu", {"sum"}}});
+  };
+  CHECK(after<detail::FuseEpilogues>(layer("x")) == R"(
+)");
+  CHECK(after<detail::FuseEpilogues>(layer("other")) == R"(
+)");
+}
+
+TEST_CASE("a line chain is one node") {
+  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  const auto block = [&](Index size) {
+    return graph_of({placeholder("x", {1, size, size, 8}),
+                     constant("a", random_floats({1, 1, 8, 64})),
+                     constant("b", random_floats({3, 3, 64, 1})),
+                     {"expand", "Conv2D", {"x", "a"}, window},
+                     {"y", "DepthwiseConv2dNative", {"expand", "b"}, window}});
+  };
+  CHECK(after<detail::ChainLines>(block(64)) == R"(
+)");
+  CHECK_FALSE(changes<detail::ChainLines>(block(32)));
+}
+
+}  // namespace runnel::test

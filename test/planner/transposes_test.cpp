@@ -1,0 +1,90 @@
+#include "passes.hpp"
+
+namespace runnel::test {
+namespace {
+
+using detail::FoldTransposes;
+
+Graph two_transposes(std::initializer_list<std::int32_t> first, std::initializer_list<std::int32_t> second) {
+  return graph_of({placeholder("x", {2, 3, 4}),
+                   integers("p", {3}, first),
+                   integers("q", {3}, second),
+                   {"t", "Transpose", {"x", "p"}},
+                   {"u", "Transpose", {"t", "q"}},
+                   {"y", "Neg", {"u"}}});
+}
+
+Graph batch_product(DType dtype, std::initializer_list<std::int32_t> order) {
+  return graph_of({placeholder("x", {3, 3, 3}, dtype),
+                   integers("p", {3}, order),
+                   {"t", "Transpose", {"x", "p"}},
+                   {"y", "BatchMatMulV2", {"t", "t"}, {{"adj_y", true}}}});
+}
+
+Graph channels_first_network() {
+  const Attributes same{{"data_format", "NCHW"}, {"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  const Attributes padded{{"data_format", "NCHW"},
+                          {"strides", Dims{1, 1, 2, 1}},
+                          {"dilations", Dims{1, 1, 1, 2}},
+                          {"padding", "EXPLICIT"},
+                          {"explicit_paddings", Dims{0, 0, 0, 0, 1, 2, 3, 0}}};
+  const Attributes pool{
+      {"data_format", "NCHW"}, {"ksize", Dims{1, 1, 2, 3}}, {"strides", Dims{1, 1, 1, 2}}, {"padding", "VALID"}};
+  return graph_of({placeholder("x", {2, 3, 9, 8}),
+                   constant("a", random_floats({3, 3, 3, 4}, 2)),
+                   constant("b", random_floats({1, 1, 4, 4}, 3)),
+                   constant("bias", random_floats({4}, 4)),
+                   constant("scale", random_floats({4, 1, 1}, 5)),
+                   {"first", "Conv2D", {"x", "a"}, padded},
+                   {"biased", "BiasAdd", {"first", "bias"}, {{"data_format", "NCHW"}}},
+                   {"second", "Conv2D", {"biased", "b"}, same},
+                   {"scaled", "Mul", {"scale", "second"}},
+                   {"sum", "AddV2", {"scaled", "biased"}},
+                   {"y", "MaxPool", {"sum"}, pool}});
+}
+
+}  // namespace
+
+TEST_CASE("transposes that undo each other go, and others become one") {
+  CHECK(after<FoldTransposes>(two_transposes({1, 2, 0}, {-1, 0, 1})) == R"(
+)");
+  CHECK(after<FoldTransposes>(two_transposes({1, 2, 0}, {0, 2, 1})) == R"(
+)");
+  check_optimized(two_transposes({1, 2, 0}, {0, 2, 1}), {{"x", random_floats({2, 3, 4})}});
+}
+
+TEST_CASE("a product absorbs the transposes of its factors") {
+  const Graph graph = graph_of({placeholder("x", {unknown_dim, 4}),
+                                placeholder("w", {5, 4}),
+                                integers("p", {2}, {1, 0}),
+                                {"t", "Transpose", {"w", "p"}},
+                                {"y", "MatMul", {"x", "t"}}});
+  CHECK(after<FoldTransposes>(graph) == R"(
+)");
+  check_optimized(graph, {{"x", random_floats({3, 4})}, {"w", random_floats({5, 4}, 2)}});
+  CHECK(after<FoldTransposes>(batch_product(DType::float32, {0, 2, 1})) == R"(
+)");
+  check_optimized(batch_product(DType::float32, {0, 2, 1}), {{"x", random_floats({3, 3, 3})}});
+}
+
+TEST_CASE("a product keeps a transpose that its flags cannot express") {
+  CHECK_FALSE(changes<FoldTransposes>(batch_product(DType::float32, {1, 0, 2})));
+  CHECK_FALSE(changes<FoldTransposes>(batch_product(DType::complex64, {0, 2, 1})));
+}
+
+TEST_CASE("an NCHW network runs in NHWC, with a transpose at each end") {
+  CHECK(after<FoldTransposes>(channels_first_network()) == R"(
+)");
+  check_optimized(channels_first_network(), {{"x", random_floats({2, 3, 9, 8})}});
+}
+
+TEST_CASE("a constant along the width is not taken for one along the channels") {
+  const Graph graph = graph_of({placeholder("x", {1, 4, 4, 4}),
+                                integers("p", {4}, {0, 3, 1, 2}),
+                                constant("row", random_floats({4}, 2)),
+                                {"t", "Transpose", {"x", "p"}},
+                                {"y", "Mul", {"t", "row"}}});
+  CHECK_FALSE(changes<FoldTransposes>(graph));
+}
+
+}  // namespace runnel::test
