@@ -25,6 +25,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/add_model.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/instruction_sets.cmake)
 
 # For all of Runnel's targets, and none of a host's.
 runnel_strict_math_options(strict_math)
@@ -65,6 +66,7 @@ endif()
 runnel_link_as_needed(runnel_codecs)
 target_link_libraries(runnel PRIVATE Threads::Threads ${runnel_codecs})
 runnel_keep_private(runnel)
+runnel_choose_instruction_sets(runnel)
 target_compile_options(runnel PRIVATE -fno-math-errno)
 
 # Where the processor has FMA, compilers round a * b + c once, but TensorFlow's scalar kernels round twice.

@@ -202,18 +202,12 @@
 
 // unit convolutions: loops
 #include "core/strided_copy.cpp"
-#include "kernels/convolution_lines.cpp"
-#include "kernels/depthwise.cpp"
 #include "kernels/fourier.cpp"
-#include "kernels/winograd.cpp"
-#include "kernels/winograd_filter.cpp"
 
 // unit backward: loops
 #include "kernels/channel_gradient.cpp"
-#include "kernels/convolution_gradient.cpp"
 #include "kernels/pool_gradient.cpp"
 #include "kernels/update.cpp"
-#include "kernels/winograd_gradient.cpp"
 
 // unit kernels: hot
 #include "kernels/boxes.cpp"
@@ -240,9 +234,6 @@
 #include "text/regex_compile.cpp"
 #include "text/regex_match.cpp"
 #include "text/unicode.cpp"
-
-// unit matrices: hot
-#include "kernels/product.cpp"
 
 // unit preprocessing: hot
 #include "kernels/color.cpp"

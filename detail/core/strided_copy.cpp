@@ -1,7 +1,7 @@
 #include <runnel/detail/core/strided_copy.hpp>
 
+#include <runnel/detail/core/transpose.hpp>
 #include "copy_item.hpp"
-#include "transpose.hpp"
 
 #include <algorithm>
 #include <cstdlib>

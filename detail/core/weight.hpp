@@ -1,8 +1,8 @@
 #pragma once
 
 #include <runnel/core/function_ref.hpp>
+#include <runnel/core/packing.hpp>
 #include <runnel/core/tensor.hpp>
-#include <runnel/detail/core/packing.hpp>
 
 #include <atomic>
 #include <memory>
@@ -17,33 +17,34 @@ class Weight {
  public:
   using Pack = FunctionRef<Packing(const Tensor&)>;
 
-  /// A tensor of the same elements, which is a weight if a kernel might pack it and that is worth the trouble.
+  /// A tensor of the same elements, which is a weight if it holds numbers and is large enough to matter.
   static Tensor wrap(const Tensor& tensor);
 
-  // These three take any tensor, and leave a weight free to drop its elements.
+  // These three take any tensor. Unlike `Tensor::data`, they do not make a weight keep its raw elements.
 
   /// Equal for two living tensors only if they share their elements.
   static const void* identity(const Tensor& tensor);
   /// Calls `reader` with a tensor whose address is good during the call.
   static void read(const Tensor& tensor, FunctionRef<void(const Tensor&)> reader);
   /// What `pack` makes of the tensor. If that can be unpacked, it may take the place of a weight's elements.
-  static std::shared_ptr<const Buffer> packed(const Tensor& tensor, const std::string& layout, Pack pack);
+  static Tensor packed(const Tensor& tensor, const std::string& layout, Pack pack);
 
   explicit Weight(const Tensor& elements) : dtype_(elements.dtype()), shape_(elements.shape()), raw_(elements) {}
 
+  /// The address of the raw elements, which the weight keeps from now on.
   void* lasting_data();
 
  private:
   Tensor elements() const;
-  std::shared_ptr<const Buffer> in_place_of_elements(Buffer packed);
+  Tensor in_place_of_elements(Tensor packed);
 
   DType dtype_;
   Shape shape_;
   std::atomic<void*> lasting_ = nullptr;
   std::recursive_mutex mutex_;  // a kernel may read its input while it packs
-  // Either the first, or the other three.
+  // It holds either `raw_`, or the packed form with its layout and its inverse.
   Tensor raw_;
-  std::shared_ptr<const Buffer> packed_;
+  Tensor packed_;
   std::string layout_;
   Packing::Unpack unpack_;
 };

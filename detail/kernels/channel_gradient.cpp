@@ -4,7 +4,7 @@
 #include <runnel/kernels/cpu/layer_gradient.hpp>
 #include <runnel/kernels/cpu/normalize.hpp>
 
-#include "partial_sums.hpp"
+#include <runnel/detail/kernels/partial_sums.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "line_chain.hpp"
 
-#include "slot_claims.hpp"
+#include <runnel/detail/kernels/slot_claims.hpp>
 
 #include <algorithm>
 #include <array>

@@ -2,7 +2,7 @@
 #include <runnel/detail/kernels/channels_last.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
 
-#include "../vector/gradient_loops.hpp"
+#include <runnel/detail/kernels/pool_loop.hpp>
 
 #include <algorithm>
 #include <array>
@@ -53,7 +53,7 @@ class MaximumGradient {
         runs_(window.y.output == 0 ? std::vector<WindowRun>() : window_runs(window.x, longest_run(window))),
         gradient_(op, 2),
         loop_(vector_maximum_gradient<T>(op.instruction_set())),
-        finish_(vector_finish(op.instruction_set())),
+        finish_(vector_epilogue(op.instruction_set())),
         epilogue_(op.epilogue()),
         is_buffered_(window.y.stride >= window.y.filter && !channels_first(op)) {
     for (Index y = 0; y < window.y.output; ++y)
@@ -111,7 +111,7 @@ class MaximumGradient {
 
   void finish(const Call& call, T* strip, Index position, Index size) const {
     if constexpr (std::same_as<T, float>) {
-      const Finish<float> parts = epilogue_.at(call, 0, position);
+      const EpilogueArgs parts = epilogue_.at(call, 0, position);
       const bool has_parts = parts.bias != nullptr || parts.scale != nullptr || parts.shift != nullptr ||
                              parts.residual != nullptr || parts.clamp != nullptr;
       if (has_parts) finish_(parts, strip, size / window_.channels, window_.channels);
@@ -124,7 +124,7 @@ class MaximumGradient {
   std::vector<WindowRun> runs_;
   ImageInput<T> gradient_;
   MaximumLoop<T> loop_;
-  FinishLoop finish_;
+  EpilogueLoop finish_;
   BoundEpilogue<T> epilogue_;
   bool is_buffered_;
 };

@@ -1,8 +1,8 @@
 #include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/kernels/cpu/update.hpp>
 
+#include <runnel/detail/kernels/line_kernel.hpp>
 #include "../threads/denormals.hpp"
-#include "line_kernel.hpp"
 
 #include <memory>
 #include <optional>

@@ -59,7 +59,7 @@ Launch Binding::widened(FunctionRef<Launch()> bind) {
   for (int position = 0; position < count; ++position) {
     const bool is_input = position < input_count();
     const detail::Fact& fact = is_input ? input_fact(position) : output_fact(position - input_count());
-    if (!dtypes::halves.contains(fact.dtype)) continue;
+    if (!dtypes::halves.contains(fact.dtype) || (is_input && !needs_->reads(position))) continue;
     const Index size = fact.shape.size();
     (is_input ? inputs : outputs).push_back({position, fact.dtype, size, scratch<float>(size)});
   }
@@ -76,24 +76,35 @@ Launch Binding::widened(FunctionRef<Launch()> bind) {
   };
 }
 
-std::shared_ptr<const detail::Buffer> Binding::packed(int input, std::string_view layout,
-                                                      detail::Weight::Pack pack) const {
+bool Binding::can_pack(int input, DType dtype) const {
   const detail::Fact& fact = input_fact(input);
-  if (!fact.is_constant || environment_.cache == nullptr || fact.dtype != dtype(input)) return nullptr;
+  return fact.is_constant && fact.dtype == dtype && environment_.cache != nullptr;
+}
+
+Tensor Binding::packed(int input, DType dtype, std::string_view layout,
+                       FunctionRef<Packing(const Tensor&)> pack) const {
+  if (!can_pack(input, dtype)) return {};
   struct Packed {
     Tensor source;  // while it lives, no other tensor can have the identity in the key
-    std::shared_ptr<const detail::Buffer> buffer;
-    detail::Reservation growth;  // the source is counted already, and mostly gives way to the packed form
+    Tensor tensor;
+    detail::Reservation growth;
   };
-  const std::string form = detail::format("{} {} {}", fact.dtype, instruction_set(), layout);
-  const std::string key =
-      std::to_string(std::bit_cast<std::uintptr_t>(detail::Weight::identity(fact.value))) + ' ' + form;
-  const auto object = std::static_pointer_cast<Packed>(environment_.cache->packed(key, [&]() -> std::shared_ptr<void> {
-    std::shared_ptr<const detail::Buffer> buffer = detail::Weight::packed(fact.value, form, pack);
-    detail::Reservation growth = budget().reserve(buffer->size() - std::min(buffer->size(), fact.value.byte_size()));
-    return std::make_shared<Packed>(Packed{fact.value, std::move(buffer), std::move(growth)});
-  }));
-  return {object, object->buffer.get()};
+  const Tensor& source = input_fact(input).value;
+  const std::string form = detail::format("{} {} {} {}", dtype, source.shape(), instruction_set(), layout);
+  const std::string key = std::to_string(std::bit_cast<std::uintptr_t>(detail::Weight::identity(source))) + ' ' + form;
+  const std::shared_ptr<void> object = environment_.cache->packed(key, [&]() -> std::shared_ptr<void> {
+    // The source is counted already, and a form that can be unpacked takes its place.
+    std::size_t replaced = source.byte_size();
+    Tensor tensor = detail::Weight::packed(source, form, [&](const Tensor& elements) {
+      Packing packing = pack(elements);
+      require(static_cast<bool>(packing.tensor), "packing input {} as {} gave no tensor", input, detail::quote(layout));
+      if (!packing.unpack) replaced = 0;
+      return Packing(detail::owned(packing.tensor), std::move(packing.unpack));
+    });
+    detail::Reservation growth = budget().reserve(tensor.byte_size() - std::min(tensor.byte_size(), replaced));
+    return std::make_shared<Packed>(Packed{source, std::move(tensor), std::move(growth)});
+  });
+  return static_cast<const Packed*>(object.get())->tensor;
 }
 
 Stream& Binding::erased_stream() const {

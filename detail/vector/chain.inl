@@ -48,7 +48,7 @@ class RunningValue {
 
   HWY_INLINE float* start(const Columns& operand) const {
     float* first = operand.in(arrays_, row_) + column_;
-    keep_running(first);
+    optimization_barrier(first);
     return first;
   }
 

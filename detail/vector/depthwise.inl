@@ -25,7 +25,7 @@ HWY_INLINE void depthwise_pixels(const DepthwiseLine<T>& line, Index x) {
         }
       }
     }
-    sums.finish(line.finish, c, x * channels + c, channels);
+    sums.apply_epilogue(line.epilogue, c, x * channels + c, channels);
     sums.store(line.output + x * channels + c, channels);
   }
 }
@@ -77,7 +77,7 @@ HWY_NOINLINE void depthwise_run(const DepthwiseLine<float>& line, Index x) {
         }
       }
     }
-    sums.finish(line.finish, c, x * channels + c, channels);
+    sums.apply_epilogue(line.epilogue, c, x * channels + c, channels);
     sums.store(line.output + x * channels + c, channels);
   }
 }

@@ -84,19 +84,20 @@ void maximum_gradient_loop(const MaximumWindow<T>& given) {
 }
 
 template <class D>
-HWY_INLINE void finish_channels(const Finish<float>& parts, float* values, Index pixel, Index& c, Index channels) {
+HWY_INLINE void apply_epilogue_to_channels(const EpilogueArgs& parts, float* values, Index pixel, Index& c,
+                                           Index channels) {
   for (; c + lanes_of<D> <= channels; c += lanes_of<D>) {
     Sums<D, 1, 1> total;
     total.load(values + pixel + c, 0);
-    total.finish(parts, c, pixel + c, 0);
+    total.apply_epilogue(parts, c, pixel + c, 0);
     total.store(values + pixel + c, 0);
   }
 }
 
-inline void finish_loop(const Finish<float>& parts, float* values, Index pixels, Index channels) {
+inline void epilogue_loop(const EpilogueArgs& parts, float* values, Index pixels, Index channels) {
   for (Index pixel = 0; pixel < pixels * channels; pixel += channels) {
     Index c = 0;
-    finish_channels<Wide>(parts, values, pixel, c, channels);
-    finish_channels<Single>(parts, values, pixel, c, channels);
+    apply_epilogue_to_channels<Wide>(parts, values, pixel, c, channels);
+    apply_epilogue_to_channels<Single>(parts, values, pixel, c, channels);
   }
 }

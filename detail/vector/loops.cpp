@@ -1,11 +1,13 @@
-// Compiles the vector loops for every instruction set, and finds those of one. Only Highway's headers are used: its
-// own dispatch is global state, and here the device holds the choice.
+// Compiles the vector loops for each instruction set of the build, and finds those of one. Only Highway's headers are
+// used: its own dispatch is global state, and here the device holds the choice.
 
+#include "built_sets.hpp"
 #include "chain.hpp"
-#include "gradient_loops.hpp"
-#include "layer_loops.hpp"
 
 #include <runnel/detail/core/buffer.hpp>
+#include <runnel/detail/kernels/convolution_loops.hpp>
+#include <runnel/detail/kernels/gradient_loops.hpp>
+#include <runnel/detail/kernels/microkernel.hpp>
 #include <runnel/detail/kernels/pool_loop.hpp>
 #include <runnel/detail/kernels/row_loops.hpp>
 #include <runnel/detail/kernels/vector_loops.hpp>
@@ -17,6 +19,7 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #define RUNNEL_UNROLL _Pragma("GCC unroll 32")
@@ -41,91 +44,116 @@
 namespace runnel::detail {
 namespace {
 
-template <class Pick>
-auto pick_loop([[maybe_unused]] InstructionSet instructions, const Pick& pick) {
+/// Calls `visit(set, Loops())` for each instruction set of the build, the fastest first. The loops are templates or
+/// inline, so the compiler generates no code for a set that is not visited.
+template <class Visit>
+void for_each_built_set(const Visit& visit) {
+  using enum InstructionSet;
 #if HWY_TARGETS & HWY_AVX3
-  if (instructions == InstructionSet::avx512) return pick(N_AVX3::Loops());
+  if constexpr (is_built(avx512)) visit(avx512, N_AVX3::Loops());
 #endif
 #if HWY_TARGETS & HWY_AVX2
-  if (instructions == InstructionSet::avx2) return pick(N_AVX2::Loops());
+  if constexpr (is_built(avx2)) visit(avx2, N_AVX2::Loops());
 #endif
 #if HWY_TARGETS & HWY_SSE4
-  if (instructions == InstructionSet::sse4) return pick(N_SSE4::Loops());
+  if constexpr (is_built(sse4)) visit(sse4, N_SSE4::Loops());
 #endif
-  return pick(HWY_STATIC_DISPATCH(Loops)());
+  if constexpr (is_built(architecture_sets.back())) visit(architecture_sets.back(), HWY_STATIC_DISPATCH(Loops)());
+}
+
+template <class Loop, class Pick>
+Loop pick_loop(InstructionSet instructions, const Pick& pick) {
+  Loop loop{};
+  for_each_built_set([&, wanted = set_to_run(instructions)](InstructionSet set, auto loops) {
+    if (set == wanted) loop = pick(loops);
+  });
+  return loop;
 }
 
 }  // namespace
 
 template <Intrinsic function>
 UnaryLoop vector_unary(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template unary<function>; });
+  return pick_loop<UnaryLoop>(instructions, []<class Loops>(Loops) { return Loops::template unary<function>; });
 }
 
 template <Intrinsic function>
 BinaryLoop vector_binary(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template binary<function>; });
+  return pick_loop<BinaryLoop>(instructions, []<class Loops>(Loops) { return Loops::template binary<function>; });
 }
 
 template <RowFunction function>
 RowLoop vector_rows(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template rows<function>; });
+  return pick_loop<RowLoop>(instructions, []<class Loops>(Loops) { return Loops::template rows<function>; });
 }
 
 RowLoop vector_column_sums(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::column_sums; });
+  return pick_loop<RowLoop>(instructions, []<class Loops>(Loops) { return Loops::column_sums; });
 }
 
 ChainLoop vector_chain(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::chain; });
+  return pick_loop<ChainLoop>(instructions, []<class Loops>(Loops) { return Loops::chain; });
 }
 
-template <class T>
-TileLoops<T> vector_tiles(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template tiles<T>(); });
+template <class Weight>
+std::optional<Microkernel> find_vector_microkernel(GemmDTypes types, [[maybe_unused]] CpuFeatures usable) {
+  std::optional<Microkernel> found;
+  for_each_built_set([&]<class Loops>(InstructionSet set, Loops) {
+    Loops::microkernels([&]<class Candidate>(Candidate) {
+      if constexpr (std::same_as<typename Candidate::Types::Weight, Weight>) {
+        if (found || Candidate::Types::dtypes != types) return;
+        Microkernel kernel = Candidate::describe();
+        kernel.features = kernel.features | required_features(set);
+        if (usable.has_all(kernel.features)) found = kernel;
+      }
+    });
+  });
+  return found;
 }
 
 template <class T>
 DepthwiseLoop<T> vector_depthwise(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template depthwise<T>; });
+  return pick_loop<DepthwiseLoop<T>>(instructions, []<class Loops>(Loops) { return Loops::template depthwise<T>; });
 }
 
 template <bool averages>
 PoolLoop<float> vector_pool(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template pool<averages>; });
+  return pick_loop<PoolLoop<float>>(instructions, []<class Loops>(Loops) { return Loops::template pool<averages>; });
 }
 
 template <class T>
 OuterLoops<T> vector_outer_tiles(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template outer_tiles<T>(); });
+  return pick_loop<OuterLoops<T>>(instructions, []<class Loops>(Loops) { return Loops::template outer_tiles<T>(); });
 }
 
 template <class T>
 PixelProductLoop<T> vector_pixel_products(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template pixel_products<T>; });
+  return pick_loop<PixelProductLoop<T>>(instructions,
+                                        []<class Loops>(Loops) { return Loops::template pixel_products<T>; });
 }
 
 template <class T>
 MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::template maximum_gradient<T>; });
+  return pick_loop<MaximumLoop<T>>(instructions,
+                                   []<class Loops>(Loops) { return Loops::template maximum_gradient<T>; });
 }
 
 UpdateLoop vector_adam(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::adam; });
+  return pick_loop<UpdateLoop>(instructions, []<class Loops>(Loops) { return Loops::adam; });
 }
 
-FinishLoop vector_finish(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::finish; });
+EpilogueLoop vector_epilogue(InstructionSet instructions) {
+  return pick_loop<EpilogueLoop>(instructions, []<class Loops>(Loops) { return Loops::epilogue; });
 }
 
 WinogradLoops vector_winograd(InstructionSet instructions, Index side) {
-  return pick_loop(instructions, [side]<class Loops>(Loops) {
+  return pick_loop<WinogradLoops>(instructions, [side]<class Loops>(Loops) {
     return side == 2 ? Loops::template winograd<2> : Loops::template winograd<4>;
   });
 }
 
 WinogradGradientLoops vector_winograd_gradient(InstructionSet instructions) {
-  return pick_loop(instructions, []<class Loops>(Loops) { return Loops::winograd_gradient; });
+  return pick_loop<WinogradGradientLoops>(instructions, []<class Loops>(Loops) { return Loops::winograd_gradient; });
 }
 
 template UnaryLoop vector_unary<Intrinsic::relu>(InstructionSet);
@@ -162,11 +190,9 @@ template RowLoop vector_rows<RowFunction::minimum>(InstructionSet);
 template RowLoop vector_rows<RowFunction::softmax>(InstructionSet);
 template RowLoop vector_rows<RowFunction::log_softmax>(InstructionSet);
 template RowLoop vector_rows<RowFunction::standardize>(InstructionSet);
-template TileLoops<float> vector_tiles<float>(InstructionSet);
 template DepthwiseLoop<float> vector_depthwise<float>(InstructionSet);
 template PoolLoop<float> vector_pool<false>(InstructionSet);
 template PoolLoop<float> vector_pool<true>(InstructionSet);
-template TileLoops<double> vector_tiles<double>(InstructionSet);
 template DepthwiseLoop<double> vector_depthwise<double>(InstructionSet);
 template OuterLoops<float> vector_outer_tiles<float>(InstructionSet);
 template OuterLoops<double> vector_outer_tiles<double>(InstructionSet);
@@ -174,6 +200,22 @@ template PixelProductLoop<float> vector_pixel_products<float>(InstructionSet);
 template PixelProductLoop<double> vector_pixel_products<double>(InstructionSet);
 template MaximumLoop<float> vector_maximum_gradient<float>(InstructionSet);
 template MaximumLoop<double> vector_maximum_gradient<double>(InstructionSet);
+
+// For every type of number, so that a new microkernel needs no line here.
+template std::optional<Microkernel> find_vector_microkernel<float>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<double>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<Half>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<BFloat16>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::int8_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::int16_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::int32_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::int64_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::uint8_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::uint16_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::uint32_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::uint64_t>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::complex<float>>(GemmDTypes, CpuFeatures);
+template std::optional<Microkernel> find_vector_microkernel<std::complex<double>>(GemmDTypes, CpuFeatures);
 
 }  // namespace runnel::detail
 

@@ -15,7 +15,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "math.inl"
 
 #include "elementwise.inl"
-#include "finish.inl"
+#include "sums.inl"
 
 #include "adam.inl"
 #include "chain.inl"
@@ -31,6 +31,8 @@ HWY_AFTER_NAMESPACE();
 
 namespace runnel::detail::HWY_NAMESPACE {
 
+#include "microkernels.inl"
+
 /// This instruction set's loops. Looking one up runs none of its instructions.
 struct Loops {
   template <Intrinsic function>
@@ -45,7 +47,7 @@ struct Loops {
   static constexpr RowLoop column_sums = &column_sum_loop;
   static constexpr ChainLoop chain = &chain_loop;
   static constexpr UpdateLoop adam = &adam_loop;
-  static constexpr FinishLoop finish = &finish_loop;
+  static constexpr EpilogueLoop epilogue = &epilogue_loop;
 
   template <class T>
   static constexpr DepthwiseLoop<T> depthwise = &depthwise_loop<T>;
@@ -72,24 +74,9 @@ struct Loops {
 
   static constexpr WinogradGradientLoops winograd_gradient = {&winograd_square_loop<4, 6>, &winograd_square_loop<6, 3>};
 
-  template <class T, int rows, int vectors>
-  static constexpr TileLoop<T> tile() {
-    if constexpr (is_rare_tile(rows, vectors)) {
-      return &rare_tile_loop<T, rows, vectors>;
-    } else {
-      return &tile_loop<T, rows, vectors>;
-    }
-  }
-
-  template <class T>
-  static constexpr TileLoops<T> tiles() {
-    TileLoops<T> table{lanes_of<hn::ScalableTag<T>>, panel_vectors};
-    [&]<int... i>(std::integer_sequence<int, i...>) {
-      ((table.loops[i / panel_vectors][i % panel_vectors] = tile<T, i / panel_vectors + 1, i % panel_vectors + 1>()),
-       ...);
-    }(std::make_integer_sequence<int, max_tile_rows * panel_vectors>());
-    table.pack = &pack_loop<T>;
-    return table;
+  template <class Offer>
+  static void microkernels(const Offer& offer) {
+    list_microkernels(offer);
   }
 };
 

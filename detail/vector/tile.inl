@@ -1,14 +1,39 @@
-// The innermost loop of every matrix product and convolution.
+// The microkernel of GEMMs that multiply and add in float32 or float64: the innermost loop of dense layers and
+// convolutions.
+
+inline constexpr bool is_avx = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 
 /// Six rows of this many vectors, with the weights of one step, fill the 16 or 32 registers.
 inline constexpr int panel_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
+/// One vector of a panel, which is aligned to the vector's size.
+template <class D>
+HWY_INLINE hn::Vec<D> load_weights(D d, const hn::TFromD<D>* weights) {
+  return hn::Load(d, weights);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_weights(D d, const BFloat16* weights) {
+  const auto bits = hn::LoadU(hn::Rebind<std::uint16_t, D>(), &weights->bits);
+  return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), bits)));
+}
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+/// The instruction belongs to F16C. It is written as assembly, so that the set's other loops need not ask for that.
+template <class D>
+HWY_INLINE hn::Vec<D> load_weights(D /*d*/, const Half* weights) {
+  decltype(hn::Vec<D>::raw) raw;
+  asm("vcvtph2ps {%1, %0|%0, %1}" : "=v"(raw) : "m"(*reinterpret_cast<const std::array<Half, lanes_of<D>>*>(weights)));
+  return hn::Vec<D>{raw};
+}
+#endif
+
 /// Adds the products of one step of depth. `a` has a pointer for each row.
-template <class D, int rows, int vectors, class T>
-HWY_INLINE void tile_step(Sums<D, rows, vectors>& sums, const T* const* a, Index k, const T* weights) {
+template <class D, int rows, int vectors, class T, class Weight>
+HWY_INLINE void tile_step(Sums<D, rows, vectors>& sums, const T* const* a, Index k, const Weight* weights) {
   const D d;
   Sums<D, 1, vectors> b;
-  RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) b.at[v] = hn::Load(d, weights + v * lanes_of<D>);
+  RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) b.at[v] = load_weights(d, weights + v * lanes_of<D>);
   RUNNEL_UNROLL for (int row = 0; row < rows; ++row) {
     const auto x = hn::Set(d, a[row][k]);
     RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) accumulate(sums.at[row * vectors + v], x, b.at[v]);
@@ -16,26 +41,26 @@ HWY_INLINE void tile_step(Sums<D, rows, vectors>& sums, const T* const* a, Index
 }
 
 template <class D, int rows, int vectors, class T>
-HWY_INLINE void fetch_tile(const T* corner, Index row_stride) {
-  Upcoming row = Upcoming::at(corner, row_stride * Index{sizeof(T)});
-  RUNNEL_UNROLL for (int i = 0; i < rows; ++i) row.fetch<vectors * sizeof(hn::Vec<D>)>();
+HWY_INLINE void prefetch_tile(const T* corner, Index row_stride) {
+  PrefetchCursor row = PrefetchCursor::at(corner, row_stride * Index{sizeof(T)});
+  RUNNEL_UNROLL for (int i = 0; i < rows; ++i) row.prefetch<vectors * sizeof(hn::Vec<D>)>();
 }
 
-template <class T, int rows, int vectors>
-HWY_NOINLINE void tile_loop(const Tile<T>& tile) {
+template <class T, class Weight, int rows, int vectors>
+HWY_NOINLINE void tile_loop(const Tile& tile) {
   using D = hn::ScalableTag<T>;
   constexpr Index width = vectors * lanes_of<D>;
   constexpr int unroll = 4;
   // A multiply-add takes four cycles and two start in each, so a small tile keeps separate sums for successive steps.
   constexpr int chains = rows * vectors <= 2 ? 4 : (rows * vectors <= 6 ? 2 : 1);
-  // A lone row is bound by its loads.
-  constexpr bool fetches = rows > 1;
+  // A single row is bound by its loads, so prefetches would only slow it.
+  constexpr bool prefetches = rows > 1;
 
   std::array<const T*, rows> a;
-  RUNNEL_UNROLL for (int row = 0; row < rows; ++row) a[row] = tile.rows[row];
-  const T* weights = tile.weights;
-  Upcoming upcoming_weights = tile.upcoming_weights;
-  Upcoming upcoming_rows = tile.upcoming_rows;
+  RUNNEL_UNROLL for (int row = 0; row < rows; ++row) a[row] = static_cast<const T*>(tile.rows[row]);
+  const auto* weights = static_cast<const Weight*>(tile.weights);
+  PrefetchCursor prefetch_weights = tile.prefetch_weights;
+  PrefetchCursor prefetch_rows = tile.prefetch_rows;
 
   for (Index column = 0; column < tile.panels * width; column += width) {
     Sums<D, rows, vectors> sums[chains];  // the constructor of a std::array would be an implicit one
@@ -43,59 +68,58 @@ HWY_NOINLINE void tile_loop(const Tile<T>& tile) {
     for (const Segment& segment : tile.segments) {
       Index k = segment.offset;
       const Index end = k + segment.length;
-      for (; k <= end - unroll; k += unroll, weights += unroll * width, keep_running(k), keep_running(weights)) {
-        if constexpr (fetches) {
-          upcoming_weights.fetch<unroll * width * sizeof(T) / 2>();  // two tiles can fetch as much as one reads
-          upcoming_rows.fetch<1>();
+      for (; k <= end - unroll;
+           k += unroll, weights += unroll * width, optimization_barrier(k), optimization_barrier(weights)) {
+        if constexpr (prefetches) {
+          // Half as much as it reads, so that two tiles bring in the next block of weights.
+          prefetch_weights.prefetch<unroll * width * sizeof(Weight) / 2>();
+          prefetch_rows.prefetch<1>();
         }
         RUNNEL_UNROLL for (int i = 0; i < unroll; ++i) {
           tile_step(sums[i % chains], a.data(), k + i, weights + i * width);
         }
       }
-      for (; k < end; ++k, weights += width, keep_running(k)) tile_step(sums[0], a.data(), k, weights);
+      for (; k < end; ++k, weights += width, optimization_barrier(k)) tile_step(sums[0], a.data(), k, weights);
     }
     auto& total = sums[0];
     RUNNEL_UNROLL for (int chain = 1; chain < chains; ++chain) {
       RUNNEL_UNROLL for (int i = 0; i < rows * vectors; ++i) total.at[i] = hn::Add(total.at[i], sums[chain].at[i]);
     }
-    if (tile.accumulates) total.add(tile.output + column, tile.output_stride);
-    total.finish(tile.finish, column, column, tile.output_stride);
-    total.store(tile.output + column, tile.output_stride);
-    if (fetches && tile.next_output != 0) {
+    if (tile.accumulates) total.add(static_cast<T*>(tile.output) + column, tile.output_stride);
+    total.apply_epilogue(tile.epilogue, column, column, tile.output_stride);
+    total.store(static_cast<T*>(tile.output) + column, tile.output_stride);
+    if (prefetches && tile.next_output != 0) {
       const Index next = tile.next_output + column;
-      fetch_tile<D, rows, vectors>(tile.output + next, tile.output_stride);
-      if (tile.finish.residual != nullptr)
-        fetch_tile<D, rows, vectors>(tile.finish.residual + next, tile.output_stride);
+      prefetch_tile<D, rows, vectors>(static_cast<T*>(tile.output) + next, tile.output_stride);
+      if (tile.epilogue.residual != nullptr)
+        prefetch_tile<D, rows, vectors>(tile.epilogue.residual + next, tile.output_stride);
     }
   }
 }
 
-template <class T, int vectors>
-HWY_NOINLINE void each_row_of_tile(Tile<T> tile, int rows) {
-  for (int row = 0; row < rows; ++row, tile.output += tile.output_stride) {
+template <class T, class Weight, int vectors>
+HWY_NOINLINE void each_row_of_tile(Tile tile, int rows) {
+  for (int row = 0; row < rows; ++row, tile.output = static_cast<T*>(tile.output) + tile.output_stride) {
     tile.rows[0] = tile.rows[row];
-    tile_loop<T, 1, vectors>(tile);
-    if (tile.finish.residual != nullptr && row + 1 < rows) tile.finish.residual += tile.output_stride;
+    tile_loop<T, Weight, 1, vectors>(tile);
+    if (tile.epilogue.residual != nullptr && row + 1 < rows) tile.epilogue.residual += tile.output_stride;
   }
 }
 
-/// Every program carries the loops of every instruction set, so those for old processors leave out the rare sizes.
-constexpr bool is_rare_tile(int rows, int vectors) {
-  constexpr bool is_old_target = HWY_ARCH_X86 && HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_AVX3;
-  return is_old_target && rows > 1 && (rows < max_tile_rows || vectors < panel_vectors);
+template <class T, class Weight, int rows, int vectors>
+void tile_loop_by_rows(const Tile& tile) {
+  each_row_of_tile<T, Weight, vectors>(tile, rows);
 }
 
-template <class T, int rows, int vectors>
-void rare_tile_loop(const Tile<T>& tile) {
-  each_row_of_tile<T, vectors>(tile, rows);
-}
-
+/// `pack_strip`, with whole vectors where the matrix is row-major and fills the panel.
 template <class T>
-void pack_loop(const T* from, Index stride, Index lines, T* to) {
+void pack_strip_in_vectors(const PanelStrip& strip, const void* matrix, void* packed) {
   using D = hn::ScalableTag<T>;
-  for (Index k = 0; k < lines; ++k) {
+  constexpr Index width = panel_vectors * lanes_of<D>;
+  if (strip.column_stride != 1 || strip.columns != width) return pack_strip<T>(strip, matrix, packed);
+  for (Index k = 0, depth = strip.depth, stride = strip.depth_stride; k < depth; ++k) {
     Sums<D, 1, panel_vectors> line;
-    line.load(from + k * stride, 0);
-    line.store(to + k * panel_vectors * lanes_of<D>, 0);
+    line.load(static_cast<const T*>(matrix) + k * stride, 0);
+    line.store(static_cast<T*>(packed) + k * width, 0);
   }
 }

@@ -165,7 +165,7 @@ void winograd_output_loop(const WinogradOutput& shared) {
       to_pixels(from, line);
       const Index position = y * tile.line_stride + c;
       if (tile.width == side) {
-        line.finish(tile.finish, c, position, tile.channels);
+        line.apply_epilogue(tile.epilogue, c, position, tile.channels);
         line.store(tile.output + position, tile.channels);
         continue;
       }
@@ -173,7 +173,7 @@ void winograd_output_loop(const WinogradOutput& shared) {
         if (x >= tile.width) break;
         WinogradLine<1> pixel;
         pixel.at[0] = line.at[x];
-        pixel.finish(tile.finish, c, position + x * tile.channels, 0);
+        pixel.apply_epilogue(tile.epilogue, c, position + x * tile.channels, 0);
         pixel.store(tile.output + position + x * tile.channels, 0);
       }
     }

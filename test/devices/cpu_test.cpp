@@ -2,7 +2,13 @@
 #include "support/graphs.hpp"
 #include "support/kernels.hpp"
 
+#include <runnel/detail/devices/cpu_features.hpp>
+
 #include <algorithm>
+#include <fstream>
+#include <iterator>
+#include <map>
+#include <set>
 #include <thread>
 
 namespace runnel::test {
@@ -29,6 +35,33 @@ TEST_CASE("the default device takes the fastest instruction set, and refuses one
   const InstructionSet foreign = sets.front() == InstructionSet::neon ? InstructionSet::avx2 : InstructionSet::neon;
   check_error([&] { SingleThreadedCpu{foreign}; }, Code::unavailable, {to_string(foreign), to_string(sets.front())});
 }
+
+#if defined(__x86_64__) && defined(__linux__)
+TEST_CASE("the processor's features are those that Linux reports") {
+  std::ifstream file("/proc/cpuinfo");
+  const std::set<std::string> words{std::istream_iterator<std::string>(file), {}};
+  using enum detail::CpuFeature;
+  const std::map<std::string, detail::CpuFeature> flags{{"ssse3", ssse3},
+                                                        {"sse4_1", sse4_1},
+                                                        {"sse4_2", sse4_2},
+                                                        {"avx2", avx2},
+                                                        {"fma", fma},
+                                                        {"bmi1", bmi},
+                                                        {"bmi2", bmi2},
+                                                        {"f16c", f16c},
+                                                        {"avx_vnni", avx_vnni},
+                                                        {"avx512f", avx512_f},
+                                                        {"avx512vl", avx512_vl},
+                                                        {"avx512dq", avx512_dq},
+                                                        {"avx512bw", avx512_bw},
+                                                        {"avx512_vnni", avx512_vnni},
+                                                        {"avx512_bf16", avx512_bf16}};
+  for (const auto& flag : flags) {
+    CAPTURE(flag.first);
+    CHECK(detail::processor_features().has_all({flag.second}) == words.contains(flag.first));
+  }
+}
+#endif
 
 TEST_CASE("a device of the user's own divides the loops, and the result is the same") {
   const Model model(

@@ -192,11 +192,11 @@ TEST_CASE("large 3x3 convolutions are right") {
 TEST_CASE("a fast convolution and its gradients have infinities and NaN just where the direct ones do") {
   const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
   using Floats = std::numeric_limits<float>;
-  const Index side = GENERATE(6, 30);  // for both sizes of tile
+  const Index side = GENERATE(8, 30);  // for both sizes of tile
   const float special = GENERATE(Floats::infinity(), -Floats::infinity(), Floats::quiet_NaN());
   const bool is_in_filter = GENERATE(false, true);
   CAPTURE(side, special, is_in_filter);
-  constexpr Index channels = 48;
+  constexpr Index channels = 64;
   Tensor x = random_floats({1, side, side, channels}, 1);
   Tensor w = random_floats({3, 3, channels, channels}, 2);
   w.mutable_values<float>()[7 * channels] = 0;  // which turns an infinity in channel 7 into a NaN

@@ -9,6 +9,7 @@ endfunction()
 
 runnel_add_package_test(headers_alone 120)
 runnel_add_package_test(fetch_content 60)
+runnel_add_package_test(instruction_sets 25)
 if(RUNNEL_INSTALL)
   runnel_add_package_test(install 10)
   runnel_add_package_test(archive 10)

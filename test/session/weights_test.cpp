@@ -6,7 +6,6 @@
 #include "support/kernels.hpp"
 #include "support/scratch_folder.hpp"
 
-#include <cfenv>
 #include <limits>
 #include <optional>
 #include <thread>
@@ -122,28 +121,39 @@ TEST_CASE("a packed weight comes back bit for bit") {
   CHECK(difference(session.run(feeds, {"y"})[0], before).empty());
 }
 
-TEST_CASE("a filter comes back bit for bit from its Winograd form, and is not kept beside that") {
-  const Index image = GENERATE(7, 28);  // for both sizes of tile
-  const float scale = GENERATE(1.0F, 1e-38F, 3e38F);
-  Tensor filter = random_floats({3, 3, 67, 125});
-  const std::span values = filter.mutable_values<float>();
-  for (float& value : values) value *= scale;
-  values[5] = values[40'000] = std::numeric_limits<float>::signaling_NaN();
-  values[20'000] = std::numeric_limits<float>::infinity();
-  values[30'000] = -0.0F;
+TEST_CASE("a filter is kept beside its Winograd form, which all sessions share") {
+  const Index image = GENERATE(8, 28);  // for both sizes of tile
+  const Tensor filter = random_floats({3, 3, 67, 125});
   const Model model = load_model_from_memory(serialize_graph_def(
       graph_of({placeholder("x"),
                 constant("w", filter),
                 {"y", "Conv2D", {"x", "w"}, {{"strides", Dims{1, 1, 1, 1}}, {"padding", std::string("SAME")}}}})));
-  const SmallSession session(model);
-  session.run({{"x", Tensor(DType::float32, {1, image, image, 67})}}, {"y"});
-
-  REQUIRE(std::fesetround(FE_UPWARD) == 0);
-  const Allocations unpacking = allocations_in([&] { constant_of(model, "w").data(); });
-  CHECK(std::fegetround() == FE_UPWARD);
-  std::fesetround(FE_TONEAREST);
-  if (scale == 1) CHECK(std::cmp_greater(unpacking.bytes, filter.byte_size()));
+  const auto kept_by_a_run = [&](const SmallSession& session) {
+    return allocations_in([&] { session.run({{"x", Tensor(DType::float32, {1, image, image, 67})}}, {"y"}); }).kept;
+  };
+  const SmallSession first(model);
+  const std::ptrdiff_t with_packing = kept_by_a_run(first);
+  const Index points = image == 8 ? 16 : 36;
+  CHECK(std::cmp_greater_equal(with_packing - kept_by_a_run(SmallSession(model)), filter.byte_size() / 9 * points));
+  CHECK(allocations_in([&] { constant_of(model, "w").data(); }).bytes < filter.byte_size() / 10);
   CHECK((bits_of(constant_of(model, "w")) == bits_of(filter)));
+}
+
+TEST_CASE("integer and half-precision weights are held once, in their own dtype") {
+  const DType dtype = GENERATE(DType::int32, DType::float16, DType::bfloat16);
+  CAPTURE(to_string(dtype));
+  Tensor w(dtype, {512, 512});
+  std::ranges::generate(std::span(static_cast<std::uint8_t*>(w.mutable_data()), w.byte_size()),
+                        [i = 0]() mutable { return i++ % 59; });
+  const Model model = load_model_from_memory(serialize_graph_def(
+      graph_of({placeholder("x", {1, 512}, dtype), constant("w", w), {"y", "MatMul", {"x", "w"}}})));
+  const SmallSession session(model);
+  const Allocations run = allocations_in([&] { session.run({{"x", Tensor(dtype, {1, 512})}}, {"y"}); });
+  // Other instruction sets convert half-precision weights to float32 in each run.
+  const InstructionSet set = SingleThreadedCpu().instruction_set();
+  const bool is_packed = dtype == DType::int32 || set == InstructionSet::avx2 || set == InstructionSet::avx512;
+  CHECK(std::cmp_less(run.kept, w.byte_size() / 4) == is_packed);
+  CHECK((bits_of(constant_of(model, "w")) == bits_of(w)));
 }
 
 TEST_CASE("the address of a weight stays good when it is packed") {

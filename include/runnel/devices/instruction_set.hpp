@@ -6,7 +6,8 @@
 
 namespace runnel {
 
-/// The vector instructions that a CPU device uses. All are compiled in, so a program needs no `-march`.
+/// The vector instructions that a CPU device uses. The library holds loops for each, so a program needs
+/// no `-march`; RUNNEL_INSTRUCTION_SETS leaves some out of a build.
 enum class InstructionSet : std::uint8_t {
   baseline,  ///< whatever the compiler's flags allow everywhere
   sse4,
@@ -17,7 +18,7 @@ enum class InstructionSet : std::uint8_t {
 
 std::string_view to_string(InstructionSet instructions);
 
-/// Those that this processor can run, the fastest first.
+/// Those of this build that this processor can run, the fastest first. Fails with Unavailable if there are none.
 std::vector<InstructionSet> supported_instruction_sets();
 
 }  // namespace runnel

@@ -2,8 +2,8 @@
 
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/function_ref.hpp>
+#include <runnel/core/packing.hpp>
 #include <runnel/detail/core/buffer.hpp>
-#include <runnel/detail/core/packing.hpp>
 #include <runnel/detail/kernels/epilogue.hpp>
 #include <runnel/devices/instruction_set.hpp>
 #include <runnel/devices/stream.hpp>
@@ -117,6 +117,14 @@ class Binding : public detail::NodeView {
   /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
   void may_overwrite(int input) { needs_->overwritable.push_back(input); }
 
+  /// Whether an input is the same in every run, as constants and variables that the run does not write are, and is
+  /// stored as `dtype`. Half precision is stored as such, even where `dispatch` shows it as `float`.
+  bool can_pack(int input, DType dtype) const;
+  /// What `pack` makes of such an input; for any other, no tensor. It is made once for each `layout`, and shared by all
+  /// the nodes, plans and sessions of the model, so `layout` must name the form and any attribute that it depends on.
+  /// Do not write to the result. Follow with `leave_unread` if the kernel needs nothing else of the input.
+  Tensor packed(int input, DType dtype, std::string_view layout, FunctionRef<Packing(const Tensor&)> pack) const;
+
   /// Says that the kernel has all it needs of an input whose value is known, and will not use its address in a run.
   void leave_unread(int input) { needs_->unread.push_back(input); }
 
@@ -185,11 +193,6 @@ class Binding : public detail::NodeView {
 
   /// Whether nothing needs this list after the node, so that the kernel may take it and change it in place.
   bool consumes(int input) const { return std::ranges::find(consumed_, input) != consumed_.end(); }
-
-  /// What `pack` makes of an input that is the same in every run; else null. It is made once for each `layout`, and
-  /// shared by all the shapes, plans and sessions of the model.
-  std::shared_ptr<const detail::Buffer> packed(int input, std::string_view layout,
-                                               FunctionRef<detail::Packing(const Tensor&)> pack) const;
 
   /// The nodes that were fused into this one. Empty unless the kernel has `takes_epilogue`.
   const detail::Epilogue& epilogue() const { return *epilogue_; }

@@ -13,8 +13,9 @@ namespace runnel::detail {
 void map_block(const ClusterLoop& loop, const Call& call, float* values, Index position, Index rows, Index columns,
                Index row_stride);
 
-/// If all that an epilogue does is to add an input with a value for each of so many columns, and perhaps to take a
-/// Relu, drops its `map` for a clamp or for nothing. Returns that input.
+/// A bias that is not constant reaches an epilogue as its `map`. If the epilogue only adds such an input, with a value
+/// for each of so many columns, and perhaps takes a Relu, this replaces the `map` by a clamp or by nothing, and returns
+/// the input, so that the bias can be added in registers.
 std::optional<int> extract_changing_bias(Epilogue& epilogue, Index columns);
 
 /// An `Epilogue` as the vector loops want it. For any type but float32 it is empty.
@@ -31,8 +32,8 @@ class BoundEpilogue {
   }
 
   /// For the element `position` of the output, which is in `channel`.
-  Finish<T> at([[maybe_unused]] const Call& call, [[maybe_unused]] Index channel,
-               [[maybe_unused]] Index position) const {
+  EpilogueArgs at([[maybe_unused]] const Call& call, [[maybe_unused]] Index channel,
+                  [[maybe_unused]] Index position) const {
     if constexpr (std::same_as<T, float>) {
       const auto from = [channel](const std::vector<float>& values) {
         return values.empty() ? nullptr : values.data() + channel;
@@ -50,7 +51,7 @@ class BoundEpilogue {
   }
   bool maps() const { return parts_.map != nullptr; }
 
-  /// Applies the last part to a block of the result that is finished otherwise. The block starts at `values`, which is
+  /// Applies the last part to a block of the result that has had all the others. The block starts at `values`, which is
   /// the element `position` of the output, and its rows lie `row_stride` apart.
   void map([[maybe_unused]] const Call& call, [[maybe_unused]] T* values, [[maybe_unused]] Index position,
            [[maybe_unused]] Index rows, [[maybe_unused]] Index columns, [[maybe_unused]] Index row_stride) const {

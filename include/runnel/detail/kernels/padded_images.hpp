@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/detail/kernels/product.hpp>
+#include <runnel/detail/kernels/gemm_shape.hpp>
 #include <runnel/detail/ops/window.hpp>
 #include <runnel/kernels/binding.hpp>
 
@@ -20,7 +20,7 @@ class PaddedImages {
         pads_(window.y.padded() != window.y.input || window.x.padded() != window.x.input),
         padded_(op.scratch<T>(pads_ ? shape_.size() : 0)) {}
 
-  ProductRows pixels() const {
+  GemmRows pixels() const {
     // A stride that is never taken may be too large to multiply.
     const auto step = [](const WindowAxis& axis) { return axis.output > 1 ? axis.stride : 1; };
     return {.count = window_.batch * window_.y.output * window_.x.output,

@@ -34,16 +34,20 @@ template <Intrinsic function>
 BinaryLoop vector_binary(InstructionSet instructions);
 
 /// The parts of an `Epilogue` that are applied in registers, starting at one element of the result. Null is absent.
-template <class T>
-struct Finish {
-  const T* bias = nullptr;
-  const T* scale = nullptr;
-  const T* shift = nullptr;
-  const T* residual = nullptr;  // laid out as the result is
+struct EpilogueArgs {
+  const float* bias = nullptr;
+  const float* scale = nullptr;
+  const float* shift = nullptr;
+  const float* residual = nullptr;  // laid out as the result is
   const Epilogue::Bounds* clamp = nullptr;
 };
 
-/// A loop reads a `Finish`'s vectors at most so far past the last channel.
+/// No panel of a GEMM is wider, so no loop reads the bias, the scale or the shift further past the last channel.
 inline constexpr int max_panel_columns = 64;
+
+/// Applies those parts to some whole pixels, in place.
+using EpilogueLoop = void (*)(const EpilogueArgs&, float* values, Index pixels, Index channels);
+
+EpilogueLoop vector_epilogue(InstructionSet instructions);
 
 }  // namespace runnel::detail

@@ -2,8 +2,8 @@
 
 #include <runnel/detail/kernels/channels_last.hpp>
 #include <runnel/detail/kernels/convolution_lines.hpp>
+#include <runnel/detail/kernels/gemm.hpp>
 #include <runnel/detail/kernels/padded_images.hpp>
-#include <runnel/detail/kernels/product.hpp>
 #include <runnel/detail/kernels/winograd.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/generate.hpp>
@@ -17,23 +17,23 @@
 namespace runnel {
 namespace detail {
 
-/// A convolution as a product whose rows are output pixels.
-template <class T>
+/// A convolution as a GEMM whose rows are output pixels. `narrow_weights` is as for `Gemm`.
+template <class T, bool narrow_weights = false>
 class DirectConvolution {
  public:
-  /// `filter_input` is the input that the filter will be, if it will be one as it stands.
+  /// `filter_input` is the node's input that is the filter, unless the caller computes the filter.
   DirectConvolution(Binding& op, const Window& window, const Shape& filter, std::optional<int> filter_input = 1)
-      : padded_(op, window), product_(op, product_of(window, filter, filter_input)) {}
+      : padded_(op, window), gemm_(op, gemm_of(window, filter, filter_input)) {}
 
   void operator()(const Call& call, const T* images, T* output) const {
     (*this)(call, images, call.input<T>(1), output);
   }
   void operator()(const Call& call, const T* images, const T* filter, T* output) const {
-    product_(call, padded_(call, images), filter, output);
+    gemm_(call, padded_(call, images), filter, output);
   }
 
  private:
-  ProductShape product_of(const Window& window, const Shape& filter, std::optional<int> filter_input) const {
+  GemmShape gemm_of(const Window& window, const Shape& filter, std::optional<int> filter_input) const {
     const Index groups = window.channels / filter[2];
     const Index group_outputs = filter[3] / groups;
     return {.rows = padded_.pixels(),
@@ -45,14 +45,15 @@ class DirectConvolution {
   }
 
   PaddedImages<T> padded_;
-  Product<T> product_;
+  Gemm<GemmTypes<T>, narrow_weights> gemm_;
 };
 
-/// With a stride of 1, the gradient of the images is a convolution too, by the filter turned round.
+/// With a stride of 1, the gradient of the images is a convolution too, by the filter rotated by 180 degrees and with
+/// its input and output channels swapped.
 template <class T>
 class FlippedConvolution {
  public:
-  /// Turning the filter must repay itself, and the product needs enough columns.
+  /// There must be enough pixels to repay rotating the filter, and enough channels to fill the columns of the GEMM.
   static bool suits(const Window& window, const Shape& filter) {
     const auto is_plain = [](const WindowAxis& axis) {
       return axis.stride == 1 && axis.output > 0 && std::max(axis.pad_before, axis.pad_after) < axis.span();
@@ -104,13 +105,13 @@ class TransposedConvolution {
         outputs_(filter[3]),
         patch_(filter.size(0, 3)),
         pixels_(window.y.output * window.x.output),
-        product_(op, {.rows = {pixels_, outputs_},
-                      .segments = {{0, outputs_ / groups_}},
-                      .columns = patch_,
-                      .output_stride = groups_ * patch_,
-                      .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs_},
-                      .batches = {{groups_, outputs_ / groups_, outputs_ / groups_, patch_}},
-                      .uses = window.batch}),
+        gemm_(op, {.rows = {pixels_, outputs_},
+                   .segments = {{0, outputs_ / groups_}},
+                   .columns = patch_,
+                   .output_stride = groups_ * patch_,
+                   .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs_},
+                   .batches = {{groups_, outputs_ / groups_, outputs_ / groups_, patch_}},
+                   .uses = window.batch}),
         patches_(op.scratch<T>(Shape{pixels_, groups_, patch_}.size())) {}
 
   void operator()(const Call& call, const T* gradient, T* images) const {
@@ -119,7 +120,7 @@ class TransposedConvolution {
                     static_cast<double>(window_.y.input)};
     for (Index image = 0; image < window_.batch; ++image) {
       call.stop_check().now();
-      product_(call, gradient + image * pixels_ * outputs_, call.input<T>(1), call[patches_]);
+      gemm_(call, gradient + image * pixels_ * outputs_, call.input<T>(1), call[patches_]);
       call.parallel_for(window_.y.input, cost, [&](Index first, Index last) {
         for (Index row = first; row < last; ++row) {
           sum_line(call[patches_], row, images + (image * window_.y.input + row) * width);
@@ -161,7 +162,7 @@ class TransposedConvolution {
   Index outputs_;
   Index patch_;
   Index pixels_;
-  Product<T> product_;
+  Gemm<GemmTypes<T>> gemm_;
   Scratch<T> patches_;  // [pixel][group][tap][channel]
 };
 
@@ -176,12 +177,13 @@ struct Kernel<ops::Conv2D, Cpu> {
     const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.shape(1));
     return op.dispatch<types>([&]<class T>() {
       if constexpr (std::same_as<T, float>) {
-        if (const auto fast = detail::WinogradConvolution::bind(op, window, op.shape(1))) {
-          return detail::channels_last<T>(op, 0, *fast);
+        if (auto fast = detail::WinogradConvolution::bind(op, window, op.shape(1))) {
+          return detail::channels_last<T>(op, 0, *std::move(fast));
         }
         detail::offer_convolution_lines(op, window, op.shape(1));
       }
-      return detail::channels_last<T>(op, 0, detail::DirectConvolution<T>(op, window, op.shape(1)));
+      return detail::channels_last<T>(
+          op, 0, detail::DirectConvolution<T, detail::may_be_widened<T, types>>(op, window, op.shape(1)));
     });
   }
 };
@@ -196,8 +198,8 @@ struct Kernel<ops::Conv2DBackpropInput, Cpu> {
         [&]<class T>() {
           if (detail::FlippedConvolution<T>::suits(window, op.shape(1))) {
             if constexpr (std::same_as<T, float>) {
-              if (const auto fast = detail::FlippedConvolution<T>::by_winograd(op, window, op.shape(1))) {
-                return detail::channels_last<T>(op, 2, *fast);
+              if (auto fast = detail::FlippedConvolution<T>::by_winograd(op, window, op.shape(1))) {
+                return detail::channels_last<T>(op, 2, *std::move(fast));
               }
             }
             return detail::channels_last<T>(op, 2, detail::FlippedConvolution<T>(op, window, op.shape(1)));

@@ -1,11 +1,11 @@
 #pragma once
 
-// Einsum as a batch of products that read and write through strides. An operand is copied only to sum over labels that
+// Einsum as a batch of GEMMs that read and write through strides. An operand is copied only to sum over labels that
 // it alone has, to take a diagonal, or to bring the contracted labels together.
 
 #include <runnel/detail/core/loop_nest.hpp>
 #include <runnel/detail/core/strided_copy.hpp>
-#include <runnel/detail/kernels/product.hpp>
+#include <runnel/detail/kernels/gemm.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/matmul.hpp>
@@ -83,36 +83,36 @@ class Relabel {
   StridedCopy copy_;
 };
 
-/// An operand in the order that the product wants: in scratch memory, unless it is in that order already.
+/// An operand in the order that the GEMM needs: in scratch memory, unless it is in that order already.
 template <class T>
 class Arranged {
  public:
   Arranged(Binding& op, const EinsumSpec& spec, int input, const Labels& labels)
       : relabel_(spec, spec.inputs[input], labels),
-        as_it_is_(labels == spec.inputs[input] || relabel_.changes_nothing()),
-        result_(op.scratch<T>(as_it_is_ ? 0 : relabel_.size())) {}
+        is_in_place_(labels == spec.inputs[input] || relabel_.changes_nothing()),
+        result_(op.scratch<T>(is_in_place_ ? 0 : relabel_.size())) {}
 
-  bool is_as_it_is() const { return as_it_is_; }
+  bool is_in_place() const { return is_in_place_; }
 
   const T* operator()(const Call& call, const T* operand) const {
-    if (as_it_is_) return operand;
+    if (is_in_place_) return operand;
     relabel_(operand, call[result_], call.stop_check());
     return call[result_];
   }
 
  private:
   Relabel<T> relabel_;
-  bool as_it_is_;
+  bool is_in_place_;
   Scratch<T> result_;
 };
 
-/// Whether the output's last axis can be the columns of a product, which then writes the output as it is.
+/// Whether the output's last axis can be the columns of a GEMM, which then writes the output as it is.
 inline bool ends_in_columns(const EinsumSpec& spec) {
   if (spec.output.empty() || merge_labels({spec.output}) != spec.output) return false;
   return has_label(spec.inputs[0], spec.output.back()) != has_label(spec.inputs[1], spec.output.back());
 }
 
-/// The labels with which the product reads and writes the arrays of a two-operand equation.
+/// The labels with which the GEMM reads and writes the arrays of a two-operand equation.
 struct Contraction {
   int right_input;  // the one that has the columns
   Labels depth;
@@ -139,22 +139,22 @@ struct Contraction {
     if (!is_plain(right) || !depth_stride(spec, right)) right = merge_labels({batch, depth, columns});
   }
 
-  ProductShape shape(const EinsumSpec& spec, bool right_is_input) const {
-    return dense_product(spec.dims_of(result), strides_along(spec, left, result), strides_along(spec, right, result),
-                         Shape(spec.dims_of(depth)).size(),
-                         {.input = right_is_input ? std::optional(right_input) : std::nullopt,
-                          .depth_stride = depth_stride(spec, right).value_or(0)});
+  GemmShape shape(const EinsumSpec& spec, bool right_is_input) const {
+    return dense_gemm(spec.dims_of(result), strides_along(spec, left, result), strides_along(spec, right, result),
+                      Shape(spec.dims_of(depth)).size(),
+                      {.input = right_is_input ? std::optional(right_input) : std::nullopt,
+                       .depth_stride = depth_stride(spec, right).value_or(0)});
   }
 
  private:
-  /// It has no diagonal, and no label of its own to sum over.
+  /// Whether an operand has no diagonal, and no label of its own to sum over.
   bool is_plain(Labels labels) const {
     std::erase(labels, EinsumSpec::absent);
     return pick_labels({labels}, [&](int label) { return has_label(result, label) || has_label(depth, label); }) ==
            labels;
   }
 
-  /// None unless the contracted labels are as one axis of this array.
+  /// The stride of the depth in an array with these labels; none unless its contracted axes can be walked as one.
   std::optional<Index> depth_stride(const EinsumSpec& spec, const Labels& labels) const {
     const LoopNest<1> nest(spec.dims_of(depth), {strides_along(spec, labels, depth)});
     if (nest.rows.size != 1) return std::nullopt;
@@ -162,7 +162,7 @@ struct Contraction {
   }
 };
 
-template <class T>
+template <class T, bool narrow_weights>
 Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
   const Contraction parts(spec);
   const int right_input = parts.right_input;
@@ -170,10 +170,10 @@ Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
   const Arranged<T> right(op, spec, right_input, parts.right);
   const Relabel<T> result(spec, parts.result, spec.output);
   const bool direct = parts.result == spec.output || result.changes_nothing();
-  return [=, product = Product<T>(op, parts.shape(spec, right.is_as_it_is())),
+  return [=, gemm = Gemm<GemmTypes<T>, narrow_weights>(op, parts.shape(spec, right.is_in_place())),
           unordered = op.scratch<T>(direct ? 0 : Shape(spec.dims_of(parts.result)).size())](const Call& call) {
-    product(call, left(call, call.input<T>(1 - right_input)), right(call, call.input<T>(right_input)),
-            direct ? call.output<T>() : call[unordered]);
+    gemm(call, left(call, call.input<T>(1 - right_input)), right(call, call.input<T>(right_input)),
+         direct ? call.output<T>() : call[unordered]);
     if (!direct) result(call[unordered], call.output<T>(), call.stop_check());
   };
 }
@@ -194,7 +194,7 @@ struct Kernel<ops::Einsum, Cpu> {
     // An ellipsis axis of size 1 in every input is in no loop.
     std::erase_if(spec.output, [&](int label) { return label < 0 && spec.sizes.at(label) == 1; });
     return op.dispatch<types>([&]<class T>() -> Launch {
-      if (spec.inputs.size() == 2) return detail::bind_contraction<T>(op, spec);
+      if (spec.inputs.size() == 2) return detail::bind_contraction<T, detail::may_be_widened<T, types>>(op, spec);
       return [relabel = detail::Relabel<T>(spec, spec.inputs[0], spec.output)](const Call& call) {
         relabel(call.input<T>(0), call.output<T>(), call.stop_check());
       };

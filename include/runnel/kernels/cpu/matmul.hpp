@@ -2,7 +2,7 @@
 
 #include <runnel/detail/core/loop_nest.hpp>
 #include <runnel/detail/core/strided_copy.hpp>
-#include <runnel/detail/kernels/product.hpp>
+#include <runnel/detail/kernels/gemm.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/matmul.hpp>
@@ -18,14 +18,14 @@ namespace runnel {
 namespace detail {
 
 /// Matrices of `a` times matrices of `b`, with the batches broadcast. Only `b` may lie transposed. `b_input` is the
-/// input that it will be, if it will be one as it stands.
-[[gnu::cold]] inline ProductShape batched_product(const Dims& a, const Dims& b, const Dims& result,
-                                                  bool b_is_transposed, std::optional<int> b_input) {
+/// node's input that is `b`, unless the kernel computes `b`.
+[[gnu::cold]] inline GemmShape batched_gemm(const Dims& a, const Dims& b, const Dims& result, bool b_is_transposed,
+                                            std::optional<int> b_input) {
   const int last = static_cast<int>(result.size()) - 1;
   Dims b_strides = broadcast_strides(b, result.size());
   if (b_is_transposed) std::swap(b_strides[last - 1], b_strides[last]);
-  return dense_product(result, with_dim(broadcast_strides(a, result.size()), last, 0), with_dim(b_strides, last - 1, 0),
-                       a.back(), {.input = b_input, .depth_stride = b_strides[last - 1]});
+  return dense_gemm(result, with_dim(broadcast_strides(a, result.size()), last, 0), with_dim(b_strides, last - 1, 0),
+                    a.back(), {.input = b_input, .depth_stride = b_strides[last - 1]});
 }
 
 /// An operand with its last two axes swapped, and perhaps conjugated, in scratch memory.
@@ -69,37 +69,41 @@ class Adjoint {
   Index conjugated_;
 };
 
-/// Unless `packs_b`, the kernel may be called on another right operand than input 1.
-template <class T>
+/// Without `packs_b`, the result may be called with another right operand than input 1. `narrow_weights` is as for
+/// `Gemm`.
+template <class Types, bool narrow_weights = false>
 [[gnu::cold]] Launch bind_matmul(Binding& op, bool transpose_a, bool transpose_b, bool conjugates,
                                  bool packs_b = true) {
+  using A = typename Types::Input;
+  using B = typename Types::Weight;
+  using C = typename Types::Result;
   const Shape a = op.shape(0);
   const Shape b = op.shape(1);
   const Shape c = op.output_shape();
-  std::optional<Adjoint<T>> adjoint_a;
-  std::optional<Adjoint<T>> adjoint_b;
+  std::optional<Adjoint<A>> adjoint_a;
+  std::optional<Adjoint<B>> adjoint_b;
   if (transpose_a) adjoint_a.emplace(op, a, conjugates);
   // Packing reads `b` either way round, but does not conjugate.
-  if (transpose_b && conjugates && Complex<T>) adjoint_b.emplace(op, b, true);
+  if (transpose_b && conjugates && Complex<B>) adjoint_b.emplace(op, b, true);
   const auto as_read = [](const Shape& shape, bool swapped) {
     Dims dims = shape.dims();
     if (swapped) std::swap(dims[dims.size() - 2], dims.back());
     return dims;
   };
-  const Product<T> product(
-      op, batched_product(as_read(a, transpose_a), as_read(b, adjoint_b.has_value()), c.dims(),
-                          transpose_b && !adjoint_b, adjoint_b || !packs_b ? std::nullopt : std::optional(1)));
+  const Gemm<Types, narrow_weights> gemm(
+      op, batched_gemm(as_read(a, transpose_a), as_read(b, adjoint_b.has_value()), c.dims(), transpose_b && !adjoint_b,
+                       adjoint_b || !packs_b ? std::nullopt : std::optional(1)));
   if (!adjoint_a && !adjoint_b) {
-    return [product](const Call& call) { product(call, call.input<T>(0), call.input<T>(1), call.output<T>()); };
+    return [gemm](const Call& call) { gemm(call, call.input<A>(0), call.input<B>(1), call.output<C>()); };
   }
-  if constexpr (std::same_as<T, float>) {
-    if (adjoint_a && packs_b) {  // as in the gradient of weights
-      product.offer_lines(op, [turn = *adjoint_a](const Call& call) { return turn(call, call.input<T>(0)); });
+  if constexpr (std::same_as<Types, GemmTypes<float>>) {
+    if (adjoint_a && packs_b) {  // as in the gradient of weights, which an optimiser can take a few rows at a time
+      gemm.offer_lines(op, [adjoint = *adjoint_a](const Call& call) { return adjoint(call, call.input<A>(0)); });
     }
   }
   return [=](const Call& call) {
-    product(call, adjoint_a ? (*adjoint_a)(call, call.input<T>(0)) : call.input<T>(0),
-            adjoint_b ? (*adjoint_b)(call, call.input<T>(1)) : call.input<T>(1), call.output<T>());
+    gemm(call, adjoint_a ? (*adjoint_a)(call, call.input<A>(0)) : call.input<A>(0),
+         adjoint_b ? (*adjoint_b)(call, call.input<B>(1)) : call.input<B>(1), call.output<C>());
   };
 }
 
@@ -113,8 +117,10 @@ struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     const bool transpose_a = op.attribute<bool>(Op::flags[0]);
     const bool transpose_b = op.attribute<bool>(Op::flags[1]);
-    return op.dispatch<types>(
-        [&]<class T>() { return detail::bind_matmul<T>(op, transpose_a, transpose_b, Op::conjugates); });
+    return op.dispatch<types>([&]<class T>() {
+      return detail::bind_matmul<detail::GemmTypes<T>, detail::may_be_widened<T, types>>(op, transpose_a, transpose_b,
+                                                                                         Op::conjugates);
+    });
   }
 };
 
@@ -127,13 +133,26 @@ struct Kernel<ops::BatchMatMulV3, Cpu> {
   static Launch bind(Binding& op) {
     const DType result = op.output_dtype();
     if (op.dtype(0) == result && op.dtype(1) == result) return Kernel<ops::BatchMatMulV2, Cpu>::bind(op);
-    constexpr DTypeSet bytes = {DType::int8, DType::uint8};
-    if (result == DType::int32) return converting < std::int32_t, bytes | DTypeSet{DType::int32} > (op);
-    return converting < float, bytes | dtypes::halves | DTypeSet{DType::float32} > (op);
+    if (result != DType::int32) return converting<float, float_operands>(op);
+    if (!bytes.contains(op.dtype(0)) || !bytes.contains(op.dtype(1)))
+      return converting<std::int32_t, integer_operands>(op);
+    return dispatch<bytes, Launch>(op.dtype(0), [&]<class A>() {
+      return dispatch<bytes, Launch>(
+          op.dtype(1), [&]<class B>() { return multiply<detail::GemmTypes<A, B, std::int32_t>>(op, true); });
+    });
   }
 
  private:
-  /// Multiplies as `T`, with operands and a result that are any of `types`.
+  static constexpr DTypeSet bytes = {DType::int8, DType::uint8};
+  static constexpr DTypeSet integer_operands = bytes | DTypeSet{DType::int32};
+  static constexpr DTypeSet float_operands = bytes | dtypes::halves | DTypeSet{DType::float32};
+
+  template <class Types>
+  static Launch multiply(Binding& op, bool packs_b) {
+    return detail::bind_matmul<Types>(op, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"), false, packs_b);
+  }
+
+  /// Converts the operands to `T` in each run, and the result from it. Each of the three is one of `types`.
   template <class T, DTypeSet types>
   static Launch converting(Binding& op) {
     using Loop = void (*)(const void*, void*, Index);
@@ -144,8 +163,7 @@ struct Kernel<ops::BatchMatMulV3, Cpu> {
     return [sizes, read_a = reader(0), read_b = reader(1),
             write = dispatch<types, Loop>(op.output_dtype(), []<class To>() { return &detail::convert_all<To, T>; }),
             a = op.scratch<T>(sizes[0]), b = op.scratch<T>(sizes[1]), c = op.scratch<T>(sizes[2]),
-            product = detail::bind_matmul<T>(op, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"), false,
-                                             false)](const Call& call) {
+            product = multiply<detail::GemmTypes<T>>(op, false)](const Call& call) {
       read_a(call.input(0), call[a], sizes[0]);
       read_b(call.input(1), call[b], sizes[1]);
       const std::array<void*, 3> operands = {call[a], call[b], call[c]};

@@ -2,8 +2,8 @@
 
 #include <runnel/detail/kernels/channels_last.hpp>
 #include <runnel/detail/kernels/finite.hpp>
+#include <runnel/detail/kernels/gemm.hpp>
 #include <runnel/detail/kernels/pad_copy.hpp>
-#include <runnel/detail/kernels/product.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/volume.hpp>
@@ -89,7 +89,7 @@ class DirectVolumeConvolution {
   }
 
  private:
-  ProductRows voxels() const {
+  GemmRows voxels() const {
     // A stride that is never taken may be too large to multiply.
     const auto step = [&](int axis) {
       return (window_.output[axis] > 1 ? window_.axes[axis].stride : 1) * padded_shape_.size(axis + 1, 4);
@@ -126,7 +126,7 @@ class DirectVolumeConvolution {
   Index outputs_;
   Index group_channels_;
   Index groups_;
-  Product<T> product_;
+  Gemm<GemmTypes<T>> product_;
   std::optional<PadCopy> pad_;
 };
 
@@ -139,13 +139,14 @@ auto transposed_volume_convolution(Binding& op, const BoundVolume& window, const
   const Index outputs = filter[4];
   const Index patch = filter.size(0, 4);
   const Index plane = window.output.size(1, 3);
-  const Product<T> product(op, {.rows = {plane, outputs},
-                                .segments = {{0, outputs / groups}},
-                                .columns = patch,
-                                .output_stride = patch,
-                                .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs},
-                                .batches = {{groups, outputs / groups, outputs / groups, multiply_dims(plane, patch)}},
-                                .uses = window.count * window.output[0]});
+  const Gemm<GemmTypes<T>> product(
+      op, {.rows = {plane, outputs},
+           .segments = {{0, outputs / groups}},
+           .columns = patch,
+           .output_stride = patch,
+           .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs},
+           .batches = {{groups, outputs / groups, outputs / groups, multiply_dims(plane, patch)}},
+           .uses = window.count * window.output[0]});
   const Scratch<T> patches = op.scratch<T>(Shape{groups, plane, patch}.size());
   return [=](const Call& call, const T* gradient, T* volumes) {
     call.stop_check().fill(volumes, window.count * window.input.size(), T{});

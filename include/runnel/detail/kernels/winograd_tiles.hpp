@@ -2,8 +2,8 @@
 
 // How Winograd's method cuts a convolution's output into tiles.
 
-#include "../vector/layer_loops.hpp"
-#include "winograd_filter.hpp"
+#include <runnel/detail/core/buffer.hpp>
+#include <runnel/detail/kernels/convolution_loops.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -13,8 +13,13 @@
 
 namespace runnel::detail {
 
-/// The side of the tiles that should be fastest, or 0 for the direct form. The batch plays no part, so that a new one
-/// never needs other weights.
+inline constexpr Index winograd_taps = 3;
+
+/// The points at which a tile of this side is evaluated.
+inline Index winograd_points(Index side) { return (side + 2) * (side + 2); }
+
+/// The side of the tiles that should be fastest, or 0 for the direct form. The batch size is ignored, so that a new
+/// one never needs the filter to be transformed again.
 inline Index winograd_side(const Window& window, const Shape& filter) {
   const auto fits = [](const WindowAxis& axis) {
     return axis.filter == winograd_taps && axis.stride == 1 && axis.dilation == 1;
@@ -46,13 +51,13 @@ inline Index winograd_side(const Window& window, const Shape& filter) {
 /// So many tiles repay transforming a filter, or its gradient, in each run.
 inline constexpr Index least_tiles_for_a_filter = 48;
 
-/// An odd number of cache lines, so that the points of a tile do not compete for one set.
+/// Rounds up to an odd number of cache lines, so that the points of a tile do not compete for one set of the cache.
 inline Index point_stride_for(Index elements) {
   constexpr Index line = Buffer::alignment / sizeof(float);
   return (ceil_div(elements, line) | 1) * line;
 }
 
-/// Without a branch for each value, so that the compiler vectorises it.
+/// It counts instead of stopping at the first failure, so that the compiler can vectorise it.
 inline bool all_finite(std::span<const float> values) {
   return std::ranges::count_if(
              values, [](float value) { return !(std::abs(value) <= std::numeric_limits<float>::max()); }) == 0;
@@ -76,7 +81,7 @@ class WinogradTiles {
 
   Index count() const { return window_.batch * down_ * across_; }
 
-  /// In the output.
+  /// The top left pixel of a tile in the output.
   Corner corner_of(Index tile) const {
     const Index line = tile / across_;
     return {line / down_, line % down_ * side_, tile % across_ * side_};
@@ -90,7 +95,7 @@ class WinogradTiles {
          square);
   }
 
-  /// The tile's own.
+  /// The tile's own pixels, in images of the output's shape.
   void find_outputs(const float* images, Index tile, WinogradSquare& square) const {
     square.channels = outputs_;
     find(images, window_.y.output, window_.x.output, corner_of(tile), side_, square);

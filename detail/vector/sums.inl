@@ -1,4 +1,4 @@
-// The sums of a product or convolution, from their registers to memory.
+// The sums of a GEMM or a convolution while they are in registers, and their epilogue.
 
 /// Adds a product to a sum, in place and in order. Left to itself, GCC spills the sums: on x86 it moves them between
 /// registers, and on Arm it loads several steps ahead.
@@ -32,12 +32,12 @@ struct Sums {
   // An implicit constructor would lack this target's attributes, which the vectors' own need on Arm.
   HWY_INLINE Sums() {}  // NOLINT(modernize-use-equals-default)
 
-  /// Where vector `i` lies in memory, if they are visited in order and `row` follows them.
+  /// Where vector `i` lies in memory. Call it for each `i` in order, since it advances `row` at the start of each row.
   template <class Pointer>
   static HWY_INLINE Pointer walk(int i, Pointer& row, Index row_stride) {
     if (i > 0 && i % vectors == 0) {
       row += row_stride;
-      keep_running(row);
+      optimization_barrier(row);
     }
     return row + i % vectors * lanes_of<D>;
   }
@@ -52,12 +52,12 @@ struct Sums {
     RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Add(at[i], hn::LoadU(D(), walk(i, values, row_stride)));
   }
 
-  /// The value of vector `i` among some that are the same for every row.
+  /// The per-channel values, such as a bias, that go with vector `i`.
   static HWY_INLINE V of_channel(int i, const T* values) { return hn::LoadU(D(), values + i % vectors * lanes_of<D>); }
 
   /// `channel` and `position` count from where `parts` starts.
-  HWY_INLINE void finish([[maybe_unused]] const Finish<T>& parts, [[maybe_unused]] Index channel,
-                         [[maybe_unused]] Index position, [[maybe_unused]] Index row_stride) {
+  HWY_INLINE void apply_epilogue([[maybe_unused]] const EpilogueArgs& parts, [[maybe_unused]] Index channel,
+                                 [[maybe_unused]] Index position, [[maybe_unused]] Index row_stride) {
     if constexpr (std::same_as<T, float>) {
       const D d;
       if (parts.bias != nullptr) {

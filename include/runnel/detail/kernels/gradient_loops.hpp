@@ -2,7 +2,8 @@
 
 // The vector loops that only gradients need. The templates are for float32 and float64.
 
-#include "layer_loops.hpp"
+#include <runnel/detail/kernels/convolution_loops.hpp>
+#include <runnel/detail/kernels/microkernel.hpp>
 
 #include <algorithm>
 #include <array>
@@ -10,26 +11,26 @@
 
 namespace runnel::detail {
 
-/// A few rows of a product whose left operand is transposed. Neither operand is packed.
+/// A few rows of a GEMM whose left operand is transposed, summed as outer products. Neither operand is packed.
 template <class T>
 struct OuterTile {
   std::array<const T*, max_tile_rows> rows;
   std::span<const Index> steps;  // where in a row each step of depth is
   const T* right;
-  T* sums;       // to add to
-  Index stride;  // of both
+  T* sums;       // the products are added to these
+  Index stride;  // between the rows of `right`, and those of `sums`
 };
 
 template <class T>
 struct OuterLoops {
   Index lanes = 1;
   Index panel_vectors = 1;
-  /// By the vectors of a panel, less 1.
+  /// `loops[v - 1]` computes a panel of `v` vectors.
   std::array<void (*)(const OuterTile<T>&), max_tile_vectors> loops{};
 
   Index panel_columns() const { return lanes * panel_vectors; }
-  /// For a panel that starts so many whole vectors' columns before the end.
-  auto for_columns(Index left) const { return loops[std::min(left / lanes, panel_vectors) - 1]; }
+  /// The loop for the next panel, when so many columns remain. They must be whole vectors.
+  auto for_columns(Index remaining) const { return loops[std::min(remaining / lanes, panel_vectors) - 1]; }
 };
 
 template <class T>
@@ -38,7 +39,7 @@ OuterLoops<T> vector_outer_tiles(InstructionSet instructions);
 /// For the gradient of a filter by F(4x4, 3x3).
 struct WinogradGradientLoops {
   WinogradSquareLoop gradient;  // from the output's pixels to points
-  WinogradSquareLoop taps;      // from points
+  WinogradSquareLoop taps;      // from points to the filter's taps
 };
 
 WinogradGradientLoops vector_winograd_gradient(InstructionSet instructions);
@@ -61,32 +62,5 @@ using PixelProductLoop = void (*)(const PixelProducts<T>&);
 
 template <class T>
 PixelProductLoop<T> vector_pixel_products(InstructionSet instructions);
-
-/// Some positions of a pooling window along a line. Each channel's gradient is added to `sums` where the first maximum
-/// is.
-template <class T>
-struct MaximumWindow {
-  const T* corner;
-  T* sums;
-  Index height;
-  Index width;
-  Index line_stride;
-  Index channels;
-  const T* gradient;
-  Index count;
-  Index step;   // from one corner to the next
-  Index ahead;  // how far on the pixels are that it should fetch, which must be in the images too
-};
-
-template <class T>
-using MaximumLoop = void (*)(const MaximumWindow<T>&);
-
-template <class T>
-MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions);
-
-/// Applies the parts of an epilogue to some whole pixels.
-using FinishLoop = void (*)(const Finish<float>&, float* values, Index pixels, Index channels);
-
-FinishLoop vector_finish(InstructionSet instructions);
 
 }  // namespace runnel::detail

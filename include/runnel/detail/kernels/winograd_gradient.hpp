@@ -1,20 +1,19 @@
-// Winograd's F(4x4, 3x3), taken backwards. At each point, the filter's gradient is the transposed tiles of the input
+#pragma once
+
+// The gradient of a filter by Winograd's F(4x4, 3x3). At each point, it is the transposed tiles of the input
 // times those of the output's gradient. Only the sum over all tiles is turned into taps.
 
-#include "winograd_gradient.hpp"
-
 #include <runnel/detail/kernels/channels_last.hpp>
-
-#include "../vector/gradient_loops.hpp"
-#include "partial_sums.hpp"
-#include "slot_claims.hpp"
-#include "winograd_tiles.hpp"
+#include <runnel/detail/kernels/gemm_walks.hpp>
+#include <runnel/detail/kernels/gradient_loops.hpp>
+#include <runnel/detail/kernels/partial_sums.hpp>
+#include <runnel/detail/kernels/slot_claims.hpp>
+#include <runnel/detail/kernels/winograd_tiles.hpp>
 
 #include <algorithm>
 #include <vector>
 
 namespace runnel::detail {
-namespace {
 
 class WinogradFilterGradient {
  public:
@@ -52,19 +51,20 @@ class WinogradFilterGradient {
         call.stop_check().now();
         const Index count = std::min(round_, last - start);
         read_tiles(call, images, gradient, {start, start + count}, slot);
-        divide(call, points, 2 * count * channels_ * outputs_, [&](Index point) {
+        for_items(call, points, 2 * count * channels_ * outputs_, [&](Index point) {
           if (start == first) std::fill_n(sums + point * sums_stride_, sums_stride_, 0.0F);
           multiply(slot, point, count);
         });
       }
-      divide(call, channels_, transforming * outputs_, [&](Index channel) { write_taps(sums, channel, filter); });
+      for_items(call, channels_, transforming * outputs_, [&](Index channel) { write_taps(sums, channel, filter); });
       claims.release(number);
     });
   }
 
  private:
   static constexpr Index points = max_winograd_points;
-  static constexpr auto transforming = static_cast<Index>(4 * Cost::of_moving_an_element) * points;  // one channel
+  static constexpr auto transforming =
+      static_cast<Index>(4 * Cost::of_moving_an_element) * points;  // the cost of one channel
 
   struct Slot {
     float* sums;      // [point][channel][output]
@@ -75,7 +75,8 @@ class WinogradFilterGradient {
   bool stays_in_cache() const { return channels_ * outputs_ <= Index{64} * 64; }
   Index slot_size() const { return points * (sums_stride_ + input_stride_ + gradient_stride_); }
 
-  void divide(const Call& call, Index count, Index cost, FunctionRef<void(Index)> item) const {
+  /// Divides the loop among threads, unless the threads already have a part of the tiles each.
+  void for_items(const Call& call, Index count, Index cost, FunctionRef<void(Index)> item) const {
     const auto range = [&](Index first, Index last) {
       for (Index i = first; i < last; ++i) item(i);
     };
@@ -83,7 +84,7 @@ class WinogradFilterGradient {
   }
 
   void read_tiles(const Call& call, const float* images, const float* gradient, IndexRange tiles, Slot slot) const {
-    divide(call, tiles.size(), transforming * (channels_ + outputs_), [&](Index i) {
+    for_items(call, tiles.size(), transforming * (channels_ + outputs_), [&](Index i) {
       WinogradSquare square;
       square.to = slot.inputs + i * channels_;
       square.stride = input_stride_;
@@ -137,9 +138,8 @@ class WinogradFilterGradient {
   Dims steps_;
 };
 
-}  // namespace
-
-Launch bind_winograd_filter_gradient(Binding& op, const Window& window) {
+/// For float32. Empty unless the plan is optimised, and it would be faster than the direct form.
+inline Launch bind_winograd_filter_gradient(Binding& op, const Window& window) {
   const Shape filter = op.output_shape();
   const bool suits = op.optimizes() && winograd_side(window, filter) == WinogradFilterGradient::side &&
                      filter[3] % least_winograd_channels == 0 &&

@@ -8,8 +8,8 @@
 
 namespace runnel::detail {
 
-/// Hands each running range of a loop a number that no other has. The lowest comes first, so that a thread mostly
-/// meets the memory that it has just used.
+/// Gives each running range of a parallel loop a slot of scratch memory that no other has. It gives the lowest free
+/// one, so that a thread mostly gets memory that is still in its cache.
 class SlotClaims {
  public:
   static constexpr Index max_slots = 32;
