@@ -1,6 +1,7 @@
 // The gradient of a dense layer's weights is a product. Handed to the optimiser a few rows at a time it is never
 // stored, and the variables come from memory while the product is computed.
 
+#include <runnel/detail/kernels/line_kernel.hpp>
 #include "line_kernels.hpp"
 #include "pipeline.hpp"
 

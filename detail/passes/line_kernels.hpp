@@ -2,7 +2,7 @@
 
 // What the passes share that fuse kernels which can work a few lines at a time.
 
-#include "../kernels/line_kernel.hpp"
+#include <runnel/detail/kernels/line_kernel.hpp>
 #include "pipeline.hpp"
 
 #include <algorithm>
