@@ -41,7 +41,7 @@ Launch split_whole(Binding& op, int input, Index axis) {
 }
 
 /// The host reads the starts that only a run gives, since it is the one that counts a loop's trips.
-Launch slice(Binding& op, const Dims& sizes, const Layout& from, std::vector<MovingStart> moving) {
+Launch slice(Binding& op, const Dims& sizes, const Layout& from, std::vector<DynamicStart> moving) {
   if (moving.empty()) return bind_read(op, sizes, from);
   const std::optional<DeviceCopy> copy = DeviceCopy::of(op.dtype(0), sizes, from, {0, row_major_strides(sizes)});
   if (!copy) return op.decline();
@@ -49,7 +49,7 @@ Launch slice(Binding& op, const Dims& sizes, const Layout& from, std::vector<Mov
   return [copy = *copy, moving = std::move(moving), begin = IndexInput(op, 1), bytes = size_of(op.dtype(0)),
           &stream = op.stream<GpuStream>()](const Call& call) {
     const auto* first = call.input<std::byte>(0);
-    for (const MovingStart& axis : moving) {
+    for (const DynamicStart& axis : moving) {
       const Index start = begin(call, axis.position);
       require(start >= axis.least && start <= axis.most, "a slice cannot start at {} in a dimension of {}", start,
               axis.dim);
@@ -121,7 +121,7 @@ Launch bind_box(Binding& op) {
   const Dims whole = op.shape(0).dims();
   const Dims part = op.output_shape().dims();
   Layout from{0, row_major_strides(whole)};
-  std::vector<MovingStart> moving;
+  std::vector<DynamicStart> moving;
   int axis = 0;
   for (const std::optional<Index>& begin : op.elements(1)) {
     if (begin) {

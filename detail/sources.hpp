@@ -23,15 +23,15 @@
 #include "standard/binary.cpp"
 // unit standard_comparison: loops
 #include "standard/comparison.cpp"
-// unit standard_file: loops
+// unit standard_file: hot
 #include "standard/file.cpp"
-// unit standard_image: loops
+// unit standard_image: hot
 #include "standard/image.cpp"
 // unit standard_layer: loops
 #include "standard/layer.cpp"
 // unit standard_measure: loops
 #include "standard/measure.cpp"
-// unit standard_preprocessing: loops
+// unit standard_preprocessing: hot
 #include "standard/preprocessing.cpp"
 // unit standard_product: loops
 #include "standard/product.cpp"
@@ -45,7 +45,7 @@
 #include "standard/spectral.cpp"
 // unit standard_state: loops
 #include "standard/state.cpp"
-// unit standard_text: loops
+// unit standard_text: hot
 #include "standard/text.cpp"
 // unit standard_training: loops
 #include "standard/training.cpp"
@@ -179,7 +179,6 @@
 #include "ir/colocation.cpp"
 #include "ops/inference.cpp"
 #include "ops/signature.cpp"
-#include "ops/update.cpp"
 #include "passes/join_ranks.cpp"
 #include "passes/place.cpp"
 #include "passes/split_collectives.cpp"
@@ -209,30 +208,12 @@
 #include "kernels/winograd_filter.cpp"
 
 // unit backward: loops
-#include "kernels/channel_gradient.cpp"
 #include "kernels/convolution_gradient.cpp"
-#include "kernels/pool_gradient.cpp"
-#include "kernels/update.cpp"
 #include "kernels/winograd_gradient.cpp"
 
 // unit kernels: hot
-#include "kernels/boxes.cpp"
 #include "kernels/line_chain.cpp"
-#include "kernels/list.cpp"
-#include "kernels/lookup_table.cpp"
-#include "kernels/number_strings.cpp"
-#include "kernels/operand_tools.cpp"
-#include "kernels/ragged.cpp"
-#include "kernels/resample.cpp"
-#include "kernels/sparse.cpp"
-#include "kernels/sparse_sums.cpp"
-#include "kernels/strings.cpp"
-#include "kernels/table.cpp"
-#include "kernels/table_entries.cpp"
-#include "kernels/text_coding.cpp"
-#include "kernels/tokens.cpp"
-#include "kernels/unique.cpp"
-#include "kernels/variant_arithmetic.cpp"
+#include "kernels/runtime_access.cpp"
 #include "runtime/binding.cpp"
 #include "runtime/kernel_table.cpp"
 #include "text/hashes.cpp"
@@ -245,20 +226,15 @@
 #include "kernels/product.cpp"
 
 // unit preprocessing: hot
-#include "kernels/color.cpp"
-#include "kernels/example.cpp"
-#include "kernels/projective.cpp"
-#include "kernels/random.cpp"
-#include "kernels/summary.cpp"
+#include "kernels/example_message.cpp"
+#include "kernels/random_bits.cpp"
+#include "kernels/summary_message.cpp"
 
 // unit clusters: hot
-#include "kernels/batch_norm.cpp"
-#include "kernels/broadcast.cpp"
 #include "kernels/cluster.cpp"
 #include "kernels/cluster_compiler.cpp"
 #include "kernels/cluster_loop.cpp"
 #include "kernels/formula.cpp"
-#include "kernels/rows.cpp"
 #include "passes/cluster_search.cpp"
 #include "passes/fuse_clusters.cpp"
 
@@ -269,7 +245,6 @@
 #include "core/shape.cpp"
 #include "core/tensor.cpp"
 #include "files/crc32c.cpp"
-#include "ops/list.cpp"
 #include "ops/variable.cpp"
 #include "vector/instruction_set.cpp"
 
@@ -289,8 +264,8 @@
 // unit pipelines: hot
 #include "data/ahead.cpp"
 #include "data/crew.cpp"
-#include "data/dataset_ops.cpp"
-#include "data/iterator_ops.cpp"
+#include "data/example.cpp"
+#include "data/pipeline_access.cpp"
 #include "data/reading.cpp"
 #include "data/rows.cpp"
 #include "data/sequences.cpp"
@@ -316,7 +291,6 @@
 // unit images: hot
 #ifdef RUNNEL_WITH_IMAGES
 #include "images/bmp.cpp"
-#include "images/kernels.cpp"
 #include "images/gif.cpp"
 #include "images/png.cpp"
 #include "images/jpeg.cpp"

@@ -1,6 +1,6 @@
 // {fmt} would add 80 KB to every program, and version 9 miscounts the escapes of invalid UTF-8.
 
-#include "utf8.hpp"
+#include <runnel/detail/core/utf8.hpp>
 
 #include <runnel/detail/core/text.hpp>
 

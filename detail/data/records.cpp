@@ -2,11 +2,10 @@
 
 #include "../files/model_files.hpp"
 #include "crew.hpp"
-#include "dataset_object.hpp"
 #include "record_reader.hpp"
 #include "stage.hpp"
 
-#include <runnel/kernels/cpu/dataset.hpp>
+#include <runnel/detail/kernels/pipeline_access.hpp>
 
 namespace runnel {
 namespace detail {
@@ -68,16 +67,13 @@ data::Compression compression_named(const std::string& name) {
 
 }  // namespace
 
-std::vector<Tensor> run_data_op(ops::TFRecordDataset /*op*/, const Evaluation& op) {
-  const std::span names = op.input(0).values<std::string>();
-  const auto reservation =
-      std::make_shared<Reservation>(op.budget().reserve(bytes_held_by(op.input(0))));  // for their copy
+StagePtr record_files_stage(const Evaluation& op, const Tensor& names, const std::string& compression) {
+  const std::span paths = names.values<std::string>();
+  const auto reservation = std::make_shared<Reservation>(op.budget().reserve(bytes_held_by(names)));  // for their copy
   // A copy, since the pool may still be reading while the model goes.
   const auto files = op.files() != nullptr ? std::make_shared<const Files>(*op.files()) : nullptr;
   const auto open = [files, reservation](const std::string& name) { return files_for(files.get(), name).open(name); };
-  return DatasetObject::output(
-      op.budget(),
-      records_stage({{names.begin(), names.end()}, compression_named(op.input(1).item<std::string>()), open}));
+  return records_stage({{paths.begin(), paths.end()}, compression_named(compression), open});
 }
 
 }  // namespace detail

@@ -1,6 +1,6 @@
 // Shuffling, in the order that TensorFlow gives for the same seeds.
 
-#include "../kernels/random_bits.hpp"
+#include <runnel/detail/kernels/random_bits.hpp>
 #include "crew.hpp"
 #include "rows.hpp"
 #include "stage.hpp"

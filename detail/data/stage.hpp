@@ -100,9 +100,6 @@ struct Stage {
 StagePtr make_stage(std::span<const StagePtr> inputs, Stage stage);
 inline StagePtr make_stage(const StagePtr& input, Stage stage) { return make_stage({&input, 1}, std::move(stage)); }
 
-/// The elements of one dataset after another. Each element of the input stands for the dataset that `stage_of` gives.
-StagePtr flatten_stage(const StagePtr& input, StagePtr (*stage_of)(const Components&));
-
 /// Passes over the `count` next elements, and counts them down. Stops at an error, and returns it.
 NextItem pass_over(Cursor& cursor, Index& count, const Watch& watch);
 

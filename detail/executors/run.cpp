@@ -1,7 +1,7 @@
 #include "run.hpp"
 
+#include <runnel/detail/core/denormals.hpp>
 #include "../runtime/stream_variables.hpp"
-#include "../threads/denormals.hpp"
 #include "reporter.hpp"
 
 #include <runnel/executors/graph_executor.hpp>

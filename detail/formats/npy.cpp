@@ -1,7 +1,7 @@
 #include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/io/npy.hpp>
 
-#include "../core/utf8.hpp"
+#include <runnel/detail/core/utf8.hpp>
 #include "../files/file.hpp"
 #include "foreign_format.hpp"
 

@@ -1,7 +1,7 @@
 // As in TensorFlow, the canvas has the width of the widest frame and the height of the tallest, whatever the file's
 // header says. It starts black, and each frame is drawn over the one before: none is ever disposed of.
 
-#include "decoders.hpp"
+#include <runnel/detail/kernels/image_decoders.hpp>
 
 #include <algorithm>
 #include <array>
@@ -49,7 +49,7 @@ class GifReader {
 
   const GifImageDesc& frame() const { return gif_->Image; }
 
-  /// Returns whether the file holds the frame to its end.
+  /// Skips the pixels of the current frame, and returns whether the file holds them all.
   bool skip_pixels() {
     GifByteType* block = nullptr;
     do {

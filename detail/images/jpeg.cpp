@@ -1,4 +1,4 @@
-#include "decoders.hpp"
+#include <runnel/detail/kernels/image_decoders.hpp>
 #include "error_trap.hpp"
 
 #include <algorithm>
@@ -172,7 +172,8 @@ class JpegDecoder {
     return first;
   }
 
-  /// Returns whether the file had them all. The first `margin` pixels of each are left out.
+  /// Reads the rows of the image, and returns whether the file had them all. The first `margin` pixels of each are left
+  /// out.
   bool read_rows(Tensor& image, Index margin) {
     const Index height = image.shape()[0];
     const std::size_t row_size = image.shape().size(1, 3);

@@ -1,4 +1,4 @@
-#include "decoders.hpp"
+#include <runnel/detail/kernels/image_decoders.hpp>
 #include "error_trap.hpp"
 
 #include <cstring>

@@ -2,9 +2,9 @@
 #include <runnel/detail/kernels/padded_images.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
 
+#include <runnel/detail/kernels/partial_sums.hpp>
 #include "../vector/gradient_loops.hpp"
 #include "panel_layout.hpp"
-#include "partial_sums.hpp"
 #include "product_walks.hpp"
 #include "winograd_gradient.hpp"
 #include "winograd_tiles.hpp"

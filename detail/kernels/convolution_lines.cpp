@@ -1,6 +1,6 @@
 #include <runnel/detail/kernels/convolution_lines.hpp>
 
-#include "line_kernel.hpp"
+#include <runnel/detail/kernels/line_kernel.hpp>
 #include "tiled_product.hpp"
 
 namespace runnel::detail {

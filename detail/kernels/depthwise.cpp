@@ -2,8 +2,8 @@
 #include <runnel/detail/kernels/bound_epilogue.hpp>
 #include <runnel/kernels/cpu/depthwise.hpp>
 
+#include <runnel/detail/kernels/line_kernel.hpp>
 #include "../vector/layer_loops.hpp"
-#include "line_kernel.hpp"
 
 #include <algorithm>
 #include <array>

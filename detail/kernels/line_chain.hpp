@@ -1,6 +1,6 @@
 #pragma once
 
-#include "line_kernel.hpp"
+#include <runnel/detail/kernels/line_kernel.hpp>
 
 #include <runnel/kernels/binding.hpp>
 

@@ -1,25 +1,20 @@
-// In a build without the decoders, a KernelSet that lists one still links, and running it says what to do.
+// In a build without the image libraries, a KernelSet that lists a decoding op still links, and running it says what to
+// do.
 
 #include "no_images.hpp"
 
-#include <runnel/kernels/cpu/image_decoding.hpp>
+#include <runnel/detail/kernels/image_decoders.hpp>
 
-namespace runnel {
-namespace detail {
+namespace runnel::detail {
 namespace {
 
-std::vector<Tensor> refuse_to_decode() { fail(Code::unimplemented, "{}", no_images_advice); }
+[[noreturn]] void refuse_to_decode() { fail(Code::unimplemented, "{}", no_images_advice); }
 
 }  // namespace
-}  // namespace detail
 
-std::vector<Tensor> Kernel<ops::DecodeJpeg, Cpu>::compute(const Evaluation&) { return detail::refuse_to_decode(); }
-std::vector<Tensor> Kernel<ops::DecodeAndCropJpeg, Cpu>::compute(const Evaluation&) {
-  return detail::refuse_to_decode();
-}
-std::vector<Tensor> Kernel<ops::DecodePng, Cpu>::compute(const Evaluation&) { return detail::refuse_to_decode(); }
-std::vector<Tensor> Kernel<ops::DecodeGif, Cpu>::compute(const Evaluation&) { return detail::refuse_to_decode(); }
-std::vector<Tensor> Kernel<ops::DecodeBmp, Cpu>::compute(const Evaluation&) { return detail::refuse_to_decode(); }
-std::vector<Tensor> Kernel<ops::DecodeImage, Cpu>::compute(const Evaluation&) { return detail::refuse_to_decode(); }
+Tensor decode_jpeg(const Evaluation&, std::string_view, Index, const JpegOptions&) { refuse_to_decode(); }
+Tensor decode_bmp(const Evaluation&, std::string_view, Index) { refuse_to_decode(); }
+Tensor decode_png(const Evaluation&, std::string_view, Index) { refuse_to_decode(); }
+Tensor decode_gif(const Evaluation&, std::string_view, GifFrames) { refuse_to_decode(); }
 
-}  // namespace runnel
+}  // namespace runnel::detail

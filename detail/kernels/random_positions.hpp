@@ -2,8 +2,8 @@
 
 // Where a session's stateful random ops are in their streams.
 
+#include <runnel/detail/kernels/random_bits.hpp>
 #include "../runtime/weight_cache.hpp"
-#include "random_bits.hpp"
 
 #include <map>
 #include <memory>
@@ -11,13 +11,10 @@
 
 namespace runnel::detail {
 
-/// By node.
+/// By the name of the node.
 using RandomPositions = std::map<std::string, RandomOrigin>;
 
-/// A node with this attribute takes it as its seed if it has none, and so draws the same numbers on all ranks.
-inline constexpr const char* shared_seed_attribute = "_shared_seed";
-
-/// If the node has none yet, it gets one of these seeds.
+/// The supply of a node. If the node has none yet, it gets one that starts from these seeds.
 inline RandomSupply& random_supply_in(KernelStates& states, const std::string& node, std::uint64_t seed = 1,
                                       std::uint64_t seed2 = 1) {
   const auto make = [&]() -> std::shared_ptr<void> { return std::make_shared<RandomSupply>(seed, seed2); };

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <runnel/detail/kernels/line_kernel.hpp>
 #include "../vector/layer_loops.hpp"
-#include "line_kernel.hpp"
 #include "panel_layout.hpp"
 #include "product_walks.hpp"
 

@@ -5,8 +5,8 @@
 
 #include <runnel/detail/kernels/channels_last.hpp>
 
+#include <runnel/detail/kernels/partial_sums.hpp>
 #include "../vector/gradient_loops.hpp"
-#include "partial_sums.hpp"
 #include "slot_claims.hpp"
 #include "winograd_tiles.hpp"
 

@@ -12,7 +12,7 @@
 
 namespace runnel::detail {
 
-/// One for each tensor of a function's argument or result, in a call with these attributes.
+/// The dtype of each tensor of a function's argument or result, in a call with these attributes.
 std::vector<DType> dtypes_of(const Function::Argument& argument, const Attributes& attributes);
 
 /// The names that an op or a function gives its outputs, by which a function's body refers to them.
@@ -20,7 +20,8 @@ class OutputNames {
  public:
   void add(std::string_view name, std::size_t count) { groups_.emplace_back(name, count); }
 
-  /// The outputs of this name. No name is all of them, and a lone name need not match.
+  /// The outputs of this name. An empty name selects all the outputs, and so does any name if there is only one group
+  /// of them.
   template <class T>
   std::span<T> select(std::span<T> outputs, std::string_view name) const {
     if (name.empty() || groups_.size() <= 1) return outputs;
@@ -50,12 +51,12 @@ class Signature {
   /// absent attribute from the inputs, and an input of unknown dtype from the attributes.
   void match_inputs(Attributes& attributes, std::span<DType> inputs) const;
 
-  /// For attributes that `match_inputs` has accepted.
+  /// Describes each input of a node. The attributes must be ones that `match_inputs` has accepted.
   std::vector<Input> inputs(const Attributes& attributes) const;
 
-  /// `DType::invalid` where an attribute is absent.
+  /// The dtype of each output, or `DType::invalid` where the attribute that gives it is absent.
   std::vector<DType> output_dtypes(const Attributes& attributes) const;
-  /// Empty unless there are several.
+  /// The names of the outputs. It is empty unless the op has several.
   OutputNames output_names(const Attributes& attributes) const;
   /// "name:index", as a function's body refers to this output.
   std::string output_path(const Attributes& attributes, std::size_t port) const;

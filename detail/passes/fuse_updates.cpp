@@ -1,6 +1,6 @@
 #include "fuse_updates.hpp"
 
-#include "../kernels/line_kernel.hpp"
+#include <runnel/detail/kernels/line_kernel.hpp>
 
 #include <array>
 #include <utility>

@@ -1,8 +1,8 @@
 #include "messages.hpp"
 
+#include <runnel/detail/text/unicode.hpp>
 #include "../formats/tensorflow/model_message.hpp"
 #include "../formats/tensorflow/tensor_proto.hpp"
-#include "../text/unicode.hpp"
 
 #include <runnel/io/graph_def.hpp>
 

@@ -1,7 +1,7 @@
 #include "startup.hpp"
 
+#include <runnel/detail/ops/lookup_table.hpp>
 #include "../ir/runnable.hpp"
-#include "../kernels/lookup_table.hpp"
 #include "../passes/passes.hpp"
 #include "model_source.hpp"
 #include "session_state.hpp"

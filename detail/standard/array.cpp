@@ -1,7 +1,6 @@
 #include "families.hpp"
 
 #include <runnel/kernels/cpu/gather.hpp>
-#include <runnel/kernels/cpu/generate.hpp>
 #include <runnel/kernels/cpu/inspect.hpp>
 #include <runnel/kernels/cpu/join.hpp>
 #include <runnel/kernels/cpu/pad.hpp>
@@ -11,7 +10,6 @@
 void runnel::detail::add_array_kernels(KernelTable& table) {
   table.add<Cpu>(ViewOps{});
   table.add<Cpu>(InspectOps{});
-  table.add<Cpu>(GenerateOps{});
   table.add<Cpu>(SliceOps{});
   table.add<Cpu>(JoinOps{});
   table.add<Cpu>(PadOps{});

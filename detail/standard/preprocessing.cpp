@@ -1,7 +1,8 @@
 #include "families.hpp"
 
-#include <runnel/kernels/cpu/augment.hpp>
+#include <runnel/kernels/cpu/color.hpp>
 #include <runnel/kernels/cpu/example.hpp>
+#include <runnel/kernels/cpu/projective.hpp>
 #include <runnel/kernels/cpu/random.hpp>
 #include <runnel/kernels/cpu/summary.hpp>
 

@@ -1,6 +1,7 @@
 #include "families.hpp"
 
 #include <runnel/kernels/cpu/collective.hpp>
+#include <runnel/kernels/cpu/generate.hpp>
 #include <runnel/kernels/cpu/list.hpp>
 #include <runnel/kernels/cpu/nccl.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
@@ -13,6 +14,7 @@ void runnel::detail::add_state_kernels(KernelTable& table) {
   table.add<Cpu>(VariableOps{});
   table.add<Cpu>(ListOps{});
   table.add<Cpu>(StackOps{});
+  table.add<Cpu>(GenerateOps{});  // here because ZerosLike makes lists too, whose code is then compiled once less
   table.add<Cpu>(OptionalOps{});
   table.add<Cpu>(NcclOps{});
   table.add<Cpu>(CollectiveOps{});

@@ -2,7 +2,9 @@
 
 #include <runnel/kernels/cpu/activation_gradient.hpp>
 #include <runnel/kernels/cpu/array_gradient.hpp>
+#include <runnel/kernels/cpu/channel_gradient.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
+#include <runnel/kernels/cpu/pool_gradient.hpp>
 #include <runnel/kernels/cpu/update.hpp>
 
 void runnel::detail::add_training_kernels(KernelTable& table) {

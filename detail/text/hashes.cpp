@@ -1,4 +1,4 @@
-#include "hashes.hpp"
+#include <runnel/detail/text/hashes.hpp>
 
 #include <array>
 #include <bit>

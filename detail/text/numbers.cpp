@@ -1,4 +1,4 @@
-#include "numbers.hpp"
+#include <runnel/detail/text/numbers.hpp>
 
 #include "../core/number_range.hpp"
 

@@ -1,4 +1,4 @@
-#include "regex.hpp"
+#include <runnel/detail/text/regex.hpp>
 #include "regex_reader.hpp"
 
 #include <limits>
@@ -112,7 +112,7 @@ class RegexCompiler {
     return last;
   }
 
-  /// Nothing if it only sets flags.
+  /// Compiles one character, class, anchor or group. It gives nothing for a group that only sets flags.
   std::optional<Piece> atom(Flags& flags, int depth) {
     if (reader_.take("(")) return group(flags, depth + 1);
     if (reader_.take("^")) return Piece{{flags.many_lines ? Action::line_start : Action::text_start}};

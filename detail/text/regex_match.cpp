@@ -1,6 +1,6 @@
 #include <runnel/core/error.hpp>
 
-#include "regex.hpp"
+#include <runnel/detail/text/regex.hpp>
 
 #include <algorithm>
 #include <utility>

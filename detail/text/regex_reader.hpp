@@ -2,7 +2,7 @@
 
 #include <runnel/core/error.hpp>
 
-#include "unicode.hpp"
+#include <runnel/detail/text/unicode.hpp>
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "unicode.hpp"
+#include <runnel/detail/text/unicode.hpp>
 
 #include "unicode_data.hpp"
 

@@ -1,9 +1,9 @@
 #include "saved_files.hpp"
 
+#include <runnel/detail/text/hashes.hpp>
 #include "../files/durable.hpp"
 #include "../formats/protobuf/message.hpp"
 #include "../formats/protobuf/message_writer.hpp"
-#include "../text/hashes.hpp"
 
 #include <fcntl.h>
 

@@ -1,6 +1,6 @@
 #include "saver_nodes.hpp"
 
-#include "../kernels/lookup_table.hpp"
+#include <runnel/detail/ops/lookup_table.hpp>
 
 namespace runnel::detail {
 namespace {

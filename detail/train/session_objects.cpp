@@ -1,7 +1,7 @@
 #include "session_objects.hpp"
 
+#include <runnel/detail/ops/lookup_table.hpp>
 #include "../ir/lowering.hpp"
-#include "../kernels/lookup_table.hpp"
 #include "../session/model_source.hpp"
 #include "../session/unavailable_resources.hpp"
 

@@ -1,7 +1,7 @@
 #include "session_snapshot.hpp"
 
+#include <runnel/detail/ops/lookup_table.hpp>
 #include "../devices/device_set.hpp"
-#include "../kernels/lookup_table.hpp"
 #include "../kernels/random_positions.hpp"
 #include "../session/model_parts.hpp"
 #include "session_objects.hpp"

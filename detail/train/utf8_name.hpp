@@ -1,6 +1,6 @@
 #pragma once
 
-#include "../text/unicode.hpp"
+#include <runnel/detail/text/unicode.hpp>
 
 #include <runnel/core/error.hpp>
 

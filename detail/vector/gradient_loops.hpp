@@ -62,31 +62,4 @@ using PixelProductLoop = void (*)(const PixelProducts<T>&);
 template <class T>
 PixelProductLoop<T> vector_pixel_products(InstructionSet instructions);
 
-/// Some positions of a pooling window along a line. Each channel's gradient is added to `sums` where the first maximum
-/// is.
-template <class T>
-struct MaximumWindow {
-  const T* corner;
-  T* sums;
-  Index height;
-  Index width;
-  Index line_stride;
-  Index channels;
-  const T* gradient;
-  Index count;
-  Index step;   // from one corner to the next
-  Index ahead;  // how far on the pixels are that it should fetch, which must be in the images too
-};
-
-template <class T>
-using MaximumLoop = void (*)(const MaximumWindow<T>&);
-
-template <class T>
-MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions);
-
-/// Applies the parts of an epilogue to some whole pixels.
-using FinishLoop = void (*)(const Finish<float>&, float* values, Index pixels, Index channels);
-
-FinishLoop vector_finish(InstructionSet instructions);
-
 }  // namespace runnel::detail

@@ -1,26 +1,38 @@
 #pragma once
 
 // Every op and its CPU kernel, for a KernelSet of your own. Only the ops that a set lists are compiled and linked.
+//
+// A function whose body is costly to compile, such as one that has a loop for each dtype, is declared as a
+// `template <class Lazy = void>`. The parameter is never used: it keeps the compiler from instantiating the body in a
+// file that includes this header but does not list the op.
 
 #include <runnel/detail/core/strict_math.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 
 // The kernels' other standard headers come first, so that they keep the host's flags for the host's own code.
 #include <atomic>
+#include <bit>
+#include <charconv>
 #include <cstring>
+#include <functional>
 #include <mutex>
+#include <numbers>
 #include <numeric>
+#include <queue>
+#include <set>
+#include <shared_mutex>
 
 RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/activation_gradient.hpp>
 #include <runnel/kernels/cpu/array_gradient.hpp>
 #include <runnel/kernels/cpu/audio.hpp>
-#include <runnel/kernels/cpu/augment.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/cpu/bins.hpp>
 #include <runnel/kernels/cpu/boxes.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
+#include <runnel/kernels/cpu/channel_gradient.hpp>
 #include <runnel/kernels/cpu/collective.hpp>
+#include <runnel/kernels/cpu/color.hpp>
 #include <runnel/kernels/cpu/combine.hpp>
 #include <runnel/kernels/cpu/convolution.hpp>
 #include <runnel/kernels/cpu/dataset.hpp>
@@ -34,6 +46,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/image_decoding.hpp>
 #include <runnel/kernels/cpu/index_math.hpp>
 #include <runnel/kernels/cpu/inspect.hpp>
+#include <runnel/kernels/cpu/iterator.hpp>
 #include <runnel/kernels/cpu/join.hpp>
 #include <runnel/kernels/cpu/layer_gradient.hpp>
 #include <runnel/kernels/cpu/list.hpp>
@@ -41,10 +54,13 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/matmul.hpp>
 #include <runnel/kernels/cpu/nccl.hpp>
 #include <runnel/kernels/cpu/normalize.hpp>
+#include <runnel/kernels/cpu/number_strings.hpp>
 #include <runnel/kernels/cpu/optional.hpp>
 #include <runnel/kernels/cpu/pad.hpp>
 #include <runnel/kernels/cpu/permute.hpp>
 #include <runnel/kernels/cpu/pool.hpp>
+#include <runnel/kernels/cpu/pool_gradient.hpp>
+#include <runnel/kernels/cpu/projective.hpp>
 #include <runnel/kernels/cpu/quantize.hpp>
 #include <runnel/kernels/cpu/ragged.hpp>
 #include <runnel/kernels/cpu/random.hpp>
@@ -57,6 +73,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/segment.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
 #include <runnel/kernels/cpu/sparse.hpp>
+#include <runnel/kernels/cpu/sparse_sums.hpp>
 #include <runnel/kernels/cpu/special.hpp>
 #include <runnel/kernels/cpu/spectral.hpp>
 #include <runnel/kernels/cpu/stack.hpp>
@@ -64,6 +81,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/summary.hpp>
 #include <runnel/kernels/cpu/table.hpp>
 #include <runnel/kernels/cpu/text_coding.hpp>
+#include <runnel/kernels/cpu/tokens.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/cpu/unique.hpp>
 #include <runnel/kernels/cpu/update.hpp>

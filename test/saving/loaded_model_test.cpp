@@ -1,9 +1,9 @@
 // Saving a model that was loaded. tools/check_saving.py gives such models to TensorFlow and tf-keras.
 
+#include <runnel/detail/text/hashes.hpp>
 #include "../../detail/formats/protobuf/message.hpp"
 #include "../../detail/formats/protobuf/message_writer.hpp"
 #include "../../detail/session/model_source.hpp"
-#include "../../detail/text/hashes.hpp"
 #include "support.hpp"
 
 namespace runnel::test {

@@ -3,6 +3,7 @@
 #include "support/programs.hpp"
 
 #include <runnel/kernels/cpu/dataset.hpp>
+#include <runnel/kernels/cpu/iterator.hpp>
 
 namespace runnel::test {
 namespace {

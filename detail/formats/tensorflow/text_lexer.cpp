@@ -1,6 +1,6 @@
 #include "text_lexer.hpp"
 
-#include "../../core/utf8.hpp"
+#include <runnel/detail/core/utf8.hpp>
 
 #include <algorithm>
 #include <charconv>

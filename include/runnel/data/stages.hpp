@@ -69,6 +69,8 @@ StagePtr skip_stage(const StagePtr& input, Index count);
 StagePtr shard_stage(const StagePtr& input, Index shards, Index index);
 StagePtr zip_stage(const std::vector<StagePtr>& inputs);
 StagePtr prefetch_stage(const StagePtr& input, Index count);
+/// The elements of one dataset after another. Each element of the input stands for the dataset that `stage_of` gives.
+StagePtr flatten_stage(const StagePtr& input, StagePtr (*stage_of)(const Components&));
 
 }  // namespace detail
 }  // namespace runnel

@@ -12,7 +12,8 @@
 namespace runnel {
 namespace detail {
 
-/// `apply` takes an element of each input. With a `parameter`, it gets that attribute too.
+/// The base of these ops. Their `apply` takes one element of each input and then, if the op names a float attribute as
+/// its `parameter`, that attribute.
 struct ActivationGradient {};
 
 struct ResultGradient : ActivationGradient {
@@ -28,7 +29,8 @@ struct ResultGradient : ActivationGradient {
     if constexpr (Complex<T>) return std::conj(y);
     return y;
   }
-  /// Such an op is linear in `dy`. `slope` is its derivative by `y`, for a `dy` of 1.
+  /// The gradient rule of an op that is linear in its input `dy`. `slope` is the op's derivative with respect to `y`
+  /// where `dy` is 1.
   static void pass_with_slope(auto& op, const auto& slope) {
     op.pass(0, op.dy() * op.input(1) * slope);
     op.pass(1, op.make(op.type(), {op.input(0), op.dy()}));
@@ -39,7 +41,7 @@ struct FeatureGradient : ActivationGradient {
   static constexpr DTypeSet types = dtypes::floats;
   static constexpr std::string_view signature = "gradients: T, features: T -> backprops: T";
   static void infer(Inference& op) { op.set_output(merge_shapes(op.shape(0), op.shape(1))); }
-  /// For the gradient of a function that is made of straight lines.
+  /// The gradient rule for a piecewise linear activation, whose second derivative is zero.
   static void pass_linearly(auto& op) { op.pass(0, op.make(op.type(), {op.dy(), op.input(1)}, op.attributes())); }
 };
 

@@ -7,7 +7,8 @@
 namespace runnel {
 namespace detail {
 
-/// TensorFlow's ops differ in the code with which they refuse.
+/// Fails with `code` unless the last axis has three channels. The code is an argument because TensorFlow's ops differ
+/// in it.
 inline void check_three_channels(const PartialShape& images, Code code) {
   if (images.has_rank() && !compatible(images.back(), 3)) {
     fail(code, "the images must have 3 channels, but their shape is {}", images);

@@ -19,7 +19,8 @@ struct Division : Binary<allowed> {
   }
 };
 
-/// A quotient of halves that rounds up to a whole number counts as that number, so these cannot be widened first.
+/// The base of the divisions that round to a whole number. In half precision, a quotient that rounds up to a whole
+/// number counts as that number, so these ops cannot compute in float32 as others do.
 struct WholeDivision : Division<dtypes::reals> {
   static constexpr bool takes_halves = true;
   static constexpr bool stops_gradient = true;
@@ -30,7 +31,7 @@ struct WholeDivision : Division<dtypes::reals> {
   }
 };
 
-/// Has the sign of `x`.
+/// The remainder of a division that rounds toward zero, which has the sign of `x`.
 template <class T>
 constexpr T remainder(T x, T y) {
   if constexpr (std::integral<T>) {

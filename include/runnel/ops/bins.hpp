@@ -27,7 +27,8 @@ struct Counting {
   }
 };
 
-/// Such an op has `is_left_of(bound, value)`, which holds for as many bounds as the result says.
+/// The base of LowerBound and UpperBound. Each has `is_left_of(bound, value)`, and its result is the number of bounds
+/// for which that holds.
 struct SortedSearch {
   static constexpr std::string_view signature = "sorted_inputs: T, values: T -> output: out_type";
   static constexpr DTypeSet types = dtypes::reals;

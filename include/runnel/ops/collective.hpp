@@ -12,7 +12,7 @@
 namespace runnel {
 namespace detail {
 
-/// In the order of `Reduction`.
+/// The values of the attribute `merge_op`, in the order of the enumerators of `Reduction`.
 inline constexpr std::array<std::string_view, 4> merge_op_names{"Add", "Mul", "Min", "Max"};
 
 struct CollectiveV2Op {
@@ -21,7 +21,7 @@ struct CollectiveV2Op {
 
   static Attributes defaults() { return {{"communication_hint", "auto"}, {"timeout_seconds", 0.0F}}; }
 
-  /// The group's size and the two keys begin at the input `first`.
+  /// Checks the three inputs from `first` on, which are the group's size, the group's key and the instance's key.
   static void check_group(Inference& op, int first) {
     require_scalar_inputs(op, {first, first + 1, first + 2});
     const auto timeout = op.attribute<float>("timeout_seconds");
@@ -63,7 +63,7 @@ struct CollectiveGatherV2 : detail::CollectiveV2Op {
   }
 };
 
-/// One rank has this node, and all the others a CollectiveBcastRecvV2.
+/// The source of a broadcast. One rank has this node, and each of the others has a CollectiveBcastRecvV2.
 struct CollectiveBcastSendV2 : detail::CollectiveV2Op {
   static constexpr std::string_view name = "CollectiveBcastSendV2";
   static constexpr std::string_view signature =

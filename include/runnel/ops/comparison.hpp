@@ -7,7 +7,8 @@
 namespace runnel {
 namespace detail {
 
-/// Can answer with the scalar `if_shapes_clash` where other ops refuse.
+/// The base of Equal and NotEqual. If `incompatible_shape_error` is false, shapes that do not broadcast give the scalar
+/// `if_shapes_clash` instead of an error.
 template <bool answer>
 struct Equality : Comparison<dtypes::all> {
   static constexpr bool if_shapes_clash = answer;

@@ -44,7 +44,7 @@ struct RefSwitch : Switch {
   static constexpr std::string_view name = "RefSwitch";
 };
 
-/// What freezing makes of a Case.
+/// A Switch with any number of outputs. TensorFlow turns a Case into one when it freezes a graph.
 struct SwitchN : Switch {
   static constexpr std::string_view name = "_SwitchN";
   static constexpr std::string_view signature = "data: T, output_index: int32 -> outputs: num_outs*T";

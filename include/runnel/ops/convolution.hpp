@@ -42,7 +42,8 @@ struct ForwardConvolution : Convolution {
     attributes.set("explicit_paddings", amounts);
     return true;
   }
-  /// The names of its gradient ops begin with its own.
+  /// This rule serves every forward convolution, since the names of its two gradient ops are its own name with a
+  /// suffix.
   static void gradient(auto& op) {
     const std::string backprop = std::string(op.type()) + "Backprop";
     const auto image = op.input(0);
@@ -79,7 +80,7 @@ struct DepthwiseConv2dNative : detail::ForwardConvolution {
   static void infer(Inference& op) { op.set_output(convolved(op, op.shape(0, 4), op.shape(1, 4))); }
 };
 
-/// Also what a transposed convolution layer becomes.
+/// The gradient of Conv2D with respect to its input. A transposed convolution layer is this op too.
 struct Conv2DBackpropInput : detail::Convolution {
   static constexpr std::string_view name = "Conv2DBackpropInput";
   static constexpr std::string_view signature = "input_sizes: int32, filter: T, out_backprop: T -> output: T";

@@ -7,26 +7,23 @@
 namespace runnel {
 namespace detail {
 
-/// The base of the ops whose kernels stand on the stages of <runnel/data.hpp>.
-struct DataOp {};
-
 /// An op that gives a dataset, and whose last `scalars` inputs are scalars.
 template <int scalars>
-struct MakesDataset : DataOp {
+struct MakesDataset {
   static void infer(Inference& op) {
     for (int input = op.input_count() - scalars; input < op.input_count(); ++input) op.shape(input, 0);
     op.set_output({});
   }
 };
 
-/// The same with a function, which takes an element and then the `other_arguments`.
+/// An op that gives a dataset and names a function, which takes an element and then the `other_arguments`.
 template <int scalars>
 struct MakesDatasetWithFunction : MakesDataset<scalars> {
   static constexpr DTypeSet types = dtypes::all | dtypes::handles;
   static Attributes defaults() { return {{"preserve_cardinality", false}}; }
 };
 
-/// It only tunes TensorFlow's own pipelines, and gives its first input.
+/// An op that only tunes the speed of TensorFlow's own pipelines. Here it passes its first input on.
 struct TunesDataset : MakesDataset<0> {
   static constexpr std::string_view signature = "input_dataset: variant -> handle: variant";
 };
@@ -87,7 +84,7 @@ struct FilterDataset : detail::MakesDataset<0> {
   static constexpr DTypeSet types = MapDataset::types;
 };
 
-/// It is how TensorFlow's Python goes through files of records.
+/// TensorFlow's Python makes one of these for each `tf.data.TFRecordDataset`, to go through the files.
 struct FlatMapDataset : detail::MakesDataset<0> {
   static constexpr std::string_view name = "FlatMapDataset";
   static constexpr std::string_view signature = MapDataset::signature;
@@ -108,7 +105,7 @@ struct ShuffleDatasetV3 : ShuffleDataset {
       "handle: variant";
 };
 
-/// Tells ShuffleDatasetV3 to go by its seeds.
+/// A placeholder for a seed generator, which tells ShuffleDatasetV3 to use its own seed inputs.
 struct DummySeedGenerator : detail::MakesDataset<0> {
   static constexpr std::string_view name = "DummySeedGenerator";
   static constexpr std::string_view signature = "-> handle: resource";

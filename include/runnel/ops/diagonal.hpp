@@ -44,7 +44,8 @@ struct Band {
   }
 };
 
-/// The first versions of these ops have no input `k`, and mean the main diagonal. Only the third have `align`.
+/// The first versions of these ops have no input `k`, and mean the main diagonal. Only the V3 ops have the attribute
+/// `align`.
 template <int input_of_k>
 struct Diagonals {
   static constexpr DTypeSet types = dtypes::numbers | dtypes::booleans;
@@ -99,7 +100,8 @@ struct MatrixDiagV2 : MatrixDiag {
   }
 
  private:
-  /// A size of -1 is the least that holds the band; two of them make the matrix square.
+  /// The rows and columns of the result. A size of -1 stands for the smallest that holds the band, and if both are -1,
+  /// the matrix is square.
   static Dims matrix_dims(const detail::Band& band, Index length, Index rows, Index columns) {
     const Index least_rows = detail::add_dims(length, std::max<Index>(-band.upper, 0));
     const Index least_columns = detail::add_dims(length, std::max<Index>(band.lower, 0));

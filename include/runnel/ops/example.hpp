@@ -17,7 +17,7 @@ namespace detail {
 struct ExampleLayout {
   static constexpr DTypeSet value_types = {DType::float32, DType::int64, DType::string};
 
-  /// A shape whose first dimension is unknown is of a feature that is padded to the longest in the batch.
+  /// If the first dimension of a shape is unknown, that feature is padded to the longest in the batch.
   std::vector<PartialShape> dense_shapes;
   int sparse;
   int dense;

@@ -28,12 +28,14 @@ struct GatherAxes {
   }
 };
 
-/// The gradient of picking rows of input 0. It is this op that `sparse_rows` knows.
+/// The gradient of gathering rows of input 0. It must be an UnsortedSegmentSum, since that is the op which the
+/// optimisers' `sparse_rows` recognises as a sparse gradient.
 void pass_to_rows(auto& op, const auto& indices) {
   op.pass(0, op.make("UnsortedSegmentSum", {op.dy(), indices, gather(shape_of(op.input(), DType::int64), 0)}));
 }
 
-/// The same along any axis, which is not negative. Gathering the slices' numbers in the same way tells where each went.
+/// The gradient of gathering along any axis, which must not be negative. It gathers the slices' own numbers in the same
+/// way, to learn which slice each part of the gradient belongs to.
 void pass_to_gathered(auto& op, const auto& indices, const auto& axis, Index batch_dims) {
   const auto shape = shape_of(op.input());
   const auto leading = slice(shape, Dims{0}, expand_dims(axis + 1, 0));
@@ -92,7 +94,7 @@ struct GatherNd {
   }
   static void gradient(auto& op) {
     const auto indices = op.input(1);
-    // With one more axis, a single index is a list like any other.
+    // A leading axis is added, so that a single index needs no case of its own.
     op.pass(0, op.make("ScatterNd",
                        {expand_dims(indices, 0), expand_dims(op.dy(), 0), shape_of(op.input(), indices.dtype())}));
   }

@@ -3,27 +3,25 @@
 // The ops of tf.data that read a dataset. An iterator is a resource that holds a place in one.
 
 #include <runnel/detail/ops/dimensions.hpp>
-#include <runnel/ops/dataset.hpp>
+#include <runnel/detail/ops/iterator_object.hpp>
 #include <runnel/ops/op.hpp>
 
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace runnel {
 namespace detail {
 
-/// One that has no dataset yet.
-Handle make_iterator_object();
-
-/// All its outputs are scalars.
-struct IteratorOp : DataOp {
+/// The base of the iterator ops, whose outputs are scalars unless they say otherwise.
+struct IteratorOp {
   static constexpr bool stateful = true;
   static void infer(Inference& op) {
     for (int output = 0; output < op.output_count(); ++output) op.set_output(output, {});
   }
 };
 
-/// Its outputs are the components of an element.
+/// An op whose outputs are the components of one element of a dataset.
 struct GivesElement : IteratorOp {
   static void infer(Inference& op) {
     const auto shapes = op.attribute<std::vector<PartialShape>>("output_shapes");
@@ -43,7 +41,7 @@ struct IteratorV2 {
   static constexpr detail::Role role = detail::Role::resource;
   static detail::Handle make_resource(const std::string& /*name*/, const Attributes& /*attributes*/,
                                       const Tensor& /*initial*/) {
-    return detail::make_iterator_object();
+    return std::make_shared<detail::IteratorObject>();
   }
   static void infer(Inference& op) { op.set_output({}); }
 };
@@ -52,13 +50,13 @@ struct Iterator : IteratorV2 {
   static constexpr std::string_view name = "Iterator";
 };
 
-/// The session's one iterator over what the function `dataset_factory` gives.
+/// An iterator over the dataset that the function `dataset_factory` returns. A session makes it once, on first use.
 struct OneShotIterator : detail::IteratorOp {
   static constexpr std::string_view name = "OneShotIterator";
   static constexpr std::string_view signature = IteratorV2::signature;
 };
 
-/// A new iterator in each run.
+/// Makes a new iterator in each run.
 struct AnonymousIteratorV3 : detail::IteratorOp {
   static constexpr std::string_view name = "AnonymousIteratorV3";
   static constexpr std::string_view signature = IteratorV2::signature;

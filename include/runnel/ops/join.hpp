@@ -18,7 +18,7 @@ inline Elements joined_elements(Inference& op, int count) {
   return all;
 }
 
-/// The inputs but for `axis_input` are the parts, from `first` on.
+/// The shape rule of a concatenation. Its parts are the inputs from `first` on, other than `axis_input`.
 inline void infer_concatenation(Inference& op, int first, int axis_input) {
   const int count = op.input_count() - 1;
   require(count > 0, "it needs at least one tensor");

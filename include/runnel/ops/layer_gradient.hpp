@@ -12,8 +12,8 @@
 namespace runnel {
 namespace detail {
 
-/// The shape of rank 4 that an input spells.
-inline PartialShape spelled_image(Inference& op, int input) {
+/// The shape of a batch of images, from an input that lists its four dimensions.
+inline PartialShape image_shape_from_tensor(Inference& op, int input) {
   op.shape(input, 1);
   const PartialShape shape = op.shape_from_tensor(input);
   require(!shape.has_rank() || shape.rank() == 4, "input {} must have 4 elements, but is {}", input, shape);
@@ -30,7 +30,7 @@ struct FilterGradient : Convolution {
   static constexpr std::string_view signature = "input: T, filter_sizes: int32, out_backprop: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) {
-    const PartialShape filter = spelled_image(op, 1);
+    const PartialShape filter = image_shape_from_tensor(op, 1);
     check_gradient_shape(op, 2, Forward::convolved(op, op.shape(0, 4), filter));
     op.set_output(filter);
   }
@@ -84,7 +84,7 @@ struct DepthwiseConv2dNativeBackpropInput : detail::Convolution {
   static constexpr std::string_view signature = Conv2DBackpropInput::signature;
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) {
-    const PartialShape image = detail::spelled_image(op, 0);
+    const PartialShape image = detail::image_shape_from_tensor(op, 0);
     detail::check_gradient_shape(op, 2, DepthwiseConv2dNative::convolved(op, image, op.shape(1, 4)));
     op.set_output(image);
   }
@@ -95,7 +95,7 @@ struct AvgPoolGrad : detail::Pooling {
   static constexpr std::string_view signature = "orig_input_shape: int32, grad: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) {
-    const PartialShape image = detail::spelled_image(op, 0);
+    const PartialShape image = detail::image_shape_from_tensor(op, 0);
     const detail::Window window = window_of(op, image);
     detail::check_gradient_shape(op, 1, window.output_dims(window.channels));
     op.set_output(image);
@@ -109,7 +109,7 @@ struct MaxPoolGrad : detail::Pooling {
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) { infer_as(op, op); }
 
-  /// `node` has the attributes.
+  /// The shape rule, with the window's attributes read from `node`, which the V2 op makes from its inputs.
   static void infer_as(Inference& op, const detail::NodeView& node) {
     const detail::Window window = window_of(node, op.shape(0, 4));
     for (const int input : {1, 2}) detail::check_gradient_shape(op, input, window.output_dims(window.channels));

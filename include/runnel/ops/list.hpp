@@ -9,7 +9,8 @@
 namespace runnel {
 namespace detail {
 
-/// A length from an input, which the kernel reads by itself if it is not known yet.
+/// The length that an input asks for. If it is not known yet, the kernel reads it during the run, and need not be bound
+/// again.
 inline Index requested_length(Inference& op, int input) {
   const std::optional<Index> length = op.integer(input);
   require(length.value_or(0) >= 0, "a list cannot have {} items", length.value_or(0));
@@ -19,7 +20,7 @@ inline Index requested_length(Inference& op, int input) {
 
 // The gradient of a list is a list, in which an unset item stands for zeros.
 
-/// As long as input 0.
+/// A list of unset items that is as long as the list in input 0.
 auto list_of_zeros(auto& op, const auto& item_shape) {
   const auto length = op.make("TensorListLength", {op.input(0)});
   return op.make("TensorListReserve", {item_shape, length}, {{"element_dtype", op.output().dtype()}});
@@ -40,7 +41,7 @@ struct EmptyTensorList : detail::ListOp<false> {
   static constexpr std::string_view signature = "element_shape: shape_type, max_num_elements: int32 -> handle: variant";
   static void infer(Inference& op) {
     op.integer(1);
-    op.set_list(0, {0, detail::spelled_item_shape(op, 0), std::nullopt});
+    op.set_list(0, {0, detail::item_shape_from_tensor(op, 0), std::nullopt});
   }
 };
 
@@ -49,7 +50,7 @@ struct TensorListReserve : detail::ListOp<false> {
   static constexpr std::string_view signature = "element_shape: shape_type, num_elements: int32 -> handle: variant";
   static void infer(Inference& op) {
     const Index length = detail::requested_length(op, 1);
-    op.set_list(0, {length, detail::spelled_item_shape(op, 0), std::nullopt});
+    op.set_list(0, {length, detail::item_shape_from_tensor(op, 0), std::nullopt});
   }
 };
 
@@ -60,7 +61,7 @@ struct TensorListFromTensor : detail::ListOp<false> {
   static constexpr detail::ListRole list_role = detail::ListRole::cuts_tensor;
   static void infer(Inference& op) {
     const PartialShape shape = detail::plain(op.shape_of_rank_at_least(0, 1));
-    const detail::ListFact list{shape.has_rank() ? shape[0] : unknown_dim, detail::spelled_item_shape(op, 1),
+    const detail::ListFact list{shape.has_rank() ? shape[0] : unknown_dim, detail::item_shape_from_tensor(op, 1),
                                 std::nullopt};
     op.set_list(0, with_item(list, detail::row_shape(shape)));
   }
@@ -75,11 +76,11 @@ struct TensorListScatter : detail::ListOp<false> {
   static constexpr std::string_view signature =
       "tensor: element_dtype, indices: int32, element_shape: shape_type -> output_handle: variant";
   static void infer(Inference& op) {
-    // A length of -1 leaves it to the indices.
+    // With a length of -1, the list is just long enough for the largest index.
     const std::optional<Index> least = op.input_count() > 3 ? op.integer(3) : 0;
     detail::ListFact list{least ? std::max<Index>(*least, 0) : unknown_dim, PartialShape::unknown(), std::nullopt};
-    list = scattered(op, list, 0, 1, true);
-    list.declared = detail::spelled_item_shape(op, 2);
+    list = infer_list_scatter(op, list, 0, 1, true);
+    list.declared = detail::item_shape_from_tensor(op, 2);
     op.set_list(0, list);
   }
   static void gradient(auto& op) { op.pass(0, detail::gradient_rows(op, op.input(1), op.input(0))); }
@@ -97,7 +98,8 @@ struct TensorListSplit : detail::ListOp<false> {
       "tensor: element_dtype, element_shape: shape_type, lengths: int64 -> output_handle: variant";
   static void infer(Inference& op) {
     const Index length = detail::plain(op.shape(2, 1))[0];
-    op.set_list(0, split(op, detail::ListFact{length, detail::spelled_item_shape(op, 1), std::nullopt}, 0, 2));
+    op.set_list(0, detail::infer_list_split(
+                       op, detail::ListFact{length, detail::item_shape_from_tensor(op, 1), std::nullopt}, 0, 2));
   }
 };
 
@@ -191,7 +193,7 @@ struct TensorListScatterIntoExistingList : detail::ListOp<false> {
   static constexpr std::string_view name = "TensorListScatterIntoExistingList";
   static constexpr std::string_view signature =
       "input_handle: variant, tensor: element_dtype, indices: int32 -> output_handle: variant";
-  static void infer(Inference& op) { op.set_list(0, scattered(op, op.list(0), 1, 2, true)); }
+  static void infer(Inference& op) { op.set_list(0, infer_list_scatter(op, op.list(0), 1, 2, true)); }
   static void gradient(auto& op) {
     const auto rows = detail::gradient_rows(op, op.input(2), op.input(1));
     op.pass(1, rows);
@@ -268,14 +270,14 @@ struct TensorArrayScatterV3 : detail::ListOp<true> {
   static constexpr std::string_view name = "TensorArrayScatterV3";
   static constexpr std::string_view signature =
       "handle: resource, indices: int32, value: T, flow_in: float32 -> flow_out: float32";
-  static void infer(Inference& op) { op.set_list(0, scattered(op, known_list(op), 2, 1, false)); }
+  static void infer(Inference& op) { op.set_list(0, infer_list_scatter(op, known_list(op), 2, 1, false)); }
 };
 
 struct TensorArraySplitV3 : detail::ListOp<true> {
   static constexpr std::string_view name = "TensorArraySplitV3";
   static constexpr std::string_view signature =
       "handle: resource, value: T, lengths: int64, flow_in: float32 -> flow_out: float32";
-  static void infer(Inference& op) { op.set_list(0, split(op, known_list(op), 1, 2)); }
+  static void infer(Inference& op) { op.set_list(0, detail::infer_list_split(op, known_list(op), 1, 2)); }
 };
 
 struct TensorArrayConcatV3 : detail::ListConcat<true> {
@@ -300,7 +302,7 @@ struct TensorArrayGradV3 : detail::ListOp<true> {
   }
 };
 
-/// An array goes with the run that made it.
+/// It does nothing, since an array is freed when the run that made it ends.
 struct TensorArrayCloseV3 : detail::Structural<detail::Role::control> {
   static constexpr std::string_view name = "TensorArrayCloseV3";
   static constexpr std::string_view signature = "handle: resource ->";

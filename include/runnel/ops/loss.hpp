@@ -12,15 +12,16 @@
 namespace runnel {
 namespace detail {
 
-/// The shape of input 0, a row of scores for each class number in input 1.
-inline PartialShape labelled_rows(Inference& op) {
+/// The shape of the logits in input 0, which must have a row for each label in input 1.
+inline PartialShape checked_logits_shape(Inference& op) {
   const PartialShape scores = op.shape(0, 2);
   const PartialShape labels = op.shape(1, 1);
   require(compatible(scores[0], labels[0]), "labels of shape {} do not fit scores of shape {}", labels, scores);
   return {merge_dims(labels[0], scores[0]), scores[1]};
 }
 
-/// A cross entropy's output 1 is its gradient, and has one of its own only in a second derivative.
+/// The gradient rule of a cross entropy. The op's output 1 is already the gradient of its loss, and a gradient flows
+/// back into that output only in a second derivative.
 void pass_to_logits(auto& op) {
   op.pass_summed(0, expand_dims(op.dy(0), -1) * op.output(1));
   if (!op.has_dy(1)) return;
@@ -57,7 +58,7 @@ struct SparseSoftmaxCrossEntropyWithLogits {
   static constexpr std::string_view signature = "features: T, labels: Tlabels -> loss: T, backprop: T";
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) {
-    const PartialShape logits = detail::labelled_rows(op);
+    const PartialShape logits = detail::checked_logits_shape(op);
     require(logits[1] != 0, "there must be at least one class");
     op.set_output(0, {logits[0]});
     op.set_output(1, logits);
@@ -69,7 +70,7 @@ struct InTopK {
   static constexpr std::string_view name = "InTopK";
   static constexpr std::string_view signature = "predictions: float32, targets: T -> precision: bool";
   static constexpr DTypeSet types = dtypes::indices;
-  static void infer(Inference& op) { op.set_output({detail::labelled_rows(op)[0]}); }
+  static void infer(Inference& op) { op.set_output({detail::checked_logits_shape(op)[0]}); }
 };
 
 struct InTopKV2 : InTopK {
@@ -95,7 +96,9 @@ struct EuclideanNorm {
   static constexpr DTypeSet types = dtypes::numbers;
   static Attributes defaults() { return detail::AxisFold::defaults(); }
   static void infer(Inference& op) { detail::AxisFold::infer(op); }
-  static void gradient(auto& op) { op.pass(0, op.input() * detail::AxisFold::unfolded(op, op.dy() / op.output())); }
+  static void gradient(auto& op) {
+    op.pass(0, op.input() * detail::AxisFold::with_kept_dims(op, op.dy() / op.output()));
+  }
 };
 
 struct CumulativeLogsumexp : detail::Scan {

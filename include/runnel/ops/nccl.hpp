@@ -35,7 +35,8 @@ struct NcclOp {
 
 namespace ops {
 
-/// One node for each rank. They meet by their `shared_name`, and a run must need them all.
+/// Each rank has one node of this op. The nodes with the same `shared_name` form one exchange, and a run must need them
+/// all.
 struct NcclAllReduce : detail::NcclOp {
   static constexpr std::string_view name = "NcclAllReduce";
   static constexpr std::string_view signature = "input: T -> data: T";
@@ -48,7 +49,7 @@ struct NcclAllReduce : detail::NcclOp {
   }
 };
 
-/// Each input is a rank on its own node's device. One of them must be on this node's.
+/// Each input is one rank, on the device of the node that computes it. One of them must be on this node's own device.
 struct NcclReduce : detail::NcclOp {
   static constexpr std::string_view name = "NcclReduce";
   static constexpr std::string_view signature = "input: num_devices*T -> data: T";

@@ -57,7 +57,7 @@ struct BatchNormalization {
                                 {"is_training", is_training}};
     const auto mean = is_training ? op.output(3) : op.input(3);
     const auto variance = is_training ? op.output(4) : op.input(4);
-    // The op of the same version has another input if the node has another output.
+    // The gradient op has the same version suffix. That of V3 takes one more input, which is the node's extra output.
     const std::string grad = std::string(op.type()).insert(std::string_view("FusedBatchNorm").size(), "Grad");
     const auto dx = op.output_count() > 5
                         ? op.make(grad, {op.dy(), op.input(0), op.input(1), mean, variance, op.output(5)}, attributes)

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a branch gives for the values that only another branch computes, once a gradient has been taken through it.
+// Optionals and placeholders. When TensorFlow takes a gradient through a branch, each side must return the intermediate
+// values of every side, and uses these ops for those that it does not compute.
 
 #include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>

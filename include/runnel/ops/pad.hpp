@@ -10,7 +10,8 @@
 namespace runnel {
 namespace detail {
 
-/// A matrix with the amounts before and after each axis, flattened.
+/// The amounts of padding before and after each axis, flattened from the matrix in an input; nothing if they are not
+/// known yet.
 inline std::optional<Dims> padding_amounts(Inference& op, int input) {
   require(compatible(op.shape(input, 2)[1], 2), "input {} must have two columns, but its shape is {}", input,
           op.shape(input));

@@ -66,7 +66,7 @@ struct MaxPool : detail::Pooling {
     if (size.size() != 4 || size[3] == 1 || op.template attribute<std::string>("data_format") != "NHWC") {
       return op.pass(0, op.make("MaxPoolGrad", {x, op.output(), op.dy()}, op.attributes()));
     }
-    // That op cannot pool channels.
+    // MaxPoolGrad cannot pool over channels, so that gradient is built from other ops.
     const auto windows = reshape(x, Dims{-1, size[3]});
     const auto chosen = op.make("OneHot", {argmax(windows), size[3], 1, 0}, {{"T", x.dtype()}});
     op.pass(0, reshape(chosen * reshape(op.dy(), Dims{-1, 1}), shape_of(x)));
@@ -78,7 +78,7 @@ struct MaxPoolV2 : MaxPool {
   static constexpr std::string_view name = "MaxPoolV2";
   static constexpr std::string_view signature = "input: T, ksize: int32, strides: int32 -> output: T";
 
-  /// Returns `use(node)` for the MaxPool node that does the same.
+  /// Returns `use(node)`, where `node` is an equivalent MaxPool that has the window's size and strides as attributes.
   template <class Use>
   static auto as_max_pool(const detail::NodeView& op, const Dims& size, const Dims& strides, const Use& use) {
     const Attributes attributes{{"ksize", size},

@@ -1,6 +1,7 @@
 #pragma once
 
-// Ops on ragged tensors. One is its values, and for each ragged axis a vector that divides the next axis into rows.
+// Ops on ragged tensors. Each ragged tensor is given as its values and, for each ragged axis, a vector that divides the
+// next axis into rows.
 
 #include <runnel/detail/ops/operand_checks.hpp>
 

@@ -28,7 +28,8 @@ inline void check_random_seed(const Inference& op, int input) {
   require(compatible(op.shape(input), {2}), "the seed must have the shape [2], but has {}", op.shape(input));
 }
 
-/// Draws a tensor of the shape in input 0. What seeds it comes next, and the bounds of integers last.
+/// An op that draws a tensor of the shape in input 0. Its seed, or its key and counter, are the next inputs, and if it
+/// draws integers, their bounds are the last two.
 template <Distribution drawn, Seeding seeded>
 struct RandomTensor {
   static constexpr Distribution distribution = drawn;
@@ -55,7 +56,7 @@ struct RandomTensor {
       for (const int from_end : {1, 2}) op.shape(op.input_count() - from_end, 0);
     }
     op.set_output(op.shape_from_tensor(0));
-    // The kernel checks the algorithm, but there is none to run for an empty result.
+    // The kernel checks the algorithm, but no kernel runs for an empty result, so then it is checked here.
     if (seeded == Seeding::key_and_counter && op.output_shape().size() == 0) {
       check_random_algorithm(op.integer(3).value_or(philox_algorithm));
     }

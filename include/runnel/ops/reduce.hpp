@@ -11,7 +11,8 @@
 namespace runnel {
 namespace detail {
 
-/// Such an op has `identity<T>()` and `combine(x, y)`. One that `accumulates` gains from a wider `T`.
+/// The base of the reductions and scans. Each has `identity<T>()` and `combine(x, y)`. One that `accumulates` keeps its
+/// total in a wider type than `T`.
 struct AxisFold {
   static constexpr std::string_view signature = "input: T, reduction_indices: Tidx -> output: T";
   static constexpr bool accumulates = false;
@@ -30,18 +31,19 @@ struct AxisFold {
     op.set_output(dims);
   }
 
-  /// The result or its gradient, with a dimension of 1 for each folded axis. Of that sum, only the shape is computed.
-  static auto unfolded(auto& op, const auto& result) {
+  /// The result or its gradient, reshaped to have a dimension of 1 for each reduced axis. The sum below is there only
+  /// for its shape, and is never computed.
+  static auto with_kept_dims(auto& op, const auto& result) {
     return reshape(result, shape_of(reduce_sum(op.input(0), op.input(1), true)));
   }
-  /// How many elements go into each of the result's.
+  /// How many elements of the input are reduced into each element of the result.
   static auto folded_count(auto& op) {
     return op.make("FloorDiv", {element_count(op.input()), maximum(element_count(op.output()), 1)});
   }
-  /// Equal extremes share the gradient.
+  /// The gradient rule of Max and Min. If several elements equal the result, each gets an equal share of the gradient.
   static void pass_to_extremes(auto& op) {
-    const auto is_extreme = cast(equal(op.input(), unfolded(op, op.output())), op.input().dtype());
-    op.pass(0, is_extreme / reduce_sum(is_extreme, op.input(1), true) * unfolded(op, op.dy()));
+    const auto is_extreme = cast(equal(op.input(), with_kept_dims(op, op.output())), op.input().dtype());
+    op.pass(0, is_extreme / reduce_sum(is_extreme, op.input(1), true) * with_kept_dims(op, op.dy()));
   }
 };
 
@@ -105,7 +107,7 @@ struct Sum : detail::AxisFold, detail::Summing {
   static constexpr std::string_view name = "Sum";
   static constexpr DTypeSet types = dtypes::numbers;
   static constexpr bool accumulates = true;
-  static void gradient(auto& op) { op.pass(0, broadcast_to(unfolded(op, op.dy()), shape_of(op.input()))); }
+  static void gradient(auto& op) { op.pass(0, broadcast_to(with_kept_dims(op, op.dy()), shape_of(op.input()))); }
 };
 
 struct Mean : Sum {
@@ -113,7 +115,7 @@ struct Mean : Sum {
   static constexpr bool divides_by_count = true;
   static void gradient(auto& op) {
     const auto share = op.dy() / cast(folded_count(op), op.input().dtype());
-    op.pass(0, broadcast_to(unfolded(op, share), shape_of(op.input())));
+    op.pass(0, broadcast_to(with_kept_dims(op, share), shape_of(op.input())));
   }
 };
 
@@ -131,7 +133,7 @@ struct Prod : detail::AxisFold, detail::Multiplying {
     const auto before = op.make("Cumprod", {columns, 0}, {{"exclusive", true}});
     const auto after = op.make("Cumprod", {columns, 0}, {{"exclusive", true}, {"reverse", true}});
     const auto others = transpose(reshape(before * after, shape_of(moved)), op.make("InvertPermutation", {order}));
-    op.pass(0, others * unfolded(op, op.dy()));
+    op.pass(0, others * with_kept_dims(op, op.dy()));
   }
 };
 

@@ -17,7 +17,7 @@ struct Replace {
   static constexpr DTypeSet types = dtypes::all;
 };
 
-/// Adding joins strings, and is "or" for booleans.
+/// The rule that adds an update. For strings that is concatenation, and for booleans it is "or".
 struct Accumulate : ops::Add {
   static constexpr DTypeSet types = dtypes::all;
 };
@@ -28,7 +28,7 @@ struct Updating {
   static constexpr DTypeSet types = Rule::types;
 };
 
-/// Each index names a row of a variable.
+/// The base of the scatters in which each index names a row of a variable.
 struct RowScatter {
   static constexpr bool stateful = true;
   static void infer(Inference& op) {
@@ -52,7 +52,7 @@ struct ResourceScatter : RowScatter, Updating<Rule> {
   static constexpr std::string_view signature = "resource: Variable(dtype), indices: Tindices, updates: dtype ->";
 };
 
-/// The last axis of the indices holds a position along the first axes of the target.
+/// The base of the scatters in which the last axis of the indices holds a position along the first axes of the target.
 struct NdScatter {
   static Attributes defaults() { return {{"bad_indices_policy", ""}}; }
 
@@ -94,7 +94,7 @@ struct ResourceScatterNd : RefScatterNd<Rule> {
   static constexpr std::string_view signature = "ref: Variable(T), indices: Tindices, updates: T ->";
 };
 
-/// Python's `x[1:, ..., -1] = value`.
+/// The base of the ops that assign to a strided slice, as Python's `x[1:, ..., -1] = value` does.
 struct SliceAssignment {
   static Attributes defaults() { return ops::StridedSlice::defaults(); }
   static void infer(Inference& op) {

@@ -11,7 +11,8 @@
 namespace runnel {
 namespace detail {
 
-/// The position of the first element that no other `beats`. NaN beats nothing, as in TensorFlow.
+/// The base of ArgMax and ArgMin, which give the position of the first element that no other `beats`. NaN beats
+/// nothing, as in TensorFlow.
 struct ArgExtreme {
   static constexpr std::string_view signature = "input: T, dimension: Tidx -> output: output_type";
   static constexpr DTypeSet types = dtypes::reals | dtypes::booleans;

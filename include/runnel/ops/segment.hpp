@@ -29,7 +29,7 @@ struct Segments : Segmented {
   static constexpr EmptySegment empty = if_empty;
 };
 
-/// The ids rise, and the last tells how many segments there are.
+/// The base of the ops whose segment ids are sorted, so that the last id tells how many segments there are.
 template <class Rule, EmptySegment if_empty = EmptySegment::zero>
 struct SortedSegments : Segments<Rule, if_empty> {
   static constexpr std::string_view signature = "data: T, segment_ids: Tindices -> output: T";
@@ -45,7 +45,8 @@ struct SortedSegments : Segments<Rule, if_empty> {
   }
 };
 
-/// A row with a negative id is left out.
+/// The base of the ops whose ids are in any order, and which have the number of segments as an input. A row with a
+/// negative id is left out.
 template <class Rule, EmptySegment if_empty>
 struct CountedSegments : Segments<Rule, if_empty> {
   static constexpr std::string_view signature =

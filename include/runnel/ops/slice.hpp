@@ -28,7 +28,8 @@ struct Slice {
       dims[axis] = extent(input[axis], begin.empty() ? std::nullopt : begin[axis], size[axis]);
     }
     op.set_output(dims);
-    // A window of a fixed size can move from one trip of a loop to the next.
+    // If the size is known, the kernel can read the start during the run. A loop that slides a window is then bound
+    // only once.
     if (!begin.empty() && std::ranges::all_of(size, [](const auto& count) { return count.has_value(); }))
       op.leave_values_to_kernel();
   }
@@ -59,7 +60,7 @@ struct StridedSlice {
     const auto spec = known_spec(op);
     if (!spec) return;
     op.set_output(spec->output);
-    // An index can move from one trip of a loop to the next.
+    // The kernel can read a single index during the run, so a loop that steps through an axis is bound only once.
     const auto is_settled = [](const auto& axis) { return axis.is_known || axis.index_at; };
     if (std::ranges::all_of(spec->axes, is_settled)) op.leave_values_to_kernel();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Ops on sparse tensors. One is three inputs: the coordinates of its entries, their values, and its dense shape.
+// Ops on sparse tensors. Each sparse tensor is given as three inputs: the coordinates of its entries, their values, and
+// its dense shape.
 
 #include <runnel/detail/ops/operand_checks.hpp>
 
@@ -11,7 +12,7 @@
 namespace runnel {
 namespace detail {
 
-/// The number of entries and the rank of the sparse tensor that the first three inputs are.
+/// The number of entries and the rank of the sparse tensor in the first three inputs.
 inline Dims sparse_input_extent(const Inference& op) {
   const PartialShape indices = op.shape(0, 2);
   return {common_length(indices[0], op.shape(1, 1)[0], "indices", "values"),

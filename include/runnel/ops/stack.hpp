@@ -44,7 +44,7 @@ struct StackPopV2 : detail::StackOp {
   }
 };
 
-/// A stack goes with the run that made it.
+/// It does nothing, since a stack is freed when the run that made it ends.
 struct StackCloseV2 : detail::Structural<detail::Role::control> {
   static constexpr std::string_view name = "StackCloseV2";
   static constexpr std::string_view signature = "handle: resource ->";

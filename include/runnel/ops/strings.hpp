@@ -53,7 +53,7 @@ struct StringJoin {
   static void infer(Inference& op) {
     PartialShape shape;
     for (int input = 0; input < op.input_count(); ++input) {
-      if (op.shape(input).rank() == 0) continue;  // a scalar goes with every element
+      if (op.shape(input).rank() == 0) continue;  // a scalar is joined to every element
       shape = shape.rank() == 0 ? op.shape(input) : detail::merge_shapes(shape, op.shape(input));
     }
     op.set_output(shape);

@@ -2,20 +2,16 @@
 
 // Hash tables, which map integers or strings to values of any type.
 
+#include <runnel/detail/ops/lookup_table.hpp>
 #include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/structure.hpp>
 
+#include <memory>
 #include <string>
+#include <vector>
 
 namespace runnel {
 namespace detail {
-
-/// A table that is filled once, and one that can change at any time.
-Handle make_fixed_table(const std::string& name, const Attributes& attributes);
-Handle make_mutable_table(const std::string& name, const Attributes& attributes);
-
-/// The shape of one value of a table.
-Shape table_value_shape(const Handle& table);
 
 struct TableHandle : Structural<Role::resource> {
   static constexpr std::string_view signature = "-> table_handle: resource";
@@ -35,7 +31,7 @@ struct HashTableV2 : detail::TableHandle {
   static constexpr std::string_view name = "HashTableV2";
   static detail::Handle make_resource(const std::string& table, const Attributes& attributes,
                                       const Tensor& /*initial*/) {
-    return detail::make_fixed_table(table, attributes);
+    return std::make_shared<detail::LookupTable>(table, attributes, /*is_mutable=*/false);
   }
 };
 
@@ -43,7 +39,12 @@ struct MutableHashTableV2 : detail::TableHandle {
   static constexpr std::string_view name = "MutableHashTableV2";
   static detail::Handle make_resource(const std::string& table, const Attributes& attributes,
                                       const Tensor& /*initial*/) {
-    return detail::make_mutable_table(table, attributes);
+    auto made = std::make_shared<detail::LookupTable>(table, attributes, /*is_mutable=*/true);
+    if (const auto* saved = std::get_if<std::vector<Tensor>>(attributes.find("_saved_entries"))) {
+      require(saved->size() == 2, "its saved entries must be 2 tensors");
+      made->replace_entries(saved->at(0), saved->at(1));
+    }
+    return made;
   }
 };
 
@@ -63,7 +64,7 @@ struct LookupTableFindV2 : detail::UsesTable {
     if (fallback.rank() == 0) {  // then the values are scalars, whichever table it is
       op.set_output(keys);
     } else if (const Tensor* table = op.value(0)) {
-      const runnel::Shape value = detail::table_value_shape(detail::handle_of(*table));
+      const runnel::Shape value = detail::object_as<detail::LookupTable>(detail::handle_of(*table)).value_shape();
       op.set_output(detail::join_dims(keys.dims(), value.dims()));
       require(compatible(fallback, value) || compatible(fallback, op.output_shape()),
               "the default value must have the shape {} or {}, but has {}", value, op.output_shape(), fallback);

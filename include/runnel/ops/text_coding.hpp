@@ -30,7 +30,7 @@ struct StringFormat {
   static void infer(Inference& op) { op.set_output({}); }
 };
 
-// The host's streams are its own, so these two print nothing.
+// These two ops print nothing, since a model must not write to the standard streams of the program that hosts it.
 
 struct Print : detail::View, detail::KeepsShape {
   static constexpr std::string_view name = "Print";

@@ -56,7 +56,18 @@ struct UpdateInputs {
   int scalar(int i) const { return variables + i < gradient ? variables + i : variables + i + (has_indices ? 2 : 1); }
 };
 
-void infer_update(Inference& op, const UpdateInputs& inputs);
+inline void infer_update(Inference& op, const UpdateInputs& inputs) {
+  PartialShape shape = op.shape(0);
+  for (int i = 1; i < inputs.variables; ++i) shape = merge_shapes(shape, op.shape(i));
+  for (int i = 0; i < inputs.scalars; ++i) op.shape(inputs.scalar(i), 0);
+  if (inputs.has_indices) {
+    require(shape.rank() != 0, "a scalar variable has no rows");
+    const Index count = op.shape(inputs.gradient + 1, 1)[0];
+    if (shape.has_rank()) shape = with_dim(shape.dims(), 0, count);
+  }
+  require(compatible(op.shape(inputs.gradient), shape), "the gradient's shape must be {}, but is {}", shape,
+          op.shape(inputs.gradient));
+}
 
 struct UpdateOp {
   static constexpr DTypeSet types = dtypes::floats;
@@ -68,9 +79,9 @@ struct Update : UpdateOp {
   using Rule = ItsRule;
   static constexpr UpdateInputs inputs = UpdateInputs::of<Rule>(on_rows);
 
-  static constexpr auto spelled_name =
+  static constexpr auto name_text =
       FixedText<48>().add({on_resources ? "Resource" : "", on_rows ? "Sparse" : "", "Apply", Rule::name});
-  static constexpr auto spelled_signature = [] {
+  static constexpr auto signature_text = [] {
     FixedText<208> text;
     for_each_word(Rule::variables, [&](std::string_view word) {
       text.add({text.size > 0 ? ", " : "", word, on_resources ? ": Variable(T)" : ": Ref(T)"});
@@ -82,8 +93,8 @@ struct Update : UpdateOp {
     return text.add({on_resources ? " ->" : " -> out: Ref(T)"});
   }();
 
-  static constexpr std::string_view name = spelled_name;
-  static constexpr std::string_view signature = spelled_signature;
+  static constexpr std::string_view name = name_text;
+  static constexpr std::string_view signature = signature_text;
   static Attributes defaults() {
     return Rule::flag.empty() ? Attributes() : Attributes{{std::string(Rule::flag), Rule::flag_default}};
   }

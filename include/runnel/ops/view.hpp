@@ -72,7 +72,8 @@ struct Reshape : detail::View {
   static void gradient(auto& op) { op.pass(0, reshape(op.dy(), shape_of(op.input()))); }
 
  private:
-  /// If both shapes have a zero, their other dimensions decide.
+  /// Works out the dimension that is given as -1. If both shapes have a dimension of 0, it follows from their other
+  /// dimensions.
   static void fill_in_wildcard(Dims& dims, const Dims& input) {
     const bool has_zero = std::ranges::count(dims, 0) > 0;
     const auto product = [has_zero](const Dims& factors) {

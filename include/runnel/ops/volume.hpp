@@ -134,7 +134,7 @@ struct Conv3D : detail::VolumeConvolution {
   }
 };
 
-/// Over one, two or three axes, after any number of batch axes.
+/// A convolution over one, two or three spatial axes, after any number of batch axes.
 struct Conv : Conv3D {
   static constexpr std::string_view name = "Conv";
   static constexpr DTypeSet types = dtypes::floats | DTypeSet{DType::int32};
@@ -152,7 +152,7 @@ struct Conv : Conv3D {
   }
 };
 
-/// Also what a transposed convolution layer becomes.
+/// The gradient of Conv3D with respect to its input. A transposed convolution layer is this op too.
 struct Conv3DBackpropInputV2 : detail::VolumeConvolution {
   static constexpr std::string_view name = "Conv3DBackpropInputV2";
   static constexpr std::string_view signature = "input_sizes: Tshape, filter: T, out_backprop: T -> output: T";

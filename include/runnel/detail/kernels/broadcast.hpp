@@ -4,6 +4,7 @@
 #include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/kernels/binding.hpp>
 
+#include <algorithm>
 #include <cstddef>
 
 namespace runnel::detail {
@@ -38,7 +39,56 @@ class BroadcastLoop {
 
 using OperandCheck = void (*)(const void* values, Index count);
 
+inline BroadcastLoop::BroadcastLoop(const Binding& op, BinaryLoop loop, const Dims& x, const Dims& y)
+    : loop_(loop),
+      nest_(op.output_shape().dims(),
+            {broadcast_strides(x, op.output_shape().rank()), broadcast_strides(y, op.output_shape().rank())}),
+      size_(op.output_shape().size()),
+      block_{.rows = nest_.rows.size,
+             .columns = nest_.columns.size,
+             .x_row_stride = nest_.rows.strides[0],
+             .y_row_stride = nest_.rows.strides[1],
+             .x_moves = nest_.columns.strides[0] != 0,
+             .y_moves = nest_.columns.strides[1] != 0},
+      input_bytes_(size_of(op.dtype(0))),
+      output_bytes_(size_of(op.output_dtype())),
+      is_large_(static_cast<double>(size_) * cost.operations >= Cost::worth_a_thread) {}
+
+inline void BroadcastLoop::in_parts(const Call& call, const void* x, const void* y, void* z) const {
+  const auto run = [&](Index first, Index last) {
+    const Index columns = block_.columns;
+    while (first < last) {
+      const Index column = first % columns;
+      const Index row = first / columns % block_.rows;
+      const auto [x_start, y_start] = nest_.block_start(first / columns / block_.rows);
+      BinaryBlock part = block_;
+      part.x = static_cast<const std::byte*>(x) +
+               (x_start + row * part.x_row_stride + (part.x_moves ? column : 0)) * input_bytes_;
+      part.y = static_cast<const std::byte*>(y) +
+               (y_start + row * part.y_row_stride + (part.y_moves ? column : 0)) * input_bytes_;
+      part.z = static_cast<std::byte*>(z) + first * output_bytes_;
+      part.columns = std::min(columns - column, last - first);
+      part.rows = part.columns < columns ? 1 : std::min(block_.rows - row, (last - first) / columns);
+      loop_(part);
+      first += part.rows * part.columns;
+    }
+  };
+  if (!is_large_) return run(0, size_);
+  constexpr Index item = 256;
+  call.parallel_for(ceil_div(size_, item), {cost.operations * item},
+                    [&](Index first, Index last) { run(first * item, std::min(last * item, size_)); });
+}
+
 /// The kernel of a binary op, whose input 1 is read as if it had `y_dims`.
-Launch bind_binary(Binding& op, BinaryLoop loop, const Dims& y_dims, OperandCheck check_y = nullptr);
+inline Launch bind_binary(Binding& op, BinaryLoop loop, const Dims& y_dims, OperandCheck check_y = nullptr) {
+  op.may_overwrite(0);
+  op.may_overwrite(1);
+  op.count_operations(static_cast<double>(op.output_shape().size()));
+  return [broadcast = BroadcastLoop(op, loop, op.shape(0).dims(), y_dims), check_y,
+          y_size = op.shape(1).size()](const Call& call) {
+    if (check_y != nullptr) check_y(call.input(1), y_size);
+    broadcast(call, call.input(0), call.input(1), call.output());
+  };
+}
 
 }  // namespace runnel::detail

@@ -9,8 +9,8 @@
 
 namespace runnel::detail {
 
-/// Makes a kernel of `body(call, images, output)`, which needs the channels last. If they `are_first`, which is at
-/// `axis`, the input `image_input` and the output are transposed around it.
+/// Makes a kernel of `body(call, images, output)`, which needs the channels last. If the channels `are_first`, at
+/// `axis`, then the input `image_input` and the output are transposed around it.
 template <class T, class Body>
 Launch channels_last(Binding& op, int image_input, bool are_first, int axis, Body body) {
   if (!are_first) {

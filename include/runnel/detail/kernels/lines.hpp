@@ -30,7 +30,8 @@ Total fold_line(const T* x, Index count) {
   constexpr Index chains = 8;
   Total total = Op::template identity<Total>();
   Index i = 0;
-  // Integers need no help, as their order is free; and g++ 12 miscompiles the chains that widen int8.
+  // Integers take the plain loop, which the compiler may reorder and vectorise by itself. Besides, g++ 12 miscompiles
+  // the chains that widen int8.
   if (!std::integral<T> && count >= 2 * chains) {
     std::array<Total, chains> partial;
     partial.fill(total);

@@ -21,7 +21,7 @@ class PadCopy {
   /// With `mirror_skip`, the border reflects the array, leaving out that many elements at the edge.
   PadCopy(DType dtype, const Dims& dims, const Dims& amounts, std::optional<Index> mirror_skip = std::nullopt)
       : interior_(dtype, dims, {0, row_major_strides(dims)}, interior_layout(dims, amounts)) {
-    // The block that is done grows by a border on each side of one axis after another.
+    // The array is padded one axis at a time. `done` is the size of the block that has been written so far.
     Dims done = dims;
     Layout block = interior_layout(dims, amounts);
     for (int axis = static_cast<int>(dims.size()) - 1; axis >= 0; --axis) {
@@ -43,7 +43,7 @@ class PadCopy {
     }
   }
 
-  /// `border` is the one value to fill with or, for a mirror, `to`.
+  /// `border` points to the value to fill the border with. For mirror padding, pass `to` again.
   void operator()(const void* from, void* to, const void* border, StopCheck stop) const {
     interior_(from, to, stop);
     for (const StridedCopy& copy : borders_) copy(border, to, stop);

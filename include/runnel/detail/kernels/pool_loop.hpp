@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/core/shape.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/devices/instruction_set.hpp>
 
 namespace runnel::detail {
@@ -23,5 +24,27 @@ using PoolLoop = void (*)(const PoolWindow<T>&);
 /// The mean or the maximum.
 template <bool averages>
 PoolLoop<float> vector_pool(InstructionSet instructions);
+
+/// Some positions of a pooling window along a line. Each channel's gradient is added to `sums` where the first maximum
+/// is.
+template <class T>
+struct MaximumWindow {
+  const T* corner;
+  T* sums;
+  Index height;
+  Index width;
+  Index line_stride;
+  Index channels;
+  const T* gradient;
+  Index count;
+  Index step;   // from one corner to the next
+  Index ahead;  // how far on the pixels are that it should fetch, which must be in the images too
+};
+
+template <class T>
+using MaximumLoop = void (*)(const MaximumWindow<T>&);
+
+template <class T>
+MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions);
 
 }  // namespace runnel::detail

@@ -46,4 +46,9 @@ struct Finish {
 /// A loop reads a `Finish`'s vectors at most so far past the last channel.
 inline constexpr int max_panel_columns = 64;
 
+/// Applies the parts of an epilogue to some whole pixels.
+using FinishLoop = void (*)(const Finish<float>&, float* values, Index pixels, Index channels);
+
+FinishLoop vector_finish(InstructionSet instructions);
+
 }  // namespace runnel::detail

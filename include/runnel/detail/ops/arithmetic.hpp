@@ -10,7 +10,7 @@
 
 namespace runnel::detail {
 
-/// The type in which arithmetic on `T` has no undefined overflow.
+/// The value, converted to a type in which overflow wraps around instead of being undefined.
 template <class T>
 constexpr auto wrapping(const T& value) {
   if constexpr (std::integral<T>) {
@@ -40,7 +40,7 @@ constexpr T negated(T x) {
   return static_cast<T>(-wrapping(x));
 }
 
-/// The type in which to compute on `T`.
+/// The type in which arithmetic on `T` is done: `float` for the half-precision types, and else `T` itself.
 template <class T>
 using Computed = std::conditional_t<HalfPrecision<T>, float, T>;
 
@@ -50,7 +50,8 @@ constexpr Computed<T> rounded_to(Computed<T> x) {
   return static_cast<Computed<T>>(static_cast<T>(x));
 }
 
-/// Rounds integers toward zero. The lowest integer over -1 would trap.
+/// `x / y`, which rounds integers toward zero. Division by -1 is handled apart, since it would trap for the lowest
+/// integer.
 template <class T>
 constexpr T quotient(T x, T y) {
   if constexpr (std::signed_integral<T>) {

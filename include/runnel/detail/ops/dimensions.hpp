@@ -62,7 +62,7 @@ inline std::optional<PartialShape> try_broadcast(const PartialShape& a, const Pa
       if (*dim == 1 || is_known(other)) {
         *dim = other;
       } else if (!is_known(*dim)) {
-        *dim = unknown_dim;  // either might be 1
+        *dim = unknown_dim;  // either size might be 1, and give way to the other
       }
     }
     ++dim;
@@ -76,7 +76,7 @@ inline PartialShape broadcast(const PartialShape& a, const PartialShape& b) {
   return *std::move(both);
 }
 
-/// An axis that may count from the end, as one from 0.
+/// Checks an axis, which counts from the end if it is negative, and returns it counted from 0.
 inline int normalize_axis(Index axis, int rank) {
   require(axis >= -rank && axis < rank, "the axis {} is outside [{}, {})", axis, -rank, rank);
   return static_cast<int>(axis < 0 ? axis + rank : axis);

@@ -14,7 +14,7 @@ struct EinsumTerms {
   std::vector<std::string> inputs;
   std::string output;
 
-  /// `ranks` has -1 where one is not known.
+  /// `ranks` has the rank of each operand, or -1 where that is not known.
   EinsumTerms(std::string equation, const std::vector<int>& ranks) {
     std::erase(equation, ' ');
     for (std::size_t dots = 0; (dots = equation.find("...")) != std::string::npos;) equation.erase(dots, 2);
@@ -24,7 +24,8 @@ struct EinsumTerms {
     if (comma < arrow) inputs.push_back(equation.substr(comma + 1, arrow - comma - 1));
     output = equation.substr(arrow + 2);
 
-    // An ellipsis that one operand alone has cannot broadcast. As letters, it can be summed over within a product.
+    // An ellipsis that only one operand has cannot broadcast, so it is replaced by letters, which a product can sum
+    // over.
     const std::size_t owner = has(inputs[0], '.') ? 0 : inputs.size() - 1;
     if (std::ranges::count(equation.substr(0, arrow), '.') != 1 || ranks[owner] < 0) return;
     std::string letters;

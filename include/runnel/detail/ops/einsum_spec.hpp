@@ -13,7 +13,7 @@ namespace runnel::detail {
 
 /// An einsum equation applied to shapes: a label for every axis, and a size for every label.
 struct EinsumSpec {
-  /// A letter's code; the axes of an ellipsis are -1, -2, ... from the right.
+  /// The label of an axis is the character code of its letter. The axes of an ellipsis are -1, -2, ... from the right.
   using Labels = std::vector<int>;
 
   /// Where an input's axis of size 1 is broadcast, its label is `absent`.
@@ -76,7 +76,7 @@ struct EinsumSpec {
     return labels;
   }
 
-  /// Returns the dimensions under the ellipsis.
+  /// Records the size of each lettered axis of an operand, and returns the dimensions under its ellipsis.
   Dims record_sizes(const Labels& labels, const PartialShape& shape) {
     Dims batch;
     for (int axis = 0; axis < shape.rank(); ++axis) {

@@ -13,7 +13,7 @@
 
 namespace runnel::detail {
 
-/// The shape that an `element_shape` input spells: -1 is an unknown dimension or, as a scalar, an unknown rank.
+/// The shape that an `element_shape` input stands for: -1 is an unknown dimension or, as a scalar, an unknown rank.
 inline PartialShape item_shape_of(const PartialShape& own_shape, const Elements& elements) {
   require(own_shape.rank() <= 1, "an element shape must be a vector, but its own shape is {}", own_shape);
   if (own_shape.rank() != 1 || std::ssize(elements) != own_shape[0]) return PartialShape::unknown();
@@ -22,7 +22,7 @@ inline PartialShape item_shape_of(const PartialShape& own_shape, const Elements&
   return dims;
 }
 
-inline PartialShape spelled_item_shape(Inference& op, int input) {
+inline PartialShape item_shape_from_tensor(Inference& op, int input) {
   return item_shape_of(op.shape(input), op.elements(input));
 }
 
@@ -37,7 +37,7 @@ inline ListFact with_item(ListFact list, const PartialShape& item) {
   return list;
 }
 
-/// The list is input 0.
+/// The base of the ops whose input 0 is a list or an array.
 template <bool is_tensor_array>
 struct ListOp {
   static constexpr bool is_array = is_tensor_array;
@@ -47,18 +47,18 @@ struct ListOp {
   static ListFact known_list(const Inference& op) {
     ListFact list = op.list(0);
     if constexpr (is_array) {
-      // To TensorFlow a flow only orders the ops, so it may be that of another array.
+      // In TensorFlow a flow only orders the ops, so a valid graph may pass the flow of another array here.
       const ListFact flow = op.list(op.input_count() - 1);
       list.items = flow.length == list.length && flow.declared == list.declared ? flow.items : PartialShape::unknown();
     }
     return list;
   }
-  /// Only for an op that runs now.
+  /// The list itself. It may be read only while the op is being run, and not while it is planned.
   static const TensorList& actual_list(Inference& op) { return object_as<TensorList>(handle_of(*op.value(0))); }
 
   /// What the node says of the items' shape, in case they are unset: in its last input, or in an attribute.
   static PartialShape hint(Inference& op) {
-    if (!is_array) return spelled_item_shape(op, op.input_count() - 1);
+    if (!is_array) return item_shape_from_tensor(op, op.input_count() - 1);
     return op.has_attribute("element_shape") ? plain(op.attribute<PartialShape>("element_shape"))
                                              : PartialShape::unknown();
   }
@@ -108,7 +108,7 @@ struct ListGather : ListOp<is_array> {
 };
 
 /// The rule of the ops that set the items at some indices to the rows of a tensor.
-inline ListFact scattered(Inference& op, ListFact list, int tensor, int indices, bool grows) {
+inline ListFact infer_list_scatter(Inference& op, ListFact list, int tensor, int indices, bool grows) {
   const PartialShape& shape = op.shape_of_rank_at_least(tensor, 1);
   require(!shape.has_rank() || compatible(shape[0], op.shape(indices, 1)[0]), "cannot scatter {} to {} indices", shape,
           op.shape(indices, 1)[0]);
@@ -122,7 +122,7 @@ inline ListFact scattered(Inference& op, ListFact list, int tensor, int indices,
 }
 
 /// The rule of the ops that cut a tensor into items of given lengths.
-inline ListFact split(Inference& op, const ListFact& list, int tensor, int lengths) {
+inline ListFact infer_list_split(Inference& op, const ListFact& list, int tensor, int lengths) {
   const PartialShape& shape = op.shape_of_rank_at_least(tensor, 1);
   if (const std::optional<Dims> known = op.vector(lengths); known && shape.has_rank()) {
     require(std::ranges::all_of(*known, is_known) &&

@@ -10,7 +10,7 @@
 
 namespace runnel::detail {
 
-/// For a type attribute other than T, which an op's `types` covers.
+/// Checks a type attribute other than T. The attribute T is checked against the op's `types` by the planner.
 inline void require_type_among(const NodeView& op, std::string_view attribute, DTypeSet allowed) {
   const auto dtype = op.attribute<DType>(attribute);
   require(allowed.contains(dtype), "{} cannot be {}; it can be {}", attribute, dtype, allowed);

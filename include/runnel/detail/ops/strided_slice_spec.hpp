@@ -19,7 +19,7 @@ struct StridedSliceSpec {
     Index first = 0;
     Index step = 1;
     bool is_known = false;
-    std::optional<int> index_at{};  // where in `begin` it is, if it is one index that is not known yet
+    std::optional<int> index_at{};  // for a single index that only a run gives, its position in `begin`
   };
 
   std::vector<Axis> axes;

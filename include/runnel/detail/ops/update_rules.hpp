@@ -11,7 +11,7 @@
 namespace runnel::detail::update {
 
 struct Rule {
-  /// The name of a bool attribute, if there is one.
+  /// The name of the bool attribute that `updater` takes first, such as `use_nesterov`; empty if the rule has none.
   static constexpr std::string_view flag{};
   static constexpr bool flag_default = false;
 
@@ -21,7 +21,7 @@ struct Rule {
   }
   /// The proximal step of an L1 and an L2 penalty.
   template <class T>
-  static T shrunk(T x, T rate, T l1, T l2) {
+  static T proximal_step(T x, T rate, T l1, T l2) {
     return (l1 > 0 ? sign(x) * larger(std::abs(x) - rate * l1, T{0}) : x) / (1 + l2 * rate);
   }
 };
@@ -41,7 +41,7 @@ struct ProximalGradientDescent : GradientDescent {
   static constexpr std::string_view operands = "alpha l1 l2 grad";
   template <class T>
   static auto updater(bool /*flag*/, T rate, T l1, T l2) {
-    return [=](T g, T& var) { var = shrunk(var - g * rate, rate, l1, l2); };
+    return [=](T g, T& var) { var = proximal_step(var - g * rate, rate, l1, l2); };
   }
 };
 
@@ -99,7 +99,7 @@ struct ProximalAdagrad : Rule {
     return [=](T g, T& var, T& accum) {
       accum += g * g;
       const T own_rate = rate / std::sqrt(accum);
-      var = shrunk(var - g * own_rate, own_rate, l1, l2);
+      var = proximal_step(var - g * own_rate, own_rate, l1, l2);
     };
   }
 };
@@ -113,7 +113,7 @@ struct AdagradDA : Rule {
     return [=](T g, T& var, T& sum, T& squares) {
       sum += g;
       squares += g * g;
-      var = -rate * shrunk(sum, step, l1, T{0}) / (l2 * step * rate + std::sqrt(squares));
+      var = -rate * proximal_step(sum, step, l1, T{0}) / (l2 * step * rate + std::sqrt(squares));
     };
   }
 };

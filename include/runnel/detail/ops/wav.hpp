@@ -29,7 +29,7 @@ class Wav {
   Index frames() const { return std::ssize(samples_) / (2 * channels_); }
   std::int32_t sample_rate() const { return sample_rate_; }
 
-  /// In [-1, 1).
+  /// One sample, scaled to [-1, 1).
   float sample(Index frame, Index channel) const {
     return static_cast<float>(static_cast<std::int16_t>(number(samples_, 2 * (frame * channels_ + channel), 2))) /
            32768;
@@ -50,8 +50,9 @@ class Wav {
            std::ranges::all_of(bytes.substr(0, 4), [](char letter) { return letter >= ' ' && letter <= '~'; });
   }
 
-  /// Returns what is wrong with them, or null. Editors add chunks of their own, before and after the samples, and the
-  /// last of those may be cut short. The size in the file's own header is often wrong, and is not used.
+  /// Reads the chunks, and returns what is wrong with them, or null. Editors add chunks of their own, before and after
+  /// the samples, and the last of those may be cut short. The size in the file's own header is often wrong, and is not
+  /// used.
   const char* read_chunks(std::string_view rest, Padding padding) {
     channels_ = 0;
     bool has_samples = false;

@@ -47,7 +47,8 @@ struct WindowAxis {
     return {std::max<Index>(origin(position), 0), std::min(origin(position) + filter, input)};
   }
 
-  /// Pads as little as gives one output for each stride; an odd amount goes after.
+  /// SAME padding: the least that gives one output for each stride. If the amount is odd, the extra element goes at the
+  /// end.
   void pad_same() {
     output = stride == 1 ? input : (is_known(input) ? ceil_div(input, stride) : unknown_dim);
     if (!is_known(input) || !is_known(filter) || input == 0) return;

@@ -25,6 +25,7 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::LeakyReluGrad, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     op.may_overwrite(0);
     return op.dispatch<ops::LeakyReluGrad::types>([&]<class T>() {

@@ -14,7 +14,7 @@ namespace runnel {
 namespace detail {
 
 /// Where a position along one axis of a gradient goes in the result, and with what weight.
-struct GradientShare {
+struct GradientTarget {
   Index from;
   Index to;
   float weight = 1;
@@ -22,9 +22,9 @@ struct GradientShare {
 
 /// Takes input 0, of type `From`, back through a linear map that treats each of the leading axes by itself.
 template <class From, class T>
-class SpreadBack {
+class SeparableGradient {
  public:
-  SpreadBack(const Binding& op, std::vector<std::vector<GradientShare>> axes)
+  SeparableGradient(const Binding& op, std::vector<std::vector<GradientTarget>> axes)
       : axes_(std::move(axes)),
         from_(row_major_strides(op.shape(0).dims())),
         to_(row_major_strides(op.output_shape().dims())),
@@ -43,27 +43,28 @@ class SpreadBack {
       for (Index i = 0; i < run_; ++i) to[i] = plus(to[i], times(static_cast<T>(from[i]), static_cast<T>(weight)));
       return stop.after(run_);
     }
-    for (const GradientShare& share : axes_[axis]) {
-      add(axis + 1, from + share.from * from_[axis], to + share.to * to_[axis], weight * share.weight, stop);
+    for (const GradientTarget& target : axes_[axis]) {
+      add(axis + 1, from + target.from * from_[axis], to + target.to * to_[axis], weight * target.weight, stop);
     }
   }
 
-  std::vector<std::vector<GradientShare>> axes_;
+  std::vector<std::vector<GradientTarget>> axes_;
   Dims from_;
   Dims to_;
   Index run_;
   Index size_;
 };
 
-/// Before the shares are made. An item of input 0 has at most two along each of these axes.
-inline void count_shares(Binding& op, int axes) {
-  for (int axis = 0; axis < axes; ++axis) op.count_table(op.shape(0)[axis], 2 * sizeof(GradientShare));
+/// Counts the tables of targets against the memory budget, before they are made. A position of input 0 has at most two
+/// targets along each of the first `axes` axes.
+inline void count_gradient_targets(Binding& op, int axes) {
+  for (int axis = 0; axis < axes; ++axis) op.count_table(op.shape(0)[axis], 2 * sizeof(GradientTarget));
 }
 
-inline std::vector<GradientShare> unmoved_shares(Index count) {
-  std::vector<GradientShare> shares;
-  for (Index i = 0; i < count; ++i) shares.push_back({i, i});
-  return shares;
+inline std::vector<GradientTarget> identity_targets(Index count) {
+  std::vector<GradientTarget> targets;
+  for (Index i = 0; i < count; ++i) targets.push_back({i, i});
+  return targets;
 }
 
 }  // namespace detail
@@ -84,13 +85,14 @@ struct Kernel<ops::StridedSliceGrad, Cpu> {
 
 template <>
 struct Kernel<ops::MirrorPadGrad, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Dims amounts = op.integers(1);
     const Index edge = ops::MirrorPad::skipped(op);
     int padded_axes = op.shape(0).rank();
     while (padded_axes > 0 && op.shape(0)[padded_axes - 1] == op.output_shape()[padded_axes - 1]) --padded_axes;
-    detail::count_shares(op, padded_axes);
-    std::vector<std::vector<detail::GradientShare>> axes(padded_axes);
+    detail::count_gradient_targets(op, padded_axes);
+    std::vector<std::vector<detail::GradientTarget>> axes(padded_axes);
     for (int axis = 0; axis < padded_axes; ++axis) {
       const Index size = op.output_shape()[axis];
       for (Index i = 0, count = op.shape(0)[axis]; i < count; ++i) {
@@ -98,42 +100,44 @@ struct Kernel<ops::MirrorPadGrad, Cpu> {
         axes[axis].push_back({i, at < 0 ? edge - 1 - at : (at < size ? at : 2 * size - 1 - edge - at)});
       }
     }
-    return op.dispatch<ops::MirrorPadGrad::types>([&]<class T>() { return detail::SpreadBack<T, T>(op, axes); });
+    return op.dispatch<ops::MirrorPadGrad::types>([&]<class T>() { return detail::SeparableGradient<T, T>(op, axes); });
   }
 };
 
 template <>
 struct Kernel<ops::ResizeBilinearGrad, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
-    detail::count_shares(op, 3);
-    std::vector<std::vector<detail::GradientShare>> axes{detail::unmoved_shares(op.shape(0)[0])};
+    detail::count_gradient_targets(op, 3);
+    std::vector<std::vector<detail::GradientTarget>> axes{detail::identity_targets(op.shape(0)[0])};
     for (const int axis : {1, 2}) {
-      std::vector<detail::GradientShare>& shares = axes.emplace_back();
+      std::vector<detail::GradientTarget>& targets = axes.emplace_back();
       Index i = 0;
       for (const auto& [low, high, weight] :
            detail::ResizeAxis(op, op.output_shape()[axis], op.shape(0)[axis]).neighbours()) {
-        shares.insert(shares.end(), {{i, low, 1 - weight}, {i, high, weight}});
+        targets.insert(targets.end(), {{i, low, 1 - weight}, {i, high, weight}});
         ++i;
       }
     }
     return op.dispatch<ops::ResizeBilinearGrad::types>(
-        [&]<class T>() { return detail::SpreadBack<float, T>(op, axes); }, 1);
+        [&]<class T>() { return detail::SeparableGradient<float, T>(op, axes); }, 1);
   }
 };
 
 template <>
 struct Kernel<ops::ResizeNearestNeighborGrad, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
-    detail::count_shares(op, 3);
-    std::vector<std::vector<detail::GradientShare>> axes{detail::unmoved_shares(op.shape(0)[0])};
+    detail::count_gradient_targets(op, 3);
+    std::vector<std::vector<detail::GradientTarget>> axes{detail::identity_targets(op.shape(0)[0])};
     for (const int axis : {1, 2}) {
-      std::vector<detail::GradientShare>& shares = axes.emplace_back();
+      std::vector<detail::GradientTarget>& targets = axes.emplace_back();
       for (const Index source : detail::ResizeAxis(op, op.output_shape()[axis], op.shape(0)[axis]).nearest()) {
-        shares.push_back({std::ssize(shares), source});
+        targets.push_back({std::ssize(targets), source});
       }
     }
     return op.dispatch<ops::ResizeNearestNeighborGrad::types>(
-        [&]<class T>() { return detail::SpreadBack<T, T>(op, axes); });
+        [&]<class T>() { return detail::SeparableGradient<T, T>(op, axes); });
   }
 };
 

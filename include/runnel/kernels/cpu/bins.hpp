@@ -58,6 +58,7 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::Bucketize, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::Bucketize::types>([&]<class T>() {
       return [size = op.shape(0).size(), bounds = op.attribute<std::vector<float>>("boundaries")](const Call& call) {
@@ -90,6 +91,7 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::LinSpace, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::LinSpace::types>([&]<class T>() {
       return [last = op.output_shape().size() - 1](const Call& call) {

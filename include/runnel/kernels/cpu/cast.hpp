@@ -45,6 +45,7 @@ void truncate_all(const T* from, T* to, Index count, int bits) {
 
 template <>
 struct Kernel<ops::Cast, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const DType from = op.dtype(0);
     const DType to = op.output_dtype();
@@ -70,7 +71,7 @@ struct Kernel<ops::Cast, Cpu> {
  private:
   using Loop = void (*)(const void*, void*, Index);
 
-  /// Between other types, TensorFlow rounds whatever the attribute says.
+  /// Whether the attribute `Truncate` applies to these types. Between any others, TensorFlow ignores it and rounds.
   static bool can_truncate(DType from, DType to) {
     if (to == DType::bfloat16) return from == DType::float32;
     return (dtypes::inexact - dtypes::halves).contains(from) && dtypes::inexact.contains(to);
@@ -86,7 +87,7 @@ struct Kernel<ops::Cast, Cpu> {
   }
 };
 
-// Not a view, since a feed of bytes need not be aligned for wider elements.
+// This is a copy and not a view, since a feed of bytes need not be aligned for wider elements.
 template <>
 struct Kernel<ops::Bitcast, Cpu> {
   static Launch bind(Binding& op) {

@@ -9,7 +9,7 @@ extern const KernelEntry collective_start;
 Launch bind_collective_end(Binding& op);
 }  // namespace detail
 
-/// It waits for the exchange, which the planner has started in a step of its own.
+/// This kernel only waits for the exchange to end. The planner starts the exchange in an earlier step of its own.
 template <std::derived_from<detail::CollectiveV2Op> Op>
 struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static constexpr const detail::KernelEntry* starter = &detail::collective_start;

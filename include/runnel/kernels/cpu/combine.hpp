@@ -24,7 +24,7 @@ void select_items(const LoopNest<3>& nest, const Call& call) {
                           const LoopNest<3>::Offsets& at) { *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]); });
 }
 
-/// By masks, since a condition that comes of the data defeats the branch predictor.
+/// Selects with bit masks instead of branches, since a condition that depends on the data defeats the branch predictor.
 template <class Bits>
 void select_bits(const LoopNest<3>& nest, const Call& call) {
   using Item = RawItem<sizeof(Bits)>;
@@ -55,7 +55,8 @@ void select_bits(const LoopNest<3>& nest, const Call& call) {
   });
 }
 
-inline Launch bind_select(Binding& op, const Dims& condition) {
+template <class Lazy = void>
+Launch bind_select(Binding& op, const Dims& condition) {
   const Dims dims = op.output_shape().dims();
   const auto strides = [&](const Dims& operand) { return broadcast_strides(operand, dims.size()); };
   const LoopNest<3> nest(dims, {strides(condition), strides(op.shape(1).dims()), strides(op.shape(2).dims())});
@@ -72,7 +73,7 @@ inline Launch bind_select(Binding& op, const Dims& condition) {
 
 /// A binary op on real numbers, applied to the real parts and to the imaginary parts.
 template <class Op>
-struct OnEachPart {
+struct ComponentWise {
   template <Complex T>
   static T apply(T x, T y) {
     return {Op::apply(x.real(), y.real()), Op::apply(x.imag(), y.imag())};
@@ -144,11 +145,12 @@ struct Kernel<ops::BiasAddV1, Cpu> : Kernel<ops::BiasAdd, Cpu> {};
 
 template <>
 struct Kernel<ops::ClipByValue, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::ClipByValue::types>([&]<class T>() {
       if constexpr (detail::Complex<T>) {
-        return clip(op, &detail::scalar_binary<detail::OnEachPart<ops::Minimum>, T>,
-                    &detail::scalar_binary<detail::OnEachPart<ops::Maximum>, T>);
+        return clip(op, &detail::scalar_binary<detail::ComponentWise<ops::Minimum>, T>,
+                    &detail::scalar_binary<detail::ComponentWise<ops::Maximum>, T>);
       } else {
         return clip(op, detail::binary_loop<ops::Minimum, T>(op.instruction_set()),
                     detail::binary_loop<ops::Maximum, T>(op.instruction_set()));
@@ -178,6 +180,7 @@ struct Kernel<ops::ClipByValue, Cpu> {
 
 template <>
 struct Kernel<ops::Select, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     Dims condition = op.shape(0).dims();
     condition.resize(op.output_shape().rank(), 1);  // a vector picks rows
@@ -187,7 +190,10 @@ struct Kernel<ops::Select, Cpu> {
 
 template <>
 struct Kernel<ops::SelectV2, Cpu> {
-  static Launch bind(Binding& op) { return detail::bind_select(op, op.shape(0).dims()); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return detail::bind_select(op, op.shape(0).dims());
+  }
 };
 
 }  // namespace runnel

@@ -17,7 +17,7 @@ namespace detail {
 struct BandLayout {
   Shape matrices;
   Band band{};
-  std::string align = "LEFT_LEFT";  // where a short diagonal lies in its row: one above the main one, and one below
+  std::string align = "LEFT_LEFT";  // how short diagonals are aligned: those above the main one, then those below
 
   template <class Op>
   static BandLayout of(const Binding& op, const Shape& matrices) {

@@ -11,7 +11,8 @@ namespace detail {
 
 inline constexpr DTypeSet gather_index_types = dtypes::indices | DTypeSet{DType::int16};
 
-inline Launch bind_gather(Binding& op, Index given_axis, Index given_batch_dims) {
+template <class Lazy = void>
+Launch bind_gather(Binding& op, Index given_axis, Index given_batch_dims) {
   const Shape params = op.shape(0);
   const Shape indices = op.shape(1);
   const GatherAxes axes(params, indices, given_axis, given_batch_dims);
@@ -38,16 +39,23 @@ inline Launch bind_gather(Binding& op, Index given_axis, Index given_batch_dims)
 
 template <>
 struct Kernel<ops::Gather, Cpu> {
-  static Launch bind(Binding& op) { return detail::bind_gather(op, 0, 0); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return detail::bind_gather(op, 0, 0);
+  }
 };
 
 template <>
 struct Kernel<ops::GatherV2, Cpu> {
-  static Launch bind(Binding& op) { return detail::bind_gather(op, op.integer(2), op.attribute<Index>("batch_dims")); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return detail::bind_gather(op, op.integer(2), op.attribute<Index>("batch_dims"));
+  }
 };
 
 template <>
 struct Kernel<ops::GatherNd, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Shape params = op.shape(0);
     const Shape indices = op.shape(1);
@@ -74,7 +82,7 @@ struct Kernel<ops::GatherNd, Cpu> {
   }
 
  private:
-  /// Negative if the position is outside.
+  /// The row-major offset of a position in `shape`, or a negative number if the position is outside it.
   template <class Position>
   static Index flatten(std::span<const Position> position, const Shape& shape) {
     Index flat = 0;

@@ -39,6 +39,7 @@ struct Kernel<ops::ZerosLike, Cpu> {
 
 template <>
 struct Kernel<ops::OnesLike, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return detail::fill_with(
         op, dispatch<ops::OnesLike::types, Tensor>(op.dtype(0), []<class T>() { return Tensor::scalar(T(1)); }));
@@ -47,6 +48,7 @@ struct Kernel<ops::OnesLike, Cpu> {
 
 template <>
 struct Kernel<ops::Range, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return dispatch<ops::Range::types, Launch>(op.dtype(0), [&]<class T>() {
       using Number = detail::Computed<T>;
@@ -64,6 +66,7 @@ struct Kernel<ops::Range, Cpu> {
 
 template <>
 struct Kernel<ops::OneHot, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Shape shape = op.output_shape();
     const int axis = ops::OneHot::depth_axis(op, shape.rank());
@@ -86,6 +89,7 @@ struct Kernel<ops::OneHot, Cpu> {
 
 template <>
 struct Kernel<ops::Where, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return dispatch<ops::Where::types, Launch>(op.dtype(0), [&]<class T>() {
       return [shape = op.shape(0)](const Call& call) {

@@ -15,7 +15,8 @@ namespace runnel {
 namespace detail {
 
 /// A kernel whose integer outputs were settled when it was bound.
-inline Launch write_integers(const Binding& op, std::vector<Dims> outputs) {
+template <class Lazy = void>
+Launch write_integers(const Binding& op, std::vector<Dims> outputs) {
   return dispatch<dtypes::indices, Launch>(op.output_dtype(), [&]<class T>() {
     return [outputs = std::move(outputs)](const Call& call) {
       for (int i = 0; i < std::ssize(outputs); ++i) {
@@ -41,6 +42,7 @@ struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
 
 template <>
 struct Kernel<ops::BroadcastArgs, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return detail::write_integers(op, {detail::broadcast(op.integers(0), op.integers(1)).dims()});
   }
@@ -48,6 +50,7 @@ struct Kernel<ops::BroadcastArgs, Cpu> {
 
 template <>
 struct Kernel<ops::CheckNumerics, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::CheckNumerics::types>([&]<class T>() {
       return [count = op.shape(0).size(), message = op.attribute<std::string>("message")](const Call& call) {

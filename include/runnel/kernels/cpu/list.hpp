@@ -1,51 +1,172 @@
 #pragma once
 
+#include <runnel/detail/kernels/list_target.hpp>
+#include <runnel/detail/kernels/variant_arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/list.hpp>
 
+#include <algorithm>
 #include <optional>
 
 namespace runnel {
 namespace detail {
 
-/// How a kernel gets the list that it fills or changes, which is then its output 0.
-class ListTarget {
- public:
-  /// A new list. Its items' shape is spelled by an input, and its length is read from another, if there is one.
-  static ListTarget fresh(const Binding& op, int shape_input, std::optional<int> length_input = std::nullopt);
-  /// Input 0: an array itself, and a list itself if nothing else holds it, or else its copy.
-  static ListTarget existing(const Binding& op, bool is_array) { return {is_array, op.consumes(0)}; }
+inline const TensorList& input_list(const Call& call) { return object_as<TensorList>(*call.input<Handle>(0)); }
 
-  TensorList& operator()(const Call& call) const;
+template <class Lazy = void>
+void write_list_item(const Call& call, TensorList& list, Index index, DType dtype, const Shape& shape, Address data,
+                     bool grows = false) {
+  list.rules().sums ? add_to_item(call, list, index, dtype, shape, data) : list.set(index, dtype, shape, data, grows);
+}
 
-  bool is_array = false;
-  bool consumes = false;
-  std::optional<TensorList::Rules> rules{};
-  std::optional<int> length_input{};
+/// The rows of a tensor, one after another.
+struct ListRows {
+  DType dtype;
+  Index count;
+  Shape shape;
+  std::size_t bytes = shape.size() * size_of(dtype);
+
+  ListRows(DType element, const Shape& whole) : dtype(element), count(whole[0]), shape(erase_dim(whole.dims(), 0)) {}
 };
 
-/// One from the run's pool, to be reset.
-Handle unused_list(const Call& call);
-/// The same for an array or a stack. These change while others hold them, so one of handles could come to hold itself.
-Handle unused_array(const Call& call, DType dtype);
-/// An item that is unset counts as zeros.
-void add_to_item(const Call& call, TensorList& list, Index index, DType dtype, const Shape& shape, Address data);
+inline Launch bind_list_creation(ListTarget target) {
+  return [target = std::move(target)](const Call& call) { target(call); };
+}
 
-Launch bind_list_creation(ListTarget target);
-Launch bind_array_gradient(const Binding& op);
-Launch bind_list_read(Binding& op);
-Launch bind_list_write(Binding& op, ListTarget target, bool grows);
-Launch bind_list_push(Binding& op);
-Launch bind_list_pop(Binding& op);
-/// Without `indices`, all the items in order.
-Launch bind_list_gather(Binding& op, std::optional<int> indices);
-Launch bind_list_scatter(Binding& op, ListTarget target, int tensor, std::optional<int> indices);
-Launch bind_list_split(Binding& op, ListTarget target, int tensor, int lengths);
-/// The arguments tell what the node knows of the shapes of unset items.
-std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_shape, const Dims& unset_lengths);
-PartialShape item_shape_in(const Tensor& spelled);
+inline Launch bind_array_gradient(const Binding& op) {
+  return [source = op.attribute<std::string>("source")](const Call& call) {
+    auto& array = object_as<TensorList>(*call.input<Handle>(0));
+    Handle& gradient = array.gradient(source);
+    if (gradient == nullptr) {
+      TensorList::Rules rules = array.rules();
+      rules.sums = true;
+      gradient = unused_array(call, rules.dtype);
+      object_as<TensorList>(gradient).assign_zeros(array, rules);
+    }
+    *call.output<Handle>() = gradient;
+    *call.output<float>(1) = 0;
+  };
+}
 
-inline const TensorList& input_list(const Call& call) { return object_as<TensorList>(*call.input<Handle>(0)); }
+inline Launch bind_list_read(Binding& op) {
+  return [dtype = op.output_dtype(), shape = op.output_shape(), memory = op.output_on_device()](const Call& call) {
+    input_list(call).get(*call.input<std::int32_t>(1), dtype, shape, {call.output(), memory});
+  };
+}
+
+template <class Lazy = void>
+Launch bind_list_write(Binding& op, ListTarget target, bool grows) {
+  return [target = std::move(target), grows, dtype = op.dtype(2), shape = op.shape(2),
+          memory = op.input_on_device(2)](const Call& call) {
+    write_list_item(call, target(call), *call.input<std::int32_t>(1), dtype, shape, {call.input(2), memory}, grows);
+  };
+}
+
+inline Launch bind_list_push(Binding& op) {
+  return [target = ListTarget::existing(op, false), dtype = op.dtype(1), shape = op.shape(1),
+          memory = op.input_on_device(1)](const Call& call) {
+    TensorList& list = target(call);
+    list.set(list.length(), dtype, shape, {call.input(1), memory}, true);
+  };
+}
+
+inline Launch bind_list_pop(Binding& op) {
+  return [target = ListTarget::existing(op, false), dtype = op.output_dtype(1), shape = op.output_shape(1),
+          memory = op.output_on_device(1)](const Call& call) {
+    TensorList& list = target(call);
+    require(list.length() > 0, "the list is empty");
+    list.get(list.length() - 1, dtype, shape, {call.output(1), memory});
+    list.resize(list.length() - 1);
+  };
+}
+
+/// Stacks the items that the input `indices` names, or without that input, all the items in order.
+inline Launch bind_list_gather(Binding& op, std::optional<int> indices) {
+  return [rows = ListRows(op.output_dtype(), op.output_shape()), indices,
+          memory = op.output_on_device()](const Call& call) {
+    const TensorList& list = input_list(call);
+    require(indices || list.length() == rows.count, "the list must have {} items, but has {}", rows.count,
+            list.length());
+    std::size_t text = 0;
+    StopCheck stop = call.stop_check();
+    for (Index i = 0; i < rows.count; ++i) {
+      stop.after(rows.shape.size() + 1);
+      const Address row = Address(call.output(), memory) + i * rows.bytes;
+      list.get(indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape, row);
+      if (rows.dtype == DType::string)
+        list.budget.check_array(text += text_bytes(rows.dtype, row.pointer, rows.shape.size()), 1);
+    }
+  };
+}
+
+template <class Lazy = void>
+Launch bind_list_scatter(Binding& op, ListTarget target, int tensor, std::optional<int> indices) {
+  return [target = std::move(target), rows = ListRows(op.dtype(tensor), op.shape(tensor)), tensor, indices,
+          memory = op.input_on_device(tensor)](const Call& call) {
+    TensorList& list = target(call);
+    if (!indices) list.resize(rows.count);
+    const bool grows = !target.is_array && !target.length_input;
+    StopCheck stop = call.stop_check();
+    for (Index i = 0; i < rows.count; ++i) {
+      stop.after(rows.shape.size() + 1);
+      write_list_item(call, list, indices ? call.input<std::int32_t>(*indices)[i] : i, rows.dtype, rows.shape,
+                      Address(call.input(tensor), memory) + i * rows.bytes, grows);
+    }
+  };
+}
+
+template <class Lazy = void>
+Launch bind_list_split(Binding& op, ListTarget target, int tensor, int lengths) {
+  std::vector<Shape> shapes;
+  for (const Index length : op.integers(lengths)) shapes.emplace_back(with_dim(op.shape(tensor).dims(), 0, length));
+  return [target = std::move(target), shapes = std::move(shapes), dtype = op.dtype(tensor), tensor,
+          memory = op.input_on_device(tensor)](const Call& call) {
+    TensorList& list = target(call);
+    if (!target.is_array) list.resize(std::ssize(shapes));
+    require(list.rules().grows || list.length() == std::ssize(shapes),
+            "the array has {} items, but {} lengths are given", list.length(), shapes.size());
+    const auto* next = call.input<std::byte>(tensor);
+    for (Index i = 0; i < std::ssize(shapes); next += shapes[i++].size() * size_of(dtype))
+      write_list_item(call, list, i, dtype, shapes[i], {next, memory});
+  };
+}
+
+/// `item_shape` and `unset_lengths` are what the node knows of the shapes of items that are unset.
+inline std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape& item_shape,
+                                       const Dims& unset_lengths) {
+  const auto& list = object_as<TensorList>(handle_of(op.input(0)));
+  const auto rows_of = [](const PartialShape& item) {
+    require(item.rank() != 0, "a list of scalars cannot be concatenated");
+    return row_shape(item);
+  };
+  const PartialShape& declared = list.rules().item_shape;
+  PartialShape row = merge_shapes(rows_of(declared), rows_of(item_shape));
+  const Index usual_length =
+      merge_dims(declared.has_rank() ? declared[0] : unknown_dim, item_shape.has_rank() ? item_shape[0] : unknown_dim);
+  const Reservation reservation = op.budget().reserve_array(list.length(), 2 * sizeof(Index));
+  StopCheck stop = op.stop_check();
+  Dims lengths;
+  Index total = 0;
+  for (Index i = 0; i < list.length(); ++i, stop.after()) {
+    const Shape* shape = list.shape_of(i);
+    if (shape != nullptr) row = merge_shapes(row, rows_of(*shape));
+    lengths.push_back(shape != nullptr ? (*shape)[0]
+                                       : (i < std::ssize(unset_lengths) ? unset_lengths[i] : usual_length));
+    require(is_known(lengths.back()), "item {} of the list is unset, and its length is not known", i);
+    total = add_dims(total, lengths.back());
+  }
+  require(row.is_complete(), "no item of the list is set, and their rows are only known to be {}", row);
+
+  Tensor joined = op.budget().uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
+  auto* next = static_cast<std::byte*>(joined.mutable_data());
+  for (Index i = 0; i < list.length(); ++i) {
+    const Shape shape = insert_dim(row.dims(), 0, lengths[i]);
+    list.get(i, joined.dtype(), shape, next);
+    next += shape.size() * size_of(joined.dtype());
+    stop.after(shape.size() + 1);
+  }
+  return {joined, Tensor::of<Index>({list.length()}, lengths)};
+}
 
 }  // namespace detail
 
@@ -80,7 +201,10 @@ struct Kernel<ops::TensorArrayGradV3, Cpu> : detail::ServesEveryDevice {
 
 template <>
 struct Kernel<ops::TensorListFromTensor, Cpu> : detail::ServesEveryDevice {
-  static Launch bind(Binding& op) { return bind_list_scatter(op, detail::ListTarget::fresh(op, 1), 0, std::nullopt); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return bind_list_scatter(op, detail::ListTarget::fresh(op, 1), 0, std::nullopt);
+  }
 };
 
 template <std::derived_from<ops::TensorListScatter> Op>
@@ -93,22 +217,34 @@ struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
 
 template <>
 struct Kernel<ops::TensorListScatterIntoExistingList, Cpu> : detail::ServesEveryDevice {
-  static Launch bind(Binding& op) { return bind_list_scatter(op, detail::ListTarget::existing(op, false), 1, 2); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return bind_list_scatter(op, detail::ListTarget::existing(op, false), 1, 2);
+  }
 };
 
 template <>
 struct Kernel<ops::TensorArrayScatterV3, Cpu> : detail::ServesEveryDevice {
-  static Launch bind(Binding& op) { return bind_list_scatter(op, detail::ListTarget::existing(op, true), 2, 1); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return bind_list_scatter(op, detail::ListTarget::existing(op, true), 2, 1);
+  }
 };
 
 template <>
 struct Kernel<ops::TensorListSplit, Cpu> : detail::ServesEveryDevice {
-  static Launch bind(Binding& op) { return bind_list_split(op, detail::ListTarget::fresh(op, 1), 0, 2); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return bind_list_split(op, detail::ListTarget::fresh(op, 1), 0, 2);
+  }
 };
 
 template <>
 struct Kernel<ops::TensorArraySplitV3, Cpu> : detail::ServesEveryDevice {
-  static Launch bind(Binding& op) { return bind_list_split(op, detail::ListTarget::existing(op, true), 1, 2); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return bind_list_split(op, detail::ListTarget::existing(op, true), 1, 2);
+  }
 };
 
 template <class Op>
@@ -167,6 +303,7 @@ struct Kernel<ops::TensorListResize, Cpu> : detail::ServesEveryDevice {
 
 template <>
 struct Kernel<ops::TensorListElementShape, Cpu> {
+  template <class Lazy = void>
   static std::vector<Tensor> compute(const Evaluation& op) {
     const PartialShape& shape =
         detail::object_as<detail::TensorList>(detail::handle_of(op.input(0))).rules().item_shape;

@@ -22,7 +22,7 @@ namespace detail {
 template <class T>
 class RowSoftmax {
  public:
-  /// `shares` may be `logits`.
+  /// Writes the softmax of `logits` to `shares`, which may be the same memory.
   RowSoftmax(UnaryLoop exp, const T* logits, T* shares, Index count) : top_(fold_line<ops::Max, T>(logits, count)) {
     std::transform(logits, logits + count, shares, [this](T logit) { return logit - top_; });
     exp(shares, shares, count, 0);
@@ -42,6 +42,7 @@ class RowSoftmax {
 
 template <>
 struct Kernel<ops::SoftmaxCrossEntropyWithLogits, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Index rows = op.output_shape(1)[0];
     const Index classes = op.output_shape(1)[1];
@@ -70,6 +71,7 @@ struct Kernel<ops::SoftmaxCrossEntropyWithLogits, Cpu> {
 
 template <>
 struct Kernel<ops::SparseSoftmaxCrossEntropyWithLogits, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const detail::IndexInput labels(op, 1);
     const Index classes = op.shape(0)[1];
@@ -111,6 +113,7 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::L2Loss, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::L2Loss::types>([&]<class T>() {
       return [size = op.shape(0).size()](const Call& call) {
@@ -127,6 +130,7 @@ struct Kernel<ops::L2Loss, Cpu> {
 
 template <>
 struct Kernel<ops::EuclideanNorm, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Index results = op.output_shape().size();
     const detail::LoopNest<2> nest = detail::reduction_nest(op);

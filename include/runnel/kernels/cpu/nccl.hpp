@@ -8,7 +8,7 @@ namespace detail {
 Launch bind_exchange(Binding& op);
 }  // namespace detail
 
-/// The host only launches it, on all the ranks at once.
+/// The exchange runs on the accelerators. This kernel only launches it from the host, for all the ranks at once.
 template <std::derived_from<detail::NcclOp> Op>
 struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) { return detail::bind_exchange(op); }

@@ -3,6 +3,7 @@
 #include <runnel/detail/kernels/lines.hpp>
 #include <runnel/detail/kernels/row_loops.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/normalize.hpp>
 #include <runnel/ops/reduce.hpp>
@@ -17,7 +18,7 @@
 namespace runnel {
 namespace detail {
 
-/// For float64; float32 has a vector loop.
+/// Softmax or LogSoftmax for float64. The kernel for float32 uses a vector loop instead.
 template <bool takes_log>
 Launch bind_softmax(Binding& op) {
   const Index length = op.shape(0).back();
@@ -42,12 +43,12 @@ Launch bind_softmax(Binding& op) {
 }
 
 /// Calls `visit(position, channel)` for each element, with the loop that can be vectorised innermost.
-struct ChannelWalk {
+struct ChannelLoop {
   Index channels;
   Index inner;
   Index size;
 
-  ChannelWalk(const Shape& shape, bool channels_first)
+  ChannelLoop(const Shape& shape, bool channels_first)
       : channels(channels_first ? shape[1] : shape.back()),
         inner(channels_first ? shape.size(2, shape.rank()) : 1),
         size(shape.size()) {}
@@ -73,13 +74,13 @@ struct ChannelWalk {
 class BatchNormalizer {
  public:
   explicit BatchNormalizer(Binding& op)
-      : walk_(op.shape(0), BatchNormalization::channels_first(op)),
+      : each_element_(op.shape(0), BatchNormalization::channels_first(op)),
         epsilon_(op.attribute<float>("epsilon")),
         factor_(op.attribute<float>("exponential_avg_factor")),
         is_training_(op.attribute<bool>("is_training")),
         has_spare_output_(op.output_count() > 5),
-        gains_(op.scratch<float>(walk_.channels)),
-        totals_(op.scratch<double>(is_training_ ? walk_.channels : 0)) {}
+        gains_(op.scratch<float>(each_element_.channels)),
+        totals_(op.scratch<double>(is_training_ ? each_element_.channels : 0)) {}
 
   void operator()(const Call& call) const {
     // Outputs 3 and 4 are the statistics that were used; 1 and 2 are those to keep.
@@ -89,28 +90,29 @@ class BatchNormalizer {
       measure(call, mean, variance);
     } else {
       for (const int output : {1, 2, 3, 4}) {
-        std::copy_n(call.input<float>(4 - output % 2), walk_.channels, call.output<float>(output));
+        std::copy_n(call.input<float>(4 - output % 2), each_element_.channels, call.output<float>(output));
       }
     }
-    if (walk_.size == 0) {  // TensorFlow's answer even when it is not training
+    if (each_element_.size == 0) {  // TensorFlow's answer even when it is not training
       for (const int output : {1, 2}) {
-        std::fill_n(call.output<float>(output), walk_.channels, std::numeric_limits<float>::quiet_NaN());
+        std::fill_n(call.output<float>(output), each_element_.channels, std::numeric_limits<float>::quiet_NaN());
       }
     }
     if (has_spare_output_) *call.output<float>(5) = 0;
     float* gain = call[gains_];
-    for (Index c = 0; c < walk_.channels; ++c) gain[c] = call.input<float>(1)[c] / std::sqrt(variance[c] + epsilon_);
-    walk_(call, [=, x = call.input<float>(0), offset = call.input<float>(2), y = call.output<float>()](
-                    Index at, Index c) { y[at] = (x[at] - mean[c]) * gain[c] + offset[c]; });
+    for (Index c = 0; c < each_element_.channels; ++c)
+      gain[c] = call.input<float>(1)[c] / std::sqrt(variance[c] + epsilon_);
+    each_element_(call, [=, x = call.input<float>(0), offset = call.input<float>(2), y = call.output<float>()](
+                            Index at, Index c) { y[at] = (x[at] - mean[c]) * gain[c] + offset[c]; });
   }
 
  private:
   void measure(const Call& call, float* mean, float* variance) const {
-    const double count = static_cast<double>(walk_.size) / static_cast<double>(walk_.channels);
+    const double count = static_cast<double>(each_element_.size) / static_cast<double>(each_element_.channels);
     const auto average = [&, totals = call[totals_]](float* result, const auto& term) {
-      std::fill_n(totals, walk_.channels, 0.0);
-      walk_(call, [&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
-      for (Index c = 0; c < walk_.channels; ++c) result[c] = static_cast<float>(totals[c] / count);
+      std::fill_n(totals, each_element_.channels, 0.0);
+      each_element_(call, [&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
+      for (Index c = 0; c < each_element_.channels; ++c) result[c] = static_cast<float>(totals[c] / count);
     };
     average(mean, [](float x, Index /*c*/) { return x; });
     average(variance, [mean](float x, Index c) { return (x - mean[c]) * (x - mean[c]); });
@@ -118,13 +120,13 @@ class BatchNormalizer {
     const auto moved = [&](int old, Index c, float now) {
       return factor_ == 1 ? now : (1 - factor_) * call.input<float>(old)[c] + factor_ * now;
     };
-    for (Index c = 0; c < walk_.channels; ++c) {
+    for (Index c = 0; c < each_element_.channels; ++c) {
       call.output<float>(1)[c] = moved(3, c, mean[c]);
       call.output<float>(2)[c] = moved(4, c, variance[c] * unbias);
     }
   }
 
-  ChannelWalk walk_;
+  ChannelLoop each_element_;
   float epsilon_;
   float factor_;
   bool is_training_;
@@ -133,8 +135,33 @@ class BatchNormalizer {
   Scratch<double> totals_;
 };
 
-/// Of output 0 alone. There is one with constant statistics, and for the batch norm that Keras uses as a layer norm.
-Formula batch_norm_formula(Inference& op, InstructionSet instructions);
+/// The formula of a batch norm's output 0, for a cluster. It is empty unless the statistics are constant, or the node
+/// is the batch norm that Keras uses as a layer norm.
+inline Formula batch_norm_formula(Inference& op, InstructionSet instructions) {
+  const Shape shape = op.shape(0).dims();
+  const int axis = BatchNormalization::channels_first(op) ? 1 : shape.rank() - 1;
+  const Shape per_channel = with_dim(Dims(shape.rank(), 1), axis, shape[axis]);
+  const auto epsilon = op.attribute<float>("epsilon");
+  const Primitive multiply = binary_primitive<Intrinsic::multiply>(instructions);
+  Formula formula;
+  int y = formula.input(op, 0);
+  if (op.attribute<bool>("is_training")) {
+    if (shape.size(0, axis) != 1) return {};  // or else a channel is not one row
+    y = formula.apply_to_rows(row_primitive<RowFunction::standardize>(instructions, epsilon), y, shape[axis], shape);
+    y = formula.apply(multiply, y, formula.input(1, per_channel));
+  } else {
+    const Tensor* scale = op.value(1);
+    const Tensor* variance = op.value(4);
+    if (scale == nullptr || variance == nullptr) return {};
+    Tensor gain = Tensor::uninitialized(DType::float32, per_channel);
+    std::ranges::transform(scale->values<float>(), variance->values<float>(), gain.mutable_values<float>().begin(),
+                           [epsilon](float factor, float square) { return factor / std::sqrt(square + epsilon); });
+    y = formula.apply(binary_primitive<Intrinsic::subtract>(instructions), y, formula.input(3, per_channel));
+    y = formula.apply(multiply, y, formula.constant(gain));
+  }
+  formula.outputs = {formula.apply(binary_primitive<Intrinsic::add>(instructions), y, formula.input(2, per_channel))};
+  return formula;
+}
 
 }  // namespace detail
 
@@ -196,6 +223,7 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::BatchNormWithGlobalNormalization, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Index channels = op.shape(0).back();
     op.may_overwrite(0);
@@ -221,6 +249,7 @@ struct Kernel<ops::BatchNormWithGlobalNormalization, Cpu> {
 
 template <>
 struct Kernel<ops::LRN, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Index depth = op.shape(0).back();
     const Index radius = std::min(op.attribute<Index>("depth_radius"), depth);

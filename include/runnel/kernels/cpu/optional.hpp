@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/detail/kernels/optional_object.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/optional.hpp>
 
@@ -7,26 +8,6 @@
 #include <vector>
 
 namespace runnel {
-namespace detail {
-
-struct Optional final : Object {
-  static constexpr std::string_view kind = "an optional";
-
-  Optional() : Object(kind) {}
-  static const Optional& of(const Evaluation& op) { return object_as<Optional>(handle_of(op.input(0))); }
-
-  void add(Tensor component, const MemoryBudget& its_budget) {
-    if (dtypes::handles.contains(component.dtype())) contain(handle_of(component).get());
-    its_budget.count(component);
-    claims.push_back(its_budget.reserve(sizeof(Optional)));
-    components.push_back(std::move(component));
-  }
-
-  std::vector<Tensor> components;  // none if it has no value
-  std::vector<Reservation> claims;
-};
-
-}  // namespace detail
 
 template <std::derived_from<ops::OptionalNone> Op>
 struct Kernel<Op, Cpu> {

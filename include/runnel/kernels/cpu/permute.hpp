@@ -76,6 +76,7 @@ struct Kernel<ops::Transpose, Cpu> {
 
 template <>
 struct Kernel<ops::ConjugateTranspose, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     if (!dtypes::complexes.contains(op.dtype(0))) return Kernel<ops::Transpose, Cpu>::bind(op);
     return op.dispatch<dtypes::complexes>([&]<class T>() {

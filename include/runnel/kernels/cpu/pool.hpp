@@ -15,7 +15,7 @@ namespace detail {
 
 /// As in TensorFlow's pooling, NaN never wins, and the first of two zeros stays.
 template <class T, bool averages>
-void plain_pool(const PoolWindow<T>& window) {
+void scalar_pool(const PoolWindow<T>& window) {
   T* const result = window.result;
   std::fill_n(result, window.channels, window.start);
   for (Index y = 0; y < window.height; ++y) {
@@ -37,7 +37,7 @@ class Pooler {
     if constexpr (std::same_as<T, float>) {
       loop_ = vector_pool<averages>(instructions);
     } else {
-      loop_ = &plain_pool<T, averages>;
+      loop_ = &scalar_pool<T, averages>;
     }
   }
 
@@ -83,9 +83,13 @@ struct Kernel<ops::AvgPool, Cpu> {
 
 template <>
 struct Kernel<ops::MaxPool, Cpu> {
-  static Launch bind(Binding& op) { return bind_as(op, op); }
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return bind_as(op, op);
+  }
 
-  /// `node` has the attributes.
+  /// Binds the kernel with the window's attributes read from `node`, which MaxPoolV2 makes from its inputs.
+  template <class Lazy = void>
   static Launch bind_as(Binding& op, const detail::NodeView& node) {
     const detail::Window window = window_of(op, node);
     const DType stored = op.dtype(0);
@@ -111,6 +115,7 @@ struct Kernel<ops::MaxPool, Cpu> {
 
 template <>
 struct Kernel<ops::MaxPoolV2, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return ops::MaxPoolV2::as_max_pool(op, op.integers(1), op.integers(2), [&](const detail::NodeView& node) {
       return Kernel<ops::MaxPool, Cpu>::bind_as(op, node);

@@ -93,7 +93,7 @@ struct Kernel<Op, Cpu> {
     const Cost cost{static_cast<double>(each * terms) * 2 * Cost::of_moving_an_element};
     return op.dispatch<types>([&]<class T>() -> Launch {
       if constexpr (function && std::same_as<T, float>) {
-        if (Launch launch = in_vectors(op)) return launch;
+        if (Launch launch = bind_vector_loop(op)) return launch;
       }
       using Total = std::conditional_t<Op::accumulates, detail::Wide<T>, T>;
       return [=, totals = op.scratch<Total>(results)](const Call& call) {
@@ -124,8 +124,8 @@ struct Kernel<Op, Cpu> {
  private:
   static constexpr std::optional<detail::RowFunction> function = detail::row_function_of<Op>();
 
-  /// Empty if no vector loop fits.
-  static Launch in_vectors(Binding& op) {
+  /// The kernel for float32 that uses a vector loop, or an empty one if none fits these axes.
+  static Launch bind_vector_loop(Binding& op) {
     const auto run = detail::ReducedRun::of(op.shape(0), op.integers(1));
     if (!run) return {};
     if (run->inner == 1) return detail::bind_rows(op, detail::vector_rows<*function>(op.instruction_set()), run->outer);
@@ -141,7 +141,8 @@ struct Kernel<Op, Cpu> {
     const detail::Lines lines(op.shape(0), op.integer(1));
     const bool exclusive = op.attribute<bool>("exclusive");
     const Index step = op.attribute<bool>("reverse") ? -lines.stride : lines.stride;
-    const Index steps = std::min<Index>(lines.stride, 64);  // for an element, which may be the first touch of its page
+    const Index steps =
+        std::min<Index>(lines.stride, 64);  // the cost of an element, whose page may be touched first here
     return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
         StopCheck stop = call.stop_check();

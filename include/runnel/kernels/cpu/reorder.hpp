@@ -61,7 +61,7 @@ struct Kernel<ops::Roll, Cpu> {
   }
 
  private:
-  /// For each axis, from 0 up to its size.
+  /// The total shift along each axis, reduced to a number from 0 up to the size of that axis.
   static Dims net_shifts(const Shape& shape, const Dims& shifts, const Dims& axes) {
     Dims net(shape.rank());
     for (std::size_t i = 0; i < axes.size(); ++i) {

@@ -15,8 +15,9 @@
 namespace runnel {
 namespace detail {
 
-/// For a kernel that spreads an input over `written` elements of a variable, and so has no output to tell the limits.
-inline Launch repeating_text(const Binding& op, int input, Index written, Launch launch) {
+/// Makes a kernel check the memory limits before it copies the strings of an input to `written` elements of a variable.
+/// The planner checks only outputs, and such a kernel has none.
+inline Launch with_string_limit(const Binding& op, int input, Index written, Launch launch) {
   const Index size = op.shape(input).size();
   if (op.dtype(input) != DType::string || size == 0 || !launch) return launch;
   return [=, inner = std::move(launch), budget = op.budget()](const Call& call) {
@@ -59,7 +60,7 @@ class Scatterer {
   }
 
  private:
-  /// Negative for an index to skip.
+  /// The slice of the target that an index names, or a negative number if the index is to be skipped.
   Index locate(const Call& call, Index which) const {
     Index slice = 0;
     for (int axis = 0; axis < depth_; ++axis) {
@@ -92,7 +93,7 @@ inline Scatterer nd_scatterer(Binding& op, const Shape& target, int indices_inpu
 
 /// Makes a kernel of `change(call, target)`. The target is the variable, or if the op has an output, a copy of input 0.
 template <class Change>
-Launch bind_change(Binding& op, Change change) {
+Launch bind_target_update(Binding& op, Change change) {
   if (op.output_count() == 0) return [change = std::move(change)](const Call& call) { change(call, call.variable()); };
   return [change = std::move(change), dtype = op.dtype(0), size = op.shape(0).size()](const Call& call) {
     copy_elements(dtype, call.input(0), call.output(), size);
@@ -103,7 +104,7 @@ Launch bind_change(Binding& op, Change change) {
 /// Writes input 4 into a slice.
 inline Launch bind_slice_assignment(Binding& op) {
   const StridedView slice(op);
-  if (Shape(slice.counts).size() == 0) return bind_change(op, [](const Call& /*call*/, void* /*target*/) {});
+  if (Shape(slice.counts).size() == 0) return bind_target_update(op, [](const Call& /*call*/, void* /*target*/) {});
   const Dims value = SliceAssignment::value_dims(op.shape(4), static_cast<int>(slice.output.size()));
   // The slice's dimensions are its counts along the target's axes, but for those of size 1.
   const Dims value_strides = broadcast_strides(value, slice.output.size());
@@ -114,9 +115,9 @@ inline Launch bind_slice_assignment(Binding& op) {
     from.strides[axis] = value_strides[dim++];
   }
   Launch assign =
-      bind_change(op, [copy = StridedCopy(op.dtype(0), slice.counts, from, slice.layout)](
-                          const Call& call, void* target) { copy(call.input(4), target, call.stop_check()); });
-  return repeating_text(op, 4, Shape(slice.counts).size(), std::move(assign));
+      bind_target_update(op, [copy = StridedCopy(op.dtype(0), slice.counts, from, slice.layout)](
+                                 const Call& call, void* target) { copy(call.input(4), target, call.stop_check()); });
+  return with_string_limit(op, 4, Shape(slice.counts).size(), std::move(assign));
 }
 
 }  // namespace detail
@@ -126,9 +127,9 @@ struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     using Rule = typename Op::Rule;
     Launch scatter =
-        detail::bind_change(op, detail::Scatterer(op, op.shape(0), 1, 1, false, &detail::SliceUpdate::of<Rule>));
+        detail::bind_target_update(op, detail::Scatterer(op, op.shape(0), 1, 1, false, &detail::SliceUpdate::of<Rule>));
     const Index written = detail::multiply_dims(op.shape(1).size(), op.shape(0).size(1, op.shape(0).rank()));
-    scatter = detail::repeating_text(op, 2, written, std::move(scatter));
+    scatter = detail::with_string_limit(op, 2, written, std::move(scatter));
     if constexpr (requires { Rule::check_integer(0); }) {
       if (dtypes::integers.contains(op.dtype(2))) {
         return [scatter = std::move(scatter), dtype = op.dtype(2), size = op.shape(2).size()](const Call& call) {
@@ -146,9 +147,9 @@ struct Kernel<Op, Cpu> {
 template <std::derived_from<detail::NdScatter> Op>
 struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
-    Launch scatter =
-        detail::bind_change(op, detail::nd_scatterer(op, op.shape(0), 1, &detail::SliceUpdate::of<typename Op::Rule>));
-    return detail::repeating_text(op, 2, op.shape(2).size(), std::move(scatter));
+    Launch scatter = detail::bind_target_update(
+        op, detail::nd_scatterer(op, op.shape(0), 1, &detail::SliceUpdate::of<typename Op::Rule>));
+    return detail::with_string_limit(op, 2, op.shape(2).size(), std::move(scatter));
   }
 };
 

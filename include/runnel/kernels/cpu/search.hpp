@@ -17,7 +17,8 @@ namespace detail {
 using PositionStore = void (*)(void* positions, Index at, Index position);
 
 /// Writes positions along an axis of `length` in whichever integer type the node asks for.
-inline PositionStore position_store(DType dtype, Index length) {
+template <class Lazy = void>
+PositionStore position_store(DType dtype, Index length) {
   return dispatch<dtypes::integers, PositionStore>(dtype, [&]<class T>() {
     require(std::in_range<T>(length - 1), "the positions along an axis of {} do not fit in {}", length, dtype);
     return [](void* positions, Index at, Index position) { static_cast<T*>(positions)[at] = static_cast<T>(position); };

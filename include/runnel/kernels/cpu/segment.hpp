@@ -32,8 +32,9 @@ void divide_row(void* rows, Index row, Index width, Index count) {
                  [count](T total) { return static_cast<T>(mean_of<Wide<T>>(total, count)); });
 }
 
-/// `divide` may be null.
-inline Launch bind_segments(Binding& op, EmptySegment if_empty, DType stored, SliceUpdate combine, RowDivision divide) {
+/// Binds a segment reduction. `divide` turns the sum of a segment into its mean, and is null for the other reductions.
+template <class Lazy = void>
+Launch bind_segments(Binding& op, EmptySegment if_empty, DType stored, SliceUpdate combine, RowDivision divide) {
   const DType dtype = op.dtype(0);
   const Shape result = op.output_shape();
   const Index segments = result[0];

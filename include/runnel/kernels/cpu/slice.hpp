@@ -17,7 +17,7 @@ inline Launch bind_copy(Binding& op, StridedCopy copy) {
 }
 
 /// A start along one axis that only a run gives, as an element of input 1.
-struct MovingStart {
+struct DynamicStart {
   int position;
   Index dim;
   Index least;  // a negative start counts from the end
@@ -25,7 +25,7 @@ struct MovingStart {
   Index stride;
 };
 
-inline Launch bind_slice(Binding& op, StridedCopy copy, std::vector<MovingStart> moving) {
+inline Launch bind_slice(Binding& op, StridedCopy copy, std::vector<DynamicStart> moving) {
   if (moving.empty()) return bind_copy(op, std::move(copy));
   return [copy = std::move(copy), moving = std::move(moving), is_wide = op.dtype(1) == DType::int64,
           bytes = size_of(op.dtype(0))](const Call& call) {
@@ -60,13 +60,15 @@ struct StridedView {
   Dims counts;  // along each axis of the input
   Layout layout;
   Dims output;
-  std::vector<MovingStart> moving;
+  std::vector<DynamicStart> moving;
 
-  /// With `may_move`, single indices need not be known yet.
-  explicit StridedView(const Binding& op, bool may_move = false) : StridedView(op, op.shape(0), may_move) {}
-  StridedView(const Binding& op, const Shape& whole, bool may_move) : layout{0, row_major_strides(whole.dims())} {
+  /// With `allows_dynamic_start`, single indices need not be known yet.
+  explicit StridedView(const Binding& op, bool allows_dynamic_start = false)
+      : StridedView(op, op.shape(0), allows_dynamic_start) {}
+  StridedView(const Binding& op, const Shape& whole, bool allows_dynamic_start)
+      : layout{0, row_major_strides(whole.dims())} {
     const auto list = [&](int input) {
-      if (!may_move) op.value(input);
+      if (!allows_dynamic_start) op.value(input);
       return op.elements(input);
     };
     const StridedSliceSpec spec(op, whole, list(1), list(2), list(3));
@@ -90,7 +92,7 @@ struct Kernel<ops::Slice, Cpu> {
     const Shape whole = op.shape(0);
     const Shape part = op.output_shape();
     detail::Layout from{0, detail::row_major_strides(whole.dims())};
-    std::vector<detail::MovingStart> moving;
+    std::vector<detail::DynamicStart> moving;
     const detail::Elements begin = op.elements(1);
     for (int axis = 0; axis < whole.rank(); ++axis) {
       from.offset += begin[axis].value_or(0) * from.strides[axis];

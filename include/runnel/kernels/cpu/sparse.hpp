@@ -1,54 +1,302 @@
 #pragma once
 
+// The sparse ops that move entries.
+
+#include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/ops/operand_tools.hpp>
+#include <runnel/detail/text/hashes.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/sparse.hpp>
 
+#include <algorithm>
+#include <limits>
+#include <numeric>
 #include <vector>
 
 namespace runnel {
 namespace detail {
-Launch bind_sparse_segments(Binding& op, SegmentDivisor divisor);
-}  // namespace detail
 
-template <class Op>
-  requires std::derived_from<Op, detail::SparseSegments<Op::divisor>>
-struct Kernel<Op, Cpu> {
-  static Launch bind(Binding& op) { return detail::bind_sparse_segments(op, Op::divisor); }
+/// Where a sparse tensor's entry lies among the elements of the dense one.
+inline Index dense_position(const IndexOperand& indices, Index entry, const Shape& shape) {
+  Index position = 0;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const Index coordinate = indices[entry * shape.rank() + axis];
+    require(coordinate >= 0 && coordinate < shape[axis],
+            "entry {} has the coordinate {} on axis {}, outside the shape {}", entry, coordinate, axis, shape);
+    position = position * shape[axis] + coordinate;
+  }
+  return position;
+}
+
+/// `wanted`, with a -1 replaced by what makes it as large as `shape`.
+inline Shape completed_sparse_shape(const Shape& shape, Dims wanted) {
+  const auto open = std::ranges::find(wanted, -1);
+  if (open != wanted.end()) {
+    *open = 1;
+    const Index others = Shape(wanted).size();
+    require(others > 0, "a size of -1 cannot be worked out beside one of 0");
+    *open = shape.size() / others;
+  }
+  require(Shape(wanted).size() == shape.size(), "cannot reshape a sparse tensor of shape {} to {}", shape, wanted);
+  return wanted;
+}
+
+/// A matrix, sparse or dense, of the features of a batch.
+class FeatureColumn {
+ public:
+  FeatureColumn(const Tensor& dense, const MemoryBudget& budget) : FeatureColumn(dense, dense.shape()[0], budget) {
+    for (Index row = 0; row <= rows(); ++row) splits_[row] = row * dense.shape()[1];
+  }
+  FeatureColumn(const Tensor& indices, const Tensor& values, const Tensor& shape, const MemoryBudget& budget)
+      : FeatureColumn(values, shape.values<Index>()[0], budget) {
+    for (Index entry = 0, previous = 0; entry < values.size(); ++entry) {
+      const Index row = indices.values<Index>()[2 * entry];
+      require(row >= previous && row < rows(), "entry {} is in row {}, but rows must be in order and below {}", entry,
+              row, rows());
+      ++splits_[row + 1];
+      previous = row;
+    }
+    std::partial_sum(splits_.begin(), splits_.end(), splits_.begin());
+  }
+
+  Index rows() const { return std::ssize(splits_) - 1; }
+  Index count(Index row) const { return splits_[row + 1] - splits_[row]; }
+
+  std::string text(Index row, Index feature) const {
+    const Index at = splits_[row] + feature;
+    return values_.dtype() == DType::string ? values_.values<std::string>()[at]
+                                            : std::to_string(values_.values<Index>()[at]);
+  }
+  std::uint64_t fingerprint(Index row, Index feature) const {
+    const Index at = splits_[row] + feature;
+    return values_.dtype() == DType::string ? farm_fingerprint(values_.values<std::string>()[at])
+                                            : values_.values<Index>()[at];
+  }
+
+ private:
+  FeatureColumn(Tensor values, Index rows, const MemoryBudget& budget) : values_(std::move(values)) {
+    require(values_.dtype() == DType::string || values_.dtype() == DType::int64, "cannot cross {}", values_.dtype());
+    require(rows >= 0, "a batch cannot have {} rows", rows);
+    budget.check_array(rows, sizeof(Index));
+    reservation_ = budget.reserve(rows * sizeof(Index));
+    splits_.resize(rows + 1);
+  }
+
+  Tensor values_;
+  Dims splits_;
+  Reservation reservation_;
 };
+
+inline std::vector<FeatureColumn> feature_columns(const Evaluation& op) {
+  const auto sparse = static_cast<int>(op.attribute<Index>("N"));
+  const auto dense = static_cast<int>(op.attribute<std::vector<DType>>("dense_types").size());
+  std::vector<FeatureColumn> columns;
+  columns.reserve(sparse + dense);
+  for (int i = 0; i < sparse; ++i)
+    columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i), op.budget());
+  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i), op.budget());
+  for (const FeatureColumn& column : columns) {
+    require(column.rows() == columns[0].rows(), "cannot cross batches of {} and {} rows", columns[0].rows(),
+            column.rows());
+  }
+  return columns;
+}
+
+/// Calls `visit` with one feature of each column, for the combination of this number. The last column varies fastest.
+template <class Visit>
+void visit_combination(const std::vector<FeatureColumn>& columns, Index row, Index number, Index combinations,
+                       Visit visit) {
+  for (const FeatureColumn& column : columns) {
+    combinations /= column.count(row);
+    visit(column, number / combinations % column.count(row));
+  }
+}
+
+}  // namespace detail
 
 template <>
 struct Kernel<ops::SparseToDense, Cpu> {
-  static Launch bind(Binding& op);
+  static Launch bind(Binding& op) {
+    Index entries = op.shape(0).rank() > 0 ? op.shape(0)[0] : 1;
+    // Entries without coordinates or values of their own take no memory, and two do all that more would.
+    if (op.shape(0).size() == 0 && op.shape(2).rank() == 0) entries = std::min<Index>(entries, 2);
+    return [shape = op.output_shape(), entries, dtype = op.dtype(0), step = op.shape(2).rank(),
+            validates = op.attribute<bool>("validate_indices"),
+            fill = detail::StridedCopy::fill(op.dtype(2), op.output_shape().size()),
+            copy = detail::SliceCopy(op.dtype(2), 1)](const Call& call) {
+      StopCheck stop = call.stop_check();
+      fill(call.input(3), call.output(), stop);
+      const detail::IndexOperand indices(dtype, call.input(0));
+      for (Index entry = 0, previous = -1; entry < entries; ++entry, stop.after()) {
+        const Index position = detail::dense_position(indices, entry, shape);
+        require(!validates || position > previous, "entry {} is repeated or out of order; SparseReorder sorts entries",
+                entry);
+        copy(call.input(2), entry * step, call.output(), position);
+        previous = position;
+      }
+    };
+  }
 };
 
 template <>
 struct Kernel<ops::SparseFillEmptyRows, Cpu> {
-  static std::vector<Tensor> compute(const Evaluation& op);
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const Tensor& indices = op.input(0);
+    const Index entries = indices.shape()[0];
+    const Index rank = indices.shape()[1];
+    const Index rows = op.input(2).values<Index>()[0];
+    const auto row_of = [&](Index entry) { return indices.values<Index>()[entry * rank]; };
+
+    const detail::MemoryBudget budget = op.budget();
+    Tensor is_empty = budget.zeros(DType::boolean, {rows});
+    budget.check_array(rows, sizeof(Index) + detail::longest_text(op.input(3)));
+    Dims next(rows);  // first the number of entries in each row, then where its next one goes
+    for (Index entry = 0; entry < entries; ++entry) {
+      require(row_of(entry) >= 0 && row_of(entry) < rows, "entry {} is in row {}, outside [0, {})", entry,
+              row_of(entry), rows);
+      ++next[row_of(entry)];
+    }
+    Index total = 0;
+    for (Index row = 0; row < rows; ++row) {
+      is_empty.mutable_values<bool>()[row] = next[row] == 0;
+      const Index count = std::exchange(next[row], total);
+      total += std::max<Index>(count, 1);
+    }
+
+    Tensor filled_indices = budget.zeros(DType::int64, {total, rank});
+    Tensor filled_values = budget.uninitialized(op.input(1).dtype(), {total});
+    const detail::SliceCopy copy_index(DType::int64, rank);
+    const detail::SliceCopy copy_value(filled_values.dtype(), 1);
+    Dims places(entries);
+    for (Index entry = 0; entry < entries; ++entry) {
+      places[entry] = next[row_of(entry)]++;
+      copy_index(indices.data(), entry, filled_indices.mutable_data(), places[entry]);
+      copy_value(op.input(1).data(), entry, filled_values.mutable_data(), places[entry]);
+    }
+    for (Index row = 0; row < rows; ++row) {
+      if (!is_empty.values<bool>()[row]) continue;
+      filled_indices.mutable_values<Index>()[next[row] * rank] = row;
+      copy_value(op.input(3).data(), 0, filled_values.mutable_data(), next[row]);
+    }
+    return {filled_indices, filled_values, is_empty, detail::index_vector(DType::int64, places)};
+  }
 };
 
 template <>
 struct Kernel<ops::SparseReshape, Cpu> {
-  static std::vector<Tensor> compute(const Evaluation& op);
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const Shape from = detail::to_integers(op.input(1));
+    const Shape to = detail::completed_sparse_shape(from, detail::to_integers(op.input(2)));
+    if (from == to) return {op.input(0), op.input(1)};
+    const Index entries = op.input(0).shape()[0];
+    const detail::IndexOperand indices(DType::int64, op.input(0).data());
+    Tensor moved = op.budget().uninitialized(DType::int64, {entries, to.rank()});
+    const std::span<Index> coordinates = moved.mutable_values<Index>();
+    StopCheck stop = op.stop_check();
+    for (Index entry = 0; entry < entries && to.rank() > 0; ++entry, stop.after()) {
+      Index position = detail::dense_position(indices, entry, from);
+      for (int axis = to.rank(); axis-- > 0; position /= to[axis])
+        coordinates[entry * to.rank() + axis] = position % to[axis];
+    }
+    return {moved, detail::index_vector(DType::int64, to.dims())};
+  }
 };
 
 template <>
 struct Kernel<ops::SparseReorder, Cpu> {
-  static std::vector<Tensor> compute(const Evaluation& op);
+  template <class Lazy = void>
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const auto indices = op.input(0).values<Index>();
+    const Index rank = op.input(0).shape()[1];
+    Dims order(op.input(1).size());
+    std::iota(order.begin(), order.end(), 0);
+    StopCheck stop = op.stop_check();
+    std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+      stop.after();
+      for (Index axis = 0; axis < rank; ++axis) {
+        if (indices[a * rank + axis] != indices[b * rank + axis])
+          return indices[a * rank + axis] < indices[b * rank + axis];
+      }
+      return a < b;
+    });
+    return {detail::take_slices(op.input(0), order), detail::take_slices(op.input(1), order)};
+  }
 };
 
 template <>
 struct Kernel<ops::SparseSlice, Cpu> {
-  static std::vector<Tensor> compute(const Evaluation& op);
-};
-
-template <>
-struct Kernel<ops::SparseTensorDenseMatMul, Cpu> {
-  static Launch bind(Binding& op);
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const auto indices = op.input(0).values<Index>();
+    const auto start = op.input(3).values<Index>();
+    Dims shape = detail::to_integers(op.input(2));
+    const Index rank = std::ssize(shape);
+    for (Index axis = 0; axis < rank; ++axis) {
+      const Index size = op.input(4).values<Index>()[axis];
+      require(std::min({shape[axis], start[axis], size}) >= 0, "cannot take {} from {} on, in an axis of {}", size,
+              start[axis], shape[axis]);
+      shape[axis] = std::clamp<Index>(shape[axis] - start[axis], 0, size);
+    }
+    Dims kept;
+    for (Index entry = 0; entry < op.input(1).size(); ++entry) {
+      bool is_inside = true;
+      for (Index axis = 0; axis < rank; ++axis) {
+        const Index coordinate = indices[entry * rank + axis];
+        is_inside = is_inside && coordinate >= start[axis] && coordinate - start[axis] < shape[axis];
+      }
+      if (is_inside) kept.push_back(entry);
+    }
+    Tensor moved = detail::take_slices(op.input(0), kept);
+    for (Index i = 0; Index & coordinate : moved.mutable_values<Index>()) coordinate -= start[i++ % rank];
+    return {moved, detail::take_slices(op.input(1), kept), detail::index_vector(DType::int64, shape)};
+  }
 };
 
 template <>
 struct Kernel<ops::SparseCross, Cpu> {
-  static std::vector<Tensor> compute(const Evaluation& op);
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    using detail::FeatureColumn;
+    const std::vector<FeatureColumn> columns = detail::feature_columns(op);
+    Dims counts(columns.empty() ? 0 : columns[0].rows(), 1);
+    Index total = 0;
+    for (Index row = 0; row < std::ssize(counts); ++row) {
+      for (const FeatureColumn& column : columns) counts[row] = detail::multiply_dims(counts[row], column.count(row));
+      total = detail::add_dims(total, counts[row]);
+    }
+    const bool hashes = op.output_dtype(1) != DType::string;
+    const std::uint64_t key = hashes ? op.attribute<Index>("hash_key") : 0;
+    const Index buckets = hashes && op.attribute<Index>("num_buckets") > 0 ? op.attribute<Index>("num_buckets")
+                                                                           : std::numeric_limits<Index>::max();
+    const std::string separator =
+        op.has_attribute("out_type") ? "_X_" : op.input(op.input_count() - 1).item<std::string>();
+
+    Tensor indices = op.budget().zeros(DType::int64, {total, 2});
+    Tensor crosses = op.budget().zeros(op.output_dtype(1), {total});
+    std::size_t longest = separator.size() * columns.size();
+    for (int input = 0; input < op.input_count(); ++input) longest += detail::longest_text(op.input(input));
+    if (!hashes) op.budget().check_array(total, longest);
+    StopCheck stop = op.stop_check();
+    for (Index row = 0, entry = 0; row < std::ssize(counts); ++row) {
+      for (Index number = 0; number < counts[row];
+           ++number, ++entry, stop.after(std::ssize(columns) + static_cast<Index>(longest))) {
+        std::ranges::copy(std::array{row, number}, &indices.mutable_values<Index>()[2 * entry]);
+        if (hashes) {
+          std::uint64_t hash = key;
+          detail::visit_combination(columns, row, number, counts[row], [&](const FeatureColumn& column, Index feature) {
+            hash = detail::chain_fingerprints(hash, column.fingerprint(row, feature));
+          });
+          crosses.mutable_values<Index>()[entry] = static_cast<Index>(hash % static_cast<std::uint64_t>(buckets));
+        } else {
+          std::string& text = crosses.mutable_values<std::string>()[entry];
+          detail::visit_combination(columns, row, number, counts[row], [&](const FeatureColumn& column, Index feature) {
+            if (&column != columns.data()) text += separator;
+            text += column.text(row, feature);
+          });
+        }
+      }
+    }
+    return {indices, crosses,
+            Tensor::of<Index>({2}, {std::ssize(counts), counts.empty() ? 0 : std::ranges::max(counts)})};
+  }
 };
 
 template <>

@@ -15,6 +15,7 @@ namespace runnel {
 
 template <>
 struct Kernel<ops::ApproximateEqual, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::ApproximateEqual::types>([&]<class T>() {
       return [size = op.shape(0).size(), tolerance = T{op.attribute<float>("tolerance")}](const Call& call) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <runnel/kernels/cpu/list.hpp>
+#include <runnel/detail/kernels/list_target.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/stack.hpp>
 

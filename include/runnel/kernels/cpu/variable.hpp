@@ -31,6 +31,7 @@ struct Kernel<Op, Cpu> {
 
 template <>
 struct Kernel<ops::ResourceGather, Cpu> {
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Index axis = ops::ResourceGather::axis(op, op.shape(1).rank());
     return detail::bind_gather(op, axis, axis);
@@ -52,7 +53,8 @@ template <std::derived_from<ops::AssignVariableOp> Op>
 struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
     detail::DeviceMemory* const memory = op.place_port(1, op.memory_of_input(1));
-    // A checkpoint's tensors come this way, and are shared instead of copied.
+    // When the op runs once on a whole tensor, as it does in restoring a checkpoint, the variable can share that tensor
+    // instead of copying it.
     const Tensor whole = op.runs_now() && memory == nullptr ? op.value(1) : Tensor();
     if (whole) op.leave_unread(1);
     return detail::on_locked_variable(

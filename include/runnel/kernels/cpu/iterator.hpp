@@ -1,0 +1,191 @@
+#pragma once
+
+// The kernels that read datasets.
+
+#include <runnel/detail/kernels/dataset_object.hpp>
+#include <runnel/detail/kernels/optional_object.hpp>
+#include <runnel/detail/kernels/pipeline_access.hpp>
+#include <runnel/kernels/kernel.hpp>
+#include <runnel/ops/iterator.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+inline IteratorObject& iterator_input(const Evaluation& op) {
+  return object_as<IteratorObject>(handle_of(op.input(0)));
+}
+
+inline std::shared_ptr<Reading> start_reading(const Evaluation& op, const DatasetObject& dataset) {
+  return start_reading(op, dataset.stage, dataset.shares_state);
+}
+
+/// Gives an iterator a new reading, or none. With `keeps_old`, it only starts an iterator that has no dataset.
+inline void restart_iterator(const Evaluation& op, const Handle& handle, std::shared_ptr<Reading> reading,
+                             bool keeps_old = false) {
+  auto& iterator = object_as<IteratorObject>(handle);
+  if (const std::shared_ptr<Reading> old = iterator.reading()) require_outside_of(*old);
+  // The dataset may hold the iterator itself, by its name or inside another handle.
+  if (iterator.mark_as_listed()) add_handle_holder(op, handle);
+  iterator.replace(std::move(reading), keeps_old);
+}
+
+template <class T>
+std::shared_ptr<T> session_object(const Evaluation& op, const std::string& key) {
+  return std::static_pointer_cast<T>(session_object(op, key, [] { return std::make_shared<T>(); }));
+}
+
+/// The iterators of a session that have been given names, with which a feed can choose among them.
+class IteratorNames {
+ public:
+  static IteratorNames& of(const Evaluation& op) {
+    return *session_object<IteratorNames>(op, std::string(ops::IteratorToStringHandle::name));
+  }
+
+  std::string name_of(const Handle& iterator) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(named_, [](const auto& entry) { return entry.second.expired(); });
+    const auto is_same = [&](const auto& entry) {
+      return !entry.second.owner_before(iterator) && !iterator.owner_before(entry.second);
+    };
+    if (const auto known = std::ranges::find_if(named_, is_same); known != named_.end()) return known->first;
+    return named_.emplace("iterator " + std::to_string(count_++), iterator).first->first;
+  }
+
+  Handle find(const std::string& name) {
+    const std::scoped_lock lock(mutex_);
+    const auto entry = named_.find(name);
+    Handle iterator = entry != named_.end() ? entry->second.lock() : nullptr;
+    require(iterator != nullptr, "{} is not the string handle of an iterator of this session", quote(name));
+    return iterator;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<Object>> named_;
+  Index count_ = 0;
+};
+
+/// The next element, which must have the dtypes and shapes that the node declares, since the planner has relied on
+/// those.
+inline std::optional<Components> next_declared_element(const Evaluation& op, Reading& reading) {
+  std::optional<Components> element = next_element(op, reading);
+  if (!element) return element;
+  const auto types = op.attribute<std::vector<DType>>("output_types");
+  const auto shapes = op.attribute<std::vector<PartialShape>>("output_shapes");
+  require(element->size() == types.size() && element->size() == shapes.size(),
+          "the element has {} components, but the node declares {} dtypes and {} shapes", element->size(), types.size(),
+          shapes.size());
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const Tensor& part = (*element)[i];
+    require(part.dtype() == types[i] && fits(part.shape(), shapes[i]),
+            "component {} of the element is {} {}, but the node declares {} {}", i, part.dtype(), part.shape(),
+            types[i], shapes[i]);
+  }
+  return element;
+}
+
+inline std::optional<Components> next_of_iterator(const Evaluation& op) {
+  const std::shared_ptr<Reading> reading = iterator_input(op).reading();
+  if (!reading) fail(Code::failed_precondition, "the iterator has no dataset: run its MakeIterator first");
+  return next_declared_element(op, *reading);
+}
+
+}  // namespace detail
+
+template <>
+struct Kernel<ops::OneShotIterator, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const auto iterator = detail::session_object<detail::IteratorObject>(
+        op, detail::format("{} {}", ops::OneShotIterator::name, detail::node_name(op)));
+    if (!iterator->reading()) {
+      const detail::Components made = detail::call_node_function(op);
+      detail::restart_iterator(op, iterator, detail::start_reading(op, detail::DatasetObject::returned_as(made)), true);
+    }
+    return {detail::handle_tensor(DType::resource, iterator)};
+  }
+};
+
+template <std::derived_from<ops::AnonymousIteratorV3> Op>
+struct Kernel<Op, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    std::vector outputs{detail::handle_tensor(DType::resource, std::make_shared<detail::IteratorObject>())};
+    if (op.output_count() > 1)
+      outputs.push_back(detail::handle_tensor(DType::variant, std::make_shared<detail::Object>("a deleter")));
+    return outputs;
+  }
+};
+
+template <>
+struct Kernel<ops::DeleteIterator, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    detail::restart_iterator(op, detail::handle_of(op.input(0)), nullptr);
+    return {};
+  }
+};
+
+template <>
+struct Kernel<ops::MakeIterator, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    detail::restart_iterator(op, detail::handle_of(op.input(1)),
+                             detail::start_reading(op, detail::DatasetObject::of(op.input(0))));
+    return {};
+  }
+};
+
+template <std::derived_from<ops::IteratorGetNext> Op>
+struct Kernel<Op, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    std::optional<detail::Components> element = detail::next_of_iterator(op);
+    if (!element) fail(Code::out_of_range, "the iterator has reached the end of its dataset");
+    return std::move(*element);
+  }
+};
+
+template <>
+struct Kernel<ops::IteratorGetNextAsOptional, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const auto optional = std::make_shared<detail::Optional>();
+    for (Tensor& component : detail::next_of_iterator(op).value_or(detail::Components()))
+      optional->add(std::move(component), op.budget());
+    return {detail::handle_tensor(DType::variant, optional)};
+  }
+};
+
+template <>
+struct Kernel<ops::IteratorToStringHandle, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    detail::iterator_input(op);  // fails for any other kind of handle
+    return {Tensor::scalar(detail::IteratorNames::of(op).name_of(detail::handle_of(op.input(0))))};
+  }
+};
+
+template <>
+struct Kernel<ops::IteratorFromStringHandleV2, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    return {
+        detail::handle_tensor(DType::resource, detail::IteratorNames::of(op).find(op.input(0).item<std::string>()))};
+  }
+};
+
+template <>
+struct Kernel<ops::DatasetToSingleElement, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const std::shared_ptr<detail::Reading> reading = detail::start_reading(op, detail::DatasetObject::of(op.input(0)));
+    std::optional<detail::Components> element = detail::next_declared_element(op, *reading);
+    require(element.has_value(), "the dataset is empty");
+    require(!detail::next_element(op, *reading), "the dataset has more than one element");
+    return std::move(*element);
+  }
+};
+
+}  // namespace runnel
