@@ -1,5 +1,7 @@
 #pragma once
 
+// Forward discrete Fourier transforms in double precision. They are compiled in the library, since they are Eigen's.
+
 #include <runnel/core/shape.hpp>
 
 #include <complex>
@@ -8,42 +10,37 @@
 
 namespace runnel::detail {
 
-class FourierEngines;
+class FftPlan;
 
-/// The discrete Fourier transform of real signals whose length is a power of two, from 2 up. Several threads may use
-/// one.
-class RealFourier {
+/// The transform of real signals whose length is a power of two, from 2 up. Several threads may use one at once, and a
+/// call neither allocates nor locks.
+class RealFft {
  public:
-  explicit RealFourier(Index length);
+  explicit RealFft(Index length);
 
   /// Writes `length / 2 + 1` bins.
   void operator()(const double* signal, std::complex<double>* spectrum) const;
 
  private:
-  void transform_pairs(std::complex<double>* values) const;
-
-  Index pairs_;
-  Dims reversed_;                            // each pair's number, with its bits reversed
-  std::vector<std::complex<double>> roots_;  // of unity, for half a turn
+  std::shared_ptr<FftPlan> plan_;
 };
 
-/// The forward transform of complex signals of any length, in O(n log n). Several threads may use one.
-class ComplexFourier {
+/// The transform of complex signals of any length, in O(n log n). Several threads may use one at once.
+class ComplexFft {
  public:
   using Value = std::complex<double>;
 
-  explicit ComplexFourier(Index length);
+  explicit ComplexFft(Index length);
 
   /// How many values of scratch memory a call needs.
-  Index room() const { return chirp_.empty() ? 0 : 2 * std::ssize(filter_); }
-  void operator()(const Value* signal, Value* spectrum, Value* room) const;
+  Index scratch_size() const { return 2 * std::ssize(chirp_spectrum_); }
+  void operator()(const Value* signal, Value* spectrum, Value* scratch) const;
 
  private:
-  Index length_;
-  std::shared_ptr<FourierEngines> engines_;
-  // For a length with a large prime factor.
+  std::shared_ptr<FftPlan> plan_;
+  // These two are for Bluestein's algorithm, and are empty unless the length has a large prime factor.
   std::vector<Value> chirp_;
-  std::vector<Value> filter_;
+  std::vector<Value> chirp_spectrum_;
 };
 
 }  // namespace runnel::detail

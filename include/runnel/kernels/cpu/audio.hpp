@@ -104,7 +104,7 @@ struct Kernel<ops::AudioSpectrogram, Cpu> {
       hann[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(size));
     }
     return [=, shape = op.output_shape(), stride = op.attribute<Index>("stride"),
-            squared = op.attribute<bool>("magnitude_squared"), transform = detail::RealFourier(length),
+            squared = op.attribute<bool>("magnitude_squared"), transform = detail::RealFft(length),
             frame = op.scratch<double>(length),
             spectrum = op.scratch<std::complex<double>>(length / 2 + 1)](const Call& call) {
       auto* next = call.output<float>();
@@ -135,12 +135,12 @@ struct Kernel<ops::Mfcc, Cpu> {
     op.count_table(count * bands, sizeof(double));
     // The sample rate mostly comes from the file. Making the bands costs little beside using them.
     return [=, low = op.attribute<float>("lower_frequency_limit"), high = op.attribute<float>("upper_frequency_limit"),
-            cosines = detail::cosine_matrix(count, bands), room = op.scratch<double>(bands)](const Call& call) {
+            cosines = detail::cosine_matrix(count, bands), scratch = op.scratch<double>(bands)](const Call& call) {
       constexpr double least_energy = 1e-12;
       const std::int32_t sample_rate = *call.input<std::int32_t>(1);
       require(sample_rate > 0, "the sample rate cannot be {}", sample_rate);
       const detail::MelBands filter(bins, sample_rate, bands, low, high);
-      double* energies = call[room];
+      double* energies = call[scratch];
       StopCheck stop = call.stop_check();
       for (Index frame = 0; frame < frames; ++frame, stop.after(bins + count * bands)) {
         filter(call.input<float>(0) + frame * bins, energies);

@@ -30,13 +30,15 @@ class SpectralTransform {
         line_(op.scratch<Value>(2 * std::ranges::max(lengths_.dims()))),
         read_(corner(input_, ends_real() ? half_spectrum(lengths_.dims()) : lengths_.dims())),
         written_(corner(output_, lengths_.dims())) {
-    Index room = 0;
+    Index scratch_size = 0;
     constexpr std::size_t values_of_a_point = 13;  // at the most, with Bluestein's algorithm
     for (const Index length : lengths_.dims()) op.count_table(length, values_of_a_point * sizeof(Value));
-    for (const Index length : lengths_.dims()) room = std::max(room, transforms_.emplace_back(length).room());
-    room_ = op.scratch<Value>(room);
+    for (const Index length : lengths_.dims())
+      scratch_size = std::max(scratch_size, transforms_.emplace_back(length).scratch_size());
+    fft_scratch_ = op.scratch<Value>(scratch_size);
   }
 
+  template <class Lazy = void>
   void operator()(const Call& call) const {
     StopCheck stop = call.stop_check();
     for (Index item = 0; item < count_; ++item) {
@@ -62,6 +64,7 @@ class SpectralTransform {
 
   bool ends_real() const { return !dtypes::complexes.contains(to_); }
 
+  template <class Lazy = void>
   void load(const Call& call, Index item, StopCheck& stop) const {
     Value* signal = call[signal_];
     stop.fill(signal, lengths_.size(), Value());
@@ -85,11 +88,12 @@ class SpectralTransform {
     for (Index line = 0; line < lines.count; ++line, stop.after(lines.length)) {
       Value* values = call[signal_] + lines.start(line);
       for (Index i = 0; i < lines.length; ++i) before[i] = values[i * lines.stride];
-      transforms_[axis](before, after, call[room_]);
+      transforms_[axis](before, after, call[fft_scratch_]);
       for (Index i = 0; i < lines.length; ++i) values[i * lines.stride] = after[i];
     }
   }
 
+  template <class Lazy = void>
   void store(const Call& call, Index item, StopCheck& stop) const {
     const Value* signal = call[signal_];
     const double share = 1 / static_cast<double>(lengths_.size());
@@ -103,16 +107,16 @@ class SpectralTransform {
   bool inverse_;
   DType from_;
   DType to_;
-  Shape input_;  // of one item of the batch, as are the next two
+  Shape input_;  // this shape and the next two are those of one item of the batch
   Shape output_;
   Shape lengths_;
   Index count_;
   Scratch<Value> signal_;
   Scratch<Value> line_;
-  Scratch<Value> room_;
+  Scratch<Value> fft_scratch_;
   LoopNest<2> read_;
   LoopNest<2> written_;
-  std::vector<ComplexFourier> transforms_;
+  std::vector<ComplexFft> transforms_;
 };
 
 }  // namespace detail
