@@ -9,17 +9,17 @@ ROOT = Path(__file__).resolve().parent.parent
 HEADERS = ROOT / "include/runnel"
 COMPILED = ROOT / "detail"
 
-STACK = ["core", "trace", "graph", "ops", "devices", "kernels", "executors", "session"]
+STACK = ["core", "text", "trace", "graph", "ops", "devices", "data", "kernels", "executors", "session"]
 # The layers of include/runnel that each may include. io stands beside the stack, and runnel.hpp on top of both. Nothing
 # includes those that have targets of their own. include/runnel/detail/LAYER belongs to LAYER.
 HEADER_LAYERS = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "io": {"core", "graph", "io"},
-    "data": {"core", "trace", "devices", "data"},
+    
     "cuda": {*STACK[: STACK.index("executors")], "cuda"},
     "testing": {*STACK, "testing"},
     "remote": {*STACK, "remote"},
     "builder": {*STACK, "builder"},
-    "train": {*STACK, "io", "data", "builder", "train"},
+    "train": {*STACK, "io", "builder", "train"},
     "mpi": {*STACK, "builder", "train", "mpi"},
     "runnel": {*STACK, "io"},
 }
@@ -31,13 +31,13 @@ PRIVATE_FOLDERS = {"threads": "devices"}
 COMPILED_LAYERS = {
     "core": {"core"},
     "files": set(),
-    "text": set(),
+    "text": {"text"},
     "graph": {"graph"},
     "ops": {"ops"},
     "formats": {"io"},
     "trace": {"trace"},
     "threads": {"devices"},
-    "devices": {"kernels", "executors"},
+    "devices": {"data", "kernels", "executors"},
     "vector": set(),
     "runtime": set(),
     "kernels": set(),
@@ -49,7 +49,7 @@ COMPILED_LAYERS = {
     "standard": {"builder"},
     "session": {"session"},
     "builder": set(),
-    "data": {"data"},
+    "data": set(),
     "train": {"train"},
 }
 # Each has a target of its own, so none includes another.

@@ -23,15 +23,15 @@
 #include "standard/binary.cpp"
 // unit standard_comparison: loops
 #include "standard/comparison.cpp"
-// unit standard_file: loops
+// unit standard_file: hot
 #include "standard/file.cpp"
-// unit standard_image: loops
+// unit standard_image: hot
 #include "standard/image.cpp"
 // unit standard_layer: loops
 #include "standard/layer.cpp"
 // unit standard_measure: loops
 #include "standard/measure.cpp"
-// unit standard_preprocessing: loops
+// unit standard_preprocessing: hot
 #include "standard/preprocessing.cpp"
 // unit standard_product: loops
 #include "standard/product.cpp"
@@ -45,7 +45,7 @@
 #include "standard/spectral.cpp"
 // unit standard_state: loops
 #include "standard/state.cpp"
-// unit standard_text: loops
+// unit standard_text: hot
 #include "standard/text.cpp"
 // unit standard_training: loops
 #include "standard/training.cpp"
@@ -214,7 +214,6 @@
 #include "ir/colocation.cpp"
 #include "ops/inference.cpp"
 #include "ops/signature.cpp"
-#include "ops/update.cpp"
 #include "runtime/device_binding.cpp"
 #include "schedule/accelerator_layout.cpp"
 #include "schedule/exchange_kernel.cpp"
@@ -232,33 +231,13 @@
 // unit timelines: cold
 #include "trace/chrome_trace.cpp"
 
-// unit convolutions: loops
+// unit copies: loops
 #include "core/strided_copy.cpp"
 #include "kernels/fourier.cpp"
 
-// unit backward: loops
-#include "kernels/channel_gradient.cpp"
-#include "kernels/pool_gradient.cpp"
-#include "kernels/update.cpp"
-
 // unit kernels: hot
-#include "kernels/boxes.cpp"
 #include "kernels/line_chain.cpp"
-#include "kernels/list.cpp"
-#include "kernels/lookup_table.cpp"
-#include "kernels/number_strings.cpp"
-#include "kernels/operand_tools.cpp"
-#include "kernels/ragged.cpp"
-#include "kernels/resample.cpp"
-#include "kernels/sparse.cpp"
-#include "kernels/sparse_sums.cpp"
-#include "kernels/strings.cpp"
-#include "kernels/table.cpp"
-#include "kernels/table_entries.cpp"
-#include "kernels/text_coding.cpp"
-#include "kernels/tokens.cpp"
-#include "kernels/unique.cpp"
-#include "kernels/variant_arithmetic.cpp"
+#include "kernels/runtime_access.cpp"
 #include "runtime/binding.cpp"
 #include "runtime/kernel_table.cpp"
 #include "text/hashes.cpp"
@@ -268,20 +247,15 @@
 #include "text/unicode.cpp"
 
 // unit preprocessing: hot
-#include "kernels/color.cpp"
-#include "kernels/example.cpp"
-#include "kernels/projective.cpp"
-#include "kernels/random.cpp"
-#include "kernels/summary.cpp"
+#include "kernels/example_message.cpp"
+#include "kernels/random_bits.cpp"
+#include "kernels/summary_message.cpp"
 
 // unit clusters: hot
-#include "kernels/batch_norm.cpp"
-#include "kernels/broadcast.cpp"
 #include "kernels/cluster.cpp"
 #include "kernels/cluster_compiler.cpp"
 #include "kernels/cluster_loop.cpp"
 #include "kernels/formula.cpp"
-#include "kernels/rows.cpp"
 #include "kernels/symbolic_cluster.cpp"
 #include "passes/cluster_search.cpp"
 #include "passes/fuse_clusters.cpp"
@@ -293,7 +267,6 @@
 #include "core/shape.cpp"
 #include "core/tensor.cpp"
 #include "files/crc32c.cpp"
-#include "ops/list.cpp"
 #include "ops/variable.cpp"
 #include "vector/instruction_set.cpp"
 
@@ -312,10 +285,10 @@
 
 // unit pipelines: hot
 #include "data/async_stages.cpp"
-#include "data/dataset_ops.cpp"
-#include "data/iterator_ops.cpp"
 #include "data/pipeline_iterator.cpp"
 #include "data/pipeline_scheduler.cpp"
+#include "data/example.cpp"
+#include "data/pipeline_access.cpp"
 #include "data/rows.cpp"
 #include "data/sequences.cpp"
 #include "data/shuffle.cpp"
@@ -334,7 +307,6 @@
 // unit images: hot
 #ifdef RUNNEL_WITH_IMAGES
 #include "images/bmp.cpp"
-#include "images/kernels.cpp"
 #include "images/gif.cpp"
 #include "images/png.cpp"
 #include "images/jpeg.cpp"

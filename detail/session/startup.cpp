@@ -1,8 +1,8 @@
 #include "startup.hpp"
 
+#include <runnel/detail/ops/lookup_table.hpp>
 #include "../ir/dead_code.hpp"
 #include "../ir/runnable.hpp"
-#include "../kernels/lookup_table.hpp"
 #include "model_source.hpp"
 #include "session_state.hpp"
 
