@@ -42,6 +42,10 @@ Graph scaled_by(const PartialShape& other) {
 TEST_CASE("a cluster is formed before its sizes are known, and serves them all") {
   const Graph graph = layer_norm({unknown_dim, unknown_dim, 40});
   CHECK(after<FuseClusters>(graph) == R"(
+program(%0: float32[?0, ?1, 40] "x") {
+  %1: float32[?0, ?1, 40] = _Cluster<Mean+Sub+Square+Mean+AddV2+Rsqrt+Mul>(%0, 0.5) "mean"
+  return %1
+}
 )");
   // 1009 and 1013 are the primes that stand for the two symbols.
   for (const Shape& shape : {Shape{1, 1, 40}, {3, 1, 40}, {1, 7, 40}, {0, 7, 40}, {1013, 2, 40}, {2, 1009, 40}}) {
@@ -55,6 +59,10 @@ TEST_CASE("a known size is never taken for a symbol") {
 
 TEST_CASE("a cluster of unknown size goes into the epilogue of its product") {
   CHECK(after<FuseClusters>(gated_product()) == R"(
+program(%0: float32[?0, 4] "x") {
+  %1: float32[?0, 6] = MatMul+Sigmoid+Mul(%0, float32[4, 6]) "product"
+  return %1
+}
 )");
   for (const Index rows : {0, 1, 50}) check_optimized(gated_product(), {{"x", random_floats({rows, 4})}});
 }

@@ -44,6 +44,10 @@ Graph atrous_sequence() {
 
 TEST_CASE("a convolution between SpaceToBatchND and BatchToSpaceND becomes a dilated one") {
   CHECK(after<DilateConvolutions>(atrous_image("Conv2D", valid_window(), {0, 1, 0, 1})) == R"(
+program(%0: float32[?0, 7, 8, 2] "x") {
+  %1: float32[?0, 7, 8, 3] = Conv2D+SpaceToBatchND+BatchToSpaceND(%0, float32[3, 2, 2, 3]) {dilations = [1, 2, 3, 1], explicit_paddings = [0, 0, 2, 2, 1, 2, 0, 0], padding = "EXPLICIT", strides = [1, 1, 1, 1]} "conv"
+  return %1
+}
 )");
   for (const char* op : {"Conv2D", "DepthwiseConv2dNative"}) {
     const Graph graph = atrous_image(op, valid_window(), {1, 1, 0, 2});
@@ -60,6 +64,12 @@ TEST_CASE("a strided convolution, or a crop beyond the padding, is not taken for
 TEST_CASE("a sequence of unknown length is dilated once its length is known") {
   const Graph graph = atrous_sequence();
   CHECK('\n' + Session(Model(graph)).to_ir(request_for_y(graph), {.shapes = {{1, 10, 2}}}) == R"(
+program(%0: float32[1, 10, 2] "x") {
+  %1: float32[1, 1, 10, 2] = ExpandDims(%0, -3) "image"
+  %2: float32[1, 1, 10, 3] = Conv2D+SpaceToBatchND+BatchToSpaceND(%1, float32[1, 3, 2, 3]) {dilations = [1, 1, 4, 1], explicit_paddings = [0, 0, 0, 0, 4, 4, 0, 0], padding = "EXPLICIT", strides = [1, 1, 1, 1]} "conv"
+  %3: float32[1, 10, 3] = Squeeze(%2) {squeeze_dims = [-3]} "sequence"
+  return %3
+}
 )");
   for (const Index length : {1, 10, 12}) check_optimized(graph, {{"x", random_floats({1, length, 2})}});
 }

@@ -16,6 +16,11 @@ TEST_CASE("simplify folds constants, merges equal steps and drops a branch that 
                                 {"always", "AddV2", {"switch:1", "b"}},
                                 {"y", "Merge", {"never", "always"}}});
   CHECK(after<detail::Simplify>(graph) == R"(
+program(%0: float32[3] "x") {
+  %1: float32[3] = Mul(%0, 4) "a"
+  %2: float32[3] = AddV2(%1, %1) "always"
+  return %2
+}
 )");
 }
 
@@ -27,6 +32,10 @@ TEST_CASE("a convolution absorbs the padding before it") {
                 {"padded", "Pad", {"x", "amounts"}},
                 {"y", "Conv2D", {"padded", "w"}, {{"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}}}});
   CHECK(after<detail::AbsorbPadding>(graph) == R"(
+program(%0: float32[1, 5, 5, 2] "x") {
+  %1: float32[1, 6, 10, 4] = Conv2D+Pad(%0, float32[3, 3, 2, 4]) {explicit_paddings = [0, 0, 1, 2, 3, 4, 0, 0], padding = "EXPLICIT", strides = [1, 1, 1, 1]} "y"
+  return %1
+}
 )");
 }
 
@@ -42,8 +51,18 @@ TEST_CASE("an epilogue takes a bias, a residual of a size that symbols prove equ
                      {"y", "Relu", {"sum"}}});
   };
   CHECK(after<detail::FuseEpilogues>(layer("x")) == R"(
+program(%0: float32[?0, 4] "x", %1: float32[?, 4] "other") {
+  %2: float32[?0, 4] = MatMul+BiasAdd+AddV2+Relu(%0, float32[4, 4], %0) "product"
+  return %2
+}
 )");
   CHECK(after<detail::FuseEpilogues>(layer("other")) == R"(
+program(%0: float32[?0, 4] "x", %1: float32[?1, 4] "other") {
+  %2: float32[?0, 4] = MatMul+BiasAdd(%0, float32[4, 4]) "product"
+  %3: float32[?2, 4] = AddV2(%2, %1) "sum"
+  %4: float32[?2, 4] = Relu(%3) "y"
+  return %4
+}
 )");
 }
 
@@ -57,6 +76,10 @@ TEST_CASE("a line chain is one node") {
                      {"y", "DepthwiseConv2dNative", {"expand", "b"}, window}});
   };
   CHECK(after<detail::ChainLines>(block(64)) == R"(
+program(%0: float32[1, 64, 64, 8] "x") {
+  %1: float32[1, 64, 64, 64] = _LineChain<Conv2D+DepthwiseConv2dNative>(%0, float32[1, 1, 8, 64], %0, float32[3, 3, 64, 1]) "expand"
+  return %1
+}
 )");
   CHECK_FALSE(changes<detail::ChainLines>(block(32)));
 }

@@ -17,8 +17,17 @@ Graph power(const Tensor& exponent) {
 
 TEST_CASE("a small whole power becomes multiplications") {
   CHECK(after<ExpandPowers>(power(Tensor::scalar(5.0F))) == R"(
+program(%0: float32[?0] "x") {
+  %1: float32[?0] = Mul(%0, %0) "y"
+  %2: float32[?0] = Mul(%1, %1) "y"
+  %3: float32[?0] = Mul(%2, %0) "y"
+  return %3
+}
 )");
   CHECK(after<ExpandPowers>(power(Tensor::scalar(1.0))) == R"(
+program(%0: float64[?0] "x") {
+  return %0
+}
 )");
 }
 

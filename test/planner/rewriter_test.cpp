@@ -33,6 +33,13 @@ TEST_CASE("the printer shows types, symbols, constants and guards, and quotes na
                                 {"c", "Mul", {"switch", "two"}},
                                 {"y", "Merge", {"a \"b\"\n", "c"}}});
   CHECK(printed(typed_program(graph)) == R"(
+program(%0: float32[?0, 3] "x", %1: bool "p") {
+  %2: bool, %3: bool = branch(%1) "switch"
+  %4: float32[?0, 2] = MatMul(%0, float32[2, 3]) {transpose_b = true} "a \"b\"\n" if %3
+  %5: float32[?0, 3] = Mul(%0, 2) "c" if %2
+  %6: float32[?0, ?], %7: int32, %8: bool = merge(%4, %5, %3, %2) "y"
+  return %6
+}
 )");
 }
 
@@ -57,6 +64,10 @@ TEST_CASE("a rewriter keeps the use lists as it changes a program") {
     CHECK_FALSE(rewriter.contains(0));
   }));
   CHECK(printed(program) == R"(
+program(%0: float32[?0, 3] "x") {
+  %1: float32[?0, 3] = Tanh(%0) "y"
+  return %1
+}
 )");
 }
 

@@ -33,8 +33,8 @@ Graph channels_first_network() {
   return graph_of({placeholder("x", {2, 3, 9, 8}),
                    constant("a", random_floats({3, 3, 3, 4}, 2)),
                    constant("b", random_floats({1, 1, 4, 4}, 3)),
-                   constant("bias", random_floats({4}, 4)),
-                   constant("scale", random_floats({4, 1, 1}, 5)),
+                   constant("bias", Tensor::of<float>({4}, {1, 2, 3, 4})),
+                   constant("scale", Tensor::of<float>({4, 1, 1}, {5, 6, 7, 8})),
                    {"first", "Conv2D", {"x", "a"}, padded},
                    {"biased", "BiasAdd", {"first", "bias"}, {{"data_format", "NCHW"}}},
                    {"second", "Conv2D", {"biased", "b"}, same},
@@ -47,8 +47,17 @@ Graph channels_first_network() {
 
 TEST_CASE("transposes that undo each other go, and others become one") {
   CHECK(after<FoldTransposes>(two_transposes({1, 2, 0}, {-1, 0, 1})) == R"(
+program(%0: float32[2, 3, 4] "x") {
+  %1: float32[2, 3, 4] = Neg(%0) "y"
+  return %1
+}
 )");
   CHECK(after<FoldTransposes>(two_transposes({1, 2, 0}, {0, 2, 1})) == R"(
+program(%0: float32[2, 3, 4] "x") {
+  %1: float32[3, 2, 4] = Transpose(%0, [1, 0, 2]) "u"
+  %2: float32[3, 2, 4] = Neg(%1) "y"
+  return %2
+}
 )");
   check_optimized(two_transposes({1, 2, 0}, {0, 2, 1}), {{"x", random_floats({2, 3, 4})}});
 }
@@ -60,9 +69,17 @@ TEST_CASE("a product absorbs the transposes of its factors") {
                                 {"t", "Transpose", {"w", "p"}},
                                 {"y", "MatMul", {"x", "t"}}});
   CHECK(after<FoldTransposes>(graph) == R"(
+program(%0: float32[?0, 4] "x", %1: float32[5, 4] "w") {
+  %2: float32[?0, 5] = MatMul+Transpose(%0, %1) {transpose_b = true} "y"
+  return %2
+}
 )");
   check_optimized(graph, {{"x", random_floats({3, 4})}, {"w", random_floats({5, 4}, 2)}});
   CHECK(after<FoldTransposes>(batch_product(DType::float32, {0, 2, 1})) == R"(
+program(%0: float32[3, 3, 3] "x") {
+  %1: float32[3, 3, 3] = BatchMatMulV2+Transpose+Transpose(%0, %0) {adj_x = true} "y"
+  return %1
+}
 )");
   check_optimized(batch_product(DType::float32, {0, 2, 1}), {{"x", random_floats({3, 3, 3})}});
 }
@@ -74,6 +91,17 @@ TEST_CASE("a product keeps a transpose that its flags cannot express") {
 
 TEST_CASE("an NCHW network runs in NHWC, with a transpose at each end") {
   CHECK(after<FoldTransposes>(channels_first_network()) == R"(
+program(%0: float32[2, 3, 9, 8] "x") {
+  %1: float32[2, 9, 8, 3] = Transpose(%0, [0, 2, 3, 1]) "first"
+  %2: float32[2, 5, 7, 4] = Conv2D(%1, float32[3, 3, 3, 4]) {dilations = [1, 1, 2, 1], explicit_paddings = [0, 0, 1, 2, 3, 0, 0, 0], padding = "EXPLICIT", strides = [1, 2, 1, 1]} "first"
+  %3: float32[2, 5, 7, 4] = BiasAdd(%2, [1, 2, 3, 4]) "biased"
+  %4: float32[2, 5, 7, 4] = Conv2D(%3, float32[1, 1, 4, 4]) {padding = "SAME", strides = [1, 1, 1, 1]} "second"
+  %5: float32[2, 5, 7, 4] = Mul([5, 6, 7, 8], %4) "scaled"
+  %6: float32[2, 5, 7, 4] = AddV2(%5, %3) "sum"
+  %7: float32[2, 4, 3, 4] = MaxPool(%6) {ksize = [1, 2, 3, 1], padding = "VALID", strides = [1, 1, 2, 1]} "y"
+  %8: float32[2, 4, 4, 3] = Transpose(%7, [0, 3, 1, 2]) "y"
+  return %8
+}
 )");
   check_optimized(channels_first_network(), {{"x", random_floats({2, 3, 9, 8})}});
 }
