@@ -79,14 +79,25 @@ class GroupSearch {
     if (const int group = source(value); group != none) groups_[group].is_open = false;
   }
 
+  /// A view computes nothing, so it matters to a group only if there is something to fuse on both of its sides.
+  bool may_link_groups(const Step& view) const {
+    const auto kernel_of = [this](StepId id) { return rewriter_->step(id).operation->kernel; };
+    const auto has_formula = [&](StepId id) { return id != none && kernel_of(id)->formula != nullptr; };
+    const StepId source = rewriter_->producer(view.inputs[0]);
+    return (has_formula(source) || (source != none && kernel_of(source)->takes_epilogue != nullptr)) &&
+           std::ranges::any_of(rewriter_->uses().of(view.first_output), has_formula, &Use::step);
+  }
+
   Formula formula_of(StepId id) {
     const Step& step = rewriter_->step(id);
     if (!step.is_static() || !step.is_pure() || step.operation->kernel->formula == nullptr ||
         step.inputs.size() > max_load)
       return {};
     if (samples_ != nullptr && step.output_count() > 0 && step.operation->output_dtypes[0] == Formula::dtype) {
-      found_.is_undecided[id] = !samples_->proves(step);
-      if (found_.is_undecided[id]) return {};
+      if (!samples_->proves(step)) {
+        found_.is_undecided[id] = !step.op().is_view || may_link_groups(step);
+        return {};
+      }
     }
     const auto has_shape = [this](ValueId value) { return facts_[value].shape.is_complete(); };
     const auto has_floats = [](const Fact& fact) { return fact.dtype == Formula::dtype && fact.shape.size() > 0; };

@@ -69,7 +69,8 @@ class TransposeFolder {
   void cancel(StepId id) {
     const Step& step = rewriter_->step(id);
     const Dims order = order_of(step.first_output);
-    if (order.empty() || order_of(step.inputs[0]).empty()) return;
+    const bool does_nothing = std::ranges::is_sorted(order) && rank(step.inputs[0]) == std::ssize(order);
+    if (order.empty() || (!does_nothing && order_of(step.inputs[0]).empty())) return;
     rewriter_->forward(id, transposed(id, step.inputs[0], order));
   }
 

@@ -4,6 +4,7 @@
 #include "../ir/refinement.hpp"
 #include "pipeline.hpp"
 
+#include <map>
 #include <string>
 #include <unordered_map>
 
@@ -81,7 +82,9 @@ class Simplifier {
       rewriter_->replace(id, std::move(unguarded));
     }
     if (!step.operation->variables.empty()) fold_variables(id);
+    if (step.computes("Shape")) read_earliest_shape(id);
     refinement_.infer(id);
+    note_shapes(step);
     if (step.is<Step::Merge>()) return skip_merge(id);
     if (!step.is<Step::Branch>() && is_flag(facts(), step.guard, false)) return rewriter_->erase(id);
     if (const LoopFacts* loop = refinement_.loop_facts(step)) simplify_body(id, *loop);
@@ -103,6 +106,26 @@ class Simplifier {
       return bool(constant);
     };
     if (std::erase_if(step.operation.edit().variables, fold_input) > 0) rewriter_->replace(id, std::move(step));
+  }
+
+  /// Notes the inputs of a step that always runs, which have been given their symbols by now.
+  void note_shapes(const Step& step) {
+    if (step.guard != none || !step.is_pure()) return;
+    for (const ValueId input : step.inputs) {
+      const PartialShape& shape = facts()[input].shape;
+      if (shape.has_rank() && !shape.is_complete()) first_with_shape_.try_emplace(shape.dims(), input);
+    }
+  }
+
+  /// Has a Shape read the first value whose symbols prove it to have the same shape. The arithmetic that each layer of
+  /// a model does on its input's shape then merges, and is done once for a new size.
+  void read_earliest_shape(StepId id) {
+    const ValueId input = rewriter_->step(id).inputs[0];
+    const auto first = first_with_shape_.find(facts()[input].shape.dims());
+    // If nothing else read the input, the checks of the steps that lead to it would go with them.
+    if (first == first_with_shape_.end() || first->second == input || rewriter_->uses().count(input) == 1) return;
+    rewriter_->edit(id).attributes.set("T", facts()[first->second].dtype);
+    rewriter_->set_input(id, 0, first->second);
   }
 
   void simplify_body(StepId id, const LoopFacts& loop) {
@@ -166,6 +189,7 @@ class Simplifier {
   Refinement refinement_;
   std::unordered_map<std::string, ValueId> constants_;
   std::unordered_map<std::string, StepId> steps_;
+  std::map<Dims, ValueId> first_with_shape_;
 };
 
 }  // namespace

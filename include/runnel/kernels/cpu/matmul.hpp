@@ -130,6 +130,7 @@ struct Kernel<ops::BatchMatMulV3, Cpu> {
     return op.dtype(0) == op.output_dtype() && op.dtype(1) == op.output_dtype();
   }
 
+  template <class Lazy = void>
   static Launch bind(Binding& op) {
     const DType result = op.output_dtype();
     if (op.dtype(0) == result && op.dtype(1) == result) return Kernel<ops::BatchMatMulV2, Cpu>::bind(op);
