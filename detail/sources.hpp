@@ -169,6 +169,7 @@
 
 // unit devices: cold
 #include "core/error.cpp"
+#include "core/quantization.cpp"
 #include "core/tensor_text.cpp"
 #include "core/text.cpp"
 #include "core/weight.cpp"
@@ -177,8 +178,10 @@
 #include "devices/device_set.cpp"
 #include "executors/reporter.cpp"
 #include "ir/colocation.cpp"
+#include "ops/fact.cpp"
 #include "ops/inference.cpp"
 #include "ops/signature.cpp"
+#include "ops/symbols.cpp"
 #include "ops/update.cpp"
 #include "passes/join_ranks.cpp"
 #include "passes/place.cpp"
@@ -233,6 +236,7 @@
 #include "kernels/tokens.cpp"
 #include "kernels/unique.cpp"
 #include "kernels/variant_arithmetic.cpp"
+#include "runtime/accelerator_binding.cpp"
 #include "runtime/binding.cpp"
 #include "runtime/kernel_table.cpp"
 #include "text/hashes.cpp"

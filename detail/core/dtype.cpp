@@ -7,7 +7,7 @@
 namespace runnel {
 
 std::string to_string(DType dtype) {
-  // By TensorFlow's number, with the types that Runnel can only name.
+  // They are in the order of TensorFlow's numbers.
   static constexpr std::array<std::string_view, 24> names = {
       "unknown",   "float32", "float64",    "int32",   "uint8",    "int16",   "int8",     "string",
       "complex64", "int64",   "bool",       "qint8",   "quint8",   "qint32",  "bfloat16", "qint16",
@@ -19,6 +19,9 @@ std::string to_string(DType dtype) {
 std::string to_string(DTypeSet set) {
   std::vector<DType> members;
   for (const DType dtype : detail::element_dtypes) {
+    if (set.contains(dtype)) members.push_back(dtype);
+  }
+  for (const DType dtype : detail::quantized_dtypes) {
     if (set.contains(dtype)) members.push_back(dtype);
   }
   return detail::join(members);

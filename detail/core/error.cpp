@@ -29,6 +29,8 @@ std::string_view Error::message() const noexcept { return what() + to_string(cod
 
 namespace detail {
 
+Error out_of_memory_error() noexcept { return {}; }
+
 void throw_error(Code code, std::string_view pattern, std::initializer_list<Printable> arguments) {
   throw Error(code, format_list(pattern, arguments));
 }
@@ -57,7 +59,7 @@ Status status_of(FunctionRef<void()> action) noexcept try {
     return Status(Error(Code::unknown, "a kernel, a device or an executor threw what is no std::exception"));
   }
 } catch (const std::bad_alloc&) {
-  return Status(Error::out_of_memory());
+  return Status(out_of_memory_error());
 }
 
 }  // namespace detail

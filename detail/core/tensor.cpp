@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
 
-/// They are several times cheaper to touch for the first time, and take fewer address translations afterwards.
+/// Huge pages are several times cheaper to touch for the first time, and take fewer address translations afterwards.
 void ask_for_huge_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   static_cast<void>(madvise(start, bytes - bytes % huge_page_bytes, MADV_HUGEPAGE));
@@ -68,7 +68,9 @@ void copy_elements(DType dtype, const void* from, void* to, Index count) {
 
 Tensor owned(const Tensor& tensor) { return tensor.body().borrowed ? tensor.clone() : tensor; }
 
-Tensor frozen(const Tensor& tensor) { return is_frozen(tensor) ? tensor : owned(tensor).view(tensor.shape(), false); }
+Tensor frozen(const Tensor& tensor) {
+  return is_frozen(tensor) ? tensor : owned(tensor).view(tensor.dtype(), tensor.shape(), false);
+}
 
 bool is_frozen(const Tensor& tensor) { return !tensor.body().writable && !tensor.body().borrowed; }
 
@@ -138,18 +140,26 @@ void* Tensor::mutable_data() {
 Tensor Tensor::reshaped(Shape shape) const {
   if (shape == this->shape()) return *this;
   require_count(shape, size());
-  return view(std::move(shape), body_->writable);
+  return view(dtype(), std::move(shape), body_->writable);
 }
 
-Tensor Tensor::view(Shape shape, bool writable) const {
-  const std::shared_ptr<Body> body = make_body(dtype(), std::move(shape));
+Tensor Tensor::reinterpreted(DType dtype) const {
+  if (dtype == this->dtype()) return *this;
+  require(detail::same_storage(dtype, this->dtype()), "a tensor of {} cannot be read as {}; cast it instead",
+          this->dtype(), dtype);
+  return view(dtype, shape(), body_->writable);
+}
+
+Tensor Tensor::view(DType dtype, Shape shape, bool writable) const {
+  const std::shared_ptr<Body> body = make_body(dtype, std::move(shape));
   body->data = body_->data;
   body->writable = writable;
   body->borrowed = body_->borrowed;
   body->weight = body_->weight;
   body->device = body_->device;
   body->device_data = body_->device_data;
-  body->viewed = body_->viewed ? body_->viewed : body_;  // never a chain, whose release would recurse
+  // A view of a view points to the owner, since releasing a long chain of views would overflow the stack.
+  body->viewed = body_->viewed ? body_->viewed : body_;
   return Tensor(body);
 }
 

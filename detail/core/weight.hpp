@@ -41,7 +41,7 @@ class Weight {
   Shape shape_;
   std::atomic<void*> lasting_ = nullptr;
   std::recursive_mutex mutex_;  // a kernel may read its input while it packs
-  // Either the first, or the other three.
+  // A weight holds either `raw_`, or the packed form with its layout and the function that unpacks it.
   Tensor raw_;
   std::shared_ptr<const Buffer> packed_;
   std::string layout_;

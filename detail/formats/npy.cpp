@@ -212,7 +212,7 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   } else {
     const std::size_t size = size_of(tensor.dtype());
     const std::string descr =
-        std::string{size == 1 ? '|' : '<', detail::npy_kind(tensor.dtype())} + std::to_string(size);
+        std::string{size == 1 ? '|' : '<', detail::npy_kind(storage_dtype(tensor.dtype()))} + std::to_string(size);
     detail::write_array(path, descr, tensor.shape(), detail::bytes_of(tensor.data(), tensor.byte_size()));
   }
 }

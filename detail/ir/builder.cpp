@@ -109,7 +109,7 @@ std::vector<Operand> ProgramBuilder::merge(const std::string& name, std::span<co
   const DType merged = sound != inputs.end() ? dtype(*sound) : DType::invalid;
   std::vector<Operand> operands(inputs.begin(), inputs.end());
   for (const Operand& input : inputs) {
-    require(input.failed || dtype(input) == merged, "its branches give {} and {}", merged, dtype(input));
+    require(input.failed || same_storage(dtype(input), merged), "its branches give {} and {}", merged, dtype(input));
     operands.push_back(input.guard != none ? Operand{input.guard} : given(Fact::of(Tensor::scalar(true), true)));
   }
   const std::vector<Operand> outputs =

@@ -10,7 +10,9 @@ namespace runnel::detail {
 namespace {
 
 /// A fact for another program, which numbers its unknown dimensions by itself.
-Fact without_value(const Fact& fact) { return {.dtype = fact.dtype, .shape = plain(fact.shape), .list = fact.list}; }
+Fact without_value(const Fact& fact) {
+  return {.dtype = fact.dtype, .shape = plain(fact.shape), .list = fact.list, .quantization = fact.quantization};
+}
 
 Fact known_flag(bool state) { return Fact::of(Tensor::scalar(state)); }
 
@@ -33,6 +35,7 @@ std::vector<int> choices(const Step& step, std::span<const Fact> facts) {
 
 Fact either_fact(const Fact& a, const Fact& b) {
   Fact fact{a.dtype, either_shape(a.shape, b.shape)};
+  if (a.quantization == b.quantization) fact.quantization = a.quantization;
   if (!a.list || !b.list) return fact;
   ListFact list = *a.list;
   if (list.length != b.list->length) list.length = unknown_dim;
@@ -89,7 +92,7 @@ LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs, StopCheck 
   LoopFacts loop{std::move(inputs), {}};
   for (std::size_t i = 0; i < loop.arguments.size(); ++i) {
     Fact& argument = loop.arguments[i];
-    argument.shape = plain(argument.shape);
+    argument.forget_symbols();
     if (i < body.carried) argument = without_value(argument);
   }
   for (int round = 1;; ++round) {
@@ -101,7 +104,8 @@ LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs, StopCheck 
     for (std::size_t i = 0; i < body.carried && !is_flag(facts, body.goes_on(), false); ++i) {
       Fact& argument = loop.arguments[i];
       const Fact widened = either_fact(argument, without_value(facts[body.next_values()[i]]));
-      is_settled = is_settled && widened.shape == argument.shape && widened.list == argument.list;
+      is_settled = is_settled && widened.shape == argument.shape && widened.list == argument.list &&
+                   widened.quantization == argument.quantization;
       argument = widened;
     }
     if (is_settled) {

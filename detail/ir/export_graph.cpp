@@ -154,13 +154,22 @@ class ProgramWriter {
     const Operation& operation = step.operation;
     Node node{writer_->reserve(operation.name), std::string(operation.definition().name), {}, operation.attributes};
     if (operation.function) fail(Code::unimplemented, "the function of a dataset cannot be written");
-    if (node.op == "Dequantize") fail(Code::unimplemented, "the quantised dtype of its input cannot be written");
     for (const ValueId input : step.inputs) node.inputs.push_back(tensor(input));
+    if (node.op == "Dequantize") quantize_input(step, node);
     if (node.op == "ResourceGather" || node.op == "ResourceGatherNd") gather_from_constant(step, node);
     for (std::string& control : only_if(step.guard)) node.inputs.push_back(std::move(control));
     for (int i = 0; i < step.output_count(); ++i)
       tensors_[step.first_output + i] = detail::format("{}:{}", node.name, i);
     return writer_->add(std::move(node));
+  }
+
+  /// Runnel's Dequantize takes plain integers too, but TensorFlow's does not.
+  void quantize_input(const Step& step, Node& node) {
+    const DType given = dtype(step.inputs[0]);
+    const DType quantized = quantized_dtype_of(storage_dtype(given));
+    node.attributes.set("T", quantized);
+    if (given == quantized) return;
+    node.inputs[0] = add(node.name + "/Bitcast", "Bitcast", {node.inputs[0]}, {{"T", given}, {"type", quantized}});
   }
 
   /// The variable has become a constant, which TensorFlow's resource ops cannot take.

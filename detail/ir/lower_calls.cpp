@@ -17,8 +17,8 @@ void match_dtypes(ProgramBuilder& builder, std::span<const Operand> operands, st
           operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const DType dtype = builder.dtype(operands[i]);
-    require(dtype == expected[i] || dtype == DType::invalid, "{} must be {}, but is {}", quote(argument.name),
-            expected[i], dtype);
+    require(same_storage(dtype, expected[i]) || dtype == DType::invalid, "{} must be {}, but is {}",
+            quote(argument.name), expected[i], dtype);
     builder.learn_dtype(operands[i], expected[i]);
   }
 }

@@ -12,15 +12,6 @@ bool has_too_much_text(const Tensor& tensor) {
   return tensor.dtype() == DType::string && bytes_held_by(tensor) > Refinement::max_folded_bytes;
 }
 
-Tensor tensor_of_elements(const Fact& fact) {
-  Tensor tensor = Tensor::uninitialized(fact.dtype, fact.shape.dims());
-  dispatch<dtypes::indices>(fact.dtype, [&]<class T>() {
-    std::ranges::transform(fact.elements, tensor.mutable_values<T>().begin(),
-                           [](const std::optional<Index>& element) { return static_cast<T>(element.value_or(0)); });
-  });
-  return tensor;
-}
-
 }  // namespace
 
 bool Refinement::infer(StepId id) {
@@ -97,10 +88,7 @@ void Refinement::follow_elements(const Step& step, bool evaluable) {
   for (int output = 0; output < step.output_count(); ++output) {
     Fact& fact = (*facts_)[step.first_output + output];
     if (!could_be_shape(fact.dtype, fact.shape)) continue;
-    Elements elements = known_elements(inference, output);
-    if (std::ssize(elements) != fact.shape.size()) continue;
-    fact.elements = std::move(elements);
-    if (std::ranges::all_of(fact.elements, &std::optional<Index>::has_value)) fact.value = tensor_of_elements(fact);
+    fact.set_elements(known_elements(inference, output));
   }
 }
 
@@ -128,7 +116,7 @@ void Refinement::evaluate(ValueId value) {
 bool Refinement::compute(const Step& step) {
   std::vector<Fact> inputs;
   inputs.reserve(step.inputs.size());
-  for (const ValueId input : step.inputs) inputs.push_back(Fact::of((*facts_)[input].value));
+  for (const ValueId input : step.inputs) inputs.push_back((*facts_)[input].with_value((*facts_)[input].value));
   std::vector<Tensor> results;
   try {
     results = runner_.run(step.operation, std::move(inputs), max_folded_bytes, stop_);
@@ -141,7 +129,8 @@ bool Refinement::compute(const Step& step) {
     return false;
   }
   if (std::ranges::any_of(results, has_too_much_text)) return false;
-  std::ranges::transform(results, step.outputs(*facts_).begin(), [](const Tensor& result) { return Fact::of(result); });
+  const std::span<Fact> outputs = step.outputs(*facts_);
+  std::ranges::transform(outputs, results, outputs.begin(), &Fact::with_value);
   return true;
 }
 

@@ -1,14 +1,53 @@
 #include <runnel/ops/inference.hpp>
 
-namespace runnel {
+#include <runnel/ops/op.hpp>
 
-Dims detail::to_integers(const Tensor& tensor) {
-  require(dtypes::integers.contains(tensor.dtype()), "expected integers, but got {}", tensor.dtype());
-  return dispatch<dtypes::integers, Dims>(tensor.dtype(), [&]<class T>() {
-    const std::span<const T> values = tensor.values<T>();
-    return Dims(values.begin(), values.end());
-  });
+namespace runnel {
+namespace detail {
+namespace {
+
+SymbolicElements elements_in(const Fact& fact) {
+  if (!fact.value) {
+    return fact.elements.empty() && could_be_shape(fact.dtype, fact.shape) ? SymbolicElements(fact.shape.size())
+                                                                           : fact.elements;
+  }
+  SymbolicElements elements;
+  for (const Index value : to_integers(fact.value)) elements.push_back({value});
+  return elements;
 }
+
+}  // namespace
+
+Elements NodeInternals::elements(int input) const {
+  Elements values;
+  for (const SymbolicInteger& element : elements_in(evaluated(input))) values.push_back(element.value);
+  return values;
+}
+
+void NodeInternals::set_list(int output, ListFact list) const {
+  output_fact(output).shape = {};
+  output_fact(output).list = std::make_shared<const ListFact>(std::move(list));
+}
+
+const Tensor* NodeInternals::value(int input) {
+  const Tensor& known = evaluated(input).value;
+  if (known) return &known;
+  lacked_a_value_ = true;
+  return nullptr;
+}
+
+SymbolicElements NodeInternals::symbolic_elements(int input) {
+  value(input);
+  return elements_in(input_fact(input));
+}
+
+void hand_on_quantization(Inference& op) {
+  for (int i = 0; i < std::min(op.input_count(), op.output_count()); ++i) {
+    if (op.quantization(i)) op.set_quantization(i, op.quantization(i).reshaped(op.shape(i), op.output_shape(i)));
+  }
+}
+
+}  // namespace detail
 
 PartialShape Inference::shape(int input, int rank) const {
   const PartialShape& given = shape(input);
@@ -22,13 +61,6 @@ const PartialShape& Inference::shape_of_rank_at_least(int input, int rank) const
   require(!given.has_rank() || given.rank() >= rank, "input {} must have a rank of at least {}, but its shape is {}",
           input, rank, given);
   return given;
-}
-
-const Tensor* Inference::value(int input) {
-  const Tensor& known = evaluated(input).value;
-  if (known) return &known;
-  lacked_a_value_ = true;
-  return nullptr;
 }
 
 std::optional<Dims> Inference::integers(int input) {
@@ -49,33 +81,24 @@ std::optional<Index> Inference::integer(int input) {
   return known->front();
 }
 
-detail::Elements detail::NodeView::known_elements(int input) const {
-  const Fact& fact = evaluated(input);
-  if (fact.value) {
-    const Dims known = to_integers(fact.value);
-    return {known.begin(), known.end()};
-  }
-  return fact.elements.empty() && could_be_shape(fact.dtype, fact.shape) ? Elements(fact.shape.size()) : fact.elements;
-}
-
-detail::Elements Inference::elements(int input) {
+std::vector<std::optional<Index>> Inference::elements(int input) {
   value(input);
-  return known_elements(input);
+  return detail::internals(*this).elements(input);
 }
 
-void Inference::set_list(int output, detail::ListFact list) {
-  set_output(output, {});
-  output_fact(output).list = std::make_shared<const detail::ListFact>(std::move(list));
+void Inference::set_quantization(int output, Quantization quantization) {
+  quantization.check_fits(output_dtype(output), output_shape(output));
+  output_fact(output).quantization = std::move(quantization);
 }
 
 PartialShape Inference::shape_from_tensor(int input) {
   require(shape(input).rank() <= 1, "input {} must be a vector, but its shape is {}", input, shape(input));
-  const detail::Elements known = elements(input);
+  const detail::SymbolicElements known = detail::internals(*this).symbolic_elements(input);
   if (known.empty() && shape(input).size() != 0) return PartialShape::unknown();
   Dims dims;
-  for (const std::optional<Index>& dim : known) {
-    require(dim.value_or(0) >= 0, "a dimension cannot be {}", dim.value_or(0));
-    dims.push_back(dim.value_or(unknown_dim));
+  for (const detail::SymbolicInteger& dim : known) {
+    require(dim.value.value_or(0) >= 0, "a dimension cannot be {}", dim.value.value_or(0));
+    dims.push_back(dim.as_dim());
   }
   return dims;
 }

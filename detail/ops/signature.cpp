@@ -14,6 +14,14 @@ std::string_view take_until(std::string_view& text, std::string_view mark) {
   return head.substr(0, head.find_last_not_of(' ') + 1);
 }
 
+/// `DType::invalid` if no dtype has that name.
+DType dtype_named(std::string_view name) {
+  for (int number = 1; number <= static_cast<int>(DType::uint64); ++number) {
+    if (to_string(static_cast<DType>(number)) == name) return static_cast<DType>(number);
+  }
+  return DType::invalid;
+}
+
 Index tensor_count(const Attributes& attributes, std::string_view attribute) {
   constexpr Index max_count = 1 << 20;
   const Index count = attribute.empty() ? 1 : attributes.get<Index>(attribute);
@@ -54,12 +62,7 @@ std::vector<Signature::Argument> Signature::parse_side(std::string_view text) {
     argument.is_type_list = rest.ends_with("...");
     argument.type = take_until(rest, "...");
     require(!argument.type.empty(), "in the op's signature, {} has no type", quote(argument.name));
-    for (const DType dtype : element_dtypes) {
-      if (to_string(dtype) == argument.type) argument.fixed = dtype;
-    }
-    for (const DType dtype : {DType::resource, DType::variant}) {
-      if (to_string(dtype) == argument.type) argument.fixed = dtype;
-    }
+    argument.fixed = dtype_named(argument.type);
   }
   return arguments;
 }
@@ -96,7 +99,8 @@ void Signature::match_inputs(Attributes& attributes, std::span<DType> inputs) co
     if (argument.is_resource_variable()) std::ranges::fill(expected, DType::resource);
     for (std::size_t i = 0; i < std::min(expected.size(), rest.size()); ++i) {
       if (rest[i] == DType::invalid) rest[i] = expected[i];
-      require(rest[i] == expected[i], "the input {} must be {}, but is {}", argument.name, expected[i], rest[i]);
+      require(same_storage(rest[i], expected[i]), "the input {} must be {}, but is {}", argument.name, expected[i],
+              rest[i]);
     }
     expected_count += expected.size();
   }

@@ -63,7 +63,7 @@ void Variable::assign(DType dtype, const Shape& shape, Address data) {
     copy_between(dtype, data, address_of(value_), shape.size());
 
   } else {
-    own_copy_of(borrow_at(dtype, shape, data));
+    own_copy_of(borrow_at(dtype_, shape, data));
   }
   note_change();
 }
@@ -74,7 +74,7 @@ void Variable::assign(const Tensor& value) {
     return;
   }
   check(value.dtype(), value.shape());
-  value_ = value;
+  value_ = value.reinterpreted(dtype_);
   note_change();
 }
 
@@ -84,7 +84,7 @@ void Variable::destroy() {
 }
 
 void Variable::check(DType dtype, const Shape& shape) const {
-  if (dtype != dtype_ || !(any_shape_ || fits(shape, declared_))) {
+  if (!same_storage(dtype, dtype_) || !(any_shape_ || fits(shape, declared_))) {
     fail(Code::invalid_argument, "the variable {} is {} {}, and cannot hold {} {}", quote(name_), dtype_,
          declared_shape(), dtype, shape);
   }

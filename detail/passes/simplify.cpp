@@ -143,7 +143,7 @@ class Simplifier {
 
   void merge_constant(ValueId value) {
     const Fact& fact = program_->values[value];
-    if (!fact.is_constant || !is_compared_by_value(fact.value)) return;
+    if (!fact.is_constant || fact.quantization || !is_compared_by_value(fact.value)) return;
     replace(value, constants_.try_emplace(Fingerprint().add(fact.value).take(), value).first->second);
   }
 

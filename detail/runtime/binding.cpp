@@ -1,9 +1,6 @@
 #include <runnel/kernels/binding.hpp>
 
-#include "../devices/device_context.hpp"
 #include "weight_cache.hpp"
-
-#include <runnel/kernels/kernel_set.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -96,36 +93,8 @@ std::shared_ptr<const detail::Buffer> Binding::packed(int input, std::string_vie
   return {object, object->buffer.get()};
 }
 
-Stream& Binding::erased_stream() const {
-  if (own_memory() == nullptr) fail(Code::internal, "a kernel for the CPU asked for a stream");
-  return environment_.accelerator->stream();
-}
-
-Tensor Binding::upload(const Tensor& tensor) const { return detail::copied_to(own_memory(), tensor); }
-
-Tensor Binding::uploaded(int input, std::string_view layout, FunctionRef<Tensor(const Tensor&)> arrange) const {
-  const detail::Fact& fact = input_fact(input);
-  if (!fact.is_constant || environment_.cache == nullptr) return {};
-  return environment_.cache->uploaded(fact.value, *environment_.accelerator, layout, arrange);
-}
-
-detail::DeviceMemory* Binding::own_memory() const { return environment_.accelerator; }
-
-detail::DeviceMemory* Binding::place_port(int position, detail::DeviceMemory* memory) {
-  if (memory == nullptr && needs_->memories.empty()) return nullptr;
-  needs_->memories.resize(input_count() + output_count());
-  const detail::Fact& port = position < input_count() ? input_fact(position) : output_fact(position - input_count());
-  return needs_->memories[position] = detail::can_leave_host(port.dtype) ? memory : nullptr;
-}
-
-Launch Binding::bind_as_on_cpu() {
-  Binding on_cpu = *this;
-  on_cpu.environment_.accelerator = nullptr;
-  return environment_.cpu_kernel->bind(on_cpu);
-}
-
 std::shared_ptr<void> Binding::erased_state(FunctionRef<std::shared_ptr<void>()> make) const {
-  return environment_.cache == nullptr ? make() : environment_.cache->state(std::string(node_), make);
+  return environment_.cache == nullptr ? make() : environment_.cache->state(std::string(internals_.node()), make);
 }
 
 }  // namespace runnel

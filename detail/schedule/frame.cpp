@@ -171,7 +171,11 @@ Tensor Frame::tensor(ValueId value) const {
   return borrow_at(dtype(value), place(value).shape, locate(value));
 }
 
-Fact Frame::fact(ValueId value) const { return Fact::of(tensor(value), place(value).is_weight); }
+Fact Frame::fact(ValueId value) const {
+  Fact fact = Fact::of(tensor(value), place(value).is_weight);
+  fact.quantization = place(value).quantization;
+  return fact;
+}
 
 void Frame::check_promise(ValueId value, const Shape& shape) const {
   if (shape == place(value).shape) return;

@@ -316,7 +316,10 @@ void check_feed(const Program& program, std::size_t position, const Fact& feed) 
 
 Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed) {
   if (!feed) fail(Code::invalid_argument, "the feed {} is an empty Tensor", quote(program.feeds[position].name));
-  return {.dtype = feed.dtype(), .shape = feed.shape(), .memory = memory_of(feed)};
+  const DType declared = program.values[program.feeds[position].value].dtype;
+  return {.dtype = same_storage(feed.dtype(), declared) ? declared : feed.dtype(),
+          .shape = feed.shape(),
+          .memory = memory_of(feed)};
 }
 
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,

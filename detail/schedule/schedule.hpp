@@ -45,6 +45,7 @@ struct BufferAssignment {
   Tensor constant{};
   bool is_weight = false;          // a constant of the whole plan, not just of these shapes
   DeviceMemory* memory = nullptr;  // null for the host's. A late value is wherever its step makes it.
+  Quantization quantization{};
 
   std::size_t bytes() const { return shape.size() * size_of(dtype); }
 };
@@ -136,7 +137,7 @@ struct Schedule {
   bool fits(FeedAt feed_at, const DeviceMemory* results) const {
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       const Tensor& given = feed_at(i);
-      if (!given || given.dtype() != feed(i).dtype || given.shape() != feed(i).shape) return false;
+      if (!given || !same_storage(given.dtype(), feed(i).dtype) || given.shape() != feed(i).shape) return false;
       if (memory_of(given) != feed(i).memory) return false;
     }
     return results == results_memory;

@@ -30,6 +30,7 @@ struct ScheduleBuilder {
     place(value) = {kind, value, fact.dtype,
                     kind == BufferAssignment::Kind::dynamic ? Shape() : Shape(fact.shape.dims())};
     if (kind == BufferAssignment::Kind::constant) place(value).constant = fact.value;
+    place(value).quantization = fact.quantization;
     place(value).is_weight = kind == BufferAssignment::Kind::constant && fact.is_constant;
     place(value).memory = kind == BufferAssignment::Kind::constant ? memory_of(fact.value) : fact.memory;
     if (kind != BufferAssignment::Kind::heap && kind != BufferAssignment::Kind::dynamic &&

@@ -19,7 +19,7 @@ bool overlap(const void* a, std::size_t a_bytes, const void* b, std::size_t b_by
 }
 
 bool has_form(const Tensor& tensor, DType dtype, const Shape& shape) {
-  return tensor && tensor.dtype() == dtype && tensor.shape() == shape;
+  return tensor && same_storage(tensor.dtype(), dtype) && tensor.shape() == shape;
 }
 
 }  // namespace
@@ -85,13 +85,13 @@ void Preparation::check_input(std::size_t position, const InputBuffer& input, co
   const Index size = input.tensor_ != nullptr ? input.tensor_->size() : input.size_;
   const std::optional<std::span<const Index>> dims = dims_of(input);
   const bool has_shape = !dims || std::ranges::equal(*dims, expected.shape.dims());
-  if (dtype == expected.dtype && size == expected.shape.size() && has_shape) return;
+  if (same_storage(dtype, expected.dtype) && size == expected.shape.size() && has_shape) return;
   fail(Code::invalid_argument, "the feed {} must be {} {}, but is {} {}", quote(names_.feeds[position]), expected.dtype,
        expected.shape, dtype, has_shape ? detail::format("with {} elements", size) : text_of(*dims));
 }
 
 void Preparation::check_room(std::size_t position, const OutputBuffer& output, DType dtype, const Shape& shape) const {
-  if (output.dtype_ == dtype && output.size_ >= shape.size()) return;
+  if (same_storage(output.dtype_, dtype) && output.size_ >= shape.size()) return;
   fail(Code::invalid_argument, "the fetch {} is {} {}, but its buffer has {} elements of {}",
        quote(names_.fetches[position]), dtype, shape, output.size_, output.dtype_);
 }

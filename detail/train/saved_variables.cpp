@@ -47,13 +47,9 @@ const BundleWriter* SavedVariables::finish() {
 }
 
 void SavedVariables::add_new(const std::string& key, const Slices& slices) {
-  const auto old = index_.entries.find(key);
   Index elements = 0;
   for (const auto& [slice, value] : slices) {
-    // Runnel holds a quantised tensor as plain integers, which TensorFlow would not restore.
-    const bool keeps_dtype =
-        old != index_.entries.end() && dtype_from_number(old->second.dtype_number) == value.dtype();
-    bundle_.add(key, slice, value, keeps_dtype ? std::optional(old->second.dtype_number) : std::nullopt);
+    bundle_.add(key, slice, value);
     elements += value.size();
   }
   const std::string& first = slices.begin()->first;

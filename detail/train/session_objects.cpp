@@ -95,7 +95,7 @@ void SessionObject::check(const std::vector<Tensor>& values) const {
     }
   }
   const Variable& variable = object_as<Variable>(handle);
-  require(values[0].dtype() == variable.dtype() && fits(values[0].shape(), variable.declared_shape()),
+  require(same_storage(values[0].dtype(), variable.dtype()) && fits(values[0].shape(), variable.declared_shape()),
           "the variable {} is {} {}, but the checkpoint holds {} {}", quote(name), variable.dtype(),
           variable.declared_shape(), values[0].dtype(), values[0].shape());
 }

@@ -42,7 +42,7 @@ TEST_CASE("a function library is read, and is the same after it has been written
     const auto name = graph.find("StatefulPartitionedCall")->attributes.get<FunctionName>("f").name;
     const Function& function = *graph.find_function(name);
     CHECK(function.arguments.at(0).name == "value");
-    CHECK(function.arguments.at(1).dtype == DType::uint8);
+    CHECK(function.arguments.at(1).dtype == DType::quint8);
     CHECK(function.results.at(0).source.ends_with(":output:0"));
     CHECK(function.targets == std::vector<std::string>{"check"});
     CHECK(function.body.find("sum")->inputs == std::vector<std::string>{"value", "value"});
@@ -64,11 +64,11 @@ TEST_CASE("a function can have attributes") {
   }
 }
 
-TEST_CASE("quantised dtypes are held as integers, and written as they were read") {
+TEST_CASE("quantised dtypes are read and written as they are") {
   const Graph graph = read_graph_def(fixture("functions.pb"));
   CHECK(elements<std::uint8_t>(graph.find("codes")->attributes.get<Tensor>("value")) ==
         std::vector<std::uint8_t>{1, 255});
-  CHECK(graph.find("real")->attributes.get<DType>("T") == DType::uint8);
+  CHECK(graph.find("real")->attributes.get<DType>("T") == DType::quint8);
   constexpr std::int64_t quint8 = 12;
   CHECK(written_type(serialize_graph_def(graph), "real", "T") == quint8);
   CHECK(written_type(serialize_graph_def(graph), "codes", "dtype") == quint8);

@@ -58,7 +58,7 @@ TEST_CASE("text can spell values in every way that protobuf allows") {
   CHECK(attribute<std::vector<bool>>("list { b: [true, True, t, 1, false, False, f, 0] }") ==
         std::vector{true, true, true, true, false, false, false, false});
   CHECK(attribute<std::vector<DType>>("list { type: [DT_HALF, 3, DT_FLOAT_REF, DT_QUINT8] }") ==
-        std::vector{DType::float16, DType::int32, DType::float32, DType::uint8});
+        std::vector{DType::float16, DType::int32, DType::float32, DType::quint8});
   CHECK(static_cast<int>(attribute<DType>("type: 201")) == 201);  // which is no reference to a reference
   CHECK(attribute<std::string>(R"(s: "\a\b\f\n\r\t\v\\\?\'\"\0\1011\x4a\377#")") == "\a\b\f\n\r\t\v\\?'\"\0A1J\377#"sv);
   CHECK(attribute<std::string>(R"(s: '\u0041\u00f6\u20ac\U0001f9e6\ud83e\udde6')") == "Aö€🧦🧦");

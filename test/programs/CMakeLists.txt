@@ -13,6 +13,9 @@ runnel_add_program_test(fashion_pictures example_fashion)
 runnel_add_program_test(fashion_errors example_fashion)
 runnel_add_program_test(train_example example_train example_fashion)
 
+runnel_add_program_test(misspelt_hooks)
+set_tests_properties(programs/misspelt_hooks PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} LABELS uninstrumented)
+
 function(runnel_add_test_program name)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE runnel::runnel)

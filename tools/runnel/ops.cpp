@@ -15,10 +15,11 @@ namespace {
 
 std::string types_text(DTypeSet types) {
   if ((dtypes::all - types).mask == 0) return "";
-  const std::array<std::pair<DTypeSet, const char*>, 4> groups = {{{dtypes::numbers, "numbers"},
+  const std::array<std::pair<DTypeSet, const char*>, 5> groups = {{{dtypes::numbers, "numbers"},
                                                                    {dtypes::floats, "floats"},
                                                                    {dtypes::complexes, "complex"},
-                                                                   {dtypes::integers, "integers"}}};
+                                                                   {dtypes::integers, "integers"},
+                                                                   {dtypes::quantized, "quantised"}}};
   std::vector<std::string> names;
   for (const auto& [group, name] : groups) {
     if ((group - types).mask != 0) continue;

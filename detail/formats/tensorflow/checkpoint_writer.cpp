@@ -33,11 +33,10 @@ void remove_merged_index(const Files& files, const std::string& prefix, bool wit
 
 }  // namespace
 
-void BundleWriter::add(const std::string& name, std::string_view slice_text, const Tensor& tensor,
-                       std::optional<std::int64_t> dtype_number) {
+void BundleWriter::add(const std::string& name, std::string_view slice_text, const Tensor& tensor) {
   require(!name.empty() && !is_slice_key(name), "a tensor cannot be saved under the name {}", quote(name));
   if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());
-  const std::int64_t dtype = dtype_number.value_or(static_cast<int>(tensor.dtype()));
+  const std::int64_t dtype = static_cast<int>(tensor.dtype());
   std::string key = name;
   if (!slice_text.empty()) {
     const SliceSpec spec(slice_text);

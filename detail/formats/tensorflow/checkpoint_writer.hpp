@@ -17,9 +17,8 @@ namespace runnel::detail {
 /// The bytes of a checkpoint whose tensors are all in its first shard. The tensors must outlive it.
 class BundleWriter {
  public:
-  /// `slice_text` is empty, or like "4 6 0,2:-". `dtype_number` is for a quantised tensor, which holds plain integers.
-  void add(const std::string& name, std::string_view slice_text, const Tensor& tensor,
-           std::optional<std::int64_t> dtype_number = {});
+  /// `slice_text` is empty, or like "4 6 0,2:-".
+  void add(const std::string& name, std::string_view slice_text, const Tensor& tensor);
 
   /// An entry of another checkpoint, from its tensor or from its bytes in that checkpoint's shard.
   void add_copy(const std::string& key, BundleEntry entry, const Tensor& tensor);

@@ -3,7 +3,6 @@
 #include "../../files/file.hpp"
 #include "graph_pieces.hpp"
 #include "model_message.hpp"
-#include "quantized.hpp"
 #include "tensor_proto.hpp"
 #include "versions.hpp"
 
@@ -26,24 +25,22 @@ class AttributeParser {
   /// An AttrValue.
   void parse(std::string_view name, std::string_view value, Attributes& attributes, int depth = 0) {
     require(depth < max_message_depth / 3, "its attributes nest too deeply");  // a level takes three messages
-    Dims dtype_numbers;
-    attributes.set(std::string(name), parse_value(Message(value), dtype_numbers, depth));
-    note_quantized(attributes, name, dtype_numbers);
+    attributes.set(std::string(name), parse_value(Message(value), depth));
   }
 
  private:
-  Attribute parse_value(Message message, Dims& dtype_numbers, int depth) {
+  Attribute parse_value(Message message, int depth) {
     constexpr FieldsOf field{Proto::attr_value};
     while (message.next()) {
       switch (message.field()) {
-        case field("list"): return parse_list(message.message(), dtype_numbers, depth);
+        case field("list"): return parse_list(message.message(), depth);
         case field("s"): return std::string(message.bytes());
         case field("i"): return message.number<std::int64_t>();
         case field("f"): return message.number<float>();
         case field("b"): return message.number<std::int64_t>() != 0;
-        case field("type"): return dtype_from_number(dtype_numbers.emplace_back(message.number<std::int64_t>()));
+        case field("type"): return dtype_from_number(message.number<std::int64_t>());
         case field("shape"): return parse_shape(message.message());
-        case field("tensor"): return parse_constant(message.bytes(), dtype_numbers);
+        case field("tensor"): return parse_tensor(message.message(), *budget_);
         case field("placeholder"): return AttributePlaceholder{std::string(message.bytes())};
         case field("func"): return parse_function_name(message.bytes(), depth);
         default: message.skip();
@@ -52,7 +49,7 @@ class AttributeParser {
     return Dims{};  // how early writers saved an empty list
   }
 
-  Attribute parse_list(Message message, Dims& dtype_numbers, int depth) {
+  Attribute parse_list(Message message, int depth) {
     constexpr FieldsOf field{Proto::attr_list};
     std::vector<std::string> strings;
     std::vector<float> floats;
@@ -61,6 +58,7 @@ class AttributeParser {
     std::vector<FunctionName> functions;
     Dims integers;
     Dims bools;
+    Dims dtype_numbers;
     while (message.next()) {
       switch (message.field()) {
         case field("s"): strings.emplace_back(message.bytes()); break;
@@ -71,7 +69,7 @@ class AttributeParser {
         case field("shape"): shapes.push_back(parse_shape(message.message())); break;
         case field("func"): functions.push_back(parse_function_name(message.bytes(), depth)); break;
         case field("tensor"): {
-          Attribute tensor = parse_constant(message.bytes(), dtype_numbers);
+          Attribute tensor = parse_tensor(message.message(), *budget_);
           if (!std::holds_alternative<Tensor>(tensor)) return tensor;
           tensors.push_back(std::get<Tensor>(tensor));
           break;
@@ -79,9 +77,8 @@ class AttributeParser {
         default: message.skip();
       }
     }
-    // Tensors note their dtypes too.
-    const std::array is_given{!strings.empty(),  !floats.empty(), !shapes.empty(),       !functions.empty(),
-                              !integers.empty(), !bools.empty(),  !dtype_numbers.empty()};
+    const std::array is_given{!strings.empty(),   !floats.empty(),   !shapes.empty(), !tensors.empty(),
+                              !functions.empty(), !integers.empty(), !bools.empty(),  !dtype_numbers.empty()};
     if (std::ranges::count(is_given, true) > 1) {
       return UnreadableAttribute{Code::invalid_argument, "its list mixes types"};
     }
@@ -95,11 +92,6 @@ class AttributeParser {
     std::vector<DType> dtypes(dtype_numbers.size());
     std::ranges::transform(dtype_numbers, dtypes.begin(), dtype_from_number);
     return dtypes;
-  }
-
-  Attribute parse_constant(std::string_view bytes, Dims& dtype_numbers) {
-    dtype_numbers.push_back(number_field(bytes, FieldsOf{Proto::tensor}("dtype")));
-    return parse_tensor(Message(bytes), *budget_);
   }
 
   FunctionName parse_function_name(std::string_view bytes, int depth) {
@@ -227,10 +219,10 @@ class GraphDefParser {
     constexpr FieldsOf attr_field{Proto::attr_def};
     Function function{std::string(bytes_field(bytes, field("name")))};
     for (const std::string_view argument : repeated_field(bytes, field("input_arg"))) {
-      function.arguments.push_back(parse_argument(argument, function.defaults));
+      function.arguments.push_back(parse_argument(argument));
     }
     for (const std::string_view result : repeated_field(bytes, field("output_arg"))) {
-      function.results.push_back({parse_argument(result, function.defaults), {}});
+      function.results.push_back({parse_argument(result), {}});
     }
     for (const std::string_view attribute : repeated_field(bytes, field("attr"))) {
       const std::vector<std::string_view> values = repeated_field(attribute, attr_field("default_value"));
@@ -240,11 +232,10 @@ class GraphDefParser {
     return function;
   }
 
-  static Function::Argument parse_argument(std::string_view bytes, Attributes& notes) {
+  static Function::Argument parse_argument(std::string_view bytes) {
     constexpr FieldsOf field{Proto::arg_def};
     const auto text = [&](std::uint32_t number) { return std::string(bytes_field(bytes, number)); };
     const std::int64_t type = number_field(bytes, field("type"));
-    note_quantized(notes, text(field("name")), {type});
     return {text(field("name")), dtype_from_number(type), text(field("type_attr")), text(field("number_attr")),
             text(field("type_list_attr"))};
   }

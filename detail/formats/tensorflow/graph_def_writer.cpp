@@ -3,7 +3,6 @@
 
 #include "../../files/file.hpp"
 #include "../protobuf/message_writer.hpp"
-#include "quantized.hpp"
 #include "tensor_proto.hpp"
 
 #include <map>
@@ -12,11 +11,12 @@ namespace runnel {
 namespace detail {
 namespace {
 
-std::string encode_tensor(const Tensor& tensor, std::int64_t dtype_number) {
+std::string encode_tensor(const Tensor& tensor) {
   constexpr FieldsOf field{Proto::tensor};
   if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());
   MessageWriter writer;
-  writer.integer(field("dtype"), dtype_number).bytes(field("tensor_shape"), encode_shape(tensor.shape()));
+  writer.integer(field("dtype"), static_cast<int>(tensor.dtype()))
+      .bytes(field("tensor_shape"), encode_shape(tensor.shape()));
   if (tensor.dtype() == DType::string) {
     for (const std::string& text : tensor.values<std::string>()) writer.bytes(field("string_val"), text);
   } else if (tensor.size() > 0) {
@@ -31,17 +31,15 @@ void add_attributes(MessageWriter& writer, std::uint32_t field, const Attributes
 template <Proto message>
 class ValueEncoder {
  public:
-  ValueEncoder(const Attributes& attributes, std::string_view name) : attributes_(attributes), name_(name) {}
+  explicit ValueEncoder(std::string_view name) : name_(name) {}
 
   void operator()(bool value) { writer_.integer(field("b"), value ? 1 : 0); }
   void operator()(Index value) { writer_.integer(field("i"), value); }
   void operator()(float value) { writer_.real(field("f"), value); }
   void operator()(const std::string& value) { writer_.bytes(field("s"), value); }
-  void operator()(DType dtype) { writer_.integer(field("type"), next_number(dtype)); }
+  void operator()(DType dtype) { writer_.integer(field("type"), static_cast<int>(dtype)); }
   void operator()(const PartialShape& shape) { writer_.bytes(field("shape"), encode_shape(shape)); }
-  void operator()(const Tensor& tensor) {
-    writer_.bytes(field("tensor"), encode_tensor(tensor, next_number(tensor.dtype())));
-  }
+  void operator()(const Tensor& tensor) { writer_.bytes(field("tensor"), encode_tensor(tensor)); }
   void operator()(const FunctionName& function) {
     constexpr FieldsOf part{Proto::function_name};
     MessageWriter named;
@@ -58,7 +56,7 @@ class ValueEncoder {
   }
   template <class T>
   void operator()(const std::vector<T>& items) {
-    ValueEncoder<Proto::attr_list> list(attributes_, name_);
+    ValueEncoder<Proto::attr_list> list(name_);
     for (const T& item : items) list(item);
     writer_.bytes(field("list"), list.finish());
   }
@@ -68,23 +66,19 @@ class ValueEncoder {
  private:
   static constexpr FieldsOf field{message};
 
-  std::int64_t next_number(DType dtype) { return noted_number(attributes_, name_, dtypes_written_++, dtype); }
-
-  const Attributes& attributes_;
   std::string_view name_;
-  std::size_t dtypes_written_ = 0;
   MessageWriter writer_;
 };
 
 std::string encode_value(const Attributes& attributes, std::string_view name) {
-  ValueEncoder<Proto::attr_value> encoder(attributes, name);
+  ValueEncoder<Proto::attr_value> encoder(name);
   std::visit(encoder, *attributes.find(name));
   return encoder.finish();
 }
 
 void add_attributes(MessageWriter& writer, std::uint32_t field, const Attributes& attributes) {
   for (const auto& [name, value] : attributes) {
-    if (!name.starts_with(quantized_note)) writer.bytes(field, encode_entry(name, encode_value(attributes, name)));
+    writer.bytes(field, encode_entry(name, encode_value(attributes, name)));
   }
 }
 
@@ -107,9 +101,7 @@ std::map<std::string, std::string_view> declared_attributes(const Function& func
       "bool",        "int",        "float",        "string",     "type",        "shape",        "tensor", "list(int)",
       "list(float)", "list(bool)", "list(string)", "list(type)", "list(shape)", "list(tensor)", "func",   "list(func)"};
   std::map<std::string, std::string_view> declared;
-  for (const auto& [name, value] : function.defaults) {
-    if (!name.starts_with(quantized_note)) declared[name] = types.at(value.index());
-  }
+  for (const auto& [name, value] : function.defaults) declared[name] = types.at(value.index());
   const auto declare = [&](const Function::Argument& argument) {
     declared[argument.dtype_attribute] = "type";
     declared[argument.count_attribute] = "int";
@@ -130,11 +122,11 @@ std::map<std::string, std::string_view> declared_attributes(const Function& func
   return declared;
 }
 
-std::string encode_argument(const Function::Argument& argument, const Attributes& notes) {
+std::string encode_argument(const Function::Argument& argument) {
   constexpr FieldsOf field{Proto::arg_def};
   return MessageWriter()
       .bytes(field("name"), argument.name)
-      .integer(field("type"), noted_number(notes, argument.name, 0, argument.dtype))
+      .integer(field("type"), static_cast<int>(argument.dtype))
       .bytes(field("type_attr"), argument.dtype_attribute)
       .bytes(field("number_attr"), argument.count_attribute)
       .bytes(field("type_list_attr"), argument.dtype_list_attribute)
@@ -149,10 +141,10 @@ std::string encode_signature(const Function& function) {
   MessageWriter writer;
   writer.bytes(field("name"), function.name);
   for (const Function::Argument& argument : function.arguments) {
-    writer.bytes(field("input_arg"), encode_argument(argument, function.defaults));
+    writer.bytes(field("input_arg"), encode_argument(argument));
   }
   for (const Function::Result& result : function.results) {
-    writer.bytes(field("output_arg"), encode_argument(result.argument, function.defaults));
+    writer.bytes(field("output_arg"), encode_argument(result.argument));
   }
   for (const auto& [name, type] : declared_attributes(function)) {
     MessageWriter attribute;

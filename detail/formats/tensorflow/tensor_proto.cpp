@@ -2,7 +2,6 @@
 
 #include "../../core/weight.hpp"
 #include "../protobuf/message_writer.hpp"
-#include "quantized.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -150,9 +149,6 @@ Shape admit(const TensorProto& proto, LoadBudget& budget) {
 DType dtype_from_number(std::int64_t number) {
   number = static_cast<std::int32_t>(number);  // as protobuf reads an enum
   if (number > reference_type_offset && number < 2 * reference_type_offset) number -= reference_type_offset;
-  for (const auto& [quantized, plain] : quantized_dtypes) {
-    if (number == quantized) return plain;
-  }
   return static_cast<DType>(number);
 }
 

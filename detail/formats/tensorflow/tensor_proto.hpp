@@ -10,8 +10,7 @@
 
 namespace runnel::detail {
 
-/// A DataType. TensorFlow 1's reference types become the types that they refer to, and quantised types the plain
-/// integers of their size.
+/// A DataType. TensorFlow 1's reference types become the types that they refer to.
 DType dtype_from_number(std::int64_t number);
 
 /// A TensorShapeProto.

@@ -81,7 +81,9 @@ void add_gradients(GradientTable& table, const StandardKernels* set);
 
 template <Operator Op>
 void add_gradients([[maybe_unused]] GradientTable& table, const Op* /*op*/) {
-  if constexpr (requires { Op::stops_gradient; }) {
+  if constexpr (requires {
+                  requires bool { Op::stops_gradient };
+                }) {
     table[Op::name] = nullptr;
   } else if constexpr (requires(Backward& op) { Op::gradient(op); }) {
     table[Op::name] = [](Backward& op) { Op::gradient(op); };

@@ -28,12 +28,17 @@ enum class DType : int {
   complex64 = 8,
   int64 = 9,
   boolean = 10,
+  qint8 = 11,
+  quint8 = 12,
+  qint32 = 13,
   bfloat16 = 14,
+  qint16 = 15,
+  quint16 = 16,
   uint16 = 17,
   complex128 = 18,
   float16 = 19,
   resource = 20,  ///< a handle of a variable or a table; it cannot be fed or fetched
-  variant = 21,   ///< a handle of a list; likewise
+  variant = 21,   ///< a handle of a list; it cannot be fed or fetched either
   uint32 = 22,
   uint64 = 23,
 };
@@ -41,12 +46,40 @@ enum class DType : int {
 /// TensorFlow's name for the type, such as "float32" or "bool".
 std::string to_string(DType dtype);
 
-/// The bytes of one element in memory; for strings, of a `std::string`.
+/// The bytes that one element takes in memory. For strings, that is the size of a `std::string`.
 std::size_t size_of(DType dtype);
+
+/// The dtype in which the elements are held: uint8 for quint8, and so on for the other quantised dtypes, which have no
+/// C++ types of their own. Any other dtype is returned as it is.
+constexpr DType storage_dtype(DType dtype) {
+  switch (dtype) {
+    case DType::qint8: return DType::int8;
+    case DType::quint8: return DType::uint8;
+    case DType::qint16: return DType::int16;
+    case DType::quint16: return DType::uint16;
+    case DType::qint32: return DType::int32;
+    default: return dtype;
+  }
+}
 
 namespace detail {
 
-// These two lists run in parallel.
+inline constexpr std::array quantized_dtypes = {DType::qint8, DType::quint8, DType::qint16, DType::quint16,
+                                                DType::qint32};
+
+/// The quantised dtype that is held as `storage`, or `storage` itself if there is none.
+constexpr DType quantized_dtype_of(DType storage) {
+  for (const DType dtype : quantized_dtypes) {
+    if (storage_dtype(dtype) == storage) return dtype;
+  }
+  return storage;
+}
+
+/// Whether a tensor of one dtype is accepted where the other is declared. A quantised dtype and its plain integer stand
+/// in for each other, since C++ arrays and .npy files have only the integer, and some stored models mix the two.
+constexpr bool same_storage(DType a, DType b) { return a == b || storage_dtype(a) == storage_dtype(b); }
+
+// The C++ types that tensors hold, and in the same order their dtypes.
 using ElementTypes = std::tuple<float, double, Half, BFloat16, std::int8_t, std::int16_t, std::int32_t, std::int64_t,
                                 std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, std::complex<float>,
                                 std::complex<double>, bool, std::string>;
@@ -119,12 +152,15 @@ inline constexpr DTypeSet strings = {DType::string};
 inline constexpr DTypeSet inexact = floats | complexes;
 inline constexpr DTypeSet reals = floats | integers;
 inline constexpr DTypeSet numbers = reals | complexes;
+/// Integers that stand for real numbers. They are not among `integers`, since arithmetic on them needs their scales.
+inline constexpr DTypeSet quantized = {DType::qint8, DType::quint8, DType::qint16, DType::quint16, DType::qint32};
 inline constexpr DTypeSet handles = {DType::resource, DType::variant};
 /// All but the handles.
-inline constexpr DTypeSet all = numbers | booleans | strings;
+inline constexpr DTypeSet all = numbers | quantized | booleans | strings;
 }  // namespace dtypes
 
 /// Calls `visitor.operator()<T>()` with the C++ type of `dtype`, and instantiates it only for the types in `set`.
+/// A quantised dtype shares the instantiation of its `storage_dtype`, so either one in `set` admits both.
 ///
 ///     const auto bytes = dispatch<dtypes::reals, std::size_t>(dtype, []<class T>() { return sizeof(T); });
 template <DTypeSet set, class Result = void, std::size_t position = 0, class Visitor>
@@ -132,8 +168,10 @@ Result dispatch(DType dtype, const Visitor& visitor) {
   if constexpr (position == detail::element_dtypes.size()) {
     fail(Code::unimplemented, "the dtype {} is not implemented here", dtype);
   } else {
-    if constexpr (set.contains(detail::element_dtypes[position])) {
-      if (dtype == detail::element_dtypes[position]) {
+    constexpr DType plain = detail::element_dtypes[position];
+    constexpr DType quantized = detail::quantized_dtype_of(plain);
+    if constexpr (set.contains(plain) || set.contains(quantized)) {
+      if (dtype == plain || dtype == quantized) {
         return visitor.template operator()<std::tuple_element_t<position, detail::ElementTypes>>();
       }
     }

@@ -31,6 +31,13 @@ enum class Code {
 /// The name that TensorFlow gives the code, such as "InvalidArgument".
 std::string_view to_string(Code code);
 
+class Error;
+
+namespace detail {
+/// A ResourceExhausted that can be made when no memory is left, since it allocates nothing.
+Error out_of_memory_error() noexcept;
+}  // namespace detail
+
 /// What Runnel throws. `what()` reads "InvalidArgument: <message>".
 class Error : public std::runtime_error {
  public:
@@ -41,10 +48,9 @@ class Error : public std::runtime_error {
   std::string_view message() const noexcept;
   const char* what() const noexcept override;
 
-  /// For Runnel's own use. It allocates nothing.
-  static Error out_of_memory() noexcept { return {}; }
-
  private:
+  friend Error detail::out_of_memory_error() noexcept;
+
   Error() noexcept : std::runtime_error(""), code_(Code::resource_exhausted) {}
 
   Code code_;

@@ -38,14 +38,14 @@ bool is_frozen(const Tensor& tensor);
 /// An uninitialised tensor of numbers at the start of a buffer that is large enough, which it keeps alive.
 Tensor tensor_in(std::shared_ptr<const Buffer> buffer, DType dtype, Shape shape);
 
-// In these, a null memory is the host's.
+// These deal with tensors on any device. A null `DeviceMemory` stands for the host's memory.
 
 Address address_of(const Tensor& tensor);
 inline DeviceMemory* memory_of(const Tensor& tensor);
 Tensor borrow_at(DType dtype, Shape shape, Address address);
 Tensor uninitialized_in(DeviceMemory* memory, DType dtype, Shape shape);
 Tensor copied_to(DeviceMemory* memory, const Tensor& tensor);
-/// The tensor itself, if it is there already.
+/// Like `copied_to`, but returns the tensor itself if it is in that memory already.
 Tensor moved_to(DeviceMemory* memory, const Tensor& tensor);
 
 }  // namespace detail
@@ -109,7 +109,7 @@ class Tensor {
   /// The address of the elements on their accelerator. It fails for a tensor on the host.
   void* device_data() const;
 
-  /// The elements. `T` must be the tensor's type.
+  /// The elements. `T` must be the tensor's type, or for a quantised tensor that of its `storage_dtype`.
   template <Element T>
   std::span<const T> values() const {
     require_dtype(dtype_of<T>);
@@ -129,7 +129,9 @@ class Tensor {
 
   /// The same elements, shared, under another shape.
   Tensor reshaped(Shape shape) const;
-  /// In the same memory.
+  /// The same elements, shared, under a dtype that is held alike: quint8 for a tensor of uint8, or the other way round.
+  Tensor reinterpreted(DType dtype) const;
+  /// A copy of the elements, on the same device.
   Tensor clone() const;
 
  private:
@@ -154,15 +156,15 @@ class Tensor {
     std::vector<std::string> strings;
     std::vector<detail::Handle> handles;
     std::shared_ptr<const void> viewed;
-    // Either of these stands in for `data`.
+    // If `data` is null, the elements are those of a weight, which may be packed, or lie on an accelerator.
     std::shared_ptr<detail::Weight> weight;
     std::shared_ptr<detail::DeviceMemory> device;
     void* device_data = nullptr;
-    mutable detail::Reservation reservation;  // if a session made it
+    mutable detail::Reservation reservation;  // counts the bytes against the limits, if a session made the tensor
   };
 
   static std::shared_ptr<Body> make_body(DType dtype, Shape shape);
-  Tensor view(Shape shape, bool writable) const;
+  Tensor view(DType dtype, Shape shape, bool writable) const;
   void* indirect_data() const;
   explicit Tensor(std::shared_ptr<const Body> body) : body_(std::move(body)) {}
 
@@ -170,7 +172,9 @@ class Tensor {
     require(body_ != nullptr, "the tensor is empty: it was default-constructed or moved from");
     return *body_;
   }
-  void require_dtype(DType wanted) const { require(dtype() == wanted, "the tensor holds {}, not {}", dtype(), wanted); }
+  void require_dtype(DType wanted) const {
+    require(detail::same_storage(dtype(), wanted), "the tensor holds {}, not {}", dtype(), wanted);
+  }
   static void require_count(const Shape& shape, std::size_t count) {
     require(std::cmp_equal(shape.size(), count), "the shape {} takes {} elements, not {}", shape, shape.size(), count);
   }

@@ -1,10 +1,17 @@
 #pragma once
 
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/kernels/evaluation_internals.hpp>
 #include <runnel/kernels/binding.hpp>
 #include <runnel/ops/inference.hpp>
 
 namespace runnel {
+
+class Evaluation;
+
+namespace detail {
+inline const EvaluationInternals& internals(const Evaluation& op);
+}  // namespace detail
 
 /// What a kernel sees if it has `compute` in place of `bind`. That suits an op whose result must be computed before its
 /// shape is known, such as Unique. The op's shape rule has accepted the inputs.
@@ -15,20 +22,21 @@ namespace runnel {
 class Evaluation : public detail::NodeView {
  public:
   Evaluation(const detail::Operands& operands, const detail::BindEnvironment& environment, StopCheck stop)
-      : NodeView(operands), environment_(environment), stop_(stop) {}
+      : NodeView(operands), internals_(operands, environment.files), stop_(stop) {}
 
   const Tensor& input(int index) const { return input_fact(index).value; }
   DType output_dtype(int output = 0) const { return output_fact(output).dtype; }
 
-  /// For a loop that can take long.
+  /// Lets a cancellation or a timeout end a loop that can take long.
   StopCheck stop_check() const { return stop_; }
 
-  /// The files that the model may use; null if it may use none.
-  const detail::Files* files() const { return environment_.files; }
-
  private:
-  detail::BindEnvironment environment_;
+  friend const detail::EvaluationInternals& detail::internals(const Evaluation& op);
+
+  detail::EvaluationInternals internals_;
   StopCheck stop_;
 };
+
+inline const detail::EvaluationInternals& detail::internals(const Evaluation& op) { return op.internals_; }
 
 }  // namespace runnel

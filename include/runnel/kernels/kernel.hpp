@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/detail/kernels/formula.hpp>
+#include <runnel/detail/kernels/hooks.hpp>
 #include <runnel/devices/cpu.hpp>
 #include <runnel/kernels/binding.hpp>
 #include <runnel/kernels/evaluation.hpp>
@@ -24,12 +25,7 @@ namespace runnel {
 ///
 /// If `bind` is a `template <DTypeSet types = Op::types>`, then `Only` compiles it for fewer.
 template <class Op, class DeviceKind>
-struct Kernel {};
-
-namespace detail {
-/// The base of a CPU's kernel that computes nothing. It only copies, in whatever memory it has put its ports.
-struct ServesEveryDevice {};
-}  // namespace detail
+struct Kernel : detail::NoKernel {};
 
 template <std::derived_from<detail::View> Op, class DeviceKind>
 struct Kernel<Op, DeviceKind> : detail::ServesEveryDevice {

@@ -37,9 +37,10 @@ struct Narrowed {
 template <class Op, DType... kept>
 struct Narrowed<Only<Op, kept...>> {
   using Whole = Op;
-  // Halves are computed as float32.
+  // A quantised dtype shares the loops of its plain integer, and halves are computed as float32.
   static constexpr DTypeSet types =
-      (dtypes::halves.contains(kept) || ...) ? DTypeSet{kept..., DType::float32} | dtypes::halves : DTypeSet{kept...};
+      DTypeSet{storage_dtype(kept)..., quantized_dtype_of(kept)...} |
+      ((dtypes::halves.contains(kept) || ...) ? DTypeSet{DType::float32} | dtypes::halves : DTypeSet{});
 };
 
 template <class Kernel>
@@ -63,6 +64,18 @@ extern const HandlePasses handle_passes;
 extern const ProcessPasses process_passes;
 extern const VariablePasses variable_passes;
 
+/// A specialisation without a usable `bind` or `compute` would leave its nodes to the CPU, with no word said. Only the
+/// kernel of an op that the planner resolves may have nothing but hooks.
+template <class Op, class DeviceKind>
+constexpr void check_kernel() {
+  using Its = Kernel<Op, DeviceKind>;
+  static_assert(
+      HasKernel<Op, DeviceKind> || std::derived_from<Its, NoKernel> || requires { Op::role; },
+      "A Kernel needs `static Launch bind(Binding&)` or `static std::vector<Tensor> compute(const "
+      "Evaluation&)`, in public.");
+  check_spelling_of_kernel<Its>();
+}
+
 /// An op and its kernel for one kind of device, as data.
 struct KernelEntry {
   OpDefinition op;
@@ -72,18 +85,18 @@ struct KernelEntry {
   const KernelEntry* reader = nullptr;
   /// For a collective among processes, the step that starts it.
   const KernelEntry* starter = nullptr;
-  /// Whether the kernel applies `Binding::epilogue` to its one output.
+  /// Whether the kernel applies its `Epilogue` to its one output.
   bool (*takes_epilogue)(Inference&) = nullptr;
   /// The node as the epilogue of whatever computes `input`, if it can be one.
   std::optional<Epilogue> (*as_epilogue)(Inference&, int input, InstructionSet) = nullptr;
   /// What the node computes, for a cluster. It is asked only with complete shapes, and float32 outputs with elements.
   Formula (*formula)(Inference&, InstructionSet) = nullptr;
-  /// Of an accelerator's `ClusterOp`.
+  /// For an accelerator's kernel of `ClusterOp`, whether a node with this formula may be part of a cluster.
   bool (*compiles)(const Formula&) = nullptr;
   bool serves_every_device = false;
-  /// Whether `Only` makes it smaller.
+  /// Whether `Only` leaves out any of the kernel's code.
   bool can_be_narrowed = false;
-  /// Those of the op's types that it has been compiled for.
+  /// The values of the attribute T for which the kernel has been compiled.
   DTypeSet kept_types = dtypes::all | dtypes::handles;
   const ClusterPass* clusters = nullptr;
   const ControlPasses* control = nullptr;
@@ -96,8 +109,9 @@ struct KernelEntry {
     using Op = WholeOp<Member>;
     using Its = Kernel<Op, DeviceKind>;
     KernelEntry entry{OpDefinition::of<Op>()};
+    check_kernel<Op, DeviceKind>();
     if constexpr (!requires { Op::role; }) {
-      static_assert(HasKernel<Op, DeviceKind>,
+      static_assert(!std::derived_from<Its, NoKernel>,
                     "An op of this KernelSet has no kernel for this device. Include <runnel/kernels.hpp>, or "
                     "specialise runnel::Kernel for it.");
     }
@@ -110,25 +124,41 @@ struct KernelEntry {
     }
     entry.can_be_narrowed = BindsForTypes<Its>;
     if constexpr (Computes<Its>) entry.compute = &Its::compute;
-    if constexpr (requires { Its::reader; }) entry.reader = Its::reader;
-    if constexpr (requires { Its::starter; }) entry.starter = Its::starter;
-    if constexpr (requires { &Its::takes_epilogue; }) entry.takes_epilogue = &Its::takes_epilogue;
-    if constexpr (requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }) {
-      entry.as_epilogue = &Its::as_epilogue;
-    }
-    if constexpr (with_formula && requires(Inference& op) { Its::formula(op, InstructionSet{}); })
-      entry.formula = &Its::formula;
+    entry.take_hooks_of_bases<Its, with_formula>();
     if constexpr (StartsClusters<Its>) entry.clusters = &cluster_pass;
     if constexpr (requires { requires steers(Op::role); }) entry.control = &control_passes;
     if constexpr (has_handles(Op::signature)) entry.handles = &handle_passes;
     if constexpr (requires { Its::starter; }) entry.processes = &process_passes;
     if constexpr (takes_variables(Op::signature)) entry.variables = &variable_passes;
-    if constexpr (requires { &Its::compiles; }) entry.compiles = &Its::compiles;
-    entry.serves_every_device = std::derived_from<Its, ServesEveryDevice>;
     return entry;
   }
 
  private:
+  template <class Its, bool with_formula>
+  constexpr void take_hooks_of_bases() {
+    serves_every_device = std::derived_from<Its, ServesEveryDevice>;
+    if constexpr (std::derived_from<Its, HasReader>) reader = Its::reader;
+    if constexpr (std::derived_from<Its, HasStarter>) starter = Its::starter;
+    if constexpr (std::derived_from<Its, TakesEpilogue>) takes_epilogue = &Its::takes_epilogue;
+    if constexpr (std::derived_from<Its, CompilesFormulas>) compiles = &Its::compiles;
+    if constexpr (std::derived_from<Its, ActsAsEpilogue>) as_epilogue = &Its::as_epilogue;
+    if constexpr (with_formula && std::derived_from<Its, HasFormula>) formula = &Its::formula;
+
+    static_assert(std::derived_from<Its, HasReader> || !requires { Its::reader; }, "Derive from HasReader.");
+    static_assert(std::derived_from<Its, HasStarter> || !requires { Its::starter; }, "Derive from HasStarter.");
+    static_assert(
+        std::derived_from<Its, TakesEpilogue> || !requires { &Its::takes_epilogue; }, "Derive from TakesEpilogue.");
+    static_assert(
+        std::derived_from<Its, CompilesFormulas> || !requires { &Its::compiles; }, "Derive from CompilesFormulas.");
+    if constexpr (!std::derived_from<Its, ActsAsEpilogue> && !std::derived_from<Its, ActsAsEpilogueIf<false>>) {
+      static_assert(
+          !requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }, "Derive from ActsAsEpilogue.");
+    }
+    if constexpr (!std::derived_from<Its, HasFormula> && !std::derived_from<Its, HasFormulaIf<false>>) {
+      static_assert(!requires(Inference& op) { Its::formula(op, InstructionSet{}); }, "Derive from HasFormula.");
+    }
+  }
+
   static constexpr bool has_handles(std::string_view signature) {
     return signature.find("variant") != std::string_view::npos || signature.find("resource") != std::string_view::npos;
   }
@@ -137,7 +167,7 @@ struct KernelEntry {
   }
 };
 
-/// Hidden, or the loader would make two plug-ins share one.
+/// It is hidden, or the dynamic loader would make two plug-ins share the entry of one of them.
 template <Operator Op, class DeviceKind, bool with_formula = true>
 [[gnu::visibility("hidden")]] inline constexpr KernelEntry kernel_entry =
     KernelEntry::of<Op, DeviceKind, with_formula>();
@@ -157,7 +187,7 @@ class KernelTable {
   const KernelEntry* find(std::string_view op) const;
   std::vector<std::string_view> names() const;
 
-  /// Whether it has all that Runnel implements, so that a missing op cannot just be added to the set.
+  /// Whether the table has all the ops that Runnel implements, so that a missing op cannot just be added to the set.
   bool has_standard_kernels = false;
   /// Null unless one of its kernels brings them.
   const ClusterPass* clusters = nullptr;
@@ -167,7 +197,7 @@ class KernelTable {
   std::map<std::string_view, const KernelEntry*> entries_;
 };
 
-/// Those that every set has.
+/// Adds the ops that every set has, such as Const and Placeholder.
 void add_structural_ops(KernelTable& table);
 void add_standard_kernels(KernelTable& table);
 
@@ -207,7 +237,8 @@ struct KernelSet {
   static void add_member([[maybe_unused]] detail::KernelTable& table) {
     if constexpr (!Operator<Member>) {
       Member::template add_to<DeviceKind>(table);
-    } else if constexpr (std::same_as<DeviceKind, Cpu> || HasKernel<detail::WholeOp<Member>, DeviceKind>) {
+    } else if constexpr (std::same_as<DeviceKind, Cpu> ||
+                         !std::derived_from<Kernel<detail::WholeOp<Member>, DeviceKind>, detail::NoKernel>) {
       static_assert(
           !detail::has_fast_math || !detail::BuiltInOp<Member>,
           "With -ffast-math, -Ofast or a part of them, the kernels of this KernelSet would give wrong results. "

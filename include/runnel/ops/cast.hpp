@@ -55,9 +55,12 @@ struct Cast : detail::KeepsShape {
 
   static detail::Elements known_elements(Inference& op, int /*output*/) {
     if (!dtypes::indices.contains(op.dtype(0))) return {};
-    detail::Elements elements = op.elements(0);
+    detail::SymbolicElements elements = detail::internals(op).symbolic_elements(0);
+    if (op.dtype(0) == op.output_dtype() || op.output_dtype() == DType::int64) return elements;
+    // A size may not fit in int32, so its symbol does not name the result.
     for (auto& element : elements) {
-      if (element && op.output_dtype() == DType::int32) element = static_cast<std::int32_t>(*element);
+      element = element.value ? detail::SymbolicInteger{static_cast<std::int32_t>(*element.value)}
+                              : detail::SymbolicInteger{};
     }
     return elements;
   }
@@ -67,9 +70,9 @@ struct Cast : detail::KeepsShape {
 struct Bitcast {
   static constexpr std::string_view name = "Bitcast";
   static constexpr std::string_view signature = "input: T -> output: type";
-  static constexpr DTypeSet types = dtypes::numbers | dtypes::booleans;
+  static constexpr DTypeSet types = dtypes::numbers | dtypes::quantized | dtypes::booleans;
   static void infer(Inference& op) {
-    require(dtypes::numbers.contains(op.output_dtype()), "bits cannot be read as {}", op.output_dtype());
+    require(dtypes::numbers.contains(storage_dtype(op.output_dtype())), "bits cannot be read as {}", op.output_dtype());
     const auto from = static_cast<Index>(size_of(op.dtype(0)));
     const auto to = static_cast<Index>(size_of(op.output_dtype()));
     const PartialShape& input = op.shape(0);

@@ -16,12 +16,12 @@ struct ShapeQuery {
   static constexpr std::string_view signature = "input: T -> output: out_type";
   static Attributes defaults() { return {{"out_type", DType::int32}}; }
 
-  static Elements elements_of(const Dims& dims, DType dtype) {
-    Elements elements;
+  static SymbolicElements elements_of(const Dims& dims, DType dtype) {
+    SymbolicElements elements;
     for (const Index dim : dims) {
       require(dtype != DType::int32 || dim <= std::numeric_limits<std::int32_t>::max(), "{} does not fit in int32",
               dim);
-      elements.push_back(is_known(dim) ? std::optional(dim) : std::nullopt);
+      elements.push_back(SymbolicInteger::of_dim(dim));
     }
     return elements;
   }

@@ -9,10 +9,10 @@ namespace runnel {
 namespace detail {
 
 /// The elements of the first `count` inputs, one after another.
-inline Elements joined_elements(Inference& op, int count) {
-  Elements all;
+inline SymbolicElements joined_elements(Inference& op, int count) {
+  SymbolicElements all;
   for (int i = 0; i < count; ++i) {
-    const Elements some = op.elements(i);
+    const SymbolicElements some = internals(op).symbolic_elements(i);
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <runnel/core/dtype.hpp>
+#include <runnel/detail/ops/hooks.hpp>
+#include <runnel/detail/ops/spelling.hpp>
 #include <runnel/graph/attributes.hpp>
 #include <runnel/ops/inference.hpp>
 
 #include <concepts>
-#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -29,6 +30,9 @@ namespace runnel {
 /// variable's value, which is locked meanwhile. The kernel may change it through `Call::variable`, unless the op
 /// declares `static constexpr bool only_reads = true`. An output of type `Ref(T)` is the first such input again, and is
 /// not the kernel's. An input of type `resource` or `RefHandle(T)` is the handle itself.
+///
+/// An optional member of the wrong type, or one whose name is nearly right, is an error when a `KernelSet` lists the
+/// op.
 template <class Op>
 concept Operator = requires(Inference& op) {
   { Op::name } -> std::convertible_to<std::string_view>;
@@ -38,85 +42,8 @@ concept Operator = requires(Inference& op) {
 
 namespace detail {
 
-/// The nodes that give a graph its structure. The planner resolves them, so they have no kernel.
-enum class Role : std::uint8_t {
-  computed,
-  constant,
-  input,
-  input_with_default,
-  identity,
-  /// An identity through which a reference stays one.
-  reference,
-  control,
-  /// Names an object of the session's state, which `make_resource` makes.
-  resource,
-  /// Runs on several devices at once. The planner joins the nodes of its ranks.
-  collective,
-  call,
-  conditional,
-  loop,
-  // TensorFlow 1's control flow.
-  control_trigger,
-  switch_on,
-  merge,
-  enter,
-  exit,
-  next_iteration,
-  loop_condition,
-};
-
-/// Whether it makes a branch or a loop.
-constexpr bool steers(Role role) { return role >= Role::conditional; }
-
-/// What the planner knows of the ops with which a loop walks along a tensor.
-enum class ListRole : std::uint8_t {
-  other,
-  /// Makes a list of the rows of input 0.
-  cuts_tensor,
-  /// Gives the item of the list input 0 whose index is input 1.
-  reads_item,
-};
-
-/// What the planner knows of an op whose role is `collective`.
-struct Ranks {
-  enum class Kind : std::uint8_t { all_reduce, reduce, broadcast };
-
-  Kind kind;
-  /// Those of the nodes that stand for the root, and for each other rank.
-  std::string_view root_op;
-  std::string_view other_op;
-};
-
-/// The functions for which devices have a loop of their own, beside the op's scalar `apply`.
-enum class Intrinsic : std::uint8_t {
-  relu,
-  relu6,
-  leaky_relu,
-  elu,
-  selu,
-  sigmoid,
-  tanh,
-  softplus,
-  softsign,
-  exp,
-  log,
-  erf,
-  erfc,
-  sqrt,
-  rsqrt,
-  abs,
-  negate,
-  square,
-  add,
-  subtract,
-  multiply,
-  divide,
-  maximum,
-  minimum,
-  squared_difference,
-  relu_gradient,
-  relu6_gradient
-};
+/// Gives each output of a view the quantisation of its input.
+void hand_on_quantization(Inference& op);
 
 /// An op as data, for the code that is compiled once. A null function is one that the op does not have.
 struct OpDefinition {
@@ -135,7 +62,7 @@ struct OpDefinition {
   /// `initial` is what a checkpoint holds under that name, or no tensor.
   Handle (*make_resource)(const std::string& name, const Attributes&, const Tensor& initial) = nullptr;
   /// What is known of an output that could be a shape.
-  Elements (*known_elements)(Inference&, int output) = nullptr;
+  SymbolicElements (*known_elements)(Inference&, int output) = nullptr;
   /// The amounts before and after each axis, if all that the node does is to surround input 0 with zeros.
   std::optional<Dims> (*zero_padding)(Inference&) = nullptr;
   /// Changes the attributes so that the node pads input 0 itself, if it can.
@@ -149,22 +76,58 @@ struct OpDefinition {
 
   template <Operator Op>
   static constexpr OpDefinition of() {
+    check_spelling_of_op<Op>();
     OpDefinition definition{Op::name, Op::signature, &Op::infer};
     if constexpr (requires { Op::types; }) definition.types = Op::types;
     if constexpr (requires { Op::stateful; }) definition.stateful = Op::stateful;
     if constexpr (requires { Op::only_reads; }) definition.only_reads = Op::only_reads;
-    if constexpr (requires { Op::acts_when_empty; }) definition.acts_when_empty = Op::acts_when_empty;
-    if constexpr (requires { Op::runs_alone; }) definition.runs_alone = Op::runs_alone;
-    if constexpr (requires { &Op::make_resource; }) definition.make_resource = &Op::make_resource;
-    if constexpr (requires { Op::role; }) definition.role = Op::role;
     if constexpr (requires { &Op::defaults; }) definition.defaults = &Op::defaults;
-    if constexpr (requires { &Op::known_elements; }) definition.known_elements = &Op::known_elements;
-    if constexpr (requires { &Op::zero_padding; }) definition.zero_padding = &Op::zero_padding;
-    if constexpr (requires { &Op::absorb_padding; }) definition.absorb_padding = &Op::absorb_padding;
-    if constexpr (requires { &Op::keeps_rows_apart; }) definition.keeps_rows_apart = &Op::keeps_rows_apart;
-    if constexpr (requires { Op::list_role; }) definition.list_role = Op::list_role;
-    if constexpr (requires { Op::ranks; }) definition.ranks = &Op::ranks;
+    definition.take_hooks_of_bases<Op>();
     return definition;
+  }
+
+ private:
+  template <class Op>
+  constexpr void take_hooks_of_bases() {
+    acts_when_empty = std::derived_from<Op, ActsWhenEmpty>;
+    runs_alone = std::derived_from<Op, RunsAlone>;
+    if constexpr (requires { Op::role; }) {
+      static_assert(std::derived_from<Op, HasRole<Op::role>>, "To have a `role`, derive from HasRole.");
+      role = Op::role;
+    }
+    if constexpr (requires { Op::list_role; }) {
+      static_assert(std::derived_from<Op, HasListRole<Op::list_role>>,
+                    "To have a `list_role`, derive from HasListRole.");
+      list_role = Op::list_role;
+    }
+    if constexpr (requires { Intrinsic{Op::intrinsic}; }) {
+      static_assert(std::derived_from<Op, HasIntrinsic<Op::intrinsic>>,
+                    "To have an `intrinsic`, derive from HasIntrinsic.");
+    }
+    if constexpr (std::derived_from<Op, View>) {
+      infer = [](Inference& op) {
+        Op::infer(op);
+        hand_on_quantization(op);
+      };
+    }
+    if constexpr (std::derived_from<Op, HasRanks>) ranks = &Op::ranks;
+    if constexpr (std::derived_from<Op, MakesResource>) make_resource = &Op::make_resource;
+    if constexpr (std::derived_from<Op, KnowsElements>) known_elements = &Op::known_elements;
+    if constexpr (std::derived_from<Op, PadsWithZeros>) zero_padding = &Op::zero_padding;
+    if constexpr (std::derived_from<Op, AbsorbsPadding>) absorb_padding = &Op::absorb_padding;
+    if constexpr (std::derived_from<Op, KeepsRowsApart>) keeps_rows_apart = &Op::keeps_rows_apart;
+
+    static_assert(std::derived_from<Op, HasRanks> || !requires { Op::ranks; }, "Derive from HasRanks.");
+    static_assert(
+        std::derived_from<Op, MakesResource> || !requires { &Op::make_resource; }, "Derive from MakesResource.");
+    static_assert(
+        std::derived_from<Op, KnowsElements> || !requires { &Op::known_elements; }, "Derive from KnowsElements.");
+    static_assert(
+        std::derived_from<Op, PadsWithZeros> || !requires { &Op::zero_padding; }, "Derive from PadsWithZeros.");
+    static_assert(
+        std::derived_from<Op, AbsorbsPadding> || !requires { &Op::absorb_padding; }, "Derive from AbsorbsPadding.");
+    static_assert(
+        std::derived_from<Op, KeepsRowsApart> || !requires { &Op::keeps_rows_apart; }, "Derive from KeepsRowsApart.");
   }
 };
 
@@ -176,9 +139,6 @@ struct OpList {};
 struct KeepsShape {
   static void infer(Inference& op) { op.set_output(op.shape(0)); }
 };
-
-/// Marks ops whose outputs are their inputs' elements in the same order. No device needs a kernel for them.
-struct View {};
 
 /// Fails with Unimplemented unless a string attribute has one of the given values.
 inline std::string choice(const NodeView& op, std::string_view attribute,

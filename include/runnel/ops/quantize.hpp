@@ -22,6 +22,7 @@ inline void infer_ranges(Inference& op, std::optional<Index> axis) {
   }
 }
 
+/// The base of ops that have one range for the whole input, or one for each position along the attribute `axis`.
 struct RangesAlongAxis {
   static std::optional<Index> axis(const NodeView& op) {
     const auto given = op.attribute<Index>("axis");
@@ -30,6 +31,7 @@ struct RangesAlongAxis {
   }
 };
 
+/// The base of ops that round floats to the nearest of `2 ** num_bits` evenly spaced values.
 struct FakeQuantization {
   static constexpr std::string_view signature = "inputs: float32, min: float32, max: float32 -> outputs: float32";
   static Attributes defaults() { return {{"num_bits", 8}, {"narrow_range", false}}; }
@@ -73,11 +75,12 @@ struct FakeQuantWithMinMaxVarsPerChannel : detail::FakeQuantization {
   }
 };
 
-/// TensorFlow's quantised dtypes are read as the integers of their size.
+/// Unlike TensorFlow's op, it also takes the plain integers in which the quantised dtypes are held.
 struct Dequantize : detail::RangesAlongAxis {
   static constexpr std::string_view name = "Dequantize";
   static constexpr std::string_view signature = "input: T, min_range: float32, max_range: float32 -> output: dtype";
-  static constexpr DTypeSet types = {DType::int8, DType::uint8, DType::int16, DType::uint16, DType::int32};
+  static constexpr DTypeSet types =
+      dtypes::quantized | DTypeSet{DType::int8, DType::uint8, DType::int16, DType::uint16, DType::int32};
   static Attributes defaults() {
     return {{"mode", "MIN_COMBINED"}, {"narrow_range", false}, {"axis", -1}, {"dtype", DType::float32}};
   }

@@ -19,7 +19,7 @@ struct Replace {
 
 /// Adding joins strings, and is "or" for booleans.
 struct Accumulate : ops::Add {
-  static constexpr DTypeSet types = dtypes::all;
+  static constexpr DTypeSet types = dtypes::all - dtypes::quantized;
 };
 
 template <class UpdateRule>

@@ -65,9 +65,10 @@ struct StridedSlice {
   }
   static detail::Elements known_elements(Inference& op, int /*output*/) {
     const auto spec = known_spec(op);
-    const detail::Elements input = op.shape(0).rank() == 1 ? op.elements(0) : detail::Elements();
+    const auto input =
+        op.shape(0).rank() == 1 ? detail::internals(op).symbolic_elements(0) : detail::SymbolicElements();
     if (!spec || input.empty() || !spec->axes[0].is_known) return {};
-    detail::Elements picked;
+    detail::SymbolicElements picked;
     for (Index i = 0; i < spec->axes[0].count; ++i) {
       picked.push_back(input[spec->axes[0].first + i * spec->axes[0].step]);
     }
@@ -142,6 +143,12 @@ struct Unpack {
     require(compatible(value[axis], op.output_count()), "axis {} of {} is not of size {}", axis, value,
             op.output_count());
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::erase_dim(value.dims(), axis));
+  }
+  static detail::Elements known_elements(Inference& op, int output) {
+    if (op.shape(0).rank() != 1) return {};
+    const detail::SymbolicElements input = detail::internals(op).symbolic_elements(0);
+    if (input.empty()) return {};
+    return {input[output]};
   }
   static void gradient(auto& op) {
     op.pass(0, op.make("Pack", op.all_dys(), {{"axis", op.template attribute<Index>("axis")}}));

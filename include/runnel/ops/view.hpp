@@ -52,20 +52,22 @@ struct Reshape : detail::View {
   static constexpr std::string_view signature = "tensor: T, shape: Tshape -> output: T";
   static void infer(Inference& op) {
     require(op.shape(1).rank() <= 1, "the new shape must be a vector, but its own shape is {}", op.shape(1));
-    const detail::Elements wanted = op.elements(1);
+    const detail::SymbolicElements wanted = detail::internals(op).symbolic_elements(1);
     if (wanted.empty() && op.shape(1).size() != 0) return;
     Dims dims;
-    for (const auto& dim : wanted) {
-      require(dim.value_or(0) >= -1, "a dimension cannot be {}", dim.value_or(0));
-      dims.push_back(dim.value_or(unknown_dim));
+    for (const detail::SymbolicInteger& dim : wanted) {
+      require(dim.value.value_or(0) >= -1, "a dimension cannot be {}", dim.value.value_or(0));
+      dims.push_back(dim.as_dim());
     }
-    const auto wildcards = std::ranges::count(wanted, std::optional<Index>(-1));
-    require(wildcards <= 1, "only one dimension of {} can be -1", dims);
+    const auto wildcards = std::ranges::count(wanted, std::optional<Index>(-1), &detail::SymbolicInteger::value);
+    require(wildcards <= 1, "only one dimension of {} can be -1", detail::plain(dims).dims());
     const PartialShape& input = op.shape(0);
-    if (input.is_complete() && std::ranges::count(dims, unknown_dim) == wildcards) {
+    if (input.is_complete() && std::ranges::count_if(dims, is_known) + wildcards == std::ssize(dims)) {
       const Dims asked = dims;
       if (wildcards == 1) fill_in_wildcard(dims, input.dims());
       require(runnel::Shape(dims).size() == input.size(), "cannot reshape {} into {}", input, asked);
+    } else if (wildcards == 1 && input.has_rank() && std::ranges::count(dims, unknown_dim) == 1) {
+      *std::ranges::find(dims, unknown_dim) = detail::wildcard_from_symbols(input.dims(), dims);
     }
     op.set_output(dims);
   }

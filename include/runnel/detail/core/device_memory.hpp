@@ -12,7 +12,7 @@ namespace runnel::detail {
 /// that the device has been given, and is done with the host's memory when it returns.
 class DeviceMemory : public std::enable_shared_from_this<DeviceMemory> {
  public:
-  /// Of every address that a kernel is given.
+  /// The alignment of every address that a kernel is given.
   static constexpr std::size_t alignment = 256;
 
   DeviceMemory() = default;
@@ -46,13 +46,13 @@ struct Address {
 void copy_elements(DType dtype, const void* from, void* to, Index count);
 void copy_with_device(Address from, Address to, std::size_t bytes);
 
-/// The same, in or between any memories.
+/// Like `copy_elements`, within or between any memories.
 inline void copy_between(DType dtype, Address from, Address to, Index count) {
   if (from.memory == nullptr && to.memory == nullptr) return copy_elements(dtype, from.pointer, to.pointer, count);
   copy_with_device(from, to, count * size_of(dtype));
 }
 
-/// Strings and handles are objects of the host.
+/// Whether such a tensor can be on an accelerator. Strings and handles are C++ objects, and stay on the host.
 inline bool can_leave_host(DType dtype) { return dtypes::all.contains(dtype) && dtype != DType::string; }
 
 }  // namespace runnel::detail

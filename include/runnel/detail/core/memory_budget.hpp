@@ -23,7 +23,7 @@ class Reservation;
 /// A session's limits, and the count of the bytes that it holds. Copies share the count. Any thread may use it.
 class MemoryBudget {
  public:
-  /// It counts nothing, and refuses only what no buffer can hold.
+  /// A budget that counts nothing, and refuses only what no buffer can hold.
   MemoryBudget() = default;
   explicit MemoryBudget(const Limits& limits, std::size_t held_already = 0);
 
@@ -31,17 +31,18 @@ class MemoryBudget {
 
   /// Fails unless there may be such a tensor. Returns its bytes, or 0 if they are not known.
   std::size_t check_tensor(DType dtype, const PartialShape& shape) const;
-  /// Whether so much more may be held now.
+  /// Whether the session may now hold so many more bytes.
   bool has_room(std::size_t bytes) const;
-  /// Fails unless it may.
+  /// Fails with ResourceExhausted unless `has_room`.
   void check_room(std::size_t bytes) const;
-  /// Both, for what a kernel is about to make by itself, such as a table or some text.
+  /// Checks the limit on one tensor and the room, for a table or some text that a kernel is about to make by itself.
   void check_array(std::size_t count, std::size_t element_bytes) const;
 
+  /// Counts the bytes until the result ends. It fails if there is no room for them.
   Reservation reserve(std::size_t bytes) const;
-  /// For the temporaries of a kernel, whose number follows from its data.
+  /// Reserves a kernel's temporary array, whose length follows from its data.
   Reservation reserve_array(std::size_t count, std::size_t element_bytes) const;
-  /// These count for as long as they live.
+  /// These make tensors that count against the budget for as long as they live.
   Tensor uninitialized(DType dtype, Shape shape) const;
   Tensor zeros(DType dtype, Shape shape) const;
   /// Counts a tensor that has just been made or written, if it has memory of its own and no other handle.
@@ -56,7 +57,7 @@ class MemoryBudget {
   std::shared_ptr<Account> account_;
 };
 
-/// Bytes that count against an memory budget until it ends.
+/// Bytes that count against a memory budget until this object ends.
 class Reservation {
  public:
   Reservation() = default;
@@ -70,7 +71,7 @@ class Reservation {
     if (bytes_ > 0) give_back(bytes_);
   }
 
-  /// If that fails, it stays as it was.
+  /// Reserves more. If there is no room, it fails and the reservation stays as it was.
   void add(std::size_t bytes);
   void give_back(std::size_t bytes) noexcept;
   /// Takes over the bytes of another reservation on the same memory budget.
@@ -84,9 +85,9 @@ class Reservation {
   std::size_t bytes_ = 0;
 };
 
-/// Of the characters of some strings; 0 for any other dtype.
+/// The bytes of the characters of `count` strings, or 0 for any other dtype.
 std::size_t text_bytes(DType dtype, const void* elements, Index count);
-/// With the text of its strings.
+/// The bytes of a tensor, with the text of its strings.
 std::size_t bytes_held_by(const Tensor& tensor);
 
 }  // namespace detail

@@ -36,7 +36,7 @@ class Object {
   std::string_view what() const { return kind_; }
   virtual std::optional<ListFact> describe_list() const { return std::nullopt; }
 
-  /// Joins a session. What it holds already then counts against that session's limits.
+  /// Makes the object part of a session. What it holds already then counts against that session's limits.
   virtual void count_against(const MemoryBudget& its_budget) { budget = its_budget; }
   /// When its session ends, an object that could be part of a cycle of handles is given these two calls, in this order.
   virtual void end_work() noexcept {}
@@ -51,8 +51,9 @@ class Object {
     depth = inner->depth + 1;
   }
 
+  /// How many levels of objects it holds.
   int depth = 0;
-  /// Of the session for which it grows.
+  /// The budget of the object's session, against which its growth counts.
   MemoryBudget budget;
 
  private:

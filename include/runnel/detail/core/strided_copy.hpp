@@ -35,7 +35,7 @@ struct Layout {
 class StridedCopy {
  public:
   StridedCopy(DType dtype, const Dims& sizes, const Layout& from, const Layout& to);
-  /// The destination is dense.
+  /// Copies to a dense array.
   StridedCopy(DType dtype, const Dims& sizes, const Layout& from)
       : StridedCopy(dtype, sizes, from, {0, row_major_strides(sizes)}) {}
 
@@ -64,7 +64,7 @@ class SliceCopy {
   SliceCopy(DType dtype, Index slice_size)
       : size_(slice_size), bytes_(slice_size * size_of(dtype)), holds_strings_(dtype == DType::string) {}
 
-  /// Of a slice, in elements.
+  /// The number of elements in a slice.
   Index size() const { return size_; }
 
   void operator()(const void* from, Index from_slice, void* to, Index to_slice) const {

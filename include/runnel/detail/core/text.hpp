@@ -7,7 +7,7 @@
 
 namespace runnel::detail {
 
-/// For `float` and `double`.
+/// Writes a `float` or a `double`.
 template <std::floating_point T>
 std::string number_text(T number);
 

@@ -17,7 +17,7 @@ inline constexpr DTypeSet signed_reals = dtypes::floats | dtypes::signed_integer
 
 struct UnaryOp : KeepsShape {};
 
-/// `apply(x)` gives one element. An op with `parameter`, the name of a float attribute, gets that as well.
+/// `apply(x)` gives one element. An op that derives from `HasParameter` gets a float attribute as well.
 template <const DTypeSet& allowed>
 struct Unary : UnaryOp {
   static constexpr std::string_view signature = "x: T -> y: T";
@@ -33,8 +33,7 @@ struct BinaryOp {
   static void infer(Inference& op) { op.set_output(broadcast(op.shape(0), op.shape(1))); }
 };
 
-/// `apply(x, y)` gives one element. An op with `check_integer(y)` has it called first on every integer `y`.
-/// Half-precision operands come as `float`, unless the op has `takes_halves`.
+/// `apply(x, y)` gives one element. Half-precision operands come as `float`, unless the op derives from `TakesHalves`.
 template <const DTypeSet& allowed>
 struct Binary : BinaryOp {
   static constexpr std::string_view signature = "x: T, y: T -> z: T";

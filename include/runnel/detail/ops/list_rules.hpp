@@ -138,7 +138,7 @@ struct ListLength : ListOp<is_array> {
   static void infer(Inference& op) { op.set_output({}); }
   static Elements known_elements(Inference& op, int /*output*/) {
     const Index length = ListLength::known_list(op).length;
-    return {is_known(length) ? std::optional(length) : std::nullopt};
+    return {is_known(length) ? SymbolicInteger{length} : SymbolicInteger{}};
   }
 };
 
