@@ -83,11 +83,11 @@ class ClusterLaunch {
 }  // namespace detail::nvidia
 
 template <>
-struct Kernel<detail::ClusterOp, cuda::Gpu> {
+struct Kernel<detail::ClusterOp, cuda::Gpu> : detail::CompilesFormulas {
   static bool compiles(const detail::Formula& formula) { return detail::nvidia::has_source(formula); }
 
   static Launch bind(Binding& op) {
-    return detail::nvidia::ClusterLaunch(op, detail::nvidia::source_of(*op.epilogue().cluster));
+    return detail::nvidia::ClusterLaunch(op, detail::nvidia::source_of(*detail::internals(op).epilogue().cluster));
   }
 };
 

@@ -206,7 +206,7 @@ Launch bind_max_pool_v2(Binding& op) {
 namespace runnel {
 
 template <>
-struct Kernel<ops::Conv2D, cuda::Gpu> {
+struct Kernel<ops::Conv2D, cuda::Gpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
   static Launch bind(Binding& op) { return detail::nvidia::bind_convolution(op); }
 };

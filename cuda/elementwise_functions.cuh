@@ -19,7 +19,7 @@ struct ApplyUnary {
   float parameter;
 
   __device__ void operator()(Index i) const {
-    if constexpr (requires { Op::parameter; }) {
+    if constexpr (std::derived_from<Op, HasParameter>) {
       y.set(i, Op::apply(x.at<Number>(i), parameter));
     } else {
       y.set(i, Op::apply(x.at<Number>(i)));
@@ -38,7 +38,7 @@ struct ApplyBinary {
     const Walk<2>::Offsets at = walk(i);
     const auto left = x.at<Number>(at[0]);
     const auto right = y.at<Number>(at[1]);
-    if constexpr (requires { Op::takes_halves; }) {
+    if constexpr (std::derived_from<Op, TakesHalves>) {
       if (x.dtype == DType::float16) return z.put(i, Op::apply(Half(left), Half(right)));
     }
     z.set(i, Op::apply(left, right));
@@ -48,7 +48,7 @@ struct ApplyBinary {
 /// Integer ops that refuse some operands, such as a division by zero, are left to the CPU.
 template <class Op>
 constexpr DTypeSet unchecked_types() {
-  return requires { Op::check_integer(0); } ? Op::types - dtypes::integers : Op::types;
+  return std::derived_from<Op, ChecksIntegers> ? Op::types - dtypes::integers : Op::types;
 }
 
 /// Input 1 is read as if it had `y_dims`.
@@ -75,7 +75,7 @@ template <class Op>
 struct UnaryKernel {
   static Launch bind(Binding& op) {
     float parameter = 0;
-    if constexpr (requires { Op::parameter; }) parameter = op.attribute<float>(Op::parameter);
+    if constexpr (std::derived_from<Op, HasParameter>) parameter = op.attribute<float>(Op::parameter);
     const DType from = op.dtype(0);
     const DType to = op.output_dtype();
     const Index size = op.shape(0).size();

@@ -28,17 +28,17 @@ class GpuEpilogue {
   GpuEpilogue() = default;
 
   explicit GpuEpilogue(const Binding& op)
-      : size_(count_parts(op.epilogue()) > 0 ? op.output_shape().size() : 0),
-        bias_(upload_vector(op, op.epilogue().bias)),
-        scale_(upload_vector(op, op.epilogue().scale)),
-        shift_(upload_vector(op, op.epilogue().shift)),
-        residual_(op.epilogue().residual) {
+      : size_(count_parts(internals(op).epilogue()) > 0 ? op.output_shape().size() : 0),
+        bias_(upload_vector(op, internals(op).epilogue().bias)),
+        scale_(upload_vector(op, internals(op).epilogue().scale)),
+        shift_(upload_vector(op, internals(op).epilogue().shift)),
+        residual_(internals(op).epilogue().residual) {
     const auto address = [](const Tensor& values) {
       return values ? static_cast<float*>(values.device_data()) : nullptr;
     };
     parts_ = {.bias = address(bias_), .scale = address(scale_), .shift = address(shift_)};
     if (size_ > 0) parts_.channels = op.output_shape().back();
-    if (const auto& clamp = op.epilogue().clamp) {
+    if (const auto& clamp = internals(op).epilogue().clamp) {
       parts_.low = clamp->low;
       parts_.high = clamp->high;
     }

@@ -31,7 +31,7 @@ Launch bind_moves(Binding& op, const std::vector<Move>& moves, Index scratch_siz
           &stream = op.stream<GpuStream>()](const Call& call) {
     const auto address = [&](int operand) -> void* {
       if (operand == OperandView::zeros) return nullptr;
-      return operand == OperandView::scratch ? call[scratch] : call.operand(operand);
+      return operand == OperandView::scratch ? call[scratch] : internals(call).operand(operand);
     };
     for (const Copy& copy : copies) copy.run(stream, address(copy.from), address(copy.to));
   };

@@ -27,7 +27,7 @@ bool is_tiny(const MatrixBatch& matrices) { return matrices.left.columns <= 32 &
 
 /// The epilogue as an addend, if that is all of it and cuBLASLt can add it.
 std::optional<CublasProduct::Addend> addend_of(const Binding& op, const ProductLayout& layout) {
-  const Epilogue& epilogue = op.epilogue();
+  const Epilogue& epilogue = internals(op).epilogue();
   if (layout.result || count_parts(epilogue) != 1) return std::nullopt;
   if (epilogue.residual) return CublasProduct::Addend{.residual = true};
   if (std::ssize(epilogue.bias) != layout.matrices.result.columns) return std::nullopt;
@@ -44,7 +44,7 @@ class BoundProduct {
         left_(std::move(left)),
         right_(std::move(right)),
         result_(result),
-        residual_(op.epilogue().residual) {
+        residual_(internals(op).epilogue().residual) {
     if (!is_tiny(matrices_)) {
       if (auto addend = addend_of(op, layout)) library_ = CublasProduct::find(op, matrices_, *std::move(addend));
       if (library_) return;
@@ -150,7 +150,7 @@ Launch bind_product(Binding& op, std::vector<ProductAxis> axes) {
 namespace runnel {
 
 template <std::derived_from<detail::MatrixProduct> Op>
-struct Kernel<Op, cuda::Gpu> {
+struct Kernel<Op, cuda::Gpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& /*op*/) { return true; }
   static Launch bind(Binding& op) {
     return detail::nvidia::bind_matrix_product(op, op.attribute<bool>(Op::flags[0]), op.attribute<bool>(Op::flags[1]));
@@ -158,7 +158,7 @@ struct Kernel<Op, cuda::Gpu> {
 };
 
 template <>
-struct Kernel<ops::Einsum, cuda::Gpu> {
+struct Kernel<ops::Einsum, cuda::Gpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) { return Kernel<ops::Einsum, Cpu>::takes_epilogue(op); }
   static Launch bind(Binding& op) { return detail::nvidia::bind_einsum(op); }
 };

@@ -137,7 +137,7 @@ struct ReductionKernel {
   }
 
  private:
-  static constexpr bool averages = requires { Op::divides_by_count; };
+  static constexpr bool averages = std::derived_from<Op, DividesByCount>;
 
   template <class Total>
   static Launch fold(Binding& op, FoldLayout layout) {

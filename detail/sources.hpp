@@ -203,6 +203,7 @@
 
 // unit devices: cold
 #include "core/error.cpp"
+#include "core/quantization.cpp"
 #include "core/tensor_text.cpp"
 #include "core/text.cpp"
 #include "core/weight.cpp"
@@ -212,8 +213,10 @@
 #include "devices/device_set.cpp"
 #include "executors/reporter.cpp"
 #include "ir/colocation.cpp"
+#include "ops/fact.cpp"
 #include "ops/inference.cpp"
 #include "ops/signature.cpp"
+#include "ops/symbols.cpp"
 #include "runtime/device_binding.cpp"
 #include "schedule/accelerator_layout.cpp"
 #include "schedule/exchange_kernel.cpp"
@@ -238,6 +241,7 @@
 // unit kernels: hot
 #include "kernels/line_chain.cpp"
 #include "kernels/runtime_access.cpp"
+#include "runtime/accelerator_binding.cpp"
 #include "runtime/binding.cpp"
 #include "runtime/kernel_table.cpp"
 #include "text/hashes.cpp"

@@ -29,7 +29,7 @@ void Importer::feed(std::string_view tensor, SlotId slot) {
   if (is_input(node)) {
     const Fact declared{node.attributes.get<DType>("dtype"), declared_shape(node.attributes, library())};
     const Fact& given = graph().fact(slot);
-    require(given.dtype == declared.dtype && compatible(given.shape, declared.shape),
+    require(same_storage(given.dtype, declared.dtype) && compatible(given.shape, declared.shape),
             "the model's input {} is {} {}, but the value is {} {}", quote(node.name), declared.dtype, declared.shape,
             given.dtype, given.shape);
   }

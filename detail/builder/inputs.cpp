@@ -65,7 +65,7 @@ Dims flatten_numbers(const Input& input, std::vector<const Input*>& numbers) {
 }
 
 Tensor tensor_of_numbers(const Input& input, DType dtype) {
-  constexpr DTypeSet types = dtypes::numbers | dtypes::booleans;
+  constexpr DTypeSet types = dtypes::numbers | dtypes::quantized | dtypes::booleans;
   require(types.contains(dtype), "a number cannot stand for a {}", dtype);
   std::vector<const Input*> numbers;
   Tensor tensor(dtype, flatten_numbers(input, numbers));

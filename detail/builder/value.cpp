@@ -10,7 +10,7 @@ Value change_variable(std::string_view op, const Value& variable, const Input& x
   return build_from({x, variable}, [&](BuilderGraph& graph) {
     const SlotId slot = graph.slot_of(variable);
     const Value value = as_value(graph, x, variable.dtype());
-    require(value.dtype() == variable.dtype() && compatible(value.shape(), variable.shape()),
+    require(detail::same_storage(value.dtype(), variable.dtype()) && compatible(value.shape(), variable.shape()),
             "the variable {} is {} {}, but the value is {} {}", quote(variable.name()), variable.dtype(),
             variable.shape(), value.dtype(), value.shape());
     if (graph.is_resource_variable(slot)) return add_op(graph, std::string(op) + "VariableOp", {variable, value});

@@ -42,7 +42,7 @@ class Weight {
   Shape shape_;
   std::atomic<void*> lasting_ = nullptr;
   std::recursive_mutex mutex_;  // a kernel may read its input while it packs
-  // It holds either `raw_`, or the packed form with its layout and its inverse.
+  // A weight holds either `raw_`, or the packed form with its layout and the function that unpacks it.
   Tensor raw_;
   Tensor packed_;
   std::string layout_;

@@ -68,9 +68,10 @@ data::Compression compression_named(const std::string& name) {
 
 StagePtr record_files_stage(const Evaluation& op, const Tensor& names, const std::string& compression) {
   const std::span paths = names.values<std::string>();
-  const auto reservation = std::make_shared<Reservation>(op.budget().reserve(bytes_held_by(names)));  // for their copy
+  const auto reservation =
+      std::make_shared<Reservation>(internals(op).budget().reserve(bytes_held_by(names)));  // for their copy
   // A copy, since the pool may still be reading while the model goes.
-  const auto files = op.files() != nullptr ? std::make_shared<const Files>(*op.files()) : nullptr;
+  const auto files = internals(op).files() != nullptr ? std::make_shared<const Files>(*internals(op).files()) : nullptr;
   const auto open = [files, reservation](const std::string& name) { return files_for(files.get(), name).open(name); };
   return records_stage({{paths.begin(), paths.end()}, compression_named(compression), open});
 }

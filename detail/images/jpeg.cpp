@@ -44,7 +44,7 @@ class JpegDecoder {
     choose_output(channels);
     const auto [top, left, height, width] = window();
     reserve_working_memory();
-    Tensor image = op_.budget().uninitialized(DType::uint8, {height, width, channels});
+    Tensor image = internals(op_).budget().uninitialized(DType::uint8, {height, width, channels});
 
     // For a progressive file, this reads all the scans.
     bool has_started = false;
@@ -157,8 +157,8 @@ class JpegDecoder {
       const Index rows = ceil_div<Index>(part.height_in_blocks, part.v_samp_factor) * part.v_samp_factor;
       bytes += columns * rows * Index{sizeof(JBLOCK)};
     }
-    op_.budget().check_array(bytes, 1);
-    working_memory_ = op_.budget().reserve(bytes);
+    internals(op_).budget().check_array(bytes, 1);
+    working_memory_ = internals(op_).budget().reserve(bytes);
   }
 
   /// Returns the column at which the rows will start, since libjpeg can skip only whole blocks.

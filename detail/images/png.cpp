@@ -12,7 +12,8 @@ namespace {
 
 class PngDecoder {
  public:
-  PngDecoder(const Evaluation& op, std::string_view file) : op_(op), unread_(file), working_memory_(op.budget()) {}
+  PngDecoder(const Evaluation& op, std::string_view file)
+      : op_(op), unread_(file), working_memory_(internals(op).budget()) {}
   PngDecoder(const PngDecoder&) = delete;
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
@@ -25,7 +26,8 @@ class PngDecoder {
     check_image_size(height, width);
     if (channels == 0) channels = stored_channels();
     const bool is_deep = png_get_bit_depth(png_, info_) == 16 && op_.output_dtype() != DType::uint8;
-    Tensor image = op_.budget().uninitialized(is_deep ? DType::uint16 : DType::uint8, {height, width, channels});
+    Tensor image =
+        internals(op_).budget().uninitialized(is_deep ? DType::uint16 : DType::uint8, {height, width, channels});
 
     int passes = 0;
     trap_.call([&] {

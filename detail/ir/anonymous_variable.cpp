@@ -18,7 +18,7 @@ struct AnonymousVariable {
   static Launch bind(Binding& op) {
     const auto dtype = op.attribute<DType>("dtype");
     if (!dtypes::all.contains(dtype)) fail(Code::unimplemented, "variables of {} are not implemented", dtype);
-    return [dtype, shape = op.attribute<PartialShape>("shape"), budget = op.budget()](const Call& call) {
+    return [dtype, shape = op.attribute<PartialShape>("shape"), budget = internals(op).budget()](const Call& call) {
       Handle variable = std::make_shared<Variable>("anonymous", dtype, shape, Tensor());
       variable->budget = budget;
       *call.output<Handle>() = std::move(variable);

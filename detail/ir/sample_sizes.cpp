@@ -61,7 +61,8 @@ bool SampleSizes::proves(const Step& step) {
   } catch (const Error&) {
     return false;  // it needs two symbols to be equal, say, which only the real sizes can show
   }
-  return !inference.lacked_a_value() && std::ranges::all_of(outputs, &PartialShape::is_complete, &Fact::shape) &&
+  return !internals(inference).lacked_a_value() &&
+         std::ranges::all_of(outputs, &PartialShape::is_complete, &Fact::shape) &&
          std::ranges::equal(outputs, step.outputs(facts_), {}, &Fact::shape, &Fact::shape);
 }
 

@@ -10,7 +10,7 @@
 namespace runnel::detail {
 
 Launch ClusterLoop::bind(Binding& op) {
-  std::shared_ptr<const ClusterLoop> loop = op.epilogue().map;
+  std::shared_ptr<const ClusterLoop> loop = internals(op).epilogue().map;
   op.count_operations(loop->operations_);
   // Then the last pass alone writes, and each element only after all reads of its own place.
   if (!loop->needs_whole_rows_ && op.output_count() == 1) {

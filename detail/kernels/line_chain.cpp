@@ -23,7 +23,7 @@ class BoundLineChain {
         slots_(op.scratch<float>(bands_ * slot_size_)) {}
 
   void operator()(const Call& call) const {
-    for (int i = 0; i < chain_.input_count; ++i) call[inputs_][i] = call.operand(i);
+    for (int i = 0; i < chain_.input_count; ++i) call[inputs_][i] = internals(call).operand(i);
     SlotClaims claims;
     call.parallel_for_unsliced(bands_, cost_, [&](Index first, Index last) {
       const int slot = claims.claim();
@@ -45,7 +45,7 @@ class BoundLineChain {
 
   void compute_line(const Call& call, const LineChain::Stage& stage, const float* const* inputs, Index line,
                     float* output) const {
-    stage.kernel->compute_line(call.with(call[inputs_] + stage.first_input), inputs, line, output);
+    stage.kernel->compute_line(internals(call).with(call[inputs_] + stage.first_input), inputs, line, output);
   }
 
   /// `ring` holds the last lines that the middle stage read, and then one that it wrote.

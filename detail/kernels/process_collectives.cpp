@@ -43,7 +43,7 @@ Contribution contribution_of(const Binding& op) {
 
 /// The accelerator that moves the data by itself, or nothing if that goes by way of the host.
 std::optional<DeviceId> linked_device(const Binding& op, const Contribution& own) {
-  const BindEnvironment& environment = op.environment();
+  const BindEnvironment& environment = internals(op).environment();
   if (environment.accelerator == nullptr || (own.divides && own.reduction != Reduction::sum)) return std::nullopt;
   const DeviceId id = environment.devices->owner_of(environment.accelerator);
   const CollectiveCalls* const calls = (*environment.devices)[id].collectives;
@@ -51,16 +51,16 @@ std::optional<DeviceId> linked_device(const Binding& op, const Contribution& own
 }
 
 int await_exchange(const Call& call, ProcessGroup::Pending& pending, void* output) {
-  const RunControl& control = *call.context().control;
+  const RunControl& control = *internals(call).context().control;
   return control.limits.processes->finish(pending, output, [&] { control.check(); });
 }
 
 class BoundStart {
  public:
   explicit BoundStart(Binding& op)
-      : own_(contribution_of(op)), devices_(op.environment().devices), device_(linked_device(op, own_)) {
+      : own_(contribution_of(op)), devices_(internals(op).environment().devices), device_(linked_device(op, own_)) {
     own_.is_on_device = device_.has_value();
-    if (own_.is_on_device && !receives()) op.input_on_device(0);
+    if (own_.is_on_device && !receives()) internals(op).input_on_device(0);
   }
 
   void operator()(const Call& call) const {
@@ -75,7 +75,7 @@ class BoundStart {
     *call.output<Handle>() = ticket;
     if (own.group_size == 1) return;
 
-    ProcessGroup* const group = call.context().control->limits.processes;
+    ProcessGroup* const group = internals(call).context().control->limits.processes;
     if (group == nullptr) {
       fail(Code::failed_precondition, "its group has {} ranks, but the session has no mpi::Communicator",
            own.group_size);
@@ -134,9 +134,9 @@ constexpr KernelEntry collective_start = own_kernel<CollectiveStart>;
 Launch bind_collective_end(Binding& op) {
   Contribution own = contribution_of(op);
   const bool receives = own.kind == Contribution::Kind::receive;
-  DeviceMemory* const memory = linked_device(op, own) ? op.output_on_device() : nullptr;
+  DeviceMemory* const memory = linked_device(op, own) ? internals(op).output_on_device() : nullptr;
   if (!receives) {
-    op.place_port(0, memory);
+    internals(op).place_port(0, memory);
     op.may_overwrite(0);
   }
   return [own = std::move(own), receives, memory, last = op.input_count() - 1](const Call& call) {

@@ -10,10 +10,10 @@
 
 namespace runnel::detail {
 
-const MemoryBudget& budget_of_run(const Call& call) { return call.context().control->limits.budget; }
+const MemoryBudget& budget_of_run(const Call& call) { return internals(call).context().control->limits.budget; }
 
 Handle unused_list(const Call& call) {
-  const RunContext& context = call.context();
+  const RunContext& context = internals(call).context();
   return context.lists->take(context.overlaps_steps, budget_of_run(call));
 }
 

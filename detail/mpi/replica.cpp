@@ -49,7 +49,7 @@ class Replica {
   }
   /// For a step that `adapt_to_rank` has added, after it has made the replica.
   static Replica& of(const Binding& op) {
-    return of(op.environment().cache->states(), [] { return std::uint64_t{0}; });
+    return of(internals(op).environment().cache->states(), [] { return std::uint64_t{0}; });
   }
 
   explicit Replica(std::uint64_t seed) : seed_(seed) {}
@@ -93,7 +93,7 @@ TrackedVariables variables_in(const Binding& op, std::string_view attribute) {
 
 /// A copy on the host; no tensor if the variable has no value.
 Tensor value_in_run(Variable& shared, const Call& call) {
-  Variable& variable = call.context().in_this_run(shared);
+  Variable& variable = internals(call).context().in_this_run(shared);
   const std::scoped_lock lock(variable);
   return variable.is_initialized() ? copied_to(nullptr, variable.value()) : Tensor();
 }
@@ -106,7 +106,7 @@ void assign_in_run(Variable& shared, const Tensor& value, const Call& call) {
                         old.shape() == value.shape() &&
                         (old.size() == 0 || std::memcmp(old.data(), value.data(), old.byte_size()) == 0);
   if (is_equal) return;
-  Variable& variable = call.context().in_this_run(shared);
+  Variable& variable = internals(call).context().in_this_run(shared);
   const std::scoped_lock lock(variable);
   variable.assign(value);
 }
@@ -138,14 +138,14 @@ class BoundFollowing {
  public:
   explicit BoundFollowing(const Binding& op) : state_(variables_in(op, "state")) {
     for (const std::string& node : op.attribute<Names>("supplies")) {
-      supplies_.push_back(&random_supply_in(op.environment().cache->states(), node));
+      supplies_.push_back(&random_supply_in(internals(op).environment().cache->states(), node));
       if (node == joint_steps_supply) joint_steps_ = supplies_.back();
     }
   }
 
   /// In one message, which for a model without dropout and batch norms is none.
   void operator()(const Call& call) const {
-    const RunControl& control = *call.context().control;
+    const RunControl& control = *internals(call).context().control;
     ProcessGroup& group = *control.limits.processes;
     if (joint_steps_ != nullptr) joint_steps_->take(1);
     std::vector<RandomOrigin> positions;
@@ -183,7 +183,7 @@ void average_statistics(TrackedVariables statistics, const Call& call) {
   });
   if (numbers.empty()) return;
 
-  const RunControl& control = *call.context().control;
+  const RunControl& control = *internals(call).context().control;
   ProcessGroup& group = *control.limits.processes;
   const Contribution mean{
       .dtype = DType::float64, .shape = {std::ssize(numbers)}, .divides = true, .group_size = group.size()};
@@ -209,7 +209,7 @@ class BoundCatchingUp {
         updates_(op.attribute<bool>("updates")) {}
 
   void operator()(const Call& call) const {
-    const RunControl& control = *call.context().control;
+    const RunControl& control = *internals(call).context().control;
     ProcessGroup& group = *control.limits.processes;
     const auto check = [&] { control.check(); };
     const Names stale = group.rank() == 0 ? stale_variables() : Names();

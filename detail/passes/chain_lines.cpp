@@ -12,7 +12,7 @@ struct LineChainOp : FusedOp {
   static Launch bind(Binding& op) {
     LineChain chain;
     double operations = 0;
-    for (const auto& [needs, input_count] : op.environment().operation->parts) {
+    for (const auto& [needs, input_count] : internals(op).environment().operation->parts) {
       const LineChain::Stage stage{LineKernel::as<ImageLineKernel>(needs.lines), chain.input_count};
       (!stage.kernel->y.is_pointwise() ? chain.middle : (chain.middle.kernel ? chain.after : chain.before)) = stage;
       for (const int input : needs.unread) op.leave_unread(chain.input_count + input);

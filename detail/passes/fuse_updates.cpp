@@ -17,11 +17,11 @@ Launch update_by_product(std::shared_ptr<const UpdateLineKernel> update, std::si
   return [update = std::move(update), variables, product = std::move(product), first_factor](const Call& call) {
     std::array<const float*, UpdateLineKernel::max_variables> arrays{};
     for (std::size_t i = 0; i < variables; ++i) arrays.at(i) = call.input<float>(static_cast<int>(i));
-    const std::array factors{call.operand(first_factor), call.operand(first_factor + 1)};
+    const std::array factors{internals(call).operand(first_factor), internals(call).operand(first_factor + 1)};
     const auto take = [&](Index position, std::span<const float> gradient) {
       update->update_lines(call, position, gradient);
     };
-    product->compute_lines(call.with(factors.data()), {std::span(arrays).first(variables), take});
+    product->compute_lines(internals(call).with(factors.data()), {std::span(arrays).first(variables), take});
   };
 }
 
@@ -33,7 +33,7 @@ struct UpdateByProduct {
 
   static void infer(Inference& /*op*/) {}
   static Launch bind(Binding& op) {
-    const Operation& fused = *op.environment().operation;
+    const Operation& fused = *internals(op).environment().operation;
     const KernelNeeds& product = fused.parts[0].needs;
     const KernelNeeds& update = fused.parts[1].needs;
     // This is the kernel's first scratch, and so lies where the product expects its own.

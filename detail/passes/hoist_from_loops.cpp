@@ -20,10 +20,10 @@ struct TakeItem {
     if (items.has_rank()) op.set_output(erase_dim(items.dims(), 0));
   }
   static Launch bind(Binding& op) {
-    op.input_on_device(0);
+    internals(op).input_on_device(0);
     return
-        [memory = op.output_on_device(), count = op.shape(0)[0], dtype = op.dtype(0), size = op.output_shape().size(),
-         bytes = op.output_shape().size() * size_of(op.dtype(0))](const Call& call) {
+        [memory = internals(op).output_on_device(), count = op.shape(0)[0], dtype = op.dtype(0),
+         size = op.output_shape().size(), bytes = op.output_shape().size() * size_of(op.dtype(0))](const Call& call) {
           const Index index = *call.input<std::int32_t>(1);
           require(index >= 0 && index < count, "the index {} is outside a list of {} items", index, count);
           copy_between(dtype, Address(call.input(0), memory) + index * bytes, {call.output(), memory}, size);

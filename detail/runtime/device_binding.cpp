@@ -32,9 +32,9 @@ Launch bind_for_cpu(const Operation& operation, const Operands& operands, BindEn
   if (!launch || assignment.device == devices.host_id()) return launch;
   needs.lines = nullptr;  // a chain of them would run on the first CPU
   return [inner = std::move(launch), cpu = devices[assignment.device].cpu](const Call& call) {
-    RunContext context = call.context();
+    RunContext context = internals(call).context();
     if (!context.control->options.on_calling_thread) context.device = cpu;
-    inner(call.with_context(context));
+    inner(internals(call).with_context(context));
   };
 }
 

@@ -105,7 +105,7 @@ bool Operation::infer(const Operands& operands) const {
   const auto run_rule = [&](const Operands& seen) {
     Inference inference(seen);
     definition().infer(inference);
-    has_values = !inference.lacked_a_value();
+    has_values = !internals(inference).lacked_a_value();
   };
   if (variables.empty()) run_rule(operands);
   const bool has_shapes = variables.empty() || with_variable_values(variables, operands, run_rule);
@@ -133,7 +133,7 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, Bind
   const auto bind_kernel = [&](Binding& binding) {
     const bool has_ports_on_device = environment.accelerator != nullptr && !chosen.serves_every_device;
     for (int port = 0; has_ports_on_device && port < binding.input_count() + binding.output_count(); ++port) {
-      binding.place_port(port, binding.own_memory());
+      internals(binding).place_port(port, internals(binding).own_memory());
     }
     Launch launch = with_room_for_text(chosen.bind(binding), binding);
     if (!launch || !needs.tables) return launch;

@@ -112,7 +112,7 @@ struct RunControl {
 
 /// What an accelerator's stream is told that its work is for.
 inline const TraceLabel* traced_step(const Call& call) {
-  const RunContext& context = call.context();
+  const RunContext& context = internals(call).context();
   return context.control->options.trace_level >= TraceLevel::hardware ? context.step_label : nullptr;
 }
 

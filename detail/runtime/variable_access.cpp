@@ -71,8 +71,8 @@ void check_bound_shape(const Variable& variable, const VariableInput& input, con
 Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
                     Binding& values, KernelNeeds& needs) {
   if (std::exchange(needs.is_view, false)) {  // but the variable may change
-    values.input_on_device(0);
-    kernel = copy_of_variable(values.dtype(0), values.shape(0).size(), values.output_on_device());
+    internals(values).input_on_device(0);
+    kernel = copy_of_variable(values.dtype(0), values.shape(0).size(), internals(values).output_on_device());
   }
 
   struct Bound {
@@ -90,25 +90,25 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
     values.input_on_host(input.position);  // the handle
   }
   const int count = values.input_count() + values.output_count();
-  const bool has_scratch = values.own_memory() == nullptr;  // that the host can use
+  const bool has_scratch = internals(values).own_memory() == nullptr;  // that the host can use
   return [kernel = std::move(kernel), bound = std::move(bound), variables = variables_of(inputs, handles), writes,
           count, has_scratch, table = values.scratch<void*>(has_scratch ? count : 0)](const Call& call) {
     std::vector<void*> on_heap(has_scratch ? 0 : count);
     void** operands = has_scratch ? call[table] : on_heap.data();
-    for (int position = 0; position < count; ++position) operands[position] = call.operand(position);
-    const VariableLocks locks(variables, call.context());
+    for (int position = 0; position < count; ++position) operands[position] = internals(call).operand(position);
+    const VariableLocks locks(variables, internals(call).context());
     for (const auto& [input, shared, shape, memory, is_read] : bound) {
-      Variable* variable = &call.context().in_this_run(*shared);
+      Variable* variable = &internals(call).context().in_this_run(*shared);
       check_bound_shape(*variable, input, shape);
       if (!is_read) continue;
       variable->move_to(memory);
       operands[input.position] = writes ? variable->mutable_data() : address_of(variable->value()).pointer;
     }
     if (!kernel) return;
-    RunContext context = call.context();
+    RunContext context = internals(call).context();
     if (!context.device.only_waits()) context.device = CpuRef::calling_thread();
     if (writes) context.stop = {};
-    kernel(call.with(operands).with_context(context));
+    kernel(internals(call).with(operands).with_context(context));
     for (const Bound& each : bound) {
       const Variable& variable = context.in_this_run(*each.variable);
       if (writes && variable.dtype() == DType::string) variable.budget.count(variable.value());

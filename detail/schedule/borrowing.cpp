@@ -62,16 +62,16 @@ class Borrower {
     builder_->put(value, BufferAssignment::Kind::borrowed);
     Variable* const shared = &object_as<Variable>(handle);
     read.launch = [shared, value, input = read.step->operation->variables[0]](const Call& call) {
-      Frame& frame = *call.context().frame;
-      Variable& variable = call.context().in_this_run(*shared);
+      Frame& frame = *internals(call).context().frame;
+      Variable& variable = internals(call).context().in_this_run(*shared);
       const std::scoped_lock lock(variable);
       check_bound_shape(variable, input, frame.shape(value));
       frame.borrow(value, variable.lend());
     };
     last.launch = [shared, value, inner = std::move(last.launch)](const Call& call) {
       inner(call);
-      Frame& frame = *call.context().frame;
-      Variable& variable = call.context().in_this_run(*shared);
+      Frame& frame = *internals(call).context().frame;
+      Variable& variable = internals(call).context().in_this_run(*shared);
       const std::scoped_lock lock(variable);
       variable.take_back(frame.address(value));
       frame.drop(value);

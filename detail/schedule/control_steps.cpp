@@ -138,14 +138,14 @@ bool run_tells_more(const Fact& input, bool is_carried) {
 
 Launch loop_launch(const Step& step, std::shared_ptr<const Schedule> body) {
   return [&step, body = std::move(body)](const Call& call) {
-    run_loop(step, *body, call[Scratch<std::byte>()], call.context());
+    run_loop(step, *body, call[Scratch<std::byte>()], internals(call).context());
   };
 }
 
 Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
-  if (step.is<Step::Branch>()) return [&step](const Call& call) { run_branch(step, *call.context().frame); };
-  if (step.is<Step::Merge>()) return [&step](const Call& call) { run_merge(step, *call.context().frame); };
-  return [&step, environment](const Call& call) { run_call(step, environment, call.context()); };
+  if (step.is<Step::Branch>()) return [&step](const Call& call) { run_branch(step, *internals(call).context().frame); };
+  if (step.is<Step::Merge>()) return [&step](const Call& call) { run_merge(step, *internals(call).context().frame); };
+  return [&step, environment](const Call& call) { run_call(step, environment, internals(call).context()); };
 }
 
 BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
@@ -161,7 +161,7 @@ BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts*
     if (!is_worth_waiting) return {.body = std::make_shared<const Schedule>(std::move(schedule))};
   }
   return {[&step, inputs = std::move(inputs), environment](const Call& call) {
-    bind_and_run_loop(step, inputs, environment, call.context());
+    bind_and_run_loop(step, inputs, environment, internals(call).context());
   }};
 }
 

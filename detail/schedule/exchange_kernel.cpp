@@ -21,8 +21,8 @@ Reduction reduction_of(const NodeView& op) {
 /// Ranks on one processor are one rank to the communicator. All their ports are put on the first one's device.
 class BoundExchange {
  public:
-  explicit BoundExchange(Binding& op) : devices_(op.environment().devices) {
-    const Exchange exchange = Exchange::of(op.environment().cpu_kernel->op, op.attribute<Dims>("_ranks"));
+  explicit BoundExchange(Binding& op) : devices_(internals(op).environment().devices) {
+    const Exchange exchange = Exchange::of(internals(op).environment().cpu_kernel->op, op.attribute<Dims>("_ranks"));
     collective_ = {exchange.kind, reduction_of(op), op.dtype(0), op.shape(0).size()};
     std::vector<DeviceId> leaders;
     for (int rank = 0; rank < std::ssize(exchange.ranks); ++rank) {
@@ -34,10 +34,10 @@ class BoundExchange {
         leaders.push_back(exchange.ranks[rank]);
       }
       if (const int input = exchange.input(rank); input != none) {
-        op.place_port(team->inputs.emplace_back(input), team->leader->accelerator);
+        internals(op).place_port(team->inputs.emplace_back(input), team->leader->accelerator);
       }
       if (const int output = exchange.output(rank); output != none) {
-        op.place_port(op.input_count() + team->outputs.emplace_back(output), team->leader->accelerator);
+        internals(op).place_port(op.input_count() + team->outputs.emplace_back(output), team->leader->accelerator);
       }
     }
     communicator_ = &devices_->communicator(leaders);
@@ -75,7 +75,7 @@ class BoundExchange {
     Collective::Buffers buffers{team.inputs.empty() ? nullptr : call.input(team.inputs[0]),
                                 team.outputs.empty() ? nullptr : call.output(team.outputs[0])};
     if (collective_.kind == Collective::Kind::broadcast && buffers.input != nullptr) {
-      buffers.output = call.operand(0);  // in place, which writes nothing
+      buffers.output = internals(call).operand(0);  // in place, which writes nothing
     }
     if (team.inputs.size() <= 1) return buffers;
     void* partial = buffers.output;

@@ -17,7 +17,7 @@ inline void advance_exchanges_between_steps(ScheduleBuilder& builder) {
     } else if (is_under_way && !bound.needs.only_queues) {
       bound.launch = [inner = std::move(bound.launch)](const Call& call) {
         inner(call);
-        if (ProcessGroup* const group = call.context().control->limits.processes) group->advance();
+        if (ProcessGroup* const group = internals(call).context().control->limits.processes) group->advance();
       };
     }
   }

@@ -39,20 +39,20 @@ void make_ready(ScheduleBuilder& builder, BoundStep& bound) {
   if (DeviceMemory* const memory = bound.needs.scratch_memory; memory != nullptr && bound.needs.scratch_bytes > 0) {
     ready.launch = [inner = std::move(ready.launch), memory,
                     offset = std::exchange(ready.scratch_offset, 0)](const Call& call) {
-      inner(call.with_scratch(call.context().frame->device_arena(memory) + offset));
+      inner(internals(call).with_scratch(internals(call).context().frame->device_arena(memory) + offset));
     };
   }
   if (!bound.uses_frame && std::ranges::count(step.operation->output_dtypes, DType::string) > 0) {
     ready.launch = [inner = std::move(ready.launch), &step](const Call& call) {
       inner(call);
       for (ValueId value = step.first_output; value < step.end_output(); ++value)
-        call.context().frame->count_text(value);
+        internals(call).context().frame->count_text(value);
     };
   }
   if (!bound.dropped.empty()) {
     ready.launch = [inner = std::move(ready.launch), dropped = std::move(bound.dropped)](const Call& call) {
       inner(call);
-      for (const ValueId value : dropped) call.context().frame->drop(value);
+      for (const ValueId value : dropped) internals(call).context().frame->drop(value);
     };
   }
   const bool is_guarded = !step.is<Step::Branch>() && !is_flag(builder.facts, step.guard, true);

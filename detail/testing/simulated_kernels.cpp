@@ -12,7 +12,8 @@ namespace {
 
 /// Like a real GPU's kernels, it takes indices that the host has just computed as arguments, and not through memory.
 bool is_argument(const Binding& op, int input) {
-  if (op.memory_of_input(input) != nullptr || !could_be_shape(op.dtype(input), op.shape(input))) return false;
+  if (internals(op).memory_of_input(input) != nullptr || !could_be_shape(op.dtype(input), op.shape(input)))
+    return false;
   const Elements known = op.elements(input);
   return known.empty() || !std::ranges::all_of(known, &std::optional<Index>::has_value);
 }
@@ -23,7 +24,7 @@ class SimulatedKernel {
     for (int port = 0; port < op.input_count() + op.output_count(); ++port) {
       if (!can_leave_host(dtype_of(op, port))) return op.decline();
     }
-    Launch on_cpu = op.bind_as_on_cpu();
+    Launch on_cpu = internals(op).bind_as_on_cpu();
     if (!on_cpu) return on_cpu;
     return [kernel = std::make_shared<const SimulatedKernel>(op, std::move(on_cpu)),
             stream = &op.stream<SimulatedStream>()](const Call& call) {
@@ -34,13 +35,13 @@ class SimulatedKernel {
 
   SimulatedKernel(Binding& op, Launch on_cpu)
       : on_cpu_(std::move(on_cpu)),
-        description_(describe_node(op.node(), op.environment().cpu_kernel->op.name)),
+        description_(describe_node(internals(op).node(), internals(op).environment().cpu_kernel->op.name)),
         input_count_(op.input_count()),
-        scratch_bytes_(op.needs().scratch_bytes) {
+        scratch_bytes_(internals(op).needs().scratch_bytes) {
     for (int port = 0; port < input_count_ + op.output_count(); ++port) {
       const bool is_input = port < input_count_;
       const Index size = (is_input ? op.shape(port) : op.output_shape(port - input_count_)).size();
-      const std::size_t bytes = op.needs().reads(port) ? size * size_of(dtype_of(op, port)) : 0;
+      const std::size_t bytes = internals(op).needs().reads(port) ? size * size_of(dtype_of(op, port)) : 0;
       ports_.push_back({bytes, is_input && bytes > 0 && is_argument(op, port)});
       if (ports_.back().is_on_host) op.input_on_host(port);
     }
@@ -64,7 +65,7 @@ class SimulatedKernel {
   Given take_operands(const Call& call) const {
     Given given{.scratch = call[Scratch<std::byte>()]};
     for (int port = 0; port < std::ssize(ports_); ++port) {
-      const auto* const start = static_cast<std::byte*>(given.addresses.emplace_back(call.operand(port)));
+      const auto* const start = static_cast<std::byte*>(given.addresses.emplace_back(internals(call).operand(port)));
       given.arguments.emplace_back(start, start + (ports_[port].is_on_host ? ports_[port].bytes : 0));
     }
     return given;

@@ -27,8 +27,9 @@ struct SourceReader : testing::SimulatedGpu {
   };
 
   static Launch bind(Binding& op) {
-    const auto* reader = static_cast<const SourceReader*>((*op.environment().devices)[0].policy.get());
-    reader->sources->push_back(detail::nvidia::source_of(*op.epilogue().cluster).text);
+    const auto* reader =
+        static_cast<const SourceReader*>((*detail::internals(op).environment().devices)[0].policy.get());
+    reader->sources->push_back(detail::nvidia::source_of(*detail::internals(op).epilogue().cluster).text);
     return op.decline();
   }
 

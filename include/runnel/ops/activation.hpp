@@ -13,10 +13,9 @@
 namespace runnel {
 namespace ops {
 
-struct Relu : detail::Unary<dtypes::reals> {
+struct Relu : detail::Unary<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::relu>, detail::Clamps {
   static constexpr std::string_view name = "Relu";
   static constexpr std::string_view signature = "features: T -> activations: T";
-  static constexpr auto intrinsic = detail::Intrinsic::relu;
   static constexpr std::pair bounds{0.0F, std::numeric_limits<float>::infinity()};
   template <class T>
   static constexpr T apply(T x) {
@@ -25,10 +24,9 @@ struct Relu : detail::Unary<dtypes::reals> {
   static void gradient(auto& op) { op.pass(0, op.make("ReluGrad", {op.dy(), op.output()}, op.attributes())); }
 };
 
-struct Relu6 : detail::Unary<dtypes::reals> {
+struct Relu6 : detail::Unary<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::relu6>, detail::Clamps {
   static constexpr std::string_view name = "Relu6";
   static constexpr std::string_view signature = "features: T -> activations: T";
-  static constexpr auto intrinsic = detail::Intrinsic::relu6;
   static constexpr std::pair bounds{0.0F, 6.0F};
   template <class T>
   static constexpr T apply(T x) {
@@ -37,10 +35,11 @@ struct Relu6 : detail::Unary<dtypes::reals> {
   static void gradient(auto& op) { op.pass(0, op.make("Relu6Grad", {op.dy(), op.output()}, op.attributes())); }
 };
 
-struct LeakyRelu : detail::Unary<dtypes::floats> {
+struct LeakyRelu : detail::Unary<dtypes::floats>,
+                   detail::HasIntrinsic<detail::Intrinsic::leaky_relu>,
+                   detail::HasParameter {
   static constexpr std::string_view name = "LeakyRelu";
   static constexpr std::string_view signature = "features: T -> activations: T";
-  static constexpr auto intrinsic = detail::Intrinsic::leaky_relu;
   static constexpr std::string_view parameter = "alpha";
   static Attributes defaults() { return {{"alpha", 0.2F}, {"T", DType::float32}}; }
   template <class T>
@@ -50,10 +49,9 @@ struct LeakyRelu : detail::Unary<dtypes::floats> {
   static void gradient(auto& op) { op.pass(0, op.make("LeakyReluGrad", {op.dy(), op.input()}, op.attributes())); }
 };
 
-struct Elu : detail::Unary<dtypes::floats> {
+struct Elu : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::elu> {
   static constexpr std::string_view name = "Elu";
   static constexpr std::string_view signature = "features: T -> activations: T";
-  static constexpr auto intrinsic = detail::Intrinsic::elu;
   template <class T>
   static constexpr T apply(T x) {
     return x < 0 ? std::expm1(x) : x;
@@ -61,10 +59,9 @@ struct Elu : detail::Unary<dtypes::floats> {
   static void gradient(auto& op) { op.pass(0, op.make("EluGrad", {op.dy(), op.output()}, op.attributes())); }
 };
 
-struct Selu : detail::Unary<dtypes::floats> {
+struct Selu : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::selu> {
   static constexpr std::string_view name = "Selu";
   static constexpr std::string_view signature = "features: T -> activations: T";
-  static constexpr auto intrinsic = detail::Intrinsic::selu;
   static constexpr double scale = 1.0507009873554805;
   static constexpr double scale_alpha = 1.7580993408473768;
   template <class T>
@@ -74,9 +71,8 @@ struct Selu : detail::Unary<dtypes::floats> {
   static void gradient(auto& op) { op.pass(0, op.make("SeluGrad", {op.dy(), op.output()}, op.attributes())); }
 };
 
-struct Sigmoid : detail::Unary<dtypes::inexact> {
+struct Sigmoid : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::sigmoid> {
   static constexpr std::string_view name = "Sigmoid";
-  static constexpr auto intrinsic = detail::Intrinsic::sigmoid;
   template <class T>
   static constexpr T apply(T x) {
     return T{1} / (T{1} + std::exp(-x));
@@ -84,9 +80,8 @@ struct Sigmoid : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.make("SigmoidGrad", {op.output(), op.dy()})); }
 };
 
-struct Tanh : detail::Unary<dtypes::inexact> {
+struct Tanh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::tanh> {
   static constexpr std::string_view name = "Tanh";
-  static constexpr auto intrinsic = detail::Intrinsic::tanh;
   template <class T>
   static constexpr T apply(T x) {
     return std::tanh(x);
@@ -94,10 +89,9 @@ struct Tanh : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.make("TanhGrad", {op.output(), op.dy()})); }
 };
 
-struct Softplus : detail::Unary<dtypes::floats> {
+struct Softplus : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::softplus> {
   static constexpr std::string_view name = "Softplus";
   static constexpr std::string_view signature = "features: T -> activations: T";
-  static constexpr auto intrinsic = detail::Intrinsic::softplus;
   template <class T>
   static constexpr T apply(T x) {
     return (x < 0 ? T{0} : x) + std::log1p(std::exp(-std::abs(x)));
@@ -105,10 +99,9 @@ struct Softplus : detail::Unary<dtypes::floats> {
   static void gradient(auto& op) { op.pass(0, op.dy() * sigmoid(op.input())); }
 };
 
-struct Softsign : detail::Unary<dtypes::floats> {
+struct Softsign : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::softsign> {
   static constexpr std::string_view name = "Softsign";
   static constexpr std::string_view signature = "features: T -> activations: T";
-  static constexpr auto intrinsic = detail::Intrinsic::softsign;
   template <class T>
   static constexpr T apply(T x) {
     return x / (std::abs(x) + 1);

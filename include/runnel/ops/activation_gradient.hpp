@@ -98,9 +98,8 @@ struct InvGrad : ReciprocalGrad {
   static constexpr std::string_view name = "InvGrad";
 };
 
-struct ReluGrad : detail::FeatureGradient {
+struct ReluGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsic::relu_gradient> {
   static constexpr std::string_view name = "ReluGrad";
-  static constexpr auto intrinsic = detail::Intrinsic::relu_gradient;
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
   static T apply(T dy, T x) {
@@ -109,9 +108,8 @@ struct ReluGrad : detail::FeatureGradient {
   static void gradient(auto& op) { pass_linearly(op); }
 };
 
-struct Relu6Grad : detail::FeatureGradient {
+struct Relu6Grad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsic::relu6_gradient> {
   static constexpr std::string_view name = "Relu6Grad";
-  static constexpr auto intrinsic = detail::Intrinsic::relu6_gradient;
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
   static T apply(T dy, T x) {
@@ -120,7 +118,7 @@ struct Relu6Grad : detail::FeatureGradient {
   static void gradient(auto& op) { pass_linearly(op); }
 };
 
-struct LeakyReluGrad : detail::FeatureGradient {
+struct LeakyReluGrad : detail::FeatureGradient, detail::HasParameter {
   static constexpr std::string_view name = "LeakyReluGrad";
   static constexpr std::string_view parameter = LeakyRelu::parameter;
   static Attributes defaults() { return LeakyRelu::defaults(); }

@@ -12,7 +12,7 @@ namespace runnel {
 namespace detail {
 
 template <const DTypeSet& allowed>
-struct Division : Binary<allowed> {
+struct Division : Binary<allowed>, ChecksIntegers {
   template <class T>
   static void check_integer(T y) {
     require(y != 0, "integer division by zero");
@@ -21,8 +21,7 @@ struct Division : Binary<allowed> {
 
 /// The base of the divisions that round to a whole number. In half precision, a quotient that rounds up to a whole
 /// number counts as that number, so these ops cannot compute in float32 as others do.
-struct WholeDivision : Division<dtypes::reals> {
-  static constexpr bool takes_halves = true;
+struct WholeDivision : Division<dtypes::reals>, TakesHalves {
   static constexpr bool stops_gradient = true;
 
   template <class T>
@@ -51,9 +50,8 @@ constexpr bool floor_differs(T remainder, T y) {
 
 namespace ops {
 
-struct AddV2 : detail::Binary<dtypes::numbers> {
+struct AddV2 : detail::Binary<dtypes::numbers>, detail::HasIntrinsic<detail::Intrinsic::add> {
   static constexpr std::string_view name = "AddV2";
-  static constexpr auto intrinsic = detail::Intrinsic::add;
   template <class T>
   static constexpr T apply(const T& x, const T& y) {
     return detail::plus(x, y);
@@ -69,9 +67,8 @@ struct Add : AddV2 {
   static constexpr DTypeSet types = dtypes::numbers | dtypes::strings;
 };
 
-struct Sub : detail::Binary<dtypes::numbers> {
+struct Sub : detail::Binary<dtypes::numbers>, detail::HasIntrinsic<detail::Intrinsic::subtract> {
   static constexpr std::string_view name = "Sub";
-  static constexpr auto intrinsic = detail::Intrinsic::subtract;
   template <class T>
   static constexpr T apply(T x, T y) {
     return detail::minus(x, y);
@@ -82,9 +79,8 @@ struct Sub : detail::Binary<dtypes::numbers> {
   }
 };
 
-struct Mul : detail::Binary<dtypes::numbers> {
+struct Mul : detail::Binary<dtypes::numbers>, detail::HasIntrinsic<detail::Intrinsic::multiply> {
   static constexpr std::string_view name = "Mul";
-  static constexpr auto intrinsic = detail::Intrinsic::multiply;
   template <class T>
   static constexpr T apply(T x, T y) {
     return detail::times(x, y);
@@ -107,9 +103,8 @@ struct MulNoNan : detail::Binary<dtypes::inexact> {
   }
 };
 
-struct Div : detail::Division<dtypes::numbers> {
+struct Div : detail::Division<dtypes::numbers>, detail::HasIntrinsic<detail::Intrinsic::divide> {
   static constexpr std::string_view name = "Div";
-  static constexpr auto intrinsic = detail::Intrinsic::divide;
   template <class T>
   static constexpr T apply(T x, T y) {
     return detail::quotient(x, y);
@@ -189,7 +184,7 @@ struct FloorMod : detail::Division<dtypes::reals> {
   }
 };
 
-struct Pow : detail::Binary<detail::signed_numbers> {
+struct Pow : detail::Binary<detail::signed_numbers>, detail::ChecksIntegers {
   using passes = detail::PassList<detail::ExpandPowers>;
   static constexpr std::string_view name = "Pow";
   template <class T>
@@ -216,9 +211,8 @@ struct Pow : detail::Binary<detail::signed_numbers> {
   }
 };
 
-struct Maximum : detail::Binary<dtypes::reals> {
+struct Maximum : detail::Binary<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::maximum> {
   static constexpr std::string_view name = "Maximum";
-  static constexpr auto intrinsic = detail::Intrinsic::maximum;
   template <class T>
   static constexpr T apply(T x, T y) {
     return detail::larger(x, y);
@@ -230,9 +224,8 @@ struct Maximum : detail::Binary<dtypes::reals> {
   }
 };
 
-struct Minimum : detail::Binary<dtypes::reals> {
+struct Minimum : detail::Binary<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::minimum> {
   static constexpr std::string_view name = "Minimum";
-  static constexpr auto intrinsic = detail::Intrinsic::minimum;
   template <class T>
   static constexpr T apply(T x, T y) {
     return detail::smaller(x, y);
@@ -244,9 +237,9 @@ struct Minimum : detail::Binary<dtypes::reals> {
   }
 };
 
-struct SquaredDifference : detail::Binary<detail::inexact_and_indices> {
+struct SquaredDifference : detail::Binary<detail::inexact_and_indices>,
+                           detail::HasIntrinsic<detail::Intrinsic::squared_difference> {
   static constexpr std::string_view name = "SquaredDifference";
-  static constexpr auto intrinsic = detail::Intrinsic::squared_difference;
   template <class T>
   static constexpr T apply(T x, T y) {
     const T difference = detail::minus(x, y);

@@ -18,7 +18,7 @@ struct AddN {
     PartialShape shape = op.shape(0);
     for (int i = 1; i < op.input_count(); ++i) shape = detail::merge_shapes(shape, op.shape(i));
     op.set_output(shape);
-    if (op.dtype(0) == DType::variant) op.set_list(0, summed_lists(op));
+    if (op.dtype(0) == DType::variant) detail::internals(op).set_list(0, summed_lists(op));
   }
   static void gradient(auto& op) {
     for (int i = 0; i < op.input_count(); ++i) op.pass(i, op.dy());
@@ -26,9 +26,9 @@ struct AddN {
 
  private:
   static detail::ListFact summed_lists(const Inference& op) {
-    detail::ListFact sum = op.list(0);
+    detail::ListFact sum = detail::internals(op).list(0);
     for (int i = 1; i < op.input_count(); ++i) {
-      const detail::ListFact term = op.list(i);
+      const detail::ListFact term = detail::internals(op).list(i);
       require(compatible(sum.length, term.length), "a list of {} items cannot be added to one of {}", term.length,
               sum.length);
       sum.length = detail::merge_dims(sum.length, term.length);

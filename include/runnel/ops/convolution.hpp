@@ -31,7 +31,7 @@ struct Convolution {
   }
 };
 
-struct ForwardConvolution : Convolution {
+struct ForwardConvolution : Convolution, AbsorbsPadding {
   using passes = PassList<FuseEpilogues>;
   static bool absorb_padding(Attributes& attributes, const Dims& amounts) {
     const int channels = attributes.get<std::string>("data_format") == "NCHW" ? 2 : 6;

@@ -38,8 +38,7 @@ struct WriteFile : detail::UsesFiles {
   }
 };
 
-struct RestoreV2 : detail::UsesFiles {
-  static constexpr bool runs_alone = true;
+struct RestoreV2 : detail::UsesFiles, detail::RunsAlone {
   static constexpr std::string_view name = "RestoreV2";
   static constexpr std::string_view signature =
       "prefix: string, tensor_names: string, shape_and_slices: string -> tensors: dtypes...";
@@ -48,8 +47,7 @@ struct RestoreV2 : detail::UsesFiles {
   static void infer(Inference& op) { detail::check_checkpoint_inputs(op, op.output_count()); }
 };
 
-struct SaveV2 : detail::UsesFiles {
-  static constexpr bool runs_alone = true;
+struct SaveV2 : detail::UsesFiles, detail::RunsAlone {
   static constexpr std::string_view name = "SaveV2";
   static constexpr std::string_view signature =
       "prefix: string, tensor_names: string, shape_and_slices: string, tensors: dtypes... ->";

@@ -31,7 +31,7 @@ struct ZerosLike {
   static constexpr bool stops_gradient = true;
   static void infer(Inference& op) {
     op.set_output(op.shape(0));
-    if (op.dtype(0) == DType::variant) op.set_list(0, op.list(0));
+    if (op.dtype(0) == DType::variant) detail::internals(op).set_list(0, detail::internals(op).list(0));
   }
 };
 

@@ -16,12 +16,12 @@ struct ShapeQuery {
   static constexpr std::string_view signature = "input: T -> output: out_type";
   static Attributes defaults() { return {{"out_type", DType::int32}}; }
 
-  static Elements elements_of(const Dims& dims, DType dtype) {
-    Elements elements;
+  static SymbolicElements elements_of(const Dims& dims, DType dtype) {
+    SymbolicElements elements;
     for (const Index dim : dims) {
       require(dtype != DType::int32 || dim <= std::numeric_limits<std::int32_t>::max(), "{} does not fit in int32",
               dim);
-      elements.push_back(is_known(dim) ? std::optional(dim) : std::nullopt);
+      elements.push_back(SymbolicInteger::of_dim(dim));
     }
     return elements;
   }
@@ -31,13 +31,13 @@ struct ShapeQuery {
 
 namespace ops {
 
-struct Shape : detail::ShapeQuery {
+struct Shape : detail::ShapeQuery, detail::KnowsElements {
   static constexpr std::string_view name = "Shape";
   static Dims answer(const PartialShape& input) { return input.dims(); }
   static void infer(Inference& op) {
     for (int i = 0; i < op.input_count(); ++i) op.set_output(i, {Index{op.shape(i).rank()}});
   }
-  static detail::Elements known_elements(Inference& op, int output) {
+  static detail::SymbolicElements known_elements(Inference& op, int output) {
     return elements_of(answer(op.shape(output)), op.output_dtype());
   }
 };
@@ -47,21 +47,21 @@ struct ShapeN : Shape {
   static constexpr std::string_view signature = "input: N*T -> output: N*out_type";
 };
 
-struct Size : detail::ShapeQuery {
+struct Size : detail::ShapeQuery, detail::KnowsElements {
   static constexpr std::string_view name = "Size";
   static Dims answer(const PartialShape& input) { return {input.size()}; }
   static void infer(Inference& op) { op.set_output({}); }
-  static detail::Elements known_elements(Inference& op, int /*output*/) {
+  static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
     return elements_of(answer(op.shape(0)), op.output_dtype());
   }
 };
 
-struct Rank : detail::ShapeQuery {
+struct Rank : detail::ShapeQuery, detail::KnowsElements {
   static constexpr std::string_view name = "Rank";
   static constexpr std::string_view signature = "input: T -> output: int32";
   static Dims answer(const PartialShape& input) { return {input.rank()}; }
   static void infer(Inference& op) { op.set_output({}); }
-  static detail::Elements known_elements(Inference& op, int /*output*/) {
+  static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
     return elements_of(answer(op.shape(0)), DType::int32);
   }
 };

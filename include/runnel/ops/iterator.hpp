@@ -35,10 +35,9 @@ struct GivesElement : IteratorOp {
 
 namespace ops {
 
-struct IteratorV2 {
+struct IteratorV2 : detail::HasRole<detail::Role::resource>, detail::MakesResource {
   static constexpr std::string_view name = "IteratorV2";
   static constexpr std::string_view signature = "-> handle: resource";
-  static constexpr detail::Role role = detail::Role::resource;
   static detail::Handle make_resource(const std::string& /*name*/, const Attributes& /*attributes*/,
                                       const Tensor& /*initial*/) {
     return std::make_shared<detail::IteratorObject>();

@@ -9,10 +9,10 @@ namespace runnel {
 namespace detail {
 
 /// The elements of the first `count` inputs, one after another.
-inline Elements joined_elements(Inference& op, int count) {
-  Elements all;
+inline SymbolicElements joined_elements(Inference& op, int count) {
+  SymbolicElements all;
   for (int i = 0; i < count; ++i) {
-    const Elements some = op.elements(i);
+    const SymbolicElements some = internals(op).symbolic_elements(i);
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;
@@ -56,11 +56,11 @@ void split_gradient(auto& op, int first, int axis_input) {
 
 namespace ops {
 
-struct ConcatV2 {
+struct ConcatV2 : detail::KnowsElements {
   static constexpr std::string_view name = "ConcatV2";
   static constexpr std::string_view signature = "values: N*T, axis: Tidx -> output: T";
   static void infer(Inference& op) { detail::infer_concatenation(op, 0, op.input_count() - 1); }
-  static detail::Elements known_elements(Inference& op, int /*output*/) {
+  static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
     return detail::joined_elements(op, op.input_count() - 1);
   }
   static void gradient(auto& op) { detail::split_gradient(op, 0, op.input_count() - 1); }
@@ -73,7 +73,7 @@ struct Concat {
   static void gradient(auto& op) { detail::split_gradient(op, 1, 0); }
 };
 
-struct Pack {
+struct Pack : detail::KnowsElements {
   static constexpr std::string_view name = "Pack";
   static constexpr std::string_view signature = "values: N*T -> output: T";
   static Attributes defaults() { return {{"axis", 0}}; }
@@ -85,7 +85,7 @@ struct Pack {
     const int axis = detail::normalize_axis(op.attribute<Index>("axis"), part.rank() + 1);
     op.set_output(detail::insert_dim(part.dims(), axis, op.input_count()));
   }
-  static detail::Elements known_elements(Inference& op, int /*output*/) {
+  static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
     return detail::joined_elements(op, op.input_count());
   }
   static void gradient(auto& op) {

@@ -41,7 +41,7 @@ struct EmptyTensorList : detail::ListOp<false> {
   static constexpr std::string_view signature = "element_shape: shape_type, max_num_elements: int32 -> handle: variant";
   static void infer(Inference& op) {
     op.integer(1);
-    op.set_list(0, {0, detail::item_shape_from_tensor(op, 0), std::nullopt});
+    detail::internals(op).set_list(0, {0, detail::item_shape_from_tensor(op, 0), std::nullopt});
   }
 };
 
@@ -50,20 +50,19 @@ struct TensorListReserve : detail::ListOp<false> {
   static constexpr std::string_view signature = "element_shape: shape_type, num_elements: int32 -> handle: variant";
   static void infer(Inference& op) {
     const Index length = detail::requested_length(op, 1);
-    op.set_list(0, {length, detail::item_shape_from_tensor(op, 0), std::nullopt});
+    detail::internals(op).set_list(0, {length, detail::item_shape_from_tensor(op, 0), std::nullopt});
   }
 };
 
-struct TensorListFromTensor : detail::ListOp<false> {
+struct TensorListFromTensor : detail::ListOp<false>, detail::HasListRole<detail::ListRole::cuts_tensor> {
   static constexpr std::string_view name = "TensorListFromTensor";
   static constexpr std::string_view signature =
       "tensor: element_dtype, element_shape: shape_type -> output_handle: variant";
-  static constexpr detail::ListRole list_role = detail::ListRole::cuts_tensor;
   static void infer(Inference& op) {
     const PartialShape shape = detail::plain(op.shape_of_rank_at_least(0, 1));
     const detail::ListFact list{shape.has_rank() ? shape[0] : unknown_dim, detail::item_shape_from_tensor(op, 1),
                                 std::nullopt};
-    op.set_list(0, with_item(list, detail::row_shape(shape)));
+    detail::internals(op).set_list(0, with_item(list, detail::row_shape(shape)));
   }
   static void gradient(auto& op) {
     const auto row = slice(shape_of(op.input()), Dims{1}, Dims{-1});
@@ -81,7 +80,7 @@ struct TensorListScatter : detail::ListOp<false> {
     detail::ListFact list{least ? std::max<Index>(*least, 0) : unknown_dim, PartialShape::unknown(), std::nullopt};
     list = infer_list_scatter(op, list, 0, 1, true);
     list.declared = detail::item_shape_from_tensor(op, 2);
-    op.set_list(0, list);
+    detail::internals(op).set_list(0, list);
   }
   static void gradient(auto& op) { op.pass(0, detail::gradient_rows(op, op.input(1), op.input(0))); }
 };
@@ -98,16 +97,16 @@ struct TensorListSplit : detail::ListOp<false> {
       "tensor: element_dtype, element_shape: shape_type, lengths: int64 -> output_handle: variant";
   static void infer(Inference& op) {
     const Index length = detail::plain(op.shape(2, 1))[0];
-    op.set_list(0, detail::infer_list_split(
-                       op, detail::ListFact{length, detail::item_shape_from_tensor(op, 1), std::nullopt}, 0, 2));
+    detail::internals(op).set_list(
+        0, detail::infer_list_split(op, detail::ListFact{length, detail::item_shape_from_tensor(op, 1), std::nullopt},
+                                    0, 2));
   }
 };
 
-struct TensorListGetItem : detail::ListRead<false> {
+struct TensorListGetItem : detail::ListRead<false>, detail::HasListRole<detail::ListRole::reads_item> {
   static constexpr std::string_view name = "TensorListGetItem";
   static constexpr std::string_view signature =
       "input_handle: variant, index: int32, element_shape: int32 -> item: element_dtype";
-  static constexpr detail::ListRole list_role = detail::ListRole::reads_item;
   static void gradient(auto& op) {
     const auto zeros = detail::list_of_zeros(op, shape_of(op.dy()));
     op.pass(0, op.make("TensorListSetItem", {zeros, op.input(1), op.dy()}));
@@ -135,9 +134,9 @@ struct TensorListPushBack : detail::ListOp<false> {
   static constexpr std::string_view signature =
       "input_handle: variant, tensor: element_dtype -> output_handle: variant";
   static void infer(Inference& op) {
-    detail::ListFact list = with_item(op.list(0), op.shape(1));
+    detail::ListFact list = with_item(detail::internals(op).list(0), op.shape(1));
     list.length = detail::add_dims(list.length, 1);
-    op.set_list(0, list);
+    detail::internals(op).set_list(0, list);
   }
   static void gradient(auto& op) {
     const auto item = op.input(1);
@@ -152,12 +151,12 @@ struct TensorListPopBack : detail::ListOp<false> {
   static constexpr std::string_view signature =
       "input_handle: variant, element_shape: int32 -> output_handle: variant, tensor: element_dtype";
   static void infer(Inference& op) {
-    detail::ListFact list = op.list(0);
-    if (op.runs_now()) list.length = actual_list(op).length();
+    detail::ListFact list = detail::internals(op).list(0);
+    if (detail::internals(op).runs_now()) list.length = actual_list(op).length();
     require(list.length != 0, "the list is empty");
     list.length = is_known(list.length) ? list.length - 1 : unknown_dim;
-    op.set_list(0, list);
-    op.set_output(1, op.runs_now() ? actual_item_shape(op, list.length) : item_shape(op));
+    detail::internals(op).set_list(0, list);
+    op.set_output(1, detail::internals(op).runs_now() ? actual_item_shape(op, list.length) : item_shape(op));
   }
   static void gradient(auto& op) { op.pass(0, op.make("TensorListPushBack", {op.dy(0), op.dy(1)})); }
 };
@@ -168,10 +167,12 @@ struct TensorListStack : detail::ListOp<false> {
   static Attributes defaults() { return {{"num_elements", -1}}; }
   static void infer(Inference& op) {
     const Index expected = std::max(op.attribute<Index>("num_elements"), unknown_dim);
-    const Index length = op.runs_now() ? actual_list(op).length() : op.list(0).length;
+    const Index length =
+        detail::internals(op).runs_now() ? actual_list(op).length() : detail::internals(op).list(0).length;
     require(compatible(length, expected), "the list must have {} items, but has {}", expected, length);
-    op.set_output(detail::stacked_shape(detail::merge_dims(length, expected),
-                                        op.runs_now() ? actual_list(op).common_shape({}, hint(op)) : item_shape(op)));
+    op.set_output(detail::stacked_shape(
+        detail::merge_dims(length, expected),
+        detail::internals(op).runs_now() ? actual_list(op).common_shape({}, hint(op)) : item_shape(op)));
   }
   static void gradient(auto& op) {
     op.pass(0, op.make("TensorListFromTensor", {op.dy(), slice(shape_of(op.dy()), Dims{1}, Dims{-1})}));
@@ -193,7 +194,9 @@ struct TensorListScatterIntoExistingList : detail::ListOp<false> {
   static constexpr std::string_view name = "TensorListScatterIntoExistingList";
   static constexpr std::string_view signature =
       "input_handle: variant, tensor: element_dtype, indices: int32 -> output_handle: variant";
-  static void infer(Inference& op) { op.set_list(0, infer_list_scatter(op, op.list(0), 1, 2, true)); }
+  static void infer(Inference& op) {
+    detail::internals(op).set_list(0, infer_list_scatter(op, detail::internals(op).list(0), 1, 2, true));
+  }
   static void gradient(auto& op) {
     const auto rows = detail::gradient_rows(op, op.input(2), op.input(1));
     op.pass(1, rows);
@@ -206,9 +209,9 @@ struct TensorListResize : detail::ListOp<false> {
   static constexpr std::string_view name = "TensorListResize";
   static constexpr std::string_view signature = "input_handle: variant, size: int32 -> output_handle: variant";
   static void infer(Inference& op) {
-    detail::ListFact list = op.list(0);
+    detail::ListFact list = detail::internals(op).list(0);
     list.length = detail::requested_length(op, 1);
-    op.set_list(0, list);
+    detail::internals(op).set_list(0, list);
   }
   static void gradient(auto& op) { op.pass(0, op.make(name, {op.dy(), op.make("TensorListLength", {op.input(0)})})); }
 };
@@ -222,7 +225,8 @@ struct TensorListElementShape : detail::ListOp<false> {
   static constexpr std::string_view name = "TensorListElementShape";
   static constexpr std::string_view signature = "input_handle: variant -> element_shape: shape_type";
   static void infer(Inference& op) {
-    if (const PartialShape declared = op.list(0).declared; declared.has_rank()) op.set_output({Index{declared.rank()}});
+    if (const PartialShape declared = detail::internals(op).list(0).declared; declared.has_rank())
+      op.set_output({Index{declared.rank()}});
   }
 };
 
@@ -245,8 +249,8 @@ struct TensorArrayV3 : detail::ListOp<true> {
   static void infer(Inference& op) {
     const Index length = detail::requested_length(op, 0);
     const detail::ListFact empty{op.attribute<bool>("dynamic_size") ? unknown_dim : length, hint(op), std::nullopt};
-    op.set_list(0, empty);
-    op.set_list(1, empty);
+    detail::internals(op).set_list(0, empty);
+    detail::internals(op).set_list(1, empty);
   }
 };
 
@@ -270,14 +274,18 @@ struct TensorArrayScatterV3 : detail::ListOp<true> {
   static constexpr std::string_view name = "TensorArrayScatterV3";
   static constexpr std::string_view signature =
       "handle: resource, indices: int32, value: T, flow_in: float32 -> flow_out: float32";
-  static void infer(Inference& op) { op.set_list(0, infer_list_scatter(op, known_list(op), 2, 1, false)); }
+  static void infer(Inference& op) {
+    detail::internals(op).set_list(0, infer_list_scatter(op, known_list(op), 2, 1, false));
+  }
 };
 
 struct TensorArraySplitV3 : detail::ListOp<true> {
   static constexpr std::string_view name = "TensorArraySplitV3";
   static constexpr std::string_view signature =
       "handle: resource, value: T, lengths: int64, flow_in: float32 -> flow_out: float32";
-  static void infer(Inference& op) { op.set_list(0, detail::infer_list_split(op, known_list(op), 1, 2)); }
+  static void infer(Inference& op) {
+    detail::internals(op).set_list(0, detail::infer_list_split(op, known_list(op), 1, 2));
+  }
 };
 
 struct TensorArrayConcatV3 : detail::ListConcat<true> {
@@ -297,8 +305,8 @@ struct TensorArrayGradV3 : detail::ListOp<true> {
   static constexpr std::string_view signature =
       "handle: resource, flow_in: float32 -> grad_handle: resource, flow_out: float32";
   static void infer(Inference& op) {
-    op.set_list(0, op.list(0));
-    op.set_list(1, known_list(op));
+    detail::internals(op).set_list(0, detail::internals(op).list(0));
+    detail::internals(op).set_list(1, known_list(op));
   }
 };
 

@@ -63,7 +63,7 @@ struct BatchProduct : MatrixProduct {
 
 namespace ops {
 
-struct MatMul : detail::MatrixProduct {
+struct MatMul : detail::MatrixProduct, detail::KeepsRowsApart {
   static constexpr std::string_view name = "MatMul";
   static constexpr std::string_view signature = "a: T, b: T -> product: T";
   static constexpr std::array flags = {"transpose_a", "transpose_b"};

@@ -8,9 +8,8 @@
 namespace runnel {
 namespace detail {
 
-struct NcclOp {
+struct NcclOp : HasRole<Role::collective> {
   using passes = PassList<JoinRanks>;
-  static constexpr Role role = Role::collective;
   static constexpr bool stateful = true;
   static constexpr DTypeSet types = {DType::float16, DType::float32, DType::float64, DType::int32, DType::int64};
 
@@ -38,7 +37,7 @@ namespace ops {
 
 /// Each rank has one node of this op. The nodes with the same `shared_name` form one exchange, and a run must need them
 /// all.
-struct NcclAllReduce : detail::NcclOp {
+struct NcclAllReduce : detail::NcclOp, detail::HasRanks {
   static constexpr std::string_view name = "NcclAllReduce";
   static constexpr std::string_view signature = "input: T -> data: T";
   static constexpr detail::Ranks ranks{detail::Ranks::Kind::all_reduce, name, name};
@@ -51,7 +50,7 @@ struct NcclAllReduce : detail::NcclOp {
 };
 
 /// Each input is one rank, on the device of the node that computes it. One of them must be on this node's own device.
-struct NcclReduce : detail::NcclOp {
+struct NcclReduce : detail::NcclOp, detail::HasRanks {
   static constexpr std::string_view name = "NcclReduce";
   static constexpr std::string_view signature = "input: num_devices*T -> data: T";
   static constexpr detail::Ranks ranks{detail::Ranks::Kind::reduce, "_NcclReduceRecv", "_NcclReduceSend"};
@@ -63,7 +62,7 @@ struct NcclReduce : detail::NcclOp {
 };
 
 /// The ranks are this node's device, and those of the nodes that read it.
-struct NcclBroadcast : detail::NcclOp {
+struct NcclBroadcast : detail::NcclOp, detail::HasRanks {
   static constexpr std::string_view name = "NcclBroadcast";
   static constexpr std::string_view signature = "input: T -> output: T";
   static constexpr detail::Ranks ranks{detail::Ranks::Kind::broadcast, "_NcclBroadcastSend", "_NcclBroadcastRecv"};

@@ -49,7 +49,7 @@ struct Padding {
 
 namespace ops {
 
-struct Pad : detail::Padding {
+struct Pad : detail::Padding, detail::PadsWithZeros {
   using passes = detail::PassList<detail::AbsorbPadding>;
   static constexpr std::string_view name = "Pad";
   static std::optional<Dims> zero_padding(Inference& op) { return op.integers(1); }

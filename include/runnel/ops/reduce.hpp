@@ -110,9 +110,8 @@ struct Sum : detail::AxisFold, detail::Summing {
   static void gradient(auto& op) { op.pass(0, broadcast_to(with_kept_dims(op, op.dy()), shape_of(op.input()))); }
 };
 
-struct Mean : Sum {
+struct Mean : Sum, detail::DividesByCount {
   static constexpr std::string_view name = "Mean";
-  static constexpr bool divides_by_count = true;
   static void gradient(auto& op) {
     const auto share = op.dy() / cast(folded_count(op), op.input().dtype());
     op.pass(0, broadcast_to(with_kept_dims(op, share), shape_of(op.input())));

@@ -18,9 +18,7 @@ namespace detail {
 /// What a segment without rows gives.
 enum class EmptySegment : std::uint8_t { zero, one, lowest_finite, highest_finite };
 
-struct Segmented {
-  static constexpr bool divides_by_count = false;
-};
+struct Segmented {};
 
 template <class CombiningRule, EmptySegment if_empty>
 struct Segments : Segmented {
@@ -66,9 +64,8 @@ struct SegmentSum : detail::SortedSegments<detail::Accumulate> {
   static void gradient(auto& op) { op.pass(0, gather(op.dy(), op.input(1))); }
 };
 
-struct SegmentMean : SegmentSum {
+struct SegmentMean : SegmentSum, detail::DividesByCount {
   static constexpr std::string_view name = "SegmentMean";
-  static constexpr bool divides_by_count = true;
   static void gradient(auto& op) {
     op.pass(0, gather(op.dy() / op.make("SegmentSum", {ones_like(op.input()), op.input(1)}), op.input(1)));
   }

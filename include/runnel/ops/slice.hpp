@@ -50,7 +50,7 @@ struct Slice {
   }
 };
 
-struct StridedSlice {
+struct StridedSlice : detail::KnowsElements {
   static constexpr std::string_view name = "StridedSlice";
   static constexpr std::string_view signature = "input: T, begin: Index, end: Index, strides: Index -> output: T";
   static Attributes defaults() {
@@ -64,11 +64,12 @@ struct StridedSlice {
     const auto is_settled = [](const auto& axis) { return axis.is_known || axis.index_at; };
     if (std::ranges::all_of(spec->axes, is_settled)) op.leave_values_to_kernel();
   }
-  static detail::Elements known_elements(Inference& op, int /*output*/) {
+  static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
     const auto spec = known_spec(op);
-    const detail::Elements input = op.shape(0).rank() == 1 ? op.elements(0) : detail::Elements();
+    const auto input =
+        op.shape(0).rank() == 1 ? detail::internals(op).symbolic_elements(0) : detail::SymbolicElements();
     if (!spec || input.empty() || !spec->axes[0].is_known) return {};
-    detail::Elements picked;
+    detail::SymbolicElements picked;
     for (Index i = 0; i < spec->axes[0].count; ++i) {
       picked.push_back(input[spec->axes[0].first + i * spec->axes[0].step]);
     }
@@ -132,7 +133,7 @@ struct SplitV {
   static void gradient(auto& op) { op.pass(0, concat(op.all_dys(), op.input(2))); }
 };
 
-struct Unpack {
+struct Unpack : detail::KnowsElements {
   static constexpr std::string_view name = "Unpack";
   static constexpr std::string_view signature = "value: T -> output: num*T";
   static Attributes defaults() { return {{"axis", 0}}; }
@@ -143,6 +144,12 @@ struct Unpack {
     require(compatible(value[axis], op.output_count()), "axis {} of {} is not of size {}", axis, value,
             op.output_count());
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::erase_dim(value.dims(), axis));
+  }
+  static detail::SymbolicElements known_elements(Inference& op, int output) {
+    if (op.shape(0).rank() != 1) return {};
+    const detail::SymbolicElements input = detail::internals(op).symbolic_elements(0);
+    if (input.empty()) return {};
+    return {input[output]};
   }
   static void gradient(auto& op) {
     op.pass(0, op.make("Pack", op.all_dys(), {{"axis", op.template attribute<Index>("axis")}}));

@@ -9,9 +9,8 @@
 namespace runnel {
 namespace detail {
 
-struct StackOp {
+struct StackOp : ActsWhenEmpty {
   static constexpr bool stateful = true;
-  static constexpr bool acts_when_empty = true;
   static constexpr DTypeSet types = dtypes::all | dtypes::handles;
 };
 
@@ -35,7 +34,7 @@ struct StackPopV2 : detail::StackOp {
   static constexpr std::string_view name = "StackPopV2";
   static constexpr std::string_view signature = "handle: resource -> elem: elem_type";
   static void infer(Inference& op) {
-    if (!op.runs_now()) return;
+    if (!detail::internals(op).runs_now()) return;
     const detail::TensorList& stack = detail::ListOp<true>::actual_list(op);
     require(stack.length() > 0, "the stack is empty");
     const auto* top = stack.shape_of(stack.length() - 1);

@@ -7,8 +7,7 @@
 namespace runnel {
 namespace detail {
 template <Role structural_role>
-struct Structural {
-  static constexpr Role role = structural_role;
+struct Structural : HasRole<structural_role> {
   static constexpr DTypeSet types = dtypes::all | dtypes::handles;
   static void infer(Inference& /*op*/) {}
 };

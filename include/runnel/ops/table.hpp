@@ -27,7 +27,7 @@ struct UsesTable {
 
 namespace ops {
 
-struct HashTableV2 : detail::TableHandle {
+struct HashTableV2 : detail::TableHandle, detail::MakesResource {
   static constexpr std::string_view name = "HashTableV2";
   static detail::Handle make_resource(const std::string& table, const Attributes& attributes,
                                       const Tensor& /*initial*/) {
@@ -35,7 +35,7 @@ struct HashTableV2 : detail::TableHandle {
   }
 };
 
-struct MutableHashTableV2 : detail::TableHandle {
+struct MutableHashTableV2 : detail::TableHandle, detail::MakesResource {
   static constexpr std::string_view name = "MutableHashTableV2";
   static detail::Handle make_resource(const std::string& table, const Attributes& attributes,
                                       const Tensor& /*initial*/) {

@@ -12,9 +12,8 @@
 namespace runnel {
 namespace ops {
 
-struct Abs : detail::Unary<detail::signed_reals> {
+struct Abs : detail::Unary<detail::signed_reals>, detail::HasIntrinsic<detail::Intrinsic::abs> {
   static constexpr std::string_view name = "Abs";
-  static constexpr auto intrinsic = detail::Intrinsic::abs;
   template <class T>
   static constexpr T apply(T x) {
     if constexpr (std::integral<T>) {
@@ -26,9 +25,8 @@ struct Abs : detail::Unary<detail::signed_reals> {
   static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Sign", {op.input()})); }
 };
 
-struct Neg : detail::Unary<detail::signed_numbers> {
+struct Neg : detail::Unary<detail::signed_numbers>, detail::HasIntrinsic<detail::Intrinsic::negate> {
   static constexpr std::string_view name = "Neg";
-  static constexpr auto intrinsic = detail::Intrinsic::negate;
   template <class T>
   static constexpr T apply(T x) {
     return detail::negated(x);
@@ -49,9 +47,8 @@ struct Sign : detail::Unary<detail::signed_numbers> {
   }
 };
 
-struct Square : detail::Unary<dtypes::numbers> {
+struct Square : detail::Unary<dtypes::numbers>, detail::HasIntrinsic<detail::Intrinsic::square> {
   static constexpr std::string_view name = "Square";
-  static constexpr auto intrinsic = detail::Intrinsic::square;
   template <class T>
   static constexpr T apply(T x) {
     return detail::times(x, x);
@@ -68,9 +65,8 @@ struct Reciprocal : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.make("ReciprocalGrad", {op.output(), op.dy()})); }
 };
 
-struct Sqrt : detail::Unary<dtypes::inexact> {
+struct Sqrt : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::sqrt> {
   static constexpr std::string_view name = "Sqrt";
-  static constexpr auto intrinsic = detail::Intrinsic::sqrt;
   template <class T>
   static constexpr T apply(T x) {
     return std::sqrt(x);
@@ -78,9 +74,8 @@ struct Sqrt : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.make("SqrtGrad", {op.output(), op.dy()})); }
 };
 
-struct Rsqrt : detail::Unary<dtypes::inexact> {
+struct Rsqrt : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::rsqrt> {
   static constexpr std::string_view name = "Rsqrt";
-  static constexpr auto intrinsic = detail::Intrinsic::rsqrt;
   template <class T>
   static constexpr T apply(T x) {
     return T{1} / std::sqrt(x);
@@ -88,9 +83,8 @@ struct Rsqrt : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.make("RsqrtGrad", {op.output(), op.dy()})); }
 };
 
-struct Exp : detail::Unary<dtypes::inexact> {
+struct Exp : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::exp> {
   static constexpr std::string_view name = "Exp";
-  static constexpr auto intrinsic = detail::Intrinsic::exp;
   template <class T>
   static constexpr T apply(T x) {
     return std::exp(x);
@@ -113,9 +107,8 @@ struct Expm1 : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() * exp(op.input())); }
 };
 
-struct Log : detail::Unary<dtypes::inexact> {
+struct Log : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::log> {
   static constexpr std::string_view name = "Log";
-  static constexpr auto intrinsic = detail::Intrinsic::log;
   template <class T>
   static constexpr T apply(T x) {
     return std::log(x);
@@ -174,9 +167,8 @@ struct Atan : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() / (1 + square(op.input()))); }
 };
 
-struct Erf : detail::Unary<dtypes::floats> {
+struct Erf : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::erf> {
   static constexpr std::string_view name = "Erf";
-  static constexpr auto intrinsic = detail::Intrinsic::erf;
   template <class T>
   static constexpr T apply(T x) {
     return std::erf(x);
@@ -184,9 +176,8 @@ struct Erf : detail::Unary<dtypes::floats> {
   static void gradient(auto& op) { op.pass(0, op.dy() * (2 * std::numbers::inv_sqrtpi) * exp(-square(op.input()))); }
 };
 
-struct Erfc : detail::Unary<dtypes::floats> {
+struct Erfc : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::erfc> {
   static constexpr std::string_view name = "Erfc";
-  static constexpr auto intrinsic = detail::Intrinsic::erfc;
   template <class T>
   static constexpr T apply(T x) {
     return std::erfc(x);

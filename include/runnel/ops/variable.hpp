@@ -15,7 +15,7 @@
 namespace runnel {
 namespace detail {
 
-struct VariableSource : Structural<Role::resource> {
+struct VariableSource : Structural<Role::resource>, MakesResource {
   static Handle make_resource(const std::string& name, const Attributes& attributes, const Tensor& initial) {
     const auto dtype = attributes.get<DType>("dtype");
     if (!dtypes::all.contains(dtype)) fail(Code::unimplemented, "variables of {} are not implemented", dtype);

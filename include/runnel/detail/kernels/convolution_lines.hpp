@@ -38,7 +38,7 @@ inline void offer_convolution_lines(Binding& op, const Window& window, const Sha
   if (!window.y.is_pointwise() || !window.x.is_pointwise() || filter[2] != window.channels) return;
   if (filter.size() > most_weights || window.x.output < least_pixels || !op.can_pack(1, DType::float32)) return;
   if (ImageLineKernel::suits(window, filter[3]))
-    op.offer_lines(std::make_shared<const PointwiseLines>(op, window, filter[3]));
+    internals(op).offer_lines(std::make_shared<const PointwiseLines>(op, window, filter[3]));
 }
 
 }  // namespace runnel::detail

@@ -85,7 +85,7 @@ class Gemm {
   void offer_lines(Binding& op, const GemmLines::Left& left) const
     requires std::same_as<Types, GemmTypes<float>>
   {
-    if (driver_->can_stream()) op.offer_lines(std::make_shared<const GemmLines>(driver_, left));
+    if (driver_->can_stream()) internals(op).offer_lines(std::make_shared<const GemmLines>(driver_, left));
   }
 
  private:

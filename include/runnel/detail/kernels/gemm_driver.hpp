@@ -17,7 +17,7 @@ class GemmDriver {
  public:
   [[gnu::cold]] GemmDriver(Binding& op, const GemmShape& shape, const Microkernel& kernel)
       : channels_(std::max<Index>(op.output_shape().rank() > 0 ? op.output_shape().back() : 1, 1)),
-        grid_(shape, kernel, repeated_across(op.epilogue(), shape.columns)),
+        grid_(shape, kernel, repeated_across(internals(op).epilogue(), shape.columns)),
         batches_(shape.batches),
         strides_(shape.weights),
         matrix_bytes_(static_cast<Index>(checked_bytes(layout().size(), layout().weight_bytes()))),
@@ -95,7 +95,7 @@ class GemmDriver {
   [[gnu::cold]] Packing pack_all(const Binding& op, const Tensor& source) const {
     // Panels are whole vectors, so a narrow matrix grows many times over.
     const std::size_t bytes = checked_bytes(multiply_dims(batches_.matrices(), matrix_bytes_), 1);
-    op.budget().check_room(bytes - std::min(bytes, source.byte_size()));
+    internals(op).budget().check_room(bytes - std::min(bytes, source.byte_size()));
     Tensor packed = Tensor::uninitialized(source.dtype(), {batches_.matrices(), layout().size()});
     for (Index matrix = 0; matrix < batches_.matrices(); ++matrix) {
       layout().pack(bytes_at(source.data()) + batches_.matrix_start(matrix) * layout().weight_bytes(), strides_,

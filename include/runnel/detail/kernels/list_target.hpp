@@ -18,7 +18,7 @@ inline Handle unused_array(const Call& call, DType dtype) {
   Handle array = unused_list(call);
   if (dtypes::handles.contains(dtype)) {
     object_as<TensorList>(array).is_listed = true;
-    add_handle_holder(call.context(), array);
+    add_handle_holder(internals(call).context(), array);
   }
   return array;
 }
@@ -36,7 +36,7 @@ class ListTarget {
   static ListTarget fresh(const Binding& op, int shape_input, std::optional<int> length_input = std::nullopt);
   /// The list in input 0. An array is always changed in place. A list is too if nothing else holds it, and else it is
   /// copied first.
-  static ListTarget existing(const Binding& op, bool is_array) { return {is_array, op.consumes(0)}; }
+  static ListTarget existing(const Binding& op, bool is_array) { return {is_array, internals(op).consumes(0)}; }
 
   TensorList& operator()(const Call& call) const;
 

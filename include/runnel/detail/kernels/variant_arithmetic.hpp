@@ -133,7 +133,8 @@ inline Launch bind_variant_zeros() {
 /// with more items set is the one that is changed in place.
 template <class Lazy = void>
 Launch bind_variant_sum(const Binding& op) {
-  return [count = op.input_count(), consumes = std::array{op.consumes(0), op.consumes(1)}](const Call& call) {
+  return [count = op.input_count(),
+          consumes = std::array{internals(op).consumes(0), internals(op).consumes(1)}](const Call& call) {
     const auto term = [&](int input) -> Handle& { return *call.variable<Handle>(input); };
     const bool swaps =
         count > 1 && holds_list(term(0)) && holds_list(term(1)) && count_set_items(term(1)) > count_set_items(term(0));

@@ -70,7 +70,7 @@ class WinogradConvolution {
         grid_(gemm_of(round_), kernel, {}),
         last_grid_(gemm_of((tiles_ - 1) % round_ + 1), kernel, {}),
         epilogue_loop_(vector_epilogue(op.instruction_set())),
-        epilogue_(op.epilogue(), outputs) {
+        epilogue_(internals(op).epilogue(), outputs) {
     if (!flips) {
       packed_ = op.packed(1, DType::float32, detail::format("Winograd {} {}", side, grid_.layout().key()),
                           [this](const Tensor& filter) {

@@ -184,7 +184,7 @@ inline void TensorList::resize(Index length) {
 }
 
 inline void TensorList::set(Index index, DType dtype, const Shape& shape, Address data, bool grows) {
-  require(dtype == rules_.dtype, "the list holds {}, not {}", rules_.dtype, dtype);
+  require(same_storage(dtype, rules_.dtype), "the list holds {}, not {}", rules_.dtype, dtype);
   require(fits(shape, rules_.item_shape), "the list's items are {}, not {}", rules_.item_shape, shape);
   if ((grows || rules_.grows) && index >= length()) resize(std::min(index, max_length) + 1);
   check_index(index);
@@ -212,7 +212,7 @@ inline Address TensorList::place(Index index, const Shape& shape) {
 }
 
 inline void TensorList::get(Index index, DType dtype, const Shape& shape, Address data) const {
-  require(dtype == rules_.dtype, "the list holds {}, not {}", rules_.dtype, dtype);
+  require(same_storage(dtype, rules_.dtype), "the list holds {}, not {}", rules_.dtype, dtype);
   if (const Shape* stored = shape_of(index)) {
     require(*stored == shape, "item {} of the list is {}, not {}", index, *stored, shape);
     copy_between(dtype, at(items_[index].offset), data, shape.size());

@@ -46,10 +46,10 @@ struct ListOp {
   static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
 
   static ListFact known_list(const Inference& op) {
-    ListFact list = op.list(0);
+    ListFact list = internals(op).list(0);
     if constexpr (is_array) {
       // In TensorFlow a flow only orders the ops, so a valid graph may pass the flow of another array here.
-      const ListFact flow = op.list(op.input_count() - 1);
+      const ListFact flow = internals(op).list(op.input_count() - 1);
       list.items = flow.length == list.length && flow.declared == list.declared ? flow.items : PartialShape::unknown();
     }
     return list;
@@ -82,7 +82,8 @@ struct ListRead : ListOp<is_array> {
   static constexpr bool only_reads = true;
   static void infer(Inference& op) {
     op.shape(1, 0);
-    op.set_output(op.runs_now() ? ListRead::actual_item_shape(op, *op.integer(1)) : ListRead::item_shape(op));
+    op.set_output(internals(op).runs_now() ? ListRead::actual_item_shape(op, *op.integer(1))
+                                           : ListRead::item_shape(op));
   }
 };
 
@@ -93,7 +94,7 @@ struct ListWrite : ListOp<is_array> {
     op.shape(1, 0);
     ListFact list = with_item(ListWrite::known_list(op), op.shape(2));
     if (grows(op)) list.length = unknown_dim;
-    op.set_list(0, list);
+    internals(op).set_list(0, list);
   }
 };
 
@@ -102,9 +103,9 @@ struct ListGather : ListOp<is_array> {
   static constexpr bool only_reads = true;
   static void infer(Inference& op) {
     const Index count = op.shape(1, 1)[0];
-    op.set_output(stacked_shape(
-        count, op.runs_now() ? ListGather::actual_list(op).common_shape(*op.integers(1), ListGather::hint(op))
-                             : ListGather::item_shape(op)));
+    op.set_output(stacked_shape(count, internals(op).runs_now() ? ListGather::actual_list(op).common_shape(
+                                                                      *op.integers(1), ListGather::hint(op))
+                                                                : ListGather::item_shape(op)));
   }
 };
 
@@ -134,12 +135,12 @@ inline ListFact infer_list_split(Inference& op, const ListFact& list, int tensor
 }
 
 template <bool is_array>
-struct ListLength : ListOp<is_array> {
+struct ListLength : ListOp<is_array>, KnowsElements {
   static constexpr bool only_reads = true;
   static void infer(Inference& op) { op.set_output({}); }
-  static Elements known_elements(Inference& op, int /*output*/) {
+  static SymbolicElements known_elements(Inference& op, int /*output*/) {
     const Index length = ListLength::known_list(op).length;
-    return {is_known(length) ? std::optional(length) : std::nullopt};
+    return {is_known(length) ? SymbolicInteger{length} : SymbolicInteger{}};
   }
 };
 

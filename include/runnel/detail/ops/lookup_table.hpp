@@ -111,8 +111,8 @@ inline TableEntries LookupTable::no_entries() const {
 }
 
 inline void LookupTable::require_dtypes(DType keys, DType values) const {
-  require(keys == key_dtype_ && values == value_dtype_, "the table {} maps {} to {}, not {} to {}", quote(name_),
-          key_dtype_, value_dtype_, keys, values);
+  require(keys == key_dtype_ && same_storage(values, value_dtype_), "the table {} maps {} to {}, not {} to {}",
+          quote(name_), key_dtype_, value_dtype_, keys, values);
 }
 
 inline Index LookupTable::size() const {

@@ -10,7 +10,7 @@
 namespace runnel {
 
 template <std::derived_from<detail::ActivationGradient> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::HasFormula {
   static Launch bind(Binding& op) {
     return op.dispatch<Op::types>([&]<class T>() {
       return detail::bind_binary(op, detail::binary_loop<Op, T>(op.instruction_set()), op.shape(0).dims());

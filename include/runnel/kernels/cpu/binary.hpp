@@ -66,12 +66,15 @@ inline std::optional<Epilogue> arithmetic_epilogue(Inference& op, int input, Int
 }  // namespace detail
 
 template <std::derived_from<detail::BinaryOp> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu>
+    : detail::ActsAsEpilogueIf<detail::HasIntrinsicAmong<Op, detail::Intrinsic::add, detail::Intrinsic::subtract,
+                                                         detail::Intrinsic::multiply>>,
+      detail::HasFormulaIf<Op::types.contains(DType::float32)> {
   using passes = detail::PassList<detail::FuseClusters, detail::FuseSizedClusters>;
 
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
-    if constexpr (requires { Op::if_shapes_clash; }) {
+    if constexpr (std::derived_from<Op, detail::AnswersWhenShapesClash>) {
       if (!detail::try_broadcast(op.shape(0), op.shape(1))) {
         return [](const Call& call) { *call.output<bool>() = Op::if_shapes_clash; };
       }
@@ -79,30 +82,25 @@ struct Kernel<Op, Cpu> {
     const auto bind_type = [&]<class T>() {
       return detail::bind_binary(op, detail::binary_loop<Op, T>(op.instruction_set()), op.shape(1).dims(), check<T>());
     };
-    if constexpr (requires { Op::takes_halves; }) {
+    if constexpr (std::derived_from<Op, detail::TakesHalves>) {
       return dispatch<types, Launch>(op.dtype(0), bind_type);
     } else {
       return op.dispatch<types>(bind_type);
     }
   }
 
-  static std::optional<detail::Epilogue> as_epilogue(Inference& op, int input, InstructionSet /*instructions*/)
-    requires(Op::intrinsic == detail::Intrinsic::add || Op::intrinsic == detail::Intrinsic::subtract ||
-             Op::intrinsic == detail::Intrinsic::multiply)
-  {
+  static std::optional<detail::Epilogue> as_epilogue(Inference& op, int input, InstructionSet /*instructions*/) {
     return detail::arithmetic_epilogue(op, input, Op::intrinsic);
   }
 
-  static detail::Formula formula(Inference& op, InstructionSet instructions)
-    requires(Op::types.contains(DType::float32))
-  {
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
     return detail::Formula::of_fold(op, detail::Primitive::of<Op>(detail::binary_loop<Op, float>(instructions)));
   }
 
  private:
   template <class T>
   static detail::OperandCheck check() {
-    if constexpr (std::integral<T> && requires { Op::check_integer(T{}); }) {
+    if constexpr (std::integral<T> && std::derived_from<Op, detail::ChecksIntegers>) {
       return [](const void* values, Index count) {
         std::for_each_n(static_cast<const T*>(values), count, [](T y) { Op::check_integer(y); });
       };

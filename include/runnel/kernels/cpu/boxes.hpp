@@ -92,10 +92,10 @@ struct BoxSuppression {
 template <class Lazy = void>
 std::vector<Tensor> selection_outputs(const Evaluation& op, const std::vector<ScoredBox>& selected, Index max_boxes) {
   const Shape shape = {op.attribute<bool>("pad_to_max_output_size") ? max_boxes : std::ssize(selected)};
-  std::vector results = {op.budget().zeros(DType::int32, shape)};
+  std::vector results = {internals(op).budget().zeros(DType::int32, shape)};
   std::ranges::transform(selected, results[0].mutable_values<std::int32_t>().begin(), &ScoredBox::box);
   if (op.output_count() > 2) {
-    Tensor& scores = results.emplace_back(op.budget().zeros(op.output_dtype(1), shape));
+    Tensor& scores = results.emplace_back(internals(op).budget().zeros(op.output_dtype(1), shape));
     dispatch<SuppressesBoxes::types>(scores.dtype(), [&]<class T>() {
       std::ranges::transform(selected, scores.mutable_values<T>().begin(),
                              [](const ScoredBox& box) { return T(box.score); });
@@ -141,8 +141,8 @@ struct Kernel<ops::NonMaxSuppression, Cpu> {
     const detail::BoxSuppression rule{op.input(2).item<std::int32_t>(), detail::checked_iou_threshold(iou_threshold),
                                       scalar(4, std::numeric_limits<float>::lowest()), scalar(5, 0)};
     require(rule.sigma >= 0, "soft_nms_sigma cannot be {}", rule.sigma);
-    const detail::Reservation reservation =
-        op.budget().reserve_array(op.input(1).size(), 5 * sizeof(float) + 2 * sizeof(detail::ScoredBox));
+    const detail::Reservation reservation = detail::internals(op).budget().reserve_array(
+        op.input(1).size(), 5 * sizeof(float) + 2 * sizeof(detail::ScoredBox));
     const std::vector<float> boxes = detail::floats_of(op.input(0));
     const std::vector<float> scores = detail::floats_of(op.input(1));
     const auto overlap = [&](Index a, Index b) {

@@ -11,7 +11,7 @@ Launch bind_collective_end(Binding& op);
 
 /// This kernel only waits for the exchange to end. The planner starts the exchange in an earlier step of its own.
 template <std::derived_from<detail::CollectiveV2Op> Op>
-struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
+struct Kernel<Op, Cpu> : detail::ServesEveryDevice, detail::HasStarter {
   static constexpr const detail::KernelEntry* starter = &detail::collective_start;
   static Launch bind(Binding& op) { return detail::bind_collective_end(op); }
 };

@@ -83,7 +83,7 @@ struct ComponentWise {
 }  // namespace detail
 
 template <>
-struct Kernel<ops::AddN, Cpu> {
+struct Kernel<ops::AddN, Cpu> : detail::HasFormula {
   template <DTypeSet types = ops::AddN::types>
   static Launch bind(Binding& op) {
     if (op.dtype(0) == DType::variant) return detail::bind_variant_sum(op);
@@ -110,7 +110,7 @@ struct Kernel<ops::AddN, Cpu> {
 };
 
 template <>
-struct Kernel<ops::BiasAdd, Cpu> {
+struct Kernel<ops::BiasAdd, Cpu> : detail::HasFormula, detail::ActsAsEpilogue {
   template <DTypeSet types = ops::BiasAdd::types>
   static Launch bind(Binding& op) {
     return op.dispatch<types>([&]<class T>() {
@@ -144,7 +144,7 @@ template <>
 struct Kernel<ops::BiasAddV1, Cpu> : Kernel<ops::BiasAdd, Cpu> {};
 
 template <>
-struct Kernel<ops::ClipByValue, Cpu> {
+struct Kernel<ops::ClipByValue, Cpu> : detail::HasFormula {
   template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::ClipByValue::types>([&]<class T>() {

@@ -169,7 +169,7 @@ class TransposedConvolution {
 }  // namespace detail
 
 template <>
-struct Kernel<ops::Conv2D, Cpu> {
+struct Kernel<ops::Conv2D, Cpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
 
   template <DTypeSet types = ops::Conv2D::types>

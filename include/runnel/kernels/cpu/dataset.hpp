@@ -31,7 +31,7 @@ inline data::Remainder dataset_remainder(const Evaluation& op) {
 /// Some inputs as tensors that own their elements. An input may borrow the memory of the run, which a dataset outlives.
 inline Components owned_inputs(const Evaluation& op, int first, int end) {
   Components kept;
-  for (int input = first; input < end; ++input) op.budget().count(kept.emplace_back(owned(op.input(input))));
+  for (int input = first; input < end; ++input) internals(op).budget().count(kept.emplace_back(owned(op.input(input))));
   return kept;
 }
 
@@ -49,7 +49,7 @@ inline bool leads_to_state(const Tensor& value) {
 inline std::vector<Tensor> extended_dataset(const Evaluation& op, StagePtr stage) {
   const bool shares_state =
       DatasetObject::of(op.input(0)).shares_state || node_function_shares_state(op, leads_to_state);
-  return DatasetObject::output(op.budget(), std::move(stage), shares_state);
+  return DatasetObject::output(internals(op).budget(), std::move(stage), shares_state);
 }
 
 /// The op's function, with the inputs between its first and its last `scalars` as further arguments.
@@ -98,14 +98,15 @@ struct Kernel<ops::RangeDataset, Cpu> {
     const auto types =
         op.has_attribute("output_types") ? op.attribute<std::vector<DType>>("output_types") : std::vector{DType::int64};
     require(types.size() == 1, "a range has one component, not {}", types.size());
-    if (types[0] == DType::int64) return detail::DatasetObject::output(op.budget(), std::move(range));
+    if (types[0] == DType::int64)
+      return detail::DatasetObject::output(detail::internals(op).budget(), std::move(range));
     const auto convert = [dtype = types[0]](const detail::Components& element, const auto& /*context*/) {
       detail::Components converted;
       dispatch<dtypes::integers | (dtypes::floats - dtypes::halves)>(
           dtype, [&]<class T>() { converted.push_back(Tensor::scalar(static_cast<T>(element[0].item<Index>()))); });
       return converted;
     };
-    return detail::DatasetObject::output(op.budget(),
+    return detail::DatasetObject::output(detail::internals(op).budget(),
                                          detail::map_stage(range, {.call = convert, .may_be_skipped = true}));
   }
 };
@@ -113,7 +114,7 @@ struct Kernel<ops::RangeDataset, Cpu> {
 template <>
 struct Kernel<ops::TensorDataset, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    return detail::DatasetObject::output(op.budget(),
+    return detail::DatasetObject::output(detail::internals(op).budget(),
                                          detail::tensors_stage(detail::owned_inputs(op, 0, op.input_count())));
   }
 };
@@ -121,7 +122,7 @@ struct Kernel<ops::TensorDataset, Cpu> {
 template <>
 struct Kernel<ops::TensorSliceDataset, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    return detail::DatasetObject::output(op.budget(),
+    return detail::DatasetObject::output(detail::internals(op).budget(),
                                          detail::slices_stage(detail::owned_inputs(op, 0, op.input_count())));
   }
 };
@@ -129,7 +130,7 @@ struct Kernel<ops::TensorSliceDataset, Cpu> {
 template <>
 struct Kernel<ops::TFRecordDataset, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    return detail::DatasetObject::output(op.budget(),
+    return detail::DatasetObject::output(detail::internals(op).budget(),
                                          detail::record_files_stage(op, op.input(0), op.input(1).item<std::string>()));
   }
 };
@@ -256,7 +257,7 @@ struct Kernel<ops::ZipDataset, Cpu> {
       stages.push_back(dataset.stage);
       shares_state = shares_state || dataset.shares_state;
     }
-    return detail::DatasetObject::output(op.budget(), detail::zip_stage(stages), shares_state);
+    return detail::DatasetObject::output(detail::internals(op).budget(), detail::zip_stage(stages), shares_state);
   }
 };
 

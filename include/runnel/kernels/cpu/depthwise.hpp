@@ -27,8 +27,8 @@ class DepthwiseConvolution {
         channels_(window.channels * multiplier),
         pixels_between_checks_(products_between_checks / window.y.filter / window.x.filter / channels_ + 1),
         loop_(vector_depthwise<T>(op.instruction_set())),
-        epilogue_(op.epilogue()),
-        zeros_(op.budget().zeros(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_})),
+        epilogue_(internals(op).epilogue()),
+        zeros_(internals(op).budget().zeros(dtype_of<T>, {std::max<Index>(window.x.input, 1), channels_})),
         lines_(op.scratch<const T*>(Shape{window.batch, window.y.output, window.y.filter}.size())) {
     op.count_operations(2 * static_cast<double>(op.output_shape().size() * window.y.filter * window.x.filter));
     if (multiplier == 1) return;
@@ -134,7 +134,7 @@ Launch bind_depthwise(Binding& op, const Window& window, Index multiplier) {
   const auto convolution = std::make_shared<const DepthwiseConvolution<T>>(op, window, multiplier);
   if constexpr (std::same_as<T, float>) {
     if (multiplier == 1 && ImageLineKernel::suits(window, window.channels)) {
-      op.offer_lines(std::make_shared<DepthwiseLines>(window, convolution));
+      internals(op).offer_lines(std::make_shared<DepthwiseLines>(window, convolution));
     }
   }
   return channels_last<T>(
@@ -144,7 +144,7 @@ Launch bind_depthwise(Binding& op, const Window& window, Index multiplier) {
 }  // namespace detail
 
 template <>
-struct Kernel<ops::DepthwiseConv2dNative, Cpu> {
+struct Kernel<ops::DepthwiseConv2dNative, Cpu> : detail::TakesEpilogue {
   using passes = detail::PassList<detail::ChainLines>;
 
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }

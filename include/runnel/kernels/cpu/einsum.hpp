@@ -181,7 +181,7 @@ Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
 }  // namespace detail
 
 template <>
-struct Kernel<ops::Einsum, Cpu> {
+struct Kernel<ops::Einsum, Cpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) {
     const std::optional<detail::EinsumSpec> spec = ops::Einsum::spec_of(op);
     // Which input has an axis of the ellipsis depends on the shapes.

@@ -30,7 +30,7 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
                                    const std::vector<std::string>& keys) {
   const Shape& batch = op.input(0).shape();
 
-  op.budget().check_array(multiply_dims(batch.size(), std::ssize(keys)), sizeof(ExampleFeature));
+  internals(op).budget().check_array(multiply_dims(batch.size(), std::ssize(keys)), sizeof(ExampleFeature));
   const ExampleFeatures found =
       find_example_features<std::string>(op.input(0).values<std::string>(), keys, op.stop_check());
   auto key = keys.begin();
@@ -38,7 +38,7 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
     op.stop_check().now();
     const std::string& name = *key++;
     ExampleColumn column(name, found.at(name), op.output_dtype(output));
-    op.budget().count(column.values);
+    internals(op).budget().count(column.values);
     return column;
   };
   std::vector<Tensor> outputs(op.output_count());
@@ -52,9 +52,10 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
   for (int i = 0; i < layout.dense; ++i, ++output) {
     const Dims& dims = layout.dense_shapes[i].dims();
     const Tensor& fallback = op.input(layout.first_default + i);
-    outputs[output] = ExampleLayout::is_padded(dims)
-                          ? padded_feature(next_column(output), batch, erase_dim(dims, 0), fallback, op.budget())
-                          : fixed_feature(next_column(output), batch, dims, fallback, op.budget());
+    outputs[output] =
+        ExampleLayout::is_padded(dims)
+            ? padded_feature(next_column(output), batch, erase_dim(dims, 0), fallback, internals(op).budget())
+            : fixed_feature(next_column(output), batch, dims, fallback, internals(op).budget());
   }
   for (int i = 0; i < layout.ragged; ++i, ++output) {
     const ExampleColumn column = next_column(output);

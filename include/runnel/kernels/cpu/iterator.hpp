@@ -87,7 +87,7 @@ inline std::optional<Components> next_declared_element(const Evaluation& op, Pip
           shapes.size());
   for (std::size_t i = 0; i < types.size(); ++i) {
     const Tensor& part = (*element)[i];
-    require(part.dtype() == types[i] && fits(part.shape(), shapes[i]),
+    require(detail::same_storage(part.dtype(), types[i]) && fits(part.shape(), shapes[i]),
             "component {} of the element is {} {}, but the node declares {} {}", i, part.dtype(), part.shape(),
             types[i], shapes[i]);
   }
@@ -156,7 +156,7 @@ struct Kernel<ops::IteratorGetNextAsOptional, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const auto optional = std::make_shared<detail::Optional>();
     for (Tensor& component : detail::next_of_iterator(op).value_or(detail::Components()))
-      optional->add(std::move(component), op.budget());
+      optional->add(std::move(component), detail::internals(op).budget());
     return {detail::handle_tensor(DType::variant, optional)};
   }
 };

@@ -49,7 +49,8 @@ inline Launch bind_array_gradient(const Binding& op) {
 }
 
 inline Launch bind_list_read(Binding& op) {
-  return [dtype = op.output_dtype(), shape = op.output_shape(), memory = op.output_on_device()](const Call& call) {
+  return [dtype = op.output_dtype(), shape = op.output_shape(),
+          memory = internals(op).output_on_device()](const Call& call) {
     input_list(call).get(*call.input<std::int32_t>(1), dtype, shape, {call.output(), memory});
   };
 }
@@ -57,14 +58,14 @@ inline Launch bind_list_read(Binding& op) {
 template <class Lazy = void>
 Launch bind_list_write(Binding& op, ListTarget target, bool grows) {
   return [target = std::move(target), grows, dtype = op.dtype(2), shape = op.shape(2),
-          memory = op.input_on_device(2)](const Call& call) {
+          memory = internals(op).input_on_device(2)](const Call& call) {
     write_list_item(call, target(call), *call.input<std::int32_t>(1), dtype, shape, {call.input(2), memory}, grows);
   };
 }
 
 inline Launch bind_list_push(Binding& op) {
   return [target = ListTarget::existing(op, false), dtype = op.dtype(1), shape = op.shape(1),
-          memory = op.input_on_device(1)](const Call& call) {
+          memory = internals(op).input_on_device(1)](const Call& call) {
     TensorList& list = target(call);
     list.set(list.length(), dtype, shape, {call.input(1), memory}, true);
   };
@@ -72,7 +73,7 @@ inline Launch bind_list_push(Binding& op) {
 
 inline Launch bind_list_pop(Binding& op) {
   return [target = ListTarget::existing(op, false), dtype = op.output_dtype(1), shape = op.output_shape(1),
-          memory = op.output_on_device(1)](const Call& call) {
+          memory = internals(op).output_on_device(1)](const Call& call) {
     TensorList& list = target(call);
     require(list.length() > 0, "the list is empty");
     list.get(list.length() - 1, dtype, shape, {call.output(1), memory});
@@ -83,7 +84,7 @@ inline Launch bind_list_pop(Binding& op) {
 /// Stacks the items that the input `indices` names, or without that input, all the items in order.
 inline Launch bind_list_gather(Binding& op, std::optional<int> indices) {
   return [rows = ListRows(op.output_dtype(), op.output_shape()), indices,
-          memory = op.output_on_device()](const Call& call) {
+          memory = internals(op).output_on_device()](const Call& call) {
     const TensorList& list = input_list(call);
     require(indices || list.length() == rows.count, "the list must have {} items, but has {}", rows.count,
             list.length());
@@ -102,7 +103,7 @@ inline Launch bind_list_gather(Binding& op, std::optional<int> indices) {
 template <class Lazy = void>
 Launch bind_list_scatter(Binding& op, ListTarget target, int tensor, std::optional<int> indices) {
   return [target = std::move(target), rows = ListRows(op.dtype(tensor), op.shape(tensor)), tensor, indices,
-          memory = op.input_on_device(tensor)](const Call& call) {
+          memory = internals(op).input_on_device(tensor)](const Call& call) {
     TensorList& list = target(call);
     if (!indices) list.resize(rows.count);
     const bool grows = !target.is_array && !target.length_input;
@@ -120,7 +121,7 @@ Launch bind_list_split(Binding& op, ListTarget target, int tensor, int lengths) 
   std::vector<Shape> shapes;
   for (const Index length : op.integers(lengths)) shapes.emplace_back(with_dim(op.shape(tensor).dims(), 0, length));
   return [target = std::move(target), shapes = std::move(shapes), dtype = op.dtype(tensor), tensor,
-          memory = op.input_on_device(tensor)](const Call& call) {
+          memory = internals(op).input_on_device(tensor)](const Call& call) {
     TensorList& list = target(call);
     if (!target.is_array) list.resize(std::ssize(shapes));
     require(list.rules().grows || list.length() == std::ssize(shapes),
@@ -143,7 +144,7 @@ inline std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape&
   PartialShape row = merge_shapes(rows_of(declared), rows_of(item_shape));
   const Index usual_length =
       merge_dims(declared.has_rank() ? declared[0] : unknown_dim, item_shape.has_rank() ? item_shape[0] : unknown_dim);
-  const Reservation reservation = op.budget().reserve_array(list.length(), 2 * sizeof(Index));
+  const Reservation reservation = internals(op).budget().reserve_array(list.length(), 2 * sizeof(Index));
   StopCheck stop = op.stop_check();
   Dims lengths;
   Index total = 0;
@@ -157,7 +158,7 @@ inline std::vector<Tensor> concat_list(const Evaluation& op, const PartialShape&
   }
   require(row.is_complete(), "no item of the list is set, and their rows are only known to be {}", row);
 
-  Tensor joined = op.budget().uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
+  Tensor joined = internals(op).budget().uninitialized(op.output_dtype(), insert_dim(row.dims(), 0, total));
   auto* next = static_cast<std::byte*>(joined.mutable_data());
   for (Index i = 0; i < list.length(); ++i) {
     const Shape shape = insert_dim(row.dims(), 0, lengths[i]);

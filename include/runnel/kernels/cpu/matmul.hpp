@@ -110,7 +110,7 @@ template <class Types, bool narrow_weights = false>
 }  // namespace detail
 
 template <std::derived_from<detail::MatrixProduct> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& /*op*/) { return true; }
 
   template <DTypeSet types = Op::types>
@@ -125,7 +125,7 @@ struct Kernel<Op, Cpu> {
 };
 
 template <>
-struct Kernel<ops::BatchMatMulV3, Cpu> {
+struct Kernel<ops::BatchMatMulV3, Cpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) {
     return op.dtype(0) == op.output_dtype() && op.dtype(1) == op.output_dtype();
   }
@@ -168,7 +168,7 @@ struct Kernel<ops::BatchMatMulV3, Cpu> {
       read_a(call.input(0), call[a], sizes[0]);
       read_b(call.input(1), call[b], sizes[1]);
       const std::array<void*, 3> operands = {call[a], call[b], call[c]};
-      product(call.with(operands.data()));
+      product(detail::internals(call).with(operands.data()));
       write(call[c], call.output(), sizes[2]);
     };
   }

@@ -166,7 +166,7 @@ inline Formula batch_norm_formula(Inference& op, InstructionSet instructions) {
 }  // namespace detail
 
 template <std::derived_from<detail::RowNormalization> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::HasFormula {
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     return op.dispatch<types>([&]<class T>() {
@@ -193,7 +193,7 @@ struct Kernel<Op, Cpu> {
 };
 
 template <std::derived_from<detail::BatchNormalization> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::HasFormula, detail::ActsAsEpilogue {
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     return op.dispatch<types>([&]<class T>() { return detail::BatchNormalizer(op); });

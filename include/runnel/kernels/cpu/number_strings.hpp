@@ -39,7 +39,7 @@ class NumberFormat {
     require(width_ <= most && precision <= most, "the width and the precision can be at most {}", most);
     if (fill_ == "#" && is_inexact) fail(Code::unimplemented, "the fill \"#\" is not implemented");
     if (scientific || shortest) notation_ = scientific ? std::chars_format::scientific : std::chars_format::general;
-    op.budget().check_array(op.shape(0).size(), 2 * std::max({width_, precision, Index{0}}));
+    internals(op).budget().check_array(op.shape(0).size(), 2 * std::max({width_, precision, Index{0}}));
     if (precision >= 0) precision_ = static_cast<int>(precision);
   }
 
@@ -202,8 +202,8 @@ struct Kernel<ops::StringFormat, Cpu> {
               "the template {} must have {} placeholders", detail::quote(pattern), op.input_count());
       text += rest.substr(0, next);
       if (input == op.input_count()) break;
-      detail::append_tensor_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0, op.budget(),
-                                    stop);
+      detail::append_tensor_summary(text, op.input(input), edge < 0 ? op.input(input).size() : edge, 0, 0,
+                                    detail::internals(op).budget(), stop);
       rest.remove_prefix(next + placeholder.size());
     }
     return {Tensor::scalar(text)};

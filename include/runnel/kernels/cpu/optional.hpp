@@ -13,7 +13,8 @@ template <std::derived_from<ops::OptionalNone> Op>
 struct Kernel<Op, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const auto optional = std::make_shared<detail::Optional>();
-    for (int i = 0; i < op.input_count(); ++i) optional->add(detail::owned(op.input(i)), op.budget());
+    for (int i = 0; i < op.input_count(); ++i)
+      optional->add(detail::owned(op.input(i)), detail::internals(op).budget());
     return {detail::handle_tensor(DType::variant, optional)};
   }
 };
@@ -42,7 +43,7 @@ struct Kernel<ops::OptionalGetValue, Cpu> {
 template <>
 struct Kernel<ops::FakeParam, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    return {op.budget().zeros(op.output_dtype(), ops::FakeParam::dims(op))};
+    return {detail::internals(op).budget().zeros(op.output_dtype(), ops::FakeParam::dims(op))};
   }
 };
 

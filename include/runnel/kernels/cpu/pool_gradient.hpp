@@ -58,7 +58,7 @@ class MaxPoolGradient {
         gradient_(op, 2),
         loop_(vector_maximum_gradient<T>(op.instruction_set())),
         finish_(vector_epilogue(op.instruction_set())),
-        epilogue_(op.epilogue()),
+        epilogue_(internals(op).epilogue()),
         is_buffered_(window.y.stride >= window.y.filter && !channels_first(op)) {
     for (Index y = 0; y < window.y.output; ++y)
       is_buffered_ = is_buffered_ && (top(y + 1) - top(y)) * line_ <= buffer_size;
@@ -181,7 +181,7 @@ struct Kernel<ops::AvgPoolGrad, Cpu> {
 };
 
 template <>
-struct Kernel<ops::MaxPoolGrad, Cpu> {
+struct Kernel<ops::MaxPoolGrad, Cpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
   template <class Lazy = void>
   static Launch bind(Binding& op) {

@@ -50,7 +50,7 @@ inline NestedSplits row_partition_inputs(const Evaluation& op) {
     require(kind == "ROW_SPLITS" || (kind == "VALUE_ROWIDS" && rows), "a row partition cannot be {} here", quote(kind));
     require(kind != "ROW_SPLITS" || partition.size() > 0, "the row splits cannot be empty");
     nested.push_back(kind == "ROW_SPLITS" ? checked_row_splits(partition, to_integers(partition).back())
-                                          : splits_of_row_ids(partition, *rows, op.budget()));
+                                          : splits_of_row_ids(partition, *rows, internals(op).budget()));
     require(!rows || *rows == std::ssize(nested.back()) - 1, "the row splits are not for {} rows", rows.value_or(0));
     rows = nested.back().back();
   }
@@ -115,7 +115,7 @@ std::vector<Tensor> ragged_range(const Evaluation& op) {
   for (Index row = 0; row < rows; ++row)
     splits[row + 1] = add_dims(splits[row], range_length(at(0, row), at(1, row), at(2, row)));
   Tensor split_tensor = index_vector(op.output_dtype(0), splits);
-  Tensor values = op.budget().uninitialized(dtype_of<T>, {splits.back()});
+  Tensor values = internals(op).budget().uninitialized(dtype_of<T>, {splits.back()});
   const std::span<T> written = values.mutable_values<T>();
   for (Index row = 0; row < rows; ++row) {
     const T start = at(0, row);
@@ -137,8 +137,8 @@ struct Kernel<ops::RaggedTensorToTensor, Cpu> {
     Dims dims = detail::bounding_dims(nested, values.shape());
     if (op.input(0).shape().rank() == 1)
       std::ranges::transform(dims, detail::to_integers(op.input(0)), dims.begin(), detail::merge_dims);
-    Tensor dense = op.budget().uninitialized(values.dtype(), dims);
-    op.budget().check_array(dense.size(), detail::longest_text(op.input(2)));
+    Tensor dense = detail::internals(op).budget().uninitialized(values.dtype(), dims);
+    detail::internals(op).budget().check_array(dense.size(), detail::longest_text(op.input(2)));
 
     detail::Layout spread{0, Dims(dims.size())};
     for (int axis = 0; axis < fallback.rank(); ++axis) {
@@ -164,7 +164,7 @@ struct Kernel<ops::RaggedTensorToSparse, Cpu> {
     const Tensor& values = op.input(op.input_count() - 1);
     const detail::NestedSplits nested = detail::nested_splits_inputs(op, op.input_count() - 1);
     const Dims dims = detail::bounding_dims(nested, values.shape());
-    Tensor indices = op.budget().uninitialized(DType::int64, {values.size(), std::ssize(dims)});
+    Tensor indices = detail::internals(op).budget().uninitialized(DType::int64, {values.size(), std::ssize(dims)});
     StopCheck stop = op.stop_check();
     for (Index entry = 0; entry < values.size(); ++entry, stop.after()) {
       Index* coordinates = &indices.mutable_values<Index>()[entry * dims.size()];
@@ -192,7 +192,7 @@ struct Kernel<ops::RaggedGather, Cpu> {
     const Index rows = std::ssize(nested[0]) - 1;
     for (const Index row : taken) require(row >= 0 && row < rows, "the index {} is outside [0, {})", row, rows);
 
-    const detail::MemoryBudget budget = op.budget();
+    const detail::MemoryBudget budget = detail::internals(op).budget();
     std::vector<Tensor> results;
     for (int axis = 1; axis < shape.rank(); ++axis) {
       budget.check_array(shape.size(0, axis), sizeof(Index));
@@ -229,7 +229,7 @@ struct Kernel<ops::RaggedBincount, Cpu> {
     const Dims splits = detail::checked_row_splits(op.input(0), std::ssize(bins));
     const Index size = detail::to_integers(op.input(2))[0];
     const bool is_binary = op.attribute<bool>("binary_output");
-    Tensor counts = op.budget().zeros(op.output_dtype(), {std::ssize(splits) - 1, size});
+    Tensor counts = detail::internals(op).budget().zeros(op.output_dtype(), {std::ssize(splits) - 1, size});
     dispatch<ops::RaggedBincount::types>(counts.dtype(), [&]<class T>() {
       using Sum = detail::WrappingSum<T>;
       const auto weights = op.input(3).values<T>();

@@ -30,7 +30,7 @@ inline std::shared_ptr<RandomSupply> random_supply_of(const Binding& op, std::st
   if (seed == 0 && seed2 == 0 && op.has_attribute(shared_seed_attribute)) {
     seed = op.attribute<Index>(shared_seed_attribute);
   }
-  return session_random_supply(op.environment(), name, seed, seed2);
+  return session_random_supply(internals(op).environment(), name, seed, seed2);
 }
 
 /// Finds the point in the generator's output at which each run of a node starts. For a stateless op, `input` is the
@@ -40,7 +40,7 @@ class RandomSource {
   RandomSource(const Binding& op, Seeding seeding, int input) : seeding_(seeding), input_(input) {
     if (seeding == Seeding::seed) seed_type_ = op.dtype(input);
     if (seeding == Seeding::attributes) {
-      supply_ = random_supply_of(op, op.node(), op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
+      supply_ = random_supply_of(op, internals(op).node(), op.attribute<Index>("seed"), op.attribute<Index>("seed2"));
     }
     if (op.has_attribute(rank_attribute)) {
       rank_ = op.attribute<Index>(rank_attribute);

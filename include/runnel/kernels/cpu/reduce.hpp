@@ -80,7 +80,7 @@ constexpr std::optional<RowFunction> row_function_of() {
 }  // namespace detail
 
 template <std::derived_from<detail::AxisFold> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::HasFormulaIf<detail::row_function_of<Op>().has_value()> {
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const Index results = op.output_shape().size();
@@ -104,7 +104,7 @@ struct Kernel<Op, Cpu> {
             stop.fill(part, each, Op::template identity<Total>());
             detail::reduce_into<Op>(nest, call.input<T>(0) + at * terms, part, stop);
             std::transform(part, part + each, call.output<T>() + at, [&](Total total) {
-              if constexpr (requires { Op::divides_by_count; }) total = detail::mean_of(total, terms);
+              if constexpr (std::derived_from<Op, detail::DividesByCount>) total = detail::mean_of(total, terms);
               return static_cast<T>(total);
             });
           }
@@ -113,9 +113,7 @@ struct Kernel<Op, Cpu> {
     });
   }
 
-  static detail::Formula formula(Inference& op, InstructionSet instructions)
-    requires(detail::row_function_of<Op>().has_value())
-  {
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
     const auto run = detail::ReducedRun::of(op.shape(0).dims(), op.integers(1).value_or(Dims()));
     if (!run || run->inner > 1) return {};
     return detail::Formula::of_rows(op, detail::row_primitive<*function>(instructions), run->outer);

@@ -20,7 +20,7 @@ namespace detail {
 inline Launch with_string_limit(const Binding& op, int input, Index written, Launch launch) {
   const Index size = op.shape(input).size();
   if (op.dtype(input) != DType::string || size == 0 || !launch) return launch;
-  return [=, inner = std::move(launch), budget = op.budget()](const Call& call) {
+  return [=, inner = std::move(launch), budget = internals(op).budget()](const Call& call) {
     budget.check_array(written / size, text_bytes(DType::string, call.input(input), size));
     inner(call);
   };
@@ -130,7 +130,7 @@ struct Kernel<Op, Cpu> {
         detail::bind_target_update(op, detail::Scatterer(op, op.shape(0), 1, 1, false, &detail::SliceUpdate::of<Rule>));
     const Index written = detail::multiply_dims(op.shape(1).size(), op.shape(0).size(1, op.shape(0).rank()));
     scatter = detail::with_string_limit(op, 2, written, std::move(scatter));
-    if constexpr (requires { Rule::check_integer(0); }) {
+    if constexpr (std::derived_from<Rule, detail::ChecksIntegers>) {
       if (dtypes::integers.contains(op.dtype(2))) {
         return [scatter = std::move(scatter), dtype = op.dtype(2), size = op.shape(2).size()](const Call& call) {
           dispatch<dtypes::integers>(dtype, [&]<class T>() {

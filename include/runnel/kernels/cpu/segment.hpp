@@ -75,7 +75,7 @@ struct Kernel<Op, Cpu> {
                                    detail::SliceUpdate::of<typename Op::Rule>(op.dtype(0), width), divide);
     };
     return op.dispatch<Op::types>([&]<class T>() {
-      if constexpr (Op::divides_by_count) return bind_with(&detail::divide_row<T>);
+      if constexpr (std::derived_from<Op, detail::DividesByCount>) return bind_with(&detail::divide_row<T>);
       return bind_with(nullptr);
     });
   }

@@ -87,7 +87,7 @@ struct StridedView {
 }  // namespace detail
 
 template <>
-struct Kernel<ops::Slice, Cpu> {
+struct Kernel<ops::Slice, Cpu> : detail::HasFormula {
   static Launch bind(Binding& op) {
     const Shape whole = op.shape(0);
     const Shape part = op.output_shape();
@@ -108,7 +108,7 @@ struct Kernel<ops::Slice, Cpu> {
 };
 
 template <>
-struct Kernel<ops::StridedSlice, Cpu> {
+struct Kernel<ops::StridedSlice, Cpu> : detail::HasFormula {
   static Launch bind(Binding& op) {
     detail::StridedView slice(op, true);
     return detail::bind_slice(op, {op.dtype(0), slice.counts, slice.layout}, std::move(slice.moving));
@@ -129,7 +129,7 @@ struct Kernel<ops::StridedSlice, Cpu> {
 };
 
 template <>
-struct Kernel<ops::Split, Cpu> {
+struct Kernel<ops::Split, Cpu> : detail::HasFormula {
   static Launch bind(Binding& op) { return detail::bind_split(op, 1, op.integer(0)); }
 
   static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
@@ -138,7 +138,7 @@ struct Kernel<ops::Split, Cpu> {
 };
 
 template <>
-struct Kernel<ops::SplitV, Cpu> {
+struct Kernel<ops::SplitV, Cpu> : detail::HasFormula {
   static Launch bind(Binding& op) { return detail::bind_split(op, 0, op.integer(2)); }
 
   static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
@@ -147,7 +147,7 @@ struct Kernel<ops::SplitV, Cpu> {
 };
 
 template <>
-struct Kernel<ops::Unpack, Cpu> {
+struct Kernel<ops::Unpack, Cpu> : detail::HasFormula {
   static Launch bind(Binding& op) { return detail::bind_split(op, 0, op.attribute<Index>("axis")); }
 
   static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {

@@ -93,8 +93,8 @@ inline std::vector<FeatureColumn> feature_columns(const Evaluation& op) {
   std::vector<FeatureColumn> columns;
   columns.reserve(sparse + dense);
   for (int i = 0; i < sparse; ++i)
-    columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i), op.budget());
-  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i), op.budget());
+    columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i), internals(op).budget());
+  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i), internals(op).budget());
   for (const FeatureColumn& column : columns) {
     require(column.rows() == columns[0].rows(), "cannot cross batches of {} and {} rows", columns[0].rows(),
             column.rows());
@@ -147,7 +147,7 @@ struct Kernel<ops::SparseFillEmptyRows, Cpu> {
     const Index rows = op.input(2).values<Index>()[0];
     const auto row_of = [&](Index entry) { return indices.values<Index>()[entry * rank]; };
 
-    const detail::MemoryBudget budget = op.budget();
+    const detail::MemoryBudget budget = detail::internals(op).budget();
     Tensor is_empty = budget.zeros(DType::boolean, {rows});
     budget.check_array(rows, sizeof(Index) + detail::longest_text(op.input(3)));
     Dims next(rows);  // first the number of entries in each row, then where its next one goes
@@ -190,7 +190,7 @@ struct Kernel<ops::SparseReshape, Cpu> {
     if (from == to) return {op.input(0), op.input(1)};
     const Index entries = op.input(0).shape()[0];
     const detail::IndexOperand indices(DType::int64, op.input(0).data());
-    Tensor moved = op.budget().uninitialized(DType::int64, {entries, to.rank()});
+    Tensor moved = detail::internals(op).budget().uninitialized(DType::int64, {entries, to.rank()});
     const std::span<Index> coordinates = moved.mutable_values<Index>();
     StopCheck stop = op.stop_check();
     for (Index entry = 0; entry < entries && to.rank() > 0; ++entry, stop.after()) {
@@ -269,11 +269,11 @@ struct Kernel<ops::SparseCross, Cpu> {
     const std::string separator =
         op.has_attribute("out_type") ? "_X_" : op.input(op.input_count() - 1).item<std::string>();
 
-    Tensor indices = op.budget().zeros(DType::int64, {total, 2});
-    Tensor crosses = op.budget().zeros(op.output_dtype(1), {total});
+    Tensor indices = detail::internals(op).budget().zeros(DType::int64, {total, 2});
+    Tensor crosses = detail::internals(op).budget().zeros(op.output_dtype(1), {total});
     std::size_t longest = separator.size() * columns.size();
     for (int input = 0; input < op.input_count(); ++input) longest += detail::longest_text(op.input(input));
-    if (!hashes) op.budget().check_array(total, longest);
+    if (!hashes) detail::internals(op).budget().check_array(total, longest);
     StopCheck stop = op.stop_check();
     for (Index row = 0, entry = 0; row < std::ssize(counts); ++row) {
       for (Index number = 0; number < counts[row];

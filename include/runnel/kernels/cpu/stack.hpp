@@ -22,8 +22,9 @@ struct Kernel<ops::StackV2, Cpu> : detail::ServesEveryDevice {
 template <>
 struct Kernel<ops::StackPushV2, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
-    op.output_on_device();
-    return [dtype = op.dtype(1), shape = op.shape(1), memory = op.input_on_device(1)](const Call& call) {
+    detail::internals(op).output_on_device();
+    return [dtype = op.dtype(1), shape = op.shape(1),
+            memory = detail::internals(op).input_on_device(1)](const Call& call) {
       auto& stack = detail::object_as<detail::TensorList>(*call.input<detail::Handle>(0));
       stack.set(stack.length(), dtype, shape, {call.input(1), memory}, true);
       detail::copy_between(dtype, {call.input(1), memory}, {call.output(), memory}, shape.size());
@@ -34,7 +35,8 @@ struct Kernel<ops::StackPushV2, Cpu> : detail::ServesEveryDevice {
 template <>
 struct Kernel<ops::StackPopV2, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
-    return [dtype = op.output_dtype(), shape = op.output_shape(), memory = op.output_on_device()](const Call& call) {
+    return [dtype = op.output_dtype(), shape = op.output_shape(),
+            memory = detail::internals(op).output_on_device()](const Call& call) {
       auto& stack = detail::object_as<detail::TensorList>(*call.input<detail::Handle>(0));
       require(stack.length() > 0, "the stack is empty");
       stack.get(stack.length() - 1, dtype, shape, {call.output(), memory});

@@ -93,7 +93,7 @@ struct Kernel<ops::StringJoin, Cpu> {
     Dims steps;
     for (int input = 0; input < op.input_count(); ++input) steps.push_back(op.shape(input).rank() == 0 ? 0 : 1);
     return [steps, size = op.output_shape().size(), separator = op.attribute<std::string>("separator"),
-            budget = op.budget()](const Call& call) {
+            budget = detail::internals(op).budget()](const Call& call) {
       std::size_t bytes = 0;
       for (int input = 0; input < std::ssize(steps); ++input) {
         const std::size_t own = detail::text_bytes(DType::string, call.input(input), steps[input] == 0 ? 1 : size);
@@ -120,7 +120,7 @@ struct Kernel<ops::ReduceJoin, Cpu> {
   static Launch bind(Binding& op) {
     const Shape shape = op.shape(0);
     const Dims strides = detail::row_major_strides(shape.dims());
-    op.budget().check_array(shape.size(), op.attribute<std::string>("separator").size());
+    detail::internals(op).budget().check_array(shape.size(), op.attribute<std::string>("separator").size());
     Dims kept = shape.dims();
     Dims joined_sizes;
     Dims joined_strides;
@@ -230,7 +230,7 @@ struct Kernel<ops::RegexReplace, Cpu> {
   static Launch bind(Binding& op) {
     return [size = op.shape(0).size(), regex = detail::Regex::compile(detail::text_operand(op, 1, "pattern")),
             rewrite = detail::text_operand(op, 2, "rewrite"), every_match = op.attribute<bool>("replace_global"),
-            budget = op.budget()](const Call& call) {
+            budget = detail::internals(op).budget()](const Call& call) {
       detail::RegexMatcher matcher(regex, call.stop_check(), rewrite);
       std::size_t written = 0;
       const auto check = [&](std::size_t more) { budget.check_array(written + more, 1); };

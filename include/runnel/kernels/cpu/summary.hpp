@@ -86,7 +86,7 @@ struct Kernel<ops::MergeSummary, Cpu> {
     std::set<std::string_view> tags;
     std::size_t bytes = 0;
     for (int input = 0; input < op.input_count(); ++input) {
-      op.budget().check_array(bytes += detail::bytes_held_by(op.input(input)), 1);
+      detail::internals(op).budget().check_array(bytes += detail::bytes_held_by(op.input(input)), 1);
       for (const std::string& summary : op.input(input).values<std::string>()) {
         for (const detail::SummaryValue& value : detail::read_summary_values(summary)) {
           require(value.tag.empty() || tags.insert(value.tag).second, "two summaries have the tag {}",

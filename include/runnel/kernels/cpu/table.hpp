@@ -180,7 +180,7 @@ struct Kernel<ops::InitializeTableFromTextFileV2, Cpu> {
     if (table.is_filled()) return {};  // several nodes may share a table, and each has its own initialiser
     const auto& path = op.input(1).item<std::string>();
     require(!path.empty(), "the file's name is empty");
-    const detail::MemoryBudget budget = op.budget();
+    const detail::MemoryBudget budget = detail::internals(op).budget();
     const auto read_columns = [&](const std::string& text) {
       const detail::VocabularyFile vocabulary(text, op.attribute<Index>("vocab_size"), op.stop_check());
       budget.check_room(text.size() + vocabulary.column_bytes(table.key_dtype(), budget) +
@@ -191,7 +191,7 @@ struct Kernel<ops::InitializeTableFromTextFileV2, Cpu> {
       };
       return std::pair{column("key_index", table.key_dtype()), column("value_index", table.value_dtype())};
     };
-    std::string text = detail::read_model_file(op.files(), path, budget);
+    std::string text = detail::read_model_file(detail::internals(op).files(), path, budget);
     try {
       auto [keys, values] = read_columns(std::exchange(text, {}));  // the text is gone before the index is made
       table.fill_once_taking(std::move(keys), std::move(values), op.stop_check());

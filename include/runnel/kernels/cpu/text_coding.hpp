@@ -145,7 +145,7 @@ struct Kernel<ops::UnicodeDecode, Cpu> {
     const detail::UnicodeErrors errors(op);
     const bool replaces_controls = op.attribute<bool>("replace_control_characters");
     // Each byte could become a code and an offset, in vectors that double as they grow.
-    const detail::Reservation reservation = op.budget().reserve_array(
+    const detail::Reservation reservation = detail::internals(op).budget().reserve_array(
         detail::text_bytes(DType::string, op.input(0).data(), op.input(0).size()), 4 * sizeof(Index));
     StopCheck stop = op.stop_check();
     Dims splits = {0};

@@ -22,8 +22,8 @@ inline std::vector<Tensor> split_into_rows(const Evaluation& op,
                                            FunctionRef<void(std::string_view, TokenList&)> split) {
   const Tensor& texts = op.input(0);
   // Each byte could become a token, with its two indices.
-  op.budget().check_room(text_bytes(DType::string, texts.data(), texts.size()) *
-                         (sizeof(std::string) + 2 * sizeof(Index)));
+  internals(op).budget().check_room(text_bytes(DType::string, texts.data(), texts.size()) *
+                                    (sizeof(std::string) + 2 * sizeof(Index)));
   TokenList tokens;
   Dims indices;
   Index longest = 0;
@@ -84,7 +84,7 @@ class NGramMaker {
         widths_(op.attribute<Dims>("ngram_widths")),
         pad_width_(op.attribute<Index>("pad_width")),
         keeps_short_rows_(op.attribute<bool>("preserve_short_sequences")),
-        budget_(op.budget()),
+        budget_(internals(op).budget()),
         stop_(op.stop_check()),
         word_bytes_(separator_.size() +
                     std::max({left_.size(), right_.size(), longest_text(op.input(0)), std::size_t{1}})) {}

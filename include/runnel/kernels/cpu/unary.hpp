@@ -15,7 +15,7 @@ namespace detail {
 template <class Op, class T>
 void scalar_unary(const void* from, void* to, Index count, [[maybe_unused]] float parameter) {
   const auto apply = [&](T x) {
-    if constexpr (requires { Op::parameter; }) {
+    if constexpr (std::derived_from<Op, HasParameter>) {
       return Op::apply(x, parameter);
     } else {
       return Op::apply(x);
@@ -50,15 +50,13 @@ inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
   };
 }
 
-template <class Op>
-concept Clamps = requires { Op::bounds; };
-
 }  // namespace detail
 
 template <std::derived_from<detail::UnaryOp> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::ActsAsEpilogueIf<std::derived_from<Op, detail::Clamps>>,
+                         detail::HasFormulaIf<Op::types.contains(DType::float32)> {
   /// A clamp is done in the epilogue of the layer before it, so a plain network needs no clusters.
-  using passes = std::conditional_t<detail::Clamps<Op>, detail::PassList<>,
+  using passes = std::conditional_t<std::derived_from<Op, detail::Clamps>, detail::PassList<>,
                                     detail::PassList<detail::FuseClusters, detail::FuseSizedClusters>>;
 
   template <DTypeSet types = Op::types>
@@ -68,15 +66,12 @@ struct Kernel<Op, Cpu> {
     });
   }
 
-  static std::optional<detail::Epilogue> as_epilogue(Inference& /*op*/, int /*input*/, InstructionSet /*instructions*/)
-    requires requires { Op::bounds; }
-  {
+  static std::optional<detail::Epilogue> as_epilogue(Inference& /*op*/, int /*input*/,
+                                                     InstructionSet /*instructions*/) {
     return detail::Epilogue{.clamp = {{Op::bounds.first, Op::bounds.second}}};
   }
 
-  static detail::Formula formula(Inference& op, InstructionSet instructions)
-    requires(Op::types.contains(DType::float32))
-  {
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
     const auto function = detail::Primitive::of<Op>(detail::unary_loop<Op, float>(instructions), parameter(op));
     detail::Formula formula;
     formula.outputs = {formula.apply(function, formula.input(op, 0))};
@@ -85,7 +80,7 @@ struct Kernel<Op, Cpu> {
 
  private:
   static float parameter([[maybe_unused]] const detail::NodeView& op) {
-    if constexpr (requires { Op::parameter; }) return op.attribute<float>(Op::parameter);
+    if constexpr (std::derived_from<Op, detail::HasParameter>) return op.attribute<float>(Op::parameter);
     return 0;
   }
 };

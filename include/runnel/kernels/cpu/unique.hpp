@@ -16,7 +16,7 @@ namespace detail {
 /// Gives equal values equal numbers, counting from 0 in the order in which they are first seen.
 class ValueNumbering {
  public:
-  explicit ValueNumbering(const Evaluation& op) : reservation_(op.budget()), stop_(op.stop_check()) {}
+  explicit ValueNumbering(const Evaluation& op) : reservation_(internals(op).budget()), stop_(op.stop_check()) {}
 
   Index count() const { return count_; }
 
@@ -106,8 +106,8 @@ Dims number_slices(const Tensor& tensor, int axis, const Evaluation& op) {
   const Shape& shape = tensor.shape();
   Dims of_elements = ValueNumbering(op).number_elements(tensor);
   if (shape.rank() == 1) return of_elements;
-  op.budget().check_array(shape[axis], sizeof(Dims));
-  const Reservation reservation = op.budget().reserve_array(shape.size(), 2 * sizeof(Index));
+  internals(op).budget().check_array(shape[axis], sizeof(Dims));
+  const Reservation reservation = internals(op).budget().reserve_array(shape.size(), 2 * sizeof(Index));
   std::vector<Dims> slices(shape[axis]);
   const Index run = shape.size(axis + 1, shape.rank());
   op.stop_check().for_each(shape.size(), [&](Index i) { slices[i / run % shape[axis]].push_back(of_elements[i]); });

@@ -118,7 +118,7 @@ class BoundUpdate final : public UpdateLineKernel {
 
 inline Launch bind_update(Binding& op, const UpdateInputs& inputs, std::string_view flag, UpdateLoop loop) {
   const auto update = std::make_shared<const BoundUpdate>(op, inputs, !flag.empty() && op.attribute<bool>(flag), loop);
-  if (!inputs.has_indices && op.dtype(0) == DType::float32) op.offer_lines(update);
+  if (!inputs.has_indices && op.dtype(0) == DType::float32) internals(op).offer_lines(update);
   return [update](const Call& call) { (*update)(call); };
 }
 

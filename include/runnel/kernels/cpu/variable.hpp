@@ -16,7 +16,7 @@ namespace detail {
 template <class Action>
 Launch on_locked_variable(Action action) {
   return [action = std::move(action)](const Call& call) {
-    Variable& variable = call.context().in_this_run(object_as<Variable>(*call.input<Handle>(0)));
+    Variable& variable = internals(call).context().in_this_run(object_as<Variable>(*call.input<Handle>(0)));
     const std::scoped_lock lock(variable);
     action(call, variable);
   };
@@ -25,7 +25,7 @@ Launch on_locked_variable(Action action) {
 }  // namespace detail
 
 template <std::derived_from<ops::VariableV2> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::HasReader {
   static constexpr const detail::KernelEntry* reader = &detail::kernel_entry<ops::ReadVariableOp, Cpu>;
 };
 
@@ -52,10 +52,10 @@ struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
 template <std::derived_from<ops::AssignVariableOp> Op>
 struct Kernel<Op, Cpu> : detail::ServesEveryDevice {
   static Launch bind(Binding& op) {
-    detail::DeviceMemory* const memory = op.place_port(1, op.memory_of_input(1));
+    detail::DeviceMemory* const memory = detail::internals(op).place_port(1, detail::internals(op).memory_of_input(1));
     // When the op runs once on a whole tensor, as it does in restoring a checkpoint, the variable can share that tensor
     // instead of copying it.
-    const Tensor whole = op.runs_now() && memory == nullptr ? op.value(1) : Tensor();
+    const Tensor whole = detail::internals(op).runs_now() && memory == nullptr ? op.value(1) : Tensor();
     if (whole) op.leave_unread(1);
     return detail::on_locked_variable(
         [whole, memory, dtype = op.dtype(1), shape = op.shape(1), keeps_shape = op.attribute<bool>("validate_shape")](

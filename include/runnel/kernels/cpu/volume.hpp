@@ -201,7 +201,7 @@ auto volume_pooler(const BoundVolume& window, BinaryLoop combine, T start, bool 
 }  // namespace detail
 
 template <std::derived_from<ops::Conv3D> Op>
-struct Kernel<Op, Cpu> {
+struct Kernel<Op, Cpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) { return !detail::VolumeWindow::has_channels_first(op); }
 
   template <DTypeSet types = Op::types>
