@@ -20,7 +20,8 @@ FunctionCaller FunctionCaller::of(const EvaluationInRun& node) {
         Engine::of<KernelSet<>>(SingleThreadedCpu(environment.instructions), InlineExecutor(), {}), {}, states);
     resources.limits->owns_holders = false;
     if (environment.files != nullptr) resources.files = std::make_shared<const Files>(*environment.files);
-    Program program = function.program().clone();  // so that a failure can be tried again
+    // Planning works on a copy, so that it can be tried again after a failure.
+    Program program = function.program().clone();
     run_passes(program, PassStage::place, PassStage::place, {&program.passes, {}});
     const RunControl folding = run.for_folding();
     // Optimising would fold a variable, and nothing would plan again when that changes.

@@ -12,12 +12,12 @@
 
 namespace runnel::detail {
 
-/// Calls the function of a dataset. Any threads may call it at once.
+/// Calls the function of a dataset. Several threads may call it at once.
 struct FunctionCaller {
-  /// For the function that the node names.
+  /// Makes a caller for the function that the node names, and plans that function if this is its first use.
   static FunctionCaller of(const EvaluationInRun& node);
 
-  /// A call stops with the run that it is made in, or without one, with the token.
+  /// A call is cancelled together with `run`. If `run` is null, `stop_token` cancels it.
   std::vector<Tensor> operator()(std::size_t count, FeedAt arguments, const RunControl* run,
                                  const std::stop_token& stop_token) const;
 

@@ -63,7 +63,7 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources, StopCheck s
   });
   WeightSet model_weights = optimizes ? weights_of(program_) : WeightSet();
   const auto fold = [&](Variable& variable) {
-    // A save reads its variables when it is alone, and not while it is planned.
+    // A save must read its variables while it runs alone, so they are not folded during planning.
     const Tensor value = !runs_alone_ && !written.contains(&variable) ? variable.fold() : Tensor();
     return value ? model_weights[Weight::identity(value)] = value : value;
   };

@@ -38,16 +38,16 @@ struct PlanResources {
 /// Changes a pruned program before it is checked.
 using ProgramEdit = std::optional<FunctionRef<void(Program&)>>;
 
-/// The program of a request: lowered, pruned, found able to run, and placed.
+/// Lowers and prunes the graph for a request, checks that the result can run, and assigns its steps to devices.
 Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
                          const PlanResources& resources, ProgramEdit edit = {});
 
-/// All that is decided once for a request, and the schedules for the shapes that it has met lately.
+/// Holds all that is decided once for a request, and caches the schedules for the most recent shapes of its feeds.
 class Plan {
  public:
   static constexpr std::size_t max_schedules = 32;
 
-  /// `stop` can end the folding of constants.
+  /// Runs the optimising passes on a placed program. `stop` can cancel the folding of constants.
   Plan(Program program, bool optimizes, PlanResources resources, StopCheck stop = {});
 
   const Program& program() const { return program_; }
@@ -55,21 +55,23 @@ class Plan {
   const Engine& engine() const { return resources_.engine; }
   const DeviceSet& devices() const { return engine().devices(); }
   std::span<Variable* const> written_variables() const { return written_; }
-  /// Such as a table, or an iterator, whose functions may write variables in turn.
+  /// Whether it may write a resource that is not a variable, such as a table, or an iterator whose functions may write
+  /// variables in turn.
   bool writes_other_objects() const { return writes_other_objects_; }
   /// Whether it saves or restores, and so must see no other run write meanwhile.
   bool runs_alone() const { return runs_alone_; }
-  /// False once a variable that it took for a constant, or for one of a fixed shape, has changed.
+  /// Whether the plan is still valid. It is not once a variable has changed whose value or shape it took to be fixed.
   bool is_current() const;
 
-  /// A recent one, or a new one.
+  /// Returns a cached schedule that fits the feeds, or else makes one and caches it.
   std::shared_ptr<const Schedule> schedule_for(FeedAt feeds, const RunControl& control);
   Schedule new_schedule(std::span<const Fact> feeds, DeviceMemory* results_memory = nullptr, StopCheck stop = {});
 
  private:
   Program program_;
   PlanResources resources_;
-  std::vector<std::uint64_t> revisions_;  // of the program's variables
+  /// The revision that each of the program's variables had when the plan was made.
+  std::vector<std::uint64_t> revisions_;
   std::vector<Variable*> written_;
   bool writes_other_objects_ = false;
   bool runs_alone_ = false;

@@ -31,7 +31,7 @@ class StepStatistics {
 
  private:
   const RunControl* control_;
-  std::optional<Trace> own_trace_;  // if the caller has none
+  std::optional<Trace> own_trace_;  // used only if the caller has given no trace
   Recorder::Mark beginning_{};
 };
 

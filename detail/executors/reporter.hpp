@@ -7,11 +7,12 @@
 
 namespace runnel::detail {
 
+/// Fills in the `RunMetadata` that the caller of a run has asked for.
 struct Reporter {
-  /// Empties the run's metadata, and gives the run a trace if it needs one for that. The result fills in the
-  /// statistics of the steps when it ends.
+  /// Clears the run's metadata, and gives the run a trace if the step statistics need one. Destroying the returned
+  /// object writes those statistics.
   std::shared_ptr<void> (*begin)(RunControl&);
-  /// After a success.
+  /// Adds the partition graphs and the placement, if they were asked for. It is called after a run has succeeded.
   void (*describe)(const Schedule&, const DeviceSet&, const RunOptions&);
 };
 

@@ -27,7 +27,7 @@ RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::opti
 std::optional<StepGate::Pass> pass_gate(const Plan& plan, const RunControl& control) {
   // A run with a `State` writes none of the session's variables.
   const bool writes_variables = !plan.written_variables().empty() && control.options.state == nullptr;
-  if (control.is_rehearsal || !(plan.runs_alone() || writes_variables || plan.writes_other_objects()))
+  if (control.is_warm_up || !(plan.runs_alone() || writes_variables || plan.writes_other_objects()))
     return std::nullopt;
   return std::optional<StepGate::Pass>(std::in_place, control.limits.gate,
                                        plan.runs_alone() ? StepGate::Mode::alone : StepGate::Mode::step,
@@ -40,7 +40,7 @@ void RunContext::parallel_for(Index count, Cost cost, RangeBody body, Index slic
   const bool flushes_denormals = control != nullptr && control->options.flush_denormals;
   const TraceLabel* label =
       trace != nullptr ? &detail::recorder_of(*trace).label(TraceCategory::task, step_label->name) : nullptr;
-  // Slices of many items begin at whole cache lines.
+  // Large slices are rounded up, so that each begins at a cache line.
   constexpr Index alignment = 64;
   if (slice > alignment) slice = round_up(slice, alignment);
 
@@ -52,7 +52,7 @@ void RunContext::parallel_for(Index count, Cost cost, RangeBody body, Index slic
       body(first, std::min(first + slice, last));
     }
   };
-  // A device of the host's may not survive an exception, so none leaves this body.
+  // A thread pool of the host program may not survive an exception, so the body catches them all.
   device.parallel_for(count, cost, [&](Index first, Index last) {
     try {
       const DenormalMode mode(flushes_denormals);
@@ -81,7 +81,7 @@ Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchp
                .overlaps_steps = schedule.precedence.has_value()} {
   if (control.options.state == nullptr) return;
   StreamVariables& state = detail::variables_of(*control.options.state);
-  state_claim_ = state.occupancy.claim("state");
+  state_hold_ = state.occupancy.acquire("state");
   state.check_serves(*plan.resources().states, plan.written_variables());
   context_.state = &state;
 }
@@ -112,8 +112,8 @@ void Run::execute() {
   if (options.metadata != nullptr) reporter.describe(*schedule_, plan_->devices(), options);
 }
 
-/// However a run ends, no accelerator is still at work on it. If one has failed, that is the cause: the host may just
-/// have stumbled over its results.
+/// However a run ends, this waits until the accelerators have finished its work. If one of them has failed, its error
+/// is the one reported, since the host may have failed only because it read that accelerator's bad results.
 void Run::run_and_wait(Execution& execution) {
   try {
     control_->options.on_calling_thread ? run_in_order() : plan_->engine().execute(execution);
@@ -190,9 +190,11 @@ std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, F
     return can_leave_host(schedule.fetch(i).dtype) ? schedule.results_memory : nullptr;
   };
   std::vector<Tensor> results(schedule.fetches.size());
-  std::optional<Reservation> reservation;  // until the results are the caller's
+  // The results count against the budget until they are handed to the caller.
+  std::optional<Reservation> reservation;
   const auto count = [&](std::size_t i, std::size_t bytes) {
-    constexpr std::size_t least_counted = 4096;  // so that a tiny run writes nothing that others share
+    // Small results are not counted, so that a tiny run does not write to the budget that all threads share.
+    constexpr std::size_t least_counted = 4096;
     if (bytes >= least_counted && memory_for(i) == nullptr)
       (reservation ? *reservation : reservation.emplace(budget)).add(bytes);
   };

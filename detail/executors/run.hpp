@@ -14,7 +14,8 @@
 
 namespace runnel::detail {
 
-/// A run from its caller's side: its clock starts, and its trace begins, before it has a plan.
+/// Spans a whole run as its caller sees it. The timeout and the trace start here, so they include the time for
+/// planning.
 class RunScope {
  public:
   /// Fails if the run is already cancelled.
@@ -34,18 +35,18 @@ class RunScope {
   std::optional<Activity> whole_;
 };
 
-/// Waits at the session's gate if the plan writes to the session, or saves it. A restore may outdate the plan
-/// meanwhile.
+/// Waits at the session's gate if the plan writes to the session or saves it, so that a save or a restore never
+/// overlaps a write. A restore may make the plan out of date during the wait.
 std::optional<StepGate::Pass> pass_gate(const Plan& plan, const RunControl& control);
 
-/// The steps of one schedule on their way through an executor.
+/// One execution of a schedule. It keeps track of which steps the executor has run, and of the first failure.
 class Run {
  public:
-  /// The frame's memory is the caller's to get from the scratchpad.
+  /// `memory` is for the frame. The caller takes it from `pad`, and it must have the schedule's `frame_bytes`.
   Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchpad& pad, RunControl& control);
 
   Frame& frame() { return frame_; }
-  /// Starts the frame, whose feeds and fetches are set, and has all the steps run.
+  /// Runs all the steps. The addresses of the feeds and the fetches must have been set in the frame.
   void execute();
 
  private:
@@ -62,19 +63,20 @@ class Run {
   const Schedule* schedule_;
   RunControl* control_;
   Frame frame_;
-  Occupancy::Hold state_claim_;
+  Occupancy::Hold state_hold_;
   RunContext context_;
   std::size_t steps_done_ = 0;
 
-  // Only for steps that overlap.
-  std::vector<std::atomic<int>> awaited_;  // for each step, how many others; or `has_run`
+  // The members below are used only when steps may run side by side.
+  /// For each step, the number of steps that it still waits for, or `has_run`.
+  std::vector<std::atomic<int>> awaited_;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
 };
 
 /// Runs a plan on tensors, and returns new ones.
 std::vector<Tensor> run_on_tensors(Plan& plan, FeedAt feeds, RunControl& control);
-/// The same with a schedule that fits the feeds, and perhaps a scratchpad to use if it is free.
+/// Runs a plan with a schedule that is known to fit the feeds. It uses the `preferred` scratchpad if that is free.
 std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, FeedAt feeds, RunControl& control,
                                    Scratchpad* preferred = nullptr);
 

@@ -27,7 +27,8 @@ class RefinerState {
       if (evaluate) progress.refinement.evaluate(value);
       return progress.program.values[value];
     } catch (...) {
-      progress_.reset();  // it stopped halfway, and other questions may still have answers
+      // The lowering stopped halfway. The next query starts afresh, since it may not need the broken node.
+      progress_.reset();
       throw;
     }
   }
@@ -35,7 +36,8 @@ class RefinerState {
  private:
   struct Progress {
     Program program;
-    KernelStates states{MemoryBudget({.tensor_bytes = max_buffer_bytes})};  // a shape takes no memory
+    /// The limit on tensors is as high as it can be, since inferring a shape allocates no tensor of that shape.
+    KernelStates states{MemoryBudget({.tensor_bytes = max_buffer_bytes})};
     LoweringContext context;
     ProgramBuilder builder{program};
     Lowering lowering{context, builder};

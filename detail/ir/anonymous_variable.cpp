@@ -9,7 +9,8 @@
 namespace runnel::detail {
 namespace {
 
-/// A VarHandleOp with TensorFlow's name for no name, which makes another variable each time that it runs.
+/// A VarHandleOp whose shared name is TensorFlow's marker for an anonymous resource. It makes a new variable each time
+/// that it runs.
 struct AnonymousVariable {
   static constexpr std::string_view name = "VarHandleOp";
   static constexpr std::string_view signature = "-> resource: resource";

@@ -114,7 +114,7 @@ std::vector<Operand> ProgramBuilder::merge(const std::string& name, std::span<co
   const std::optional<ValueId> parent = rejoined(inputs);
   const ValueId guard = parent.value_or(outputs[2].value);
   if (!parent) flags_[guard] = {};
-  // What every branch hands on unchanged needs no copy, and stays known to be itself.
+  // A value that every branch passes on unchanged needs no copy, and what is known about it stays known.
   const bool unchanged = std::ranges::count(inputs, inputs[0].value, &Operand::value) == std::ssize(inputs);
   return {unchanged ? inputs[0].under(guard) : Operand{outputs[0].value, guard, sound == inputs.end()},
           outputs[1].under(guard)};
@@ -130,7 +130,8 @@ void ProgramBuilder::require_live(const Operand& operand, ValueId within, const 
 
 std::vector<Operand> ProgramBuilder::loop(Operation operation, const Loop& loop, ValueId guard) {
   Program& body = *loop.body;
-  // What a trip hands on unchanged is not carried. Variables, weights and lengths are so known inside the loop.
+  // A value that an iteration passes on unchanged is made a loop invariant. So variables, weights and lengths stay
+  // known inside the loop.
   const std::vector<Program::Input> feeds = std::exchange(body.feeds, {});
   std::vector<Operand> inputs;
   std::map<ValueId, Operand> invariants;

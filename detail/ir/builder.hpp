@@ -14,16 +14,18 @@
 
 namespace runnel::detail {
 
-/// An edge of a graph, in a program. Where TensorFlow would pass a dead tensor, its guard is not set.
+/// The program's form of an edge of the graph: a value and its guard. Where TensorFlow would pass a dead tensor, the
+/// guard is not set.
 struct Operand {
   ValueId value = none;
   ValueId guard = none;
-  /// It comes of a node that cannot run.
+  /// Whether it comes from a node that cannot run.
   bool failed = false;
-  /// For a reference, whose value is the variable's handle: the variable, and the op that reads it.
+  /// If the edge is a reference, `value` is the variable's handle, and these are the variable and the op that reads it.
   Variable* variable = nullptr;
   const KernelEntry* reader = nullptr;
-  int resource_request = none;  // of a handle: the request for a device of the node that names its object
+  /// If it is a resource's handle, the device request of the node that declares the resource.
+  int resource_request = none;
 
   Operand under(ValueId flag) const { return {value, flag, failed, variable, reader, resource_request}; }
 };
@@ -33,59 +35,61 @@ class ProgramBuilder {
  public:
   explicit ProgramBuilder(Program& program) : program_(&program) {}
 
-  /// Of the elements, if it is a reference.
+  /// Returns the operand's dtype. For a reference, that is the dtype of the variable's elements.
   DType dtype(const Operand& operand) const {
     return operand.variable != nullptr ? operand.variable->dtype() : program_->values[operand.value].dtype;
   }
   void learn_dtype(const Operand& operand, DType dtype);
 
-  /// The steps that are added from now on are for this node of the graph.
-  void work_for(std::size_t node) { origin_ = node; }
+  /// Makes this node of the graph the `origin` of the steps that are added from now on.
+  void set_origin(std::size_t node) { origin_ = node; }
 
-  /// A value that no step computes.
+  /// Adds a value that no step computes, such as a constant or a feed.
   Operand given(Fact fact, ValueId guard = none);
-  /// The next feed of a nested program, for which the enclosing one passes `outer`.
+  /// Adds a feed to a nested program, for which the enclosing program passes `outer`.
   Operand argument(const Operand& outer, DType dtype);
 
   std::vector<Operand> add(Step step, std::span<const Operand> inputs, ValueId guard);
   Operand fail(const std::string& name, Failure failure, std::span<const Operand> inputs, ValueId guard);
-  /// Makes sure that the step which computes it runs.
+  /// Makes sure that the step which computes the operand runs, even if nothing reads its result.
   void pin(const Operand& operand);
 
-  /// The variable's value at this point, if the operand is a reference; else the operand.
+  /// If the operand is a reference, adds a step that reads the variable and returns its result. Any other operand is
+  /// returned as it is.
   Operand read(const std::string& name, const Operand& operand, ValueId guard);
 
-  /// The flag that is set when both are.
+  /// Returns a flag that is set exactly when both `a` and `b` are.
   ValueId both(ValueId a, ValueId b);
-  /// `count` flags, of which one is set whenever `guard` is.
+  /// Adds a branch step and returns its `count` flags, of which `input` selects one whenever `guard` is set.
   std::vector<ValueId> branch(const std::string& name, const Operand& input, ValueId guard, Selector selector,
                               int count);
-  /// The first of the inputs whose guard is set, and its position.
+  /// Adds a merge step, and returns its value (the first input whose guard is set) and that input's position.
   std::vector<Operand> merge(const std::string& name, std::span<const Operand> inputs);
   /// Fails a run in which `within` is set and the operand's guard is not.
   void require_live(const Operand& operand, ValueId within, const std::string& what);
 
-  /// What one trip of a loop does, in the program of another builder.
+  /// Describes one iteration of a loop, whose body another builder has built.
   struct Loop {
     std::shared_ptr<Program> body;
-    std::vector<Operand> initial{};  // in this program, for each feed of the body
-    std::vector<ValueId> flags{};    // stops, goes on
-    std::vector<Operand> next{};     // for each feed
+    std::vector<Operand> initial{};  // the first value of each feed of the body, in this program
+    std::vector<ValueId> flags{};    // the flags `stops` and `goes_on`, in that order
+    std::vector<Operand> next{};     // the value of each feed in the next iteration
     std::vector<Operand> exits{};
   };
-  /// Returns the exits, in this program.
+  /// Adds the loop's step, and returns its exits as operands of this program.
   std::vector<Operand> loop(Operation operation, const Loop& loop, ValueId guard);
 
  private:
   struct Flag {
-    ValueId parent = none;  // which it implies
+    ValueId parent = none;  // the flag that is always set when this one is
     int depth = 1;
     StepId branch = none;
   };
 
   bool implies(ValueId a, ValueId b) const;
   int depth(ValueId flag) const { return flag == none ? 0 : flags_.at(flag).depth; }
-  /// Their common parent, if the guards are the flags of one branch step, each once.
+  /// If the inputs' guards cover all the flags of one branch step, or are all the same, returns the guard that holds
+  /// after they are merged.
   std::optional<ValueId> rejoined(std::span<const Operand> inputs) const;
 
   Program* program_;

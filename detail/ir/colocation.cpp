@@ -65,9 +65,9 @@ Colocation::Request Colocation::request_of(DeviceRequestId group) const {
   });
 
   Request request;
-  const auto hear = [&](const DeviceRequest& device_request, bool may_lose) {
+  const auto merge_request = [&](const DeviceRequest& device_request, bool is_soft) {
     const DeviceName asked = parsed(device_request);
-    if (!may_lose && !asked.agrees_with(request.device)) {
+    if (!is_soft && !asked.agrees_with(request.device)) {
       fail(Code::invalid_argument, "the nodes {} and {} must share a device, but ask for {} and {}",
            quote(request.node), quote(device_request.node), quote(to_string(request.device)),
            quote(device_request.device));
@@ -75,11 +75,11 @@ Colocation::Request Colocation::request_of(DeviceRequestId group) const {
     if (request.device == DeviceName()) request.node = device_request.node;
     request.device.complete_from(asked);
   };
-  for (const DeviceRequest* member : members) hear(*member, devices_->is_soft() || member->is_soft);
-  // What a node of a function leaves open, its calls decide.
+  for (const DeviceRequest* member : members) merge_request(*member, devices_->is_soft() || member->is_soft);
+  // If a node of a function leaves part of its device open, the nodes that call the function fill it in.
   for (const DeviceRequest* member : members) {
     for (DeviceRequestId call = member->caller; call != none; call = requests_[call].caller)
-      hear(requests_[call], true);
+      merge_request(requests_[call], true);
   }
   return request;
 }

@@ -9,10 +9,11 @@
 
 namespace runnel::detail {
 
-/// The number of a node's request for a device. The nodes of a graph, or of one call, are numbered in a row.
+/// The number of a node's request for a device. The nodes of a graph, or of one call, have consecutive numbers.
 using DeviceRequestId = int;
 
-/// The devices that nodes ask for, and which nodes must share one. A name is read only once a run needs its group.
+/// Records the devices that nodes request, and the groups of nodes that must share a device. A device name is parsed
+/// only when a run needs a node of its group.
 
 class Colocation {
  public:
@@ -20,17 +21,17 @@ class Colocation {
 
   /// Adds the nodes of the graph or of one call, joined as their `_class` says. Returns the first one's number.
   DeviceRequestId add_nodes(const Graph& graph, const std::string& prefix, DeviceRequestId caller);
-  /// A node that uses a variable or a table goes where that is, whatever it asks for.
+  /// Puts a node that uses a variable or a table in the group of that resource, whose request wins over the node's own.
   void follow(DeviceRequestId user, DeviceRequestId resource);
 
   DeviceRequestId group(DeviceRequestId device_request);
 
   struct Request {
     DeviceName device{};
-    std::string node{};  // that asks for it
+    std::string node{};  // the node that requested the device, for error messages
   };
-  /// What the members of a group ask for together. If they clash, the first wins with soft placement, and it fails
-  /// without.
+  /// Merges the requests of a group's members. If they conflict, the first wins under soft placement; otherwise this
+  /// fails.
   Request request_of(DeviceRequestId group) const;
 
  private:
@@ -39,7 +40,7 @@ class Colocation {
     std::string device;
     DeviceRequestId caller;
     DeviceRequestId parent;
-    DeviceRequestId next_member;  // in a ring
+    DeviceRequestId next_member;  // the members of a group form a circular list
     bool is_soft = false;         // it yields to the other members, as if soft placement were on
   };
 

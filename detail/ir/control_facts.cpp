@@ -9,7 +9,7 @@
 namespace runnel::detail {
 namespace {
 
-/// A fact for another program, which numbers its unknown dimensions by itself.
+/// Copies a fact without its value and its symbols, for use in another program, which has symbols of its own.
 Fact without_value(const Fact& fact) {
   return {.dtype = fact.dtype, .shape = plain(fact.shape), .list = fact.list, .quantization = fact.quantization};
 }
@@ -22,7 +22,7 @@ bool is_true(DType dtype, const void* scalar) {
                                                       [&]<class T>() { return *static_cast<const T*>(scalar) != T{}; });
 }
 
-/// The inputs of a merge step that a run could take.
+/// Returns the positions of those inputs of a merge step that are not known to be dead.
 std::vector<int> choices(const Step& step, std::span<const Fact> facts) {
   std::vector<int> positions;
   for (int i = 0; i < std::ssize(step.merged_values()); ++i) {
@@ -77,10 +77,11 @@ void infer_merge(const Step& step, std::span<Fact> facts) {
   std::optional<Fact> merged;
   for (const int position : positions) {
     const Fact& fact = facts[step.merged_values()[position]];
-    if (fact.dtype != DType::invalid) merged = merged ? either_fact(*merged, fact) : fact;  // else its branch fails
+    // An input with no dtype comes from a branch that fails, and so says nothing about the result.
+    if (fact.dtype != DType::invalid) merged = merged ? either_fact(*merged, fact) : fact;
   }
   if (merged) outputs[0] = *merged;
-  outputs[0].memory = nullptr;  // that is for the schedule to say
+  outputs[0].memory = nullptr;  // the scheduler decides where the result lies
   outputs[1] = positions.size() == 1 ? Fact::of(Tensor::scalar(positions[0])) : Fact{DType::int32, {}};
   outputs[2] = positions.empty() ? known_flag(false) : Fact{DType::boolean, {}};
   if (std::ranges::any_of(step.merged_flags(), [&](ValueId flag) { return is_flag(facts, flag, true); })) {
@@ -89,8 +90,9 @@ void infer_merge(const Step& step, std::span<Fact> facts) {
 }
 
 LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs, StopCheck stop) {
-  // Each round forgets what a trip changes. Real loops settle in two; one that does not is given up on.
-  constexpr int patient_rounds = 4;
+  // This looks for a fixed point: each round forgets whatever an iteration changes. Real loops settle in two rounds.
+  // After `max_rounds`, all but the dtypes of the carried values is forgotten.
+  constexpr int max_rounds = 4;
   LoopFacts loop{std::move(inputs), {}};
   for (std::size_t i = 0; i < loop.arguments.size(); ++i) {
     Fact& argument = loop.arguments[i];
@@ -114,7 +116,7 @@ LoopFacts analyse_loop(const Program& body, std::vector<Fact> inputs, StopCheck 
       for (const ValueId exit : body.exits()) loop.exits.push_back(without_value(facts[exit]));
       return loop;
     }
-    for (std::size_t i = 0; i < body.carried && round == patient_rounds; ++i) {
+    for (std::size_t i = 0; i < body.carried && round == max_rounds; ++i) {
       loop.arguments[i] = unknown_fact(loop.arguments[i].dtype);
     }
   }

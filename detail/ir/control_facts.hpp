@@ -1,6 +1,6 @@
 #pragma once
 
-// The shape rules of the steps that the planner runs itself.
+// The shape rules of the control-flow steps: branches, merges and loops.
 
 #include "program.hpp"
 
@@ -10,20 +10,20 @@
 
 namespace runnel::detail {
 
-/// What is true of both, apart from their values.
+/// Returns what is known of a tensor that may be either `a` or `b`. The result never has a value.
 Fact either_fact(const Fact& a, const Fact& b);
 
-/// Which of a branch step's flags this input sets.
+/// Returns which of a branch step's flags this input sets.
 int select_branch(const Step& step, DType dtype, const Shape& shape, const void* data);
 
-/// Fills in the flags that are known.
+/// Gives values to those of a branch step's flags that are known before a run.
 void infer_branch(const Step& step, std::span<Fact> facts);
 
 /// The position of the one input that a merge step can give, if the others are known to be dead.
 std::optional<int> only_choice(const Step& step, std::span<const Fact> facts);
 void infer_merge(const Step& step, std::span<Fact> facts);
 
-/// What holds in every trip of a loop.
+/// What is known of a loop's arguments in every iteration, and of its exits.
 struct LoopFacts {
   std::vector<Fact> arguments;
   std::vector<Fact> exits;

@@ -39,7 +39,8 @@ void narrow_loop(Rewriter& outer, StepId id, Rewriter& inner) {
   std::vector<ValueId> exits(body.exits().begin(), body.exits().end());
   for (int i = 0; i < loop.output_count(); ++i) {
     if (outer.uses().count(loop.first_output + i) > 0) continue;
-    // Outputs are numbered in a row, so an unused one cannot go. It becomes a flag, which costs nothing to hand out.
+    // Outputs have consecutive numbers, so an unused one cannot be removed. It becomes a flag, which is cheap to
+    // return.
     exits[i] = body.stops();
     loop.operation.edit().output_dtypes[i] = DType::boolean;
     outer.facts()[loop.first_output + i] = {DType::boolean};

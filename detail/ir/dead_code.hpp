@@ -1,5 +1,7 @@
 #pragma once
 
+// Dead code elimination.
+
 #include "rewriter.hpp"
 
 namespace runnel::detail {

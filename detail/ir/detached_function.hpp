@@ -21,12 +21,12 @@ class DetachedFunction {
 
   const std::string& name() const { return name_; }
   const Program& program() const { return program_; }
-  /// For the passes of the enclosing program, which come before the first call.
+  /// The passes of the enclosing program may change it, since they run before the first call.
   Program& program() { return program_; }
   /// Whether its body names a variable itself, rather than taking it as an argument.
   bool names_variables() const { return !program_.variables.empty(); }
 
-  /// The plan that `make` has made, at the first call in this process.
+  /// Returns the function's plan. The first call in each process makes it with `make`.
   std::shared_ptr<Plan> plan(FunctionRef<std::shared_ptr<Plan>()> make) {
     const std::scoped_lock lock(mutex_);
     // A thread that was calling the plan during a `fork` may have left one of its locks taken in the child.

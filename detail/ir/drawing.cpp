@@ -9,7 +9,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Text that stays text in a label, whatever it holds.
+/// Escapes text for a DOT label, so that no character in it is taken as syntax.
 std::string dot_text(std::string_view text) {
   const std::string quoted = quote(text);
   std::string escaped;
@@ -20,7 +20,7 @@ std::string dot_text(std::string_view text) {
   return escaped;
 }
 
-/// The statements of one name scope.
+/// The DOT statements for the nodes of one name scope, and for the scopes inside it.
 struct DrawnScope {
   std::map<std::string, DrawnScope> scopes;
   std::vector<std::string> nodes;
@@ -84,7 +84,7 @@ class Drawing {
     edges_ += detail::format("n{} -> n{} [label=\"{}\" {}];\n", *from, to, label, style);
   }
 
-  /// The ops, then the shapes of the weights.
+  /// A step's label lists its ops, and then the shapes of its weights.
   static std::string label_of(const Step& step, std::span<const Fact> facts) {
     if (step.is<Step::Fail>()) return step.failure()->subject.empty() ? "?" : dot_text(step.failure()->subject);
     if (step.is<Step::Recursion>()) return dot_text(step.operation->name);
@@ -125,7 +125,7 @@ class Drawing {
     }
   }
 
-  /// Each carried value is a node, to which a dashed edge brings the next trip's.
+  /// Draws each carried value as a node, with a dashed edge from its value for the next iteration.
   void add_loop(const Step& step, const LoopFacts* loop, std::span<const Fact> outer_facts, Sources& outer) {
     const Program& body = *step.body();
     std::vector<Fact> facts = body.values;
@@ -149,7 +149,7 @@ class Drawing {
 
   DrawnScope root_;
   std::string edges_;
-  std::map<int, std::optional<ValueId>> guards_;  // of the drawn nodes
+  std::map<int, std::optional<ValueId>> guards_;  // the guard of each drawn node
   int count_ = 0;
 };
 

@@ -9,18 +9,19 @@
 
 namespace runnel::detail {
 
-/// How a step bears on others beyond its operands.
+/// How a step can affect other steps, or be affected by them, other than through its inputs and outputs.
 enum class Access : std::uint8_t {
   pure,
-  reads,   ///< a variable or a TensorArray
-  writes,  ///< or has any other effect, such as failing on purpose
+  reads,   ///< it reads a variable or a TensorArray
+  writes,  ///< it writes one, or has any other effect, such as failing on purpose
 };
 
 Access access_of(const Step& step);
 
 using WrittenVariables = std::set<const Object*>;
 
-/// Those that the program may write, or that it passes where they cannot be followed.
+/// Returns the resources that the program may write. One whose handle goes where it cannot be followed counts as
+/// written.
 WrittenVariables written_variables(const Program& program);
 
 }  // namespace runnel::detail

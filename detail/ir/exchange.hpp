@@ -17,14 +17,14 @@ namespace runnel::detail {
 struct Exchange : Ranks {
   std::vector<DeviceId> ranks;
 
-  /// `devices` is the attribute "_ranks" of a joined step.
+  /// Describes a step that `JoinRanks` has made. `devices` is that step's attribute "_ranks".
   static Exchange of(const OpDefinition& op, const Dims& devices) {
     return {*op.ranks, {devices.begin(), devices.end()}};
   }
 
-  /// That of the node which stands for a rank.
+  /// Returns the op of the node that stands for a rank.
   std::string_view op(int rank) const { return rank == 0 ? root_op : other_op; }
-  /// These two are `none` if the rank has no such port.
+  /// These two return the position of a rank's input or output in the step, or `none` if it has no such port.
   int input(int rank) const { return kind == Collective::Kind::broadcast && rank > 0 ? none : rank; }
   int output(int rank) const {
     if (kind == Collective::Kind::broadcast) return rank - 1;

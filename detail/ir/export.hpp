@@ -1,6 +1,6 @@
 #pragma once
 
-// A program in forms that other tools read.
+// Writes a program in forms that other tools read: as a graph, and as a picture.
 
 #include "lowering.hpp"
 #include "program.hpp"
@@ -17,11 +17,11 @@ namespace runnel::detail {
 /// gradient.
 void mark_custom_gradient(const LoweredSite& site);
 
-/// A graph that computes what the program does, which must not have been fused. Its inputs and outputs have the
-/// `names`. Branches and loops are in TensorFlow 1's form, which needs no function library.
+/// Returns a graph that computes what the program does. The program must have no fused steps. The graph's inputs and
+/// outputs have the `names`. Branches and loops are in TensorFlow 1's form, which needs no function library.
 Graph export_graph(const Program& program, const Request& names);
 
-/// A picture in Graphviz's DOT language, with a box around each name scope.
+/// Returns a picture in Graphviz's DOT language, with a box around each name scope.
 std::string draw_program(const Program& program, const Request& names);
 
 }  // namespace runnel::detail

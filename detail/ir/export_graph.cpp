@@ -104,14 +104,14 @@ class ProgramWriter {
     return tensors_[value];
   }
 
-  /// The node whose outputs 0 and 1 are live when the flag is not set, and when it is.
+  /// Returns a Switch node whose output 1 is live when the flag is set, and whose output 0 is live when it is not.
   const std::string& fork(ValueId flag) {
     std::string& node = forks_[flag];
     if (node.empty()) node = add("flag", "Switch", {tensor(flag), tensor(flag)}, {{"T", DType::boolean}});
     return node;
   }
 
-  /// The control inputs that kill a node unless the flag is set.
+  /// Returns the control inputs that make a node dead unless the flag is set.
   Names only_if(ValueId flag) {
     if (flag == none) return each_trip_;
     std::string& pivot = pivots_[flag];
@@ -182,7 +182,7 @@ class ProgramWriter {
     node.attributes = std::move(attributes);
   }
 
-  /// Whether the branch step's input selects flag `i`.
+  /// Writes the nodes that compute whether the branch step's input selects flag `i`, and returns their result.
   std::string selects(const Step& step, int i) {
     const std::string& name = step.operation->name;
     const ValueId input = step.inputs[0];
@@ -237,7 +237,8 @@ class ProgramWriter {
     tensors_[step.first_output + 1] = merge(name, positions, DType::int32);
   }
 
-  /// Returns the Exit of a variable that every loop is given, so that there is always one to wait for.
+  /// Writes a loop as a TensorFlow 1 frame. Every loop gets one extra variable, so that there is always an Exit for
+  /// control edges to wait for, and that Exit is returned.
   std::string write_loop(const Step& step) {
     const Program& body = *step.body();
     const std::string name = writer_->reserve(step.operation->name);
@@ -284,10 +285,10 @@ class ProgramWriter {
 
   NodeWriter* writer_;
   const Program* program_;
-  Names tensors_;  // by value, once it is written
+  Names tensors_;  // the tensor name of each value that has been written
   std::map<ValueId, std::string> forks_;
   std::map<ValueId, std::string> pivots_;
-  Names each_trip_;  // in a loop, the control input that puts a node in it
+  Names each_trip_;  // in a loop, the control input that ties a node to the loop's frame
 };
 
 }  // namespace

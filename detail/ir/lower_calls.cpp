@@ -63,7 +63,8 @@ std::vector<Operand> Lowering::build_functional(Site& site) {
   return call(site, function_attribute<FunctionName>(site, "f"), site.inputs, site.scope, site.name);
 }
 
-/// With the attributes of this call, which it counts against the limits.
+/// Returns the function that a node calls, and the attributes of this call. It also checks the call against the limits
+/// on nodes and on nesting.
 std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, const FunctionName& callee) const {
   const Function* function = nullptr;
   try {
@@ -71,7 +72,7 @@ std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, c
   } catch (...) {
     rethrow_from(site.id);
   }
-  // Each of its steps has a copy of both names.
+  // Each of the function's steps will hold a copy of its name and of the caller's, so long names count as more nodes.
   const std::size_t weight = 1 + (function->name.size() + site.name.size()) / LoweringContext::bytes_of_a_node;
   context_->count_nodes((function->body.nodes().size() + 1) * weight);
   if (std::ssize(context_->inlining) == context_->limits().nested_calls) {
@@ -80,7 +81,8 @@ std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, c
   return {function, instantiate_call(*function, callee, call_attributes_)};
 }
 
-/// Null if no attribute of the node names a function.
+/// Lowers the function that an attribute of the node names, as a program of its own. Returns null if no attribute names
+/// one.
 std::shared_ptr<DetachedFunction> Lowering::detach_function(const Site& site) const {
   const auto names_function = [](const auto& entry) { return std::holds_alternative<FunctionName>(entry.second); };
   const auto named = std::ranges::find_if(site.attributes, names_function);
@@ -140,7 +142,7 @@ std::vector<Operand> Lowering::call(const Site& site, const FunctionName& callee
   return scope.builder->add(std::move(step), arguments, scope.guard);
 }
 
-/// The function as a program of its own, which its recursive calls share.
+/// Lowers the function as a program of its own, which all its recursive calls with these dtypes share.
 const Program& Lowering::as_program(std::span<const Operand> arguments, DeviceRequestId caller) const {
   std::vector<DType> dtypes;
   for (const Operand& argument : arguments) dtypes.push_back(scope_.builder->dtype(argument));

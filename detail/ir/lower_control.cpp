@@ -1,4 +1,4 @@
-// How `Lowering` makes branches and loops of their nodes.
+// How `Lowering` turns Switch, Merge, If, Case and While nodes into control-flow steps.
 
 #include "lowering.hpp"
 

@@ -1,4 +1,4 @@
-// How `Lowering` makes a TensorFlow 1 frame a loop like any other.
+// How `Lowering` turns a TensorFlow 1 frame into the same loop step that a While node becomes.
 
 #include "lowering.hpp"
 
@@ -6,7 +6,7 @@
 
 namespace runnel::detail {
 
-/// The Enter and the NextIteration of a Merge that starts each trip.
+/// If the node is the Merge of a loop variable, returns the Enter and the NextIteration that it merges.
 std::optional<std::pair<NodeId, NodeId>> Lowering::as_loop_merge(NodeId id) const {
   if (role(id) != Role::merge) return std::nullopt;
   std::map<Role, NodeId> sources;
@@ -51,7 +51,7 @@ void Lowering::build_frame(const NodeOrder& order, std::size_t frame_id, const S
   }
   require(conditions.size() == 1, "the loop {} must have one LoopCond, but has {}", quote(name), conditions.size());
 
-  if (function_ == nullptr) outer.builder->work_for(conditions[0]);
+  if (function_ == nullptr) outer.builder->set_origin(conditions[0]);
 
   // Inside the loop, each Enter is an argument.
   const auto only_output = [this](NodeId id) {
@@ -81,7 +81,7 @@ void Lowering::build_frame(const NodeOrder& order, std::size_t frame_id, const S
   for (const NodeId exit : exits) body.require_live(loop.exits.emplace_back(only_output(exit)), loop.flags[0], what);
   const std::vector<Operand> outputs = outer.builder->loop({&kernel_entry<ops::While, Cpu>, name, {}, {}}, loop, guard);
 
-  // A later question may need more of the loop, and then gets a loop of its own.
+  // A later request may need more of the loop's nodes, so they are forgotten, and it will lower a loop of its own.
   forget(order, frame_id);
   for (std::size_t i = 0; i < exits.size(); ++i) {
     nodes_[exits[i]] = {.is_done = true, .guard = guard, .outputs = {outputs[i]}};

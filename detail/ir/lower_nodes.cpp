@@ -8,7 +8,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Such a node may take inputs that cannot be computed, and still give outputs that can.
+/// Whether a node of this role may take inputs that cannot be computed, and still give outputs that can.
 bool passes_failures_on(Role role) {
   return role == Role::call || role == Role::conditional || role == Role::loop || role == Role::merge ||
          role == Role::enter || role == Role::switch_on || role == Role::loop_condition;
@@ -18,7 +18,7 @@ std::string text_attribute(const Attributes& attributes, std::string_view name) 
   return attributes.find(name) != nullptr ? attributes.get<std::string>(name) : "";
 }
 
-/// How many more nodes one counts as, for the memory that a plan needs for each copy of its name and attributes.
+/// Returns how many extra nodes one counts as against the limit, since a plan holds a copy of its name and attributes.
 std::size_t bulk_of(const std::string& name, const Attributes& attributes) {
   constexpr std::size_t bytes_of_an_entry = 64;
   std::size_t bytes = name.size();
@@ -35,7 +35,7 @@ void Lowering::Site::read_references() {
 }
 
 void Lowering::build(NodeId id, const Scope& scope) {
-  if (function_ == nullptr) scope.builder->work_for(id);
+  if (function_ == nullptr) scope.builder->set_origin(id);
   Site site = gather_inputs(id, scope);
   LoweredNode& lowered = nodes_[id] = {.is_done = true, .guard = site.scope.guard};
   context_->count_nodes(bulk_of(site.name, site.attributes));
@@ -65,7 +65,7 @@ void Lowering::build(NodeId id, const Scope& scope) {
       rethrow_from(id);
     }
   } catch (const Error& error) {
-    // The graph is sound, so it can do without the node wherever TensorFlow would.
+    // The graph is valid, and Runnel only lacks a feature. So this becomes an error only if a run needs the node.
     if (error.code() != Code::unimplemented || inspects()) throw;
     fail_node(site, {Failure::Cause::other, "", std::make_shared<const Error>(error)});
   }
@@ -82,7 +82,7 @@ Lowering::Site Lowering::gather_inputs(NodeId id, const Scope& scope) {
   context_->count_ports(node(id).inputs.size());
   for (const std::string& name : node(id).inputs) {
     const Edge edge = resolve_input(id, name);
-    if (site.kernel == nullptr && is_pending(edge)) continue;  // a missing NextIteration
+    if (site.kernel == nullptr && is_pending(edge)) continue;  // its NextIteration has no kernel
     try {
       if (!edge.is_control()) {
         for (const Operand& input : operands_of(edge, scope)) depend_on(site.inputs.emplace_back(input).guard);
@@ -123,7 +123,8 @@ void Lowering::fail_node(const Site& site, Failure failure) {
   nodes_[site.id].failure = failed;
 }
 
-/// The ops that its passes make count too, so that a KernelSet written for the model is as fast as the whole one.
+/// Tells the observer of a kernel, and of the ops that its passes may add, so that a KernelSet written for the model is
+/// as fast as the whole one.
 void Lowering::note_kernel(const KernelEntry& kernel, DType type) const {
   const auto& note = context_->observers.note_kernel;
   if (!note) return;
@@ -147,7 +148,7 @@ void Lowering::match_signature(Site& site) {
          site.kernel->op.name, site.kernel->kept_types, *type, site.kernel->op.name);
   }
   for (std::size_t i = 0; i < dtypes.size(); ++i) {
-    // A loop's body would learn it apart from the value outside.
+    // Control flow needs known dtypes: a loop's body would infer one for its argument, but not for the value outside.
     require(dtypes[i] != DType::invalid || !steers(site.kernel->op.role) || inspects() || site.inputs[i].failed,
             "input {} has no known dtype", i);
     site.builder().learn_dtype(site.inputs[i], dtypes[i]);
@@ -219,7 +220,8 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
       fail(Code::invalid_argument, "input {} must be a variable, not a value", i);
     }
     if (!inputs[i].shows_value) continue;
-    // TensorFlow does not find a resource variable that has never been assigned, and only reading says so better.
+    // For a resource variable that has never been assigned, TensorFlow reports NotFound, except from an op that only
+    // reads it. That op, and those on references, report FailedPrecondition.
     const bool only_returns_it = op.only_reads && inputs.size() == 1;
     operation.variables.push_back(
         {i, inputs[i].dtype, inputs[i].is_reference || only_returns_it ? Code::failed_precondition : Code::not_found});

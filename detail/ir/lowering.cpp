@@ -17,7 +17,8 @@ void check_port(int port, std::size_t output_count) {
           output_count);
 }
 
-/// For a node that leaves its dtype to its inputs. What a feed cuts off may be broken, and then tells nothing.
+/// Infers the dtype of a fed tensor whose node takes its dtype from its inputs. The part of the graph that the feed
+/// cuts off may be broken, and then the dtype stays unknown.
 DType dtype_from_upstream(const Graph& graph, const KernelTable& kernels, const std::string& tensor,
                           const MemoryBudget& budget) {
   try {
@@ -97,7 +98,7 @@ std::vector<ValueId> Lowering::request(std::span<const std::string> fetches, std
       pin(root, builder);
       continue;
     }
-    builder.work_for(root.node);
+    builder.set_origin(root.node);
     const Operand fetch = builder.read(node(root.node).name, operands_of(root, scope_)[0], none);
     builder.require_live(fetch, none, "the fetch " + quote(fetches[values.size()]));
     values.push_back(fetch.value);
@@ -110,7 +111,8 @@ void Lowering::lower_edges(std::span<const Edge> roots, std::span<const NodeId> 
   const auto pending_inputs = [this](NodeId id) {
     std::vector<NodeId> inputs;
     if (inspects() && is_placeholder(role(id))) return inputs;
-    // So that a set without TensorFlow 1's loops is told that, and not of a cycle.
+    // The search stops here, so that a KernelSet without TensorFlow 1's loop ops reports them as missing, and not a
+    // cycle.
     if (kernel_of(id) == nullptr && node(id).op.ends_with("NextIteration")) return inputs;
     for (const std::string& name : node(id).inputs) {
       if (const Edge edge = resolve_input(id, name); is_pending(edge)) inputs.push_back(edge.node);
@@ -160,14 +162,14 @@ Lowering::Edge Lowering::resolve_input(NodeId consumer, std::string_view name) c
   }
 }
 
-/// Whether the edge's value comes from outside, so that its node is not needed for it.
+/// Whether the edge is fed, so that its node need not run for it.
 bool Lowering::is_cut(const Edge& edge) const {
   if (!edge.is_control()) return feeds_.contains({edge.node, edge.port});
   // Feeding a placeholder also satisfies its control edges. Feeding any other node does not.
   return feeds_.contains({edge.node, 0}) && is_placeholder(role(edge.node));
 }
 
-/// What a node says of an output by itself, without a look at its inputs.
+/// Returns what a node declares about one of its outputs, without a look at its inputs.
 Fact Lowering::declared_fact(const Edge& edge) const {
   const KernelEntry* kernel = kernel_of(edge.node);
   if (kernel == nullptr) return {};
@@ -214,7 +216,7 @@ std::vector<Operand> Lowering::operands_of(const Edge& edge, const Scope& scope)
 void Lowering::pin(const Edge& edge, ProgramBuilder& builder) const {
   const LoweredNode& source = nodes_[edge.node];
   if (source.failure) builder.pin(*source.failure);
-  // What a call must do is pinned already, and its other results may be of no use to anyone.
+  // The effects of a call are pinned already. Its results are not, since they may be unused.
   if (edge.node >= graph_->nodes().size() || role(edge.node) == Role::call) return;
   for (const Operand& output : source.outputs) builder.pin(output);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Lowering turns the part of a graph that a request needs into a `Program`.
+
 #include "../graph/name_scope.hpp"
 #include "../ops/signature.hpp"
 #include "../runtime/weight_cache.hpp"
@@ -34,9 +36,9 @@ struct LoweredSite {
 
 struct LoweringObservers {
   Colocation* colocation = nullptr;  // null unless the steps are to be placed
-  /// Is shown each node, unless that goes where a variable or a table is.
+  /// Is called with each node, except those that use a resource and so must run on that resource's device.
   std::optional<FunctionRef<void(const Node&)>> check_device{};
-  /// Is told the kernel of a node, and its attribute T if it has one.
+  /// Is called with the kernel of each node, and with the node's attribute T if it has one.
   std::optional<FunctionRef<void(const KernelEntry&, DType)>> note_kernel{};
   void (*after_node)(const LoweredSite&) = nullptr;
 };
@@ -48,12 +50,13 @@ Program lower(const Graph& graph, const Request& request, const KernelTable& ker
 
 /// What all the lowerings of one program share.
 struct LoweringContext {
-  /// About what a plan needs for one.
+  /// Roughly the memory that a plan needs for one node.
   static constexpr std::size_t bytes_of_a_node = 2048;
 
   enum class Purpose : std::uint8_t {
     running,
-    /// Placeholders and the outputs of unknown ops are values of which little is known.
+    /// The program is only examined, and never run. Placeholders and unknown ops then give values of which little is
+    /// known, instead of failing.
     inspecting,
   };
 
@@ -84,7 +87,7 @@ struct LoweringContext {
 /// Turns the nodes of the graph, or of one call of a function, into steps, as they are asked for.
 class Lowering {
  public:
-  /// Of the graph.
+  /// Makes a lowering of the context's graph itself, as opposed to a function in its library.
   Lowering(LoweringContext& context, ProgramBuilder& builder);
 
   /// Cuts the graph at a tensor. Feeds come before everything else.
@@ -93,7 +96,7 @@ class Lowering {
   std::vector<ValueId> request(std::span<const std::string> fetches, std::span<const std::string> targets);
 
  private:
-  /// Where steps go.
+  /// The program that steps are added to, and the guard that they get.
   struct Scope {
     ProgramBuilder* builder;
     ValueId guard = none;
@@ -103,7 +106,7 @@ class Lowering {
   struct Edge {
     static constexpr int whole_list = InputSource::whole_list;
 
-    NodeId node = 0;  // past the nodes, an argument of the function
+    NodeId node = 0;  // a number past the last node stands for an argument of the function
     int port = 0;
     std::string_view output{};  // in a function, the output from which `port` counts
 
@@ -122,7 +125,7 @@ class Lowering {
   /// A node with its inputs lowered.
   struct Site {
     NodeId id;
-    Scope scope;  // with the node's guard
+    Scope scope;  // its guard includes the guards of the node's inputs
     std::string name;
     const KernelEntry* kernel = nullptr;
     Attributes attributes{};
@@ -132,7 +135,7 @@ class Lowering {
     void read_references();
   };
 
-  /// Of one call.
+  /// Makes a lowering of one call of a function.
   Lowering(LoweringContext& context, const Function& function, Attributes attributes, std::string prefix, Scope scope,
            DeviceRequestId caller);
 
@@ -213,12 +216,13 @@ class Lowering {
   Scope scope_;
   DeviceRequestId first_request_ = none;
   std::vector<LoweredNode> nodes_;
-  mutable std::vector<const KernelEntry*> found_kernels_;  // of each node; null until it is asked for
+  /// Caches the kernel of each node. An entry is null until it has been asked for.
+  mutable std::vector<const KernelEntry*> found_kernels_;
   NameScope names_{*graph_, function_};
   std::map<std::pair<NodeId, int>, Operand> feeds_;
 };
 
-/// Empty if the resource belongs to its node alone.
+/// Returns the `shared_name` of a resource's node, which is empty if the resource belongs to that node alone.
 std::string shared_name_in(const Attributes& attributes);
 
 /// Whether the node makes a variable of its own each time that it runs, so that no session keeps one for it.

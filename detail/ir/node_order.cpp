@@ -37,12 +37,12 @@ class NodeSorter {
   }
 
  private:
-  using Vertex = std::size_t;  // a node or, after the nodes, a frame
+  using Vertex = std::size_t;  // a node's id, or the number of nodes plus a frame's position
 
   struct Needed {
-    std::vector<NodeId> inputs;  // without those from the trip before
+    std::vector<NodeId> inputs;  // without the back edges from NextIteration nodes
     std::size_t frame = 0;
-    std::size_t entered = 0;  // by an Enter
+    std::size_t entered = 0;  // if the node is an Enter, the frame that it enters
   };
 
   void depth_first(Vertex start, FunctionRef<std::vector<Vertex>(Vertex)> before, FunctionRef<void(Vertex)> finish) {
@@ -66,12 +66,12 @@ class NodeSorter {
       return needed.inputs;
     };
     for (std::size_t i = 0; i < starts.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
-      depth_first(starts[i], inputs, [this](NodeId id) { place(id); });
+      depth_first(starts[i], inputs, [this](NodeId id) { assign_frame(id); });
     }
     for (const auto& [from, to] : back_edges_) check_same_frame(to, from);
   }
 
-  void place(NodeId id) {
+  void assign_frame(NodeId id) {
     Needed& needed = needed_.at(id);
     const Node& node = links_.nodes[id];
     if (!needed.inputs.empty()) needed.frame = frame_of_outputs(needed.inputs[0]);

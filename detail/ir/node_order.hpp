@@ -1,5 +1,7 @@
 #pragma once
 
+// Sorts the nodes of a graph topologically, and finds its TensorFlow 1 loops.
+
 #include <runnel/graph/graph.hpp>
 #include <runnel/ops/op.hpp>
 
@@ -16,24 +18,24 @@ using NodeId = std::size_t;
 struct NodeOrder {
   struct Item {
     bool is_frame = false;
-    std::size_t id = 0;  // of a node, or of a frame
+    std::size_t id = 0;  // a node's id, or a position in `frames`
   };
 
   struct Frame {
     std::string name;
     std::size_t parent = 0;
-    std::vector<NodeId> enters{};  // which are items of the parent
+    std::vector<NodeId> enters{};  // the Enter nodes are items of the parent frame
     std::vector<Item> items{};
   };
 
   std::vector<Frame> frames;  // the outermost first
 };
 
-/// What ordering must know of a graph.
+/// What `order_nodes` needs to know about a graph.
 struct NodeLinks {
   std::span<const Node> nodes;
   FunctionRef<Role(NodeId)> role;
-  /// The nodes that it waits for; not those that are fed or done already.
+  /// Returns the nodes that a node waits for, without those that are fed or lowered already.
   FunctionRef<std::vector<NodeId>(NodeId)> inputs;
 };
 

@@ -5,7 +5,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Empty for a tensor whose elements would not fit on a line.
+/// Returns a tensor's elements as text, or nothing if they would not fit on a line.
 std::string elements_text(const Tensor& tensor) {
   constexpr Index most_elements = 8;
   constexpr DTypeSet printed = dtypes::indices | DTypeSet{DType::float32, DType::float64, DType::boolean};
@@ -15,7 +15,7 @@ std::string elements_text(const Tensor& tensor) {
   return tensor.shape().rank() == 0 ? text : '[' + text + ']';
 }
 
-/// Empty for one that says nothing beyond the types of the operands.
+/// Returns an attribute as text, or nothing if it only repeats the dtypes of the operands.
 std::string attribute_text(const Attribute& attribute) {
   const auto text = []<class T>(const T& value) -> std::string {
     if constexpr (std::same_as<T, bool>) {
@@ -67,7 +67,7 @@ class ProgramPrinter {
         numbers_(program.values.size(), none),
         count_(&printed_values) {}
 
-  /// From the parenthesis after the program's name to its closing brace.
+  /// Prints the program, from the parenthesis after its name to its closing brace.
   std::string print() {
     std::vector<std::string> feeds;
     for (std::size_t i = 0; i < program_->feeds.size(); ++i) {
@@ -135,7 +135,7 @@ class ProgramPrinter {
 
   const Program* program_;
   std::string indent_;
-  std::vector<int> numbers_;  // of the values that have been defined
+  std::vector<int> numbers_;  // the printed number of each value that has been defined
   int* count_;
   std::map<Index, std::size_t> symbols_;
 };

@@ -65,7 +65,7 @@ struct Step {
     /// Whether the shape rule lacked a value that only a run will give. It is set in a specialised program.
     bool is_dynamic;
   };
-  /// Sets the one of its outputs, which are flags, that its input selects; none if the step is skipped.
+  /// Its outputs are flags. It sets the one that its input selects, or none of them if its own guard is not set.
   struct Branch {
     Selector selector;
   };
@@ -80,7 +80,7 @@ struct Step {
   struct Recursion {
     const Program* callee;
   };
-  /// Fails the run. Its one output stands for all that the node would have had.
+  /// Fails the run. Its one output stands for all the outputs that the node would have had.
   struct Fail {
     std::shared_ptr<Failure> failure;
   };
@@ -88,7 +88,7 @@ struct Step {
 
   SharedOperation operation;
   std::vector<ValueId> inputs{};
-  /// The outputs are numbered in a row.
+  /// The step's outputs are consecutive values, starting with this one.
   ValueId first_output = none;
   /// The flag that must be set, or else the step is skipped. It implies the guards of all the inputs.
   ValueId guard = none;
@@ -109,7 +109,7 @@ struct Step {
   const Program* callee() const { return is<Recursion>() ? std::get<Recursion>(kind).callee : nullptr; }
   Failure* failure() const { return is<Fail>() ? std::get<Fail>(kind).failure.get() : nullptr; }
 
-  /// Whether it has a kernel, and that need not wait for a run to tell it a value.
+  /// Whether it runs a kernel, and its shape rule needs no value that only a run can give.
   bool is_static() const { return is<Compute>() && !std::get<Compute>(kind).is_dynamic; }
 
   const OpDefinition& op() const { return operation->definition(); }
@@ -133,7 +133,7 @@ struct Step {
     return output_count() > 0 && std::ranges::all_of(outputs(facts), [](const Fact& fact) { return bool(fact.value); });
   }
 
-  /// Whether its result follows from its inputs, and can be shared.
+  /// Whether its result depends on its inputs alone, so that it can be folded, or merged with an equal step.
   bool is_pure() const { return is<Compute>() && operation->is_pure(); }
 
   /// Rethrows the exception being handled, with this step's node in its message.
@@ -168,7 +168,7 @@ struct Program {
   bool is_loop_body = false;
   std::size_t carried = 0;
 
-  // The outermost program holds these for all the programs in it.
+  // Only the outermost program has these three, and they serve all the programs nested in it.
   std::vector<std::unique_ptr<Program>> callees{};
   std::vector<std::shared_ptr<Variable>> variables{};
   PassSet passes{};
@@ -183,13 +183,13 @@ struct Program {
     return static_cast<ValueId>(values.size()) - 1;
   }
 
-  /// What inference starts from: the constants, the dtypes, and these facts of the feeds.
+  /// Returns the facts that shape inference starts from: the constants, the dtypes, and `arguments` for the feeds.
   std::vector<Fact> starting_facts(std::span<const Fact> arguments) const;
 
   /// Calls `visit` on this program, on its callees, and on the bodies of all their loops.
   void for_each_part(FunctionRef<void(const Program&)> visit) const;
 
-  /// A copy that shares no loop or callee with this one.
+  /// Returns a deep copy, which shares no loop body or callee with this program.
   Program clone() const;
 };
 

@@ -5,7 +5,7 @@
 namespace runnel::detail {
 namespace {
 
-/// The size of strings shows only once they are computed.
+/// The size of a string tensor is known only once it has been computed, so it is checked afterwards.
 bool has_too_much_text(const Tensor& tensor) {
   return tensor.dtype() == DType::string && bytes_held_by(tensor) > Refinement::max_folded_bytes;
 }
@@ -15,7 +15,7 @@ bool has_too_much_text(const Tensor& tensor) {
 bool Refinement::infer(StepId id) {
   const Step& step = program_->steps[id];
   evaluator_.resize(facts_->size(), none);
-  for (const ValueId input : step.inputs) tell_unknown_dims_apart((*facts_)[input]);
+  for (const ValueId input : step.inputs) assign_symbols((*facts_)[input]);
   const auto forget_outputs = [&] {
     for (Fact& output : step.outputs(*facts_)) output = unknown_fact(output.dtype);
   };
@@ -44,7 +44,7 @@ bool Refinement::infer_kernel(StepId id) {
       step.is_pure() && std::ranges::all_of(step.inputs, [this](ValueId input) { return can_be_known(input); });
   const bool complete = step.operation->infer(step.operands(*facts_, [this](ValueId value) { evaluate(value); }));
   follow_elements(step, evaluable);
-  for (Fact& output : step.outputs(*facts_)) tell_unknown_dims_apart(output);
+  for (Fact& output : step.outputs(*facts_)) assign_symbols(output);
   if (evaluable) std::fill_n(evaluator_.begin() + step.first_output, step.output_count(), id);
   return complete;
 }
@@ -63,11 +63,11 @@ void Refinement::infer_loop(StepId id) {
 
 /// Gives each new unknown dimension a number of its own. Rules copy dimensions, so equal numbers then prove equal
 /// sizes: that is how a residual addition is known not to broadcast when the batch size is unknown.
-void Refinement::tell_unknown_dims_apart(Fact& fact) {
+void Refinement::assign_symbols(Fact& fact) {
   if (std::ranges::find(fact.shape.dims(), unknown_dim) == fact.shape.dims().end()) return;
   Dims dims = fact.shape.dims();
   for (Index& dim : dims) {
-    if (dim == unknown_dim) dim = next_unknown_dim_--;
+    if (dim == unknown_dim) dim = next_symbol_--;
   }
   fact.shape = std::move(dims);
 }
@@ -75,7 +75,7 @@ void Refinement::tell_unknown_dims_apart(Fact& fact) {
 void Refinement::follow_elements(const Step& step, bool evaluable) {
   const auto known_elements = step.op().known_elements;
   if (known_elements == nullptr) return;
-  // What can be evaluated whole waits until something asks for it.
+  // If the whole step can be evaluated, that is put off until something asks for its value.
   const auto evaluate_part = [&](ValueId value) {
     if (!evaluable) evaluate(value);
   };
@@ -115,7 +115,7 @@ bool Refinement::compute(const Step& step) {
   std::vector<Tensor> results;
   try {
     results = runner_.run(*step.operation, std::move(inputs), max_folded_bytes, stop_);
-    // A run can do without a folded weight, but not without memory. So half of that is left to it.
+    // A run can do without a folded weight, but not without memory. So folding leaves half of the budget free.
     const MemoryBudget& budget = step.operation->budget;
     const auto is_large = [](const Tensor& result) { return result.size() > max_rank; };
     if (std::ranges::any_of(results, is_large)) budget.check_room(budget.limits().total_bytes / 2);

@@ -15,11 +15,11 @@ namespace runnel::detail {
 /// shape refiner, the constant folder and the scheduler are all this, started from different facts.
 class Refinement {
  public:
-  /// No larger result is computed ahead of a run.
+  /// Constant folding computes no result that is larger than this.
   static constexpr std::size_t max_folded_bytes = std::size_t{10} << 20U;
 
-  /// `facts` has an entry for each value of the program. Both may grow between calls. `stop` can end the computing of a
-  /// value.
+  /// `facts` has an entry for each value of the program. Both may grow between calls. `stop` can cancel the computing
+  /// of a value.
   Refinement(const Program& program, std::vector<Fact>& facts, StopCheck stop = {})
       : program_(&program), facts_(&facts), stop_(stop) {}
 
@@ -33,7 +33,7 @@ class Refinement {
   /// belongs to a run.
   void evaluate(ValueId value);
 
-  /// Of a loop that has been inferred; null if that failed.
+  /// Returns what inference has found out about a loop, or null if it has failed.
   const LoopFacts* loop_facts(const Step& step) const {
     const auto found = loops_.find(step.body());
     return found != loops_.end() ? &found->second : nullptr;
@@ -43,7 +43,7 @@ class Refinement {
   bool infer_kernel(StepId id);
   void infer_loop(StepId id);
   bool can_be_known(ValueId value) const { return (*facts_)[value].value || evaluator_[value] != none; }
-  void tell_unknown_dims_apart(Fact& fact);
+  void assign_symbols(Fact& fact);
   void follow_elements(const Step& step, bool evaluable);
   bool compute(const Step& step);
 
@@ -51,8 +51,8 @@ class Refinement {
   std::vector<Fact>* facts_;
   StopCheck stop_;
   std::vector<StepId> evaluator_;              // for each value, the step that could compute it now
-  std::map<const Program*, LoopFacts> loops_;  // by their bodies
-  Index next_unknown_dim_ = unknown_dim - 1;
+  std::map<const Program*, LoopFacts> loops_;  // keyed by the loop's body
+  Index next_symbol_ = unknown_dim - 1;
   GraphRunner<SingleThreadedCpu, KernelSet<>> runner_;
 };
 

@@ -132,10 +132,10 @@ StepId Rewriter::insert(StepId before, Step step) {
 
 void Rewriter::replace(StepId id, Step step) {
   add_outputs(step);
-  Step& place = mutable_step(id);
-  uses_.remove_step(id, place);
-  place = std::move(step);
-  uses_.add_step(id, place);
+  Step& stored = mutable_step(id);
+  uses_.remove_step(id, stored);
+  stored = std::move(step);
+  uses_.add_step(id, stored);
 }
 
 void Rewriter::erase(StepId id) {

@@ -9,15 +9,16 @@
 
 namespace runnel::detail {
 
-/// Several steps, and the one that is to do their work.
+/// Describes several steps, and the one step that is to replace them.
 struct Fusion {
-  /// In the program's order. The new step takes the place of the last, where all their inputs are sure to be ready.
+  /// The steps to replace, in the program's order. The new step stands where the last one did, since all their inputs
+  /// are ready there.
   std::vector<StepId> members;
   /// The member whose name the new step has. The others become its absorbed nodes, which traces and drawings show.
   StepId lead;
   Operation operation;
   std::vector<ValueId> inputs;
-  /// `none` if the outputs are to be new values.
+  /// The first of the existing values that the new step computes, or `none` if its outputs are to be new values.
   ValueId first_output;
 };
 
@@ -34,47 +35,49 @@ class Rewriter {
 
   // Reading
 
-  /// Its `steps` are out of date until the rewriter ends.
+  /// The program's own `steps` are out of date until the rewriter ends, so use `steps()` and `step()` instead.
   const Program& program() const { return *program_; }
-  /// In order. A pass may go through them while it changes the program, if it skips those that it has erased.
+  /// Returns the ids of the steps in order. A pass may go through them while it changes the program, if it skips those
+  /// that it has erased.
   std::vector<StepId> steps() const;
-  /// `none` for the last step.
+  /// Returns the step after this one, or `none` after the last.
   StepId next(StepId id) const { return order_[id].next; }
   bool contains(StepId id) const { return order_[id].is_present; }
   const Step& step(StepId id) const { return id < first_added_ ? program_->steps[id] : added_[id - first_added_]; }
 
   const Fact& fact(ValueId value) const { return program_->values[value]; }
   Operands operands(StepId id) const { return step(id).operands(program_->values); }
-  /// What the hooks of a step's op and kernel are asked with.
+  /// Returns the argument for calling the hooks of a step's op and kernel.
   Inference inference(StepId id) const { return Inference(operands(id)); }
 
   const UseLists& uses() const { return uses_; }
-  /// `none` for a feed or a constant.
+  /// Returns the step that computes the value, or `none` for a feed or a constant.
   StepId producer(ValueId value) const { return uses_.producer(value); }
   /// The step that gives the value, if that computes the op of this name; else null.
   const Step* producer(ValueId value, std::string_view op) const;
   /// The step that reads the value, if that is its only use; else `none`.
   StepId only_user(ValueId value) const;
-  /// Whether the work of the first step may be done in the turn of a later one.
+  /// Whether the work of step `first` may be put off, and done as part of step `later`.
   bool can_fuse(StepId first, StepId later) const;
 
   // Rewrites. Those that leave a pure step with no use erase it.
 
   /// Adds a step before `id`, with that one's name, guard and device. Returns its first output, whose type it infers.
   ValueId emit(StepId id, const KernelEntry& kernel, std::vector<ValueId> inputs, Attributes attributes, DType dtype);
-  /// Gives a step other inputs, from which it must compute the same.
+  /// Gives a step other inputs, from which it must compute the same results.
   void set_inputs(StepId id, std::vector<ValueId> inputs);
   void set_input(StepId id, int position, ValueId input);
-  /// Erases a pure step whose first output equals `value`, and whose other outputs have no use.
+  /// Replaces the uses of a pure step's first output with `value`, and erases the step. Its other outputs must be
+  /// unused.
   void forward(StepId id, ValueId value);
-  /// Returns the new step, which has the id of the last member.
+  /// Replaces the members with one step. Returns its id, which is that of the last member.
   StepId fuse(Fusion fusion);
   /// Notes for traces that a step now does the work of another one too.
   void absorb(StepId id, const Step& other);
   /// Runs a step's shape rule again.
   void infer(StepId id);
 
-  // The edits that those are made of
+  // The basic edits, of which the rewrites above are made
 
   ValueId add_value(Fact fact);
   ValueId add_constant(const Tensor& value) { return add_value(Fact::of(value, true)); }
@@ -83,12 +86,12 @@ class Rewriter {
 
   /// Adds a step before another, or at the end if that is `none`. If it has no outputs yet, it gets new values.
   StepId insert(StepId before, Step step);
-  /// The same goes for the outputs here.
+  /// Puts another step in this one's position. As with `insert`, it gets new values if it has no outputs yet.
   void replace(StepId id, Step step);
   void erase(StepId id);
   /// Moves a step to just before another, or to the end if that is `none`.
   void move(StepId id, StepId before);
-  /// The number of the outputs must stay.
+  /// Gives access to a step's operation, to change it in any way but in the number of its outputs.
   Operation& edit(StepId id);
   void replace_uses(ValueId value, ValueId by);
   void pin(StepId id) { mutable_step(id).pinned = true; }

@@ -8,13 +8,14 @@
 namespace runnel::detail {
 namespace {
 
-class Obstacles {
+/// Collects a program's failure steps, to report all that is missing in one error.
+class FailureCollector {
  public:
-  explicit Obstacles(const Program& program) { collect(program, true, none); }
+  explicit FailureCollector(const Program& program) { collect(program, true, none); }
 
   const MissingOps& missing_ops() const { return missing_ops_; }
 
-  void refuse(const KernelTable& kernels) {
+  void check(const KernelTable& kernels) {
     explain(Failure::Cause::missing_op, Code::not_found,
             "this run needs " + describe_missing_ops(missing_ops_, kernels));
     explain(Failure::Cause::missing_feed, Code::invalid_argument, "this run needs a feed for " + join(missing_feeds_));
@@ -22,7 +23,7 @@ class Obstacles {
   }
 
  private:
-  /// A loop's body counts as sure to run.
+  /// `is_certain` says whether every run reaches this program. A loop's body counts as reached if the loop is.
   void collect(const Program& program, bool is_certain, ValueId goes_on) {
     for (const Step& step : program.steps) {
       const bool runs = is_certain && (step.guard == none || step.guard == goes_on);
@@ -45,7 +46,8 @@ class Obstacles {
   }
 
   std::vector<Failure*> failures_;
-  std::map<Failure::Cause, const Failure*> certain_;  // the first of each cause
+  /// For each cause, the first failure that every run would reach.
+  std::map<Failure::Cause, const Failure*> certain_;
   MissingOps missing_ops_;
   std::vector<std::string> missing_feeds_;
 };
@@ -72,12 +74,12 @@ std::string describe_missing_ops(const MissingOps& ops, const KernelTable& kerne
                         join(items), join(members));
 }
 
-void check_runnable(const Program& program, const KernelTable& kernels) { Obstacles(program).refuse(kernels); }
+void check_runnable(const Program& program, const KernelTable& kernels) { FailureCollector(program).check(kernels); }
 
 std::vector<std::string> missing_ops_of(const Program& program) {
-  const Obstacles obstacles(program);
+  const FailureCollector failures(program);
   std::vector<std::string> ops;
-  for (const auto& entry : obstacles.missing_ops()) ops.push_back(entry.first);
+  for (const auto& entry : failures.missing_ops()) ops.push_back(entry.first);
   return ops;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the missing ops and feeds that keep a program from running.
+
 #include "program.hpp"
 
 #include <map>
@@ -9,10 +11,10 @@
 
 namespace runnel::detail {
 
-/// The nodes of each op that a KernelSet lacks.
+/// For each op that a KernelSet lacks, the names of the nodes that use it.
 using MissingOps = std::map<std::string, std::vector<std::string_view>>;
 
-/// "ops that ...", with what to do about them.
+/// Returns the part of an error message that lists the missing ops, and says what to do about them.
 std::string describe_missing_ops(const MissingOps& ops, const KernelTable& kernels);
 
 /// Fails if every run of the pruned program would reach a failure step, and then lists all the missing ops, or else all

@@ -26,7 +26,7 @@ std::set<Index> known_sizes(const Program& program) {
 }  // namespace
 
 SampleSizes::SampleSizes(const Program& program) {
-  // Rules of thumb then take an unknown size for a large one, which is where their choices matter most.
+  // The primes are large, so that heuristics take an unknown size for a large one, where their choices matter most.
   Index prime = 1000;
   constexpr double most_elements = 1e17;
   const std::set<Index> sizes = known_sizes(program);
@@ -59,7 +59,8 @@ bool SampleSizes::proves(const Step& step) {
   try {
     step.op().infer(inference);
   } catch (const Error&) {
-    return false;  // it needs two symbols to be equal, say, which only the real sizes can show
+    // The rule may need two symbols to be equal, for example, which only the real sizes can show.
+    return false;
   }
   return !internals(inference).lacked_a_value() &&
          std::ranges::all_of(outputs, &PartialShape::is_complete, &Fact::shape) &&

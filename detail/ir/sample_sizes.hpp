@@ -15,10 +15,11 @@ class SampleSizes {
  public:
   explicit SampleSizes(const Program& program);
 
-  /// A shape stays incomplete if it has a size with no symbol, or too many symbols to multiply.
+  /// A shape here is still incomplete if it has an unknown size with no symbol, or if its primes would multiply to too
+  /// large a number.
   std::span<Fact> facts() { return facts_; }
 
-  /// The prime of a symbol that is in one of the complete shapes.
+  /// Returns the prime that stands for a symbol, which must occur in one of the complete shapes.
   Index prime_of(Index symbol) const { return primes_.at(symbol); }
 
   /// Whether a step's shape rule accepts the sample sizes and gives those of its outputs. If so, it has nothing left to

@@ -20,10 +20,10 @@ class UseLists {
  public:
   explicit UseLists(const Program& program);
 
-  /// `none` for a feed or a constant.
+  /// Returns the step that computes the value, or `none` for a feed or a constant.
   StepId producer(ValueId value) const { return values_[value].producer; }
   int count(ValueId value) const { return values_[value].count; }
-  /// In no particular order.
+  /// Returns the uses of a value, in no particular order.
   std::vector<Use> of(ValueId value) const;
 
   void add_value() { values_.emplace_back(); }
@@ -51,7 +51,8 @@ class UseLists {
   void detach(int link, ValueId value);
 
   std::vector<Definition> values_;
-  std::vector<Link> links_;  // those of one step lie in a row: its inputs, and then its guard
+  /// The links of one step are consecutive: those of its inputs, and then that of its guard.
+  std::vector<Link> links_;
   std::vector<int> first_link_of_step_;
   int first_link_of_fetches_ = 0;
 };

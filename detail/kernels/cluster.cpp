@@ -51,7 +51,7 @@ std::optional<Domain> Domain::joined(const Domain& other) const {
     if (part->size % both.rows() != 0 || (part->needs_whole_rows && part->rows() != both.rows())) return std::nullopt;
   }
   if (both.needs_whole_rows ? both.size / both.rows() > longest_whole_row : size != other.size) return std::nullopt;
-  // A block cannot cross the last cut but one.
+  // A block cannot cross the last cut but one, so the parts of that cut must be large enough for a useful block.
   if (both.cuts.size() > 1 && both.size / both.cuts.end()[-2] < least_block) return std::nullopt;
   return both;
 }

@@ -1,4 +1,4 @@
-// From a cluster's formula to the passes, chains and registers of its CPU loop.
+// Compiles a cluster's formula into the passes, chains and registers of its CPU loop.
 
 #include "cluster_loop.hpp"
 
@@ -9,7 +9,8 @@
 namespace runnel::detail {
 namespace {
 
-/// The link that applies a function, if it is cheap enough to have one.
+/// Returns the action by which a chain applies the function, or nothing if chains lack it. They have only cheap
+/// functions.
 std::optional<Link::Action> link_action(const Primitive& function, bool flipped) {
   using enum Link::Action;
   const Intrinsic* intrinsic = std::get_if<Intrinsic>(&function.name);
@@ -31,7 +32,7 @@ std::optional<Link::Action> link_action(const Primitive& function, bool flipped)
   }
 }
 
-/// Where in an operand the element of a result is that it is broadcast to.
+/// Returns the position of the operand's element that is broadcast to this element of the result.
 Index broadcast_position(const Shape& operand, const Shape& result, Index element) {
   Index position = 0;
   Index stride = 1;
@@ -52,7 +53,7 @@ class ClusterLoop::Compiler {
     for (const int output : cluster.formula.outputs) values_[output].output = input_count++;
   }
 
-  /// Returns whether it all fits.
+  /// Returns whether the cluster fits within the loop's limits on arrays and on stack space.
   bool run() {
     loop_->rows_ = domain_->rows();
     loop_->needs_whole_rows_ = domain_->needs_whole_rows;
@@ -69,9 +70,9 @@ class ClusterLoop::Compiler {
   }
 
  private:
-  /// Shorter rows fill too few vectors to be read where they lie.
+  /// A slice with shorter rows than this fills too few vectors to be read in place, so it is copied.
   static constexpr Index long_row = 32;
-  /// A block and its registers leave room in the L1 cache for the operands.
+  /// A block and its registers should fit in this many floats, which leaves room in the L1 cache for the operands.
   static constexpr Index wanted_room = 4096;
   static constexpr Index largest_block = wanted_room / 2;
 
@@ -79,9 +80,10 @@ class ClusterLoop::Compiler {
   static bool is_ragged(Index width) { return width < longest_ragged_row && width % long_row != 0; }
 
   struct Value {
-    int holder = Term::absent;  // the term whose array has it: reshapes and most slices have none of their own
-    Index first = 0;            // its first column there
-    int uses = 0;               // by the passes that are still to come
+    /// The term whose array holds this value. Reshapes and most slices have no array of their own.
+    int holder = Term::absent;
+    Index first = 0;  // the value's first column in that array
+    int uses = 0;     // how many reads of it are still to be compiled
     std::optional<int> output{};
     std::optional<std::uint8_t> array{};
   };
@@ -104,7 +106,7 @@ class ClusterLoop::Compiler {
     }
   }
 
-  /// A term's array, as one that reads it in the given shape sees it.
+  /// Returns the strides with which to read a term's array when it is broadcast to the shape `result`.
   Operand operand(int id, const Shape& result) const {
     const Shape& shape = terms_[id].shape;
     Operand operand;
@@ -112,7 +114,7 @@ class ClusterLoop::Compiler {
     for (std::size_t axis = 0; axis < loop_->axes_.size(); element *= loop_->axes_[axis++]) {
       operand.strides[axis] = broadcast_position(shape, result, element);
     }
-    // With one column, this is what lets a pass take the rows as columns.
+    // If rows have one column, this still tells a pass whether it may treat the rows as columns.
     operand.moves = broadcast_position(shape, result, 1) != 0;
     return operand;
   }
@@ -128,7 +130,8 @@ class ClusterLoop::Compiler {
     return static_cast<std::uint8_t>(array);
   }
 
-  /// A row that is repeated to the size of a block lets a pass take the block as one row.
+  /// Keeps a constant, and returns its address. With `repeats`, its row is tiled to the size of a block, so that a pass
+  /// can treat the block as one long row.
   const float* constant(const Tensor& value, bool repeats) {
     const std::span<const float> row = value.values<float>();
     const float*& kept = constants_[{row.data(), repeats ? row.size() : 0}];
@@ -177,7 +180,7 @@ class ClusterLoop::Compiler {
     return argument;
   }
 
-  /// Where the argument is. Its register is free for others after the last such read.
+  /// Returns where the argument is. After its last read, its register is free for other values.
   Columns read(const Argument& argument) {
     Columns columns = argument.columns;
     if (argument.holder == Term::absent || terms_[argument.holder].is_given()) return columns;
@@ -187,7 +190,7 @@ class ClusterLoop::Compiler {
     return columns;
   }
 
-  /// Gives a term an array.
+  /// Gives a term an array to be written to: an output, a free register, or a new register.
   Columns written(int id) {
     Value& value = values_[id];
     std::vector<Register>& registers = loop_->registers_;
@@ -272,12 +275,12 @@ class ClusterLoop::Compiler {
   ClusterLoop* loop_;
   std::vector<Value> values_;
   std::map<std::pair<const float*, std::size_t>, const float*> constants_;
-  std::vector<std::uint8_t> free_;  // registers
+  std::vector<std::uint8_t> free_;  // the registers that can be used again
   int running_ = Term::absent;      // the term that the last chain holds, and has not stored
 };
 
 bool ClusterLoop::always_fits(const Cluster& cluster) {
-  // At worst, each term has two arrays, and none shares a register with another.
+  // In the worst case, each term needs two arrays, and none shares a register with another.
   constexpr Index line = Buffer::alignment / sizeof(float);
   Index room = 0;
   for (const Term& term : cluster.formula.terms) {

@@ -12,7 +12,8 @@ namespace runnel::detail {
 Launch ClusterLoop::bind(Binding& op) {
   std::shared_ptr<const ClusterLoop> loop = internals(op).epilogue().map;
   op.count_operations(loop->operations_);
-  // Then the last pass alone writes, and each element only after all reads of its own place.
+  // With one output and no row-wise function, only the last pass writes the output, and it writes each element after
+  // all the reads at that position. So the output may overwrite an input.
   if (!loop->needs_whole_rows_ && op.output_count() == 1) {
     for (int input = 0; input < op.input_count(); ++input) op.may_overwrite(input);
   }
@@ -38,7 +39,8 @@ void map_block(const ClusterLoop& loop, const Call& call, float* values, Index p
 }
 
 std::optional<int> extract_changing_bias(Epilogue& epilogue, Index columns) {
-  constexpr Index widest_vector = 16;  // and nothing may be read past an input's end
+  // The bias is read in whole vectors, which must not reach past its end.
+  constexpr Index widest_vector = 16;
   const bool only_maps = epilogue.map && epilogue.bias.empty() && epilogue.scale.empty() && epilogue.shift.empty() &&
                          !epilogue.residual && !epilogue.clamp;
   const std::optional<ClusterLoop::Bias> bias = only_maps ? epilogue.map->as_bias() : std::nullopt;
@@ -92,10 +94,10 @@ void ClusterLoop::run(const Call& call, Index first, Index last, float* values) 
 }
 
 void ClusterLoop::locate_operands(const Call& call, const Block& block, BlockArray* arrays) const {
-  std::array<Index, Domain::max_cuts> place{block.row};
+  std::array<Index, Domain::max_cuts> index{block.row};
   for (std::size_t axis = 1; axis < axes_.size(); ++axis) {
-    place[axis] = place[axis - 1] / axes_[axis - 1];
-    place[axis - 1] %= axes_[axis - 1];
+    index[axis] = index[axis - 1] / axes_[axis - 1];
+    index[axis - 1] %= axes_[axis - 1];
   }
   const Index rows_apart = block.row_stride == width_ ? 1 : block.row_stride / width_;
   for (const Operand& operand : operands_) {
@@ -103,10 +105,10 @@ void ClusterLoop::locate_operands(const Call& call, const Block& block, BlockArr
       *arrays++ = {block.values, block.row_stride};
       continue;
     }
-    // Passes write only to outputs and registers.
+    // The cast is safe, since passes write only to outputs and registers.
     auto* start =
         const_cast<float*>(operand.constant != nullptr ? operand.constant : call.input<float>(operand.position));
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) start += place[axis] * operand.strides[axis];
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) start += index[axis] * operand.strides[axis];
     const Index step = operand.moves ? 1 : 0;
     *arrays++ = {start + step * block.column,
                  axes_.empty() ? step * block.row_stride : rows_apart * operand.strides[0]};

@@ -12,10 +12,12 @@
 
 namespace runnel::detail {
 
-/// A cluster as the CPU runs it: a few passes over each block of rows, with what lies between them on the stack.
+/// A cluster compiled for the CPU. It makes a few passes over each block of rows, and keeps the intermediate values on
+/// the stack.
 class ClusterLoop {
  public:
-  /// The cluster's step has `input_count` inputs. Null if the cluster needs more room than the stack may give.
+  /// Compiles a cluster whose step has `input_count` inputs. Returns null if it needs too many arrays or too much
+  /// stack.
   static std::shared_ptr<const ClusterLoop> compile(const Cluster& cluster, int input_count,
                                                     InstructionSet instructions);
 
@@ -23,11 +25,11 @@ class ClusterLoop {
   /// are needed whole.
   static bool always_fits(const Cluster& cluster);
 
-  /// The kernel of the cluster's own step, which has it as the `map` of its epilogue.
+  /// Binds the kernel of a step that is only a cluster. Such a step holds its loop as the `map` of its epilogue.
   static Launch bind(Binding& op);
 
-  /// As a product's epilogue: see `BoundEpilogue::map`. The values are both the one output and the input at
-  /// `own_result`, and the cluster must not need whole rows.
+  /// Runs the loop as the epilogue of a matrix product or a convolution: see `BoundEpilogue::map`. `values` is both the
+  /// one output and the input at `own_result`. The cluster must not need whole rows.
   void map(const Call& call, float* values, Index position, Index rows, Index columns, Index row_stride) const;
 
   /// An epilogue that adds an input to each row, and then perhaps takes a Relu.
@@ -39,7 +41,7 @@ class ClusterLoop {
   std::optional<Bias> as_bias() const;
 
   static constexpr int own_result = -1;
-  /// It helps to give inputs that are shorter than this as constants, where they are known.
+  /// An input with fewer elements than this should be given as a constant if it is known, so that it can be tiled.
   static constexpr Index longest_ragged_row = 256;
 
  private:
@@ -48,7 +50,7 @@ class ClusterLoop {
   static constexpr std::size_t max_arrays = 128;
   static constexpr Index max_room = 16384;  // in floats
 
-  /// An array outside the stack.
+  /// An input, an output or a constant of the cluster.
   struct Operand {
     int position = 0;  // among the call's operands, unless it is a constant
     const float* constant = nullptr;
@@ -59,31 +61,32 @@ class ClusterLoop {
     friend bool operator==(const Operand&, const Operand&) = default;
   };
 
-  /// An array on the stack.
+  /// An array on the stack that holds an intermediate value for one block.
   struct Register {
     Index width;
     Index offset = 0;
   };
 
   struct Pass {
-    Term::Kind kind;  // a slice is copied
-    Index width;      // of the rows that it reads
+    Term::Kind kind;  // a pass of the kind `slice` copies its columns
+    Index width;      // the width of the rows that it reads
     Primitive function{};
     Columns x{};
     Columns y{};
     Columns result{};
     std::vector<Link> links{};  // if there are any, the pass is this chain instead
-    bool is_flat = true;        // whole rows of all its arrays follow each other, or are all one element
+    bool is_flat = true;        // whether whole rows can be treated as one long row
   };
 
-  /// Unless rows are needed whole, it may be narrower than they are.
+  /// The rectangle of the domain that is computed at one time. Unless rows are needed whole, it may be narrower than
+  /// they are.
   struct Block {
     Index row;
     Index column;
     Index rows;
     Index columns;
     Index row_stride;         // in elements of the domain
-    float* values = nullptr;  // of an epilogue
+    float* values = nullptr;  // in an epilogue, the product's values for this block
   };
 
   void run(const Call& call, Index first, Index last, float* values) const;
@@ -91,19 +94,19 @@ class ClusterLoop {
   void locate_operands(const Call& call, const Block& block, BlockArray* arrays) const;
   void run(const Pass& pass, const BlockArray* arrays, Index rows, Index columns, bool is_dense) const;
 
-  // A block's arrays are the operands from the front, and the registers from the back.
+  // In a block's table of arrays, the operands are numbered from the front and the registers from the back.
   std::vector<Operand> operands_;
   std::vector<Register> registers_;
   std::vector<Tensor> constants_;
   std::vector<Pass> passes_;
   ChainLoop chain_ = nullptr;
-  Dims axes_;  // across the rows, innermost first
+  Dims axes_;  // the sizes of the axes that number the rows, innermost first
   Index rows_ = 1;
   bool needs_whole_rows_ = false;
-  // Rows that are needed whole count as one element each in these.
+  // If rows are needed whole, each counts as one element in `width_` and `block_size_`.
   Index width_ = 1;
   Index block_size_ = 1;
-  double cost_ = 0;  // of a row
+  double cost_ = 0;  // the estimated cost of one row
   double operations_ = 0;
 };
 

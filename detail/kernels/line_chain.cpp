@@ -35,7 +35,8 @@ class BoundLineChain {
  private:
   static Index aligned(Index count) { return round_up<Index>(count, Buffer::alignment / sizeof(float)); }
 
-  /// A range computes again the lines that it shares with the one before, so it must not be too short.
+  /// The lines are split into bands for the threads. A band computes again the lines that it shares with the one
+  /// before, so it must not be too short.
   Index band_count() const {
     const Index shared = chain_.before.kernel ? middle_->y.filter - middle_->y.stride : 0;
     const Index least_lines = std::max<Index>(ceil_div(3 * shared, middle_->y.stride), 1);
@@ -55,13 +56,13 @@ class BoundLineChain {
     Index next_source = 0;
     const auto source_line = [&](Index line) -> const float* {
       if (!chain_.before.kernel) return call.input<float>(0) + line * middle_->input_width;
-      float* const place = ring + line % y.filter * ring_stride_;
+      float* const slot = ring + line % y.filter * ring_stride_;
       if (line >= next_source) {
         const float* const input = call.input<float>(0) + line * chain_.before.kernel->input_width;
-        compute_line(call, chain_.before, &input, line, place);
+        compute_line(call, chain_.before, &input, line, slot);
         next_source = line + 1;
       }
-      return place;
+      return slot;
     };
     StopCheck stop = call.stop_check();
     for (Index line = first; line < last; ++line, stop.after(middle_->output_width)) {

@@ -8,12 +8,12 @@
 
 namespace runnel::detail {
 
-/// A kernel with a window, and the pointwise kernels before and after it, as one. Only a few lines of the values
-/// between them exist at a time.
+/// Fuses a kernel that has a window with the pointwise kernels before and after it. Only a few lines of the
+/// intermediate images exist at a time.
 struct LineChain {
   struct Stage {
-    std::shared_ptr<const ImageLineKernel> kernel{};  // null if there is none
-    int first_input = 0;                              // among the chain's, which are those of all its stages
+    std::shared_ptr<const ImageLineKernel> kernel{};  // null if the chain lacks this stage
+    int first_input = 0;                              // its first input's position among the chain's inputs
   };
 
   Stage before;
@@ -21,7 +21,7 @@ struct LineChain {
   Stage after;
   int input_count = 0;
 
-  /// `operations` are those of all the stages.
+  /// `operations` is the number of arithmetic operations of all the stages together.
   Launch bind(Binding& op, double operations) const;
 };
 

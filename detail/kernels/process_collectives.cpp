@@ -13,7 +13,7 @@
 namespace runnel::detail {
 namespace {
 
-/// What the start hands to the end. In a group of one, nothing is pending.
+/// The state that a collective's start step hands to its end step. In a group of one rank, nothing is pending.
 struct Ticket final : Object {
   static constexpr std::string_view kind = "a ticket of a collective";
 
@@ -41,7 +41,7 @@ Contribution contribution_of(const Binding& op) {
   return own;
 }
 
-/// The accelerator that moves the data by itself, or nothing if that goes by way of the host.
+/// Returns the accelerator that can exchange the data directly, or nothing if the data must go through the host.
 std::optional<DeviceId> linked_device(const Binding& op, const Contribution& own) {
   const BindEnvironment& environment = internals(op).environment();
   if (environment.accelerator == nullptr || (own.divides && own.reduction != Reduction::sum)) return std::nullopt;
@@ -81,7 +81,7 @@ class BoundStart {
            own.group_size);
     }
     ticket->pending = group->start(own, receives() || own.is_on_device ? nullptr : call.input(0));
-    // An end with no elements never runs.
+    // The end step never runs if its result is empty, so the start waits in that case, as it does for a device's link.
     if (!own.is_on_device && own.shape.size() > 0) return;
     ticket->sender = await_exchange(call, *ticket->pending, nullptr);
     if (own.is_on_device) ticket->link = &link(call, *group);
@@ -107,7 +107,7 @@ class BoundStart {
   std::optional<DeviceId> device_;
 };
 
-/// It has the inputs and the attributes of the node.
+/// The step that starts a collective. It has the inputs and the attributes of the collective's node.
 struct CollectiveStart {
   static constexpr std::string_view name = collective_start_name;
   static constexpr std::string_view signature = "inputs: Tin... -> ticket: variant";

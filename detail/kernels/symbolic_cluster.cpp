@@ -31,7 +31,7 @@ std::shared_ptr<const ClusterLoop> SymbolicCluster::operator()(const Operands& o
     term.shape = std::move(dims);
     term.rows = real(term.rows);
   }
-  // A size of 1 makes a cut fall together with its neighbour, or with an end.
+  // If a real size is 1, a cut coincides with the one before it or with the whole size, and is dropped.
   Domain& domain = sized.domain;
   for (const Index sample : cluster_.domain.cuts) {
     const Index cut = real(sample);

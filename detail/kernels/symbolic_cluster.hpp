@@ -11,7 +11,7 @@ namespace runnel::detail {
 /// unknown size. Binding its step only puts in the real sizes, and lays out the loop for them.
 class SymbolicCluster {
  public:
-  /// Where the real size of a prime is found.
+  /// Says which dimension of which operand has the real size that a prime stands for.
   struct Symbol {
     Index prime;
     int port;  ///< an input of the step or, counting on from those, an output

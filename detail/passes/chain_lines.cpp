@@ -5,7 +5,7 @@
 namespace runnel::detail {
 namespace {
 
-/// Its parts are the stages, and its inputs are those of all the stages in a row.
+/// The op of a `LineChain`. Its parts are the stages, and its inputs are those of all the stages, one after another.
 struct LineChainOp : FusedOp {
   static constexpr std::string_view name = "_LineChain";
 
@@ -26,7 +26,8 @@ struct LineChainOp : FusedOp {
 
 bool is_convolution(const Step& step) { return step.computes("Conv2D") || step.computes("DepthwiseConv2dNative"); }
 
-/// The convolution that alone reads a convolution's result, as its image, if that is too large to stay in cache.
+/// Returns the convolution that is the only user of this one's result, and takes it as its image, if that result is too
+/// large to stay in cache. Otherwise returns `none`.
 StepId next_convolution(const Rewriter& rewriter, StepId id) {
   const ValueId image = rewriter.step(id).first_output;
   const PartialShape& shape = rewriter.fact(image).shape;

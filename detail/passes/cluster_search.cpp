@@ -42,16 +42,16 @@ class GroupSearch {
   }
 
  private:
-  /// All of a group's operands are in memory at once, and each takes a place in a table.
+  /// A group's load limits its size, since all its operands are in memory at once and each needs an entry in a table.
   static constexpr int max_load = 64;
   static constexpr int load_of_a_large_input = 8;
   static constexpr Index large_size = 1 << 14;
 
   struct Growing {
     StepGroup group;
-    const Step* first;  // whose guard and device they all have
+    const Step* first;  // all members have this step's guard and device
     std::vector<ValueId> inputs{};
-    int load = 0;  // of those, and of its own values that steps to come will read
+    int load = 0;  // counts the inputs, and the results that later steps will read
     int merged_into = none;
     bool is_open = true;
   };
@@ -68,7 +68,7 @@ class GroupSearch {
     found_.outside_uses = uses;
   }
 
-  /// The open group that computes a value, or none.
+  /// Returns the open group that computes a value, or `none`.
   int source(ValueId value) {
     int& group = group_of_[value];
     while (group != none && groups_[group].merged_into != none) group = groups_[group].merged_into;
@@ -174,7 +174,8 @@ class GroupSearch {
     return true;
   }
 
-  /// The smaller groups move into the largest, which keeps the sweep near linear.
+  /// Merges the groups, or starts a new one if there are none. The smaller move into the largest, which keeps the sweep
+  /// nearly linear.
   int unite(const std::vector<int>& groups, const Step& step) {
     if (groups.empty()) {
       groups_.push_back({{}, &step});

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the groups of steps that can be fused into clusters.
+
 #include "../ir/sample_sizes.hpp"
 #include "../kernels/cluster.hpp"
 #include "pipeline.hpp"
@@ -8,7 +10,7 @@
 
 namespace runnel::detail {
 
-/// Steps that can all run in the turn of the last of them.
+/// Steps that can all be computed together, at the position of the last of them.
 struct StepGroup {
   struct Member {
     StepId id;
@@ -21,15 +23,16 @@ struct StepGroup {
 
 struct StepGroups {
   std::vector<StepGroup> groups;  // in the order of their last steps
-  /// For each value, how often a step or a fetch needs it; and how often one outside the group that computes it.
+  /// For each value, `uses` counts the steps and fetches that need it, and `outside_uses` counts those of them that are
+  /// outside the group that computes it.
   std::vector<int> uses;
   std::vector<int> outside_uses;
   /// For each step, whether it may yet join a group once the sizes are known.
   std::vector<bool> is_undecided;
 };
 
-/// Groups the steps that have formulas, in one sweep. Without `samples`, the program has all the sizes that it will
-/// get.
+/// Groups the steps that have formulas, in one sweep. `samples` is null if the program is already specialised to its
+/// real sizes.
 StepGroups find_groups(Rewriter& rewriter, const PassContext& context, SampleSizes* samples);
 
 }  // namespace runnel::detail

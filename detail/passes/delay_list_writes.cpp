@@ -18,10 +18,10 @@ void DelayListWrites::run(Rewriter& rewriter, const PassContext& /*context*/) {
     if (only_makes_list(rewriter.step(id))) {
       writes.add(id);
     } else if (writes.are_needed_by(rewriter.step(id))) {
-      writes.put_before(id);
+      writes.move_before(id);
     }
   }
-  writes.put_before(none);
+  writes.move_before(none);
 }
 
 }  // namespace runnel::detail

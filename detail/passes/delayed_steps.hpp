@@ -7,7 +7,7 @@
 
 namespace runnel::detail {
 
-/// Steps that a sweep down a program carries along, until it meets a step that must come after them.
+/// Steps that a pass moves as far down a program as it can, until it meets a step that must come after them.
 class DelayedSteps {
  public:
   explicit DelayedSteps(Rewriter& rewriter) : rewriter_(&rewriter) {}
@@ -22,8 +22,8 @@ class DelayedSteps {
     return is_delayed(step.guard) || std::ranges::any_of(step.inputs, is_delayed);
   }
 
-  /// Puts them all, in their order, before a step; or at the end, if that is `none`.
-  void put_before(StepId id) {
+  /// Moves them all, in their order, to just before a step, or to the end if `id` is `none`.
+  void move_before(StepId id) {
     for (const StepId delayed : steps_) rewriter_->move(delayed, id);
     steps_.clear();
     outputs_.clear();

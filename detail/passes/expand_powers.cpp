@@ -13,7 +13,8 @@ constexpr int max_exponent = 8;
 /// Halves are left alone, since they would be rounded after each multiplication.
 constexpr DTypeSet expanded_types = dtypes::indices | DTypeSet{DType::float32, DType::float64};
 
-/// 0 unless the constant is one whole number from 1 to `max_exponent`, and would not broadcast the base.
+/// Returns the exponent if it is one constant whole number from 1 to `max_exponent` that would not broadcast the base.
+/// Otherwise returns 0.
 int small_exponent(const Fact& exponent, const Fact& base) {
   const Tensor& value = exponent.value;
   if (!value || value.size() != 1 || value.shape().rank() > std::max(base.shape.rank(), 0)) return 0;

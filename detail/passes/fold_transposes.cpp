@@ -14,7 +14,7 @@ namespace {
 Dims nchw_to_nhwc() { return {0, 2, 3, 1}; }
 Dims nhwc_to_nchw() { return {0, 3, 1, 2}; }
 
-/// `values` has `width` numbers for each axis.
+/// Reorders `values`, which has `width` numbers for each axis.
 Dims permuted(const Dims& values, const Dims& order, Index width = 1) {
   Dims result;
   for (const Index axis : order) result.insert(result.end(), &values[axis * width], &values[axis * width] + width);
@@ -31,7 +31,7 @@ class TransposeFolder {
     if (!step.is_pure() || !step.op().is_built_in || step.output_count() == 0 || rank(step.first_output) < 0) return;
     const DType dtype = rewriter_->fact(step.first_output).dtype;
     if (step.computes("MatMul")) return absorb_into_product(id, {"transpose_a", "transpose_b"});
-    // These flags also conjugate.
+    // The flags of a batched product also conjugate, so they cannot replace a transpose of complex numbers.
     if (step.op().name.starts_with("BatchMatMul") && !dtypes::complexes.contains(dtype)) {
       return absorb_into_product(id, {"adj_x", "adj_y"});
     }
@@ -54,7 +54,8 @@ class TransposeFolder {
   }
   ValueId source_of(ValueId transposed) const { return rewriter_->producer(transposed, "Transpose")->inputs[0]; }
 
-  /// A value transposed, in one step or none, for use by the step `id`.
+  /// Transposes a value for use by the step `id`. It combines this with a Transpose that gives the value, and adds no
+  /// step if the two cancel.
   ValueId transposed(StepId id, ValueId value, Dims order) {
     if (const Dims earlier = order_of(value); !earlier.empty()) {
       order = permuted(earlier, order);
@@ -95,7 +96,8 @@ class TransposeFolder {
     return constant && constant.size() == (axis >= 0 ? constant.shape()[axis] : 1);
   }
 
-  /// The CPU's windows work in NHWC anyway. Other steps follow them there if that brings two transposes together.
+  /// Whether to convert a step to NHWC. Convolutions and pools always are, since their CPU kernels work in NHWC anyway.
+  /// Other steps are converted if that lets two transposes cancel.
   bool wants_channels_last(const Step& step) const {
     const auto was_channels_last = [&](ValueId value) { return order_of(value) == nhwc_to_nchw(); };
     if (step.op().is_elementwise) {

@@ -30,19 +30,19 @@ class ClusterFuser {
   void run() {
     std::erase_if(found_.groups, [this](const StepGroup& group) { return borders_on_undecided(group); });
     for (StepGroup& group : found_.groups) fuse(group);
-    // Only now, since the groups know the values by their old numbers.
+    // Uses are redirected only after all groups are fused, since the groups know the values by their old numbers.
     for (const Alias& alias : aliases_) replace(alias);
   }
 
  private:
-  /// A value that a member gave, and the one that has its elements now.
+  /// Says that `value`, which a member of a cluster computed, is now found in `source`.
   struct Alias {
     ValueId value;
     ValueId source;
     StepId fused;
   };
 
-  /// With the sizes that the formulas have.
+  /// Returns a value's shape as the formulas see it: with primes for symbols, if the sizes are not known yet.
   const PartialShape& sample_shape(ValueId value) const {
     return (samples_ != nullptr ? samples_->facts()[value] : rewriter_->fact(value)).shape;
   }
@@ -73,7 +73,7 @@ class ClusterFuser {
     const std::vector<Term>& terms = joined.cluster.formula.terms;
     const auto computed = std::ranges::count_if(terms, &Term::computes);
     const StepId product = context_->is_on_cpu(rewriter_->step(first)) ? product_before(joined, first) : none;
-    // One function alone has as good a kernel of its own.
+    // A single function gains nothing from a cluster, since its own kernel is as fast.
     const bool has_slices = std::ranges::count(terms, Term::Kind::slice, &Term::kind) > 0;
     if (computed == 0 || (computed == 1 && product == none && !has_slices)) return;
 
@@ -91,7 +91,8 @@ class ClusterFuser {
     }
   }
 
-  /// A step with an epilogue, whose result only this cluster reads, and can turn into its own in place; or none.
+  /// Returns a step that can run the cluster as its epilogue, or `none`. Only the cluster may read that step's result,
+  /// and it must be able to overwrite the result in place.
   StepId product_before(const JoinedFormula& joined, StepId first) const {
     const auto& [formula, domain] = joined.cluster;
     const auto is_passed_on = [&](const JoinedFormula::Result& result) { return result.term != formula.outputs[0]; };
@@ -128,7 +129,8 @@ class ClusterFuser {
     return fusion;
   }
 
-  /// The cluster's other inputs follow the product's own, and its formula is renumbered to match.
+  /// Makes the cluster the epilogue of `product`. The cluster's other inputs follow the product's own, and its formula
+  /// is renumbered to match.
   Fusion following(StepId product, JoinedFormula& joined) const {
     const Step& step = rewriter_->step(product);
     Fusion fusion{{product}, product, *step.operation, step.inputs, step.first_output};
@@ -160,7 +162,8 @@ class ClusterFuser {
     return symbols;
   }
 
-  /// Leaves the loop to be laid out when the step is bound. Returns whether that will do for all sizes.
+  /// Puts off compiling the loop until the step is bound to real sizes. Returns whether that is sure to work for all
+  /// sizes.
   bool defer(JoinedFormula& joined, Fusion& fusion) const {
     const bool follows_product = fusion.first_output != none;
     // A reshaped result would need a step that computes its shape.

@@ -38,8 +38,8 @@ std::optional<Epilogue> as_epilogue(const Rewriter& rewriter, StepId id, ValueId
 
 }  // namespace
 
-// A fused step takes the place of the reader that it has absorbed, so the sweep meets it again there, and tries the
-// next link of the chain.
+// A fused step replaces the reader that it has absorbed, so the sweep meets it again at that position, and tries to
+// absorb the next reader too.
 void FuseEpilogues::run(Rewriter& rewriter, const PassContext& context) {
   for (const StepId id : rewriter.steps()) {
     if (!takes_epilogue(rewriter, id, context)) continue;

@@ -1,5 +1,5 @@
-// The gradient of a dense layer's weights is a product. Handed to the optimiser a few rows at a time it is never
-// stored, and the variables come from memory while the product is computed.
+// The gradient of a dense layer's weights is a matrix product. This pass hands it to the optimiser's update a few rows
+// at a time, so that it is never stored whole, and the variables are prefetched while the product is computed.
 
 #include <runnel/detail/kernels/line_kernel.hpp>
 #include "line_kernels.hpp"
@@ -11,7 +11,7 @@
 namespace runnel::detail {
 namespace {
 
-/// The operands are those of the update, and from `first_factor` on those of the product.
+/// The launch's operands are those of the update, and from `first_factor` on those of the product.
 Launch update_by_product(std::shared_ptr<const UpdateLineKernel> update, std::size_t variables,
                          std::shared_ptr<const ProductLineKernel> product, int first_factor) {
   return [update = std::move(update), variables, product = std::move(product), first_factor](const Call& call) {
@@ -25,7 +25,7 @@ Launch update_by_product(std::shared_ptr<const UpdateLineKernel> update, std::si
   };
 }
 
-/// Its parts are the product and the update. Its inputs are the update's, and then the product's.
+/// A fused op whose parts are the product and the update. Its inputs are the update's, and then the product's.
 struct UpdateByProduct {
   static constexpr std::string_view name = "_UpdateByProduct";
   static constexpr std::string_view signature = "inputs: T... ->";

@@ -10,7 +10,7 @@
 namespace runnel::detail {
 namespace {
 
-/// An item of a list, read from the tensor that the list was cut from.
+/// Reads an item of a list directly from the tensor that the list was cut from.
 struct TakeItem {
   static constexpr std::string_view name = "_TakeItem";
   static constexpr std::string_view signature = "items: T, index: int32 -> item: T";
@@ -31,7 +31,7 @@ struct TakeItem {
   }
 };
 
-/// Matrices as one tall matrix.
+/// Views a stack of matrices as one tall matrix.
 struct JoinItems {
   static constexpr std::string_view name = "_JoinItems";
   static constexpr std::string_view signature = "items: T -> rows: T";
@@ -42,7 +42,7 @@ struct JoinItems {
   static Launch bind(Binding& op) { return op.view(); }
 };
 
-/// And back, into as many as `like` has.
+/// Views a tall matrix as a stack again, of as many matrices as `like` has.
 struct SplitItems : JoinItems {
   static constexpr std::string_view name = "_SplitItems";
   static constexpr std::string_view signature = "rows: T, like: T -> items: T";
@@ -72,8 +72,8 @@ class Hoister {
 
  private:
   struct Item {
-    ValueId sequence;  // outside the loop
-    ValueId index;     // inside it
+    ValueId sequence;  // a value of the program around the loop
+    ValueId index;     // a value of the loop's body
   };
 
   /// For each list that the loop only reads, the tensor that it was cut from, if any.
@@ -95,8 +95,8 @@ class Hoister {
     return result.dtype == outer_->fact(sequence).dtype && result.shape.has_rank();
   }
 
-  /// Whether the step, run on all the items at once, would give all its results. A step under a further condition may
-  /// seldom run, and so is left.
+  /// Whether running the step once on all the items gives the results of all its iterations. A step under a further
+  /// condition may seldom run, and so is not hoisted.
   bool maps_rows(StepId id, ValueId sequence) const {
     const Step& step = body_->step(id);
     if (step.op().keeps_rows_apart == nullptr || step.guard != body_->program().goes_on()) return false;

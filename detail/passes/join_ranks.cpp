@@ -1,4 +1,5 @@
-// The ranks of a collective become one step, which fails if a rank is missing or can only follow another.
+// Joins the ranks of a collective into one step. The pass fails if a rank is missing, or if one rank depends on
+// another.
 
 #include "../ir/effects.hpp"
 #include "../ir/exchange.hpp"
@@ -33,7 +34,7 @@ class RankJoiner {
       }
     }
     for (const auto& [name, members] : all_reduces) {
-      // A function that is called twice has its names twice.
+      // A function that is called twice uses each shared name twice, so the ranks are then told apart by their call.
       std::map<std::string, std::vector<StepId>> meetings;
       const bool is_one = std::ssize(members) <= rank_count(members[0]);
       for (const StepId id : members) meetings[is_one ? "" : text(id, "_call")].push_back(id);
@@ -57,8 +58,8 @@ class RankJoiner {
     }
   }
 
-  /// Control edges are gone. What is left to keep is the order of each resource's users, and that of writes after
-  /// checks.
+  /// Finds the steps that must come before each step. The program has no control edges, so beside the data edges this
+  /// keeps the order of each resource's users, and keeps writes after the checks before them.
   void note_needs() {
     std::map<const void*, StepId> last_user;
     StepId last_check = none;
@@ -83,7 +84,7 @@ class RankJoiner {
     }
   }
 
-  /// Gives the step a node for each further rank.
+  /// Checks that the ranks' devices can run the collective, and records the ranks in the root's operation.
   void make_exchange(Operation& root, const Exchange& exchange) const {
     for (int rank = 1; rank < std::ssize(exchange.ranks); ++rank) {
       const DeviceSet::Device& own = (*devices_)[exchange.ranks[rank]];
@@ -174,7 +175,7 @@ class RankJoiner {
     }
   }
 
-  /// Returns the first of the new outputs.
+  /// Replaces a step with one that has `count` new outputs, and returns the first of those.
   ValueId replace_with_outputs(StepId id, Step exchange, std::size_t count) {
     const DType dtype = exchange.operation->output_dtypes[0];
     exchange.operation.edit().output_dtypes.assign(count, dtype);
@@ -183,7 +184,8 @@ class RankJoiner {
     return step(id).first_output;
   }
 
-  /// Keeps the order, but for moving up what a later rank needs.
+  /// Sorts the steps topologically. They keep their order, except that what a later rank needs moves before the joined
+  /// step.
   void sort_steps() {
     enum class State : std::uint8_t { waiting, on_path, done };
     std::vector<State> states(needs_.size());

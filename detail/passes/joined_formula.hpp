@@ -9,11 +9,11 @@
 
 namespace runnel::detail {
 
-/// The formulas of a group's steps as one.
+/// The formulas of a group's steps, joined into the one formula of a cluster.
 struct JoinedFormula {
   Cluster cluster;
   std::vector<ValueId> inputs{};
-  std::vector<int> reads{};  // of each input
+  std::vector<int> reads{};  // how often the group reads each input
 
   /// A value that is needed outside the group, and the term that has its elements.
   struct Result {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the passes share that fuse kernels which can work a few lines at a time.
+// A helper for the passes that fuse kernels which can work on a few lines at a time.
 
 #include <runnel/detail/kernels/line_kernel.hpp>
 #include "pipeline.hpp"
@@ -10,8 +10,8 @@
 
 namespace runnel::detail {
 
-/// A step of a specialised program as a part of a fused op, if its kernel offers `Lines` at these sizes. Only binding
-/// the kernel can tell that.
+/// Describes a step of a specialised program as a part of a fused op, if its kernel offers the interface `Lines` at
+/// these sizes. The only way to find that out is to bind the kernel.
 template <class Lines>
 std::optional<FusedPart> as_part(const Rewriter& rewriter, StepId id, const PassContext& context) {
   const Step& step = rewriter.step(id);

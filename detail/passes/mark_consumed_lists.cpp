@@ -18,12 +18,12 @@ bool exclude_each_other(const Rewriter& rewriter, ValueId a, ValueId b) {
   return false;
 }
 
-/// Is shown the uses of a program's lists from the last to the first.
+/// Finds the last uses of lists. It must be given the uses in reverse order, from the end of the program.
 class LaterUses {
  public:
   explicit LaterUses(const Rewriter& rewriter) : rewriter_(&rewriter) {}
 
-  /// Returns whether the value is a list, and no run that makes this use of it makes a later one.
+  /// Records a use. Returns whether the value is a list, and no run that reaches this use can reach a later one.
   bool add(ValueId value, ValueId guard) {
     if (rewriter_->fact(value).dtype != DType::variant || rewriter_->fact(value).is_constant) return false;
     std::vector<ValueId>& later = guards_[value];

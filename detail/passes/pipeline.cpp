@@ -21,7 +21,7 @@ void run_on_parts(Rewriter& rewriter, const Pass& pass, const PassContext& conte
   if (!optimizes(pass.stage)) rewriter.rewrite_callees(descend);
 }
 
-/// The stage `specialize` runs for each new shape, while a caller waits.
+/// Release builds do not verify after the stage `specialize`, since it runs for each new shape while a caller waits.
 bool is_verified(PassStage stage) {
 #ifdef NDEBUG
   return stage != PassStage::specialize;

@@ -18,21 +18,21 @@ class ProcessGroup;
 /// Weights by their identity. Holding them keeps another tensor from getting the same identity.
 using WeightSet = std::map<const void*, Tensor>;
 
-/// What a pass knows beside its program.
+/// What a pass needs to know, apart from the program.
 struct PassContext {
   const PassSet* passes;
-  /// What kernels will be bound with. Its `optimizes` turns on the stages that optimise.
+  /// The environment that kernels will be bound in. Its `optimizes` turns on the stages that optimise.
   BindEnvironment environment;
-  /// It can end the folding of constants.
+  /// Lets the run that is being planned cancel the folding of constants.
   StopCheck stop{};
   /// The pipeline goes no further than the pass of this name, if there is one.
   std::string_view last_pass{};
 
-  // For the stage `place`
+  // These two are used by the stage `place`.
   Colocation* colocation = nullptr;  // null if all runs on one CPU
   ProcessGroup* processes = nullptr;
 
-  /// The value of a variable, to be taken as a constant; no tensor if it must be read in each run.
+  /// Returns the value of a variable that may be taken as a constant, or no tensor if it must be read in each run.
   std::optional<FunctionRef<Tensor(Variable&)>> fold_variable{};
   /// The weights that the model holds anyway, as opposed to those that folding has made.
   const WeightSet* model_weights = nullptr;
@@ -40,9 +40,10 @@ struct PassContext {
   bool overlaps_steps = false;
 
   bool is_on_cpu(const Step& step) const;
-  /// What a step's device would run in place of a CPU's kernel, or null.
+  /// Returns the kernel that a step's device has for the same op as `cpu_kernel`, or null.
   const KernelEntry* kernel_on_device(const Step& step, const KernelEntry& cpu_kernel) const;
-  /// One of the ops that a pass `makes`, to be added beside a step; null if that could not run there.
+  /// Returns the kernel of an op that a pass lists in `makes`, for a new step on the device of `beside`. Returns null
+  /// if the KernelSet or that device lacks it for this dtype.
   const KernelEntry* find_kernel(std::string_view op, DType dtype, const Step& beside) const;
 };
 

@@ -43,7 +43,7 @@ class GroupPlacer {
   }
 
  private:
-  /// 0 if it is what was asked for, 1 if it is of that type, and else 2.
+  /// Ranks a device: 0 if it matches the request, 1 if it only has the requested type, and otherwise 2.
   int distance(DeviceId id) const {
     const DeviceName& name = (*devices_)[id].name;
     return request_.device.agrees_with(name) ? 0 : (request_.device.type == name.type ? 1 : 2);

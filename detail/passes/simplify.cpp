@@ -1,4 +1,5 @@
-// One sweep does all of this, since each kind of simplification opens the way for the others.
+// Shape inference, constant folding, common subexpression elimination and the removal of dead branches. One sweep does
+// them all, since each opens the way for the others.
 
 #include "../core/weight.hpp"
 #include "../ir/refinement.hpp"
@@ -18,7 +19,7 @@ bool is_compared_by_value(const Tensor& tensor) {
   return tensor.dtype() != DType::string && tensor.byte_size() <= max_compared_bytes;
 }
 
-/// Bytes that are equal only for equal things. Floats compare by their bits, so 0 and -0 differ.
+/// Builds a key of bytes that is equal only for equal things. Floats compare by their bits, so 0 and -0 differ.
 class Fingerprint {
  public:
   template <class T>
@@ -33,7 +34,7 @@ class Fingerprint {
       add(value.dtype()).add(value.shape().dims());
       is_compared_by_value(value) ? append(value.data(), value.byte_size()) : add(Weight::identity(value));
     } else if constexpr (requires { value.reason; } || requires { value.name; }) {
-      add(&value);  // equal to nothing else
+      add(&value);  // its address makes it unequal to all others
     } else {
       add(value.size());
       for (const typename T::value_type& item : value) add(item);
@@ -172,7 +173,7 @@ class Simplifier {
     rewriter_->replace_uses(value, constants_.try_emplace(Fingerprint().add(fact.value).take(), value).first->second);
   }
 
-  /// Common subexpression elimination.
+  /// Replaces a step with an earlier one that is equal to it (common subexpression elimination).
   void merge_step(StepId id) {
     const Step& step = rewriter_->step(id);
     const StepId first = steps_.try_emplace(Fingerprint().add_step(step).take(), id).first->second;

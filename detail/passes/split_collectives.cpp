@@ -25,12 +25,12 @@ void SplitCollectives::run(Rewriter& rewriter, const PassContext& /*context*/) {
   for (const StepId id : rewriter.steps()) {
     const Step& step = rewriter.step(id);
     const bool is_collective = step.operation->ends_exchange();
-    if (ends.are_needed_by(step) || (!is_collective && access_of(step) == Access::writes)) ends.put_before(id);
+    if (ends.are_needed_by(step) || (!is_collective && access_of(step) == Access::writes)) ends.move_before(id);
     if (!is_collective) continue;
     add_start(rewriter, id);
     ends.add(id);
   }
-  ends.put_before(none);
+  ends.move_before(none);
 }
 
 }  // namespace runnel::detail

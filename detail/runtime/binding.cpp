@@ -9,7 +9,7 @@
 namespace runnel {
 namespace {
 
-/// A half-precision operand, and the room for it as floats.
+/// A half-precision operand, and the scratch that holds it as floats while the kernel runs.
 struct WidenedOperand {
   int position;
   DType dtype;
@@ -92,7 +92,8 @@ Tensor Binding::packed(int input, DType dtype, std::string_view layout,
   const std::string form = detail::format("{} {} {} {}", dtype, source.shape(), instruction_set(), layout);
   const std::string key = std::to_string(std::bit_cast<std::uintptr_t>(detail::Weight::identity(source))) + ' ' + form;
   const std::shared_ptr<void> object = internals_.environment().cache->packed(key, [&]() -> std::shared_ptr<void> {
-    // The source is counted already, and a form that can be unpacked takes its place.
+    // The source counts against the budget already. A packed form that can be unpacked replaces it, so only the growth
+    // is reserved.
     std::size_t replaced = source.byte_size();
     Tensor tensor = detail::Weight::packed(source, form, [&](const Tensor& elements) {
       Packing packing = pack(elements);

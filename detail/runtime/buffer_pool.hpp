@@ -17,7 +17,7 @@ class BufferPool {
  public:
   static constexpr std::size_t least_bytes = std::size_t{32} << 10U;
 
-  /// At least `bytes`, which count against the memory budget for as long as the buffer lives.
+  /// Returns a buffer of at least `bytes`, which counts against the memory budget for as long as it lives.
   std::shared_ptr<const Buffer> take(std::size_t bytes, const MemoryBudget& budget) {
     const std::scoped_lock lock(mutex_);
     const auto waste = [bytes](const Shared& buffer) {

@@ -9,8 +9,8 @@
 namespace runnel::detail {
 namespace {
 
-/// A few integers or flags that are on the host already. Copying them would cost more than computing them, and the
-/// host will most likely need the result for a shape, an index or a branch.
+/// Whether an operation works only on a few integers or flags that are on the host already. Copying them would cost
+/// more than computing them, and the host will most likely need the result for a shape, an index or a branch.
 bool is_shape_arithmetic(const Operation& operation, const Operands& operands) {
   constexpr Index most_elements = 64;
   const auto is_few_integers = [](const Fact& fact) {
@@ -30,7 +30,7 @@ Launch bind_for_cpu(const Operation& operation, const Operands& operands, BindEn
   needs = {.assignment = assignment};
   Launch launch = operation.bind(*operation.kernel, operands, environment, needs);
   if (!launch || assignment.device == devices.host_id()) return launch;
-  needs.lines = nullptr;  // a chain of them would run on the first CPU
+  needs.lines = nullptr;  // fusing its lines would move the work to the first CPU
   return [inner = std::move(launch), cpu = devices[assignment.device].cpu](const Call& call) {
     RunContext context = internals(call).context();
     if (!context.control->options.on_calling_thread) context.device = cpu;

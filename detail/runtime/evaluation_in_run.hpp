@@ -6,8 +6,8 @@
 
 namespace runnel::detail {
 
-/// What every `Evaluation` really is. The kernels of input pipelines need more of their run than the public class
-/// shows.
+/// The actual type of every `Evaluation`. The kernels of input pipelines cast to it, since they need more of their run
+/// than the public class shows.
 struct EvaluationInRun : Evaluation {
   static const EvaluationInRun& of(const Evaluation& op) { return static_cast<const EvaluationInRun&>(op); }
 

@@ -23,7 +23,8 @@ class HandleHolders {
     holders_.emplace_back(holder);
   }
 
-  /// For the end of the session. The iterators come first, since their threads may still use the others, and add more.
+  /// Empties all the holders when the session ends. Iterators are stopped first, since their threads may still use the
+  /// other holders, and add more.
   void release_all() noexcept {
     for (std::size_t i = 0; const std::optional<Handle> holder = at(i); ++i) {
       if (*holder) (*holder)->end_work();
@@ -34,7 +35,7 @@ class HandleHolders {
   }
 
  private:
-  /// Nothing past the end, and null for one that has gone.
+  /// Returns the holder at a position: null if it has been destroyed, and nothing if the position is past the end.
   std::optional<Handle> at(std::size_t position) {
     const std::scoped_lock lock(mutex_);
     next_sweep_ = holders_.max_size();  // a sweep would move those that are yet to be visited

@@ -15,8 +15,8 @@ void KernelTable::add(const KernelEntry& entry) {
 
 void KernelTable::add(std::span<const Pass> passes) {
   for (const Pass& pass : passes) {
-    const auto place = std::ranges::lower_bound(passes_, pass.position, {}, &Pass::position);
-    if (place == passes_.end() || (*place)->position != pass.position) passes_.insert(place, &pass);
+    const auto next = std::ranges::lower_bound(passes_, pass.position, {}, &Pass::position);
+    if (next == passes_.end() || (*next)->position != pass.position) passes_.insert(next, &pass);
   }
 }
 

@@ -27,7 +27,7 @@ class ListPool {
   /// Whether only the pool and `handle` hold the list.
   static bool is_sole(const Handle& handle) { return has_owners(handle, 2); }
 
-  /// Only steps that overlap need the lock, so a real-time run takes none.
+  /// Returns a free list. `locks` is needed only if steps overlap, so a real-time run takes no lock.
   Handle take(bool locks, const MemoryBudget& budget) {
     const std::unique_lock lock = locks ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
     Handle& list = lists_.find_or_add(new_list);

@@ -16,13 +16,14 @@ class Occupancy {
   };
   using Hold = std::unique_ptr<Occupancy, Leave>;
 
-  /// Null if it is taken.
-  Hold try_reserve() { return Hold(is_taken_.exchange(true, std::memory_order_acquire) ? nullptr : this); }
+  /// Marks the object as in use until the result is destroyed. Returns null if it is in use already.
+  Hold try_acquire() { return Hold(is_taken_.exchange(true, std::memory_order_acquire) ? nullptr : this); }
 
-  Hold claim(std::string_view what) {
-    Hold claim = try_reserve();
-    if (!claim) fail(Code::failed_precondition, "the {} is in use; each concurrent run needs its own", what);
-    return claim;
+  /// Does what `try_acquire` does, but fails if the object is in use. `what` names the object in the error.
+  Hold acquire(std::string_view what) {
+    Hold hold = try_acquire();
+    if (!hold) fail(Code::failed_precondition, "the {} is in use; each concurrent run needs its own", what);
+    return hold;
   }
 
  private:

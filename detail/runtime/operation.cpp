@@ -24,7 +24,8 @@ Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, cons
   return tensor_in(context.buffers->take(bytes, budget), dtype, std::move(shape));
 }
 
-/// For an object that a kernel has just made, such as a dataset.
+/// Records that an object which a kernel has just made, such as a dataset, may hold the handles among the kernel's
+/// inputs.
 void note_what_it_may_hold(const Handle& made, std::span<const Fact> inputs) {
   for (const Fact& input : inputs) {
     if (input.dtype == DType::variant && made.use_count() == 1) made->contain(handle_of(input.value).get());
@@ -33,9 +34,9 @@ void note_what_it_may_hold(const Handle& made, std::span<const Fact> inputs) {
 
 /// The inputs of a step that is bound while it runs. A shape rule or a kernel sees the value of one that is on an
 /// accelerator only by asking, since the host then has to wait for it.
-class LateInputs {
+class DynamicInputs {
  public:
-  LateInputs(std::vector<Fact>& facts, bool among_devices) : facts_(&facts) {
+  DynamicInputs(std::vector<Fact>& facts, bool among_devices) : facts_(&facts) {
     if (!among_devices) return;
     for (Fact& fact : facts) {
       tensors_.push_back(fact.value);
@@ -64,7 +65,7 @@ class LateInputs {
 
  private:
   std::vector<Fact>* facts_;
-  std::vector<Tensor> tensors_;  // only among several devices
+  std::vector<Tensor> tensors_;  // empty unless the session has several devices
 };
 
 }  // namespace
@@ -148,7 +149,8 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, Bind
   Launch launch;
   with_variable_values(variables, operands, [&](const Operands& values) {
     for (const VariableInput& input : variables) {
-      if (!values.facts[input.position].shape.is_complete()) throw ValueNotKnownYet{};  // another plan just loosened it
+      // Another plan may just have allowed the variable to take any shape.
+      if (!values.facts[input.position].shape.is_complete()) throw ValueNotKnownYet{};
     }
     Binding binding(values, name, epilogue, consumed, environment, needs);
     launch = on_variables(bind_kernel(binding), variables, !definition().only_reads, operands, binding, needs);
@@ -164,13 +166,14 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   outputs.reserve(operation.output_dtypes.size());
   for (const DType dtype : operation.output_dtypes) outputs.push_back({dtype});
   const MemoryBudget& budget = context.control != nullptr ? context.control->limits.budget : operation.budget;
-  LateInputs late(inputs, environment.devices != nullptr);
-  const Operands operands{operation.attributes, inputs, positions, outputs, late, true, &budget};
+  DynamicInputs dynamic_inputs(inputs, environment.devices != nullptr);
+  const Operands operands{operation.attributes, inputs, positions, outputs, dynamic_inputs, true, &budget};
   const std::vector<Variable*> variables = variables_of(operation.variables, operands);
-  const VariableLocks locks(variables, context);  // so that their shapes stay
+  // The locks keep the variables' shapes from changing between inference and the launch.
+  const VariableLocks locks(variables, context);
   operation.infer(operands);
   if (operation.kernel->compute != nullptr) {
-    std::ranges::for_each(positions, std::cref(late));
+    std::ranges::for_each(positions, std::cref(dynamic_inputs));
     std::vector<Tensor> results = operation.kernel->compute(
         EvaluationInRun{{operands, environment, context.stop}, operation, context, environment});
     for (const Tensor& result : results) {
@@ -189,13 +192,14 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   std::vector<void*> pointers;
   pointers.reserve(inputs.size() + outputs.size());
   for (const int input : positions) {
-    pointers.push_back(launch && needs.reads(input) ? late.address_in(needs.memory(input), input, environment.cache)
-                                                    : nullptr);
+    pointers.push_back(launch && needs.reads(input)
+                           ? dynamic_inputs.address_in(needs.memory(input), input, environment.cache)
+                           : nullptr);
   }
   for (const Fact& output : outputs) {
     Shape shape(output.shape.dims());
     if (needs.is_view) {
-      results.push_back(late.tensor(static_cast<int>(results.size())).reshaped(std::move(shape)));
+      results.push_back(dynamic_inputs.tensor(static_cast<int>(results.size())).reshaped(std::move(shape)));
       continue;
     }
     if (shape.size() * size_of(output.dtype) > max_output_bytes) {

@@ -18,18 +18,18 @@ namespace runnel::detail {
 
 class DetachedFunction;
 
-/// How errors name a node.
+/// Returns the words by which error messages name a node.
 std::string describe_node(std::string_view name, std::string_view op);
 
-/// For `Operands` whose facts already hold every value that there is to know.
+/// The `evaluate` callback for `Operands` whose facts already hold every value that can be known.
 inline constexpr auto evaluate_nothing = [](int /*position*/) {};
 
-/// All that is known of a tensor of this dtype: a handle is a scalar.
+/// Returns the fact of a tensor of which only the dtype is known. A handle is always a scalar.
 inline Fact unknown_fact(DType dtype) {
   return {dtype, dtypes::handles.contains(dtype) ? PartialShape() : PartialShape::unknown()};
 }
 
-/// One of the kernels that a fused op runs in turns, as binding it alone has described it.
+/// One of the kernels that a fused op interleaves, with what it asked for when it was bound by itself.
 struct FusedPart {
   KernelNeeds needs{};
   int input_count = 0;
@@ -50,23 +50,23 @@ struct Operation {
   std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
   Assignment assignment{};
-  std::shared_ptr<DetachedFunction> function{};  // which the dataset that it makes will call
+  std::shared_ptr<DetachedFunction> function{};  // if the op makes a dataset, the function that it will call
   MemoryBudget budget{};
 
-  // For traces, drawings and errors
+  // These three are only for traces, drawings and error messages.
   std::string_view node_op{};                // if the kernel is a fused op's: the op of the node that it is named after
   std::vector<TraceLabel::Node> absorbed{};  // the other nodes whose work it does
-  std::string function_name{};               // of the function whose body has the node
+  std::string function_name{};               // the function whose body has the node, if any
 
   const OpDefinition& definition() const { return kernel->op; }
   TraceLabel::Node node() const { return {name, std::string(node_op.empty() ? definition().name : node_op)}; }
   std::string description() const { return describe_node(name, node().op); }
 
-  /// Another op that works for the same node, on the same device.
+  /// Returns an operation with another kernel, which keeps this one's node name and device.
   Operation with(const KernelEntry& other, Attributes its_attributes, std::vector<DType> its_dtypes) const;
-  /// The same, with no attributes and with outputs of the same dtypes.
+  /// This overload gives the new operation no attributes, and outputs of this one's dtypes.
   Operation with(const KernelEntry& other) const { return with(other, {}, output_dtypes); }
-  /// A fused op that starts out doing this one's work, and that traces show under this one's op.
+  /// Returns a fused operation that starts out doing this one's work, and that traces show under this one's op.
   Operation fused_as(const KernelEntry& other) const;
   void absorb(const Operation& other);
 
@@ -76,7 +76,7 @@ struct Operation {
   bool starts_exchange() const { return definition().name == collective_start_name; }
   bool ends_exchange() const { return kernel->starter != nullptr; }
 
-  /// Whether its result follows from its inputs, and can be shared.
+  /// Whether its result depends on its inputs alone, so that it can be folded, or merged with an equal operation.
   bool is_pure() const;
 
   /// Runs the shape rule. Returns whether it had every value that it asked for.
@@ -87,11 +87,12 @@ struct Operation {
               KernelNeeds& needs) const;
 };
 
-/// For an op of the planner's own, which has its `bind` and only copies.
+/// The kernel entry of an op that the planner adds itself. The op has its own `bind`, and only views or copies tensors,
+/// so it can run on every device.
 template <class Op>
 inline constexpr KernelEntry own_kernel{.op = OpDefinition::of<Op>(), .bind = &Op::bind, .serves_every_device = true};
 
-/// The same for one that computes, on a CPU.
+/// The kernel entry of an op that the planner adds itself, and that computes, and so runs only on a CPU.
 template <class Op>
 inline constexpr KernelEntry own_cpu_kernel{.op = OpDefinition::of<Op>(), .bind = &Op::bind};
 

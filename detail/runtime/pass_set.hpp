@@ -6,7 +6,7 @@
 
 namespace runnel::detail {
 
-/// What a program keeps of its kernel table, which it may outlive.
+/// The passes of a kernel table, and the kernels that they need. A program keeps these since it may outlive the table.
 struct PassSet {
   explicit PassSet(const KernelTable& table) : passes(table.passes()) {
     for (const Pass* pass : passes) {
@@ -19,9 +19,9 @@ struct PassSet {
   }
   PassSet() = default;
 
-  /// In the order in which they run.
+  /// The passes, in the order in which they run.
   std::vector<const Pass*> passes;
-  /// Of the ops that those passes add to programs.
+  /// The kernels of the ops that those passes add to programs.
   std::vector<const KernelEntry*> kernels;
 };
 

@@ -8,13 +8,14 @@
 
 namespace runnel::detail {
 
-/// A small cache that drops what has gone unused the longest. What it hands out stays valid after that.
+/// A small LRU cache. An item that it has returned stays valid after it is evicted.
 template <class T>
 class RecentlyUsed {
  public:
   explicit RecentlyUsed(std::size_t capacity) : capacity_(capacity) {}
 
-  /// `make` runs outside the lock, so that it holds up no other thread. Two threads may both make one.
+  /// Returns the item that `matches`, or else adds one from `make`. That runs outside the lock, so that it holds up no
+  /// other thread, and so two threads may both make the same item.
   template <class Matches, class Make>
   std::shared_ptr<T> get(const Matches& matches, const Make& make) {
     {

@@ -28,7 +28,7 @@ struct RunLimits {
   RunLimits(RunLimits&&) = delete;
   RunLimits& operator=(const RunLimits&) = delete;
   RunLimits& operator=(RunLimits&&) = delete;
-  /// Every plan of a session holds its limits, so this is the end of the session.
+  /// Every plan of a session holds the limits, so they are destroyed only when the session and all its plans are gone.
   ~RunLimits() {
     if (holders && owns_holders) holders->release_all();
   }
@@ -36,12 +36,12 @@ struct RunLimits {
   MemoryBudget budget{};
   std::chrono::nanoseconds timeout{};
   std::atomic<bool> is_closed = false;
-  std::span<DeviceContext* const> accelerators{};  // on which they take turns
+  std::span<DeviceContext* const> accelerators{};  // runs take turns on these
   ProcessGroup* processes = nullptr;
   mutable StepGate gate{};
   std::shared_ptr<HandleHolders> holders{};
   bool owns_holders = true;  // false for the plan of a dataset's function
-  // For input pipelines, which go on between runs.
+  // These three are for input pipelines, which keep working between runs.
   std::optional<PoolRef> pool{};
   HomeProcess home_of_pool{};
   std::stop_source closing{};
@@ -50,12 +50,12 @@ struct RunLimits {
 /// When a run must end. Without a timeout, it never looks at the clock.
 class Deadline {
  public:
-  /// The time starts now.
+  /// Starts the clock. A timeout in the run's options overrides the session's.
   Deadline(const RunLimits& limits, const RunOptions& options)
       : timeout_(options.timeout.count() > 0 ? options.timeout : limits.timeout),
         start_(is_set() ? Clock::now() : Clock::time_point()) {}
 
-  /// The same, but not sooner than `least` from now.
+  /// Returns this deadline, put off if need be so that at least `least` is left from now.
   Deadline extended_to(std::chrono::nanoseconds least) const {
     Deadline later = *this;
     if (is_set()) later.start_ = std::max(start_, Clock::now() - (timeout_ - least));
@@ -81,20 +81,21 @@ struct RunControl {
   const RunLimits& limits;
   const RunOptions& options;
   Deadline deadline{limits, options};
-  /// A run on made-up inputs that only warms the caches, and so must have no effect.
-  bool is_rehearsal = false;
+  /// Whether this is a warm-up run on made-up inputs, which must have no effect.
+  bool is_warm_up = false;
 
   Trace* trace = nullptr;
   std::thread::id caller{};
-  /// Of overlapping steps, the first that has failed.
+  /// When steps overlap, the earliest step in the schedule that has failed so far.
   std::atomic<std::size_t> failed_step = no_step;
 
-  /// What stops the folding of constants while this run is planned. Folding gets some time even after the timeout, or a
-  /// model whose planning takes longer than its timeout could never be planned, and no later run would succeed either.
+  /// Returns the control for folding constants while this run is planned. Folding gets some time even after the
+  /// timeout, or a model whose planning takes longer than its timeout could never be planned, and no later run would
+  /// succeed either.
   RunControl for_folding() const { return {limits, options, deadline.extended_to(std::chrono::milliseconds(100))}; }
 
-  /// Whether its steps need nothing around them but `check_cancelled`.
-  bool is_plain() const { return !deadline.is_set() && trace == nullptr && !is_rehearsal; }
+  /// Whether the run can take the fast path, on which `check_cancelled` is all that is done between steps.
+  bool is_plain() const { return !deadline.is_set() && trace == nullptr && !is_warm_up; }
 
   [[gnu::always_inline]] void check_cancelled() const {
     if (limits.is_closed.load(std::memory_order_relaxed) || options.stop_token.stop_requested()) fail_as_cancelled();
@@ -110,7 +111,7 @@ struct RunControl {
   }
 };
 
-/// What an accelerator's stream is told that its work is for.
+/// Returns the label under which an accelerator's stream traces this call's work, or null if hardware is not traced.
 inline const TraceLabel* traced_step(const Call& call) {
   const RunContext& context = internals(call).context();
   return context.control->options.trace_level >= TraceLevel::hardware ? context.step_label : nullptr;

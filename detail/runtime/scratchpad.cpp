@@ -16,10 +16,10 @@ namespace detail {
 ScratchpadPool::Lease ScratchpadPool::lease(const Workspace* workspace, Scratchpad* preferred) {
   if (workspace != nullptr) {
     Scratchpad& pad = *detail::scratchpad_of(*workspace);
-    return {&pad, pad.occupancy.claim("workspace")};
+    return {&pad, pad.occupancy.acquire("workspace")};
   }
   if (preferred != nullptr) {
-    if (Occupancy::Hold hold = preferred->occupancy.try_reserve()) return {preferred, std::move(hold)};
+    if (Occupancy::Hold hold = preferred->occupancy.try_acquire()) return {preferred, std::move(hold)};
   }
   const std::scoped_lock lock(mutex_);
   const std::shared_ptr<Scratchpad>& pad = pads_.find_or_add([] { return std::make_shared<Scratchpad>(); });

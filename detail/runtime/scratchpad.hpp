@@ -18,7 +18,8 @@ class Scratchpad {
  public:
   std::byte* memory(std::size_t bytes, const MemoryBudget& budget) {
     if (memory_.data() == nullptr || memory_.size() < bytes) {
-      memory_ = Buffer();  // so that the two are never held together
+      // The old buffer is freed first, so that the old and the new never exist together.
+      memory_ = Buffer();
       reservation_ = Reservation();
       Reservation reservation = budget.reserve(bytes);
       memory_ = Buffer(bytes);
@@ -43,11 +44,12 @@ class ScratchpadPool {
   /// A scratchpad that no other run can have while this lives.
   struct Lease {
     Scratchpad* pad;
-    Occupancy::Hold hold{};                // if it is a workspace's or a prepared call's
-    std::shared_ptr<Scratchpad> pooled{};  // if it is the pool's
+    Occupancy::Hold hold{};                // set if it is a workspace's or a prepared call's
+    std::shared_ptr<Scratchpad> pooled{};  // set if it is the pool's
   };
 
-  /// The caller's workspace if there is one; else `preferred` if it is free; else one of these.
+  /// Leases the caller's workspace if there is one, else `preferred` if that is free, and else a scratchpad of the
+  /// pool.
   Lease lease(const Workspace* workspace, Scratchpad* preferred = nullptr);
 
  private:

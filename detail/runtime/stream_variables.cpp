@@ -15,7 +15,7 @@ void copy_value(const Tensor& value, Variable& to) {
   value ? to.assign(value.dtype(), value.shape(), address_of(value)) : to.destroy();
 }
 
-Tensor stand_in_for(const Variable& variable, const Tensor& value) {
+Tensor private_copy_of(const Variable& variable, const Tensor& value) {
   const auto own = std::make_shared<Variable>(variable.name(), variable.dtype(), variable.declared_shape(), Tensor(),
                                               Variable::Owner::stream);
   own->budget = variable.budget;
@@ -33,7 +33,7 @@ void StreamVariables::add(const std::shared_ptr<KernelStates>& session, std::spa
     const std::scoped_lock lock(*variable);
     const Tensor initial = variable->is_initialized() ? frozen(variable->value().clone()) : Tensor();
     entries_.insert(std::ranges::lower_bound(entries_, variable, std::less<const Object*>(), &Entry::original),
-                    {variable, initial, stand_in_for(*variable, initial)});
+                    {variable, initial, private_copy_of(*variable, initial)});
   }
 }
 
@@ -45,7 +45,7 @@ void StreamVariables::assign(const StreamVariables& other) {
     }
   } else {
     std::vector<Entry> copies = other.entries_;
-    for (Entry& copy : copies) copy.handle = stand_in_for(copy.own(), value_if_any(copy.own()));
+    for (Entry& copy : copies) copy.handle = private_copy_of(copy.own(), value_if_any(copy.own()));
     entries_ = std::move(copies);
   }
   session_ = other.session_;
@@ -91,13 +91,13 @@ State::~State() = default;
 State& State::operator=(const State& other) {
   if (this == &other) return *this;
   if (!variables_) *this = State();
-  const detail::Occupancy::Hold reservation = variables_->occupancy.claim("state");
+  const detail::Occupancy::Hold reservation = variables_->occupancy.acquire("state");
   variables_->assign(detail::variables_of(other));
   return *this;
 }
 
 void State::reset() {
-  const detail::Occupancy::Hold reservation = detail::variables_of(*this).occupancy.claim("state");
+  const detail::Occupancy::Hold reservation = detail::variables_of(*this).occupancy.acquire("state");
   variables_->reset();
 }
 

@@ -12,18 +12,18 @@
 
 namespace runnel::detail {
 
-/// What a `State` holds: stand-ins for some of a session's variables.
+/// What a `State` holds: its own copies of some of a session's variables, which its runs use instead of the originals.
 class StreamVariables {
  public:
-  /// Takes in those that it lacks, with their present values.
+  /// Adds a copy of each of the variables that it lacks, with that variable's present value.
   void add(const std::shared_ptr<KernelStates>& session, std::span<Variable* const> variables);
   void assign(const StreamVariables& other);
   void reset();
 
-  /// Fails unless it belongs to the session, and has all that a plan writes.
+  /// Fails unless it belongs to the session, and has a copy of every variable in `written`.
   void check_serves(const KernelStates& session, std::span<Variable* const> written) const;
 
-  /// A resource tensor of the variable's stand-in; null if it has none.
+  /// Returns the handle of its copy of the variable, or null if it has none.
   const Tensor* handle_for(const Object* variable) const;
 
   Occupancy occupancy;
@@ -31,7 +31,7 @@ class StreamVariables {
  private:
   struct Entry {
     const Object* original;
-    Tensor initial;  // frozen; no tensor if the variable had no value
+    Tensor initial;  // the value that `reset` restores; no tensor if the variable had none
     Tensor handle;
 
     Variable& own() const { return object_as<Variable>(handle_of(handle)); }
@@ -39,8 +39,8 @@ class StreamVariables {
 
   void check_session(const KernelStates& session) const;
 
-  std::shared_ptr<KernelStates> session_;  // which keeps the originals alive
-  std::vector<Entry> entries_;             // by the originals' addresses
+  std::shared_ptr<KernelStates> session_;  // keeps the originals alive
+  std::vector<Entry> entries_;             // sorted by the originals' addresses
 };
 
 }  // namespace runnel::detail

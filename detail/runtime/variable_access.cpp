@@ -70,7 +70,7 @@ void check_bound_shape(const Variable& variable, const VariableInput& input, con
 
 Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool writes, const Operands& handles,
                     Binding& values, KernelNeeds& needs) {
-  if (std::exchange(needs.is_view, false)) {  // but the variable may change
+  if (std::exchange(needs.is_view, false)) {  // a view would change with the variable, so copy
     internals(values).input_on_device(0);
     kernel = copy_of_variable(values.dtype(0), values.shape(0).size(), internals(values).output_on_device());
   }
@@ -87,10 +87,11 @@ Launch on_variables(Launch kernel, std::span<const VariableInput> inputs, bool w
   for (const VariableInput& input : inputs) {
     bound.push_back({input, known_variable(handles, input.position), values.shape(input.position),
                      needs.memory(input.position), needs.reads(input.position)});
-    values.input_on_host(input.position);  // the handle
+    values.input_on_host(input.position);  // the input itself is the handle, which is on the host
   }
   const int count = values.input_count() + values.output_count();
-  const bool has_scratch = internals(values).own_memory() == nullptr;  // that the host can use
+  // The table of operands is read by the host, so it cannot lie in an accelerator's scratch.
+  const bool has_scratch = internals(values).own_memory() == nullptr;
   return [kernel = std::move(kernel), bound = std::move(bound), variables = variables_of(inputs, handles), writes,
           count, has_scratch, table = values.scratch<void*>(has_scratch ? count : 0)](const Call& call) {
     std::vector<void*> on_heap(has_scratch ? 0 : count);

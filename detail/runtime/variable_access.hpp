@@ -17,7 +17,7 @@ struct VariableInput {
   Code if_uninitialized;
 };
 
-/// Holds the locks of some variables, which are in the order of their addresses.
+/// Locks some variables for as long as it lives. They must be sorted by address, which rules out deadlock.
 class VariableLocks {
  public:
   VariableLocks(std::span<Variable* const> variables, const RunContext& context)
@@ -37,7 +37,7 @@ class VariableLocks {
   const RunContext* context_;
 };
 
-/// The variables behind those of the inputs whose handles are known, in the order for locking.
+/// Returns the variables of those inputs whose handles are known, sorted as `VariableLocks` needs them.
 std::vector<Variable*> variables_of(std::span<const VariableInput> inputs, const Operands& operands);
 
 /// Calls `action` with operands that describe the variables' values. Returns whether all their shapes are settled.

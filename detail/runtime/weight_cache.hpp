@@ -1,5 +1,7 @@
 #pragma once
 
+// The caches for what kernels make once and keep: packed weights, copies on accelerators, and state.
+
 #include "../core/weight.hpp"
 #include "handle_holders.hpp"
 
@@ -71,12 +73,12 @@ class KernelStates {
   ObjectCache<std::shared_ptr<void>> resources;
   /// The `RandomSupply` of each node. They are kept apart, so that a checkpoint can hold them.
   ObjectCache<std::shared_ptr<void>> random_supplies;
-  /// The plans of its datasets' functions share them.
+  /// The plans of the session's dataset functions share these holders.
   std::shared_ptr<HandleHolders> holders = std::make_shared<HandleHolders>();
-  /// If set, it is shown each resource that a node has made, and returns the one to use, which may be another
+  /// If set, it is called with each resource that a node has made, and returns the one to use, which may be another
   /// session's.
   std::function<Handle(const std::string& container, Handle made)> share;
-  /// If set, it is shown the resource of each node, and fails if the model could not restore or initialise that.
+  /// If set, it is called with the resource of each node, and fails if the model could not restore or initialise that.
   std::function<void(const Object& resource, const std::string& node)> check_available;
 
  private:
@@ -92,7 +94,7 @@ class WeightCache {
   std::shared_ptr<void> packed(const std::string& key, SharedWeights::Make make) {
     return kept_.get(key, [&] { return weights_->get(key, make); });
   }
-  /// A constant of the same dtype, shape and bytes that another plan has, or else this one.
+  /// Returns an equal constant that another plan of the model holds already, or else this one.
   Tensor shared(const Tensor& constant) {
     const auto bytes = [](const Tensor& tensor) {
       return std::string_view(static_cast<const char*>(tensor.data()), tensor.byte_size());
@@ -106,7 +108,7 @@ class WeightCache {
     Weight::read(*twin, [&](const Tensor& elements) { is_equal = bytes(elements) == wanted; });
     return is_equal ? *twin : constant;
   }
-  /// What `arrange` makes of a constant, in an accelerator's memory.
+  /// Returns the result of `arrange` on a constant, in an accelerator's memory. It is made and uploaded only once.
   Tensor uploaded(const Tensor& constant, DeviceMemory& memory, std::string_view layout,
                   FunctionRef<Tensor(const Tensor&)> arrange) {
     struct Uploaded {
@@ -126,7 +128,7 @@ class WeightCache {
   std::shared_ptr<void> state(const std::string& node, SharedWeights::Make make) {
     return states_->of_nodes.get(node, make);
   }
-  /// The key starts with the name of an op.
+  /// Returns the session's resource with this key, which starts with the name of an op. The first call makes it.
   template <class T>
   std::shared_ptr<T> resource(const std::string& key) {
     return std::static_pointer_cast<T>(states_->resources.get(key, [] { return std::make_shared<T>(); }));
@@ -134,7 +136,8 @@ class WeightCache {
   KernelStates& states() const { return *states_; }
 
  private:
-  ObjectCache<std::shared_ptr<void>> kept_;  // so that dropping a binding never costs a repacking
+  /// Holds all that this plan has packed, so that evicting a schedule never causes a weight to be packed again.
+  ObjectCache<std::shared_ptr<void>> kept_;
   std::shared_ptr<SharedWeights> weights_;
   std::shared_ptr<KernelStates> states_;
 };

@@ -11,8 +11,8 @@ void lay_out_accelerator(ScheduleBuilder& builder, std::span<const ValueId> resu
   const auto has_scratch = [memory](const BoundStep& bound) {
     return bound.needs.scratch_memory == memory && bound.needs.scratch_bytes > 0;
   };
-  const auto is_there = [memory](const BufferAssignment& place) {
-    return place.kind == BufferAssignment::Kind::arena && place.memory == memory;
+  const auto is_there = [memory](const BufferAssignment& buffer) {
+    return buffer.kind == BufferAssignment::Kind::arena && buffer.memory == memory;
   };
   if (std::ranges::none_of(builder.schedule.buffers, is_there) && std::ranges::none_of(builder.steps, has_scratch))
     return;
@@ -20,14 +20,15 @@ void lay_out_accelerator(ScheduleBuilder& builder, std::span<const ValueId> resu
       lay_out_memory(builder.steps, builder.schedule.buffers, builder.lasting, results, nullptr, memory);
   const ValueId arena =
       builder.add_value({.dtype = DType::uint8, .shape = Shape{static_cast<Index>(bytes)}, .memory = memory});
-  builder.put(arena, BufferAssignment::Kind::heap);
-  builder.schedule.device_arenas.push_back({memory, builder.place(arena).offset});
+  builder.assign(arena, BufferAssignment::Kind::heap);
+  builder.schedule.device_arenas.push_back({memory, builder.buffer(arena).offset});
 }
 
-/// The caller's own addresses may differ in every run, so steps that have them are left out.
+/// Finds the runs of steps that can be recorded as one graph. A step that uses the caller's memory is left out, since
+/// those addresses may differ in every run.
 void find_segments(ScheduleBuilder& builder, bool is_nested) {
   const auto is_callers = [&](ValueId value) {
-    return !is_nested && builder.place(value).kind == BufferAssignment::Kind::outside;
+    return !is_nested && builder.buffer(value).kind == BufferAssignment::Kind::external;
   };
   const auto can_record = [&](const BoundStep& bound) {
     return bound.needs.only_queues && bound.dropped.empty() && std::ranges::none_of(bound.operands, is_callers);

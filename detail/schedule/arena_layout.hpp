@@ -10,10 +10,10 @@
 
 namespace runnel::detail {
 
-/// The free parts of an arena that does not exist yet.
-class ArenaGaps {
+/// A best-fit allocator of offsets, for planning an arena before it is allocated. It holds the arena's free ranges.
+class ArenaAllocator {
  public:
-  /// The offset of the smallest gap that fits, else of the arena's end, whose `size` then grows.
+  /// Returns an offset for `bytes`, in the smallest gap that fits. If none does, it grows the arena's `size`.
   std::size_t take(std::size_t bytes, std::size_t& size) {
     bytes = round_up(bytes, Buffer::alignment);
     if (bytes == 0) return 0;
@@ -32,7 +32,7 @@ class ArenaGaps {
     return offset;
   }
 
-  void give_back(std::size_t offset, std::size_t bytes) {
+  void release(std::size_t offset, std::size_t bytes) {
     std::size_t end = offset + round_up(bytes, Buffer::alignment);
     if (end == offset) return;
     if (const auto after = by_offset_.find(end); after != by_offset_.end()) {
@@ -47,9 +47,9 @@ class ArenaGaps {
     open(offset, end - offset);
   }
 
-  void take_over(ArenaGaps& other) {
+  void take_over(ArenaAllocator& other) {
     if (other.by_offset_.size() > by_offset_.size()) std::swap(*this, other);
-    for (const auto& [offset, bytes] : std::exchange(other, {}).by_offset_) give_back(offset, bytes);
+    for (const auto& [offset, bytes] : std::exchange(other, {}).by_offset_) release(offset, bytes);
   }
 
  private:

@@ -9,23 +9,23 @@
 namespace runnel::detail {
 namespace {
 
-constexpr std::size_t least_lent_bytes = std::size_t{64} * 1024;
+constexpr std::size_t least_borrowed_bytes = std::size_t{64} * 1024;
 constexpr StepId never = std::numeric_limits<StepId>::max();
 
 class Borrower {
  public:
   Borrower(ScheduleBuilder& builder, std::span<const ValueId> results)
       : builder_(&builder), last_user_(builder.facts.size(), none) {
-    for (const ValueId result : results) last_user_[builder.place(result).owner] = never;
+    for (const ValueId result : results) last_user_[builder.buffer(result).owner] = never;
   }
 
-  /// From the last step up, so that each read knows what follows it.
+  /// Walks the steps backwards, so that the later uses and writes are known at each read of a variable.
   void run() {
     for (auto now = static_cast<StepId>(builder_->steps.size()) - 1; now >= 0; --now) {
       BoundStep& bound = builder_->steps[now];
       for (const ValueId value : bound.operands) last_user_[value] = std::max(last_user_[value], now);
       if (access_of(*bound.step) == Access::writes) note_writes(*bound.step, now);
-      if (is_large_read(bound)) try_lending(bound);
+      if (is_large_read(bound)) try_borrowing(bound);
     }
   }
 
@@ -47,11 +47,11 @@ class Borrower {
     const Step& step = *bound.step;
     if (bound.uses_frame || step.guard != none || step.operation->variables.size() != 1) return false;
     if (step.op().infer != &KeepsShape::infer || access_of(step) != Access::reads) return false;
-    const BufferAssignment& place = builder_->place(step.first_output);
-    return place.kind == BufferAssignment::Kind::arena && place.bytes() >= least_lent_bytes;
+    const BufferAssignment& buffer = builder_->buffer(step.first_output);
+    return buffer.kind == BufferAssignment::Kind::arena && buffer.bytes() >= least_borrowed_bytes;
   }
 
-  void try_lending(BoundStep& read) {
+  void try_borrowing(BoundStep& read) {
     const ValueId value = read.step->first_output;
     const Handle& handle = handle_of(builder_->facts[read.step->inputs[0]].value);
     const StepId write = next_write_.try_emplace(handle.get(), never).first->second;
@@ -59,7 +59,7 @@ class Borrower {
     BoundStep& last = builder_->steps[last_user_[value]];
     if (last.step->guard != none) return;
 
-    builder_->put(value, BufferAssignment::Kind::borrowed);
+    builder_->assign(value, BufferAssignment::Kind::borrowed);
     Variable* const shared = &object_as<Variable>(handle);
     read.launch = [shared, value, input = read.step->operation->variables[0]](const Call& call) {
       Frame& frame = *internals(call).context().frame;

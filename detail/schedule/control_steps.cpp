@@ -16,10 +16,11 @@ void run_branch(const Step& step, const Frame& frame) {
   const bool runs = step.guard == none || frame.flag(step.guard);
   int taken = none;
   if (runs) {
-    const Address place = frame.locate(input);
-    const bool is_needed = place.memory != nullptr && frame.shape(input).rank() == 0;
-    const Tensor on_host = is_needed ? frame.tensor(input).to_host() : Tensor();  // only a late value can need this
-    taken = select_branch(step, frame.dtype(input), frame.shape(input), on_host ? on_host.data() : place.pointer);
+    const Address address = frame.locate(input);
+    const bool is_needed = address.memory != nullptr && frame.shape(input).rank() == 0;
+    // Only a dynamic value can be on an accelerator here, since the partitioner brings all others to the host.
+    const Tensor on_host = is_needed ? frame.tensor(input).to_host() : Tensor();
+    taken = select_branch(step, frame.dtype(input), frame.shape(input), on_host ? on_host.data() : address.pointer);
   }
   for (int i = 0; i < step.output_count(); ++i) *static_cast<bool*>(frame.address(step.first_output + i)) = i == taken;
 }
@@ -39,7 +40,7 @@ void run_merge(const Step& step, Frame& frame) {
   const Schedule& schedule = inner.schedule();
   std::vector<Tensor> moved;
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
-    if (schedule.feed(i).kind != BufferAssignment::Kind::outside) continue;
+    if (schedule.feed(i).kind != BufferAssignment::Kind::external) continue;
     Address argument = outer.locate(step.inputs[i]);
     if (argument.memory != schedule.feed(i).memory) {
       argument = address_of(moved.emplace_back(copied_to(schedule.feed(i).memory, outer.tensor(step.inputs[i]))));
@@ -49,13 +50,13 @@ void run_merge(const Step& step, Frame& frame) {
   inner.start(*context.control);
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
     const BufferAssignment::Kind kind = schedule.buffers[schedule.feeds[i]].kind;
-    if (kind == BufferAssignment::Kind::outside || kind == BufferAssignment::Kind::constant) continue;
+    if (kind == BufferAssignment::Kind::external || kind == BufferAssignment::Kind::constant) continue;
     inner.assign(schedule.feeds[i], outer, step.inputs[i], consumes(step, i));
   }
   return moved;
 }
 
-/// Whether a result's handle may leave the nested frame: not if it is a result again.
+/// Whether result `i` is a variant handle that no later result repeats, so that it may be moved instead of copied.
 bool is_last(std::span<const ValueId> results, std::size_t i, const Frame& frame) {
   return frame.dtype(results[i]) == DType::variant && std::ranges::count(results.subspan(i), results[i]) == 1;
 }
@@ -84,7 +85,7 @@ void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, con
   pass_results(step, body.exits(), frame, *context.frame);
 }
 
-/// What a nested program may assume of an input for as long as it runs.
+/// Returns the fact of an input's actual value, with only what stays true while a nested program runs.
 Fact actual_fact(const Frame& frame, ValueId value, const Fact& known) {
   Fact fact = frame.fact(value);
   fact.list = known.list;
@@ -108,7 +109,7 @@ void bind_and_run_loop(const Step& step, std::vector<Fact> inputs, const BindEnv
   run_loop(step, schedule, memory.data(), context);
 }
 
-/// The function is bound anew for each call, so it is not worth specialising.
+/// Runs a recursive call. The function is bound anew for each call, so the specialising passes are not worth running.
 void run_call(const Step& step, BindEnvironment environment, RunContext context) {
   const MemoryBudget& budget = context.control->limits.budget;
   if (const int most = budget.limits().nested_calls; ++context.call_depth > most) {
@@ -154,11 +155,11 @@ BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts*
     std::vector<Fact> arguments = facts->arguments;
     for (std::size_t i = 0; i < inputs.size(); ++i) arguments[i].memory = inputs[i].memory;
     Schedule schedule = make_nested_schedule(*step.body(), arguments, environment, stop);
-    bool is_worth_waiting = false;
-    for (std::size_t i = 0; i < inputs.size() && schedule.binds_late; ++i) {
-      is_worth_waiting = is_worth_waiting || run_tells_more(inputs[i], i < step.body()->carried);
+    bool is_worth_deferring = false;
+    for (std::size_t i = 0; i < inputs.size() && schedule.has_dynamic_steps; ++i) {
+      is_worth_deferring = is_worth_deferring || run_tells_more(inputs[i], i < step.body()->carried);
     }
-    if (!is_worth_waiting) return {.body = std::make_shared<const Schedule>(std::move(schedule))};
+    if (!is_worth_deferring) return {.body = std::make_shared<const Schedule>(std::move(schedule))};
   }
   return {[&step, inputs = std::move(inputs), environment](const Call& call) {
     bind_and_run_loop(step, inputs, environment, internals(call).context());

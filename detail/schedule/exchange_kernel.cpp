@@ -1,4 +1,4 @@
-// The kernel of an exchange.
+// The kernel of an `Exchange`, which runs all the ranks of a collective among the devices of one process.
 
 #include "../ir/exchange.hpp"
 
@@ -18,7 +18,8 @@ Reduction reduction_of(const NodeView& op) {
   return static_cast<Reduction>(std::ranges::find(names, op.attribute<std::string>("reduction")) - names.begin());
 }
 
-/// Ranks on one processor are one rank to the communicator. All their ports are put on the first one's device.
+/// Ranks that share a physical processor count as one rank to the communicator. Their inputs and outputs all lie on the
+/// device of the first of them.
 class BoundExchange {
  public:
   explicit BoundExchange(Binding& op) : devices_(internals(op).environment().devices) {
@@ -28,16 +29,16 @@ class BoundExchange {
     for (int rank = 0; rank < std::ssize(exchange.ranks); ++rank) {
       const DeviceSet::Device& device = (*devices_)[exchange.ranks[rank]];
       const int processor = device.collectives->processor(device.policy.get());
-      auto team = std::ranges::find(teams_, processor, &Team::processor);
-      if (team == teams_.end()) {
-        team = teams_.insert(team, {processor, &device});
+      auto group = std::ranges::find(groups_, processor, &RankGroup::processor);
+      if (group == groups_.end()) {
+        group = groups_.insert(group, {processor, &device});
         leaders.push_back(exchange.ranks[rank]);
       }
       if (const int input = exchange.input(rank); input != none) {
-        internals(op).place_port(team->inputs.emplace_back(input), team->leader->accelerator);
+        internals(op).place_port(group->inputs.emplace_back(input), group->leader->accelerator);
       }
       if (const int output = exchange.output(rank); output != none) {
-        internals(op).place_port(op.input_count() + team->outputs.emplace_back(output), team->leader->accelerator);
+        internals(op).place_port(op.input_count() + group->outputs.emplace_back(output), group->leader->accelerator);
       }
     }
     communicator_ = &devices_->communicator(leaders);
@@ -46,17 +47,17 @@ class BoundExchange {
   void operator()(const Call& call) const {
     std::vector<Tensor> partial_results;
     std::vector<Collective::Buffers> buffers;
-    buffers.reserve(teams_.size());
-    for (const Team& team : teams_) {
-      team.leader->accelerator->enter(traced_step(call),
-                                      [&] { buffers.push_back(combine(team, call, partial_results)); });
+    buffers.reserve(groups_.size());
+    for (const RankGroup& group : groups_) {
+      group.leader->accelerator->enter(traced_step(call),
+                                       [&] { buffers.push_back(combine(group, call, partial_results)); });
     }
     Collective collective = collective_;
     collective.ranks = buffers;
-    teams_[0].leader->accelerator->enter(traced_step(call), [&] { (*communicator_)(collective); });
-    for (std::size_t i = 0; i < teams_.size(); ++i) {
-      DeviceContext* const memory = teams_[i].leader->accelerator;
-      for (const int output : teams_[i].outputs) {
+    groups_[0].leader->accelerator->enter(traced_step(call), [&] { (*communicator_)(collective); });
+    for (std::size_t i = 0; i < groups_.size(); ++i) {
+      DeviceContext* const memory = groups_[i].leader->accelerator;
+      for (const int output : groups_[i].outputs) {
         if (call.output(output) == buffers[i].output) continue;
         copy_between(collective.dtype, {buffers[i].output, memory}, {call.output(output), memory}, collective.count);
       }
@@ -64,36 +65,36 @@ class BoundExchange {
   }
 
  private:
-  struct Team {
+  struct RankGroup {
     int processor;
     const DeviceSet::Device* leader;
     std::vector<int> inputs{};
     std::vector<int> outputs{};
   };
 
-  Collective::Buffers combine(const Team& team, const Call& call, std::vector<Tensor>& partial_results) const {
-    Collective::Buffers buffers{team.inputs.empty() ? nullptr : call.input(team.inputs[0]),
-                                team.outputs.empty() ? nullptr : call.output(team.outputs[0])};
+  Collective::Buffers combine(const RankGroup& group, const Call& call, std::vector<Tensor>& partial_results) const {
+    Collective::Buffers buffers{group.inputs.empty() ? nullptr : call.input(group.inputs[0]),
+                                group.outputs.empty() ? nullptr : call.output(group.outputs[0])};
     if (collective_.kind == Collective::Kind::broadcast && buffers.input != nullptr) {
-      buffers.output = internals(call).operand(0);  // in place, which writes nothing
+      buffers.output = internals(call).operand(0);  // the root broadcasts in place, so nothing is written
     }
-    if (team.inputs.size() <= 1) return buffers;
+    if (group.inputs.size() <= 1) return buffers;
     void* partial = buffers.output;
     if (partial == nullptr) {
-      partial_results.push_back(uninitialized_in(team.leader->accelerator, collective_.dtype, {collective_.count}));
+      partial_results.push_back(uninitialized_in(group.leader->accelerator, collective_.dtype, {collective_.count}));
       partial = partial_results.back().device_data();
     }
-    for (const int input : std::span(team.inputs).subspan(1)) {
-      team.leader->collectives->combine(team.leader->policy.get(), collective_.reduction, collective_.dtype,
-                                        collective_.count, std::exchange(buffers.input, partial), call.input(input),
-                                        partial);
+    for (const int input : std::span(group.inputs).subspan(1)) {
+      group.leader->collectives->combine(group.leader->policy.get(), collective_.reduction, collective_.dtype,
+                                         collective_.count, std::exchange(buffers.input, partial), call.input(input),
+                                         partial);
     }
     return buffers;
   }
 
   const DeviceSet* devices_;
   Collective collective_;
-  std::vector<Team> teams_;
+  std::vector<RankGroup> groups_;
   const CollectiveCalls::Communicator* communicator_ = nullptr;
 };
 

@@ -7,7 +7,8 @@
 
 namespace runnel::detail {
 
-/// No thread works for an exchange among processes, so each step that runs between its start and its end moves it on.
+/// A collective among processes has no thread of its own to make progress. So this has each step between its start and
+/// its end advance it.
 inline void advance_exchanges_between_steps(ScheduleBuilder& builder) {
   bool is_under_way = false;
   for (BoundStep& bound : builder.steps) {

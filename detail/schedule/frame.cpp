@@ -11,11 +11,11 @@ namespace runnel::detail {
 
 Frame::Frame(const Schedule& schedule, std::byte* memory)
     : schedule_(&schedule),
-      outside_(static_cast<void**>(static_cast<void*>(memory))),
-      operands_(outside_ + schedule.feeds.size() + schedule.fetches.size()),
-      held_(static_cast<Tensor*>(static_cast<void*>(outside_ + schedule.address_count()))),
+      external_(static_cast<void**>(static_cast<void*>(memory))),
+      operands_(external_ + schedule.feeds.size() + schedule.fetches.size()),
+      held_(static_cast<Tensor*>(static_cast<void*>(external_ + schedule.address_count()))),
       arena_(memory + schedule.arena_start()) {
-  // Kernels get inputs back as const.
+  // The cast is safe, since kernels see their inputs as const.
   std::ranges::transform(schedule.operands, operands_, [arena = arena_](const Schedule::Address& operand) -> void* {
     return operand.constant != nullptr ? const_cast<void*>(operand.constant) : arena + operand.offset;
   });
@@ -31,12 +31,12 @@ Frame::~Frame() {
 void Frame::start(const RunControl& control) {
   budget_ = &control.limits.budget;
   for (const ValueId value : schedule_->held) {
-    if (place(value).kind != BufferAssignment::Kind::heap) continue;
-    const BufferAssignment& its = place(value);
+    if (buffer(value).kind != BufferAssignment::Kind::heap) continue;
+    const BufferAssignment& its = buffer(value);
     held(value) = its.memory != nullptr ? uninitialized_in(its.memory, its.dtype, its.shape)
                                         : budget_->uninitialized(its.dtype, its.shape);
   }
-  for (const auto& [position, number] : schedule_->outside_operands) operands_[position] = outside_[number];
+  for (const auto& [position, number] : schedule_->external_operands) operands_[position] = external_[number];
   for (const auto& [position, number] : schedule_->heap_operands) operands_[position] = held_[number].mutable_data();
   for (const Schedule::DeviceArena& arena : schedule_->device_arenas) {
     std::byte* const start = device_arena(arena.memory);
@@ -63,12 +63,11 @@ void Frame::run(const RunContext& outer) {
   if (context.outermost_step > control.failed_step.load(std::memory_order_relaxed)) {
     fail(Code::cancelled, "an earlier step has failed");
   }
-  if (!schedule_->segments.empty() && control.trace == nullptr && !control.is_rehearsal)
-    return run_in_segments(context);
+  if (!schedule_->segments.empty() && control.trace == nullptr && !control.is_warm_up) return run_in_segments(context);
   if (!control.is_plain()) {
     control.check();  // a loop may have no step at all
     Clock::time_point now = control.trace != nullptr ? Clock::now() : Clock::time_point();
-    for (std::size_t step = 0; step < schedule_->steps.size(); ++step) run_watched(step, context, now);
+    for (std::size_t step = 0; step < schedule_->steps.size(); ++step) run_checked(step, context, now);
     return;
   }
   control.check_cancelled();
@@ -100,16 +99,16 @@ void Frame::run_in_segments(const RunContext& context) const {
 
 void Frame::run_step(std::size_t step, const RunContext& context) {
   Clock::time_point now = context.control->trace != nullptr ? Clock::now() : Clock::time_point();
-  run_watched(step, context, now);
+  run_checked(step, context, now);
 }
 
 /// In a trace, one step's end is the next one's start, which saves half the readings of the clock.
-void Frame::run_watched(std::size_t step, const RunContext& context, Clock::time_point& now) const {
+void Frame::run_checked(std::size_t step, const RunContext& context, Clock::time_point& now) const {
   const RunControl& control = *context.control;
   control.check();
   if (is_skipped(schedule_->steps[step])) return;
   const Step& source = *schedule_->sources[step].step;
-  if (control.is_rehearsal && source.is<Step::Compute>() && access_of(source) == Access::writes) {
+  if (control.is_warm_up && source.is<Step::Compute>() && access_of(source) == Access::writes) {
     if (source.output_count() > 0) fail(Code::aborted, "a rehearsal cannot do without this step");
   } else if (control.trace != nullptr) {
     now = launch_traced(step, context, now);
@@ -137,15 +136,15 @@ Clock::time_point Frame::launch_traced(std::size_t step, RunContext context, Clo
 std::size_t Frame::bytes_given_by(const Step& step) const {
   std::size_t bytes = 0;
   for (ValueId output = step.first_output; output < step.end_output(); ++output) {
-    bytes += is_late(output) ? (held(output) ? held(output).byte_size() : 0) : place(output).bytes();
+    bytes += is_dynamic(output) ? (held(output) ? held(output).byte_size() : 0) : buffer(output).bytes();
   }
   return bytes;
 }
 
 void Frame::borrow(ValueId value, Tensor elements) {
   held(value) = std::move(elements);
-  for (const Schedule::MovingOperand& operand : std::ranges::equal_range(
-           schedule_->borrowed_operands, place(value).offset, {}, &Schedule::MovingOperand::number)) {
+  for (const Schedule::RelocatedOperand& operand : std::ranges::equal_range(
+           schedule_->borrowed_operands, buffer(value).offset, {}, &Schedule::RelocatedOperand::number)) {
     operands_[operand.position] = address(value);
   }
 }
@@ -156,41 +155,41 @@ std::byte* Frame::device_arena(const DeviceMemory* memory) const {
 }
 
 Address Frame::locate(ValueId value) const {
-  const BufferAssignment& owner = place(place(value).owner);
+  const BufferAssignment& owner = buffer(buffer(value).owner);
   if (owner.kind == BufferAssignment::Kind::arena) {
     return {(owner.memory == nullptr ? arena_ : device_arena(owner.memory)) + owner.offset, owner.memory};
   }
-  if (owner.kind == BufferAssignment::Kind::outside) return {outside_[owner.offset], owner.memory};
+  if (owner.kind == BufferAssignment::Kind::external) return {external_[owner.offset], owner.memory};
   const Tensor& tensor = owner.kind == BufferAssignment::Kind::constant ? owner.constant : held_[owner.offset];
   return tensor ? address_of(tensor) : nullptr;
 }
 
 Tensor Frame::tensor(ValueId value) const {
-  if (is_late(value)) return held(value);
-  if (place(value).kind == BufferAssignment::Kind::constant) return place(value).constant;
-  return borrow_at(dtype(value), place(value).shape, locate(value));
+  if (is_dynamic(value)) return held(value);
+  if (buffer(value).kind == BufferAssignment::Kind::constant) return buffer(value).constant;
+  return borrow_at(dtype(value), buffer(value).shape, locate(value));
 }
 
 Fact Frame::fact(ValueId value) const {
-  Fact fact = Fact::of(tensor(value), place(value).is_weight);
-  fact.quantization = place(value).quantization;
+  Fact fact = Fact::of(tensor(value), buffer(value).is_weight);
+  fact.quantization = buffer(value).quantization;
   return fact;
 }
 
-void Frame::check_promise(ValueId value, const Shape& shape) const {
-  if (shape == place(value).shape) return;
-  fail(Code::internal, "the op's shape rule promised {}, and then gave {}", place(value).shape, shape);
+void Frame::check_inferred_shape(ValueId value, const Shape& shape) const {
+  if (shape == buffer(value).shape) return;
+  fail(Code::internal, "the op's shape rule promised {}, and then gave {}", buffer(value).shape, shape);
 }
 
 void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_move) {
-  if (is_late(value)) {
+  if (is_dynamic(value)) {
     hold(value, source.tensor(from));
   } else if (dtypes::handles.contains(dtype(value)) && may_move &&
-             source.place(from).kind == BufferAssignment::Kind::arena) {
+             source.buffer(from).kind == BufferAssignment::Kind::arena) {
     *handle(value) = std::move(*source.handle(from));
   } else {
-    check_promise(value, source.shape(from));
-    copy_between(dtype(value), source.locate(from), locate(value), place(value).shape.size());
+    check_inferred_shape(value, source.shape(from));
+    copy_between(dtype(value), source.locate(from), locate(value), buffer(value).shape.size());
     count_text(value);
   }
 }
@@ -201,7 +200,7 @@ void Frame::hold(ValueId value, const Tensor& tensor) {
 }
 
 void Frame::count_text(ValueId value) const {
-  if (place(value).kind == BufferAssignment::Kind::heap) budget_->count(held(value));
+  if (buffer(value).kind == BufferAssignment::Kind::heap) budget_->count(held(value));
 }
 
 void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, const RunContext& context) {
@@ -217,10 +216,11 @@ void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, c
   for (int i = 0; i < step.output_count(); ++i) {
     const ValueId output = step.first_output + i;
     const Tensor& result = results[i];
-    if (is_late(output)) {
-      hold(output, result);  // a view of the arena would outlive its turn there
+    if (is_dynamic(output)) {
+      // This copies a view of the arena, whose memory later steps will use again.
+      hold(output, result);
     } else {
-      check_promise(output, result.shape());
+      check_inferred_shape(output, result.shape());
       copy_between(result.dtype(), address_of(result), locate(output), result.size());
       count_text(output);
     }

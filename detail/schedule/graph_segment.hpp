@@ -9,18 +9,18 @@
 
 namespace runnel::detail {
 
-/// Steps in a row that only queue work on one accelerator, and so can be recorded and replayed as one: with CUDA, as a
-/// graph. A run that uses it has the device's turn.
+/// Consecutive steps that only queue work on one accelerator, and so can be recorded and replayed as one: with CUDA, as
+/// a graph. It needs no lock, since runs take turns on the device.
 class GraphSegment {
  public:
-  /// Fewer are as quick to launch one by one.
+  /// Fewer steps than this are as quick to launch one by one.
   static constexpr std::size_t least_steps = 3;
 
   GraphSegment(std::size_t first_step, std::size_t end_step, DeviceContext& device)
       : first(first_step), end(end_step), device_(device.shared_from_this()) {}
 
-  /// Does what `launch` would. A recording holds addresses, so one is made when the same come a second time. By then
-  /// the kernels have also done whatever they do only once.
+  /// Does what `launch` would, by replaying a recording if it can. A recording holds addresses, so one is made only
+  /// when the same operands come a second time. By then the kernels have also done their one-time setup.
   void run(std::span<void* const> operands, FunctionRef<void()> launch) const {
     DeviceContext& device = *DeviceContext::of(device_.get());
     const auto seen =
@@ -47,7 +47,7 @@ class GraphSegment {
     std::unique_ptr<Stream::Recording> recording{};
   };
 
-  std::shared_ptr<DeviceMemory> device_;  // whose stream must outlive the recordings
+  std::shared_ptr<DeviceMemory> device_;  // the device's stream must outlive the recordings
   mutable std::vector<Seen> recent_;
 };
 

@@ -8,14 +8,15 @@
 namespace runnel::detail {
 namespace {
 
-/// In the unit of `Cost`. What only a run can tell is taken to be worth a thread.
+/// Estimates a step's work in the unit of `Cost`. A loop, a call or a kernel that makes its own results is assumed to
+/// be worth a thread.
 double estimated_cost(const BoundStep& bound, std::span<const BufferAssignment> buffers) {
   const Step& step = *bound.step;
   if (step.is<Step::Loop>() || step.callee() != nullptr) return 100 * Cost::worth_a_thread;
   if (step.is<Step::Compute>() && step.operation->kernel->compute != nullptr) return Cost::worth_a_thread;
   double elements = 0;
   for (const ValueId value : bound.operands) {
-    // Of a table of weights, a step may read only a little.
+    // Weights do not count, since a step may read only a little of them, as from an embedding table.
     if (!buffers[value].is_weight) elements += static_cast<double>(buffers[value].shape.size());
   }
   return bound.needs.operations + elements * Cost::of_moving_an_element;
@@ -27,7 +28,7 @@ class MemoryPlanner {
                 const DeviceMemory* memory)
       : memory_(memory),
         steps_(steps),
-        places_(buffers),
+        buffers_(buffers),
         order_(order),
         users_(buffers.size()),
         lanes_(order != nullptr ? StepOrder::max_lanes : 1) {
@@ -40,7 +41,7 @@ class MemoryPlanner {
 
   void keep_throughout(ValueId value) {
     keep_to_the_end(value);
-    if (is_in_arena(value)) places_[value].offset = lanes_[0].gaps.take(room(places_[value].bytes()), size_);
+    if (is_in_arena(value)) buffers_[value].offset = lanes_[0].gaps.take(room(buffers_[value].bytes()), size_);
   }
 
   /// Walks the steps in order: outputs and scratch take memory, and values give it back after their last use.
@@ -48,16 +49,16 @@ class MemoryPlanner {
     for (StepId now = 0; now < std::ssize(steps_); ++now) {
       BoundStep& bound = steps_[now];
       const Step& step = *bound.step;
-      ArenaGaps& gaps = gaps_for(now);
+      ArenaAllocator& gaps = gaps_for(now);
       const bool in_place = overwrite_an_input(bound, now);
       for (ValueId output = step.first_output + (in_place ? 1 : 0); output < step.end_output(); ++output) {
-        if (is_in_arena(output) && !dtypes::handles.contains(places_[output].dtype)) {
-          places_[output].offset = gaps.take(room(places_[output].bytes()), size_);
+        if (is_in_arena(output) && !dtypes::handles.contains(buffers_[output].dtype)) {
+          buffers_[output].offset = gaps.take(room(buffers_[output].bytes()), size_);
         }
       }
       if (bound.needs.scratch_memory == memory_) {
         bound.scratch_offset = gaps.take(room(bound.needs.scratch_bytes), size_);
-        gaps.give_back(bound.scratch_offset, room(bound.needs.scratch_bytes));
+        gaps.release(bound.scratch_offset, room(bound.needs.scratch_bytes));
       }
       release_operands(bound, now, gaps);
     }
@@ -66,12 +67,12 @@ class MemoryPlanner {
 
  private:
   struct Lane {
-    ArenaGaps gaps;  // free once `last` has ended
+    ArenaAllocator gaps;  // this memory is free once the step `last` has ended
     StepId last = none;
   };
 
   bool is_in_arena(ValueId value) const {
-    return places_[value].kind == BufferAssignment::Kind::arena && places_[value].memory == memory_;
+    return buffers_[value].kind == BufferAssignment::Kind::arena && buffers_[value].memory == memory_;
   }
   std::size_t room(std::size_t bytes) const {
     return memory_ != nullptr ? round_up(bytes, DeviceMemory::alignment) : bytes;
@@ -82,20 +83,21 @@ class MemoryPlanner {
            std::ranges::all_of(users_[value], [&](StepId user) { return order_->precedes(user, now); });
   }
 
-  /// All the memory that is sure to be free when the step starts.
-  ArenaGaps& gaps_for(StepId now) {
+  /// Returns the gaps of the step's lane, after adding to them the other memory that is sure to be free when the step
+  /// starts.
+  ArenaAllocator& gaps_for(StepId now) {
     if (order_ == nullptr) return lanes_[0].gaps;
     Lane& own = lanes_[order_->lane(now)];
     for (Lane& lane : lanes_) {
       if (&lane != &own && lane.last != none && order_->precedes(lane.last, now)) own.gaps.take_over(lane.gaps);
     }
     own.last = now;
-    // Only the newest are looked at, which keeps a wide graph linear.
+    // Only the newest contested values are checked, so that planning a wide graph takes linear time.
     constexpr std::ptrdiff_t most_tried = 32;
     const auto first = contested_.end() - std::min(std::ssize(contested_), most_tried);
     const auto is_freed = [&](ValueId value) {
       const bool is_free = follows_all_users(value, now);
-      if (is_free) own.gaps.give_back(places_[value].offset, room(places_[value].bytes()));
+      if (is_free) own.gaps.release(buffers_[value].offset, room(buffers_[value].bytes()));
       return is_free;
     };
     contested_.erase(std::remove_if(first, contested_.end(), is_freed), contested_.end());
@@ -105,11 +107,11 @@ class MemoryPlanner {
   bool overwrite_an_input(const BoundStep& bound, StepId now) {
     for (const int input : bound.needs.overwritable) {
       const ValueId from = bound.operands[input];
-      BufferAssignment& output = places_[bound.step->first_output];
+      BufferAssignment& output = buffers_[bound.step->first_output];
       if (is_in_arena(bound.step->first_output) && is_in_arena(from) && is_last_user(from, now) &&
-          follows_all_users(from, now) && places_[from].dtype == output.dtype &&
-          places_[from].shape.size() == output.shape.size()) {
-        output.offset = places_[from].offset;
+          follows_all_users(from, now) && buffers_[from].dtype == output.dtype &&
+          buffers_[from].shape.size() == output.shape.size()) {
+        output.offset = buffers_[from].offset;
         keep_to_the_end(from);
         return true;
       }
@@ -117,12 +119,12 @@ class MemoryPlanner {
     return false;
   }
 
-  void release_operands(BoundStep& bound, StepId now, ArenaGaps& gaps) {
+  void release_operands(BoundStep& bound, StepId now, ArenaAllocator& gaps) {
     for (const ValueId value : bound.operands) {
       if (!is_last_user(value, now)) continue;
       if (follows_all_users(value, now)) {
-        if (is_in_arena(value)) gaps.give_back(places_[value].offset, room(places_[value].bytes()));
-        if (places_[value].kind == BufferAssignment::Kind::dynamic && memory_ == nullptr)
+        if (is_in_arena(value)) gaps.release(buffers_[value].offset, room(buffers_[value].bytes()));
+        if (buffers_[value].kind == BufferAssignment::Kind::dynamic && memory_ == nullptr)
           bound.dropped.push_back(value);
         users_[value].clear();
       } else if (is_in_arena(value)) {
@@ -135,11 +137,14 @@ class MemoryPlanner {
 
   const DeviceMemory* memory_;
   std::span<BoundStep> steps_;
-  std::span<BufferAssignment> places_;
+  std::span<BufferAssignment> buffers_;
   const StepOrder* order_;
-  std::vector<std::vector<StepId>> users_;  // of each value that is still to be released
+  /// The steps that use each value, if it is still to be released.
+  std::vector<std::vector<StepId>> users_;
   std::vector<Lane> lanes_;
-  std::vector<ValueId> contested_;  // past their last use, but their users may be running side by side
+  /// The values that are past their last use in the schedule's order, but whose users may still be running side by
+  /// side.
+  std::vector<ValueId> contested_;
   std::size_t size_ = 0;
 };
 
@@ -147,9 +152,10 @@ class MemoryPlanner {
 
 StepOrder order_steps(std::span<const BoundStep> steps, std::span<const BufferAssignment> buffers) {
   StepOrder order;
-  std::vector<std::vector<StepId>> users(buffers.size());  // of each list
+  std::vector<std::vector<StepId>> users(buffers.size());  // the steps so far that use each list
   std::vector<StepId> producer(buffers.size(), none);
-  // Control edges are gone, so an effect waits for all that they could have led from: what is pinned, or reads.
+  // The program has no control edges, so a step with an effect waits for every earlier step that one could have come
+  // from: those that are pinned, and those that read state.
   std::vector<StepId> since_effect;
   StepId last_effect = none;
   for (StepId now = 0; now < std::ssize(steps); ++now) {

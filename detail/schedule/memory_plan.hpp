@@ -1,5 +1,7 @@
 #pragma once
 
+// Memory planning: gives the values of a schedule offsets in an arena, so that those not alive together share memory.
+
 #include "schedule.hpp"
 #include "step_order.hpp"
 
@@ -8,23 +10,26 @@
 
 namespace runnel::detail {
 
-/// A step whose kernel is chosen, and whose values have kinds of places but no offsets yet.
+/// A step whose kernel is bound, and whose values have kinds of buffers but no offsets yet.
 struct BoundStep {
   const Step* step;
   Launch launch{};
   KernelNeeds needs{};
-  bool uses_frame = false;  // and so is not given its operands
-  bool binds_late = false;
-  /// The owners of the inputs, then the outputs, then the guard.
+  /// Whether the launch finds its values in the frame itself, and so is not given operands.
+  bool uses_frame = false;
+  /// Whether the kernel or the loop is bound in each run, because only a run can tell its shapes.
+  bool is_dynamic = false;
+  /// The values that own the inputs' buffers, then the outputs, then the guard.
   std::vector<ValueId> operands{};
 
-  const Schedule* body = nullptr;  // of a loop that has been bound
+  const Schedule* body = nullptr;  // the body's schedule, if this is a loop that is bound already
 
   std::size_t scratch_offset = 0;
-  std::vector<ValueId> dropped{};  // late values that nothing needs afterwards
+  std::vector<ValueId> dropped{};  // the dynamic values to release after this step
 };
 
-/// Which steps must wait for which, because of their values, their effects, or the lists that they change in place.
+/// Works out which steps must wait for which, because of their values, their effects, or the lists that they change in
+/// place.
 StepOrder order_steps(std::span<const BoundStep> steps, std::span<const BufferAssignment> buffers);
 
 /// Gives each value in the arena of one memory, and each scratch there, an offset; returns the arena's size. `lasting`

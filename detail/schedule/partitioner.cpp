@@ -17,7 +17,8 @@ void Partitioner::connect(BoundStep& bound) {
   if (step.is<Step::Branch>()) inputs[0] = in_memory(inputs[0], nullptr, step.guard);
   for (std::size_t i = 0; body != nullptr && i < inputs.size(); ++i) {
     const BufferAssignment& argument = body->feed(i);
-    if (argument.kind == BufferAssignment::Kind::outside) inputs[i] = in_memory(inputs[i], argument.memory, step.guard);
+    if (argument.kind == BufferAssignment::Kind::external)
+      inputs[i] = in_memory(inputs[i], argument.memory, step.guard);
   }
   if (inputs != step.inputs) {
     Step& connected = builder_->add_step(step);
@@ -41,8 +42,9 @@ DeviceMemory* Partitioner::output_memory(const BoundStep& bound, int output) {
     const auto on_device = std::ranges::find_if(step.merged_values(), memory);
     return on_device != step.merged_values().end() ? memory(*on_device) : nullptr;
   }
-  if (!bound.binds_late) return bound.needs.memory(static_cast<int>(step.inputs.size()) + output);
-  // Only the run will tell, and it copies if this is wrong.
+  if (!bound.is_dynamic) return bound.needs.memory(static_cast<int>(step.inputs.size()) + output);
+  // Only a run will tell where a dynamic step's result lies. This is a guess, and the run copies the result if it is
+  // wrong.
   const bool is_real = dtypes::floats.contains(step.operation->output_dtypes[output]);
   return is_real ? (*devices_)[step.device()].accelerator : nullptr;
 }
@@ -64,21 +66,21 @@ void Partitioner::wait_for_checks(BoundStep& bound) {
 }
 
 ValueId Partitioner::in_memory(ValueId value, DeviceMemory* memory, ValueId guard) {
-  const ValueId owner = builder_->place(value).owner;
-  if (!can_leave_host(builder_->place(owner).dtype) || builder_->place(owner).kind == BufferAssignment::Kind::dynamic)
+  const ValueId owner = builder_->buffer(value).owner;
+  if (!can_leave_host(builder_->buffer(owner).dtype) || builder_->buffer(owner).kind == BufferAssignment::Kind::dynamic)
     return value;
-  if (open_.erase(owner) > 0) builder_->facts[owner].memory = builder_->place(owner).memory = memory;
-  if (builder_->place(owner).memory == memory) return value;
+  if (open_.erase(owner) > 0) builder_->facts[owner].memory = builder_->buffer(owner).memory = memory;
+  if (builder_->buffer(owner).memory == memory) return value;
   const ValueId copy = copy_of(owner, memory, guard);
   if (value == owner) return copy;
-  const ValueId view = builder_->add_value({builder_->place(value).dtype, builder_->place(value).shape});
-  builder_->put_as_view(view, copy);
+  const ValueId view = builder_->add_value({builder_->buffer(value).dtype, builder_->buffer(value).shape});
+  builder_->assign_as_view(view, copy);
   return view;
 }
 
 ValueId Partitioner::copy_of(ValueId owner, DeviceMemory* memory, ValueId guard) {
   const bool is_known =
-      builder_->place(owner).kind == BufferAssignment::Kind::constant || builder_->place(owner).bytes() == 0;
+      builder_->buffer(owner).kind == BufferAssignment::Kind::constant || builder_->buffer(owner).bytes() == 0;
   if (is_known) guard = none;
   for (ValueId implied = guard;;) {
     if (const auto copy = copies_.find({owner, memory, implied}); copy != copies_.end()) return copy->second;
@@ -90,7 +92,7 @@ ValueId Partitioner::copy_of(ValueId owner, DeviceMemory* memory, ValueId guard)
 }
 
 ValueId Partitioner::copy_now(ValueId owner, DeviceMemory* memory) {
-  const BufferAssignment source = builder_->place(owner);
+  const BufferAssignment source = builder_->buffer(owner);
   Tensor copy;
   if (source.bytes() == 0) {
     copy = uninitialized_in(memory, source.dtype, source.shape);
@@ -100,7 +102,7 @@ ValueId Partitioner::copy_now(ValueId owner, DeviceMemory* memory) {
     copy = copied_to(memory, source.constant);
   }
   const ValueId value = builder_->add_value(Fact::of(copy, source.is_weight));
-  builder_->put(value, BufferAssignment::Kind::constant);
+  builder_->assign(value, BufferAssignment::Kind::constant);
   return value;
 }
 
@@ -110,7 +112,7 @@ DeviceId Partitioner::device_of(const DeviceMemory* memory) const {
 
 /// The Send comes as early as it can, and a Recv that may wait as late as it can, so that the copy overlaps other work.
 ValueId Partitioner::transfer(ValueId owner, DeviceMemory* memory, ValueId guard) {
-  const BufferAssignment source = builder_->place(owner);
+  const BufferAssignment source = builder_->buffer(owner);
   const Transfer cut{DeviceContext::of(source.memory), DeviceContext::of(memory), source.bytes()};
   const auto origin = origins_.find(owner);
   const std::string name = origin != origins_.end()
@@ -124,7 +126,7 @@ ValueId Partitioner::transfer(ValueId owner, DeviceMemory* memory, ValueId guard
     operation.assignment.device = device;
     Step& step = builder_->add_step({.operation = std::move(operation), .inputs = inputs, .guard = guard});
     step.first_output = builder_->add_value(std::move(result));
-    builder_->put_in_frame(step.first_output);
+    builder_->assign_in_frame(step.first_output);
     inputs.push_back(step.first_output);
     if (guard != none) inputs.push_back(guard);
     return BoundStep{&step, std::move(launch), {.assignment = step.operation->assignment}, false,
@@ -153,7 +155,7 @@ std::vector<ValueId> Partitioner::connect_fetches(std::span<const ValueId> fetch
 void Partitioner::settle_carried(const Program& body) {
   for (std::size_t i = 0; i < body.carried; ++i) {
     const ValueId feed = body.feeds[i].value;
-    if (open_.contains(feed)) builder_->place(feed).memory = builder_->owner(body.next_values()[i]).memory;
+    if (open_.contains(feed)) builder_->buffer(feed).memory = builder_->owner(body.next_values()[i]).memory;
   }
 }
 

@@ -10,31 +10,32 @@
 
 namespace runnel::detail {
 
-/// Gets each value into the memories where steps need it, as the scheduler binds them in order. A value is copied to a
-/// memory once, and only when a step that needs it there runs. A constant is copied now.
+/// Adds the copies between memories that steps need, as the scheduler binds them in order. A value is copied to a
+/// memory once, and only when a step that needs it there runs. A constant is copied while the schedule is made.
 class Partitioner {
  public:
   Partitioner(ScheduleBuilder& builder, const BindEnvironment& environment)
       : builder_(&builder), devices_(environment.devices), cache_(environment.cache) {}
 
-  /// A feed of a nested program is to lie where its first reader wants it.
+  /// Leaves the memory of a nested program's feed undecided, until its first reader asks for one.
   void leave_open(ValueId feed) { open_.insert(feed); }
 
-  /// Brings in the inputs of the next step, which it may replace with one that has others. Says in the outputs' facts
-  /// where they are to lie. A step that uses the frame need not have its launch yet.
+  /// Brings the inputs of the next step into the memories where it needs them, for which it may replace the step with a
+  /// copy that reads other values. Records in the outputs' facts where they will lie. A step that uses the frame need
+  /// not have its launch yet.
   void connect(BoundStep& bound);
   void wait_for_checks(BoundStep& bound);
 
   /// Returns the values that stand for the fetches in that memory.
   std::vector<ValueId> connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory);
-  /// What a loop carries and no kernel reads lies where its next value is made.
+  /// Puts each carried value of a loop that no kernel has read in the memory where its next value is made.
   void settle_carried(const Program& body);
 
   /// Puts the Send and Recv steps among the others.
   void finish();
 
  private:
-  /// Positions count the draft's steps: 0 is before them all.
+  /// A position among the schedule builder's steps, where 0 is before them all.
   using Position = std::size_t;
 
   ValueId in_memory(ValueId value, DeviceMemory* memory, ValueId guard);

@@ -33,7 +33,7 @@ class Scheduler {
   Schedule run_nested() {
     bind_steps(true);
     if (partitioner_) partitioner_->settle_carried(*program_);
-    place_staging();
+    assign_staging();
     return finish(program_->fetches, true);
   }
 
@@ -42,7 +42,7 @@ class Scheduler {
     schedule_.results_memory = results_memory;
     const std::vector<ValueId> fetches =
         partitioner_ ? partitioner_->connect_fetches(program_->fetches, results_memory) : program_->fetches;
-    place_fetches(fetches);
+    assign_fetches(fetches);
     return finish(fetches, false);
   }
 
@@ -50,10 +50,10 @@ class Scheduler {
   using Kind = BufferAssignment::Kind;
 
   void bind_steps(bool is_nested) {
-    place_feeds(is_nested);
+    assign_feeds(is_nested);
     for (const Step& step : program_->steps) bind(step);
     for (const ValueId fetch : program_->fetches) {
-      put_if_unplaced(fetch);
+      assign_if_unassigned(fetch);
       keep_unpacked(fetch);
     }
   }
@@ -68,36 +68,38 @@ class Scheduler {
     return std::move(schedule_);
   }
 
-  BufferAssignment& place(ValueId value) { return builder_.place(value); }
+  BufferAssignment& buffer(ValueId value) { return builder_.buffer(value); }
 
-  /// What no live step computes is a constant, or lies in a branch that is never taken.
-  void put_if_unplaced(ValueId value) {
-    if (place(value).kind == Kind::unused) builder_.put(value, facts_[value].value ? Kind::constant : Kind::dynamic);
+  /// Assigns a buffer to a value that no live step computes. It is a constant, or lies in a branch that is never taken.
+  void assign_if_unassigned(ValueId value) {
+    if (buffer(value).kind == Kind::unused)
+      builder_.assign(value, facts_[value].value ? Kind::constant : Kind::dynamic);
   }
 
-  /// For a value that the planner's own steps copy. Unpacking a weight in a run would allocate.
+  /// Unpacks a weight now that a merge, a loop or a fetch will copy, since unpacking it in a run would allocate.
   void keep_unpacked(ValueId value) {
-    if (const Tensor& constant = place(place(value).owner).constant) address_of(constant);
+    if (const Tensor& constant = buffer(buffer(value).owner).constant) address_of(constant);
   }
 
-  void place_feeds(bool is_nested) {
+  void assign_feeds(bool is_nested) {
     for (const Program::Input& input : program_->feeds) {
       const std::size_t position = schedule_.feeds.size();
       schedule_.feeds.push_back(input.value);
       if (position < program_->carried || !builder_.has_shape(input.value)) {
-        builder_.put_in_frame(input.value);
+        builder_.assign_in_frame(input.value);
         builder_.lasting.push_back(input.value);
       } else {
-        builder_.put(input.value, facts_[input.value].value ? Kind::constant : Kind::outside);
-        place(input.value).offset = position;
+        builder_.assign(input.value, facts_[input.value].value ? Kind::constant : Kind::external);
+        buffer(input.value).offset = position;
       }
-      if (is_nested && partitioner_ && place(input.value).kind != Kind::constant) partitioner_->leave_open(input.value);
+      if (is_nested && partitioner_ && buffer(input.value).kind != Kind::constant)
+        partitioner_->leave_open(input.value);
     }
   }
 
   void bind(const Step& step) {
-    for (const ValueId input : step.inputs) put_if_unplaced(input);
-    if (step.guard != none) put_if_unplaced(step.guard);
+    for (const ValueId input : step.inputs) assign_if_unassigned(input);
+    if (step.guard != none) assign_if_unassigned(step.guard);
     if (step.is<Step::Merge>() || step.is<Step::Loop>()) {
       const std::size_t copied = step.is<Step::Loop>() ? step.body()->carried : step.inputs.size();
       for (const ValueId input : std::span(step.inputs).first(copied)) keep_unpacked(input);
@@ -105,27 +107,28 @@ class Scheduler {
     BoundStep bound = bind_step(step);
     for (int i = 0; i < step.output_count(); ++i) {
       const ValueId output = step.first_output + i;
-      bound.needs.is_view ? builder_.put_as_view(output, step.inputs[i]) : builder_.put_in_frame(output);
+      bound.needs.is_view ? builder_.assign_as_view(output, step.inputs[i]) : builder_.assign_in_frame(output);
     }
     if (!bound.launch) return;
-    for (const ValueId input : bound.step->inputs) bound.operands.push_back(place(input).owner);
+    for (const ValueId input : bound.step->inputs) bound.operands.push_back(buffer(input).owner);
     for (ValueId output = step.first_output; output < step.end_output(); ++output) bound.operands.push_back(output);
     if (step.guard != none) bound.operands.push_back(step.guard);
-    if (!estimate_memory(step) || bound.binds_late) schedule_.allocating_steps.push_back(&step);
+    if (!estimate_memory(step) || bound.is_dynamic) schedule_.allocating_steps.push_back(&step);
     if (partitioner_) partitioner_->wait_for_checks(bound);
     builder_.steps.push_back(std::move(bound));
   }
 
-  /// Notes the lists that a step fills. Returns whether a workspace can hold all that it makes.
+  /// Notes the lists that a step fills. Returns whether a workspace can reserve ahead of a run all the memory that it
+  /// needs.
   bool estimate_memory(const Step& step) {
     std::size_t element_bytes = 1;
-    bool is_foreseen = !step.is<Step::Recursion>();
+    bool is_preallocated = !step.is<Step::Recursion>();
     for (const ValueId input : step.inputs) {
-      const DType dtype = place(input).dtype;
+      const DType dtype = buffer(input).dtype;
       if (dtypes::all.contains(dtype)) element_bytes = std::max(element_bytes, size_of(dtype));
     }
     for (ValueId output = step.first_output; output < step.end_output(); ++output) {
-      is_foreseen = is_foreseen && place(output).kind == Kind::arena;
+      is_preallocated = is_preallocated && buffer(output).kind == Kind::arena;
       const ListFact* list = facts_[output].list.get();
       if (list == nullptr || !step.is<Step::Compute>()) continue;
       const PartialShape item = list->items.value_or(PartialShape());
@@ -134,20 +137,20 @@ class Scheduler {
         schedule_.lists.include({list->length, static_cast<std::size_t>(std::min<double>(bytes, max_buffer_bytes)),
                                  std::max(item.rank(), list->declared.rank())});
       } else {
-        is_foreseen = false;
+        is_preallocated = false;
       }
     }
-    return is_foreseen;
+    return is_preallocated;
   }
 
   BoundStep bind_step(const Step& step) {
     if (step.is<Step::Loop>()) return bind_loop_step(step, refinement_.loop_facts(step));
     BoundStep bound{.step = &step, .needs = {.assignment = step.operation->assignment}};
     bound.uses_frame = !step.is_static() || !bind_kernel(bound);
-    bound.binds_late = bound.uses_frame && step.is<Step::Compute>();
-    schedule_.binds_late = schedule_.binds_late || bound.binds_late;
+    bound.is_dynamic = bound.uses_frame && step.is<Step::Compute>();
+    schedule_.has_dynamic_steps = schedule_.has_dynamic_steps || bound.is_dynamic;
     if (partitioner_) partitioner_->connect(bound);
-    if (bound.binds_late) {
+    if (bound.is_dynamic) {
       bound.launch = [&step, environment = environment_](const Call& call) {
         internals(call).context().frame->bind_and_run(step, environment, internals(call).context());
       };
@@ -162,7 +165,7 @@ class Scheduler {
     return bound;
   }
 
-  /// Returns false if that must be left to the run.
+  /// Binds a step's kernel. Returns false if binding has to wait for a run.
   bool bind_kernel(BoundStep& bound) {
     const Step& step = *bound.step;
     if (!can_bind_now(step)) return false;
@@ -182,8 +185,8 @@ class Scheduler {
   }
 
   bool can_bind_now(const Step& step) {
-    const auto is_placed = [this](ValueId value) { return place(value).kind != Kind::dynamic; };
-    return step.operation->kernel->bind != nullptr && std::ranges::all_of(step.inputs, is_placed) &&
+    const auto has_static_buffer = [this](ValueId value) { return buffer(value).kind != Kind::dynamic; };
+    return step.operation->kernel->bind != nullptr && std::ranges::all_of(step.inputs, has_static_buffer) &&
            std::ranges::all_of(step.outputs(facts_), &PartialShape::is_complete, &Fact::shape);
   }
 
@@ -199,12 +202,12 @@ class Scheduler {
       loop = bind_loop(step, std::move(inputs), nullptr, environment_, {});
     }
     const Schedule* body = loop.body.get();
-    schedule_.binds_late = schedule_.binds_late || body == nullptr || body->binds_late;
+    schedule_.has_dynamic_steps = schedule_.has_dynamic_steps || body == nullptr || body->has_dynamic_steps;
     BoundStep bound{.step = &step,
                     .launch = std::move(loop.launch),
                     .needs = {.assignment = step.operation->assignment},
                     .uses_frame = true,
-                    .binds_late = body == nullptr,
+                    .is_dynamic = body == nullptr,
                     .body = body};
     if (partitioner_) partitioner_->connect(bound);
     if (body == nullptr) return bound;
@@ -216,29 +219,29 @@ class Scheduler {
     return bound;
   }
 
-  void place_staging() {
+  void assign_staging() {
     const std::span<const ValueId> carried = std::span(schedule_.feeds).first(program_->carried);
     const std::set<ValueId> overwritten(carried.begin(), carried.end());
     for (std::size_t i = 0; i < carried.size(); ++i) {
-      const bool is_at_risk = overwritten.contains(place(program_->next_values()[i]).owner);
+      const bool is_at_risk = overwritten.contains(buffer(program_->next_values()[i]).owner);
       schedule_.staging.push_back(is_at_risk ? static_cast<ValueId>(facts_.size()) : none);
       if (!is_at_risk) continue;
-      const BufferAssignment& target = place(carried[i]);
+      const BufferAssignment& target = buffer(carried[i]);
       builder_.add_value({.dtype = target.dtype,
                           .shape = target.kind == Kind::dynamic ? PartialShape::unknown() : target.shape,
                           .memory = target.memory});
-      builder_.put_in_frame(schedule_.staging.back());
+      builder_.assign_in_frame(schedule_.staging.back());
       builder_.lasting.push_back(schedule_.staging.back());
     }
   }
 
-  /// Kernels write fetches straight into the caller's memory.
-  void place_fetches(std::span<const ValueId> fetches) {
+  /// Lets kernels write the fetches straight into the caller's memory, where that is possible.
+  void assign_fetches(std::span<const ValueId> fetches) {
     for (const ValueId fetch : fetches) {
-      BufferAssignment& owner = place(place(fetch).owner);
+      BufferAssignment& owner = buffer(buffer(fetch).owner);
       const bool direct = owner.kind == Kind::arena && !dtypes::handles.contains(owner.dtype);
       if (direct) {
-        owner.kind = Kind::outside;
+        owner.kind = Kind::external;
         owner.offset = schedule_.feeds.size() + schedule_.fetches.size();
       }
       schedule_.fetches.push_back({fetch, !direct});
@@ -253,7 +256,7 @@ class Scheduler {
   ScheduleBuilder builder_{specialization_.program().values};
   std::vector<Fact>& facts_ = builder_.facts;
   Schedule& schedule_ = builder_.schedule;
-  std::optional<Partitioner> partitioner_;  // if there are several devices
+  std::optional<Partitioner> partitioner_;  // set only if there are several devices
 };
 
 TraceCategory category_of(const Step& step) {

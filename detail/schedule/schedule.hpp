@@ -17,13 +17,13 @@
 
 namespace runnel::detail {
 
-/// Where a value is during a run.
+/// Says which memory holds a value during a run.
 struct BufferAssignment {
   enum class Kind : std::uint8_t {
     unused,
     constant,
     /// The caller's memory, or the enclosing frame's: a feed, or a fetch that is written where the caller wants it.
-    outside,
+    external,
     arena,
     /// Strings, or an accelerator's arena, in a tensor that is made when the run starts.
     heap,
@@ -31,25 +31,27 @@ struct BufferAssignment {
     dynamic,
     /// A variable's own tensor, which its step borrows.
     borrowed,
-    /// The memory of `owner`.
+    /// A view, which shares the buffer of `owner`.
     view,
   };
 
   Kind kind = Kind::unused;
-  ValueId owner = none;  // itself, unless it is a view
+  ValueId owner = none;  // the value itself, unless it is a view
   DType dtype = DType::invalid;
   Shape shape{};
-  /// In the arena; or its position among the feeds and then the fetches, or among the held tensors.
+  /// For an arena value, its offset in bytes. For an external one, its position among the feeds and then the fetches.
+  /// For a heap, dynamic or borrowed one, its position among the held tensors.
   std::size_t offset = 0;
   Tensor constant{};
-  bool is_weight = false;          // a constant of the whole plan, not just of these shapes
-  DeviceMemory* memory = nullptr;  // null for the host's. A late value is wherever its step makes it.
+  bool is_weight = false;  // a constant of the whole plan, not just of these shapes
+  /// Null for the host's memory. A dynamic value lies wherever its step makes it.
+  DeviceMemory* memory = nullptr;
   Quantization quantization{};
 
   std::size_t bytes() const { return shape.size() * size_of(dtype); }
 };
 
-/// A step with nothing left to decide.
+/// A step in the form in which a frame runs it, with nothing left to decide.
 struct ReadyStep {
   Launch launch;
   std::size_t first_operand = 0;
@@ -61,11 +63,11 @@ struct ReadyStep {
 /// The feed at each position of the plan's request.
 using FeedAt = FunctionRef<const Tensor&(std::size_t)>;
 
-/// A program bound to the shapes of its feeds: every kernel chosen, every value given a place.
+/// A program bound to the shapes of its feeds: every kernel is chosen, and every value is assigned a buffer.
 struct Schedule {
   struct Fetch {
     ValueId value;
-    bool copy;  // no step writes it into the caller's memory
+    bool copy;  // whether it must be copied out, since no step writes it into the caller's memory
   };
 
   /// A constant's address, or else an offset in the arena.
@@ -75,54 +77,56 @@ struct Schedule {
   };
 
   /// An operand whose address differs from run to run.
-  struct MovingOperand {
+  struct RelocatedOperand {
     std::size_t position;
-    std::size_t number;  // its place's `offset`
+    std::size_t number;  // the `offset` of its buffer assignment
   };
 
   /// An accelerator's part of the arena, and the operands that lie in it.
   struct DeviceArena {
     DeviceMemory* memory;
     std::size_t held;
-    std::vector<MovingOperand> operands{};
+    std::vector<RelocatedOperand> operands{};
   };
 
   struct Source {
     const Step* step;
     double operations;
     Assignment assignment;
-    const Schedule* body;                     // of a loop that has been bound
-    std::optional<std::size_t> output_bytes;  // unless an output is late
+    const Schedule* body;                     // the body's schedule, if it is a loop that is bound already
+    std::optional<std::size_t> output_bytes;  // unknown if an output is dynamic
   };
 
-  /// What `sources` point to: the specialised program, whose facts are gone, and the steps that partitioning has added.
+  /// These two own the steps that `sources` point to: the specialised program, whose facts are gone, and the steps that
+  /// partitioning has added.
   std::unique_ptr<Program> program;
   std::vector<std::unique_ptr<Step>> added_steps;
   std::vector<ReadyStep> steps;
-  std::vector<Source> sources;    // of each step
-  std::vector<Address> operands;  // of all steps
-  std::vector<MovingOperand> outside_operands;
-  std::vector<MovingOperand> heap_operands;
-  std::vector<MovingOperand> borrowed_operands;  // in the order of their numbers
+  std::vector<Source> sources;    // one for each of `steps`
+  std::vector<Address> operands;  // those of all the steps, one after another
+  std::vector<RelocatedOperand> external_operands;
+  std::vector<RelocatedOperand> heap_operands;
+  std::vector<RelocatedOperand> borrowed_operands;  // sorted by `number`
   std::vector<BufferAssignment> buffers;
   std::size_t arena_bytes = 0;
   std::vector<DeviceArena> device_arenas;
   std::vector<GraphSegment> segments;
   const DeviceSet* devices = nullptr;  // null if all runs on one CPU
   DeviceMemory* results_memory = nullptr;
-  /// If steps may overlap, and that saves time.
+  /// Says which steps wait for which. It is set only if steps may overlap, and that would save time.
   std::optional<StepOrder::Precedence> precedence;
 
-  // These three count what is in its loops too.
-  bool binds_late = false;
+  // These three also cover the bodies of the schedule's loops.
+  bool has_dynamic_steps = false;
   std::vector<const Step*> allocating_steps;
   ListNeeds lists;
 
   std::vector<ValueId> feeds;
   std::vector<Fetch> fetches;
-  std::vector<ValueId> held;     // the heap, late and lent values
+  std::vector<ValueId> held;     // the heap, dynamic and borrowed values
   std::vector<ValueId> handles;  // the arena values that must be constructed and destroyed
-  /// For each carried value of a loop, where its next value waits if that is another carried value; else none.
+  /// For each carried value of a loop whose next value is also a carried value, a temporary that keeps the next value
+  /// from being overwritten too soon. For the others, `none`.
   std::vector<ValueId> staging;
 
   /// A frame's memory holds the addresses of the feeds, the fetches and the operands; the held tensors; and the arena.
@@ -144,7 +148,7 @@ struct Schedule {
     return results == results_memory;
   }
 
-  /// Of each step. They are made when a trace first asks.
+  /// Returns the trace label of each step. They are made when a trace first asks for them.
   const std::shared_ptr<const std::vector<TraceLabel>>& labels() const;
 
  private:
@@ -165,7 +169,7 @@ Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed)
 Schedule make_schedule(const Program& program, std::span<const Fact> feeds, const BindEnvironment& environment,
                        bool overlaps_steps, DeviceMemory* results_memory, StopCheck stop = {});
 
-/// The same for a loop's body or a callee, whose fetches stay in its frame. The facts may be incomplete.
+/// Binds a loop's body or a callee to its arguments, whose facts may be incomplete. Its fetches stay in its own frame.
 Schedule make_nested_schedule(const Program& program, std::span<const Fact> arguments,
                               const BindEnvironment& environment, StopCheck stop);
 

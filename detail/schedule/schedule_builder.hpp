@@ -7,15 +7,16 @@
 
 namespace runnel::detail {
 
-/// A schedule in the making: its values have kinds of places, and its steps kernels, but nothing has an offset yet.
+/// A schedule under construction: its values have kinds of buffers and its steps have kernels, but the arena is not
+/// laid out yet.
 struct ScheduleBuilder {
   std::vector<Fact>& facts;  // NOLINT(cppcoreguidelines-avoid-const-or-ref-data-members): of the specialised program
   Schedule schedule{};
   std::vector<BoundStep> steps{};
-  std::vector<ValueId> lasting{};  // as long as the frame
+  std::vector<ValueId> lasting{};  // the values that keep their memory for as long as the frame lives
 
-  BufferAssignment& place(ValueId value) { return schedule.buffers[value]; }
-  BufferAssignment& owner(ValueId value) { return place(place(value).owner); }
+  BufferAssignment& buffer(ValueId value) { return schedule.buffers[value]; }
+  BufferAssignment& owner(ValueId value) { return buffer(buffer(value).owner); }
   bool has_shape(ValueId value) const { return facts[value].shape.is_complete(); }
 
   ValueId add_value(Fact fact) {
@@ -24,39 +25,39 @@ struct ScheduleBuilder {
     return static_cast<ValueId>(facts.size()) - 1;
   }
 
-  /// In the memory that its fact names.
-  void put(ValueId value, BufferAssignment::Kind kind) {
+  /// Assigns the value a buffer of this kind, in the memory that its fact names.
+  void assign(ValueId value, BufferAssignment::Kind kind) {
     const Fact& fact = facts[value];
-    place(value) = {kind, value, fact.dtype,
-                    kind == BufferAssignment::Kind::dynamic ? Shape() : Shape(fact.shape.dims())};
-    if (kind == BufferAssignment::Kind::constant) place(value).constant = fact.value;
-    place(value).quantization = fact.quantization;
-    place(value).is_weight = kind == BufferAssignment::Kind::constant && fact.is_constant;
-    place(value).memory = kind == BufferAssignment::Kind::constant ? memory_of(fact.value) : fact.memory;
+    buffer(value) = {kind, value, fact.dtype,
+                     kind == BufferAssignment::Kind::dynamic ? Shape() : Shape(fact.shape.dims())};
+    if (kind == BufferAssignment::Kind::constant) buffer(value).constant = fact.value;
+    buffer(value).quantization = fact.quantization;
+    buffer(value).is_weight = kind == BufferAssignment::Kind::constant && fact.is_constant;
+    buffer(value).memory = kind == BufferAssignment::Kind::constant ? memory_of(fact.value) : fact.memory;
     if (kind != BufferAssignment::Kind::heap && kind != BufferAssignment::Kind::dynamic &&
         kind != BufferAssignment::Kind::borrowed)
       return;
-    place(value).offset = schedule.held.size();
+    buffer(value).offset = schedule.held.size();
     schedule.held.push_back(value);
   }
 
-  /// Gives the value memory of its own.
-  void put_in_frame(ValueId value) {
+  /// Assigns the value a buffer of its own: in the arena, unless it holds strings or its shape is not known.
+  void assign_in_frame(ValueId value) {
     const DType dtype = facts[value].dtype;
-    put(value, !has_shape(value)
-                   ? BufferAssignment::Kind::dynamic
-                   : (dtype == DType::string ? BufferAssignment::Kind::heap : BufferAssignment::Kind::arena));
-    if (place(value).kind == BufferAssignment::Kind::arena && dtypes::handles.contains(dtype))
+    assign(value, !has_shape(value)
+                      ? BufferAssignment::Kind::dynamic
+                      : (dtype == DType::string ? BufferAssignment::Kind::heap : BufferAssignment::Kind::arena));
+    if (buffer(value).kind == BufferAssignment::Kind::arena && dtypes::handles.contains(dtype))
       schedule.handles.push_back(value);
   }
 
-  void put_as_view(ValueId value, ValueId source) {
+  void assign_as_view(ValueId value, ValueId source) {
     facts[value].memory = owner(source).memory;
-    put(value, BufferAssignment::Kind::view);
-    place(value).owner = place(source).owner;
+    assign(value, BufferAssignment::Kind::view);
+    buffer(value).owner = buffer(source).owner;
   }
 
-  /// A step that lives as long as the schedule, and is in no program.
+  /// Adds a step that is in no program, and that lives as long as the schedule.
   Step& add_step(Step step) { return *schedule.added_steps.emplace_back(std::make_unique<Step>(std::move(step))); }
 };
 

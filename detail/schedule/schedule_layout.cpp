@@ -9,17 +9,18 @@
 namespace runnel::detail {
 namespace {
 
-void add_operand(Schedule& schedule, const BufferAssignment& its) {
-  const Schedule::MovingOperand moving{schedule.operands.size(), its.offset};
-  const bool is_in_arena = its.kind == BufferAssignment::Kind::arena;
-  if (its.kind == BufferAssignment::Kind::outside) schedule.outside_operands.push_back(moving);
-  if (its.kind == BufferAssignment::Kind::heap) schedule.heap_operands.push_back(moving);
-  if (its.kind == BufferAssignment::Kind::borrowed) schedule.borrowed_operands.push_back(moving);
-  if (is_in_arena && its.memory != nullptr) {
-    std::ranges::find(schedule.device_arenas, its.memory, &Schedule::DeviceArena::memory)->operands.push_back(moving);
+void add_operand(Schedule& schedule, const BufferAssignment& buffer) {
+  const Schedule::RelocatedOperand relocated{schedule.operands.size(), buffer.offset};
+  const bool is_in_arena = buffer.kind == BufferAssignment::Kind::arena;
+  if (buffer.kind == BufferAssignment::Kind::external) schedule.external_operands.push_back(relocated);
+  if (buffer.kind == BufferAssignment::Kind::heap) schedule.heap_operands.push_back(relocated);
+  if (buffer.kind == BufferAssignment::Kind::borrowed) schedule.borrowed_operands.push_back(relocated);
+  if (is_in_arena && buffer.memory != nullptr) {
+    std::ranges::find(schedule.device_arenas, buffer.memory, &Schedule::DeviceArena::memory)
+        ->operands.push_back(relocated);
   }
-  schedule.operands.push_back({its.constant ? address_of(its.constant).pointer : nullptr,
-                               is_in_arena && its.memory == nullptr ? its.offset : 0});
+  schedule.operands.push_back({buffer.constant ? address_of(buffer.constant).pointer : nullptr,
+                               is_in_arena && buffer.memory == nullptr ? buffer.offset : 0});
 }
 
 std::optional<std::size_t> output_bytes(const Schedule& schedule, const Step& step) {
@@ -60,7 +61,7 @@ void make_ready(ScheduleBuilder& builder, BoundStep& bound) {
   int position = 0;
   for (const ValueId value : bound.uses_frame ? operands.last(is_guarded ? 1 : 0) : operands) {
     // Asking a weight for its address would keep it in memory beside its packed form.
-    bound.needs.reads(position++) ? add_operand(schedule, builder.place(value)) : schedule.operands.push_back({});
+    bound.needs.reads(position++) ? add_operand(schedule, builder.buffer(value)) : schedule.operands.push_back({});
   }
   if (is_guarded) ready.guard = static_cast<int>(schedule.operands.size() - ready.first_operand) - 1;
   schedule.steps.push_back(std::move(ready));
@@ -74,14 +75,14 @@ void lay_out(ScheduleBuilder& builder, std::span<const ValueId> results, LayoutO
   Schedule& schedule = builder.schedule;
   const StepOrder order = layout.overlaps_steps ? order_steps(builder.steps, schedule.buffers) : StepOrder();
   if (order.saves_time()) schedule.precedence = order.precedence();
-  // A handle is an object, so nothing else can ever lie where it does.
+  // A handle is a C++ object that lives as long as the frame, so no other value can share its memory.
   builder.lasting.insert(builder.lasting.end(), schedule.handles.begin(), schedule.handles.end());
   schedule.lists.count += schedule.handles.size();
   schedule.arena_bytes = lay_out_memory(builder.steps, schedule.buffers, builder.lasting, results,
                                         schedule.precedence ? &order : nullptr, nullptr);
   if (schedule.devices != nullptr) lay_out_accelerators(builder, results, layout.is_nested);
   for (BoundStep& bound : builder.steps) make_ready(builder, bound);
-  std::ranges::sort(schedule.borrowed_operands, {}, &Schedule::MovingOperand::number);
+  std::ranges::sort(schedule.borrowed_operands, {}, &Schedule::RelocatedOperand::number);
 }
 
 }  // namespace runnel::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+// The last stage of scheduling, which turns bound steps into those that a frame runs.
+
 #include "schedule_builder.hpp"
 
 namespace runnel::detail {
@@ -9,7 +11,8 @@ struct LayoutOptions {
   bool overlaps_steps = false;
 };
 
-/// Completes the draft's schedule: lays out its arenas, in which `results` last to the end, and makes its steps ready.
+/// Completes the builder's schedule: lays out its arenas, in which `results` last to the end, and makes its steps
+/// ready.
 void lay_out(ScheduleBuilder& builder, std::span<const ValueId> results, LayoutOptions layout);
 
 }  // namespace runnel::detail

@@ -16,14 +16,14 @@ class Specialization {
     std::string_view last_pass{};
   };
 
-  /// The facts of the arguments may be incomplete. It refers to `generic`.
+  /// The facts of the arguments may be incomplete. `generic` must outlive this object.
   Specialization(const Program& generic, std::span<const Fact> arguments, const BindEnvironment& environment,
                  StopCheck stop, Options options);
 
   Program& program() { return *program_; }
-  /// For the values that only a kernel asks for, and for what is known of the loops.
+  /// The scheduler uses this to evaluate the values that only a kernel asks for, and to get the facts of loops.
   Refinement& refinement() { return refinement_; }
-  /// After this, the refinement cannot be used.
+  /// Gives up the program. After this, the refinement cannot be used.
   std::unique_ptr<Program> release() { return std::move(program_); }
 
  private:

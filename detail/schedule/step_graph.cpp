@@ -1,4 +1,4 @@
-// What a run tells of its schedule.
+// Writes the partition graphs and the placement of a schedule.
 
 #include "step_graph.hpp"
 
@@ -63,8 +63,8 @@ class PartitionWriter {
   }
 
  private:
-  DeviceId home(const BufferAssignment& place) const {
-    return place.memory != nullptr ? devices_->owner_of(place.memory) : devices_->host_id();
+  DeviceId home(const BufferAssignment& buffer) const {
+    return buffer.memory != nullptr ? devices_->owner_of(buffer.memory) : devices_->host_id();
   }
 
   std::string add(DeviceId device, Node node) {
@@ -89,7 +89,8 @@ class PartitionWriter {
   void add_share(const Step& step, const StepShare& share) {
     Node node{share.node.name, share.node.op, {}, step.operation->attributes};
     if (step.operation->kernel == &Transfer::receive_op()) {
-      node.attributes.set("tensor_name", name_of(share.inputs[0], share.device));  // its Send
+      // A Recv names its Send in an attribute, and has no edge from it.
+      node.attributes.set("tensor_name", name_of(share.inputs[0], share.device));
     } else {
       for (const ValueId input : share.inputs) node.inputs.push_back(name_of(input, share.device));
     }

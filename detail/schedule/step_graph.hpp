@@ -1,5 +1,7 @@
 #pragma once
 
+// Describes a schedule for `RunMetadata`: as partition graphs, and as a list of the devices that steps run on.
+
 #include "../devices/device_set.hpp"
 #include "schedule.hpp"
 

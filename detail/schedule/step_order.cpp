@@ -7,7 +7,7 @@ namespace runnel::detail {
 
 void StepOrder::add(std::span<const StepId> needs, double cost) {
   const auto id = static_cast<StepId>(steps_.size());
-  Placed step;
+  LaneEntry step;
   step.latest.fill(none);
   Links links{.is_cheap = cost < Cost::worth_a_thread};
   const auto wait_for = [&](StepId earlier) {
@@ -17,7 +17,7 @@ void StepOrder::add(std::span<const StepId> needs, double cost) {
     precedence_.steps[earlier].successors.push_back(id);
     ++links.predecessors;
   };
-  // The latest first, since they may imply the others.
+  // The latest steps come first, since waiting for them may make waiting for the others needless.
   std::vector<StepId> sorted(needs.begin(), needs.end());
   std::sort(sorted.begin(), sorted.end(), std::greater());
   std::ranges::for_each(sorted, wait_for);
@@ -29,7 +29,7 @@ void StepOrder::add(std::span<const StepId> needs, double cost) {
     wait_for(std::exchange(lane_ends_[step.lane], id));
   }
   step.latest[step.lane] = id;
-  if (!links.is_cheap) {  // the others are never handed to another thread, and so save nothing
+  if (!links.is_cheap) {  // cheap steps never move to another thread, and so save no time
     step.end += cost;
     total_cost_ += cost;
   }
@@ -38,8 +38,8 @@ void StepOrder::add(std::span<const StepId> needs, double cost) {
   steps_.push_back(step);
 }
 
-/// A lane that it must wait for anyway; else a new one; else the one that is free first.
-int StepOrder::choose_lane(const Placed& step) const {
+/// Prefers a lane whose last step this one must wait for anyway, then a new lane, and then the lane that is free first.
+int StepOrder::choose_lane(const LaneEntry& step) const {
   StepId awaited = none;
   for (const StepId last : lane_ends_) {
     if (step.latest[lane(last)] == last) awaited = std::max(awaited, last);

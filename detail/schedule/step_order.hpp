@@ -23,7 +23,7 @@ class StepOrder {
     bool is_cheap = true;
   };
 
-  /// What a run needs of it.
+  /// The dependency graph, which is all that a run needs of the order.
   struct Precedence {
     std::vector<std::size_t> first_steps;
     std::vector<Links> steps;
@@ -40,15 +40,15 @@ class StepOrder {
   const Precedence& precedence() const { return precedence_; }
 
  private:
-  struct Placed {
+  struct LaneEntry {
     int lane = 0;
-    double end = 0;                          // if every lane had a thread
+    double end = 0;                          // when it would end if every lane had a thread
     std::array<StepId, max_lanes> latest{};  // in each lane, the last step that precedes it
   };
 
-  int choose_lane(const Placed& step) const;
+  int choose_lane(const LaneEntry& step) const;
 
-  std::vector<Placed> steps_;
+  std::vector<LaneEntry> steps_;
   std::vector<StepId> lane_ends_;
   Precedence precedence_;
   double total_cost_ = 0;

@@ -10,7 +10,7 @@ struct Rendezvous final : Object {
 
   Rendezvous() : Object(kind) {}
 
-  DeviceContext::PendingCopy parcel;
+  DeviceContext::PendingCopy pending;
 };
 
 constexpr KernelEntry send_entry{{Transfer::send_name, "tensor: T -> rendezvous: variant"}};
@@ -25,16 +25,16 @@ Launch Transfer::send() const {
   return [*this](const Call& call) {
     Handle& slot = *call.output<Handle>();
     if (!slot) slot = std::make_shared<Rendezvous>();
-    DeviceContext::PendingCopy& parcel = object_as<Rendezvous>(slot).parcel = {call.input(0), bytes};
-    if (from != nullptr) from->enter(traced_step(call), [&] { parcel = from->send(call.input(0), bytes, to); });
+    DeviceContext::PendingCopy& pending = object_as<Rendezvous>(slot).pending = {call.input(0), bytes};
+    if (from != nullptr) from->enter(traced_step(call), [&] { pending = from->send(call.input(0), bytes, to); });
   };
 }
 
 Launch Transfer::receive() const {
   return [*this](const Call& call) {
-    const DeviceContext::PendingCopy parcel = std::exchange(object_as<Rendezvous>(*call.input<Handle>(0)).parcel, {});
+    const DeviceContext::PendingCopy pending = std::exchange(object_as<Rendezvous>(*call.input<Handle>(0)).pending, {});
     (to != nullptr ? to : from)->enter(traced_step(call), [&] {
-      from != nullptr ? from->deliver(parcel, {call.output(), to}) : to->upload(parcel.from, call.output(), bytes);
+      from != nullptr ? from->deliver(pending, {call.output(), to}) : to->upload(pending.from, call.output(), bytes);
     });
   };
 }

@@ -18,10 +18,10 @@ struct Transfer {
   DeviceContext* to;
   std::size_t bytes;
 
-  /// Starts the tensor on its way, and never waits. Its input is the tensor.
+  /// Returns the launch of the Send, which starts the copy and never waits. Its input is the tensor.
   Launch send() const;
-  /// Its inputs are the rendezvous, and the tensor, which must not be overwritten until then. The host waits here only
-  /// for what passes through its own memory.
+  /// Returns the launch of the Recv. Its inputs are the rendezvous and the tensor, which must not be overwritten until
+  /// then. The host waits here only for a copy that passes through its own memory.
   Launch receive() const;
 
   static const KernelEntry& send_op();

@@ -110,7 +110,7 @@ Preparation::Variant Preparation::bind_variant(const Sizes& sizes) {
 }
 
 void Preparation::reserve(Scratchpad& scratchpad) const {
-  const Occupancy::Hold reservation = scratchpad.occupancy.claim("workspace");
+  const Occupancy::Hold reservation = scratchpad.occupancy.acquire("workspace");
   const MemoryBudget& budget = session_->limits().budget;
   std::memset(scratchpad.memory(memory_bytes_, budget), 0, memory_bytes_);  // so that the system maps its pages now
   scratchpad.lists.reserve(lists_, budget);
@@ -133,7 +133,7 @@ void Preparation::warm_up(const Schedule& schedule) const {
   const std::vector<InputBuffer> inputs(feeds.begin(), feeds.end());
   const std::vector<OutputBuffer> outputs(results.begin(), results.end());
   const RunOptions options{.timeout = std::chrono::milliseconds(50)};
-  RunControl control{.limits = session_->limits(), .options = options, .is_rehearsal = true};
+  RunControl control{.limits = session_->limits(), .options = options, .is_warm_up = true};
   constexpr int most_runs = 8;
   for (int i = 0; i < most_runs && status_of([&] { run(inputs, outputs, control); }).ok();) ++i;
 }

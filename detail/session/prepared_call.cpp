@@ -225,7 +225,7 @@ State PreparedCall::make_state() const {
 void PreparedCall::reserve(State& state) const {
   const detail::Plan& plan = preparation().plan();
   const detail::DeviceTurn turn(plan.devices());
-  const detail::Occupancy::Hold reservation = detail::variables_of(state).occupancy.claim("state");
+  const detail::Occupancy::Hold reservation = detail::variables_of(state).occupancy.acquire("state");
   detail::variables_of(state).add(plan.resources().states, plan.written_variables());
 }
 
