@@ -113,6 +113,24 @@ void Rewriter::infer(StepId id) {
   } catch (const Error&) {
     inferred.rethrow();
   }
+  // Passes take equal sizes for proven equal, so no two may be left at the same plain `unknown_dim`.
+  for (Fact& output : inferred.outputs(facts())) {
+    if (std::ranges::count(output.shape.dims(), unknown_dim) == 0) continue;
+    Dims dims = output.shape.dims();
+    for (Index& dim : dims) dim = dim == unknown_dim ? new_symbol() : dim;
+    output.shape = std::move(dims);
+  }
+}
+
+Index Rewriter::new_symbol() {
+  if (!last_symbol_) {
+    Index lowest = unknown_dim;
+    for (const Fact& fact : facts()) {
+      for (const Index dim : fact.shape.dims()) lowest = std::min(lowest, dim);
+    }
+    last_symbol_ = lowest;
+  }
+  return --*last_symbol_;
 }
 
 ValueId Rewriter::add_value(Fact fact) {

@@ -4,6 +4,7 @@
 #include "use_lists.hpp"
 
 #include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -115,6 +116,7 @@ class Rewriter {
 
   Step& mutable_step(StepId id);
   void add_outputs(Step& step);
+  Index new_symbol();
   void link(StepId id, StepId before);
   void unlink(StepId id);
   void erase_unused(std::vector<ValueId> values);
@@ -127,6 +129,7 @@ class Rewriter {
   std::vector<Position> order_;
   StepId first_ = none;
   StepId last_ = none;
+  std::optional<Index> last_symbol_;  // symbols count down; it is looked for when a new one is first needed
   bool has_changed_ = false;
   bool has_moved_steps_ = false;  // if not, the steps keep their addresses when the rewriter ends
 };

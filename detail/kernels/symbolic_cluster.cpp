@@ -6,9 +6,17 @@ namespace runnel::detail {
 
 bool SymbolicCluster::suits_all_sizes() const {
   const Domain& domain = cluster_.domain;
-  const auto is_in_width = [&](const Symbol& symbol) { return domain.size / domain.rows() % symbol.prime == 0; };
-  // Rows that are needed whole must fit on the stack, so their length has to be known.
-  return !(domain.needs_whole_rows && std::ranges::any_of(symbols_, is_in_width)) && ClusterLoop::always_fits(cluster_);
+  const std::vector<Term>& terms = cluster_.formula.terms;
+  const auto has_unknown_width = [&](const Term& term) {
+    const auto divides = [&](const Symbol& symbol) { return term.shape.size() / domain.rows() % symbol.prime == 0; };
+    return std::ranges::any_of(symbols_, divides);
+  };
+  // Rows that are needed whole must fit on the stack, and a slice has its place in them, so their length must be known.
+  for (const Term& term : terms) {
+    if (term.is_given() || !domain.needs_whole_rows) continue;
+    if (has_unknown_width(term) || (term.rows > 0 && has_unknown_width(terms[term.x]))) return false;
+  }
+  return ClusterLoop::always_fits(cluster_);
 }
 
 std::shared_ptr<const ClusterLoop> SymbolicCluster::operator()(const Operands& operands,
@@ -37,7 +45,9 @@ std::shared_ptr<const ClusterLoop> SymbolicCluster::operator()(const Operands& o
     const Index cut = real(sample);
     if (cut > domain.rows() && (cut < domain.size || domain.needs_whole_rows)) domain.cuts.push_back(cut);
   }
-  return ClusterLoop::compile(sized, input_count, instructions);
+  std::shared_ptr<const ClusterLoop> loop = ClusterLoop::compile(sized, input_count, instructions);
+  if (loop == nullptr) fail(Code::internal, "a cluster that was to suit all sizes does not fit on the stack");
+  return loop;
 }
 
 }  // namespace runnel::detail

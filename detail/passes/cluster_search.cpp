@@ -24,13 +24,17 @@ class GroupSearch {
     const std::vector<StepId> steps = rewriter_->steps();
     count_uses(steps);
     found_.is_undecided.resize(steps.size());
+    found_.has_undecided_user.resize(facts_.size());
     for (const StepId id : steps) {
       // A step that reads only a shape is gone once the sizes are known, and then no longer stands in a group's way.
       found_.is_undecided[id] = samples_ != nullptr && rewriter_->step(id).op().known_elements != nullptr &&
                                 rewriter_->step(id).output_count() > 0 &&
                                 dtypes::indices.contains(facts_[rewriter_->step(id).first_output].dtype);
       if (add(id)) continue;
-      for (const ValueId input : rewriter_->step(id).inputs) close(input);
+      for (const ValueId input : rewriter_->step(id).inputs) {
+        close(input);
+        if (found_.is_undecided[id]) found_.has_undecided_user[input] = true;
+      }
     }
     for (Growing& growing : groups_) {
       if (growing.group.members.empty()) continue;

@@ -29,6 +29,8 @@ struct StepGroups {
   std::vector<int> outside_uses;
   /// For each step, whether it may yet join a group once the sizes are known.
   std::vector<bool> is_undecided;
+  /// For each value, whether such a step reads it.
+  std::vector<bool> has_undecided_user;
 };
 
 /// Groups the steps that have formulas, in one sweep. `samples` is null if the program is already specialised to its

@@ -6,6 +6,7 @@
 #include <runnel/detail/ops/window.hpp>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 namespace runnel::detail {
@@ -53,8 +54,11 @@ std::optional<Atrous> atrous_before(const Rewriter& rewriter, StepId to_space) {
   if (found.squeeze != none && found.expand == none) return std::nullopt;
   found.to_batch = sole_source(rewriter, found.expand != none ? found.expand : found.convolution, "SpaceToBatchND");
   // Only steps whose shape rules have passed are sure to have their attributes, and sizes that the blocks divide.
-  if (found.to_batch == none || !rewriter.fact(rewriter.step(to_space).first_output).shape.has_rank())
-    return std::nullopt;
+  const auto has_failed = [&](StepId id) {
+    return id != none && !rewriter.fact(rewriter.step(id).first_output).shape.has_rank();
+  };
+  const std::array steps{found.to_batch, found.expand, found.convolution, found.squeeze, to_space};
+  if (found.to_batch == none || std::ranges::any_of(steps, has_failed)) return std::nullopt;
   if (!is_plain_convolution(*rewriter.step(found.convolution).operation)) return std::nullopt;
   const bool has_other_axis =
       found.squeeze != none &&

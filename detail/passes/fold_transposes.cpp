@@ -21,6 +21,15 @@ Dims permuted(const Dims& values, const Dims& order, Index width = 1) {
   return result;
 }
 
+bool is_nchw(const Step& step, std::initializer_list<std::string_view> ops) {
+  const auto* format = std::get_if<std::string>(step.operation->attributes.find("data_format"));
+  return format != nullptr && *format == "NCHW" && std::ranges::any_of(ops, [&](auto op) { return step.computes(op); });
+}
+
+bool is_nchw_window(const Step& step) {
+  return is_nchw(step, {"Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool"});
+}
+
 class TransposeFolder {
  public:
   TransposeFolder(Rewriter& rewriter, const PassContext& context) : rewriter_(&rewriter), context_(&context) {}
@@ -96,6 +105,10 @@ class TransposeFolder {
     return constant && constant.size() == (axis >= 0 ? constant.shape()[axis] : 1);
   }
 
+  bool is_pad(const Step& step) const {
+    return (step.computes("Pad") || step.computes("PadV2")) && rewriter_->fact(step.inputs[1]).value;
+  }
+
   /// Whether to convert a step to NHWC. Convolutions and pools always are, since their CPU kernels work in NHWC anyway.
   /// Other steps are converted if that lets two transposes cancel.
   bool wants_channels_last(const Step& step) const {
@@ -105,13 +118,13 @@ class TransposeFolder {
       return std::ranges::any_of(step.inputs, was_channels_last) && std::ranges::all_of(step.inputs, can_follow) &&
              rewriter_->fact(step.inputs[0]).dtype == rewriter_->fact(step.first_output).dtype;
     }
-    const auto* format = std::get_if<std::string>(step.operation->attributes.find("data_format"));
-    if (format == nullptr || *format != "NCHW") return false;
-    constexpr std::array windows{"Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool"};
-    constexpr std::array followers{"BiasAdd", "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"};
-    const auto is_op = [&](const char* op) { return step.computes(op); };
-    return std::ranges::any_of(windows, is_op) ||
-           (std::ranges::any_of(followers, is_op) && was_channels_last(step.inputs[0]));
+    if (is_pad(step)) {
+      const StepId user = rewriter_->only_user(step.first_output);
+      return was_channels_last(step.inputs[0]) || (user != none && is_nchw_window(rewriter_->step(user)));
+    }
+    return is_nchw_window(step) ||
+           (is_nchw(step, {"BiasAdd", "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"}) &&
+            was_channels_last(step.inputs[0]));
   }
 
   /// Replaces a step with its NHWC form and a Transpose of its result, which the next step may cancel.
@@ -124,7 +137,13 @@ class TransposeFolder {
                        : transposed(id, input, nchw_to_nhwc());
     }
     Attributes& attributes = step.operation.edit().attributes;
-    if (!step.op().is_elementwise) attributes.set("data_format", "NHWC");
+    if (is_pad(step)) {
+      const Dims amounts = permuted(to_integers(rewriter_->fact(step.inputs[1]).value), nchw_to_nhwc(), 2);
+      step.inputs[1] = rewriter_->add_constant(Tensor::of<Index>({4, 2}, amounts));
+      attributes.set("Tpaddings", DType::int64);
+    } else if (!step.op().is_elementwise) {
+      attributes.set("data_format", "NHWC");
+    }
     for (const char* name : {"strides", "dilations", "ksize", "explicit_paddings"}) {
       const Dims* values = std::get_if<Dims>(attributes.find(name));
       if (values != nullptr && values->size() % 4 == 0 && !values->empty()) {
@@ -134,6 +153,8 @@ class TransposeFolder {
     const StepId turned = rewriter_->insert(id, std::move(step));
     rewriter_->infer(turned);
     const ValueId result = rewriter_->step(turned).first_output;
+    // The steps that follow know its sizes by the old symbols.
+    rewriter_->facts()[result].shape = permuted(rewriter_->fact(old).shape.dims(), nchw_to_nhwc());
     for (int i = 1; i < rewriter_->step(id).output_count(); ++i) rewriter_->replace_uses(old + i, result + i);
     rewriter_->forward(id, transposed(id, result, nhwc_to_nchw()));
   }

@@ -50,18 +50,16 @@ class ClusterFuser {
   bool borders_on_undecided(const StepGroup& group) const {
     if (samples_ == nullptr) return false;
     const auto is_undecided = [this](StepId id) { return id != none && found_.is_undecided[id]; };
-    const auto has_undecided_user = [&](ValueId value) {
-      return std::ranges::any_of(rewriter_->uses().of(value), is_undecided, &Use::step);
-    };
+
     for (const StepGroup::Member& member : group.members) {
       const Step& step = rewriter_->step(member.id);
       for (const ValueId input : step.inputs) {
         const StepId source = rewriter_->producer(input);
         const bool is_product = source != none && rewriter_->step(source).operation->kernel->takes_epilogue != nullptr;
-        if (is_undecided(source) || (is_product && has_undecided_user(input))) return true;
+        if (is_undecided(source) || (is_product && found_.has_undecided_user[input])) return true;
       }
       for (ValueId output = step.first_output; output < step.end_output(); ++output) {
-        if (has_undecided_user(output)) return true;
+        if (found_.has_undecided_user[output]) return true;
       }
     }
     return false;

@@ -46,7 +46,7 @@ TEST_CASE("Every kind of long loop in a kernel can be stopped") {
     detail::KernelStates states{detail::MemoryBudget()};
     const detail::Program program = detail::lower(graph, {graph.find("tested")->inputs, {"tested"}}, kernels, states);
     REQUIRE(program.steps.size() == 1);
-    REQUIRE(program.steps[0].failure == nullptr);
+    REQUIRE(program.steps[0].is<detail::Step::Compute>());
     std::vector<detail::Fact> facts;
     facts.reserve(inputs.size());
     for (const Tensor& input : inputs) facts.push_back(detail::Fact::of(input));

@@ -87,6 +87,30 @@ TEST_CASE("a cluster waits for the sizes if the symbols do not tell enough") {
       Catch::Contains("_Cluster<Tanh+Mul+AddV2>"));
 }
 
+TEST_CASE("a row of unknown length is not hidden by a longer one that is known") {
+  for (const char* reduction : {"Mean", "Max"}) {
+    const Graph graph = graph_of({placeholder("a", {2, 2048}),
+                                  placeholder("b", {2, unknown_dim}),
+                                  integers("last", {}, {1}),
+                                  {"p", "Sum", {"a", "last"}},
+                                  {"q", reduction, {"b", "last"}},
+                                  {"y", "Mul", {"p", "q"}}});
+    for (const Index length : {0, 5, 30'000}) {
+      check_optimized(graph, {{"a", random_floats({2, 2048})}, {"b", random_floats({2, length}, 2)}}, {1e-4, 1e-4});
+    }
+  }
+}
+
+TEST_CASE("a spectrum is not taken to be as long as its signal") {
+  const Graph graph = graph_of({placeholder("x", {unknown_dim}),
+                                {"length", "Shape", {"x"}},
+                                {"spectrum", "RFFT", {"x", "length"}},
+                                {"magnitude", "ComplexAbs", {"spectrum"}},
+                                {"bins", "Shape", {"magnitude"}},
+                                {"y", "Reshape", {"magnitude", "bins"}}});
+  check_optimized(graph, {{"x", random_floats({8})}});
+}
+
 TEST_CASE("a cluster whose size depends on the data is still one step") {
   const Graph graph = graph_of({placeholder("x", {6}),
                                 {"places", "Where", {"x"}},

@@ -61,6 +61,23 @@ TEST_CASE("a strided convolution, or a crop beyond the padding, is not taken for
   CHECK_FALSE(changes<DilateConvolutions>(atrous_image("Conv2D", valid_window(), {3, 0, 0, 0})));
 }
 
+TEST_CASE("a branch whose SpaceToBatchND cannot run fails only if it is taken") {
+  const Session session(Model(graph_of({placeholder("x", {1, 3, 3, 1}),
+                                        placeholder("p", {}, DType::boolean),
+                                        constant("w", random_floats({3, 3, 1, 1})),
+                                        integers("block", {2}, {2, 2}),
+                                        integers("none", {2, 2}, {0, 0, 0, 0}),
+                                        {"switch", "Switch", {"x", "p"}},
+                                        {"to_batch", "SpaceToBatchND", {"switch:1", "block", "none"}},
+                                        {"conv", "Conv2D", {"to_batch", "w"}, valid_window()},
+                                        {"back", "BatchToSpaceND", {"conv", "block", "none"}},
+                                        {"y", "Merge", {"switch", "back"}}})));
+  const Tensor x = random_floats({1, 3, 3, 1});
+  CHECK(difference(session.run({{"x", x}, {"p", Tensor::scalar(false)}}, {"y"})[0], x) == "");
+  check_error([&] { session.run({{"x", x}, {"p", Tensor::scalar(true)}}, {"y"}); }, Code::invalid_argument,
+              {"to_batch"});
+}
+
 TEST_CASE("a sequence of unknown length is dilated once its length is known") {
   const Graph graph = atrous_sequence();
   CHECK('\n' + Session(Model(graph)).to_ir(request_for_y(graph), {.shapes = {{1, 10, 2}}}) == R"(

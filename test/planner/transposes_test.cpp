@@ -106,6 +106,33 @@ program(%0: float32[2, 3, 9, 8] "x") {
   check_optimized(channels_first_network(), {{"x", random_floats({2, 3, 9, 8})}});
 }
 
+TEST_CASE("the padding of an NCHW convolution follows it, and is absorbed") {
+  const Attributes valid{{"data_format", "NCHW"}, {"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}};
+  const Graph graph = graph_of({placeholder("x", {1, 2, 5, 6}),
+                                constant("w", random_floats({3, 3, 2, 2}, 2)),
+                                integers("amounts", {4, 2}, {0, 0, 0, 0, 1, 2, 0, 1}),
+                                {"p", "Pad", {"x", "amounts"}},
+                                {"c", "Conv2D", {"p", "w"}, valid},
+                                {"q", "Pad", {"c", "amounts"}},
+                                {"y", "Conv2D", {"q", "w"}, valid}});
+  const std::string text = Session(Model(graph)).to_ir(request_for_y(graph));
+  CHECK_THAT(text,
+             Catch::Contains("Conv2D+Pad(%1,") && Catch::Contains("Conv2D+Pad(%2,") && Catch::Contains("return %4"));
+  check_optimized(graph, {{"x", random_floats({1, 2, 5, 6})}});
+}
+
+TEST_CASE("two NCHW images of unknown sizes are not taken to be equal") {
+  const Attributes valid{{"data_format", "NCHW"}, {"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}};
+  const Graph graph = graph_of({placeholder("a", {1, 2, unknown_dim, unknown_dim}),
+                                placeholder("b", {1, 2, unknown_dim, unknown_dim}),
+                                constant("w", random_floats({2, 2, 2, 2}, 2)),
+                                {"p", "Conv2D", {"a", "w"}, valid},
+                                {"q", "Conv2D", {"b", "w"}, valid},
+                                {"y", "AddV2", {"p", "q"}}});
+  check_optimized(graph, {{"a", random_floats({1, 2, 4, 4})}, {"b", random_floats({1, 2, 2, 2}, 3)}});
+  check_optimized(graph, {{"b", random_floats({1, 2, 4, 4})}, {"a", random_floats({1, 2, 2, 2}, 3)}});
+}
+
 TEST_CASE("a constant along the width is not taken for one along the channels") {
   const Graph graph = graph_of({placeholder("x", {1, 4, 4, 4}),
                                 integers("p", {4}, {0, 3, 1, 2}),

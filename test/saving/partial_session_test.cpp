@@ -18,7 +18,6 @@ struct KernelsWithoutImport {
     for (const std::string_view op : all.names()) {
       if (op != "LookupTableImportV2" && (HasTables || op != "MutableHashTableV2")) table.add(*all.find(op));
     }
-    table.control = all.control;
   }
 };
 

@@ -28,7 +28,7 @@ struct ComplexTransform : Transform<axes, inverse> {
 
 /// The spectrum of a real signal is symmetric, so only the first half of its last axis is kept.
 inline Dims half_spectrum(Dims lengths) {
-  if (lengths.back() > 0) lengths.back() = lengths.back() / 2 + 1;
+  if (lengths.back() != 0) lengths.back() = is_known(lengths.back()) ? lengths.back() / 2 + 1 : unknown_dim;
   return lengths;
 }
 
