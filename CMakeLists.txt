@@ -41,6 +41,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 option(RUNNEL_REMOTE "Build runnel::remote (needs Boost and nghttp2)" ${has_remote_packages})
 
+string(REGEX MATCH "-fsanitize=" RUNNEL_SANITIZES "${CMAKE_CXX_FLAGS}")
 include(cmake/units.cmake)
 runnel_make_units(runnel_sources)
 set(vector_unit ${PROJECT_BINARY_DIR}/units/vector.cpp)

@@ -6,7 +6,7 @@
 //
 //   loops   is optimised in full, for arithmetic that the compiler must unroll and vectorise;
 //   hot     is built with -O2, for other code that works in every run;
-//   cold    is built with -Os, for code that works once for each model or plan.
+//   cold    is built for size, for code that works once for each model or plan.
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 // clang-format off
@@ -111,6 +111,7 @@
 #include "passes/delay_list_writes.cpp"
 #include "passes/dilate_convolutions.cpp"
 #include "passes/expand_powers.cpp"
+#include "passes/fold_reshapes.cpp"
 #include "passes/fold_transposes.cpp"
 #include "passes/fuse_epilogues.cpp"
 #include "passes/fuse_updates.cpp"

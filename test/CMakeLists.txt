@@ -28,15 +28,16 @@ function(runnel_add_tests target)
   runnel_use_headers(${target} Eigen/Core libeigen3-dev PATH_SUFFIXES eigen3)
   runnel_use_headers(${target} protozero/pbf_reader.hpp libprotozero-dev)
   runnel_use_headers(${target} nlohmann/json.hpp nlohmann-json3-dev)
-  catch_discover_tests(${target})
+  catch_discover_tests(${target} PROPERTIES LABELS unit)
 endfunction()
 
 # The tests' own code is not worth the time that optimising it takes.
-add_compile_options(-O1)
-target_compile_options(runnel_test_graphs PRIVATE -O1)
-target_compile_options(runnel_test_support PRIVATE -O1)
+set(level $<IF:$<BOOL:${RUNNEL_SANITIZES}>,-O0,-O1>)
+add_compile_options(${level})
+target_compile_options(runnel_test_graphs PRIVATE ${level})
+target_compile_options(runnel_test_support PRIVATE ${level})
 
-# These use a small KernelSet, so that a sanitizer build need not compile every kernel.
+# These use a small KernelSet, so that the build for ThreadSanitizer need not compile every kernel.
 runnel_add_tests(runnel_tests core trace graph io data devices executors session saving accelerators)
 # All that is worth running under ThreadSanitizer.
 runnel_add_tests(runnel_thread_tests threads)

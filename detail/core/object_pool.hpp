@@ -82,7 +82,7 @@ class ObjectPool {
   }
 
   template <class Iterator, class MisfitOf>
-  static Entry* best_among(Iterator first, Iterator last, const MisfitOf& misfit_of) {
+  static Entry* best_among(Iterator first, const Iterator& last, const MisfitOf& misfit_of) {
     Entry* best = nullptr;
     std::size_t least = 0;
     for (; first != last && (best == nullptr || least > 0); ++first) {

@@ -75,13 +75,12 @@ bool is_live(const Step& step, std::span<Fact> facts, FunctionRef<bool(ValueId)>
 void eliminate_dead_code(Rewriter& rewriter) {
   rewriter.rewrite_callees([](Rewriter& callee) { eliminate_dead_code(callee); });
   const auto is_used = [&](ValueId value) { return rewriter.uses().count(value) > 0; };
-  const std::vector<StepId> steps = rewriter.steps();
-  for (auto id = steps.rbegin(); id != steps.rend(); ++id) {
-    if (!is_live(rewriter.step(*id), rewriter.facts(), is_used)) {
-      rewriter.erase(*id);
-    } else if (rewriter.step(*id).is<Step::Loop>()) {
-      rewriter.rewrite_body(*id, [&](Rewriter& inner) {
-        narrow_loop(rewriter, *id, inner);
+  for (const StepId id : rewriter.steps_backwards()) {
+    if (!is_live(rewriter.step(id), rewriter.facts(), is_used)) {
+      rewriter.erase(id);
+    } else if (rewriter.step(id).is<Step::Loop>()) {
+      rewriter.rewrite_body(id, [&](Rewriter& inner) {
+        narrow_loop(rewriter, id, inner);
         eliminate_dead_code(inner);
       });
     }

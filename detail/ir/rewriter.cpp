@@ -34,6 +34,12 @@ std::vector<StepId> Rewriter::steps() const {
   return ids;
 }
 
+std::vector<StepId> Rewriter::steps_backwards() const {
+  std::vector<StepId> ids = steps();
+  std::ranges::reverse(ids);
+  return ids;
+}
+
 const Step* Rewriter::producer(ValueId value, std::string_view op) const {
   const StepId id = producer(value);
   return id != none && step(id).computes(op) ? &step(id) : nullptr;

@@ -41,6 +41,7 @@ class Rewriter {
   /// Returns the ids of the steps in order. A pass may go through them while it changes the program, if it skips those
   /// that it has erased.
   std::vector<StepId> steps() const;
+  std::vector<StepId> steps_backwards() const;
   /// Returns the step after this one, or `none` after the last.
   StepId next(StepId id) const { return order_[id].next; }
   bool contains(StepId id) const { return order_[id].is_present; }

@@ -51,14 +51,13 @@ void MarkConsumedLists::run(Rewriter& rewriter, const PassContext& /*context*/) 
   } else {
     for (const ValueId fetch : program.fetches) later.add(fetch, none);
   }
-  const std::vector<StepId> steps = rewriter.steps();
-  for (auto id = steps.rbegin(); id != steps.rend(); ++id) {
-    const Step& step = rewriter.step(*id);
+  for (const StepId id : rewriter.steps_backwards()) {
+    const Step& step = rewriter.step(id);
     const bool merges = step.is<Step::Merge>();
     for (int i = static_cast<int>(merges ? step.merged_values().size() : step.inputs.size()) - 1; i >= 0; --i) {
       const ValueId input = step.inputs[i];
       const bool is_last = later.add(input, merges ? step.merged_flags()[i] : step.guard);
-      if (is_last && (merges || std::ranges::count(step.inputs, input) == 1)) rewriter.edit(*id).consumed.push_back(i);
+      if (is_last && (merges || std::ranges::count(step.inputs, input) == 1)) rewriter.edit(id).consumed.push_back(i);
     }
   }
 }

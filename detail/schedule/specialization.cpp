@@ -36,9 +36,10 @@ void Specialization::copy_live_steps(const Program& generic, const std::vector<b
     if (step.guard != none) needed[step.guard] = true;
   }
   program_->steps.reserve(live.size());
-  for (auto id = live.rbegin(); id != live.rend(); ++id) {
-    Step& copy = program_->steps.emplace_back(generic.steps[*id]);
-    if (copy.is<Step::Compute>()) copy.kind = Step::Compute{.is_dynamic = !is_static[*id]};
+  std::ranges::reverse(live);
+  for (const StepId id : live) {
+    Step& copy = program_->steps.emplace_back(generic.steps[id]);
+    if (copy.is<Step::Compute>()) copy.kind = Step::Compute{.is_dynamic = !is_static[id]};
   }
 }
 

@@ -21,14 +21,14 @@ inline constexpr std::array architecture_sets = {InstructionSet::baseline};
 #endif
 
 constexpr bool is_built(InstructionSet set) {
-  if (std::ranges::count(architecture_sets, set) == 0) return false;
+  const bool is_of_architecture = std::ranges::count(architecture_sets, set) > 0;
 #ifdef RUNNEL_INSTRUCTION_SETS
   using enum InstructionSet;
-  return std::ranges::any_of(std::array{RUNNEL_INSTRUCTION_SETS}, [set](InstructionSet chosen) {
-    return (chosen == baseline ? architecture_sets.back() : chosen) == set;
-  });
+  return is_of_architecture && std::ranges::any_of(std::array{RUNNEL_INSTRUCTION_SETS}, [set](InstructionSet chosen) {
+           return (chosen == baseline ? architecture_sets.back() : chosen) == set;
+         });
 #else
-  return true;
+  return is_of_architecture;
 #endif
 }
 

@@ -102,7 +102,9 @@ std::optional<Microkernel> find_vector_microkernel(GemmDTypes types, [[maybe_unu
     Loops::microkernels([&]<class Candidate>(Candidate) {
       if constexpr (std::same_as<typename Candidate::Types::Weight, Weight>) {
         if (found || Candidate::Types::dtypes != types) return;
-        Microkernel kernel = Candidate::describe();
+        // A named constant has a section of its own, so the linker can drop the loops of the other types.
+        static constexpr Microkernel described = Candidate::describe();
+        Microkernel kernel = described;
         kernel.features = kernel.features | required_features(set);
         if (usable.has_all(kernel.features)) found = kernel;
       }

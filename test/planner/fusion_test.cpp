@@ -66,6 +66,31 @@ program(%0: float32[?0, 4] "x", %1: float32[?1, 4] "other") {
 )");
 }
 
+TEST_CASE("a dense layer on a sequence becomes one product if its reshapes keep the leading axes") {
+  const auto tensordot = [](std::initializer_list<std::int32_t> leading_axes) {
+    return graph_of({placeholder("x", {unknown_dim, unknown_dim, 4}),
+                     constant("w", random_floats({4, 5}, 2)),
+                     integers("rows", {2}, {-1, 4}),
+                     integers("axes", {2}, leading_axes),
+                     integers("zero", {}, {0}),
+                     integers("width", {1}, {5}),
+                     {"shape", "Shape", {"x"}},
+                     {"leading", "GatherV2", {"shape", "axes", "zero"}},
+                     {"target", "ConcatV2", {"leading", "width", "zero"}, {{"N", 2}}},
+                     {"joined", "Reshape", {"x", "rows"}},
+                     {"product", "MatMul", {"joined", "w"}},
+                     {"y", "Reshape", {"product", "target"}}});
+  };
+  CHECK(after<detail::FoldReshapes>(tensordot({0, 1})) == R"(
+program(%0: float32[?0, ?1, 4] "x") {
+  %1: float32[?0, ?1, 5] = BatchMatMulV2+Reshape(%0, float32[4, 5]) "product"
+  return %1
+}
+)");
+  CHECK_FALSE(changes<detail::FoldReshapes>(tensordot({1, 0})));
+  for (const Index length : {0, 1, 7}) check_optimized(tensordot({0, 1}), {{"x", random_floats({2, length, 4})}});
+}
+
 TEST_CASE("a line chain is one node") {
   const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
   const auto block = [&](Index size) {

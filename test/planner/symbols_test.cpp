@@ -72,7 +72,7 @@ TEST_CASE("a shape rule hands on a symbol only where the sizes are equal") {
   const detail::KernelTable kernels = detail::table_of<StandardKernels>();
   Index claims = 0;
   for (const Node& recorded : recorded_in(RUNNEL_TEST_DIR "/fixtures/ops")) {
-    if (recorded.attributes.find("_error") != nullptr) continue;
+    if (recorded.attributes.find("_error") != nullptr || numbered_tensors(recorded, "_out").empty()) continue;
     CAPTURE(recorded.name);
     for (const Integers integers : {Integers::known, Integers::symbolic})
       claims += check_symbols(recorded, kernels, integers);

@@ -28,6 +28,18 @@ struct GatherAxes {
   }
 };
 
+/// What is known of some elements of a shape, which is how `tf.tensordot` takes its sizes.
+inline SymbolicElements gathered_elements(Inference& op) {
+  if (!could_be_shape(op.dtype(0), op.shape(0))) return {};
+  const SymbolicElements all = internals(op).symbolic_elements(0);
+  SymbolicElements gathered;
+  for (const Index index : op.integers(1).value_or(Dims())) {
+    if (index < 0 || index >= std::ssize(all)) return {};
+    gathered.push_back(all[index]);
+  }
+  return gathered;
+}
+
 /// The gradient of gathering rows of input 0. It must be an UnsortedSegmentSum, since that is the op which the
 /// optimisers' `sparse_rows` recognises as a sparse gradient.
 void pass_to_rows(auto& op, const auto& indices) {
@@ -49,7 +61,7 @@ void pass_to_gathered(auto& op, const auto& indices, const auto& axis, Index bat
 
 namespace ops {
 
-struct Gather {
+struct Gather : detail::KnowsElements {
   static constexpr std::string_view name = "Gather";
   static constexpr std::string_view signature = "params: Tparams, indices: Tindices -> output: Tparams";
   static void infer(Inference& op) {
@@ -57,10 +69,13 @@ struct Gather {
     if (!params.has_rank() || !op.shape(1).has_rank()) return;
     op.set_output(detail::GatherAxes(params, op.shape(1), 0, 0).output(params, op.shape(1)));
   }
+  static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
+    return detail::gathered_elements(op);
+  }
   static void gradient(auto& op) { detail::pass_to_rows(op, op.input(1)); }
 };
 
-struct GatherV2 {
+struct GatherV2 : detail::KnowsElements {
   static constexpr std::string_view name = "GatherV2";
   static constexpr std::string_view signature = "params: Tparams, indices: Tindices, axis: Taxis -> output: Tparams";
   static Attributes defaults() { return {{"batch_dims", 0}}; }
@@ -71,6 +86,9 @@ struct GatherV2 {
     if (!axis || !params.has_rank() || !op.shape(1).has_rank()) return;
     op.set_output(
         detail::GatherAxes(params, op.shape(1), *axis, op.attribute<Index>("batch_dims")).output(params, op.shape(1)));
+  }
+  static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
+    return detail::gathered_elements(op);
   }
   static void gradient(auto& op) {
     const auto batch_dims = op.template attribute<Index>("batch_dims");

@@ -82,6 +82,7 @@ struct BatchMatMul : detail::BatchProduct<false> {
 };
 
 struct BatchMatMulV2 : detail::BatchProduct<true> {
+  using passes = detail::PassList<detail::FoldReshapes, detail::FuseEpilogues>;
   static constexpr std::string_view name = "BatchMatMulV2";
 };
 

@@ -86,6 +86,13 @@ struct ExpandPowers : PassOf<PassStage::simplify> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// Turns a MatMul between two reshapes, which is how TensorFlow writes a dense layer on a sequence, into one product.
+struct FoldReshapes : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "fold-reshapes";
+  static constexpr std::array<std::string_view, 1> makes{"BatchMatMulV2"};
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
 /// Turns a convolution between SpaceToBatchND and BatchToSpaceND into a dilated one.
 struct DilateConvolutions : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "dilate-convolutions";
@@ -165,14 +172,16 @@ struct FuseUpdates : PassOf<PassStage::specialize> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
-/// The order in which they run.
-using Pipeline =
-    PassList<Prune,                                                                                         //
-             PlaceSteps, JoinRanks, Replicate,                                                              //
-             Simplify, FoldTransposes, ExpandPowers,                                                        //
-             DilateConvolutions, HoistFromLoops, AbsorbPadding, FuseEpilogues, FuseClusters, ShareWeights,  //
-             DelayListWrites, SplitCollectives, MarkConsumedLists,                                          //
-             DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
+// clang-format off
+/// The order in which they run, with a line for each stage.
+using Pipeline = PassList<
+    Prune,
+    PlaceSteps, JoinRanks, Replicate,
+    Simplify, FoldTransposes, ExpandPowers,
+    FoldReshapes, DilateConvolutions, HoistFromLoops, AbsorbPadding, FuseEpilogues, FuseClusters, ShareWeights,
+    DelayListWrites, SplitCollectives, MarkConsumedLists,
+    DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
+// clang-format on
 
 /// Those that every KernelSet has.
 using StandardPasses = PassList<Prune, PlaceSteps, Replicate, Simplify, ShareWeights>;
