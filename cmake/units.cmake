@@ -19,9 +19,10 @@ function(runnel_make_units result)
   endif()
 
   set(level_hot -O2)
-  set(level_cold -Oz)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
-    set(level_cold -Os)
+  set(level_cold -Os)
+  # g++ overlooks that each function has an entry in the tables for unwinding, so it inlines too little to be smallest.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND level_cold --param=uninlined-function-insns=12)
   endif()
   foreach(unit IN LISTS units)
     set(source ${PROJECT_BINARY_DIR}/units/${unit}.cpp)

@@ -224,6 +224,7 @@
 #include "schedule/partitioner.cpp"
 #include "schedule/step_graph.cpp"
 #include "schedule/transfer.cpp"
+#include "trace/trace.cpp"
 
 // unit standard_gradients: cold
 #include "standard/gradients.cpp"
@@ -286,7 +287,6 @@
 #include "session/prepared_call.cpp"
 #include "session/session.cpp"
 #include "threads/step_gate.cpp"
-#include "trace/trace.cpp"
 
 // unit pipelines: hot
 #include "data/async_stages.cpp"

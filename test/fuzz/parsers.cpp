@@ -13,6 +13,7 @@
 
 #include <runnel/data/example.hpp>
 #include <runnel/detail/ops/wav.hpp>
+#include <runnel/detail/text/regex.hpp>
 #include <runnel/runnel.hpp>
 
 #include <cstdlib>
@@ -203,6 +204,26 @@ Seeds wav_seeds() {
   return seeds;
 }
 
+/// The input is a pattern, a rewrite and a text, each on a line.
+void match_regex(std::string_view input) {
+  const auto take_line = [&] {
+    const std::string_view line = input.substr(0, input.find('\n'));
+    input.remove_prefix(std::min(input.size(), line.size() + 1));
+    return line;
+  };
+  const detail::Regex regex = detail::Regex::compile(take_line());
+  detail::RegexMatcher matcher(regex, StopCheck(), take_line());
+  // Replacing every match takes time in proportion to the pattern times the square of the text, at worst.
+  const std::string_view text = input.substr(0, 64);
+  matcher.matches_all_of(text);
+  matcher.replace(text, true, [](std::size_t bytes) { require(bytes <= limits.tensor_bytes, "it is too long"); });
+}
+
+Seeds regex_seeds() {
+  return {"(a|b)*?c{2,3}$\n\\1\\0\nabacc", "(?i)^[^\\d\\s[:punct:]]+\\b\n\\\\\nStra\u00dfe 12",
+          "(?P<word>\\pL+)\\x{20}?\n<\\1>\nun caf\u00e9", "(?ms:^.\\Q*\\E)|\\A\\z\n\nx*\ny*"};
+}
+
 }  // namespace
 
 void add_parser_targets(std::vector<Target>& targets) {
@@ -217,7 +238,8 @@ void add_parser_targets(std::vector<Target>& targets) {
        {"example", &read_example, [] { return records_in(record_seeds()[0], data::Compression::none); },
         &mutate_message},
        {"npy", [](std::string_view input) { to_string(parse_npy(input)); }, [] { return fixtures_ending_in(".npy"); }},
-       {"wav", &read_wav, &wav_seeds}});
+       {"wav", &read_wav, &wav_seeds},
+       {"regex", &match_regex, &regex_seeds}});
 }
 
 }  // namespace runnel::fuzz

@@ -60,6 +60,7 @@ void load_and_run(std::string_view input) {
   switch (choice / 4 % 8) {
     case 0: serialize_graph_def(session.optimized_graph(request)); break;
     case 1: session.to_dot(request); break;
+    case 3: session.to_ir(request); break;
     case 2: ShapeRefiner<Kernels>(model.graph()).constant(ends.back()); break;
     default: session.run(feeds, request.fetches);
   }
