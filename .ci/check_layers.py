@@ -14,7 +14,6 @@ STACK = ["core", "text", "trace", "graph", "ops", "devices", "data", "kernels", 
 # includes those that have targets of their own. include/runnel/detail/LAYER belongs to LAYER.
 HEADER_LAYERS = {layer: set(STACK[: i + 1]) for i, layer in enumerate(STACK)} | {
     "io": {"core", "graph", "io"},
-    
     "cuda": {*STACK[: STACK.index("executors")], "cuda"},
     "testing": {*STACK, "testing"},
     "remote": {*STACK, "remote"},

@@ -1,7 +1,7 @@
 #include "unavailable_resources.hpp"
 
-#include "../ir/dead_code.hpp"
 #include "../graph/instantiate.hpp"
+#include "../ir/dead_code.hpp"
 #include "../ir/detached_function.hpp"
 #include "../ir/lowering.hpp"
 #include "../ir/runnable.hpp"
