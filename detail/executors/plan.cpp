@@ -37,7 +37,7 @@ Program runnable_program(const Graph& graph, const Request& request, const Kerne
                             .environment = resources.environment(cache, false),
                             .colocation = observers.colocation,
                             .processes = devices.processes()};
-  run_passes(program, PassStage::import, PassStage::import, context);
+  run_passes(program, PassStage::prune, PassStage::prune, context);
   if (edit) (*edit)(program);
   check_runnable(program, kernels);
   run_passes(program, PassStage::place, PassStage::place, context);

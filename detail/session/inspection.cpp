@@ -102,7 +102,7 @@ Graph AnySession::optimized_graph(const Request& request, std::string_view signa
   detail::InspectedProgram inspected(*state(), request, signature, false, &detail::mark_custom_gradient);
   // So that the weights are those of one training step.
   const detail::StepGate::Pass alone(state()->limits().gate, detail::StepGate::Mode::alone);
-  inspected.run(PassStage::import, PassStage::import);
+  inspected.run(PassStage::prune, PassStage::prune);
   check_runnable(inspected.program, state()->kernels());
   inspected.optimize_anyway();
   inspected.run(PassStage::simplify, PassStage::simplify);
@@ -111,7 +111,7 @@ Graph AnySession::optimized_graph(const Request& request, std::string_view signa
 
 std::string AnySession::to_dot(const Request& request, std::string_view signature) const {
   detail::InspectedProgram inspected(*state(), request, signature, false);
-  inspected.run(PassStage::import, PassStage::import);
+  inspected.run(PassStage::prune, PassStage::prune);
   inspected.run(PassStage::simplify, PassStage::fuse);
   return draw_program(inspected.program, request);
 }
@@ -121,7 +121,7 @@ std::string AnySession::to_ir(const Request& request, const IrOptions& options) 
       options.after.empty() ? PassStage::specialize : detail::pass_named(state()->kernels(), options.after).stage;
   detail::InspectedProgram inspected(*state(), request, options.signature, true);
   const std::vector<detail::Fact> feeds = detail::feed_facts(inspected.program, options);
-  inspected.run(PassStage::import, PassStage::import);
+  inspected.run(PassStage::prune, PassStage::prune);
   inspected.run(PassStage::place, std::min(last, PassStage::order), options.after);
   if (last != PassStage::specialize) return print_program(inspected.program);
 

@@ -16,7 +16,7 @@ struct PassContext;
 
 /// The parts of the pipeline, in their order. Those that optimise are skipped if `Options::optimize` is off.
 enum class PassStage : std::uint8_t {
-  import,      ///< cuts the program down to what its request needs
+  prune,       ///< cuts the program down to what its request needs
   place,       ///< gives each step a device
   simplify,    ///< optimises, and leaves only TensorFlow's own ops, so that the result can be exported
   fuse,        ///< optimises, and may make ops of Runnel's own
@@ -39,7 +39,7 @@ template <class... Passes>
 struct PassList {};
 
 /// Drops the steps that need not run, the variables of loops that nothing needs, and the constants that nothing reads.
-struct Prune : PassOf<PassStage::import> {
+struct Prune : PassOf<PassStage::prune> {
   static constexpr std::string_view name = "prune";
   static constexpr bool enters_loops = true;
   static void run(Rewriter& rewriter, const PassContext& context);
