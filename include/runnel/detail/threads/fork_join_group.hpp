@@ -50,7 +50,7 @@ class ForkJoinGroup : public std::enable_shared_from_this<ForkJoinGroup> {
   const PoolRef& pool() const { return pool_; }
   /// The workers, and the thread that spawns.
   int thread_count() const { return pool_.thread_count; }
-  /// Whether this is the child of a `fork`. There the lock may be held for ever, so nothing may be spawned or joined.
+  /// Whether this is the child of a `fork`. There the lock may be held for ever, so only `try_spawn` is safe.
   bool is_in_child_process() const { return !home_.is_current(); }
   bool has_workers() const { return thread_count() > 1 && !is_in_child_process(); }
   /// Makes the group usable in the child of a `fork`, with no workers. It forgets all jobs.
@@ -61,6 +61,9 @@ class ForkJoinGroup : public std::enable_shared_from_this<ForkJoinGroup> {
     Lock held = lock();
     spawn(job, tasks, held);
   }
+  /// The same for a divisible job, in any process. In the child of a `fork` it may return false, and then queues
+  /// nothing.
+  bool try_spawn(Job& job, int tasks) noexcept;
   /// Returns once no task of the job is queued or running. While it waits for mandatory tasks it helps with divisible
   /// jobs, since those are most likely the loops of the very steps that it waits for.
   void join(Job& job) noexcept;
@@ -75,10 +78,14 @@ class ForkJoinGroup : public std::enable_shared_from_this<ForkJoinGroup> {
   /// Releases the lock until the next `notify_all`, or for about that long at most.
   template <class Duration>
   void wait_for(Lock& held, Duration timeout) {
-    if (!spin_until_notified(held, usual_spin_time())) wake_.wait_for(held, timeout);
+    if (spin_until_notified(held, usual_spin_time())) return;
+    ++sleepers_;
+    wake_.wait_for(held, timeout);
+    --sleepers_;
   }
 
  private:
+  int missing_workers(int tasks) const { return std::min(tasks - idle_workers_, thread_count() - 1 - workers_); }
   void request_workers(Lock& held) noexcept;
   void run_worker() noexcept;
   void run_task(Job& job, Lock& held) noexcept;
@@ -94,6 +101,7 @@ class ForkJoinGroup : public std::enable_shared_from_this<ForkJoinGroup> {
   int queued_tasks_ = 0;
   int workers_ = 0;       // that were submitted to the pool, and have not ended
   int idle_workers_ = 0;  // those of them that are in no task, and so will look at the queue
+  int sleepers_ = 0;      // the threads that wait on `wake_`
   // Counts the notifications. Spinning threads read it without the lock, so it has a cache line of its own.
   alignas(64) std::atomic<unsigned> epoch_ = 0;
 };
@@ -104,6 +112,7 @@ inline void ForkJoinGroup::reset_in_child_process() noexcept {
   std::construct_at(&wake_);
   queue_ = nullptr;
   queued_tasks_ = 0;
+  sleepers_ = 0;
   pool_.thread_count = 1;
   home_ = {};
 }
@@ -119,6 +128,20 @@ inline void ForkJoinGroup::spawn(Job& job, int tasks, Lock& held) noexcept {
   request_workers(held);
 }
 
+/// Asking which process this is takes a system call, which is a large part of a short loop. One that follows closely on
+/// another can do without: it finds the lock free, nobody asleep and its workers waiting, and so touches nothing that a
+/// `fork` can have spoilt. In a child those workers never come, and the job's owner does all the work.
+inline bool ForkJoinGroup::try_spawn(Job& job, int tasks) noexcept {
+  Lock held(mutex_, std::try_to_lock);
+  if (!held || sleepers_ > 0 || missing_workers(queued_tasks_ + tasks) > 0) {
+    if (held) held.unlock();
+    if (is_in_child_process()) return false;
+    spin_then_lock(held);
+  }
+  spawn(job, tasks, held);
+  return true;
+}
+
 inline void ForkJoinGroup::join(Job& job) noexcept {
   Lock held = lock();
   const bool is_mandatory = job.kind == Job::Kind::mandatory;
@@ -129,7 +152,9 @@ inline void ForkJoinGroup::join(Job& job) noexcept {
     } else if (Job* const other = is_mandatory ? first_divisible_job() : nullptr) {
       run_task(*other, held);
     } else if (!spin_until_notified(held, usual_spin_time())) {
+      ++sleepers_;
       wake_.wait(held);
+      --sleepers_;
     }
   }
 }
@@ -142,7 +167,7 @@ inline void ForkJoinGroup::notify_all() noexcept {
 /// Releases the lock. Each worker requests more in turn, so a wide pool wakes as a tree while the caller is at work.
 inline void ForkJoinGroup::request_workers(Lock& held) noexcept {
   constexpr int fan_out = 2;
-  int wanted = std::clamp(std::min(queued_tasks_ - idle_workers_, thread_count() - 1 - workers_), 0, fan_out);
+  int wanted = std::clamp(missing_workers(queued_tasks_), 0, fan_out);
   workers_ += wanted;
   idle_workers_ += wanted;
   held.unlock();

@@ -18,13 +18,13 @@ class ParallelLoop {
   static void run(ForkJoinGroup& group, Index count, Cost cost, RangeBody body) {
     const auto most = static_cast<double>(std::min<Index>(count, group.thread_count()));
     const double worth = static_cast<double>(count) * cost.operations / least_shard_cost;
-    if (most < 2 || !(worth >= 2) || !group.has_workers()) return body(0, count);
+    if (most < 2 || !(worth >= 2)) return body(0, count);
 
     const auto threads = static_cast<int>(std::min(worth, most));
     ParallelLoop loop(count, cost, threads, body);
     const auto task = [&loop] { loop.work_from(loop.started_tasks_.fetch_add(1, std::memory_order_relaxed) + 1); };
     ForkJoinGroup::Job job{task, ForkJoinGroup::Job::Kind::divisible};
-    group.spawn(job, threads - 1);
+    if (!group.try_spawn(job, threads - 1)) return body(0, count);
     loop.work_from(0);
     group.join(job);
     if (loop.error_) std::rethrow_exception(loop.error_);
