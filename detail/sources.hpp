@@ -113,6 +113,7 @@
 #include "passes/expand_powers.cpp"
 #include "passes/fold_reshapes.cpp"
 #include "passes/fold_transposes.cpp"
+#include "passes/fuse_attention.cpp"
 #include "passes/fuse_epilogues.cpp"
 #include "passes/fuse_updates.cpp"
 #include "passes/hoist_from_loops.cpp"
@@ -251,6 +252,9 @@
 #include "text/regex_compile.cpp"
 #include "text/regex_match.cpp"
 #include "text/unicode.cpp"
+
+// unit attention: hot
+#include "kernels/attention.cpp"
 
 // unit preprocessing: hot
 #include "kernels/example_message.cpp"

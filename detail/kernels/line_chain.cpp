@@ -18,7 +18,9 @@ class BoundLineChain {
         bands_(band_count()),
         cost_{operations / static_cast<double>(bands_)},
         ring_stride_(chain_.before.kernel ? aligned(middle_->input_width) : 0),
-        slot_size_(middle_->y.filter * ring_stride_ + (chain_.after.kernel ? aligned(middle_->output_width) : 0)),
+        ring_lines_(middle_->y.filter + middle_->most_lines - 1),
+        slot_size_(ring_lines_ * ring_stride_ +
+                   (chain_.after.kernel ? aligned(middle_->most_lines * middle_->output_width) : 0)),
         inputs_(op.scratch<void*>(chain_.input_count)),
         slots_(op.scratch<float>(bands_ * slot_size_)) {}
 
@@ -44,37 +46,39 @@ class BoundLineChain {
     return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(most)));
   }
 
-  void compute_line(const Call& call, const LineChain::Stage& stage, const float* const* inputs, Index line,
-                    float* output) const {
-    stage.kernel->compute_line(internals(call).with(call[inputs_] + stage.first_input), inputs, line, output);
+  void compute_lines(const Call& call, const LineChain::Stage& stage, const float* const* inputs, Index line,
+                     Index count, float* output) const {
+    stage.kernel->compute_lines(internals(call).with(call[inputs_] + stage.first_input), inputs, line, count, output);
   }
 
-  /// `ring` holds the last lines that the middle stage read, and then one that it wrote.
+  /// `ring` holds the last lines that the middle stage read, and then those that it wrote.
   void compute(const Call& call, Index first, Index last, float* ring) const {
     const WindowAxis& y = middle_->y;
-    float* const between = ring + y.filter * ring_stride_;
+    float* const between = ring + ring_lines_ * ring_stride_;
     Index next_source = 0;
     const auto source_line = [&](Index line) -> const float* {
       if (!chain_.before.kernel) return call.input<float>(0) + line * middle_->input_width;
-      float* const slot = ring + line % y.filter * ring_stride_;
+      float* const slot = ring + line % ring_lines_ * ring_stride_;
       if (line >= next_source) {
         const float* const input = call.input<float>(0) + line * chain_.before.kernel->input_width;
-        compute_line(call, chain_.before, &input, line, slot);
+        compute_lines(call, chain_.before, &input, line, 1, slot);
         next_source = line + 1;
       }
       return slot;
     };
     StopCheck stop = call.stop_check();
-    for (Index line = first; line < last; ++line, stop.after(middle_->output_width)) {
-      std::array<const float*, ImageLineKernel::max_filter> inputs{};
-      for (Index i = 0, row = y.origin(line % y.output); i < y.filter; ++i, ++row) {
+    for (Index line = first, count = 0; line < last; line += count, stop.after(count * middle_->output_width)) {
+      count = std::min({middle_->most_lines, last - line, y.output - line % y.output});
+      std::array<const float*, ImageLineKernel::max_inputs> inputs{};
+      for (Index i = 0, row = y.origin(line % y.output); i < y.filter + count - 1; ++i, ++row) {
         if (row >= 0 && row < y.input) inputs[i] = source_line(line / y.output * y.input + row);
       }
-      if (const ImageLineKernel* after = chain_.after.kernel.get()) {
-        compute_line(call, chain_.middle, inputs.data(), line, between);
-        compute_line(call, chain_.after, &between, line, call.output<float>() + line * after->output_width);
-      } else {
-        compute_line(call, chain_.middle, inputs.data(), line, call.output<float>() + line * middle_->output_width);
+      const ImageLineKernel* after = chain_.after.kernel.get();
+      float* const output = after != nullptr ? between : call.output<float>() + line * middle_->output_width;
+      compute_lines(call, chain_.middle, inputs.data(), line, count, output);
+      for (Index i = 0; after != nullptr && i < count; ++i) {
+        const float* const input = between + i * middle_->output_width;
+        compute_lines(call, chain_.after, &input, line + i, 1, call.output<float>() + (line + i) * after->output_width);
       }
     }
   }
@@ -85,6 +89,7 @@ class BoundLineChain {
   Index bands_;
   Cost cost_;
   Index ring_stride_;
+  Index ring_lines_;
   Index slot_size_;
   Scratch<void*> inputs_;
   Scratch<float> slots_;  // one for each range that may be running

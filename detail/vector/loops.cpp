@@ -1,6 +1,7 @@
 // Compiles the vector loops for each instruction set of the build, and finds those of one. Only Highway's headers are
 // used: its own dispatch is global state, and here the device holds the choice.
 
+#include "attention.hpp"
 #include "built_sets.hpp"
 #include "chain.hpp"
 
@@ -138,6 +139,10 @@ template <class T>
 MaximumLoop<T> vector_maximum_gradient(InstructionSet instructions) {
   return pick_loop<MaximumLoop<T>>(instructions,
                                    []<class Loops>(Loops) { return Loops::template maximum_gradient<T>; });
+}
+
+AttentionLoops vector_attention(InstructionSet instructions) {
+  return pick_loop<AttentionLoops>(instructions, []<class Loops>(Loops) { return Loops::attention(); });
 }
 
 UpdateLoop vector_adam(InstructionSet instructions) {

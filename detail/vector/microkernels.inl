@@ -13,16 +13,19 @@ struct FmaMicrokernel {
       ((kernel.loops[i / panel_vectors][i % panel_vectors] = loop<i / panel_vectors + 1, i % panel_vectors + 1>()),
        ...);
     }(std::make_integer_sequence<int, max_tile_rows * panel_vectors>());
+    kernel.repeats_tiles = !is_old_set;
+    kernel.masks_columns = has_masks;
     if constexpr (std::same_as<Weight, T>) kernel.pack = &pack_strip_in_vectors<T>;
     if constexpr (std::same_as<Weight, Half>) kernel.features = {CpuFeature::f16c};
     return kernel;
   }
 
  private:
+  static constexpr bool is_old_set = HWY_ARCH_X86 && !is_avx;
+
   /// To keep programs small, the sets for old processors compute the rare sizes of tile a row at a time.
   template <int rows, int vectors>
   static constexpr TileLoop loop() {
-    constexpr bool is_old_set = HWY_ARCH_X86 && !is_avx;
     if constexpr (is_old_set && rows > 1 && (rows < max_tile_rows || vectors < panel_vectors)) {
       return &tile_loop_by_rows<T, Weight, rows, vectors>;
     } else {

@@ -1,5 +1,7 @@
 // The sums of a GEMM or a convolution while they are in registers, and their epilogue.
 
+inline constexpr int vector_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+
 /// Adds a product to a sum, in place and in order. Left to itself, GCC spills the sums: on x86 it moves them between
 /// registers, and on Arm it loads several steps ahead.
 template <class V>
@@ -18,6 +20,39 @@ HWY_INLINE void accumulate(V& sum, V x, V y) {
   }
 #endif
   sum = hn::MulAdd(x, y, sum);
+}
+
+/// Whether loading or storing some lanes of a vector is as fast as all, and leaves the memory of the others alone.
+inline constexpr bool has_masks = HWY_TARGET == HWY_AVX3;
+
+/// How the last vector of each row is read and written: whole, or without its last lanes.
+struct AllLanes {
+  template <class D>
+  HWY_INLINE hn::Vec<D> load(D d, const hn::TFromD<D>* from) const {
+    return hn::LoadU(d, from);
+  }
+  template <class D>
+  HWY_INLINE void store(hn::Vec<D> vector, D d, hn::TFromD<D>* to) const {
+    hn::StoreU(vector, d, to);
+  }
+};
+
+template <class D>
+struct FirstLanes {
+  hn::Mask<D> mask;
+
+  HWY_INLINE hn::Vec<D> load(D d, const hn::TFromD<D>* from) const { return hn::MaskedLoad(mask, d, from); }
+  HWY_INLINE void store(hn::Vec<D> vector, D d, hn::TFromD<D>* to) const { hn::BlendedStore(vector, mask, d, to); }
+};
+
+/// `spare` must be 0 unless the instruction set `has_masks`.
+template <class D>
+HWY_INLINE auto lanes_without([[maybe_unused]] D d, [[maybe_unused]] Index spare) {
+  if constexpr (has_masks) {
+    return FirstLanes<D>{hn::FirstN(d, lanes_of<D> - spare)};
+  } else {
+    return AllLanes();
+  }
 }
 
 /// A few rows of a few vectors. Every loop over them is unrolled, which is what keeps them in registers.
@@ -48,16 +83,24 @@ struct Sums {
     RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::LoadU(D(), walk(i, values, row_stride));
   }
 
-  HWY_INLINE void add(const T* values, Index row_stride) {
-    RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Add(at[i], hn::LoadU(D(), walk(i, values, row_stride)));
+  static constexpr bool ends_row(int i) { return i % vectors == vectors - 1; }
+
+  template <class Lanes = AllLanes>
+  HWY_INLINE void add(const T* values, Index row_stride, Lanes last = {}) {
+    RUNNEL_UNROLL for (int i = 0; i < count; ++i) {
+      const T* const from = walk(i, values, row_stride);
+      at[i] = hn::Add(at[i], ends_row(i) ? last.load(D(), from) : hn::LoadU(D(), from));
+    }
   }
 
   /// The per-channel values, such as a bias, that go with vector `i`.
   static HWY_INLINE V of_channel(int i, const T* values) { return hn::LoadU(D(), values + i % vectors * lanes_of<D>); }
 
   /// `channel` and `position` count from where `parts` starts.
+  template <class Lanes = AllLanes>
   HWY_INLINE void apply_epilogue([[maybe_unused]] const EpilogueArgs& parts, [[maybe_unused]] Index channel,
-                                 [[maybe_unused]] Index position, [[maybe_unused]] Index row_stride) {
+                                 [[maybe_unused]] Index position, [[maybe_unused]] Index row_stride,
+                                 [[maybe_unused]] Lanes last = {}) {
     if constexpr (std::same_as<T, float>) {
       const D d;
       if (parts.bias != nullptr) {
@@ -69,7 +112,7 @@ struct Sums {
       if (parts.shift != nullptr) {
         RUNNEL_UNROLL for (int i = 0; i < count; ++i) at[i] = hn::Add(at[i], of_channel(i, parts.shift + channel));
       }
-      if (parts.residual != nullptr) add(parts.residual + position, row_stride);
+      if (parts.residual != nullptr) add(parts.residual + position, row_stride, last);
       if (parts.clamp != nullptr) {
         const V low = hn::Set(d, parts.clamp->low);
         const V high = hn::Set(d, parts.clamp->high);
@@ -78,7 +121,11 @@ struct Sums {
     }
   }
 
-  HWY_INLINE void store(T* output, Index row_stride) const {
-    RUNNEL_UNROLL for (int i = 0; i < count; ++i) hn::StoreU(at[i], D(), walk(i, output, row_stride));
+  template <class Lanes = AllLanes>
+  HWY_INLINE void store(T* output, Index row_stride, Lanes last = {}) const {
+    RUNNEL_UNROLL for (int i = 0; i < count; ++i) {
+      T* const to = walk(i, output, row_stride);
+      ends_row(i) ? last.store(at[i], D(), to) : hn::StoreU(at[i], D(), to);
+    }
   }
 };

@@ -26,6 +26,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "tile.inl"
 #include "winograd.inl"
 
+#include "attention.inl"
+
 }  // namespace runnel::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -65,6 +67,17 @@ struct Loops {
   static constexpr OuterLoops<T> outer_tiles() {
     return []<int... i>(std::integer_sequence<int, i...>) {
       return OuterLoops<T>{lanes_of<hn::ScalableTag<T>>, panel_vectors, {&outer_loop<T, i + 1>...}};
+    }(std::make_integer_sequence<int, panel_vectors>());
+  }
+
+  static constexpr AttentionLoops attention() {
+    return []<int... i>(std::integer_sequence<int, i...>) {
+      return AttentionLoops{
+          lanes_of<PanelTag>,
+          panel_vectors,
+          {PanelLoops{&multiply_panel<i + 1>, &raise_panel_maxima<i + 1>, &exponentiate_panel<i + 1>}...},
+          &multiply_column_loop,
+          &score_loop};
     }(std::make_integer_sequence<int, panel_vectors>());
   }
 

@@ -4,7 +4,7 @@
 inline constexpr bool is_avx = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 
 /// Six rows of this many vectors, with the weights of one step, fill the 16 or 32 registers.
-inline constexpr int panel_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+inline constexpr int panel_vectors = vector_registers / 8;
 
 /// One vector of a panel, which is aligned to the vector's size.
 template <class D>
@@ -41,8 +41,9 @@ HWY_INLINE void tile_step(Sums<D, rows, vectors>& sums, const T* const* a, Index
 }
 
 template <class D, int rows, int vectors, class T>
-HWY_INLINE void prefetch_tile(const T* corner, Index row_stride) {
-  PrefetchCursor row = PrefetchCursor::at(corner, row_stride * Index{sizeof(T)});
+HWY_INLINE void prefetch_tile(const T* start, Index distance, Index row_stride) {
+  PrefetchCursor row = PrefetchCursor::at(start, row_stride * Index{sizeof(T)});
+  row.address += distance * sizeof(T);
   RUNNEL_UNROLL for (int i = 0; i < rows; ++i) row.prefetch<vectors * sizeof(hn::Vec<D>)>();
 }
 
@@ -62,7 +63,10 @@ HWY_NOINLINE void tile_loop(const Tile& tile) {
   PrefetchCursor prefetch_weights = tile.prefetch_weights;
   PrefetchCursor prefetch_rows = tile.prefetch_rows;
 
-  for (Index column = 0; column < tile.panels * width; column += width) {
+  const auto last = lanes_without(D(), tile.spare_lanes);
+  const Index columns = tile.panels * width;
+
+  for (Index column = 0, corner = 0, repeats = tile.repeats;;) {
     Sums<D, rows, vectors> sums[chains];  // the constructor of a std::array would be an implicit one
     RUNNEL_UNROLL for (int chain = 0; chain < chains; ++chain) sums[chain].clear();
     for (const Segment& segment : tile.segments) {
@@ -85,15 +89,22 @@ HWY_NOINLINE void tile_loop(const Tile& tile) {
     RUNNEL_UNROLL for (int chain = 1; chain < chains; ++chain) {
       RUNNEL_UNROLL for (int i = 0; i < rows * vectors; ++i) total.at[i] = hn::Add(total.at[i], sums[chain].at[i]);
     }
-    if (tile.accumulates) total.add(static_cast<T*>(tile.output) + column, tile.output_stride);
-    total.apply_epilogue(tile.epilogue, column, column, tile.output_stride);
-    total.store(static_cast<T*>(tile.output) + column, tile.output_stride);
+    const Index position = corner + column;
+    T* const output = static_cast<T*>(tile.output) + position;
+    if (tile.accumulates) total.add(output, tile.output_stride, last);
+    total.apply_epilogue(tile.epilogue, column, position, tile.output_stride, last);
+    total.store(output, tile.output_stride, last);
     if (prefetches && tile.next_output != 0) {
-      const Index next = tile.next_output + column;
-      prefetch_tile<D, rows, vectors>(static_cast<T*>(tile.output) + next, tile.output_stride);
+      prefetch_tile<D, rows, vectors>(output, tile.next_output, tile.output_stride);
       if (tile.epilogue.residual != nullptr)
-        prefetch_tile<D, rows, vectors>(tile.epilogue.residual + next, tile.output_stride);
+        prefetch_tile<D, rows, vectors>(tile.epilogue.residual + position, tile.next_output, tile.output_stride);
     }
+    if ((column += width) < columns) continue;
+    if (--repeats == 0) return;
+    column = 0;
+    corner += rows * tile.output_stride;
+    weights = static_cast<const Weight*>(tile.weights);
+    RUNNEL_UNROLL for (int row = 0; row < rows; ++row) a[row] += tile.repeat_step;
   }
 }
 

@@ -43,6 +43,7 @@ struct MatrixProduct {
 
 template <bool broadcasts>
 struct BatchProduct : MatrixProduct {
+  using passes = PassList<FuseAttention, FuseEpilogues>;
   static constexpr std::string_view signature = "x: T, y: T -> output: T";
   static constexpr std::array flags = {"adj_x", "adj_y"};
   static constexpr bool conjugates = true;
@@ -82,7 +83,7 @@ struct BatchMatMul : detail::BatchProduct<false> {
 };
 
 struct BatchMatMulV2 : detail::BatchProduct<true> {
-  using passes = detail::PassList<detail::FoldReshapes, detail::FuseEpilogues>;
+  using passes = detail::PassList<detail::FoldReshapes, detail::FuseAttention, detail::FuseEpilogues>;
   static constexpr std::string_view name = "BatchMatMulV2";
 };
 
@@ -93,7 +94,7 @@ struct BatchMatMulV3 : detail::BatchProduct<true> {
 };
 
 struct Einsum {
-  using passes = detail::PassList<detail::FuseEpilogues>;
+  using passes = detail::PassList<detail::FuseAttention, detail::FuseEpilogues>;
   static constexpr std::string_view name = "Einsum";
   static constexpr std::string_view signature = "inputs: N*T -> output: T";
   static constexpr DTypeSet types = detail::product_types;

@@ -22,7 +22,8 @@ class PointwiseLines final : public ImageLineKernel {
                .weights = {.input = 1, .depth_stride = outputs}},
               best_microkernel<GemmTypes<float>>(op.instruction_set())) {}
 
-  void compute_line(const Call& call, const float* const* inputs, Index line, float* output) const override {
+  void compute_lines(const Call& call, const float* const* inputs, Index line, Index /*count*/,
+                     float* output) const override {
     gemm_.multiply_here(call, inputs[0], output, line * output_width);
   }
 

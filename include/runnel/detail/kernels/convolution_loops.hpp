@@ -9,10 +9,10 @@
 
 namespace runnel::detail {
 
-/// One line of a depthwise convolution's output.
+/// One or two lines of a depthwise convolution's output. Two must have no stride or dilation between them.
 template <class T>
 struct DepthwiseLine {
-  const T* const* lines;  // of the input, one for each line of the filter
+  const T* const* lines;  // of the input, one for each line of the filter, and one more for a second output
   Index height;
   WindowAxis x;
   Index channels;
@@ -20,6 +20,7 @@ struct DepthwiseLine {
   const T* zeros;  // a pixel of padding
   T* output;
   EpilogueArgs epilogue;
+  bool is_pair = false;
 };
 
 template <class T>

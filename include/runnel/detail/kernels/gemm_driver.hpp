@@ -17,7 +17,8 @@ class GemmDriver {
  public:
   [[gnu::cold]] GemmDriver(Binding& op, const GemmShape& shape, const Microkernel& kernel)
       : channels_(std::max<Index>(op.output_shape().rank() > 0 ? op.output_shape().back() : 1, 1)),
-        grid_(shape, kernel, repeated_across(internals(op).epilogue(), shape.columns)),
+        grid_(shape, kernel,
+              shape.applies_epilogue ? repeated_across(internals(op).epilogue(), shape.columns) : Epilogue()),
         batches_(shape.batches),
         strides_(shape.weights),
         matrix_bytes_(static_cast<Index>(checked_bytes(layout().size(), layout().weight_bytes()))),

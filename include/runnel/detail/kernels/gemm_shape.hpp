@@ -48,6 +48,7 @@ struct GemmShape {
   GemmWeights weights;
   std::vector<GemmBatch> batches{};  // innermost last
   Index uses = 1;                    // how often the kernel calls the GEMM in each run
+  bool applies_epilogue = true;      // false unless the result is the node's output
 };
 
 /// The GEMM whose result is a dense array of `dims`, along which the operands move by these strides. The left operand

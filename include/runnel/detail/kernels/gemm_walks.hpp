@@ -37,10 +37,18 @@ class RowCursor {
 
   Index peek() const { return line_start_ + x_ * rows_.stride; }
 
+  /// How many rows, from the next one on, are evenly spaced.
+  Index left_in_line() const { return rows_.per_line - x_; }
+
   Index next() {
     const Index start = peek();
-    if (++x_ == rows_.per_line) next_line();
+    skip(1);
     return start;
+  }
+
+  /// At most `left_in_line()` rows.
+  void skip(Index count) {
+    if ((x_ += count) == rows_.per_line) next_line();
   }
 
  private:

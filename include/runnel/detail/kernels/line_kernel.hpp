@@ -40,13 +40,15 @@ class ImageLineKernel : public LineKernel {
   /// A value between two kernels stays in cache anyway unless it has so many elements.
   static constexpr Index least_size = Index{256} * 1024;
   static constexpr Index max_filter = 8;
+  static constexpr Index max_inputs = max_filter + 1;
 
-  ImageLineKernel(const Window& window, Index outputs)
+  ImageLineKernel(const Window& window, Index outputs, Index lines_at_once = 1)
       : LineKernel(kind),
         images(window.batch),
         y(window.y),
         input_width(window.x.input * window.channels),
-        output_width(window.x.output * outputs) {}
+        output_width(window.x.output * outputs),
+        most_lines(lines_at_once) {}
 
   /// Whether a kernel with this window should offer itself.
   static bool suits(const Window& window, Index outputs) {
@@ -55,13 +57,16 @@ class ImageLineKernel : public LineKernel {
            window.batch * std::max(input, window.y.output * window.x.output * outputs) >= least_size;
   }
 
-  /// `inputs` has a line for each of the filter's, or null for padding. `line` counts through all the images.
-  virtual void compute_line(const Call& call, const float* const* inputs, Index line, float* output) const = 0;
+  /// Computes up to `most_lines` lines of one image. `inputs` has the lines that the filter covers meanwhile, or null
+  /// for padding. `line` counts through all the images.
+  virtual void compute_lines(const Call& call, const float* const* inputs, Index line, Index count,
+                             float* output) const = 0;
 
   Index images;
   WindowAxis y;
   Index input_width;  // in elements
   Index output_width;
+  Index most_lines;  // 1, or 2 if the window has no stride from line to line
 };
 
 /// Where a product's result goes, if it is not stored.

@@ -61,6 +61,13 @@ struct Tile {
   PrefetchCursor prefetch_weights;
   PrefetchCursor prefetch_rows;
   Index next_output;  // how far the next tile's output and residual lie from this one's; 0 if there is none
+  // Only for a microkernel that `repeats_tiles`: it computes so many tiles, one below the other. The rows of each lie
+  // `repeat_step` after those of the one before.
+  Index repeats = 1;
+  Index repeat_step = 0;
+  // Only for a microkernel that `masks_columns`: the lanes of the last vector that lie past the end of the result's
+  // rows.
+  Index spare_lanes = 0;
 };
 
 using TileLoop = void (*)(const Tile&);
@@ -95,6 +102,8 @@ struct Microkernel {
   std::array<std::array<TileLoop, max_tile_vectors>, max_tile_rows> loops{};
   CpuFeatures features{};       // what the processor must have
   Index multiply_add_cost = 2;  // in the unit of `Cost`
+  bool repeats_tiles = false;
+  bool masks_columns = false;
 };
 
 /// The fastest microkernel of the compiled part that has these types and needs no other features, if there is one.

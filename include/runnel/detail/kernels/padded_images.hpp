@@ -21,6 +21,7 @@ class PaddedImages {
         padded_(op.scratch<T>(pads_ ? shape_.size() : 0)) {}
 
   GemmRows pixels() const {
+    if (window_.y.is_pointwise() && window_.x.is_pointwise()) return {shape_.size(0, 3), window_.channels};
     // A stride that is never taken may be too large to multiply.
     const auto step = [](const WindowAxis& axis) { return axis.output > 1 ? axis.stride : 1; };
     return {.count = window_.batch * window_.y.output * window_.x.output,

@@ -52,6 +52,8 @@ class PanelLayout {
   Index byte_size() const { return size() * weight_bytes_; }
   const std::vector<DepthBlock>& depth_blocks() const { return depth_blocks_; }
 
+  bool is_one_block() const { return depth_blocks_.size() == 1 && panels_ > 0 && panels_ <= block_panels_; }
+
   /// Two layouts with the same key put each weight in the same place.
   [[gnu::cold]] Dims key() const {
     Dims key{columns_, padded_columns_, panel_columns_, block_panels_, group_, depth_blocks_.front().length};

@@ -79,10 +79,11 @@ class TileGrid {
         panel_columns_(kernel.tile.panel_columns()),
         whole_panels_(columns_ / panel_columns_),
         last_vectors_(ceil_div(columns_ % panel_columns_, kernel.tile.lanes)),
-        is_ragged_(columns_ % kernel.tile.lanes != 0),
+        spare_lanes_(round_up(columns_, kernel.tile.lanes) - columns_),
         tiles_(ceil_div(rows_.count, kernel.tile.rows)),
         height_(even_part(rows_.count, kernel.tile.rows)),
-        tall_tiles_(rows_.count - tiles_ * (height_ - 1)) {}
+        tall_tiles_(rows_.count - tiles_ * (height_ - 1)),
+        most_repeats_(tiles_in_a_call()) {}
 
   const PanelLayout& layout() const { return layout_; }
   Index input_bytes() const { return input_bytes_; }
@@ -100,6 +101,9 @@ class TileGrid {
   void multiply(const Operands& operands) const {
     if (is_lone_tile()) {
       multiply_lone_tile(operands, {0, layout_.panels()});
+    } else if (layout_.is_one_block() && has_few_rows()) {
+      multiply_block(operands, {0, tiles_}, {0, layout_.panels()}, {0, layout_.panels()},
+                     layout_.depth_blocks().front());
     } else {
       multiply(operands, {0, tiles_}, {0, layout_.panels()});
     }
@@ -141,7 +145,7 @@ class TileGrid {
         BlockPrefetcher prefetcher(operands.weights + layout_.matrix_byte(strides, next.first, next_panel),
                                    is_transposed ? across : next.length, (is_transposed ? next.length : across) * bytes,
                                    (is_transposed ? strides.column_stride : strides.depth_stride) * bytes);
-        multiply_tiles(operands, {0, tiles_}, {panel, panel + 1}, depth, buffer,
+        multiply_tiles(operands, {0, tiles_}, {panel, panel + 1}, depth, buffer, 1,
                        [&](Tile& tile, const std::byte* /*next_rows*/) {
                          tile.prefetch_weights = PrefetchCursor::at(buffer);
                          tile.prefetch_rows = prefetcher.next(depth.length / prefetch_period);
@@ -199,6 +203,18 @@ class TileGrid {
   /// Tiles differ by at most one row, since a very short last tile would leave the multipliers idle.
   Index first_row(Index tile) const { return tile * (height_ - 1) + std::min(tile, tall_tiles_); }
 
+  /// With few columns and little depth, a tile takes less time than calling the microkernel for it, so one call takes
+  /// several. Their rows must stay in L1 until a narrower panel has had them too, and their results until the `map`.
+  [[gnu::cold]] Index tiles_in_a_call() const {
+    constexpr Index cached_bytes = Index{16} * 1024;
+    if (!kernel_.repeats_tiles || needs_buffer()) return 1;
+    const Index width = std::max<Index>(layout_.width(layout_.block_of(0)), 1);
+    const Index most =
+        cached_bytes / (height_ * (layout_.depth_blocks().front().length * input_bytes_ + width * result_bytes_));
+    return std::max<Index>(epilogue_.maps() ? std::min(most, ceil_div(least_mapped, height_ * width)) : most, 1);
+  }
+
+  bool needs_buffer() const { return spare_lanes_ != 0 && !kernel_.masks_columns; }
   bool is_last(const DepthBlock& depth) const { return &depth == &layout_.depth_blocks().back(); }
   bool is_lone_tile() const { return tiles_ == 1 && layout_.depth_blocks().size() == 1; }
 
@@ -257,18 +273,18 @@ class TileGrid {
                                 ? ceil_div(height_ * rows_.stride * input_bytes_ * prefetch_period, steps)
                                 : 0;
 
-    multiply_tiles(operands, tiles, panels, depth, weights, [&](Tile& tile, const std::byte* next_rows) {
+    multiply_tiles(operands, tiles, panels, depth, weights, most_repeats_, [&](Tile& tile, const std::byte* next_rows) {
       tile.prefetch_weights = bytes_left > 0 ? next_weights : idle;
       tile.prefetch_rows = next_rows != nullptr && rows_step > 0 ? PrefetchCursor::at(next_rows, rows_step) : idle;
-      bytes_left -= share * steps;
-      next_weights.address += share * steps;
+      bytes_left -= tile.repeats * share * steps;
+      next_weights.address += tile.repeats * share * steps;
     });
   }
 
   /// `set_prefetch(tile, next_rows)` sets each tile's cursors. `next_rows` is null for the last tile.
   template <class SetPrefetch>
   void multiply_tiles(const Operands& operands, IndexRange tiles, IndexRange panels, const DepthBlock& depth,
-                      const std::byte* weights, const SetPrefetch& set_prefetch) const {
+                      const std::byte* weights, Index most_repeats, const SetPrefetch& set_prefetch) const {
     const bool applies_epilogue = is_last(depth);
     const Index width = layout_.width(panels);
     Tile tile;
@@ -278,15 +294,23 @@ class TileGrid {
     Index row = first_row(tiles.first);
     Index unmapped = row;
     RowCursor cursor(rows_, row);
-    for (Index index = tiles.first; index < tiles.last; ++index) {
+    for (Index index = tiles.first; index < tiles.last; index += tile.repeats) {
       const Index height = index < tall_tiles_ ? height_ : height_ - 1;
+      if (most_repeats > 1) {
+        const Index alike = (index < tall_tiles_ ? std::min(tall_tiles_, tiles.last) : tiles.last) - index;
+        tile.repeats = std::min(most_repeats, alike);
+        if (cursor.left_in_line() < tile.repeats * height)
+          tile.repeats = std::max<Index>(cursor.left_in_line() / height, 1);
+        tile.repeat_step = height * rows_.stride;
+      }
       const bool has_next = index + 1 < tiles.last;
       take_rows(tile, operands.left, cursor, height);
       set_prefetch(tile, has_next ? operands.left + cursor.peek() * input_bytes_ : nullptr);
+      cursor.skip((tile.repeats - 1) * height);
       tile.next_output = has_next ? height * output_stride_ : 0;
       multiply_tile(operands, tile, {row, row + height}, panels, weights, depth.packed_length, applies_epilogue);
-      row += height;
-      if (applies_epilogue && (!has_next || (row - unmapped) * width >= least_mapped)) {
+      row += tile.repeats * height;
+      if (applies_epilogue && (index + tile.repeats == tiles.last || (row - unmapped) * width >= least_mapped)) {
         map(operands, {std::exchange(unmapped, row), row}, panels);
       }
     }
@@ -326,11 +350,15 @@ class TileGrid {
       set_panels(columns, 1);
       const Index rest = columns_ - first_column - columns;
       const TileLoop loop = loops[last_vectors_ - 1];
-      is_ragged_ ? multiply_ragged(loop, tile, rows.size(), rest) : loop(tile);
+      if (needs_buffer()) return multiply_ragged(loop, tile, rows.size(), rest);
+      tile.spare_lanes = spare_lanes_;
+      loop(tile);
+      tile.spare_lanes = 0;
     }
   }
 
-  /// A panel that ends inside a vector is computed in a buffer, so that nothing is read or written past a row.
+  /// Without masks, a panel that ends inside a vector is computed in a buffer, so that nothing is read or written past
+  /// a row.
   [[gnu::noinline]] void multiply_ragged(TileLoop loop, const Tile& tile, Index rows, Index columns) const {
     constexpr std::size_t most_elements = std::size_t{max_tile_rows} * max_panel_columns;
     const Index width = last_vectors_ * kernel_.tile.lanes;
@@ -369,10 +397,11 @@ class TileGrid {
   Index panel_columns_;
   Index whole_panels_;
   Index last_vectors_;  // of the narrower panel that follows the whole ones
-  bool is_ragged_;      // whether the columns end inside a vector
+  Index spare_lanes_;   // of the last vector, if the columns end inside it
   Index tiles_;
   Index height_;
   Index tall_tiles_;  // so many tiles have `height_` rows, and the rest have one row less
+  Index most_repeats_;
 };
 
 }  // namespace runnel::detail

@@ -121,7 +121,11 @@ class WinogradConvolution {
   Index tiles_in_a_round() const {
     constexpr Index least_tiles = Index{4} * max_tile_rows;
     constexpr Index least_rounds = 4;
-    const auto rounds = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(tiles_ / least_tiles)));
+    // With few channels, the product for one point is short, and needs more tiles to repay its start.
+    constexpr Index least_elements = Index{48} * 1024;
+    const Index wanted = std::min(least_elements / (points_ * (window_.channels + outputs_)), tiles_ / least_rounds);
+    const auto rounds =
+        static_cast<Index>(std::bit_floor(static_cast<std::size_t>(tiles_ / std::max(wanted, least_tiles))));
     return rounds < least_rounds ? tiles_ : ceil_div(tiles_, rounds);
   }
 
@@ -139,16 +143,19 @@ class WinogradConvolution {
     float* const products = call[products_] + slot * points_ * point_stride(outputs_);
     const Index count = std::min(round_, tiles_ - start);
     for_ranges(call, count, moving(window_.channels), [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i) read_tile(images, start + i, inputs + i * window_.channels);
+      WinogradTiles::Corner corner = tiling_.corner_of(start + first);
+      for (Index i = first; i < last; ++i, tiling_.advance(corner))
+        read_tile(images, corner, inputs + i * window_.channels);
     });
     multiply(call, count == round_ ? grid_ : last_grid_, inputs, products);
     for_ranges(call, count, moving(outputs_), [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i) {
+      WinogradTiles::Corner corner = tiling_.corner_of(start + first);
+      for (Index i = first; i < last; ++i, tiling_.advance(corner)) {
         float* const points = products + i * outputs_;
         if (has_finite_filter && had_finite_inputs(points)) {
-          write_tile(call, points, start + i, output);
+          write_tile(call, points, corner, output);
         } else {
-          write_tile_directly(call, images, start + i, points, output);
+          write_tile_directly(call, images, corner, points, output);
         }
       }
     });
@@ -164,31 +171,39 @@ class WinogradConvolution {
             .weights = {}};
   }
 
-  void read_tile(const float* images, Index index, float* points) const {
+  void read_tile(const float* images, const WinogradTiles::Corner& corner, float* points) const {
     WinogradSquare square;
     square.to = points;
     square.stride = point_stride(window_.channels);
-    tiling_.find_inputs(images, index, square);
+    tiling_.find_inputs(images, corner, square);
     loops_.input(square);
   }
 
   void multiply(const Call& call, const TileGrid& grid, const float* inputs, float* products) const {
     const float* weights = packed_ ? packed_.values<float>().data() : call[weights_];
     const Index size = matrix_stride();
-    const auto multiply_cells = [&](Index first, Index last) {
-      for_each_batch({first, last}, grid.cells(), [&](Index point, IndexRange cells) {
-        grid.multiply(
-            {call, bytes_at(inputs + point * point_stride(window_.channels)), bytes_at(weights + point * size),
-             bytes_at(weights + points_ * size), bytes_at(products + point * point_stride(outputs_)), 0, 0},
-            cells);
-      });
+    const Index inputs_stride = point_stride(window_.channels);
+    const Index products_stride = point_stride(outputs_);
+    const auto operands = [&](Index point) -> TileGrid::Operands {
+      return {call,
+              bytes_at(inputs + point * inputs_stride),
+              bytes_at(weights + point * size),
+              bytes_at(weights + points_ * size),
+              bytes_at(products + point * products_stride),
+              0,
+              0};
     };
-    const Index count = points_ * grid.cells();
-    rounds_ == 1 ? call.parallel_for_unsliced(count, grid.cell_cost(), multiply_cells) : multiply_cells(0, count);
+    if (rounds_ > 1) {
+      for (Index point = 0; point < points_; ++point) grid.multiply(operands(point));
+      return;
+    }
+    call.parallel_for_unsliced(points_ * grid.cells(), grid.cell_cost(), [&](Index first, Index last) {
+      for_each_batch({first, last}, grid.cells(),
+                     [&](Index point, IndexRange cells) { grid.multiply(operands(point), cells); });
+    });
   }
 
-  void write_tile(const Call& call, const float* points, Index index, float* output) const {
-    const WinogradTiles::Corner corner = tiling_.corner_of(index);
+  void write_tile(const Call& call, const float* points, const WinogradTiles::Corner& corner, float* output) const {
     const Index line_stride = window_.x.output * outputs_;
     const Index position = (corner.image * window_.y.output + corner.y) * line_stride + corner.x * outputs_;
     const WinogradOutput tile{.points = points,
@@ -208,18 +223,19 @@ class WinogradConvolution {
   bool had_finite_inputs(const float* points) const {
     const Index stride = point_stride(outputs_);
     float sum = 0;
-    for (Index point = 0; point < points_; ++point) sum += points[point * stride];
+    for (Index point = 0; point < points_; point += 4, points += 4 * stride) {
+      sum += (points[0] + points[stride]) + (points[2 * stride] + points[3 * stride]);
+    }
     return detail::is_finite(sum);
   }
 
   /// The transforms would spread an infinity or a NaN over the whole tile, and turn the one into the other. So such a
   /// tile is computed tap by tap, a pixel at a time in `sums`.
-  [[gnu::noinline]] void write_tile_directly(const Call& call, const float* images, Index index, float* sums,
-                                             float* output) const {
+  [[gnu::noinline]] void write_tile_directly(const Call& call, const float* images, const WinogradTiles::Corner& corner,
+                                             float* sums, float* output) const {
     const float* filter = call.input<float>(1);
     WinogradSquare inputs;
-    tiling_.find_inputs(images, index, inputs);
-    const WinogradTiles::Corner corner = tiling_.corner_of(index);
+    tiling_.find_inputs(images, corner, inputs);
     for (Index y = 0; y < std::min(side_, window_.y.output - corner.y); ++y) {
       for (Index x = 0; x < std::min(side_, window_.x.output - corner.x); ++x) {
         std::fill_n(sums, outputs_, 0.0F);

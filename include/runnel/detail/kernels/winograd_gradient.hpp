@@ -88,7 +88,7 @@ class WinogradFilterGradient {
       WinogradSquare square;
       square.to = slot.inputs + i * channels_;
       square.stride = input_stride_;
-      tiling_.find_inputs(images, tiles.first + i, square);
+      tiling_.find_inputs(images, tiling_.corner_of(tiles.first + i), square);
       read_input_(square);
       square.to = slot.gradient + i * outputs_;
       square.stride = gradient_stride_;

@@ -6,6 +6,7 @@
 #include <runnel/detail/kernels/convolution_loops.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -77,7 +78,11 @@ class WinogradTiles {
         side_(side),
         across_(ceil_div(window.x.output, side)),
         down_(ceil_div(window.y.output, side)),
-        zeros_(std::max(window.channels, outputs)) {}
+        zeros_(std::max(window.channels, outputs)) {
+    for (Index i = 0; i < winograd_points(side); ++i) {
+      input_offsets_[i] = (i / (side + 2) * window.x.input + i % (side + 2)) * window.channels;
+    }
+  }
 
   Index count() const { return window_.batch * down_ * across_; }
 
@@ -87,12 +92,24 @@ class WinogradTiles {
     return {line / down_, line % down_ * side_, tile % across_ * side_};
   }
 
+  /// Moves a corner to the next tile, without dividing.
+  void advance(Corner& corner) const {
+    if ((corner.x += side_) < window_.x.output) return;
+    corner.x = 0;
+    if ((corner.y += side_) >= window_.y.output) corner = {corner.image + 1, 0, 0};
+  }
+
   /// The pixels that a tile is computed from.
-  void find_inputs(const float* images, Index tile, WinogradSquare& square) const {
-    const auto [image, y, x] = corner_of(tile);
+  void find_inputs(const float* images, const Corner& corner, WinogradSquare& square) const {
+    const Index y = window_.y.origin(corner.y);
+    const Index x = window_.x.origin(corner.x);
+    const Index span = side_ + 2;
     square.channels = window_.channels;
-    find(images, window_.y.input, window_.x.input, {image, window_.y.origin(y), window_.x.origin(x)}, side_ + 2,
-         square);
+    if (y < 0 || x < 0 || y + span > window_.y.input || x + span > window_.x.input) {
+      return find(images, window_.y.input, window_.x.input, {corner.image, y, x}, span, square);
+    }
+    const float* const first = images + ((corner.image * window_.y.input + y) * window_.x.input + x) * window_.channels;
+    for (int i = 0; i < max_winograd_points; ++i) square.from[i] = first + input_offsets_[i];
   }
 
   /// The tile's own pixels, in images of the output's shape.
@@ -120,7 +137,8 @@ class WinogradTiles {
   Index side_;
   Index across_;
   Index down_;
-  std::vector<float> zeros_;  // a pixel of padding
+  std::vector<float> zeros_;                                // a pixel of padding
+  std::array<Index, max_winograd_points> input_offsets_{};  // from the first, in a tile that needs no padding
 };
 
 }  // namespace runnel::detail

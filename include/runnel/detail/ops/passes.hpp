@@ -105,6 +105,12 @@ struct HoistFromLoops : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// Makes one step of a product, a softmax with its scales and masks, and another product, which stores no scores.
+struct FuseAttention : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "fuse-attention";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
 /// Moves zero padding into the steps that can pad by themselves.
 struct AbsorbPadding : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "absorb-padding";
@@ -178,7 +184,8 @@ using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
     Simplify, FoldTransposes, ExpandPowers,
-    FoldReshapes, DilateConvolutions, HoistFromLoops, AbsorbPadding, FuseEpilogues, FuseClusters, ShareWeights,
+    FoldReshapes, DilateConvolutions, HoistFromLoops, FuseAttention, AbsorbPadding,
+    FuseEpilogues, FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
     DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
 // clang-format on

@@ -2,6 +2,7 @@
 
 #include <runnel/detail/kernels/channels_last.hpp>
 #include <runnel/detail/kernels/convolution_lines.hpp>
+#include <runnel/detail/kernels/depthwise_convolution.hpp>
 #include <runnel/detail/kernels/gemm.hpp>
 #include <runnel/detail/kernels/padded_images.hpp>
 #include <runnel/detail/kernels/winograd.hpp>
@@ -47,6 +48,15 @@ class DirectConvolution {
   PaddedImages<T> padded_;
   Gemm<GemmTypes<T>, narrow_weights> gemm_;
 };
+
+/// A convolution with a group for each channel is a depthwise one, whose filter lies in memory in the same way. Returns
+/// the outputs of each channel, or 0 if it is another kind or those are enough to fill the columns of a GEMM.
+inline Index depthwise_multiplier(const Window& window, const Shape& filter) {
+  constexpr Index least_columns = 8;
+  const bool is_depthwise =
+      filter[2] == 1 && window.channels > 1 && filter.size(0, 2) > 0 && filter[3] < least_columns * window.channels;
+  return is_depthwise ? filter[3] / window.channels : 0;
+}
 
 /// With a stride of 1, the gradient of the images is a convolution too, by the filter rotated by 180 degrees and with
 /// its input and output channels swapped.
@@ -94,6 +104,28 @@ class FlippedConvolution {
   DirectConvolution<T> convolve_;
 };
 
+/// Where the windows tile the image, as when a U-Net doubles its size, each pixel of the gradient times a line of the
+/// filter is a finished piece of a line of the image.
+inline bool tiles_image(const Window& window, const Shape& filter) {
+  const auto tiles = [](const WindowAxis& axis) {
+    return axis.filter == axis.stride && axis.dilation == 1 && axis.padded() == axis.input &&
+           axis.output * axis.filter == axis.input;
+  };
+  return tiles(window.y) && tiles(window.x) && window.channels == filter[2];
+}
+
+inline GemmShape tiling_gemm(const Window& window, const Shape& filter) {
+  const Index piece = filter.size(1, 3);
+  const Index line = window.x.output * piece;
+  return {.rows = {window.x.output, filter[3]},
+          .segments = {{0, filter[3]}},
+          .columns = piece,
+          .output_stride = piece,
+          .weights = {.input = 1, .depth_stride = 1, .column_stride = filter[3]},
+          .batches = {{window.batch * window.y.output, window.x.output * filter[3], 0, filter[0] * line},
+                      {filter[0], 0, filter.size(1, 4), line}}};
+}
+
 /// Each pixel of the gradient times the filter gives a patch, which is added into the image.
 template <class T>
 class TransposedConvolution {
@@ -111,7 +143,10 @@ class TransposedConvolution {
                    .output_stride = groups_ * patch_,
                    .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs_},
                    .batches = {{groups_, outputs_ / groups_, outputs_ / groups_, patch_}},
-                   .uses = window.batch}),
+                   .uses = window.batch,
+                   .applies_epilogue = false}),
+        epilogue_loop_(vector_epilogue(op.instruction_set())),
+        epilogue_(internals(op).epilogue()),
         patches_(op.scratch<T>(Shape{pixels_, groups_, patch_}.size())) {}
 
   void operator()(const Call& call, const T* gradient, T* images) const {
@@ -123,7 +158,13 @@ class TransposedConvolution {
       gemm_(call, gradient + image * pixels_ * outputs_, call.input<T>(1), call[patches_]);
       call.parallel_for(window_.y.input, cost, [&](Index first, Index last) {
         for (Index row = first; row < last; ++row) {
-          sum_line(call[patches_], row, images + (image * window_.y.input + row) * width);
+          const Index position = (image * window_.y.input + row) * width;
+          sum_line(call[patches_], row, images + position);
+          if constexpr (std::same_as<T, float>) {
+            if (epilogue_.is_empty()) continue;
+            epilogue_loop_(epilogue_.at(call, 0, position), images + position, window_.x.input, window_.channels);
+            epilogue_.map(call, images + position, position, 1, width, width);
+          }
         }
       });
     }
@@ -163,6 +204,8 @@ class TransposedConvolution {
   Index patch_;
   Index pixels_;
   Gemm<GemmTypes<T>> gemm_;
+  EpilogueLoop epilogue_loop_;
+  BoundEpilogue<T> epilogue_;
   Scratch<T> patches_;  // [pixel][group][tap][channel]
 };
 
@@ -176,6 +219,11 @@ struct Kernel<ops::Conv2D, Cpu> : detail::TakesEpilogue {
   static Launch bind(Binding& op) {
     const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.shape(1));
     return op.dispatch<types>([&]<class T>() {
+      if constexpr (std::floating_point<T>) {
+        if (const Index multiplier = detail::depthwise_multiplier(window, op.shape(1))) {
+          return detail::bind_depthwise<T>(op, window, multiplier);
+        }
+      }
       if constexpr (std::same_as<T, float>) {
         if (auto fast = detail::WinogradConvolution::bind(op, window, op.shape(1))) {
           return detail::channels_last<T>(op, 0, *std::move(fast));
@@ -189,13 +237,25 @@ struct Kernel<ops::Conv2D, Cpu> : detail::TakesEpilogue {
 };
 
 template <>
-struct Kernel<ops::Conv2DBackpropInput, Cpu> {
+struct Kernel<ops::Conv2DBackpropInput, Cpu> : detail::TakesEpilogue {
+  using passes = detail::PassList<detail::FuseEpilogues>;
+
+  static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
+
   template <DTypeSet types = ops::Conv2DBackpropInput::types>
   static Launch bind(Binding& op) {
-    if (op.shape(2).size() == 0) return detail::fill_with(op, Tensor(op.output_dtype(), {}));
+    if (op.shape(2).size() == 0 && detail::BoundEpilogue<float>(detail::internals(op).epilogue()).is_empty()) {
+      return detail::fill_with(op, Tensor(op.output_dtype(), {}));
+    }
     const detail::Window window = ops::Conv2D::window_of(op, op.output_shape(), op.shape(1));
     return op.dispatch<types>(
         [&]<class T>() {
+          if (detail::tiles_image(window, op.shape(1))) {
+            const detail::Gemm<detail::GemmTypes<T>> gemm(op, detail::tiling_gemm(window, op.shape(1)));
+            return detail::channels_last<T>(op, 2, [gemm](const Call& call, const T* gradient, T* images) {
+              gemm(call, gradient, call.input<T>(1), images);
+            });
+          }
           if (detail::FlippedConvolution<T>::suits(window, op.shape(1))) {
             if constexpr (std::same_as<T, float>) {
               if (auto fast = detail::FlippedConvolution<T>::by_winograd(op, window, op.shape(1))) {
