@@ -115,8 +115,11 @@
 #include "passes/fold_transposes.cpp"
 #include "passes/fuse_attention.cpp"
 #include "passes/fuse_epilogues.cpp"
+#include "passes/fuse_prologues.cpp"
 #include "passes/fuse_updates.cpp"
 #include "passes/hoist_from_loops.cpp"
+#include "passes/hoist_pools.cpp"
+#include "passes/hoist_strides.cpp"
 #include "passes/join_ranks.cpp"
 #include "passes/mark_consumed_lists.cpp"
 #include "passes/pipeline.cpp"
@@ -253,8 +256,9 @@
 #include "text/regex_match.cpp"
 #include "text/unicode.cpp"
 
-// unit attention: hot
+// unit fused: hot
 #include "kernels/attention.cpp"
+#include "kernels/prologue.cpp"
 
 // unit preprocessing: hot
 #include "kernels/example_message.cpp"

@@ -65,18 +65,28 @@ template <class Item>
 }  // namespace
 
 template <class Item>
-void StridedCopy::copy(const StridedCopy& self, const void* from, void* to, StopCheck& stop) {
+void StridedCopy::copy(const StridedCopy& self, const void* from, void* to, Index first, Index last, StopCheck& stop) {
   const LoopNest<2>& nest = self.nest_;
-  for (Index block = 0, count = nest.blocks(); block < count; ++block) {
-    const Index size = nest.rows.size * nest.columns.size;
+  // The parts are cut between rows or, if those are few, between columns.
+  constexpr Index few_rows = 8;
+  const bool cuts_rows = nest.rows.size >= std::min(few_rows, nest.columns.size);
+  const CopyAxis whole = cuts_rows ? nest.rows : nest.columns;
+  const Index lines = nest.blocks() * whole.size;
+  const Index end = lines * last / parts;
+  Index line = lines * first / parts;
+  for (Index block = line > 0 ? line / whole.size : 0; line < end; line = ++block * whole.size) {
+    const Index skipped = line - block * whole.size;
+    const CopyAxis part{std::min(whole.size - skipped, end - line), whole.strides};
+    const CopyAxis rows = cuts_rows ? part : nest.rows;
+    const CopyAxis columns = cuts_rows ? nest.columns : part;
     const auto [source, target] = nest.block_start(block);
-    const Item* const start = static_cast<const Item*>(from) + self.start_[0] + source;
-    Item* const place = static_cast<Item*>(to) + self.start_[1] + target;
-    if (size > largest_unchecked_block) {
-      copy_in_tiles(start, place, nest.rows, nest.columns, stop);
+    const Item* const start = static_cast<const Item*>(from) + self.start_[0] + source + skipped * whole.strides[0];
+    Item* const place = static_cast<Item*>(to) + self.start_[1] + target + skipped * whole.strides[1];
+    if (rows.size * columns.size > largest_unchecked_block) {
+      copy_in_tiles(start, place, rows, columns, stop);
     } else {
-      copy_block(start, place, nest.rows, nest.columns);
-      stop.after(size);
+      copy_block(start, place, rows, columns);
+      stop.after(rows.size * columns.size);
     }
   }
 }

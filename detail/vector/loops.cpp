@@ -4,6 +4,7 @@
 #include "attention.hpp"
 #include "built_sets.hpp"
 #include "chain.hpp"
+#include "prologue.hpp"
 
 #include <runnel/detail/core/buffer.hpp>
 #include <runnel/detail/kernels/convolution_loops.hpp>
@@ -151,6 +152,10 @@ UpdateLoop vector_adam(InstructionSet instructions) {
 
 EpilogueLoop vector_epilogue(InstructionSet instructions) {
   return pick_loop<EpilogueLoop>(instructions, []<class Loops>(Loops) { return Loops::epilogue; });
+}
+
+PrologueLoop vector_prologue(InstructionSet instructions) {
+  return pick_loop<PrologueLoop>(instructions, []<class Loops>(Loops) { return Loops::prologue; });
 }
 
 WinogradLoops vector_winograd(InstructionSet instructions, Index side) {

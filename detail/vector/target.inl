@@ -22,6 +22,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "depthwise.inl"
 #include "gradient.inl"
 #include "pool.inl"
+#include "prologue.inl"
 #include "rows.inl"
 #include "tile.inl"
 #include "winograd.inl"
@@ -50,6 +51,7 @@ struct Loops {
   static constexpr ChainLoop chain = &chain_loop;
   static constexpr UpdateLoop adam = &adam_loop;
   static constexpr EpilogueLoop epilogue = &epilogue_loop;
+  static constexpr PrologueLoop prologue = &prologue_loop;
 
   template <class T>
   static constexpr DepthwiseLoop<T> depthwise = &depthwise_loop<T>;

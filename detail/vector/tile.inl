@@ -36,7 +36,12 @@ HWY_INLINE void tile_step(Sums<D, rows, vectors>& sums, const T* const* a, Index
   RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) b.at[v] = load_weights(d, weights + v * lanes_of<D>);
   RUNNEL_UNROLL for (int row = 0; row < rows; ++row) {
     const auto x = hn::Set(d, a[row][k]);
-    RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) accumulate(sums.at[row * vectors + v], x, b.at[v]);
+    if constexpr (vectors == 1 && HWY_TARGET == HWY_AVX3) {
+      // Left to the compiler, the broadcast becomes part of the multiply-add, which halves the instructions.
+      sums.at[row] = hn::MulAdd(x, b.at[0], sums.at[row]);
+    } else {
+      RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) accumulate(sums.at[row * vectors + v], x, b.at[v]);
+    }
   }
 }
 

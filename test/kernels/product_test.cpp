@@ -244,12 +244,15 @@ TEST_CASE("convolutions are right") {
 TEST_CASE("depthwise convolutions are right") {
   for (const Index channels : {1, 3, 4, 7, 8, 16, 21, 48}) {
     for (const Index width : {1, 2, 5, 7, 8, 14, 19, 26}) {
-      for (const Index filter : {3, 5}) {
+      for (const Index filter : {3, 5, 7}) {
         Convolution{5, width, channels, channels, filter, 1, 1, channels}.check("DepthwiseConv2dNative");
         Convolution{6, width, channels, channels, filter, 2, 1, channels}.check("DepthwiseConv2dNative");
       }
     }
     Convolution{8, 13, channels, 2 * channels, 3, 1, 2, channels}.check("DepthwiseConv2dNative");
+    // Keras writes some as convolutions with a group for each channel.
+    for (const Index multiplier : {1, 3})
+      Convolution{5, 9, channels, multiplier * channels, 3, 1, 1, channels}.check("Conv2D");
   }
   // Lines that are so long that they are computed in parts.
   for (const Index stride : {1, 2})

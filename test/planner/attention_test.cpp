@@ -19,8 +19,12 @@ Node contraction(std::string name, std::string a, std::string b, const char* equ
 
 /// As Keras writes it, with a mask before the softmax and after it.
 Graph keras_attention(float fill) {
-  return graph_of({any_size("q", 4), any_size("k", 4), any_size("v", 4), any_size("mask", 4, DType::boolean),
-                   constant("fill", Tensor::scalar(fill)), constant("zero", Tensor::scalar(0.0F)),
+  return graph_of({any_size("q", 4),
+                   any_size("k", 4),
+                   any_size("v", 4),
+                   any_size("mask", 4, DType::boolean),
+                   constant("fill", Tensor::scalar(fill)),
+                   constant("zero", Tensor::scalar(0.0F)),
                    contraction("scores", "k", "q", "aecd,abcd->acbe"),
                    {"masked", "SelectV2", {"mask", "scores", "fill"}},
                    {"softmax", "Softmax", {"masked"}},
@@ -30,8 +34,12 @@ Graph keras_attention(float fill) {
 
 /// As BERT writes it, with transposes around the products, a scale and an additive mask.
 Graph bert_attention() {
-  return graph_of({any_size("q", 4), any_size("k", 4), any_size("v", 4), any_size("mask", 4),
-                   integers("heads_first", {4}, {0, 2, 1, 3}), integers("keys_last", {4}, {0, 2, 3, 1}),
+  return graph_of({any_size("q", 4),
+                   any_size("k", 4),
+                   any_size("v", 4),
+                   any_size("mask", 4),
+                   integers("heads_first", {4}, {0, 2, 1, 3}),
+                   integers("keys_last", {4}, {0, 2, 3, 1}),
                    constant("scale", Tensor::scalar(3.0F)),
                    {"qt", "Transpose", {"q", "heads_first"}},
                    {"kt", "Transpose", {"k", "keys_last"}},
@@ -47,7 +55,8 @@ Graph bert_attention() {
 /// The first query, if the mask tells queries apart, sees no key at all.
 Tensor random_mask(const Shape& shape) {
   Tensor mask(DType::boolean, shape);
-  std::ranges::transform(random_floats(shape, 7).values<float>(), mask.mutable_values<bool>().begin(), [](float x) { return x > -0.5F; });
+  std::ranges::transform(random_floats(shape, 7).values<float>(), mask.mutable_values<bool>().begin(),
+                         [](float x) { return x > -0.5F; });
   if (shape[2] > 1) std::fill_n(mask.mutable_values<bool>().begin(), shape.back(), false);
   return mask;
 }
@@ -69,16 +78,25 @@ struct AttentionSizes {
   Index value_depth;
 };
 
-constexpr std::array attention_sizes = {AttentionSizes{1, 1, 1, 1},  AttentionSizes{1, 101, 37, 83}, AttentionSizes{3, 5, 8, 2},
-                                        AttentionSizes{17, 8, 5, 8}, AttentionSizes{70, 197, 16, 11}, AttentionSizes{9, 0, 4, 4},
-                                        AttentionSizes{1, 0, 4, 4},  AttentionSizes{9, 7, 0, 4}};
+constexpr std::array attention_sizes = {AttentionSizes{1, 1, 1, 1},      AttentionSizes{1, 101, 37, 83},
+                                        AttentionSizes{3, 5, 8, 2},      AttentionSizes{17, 8, 5, 8},
+                                        AttentionSizes{70, 197, 16, 11}, AttentionSizes{9, 0, 4, 4},
+                                        AttentionSizes{1, 0, 4, 4},      AttentionSizes{9, 7, 0, 4}};
 
 }  // namespace
 
 TEST_CASE("attention becomes one step, with its masks and transposes") {
   CHECK(after<FuseAttention>(bert_attention()) == R"(
+program(%0: float32[?0, ?1, ?2, ?3] "q", %1: float32[?4, ?5, ?6, ?7] "k", %2: float32[?8, ?9, ?10, ?11] "v", %3: float32[?12, ?13, ?14, ?15] "mask") {
+  %4: float32[?16, ?17, ?18, ?11] = _Attention<BatchMatMulV2+Transpose+Transpose+RealDiv+AddV2+Softmax+Transpose+BatchMatMulV2+Transpose>(%0, %1, %2, 3, %3) {functions = "/+s", keys = "AdBy", output = "acbz", queries = "AcBy", scores = "abcd", values = "AdBz"} "scores"
+  return %4
+}
 )");
   CHECK(after<FuseAttention>(keras_attention(-1e9F)) == R"(
+program(%0: float32[?0, ?1, ?2, ?3] "q", %1: float32[?4, ?5, ?6, ?7] "k", %2: float32[?8, ?9, ?10, ?11] "v", %3: bool[?12, ?13, ?14, ?15] "mask") {
+  %4: float32[?16, ?17, ?18, ?11] = _Attention<Einsum+SelectV2+Softmax+SelectV2+Einsum>(%0, %1, %2, %3, -1000000000, %3, 0) {functions = "?s?", keys = "adby", output = "acbz", queries = "acby", scores = "abcd", values = "adbz"} "scores"
+  return %4
+}
 )");
 }
 
@@ -110,22 +128,28 @@ TEST_CASE("heads can share their keys and values") {
 }
 
 TEST_CASE("attention reads keys and values that lie transposed") {
-  const Model model(graph_of({any_size("q", 2), any_size("k", 2), any_size("v", 2),
+  const Model model(graph_of({any_size("q", 2),
+                              any_size("k", 2),
+                              any_size("v", 2),
                               {"scores", "MatMul", {"q", "k"}, {{"transpose_a", true}}},
                               {"weights", "Softmax", {"scores"}},
                               {"y", "MatMul", {"v", "weights"}, {{"transpose_b", true}}}}));
   for (const Index queries : {1, 21}) {
-    check_attention(model, {{"q", random_floats({19, queries}, 1)}, {"k", random_floats({19, 115}, 2)}, {"v", random_floats({7, 115}, 3)}});
+    check_attention(model, {{"q", random_floats({19, queries}, 1)},
+                            {"k", random_floats({19, 115}, 2)},
+                            {"v", random_floats({7, 115}, 3)}});
   }
 }
 
 TEST_CASE("a NaN or an infinity in attention reaches only the results that it would without fusion") {
   const Model model(bert_attention());
   for (const Index queries : {2, 20}) {
-    for (const float special : {std::nanf(""), std::numeric_limits<float>::infinity(), -std::numeric_limits<float>::max()}) {
+    for (const float special :
+         {std::nanf(""), std::numeric_limits<float>::infinity(), -std::numeric_limits<float>::max()}) {
       for (std::size_t spoilt = 0; spoilt < 4; ++spoilt) {
         CAPTURE(queries, special, spoilt);
-        std::array tensors = {random_floats({1, queries, 2, 4}, 1), random_floats({1, 9, 2, 4}, 2), random_floats({1, 9, 2, 4}, 3), random_floats({1, 1, queries, 9}, 4)};
+        std::array tensors = {random_floats({1, queries, 2, 4}, 1), random_floats({1, 9, 2, 4}, 2),
+                              random_floats({1, 9, 2, 4}, 3), random_floats({1, 1, queries, 9}, 4)};
         tensors[spoilt].mutable_values<float>()[5] = special;
         check_attention(model, {{"q", tensors[0]}, {"k", tensors[1]}, {"v", tensors[2]}, {"mask", tensors[3]}});
       }
@@ -136,17 +160,26 @@ TEST_CASE("a NaN or an infinity in attention reaches only the results that it wo
 TEST_CASE("fused attention refuses the sizes that its ops would") {
   const Session session{Model(keras_attention(-1e9F))};
   const auto run = [&](const Shape& keys, const Shape& values, const Shape& mask) {
-    session.run({{"q", random_floats({2, 4, 3, 8})}, {"k", random_floats(keys)}, {"v", random_floats(values)}, {"mask", random_mask(mask)}}, {"y"});
+    session.run({{"q", random_floats({2, 4, 3, 8})},
+                 {"k", random_floats(keys)},
+                 {"v", random_floats(values)},
+                 {"mask", random_mask(mask)}},
+                {"y"});
   };
-  check_error([&] { run({1, 5, 3, 8}, {2, 5, 3, 8}, {1, 1, 1, 5}); }, Code::invalid_argument, {"scores", "keys", "axis 0"});
+  check_error([&] { run({1, 5, 3, 8}, {2, 5, 3, 8}, {1, 1, 1, 5}); }, Code::invalid_argument,
+              {"scores", "keys", "axis 0"});
   check_error([&] { run({2, 5, 3, 8}, {2, 6, 3, 8}, {1, 1, 1, 5}); }, Code::invalid_argument, {"values", "axis 1"});
   check_error([&] { run({2, 5, 3, 8}, {2, 5, 3, 8}, {1, 1, 1, 6}); }, Code::invalid_argument, {"broadcast"});
 }
 
 TEST_CASE("attention stays as it is if its weights are needed, or its products are of another kind") {
   const auto with = [](const char* first, const char* second, const std::string& result) {
-    return graph_of({any_size("q", 3), any_size("k", 3), any_size("v", 3), contraction("scores", "q", "k", first),
-                     {"weights", "Softmax", {"scores"}}, contraction("context", "weights", "v", second),
+    return graph_of({any_size("q", 3),
+                     any_size("k", 3),
+                     any_size("v", 3),
+                     contraction("scores", "q", "k", first),
+                     {"weights", "Softmax", {"scores"}},
+                     contraction("context", "weights", "v", second),
                      {"y", "AddV2", {"context", result}}});
   };
   CHECK(changes<FuseAttention>(with("bqd,bkd->bqk", "bqk,bkd->bqd", "q")));

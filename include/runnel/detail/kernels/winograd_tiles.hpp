@@ -28,7 +28,7 @@ inline Index winograd_side(const Window& window, const Shape& filter) {
   if (!fits(window.y) || !fits(window.x) || filter[2] != window.channels) return 0;
   if (std::min(filter[2], filter[3]) < least_winograd_channels) return 0;
   // Transforming a large filter for so few pixels takes longer than dozens of runs would save.
-  if (window.y.output * window.x.output < 64 && filter[2] * filter[3] > Index{256} * 256) return 0;
+  if (window.y.output * window.x.output < 36 && filter[2] * filter[3] > Index{256} * 256) return 0;
   // Times are in multiply-adds, for one pair of channels.
   constexpr double streaming_a_weight = 13;
   constexpr double transforming_a_point = 24;

@@ -117,9 +117,27 @@ struct AbsorbPadding : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// Takes an average pool before the 1x1 convolution that it follows, which then has fewer pixels.
+struct HoistPools : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "hoist-pools";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
 /// Moves biases, batch norms, residual additions and clamps into the product or convolution before them.
 struct FuseEpilogues : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "fuse-epilogues";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Lets a convolution compute only the pixels that the strided 1x1 convolutions after it read.
+struct HoistStrides : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "hoist-strides";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Moves concatenations, batch norms, clamps and gates into the 1x1 convolution after them.
+struct FusePrologues : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "fuse-prologues";
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
@@ -184,8 +202,8 @@ using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
     Simplify, FoldTransposes, ExpandPowers,
-    FoldReshapes, DilateConvolutions, HoistFromLoops, FuseAttention, AbsorbPadding,
-    FuseEpilogues, FuseClusters, ShareWeights,
+    FoldReshapes, DilateConvolutions, HoistFromLoops, FuseAttention, AbsorbPadding, HoistPools,
+    FuseEpilogues, HoistStrides, FusePrologues, FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
     DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
 // clang-format on

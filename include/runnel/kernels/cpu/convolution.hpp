@@ -213,6 +213,8 @@ class TransposedConvolution {
 
 template <>
 struct Kernel<ops::Conv2D, Cpu> : detail::TakesEpilogue {
+  using passes = detail::PassList<detail::HoistPools, detail::HoistStrides, detail::FusePrologues>;
+
   static bool takes_epilogue(Inference& op) { return !detail::channels_first(op); }
 
   template <DTypeSet types = ops::Conv2D::types>

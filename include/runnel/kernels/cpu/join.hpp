@@ -23,12 +23,15 @@ inline Launch bind_join(Binding& op, int first, int count, Index given_axis) {
                         Layout{offset, {whole.size() / outer, 1}});
     offset += width;
   }
-  return [first, copies = std::move(copies), average = whole.size() / count](const Call& call) {
-    StopCheck stop = call.stop_check();
-    for (int i = 0; i < std::ssize(copies); ++i) {
-      copies[i](call.input(first + i), call.output(), stop);
-      stop.after(average);
-    }
+  return [first, copies = std::move(copies), average = whole.size() / count,
+          cost = cost_of_a_copy_part(op)](const Call& call) {
+    call.parallel_for_unsliced(StridedCopy::parts, cost, [&](Index first_part, Index last_part) {
+      StopCheck stop = call.stop_check();
+      for (int i = 0; i < std::ssize(copies); ++i) {
+        copies[i].copy_parts(call.input(first + i), call.output(), first_part, last_part, stop);
+        stop.after(average);
+      }
+    });
   };
 }
 

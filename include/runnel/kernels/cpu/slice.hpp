@@ -10,10 +10,21 @@
 namespace runnel {
 namespace detail {
 
+/// Of one of the `StridedCopy::parts` in which a node's output is written. Copying strings mostly allocates, which
+/// more threads would not speed up.
+inline Cost cost_of_a_copy_part(const Binding& op) {
+  const Index size = op.output_dtype() == DType::string ? 0 : op.output_shape().size();
+  return {1 + 2 * Cost::of_moving_an_element * static_cast<double>(size) / StridedCopy::parts};
+}
+
 /// A kernel that is one copy from input 0 to output 0, or none if the copy would change nothing.
 inline Launch bind_copy(Binding& op, StridedCopy copy) {
   if (copy.keeps_order() && op.shape(0).size() == op.output_shape().size()) return op.view();
-  return [copy = std::move(copy)](const Call& call) { copy(call.input(0), call.output(), call.stop_check()); };
+  return [copy = std::move(copy), cost = cost_of_a_copy_part(op)](const Call& call) {
+    call.parallel_for_unsliced(StridedCopy::parts, cost, [&](Index first, Index last) {
+      copy.copy_parts(call.input(0), call.output(), first, last, call.stop_check());
+    });
+  };
 }
 
 /// A start along one axis that only a run gives, as an element of input 1.
