@@ -12,7 +12,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from compare_cases import Case, RunError, benchmark_cases, suite_cases
+from compare_cases import Case, RunError, benchmark_cases, refusal, suite_cases
 from compare_options import parse_options
 from compare_peers import PEERS, Peer, build
 from compare_results import Results, Row, Series, threads_text
@@ -20,6 +20,8 @@ from compare_runners import PeerRunner, RunnelRunner, Runner
 from compare_tables import markdown
 
 Entrant = tuple[Series, Runner]
+
+OUTCLASSED = 2  # times as slow as the fastest peer
 
 
 def cpu_field(name: str) -> str:
@@ -36,7 +38,11 @@ def describe_cpu() -> str:
 
 
 def notes(options: Namespace, peers: list[Peer]) -> list[str]:
-    said = [f"{peer.title} is the better of {' and '.join(peer.variants)}." for peer in peers if len(peer.variants) > 1]
+    said = [
+        f"{peer.title} is the better of its runs {' and '.join(variant.name for variant in peer.variants)}."
+        for peer in peers
+        if len(peer.variants) > 1
+    ]
     if options.batch:
         said.append(f"The batch is {options.batch}.")
     if options.instruction_set:
@@ -68,34 +74,58 @@ def enter_runnel(case: Case, threads: int, options: Namespace) -> list[Entrant]:
 
 def enter_peer(peer: Peer, case: Case, threads: int, options: Namespace) -> list[Entrant]:
     program = build(peer, options.work)
-    model = case.model.with_suffix(".onnx") if peer.reads_onnx else case.model
     limit = {"ONEDNN_MAX_CPU_ISA": options.instruction_set.upper()} if options.instruction_set else {}
-    return [
-        (Series(peer.title, variant), PeerRunner(case, program, model, threads, environment | limit))
-        for variant, environment in peer.variants.items()
-    ]
+    entrants: list[Entrant] = []
+    for variant in peer.variants:
+        model = case.model.with_suffix(variant.suffix) if variant.suffix else case.model
+        series = Series(peer.title, variant.name)
+        if reason := refusal(model):
+            series.error = f"the converter refuses it: {reason}"
+        entrants.append((series, PeerRunner(case, program, model, threads, variant.environment | limit)))
+    return entrants
 
 
 def outclassed(series: Series, entrants: list[Entrant]) -> bool:
-    """Whether another variant of the runner is so much faster that more rounds of this one would only waste time."""
-    return bool(series.rounds) and any(
-        other.runner == series.runner and series.rounds[0]["median_us"] > 10 * other.rounds[0]["median_us"]
+    """Whether a peer was so far behind another in two rounds that more rounds of it would only waste time."""
+    titles = {peer.title for peer in PEERS}
+    if series.runner not in titles or len(series.rounds) < 2:
+        return False
+    own = min(report["median_us"] for report in series.rounds)
+    return any(
+        own > OUTCLASSED * max(report["median_us"] for report in other.rounds[:2])
         for other, _ in entrants
-        if other.rounds
+        if other.runner in titles and len(other.rounds) >= 2
     )
+
+
+def take_turn(series: Series, runner: Runner, seconds: float, runs: int) -> None:
+    try:
+        series.rounds.append(runner.measure(seconds, runs))
+    except RunError as error:
+        series.rounds, series.error = [], str(error)
+
+
+def warm_up(entrants: list[Entrant]) -> None:
+    """All load at once, and each has run before the first is timed."""
+    able = [(series, runner) for series, runner in entrants if not series.error]
+    for _, runner in able:
+        runner.load()
+    for series, runner in able:
+        take_turn(series, runner, seconds=0, runs=1)
+        series.rounds = []
 
 
 def run_rounds(entrants: list[Entrant], options: Namespace) -> None:
     """The order is reversed after each round, so that a machine whose speed drifts treats all alike."""
+    from_the_file = options.mode == "startup"
+    if not from_the_file:
+        warm_up(entrants)
     for number in range(options.rounds):
         for series, runner in reversed(entrants) if number % 2 else entrants:
-            if series.error or outclassed(series, entrants):
+            if series.error or (not from_the_file and outclassed(series, entrants)):
                 continue
-            try:
-                series.rounds.append(runner.measure(options.seconds))
-            except RunError as error:
-                series.rounds, series.error = [], str(error)
-            if options.mode == "startup":
+            take_turn(series, runner, options.seconds, options.runs)
+            if from_the_file:
                 runner.unload()
 
 
@@ -137,13 +167,23 @@ def compare(options: Namespace) -> tuple[Results, Path]:
     return results, path
 
 
+def reload(paths: list[Path]) -> Results:
+    parts = []
+    for path in paths:
+        try:
+            parts.append(Results.load(path))
+        except (ValueError, KeyError, TypeError):
+            sys.exit(f"{path} is not what bench/compare saves.")
+        if not parts[0].is_like(parts[-1]):
+            sys.exit(f"{path} has another machine, other runners or other options than {paths[0]}. Redraw each alone.")
+        parts[0].update(parts[-1].rows)
+    return parts[0]
+
+
 def main() -> int:
     options = parse_options()
     if options.redraw:
-        try:
-            results, path = Results.load(options.redraw), options.redraw
-        except (ValueError, KeyError, TypeError):
-            sys.exit(f"{options.redraw} is not what bench/compare saves.")
+        results, path = reload(options.redraw), options.redraw[0]
     else:
         results, path = compare(options)
     print(markdown(results), flush=True)
@@ -153,7 +193,7 @@ def main() -> int:
         chart = options.chart or path.with_suffix(".svg")
         draw(results, chart)
         print(f"The chart is {chart}", file=sys.stderr)
-    return 1 if results.failures() else 0
+    return 0 if results.is_complete() else 1
 
 
 if __name__ == "__main__":

@@ -53,10 +53,21 @@ def benchmark_case(name: str, folder: Path) -> Case:
     return Case(name, folder / f"{name}.pb", {"x": feed}, {"y": expected})
 
 
+def refusal(model: Path) -> str | None:
+    """Why a converter did not write this model, if it did not."""
+    reason = model.with_name(f"{model.name}.error")
+    return reason.read_text() if reason.exists() else None
+
+
+def is_made(name: str, folder: Path) -> bool:
+    models = (folder / f"{name}.{suffix}" for suffix in ("pb", "onnx", "tflite"))
+    return all(model.exists() or refusal(model) for model in models)
+
+
 def benchmark_cases(names: list[str], work: Path, batch: int | None) -> list[Case]:
     """Makes the models that the work folder lacks."""
     folder = work / (f"models-batch-{batch}" if batch else "models")
-    if missing := [name for name in names if not (folder / f"{name}.onnx").exists()]:
+    if missing := [name for name in names if not is_made(name, folder)]:
         print(f"Making {', '.join(missing)} in {folder}", file=sys.stderr)
         script = Path(__file__).with_name("make_models.py")
         flags = [f"--batch={batch}"] if batch else []

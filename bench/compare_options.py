@@ -6,8 +6,12 @@ import argparse
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MODELS = ["mlp_tiny", "chain_1000", "mlp_batch", "mobilenet_v2", "resnet50", "encoder", "lstm"]
-PEERS = ["tensorflow", "onnxruntime", "openvino"]
+MODELS = [
+    "mlp_tiny", "chain_1000", "mlp_batch", "mobilenet_v2", "mobilenet_v3", "efficientnet_b0", "resnet50", "densenet121",
+    "convnext_tiny", "unet", "detector", "volume", "wavenet", "particles", "encoder", "encoder_1024", "vit", "lstm",
+    "gru",
+]  # fmt: skip
+PEERS = ["tensorflow", "onnxruntime", "openvino", "litert"]
 
 DEFAULTS = {
     "speed": {"names": MODELS, "peers": PEERS, "threads": [1, 2], "rounds": 5, "seconds": 0.5},
@@ -31,8 +35,8 @@ def seconds(text: str) -> float:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="bench/compare",
-        description="Times Runnel, TensorFlow, ONNX Runtime and OpenVINO in interleaved rounds, checks every output, "
-        "prints a Markdown table, and saves the figures and a chart.",
+        description="Times Runnel, TensorFlow, ONNX Runtime, OpenVINO and LiteRT in interleaved rounds, checks every "
+        "output, prints a Markdown table, and saves the figures and a chart.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -42,6 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--instruction-set", choices=["avx2"], help="hold Runnel to it, and the peers that have a switch")
     add("--rounds", type=count, metavar="N", help="default: 5, or 3 with --public")
     add("--seconds", type=seconds, metavar="S", help="for one runner in one round (default: 0.5, or 0.2 with --public)")
+    add("--runs", type=count, default=3, metavar="N", help="the fewest of one runner in one round (default: 3)")
     add("--peers", nargs="+", choices=PEERS, metavar="PEER", help=f"any of {', '.join(PEERS)}")
     add("--runnel", action="append", metavar="'PATH [FLAGS]'", help="build nothing, and time this; may be repeated")
     add("--work", type=Path, default=ROOT / "build-compare", metavar="DIR", help="for the peers, models and results")
@@ -55,7 +60,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--startup", dest="mode", action="store_const", const="startup",
         help="from the file to the first result, and peak memory (default model: resnet50)")  # fmt: skip
     add("--public", dest="mode", action="store_const", const="public", help="published models, against TensorFlow")
-    add("--redraw", type=Path, metavar="JSON", help="print the table and draw the chart from saved figures")
+    add("--redraw", nargs="+", type=Path, metavar="JSON",
+        help="print the table and draw the chart from saved figures, the later ones over the earlier")  # fmt: skip
     return parser
 
 
@@ -73,8 +79,8 @@ def parse_options() -> argparse.Namespace:
             parser.error(f"there is no suite in {options.suites}; give their folder with --suites")
     elif unknown := [name for name in options.names if name not in MODELS]:
         parser.error(f"there is no model {unknown[0]}; the models are {', '.join(MODELS)}")
-    if options.redraw and not options.redraw.is_file():
-        parser.error(f"there is no file {options.redraw}")
+    if missing := [path for path in options.redraw or [] if not path.is_file()]:
+        parser.error(f"there is no file {missing[0]}")
     if options.chart and (options.mode != "speed" or options.chart.suffix not in (".svg", ".png")):
         parser.error("--chart takes an .svg or a .png, and does not go with --startup or --public")
     return options

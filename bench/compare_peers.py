@@ -6,20 +6,29 @@ import hashlib
 import importlib.metadata
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent / "peer"
 
 
 @dataclass(frozen=True)
+class Variant:
+    """One way to run a peer."""
+
+    name: str = ""
+    suffix: str = ""  # of the converted model that it reads, if it does not read TensorFlow's own
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Peer:
-    name: str  # of its source and of its package's folder
+    name: str  # of its source
     title: str
     distribution: str
+    package: str
     libraries: list[str]  # patterns in the package's folder
-    variants: dict[str, dict[str, str]]  # environments to time it in, of which the fastest counts
-    reads_onnx: bool = False
+    variants: list[Variant]  # of which the fastest counts
     has_avx2_switch: bool = True
 
     def version(self) -> str:
@@ -31,25 +40,45 @@ PEERS = [
         "tensorflow",
         "TensorFlow",
         "tensorflow-cpu",
+        "tensorflow",
         ["libtensorflow_cc.so.2", "libtensorflow_framework.so.2"],
-        {"oneDNN on": {"TF_ENABLE_ONEDNN_OPTS": "1"}, "oneDNN off": {"TF_ENABLE_ONEDNN_OPTS": "0"}},
+        [
+            Variant("with oneDNN", environment={"TF_ENABLE_ONEDNN_OPTS": "1"}),
+            Variant("without oneDNN", environment={"TF_ENABLE_ONEDNN_OPTS": "0"}),
+        ],
     ),
     Peer(
         "onnxruntime",
         "ONNX Runtime",
         "onnxruntime",
+        "onnxruntime",
         ["capi/libonnxruntime.so.*"],
-        {"": {"ORT_DISABLE_TELEMETRY": "1"}},
-        reads_onnx=True,
+        [Variant(suffix=".onnx", environment={"ORT_DISABLE_TELEMETRY": "1"})],
         has_avx2_switch=False,
     ),
-    Peer("openvino", "OpenVINO", "openvino", ["libs/libopenvino_c.so.*"], {"": {}}),
+    Peer(
+        "openvino",
+        "OpenVINO",
+        "openvino",
+        "openvino",
+        ["libs/libopenvino_c.so.*"],
+        [Variant("from the GraphDef"), Variant("from ONNX", ".onnx")],
+    ),
+    Peer(
+        "litert",
+        "LiteRT",
+        "ai-edge-litert",
+        "ai_edge_litert",
+        ["libLiteRt.so"],
+        [Variant(suffix=".tflite")],
+        has_avx2_switch=False,
+    ),
 ]
 
 
 def build(peer: Peer, work: Path) -> Path:
     """The peer's program, which is built again when its sources or the peer's version change."""
-    package = Path(str(importlib.metadata.distribution(peer.distribution).locate_file(peer.name)))
+    package = Path(str(importlib.metadata.distribution(peer.distribution).locate_file(peer.package)))
     sources = [SOURCES / "main.cpp", SOURCES / f"{peer.name}.cpp"]
     recipe = b"".join(path.read_bytes() for path in [*sources, SOURCES / "peer.hpp"]) + bytes(package)
     folder = work / "peers" / f"{peer.name}-{peer.version()}-{hashlib.sha256(recipe).hexdigest()[:8]}"

@@ -7,10 +7,12 @@ import argparse
 from pathlib import Path
 
 import tensorflow as tf
-from make_models import MODELS, frozen_graph, prepared, traced
+from make_models import frozen_graph, prepared, traced
+from networks import MODELS
 from packed_model import PackedModel, seeded_weight
 
 LARGE = 4096  # elements
+IN_TORCH = ["mlp_tiny", "chain_1000", "mlp_batch", "mobilenet_v2", "resnet50", "encoder", "lstm"]  # torch_networks.py
 
 
 def pack(name: str, path: Path) -> None:
@@ -31,7 +33,7 @@ def pack(name: str, path: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", default=list(MODELS))
+    parser.add_argument("names", nargs="*", default=IN_TORCH)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     for model_name in options.names:

@@ -1,4 +1,4 @@
-"""The networks of make_models.py in PyTorch, with Keras's weights. Each takes and gives what the graph does."""
+"""Some networks of networks.py in PyTorch, with Keras's weights. Each takes and gives what the graph does."""
 
 from __future__ import annotations
 

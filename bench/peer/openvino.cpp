@@ -1,4 +1,4 @@
-// OpenVINO, on a GraphDef with one float32 input and one output.
+// OpenVINO, on a GraphDef or an ONNX model with one float32 input and one output.
 
 #include "peer.hpp"
 

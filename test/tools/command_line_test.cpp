@@ -142,6 +142,17 @@ TEST_CASE("runnel bench reports JSON") {
   for (const char* key : {"median_us", "first_ms", "peak_mb"}) CHECK(report.at(key).get<double>() > 0);
 }
 
+TEST_CASE("runnel bench times a round for each line of its input") {
+  const Shell shell;
+  shell.folder().write("rounds", "0 2\n0 5\nsoon\n");
+  const auto [status, out, error] = shell.runnel("bench model --feed x=x.npy --fetch y --json --rounds <rounds");
+  const std::size_t first_end = out.find('\n');
+  CHECK(nlohmann::json::parse(out.substr(0, first_end)).at("runs").get<int>() == 2);
+  CHECK(nlohmann::json::parse(out.substr(first_end)).at("runs").get<int>() == 5);
+  CHECK(status == 1);
+  check_has(error, {"InvalidArgument", "--rounds", "\"soon\""});
+}
+
 TEST_CASE("runnel inspect shows inputs, outputs and unsupported ops") {
   const std::string report = Shell().runnel("inspect model").out;
   check_has(report, {"x  float32 [?, 2]", "float32 [?, 3]", "MatMul"});

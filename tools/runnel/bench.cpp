@@ -10,11 +10,14 @@
 #include <cmath>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 
 namespace runnel::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr int most_seconds = 3600;
 
 double microseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
@@ -62,6 +65,18 @@ void print(const nlohmann::ordered_json& report) {
             << "peak memory   " << report["peak_mb"] << " MB\n";
 }
 
+/// Calls `round` with the seconds and the runs that each line asks for.
+void for_each_round(std::istream& requests, FunctionRef<void(double, int)> round) {
+  for (std::string line; std::getline(requests, line);) {
+    double seconds = 0;
+    int runs = 0;
+    require(std::istringstream(line) >> seconds >> runs && seconds >= 0 && seconds <= most_seconds && runs >= 1,
+            "--rounds takes lines of seconds, from 0 to {}, and runs, at least 1, such as \"0.5 3\", but got {}",
+            most_seconds, quote(line));
+    round(seconds, runs);
+  }
+}
+
 void time_model(const RunFlags& flags, const BenchFlags& timing, Trace* trace) {
   std::vector<Feed> feeds = read_feeds(flags);
   const Clock::time_point opened = Clock::now();
@@ -74,51 +89,61 @@ void time_model(const RunFlags& flags, const BenchFlags& timing, Trace* trace) {
   for (const Feed& feed : job.feeds()) inputs.emplace_back(feed.value);
   const std::vector<OutputBuffer> outputs(results.begin(), results.end());
   const PreparedCall call = job.prepare();
-  std::vector<double> times;
-  repeat(timing.seconds, flags.repeat, [&] {
-    const Clock::time_point start = Clock::now();
-    call.run(inputs, outputs, job.options());
-    times.push_back(microseconds_since(start));
-  });
-  if (!flags.out.empty()) save(results, flags.out);
-
-  const double first_prepared = times.front();
-  std::ranges::sort(times);
-  nlohmann::ordered_json report = {{"median_us", rounded(times[times.size() / 2])},
-                                   {"min_us", rounded(times.front())},
-                                   {"p999_us", rounded(times[times.size() * 999 / 1000])},
-                                   {"first_prepared_us", rounded(first_prepared)},
-                                   {"first_ms", rounded(first / 1000)},
-                                   {"peak_mb", std::round(peak * 10) / 10},
-                                   {"runs", times.size()},
-                                   {"threads", flags.threads},
-                                   {"instruction_set", to_string(flags.instructions)}};
-  // The profile comes from runs of its own, so that reading the clock at each step does not count in the figures above.
-  Profile profile;
-  if (timing.profile) {
-    RunMetadata metadata;
-    RunOptions options = job.options();
-    options.metadata = &metadata;
-    options.trace = nullptr;
-    repeat(timing.seconds, flags.repeat, [&] {
-      call.run(inputs, outputs, options);
-      profile.add_run(metadata.step_stats);
+  const auto time_round = [&](double seconds, int runs) {
+    std::vector<double> times;
+    repeat(seconds, runs, [&] {
+      const Clock::time_point start = Clock::now();
+      call.run(inputs, outputs, job.options());
+      times.push_back(microseconds_since(start));
     });
-    report["ops"] = rows_json(profile.by_op());
-    report["nodes"] = rows_json(profile.by_node());
+    if (!flags.out.empty()) save(results, flags.out);
+
+    const double first_prepared = times.front();
+    std::ranges::sort(times);
+    nlohmann::ordered_json report = {{"median_us", rounded(times[times.size() / 2])},
+                                     {"min_us", rounded(times.front())},
+                                     {"p999_us", rounded(times[times.size() * 999 / 1000])},
+                                     {"first_prepared_us", rounded(first_prepared)},
+                                     {"first_ms", rounded(first / 1000)},
+                                     {"peak_mb", std::round(peak * 10) / 10},
+                                     {"runs", times.size()},
+                                     {"threads", flags.threads},
+                                     {"instruction_set", to_string(flags.instructions)}};
+    // The profile comes from runs of its own, so that reading the clock at each step does not count in the figures
+    // above.
+    Profile profile;
+    if (timing.profile) {
+      RunMetadata metadata;
+      RunOptions options = job.options();
+      options.metadata = &metadata;
+      options.trace = nullptr;
+      repeat(seconds, runs, [&] {
+        call.run(inputs, outputs, options);
+        profile.add_run(metadata.step_stats);
+      });
+      report["ops"] = rows_json(profile.by_op());
+      report["nodes"] = rows_json(profile.by_node());
+    }
+    if (timing.json) {
+      std::cout << report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+    } else {
+      print(report);
+      if (timing.profile) std::cout << profile.text();
+    }
+    std::cout.flush();
+  };
+  if (timing.rounds) {
+    for_each_round(std::cin, time_round);
+  } else {
+    time_round(timing.seconds, flags.repeat);
   }
-  if (timing.json) {
-    std::cout << report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
-    return;
-  }
-  print(report);
-  if (timing.profile) std::cout << profile.text();
 }
 
 }  // namespace
 
 void bench(const RunFlags& flags, const BenchFlags& timing) {
-  require(timing.seconds >= 0 && timing.seconds <= 3600, "--seconds must be from 0 to 3600, but is {}", timing.seconds);
+  require(timing.seconds >= 0 && timing.seconds <= most_seconds, "--seconds must be from 0 to {}, but is {}",
+          most_seconds, timing.seconds);
   with_trace(flags, [&](Trace* trace) { time_model(flags, timing, trace); });
 }
 

@@ -259,6 +259,7 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   bench.add_option("--seconds", timing.seconds, "Time runs for at least this long (default: 1)")->type_name("S");
   bench.add_flag("--json", timing.json, R"(Print {"median_us": .., "first_ms": .., "peak_mb": .., ...})");
   bench.add_flag("--profile", timing.profile, "Also list the costliest ops and nodes, with their GFLOP/s");
+  bench.add_flag("--rounds", timing.rounds, R"(Stay loaded, and report for each line "SECONDS RUNS" of the input)");
   bench.footer("Example:\n  runnel bench my_model --feed x=x.npy --fetch y --json");
 
   CLI::App& inspect =

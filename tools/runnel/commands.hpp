@@ -75,6 +75,7 @@ struct ServeFlags {
 struct BenchFlags {
   bool json = false;
   bool profile = false;
+  bool rounds = false;
   double seconds = 1;
 };
 
