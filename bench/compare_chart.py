@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from compare_results import LONG_RUN_US, Results, Row, threads_text
+from compare_results import LONG_RUN_US, Ratio, Results, Row, threads_text
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -31,8 +31,7 @@ def times(ratio: float) -> str:
     return f"{ratio:.{2 if ratio < 10 else 1}f}\N{MULTIPLICATION SIGN}"
 
 
-def verdict(results: Results, row: Row) -> str:
-    ratio = row.ratio(list(results.peers), results.builds[0])
+def verdict(ratio: Ratio | None) -> str:
     return "fails" if not ratio else "level" if ratio.level else times(ratio.value)
 
 
@@ -45,12 +44,13 @@ def panel_title(results: Results, rows: list[Row]) -> str:
 def draw_panel(axes: Any, results: Results, rows: list[Row], models: list[str], lowest: float) -> None:
     """The axis is logarithmic, so that faster and slower by one factor look alike. A mark beyond its end is hollow."""
     for row in rows:
-        y, ratios = models.index(row.model), speedups(results, row)
-        axes.barh(y, min(*ratios.values(), TICKS[-1]) - 1 if ratios else 0, 0.7, left=1, color="#d9d9d9", zorder=2)
-        for peer, ratio in ratios.items():
+        y = models.index(row.model)
+        if fastest := row.ratio(list(results.peers), results.builds[0]):
+            axes.barh(y, min(fastest.value, TICKS[-1]) - 1, 0.7, left=1, color="#d9d9d9", zorder=2)
+        for peer, ratio in speedups(results, row).items():
             fill = "none" if ratio > TICKS[-1] else "full"
             axes.plot(min(ratio, TICKS[-1]), y, markersize=5.5, fillstyle=fill, zorder=4, **MARKS[peer])
-        axes.text(1.0, y, verdict(results, row), transform=axes.get_yaxis_transform(), va="center", size=9)
+        axes.text(1.0, y, verdict(fastest), transform=axes.get_yaxis_transform(), va="center", size=9)
     axes.set_xscale("log")
     ticks = [tick for tick in TICKS if tick >= lowest and (lowest > 0.2 or math.log10(tick) % 1 == 0)]
     axes.set_xticks(ticks, [f"{tick:g}\N{MULTIPLICATION SIGN}" for tick in ticks], color=GREY)

@@ -71,11 +71,12 @@ def markdown(results: Results) -> str:
 
     versions = ", ".join(f"{peer} {version}" for peer, version in results.peers.items())
     length = f" of {results.seconds:g} s" if results.seconds else ""
+    noise = f"the {CONFIDENCE:.0%} interval of its median" if results.rounds > 7 else "its range"
     facts = [
         f"{results.cpu}; {versions}; {results.date}.",
         f"Medians of {results.rounds} interleaved round{'s' * (results.rounds > 1)}{length}.",
         "The ratio is the best peer's figure over Runnel's within each round, so above 1 Runnel is ahead.",
-        f"In brackets is the {CONFIDENCE:.0%} interval of its median, and it is level if that holds 1.",
+        f"In brackets is {noise}, and it is level if that holds 1.",
         *results.notes,
     ]
     return "\n\n".join([*parts, "\n".join(facts), *results.failures()])

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 // Its wheel has the library but no headers, so this is as much of the C API of version 2.4 as is needed.
 namespace litert {
@@ -64,17 +65,23 @@ void check(Status status) {
   if (status != 0) throw std::runtime_error("LiteRT gave the status " + std::to_string(status));
 }
 
-/// The options of the CPU's accelerator are TOML, to which LITERT_CPU_OPTIONS adds.
+/// The options of the CPU's accelerator are TOML.
 Handle make_options(int threads) {
-  const char* more = std::getenv("LITERT_CPU_OPTIONS");
-  const std::string text = "num_threads = " + std::to_string(threads) + "\n" + (more != nullptr ? more : "") + "\n";
+  const std::string text = "num_threads = " + std::to_string(threads) + "\n";
   Handle options = nullptr;
   Handle cpu = nullptr;
   check(LiteRtCreateOptions(&options));
   check(LiteRtSetOptionsHardwareAccelerators(options, cpu_accelerator));
-  check(LiteRtCreateOpaqueOptions("xnnpack", strdup(text.c_str()), std::free, &cpu));
+  check(LiteRtCreateOpaqueOptions("cpu_options", strdup(text.c_str()), std::free, &cpu));
   check(LiteRtAddOpaqueOptions(options, cpu));
   return options;
+}
+
+/// LiteRT has renamed the CPU's options before, and ignores a name that it does not know.
+void check_threads(int threads) {
+  if (std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task")) < threads) {
+    throw std::runtime_error("LiteRT ignored the number of threads; see how this version names the CPU's options");
+  }
 }
 
 template <class Use>
@@ -93,6 +100,7 @@ class LiteRt : public Runtime {
     check(LiteRtCreateEnvironment(0, nullptr, &environment));
     check(LiteRtCreateModelFromFile(environment, job.model.c_str(), &model));
     check(LiteRtCreateCompiledModel(environment, model, make_options(job.threads), &compiled_));
+    check_threads(job.threads);
 
     Handle requirements = nullptr;
     TensorType input_type{float32, {}};
