@@ -164,6 +164,8 @@ def main() -> int:
     except re.error as error:
         parser.error(f"the pattern is no regex: {error}")
 
+    # A process has one pool, and it is the eager ops that make the samples of images which create it.
+    tf.config.threading.set_intra_op_parallelism_threads(1)
     every = [case for family in sweep_numbers.FAMILIES + sweep_data.FAMILIES for case in family()]
     chosen = [case for case in every if pattern.search(case.name)]
     if not chosen:

@@ -132,8 +132,10 @@ def searches() -> Iterator[Case]:
     yield from cases("TopKV2", "float32", "50 of 50,000", normal(2, 50000), 50)
     yield from cases("TopKV2", "float32", "16 of 128", normal(512, 128), 16)
     yield from cases("TopKV2", "float32 int32", "as a sort", normal(16384), 16384)
-    yield from cases("InTopK", "float32", "", normal(256, 1000), below(1000, 256), k=5)
-    yield from cases("InTopKV2", "float32", "", normal(256, 1000), below(1000, 256), 5)
+    scores = normal(256, 1000)
+    labels = np.where(below(5, 256) > 0, scores.argmax(1), below(1000, 256))  # of a model that is mostly right
+    yield from cases("InTopK", "float32", "", scores, labels, k=5)
+    yield from cases("InTopKV2", "float32", "", scores, labels, 5)
     yield from cases("LowerBound UpperBound", "float32", "", np.sort(normal(1, 1024)), normal(1, 16384))
     yield from cases("Bucketize", "float32", "", normal(32768), boundaries=np.linspace(-2, 2, 16).tolist())
     ids = below(5000, 65536, dtype="int64")
