@@ -1,5 +1,6 @@
 // `runnel bench`.
 
+#include "formatting.hpp"
 #include "job.hpp"
 #include "profile.hpp"
 
