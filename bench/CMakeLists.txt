@@ -3,6 +3,10 @@ find_package(benchmark REQUIRED)
 add_executable(runnel_benchmarks kernels.cpp overhead.cpp planning.cpp threads.cpp)
 target_link_libraries(runnel_benchmarks PRIVATE runnel::runnel benchmark::benchmark_main)
 
+add_executable(runnel_shapes shapes.cpp)
+target_link_libraries(runnel_shapes PRIVATE runnel::runnel)
+target_compile_options(runnel_shapes PRIVATE -O1)  # the library does the work
+
 add_executable(runnel_stopping stopping.cpp)
 target_link_libraries(runnel_stopping PRIVATE runnel::runnel)
 target_compile_options(runnel_stopping PRIVATE -O1)  # the library does the work

@@ -2,6 +2,7 @@
 
 #include "../ir/effects.hpp"
 #include "../ir/runnable.hpp"
+#include "../ir/twins.hpp"
 
 #include <runnel/executors/graph_executor.hpp>
 
@@ -73,6 +74,9 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources, StopCheck s
               .stop = stop,
               .fold_variable = fold,
               .model_weights = &model_weights});
+  if (!optimizes) return;
+  program_.drop_unused_values();
+  if (devices().if_partitioning() == nullptr) find_twins(program_);
 }
 
 bool Plan::is_current() const { return std::ranges::equal(program_.variables, revisions_, {}, &Variable::revision); }

@@ -20,6 +20,26 @@ void Program::for_each_part(FunctionRef<void(const Program&)> visit) const {
   }
 }
 
+void Program::drop_unused_values() {
+  std::vector<Fact> old = std::exchange(values, {});
+  std::vector<ValueId> new_number(old.size(), none);
+  const auto renumber = [&](ValueId& value) {
+    if (value == none) return;
+    if (new_number[value] == none) new_number[value] = add_value(std::move(old[value]));
+    value = new_number[value];
+  };
+  for (Input& feed : feeds) renumber(feed.value);
+  for (Step& step : steps) {
+    for (ValueId& input : step.inputs) renumber(input);
+    renumber(step.guard);
+    // No earlier step reads an output, so the outputs stay consecutive.
+    const ValueId first_output = std::exchange(step.first_output, static_cast<ValueId>(values.size()));
+    for (int i = 0; i < step.output_count(); ++i) new_number[first_output + i] = add_value(old[first_output + i]);
+    if (Program* body = step.body()) body->drop_unused_values();
+  }
+  for (ValueId& fetch : fetches) renumber(fetch);
+}
+
 Program Program::clone() const {
   const auto shallow = [](const Program& part) {
     return Program{part.values,  part.steps, part.feeds,     part.fetches, part.is_loop_body,

@@ -4,6 +4,7 @@
 // value has a number and a type, and is given by at most one step. `ProgramBuilder` appends to one while it is imported
 // from a graph; after that, only a `Rewriter` changes it.
 
+#include "../runtime/kernel_cache.hpp"
 #include "../runtime/operation.hpp"
 
 #include <runnel/detail/ops/variable_object.hpp>
@@ -45,18 +46,34 @@ struct Failure {
 /// each set of sizes.
 class SharedOperation {
  public:
-  SharedOperation(Operation operation) : operation_(std::make_shared<Operation>(std::move(operation))) {}
+  SharedOperation(Operation operation) : shared_(std::make_shared<Shared>(std::move(operation))) {}
 
-  const Operation& operator*() const { return *operation_; }
-  const Operation* operator->() const { return operation_.get(); }
+  const Operation& operator*() const { return shared_->operation; }
+  const Operation* operator->() const { return &shared_->operation; }
 
+  /// A changed operation has no cache, since the kernels there were bound for the old one.
   Operation& edit() {
-    if (operation_.use_count() > 1) operation_ = std::make_shared<Operation>(*operation_);
-    return *operation_;
+    if (shared_.use_count() > 1) shared_ = std::make_shared<Shared>(shared_->operation);
+    shared_->cache = nullptr;
+    return shared_->operation;
+  }
+
+  /// Null unless `find_twins` has given it one.
+  KernelCache* kernel_cache() const { return shared_->cache.get(); }
+  void set_kernel_cache(std::shared_ptr<TwinGroup> twins) {
+    edit();
+    shared_->cache = std::make_shared<KernelCache>(std::move(twins));
   }
 
  private:
-  std::shared_ptr<Operation> operation_;
+  struct Shared {
+    explicit Shared(Operation its_operation) : operation(std::move(its_operation)) {}
+
+    Operation operation;
+    std::shared_ptr<KernelCache> cache;
+  };
+
+  std::shared_ptr<Shared> shared_;
 };
 
 struct Step {
@@ -188,6 +205,10 @@ struct Program {
 
   /// Calls `visit` on this program, on its callees, and on the bodies of all their loops.
   void for_each_part(FunctionRef<void(const Program&)> visit) const;
+
+  /// Drops the values that no step, feed or fetch mentions, here and in the bodies of loops, and renumbers the others.
+  /// Passes leave many behind, and each new shape would pay for them.
+  void drop_unused_values();
 
   /// Returns a deep copy, which shares no loop body or callee with this program.
   Program clone() const;

@@ -42,11 +42,44 @@ bool Refinement::infer_kernel(StepId id) {
   const Step& step = program_->steps[id];
   const bool evaluable =
       step.is_pure() && std::ranges::all_of(step.inputs, [this](ValueId input) { return can_be_known(input); });
-  const bool complete = step.operation->infer(step.operands(*facts_, [this](ValueId value) { evaluate(value); }));
+  const bool complete = apply_rule(id);
   follow_elements(step, evaluable);
   for (Fact& output : step.outputs(*facts_)) assign_symbols(output);
   if (evaluable) std::fill_n(evaluator_.begin() + step.first_output, step.output_count(), id);
   return complete;
+}
+
+bool Refinement::apply_rule(StepId id) {
+  const Step& step = program_->steps[id];
+  const auto evaluate_input = [this](ValueId value) { evaluate(value); };
+  Operands operands = step.operands(*facts_, evaluate_input);
+  const KernelCache* cache = step.operation.kernel_cache();
+  if (cache == nullptr) return step.operation->infer(operands);
+
+  const auto group = static_cast<std::size_t>(cache->twins()->number);
+  if (group >= twins_.size()) twins_.resize(2 * group + 1);
+  InferredTwin& twin = twins_[group];
+  if (twin.step != none && has_inputs_like(step, twin)) {
+    const std::span<const Fact> known = program_->steps[twin.step].outputs(*facts_);
+    for (std::size_t i = 0; i < known.size(); ++i) operands.outputs[i].shape = known[i].shape;
+    return true;
+  }
+  Consulted consulted;
+  operands.consulted = &consulted;
+  const bool had_values = step.operation->infer(operands);
+  const auto is_plain = [](const Fact& fact) { return fact.shape.is_complete() && !fact.quantization && !fact.list; };
+  if (had_values && !consulted.other_things && std::ranges::all_of(operands.outputs, is_plain))
+    twin = {id, consulted.constants};
+  return had_values;
+}
+
+bool Refinement::has_inputs_like(const Step& step, const InferredTwin& twin) const {
+  return std::ranges::equal(step.inputs, program_->steps[twin.step].inputs, [&](ValueId own, ValueId other) {
+    const Fact& a = (*facts_)[own];
+    const Fact& b = (*facts_)[other];
+    return own == other || (a.dtype == b.dtype && a.shape == b.shape && !a.quantization && !b.quantization && !a.list &&
+                            !b.list && !(twin.read_constants && b.is_constant));
+  });
 }
 
 void Refinement::infer_loop(StepId id) {

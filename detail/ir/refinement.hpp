@@ -40,7 +40,16 @@ class Refinement {
   }
 
  private:
+  /// The last step of a group of twins whose outputs followed from the types of its inputs.
+  struct InferredTwin {
+    StepId step = none;
+    bool read_constants = false;
+  };
+
   bool infer_kernel(StepId id);
+  /// Runs the step's shape rule, unless a twin has had inputs of the same types. Returns what `Operation::infer` does.
+  bool apply_rule(StepId id);
+  bool has_inputs_like(const Step& step, const InferredTwin& twin) const;
   void infer_loop(StepId id);
   bool can_be_known(ValueId value) const { return (*facts_)[value].value || evaluator_[value] != none; }
   void assign_symbols(Fact& fact);
@@ -52,6 +61,7 @@ class Refinement {
   StopCheck stop_;
   std::vector<StepId> evaluator_;              // for each value, the step that could compute it now
   std::map<const Program*, LoopFacts> loops_;  // keyed by the loop's body
+  std::vector<InferredTwin> twins_;            // for each group
   Index next_symbol_ = unknown_dim - 1;
   GraphRunner<SingleThreadedCpu, KernelSet<>> runner_;
 };

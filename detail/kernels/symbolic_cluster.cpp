@@ -1,5 +1,7 @@
 #include "symbolic_cluster.hpp"
 
+#include "../graph/fingerprint.hpp"
+
 #include <algorithm>
 
 namespace runnel::detail {
@@ -17,6 +19,20 @@ bool SymbolicCluster::suits_all_sizes() const {
     if (has_unknown_width(term) || (term.rows > 0 && has_unknown_width(terms[term.x]))) return false;
   }
   return ClusterLoop::always_fits(cluster_);
+}
+
+std::string SymbolicCluster::key() const {
+  // All members are named, so that this stops compiling when a term or a domain gets another one.
+  const auto& [cuts, size, needs_whole_rows] = cluster_.domain;
+  Fingerprint key;
+  key.add(cuts).add(size).add(needs_whole_rows).add(symbols_).add(cluster_.formula.outputs);
+  for (const auto& [kind, shape, x, y, function, rows, position, value] : cluster_.formula.terms) {
+    key.add(kind).add(shape.dims()).add(x).add(y).add(rows).add(position);
+    key.add(function.name.index()).add(function.routine).add(function.parameter);
+    std::visit([&](const auto& name) { key.add(name); }, function.name);
+    if (value) key.add(value);
+  }
+  return key.take();
 }
 
 std::shared_ptr<const ClusterLoop> SymbolicCluster::operator()(const Operands& operands,

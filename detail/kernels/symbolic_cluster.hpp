@@ -3,6 +3,7 @@
 #include "cluster_loop.hpp"
 
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace runnel::detail {
@@ -23,6 +24,9 @@ class SymbolicCluster {
 
   /// Whether a loop can be made of it whatever the sizes are.
   bool suits_all_sizes() const;
+
+  /// Equal for two clusters only if they make the same loop of the same sizes.
+  std::string key() const;
 
   std::shared_ptr<const ClusterLoop> operator()(const Operands& operands, InstructionSet instructions) const;
 

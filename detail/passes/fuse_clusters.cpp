@@ -175,9 +175,12 @@ class ClusterFuser {
       return false;
     std::vector<ValueId> ports = fusion.inputs;
     if (follows_product) ports.push_back(fusion.first_output);
-    take_constants(joined.cluster, fusion.inputs, ClusterLoop::longest_ragged_row);
+    // Whole rows are never tiled, so their weights stay inputs, and all the norms of a model can share one loop.
+    take_constants(joined.cluster, fusion.inputs,
+                   joined.cluster.domain.needs_whole_rows ? 2 : ClusterLoop::longest_ragged_row);
     const SymbolicCluster symbolic(joined.cluster, symbols_of(ports));
     fusion.operation.make_map = symbolic;
+    fusion.operation.map_key = symbolic.key();
     return symbolic.suits_all_sizes();
   }
 

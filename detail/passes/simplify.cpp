@@ -1,7 +1,7 @@
 // Shape inference, constant folding, common subexpression elimination and the removal of dead branches. One sweep does
 // them all, since each opens the way for the others.
 
-#include "../core/weight.hpp"
+#include "../graph/fingerprint.hpp"
 #include "../ir/refinement.hpp"
 #include "pipeline.hpp"
 
@@ -11,56 +11,6 @@
 
 namespace runnel::detail {
 namespace {
-
-/// Larger constants are weights, which are rarely equal and slow to compare.
-constexpr std::size_t max_compared_bytes = 1024;
-
-bool is_compared_by_value(const Tensor& tensor) {
-  return tensor.dtype() != DType::string && tensor.byte_size() <= max_compared_bytes;
-}
-
-/// Builds a key of bytes that is equal only for equal things. Floats compare by their bits, so 0 and -0 differ.
-class Fingerprint {
- public:
-  template <class T>
-  Fingerprint& add(const T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      append(&value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): a pointer stands for an identity
-    } else if constexpr (std::same_as<T, std::string>) {
-      add(value.size()).append(value.data(), value.size());
-    } else if constexpr (std::same_as<T, PartialShape>) {
-      add(value.has_rank()).add(value.dims());
-    } else if constexpr (std::same_as<T, Tensor>) {
-      add(value.dtype()).add(value.shape().dims());
-      is_compared_by_value(value) ? append(value.data(), value.byte_size()) : add(Weight::identity(value));
-    } else if constexpr (requires { value.reason; } || requires { value.name; }) {
-      add(&value);  // its address makes it unequal to all others
-    } else {
-      add(value.size());
-      for (const typename T::value_type& item : value) add(item);
-    }
-    return *this;
-  }
-
-  Fingerprint& add_step(const Step& step) {
-    add(step.operation->kernel).add(step.inputs).add(step.guard).add(step.device());
-    for (const auto& [name, attribute] : step.operation->attributes) {
-      add(name).add(attribute.index());
-      std::visit([this](const auto& value) { add(value); }, attribute);
-    }
-    return *this;
-  }
-
-  std::string take() { return std::move(bytes_); }
-
- private:
-  Fingerprint& append(const void* data, std::size_t size) {
-    if (size > 0) bytes_.append(static_cast<const char*>(data), size);
-    return *this;
-  }
-
-  std::string bytes_;
-};
 
 class Simplifier {
  public:
@@ -176,7 +126,9 @@ class Simplifier {
   /// Replaces a step with an earlier one that is equal to it (common subexpression elimination).
   void merge_step(StepId id) {
     const Step& step = rewriter_->step(id);
-    const StepId first = steps_.try_emplace(Fingerprint().add_step(step).take(), id).first->second;
+    Fingerprint key;
+    key.add(step.operation->kernel).add(step.inputs).add(step.guard).add(step.device()).add(step.operation->attributes);
+    const StepId first = steps_.try_emplace(key.take(), id).first->second;
     if (first == id) return;
     if (step.pinned) rewriter_->pin(first);
     for (int i = 0; i < step.output_count(); ++i) {

@@ -41,6 +41,7 @@ std::size_t Binding::reserve(std::size_t bytes) {
 }
 
 void Binding::count_table(Index count, std::size_t element_bytes) {
+  internals_.note_consulted(&detail::Consulted::other_things);
   if (!internals_.needs().tables)
     internals_.needs().tables = std::make_shared<detail::Reservation>(internals_.budget());
   internals_.needs().tables->add(detail::checked_bytes(count, element_bytes));
@@ -77,6 +78,7 @@ Launch Binding::widened(FunctionRef<Launch()> bind) {
 
 bool Binding::can_pack(int input, DType dtype) const {
   const detail::Fact& fact = input_fact(input);
+  if (fact.is_constant) internals_.note_consulted(&detail::Consulted::constants);
   return fact.is_constant && fact.dtype == dtype && internals_.environment().cache != nullptr;
 }
 
@@ -109,6 +111,7 @@ Tensor Binding::packed(int input, DType dtype, std::string_view layout,
 }
 
 std::shared_ptr<void> Binding::erased_state(FunctionRef<std::shared_ptr<void>()> make) const {
+  internals_.note_consulted(&detail::Consulted::other_things);
   return internals_.environment().cache == nullptr
              ? make()
              : internals_.environment().cache->state(std::string(internals_.node()), make);

@@ -15,15 +15,6 @@
 namespace runnel::detail {
 namespace {
 
-Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, const RunContext& context,
-                            const MemoryBudget& budget) {
-  if (memory != nullptr) return uninitialized_in(memory, dtype, std::move(shape));
-  const std::size_t bytes = shape.size() * size_of(dtype);
-  const bool is_pooled = context.buffers != nullptr && bytes >= BufferPool::least_bytes && dtype != DType::string;
-  if (!is_pooled) return budget.uninitialized(dtype, std::move(shape));
-  return tensor_in(context.buffers->take(bytes, budget), dtype, std::move(shape));
-}
-
 /// Records that an object which a kernel has just made, such as a dataset, may hold the handles among the kernel's
 /// inputs.
 void note_what_it_may_hold(const Handle& made, std::span<const Fact> inputs) {
@@ -158,6 +149,26 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, Bind
   return launch;
 }
 
+void check_shapes_are_complete(std::span<const Fact> outputs) {
+  for (const Fact& output : outputs) {
+    if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);
+  }
+}
+
+Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, const RunContext& context,
+                            const MemoryBudget& budget) {
+  if (memory != nullptr) return uninitialized_in(memory, dtype, std::move(shape));
+  const std::size_t bytes = shape.size() * size_of(dtype);
+  const bool is_pooled = context.buffers != nullptr && bytes >= BufferPool::least_bytes && dtype != DType::string;
+  if (!is_pooled) return budget.uninitialized(dtype, std::move(shape));
+  return tensor_in(context.buffers->take(bytes, budget), dtype, std::move(shape));
+}
+
+Tensor scratch_in_run(const KernelNeeds& needs, const RunContext& context, const MemoryBudget& budget) {
+  const auto bytes = static_cast<Index>(needs.scratch_bytes);
+  return bytes > 0 ? uninitialized_in_run(needs.scratch_memory, DType::uint8, {bytes}, context, budget) : Tensor();
+}
+
 std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> inputs, const RunContext& context,
                                   const BindEnvironment& environment, std::size_t max_output_bytes) {
   std::vector<int> positions(inputs.size());
@@ -182,9 +193,7 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
     }
     return results;
   }
-  for (const Fact& output : outputs) {
-    if (!output.shape.is_complete()) fail(Code::internal, "the op's shape rule left an output at {}", output.shape);
-  }
+  check_shapes_are_complete(outputs);
   KernelNeeds needs;
   const Launch launch = operation.bind(operands, environment, needs);
 
@@ -211,10 +220,7 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
             .pointer);
   }
   if (launch) {
-    Tensor scratch;
-    if (needs.scratch_bytes > 0)
-      scratch = uninitialized_in_run(needs.scratch_memory, DType::uint8, {static_cast<Index>(needs.scratch_bytes)},
-                                     context, budget);
+    const Tensor scratch = scratch_in_run(needs, context, budget);
     launch(Call(pointers.data(), static_cast<int>(inputs.size()),
                 scratch ? static_cast<std::byte*>(address_of(scratch).pointer) : nullptr, context));
     for (const Tensor& result : results) budget.count(result);

@@ -46,6 +46,7 @@ struct Operation {
   Epilogue epilogue{};
   /// Makes the epilogue's `map` when the node is bound, if that had to wait for the sizes.
   std::function<std::shared_ptr<const ClusterLoop>(const Operands&, InstructionSet)> make_map{};
+  std::string map_key{};  // equal for two operations only if their `make_map` are
   std::vector<FusedPart> parts{};
   std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards
@@ -86,6 +87,16 @@ struct Operation {
   Launch bind(const KernelEntry& chosen, const Operands& operands, BindEnvironment environment,
               KernelNeeds& needs) const;
 };
+
+// These three are for steps that are bound during a run.
+
+/// Fails if a shape rule that had all its inputs has left the shape of an output open.
+void check_shapes_are_complete(std::span<const Fact> outputs);
+/// A tensor that counts against the budget if it is on the host. A large one comes from the run's pool.
+Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, const RunContext& context,
+                            const MemoryBudget& budget);
+/// The scratch that a kernel has asked for, or no tensor if it needs none.
+Tensor scratch_in_run(const KernelNeeds& needs, const RunContext& context, const MemoryBudget& budget);
 
 /// The kernel entry of an op that the planner adds itself. The op has its own `bind`, and only views or copies tensors,
 /// so it can run on every device.

@@ -1,9 +1,5 @@
 #include "frame.hpp"
 
-#include "../runtime/stream_variables.hpp"
-
-#include <runnel/executors/graph_runner.hpp>
-
 #include <algorithm>
 #include <utility>
 
@@ -201,30 +197,6 @@ void Frame::hold(ValueId value, const Tensor& tensor) {
 
 void Frame::count_text(ValueId value) const {
   if (buffer(value).kind == BufferAssignment::Kind::heap) budget_->count(held(value));
-}
-
-void Frame::bind_and_run(const Step& step, const BindEnvironment& environment, const RunContext& context) {
-  std::vector<Fact> inputs;
-  inputs.reserve(step.inputs.size());
-  for (const ValueId input : step.inputs) {
-    Fact& given = inputs.emplace_back(fact(input));
-    if (given.dtype != DType::resource || context.state == nullptr) continue;
-    if (const Tensor* own = context.state->handle_for(handle_of(given.value).get())) given.value = *own;
-  }
-  const std::vector<Tensor> results =
-      run_operation(*step.operation, std::move(inputs), context, environment, max_buffer_bytes);
-  for (int i = 0; i < step.output_count(); ++i) {
-    const ValueId output = step.first_output + i;
-    const Tensor& result = results[i];
-    if (is_dynamic(output)) {
-      // This copies a view of the arena, whose memory later steps will use again.
-      hold(output, result);
-    } else {
-      check_inferred_shape(output, result.shape());
-      copy_between(result.dtype(), address_of(result), locate(output), result.size());
-      count_text(output);
-    }
-  }
 }
 
 }  // namespace runnel::detail

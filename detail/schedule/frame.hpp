@@ -57,12 +57,22 @@ class Frame {
   void drop(ValueId value) { held(value) = Tensor(); }
 
  private:
+  /// A dynamic step with more operands than this is bound anew each time, so that the others' can be on the stack.
+  static constexpr std::size_t max_cached_operands = 16;
+
   const BufferAssignment& buffer(ValueId value) const { return schedule_->buffers[value]; }
   bool is_dynamic(ValueId value) const { return buffer(value).kind == BufferAssignment::Kind::dynamic; }
   Tensor& held(ValueId value) const { return held_[buffer(value).offset]; }
   Handle* handle(ValueId value) const { return static_cast<Handle*>(address(value)); }
   void hold(ValueId value, const Tensor& tensor);
   void check_inferred_shape(ValueId value, const Shape& shape) const;
+
+  // dynamic_step.cpp
+  std::vector<Fact> input_facts(const Step& step) const;
+  void set_result(ValueId output, const Tensor& result);
+  /// Finds or binds the step's kernel, for the shapes that its inputs have now.
+  StepKernel dynamic_kernel(const Step& step, KernelCache& cache, const BindEnvironment& environment) const;
+  void run_dynamic(const Step& step, const StepKernel& kernel, const RunContext& context);
 
   bool is_skipped(const ReadyStep& step) const {
     return step.guard != none && !*static_cast<const bool*>(operands_[step.first_operand + step.guard]);

@@ -18,6 +18,13 @@
 namespace runnel::detail {
 namespace {
 
+/// A `Launch` does not tell its size. This is more than all but a few of them hold, and those count their own tables.
+std::size_t estimated_kernel_bytes(const Operation& operation) {
+  constexpr std::size_t usual_most = 4096;
+  const Epilogue& epilogue = operation.epilogue;
+  return usual_most + (epilogue.bias.size() + epilogue.scale.size() + epilogue.shift.size()) * sizeof(float);
+}
+
 class Scheduler {
  public:
   Scheduler(const Program& program, std::span<const Fact> arguments, const BindEnvironment& environment, StopCheck stop,
@@ -51,6 +58,7 @@ class Scheduler {
 
   void bind_steps(bool is_nested) {
     assign_feeds(is_nested);
+    builder_.steps.reserve(program_->steps.size());
     for (const Step& step : program_->steps) bind(step);
     for (const ValueId fetch : program_->fetches) {
       assign_if_unassigned(fetch);
@@ -110,6 +118,7 @@ class Scheduler {
       bound.needs.is_view ? builder_.assign_as_view(output, step.inputs[i]) : builder_.assign_in_frame(output);
     }
     if (!bound.launch) return;
+    bound.operands.reserve(bound.step->inputs.size() + step.output_count() + 1);
     for (const ValueId input : bound.step->inputs) bound.operands.push_back(buffer(input).owner);
     for (ValueId output = step.first_output; output < step.end_output(); ++output) bound.operands.push_back(output);
     if (step.guard != none) bound.operands.push_back(step.guard);
@@ -171,10 +180,9 @@ class Scheduler {
     if (!can_bind_now(step)) return false;
     try {
       const auto evaluate = [this](ValueId value) { refinement_.evaluate(value); };
-      KernelNeeds needs = bound.needs;
       // Evaluating replaces facts, but never moves them.
-      bound.launch = step.operation->bind(step.operands(facts_, evaluate), environment_, needs);
-      bound.needs = std::move(needs);
+      const Operands operands = step.operands(facts_, evaluate);
+      step.operation.kernel_cache() != nullptr ? bind_through_cache(bound, operands) : bind_anew(bound, operands);
       return true;
     } catch (const ValueNotKnownYet&) {
       return false;
@@ -182,6 +190,31 @@ class Scheduler {
       if (step.guard == none) step.rethrow();
       return false;
     }
+  }
+
+  void bind_anew(BoundStep& bound, const Operands& operands) {
+    KernelNeeds needs = bound.needs;
+    bound.launch = bound.step->operation->bind(operands, environment_, needs);
+    bound.needs = std::move(needs);
+    schedule_.kernel_bytes += estimated_kernel_bytes(*bound.step->operation);
+  }
+
+  void bind_through_cache(BoundStep& bound, const Operands& operands) {
+    const Step& step = *bound.step;
+    const auto input_count = static_cast<int>(step.inputs.size());
+    const auto type_at = [&](int port) {
+      return OperandType::of(facts_[port < input_count ? step.inputs[port] : step.first_output + port - input_count]);
+    };
+    const OperandTypes types{input_count + step.output_count(), type_at};
+    KernelCache& cache = *step.operation.kernel_cache();
+    StepKernel kernel = cache.find(types);
+    if (kernel.bound == nullptr) {
+      kernel = cache.bind(*step.operation, operands, environment_, types);
+      schedule_.kernel_bytes += estimated_kernel_bytes(*step.operation);
+    }
+    bound.needs = kernel.bound->needs;
+    bound.needs.assignment = step.operation->assignment;
+    if (kernel.bound->launch) bound.launch = std::move(kernel);
   }
 
   bool can_bind_now(const Step& step) {
@@ -212,6 +245,7 @@ class Scheduler {
     if (partitioner_) partitioner_->connect(bound);
     if (body == nullptr) return bound;
     std::ranges::copy(body->allocating_steps, std::back_inserter(schedule_.allocating_steps));
+    schedule_.kernel_bytes += body->estimated_bytes();
     schedule_.lists.count += body->lists.count;
     schedule_.lists.include(body->lists.each);
     bound.launch = loop_launch(*bound.step, std::move(loop.body));
@@ -267,6 +301,14 @@ TraceCategory category_of(const Step& step) {
 }
 
 }  // namespace
+
+std::size_t Schedule::estimated_bytes() const {
+  constexpr std::size_t small_block = 48;  // a shape, a list of inputs or a closure, with what the allocator adds
+  return sizeof(Schedule) + sizeof(Program) + kernel_bytes + operands.capacity() * sizeof(Address) +
+         buffers.capacity() * (sizeof(BufferAssignment) + small_block) +
+         program->steps.capacity() * (sizeof(Step) + small_block) +
+         steps.capacity() * (sizeof(ReadyStep) + sizeof(Source) + small_block);
+}
 
 const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
   std::call_once(labels_->once, [this] {

@@ -116,10 +116,11 @@ struct Schedule {
   /// Says which steps wait for which. It is set only if steps may overlap, and that would save time.
   std::optional<StepOrder::Precedence> precedence;
 
-  // These three also cover the bodies of the schedule's loops.
+  // These four also cover the bodies of the schedule's loops.
   bool has_dynamic_steps = false;
   std::vector<const Step*> allocating_steps;
   ListNeeds lists;
+  std::size_t kernel_bytes = 0;  // an estimate, without the kernels that it shares with an earlier schedule
 
   std::vector<ValueId> feeds;
   std::vector<Fetch> fetches;
@@ -135,6 +136,9 @@ struct Schedule {
     return round_up(address_count() * sizeof(void*) + held.size() * sizeof(Tensor), Buffer::alignment);
   }
   std::size_t frame_bytes() const { return arena_start() + arena_bytes; }
+
+  /// Roughly the memory that the schedule itself takes.
+  std::size_t estimated_bytes() const;
 
   const BufferAssignment& feed(std::size_t position) const { return buffers[feeds[position]]; }
   const BufferAssignment& fetch(std::size_t position) const { return buffers[fetches[position].value]; }

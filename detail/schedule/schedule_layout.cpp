@@ -81,6 +81,11 @@ void lay_out(ScheduleBuilder& builder, std::span<const ValueId> results, LayoutO
   schedule.arena_bytes = lay_out_memory(builder.steps, schedule.buffers, builder.lasting, results,
                                         schedule.precedence ? &order : nullptr, nullptr);
   if (schedule.devices != nullptr) lay_out_accelerators(builder, results, layout.is_nested);
+  std::size_t operand_count = 0;
+  for (const BoundStep& bound : builder.steps) operand_count += bound.operands.size();
+  schedule.operands.reserve(operand_count);
+  schedule.steps.reserve(builder.steps.size());
+  schedule.sources.reserve(builder.steps.size());
   for (BoundStep& bound : builder.steps) make_ready(builder, bound);
   std::ranges::sort(schedule.borrowed_operands, {}, &Schedule::RelocatedOperand::number);
 }

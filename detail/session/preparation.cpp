@@ -11,6 +11,7 @@ Preparation::Preparation(std::shared_ptr<SessionState> session, const CallSpec& 
     : session_(std::move(session)),
       signature_(session_->signature(spec.signature)),
       names_{{}, spec.fetches, spec.targets},
+      reservation_(session_->limits().budget),
       scratchpad_(std::move(scratchpad)) {
   session_->check_open();
   const DeviceTurn turn(session_->resources().engine.devices());
@@ -23,10 +24,13 @@ Preparation::Preparation(std::shared_ptr<SessionState> session, const CallSpec& 
   plan_ = session_->plan_for(signature_, feeds, spec.fetches, spec.targets);
   for (const Program::Input& input : plan_->program().feeds) {
     feed_axes_.push_back(axes_of(spec.feeds[feed_axes_.size()], input.declared_shape));
+    require(feed_dtype(feed_axes_.size() - 1) != DType::invalid, "the graph does not tell the dtype of the feed {}",
+            quote(names_.feeds[feed_axes_.size() - 1]));
   }
   bind_variants();
   reserve(*scratchpad_);
-  const auto largest = std::find_if(variants_.rbegin(), variants_.rend(), [](const Variant& v) { return !v.error; });
+  const auto largest =
+      std::find_if(variants_.rbegin(), variants_.rend(), [](const Variant& v) { return v.schedule != nullptr; });
   warm_up(*largest->schedule);
 }
 
@@ -50,63 +54,6 @@ std::vector<Preparation::Axis> Preparation::axes_of(const CallSpec::Feed& feed, 
     axes.back().varying = static_cast<int>(known - varying_.begin());
   }
   return axes;
-}
-
-void Preparation::bind_variants() {
-  Index count = 1;
-  for (const Dimension& dimension : varying_) {
-    count *= std::min(dimension.size, PreparedCall::max_variants) + 1;
-    if (count <= PreparedCall::max_variants) continue;
-    fail(Code::resource_exhausted, "the bounds allow more combinations of sizes than the limit of {}",
-         PreparedCall::max_variants);
-  }
-  variants_.reserve(count);
-  bool any_is_of_use = false;
-  for (Index number = 0; number < count; ++number) {
-    Sizes sizes{};
-    bool is_empty = false;
-    for (Index rest = number, i = 0; i < std::ssize(varying_); rest /= varying_[i++].size + 1) {
-      sizes[i] = rest % (varying_[i].size + 1);
-      is_empty = is_empty || sizes[i] == 0;
-    }
-    const Variant& variant = variants_.emplace_back(bind_variant(sizes));
-    if (variant.error) continue;
-    any_is_of_use = any_is_of_use || !is_empty;
-    memory_bytes_ = std::max(memory_bytes_, variant.memory_bytes);
-    lists_.count = std::max(lists_.count, variant.schedule->lists.count);
-    lists_.include(variant.schedule->lists.each);
-  }
-  if (!any_is_of_use) throw Error(*variants_.back().error);
-}
-
-/// A model may take only some sizes, such as none shorter than its filter. So an error is kept for the runs that use
-/// these sizes, and does not fail the preparation.
-Preparation::Variant Preparation::bind_variant(const Sizes& sizes) {
-  const Program& program = plan_->program();
-  std::vector<Fact> feeds;
-  for (const std::vector<Axis>& axes : feed_axes_) {
-    Dims dims;
-    for (const Axis& axis : axes) dims.push_back(axis.varying == none ? axis.size : sizes[axis.varying]);
-    const DType dtype = program.values[program.feeds[feeds.size()].value].dtype;
-    require(dtype != DType::invalid, "the graph does not tell the dtype of the feed {}",
-            quote(names_.feeds[feeds.size()]));
-    feeds.push_back({dtype, Shape(dims)});
-  }
-  Variant variant;
-  try {
-    const Schedule& schedule = variant.schedule.emplace(plan_->new_schedule(feeds));
-    variant.memory_bytes = schedule.frame_bytes();
-    variant.needs_tensors = std::ranges::count(feeds, DType::string, &Fact::dtype) > 0;
-    for (std::size_t i = 0; i < schedule.fetches.size(); ++i) {
-      const BufferAssignment& fetch = schedule.fetch(i);
-      variant.memory_bytes += round_up(fetch.bytes(), Buffer::alignment);
-      if (fetch.kind == BufferAssignment::Kind::dynamic || fetch.dtype == DType::string) variant.needs_tensors = true;
-    }
-  } catch (const Error& error) {
-    if (error.code() == Code::resource_exhausted) throw;
-    variant.error = error;
-  }
-  return variant;
 }
 
 void Preparation::reserve(Scratchpad& scratchpad) const {
@@ -144,7 +91,9 @@ const Shape& Preparation::output_shape(std::size_t fetch, std::span<const Index>
           varying_.size(), sizes.size());
   Sizes chosen{};
   for (std::size_t i = 0; i < varying_.size(); ++i) chosen[i] = sizes.empty() ? varying_[i].size : sizes[i];
-  const BufferAssignment& place = variant_at(chosen).schedule->fetch(fetch);
+  const Variant& variant = variants_[number_of(chosen)];
+  if (variant.schedule == nullptr) return variant.fetch_shapes[fetch];
+  const BufferAssignment& place = variant.schedule->fetch(fetch);
   if (place.kind == BufferAssignment::Kind::dynamic) {
     fail(Code::failed_precondition, "the shape of the fetch {} depends on the data", quote(names_.fetches[fetch]));
   }
@@ -154,7 +103,7 @@ const Shape& Preparation::output_shape(std::size_t fetch, std::span<const Index>
 std::vector<std::string> Preparation::allocating_nodes() const {
   std::set<std::string> names;
   for (const Variant& variant : variants_) {
-    if (variant.error) continue;
+    if (variant.schedule == nullptr) continue;
     for (const Step* step : variant.schedule->allocating_steps) names.insert(step->operation->name);
     for (std::size_t i = 0; i < names_.feeds.size(); ++i) {
       if (variant.schedule->feed(i).dtype == DType::string) names.insert(names_.feeds[i]);

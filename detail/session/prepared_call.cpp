@@ -22,6 +22,18 @@ bool has_form(const Tensor& tensor, DType dtype, const Shape& shape) {
   return tensor && same_storage(tensor.dtype(), dtype) && tensor.shape() == shape;
 }
 
+/// Runs a schedule whose feeds and fetches have their addresses, and copies the fetches that no step writes there.
+void execute_into_fetches(Run& run, const Schedule& schedule) {
+  run.execute();
+  const Frame& frame = run.frame();
+  for (std::size_t i = 0; i < schedule.fetches.size(); ++i) {
+    if (!schedule.fetches[i].copy) continue;
+    const void* const from = frame.address(schedule.fetches[i].value);
+    if (from != frame.fetch_address(i))
+      copy_elements(schedule.fetch(i).dtype, from, frame.fetch_address(i), schedule.fetch(i).shape.size());
+  }
+}
+
 }  // namespace
 
 std::optional<std::span<const Index>> Preparation::dims_of(const InputBuffer& input) {
@@ -56,7 +68,7 @@ Preparation::Sizes Preparation::sizes_of(std::span<const InputBuffer> inputs) co
     int unknown_axes = 0;
     int which = none;
     for (const Axis& axis : feed_axes_[i]) {
-      const Index size = axis.varying == none ? axis.size : sizes[axis.varying];
+      const Index size = axis.size_at(sizes);
       if (!is_known(size)) which = axis.varying;
       unknown_axes += size > 0 ? 0 : 1;
       if (size > 0) rest = ceil_div(rest, size);
@@ -66,7 +78,7 @@ Preparation::Sizes Preparation::sizes_of(std::span<const InputBuffer> inputs) co
   return sizes;
 }
 
-const Preparation::Variant& Preparation::variant_at(const Sizes& sizes) const {
+Index Preparation::number_of(const Sizes& sizes) const {
   Index number = 0;
   for (std::size_t i = varying_.size(); i-- > 0;) {
     const Dimension& dimension = varying_[i];
@@ -79,17 +91,32 @@ const Preparation::Variant& Preparation::variant_at(const Sizes& sizes) const {
     number = number * (dimension.size + 1) + sizes[i];
   }
   if (variants_[number].error) throw Error(*variants_[number].error);
-  return variants_[number];
+  return number;
 }
 
-void Preparation::check_input(std::size_t position, const InputBuffer& input, const BufferAssignment& expected) const {
+Index Preparation::with_batch(Index number, Index batch) const {
+  Index stride = 1;
+  for (int i = 0; i < batch_; ++i) stride *= varying_[i].size + 1;
+  return number + (batch - number / stride % (varying_[batch_].size + 1)) * stride;
+}
+
+Index Preparation::part_size(Index number, Index rest) const {
+  Index size = 1;
+  while (size * part_ratio <= rest && is_part(with_batch(number, size * part_ratio))) size *= part_ratio;
+  return size;
+}
+
+void Preparation::check_input(std::size_t position, const InputBuffer& input, const Sizes& sizes) const {
   const DType dtype = input.tensor_ != nullptr ? input.tensor_->dtype() : input.dtype_;
-  const Index size = input.tensor_ != nullptr ? input.tensor_->size() : input.size_;
   const std::optional<std::span<const Index>> dims = dims_of(input);
-  const bool has_shape = !dims || std::ranges::equal(*dims, expected.shape.dims());
-  if (same_storage(dtype, expected.dtype) && size == expected.shape.size() && has_shape) return;
-  fail(Code::invalid_argument, "the feed {} must be {} {}, but is {} {}", quote(names_.feeds[position]), expected.dtype,
-       expected.shape, dtype, has_shape ? detail::format("with {} elements", size) : text_of(*dims));
+  const auto size_of_axis = [&](const Axis& axis) { return axis.size_at(sizes); };
+  const bool has_shape = !dims || std::ranges::equal(*dims, feed_axes_[position], {}, {}, size_of_axis);
+  Index expected_size = 1;
+  for (const Axis& axis : feed_axes_[position]) expected_size *= size_of_axis(axis);
+  if (same_storage(dtype, feed_dtype(position)) && size_of_input(input) == expected_size && has_shape) return;
+  fail(Code::invalid_argument, "the feed {} must be {} {}, but is {} {}", quote(names_.feeds[position]),
+       feed_dtype(position), feed_dims(position, sizes), dtype,
+       has_shape ? detail::format("with {} elements", size_of_input(input)) : text_of(*dims));
 }
 
 void Preparation::check_room(std::size_t position, const OutputBuffer& output, DType dtype, const Shape& shape) const {
@@ -103,29 +130,56 @@ void Preparation::run(std::span<const InputBuffer> inputs, std::span<const Outpu
   require(inputs.size() == names_.feeds.size() && outputs.size() == names_.fetches.size(),
           "the call has {} feeds and {} fetches, but was given {} inputs and {} outputs", names_.feeds.size(),
           names_.fetches.size(), inputs.size(), outputs.size());
-  const Variant& variant = varying_.empty() ? variants_.front() : variant_at(sizes_of(inputs));
-  const Schedule& schedule = *variant.schedule;
-  for (std::size_t i = 0; i < inputs.size(); ++i) check_input(i, inputs[i], schedule.feed(i));
+  const Sizes sizes = varying_.empty() ? Sizes() : sizes_of(inputs);
+  const Index number = number_of(sizes);
+  const Variant& variant = variants_[number];
+  const bool is_whole = variant.schedule != nullptr;
+  const Schedule& schedule = is_whole ? *variant.schedule : *variants_[with_batch(number, 1)].schedule;
+  for (std::size_t i = 0; i < inputs.size(); ++i) check_input(i, inputs[i], sizes);
   const auto is_on_device = [](const auto& buffer) {
     return buffer.tensor_ != nullptr && *buffer.tensor_ && !buffer.tensor_->is_on_host();
   };
   const std::optional<StepGate::Pass> pass = pass_gate(*plan_, control);
   const bool is_as_prepared =
       plan_->is_current() && control.options.results_on == nullptr && std::ranges::none_of(inputs, is_on_device);
-  bool needs_tensors = variant.needs_tensors || !is_as_prepared || std::ranges::any_of(outputs, is_on_device);
+  const bool stays_on_host = is_as_prepared && std::ranges::none_of(outputs, is_on_device);
+  bool needs_tensors = variant.needs_tensors || !stays_on_host;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const BufferAssignment& fetch = schedule.fetch(i);
+    const Shape& shape = is_whole ? fetch.shape : variant.fetch_shapes[i];
     if (outputs[i].tensor_ != nullptr) {
-      needs_tensors = needs_tensors || !has_form(*outputs[i].tensor_, fetch.dtype, fetch.shape);
+      needs_tensors = needs_tensors || !has_form(*outputs[i].tensor_, fetch.dtype, shape);
     } else if (fetch.kind != BufferAssignment::Kind::dynamic) {
-      check_room(i, outputs[i], fetch.dtype, fetch.shape);
+      check_room(i, outputs[i], fetch.dtype, shape);
     } else {
       fail(Code::invalid_argument, "the shape of the fetch {} depends on the data, so its output must be a Tensor",
            quote(names_.fetches[i]));
     }
   }
-  needs_tensors ? run_through_tensors(schedule, is_as_prepared, inputs, outputs, control)
-                : run_in_place(variant, inputs, outputs, control);
+  if (!needs_tensors) {
+    is_whole ? run_in_place(variant, inputs, outputs, control)
+             : run_in_parts(number, sizes[batch_], inputs, outputs, control);
+  } else if (!is_whole && stays_on_host) {
+    run_in_parts_to_new_tensors(number, sizes[batch_], inputs, outputs, control);
+  } else {
+    run_through_tensors(is_as_prepared ? variant.schedule.get() : nullptr, sizes, inputs, outputs, control);
+  }
+}
+
+bool Preparation::lands_on_an_input(std::size_t fetch, std::span<const InputBuffer> inputs,
+                                    std::span<const OutputBuffer> outputs, const Schedule& schedule,
+                                    Index repeats) const {
+  const void* const target = data_of(outputs[fetch]);
+  const std::size_t bytes = schedule.fetch(fetch).bytes() * repeats;
+  for (std::size_t other = 0; other < fetch; ++other) {
+    if (!overlap(target, bytes, data_of(outputs[other]), schedule.fetch(other).bytes() * repeats)) continue;
+    fail(Code::invalid_argument, "the outputs for {} and {} overlap", quote(names_.fetches[other]),
+         quote(names_.fetches[fetch]));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (overlap(target, bytes, data_of(inputs[i]), size_of_input(inputs[i]) * size_of(feed_dtype(i)))) return true;
+  }
+  return false;
 }
 
 void Preparation::run_in_place(const Variant& variant, std::span<const InputBuffer> inputs,
@@ -142,45 +196,88 @@ void Preparation::run_in_place(const Variant& variant, std::span<const InputBuff
   std::byte* staging = memory + schedule.frame_bytes();
   bool any_waits = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    void* const target = data_of(outputs[i]);
-    const std::size_t bytes = schedule.fetch(i).bytes();
-    frame.set_fetch(i, target);
-    for (std::size_t other = 0; other < i; ++other) {
-      if (!overlap(target, bytes, data_of(outputs[other]), schedule.fetch(other).bytes())) continue;
-      fail(Code::invalid_argument, "the outputs for {} and {} overlap", quote(names_.fetches[other]),
-           quote(names_.fetches[i]));
-    }
-    for (std::size_t input = 0; input < inputs.size(); ++input) {
-      if (!overlap(target, bytes, data_of(inputs[input]), schedule.feed(input).bytes())) continue;
-      frame.set_fetch(i, std::exchange(staging, staging + round_up(bytes, Buffer::alignment)));
-      any_waits = true;
-      break;
-    }
+    frame.set_fetch(i, data_of(outputs[i]));
+    if (!lands_on_an_input(i, inputs, outputs, schedule, 1)) continue;
+    frame.set_fetch(i, std::exchange(staging, staging + round_up(schedule.fetch(i).bytes(), Buffer::alignment)));
+    any_waits = true;
   }
 
-  run.execute();
-  const auto copy = [&](std::size_t i, const void* from, void* to) {
-    if (from != to) copy_elements(schedule.fetch(i).dtype, from, to, schedule.fetch(i).shape.size());
-  };
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (schedule.fetches[i].copy) copy(i, frame.address(schedule.fetches[i].value), frame.fetch_address(i));
+  execute_into_fetches(run, schedule);
+  for (std::size_t i = 0; any_waits && i < outputs.size(); ++i) {
+    if (frame.fetch_address(i) == data_of(outputs[i])) continue;
+    copy_elements(schedule.fetch(i).dtype, frame.fetch_address(i), data_of(outputs[i]), schedule.fetch(i).shape.size());
   }
-  for (std::size_t i = 0; any_waits && i < outputs.size(); ++i) copy(i, frame.fetch_address(i), data_of(outputs[i]));
 }
 
-void Preparation::run_through_tensors(const Schedule& schedule, bool is_as_prepared,
-                                      std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
-                                      RunControl& control) const {
+void Preparation::run_in_parts(Index number, Index batch, std::span<const InputBuffer> inputs,
+                               std::span<const OutputBuffer> outputs, RunControl& control) const {
+  const Schedule& one = *variants_[with_batch(number, 1)].schedule;
+  const ScratchpadPool::Lease lease =
+      plan_->resources().scratchpads->lease(control.options.workspace, scratchpad_.get());
+  std::byte* const memory = lease.pad->memory(variants_[number].memory_bytes, control.limits.budget);
+
+  // If a result would land on an input, they all wait at the start of the workspace until the last part has run.
+  bool waits = false;
+  for (std::size_t i = 0; i < outputs.size(); ++i) waits = lands_on_an_input(i, inputs, outputs, one, batch) || waits;
+  const auto staging = [&](std::size_t fetch) {
+    std::byte* start = memory;
+    for (std::size_t i = 0; i < fetch; ++i) start += round_up(one.fetch(i).bytes() * batch, Buffer::alignment);
+    return start;
+  };
+
+  for (Index first = 0; first < batch;) {
+    const Index count = part_size(number, batch - first);
+    const Schedule& schedule = *variants_[with_batch(number, count)].schedule;
+    Run run(*plan_, schedule, staging(outputs.size()), *lease.pad, control);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const bool has_batch = !feed_axes_[i].empty() && feed_axes_[i].front().varying == batch_;
+      const std::size_t skipped = has_batch ? first * one.feed(i).bytes() : 0;
+      run.frame().set_feed(i, static_cast<const std::byte*>(data_of(inputs[i])) + skipped);
+    }
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      std::byte* const result = waits ? staging(i) : static_cast<std::byte*>(data_of(outputs[i]));
+      run.frame().set_fetch(i, result + first * one.fetch(i).bytes());
+    }
+    execute_into_fetches(run, schedule);
+    first += count;
+  }
+  for (std::size_t i = 0; waits && i < outputs.size(); ++i) {
+    copy_elements(one.fetch(i).dtype, staging(i), data_of(outputs[i]), one.fetch(i).shape.size() * batch);
+  }
+}
+
+/// The tensors that have another shape than their results are replaced only afterwards, since they may be inputs too.
+void Preparation::run_in_parts_to_new_tensors(Index number, Index batch, std::span<const InputBuffer> inputs,
+                                              std::span<const OutputBuffer> outputs, RunControl& control) const {
+  const Schedule& one = *variants_[with_batch(number, 1)].schedule;
+  std::vector<Tensor> results(outputs.size());
+  std::vector<OutputBuffer> targets(outputs.begin(), outputs.end());
+  Reservation reservation(control.limits.budget);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Shape& shape = variants_[number].fetch_shapes[i];
+    if (outputs[i].tensor_ == nullptr || has_form(*outputs[i].tensor_, one.fetch(i).dtype, shape)) continue;
+    reservation.add(control.limits.budget.check_tensor(one.fetch(i).dtype, shape));
+    targets[i] = results[i] = Tensor::uninitialized(one.fetch(i).dtype, shape);
+  }
+  run_in_parts(number, batch, inputs, targets, control);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (results[i]) *outputs[i].tensor_ = std::move(results[i]);
+  }
+}
+
+void Preparation::run_through_tensors(const Schedule* schedule, const Sizes& sizes, std::span<const InputBuffer> inputs,
+                                      std::span<const OutputBuffer> outputs, RunControl& control) const {
   std::vector<Feed> feeds;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Address data = inputs[i].tensor_ != nullptr ? address_of(*inputs[i].tensor_) : inputs[i].data_;
-    feeds.push_back({names_.feeds[i], borrow_at(schedule.feed(i).dtype, schedule.feed(i).shape, data)});
+    feeds.push_back({names_.feeds[i], borrow_at(feed_dtype(i), feed_dims(i, sizes), data)});
   }
   const auto feed_at = [&](std::size_t i) -> const Tensor& { return feeds[i].value; };
   const std::vector<Tensor> results =
-      is_as_prepared ? run_on_tensors(*plan_, schedule, feed_at, control, scratchpad_.get())
-                     : run_on_tensors(*session_->plan_for(signature_, feeds, names_.fetches, names_.targets, &control),
-                                      feed_at, control);
+      schedule != nullptr
+          ? run_on_tensors(*plan_, *schedule, feed_at, control, scratchpad_.get())
+          : run_on_tensors(*session_->plan_for(signature_, feeds, names_.fetches, names_.targets, &control), feed_at,
+                           control);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& result = results[i];
     Tensor* const tensor = outputs[i].tensor_;

@@ -17,6 +17,11 @@ using Dims = std::vector<Index>;
 /// The most dimensions that a tensor can have, as in TensorFlow.
 inline constexpr int max_rank = 254;
 
+namespace detail {
+/// The product of the dimensions. Fails unless a `Shape` can have them.
+Index checked_size(const Dims& dims);
+}  // namespace detail
+
 /// The dimensions of a tensor. None is negative, and no product of them overflows.
 class Shape {
  public:
@@ -80,7 +85,7 @@ class PartialShape {
 
   bool is_complete() const { return has_rank_ && std::ranges::all_of(dims_, is_known); }
   /// The number of elements, or `unknown_dim`.
-  Index size() const { return is_complete() ? Shape(dims_).size() : unknown_dim; }
+  Index size() const { return is_complete() ? detail::checked_size(dims_) : unknown_dim; }
 
   friend bool operator==(const PartialShape&, const PartialShape&) = default;
 

@@ -125,7 +125,7 @@ class OutputBuffer {
 ///     call.run({samples}, {scores});
 class PreparedCall {
  public:
-  /// The most combinations of sizes that its varying dimensions may have. Each is bound when the call is prepared.
+  /// The most combinations of sizes that can be bound when a call is prepared. A batch that runs in parts needs few.
   static constexpr Index max_variants = 20'000;
 
   /// No call, until one is assigned to it.

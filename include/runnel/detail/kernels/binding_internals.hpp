@@ -75,6 +75,8 @@ struct KernelNeeds {
   Assignment assignment{};
   /// Counts the tables that the `Launch` keeps against the session's limits.
   std::shared_ptr<Reservation> tables{};
+  /// Is set if these are all that the `Launch` has taken from the node's constants and from its epilogue's vectors.
+  std::shared_ptr<const LayerParameters> parameters{};
 
   DeviceMemory* memory(int port) const { return memories.empty() ? nullptr : memories[port]; }
   bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }

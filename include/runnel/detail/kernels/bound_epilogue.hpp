@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/detail/kernels/epilogue.hpp>
+#include <runnel/detail/kernels/layer_parameters.hpp>
 #include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/kernels/launch.hpp>
 
@@ -35,14 +36,20 @@ class BoundEpilogue {
   EpilogueArgs at([[maybe_unused]] const Call& call, [[maybe_unused]] Index channel,
                   [[maybe_unused]] Index position) const {
     if constexpr (std::same_as<T, float>) {
-      const auto from = [channel](const std::vector<float>& values) {
-        return values.empty() ? nullptr : values.data() + channel;
+      const LayerParameters* twin = internals(call).context().parameters;
+      const auto from = [&](const std::vector<float>& values, const float* LayerParameters::* twins) {
+        return values.empty() ? nullptr : (twin != nullptr ? twin->*twins : values.data()) + channel;
       };
-      return {bias_input_ ? call.input<float>(*bias_input_) + channel : from(parts_.bias), from(parts_.scale),
-              from(parts_.shift), parts_.residual ? call.input<float>(*parts_.residual) + position : nullptr,
+      return {bias_input_ ? call.input<float>(*bias_input_) + channel : from(parts_.bias, &LayerParameters::bias),
+              from(parts_.scale, &LayerParameters::scale), from(parts_.shift, &LayerParameters::shift),
+              parts_.residual ? call.input<float>(*parts_.residual) + position : nullptr,
               parts_.clamp ? &*parts_.clamp : nullptr};
     }
     return {};
+  }
+
+  LayerParameters parameters(std::string form, const std::byte* weights) const {
+    return {std::move(form), weights, parts_.bias.data(), parts_.scale.data(), parts_.shift.data()};
   }
 
   bool is_empty() const {

@@ -19,6 +19,7 @@ class Frame;
 class ListPool;
 class StreamVariables;
 class Variable;
+struct LayerParameters;
 struct RunControl;
 
 /// What all the steps of a run share, however deeply they are nested.
@@ -35,6 +36,8 @@ struct RunContext {
   const StreamVariables* state = nullptr;
   /// The label of the step that is running, if the run is traced.
   const TraceLabel* step_label = nullptr;
+  /// If set, the running kernel takes these in place of those of the node that it was bound for.
+  const LayerParameters* parameters = nullptr;
   /// If steps overlap, the step of the outermost schedule within which this one runs.
   std::size_t outermost_step = 0;
   int call_depth = 0;

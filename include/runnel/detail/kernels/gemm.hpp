@@ -81,6 +81,11 @@ class Gemm {
     (*driver_)(call, left, weights, output, position);
   }
 
+  /// Lets the kernel serve the same product in other layers. It must have taken nothing else from the node's constants.
+  void offer_parameters(Binding& op) const {
+    if (const LayerParameters* own = driver_->parameters()) internals(op).needs().parameters = {driver_, own};
+  }
+
   /// Lets the planner take the result a few rows at a time, if that would help. `left` gives the left operand.
   void offer_lines(Binding& op, const GemmLines::Left& left) const
     requires std::same_as<Types, GemmTypes<float>>

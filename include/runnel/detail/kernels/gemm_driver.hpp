@@ -26,10 +26,10 @@ class GemmDriver {
                   static_cast<double>(grid_.cells()) * grid_.cell_cost().operations < Cost::worth_a_thread) {
     if (strides_.input && op.can_pack(*strides_.input, kernel.types.weight)) {
       const Dims strides{strides_.depth_stride, strides_.column_stride};
-      packed_ = op.packed(*strides_.input, kernel.types.weight,
-                          detail::format("GEMM {} {} {}", layout().key(), strides, batches_.matrix_axes()),
+      std::string form = detail::format("GEMM {} {} {}", layout().key(), strides, batches_.matrix_axes());
+      packed_ = op.packed(*strides_.input, kernel.types.weight, form,
                           [&](const Tensor& source) { return pack_all(op, source); });
-      weights_ = bytes_at(packed_.data());
+      parameters_ = grid_.epilogue().parameters(std::move(form), bytes_at(packed_.data()));
       op.leave_unread(*strides_.input);
     } else if (!packs_on_stack()) {
       for (const auto& depth : layout().depth_blocks()) {
@@ -51,7 +51,13 @@ class GemmDriver {
   /// One GEMM by constant weights, on this thread. `position` is where `values` would lie in the node's output, at the
   /// start of a row.
   void multiply_here(const Call& call, const void* left, void* values, Index position) const {
-    grid_.multiply({call, bytes_at(left), weights_, weights_ + matrix_bytes_, bytes_at(values), position, 0});
+    const std::byte* const weights = packed_weights(call);
+    grid_.multiply({call, bytes_at(left), weights, weights + matrix_bytes_, bytes_at(values), position, 0});
+  }
+
+  /// Null unless it has packed constant float32 weights.
+  const LayerParameters* parameters() const {
+    return packed_ && packed_.dtype() == DType::float32 ? &parameters_ : nullptr;
   }
 
   bool can_stream() const { return !packed_ && batches_.count() == 1 && !packs_by_blocks() && grid_.can_stream(); }
@@ -87,6 +93,10 @@ class GemmDriver {
   }
 
   const PanelLayout& layout() const { return grid_.layout(); }
+  const std::byte* packed_weights(const Call& call) const {
+    const LayerParameters* twin = internals(call).context().parameters;
+    return (twin != nullptr ? *twin : parameters_).weights;
+  }
   bool packs_on_stack() const { return batches_.count() > 1 && matrix_bytes_ <= stack_bytes; }
   bool packs_by_blocks() const { return grid_.has_few_rows() && matrix_bytes_ >= least_bytes_by_blocks; }
   Index slots() const { return std::min(layout().panels(), SlotClaims::max_slots); }
@@ -142,12 +152,13 @@ class GemmDriver {
   }
 
   void multiply_packed(const Arguments& arguments, IndexRange range) const {
-    const std::byte* const end = weights_ + batches_.matrices() * matrix_bytes_;
+    const std::byte* const weights = packed_weights(arguments.call);
+    const std::byte* const end = weights + batches_.matrices() * matrix_bytes_;
     StopCheck stop = arguments.call.stop_check();
     for_each_batch(range, grid_.cells(), [&](Index batch, IndexRange cells) {
       stop.after(batch_steps_);
       const BatchWalk::Place place = batches_.at(batch);
-      grid_.multiply(operands(arguments, place, weights_ + place.matrix * matrix_bytes_, end), cells);
+      grid_.multiply(operands(arguments, place, weights + place.matrix * matrix_bytes_, end), cells);
     });
   }
 
@@ -216,7 +227,7 @@ class GemmDriver {
   bool is_small_;       // whether it is a single GEMM that is not worth a second thread
   // For constant weights.
   Tensor packed_;
-  const std::byte* weights_ = nullptr;
+  LayerParameters parameters_;
   // For weights that change.
   Scratch<std::byte> repacked_;
   Index block_bytes_ = 0;  // of the largest block of depth of one panel

@@ -85,6 +85,7 @@ class TileGrid {
         tall_tiles_(rows_.count - tiles_ * (height_ - 1)) {}
 
   const PanelLayout& layout() const { return layout_; }
+  const BoundEpilogue<float>& epilogue() const { return epilogue_; }
   Index input_bytes() const { return input_bytes_; }
   Index result_bytes() const { return result_bytes_; }
   Index cells() const { return tiles_ * layout_.panels(); }

@@ -44,6 +44,13 @@ struct Fact {
   void forget_symbols();
 };
 
+/// What a shape rule or a kernel has looked at, beside attributes and types. That tells where else its result is valid.
+struct Consulted {
+  bool constants = false;  // the values of constants of the plan
+  /// Any other value, or its own node's state; or it holds a table that is too large to keep just in case.
+  bool other_things = false;
+};
+
 /// One node, and the facts of its inputs and outputs.
 struct Operands {
   const Attributes& attributes;
@@ -56,6 +63,7 @@ struct Operands {
   /// Whether the node runs once and right away, so that what is true of lists and variables now can be relied on.
   bool runs_now = false;
   const MemoryBudget* budget = nullptr;
+  Consulted* consulted = nullptr;  // null unless the caller wants to know
 };
 
 }  // namespace runnel::detail

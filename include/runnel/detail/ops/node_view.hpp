@@ -16,8 +16,12 @@ class NodeInternals {
   Fact& output_fact(int output) const { return operands_.outputs[output]; }
   /// An input's fact, with its value if that can be computed now.
   const Fact& evaluated(int input) const {
+    note_consulted(input_fact(input).is_constant ? &Consulted::constants : &Consulted::other_things);
     if (!input_fact(input).value) operands_.evaluate(operands_.inputs[input]);
     return input_fact(input);
+  }
+  void note_consulted(bool Consulted::* what) const {
+    if (operands_.consulted != nullptr) operands_.consulted->*what = true;
   }
   /// As many of the elements of a short integer input as are known.
   Elements elements(int input) const;

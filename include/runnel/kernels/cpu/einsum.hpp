@@ -170,8 +170,9 @@ Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
   const Arranged<T> right(op, spec, right_input, parts.right);
   const Relabel<T> result(spec, parts.result, spec.output);
   const bool direct = parts.result == spec.output || result.changes_nothing();
-  return [=, gemm = Gemm<GemmTypes<T>, narrow_weights>(op, parts.shape(spec, right.is_in_place())),
-          unordered = op.scratch<T>(direct ? 0 : Shape(spec.dims_of(parts.result)).size())](const Call& call) {
+  const Gemm<GemmTypes<T>, narrow_weights> gemm(op, parts.shape(spec, right.is_in_place()));
+  gemm.offer_parameters(op);
+  return [=, unordered = op.scratch<T>(direct ? 0 : Shape(spec.dims_of(parts.result)).size())](const Call& call) {
     gemm(call, left(call, call.input<T>(1 - right_input)), right(call, call.input<T>(right_input)),
          direct ? call.output<T>() : call[unordered]);
     if (!direct) result(call[unordered], call.output<T>(), call.stop_check());

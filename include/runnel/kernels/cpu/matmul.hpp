@@ -93,6 +93,7 @@ template <class Types, bool narrow_weights = false>
   const Gemm<Types, narrow_weights> gemm(
       op, batched_gemm(as_read(a, transpose_a), as_read(b, adjoint_b.has_value()), c.dims(), transpose_b && !adjoint_b,
                        adjoint_b || !packs_b ? std::nullopt : std::optional(1)));
+  gemm.offer_parameters(op);
   if (!adjoint_a && !adjoint_b) {
     return [gemm](const Call& call) { gemm(call, call.input<A>(0), call.input<B>(1), call.output<C>()); };
   }
