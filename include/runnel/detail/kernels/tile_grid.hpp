@@ -86,6 +86,7 @@ class TileGrid {
         most_repeats_(tiles_in_a_call()) {}
 
   const PanelLayout& layout() const { return layout_; }
+  const BoundEpilogue<float>& epilogue() const { return epilogue_; }
   Index input_bytes() const { return input_bytes_; }
   Index result_bytes() const { return result_bytes_; }
   Index cells() const { return tiles_ * layout_.panels(); }
