@@ -108,11 +108,13 @@
 // unit passes: cold
 #include "passes/absorb_padding.cpp"
 #include "passes/chain_lines.cpp"
+#include "passes/channels_last_form.cpp"
 #include "passes/delay_list_writes.cpp"
 #include "passes/dilate_convolutions.cpp"
 #include "passes/expand_powers.cpp"
 #include "passes/fold_reshapes.cpp"
 #include "passes/fold_transposes.cpp"
+#include "passes/fold_weights.cpp"
 #include "passes/fuse_epilogues.cpp"
 #include "passes/fuse_updates.cpp"
 #include "passes/hoist_from_loops.cpp"
@@ -121,10 +123,12 @@
 #include "passes/pipeline.cpp"
 #include "passes/place_steps.cpp"
 #include "passes/prune.cpp"
+#include "passes/rearranged_weights.cpp"
 #include "passes/replicate.cpp"
 #include "passes/share_weights.cpp"
 #include "passes/simplify.cpp"
 #include "passes/split_collectives.cpp"
+#include "passes/widened_weights.cpp"
 
 // unit saving: cold
 #include "files/durable.cpp"
@@ -243,6 +247,7 @@
 // unit kernels: hot
 #include "kernels/line_chain.cpp"
 #include "kernels/runtime_access.cpp"
+#include "kernels/stored_gemm.cpp"
 #include "runtime/accelerator_binding.cpp"
 #include "runtime/binding.cpp"
 #include "runtime/kernel_table.cpp"

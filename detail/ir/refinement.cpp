@@ -10,6 +10,18 @@ bool has_too_much_text(const Tensor& tensor) {
   return tensor.dtype() == DType::string && bytes_held_by(tensor) > Refinement::max_folded_bytes;
 }
 
+/// A larger result is folded if it has at most twice the elements of the step's inputs, as one made from weights has.
+/// One made by filling or repeating would add much to what the model holds.
+std::size_t most_folded_bytes(const Step& step, std::span<const Fact> facts) {
+  std::vector<ValueId> inputs = step.inputs;
+  std::ranges::sort(inputs);
+  inputs.erase(std::unique(inputs.begin(), inputs.end()), inputs.end());
+  std::size_t elements = 0;
+  for (const ValueId input : inputs) elements += facts[input].value.size();
+  const DType dtype = facts[step.first_output].dtype;
+  return std::max(Refinement::max_folded_bytes, dtype == DType::string ? 0 : 2 * elements * size_of(dtype));
+}
+
 }  // namespace
 
 bool Refinement::infer(StepId id) {
@@ -114,7 +126,7 @@ bool Refinement::compute(const Step& step) {
   for (const ValueId input : step.inputs) inputs.push_back((*facts_)[input].with_value((*facts_)[input].value));
   std::vector<Tensor> results;
   try {
-    results = runner_.run(*step.operation, std::move(inputs), max_folded_bytes, stop_);
+    results = runner_.run(*step.operation, std::move(inputs), most_folded_bytes(step, *facts_), stop_);
     // A run can do without a folded weight, but not without memory. So folding leaves half of the budget free.
     const MemoryBudget& budget = step.operation->budget;
     const auto is_large = [](const Tensor& result) { return result.size() > max_rank; };

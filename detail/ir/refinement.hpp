@@ -15,7 +15,7 @@ namespace runnel::detail {
 /// shape refiner, the constant folder and the scheduler are all this, started from different facts.
 class Refinement {
  public:
-  /// Constant folding computes no result that is larger than this.
+  /// Constant folding computes no result that is larger than this, unless the step's inputs are nearly as large.
   static constexpr std::size_t max_folded_bytes = std::size_t{10} << 20U;
 
   /// `facts` has an entry for each value of the program. Both may grow between calls. `stop` can cancel the computing

@@ -151,6 +151,9 @@ class Simplifier {
 
   bool fold(StepId id) {
     const Step& step = rewriter_->step(id);
+    for (const Pass* pass : context_->passes->passes) {
+      if (pass->fold != nullptr && !pass->fold(*rewriter_, *context_, id)) return false;
+    }
     if (step.output_count() > 0) refinement_.evaluate(step.first_output);
     if (!step.is_folded(facts())) return false;
     rewriter_->erase(id);

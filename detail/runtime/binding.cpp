@@ -1,3 +1,4 @@
+#include <runnel/detail/kernels/narrow_loops.hpp>
 #include <runnel/kernels/binding.hpp>
 
 #include "weight_cache.hpp"
@@ -12,23 +13,31 @@ namespace {
 /// A half-precision operand, and the scratch that holds it as floats while the kernel runs.
 struct WidenedOperand {
   int position;
-  DType dtype;
+  detail::PrecisionLoop convert;  // to floats for an input, and from them for an output
   Index size;
   Scratch<float> wide;
 
   void widen(const Call& call) const {
-    runnel::dispatch<dtypes::halves>(dtype, [&]<class T>() {
-      const T* narrow = call.input<T>(position);
-      call.stop_check().for_each(size, [narrow, to = call[wide]](Index i) { to[i] = static_cast<float>(narrow[i]); });
+    call.stop_check().in_ranges(size, [&](Index first, Index last) {
+      convert(call.input<Half>(position) + first, call[wide] + first, last - first);
     });
   }
   void narrow(const Call& call) const {
-    runnel::dispatch<dtypes::halves>(dtype, [&]<class T>() {
-      T* narrow = static_cast<T*>(detail::internals(call).operand(position));
-      call.stop_check().for_each(size, [narrow, from = call[wide]](Index i) { narrow[i] = T(from[i]); });
-    });
+    Half* const narrow = static_cast<Half*>(detail::internals(call).operand(position));
+    call.stop_check().in_ranges(
+        size, [&](Index first, Index last) { convert(call[wide] + first, narrow + first, last - first); });
   }
 };
+
+/// It runs once for each weight, and so does not link the vector loops.
+Tensor as_floats(const Tensor& halves) {
+  Tensor floats = Tensor::uninitialized(DType::float32, halves.shape());
+  runnel::dispatch<dtypes::halves>(halves.dtype(), [&]<class T>() {
+    std::ranges::transform(halves.values<T>(), floats.mutable_values<float>().begin(),
+                           [](T value) { return static_cast<float>(value); });
+  });
+  return floats;
+}
 
 }  // namespace
 
@@ -60,7 +69,9 @@ Launch Binding::widened(FunctionRef<Launch()> bind) {
     const detail::Fact& fact = is_input ? input_fact(position) : output_fact(position - input_count());
     if (!dtypes::halves.contains(fact.dtype) || (is_input && !internals_.needs().reads(position))) continue;
     const Index size = fact.shape.size();
-    (is_input ? inputs : outputs).push_back({position, fact.dtype, size, scratch<float>(size)});
+    const auto convert = is_input ? detail::vector_widening(fact.dtype, instruction_set())
+                                  : detail::vector_narrowing(fact.dtype, instruction_set());
+    (is_input ? inputs : outputs).push_back({position, convert, size, scratch<float>(size)});
   }
   return [inner = std::move(inner), inputs, outputs, count, table = scratch<void*>(count)](const Call& call) {
     void** operands = call[table];
@@ -77,7 +88,8 @@ Launch Binding::widened(FunctionRef<Launch()> bind) {
 
 bool Binding::can_pack(int input, DType dtype) const {
   const detail::Fact& fact = input_fact(input);
-  return fact.is_constant && fact.dtype == dtype && internals_.environment().cache != nullptr;
+  return fact.is_constant && (fact.dtype == dtype || computed_as(fact.dtype) == dtype) &&
+         internals_.environment().cache != nullptr;
 }
 
 Tensor Binding::packed(int input, DType dtype, std::string_view layout,
@@ -94,9 +106,9 @@ Tensor Binding::packed(int input, DType dtype, std::string_view layout,
   const std::shared_ptr<void> object = internals_.environment().cache->packed(key, [&]() -> std::shared_ptr<void> {
     // The source counts against the budget already. A packed form that can be unpacked replaces it, so only the growth
     // is reserved.
-    std::size_t replaced = source.byte_size();
+    std::size_t replaced = detail::narrow_form(source) ? 0 : source.byte_size();
     Tensor tensor = detail::Weight::packed(source, form, [&](const Tensor& elements) {
-      Packing packing = pack(elements);
+      Packing packing = elements.dtype() == dtype ? pack(elements) : pack(as_floats(elements)).tensor;
       require(static_cast<bool>(packing.tensor), "packing input {} as {} gave no tensor", input, detail::quote(layout));
       if (!packing.unpack) replaced = 0;
       return Packing(detail::owned(packing.tensor), std::move(packing.unpack));

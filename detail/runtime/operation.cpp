@@ -188,6 +188,11 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   KernelNeeds needs;
   const Launch launch = operation.bind(operands, environment, needs);
 
+  // Constant folding reads a weight once, which must not make it keep its raw elements for good.
+  for (const int input : positions) {
+    if (environment.cache != nullptr || !launch || !needs.reads(input) || !inputs[input].value) continue;
+    Weight::read(Tensor(inputs[input].value), [&](const Tensor& elements) { inputs[input].value = elements; });
+  }
   std::vector<Tensor> results;
   std::vector<void*> pointers;
   pointers.reserve(inputs.size() + outputs.size());

@@ -99,14 +99,20 @@ class WeightCache {
     const auto bytes = [](const Tensor& tensor) {
       return std::string_view(static_cast<const char*>(tensor.data()), tensor.byte_size());
     };
-    const std::string key =
-        detail::format("{} {} {}", constant.dtype(), constant.shape(), std::hash<std::string_view>()(bytes(constant)));
-    const auto twin =
-        std::static_pointer_cast<Tensor>(packed(key, [&] { return std::make_shared<Tensor>(Weight::wrap(constant)); }));
-    const std::string_view wanted = bytes(constant);
-    bool is_equal = false;
-    Weight::read(*twin, [&](const Tensor& elements) { is_equal = bytes(elements) == wanted; });
-    return is_equal ? *twin : constant;
+    const auto twin_for = [&](const std::string& key) {
+      return *std::static_pointer_cast<Tensor>(
+          packed(detail::format("{} {} {}", constant.dtype(), constant.shape(), key),
+                 [&] { return std::make_shared<Tensor>(Weight::wrap(constant)); }));
+    };
+    if (const std::shared_ptr<const NarrowWeight> narrow = narrow_form(constant)) return twin_for(recipe_of(*narrow));
+    Tensor result = constant;
+    Tensor elements;
+    Weight::read(constant, [&](const Tensor& read) { elements = read; });
+    const Tensor twin = twin_for(std::to_string(std::hash<std::string_view>()(bytes(elements))));
+    Weight::read(twin, [&](const Tensor& others) {
+      if (bytes(others) == bytes(elements)) result = twin;
+    });
+    return result;
   }
   /// Returns the result of `arrange` on a constant, in an accelerator's memory. It is made and uploaded only once.
   Tensor uploaded(const Tensor& constant, DeviceMemory& memory, std::string_view layout,
@@ -136,6 +142,17 @@ class WeightCache {
   KernelStates& states() const { return *states_; }
 
  private:
+  /// Equal recipes give equal elements, which then need not be computed to be compared.
+  static std::string recipe_of(const NarrowWeight& narrow) {
+    std::string recipe =
+        detail::format("from {} {} ", std::bit_cast<std::uintptr_t>(Weight::identity(narrow.source)), narrow.run);
+    for (const std::vector<float>* values : {&narrow.before, &narrow.scale, &narrow.after}) {
+      if (!values->empty())
+        recipe.append(reinterpret_cast<const char*>(values->data()), values->size() * sizeof(float));
+    }
+    return recipe;
+  }
+
   /// Holds all that this plan has packed, so that evicting a schedule never causes a weight to be packed again.
   ObjectCache<std::shared_ptr<void>> kept_;
   std::shared_ptr<SharedWeights> weights_;

@@ -8,6 +8,7 @@
 #include <runnel/detail/kernels/convolution_loops.hpp>
 #include <runnel/detail/kernels/gradient_loops.hpp>
 #include <runnel/detail/kernels/microkernel.hpp>
+#include <runnel/detail/kernels/narrow_loops.hpp>
 #include <runnel/detail/kernels/pool_loop.hpp>
 #include <runnel/detail/kernels/row_loops.hpp>
 #include <runnel/detail/kernels/vector_loops.hpp>
@@ -18,6 +19,7 @@
 #include <array>
 #include <cmath>
 #include <concepts>
+#include <cstring>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -70,6 +72,8 @@ Loop pick_loop(InstructionSet instructions, const Pick& pick) {
   return loop;
 }
 
+constexpr DTypeSet narrow_dtypes = dtypes::halves | DTypeSet{DType::int8, DType::uint8};
+
 }  // namespace
 
 template <Intrinsic function>
@@ -111,6 +115,27 @@ std::optional<Microkernel> find_vector_microkernel(GemmDTypes types, [[maybe_unu
     });
   });
   return found;
+}
+
+PrecisionLoop vector_widening(DType from, InstructionSet instructions) {
+  return pick_loop<PrecisionLoop>(instructions, [&]<class Loops>(Loops) {
+    return dispatch<narrow_dtypes, PrecisionLoop>(
+        from, [&]<class T>() { return Loops::Narrow::template precision<float, T>(usable_features(instructions)); });
+  });
+}
+
+PrecisionLoop vector_narrowing(DType to, InstructionSet instructions) {
+  return pick_loop<PrecisionLoop>(instructions, [&]<class Loops>(Loops) {
+    return dispatch<dtypes::halves, PrecisionLoop>(
+        to, [&]<class T>() { return Loops::Narrow::template precision<T, float>(usable_features(instructions)); });
+  });
+}
+
+std::optional<Microkernel> dequantizing_microkernel(DType weight, bool has_offsets, InstructionSet instructions) {
+  return pick_loop<std::optional<Microkernel>>(instructions, [&]<class Loops>(Loops) {
+    return weight == DType::int8 ? Loops::Narrow::template dequantizing<std::int8_t>(has_offsets)
+                                 : Loops::Narrow::template dequantizing<std::uint8_t>(has_offsets);
+  });
 }
 
 template <class T>

@@ -26,12 +26,17 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "tile.inl"
 #include "winograd.inl"
 
+#include "complex_tile.inl"
+#include "integer_tile.inl"
+#include "narrow.inl"
+
 }  // namespace runnel::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 namespace runnel::detail::HWY_NAMESPACE {
 
 #include "microkernels.inl"
+#include "other_microkernels.inl"
 
 /// This instruction set's loops. Looking one up runs none of its instructions.
 struct Loops {
@@ -77,7 +82,10 @@ struct Loops {
   template <class Offer>
   static void microkernels(const Offer& offer) {
     list_microkernels(offer);
+    list_other_microkernels(offer);
   }
+
+  using Narrow = NarrowLoops;
 };
 
 }  // namespace runnel::detail::HWY_NAMESPACE

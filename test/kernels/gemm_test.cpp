@@ -169,6 +169,23 @@ detail::Microkernel dot_microkernel(InstructionSet /*instructions*/) {
   return kernel;
 }
 
+/// The one that a processor with only this instruction set and these extensions would get.
+template <class Types, InstructionSet set, detail::CpuFeature... extensions>
+detail::Microkernel microkernel_for(InstructionSet /*instructions*/) {
+  const detail::CpuFeatures features = detail::required_features(set) | detail::CpuFeatures{extensions...};
+  return detail::find_vector_microkernel<typename Types::Weight>(Types::dtypes, features & detail::processor_features())
+      .value_or(detail::portable_microkernel<Types>());
+}
+
+template <class A, class B>
+void check_byte_gemms() {
+  using Types = GemmTypes<A, B, std::int32_t>;
+  check_gemm<Types>(128);
+  check_gemm<Types, &microkernel_for<Types, InstructionSet::avx512>>(128);
+  check_gemm<Types, &microkernel_for<Types, InstructionSet::avx2>>(128);
+  check_gemm<Types, &microkernel_for<Types, InstructionSet::avx2, detail::CpuFeature::avx_vnni>>(128);
+}
+
 /// The cubes include numbers that are subnormal in float16.
 template <class T>
 Tensor varied_halves(const Shape& shape, unsigned seed) {
@@ -197,15 +214,23 @@ void check_narrow_weights(const Node& node, const Shape& x_shape, const Shape& w
 }  // namespace
 
 TEST_CASE("a GEMM of any four types agrees with a plain loop") {
-  check_gemm<GemmTypes<std::int8_t, std::int8_t, std::int32_t>>(128);
   check_gemm<GemmTypes<std::uint8_t, std::int8_t, std::int32_t, std::int16_t>>(128);
   check_gemm<GemmTypes<std::int64_t>>(1e6F);
   check_gemm<GemmTypes<std::complex<float>>>(30);
+  check_gemm<GemmTypes<std::complex<double>>>(30);
   check_gemm<GemmTypes<float, std::int8_t>>(100);
   check_gemm<GemmTypes<float, Half>>(100);
   check_gemm<GemmTypes<float, BFloat16>>(100);
   check_gemm<GemmTypes<Half, Half, float, Half>>(30);
   check_gemm<GemmTypes<float, float, double, float>>(1e5F);
+}
+
+TEST_CASE("products of bytes are exact, with VNNI and without") {
+  check_byte_gemms<std::int8_t, std::int8_t>();
+  check_byte_gemms<std::int8_t, std::uint8_t>();
+  check_byte_gemms<std::uint8_t, std::int8_t>();
+  check_byte_gemms<std::uint8_t, std::uint8_t>();
+  check_gemm<GemmTypes<std::int32_t>>(1000);
 }
 
 TEST_CASE("the driver follows a microkernel's tile and its groups of depth") {
@@ -260,6 +285,7 @@ TEST_CASE("half-precision weights that stay narrow give the bits of converted on
     for (const Index columns : {5, 32, 43, 70}) check({"y", "MatMul", {"x", "w"}}, {rows, 9}, {9, columns});
   }
   check({"y", "MatMul", {"x", "w"}, {{"transpose_b", true}}}, {3, 700}, {90, 700});
+  check({"y", "MatMul", {"x", "w"}}, {100, 20}, {20, 40});
   check({"y", "Einsum", {"x", "w"}, {{"equation", "abc,cde->abde"}}}, {2, 3, 20}, {20, 4, 9});
   check({"y", "Conv2D", {"x", "w"}, {{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}}}, {1, 5, 4, 7}, {3, 3, 7, 19});
 }

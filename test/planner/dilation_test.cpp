@@ -56,6 +56,58 @@ program(%0: float32[?0, 7, 8, 2] "x") {
   }
 }
 
+TEST_CASE("steps that treat each pixel by itself may stand before the BatchToSpaceND") {
+  const auto with = [](const std::vector<Node>& steps) {
+    Graph graph = graph_of({placeholder("x", {1, 7, 8, 2}),
+                            constant("w", random_floats({3, 2, 2, 1}, 2)),
+                            constant("pair", Tensor::of<float>({2}, {0.5F, 2})),
+                            integers("block", {2}, {2, 3}),
+                            integers("paddings", {2, 2}, {2, 3, 1, 3}),
+                            integers("crops", {2, 2}, {0, 1, 0, 1}),
+                            {"to_batch", "SpaceToBatchND", {"x", "block", "paddings"}},
+                            {"conv", "DepthwiseConv2dNative", {"to_batch", "w"}, valid_window()},
+                            {"y", "BatchToSpaceND", {"last", "block", "crops"}}});
+    for (const Node& step : steps) graph.add(step);
+    check_optimized(graph, {{"x", random_floats({1, 7, 8, 2})}});
+    return changes<DilateConvolutions>(graph);
+  };
+  const auto second_convolution = [&](Index height) {
+    const Attributes same{{"strides", Dims(4, 1)}, {"padding", "SAME"}};
+    return with({constant("v", random_floats({height, 1, 2, 3})), {"last", "Conv2D", {"conv", "v"}, same}});
+  };
+  const auto batch_norm = [&](bool is_training) {
+    return with(
+        {{"last", "FusedBatchNormV3", {"conv", "pair", "pair", "pair", "pair"}, {{"is_training", is_training}}}});
+  };
+  CHECK(with({{"b", "BiasAdd", {"conv", "pair"}}, {"gate", "Sigmoid", {"b"}}, {"last", "Mul", {"b", "gate"}}}));
+  CHECK(second_convolution(1));
+  CHECK(batch_norm(false));
+  CHECK_FALSE(second_convolution(3));
+  CHECK_FALSE(batch_norm(true));
+  CHECK_FALSE(with({constant("column", random_floats({4, 1, 1})), {"last", "Mul", {"conv", "column"}}}));
+}
+
+TEST_CASE("a convolution of volumes is dilated, with the channels last or first, and absorbs a Pad") {
+  const bool is_first = GENERATE(false, true);
+  const Shape shape = is_first ? Shape{1, 2, 3, 6, 4} : Shape{1, 3, 6, 4, 2};
+  const Index axes = is_first ? 4 : 3;
+  Tensor border(DType::int32, {5, 2});
+  border.mutable_values<std::int32_t>()[is_first ? 4 : 2] = 1;
+  const Attributes window{{"strides", Dims(5, 1)}, {"padding", "VALID"}, {"data_format", is_first ? "NCDHW" : "NDHWC"}};
+  const Graph graph = graph_of({placeholder("x", shape),
+                                constant("w", random_floats({2, 2, 1, 2, 3}, 2)),
+                                is_first ? integers("block", {4}, {1, 2, 3, 2}) : integers("block", {3}, {2, 3, 2}),
+                                constant("none", Tensor(DType::int32, {axes, 2})),
+                                constant("border", border),
+                                {"padded", "Pad", {"x", "border"}},
+                                {"to_batch", "SpaceToBatchND", {"padded", "block", "none"}},
+                                {"conv", "Conv3D", {"to_batch", "w"}, window},
+                                {"y", "BatchToSpaceND", {"conv", "block", "none"}}});
+  CHECK_THAT(Session(Model(graph)).to_ir(request_for_y(graph)),
+             Catch::Contains("Conv3D+SpaceToBatchND+BatchToSpaceND+Pad("));
+  check_optimized(graph, {{"x", random_floats(shape)}});
+}
+
 TEST_CASE("a strided convolution, or a crop beyond the padding, is not taken for a dilation") {
   CHECK_FALSE(changes<DilateConvolutions>(atrous_image("Conv2D", valid_window(2), {0, 0, 0, 0})));
   CHECK_FALSE(changes<DilateConvolutions>(atrous_image("Conv2D", valid_window(), {3, 0, 0, 0})));

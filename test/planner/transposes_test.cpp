@@ -121,6 +121,56 @@ TEST_CASE("the padding of an NCHW convolution follows it, and is absorbed") {
   check_optimized(graph, {{"x", random_floats({1, 2, 5, 6})}});
 }
 
+TEST_CASE("the transposes around two layers cancel across the steps between them") {
+  const Node axis = integers("axis", {}, {-3});
+  const std::vector<Node> between = GENERATE_COPY(
+      std::vector<Node>{{"u", "ConcatV2", {"t", "t", "axis"}}},
+      std::vector<Node>{constant("c", random_floats({2, 1, 4, 6})), {"u", "ConcatV2", {"c", "t", "axis"}}},
+      std::vector<Node>{{"s", "Split", {"axis", "t"}, {{"num_split", 3}}}, {"u", "Sub", {"s:2", "s:0"}}},
+      std::vector<Node>{integers("space", {2}, {2, -1}),
+                        {"m", "Mean", {"t", "space"}, {{"keep_dims", true}}},
+                        {"u", "Sub", {"t", "m"}}},
+      std::vector<Node>{integers("width", {}, {3}), {"m", "Max", {"t", "width"}}, {"u", "ExpandDims", {"m", "width"}}},
+      std::vector<Node>{constant("map", random_floats({4, 6})), {"u", "Mul", {"map", "t"}}},
+      std::vector<Node>{integers("amounts", {4, 2}, {0, 0, 0, 1, 2, 0, 1, 3}),
+                        {"u", "MirrorPad", {"t", "amounts"}, {{"mode", "REFLECT"}}}},
+      std::vector<Node>{integers("begin", {4}, {0, 1, 0, 2}),
+                        integers("size", {4}, {-1, 2, 3, 4}),
+                        {"u", "Slice", {"t", "begin", "size"}}},
+      std::vector<Node>{integers("begin", {3}, {0, 1, 3}),
+                        integers("end", {3}, {1, 0, 0}),
+                        integers("steps", {3}, {1, 1, -2}),
+                        {"u", "StridedSlice", {"t", "begin", "end", "steps"}, {{"end_mask", 2}}}},
+      std::vector<Node>{integers("times", {4}, {1, 2, 1, 3}), {"u", "Tile", {"t", "times"}}},
+      std::vector<Node>{{"u", "SpaceToDepth", {"t"}, {{"block_size", 2}, {"data_format", "NCHW"}}}},
+      std::vector<Node>{{"n", "Neg", {"t"}}, {"above", "Less", {"n", "t"}}, {"u", "SelectV2", {"above", "t", "n"}}});
+  CAPTURE(between.back().op, between.front().op);
+  Graph graph = graph_of({placeholder("x", {2, 4, 6, 3}),
+                          axis,
+                          integers("first", {4}, {0, 3, 1, 2}),
+                          integers("last", {4}, {0, 2, 3, 1}),
+                          {"t", "Transpose", {"x", "first"}},
+                          {"y", "Transpose", {"u", "last"}}});
+  for (const Node& node : between) graph.add(node);
+  CHECK_THAT(after<FoldTransposes>(graph), !Catch::Contains("Transpose"));
+  check_optimized(graph, {{"x", random_floats({2, 4, 6, 3})}});
+}
+
+TEST_CASE("a sequence with the channels first is transposed once, though a residual reads it too") {
+  const Attributes same{{"data_format", "NCHW"}, {"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  const Graph graph = graph_of({placeholder("x", {unknown_dim, 3, 9}),
+                                constant("w", random_floats({1, 3, 3, 3}, 2)),
+                                integers("height", {}, {2}),
+                                {"image", "ExpandDims", {"x", "height"}},
+                                {"conv", "Conv2D", {"image", "w"}, same},
+                                {"sum", "AddV2", {"conv", "image"}},
+                                {"sequence", "Squeeze", {"sum"}, {{"squeeze_dims", Dims{2}}}},
+                                {"y", "Mean", {"sequence", "height"}}});
+  const std::string text = after<FoldTransposes>(graph);
+  CHECK(text.find("Transpose") == text.rfind("Transpose"));
+  check_optimized(graph, {{"x", random_floats({2, 3, 9})}});
+}
+
 TEST_CASE("two NCHW images of unknown sizes are not taken to be equal") {
   const Attributes valid{{"data_format", "NCHW"}, {"strides", Dims{1, 1, 1, 1}}, {"padding", "VALID"}};
   const Graph graph = graph_of({placeholder("a", {1, 2, unknown_dim, unknown_dim}),

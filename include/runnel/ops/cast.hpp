@@ -49,6 +49,7 @@ constexpr To convert(From x) {
 namespace ops {
 
 struct Cast : detail::KeepsShape, detail::KnowsElements {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "Cast";
   static constexpr std::string_view signature = "x: SrcT -> y: DstT";
   static Attributes defaults() { return {{"Truncate", false}}; }

@@ -62,6 +62,7 @@ void pass_to_gathered(auto& op, const auto& indices, const auto& axis, Index bat
 namespace ops {
 
 struct Gather : detail::KnowsElements {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "Gather";
   static constexpr std::string_view signature = "params: Tparams, indices: Tindices -> output: Tparams";
   static void infer(Inference& op) {
@@ -76,6 +77,7 @@ struct Gather : detail::KnowsElements {
 };
 
 struct GatherV2 : detail::KnowsElements {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "GatherV2";
   static constexpr std::string_view signature = "params: Tparams, indices: Tindices, axis: Taxis -> output: Tparams";
   static Attributes defaults() { return {{"batch_dims", 0}}; }

@@ -72,7 +72,7 @@ struct BatchBlocks {
 namespace ops {
 
 struct Transpose {
-  using passes = detail::PassList<detail::FoldTransposes>;
+  using passes = detail::PassList<detail::FoldTransposes, detail::FoldWeights>;
   static constexpr std::string_view name = "Transpose";
   static constexpr std::string_view signature = "x: T, perm: Tperm -> y: T";
   static void infer(Inference& op) {

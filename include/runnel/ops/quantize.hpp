@@ -77,6 +77,7 @@ struct FakeQuantWithMinMaxVarsPerChannel : detail::FakeQuantization {
 
 /// Unlike TensorFlow's op, it also takes the plain integers in which the quantised dtypes are held.
 struct Dequantize : detail::RangesAlongAxis {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "Dequantize";
   static constexpr std::string_view signature = "input: T, min_range: float32, max_range: float32 -> output: dtype";
   static constexpr DTypeSet types =

@@ -12,6 +12,7 @@ namespace runnel {
 namespace ops {
 
 struct Slice {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "Slice";
   static constexpr std::string_view signature = "input: T, begin: Index, size: Index -> output: T";
   static void infer(Inference& op) {
@@ -51,6 +52,7 @@ struct Slice {
 };
 
 struct StridedSlice : detail::KnowsElements {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "StridedSlice";
   static constexpr std::string_view signature = "input: T, begin: Index, end: Index, strides: Index -> output: T";
   static Attributes defaults() {
@@ -90,6 +92,7 @@ struct StridedSlice : detail::KnowsElements {
 };
 
 struct Split {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "Split";
   static constexpr std::string_view signature = "split_dim: int32, value: T -> output: num_split*T";
   static void infer(Inference& op) {
@@ -107,6 +110,7 @@ struct Split {
 };
 
 struct SplitV {
+  using passes = detail::PassList<detail::FoldWeights>;
   static constexpr std::string_view name = "SplitV";
   static constexpr std::string_view signature = "value: T, size_splits: Tlen, split_dim: int32 -> output: num_split*T";
   static void infer(Inference& op) {

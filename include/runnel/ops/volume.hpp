@@ -125,9 +125,24 @@ struct VolumePooling {
 
 namespace ops {
 
-struct Conv3D : detail::VolumeConvolution {
+struct Conv3D : detail::VolumeConvolution, detail::AbsorbsPadding {
   using passes = detail::PassList<detail::FuseEpilogues>;
   static constexpr std::string_view name = "Conv3D";
+  /// TensorFlow's Conv3D has no explicit padding, but the planner may give it that of `Conv`.
+  static bool absorb_padding(Attributes& attributes, const Dims& amounts) {
+    const auto format = attributes.get<std::string>("data_format");
+    const std::size_t axes = attributes.get<Dims>("strides").size();
+    // With several batch axes, the attribute has no room for all the amounts.
+    if (attributes.get<std::string>("padding") != "VALID" || amounts.size() != 2 * axes || axes < 3) return false;
+    const std::size_t channels = format == "NCDHW" || format == "CHANNELS_FIRST" ? 2 : amounts.size() - 2;
+    if (std::ranges::max(amounts) > detail::WindowAxis::max_parameter ||
+        std::max({amounts[0], amounts[1], amounts[channels], amounts[channels + 1]}) > 0) {
+      return false;
+    }
+    attributes.set("padding", "EXPLICIT");
+    attributes.set("explicit_paddings", amounts);
+    return true;
+  }
   static void infer(Inference& op) {
     const PartialShape filter = op.shape(1, 5);
     require(filter.back() != 0, "the filter cannot be empty, but its shape is {}", filter);

@@ -7,6 +7,7 @@
 #include <runnel/detail/kernels/gemm_driver.hpp>
 #include <runnel/detail/kernels/line_kernel.hpp>
 #include <runnel/detail/kernels/portable_microkernel.hpp>
+#include <runnel/detail/kernels/stored_gemm.hpp>
 #include <runnel/kernels/binding.hpp>
 
 #include <concepts>
@@ -28,21 +29,6 @@ Microkernel best_microkernel(InstructionSet instructions) {
   return vector_microkernel<Types>(instructions).value_or(portable_microkernel<Types>());
 }
 
-/// `Binding::dispatch` converts the operands of a half-precision node to float32 in every run. Constant weights can
-/// instead stay as they are, packed once, if a microkernel widens them in its registers. That gives the same bits.
-inline std::optional<Microkernel> narrow_weights_microkernel(const Binding& op, const GemmShape& shape) {
-  // Each tile of rows widens the weights again, so with more rows than this, converting them once costs less.
-  constexpr Index most_rows = Index{16} * max_tile_rows;
-  const BatchWalk batches(shape.batches);
-  const Index rows = shape.uses * batches.count() * shape.rows.count;
-  if (!shape.weights.input || rows > most_rows * batches.matrices()) return {};
-  const int input = *shape.weights.input;
-  const InstructionSet set = op.instruction_set();
-  if (op.can_pack(input, DType::float16)) return vector_microkernel<GemmTypes<float, Half>>(set);
-  if (op.can_pack(input, DType::bfloat16)) return vector_microkernel<GemmTypes<float, BFloat16>>(set);
-  return {};
-}
-
 /// A GEMM that gives its result to the next step a few rows at a time. Its weights are input 1.
 class GemmLines final : public ProductLineKernel {
  public:
@@ -59,21 +45,15 @@ class GemmLines final : public ProductLineKernel {
   Left left_;
 };
 
-/// A batch of matrix products of these `GemmTypes`, with the node's epilogue. With `narrow_weights`, it also links the
-/// microkernels that keep the constant weights of a half-precision node narrow.
+/// A batch of matrix products of these `GemmTypes`, with the node's epilogue. With `narrow_weights`, it also links all
+/// of stored_gemm.hpp, with the microkernels that keep constant weights narrow.
 template <class Types, bool narrow_weights = false>
 class Gemm {
  public:
-  Gemm(Binding& op, const GemmShape& shape) : Gemm(op, shape, choose_microkernel(op, shape)) {}
+  Gemm(Binding& op, const GemmShape& shape) : Gemm(op, shape, choose_driver(op, shape)) {}
 
-  [[gnu::cold]] Gemm(Binding& op, const GemmShape& shape, const Microkernel& kernel)
-      : driver_(std::make_shared<const GemmDriver>(op, shape, kernel)) {
-    const Index rows = shape.uses * BatchWalk(shape.batches).count() * shape.rows.count;
-    for (const Segment& segment : shape.segments) {
-      op.count_operations(2 * static_cast<double>(rows) * static_cast<double>(shape.columns) *
-                          static_cast<double>(segment.length));
-    }
-  }
+  Gemm(Binding& op, const GemmShape& shape, const Microkernel& kernel)
+      : Gemm(op, shape, std::make_shared<const GemmDriver>(op, shape, kernel)) {}
 
   /// Writes from element `position` of `output` on.
   void operator()(const Call& call, const typename Types::Input* left, const typename Types::Weight* weights,
@@ -89,11 +69,21 @@ class Gemm {
   }
 
  private:
-  static Microkernel choose_microkernel(const Binding& op, [[maybe_unused]] const GemmShape& shape) {
-    if constexpr (narrow_weights) {
-      if (const std::optional<Microkernel> kernel = narrow_weights_microkernel(op, shape)) return *kernel;
+  [[gnu::cold]] Gemm(Binding& op, const GemmShape& shape, std::shared_ptr<const GemmDriver> driver)
+      : driver_(std::move(driver)) {
+    if constexpr (narrow_weights) offer_rows_to_gathers(op, shape, *driver_);
+    const Index rows = shape.uses * BatchWalk(shape.batches).count() * shape.rows.count;
+    for (const Segment& segment : shape.segments) {
+      op.count_operations(2 * static_cast<double>(rows) * static_cast<double>(shape.columns) *
+                          static_cast<double>(segment.length));
     }
-    return best_microkernel<Types>(op.instruction_set());
+  }
+
+  static std::shared_ptr<const GemmDriver> choose_driver(Binding& op, const GemmShape& shape) {
+    if constexpr (narrow_weights) {
+      if (std::shared_ptr<const GemmDriver> driver = narrow_weights_driver(op, shape)) return driver;
+    }
+    return std::make_shared<const GemmDriver>(op, shape, best_microkernel<Types>(op.instruction_set()));
   }
 
   std::shared_ptr<const GemmDriver> driver_;

@@ -56,6 +56,10 @@ class GemmDriver {
 
   bool can_stream() const { return !packed_ && batches_.count() == 1 && !packs_by_blocks() && grid_.can_stream(); }
 
+  const PanelLayout& layout() const { return grid_.layout(); }
+  /// No tensor unless the weights are constant.
+  const Tensor& packed() const { return packed_; }
+
   /// Hands the result to `sink` a few rows at a time, instead of storing it.
   void stream(const Call& call, const void* left, const void* weights, const LineSink& sink) const {
     const std::byte* packed = repack(call, weights);
@@ -86,7 +90,6 @@ class GemmDriver {
     return epilogue;
   }
 
-  const PanelLayout& layout() const { return grid_.layout(); }
   bool packs_on_stack() const { return batches_.count() > 1 && matrix_bytes_ <= stack_bytes; }
   bool packs_by_blocks() const { return grid_.has_few_rows() && matrix_bytes_ >= least_bytes_by_blocks; }
   Index slots() const { return std::min(layout().panels(), SlotClaims::max_slots); }

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -46,8 +47,9 @@ struct GemmShape {
   Index columns = 0;
   Index output_stride = 0;
   GemmWeights weights;
-  std::vector<GemmBatch> batches{};  // innermost last
-  Index uses = 1;                    // how often the kernel calls the GEMM in each run
+  std::vector<GemmBatch> batches{};               // innermost last
+  Index uses = 1;                                 // how often the kernel calls the GEMM in each run
+  std::shared_ptr<const float> dequantization{};  // see `Tile`
 };
 
 /// The GEMM whose result is a dense array of `dims`, along which the operands move by these strides. The left operand

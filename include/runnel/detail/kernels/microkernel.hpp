@@ -57,6 +57,7 @@ struct Tile {
   Index output_stride;
   bool accumulates;  // adds to what the output holds; never unless the result has the type of the sums
   EpilogueArgs epilogue;
+  const float* dequantization;  // three numbers for each column, if the microkernel dequantises its weights
   // Hints, which a microkernel may ignore. The cursors expect to advance once for every four steps of depth.
   PrefetchCursor prefetch_weights;
   PrefetchCursor prefetch_rows;

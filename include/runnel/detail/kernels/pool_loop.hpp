@@ -6,20 +6,27 @@
 
 namespace runnel::detail {
 
-/// The pixels under one position of a pooling window, without the padding. They are combined with `start`.
+/// The pixels under some positions of a pooling window along a line, without the padding. Those of each position are
+/// combined with `start`.
 template <class T>
-struct PoolWindow {
+struct PoolWindows {
   const T* corner;
+  Index depth;
   Index height;
   Index width;
+  Index plane_stride;
   Index line_stride;
   Index channels;
+  Index count;
+  Index step;  // from one corner to the next
   T start;
   T* result;
+
+  Index taps() const { return depth * height * width; }
 };
 
 template <class T>
-using PoolLoop = void (*)(const PoolWindow<T>&);
+using PoolLoop = void (*)(const PoolWindows<T>&);
 
 /// The mean or the maximum.
 template <bool averages>

@@ -71,6 +71,7 @@ class TileGrid {
       : kernel_(kernel),
         layout_(shape.segments, shape.columns, kernel),
         epilogue_(std::move(epilogue), shape.columns == shape.output_stride ? shape.columns : 0),
+        dequantization_(shape.dequantization),
         rows_(shape.rows),
         input_bytes_(static_cast<Index>(size_of(kernel.types.input))),
         result_bytes_(static_cast<Index>(size_of(kernel.types.result))),
@@ -311,6 +312,7 @@ class TileGrid {
     const auto set_panels = [&](Index column, Index count) {
       tile.weights = weights + column * depth * layout_.weight_bytes();
       tile.panels = count;
+      tile.dequantization = dequantization_ ? dequantization_.get() + 3 * (first_column + column) : nullptr;
       tile.output = operands.values + (corner + column) * result_bytes_;
       tile.epilogue = applies_epilogue ? epilogue_.at(operands.call, operands.channel + first_column + column,
                                                       operands.position + corner + column)
@@ -361,6 +363,7 @@ class TileGrid {
   Microkernel kernel_;
   PanelLayout layout_;
   BoundEpilogue<float> epilogue_;  // empty unless the node is float32
+  std::shared_ptr<const float> dequantization_;
   GemmRows rows_;
   Index input_bytes_;
   Index result_bytes_;

@@ -32,6 +32,9 @@ struct PassOf {
   static constexpr bool enters_loops = false;
   /// The ops that the pass adds to a program, if the KernelSet has them.
   static constexpr std::array<std::string_view, 0> makes{};
+  /// If set, `Simplify` offers it each step before folding that in the ordinary way. It may fill in the values of the
+  /// step's outputs, or return false to keep the step from being folded.
+  static constexpr bool (*fold)(Rewriter&, const PassContext&, int step) = nullptr;
 };
 
 /// An op or a kernel names the passes that it needs as its member `using passes = PassList<...>`.
@@ -76,6 +79,14 @@ struct Simplify : PassOf<PassStage::simplify> {
 struct FoldTransposes : PassOf<PassStage::simplify> {
   static constexpr std::string_view name = "fold-transposes";
   static constexpr std::array<std::string_view, 1> makes{"Transpose"};
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Keeps weights narrow, and held once. `fold` takes the steps that widen or rearrange them, within the sweep of
+/// `Simplify`, since what follows must see their results as constants. `run` lets a Gather share a product's weights.
+struct FoldWeights : PassOf<PassStage::simplify> {
+  static constexpr std::string_view name = "fold-weights";
+  static bool fold(Rewriter& rewriter, const PassContext& context, int id);
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
@@ -177,7 +188,7 @@ struct FuseUpdates : PassOf<PassStage::specialize> {
 using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
-    Simplify, FoldTransposes, ExpandPowers,
+    Simplify, FoldTransposes, FoldWeights, ExpandPowers,
     FoldReshapes, DilateConvolutions, HoistFromLoops, AbsorbPadding, FuseEpilogues, FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
     DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
@@ -194,6 +205,7 @@ struct Pass {
   bool enters_loops;
   std::span<const std::string_view> makes;
   void (*run)(Rewriter&, const PassContext&);
+  bool (*fold)(Rewriter&, const PassContext&, int step);
 };
 
 /// -1 if the pass is not in the list.
@@ -206,7 +218,7 @@ constexpr int position_in(PassList<Passes...> /*list*/) {
 template <class P>
 constexpr Pass pass_data() {
   static_assert(position_in<P>(Pipeline()) >= 0, "A pass needs its place in runnel::detail::Pipeline.");
-  return {P::name, position_in<P>(Pipeline()), P::stage, P::enters_loops, P::makes, &P::run};
+  return {P::name, position_in<P>(Pipeline()), P::stage, P::enters_loops, P::makes, &P::run, P::fold};
 }
 
 /// Hidden, or the loader would make two plug-ins share one.

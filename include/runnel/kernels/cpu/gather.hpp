@@ -1,9 +1,11 @@
 #pragma once
 
 #include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/stored_table.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/gather.hpp>
 
+#include <optional>
 #include <span>
 
 namespace runnel {
@@ -21,6 +23,7 @@ Launch bind_gather(Binding& op, Index given_axis, Index given_batch_dims) {
   const Index picks = indices.size(axes.batch_dims, indices.rank());
   const Index limit = params[axes.axis];
   const SliceCopy copy(op.dtype(0), params.size(axes.axis + 1, params.rank()));
+  const std::optional<StoredTable> stored = StoredTable::bind(op, copy.size());
   return dispatch<gather_index_types, Launch>(op.dtype(1), [&]<class Position>() {
     return [=](const Call& call) {
       StopCheck stop = call.stop_check();
@@ -28,7 +31,11 @@ Launch bind_gather(Binding& op, Index given_axis, Index given_batch_dims) {
         const Position* picked = call.input<Position>(1) + row / rows_per_batch * picks;
         for (Index i = 0; i < picks; ++i, stop.after(copy.size())) {
           require(picked[i] >= 0 && picked[i] < limit, "the index {} is outside [0, {})", picked[i], limit);
-          copy(call.input(0), row * limit + picked[i], call.output(), row * picks + i);
+          if (stored) {
+            stored->read(call, row * limit + picked[i], row * picks + i);
+          } else {
+            copy(call.input(0), row * limit + picked[i], call.output(), row * picks + i);
+          }
         }
       }
     };

@@ -3,6 +3,7 @@
 // The order of the operations here is TensorFlow's, since a last bit can move a result by a whole step.
 
 #include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/detail/ops/dequantization.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/quantize.hpp>
 
@@ -96,13 +97,6 @@ struct ScaledGrid {
   }
 };
 
-/// `(integer + before) * scale + after`.
-struct Dequantization {
-  float before = 0;
-  float scale = 0;
-  float after = 0;
-};
-
 }  // namespace detail
 
 template <std::derived_from<detail::FakeQuantization> Op>
@@ -137,8 +131,9 @@ struct Kernel<ops::Dequantize, Cpu> {
       return [=](const Call& call) {
         detail::Dequantization* lines = call[room];
         for (Index c = 0; c < channels.count(); ++c) {
-          lines[c] = line(mode, is_narrow, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(),
-                          call.input<float>(1)[c], call.input<float>(2)[c]);
+          lines[c] =
+              detail::Dequantization::of(mode, is_narrow, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(),
+                                         call.input<float>(1)[c], call.input<float>(2)[c]);
         }
         channels.for_each(call, [&](Index at, Index c) {
           const float value =
@@ -151,18 +146,6 @@ struct Kernel<ops::Dequantize, Cpu> {
         });
       };
     });
-  }
-
- private:
-  static detail::Dequantization line(std::string_view mode, bool is_narrow, Index lowest, Index highest, float min,
-                                     float max) {
-    const auto first = static_cast<float>(lowest);
-    const auto last = static_cast<float>(highest);
-    if (mode == "MIN_COMBINED") return {-first, (max - min) / (last - first), min};
-    if (mode == "SCALED")
-      return {.scale = lowest == 0 ? max / last : std::max(min / (is_narrow ? first + 1 : first), max / last)};
-    const auto step = static_cast<float>((max - min) / static_cast<double>(highest - lowest));
-    return {.scale = step, .after = (max == min ? min : std::round(min / step) * step) - first * step};
   }
 };
 

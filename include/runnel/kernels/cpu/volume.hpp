@@ -1,15 +1,18 @@
 #pragma once
 
-#include <runnel/detail/kernels/channels_last.hpp>
+#include <runnel/detail/kernels/bound_volume.hpp>
 #include <runnel/detail/kernels/finite.hpp>
 #include <runnel/detail/kernels/gemm.hpp>
 #include <runnel/detail/kernels/pad_copy.hpp>
-#include <runnel/kernels/cpu/binary.hpp>
+#include <runnel/detail/kernels/pooler.hpp>
+#include <runnel/detail/kernels/volume_winograd.hpp>
+#include <runnel/kernels/cpu/convolution.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/volume.hpp>
 
 #include <algorithm>
 #include <concepts>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -17,42 +20,9 @@
 namespace runnel {
 namespace detail {
 
-/// A window whose sizes are all known, over volumes with the channels last.
-struct BoundVolume : VolumeWindow {
-  Index count = Shape(batch).size();
-  Shape input{axes[0].input, axes[1].input, axes[2].input, channels};
-  Shape output{axes[0].output, axes[1].output, axes[2].output};
-  Shape taps{axes[0].filter, axes[1].filter, axes[2].filter};
-
-  explicit BoundVolume(VolumeWindow window) : VolumeWindow(std::move(window)) {}
-
-  /// Calls `visit(tap, offset)` for each tap of one output's window that is not in the padding.
-  template <class Visit>
-  void for_each_tap(Index position, const Visit& visit) const {
-    const auto along = [](const WindowAxis& axis, Index at, const auto& each) {
-      const Index origin = axis.origin(at);
-      for (Index tap = origin < 0 ? ceil_div(-origin, axis.dilation) : 0;
-           tap < axis.filter && origin + tap * axis.dilation < axis.input; ++tap) {
-        each(tap, origin + tap * axis.dilation);
-      }
-    };
-    along(axes[0], position / output[2] / output[1], [&](Index i, Index z) {
-      along(axes[1], position / output[2] % output[1], [&](Index j, Index y) {
-        along(axes[2], position % output[2], [&](Index k, Index x) {
-          visit((i * taps[1] + j) * taps[2] + k, ((z * input[1] + y) * input[2] + x) * channels);
-        });
-      });
-    });
-  }
-
-  template <class T, class Body>
-  Launch launch(Binding& op, int volume_input, Body body) const {
-    return channels_last<T>(op, volume_input, channels_first, static_cast<int>(batch.size()), std::move(body));
-  }
-};
-
-/// One product for each volume, whose rows are the output's voxels, read where they lie.
-template <class T>
+/// One product for each volume, whose rows are the output's voxels, read where they lie. `narrow_weights` is as for
+/// `Gemm`.
+template <class T, bool narrow_weights>
 class DirectVolumeConvolution {
  public:
   DirectVolumeConvolution(Binding& op, const BoundVolume& window, const Shape& filter)
@@ -70,25 +40,35 @@ class DirectVolumeConvolution {
                       .batches = {{groups_, group_channels_, outputs_ / groups_, outputs_ / groups_}},
                       .uses = window.count}) {
     if (padded_shape_ == window.input) return;
-    Dims amounts;
-    for (const WindowAxis& axis : window.axes) amounts.insert(amounts.end(), {axis.pad_before, axis.pad_after});
-    pad_.emplace(dtype_of<T>, window.input.dims(), join_dims(amounts, {0, 0}));
+    const auto& [z, y, x] = window.axes;
+    pad_plane_.emplace(dtype_of<T>, slice_dims(window.input.dims(), 1, 4),
+                       Dims{y.pad_before, y.pad_after, x.pad_before, x.pad_after, 0, 0});
   }
 
-  void operator()(const Call& call, const T* volumes, T* output) const {
-    for (Index item = 0; item < window_.count; ++item) {
-      call.stop_check().now();
-      const T* volume = volumes + item * window_.input.size();
-      if (pad_) {
-        const T zero{};
-        (*pad_)(volume, call[padded_], &zero, call.stop_check());
-        volume = call[padded_];
-      }
-      product_(call, volume, call.input<T>(1), output, item * window_.output.size() * outputs_);
-    }
+  /// Convolves one volume, and writes from element `position` of `output` on.
+  void operator()(const Call& call, const T* volume, T* output, Index position) const {
+    product_(call, pad_plane_ ? padded(call, volume) : volume, call.input<T>(1), output, position);
   }
 
  private:
+  const T* padded(const Call& call, const T* volume) const {
+    const Index size = padded_shape_.size(1, 4);
+    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(size)};
+    call.parallel_for(padded_shape_[0], cost, [&](Index first, Index last) {
+      const T zero{};
+      for (Index plane = first; plane < last; ++plane) {
+        const Index z = plane - window_.axes[0].pad_before;
+        T* const to = call[padded_] + plane * size;
+        if (z >= 0 && z < window_.input[0]) {
+          (*pad_plane_)(volume + z * window_.input.size(1, 4), to, &zero, call.stop_check());
+        } else {
+          call.stop_check().fill(to, size, zero);
+        }
+      }
+    });
+    return call[padded_];
+  }
+
   GemmRows voxels() const {
     // A stride that is never taken may be too large to multiply.
     const auto step = [&](int axis) {
@@ -126,77 +106,137 @@ class DirectVolumeConvolution {
   Index outputs_;
   Index group_channels_;
   Index groups_;
-  Gemm<GemmTypes<T>> product_;
-  std::optional<PadCopy> pad_;
+  Gemm<GemmTypes<T>, narrow_weights> product_;
+  std::optional<PadCopy> pad_plane_;
 };
+
+/// Lines, images, and volumes whose planes the filter does not mix, are convolved as a batch of images.
+template <class T, bool narrow_weights>
+Launch bind_plane_convolution(Binding& op, const BoundVolume& volume, const Shape& filter) {
+  const Window window = volume.over_planes(volume.count * volume.input[0]);
+  const Shape in_plane = slice_dims(filter.dims(), 1, 5);
+  if constexpr (std::same_as<T, float>) {
+    if (auto fast = WinogradConvolution::bind(op, window, in_plane)) return volume.launch<T>(op, 0, *std::move(fast));
+  }
+  return volume.launch<T>(op, 0, DirectConvolution<T, narrow_weights>(op, window, in_plane));
+}
+
+template <class T, bool narrow_weights>
+Launch bind_volume_convolution(Binding& op, const BoundVolume& window) {
+  const Shape given = op.shape(1);
+  const Shape filter = join_dims(window.taps.dims(), {given[given.rank() - 2], given.back()});
+  if (window.axes[0].is_pointwise()) return bind_plane_convolution<T, narrow_weights>(op, window, filter);
+  std::optional<VolumeWinograd> fast;
+  if constexpr (std::same_as<T, float>) fast = VolumeWinograd::bind(op, window, filter);
+  const Index result_size = window.output.size() * filter.back();
+  return window.launch<T>(op, 0,
+                          [=, direct = DirectVolumeConvolution<T, narrow_weights>(op, window, filter)](
+                              const Call& call, const T* volumes, T* output) {
+                            for (Index item = 0; item < window.count; ++item) {
+                              call.stop_check().now();
+                              const T* volume = volumes + item * window.input.size();
+                              if constexpr (std::same_as<T, float>) {
+                                if (fast && (*fast)(call, volume, output, item * result_size)) continue;
+                              }
+                              direct(call, volume, output, item * result_size);
+                            }
+                          });
+}
 
 /// Each voxel of the gradient times the filter gives a patch, which is added into the volume. It takes one plane of
 /// voxels at a time, to bound the memory of the patches.
 template <class T>
-auto transposed_volume_convolution(Binding& op, const BoundVolume& window, const Shape& filter) {
-  const Index group_channels = filter[3];
-  const Index groups = window.channels / group_channels;
-  const Index outputs = filter[4];
-  const Index patch = filter.size(0, 4);
-  const Index plane = window.output.size(1, 3);
-  const Gemm<GemmTypes<T>> product(
-      op, {.rows = {plane, outputs},
-           .segments = {{0, outputs / groups}},
-           .columns = patch,
-           .output_stride = patch,
-           .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs},
-           .batches = {{groups, outputs / groups, outputs / groups, multiply_dims(plane, patch)}},
-           .uses = window.count * window.output[0]});
-  const Scratch<T> patches = op.scratch<T>(Shape{groups, plane, patch}.size());
-  return [=](const Call& call, const T* gradient, T* volumes) {
-    call.stop_check().fill(volumes, window.count * window.input.size(), T{});
-    const Index voxels = window.output.size();
+class TransposedVolumeConvolution {
+ public:
+  TransposedVolumeConvolution(Binding& op, const BoundVolume& window, const Shape& filter)
+      : window_(window),
+        group_channels_(filter[3]),
+        groups_(window.channels / group_channels_),
+        outputs_(filter[4]),
+        patch_(filter.size(0, 4)),
+        pixels_(window.output.size(1, 3)),
+        product_(op, {.rows = {pixels_, outputs_},
+                      .segments = {{0, outputs_ / groups_}},
+                      .columns = patch_,
+                      .output_stride = patch_,
+                      .weights = {.input = 1, .depth_stride = 1, .column_stride = outputs_},
+                      .batches = {{groups_, outputs_ / groups_, outputs_ / groups_, multiply_dims(pixels_, patch_)}},
+                      .uses = window.count * window.output[0]}),
+        patches_(op.scratch<T>(Shape{groups_, pixels_, patch_}.size())) {}
+
+  void operator()(const Call& call, const T* gradient, T* volumes) const {
+    const WindowAxis& z = window_.axes[0];
+    const Index plane_size = window_.input.size(1, 4);
+    for (Index item = 0; item < window_.count; ++item) {
+      T* const volume = volumes + item * window_.input.size();
+      // A plane is cleared just before its first patch, and so is still in cache for that.
+      Index cleared = 0;
+      const auto clear_up_to = [&](Index end) {
+        if (end > cleared) call.stop_check().fill(volume + cleared * plane_size, (end - cleared) * plane_size, T{});
+        cleared = std::max(cleared, end);
+      };
+      for (Index plane = 0; plane < z.output; ++plane, gradient += pixels_ * outputs_) {
+        call.stop_check().now();
+        product_(call, gradient, call.input<T>(1), call[patches_]);
+        clear_up_to(std::min(z.origin(plane) + z.span(), z.input));
+        add_patches(call, z.origin(plane), volume);
+      }
+      clear_up_to(z.input);
+    }
+  }
+
+ private:
+  /// Threads take lines of the volume, so no two add to the same element.
+  void add_patches(const Call& call, Index first_plane, T* volume) const {
+    const WindowAxis& z = window_.axes[0];
+    const Index height = window_.input[1];
+    if (height == 0) return;
+    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(groups_ * pixels_ * patch_) /
+                    static_cast<double>(z.filter * height)};
+    call.parallel_for(z.filter * height, cost, [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i) {
+        const Index plane = first_plane + i / height * z.dilation;
+        if (plane < 0 || plane >= z.input) continue;
+        add_to_line(call, i / height, i % height, volume + (plane * height + i % height) * window_.input.size(2, 4));
+      }
+    });
+  }
+
+  void add_to_line(const Call& call, Index z_tap, Index row, T* line) const {
+    const auto& [z, y, x] = window_.axes;
     StopCheck stop = call.stop_check();
-    for (Index first = 0; first < window.count * voxels; first += plane) {
-      product(call, gradient + first * outputs, call.input<T>(1), call[patches]);
-      for (Index group = 0; group < groups; ++group) {
-        T* volume = volumes + first / voxels * window.input.size() + group * group_channels;
-        for (Index i = 0; i < plane; ++i, stop.after(patch + outputs)) {
-          window.for_each_tap(first % voxels + i, [&](Index tap, Index offset) {
-            const T* terms = call[patches] + (group * plane + i) * patch + tap * group_channels;
-            for (Index c = 0; c < group_channels; ++c) volume[offset + c] += terms[c];
-          });
+    for (Index y_tap = y.filter - 1; y_tap >= 0; --y_tap) {
+      const Index distance = row + y.pad_before - y_tap * y.dilation;
+      if (distance < 0 || distance % y.stride != 0 || distance / y.stride >= y.output) continue;
+      for (Index group = 0; group < groups_; ++group, stop.after(x.output * x.filter * group_channels_)) {
+        const T* taps = call[patches_] + (group * pixels_ + distance / y.stride * x.output) * patch_ +
+                        (z_tap * y.filter + y_tap) * x.filter * group_channels_;
+        for (Index pixel = 0; pixel < x.output; ++pixel) {
+          add_taps(taps + pixel * patch_, x, x.origin(pixel), window_.channels, group_channels_,
+                   line + group * group_channels_);
         }
       }
     }
-  };
-}
+  }
 
-/// As in TensorFlow's pooling, NaN never wins, and the first of two zeros stays.
-template <class T>
-void keep_larger(const BinaryBlock& block) {
-  T* best = static_cast<T*>(block.z);
-  std::transform(best, best + block.columns, static_cast<const T*>(block.y), best,
-                 [](T old, T next) { return old < next ? next : old; });
-}
+  /// Adds the taps of one line of a patch, which have `count` channels each, from the pixel `column` on.
+  static void add_taps(const T* taps, WindowAxis x, Index column, Index channels, Index count, T* line) {
+    for (const T* const end = taps + x.filter * count; taps != end; taps += count, column += x.dilation) {
+      if (column < 0 || column >= x.input) continue;
+      T* const sums = line + column * channels;
+      std::transform(sums, sums + count, taps, sums, std::plus());
+    }
+  }
 
-/// Combines `start` with the voxels under the window, leaving out the padding.
-template <class T>
-auto volume_pooler(const BoundVolume& window, BinaryLoop combine, T start, bool averages) {
-  const Index voxels = window.output.size();
-  const Index channels = window.channels;
-  const Cost cost{static_cast<double>(channels) * static_cast<double>(window.taps.size())};
-  return [=](const Call& call, const T* volumes, T* output) {
-    call.parallel_for(window.count * voxels, cost, [&](Index first, Index last) {
-      for (Index voxel = first; voxel < last; ++voxel) {
-        const T* volume = volumes + voxel / voxels * window.input.size();
-        T* result = output + voxel * channels;
-        std::fill_n(result, channels, start);
-        Index count = 0;
-        window.for_each_tap(voxel % voxels, [&](Index /*tap*/, Index offset) {
-          combine({.x = result, .y = volume + offset, .z = result, .columns = channels});
-          ++count;
-        });
-        for (Index c = 0; averages && c < channels; ++c) result[c] /= static_cast<T>(count);
-      }
-    });
-  };
-}
+  BoundVolume window_;
+  Index group_channels_;
+  Index groups_;
+  Index outputs_;
+  Index patch_;
+  Index pixels_;
+  Gemm<GemmTypes<T>> product_;
+  Scratch<T> patches_;  // [group][pixel][tap][channel]
+};
 
 }  // namespace detail
 
@@ -207,9 +247,8 @@ struct Kernel<Op, Cpu> : detail::TakesEpilogue {
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     const detail::BoundVolume window(Op::window_of(op, op.shape(0), op.shape(1)));
-    return op.dispatch<types>([&]<class T>() {
-      return window.launch<T>(op, 0, detail::DirectVolumeConvolution<T>(op, window, op.shape(1)));
-    });
+    return op.dispatch<types>(
+        [&]<class T>() { return detail::bind_volume_convolution<T, detail::may_be_widened<T, types>>(op, window); });
   }
 };
 
@@ -220,7 +259,7 @@ struct Kernel<ops::Conv3DBackpropInputV2, Cpu> {
     const detail::BoundVolume window(ops::Conv3D::window_of(op, op.output_shape(), op.shape(1)));
     return op.dispatch<types>(
         [&]<class T>() {
-          return window.launch<T>(op, 2, detail::transposed_volume_convolution<T>(op, window, op.shape(1)));
+          return window.launch<T>(op, 2, detail::TransposedVolumeConvolution<T>(op, window, op.shape(1)));
         },
         1);
   }
@@ -233,10 +272,10 @@ struct Kernel<Op, Cpu> {
     const detail::BoundVolume window(Op::window_of(op, op.shape(0)));
     const DType stored = op.dtype(0);
     return op.dispatch<types>([&]<class T>() {
-      const detail::BinaryLoop combine =
-          Op::averages ? detail::binary_loop<ops::AddV2, T>(op.instruction_set()) : &detail::keep_larger<T>;
       const T start = Op::averages ? T{} : detail::lowest_finite<T>(stored);
-      return window.launch<T>(op, 0, detail::volume_pooler<T>(window, combine, start, Op::averages));
+      return window.launch<T>(op, 0,
+                              detail::Pooler<T, Op::averages>(window.over_planes(window.count), op.instruction_set(),
+                                                              start, window.axes[0]));
     });
   }
 };

@@ -1,0 +1,128 @@
+#include <runnel/detail/kernels/narrow_loops.hpp>
+#include <runnel/detail/kernels/stored_gemm.hpp>
+
+#include "../runtime/weight_cache.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+namespace runnel::detail {
+namespace {
+
+std::optional<Microkernel> half_weights_microkernel(DType weight, InstructionSet instructions) {
+  const GemmDTypes types{DType::float32, weight, DType::float32, DType::float32};
+  const CpuFeatures usable = usable_features(instructions);
+  return weight == DType::float16 ? find_vector_microkernel<Half>(types, usable)
+                                  : find_vector_microkernel<BFloat16>(types, usable);
+}
+
+/// Whether the weights are one matrix, each of whose columns lies in one channel.
+bool has_a_channel_for_each_column(const NarrowWeight& narrow, const GemmShape& shape) {
+  if (BatchWalk(shape.batches).matrices() != 1) return false;
+  Index depth = 0;
+  for (const Segment& segment : shape.segments) depth += segment.length;
+  const GemmWeights& strides = shape.weights;
+  return narrow.channels() == 1 || strides.depth_stride % (narrow.run * narrow.channels()) == 0 ||
+         (strides.depth_stride == 1 && strides.column_stride == depth && narrow.run % depth == 0);
+}
+
+/// The table for `Tile::dequantization`, made once for all plans.
+std::shared_ptr<const float> dequantization_of_columns(const Binding& op, const Tensor& weights,
+                                                       const NarrowWeight& narrow, const GemmShape& shape) {
+  struct Table {
+    Tensor weights;  // while it lives, no other tensor can have the identity in the key
+    Tensor values;
+  };
+  const Index stride = shape.weights.column_stride;
+  const std::string key = detail::format(
+      "{} dequantised {} {}", std::bit_cast<std::uintptr_t>(Weight::identity(weights)), shape.columns, stride);
+  const auto table = std::static_pointer_cast<Table>(internals(op).environment().cache->packed(key, [&] {
+    constexpr Index width = dequantization_columns;
+    Tensor values =
+        internals(op).budget().zeros(DType::float32, {3 * round_up(shape.columns, Index{max_panel_columns})});
+    for (Index column = 0; column < shape.columns; ++column) {
+      const Index channel = narrow.channel_of(column * stride);
+      float* const entry = values.mutable_values<float>().data() + column / width * 3 * width + column % width;
+      entry[0] = narrow.before[channel];
+      entry[width] = narrow.scale[channel];
+      entry[2 * width] = narrow.after[channel];
+    }
+    return std::make_shared<Table>(Table{weights, std::move(values)});
+  }));
+  return {table, table->values.values<float>().data()};
+}
+
+/// Binds the driver as if the node had `source` as its weights.
+std::shared_ptr<const GemmDriver> driver_on(Binding& op, const Tensor& source, const GemmShape& shape,
+                                            const Microkernel& kernel) {
+  const BindingInternals& node = internals(op);
+  std::vector<Fact> facts;
+  facts.reserve(op.input_count());
+  for (int input = 0; input < op.input_count(); ++input) facts.push_back(node.input_fact(input));
+  facts[*shape.weights.input] = Fact::of(source, true);
+  std::vector<int> positions(facts.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  Operands operands = node.operands();
+  operands.facts = facts;
+  operands.inputs = positions;
+  Binding narrow(operands, node.node(), node.epilogue(), {}, node.environment(), node.needs());
+  return std::make_shared<const GemmDriver>(narrow, shape, kernel);
+}
+
+template <std::size_t bytes>
+void read_packed_column(const PanelLayout& layout, Index panel_columns, const std::byte* packed, Index column,
+                        std::byte* to) {
+  const Index panel = column / panel_columns;
+  const Index width = layout.width({panel, panel + 1});
+  for (const PanelLayout::DepthBlock& depth : layout.depth_blocks()) {
+    const std::byte* from = packed + layout.packed_byte(layout.block_of(panel), depth, panel);
+    for (Index k = 0; k < depth.length; ++k) {
+      std::memcpy(to + (depth.first + k) * bytes, from + (k * width + column % panel_columns) * bytes, bytes);
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const GemmDriver> narrow_weights_driver(Binding& op, const GemmShape& shape) {
+  if (!shape.weights.input) return nullptr;
+  const Fact& weights = internals(op).input_fact(*shape.weights.input);
+  if (!op.can_pack(*shape.weights.input, weights.dtype)) return nullptr;
+  const std::shared_ptr<const NarrowWeight> narrow = narrow_form(weights.value);
+  const Tensor source = narrow ? narrow->source.reshaped(weights.value.shape()) : weights.value;
+  if (dtypes::halves.contains(source.dtype())) {
+    const std::optional<Microkernel> kernel = half_weights_microkernel(source.dtype(), op.instruction_set());
+    return kernel ? driver_on(op, source, shape, *kernel) : nullptr;
+  }
+  if (!narrow || !has_a_channel_for_each_column(*narrow, shape)) return nullptr;
+  const auto is_offset = [](float offset) { return offset != 0; };
+  const bool has_offsets =
+      std::ranges::any_of(narrow->before, is_offset) || std::ranges::any_of(narrow->after, is_offset);
+  const std::optional<Microkernel> kernel = dequantizing_microkernel(source.dtype(), has_offsets, op.instruction_set());
+  // With fewer columns, most of the arithmetic would be spent on padding.
+  if (!kernel || 4 * round_up(shape.columns, kernel->tile.lanes) > 5 * shape.columns) return nullptr;
+  GemmShape dequantized = shape;
+  dequantized.dequantization = dequantization_of_columns(op, weights.value, *narrow, shape);
+  return driver_on(op, source, dequantized, *kernel);
+}
+
+void offer_rows_to_gathers(const Binding& op, const GemmShape& shape, const GemmDriver& driver) {
+  const PanelLayout& layout = driver.layout();
+  const Tensor& packed = driver.packed();
+  if (!packed || shape.weights.depth_stride != 1 || shape.weights.column_stride != layout.depth()) return;
+  const Tensor& weights = internals(op).input_fact(*shape.weights.input).value;
+  if (weights.size() != layout.depth() * layout.columns()) return;
+  const std::shared_ptr<const NarrowWeight> narrow = narrow_form(weights);
+  offer_packed_rows(narrow ? narrow->source : weights, packed, [&] {
+    const Index bytes = layout.weight_bytes();
+    const auto read =
+        bytes == 1 ? &read_packed_column<1> : (bytes == 2 ? &read_packed_column<2> : &read_packed_column<4>);
+    return PackedRows{layout.depth(), [=, panel_columns = layout.width({0, 1})](Index row, void* to) {
+                        read(layout, panel_columns, bytes_at(packed.data()), row, bytes_at(to));
+                      }};
+  });
+}
+
+}  // namespace runnel::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "../core/weight.hpp"
+#include "pipeline.hpp"
+
+namespace runnel::detail {
+
+/// The results of a step on constants, if it transposes, cuts or joins weights; else none. The model drops a weight
+/// once such results hold all of its elements. Weights that are held narrow stay so.
+std::vector<Tensor> rearranged_weights(const Step& step, Inference& op, const PassContext& context);
+
+}  // namespace runnel::detail

@@ -1,0 +1,79 @@
+// Numbers that are stored narrower than float32: their conversions, and the microkernel that dequantises its weights.
+
+/// The compiler vectorises this for all but float16.
+template <class To, class From>
+void precision_loop(const void* from, void* to, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    static_cast<To*>(to)[i] = static_cast<To>(static_cast<float>(static_cast<const From*>(from)[i]));
+  }
+}
+
+/// The same between float16 and float32, for a processor that has F16C.
+template <class To, class From>
+void f16c_loop(const void* from, void* to, Index count) {
+  const auto* const x = static_cast<const From*>(from);
+  auto* const y = static_cast<To*>(to);
+  Index i = 0;
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+  using D = hn::ScalableTag<float>;
+  for (; i + lanes_of<D> <= count; i += lanes_of<D>) {
+    if constexpr (std::same_as<From, Half>) {
+      hn::StoreU(load_weights(D(), x + i), D(), y + i);
+    } else {
+      using Bits = hn::Rebind<std::uint16_t, D>;
+      decltype(hn::Vec<Bits>::raw) raw;
+      asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=v"(raw) : "v"(hn::LoadU(D(), x + i).raw));
+      hn::StoreU(hn::Vec<Bits>{raw}, Bits(), &y[i].bits);
+    }
+  }
+#endif
+  precision_loop<To, From>(x + i, y + i, count - i);
+}
+
+/// One vector of a panel, with the operations and so the bits of `NarrowWeight::widen`.
+template <bool has_offsets, class D, class Weight>
+HWY_INLINE hn::Vec<D> dequantize(D d, const Weight* weights, const float* table, Index column) {
+  constexpr Index width = dequantization_columns;
+  const float* const entry = table + column / width * 3 * width + column % width;
+  const auto integers = hn::PromoteTo(hn::RebindToSigned<D>(), hn::LoadU(hn::Rebind<Weight, D>(), weights + column));
+  auto value = hn::ConvertTo(d, integers);
+  if constexpr (has_offsets) value = hn::Add(value, hn::Load(d, entry));
+  value = hn::Mul(value, hn::Load(d, entry + width));
+  if constexpr (has_offsets) value = hn::Add(value, hn::Load(d, entry + 2 * width));
+  return value;
+}
+
+template <class Weight, bool has_offsets, int rows, int vectors>
+HWY_NOINLINE void dequantizing_tile_loop(const Tile& tile) {
+  using D = hn::ScalableTag<float>;
+  constexpr Index width = vectors * lanes_of<D>;
+  std::array<const float*, rows> a;
+  RUNNEL_UNROLL for (int row = 0; row < rows; ++row) a[row] = static_cast<const float*>(tile.rows[row]);
+  const auto* weights = static_cast<const Weight*>(tile.weights);
+
+  for (Index column = 0; column < tile.panels * width; column += width) {
+    const float* table = tile.dequantization + 3 * column;
+    Sums<D, rows, vectors> sums;
+    sums.clear();
+    for (const Segment& segment : tile.segments) {
+      for (Index k = segment.offset, end = k + segment.length; k < end; ++k, weights += width) {
+        // A tall tile has no registers to spare for the table, so the compiler must not hoist its loads.
+        if constexpr (rows > 2) asm volatile("" : "+r"(table));
+        constexpr std::uintptr_t ahead = 2048;
+        PrefetchCursor{PrefetchCursor::at(weights).address + ahead, 0}.prefetch<1>();
+        Sums<D, 1, vectors> b;
+        RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) {
+          b.at[v] = dequantize<has_offsets>(D(), weights, table, v * lanes_of<D>);
+        }
+        RUNNEL_UNROLL for (int row = 0; row < rows; ++row) {
+          const auto x = hn::Set(D(), a[row][k]);
+          RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) accumulate(sums.at[row * vectors + v], x, b.at[v]);
+        }
+      }
+    }
+    float* const output = static_cast<float*>(tile.output) + column;
+    if (tile.accumulates) sums.add(output, tile.output_stride);
+    sums.apply_epilogue(tile.epilogue, column, column, tile.output_stride);
+    sums.store(output, tile.output_stride);
+  }
+}

@@ -1,0 +1,65 @@
+#pragma once
+
+// What kernels can learn of the form in which a model holds a large constant, so that they need no copy in another.
+
+#include <runnel/core/function_ref.hpp>
+#include <runnel/core/tensor.hpp>
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace runnel::detail {
+
+/// Converts `count` elements to another dtype.
+using PrecisionLoop = void (*)(const void* from, void* to, Index count);
+
+/// A float32 constant that is held as the float16, bfloat16, int8 or uint8 weights from which the graph computes it.
+struct NarrowWeight {
+  Tensor source;  // of the same size, though perhaps of another shape
+  PrecisionLoop to_floats = nullptr;
+  /// An integer stands for `(integer + before) * scale + after`, with a value of each for each channel. They are empty
+  /// for half precision.
+  std::vector<float> before{};
+  std::vector<float> scale{};
+  std::vector<float> after{};
+  /// So many consecutive elements are in one channel. After the last channel comes the first again.
+  Index run = 1;
+
+  Index channels() const { return std::ssize(scale); }
+  Index channel_of(Index position) const { return position / run % channels(); }
+
+  /// Computes `count` elements from `position` on. `narrow` points to the first of them in the source's dtype.
+  void widen(const void* narrow, Index position, Index count, float* values) const {
+    to_floats(narrow, values, count);
+    for (const Index end = position + count; position < end && !scale.empty();) {
+      const Index c = channel_of(position);
+      const Index length = std::min(end - position, run == 1 ? channels() - c : run - position % run);
+      if (run == 1) {
+        for (Index i = 0; i < length; ++i) values[i] = (values[i] + before[c + i]) * scale[c + i] + after[c + i];
+      } else {
+        std::transform(values, values + length, values,
+                       [b = before[c], s = scale[c], a = after[c]](float x) { return (x + b) * s + a; });
+      }
+      position += length;
+      values += length;
+    }
+  }
+};
+
+/// Null unless the constant is held narrow.
+std::shared_ptr<const NarrowWeight> narrow_form(const Tensor& constant);
+
+/// Reads rows of a weight, seen as a matrix, out of the form in which a kernel has packed it.
+struct PackedRows {
+  Index length;  // of a row, in elements
+  std::function<void(Index row, void* to)> read;
+};
+
+/// If `packed` has taken the place of the weight's elements, `packed_rows` gives what `make` returns from now on.
+void offer_packed_rows(const Tensor& weight, const Tensor& packed, FunctionRef<PackedRows()> make);
+/// Null unless they have been offered.
+std::shared_ptr<const PackedRows> packed_rows(const Tensor& weight);
+
+}  // namespace runnel::detail
