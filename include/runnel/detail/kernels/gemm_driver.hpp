@@ -63,6 +63,10 @@ class GemmDriver {
 
   bool can_stream() const { return !packed_ && batches_.count() == 1 && !packs_by_blocks() && grid_.can_stream(); }
 
+  const PanelLayout& layout() const { return grid_.layout(); }
+  /// No tensor unless the weights are constant.
+  const Tensor& packed() const { return packed_; }
+
   /// Hands the result to `sink` a few rows at a time, instead of storing it.
   void stream(const Call& call, const void* left, const void* weights, const LineSink& sink) const {
     const std::byte* packed = repack(call, weights);
@@ -93,7 +97,6 @@ class GemmDriver {
     return epilogue;
   }
 
-  const PanelLayout& layout() const { return grid_.layout(); }
   const std::byte* packed_weights(const Call& call) const {
     const LayerParameters* twin = internals(call).context().parameters;
     return (twin != nullptr ? *twin : parameters_).weights;

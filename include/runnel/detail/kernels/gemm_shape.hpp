@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -46,9 +47,10 @@ struct GemmShape {
   Index columns = 0;
   Index output_stride = 0;
   GemmWeights weights;
-  std::vector<GemmBatch> batches{};  // innermost last
-  Index uses = 1;                    // how often the kernel calls the GEMM in each run
-  bool applies_epilogue = true;      // false unless the result is the node's output
+  std::vector<GemmBatch> batches{};               // innermost last
+  Index uses = 1;                                 // how often the kernel calls the GEMM in each run
+  bool applies_epilogue = true;                   // false unless the result is the node's output
+  std::shared_ptr<const float> dequantization{};  // see `Tile`
 };
 
 /// The GEMM whose result is a dense array of `dims`, along which the operands move by these strides. The left operand
