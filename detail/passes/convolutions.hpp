@@ -4,6 +4,7 @@
 
 #include "pipeline.hpp"
 
+#include <runnel/detail/core/stored_weights.hpp>
 #include <runnel/ops/convolution.hpp>
 
 #include <optional>
@@ -36,9 +37,12 @@ inline bool reads_single_pixels(const Window& window) {
 
 inline bool has_strides(const Window& window) { return window.y.stride > 1 || window.x.stride > 1; }
 
+/// Narrow weights are left out, since the rewrites that ask this would widen them in memory.
 inline bool is_pointwise_convolution(const Rewriter& rewriter, StepId id) {
   const std::optional<Window> window = plain_convolution(rewriter, id);
-  return window && reads_single_pixels(*window) && !has_strides(*window);
+  if (!window || !reads_single_pixels(*window) || has_strides(*window)) return false;
+  const Tensor& filter = rewriter.fact(rewriter.step(id).inputs[1]).value;
+  return !filter || narrow_form(filter) == nullptr;
 }
 
 }  // namespace runnel::detail

@@ -85,18 +85,10 @@ HWY_INLINE void multiply_column_down(const PanelProduct& product, Index& row) {
 
 inline void multiply_column_loop(const PanelProduct& given) {
   const PanelProduct product = given;
-  const PanelTag d;
   Index row = 0;
   if (product.depth_stride == 1 && product.depth >= lanes_of<PanelTag>) {
     for (; row < product.rows; ++row) {
-      const float* left = product.left + row * product.row_stride;
-      auto sums = hn::Zero(d);
-      Index k = 0;
-      for (; k + lanes_of<PanelTag> <= product.depth; k += lanes_of<PanelTag>) {
-        sums = hn::MulAdd(hn::LoadU(d, left + k), hn::LoadU(d, product.panel + k), sums);
-      }
-      float sum = hn::GetLane(hn::SumOfLanes(d, sums));
-      for (; k < product.depth; ++k) sum += left[k] * product.panel[k];
+      const float sum = dot_product(product.left + row * product.row_stride, product.panel, product.depth);
       product.result[row] = product.accumulates ? product.result[row] + sum : sum;
     }
   } else if (product.row_stride == 1) {

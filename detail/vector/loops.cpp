@@ -141,6 +141,11 @@ std::optional<Microkernel> dequantizing_microkernel(DType weight, bool has_offse
 }
 
 template <class T>
+Microkernel dot_microkernel(InstructionSet instructions) {
+  return pick_loop<Microkernel>(instructions, []<class Loops>(Loops) { return Loops::template dot_microkernel<T>(); });
+}
+
+template <class T>
 DepthwiseLoop<T> vector_depthwise(InstructionSet instructions) {
   return pick_loop<DepthwiseLoop<T>>(instructions, []<class Loops>(Loops) { return Loops::template depthwise<T>; });
 }
@@ -227,6 +232,8 @@ template RowLoop vector_rows<RowFunction::minimum>(InstructionSet);
 template RowLoop vector_rows<RowFunction::softmax>(InstructionSet);
 template RowLoop vector_rows<RowFunction::log_softmax>(InstructionSet);
 template RowLoop vector_rows<RowFunction::standardize>(InstructionSet);
+template Microkernel dot_microkernel<float>(InstructionSet);
+template Microkernel dot_microkernel<double>(InstructionSet);
 template DepthwiseLoop<float> vector_depthwise<float>(InstructionSet);
 template PoolLoop<float> vector_pool<false>(InstructionSet);
 template PoolLoop<float> vector_pool<true>(InstructionSet);

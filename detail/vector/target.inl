@@ -20,6 +20,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "adam.inl"
 #include "chain.inl"
 #include "depthwise.inl"
+#include "dot.inl"
 #include "gradient.inl"
 #include "pool.inl"
 #include "prologue.inl"
@@ -74,6 +75,16 @@ struct Loops {
     return []<int... i>(std::integer_sequence<int, i...>) {
       return OuterLoops<T>{lanes_of<hn::ScalableTag<T>>, panel_vectors, {&outer_loop<T, i + 1>...}};
     }(std::make_integer_sequence<int, panel_vectors>());
+  }
+
+  template <class T>
+  static constexpr Microkernel dot_microkernel() {
+    Microkernel kernel = Microkernel::of<GemmTypes<T>, TileShape{.rows = max_tile_rows}>();
+    [&]<int... i>(std::integer_sequence<int, i...>) {
+      ((kernel.loops[i][0] = &dot_loop<T, i + 1>), ...);
+    }(std::make_integer_sequence<int, max_tile_rows>());
+    kernel.multiply_add_cost = 6;
+    return kernel;
   }
 
   static constexpr AttentionLoops attention() {

@@ -165,6 +165,17 @@ TEST_CASE("matrix products of several blocks are right") {
   check_matmul(3, 0, 5, false);
 }
 
+TEST_CASE("products of one or two columns are right") {
+  for (const Index depth : {64, 149, 1100}) {
+    for (const Index rows : {1, 5, 13}) {
+      check_matmul(rows, depth, 1, rows == 5);
+      check_matmul(rows, depth, 2, rows == 5);
+    }
+  }
+  check_einsum("abc", "abc", "ab", {{'a', 3}, {'b', 5}, {'c', 70}});
+  Convolution{5, 6, 24, 1, 3}.check("Conv2D");
+}
+
 TEST_CASE("an einsum reads and writes through strides") {
   for (const std::map<char, Index>& sizes :
        std::vector<std::map<char, Index>>{{{'a', 2}, {'b', 13}, {'c', 3}, {'d', 10}, {'e', 19}},

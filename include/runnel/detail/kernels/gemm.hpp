@@ -29,6 +29,13 @@ Microkernel best_microkernel(InstructionSet instructions) {
   return vector_microkernel<Types>(instructions).value_or(portable_microkernel<Types>());
 }
 
+/// Whether the columns are so few, and the runs of depth so long, that vectors are better laid along the depth.
+inline bool is_dot_products(const GemmShape& shape) {
+  constexpr Index least_length = 64;
+  return shape.columns > 0 && shape.columns <= 2 && !shape.segments.empty() &&
+         shape.segments.front().length >= least_length * shape.columns;
+}
+
 /// A GEMM that gives its result to the next step a few rows at a time. Its weights are input 1.
 class GemmLines final : public ProductLineKernel {
  public:
@@ -87,6 +94,11 @@ class Gemm {
   static std::shared_ptr<const GemmDriver> choose_driver(Binding& op, const GemmShape& shape) {
     if constexpr (narrow_weights) {
       if (std::shared_ptr<const GemmDriver> driver = narrow_weights_driver(op, shape)) return driver;
+    }
+    using Sum = typename Types::Sum;
+    if constexpr (std::floating_point<Sum> && std::same_as<Types, GemmTypes<Sum>>) {
+      if (is_dot_products(shape))
+        return std::make_shared<const GemmDriver>(op, shape, dot_microkernel<Sum>(op.instruction_set()));
     }
     return std::make_shared<const GemmDriver>(op, shape, best_microkernel<Types>(op.instruction_set()));
   }

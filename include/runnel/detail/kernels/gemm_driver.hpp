@@ -61,7 +61,9 @@ class GemmDriver {
     return packed_ && packed_.dtype() == DType::float32 ? &parameters_ : nullptr;
   }
 
-  bool can_stream() const { return !packed_ && batches_.count() == 1 && !packs_by_blocks() && grid_.can_stream(); }
+  bool can_stream() const {
+    return !packed_ && batches_.count() == 1 && !packs_on_stack() && !packs_by_blocks() && grid_.can_stream();
+  }
 
   const PanelLayout& layout() const { return grid_.layout(); }
   /// No tensor unless the weights are constant.
@@ -101,7 +103,11 @@ class GemmDriver {
     const LayerParameters* twin = internals(call).context().parameters;
     return (twin != nullptr ? *twin : parameters_).weights;
   }
-  bool packs_on_stack() const { return batches_.count() > 1 && matrix_bytes_ <= stack_bytes; }
+  /// A single contiguous column lies as a panel of that width does.
+  bool needs_no_packing() const {
+    return layout().size() == layout().depth() && layout().columns() == 1 && strides_.depth_stride == 1;
+  }
+  bool packs_on_stack() const { return needs_no_packing() || (batches_.count() > 1 && matrix_bytes_ <= stack_bytes); }
   bool packs_by_blocks() const { return grid_.has_few_rows() && matrix_bytes_ >= least_bytes_by_blocks; }
   Index slots() const { return std::min(layout().panels(), SlotClaims::max_slots); }
   IndexRange all_panels() const { return {0, layout().panels()}; }
@@ -174,10 +180,11 @@ class GemmDriver {
     for_each_batch(range, grid_.cells(), [&](Index batch, IndexRange cells) {
       stop.after(batch_steps_);
       const BatchWalk::Place place = batches_.at(batch);
-      if (std::exchange(held, place.matrix) != place.matrix) {
+      const std::byte* const weights = needs_no_packing() ? unpacked_matrix(arguments, place) : packed.data();
+      if (!needs_no_packing() && std::exchange(held, place.matrix) != place.matrix) {
         layout().pack(unpacked_matrix(arguments, place), strides_, all_panels(), packed.data());
       }
-      grid_.multiply(operands(arguments, place, packed.data(), packed.data() + matrix_bytes_), cells);
+      grid_.multiply(operands(arguments, place, weights, weights + matrix_bytes_), cells);
     });
   }
 

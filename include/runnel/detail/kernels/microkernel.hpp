@@ -107,6 +107,10 @@ struct Microkernel {
   bool masks_columns = false;
 };
 
+/// For float32 and float64 products of so few columns that they would leave most of a vector empty.
+template <class T>
+Microkernel dot_microkernel(InstructionSet instructions);
+
 /// The fastest microkernel of the compiled part that has these types and needs no other features, if there is one.
 /// `Weight` is `types.weight`; a program links only the microkernels for the types of weight that it names.
 template <class Weight>

@@ -166,7 +166,8 @@ class VolumeWinograd {
     WinogradSquare square;
     square.to = points;
     square.stride = input_stride_;
-    tiling_.find_inputs(volume + z * plane_.y.input * plane_.x.input * plane_.channels, tile, square);
+    tiling_.find_inputs(volume + z * plane_.y.input * plane_.x.input * plane_.channels, tiling_.corner_of(tile),
+                        square);
     loops_.input(square);
   }
 

@@ -5,6 +5,7 @@
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/gather.hpp>
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -24,20 +25,27 @@ Launch bind_gather(Binding& op, Index given_axis, Index given_batch_dims) {
   const Index limit = params[axes.axis];
   const SliceCopy copy(op.dtype(0), params.size(axes.axis + 1, params.rank()));
   const std::optional<StoredTable> stored = StoredTable::bind(op, copy.size());
+  // A stored table has scratch for only one row, and copying strings mostly allocates.
+  const bool uses_threads = !stored && op.dtype(0) != DType::string;
+  const Cost cost{Cost::of_moving_an_element * static_cast<double>(2 * copy.size() + 16)};
   return dispatch<gather_index_types, Launch>(op.dtype(1), [&]<class Position>() {
     return [=](const Call& call) {
-      StopCheck stop = call.stop_check();
-      for (Index row = 0; row < rows; ++row) {
-        const Position* picked = call.input<Position>(1) + row / rows_per_batch * picks;
-        for (Index i = 0; i < picks; ++i, stop.after(copy.size())) {
-          require(picked[i] >= 0 && picked[i] < limit, "the index {} is outside [0, {})", picked[i], limit);
-          if (stored) {
-            stored->read(call, row * limit + picked[i], row * picks + i);
-          } else {
-            copy(call.input(0), row * limit + picked[i], call.output(), row * picks + i);
+      const auto gather = [&](Index first, Index last) {
+        StopCheck stop = call.stop_check();
+        for (Index row = first / picks; row * picks < last; ++row) {
+          const Position* picked = call.input<Position>(1) + row / rows_per_batch * picks;
+          const Index end = std::min(last - row * picks, picks);
+          for (Index i = std::max<Index>(first - row * picks, 0); i < end; ++i, stop.after(copy.size())) {
+            require(picked[i] >= 0 && picked[i] < limit, "the index {} is outside [0, {})", picked[i], limit);
+            if (stored) {
+              stored->read(call, row * limit + picked[i], row * picks + i);
+            } else {
+              copy(call.input(0), row * limit + picked[i], call.output(), row * picks + i);
+            }
           }
         }
-      }
+      };
+      uses_threads ? call.parallel_for_unsliced(rows * picks, cost, gather) : gather(0, rows * picks);
     };
   });
 }
