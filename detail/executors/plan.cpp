@@ -76,6 +76,7 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources, StopCheck s
               .model_weights = &model_weights});
   if (!optimizes) return;
   program_.drop_unused_values();
+  drop_idle_passes(program_);
   if (devices().if_partitioning() == nullptr) find_twins(program_);
 }
 

@@ -59,6 +59,21 @@ void run_pass(Program& program, const Pass& pass, const PassContext& context) {
   }
 }
 
+void drop_idle_passes(Program& program) {
+  std::erase_if(program.passes.passes, [&](const Pass* pass) {
+    bool has_work = pass->stage != PassStage::specialize;
+    program.for_each_part([&](const Program& part) {
+      for (const Step& step : part.steps) {
+        if (has_work || !step.is<Step::Compute>()) continue;
+        const KernelEntry& kernel = *step.operation->kernel;
+        has_work = std::ranges::count(kernel.passes, pass->name, &Pass::name) > 0 ||
+                   (kernel.formula != nullptr && pass->name == FuseSizedClusters::name);
+      }
+    });
+    return !has_work;
+  });
+}
+
 void run_passes(Program& program, PassStage first, PassStage last, const PassContext& context) {
   for (const Pass* pass : context.passes->passes) {
     const bool is_wanted = context.environment.optimizes || !optimizes(pass->stage);

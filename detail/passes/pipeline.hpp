@@ -56,4 +56,7 @@ void run_passes(Program& program, PassStage first, PassStage last, const PassCon
 /// The large constants of a program that has not been optimised.
 WeightSet weights_of(const Program& program);
 
+/// Spares each new shape the passes of the stage `specialize` that none of a finished program's steps lists.
+void drop_idle_passes(Program& program);
+
 }  // namespace runnel::detail

@@ -46,20 +46,19 @@ StepKernel KernelCache::find(OperandTypes types) const {
     for (const std::shared_ptr<const BoundKernel>& kernel : *recent) {
       if (kernel == nullptr) break;
       if (!has_types(*kernel, types) || !has_constants(kernel->constants, types)) continue;
-      if (kernel->needs.parameters == nullptr) return {kernel};
+      if (!kernel->form) return {kernel};
       // A step gets its parameters by being bound once itself.
-      const LayerParameters* own = parameters_like(*kernel->needs.parameters, types);
+      const LayerParameters* own = parameters_in(*kernel->form, types);
       return own != nullptr ? StepKernel{kernel, own} : StepKernel();
     }
   }
   return {};
 }
 
-const LayerParameters* KernelCache::parameters_like(const LayerParameters& others, OperandTypes types) const {
-  for (const auto& [parameters, constants] : parameters_) {
+const LayerParameters* KernelCache::parameters_in(std::size_t form, OperandTypes types) const {
+  for (const auto& [its_form, parameters, constants] : parameters_) {
     const auto ports = std::min<std::size_t>(constants.size(), types.count);
-    if (parameters->form == others.form && has_constants(std::span(constants).first(ports), types))
-      return parameters.get();
+    if (its_form == form && has_constants(std::span(constants).first(ports), types)) return parameters.get();
   }
   return nullptr;
 }
@@ -72,19 +71,25 @@ StepKernel KernelCache::bind(const Operation& operation, Operands operands, cons
   for (std::size_t i = 0; operands.runs_now && i < operands.outputs.size(); ++i) {
     kernel->output_shapes.emplace_back(operands.outputs[i].shape.dims());
   }
-  std::vector<const void*> constants;
+  std::vector<const void*> constants(types.count);
+  constexpr std::size_t usual_numbers = 5;  // of one operand
+  kernel->types.reserve(usual_numbers * types.count);
   for (int port = 0; port < types.count; ++port) {
     const OperandType type = types.at(port);
     consulted.other_things = consulted.other_things || type.is_quantized;
     kernel->types.push_back(type_code(type));
     kernel->types.insert(kernel->types.end(), type.dims.begin(), type.dims.end());
-    constants.push_back(type.constant != nullptr ? Weight::identity(*type.constant) : nullptr);
+    if (type.constant != nullptr) constants[port] = Weight::identity(*type.constant);
   }
   if (consulted.other_things) return {kernel};
 
   const std::scoped_lock lock(twins_->mutex);
   if (const std::shared_ptr<const LayerParameters>& parameters = kernel->needs.parameters) {
-    if (parameters_like(*parameters, types) == nullptr) parameters_.push_back({parameters, std::move(constants)});
+    std::vector<std::string>& forms = twins_->forms;
+    const auto form = static_cast<std::size_t>(std::ranges::find(forms, parameters->form) - forms.begin());
+    if (form == forms.size()) forms.push_back(parameters->form);
+    kernel->form = form;
+    if (parameters_in(form, types) == nullptr) parameters_.push_back({form, parameters, std::move(constants)});
     const std::shared_ptr<const BoundKernel>& latest = twins_->kernels.front();
     if (latest == nullptr || latest->types != kernel->types) remember(twins_->kernels, kernel);
     return {kernel};

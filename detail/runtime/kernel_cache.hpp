@@ -10,7 +10,9 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace runnel::detail {
@@ -42,6 +44,8 @@ struct BoundKernel {
   Dims types{};
   /// The identities of the constants among its operands, if it depends on their values.
   std::vector<const void*> constants{};
+  /// If it reads its parameters through the `RunContext`, the position of their form among those of its group.
+  std::optional<std::size_t> form{};
 };
 
 /// A bound kernel as one step calls it.
@@ -69,6 +73,7 @@ struct TwinGroup {
   int number;  // among the groups of its program
   std::mutex mutex;
   RecentKernels kernels;
+  std::vector<std::string> forms;  // of the parameters that its steps have made
 };
 
 /// The bound kernels that one step can use. Any thread may call it.
@@ -87,11 +92,12 @@ class KernelCache {
 
  private:
   struct OwnParameters {
+    std::size_t form;
     std::shared_ptr<const LayerParameters> parameters;
     std::vector<const void*> constants;  // the identities of those that they were made of
   };
 
-  const LayerParameters* parameters_like(const LayerParameters& others, OperandTypes types) const;
+  const LayerParameters* parameters_in(std::size_t form, OperandTypes types) const;
 
   std::shared_ptr<TwinGroup> twins_;
   // The group's mutex guards these two as well.

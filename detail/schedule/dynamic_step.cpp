@@ -72,7 +72,8 @@ StepKernel Frame::dynamic_kernel(const Step& step, KernelCache& cache, const Bin
 }
 
 void Frame::run_dynamic(const Step& step, const StepKernel& kernel, const RunContext& context) {
-  const auto& [launch, needs, shapes, types, constants] = *kernel.bound;
+  const KernelNeeds& needs = kernel.bound->needs;
+  const std::vector<Shape>& shapes = kernel.bound->output_shapes;
   const auto input_count = static_cast<int>(step.inputs.size());
   std::array<void*, max_cached_operands> operands{};
   for (int i = 0; i < step.output_count(); ++i) {
@@ -86,7 +87,7 @@ void Frame::run_dynamic(const Step& step, const StepKernel& kernel, const RunCon
     }
     operands[input_count + i] = address(output);
   }
-  if (!launch) return;
+  if (!kernel.bound->launch) return;
   for (int i = 0; i < input_count; ++i) operands[i] = needs.reads(i) ? address(step.inputs[i]) : nullptr;
   const Tensor scratch = scratch_in_run(needs, context, *budget_);
   kernel(Call(operands.data(), input_count, scratch ? static_cast<std::byte*>(address_of(scratch).pointer) : nullptr,

@@ -30,14 +30,18 @@ class MemoryPlanner {
         steps_(steps),
         buffers_(buffers),
         order_(order),
-        users_(buffers.size()),
+        last_user_(buffers.size(), none),
+        users_(order != nullptr ? buffers.size() : 0),
         lanes_(order != nullptr ? StepOrder::max_lanes : 1) {
     for (StepId now = 0; now < std::ssize(steps); ++now) {
-      for (const ValueId value : steps[now].operands) users_[value].push_back(now);
+      for (const ValueId value : steps[now].operands) {
+        last_user_[value] = now;
+        if (order != nullptr) users_[value].push_back(now);
+      }
     }
   }
 
-  void keep_to_the_end(ValueId value) { users_[value].clear(); }
+  void keep_to_the_end(ValueId value) { last_user_[value] = none; }
 
   void keep_throughout(ValueId value) {
     keep_to_the_end(value);
@@ -77,7 +81,7 @@ class MemoryPlanner {
   std::size_t room(std::size_t bytes) const {
     return memory_ != nullptr ? round_up(bytes, DeviceMemory::alignment) : bytes;
   }
-  bool is_last_user(ValueId value, StepId now) const { return !users_[value].empty() && users_[value].back() == now; }
+  bool is_last_user(ValueId value, StepId now) const { return last_user_[value] == now; }
   bool follows_all_users(ValueId value, StepId now) const {
     return order_ == nullptr ||
            std::ranges::all_of(users_[value], [&](StepId user) { return order_->precedes(user, now); });
@@ -122,14 +126,12 @@ class MemoryPlanner {
   void release_operands(BoundStep& bound, StepId now, ArenaAllocator& gaps) {
     for (const ValueId value : bound.operands) {
       if (!is_last_user(value, now)) continue;
+      last_user_[value] = none;  // so that a second mention among the operands finds nothing to release
       if (follows_all_users(value, now)) {
         if (is_in_arena(value)) gaps.release(buffers_[value].offset, room(buffers_[value].bytes()));
         if (buffers_[value].kind == BufferAssignment::Kind::dynamic && memory_ == nullptr)
           bound.dropped.push_back(value);
-        users_[value].clear();
       } else if (is_in_arena(value)) {
-        // With the last user at the front, a second mention among the operands finds nothing to release.
-        std::ranges::reverse(users_[value]);
         contested_.push_back(value);
       }
     }
@@ -139,8 +141,8 @@ class MemoryPlanner {
   std::span<BoundStep> steps_;
   std::span<BufferAssignment> buffers_;
   const StepOrder* order_;
-  /// The steps that use each value, if it is still to be released.
-  std::vector<std::vector<StepId>> users_;
+  std::vector<StepId> last_user_;           // of each value that is still to be released
+  std::vector<std::vector<StepId>> users_;  // of each value, if there is an order
   std::vector<Lane> lanes_;
   /// The values that are past their last use in the schedule's order, but whose users may still be running side by
   /// side.

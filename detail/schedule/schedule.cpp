@@ -330,11 +330,12 @@ const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
 void check_feed(const Program& program, std::size_t position, const Fact& feed) {
   const Program::Input& input = program.feeds[position];
   const DType expected = program.values[input.value].dtype;
-  const std::string name = quote(input.name);
-  require(expected == DType::invalid || feed.dtype == expected, "the feed {} must be {}, but is {}", name, expected,
-          feed.dtype);
-  require(compatible(input.declared_shape, feed.shape), "the feed {} must have the shape {}, but has {}", name,
-          input.declared_shape, feed.shape);
+  if (expected != DType::invalid && feed.dtype != expected)
+    fail(Code::invalid_argument, "the feed {} must be {}, but is {}", quote(input.name), expected, feed.dtype);
+  if (!compatible(input.declared_shape, feed.shape)) {
+    fail(Code::invalid_argument, "the feed {} must have the shape {}, but has {}", quote(input.name),
+         input.declared_shape, feed.shape);
+  }
 }
 
 Fact feed_fact(const Program& program, std::size_t position, const Tensor& feed) {

@@ -4,10 +4,37 @@
 #include "../passes/pipeline.hpp"
 
 namespace runnel::detail {
+namespace {
+
+void prefetch_bytes(const void* start, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += Buffer::alignment)
+    __builtin_prefetch(static_cast<const char*>(start) + at);
+}
+
+/// A run streams the model's weights through the caches, and so pushes the plan out of them. Asking for its many small
+/// blocks at once lets their misses overlap, where following the pointers step by step would wait for each in turn.
+const Program& prefetched(const Program& program) {
+  for (const Fact& fact : program.values) {
+    if (!fact.is_constant) continue;
+    __builtin_prefetch(fact.shape.dims().data());
+    __builtin_prefetch(&fact.value.shape());
+  }
+  for (const Step& step : program.steps) {
+    __builtin_prefetch(step.inputs.data());
+    prefetch_bytes(&*step.operation, sizeof(Operation));
+  }
+  for (const Step& step : program.steps) {
+    __builtin_prefetch(step.operation->output_dtypes.data());
+    if (const KernelCache* cache = step.operation.kernel_cache()) prefetch_bytes(cache, sizeof(KernelCache));
+  }
+  return program;
+}
+
+}  // namespace
 
 Specialization::Specialization(const Program& generic, std::span<const Fact> arguments,
                                const BindEnvironment& environment, StopCheck stop, Options options)
-    : program_(std::make_unique<Program>(Program{.values = generic.starting_facts(arguments),
+    : program_(std::make_unique<Program>(Program{.values = prefetched(generic).starting_facts(arguments),
                                                  .feeds = generic.feeds,
                                                  .fetches = generic.fetches,
                                                  .is_loop_body = generic.is_loop_body,
@@ -28,6 +55,7 @@ void Specialization::copy_live_steps(const Program& generic, const std::vector<b
   std::vector<bool> needed(generic.values.size());
   for (const ValueId fetch : generic.fetches) needed[fetch] = true;
   std::vector<StepId> live;
+  live.reserve(generic.steps.size());
   for (auto id = static_cast<StepId>(generic.steps.size()) - 1; id >= 0; --id) {
     const Step& step = generic.steps[id];
     if (!is_live(step, program_->values, [&](ValueId value) -> bool { return needed[value]; })) continue;

@@ -6,6 +6,8 @@
 
 #include <runnel/builder.hpp>
 
+#include <functional>
+
 namespace runnel::test {
 namespace {
 
@@ -23,7 +25,7 @@ Value twin_layers(Value x, unsigned count, unsigned seed = 0) {
 
 /// Runs each length twice in one session, and compares with a session that shares no kernels since it does not
 /// optimise.
-void check_lengths(const GraphBuilder& g, const Value& y, FunctionRef<std::vector<Feed>(Index)> feeds_for) {
+void check_lengths(const GraphBuilder& g, const Value& y, const std::function<std::vector<Feed>(Index)>& feeds_for) {
   const Session session(g.model());
   const Session as_written(g.model(), Options{.optimize = false});
   for (const Index length : {3, 1, 3, 0, 40, 2, 7, 9, 3}) {
