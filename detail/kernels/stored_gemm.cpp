@@ -4,7 +4,9 @@
 #include "../runtime/weight_cache.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -28,30 +30,58 @@ bool has_a_channel_for_each_column(const NarrowWeight& narrow, const GemmShape& 
          (strides.depth_stride == 1 && strides.column_stride == depth && narrow.run % depth == 0);
 }
 
-/// The table for `Tile::dequantization`, made once for all plans.
-std::shared_ptr<const float> dequantization_of_columns(const Binding& op, const Tensor& weights,
-                                                       const NarrowWeight& narrow, const GemmShape& shape) {
-  struct Table {
-    Tensor weights;  // while it lives, no other tensor can have the identity in the key
-    Tensor values;
-  };
-  const Index stride = shape.weights.column_stride;
-  const std::string key = detail::format(
-      "{} dequantised {} {}", std::bit_cast<std::uintptr_t>(Weight::identity(weights)), shape.columns, stride);
-  const auto table = std::static_pointer_cast<Table>(internals(op).environment().cache->packed(key, [&] {
-    constexpr Index width = dequantization_columns;
-    Tensor values =
-        internals(op).budget().zeros(DType::float32, {3 * round_up(shape.columns, Index{max_panel_columns})});
-    for (Index column = 0; column < shape.columns; ++column) {
-      const Index channel = narrow.channel_of(column * stride);
-      float* const entry = values.mutable_values<float>().data() + column / width * 3 * width + column % width;
-      entry[0] = narrow.before[channel];
-      entry[width] = narrow.scale[channel];
-      entry[2 * width] = narrow.after[channel];
+using ColumnNumbers = std::array<float, 3>;
+
+/// Those of `Dequantizing::by_exponent`. None unless the channel's zero point is whole and its scale is moderate.
+std::optional<ColumnNumbers> numbers_by_exponent(const NarrowWeight& narrow, Index channel) {
+  const float scale = narrow.scale[channel];
+  const float after = narrow.after[channel];
+  const float steps_after = after == 0 ? 0 : std::round(after / scale);
+  const float offset = narrow.before[channel] + steps_after;
+  const bool is_moderate = scale == 0 || (std::abs(scale) >= 0x1p-60F && std::abs(scale) <= 0x1p60F);
+  if (!is_moderate || steps_after * scale != after || offset != std::round(offset) || std::abs(offset) > 0x1p16F)
+    return {};
+  // A scale of 0 still goes into the sum, where it turns an infinity into a NaN as the weights themselves would.
+  const float unit = scale == 0 ? 0x1p-40F : std::ldexp(1.0F, std::ilogb(scale));
+  const float base = 0x1.8p23F * unit;  // whose lowest bit is worth one unit
+  const std::uint32_t sign_bit = narrow.source.dtype() == DType::int8 ? 128 : 0;
+  return ColumnNumbers{std::bit_cast<float>(std::bit_cast<std::uint32_t>(base) | sign_bit),
+                       base + (static_cast<float>(sign_bit) - offset) * unit, scale / unit};
+}
+
+/// `Tile::dequantization`, and how to read it.
+struct DequantizationTable {
+  Tensor weights;  // while it lives, no other tensor can have the identity in the table's key
+  Dequantizing method = Dequantizing::by_exponent;
+  Tensor numbers;
+
+  DequantizationTable(Tensor its_weights, const GemmShape& shape, const MemoryBudget& budget)
+      : weights(std::move(its_weights)),
+        numbers(budget.zeros(DType::float32, {3 * round_up(shape.columns, Index{max_panel_columns})})) {
+    const NarrowWeight& narrow = *narrow_form(weights);
+    for (Index channel = 0; channel < narrow.channels(); ++channel) {
+      if (!numbers_by_exponent(narrow, channel)) method = Dequantizing::in_full;
     }
-    return std::make_shared<Table>(Table{weights, std::move(values)});
-  }));
-  return {table, table->values.values<float>().data()};
+    constexpr Index width = dequantization_columns;
+    const std::span<float> table = numbers.mutable_values<float>();
+    for (Index column = 0; column < shape.columns; ++column) {
+      const Index c = narrow.channel_of(column * shape.weights.column_stride);
+      const ColumnNumbers three = method == Dequantizing::in_full
+                                      ? ColumnNumbers{narrow.before[c], narrow.scale[c], narrow.after[c]}
+                                      : *numbers_by_exponent(narrow, c);
+      for (Index i = 0; i < 3; ++i) table[(column / width * 3 + i) * width + column % width] = three[i];
+    }
+  }
+};
+
+/// It is made once for all plans.
+std::shared_ptr<const DequantizationTable> dequantization_table(const Binding& op, const Tensor& weights,
+                                                                const GemmShape& shape) {
+  const std::string key =
+      detail::format("{} dequantised {} {}", std::bit_cast<std::uintptr_t>(Weight::identity(weights)), shape.columns,
+                     shape.weights.column_stride);
+  return std::static_pointer_cast<const DequantizationTable>(internals(op).environment().cache->packed(
+      key, [&] { return std::make_shared<DequantizationTable>(weights, shape, internals(op).budget()); }));
 }
 
 /// Binds the driver as if the node had `source` as its weights.
@@ -97,14 +127,13 @@ std::shared_ptr<const GemmDriver> narrow_weights_driver(Binding& op, const GemmS
     return kernel ? driver_on(op, source, shape, *kernel) : nullptr;
   }
   if (!narrow || !has_a_channel_for_each_column(*narrow, shape)) return nullptr;
-  const auto is_offset = [](float offset) { return offset != 0; };
-  const bool has_offsets =
-      std::ranges::any_of(narrow->before, is_offset) || std::ranges::any_of(narrow->after, is_offset);
-  const std::optional<Microkernel> kernel = dequantizing_microkernel(source.dtype(), has_offsets, op.instruction_set());
+  const std::shared_ptr<const DequantizationTable> table = dequantization_table(op, weights.value, shape);
+  const std::optional<Microkernel> kernel =
+      dequantizing_microkernel(source.dtype(), table->method, op.instruction_set());
   // With fewer columns, most of the arithmetic would be spent on padding.
   if (!kernel || 4 * round_up(shape.columns, kernel->tile.lanes) > 5 * shape.columns) return nullptr;
   GemmShape dequantized = shape;
-  dequantized.dequantization = dequantization_of_columns(op, weights.value, *narrow, shape);
+  dequantized.dequantization = {table, table->numbers.values<float>().data()};
   return driver_on(op, source, dequantized, *kernel);
 }
 

@@ -36,16 +36,32 @@ std::optional<Epilogue> as_epilogue(const Rewriter& rewriter, StepId id, ValueId
   return step.operation->kernel->as_epilogue(inference, position, context.environment.instructions);
 }
 
+/// A convolution of a sequence is one of an image, with a Squeeze after it. The steps after that see the same elements
+/// with the same channels, so they can join the epilogue too, but for a residual, which may not be computed yet.
+void fuse_across_squeeze(Rewriter& rewriter, StepId id, StepId squeeze, const PassContext& context) {
+  const ValueId squeezed = rewriter.step(squeeze).first_output;
+  const PartialShape& shape = rewriter.fact(squeezed).shape;
+  if (shape.rank() < 1 || shape.back() != rewriter.fact(rewriter.step(id).first_output).shape.back()) return;
+  for (StepId reader = rewriter.only_user(squeezed); rewriter.can_fuse(id, reader);
+       reader = rewriter.only_user(squeezed)) {
+    std::optional<Epilogue> next = as_epilogue(rewriter, reader, squeezed, context);
+    if (!next || next->residual || !rewriter.edit(id).epilogue.append(*std::move(next))) return;
+    rewriter.absorb(id, rewriter.step(reader));
+    rewriter.forward(reader, squeezed);
+  }
+}
+
 }  // namespace
 
 // A fused step replaces the reader that it has absorbed, so the sweep meets it again at that position, and tries to
 // absorb the next reader too.
 void FuseEpilogues::run(Rewriter& rewriter, const PassContext& context) {
   for (const StepId id : rewriter.steps()) {
-    if (!takes_epilogue(rewriter, id, context)) continue;
+    if (!rewriter.contains(id) || !takes_epilogue(rewriter, id, context)) continue;
     const Step& product = rewriter.step(id);
     const StepId reader = rewriter.only_user(product.first_output);
     if (!rewriter.can_fuse(id, reader)) continue;
+    if (rewriter.step(reader).computes("Squeeze")) fuse_across_squeeze(rewriter, id, reader, context);
     std::optional<Epilogue> next = as_epilogue(rewriter, reader, product.first_output, context);
     if (!next) continue;
 

@@ -133,7 +133,7 @@ std::optional<NarrowWeight> narrow_result(const WeightMoves& moves, const Shape&
                                           std::optional<int> joined_axis) {
   const std::shared_ptr<const NarrowWeight> first = narrow_form(moves[0].source);
   if (!first) return std::nullopt;
-  NarrowWeight result{first->source, first->to_floats};
+  NarrowWeight result{first->source, first->to_floats, first->dequantize};
   result.run = shape.size();
   for (const auto& [source, part] : moves) {
     const std::shared_ptr<const NarrowWeight> narrow = narrow_form(source);

@@ -26,6 +26,7 @@ std::optional<NarrowWeight> as_narrow(const Tensor& source, const PassContext& c
   NarrowWeight narrow{(is_new ? context.environment.cache->shared(source) : source).reinterpreted(stored),
                       vector_widening(stored, context.environment.instructions)};
   if (!is_byte) return narrow;
+  narrow.dequantize = vector_dequantizing(stored, context.environment.instructions);
   narrow.before = narrow.after = {no_offset};
   narrow.scale = {1};
   narrow.run = source.size();

@@ -133,10 +133,17 @@ PrecisionLoop vector_narrowing(DType to, InstructionSet instructions) {
   });
 }
 
-std::optional<Microkernel> dequantizing_microkernel(DType weight, bool has_offsets, InstructionSet instructions) {
+DequantizingLoop vector_dequantizing(DType from, InstructionSet instructions) {
+  return pick_loop<DequantizingLoop>(instructions, [from]<class Loops>(Loops) {
+    return from == DType::int8 ? Loops::Narrow::template dequantize<std::int8_t>
+                               : Loops::Narrow::template dequantize<std::uint8_t>;
+  });
+}
+
+std::optional<Microkernel> dequantizing_microkernel(DType weight, Dequantizing method, InstructionSet instructions) {
   return pick_loop<std::optional<Microkernel>>(instructions, [&]<class Loops>(Loops) {
-    return weight == DType::int8 ? Loops::Narrow::template dequantizing<std::int8_t>(has_offsets)
-                                 : Loops::Narrow::template dequantizing<std::uint8_t>(has_offsets);
+    return weight == DType::int8 ? Loops::Narrow::template dequantizing<std::int8_t>(method)
+                                 : Loops::Narrow::template dequantizing<std::uint8_t>(method);
   });
 }
 

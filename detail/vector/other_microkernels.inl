@@ -14,10 +14,13 @@ constexpr Microkernel microkernel_in_pairs() {
   return kernel;
 }
 
-template <class Weight, bool has_offsets>
+template <class Weight, Dequantizing method>
 struct DequantizingMicrokernel {
+  // The first number of `by_exponent` also flips the sign bit of a signed byte, so one loop serves both kinds.
+  using Loaded = std::conditional_t<method == Dequantizing::by_exponent, std::uint8_t, Weight>;
+
   template <int rows, int vectors>
-  static constexpr TileLoop at = &dequantizing_tile_loop<Weight, has_offsets, rows, vectors>;
+  static constexpr TileLoop at = &dequantizing_tile_loop<Loaded, method, rows, vectors>;
 
   static constexpr Microkernel describe() {
     return microkernel_in_pairs<GemmTypes<float, Weight>, DequantizingMicrokernel>();
@@ -86,13 +89,14 @@ struct NarrowLoops {
   }
 
   template <class Weight>
-  static std::optional<Microkernel> dequantizing([[maybe_unused]] bool has_offsets) {
+  static constexpr DequantizingLoop dequantize = &dequantizing_loop<Weight>;
+
+  template <class Weight>
+  static std::optional<Microkernel> dequantizing([[maybe_unused]] Dequantizing method) {
+    using enum Dequantizing;
     if constexpr (is_avx) {
-      // Unsigned weights nearly always have a zero point.
-      if constexpr (std::is_signed_v<Weight>) {
-        if (!has_offsets) return DequantizingMicrokernel<Weight, false>::describe();
-      }
-      return DequantizingMicrokernel<Weight, true>::describe();
+      return method == in_full ? DequantizingMicrokernel<Weight, in_full>::describe()
+                               : DequantizingMicrokernel<Weight, by_exponent>::describe();
     }
     return std::nullopt;
   }

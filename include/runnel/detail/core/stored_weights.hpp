@@ -6,6 +6,7 @@
 #include <runnel/core/tensor.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -15,10 +16,14 @@ namespace runnel::detail {
 /// Converts `count` elements to another dtype.
 using PrecisionLoop = void (*)(const void* from, void* to, Index count);
 
+/// Computes `(integer + before) * scale + after` for `count` integers.
+using DequantizingLoop = void (*)(const void* from, float* to, Index count, float before, float scale, float after);
+
 /// A float32 constant that is held as the float16, bfloat16, int8 or uint8 weights from which the graph computes it.
 struct NarrowWeight {
   Tensor source;  // of the same size, though perhaps of another shape
   PrecisionLoop to_floats = nullptr;
+  DequantizingLoop dequantize = nullptr;
   /// An integer stands for `(integer + before) * scale + after`, with a value of each for each channel. They are empty
   /// for half precision.
   std::vector<float> before{};
@@ -32,18 +37,18 @@ struct NarrowWeight {
 
   /// Computes `count` elements from `position` on. `narrow` points to the first of them in the source's dtype.
   void widen(const void* narrow, Index position, Index count, float* values) const {
-    to_floats(narrow, values, count);
-    for (const Index end = position + count; position < end && !scale.empty();) {
-      const Index c = channel_of(position);
-      const Index length = std::min(end - position, run == 1 ? channels() - c : run - position % run);
-      if (run == 1) {
-        for (Index i = 0; i < length; ++i) values[i] = (values[i] + before[c + i]) * scale[c + i] + after[c + i];
+    if (scale.empty()) return to_floats(narrow, values, count);
+    const auto* bytes = static_cast<const std::byte*>(narrow);
+    for (Index done = 0, length = 0; done < count; done += length) {
+      const Index c = channel_of(position + done);
+      length = std::min(count - done, run == 1 ? channels() - c : run - (position + done) % run);
+      float* const to = values + done;
+      if (run > 1) {
+        dequantize(bytes + done, to, length, before[c], scale[c], after[c]);
       } else {
-        std::transform(values, values + length, values,
-                       [b = before[c], s = scale[c], a = after[c]](float x) { return (x + b) * s + a; });
+        to_floats(bytes + done, to, length);
+        for (Index i = 0; i < length; ++i) to[i] = (to[i] + before[c + i]) * scale[c + i] + after[c + i];
       }
-      position += length;
-      values += length;
     }
   }
 };
