@@ -8,6 +8,7 @@ twice as long, if an output is wrong, or if an op has neither a case nor a reaso
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import math
 import re
@@ -25,7 +26,7 @@ import sweep_data
 import sweep_numbers
 import tensorflow as tf
 from compare_cases import Array, RunError
-from sweep_case import Builder, Built, Case
+from sweep_case import Builder, Built, Case, scalar
 from sweep_coverage import NO_REASON, ops_without_a_case
 from tensorflow.core.protobuf import config_pb2
 
@@ -55,7 +56,6 @@ class TensorFlow:
             op = graph.get_operation_by_name("op")
             with tf.control_dependencies([op]):  # a kernel may skip an output that nothing reads
                 tf.identity_n([0] if built.changes_state else op.outputs, "reader")
-            tf.identity_n([0], "nothing")
         config = config_pb2.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=-1)
         config.graph_options.optimizer_options.opt_level = config_pb2.OptimizerOptions.L0
         config.graph_options.rewrite_options.disable_meta_optimizer = True
@@ -66,12 +66,14 @@ class TensorFlow:
         return [np.asarray(output) for output in self.session.run(self.fetches)]
 
     def microseconds(self, seconds: float) -> float:
-        """Less the time of a run that does nothing."""
-        run, idle = (
-            self.session._make_callable_from_options(config_pb2.CallableOptions(target=[node]))
-            for node in ("reader", "nothing")
-        )
-        return fastest_microseconds(run, seconds) - fastest_microseconds(idle, seconds / 20)
+        run = self.session._make_callable_from_options(config_pb2.CallableOptions(target=["reader"]))
+        return fastest_microseconds(run, seconds)
+
+
+@functools.cache
+def overhead() -> float:
+    """The microseconds of a run of TensorFlow's that has next to nothing to do."""
+    return TensorFlow(Builder(Case("Identity", "float32", "", (scalar(0),), {})).build()).microseconds(0.2)
 
 
 class Runnel:
@@ -126,7 +128,8 @@ def time_case(case: Case, program: str, seconds: float) -> tuple[float, float]:
             check(got, want)
         theirs = ours = math.inf
         for _ in range(ATTEMPTS):
-            theirs, ours = min(theirs, tensorflow.microseconds(seconds)), min(ours, runnel.microseconds(seconds))
+            theirs = min(theirs, tensorflow.microseconds(seconds) - overhead())
+            ours = min(ours, runnel.microseconds(seconds))
             if theirs / ours >= LEAST_RATIO:
                 break
     return theirs, ours

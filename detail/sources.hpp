@@ -250,6 +250,7 @@
 
 // unit copies: loops
 #include "core/strided_copy.cpp"
+#include "kernels/axis_fft.cpp"
 #include "kernels/fourier.cpp"
 
 // unit kernels: hot

@@ -11,6 +11,20 @@ namespace {
 
 using CopyAxis = LoopNest<2>::Axis;
 
+/// A long run is copied from its own start, since memmove has wider vectors than this file may be compiled for.
+template <class Item>
+void fill_items(Item* to, Index count, const Item value) {  // NOLINT(performance-unnecessary-value-param): no alias
+  constexpr Index seed = 64;
+  constexpr Index most_copied = 8192 / sizeof(Item);  // stays in the nearest cache
+  Index done = std::min(count, seed);
+  std::fill_n(to, done, value);
+  while (done < count) {
+    const Index more = std::min({done, count - done, most_copied});
+    std::copy_n(to, more, to + done);
+    done += more;
+  }
+}
+
 template <class Item>
 void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis columns) {
   const auto [from_row, to_row] = rows.strides;
@@ -25,9 +39,7 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
   if (is_plain && from_step == 1 && to_step == 1 && columns.size > short_run) {
     for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);
   } else if (is_plain && from_step == 0 && to_step == 1) {
-    for (Index row = 0; row < rows.size; ++row) {
-      std::fill_n(to + row * to_row, columns.size, Item(from[row * from_row]));
-    }
+    for (Index row = 0; row < rows.size; ++row) fill_items(to + row * to_row, columns.size, from[row * from_row]);
   } else {
     // In strips, so that a transposition uses the whole of each cache line that it reads.
     constexpr Index strip = 32;

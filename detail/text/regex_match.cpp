@@ -3,6 +3,7 @@
 #include <runnel/detail/text/regex.hpp>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace runnel::detail {
@@ -27,10 +28,18 @@ bool assertion_holds(Regex::Action action, std::string_view text, std::size_t po
 }
 
 /// An invalid byte matches nothing, and is stepped over by itself.
-Utf8Character character_to_match(std::string_view text, std::size_t position) {
+inline Utf8Character character_to_match(std::string_view text, std::size_t position) {
   if (position == text.size()) return {Utf8Character::invalid, 1};
+  if (const auto byte = static_cast<unsigned char>(text[position]); byte < RegexStates::ascii) return {byte, 1};
   const Utf8Character character = first_utf8_character(text.substr(position));
   return {character.code, character.code == Utf8Character::invalid ? 1 : character.length};
+}
+
+/// All that decides a state's moves besides its instructions, as a number under 8: whether the match must be of the
+/// whole text, and as much of the byte before the position as an assertion can see.
+int scan_context(std::string_view text, std::size_t position, bool whole) {
+  const int before = position == 0 ? 0 : text[position - 1] == '\n' ? 1 : is_word_byte_at(text, position - 1) ? 2 : 3;
+  return 2 * before + int{whole};
 }
 
 }  // namespace
@@ -51,7 +60,35 @@ RegexMatcher::RegexMatcher(const Regex& regex, StopCheck stop, std::string_view 
   slots_.resize(2 * static_cast<std::size_t>(last_group + 1));
 }
 
-bool RegexMatcher::matches_all_of(std::string_view text) { return search(text, 0, true); }
+// Inline, since `find` starts one at every character, and most end there.
+[[gnu::always_inline]] inline RegexMatcher::Scan RegexMatcher::scan(std::string_view text, std::size_t from,
+                                                                    bool whole) {
+  const int context = scan_context(text, from, whole);
+  int& first = first_states_[context];
+  if (first == RegexStates::dead) first = states_.number_of({0, context});
+  std::size_t end = std::string_view::npos;
+  std::size_t position = from;
+  for (int state = first; state != RegexStates::dead;) {
+    const auto [code, length] = character_to_match(text, position);
+    const char32_t column = position == text.size() ? RegexStates::end : code;
+    RegexStates::Move move = states_.move(state, column);
+    if (move == RegexStates::unknown) {
+      if (states_.is_full()) return {.end = end, .reached = std::string_view::npos};
+      move = next_move(state, text, position);
+      states_.set_move(state, column, move);
+    }
+    if ((move & 1) != 0) end = position;
+    state = move >> 1;
+    position += length;
+    stop_.after();
+  }
+  return {end, position};
+}
+
+bool RegexMatcher::matches_all_of(std::string_view text) {
+  const auto [end, reached] = scan(text, 0, true);
+  return reached == std::string_view::npos ? search(text, 0, true) : end == text.size();
+}
 
 std::string RegexMatcher::replace(std::string_view text, bool every_match, FunctionRef<void(std::size_t)> check) {
   // TensorFlow takes a rewrite that names a missing group to mean no replacement.
@@ -59,7 +96,7 @@ std::string RegexMatcher::replace(std::string_view text, bool every_match, Funct
   std::string result;
   std::size_t copied = 0;
   std::size_t last_end = std::string_view::npos;
-  for (std::size_t from = 0; from <= text.size() && search(text, from, false);) {
+  for (std::size_t from = 0; from <= text.size() && find(text, from);) {
     if (match_[1] == last_end) {  // an empty match right after another does not count
       from += character_to_match(text, from).length;
       continue;
@@ -82,6 +119,47 @@ void RegexMatcher::append_rewrite(std::string_view text, std::string& result) co
       result += text.substr(match_[slot], match_[slot + 1] - match_[slot]);
     }
   }
+}
+
+bool RegexMatcher::find(std::string_view text, std::size_t from) {
+  // Trying one start after another could take quadratic time, so the Pike VM takes over if much is read in vain.
+  constexpr std::size_t most_rereads = 16;
+  std::size_t in_vain = 0;
+  for (std::size_t start = from; start <= text.size(); start += character_to_match(text, start).length) {
+    const auto [end, reached] = scan(text, start, false);
+    if (reached == std::string_view::npos) return search(text, start, false);
+    if (end != std::string_view::npos) {
+      if (slots_.size() > 2) return search(text, start, false);
+      match_ = {start, end};
+      return true;
+    }
+    in_vain += reached - start;
+    if (in_vain > most_rereads * (start - from + most_rereads)) return search(text, start, false);
+  }
+  return false;
+}
+
+RegexStates::Move RegexMatcher::next_move(int state, std::string_view text, std::size_t position) {
+  const RegexStates::Key& key = states_.key_of(state);
+  const bool whole = key.back() % 2 != 0;
+  current_.instructions.clear();
+  current_.slots.clear();
+  ++round_;
+  for (const int at : std::span(key).first(key.size() - 1)) follow(at, text, position, current_);
+
+  const auto [code, length] = character_to_match(text, position);
+  RegexStates::Key next;
+  bool accepts = false;
+  for (const int at : current_.instructions) {
+    const Regex::Instruction& instruction = regex_->code[at];
+    accepts = instruction.action == Regex::Action::accept && (!whole || position == text.size());
+    if (accepts) break;  // the threads after it are worse
+    if (instruction.action == Regex::Action::consume && regex_->sets[instruction.first].contains(code))
+      next.push_back(at + 1);
+  }
+  if (next.empty()) return int{accepts};
+  next.push_back(scan_context(text, position + length, whole));
+  return 2 * states_.number_of(std::move(next)) + int{accepts};
 }
 
 bool RegexMatcher::search(std::string_view text, std::size_t from, bool whole) {

@@ -7,8 +7,10 @@
 #include "prologue.hpp"
 
 #include <runnel/detail/core/buffer.hpp>
+#include <runnel/detail/kernels/axis_fft.hpp>
 #include <runnel/detail/kernels/convolution_loops.hpp>
 #include <runnel/detail/kernels/gradient_loops.hpp>
+#include <runnel/detail/kernels/measure_loops.hpp>
 #include <runnel/detail/kernels/microkernel.hpp>
 #include <runnel/detail/kernels/narrow_loops.hpp>
 #include <runnel/detail/kernels/pool_loop.hpp>
@@ -183,6 +185,21 @@ AttentionLoops vector_attention(InstructionSet instructions) {
   return pick_loop<AttentionLoops>(instructions, []<class Loops>(Loops) { return Loops::attention(); });
 }
 
+template <class T>
+FftLoops<T> vector_fft(InstructionSet instructions) {
+  return pick_loop<FftLoops<T>>(instructions, []<class Loops>(Loops) { return Loops::template fft<T>; });
+}
+
+template <class T>
+SquareSumLoop<T> vector_square_sum(InstructionSet instructions) {
+  return pick_loop<SquareSumLoop<T>>(instructions, []<class Loops>(Loops) { return Loops::template square_sum<T>; });
+}
+
+template <class T>
+GridLoop<T> vector_grid_rounding(InstructionSet instructions) {
+  return pick_loop<GridLoop<T>>(instructions, []<class Loops>(Loops) { return Loops::template grid_rounding<T>; });
+}
+
 UpdateLoop vector_adam(InstructionSet instructions) {
   return pick_loop<UpdateLoop>(instructions, []<class Loops>(Loops) { return Loops::adam; });
 }
@@ -249,6 +266,12 @@ template OuterLoops<float> vector_outer_tiles<float>(InstructionSet);
 template OuterLoops<double> vector_outer_tiles<double>(InstructionSet);
 template PixelProductLoop<float> vector_pixel_products<float>(InstructionSet);
 template PixelProductLoop<double> vector_pixel_products<double>(InstructionSet);
+template FftLoops<float> vector_fft<float>(InstructionSet);
+template FftLoops<double> vector_fft<double>(InstructionSet);
+template SquareSumLoop<float> vector_square_sum<float>(InstructionSet);
+template SquareSumLoop<double> vector_square_sum<double>(InstructionSet);
+template GridLoop<float> vector_grid_rounding<float>(InstructionSet);
+template GridLoop<double> vector_grid_rounding<double>(InstructionSet);
 template MaximumLoop<float> vector_maximum_gradient<float>(InstructionSet);
 template MaximumLoop<double> vector_maximum_gradient<double>(InstructionSet);
 

@@ -21,7 +21,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "chain.inl"
 #include "depthwise.inl"
 #include "dot.inl"
+#include "fft.inl"
 #include "gradient.inl"
+#include "measure.inl"
 #include "pool.inl"
 #include "prologue.inl"
 #include "rows.inl"
@@ -66,6 +68,17 @@ struct Loops {
 
   template <class T>
   static constexpr PixelProductLoop<T> pixel_products = &pixel_product_loop<T>;
+
+  template <class T>
+  static constexpr FftLoops<T> fft = []<std::size_t... i>(std::index_sequence<i...>) {
+    return FftLoops<T>{&fft_stage_loop<T, fft_radices[i]>...};
+  }(std::make_index_sequence<fft_radices.size()>());
+
+  template <class T>
+  static constexpr SquareSumLoop<T> square_sum = &square_sum_loop<T>;
+
+  template <class T>
+  static constexpr GridLoop<T> grid_rounding = &grid_loop<T>;
 
   template <class T>
   static constexpr MaximumLoop<T> maximum_gradient = &maximum_gradient_loop<T>;

@@ -1,27 +1,21 @@
 #include "support/allocations.hpp"
 #include "support/checks.hpp"
 
+#include <runnel/detail/kernels/axis_fft.hpp>
 #include <runnel/detail/kernels/fourier.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <numbers>
-#include <thread>
+#include <utility>
 #include <vector>
 
 namespace runnel::test {
 namespace {
 
 using Spectrum = std::vector<std::complex<double>>;
-
-Spectrum random_signal(Index length) {
-  const std::vector<float> parts = elements<float>(random_floats({2 * length}));
-  Spectrum signal;
-  for (Index i = 0; i < length; ++i) signal.emplace_back(parts[2 * i], parts[2 * i + 1]);
-  return signal;
-}
 
 /// The largest distance of a bin from the sum that defines it.
 template <class Sample>
@@ -41,11 +35,34 @@ double fourier_error(const std::vector<Sample>& signal, const Spectrum& spectrum
   return error;
 }
 
-Spectrum spectrum_of(const detail::ComplexFft& transform, const Spectrum& signal) {
-  Spectrum spectrum(signal.size());
-  Spectrum scratch(transform.scratch_size());
-  transform(signal.data(), spectrum.data(), scratch.data());
-  return spectrum;
+/// Transforms the middle axis of `[outer, length, inner]`, and checks each line, its inverse, and that neither
+/// allocates.
+template <class T>
+void check_axis_fft(InstructionSet instructions, Index outer, Index length, Index inner, double tolerance) {
+  CAPTURE(to_string(instructions), sizeof(T), outer, length, inner);
+  const std::vector<float> parts = elements<float>(random_floats({2 * outer * length * inner}));
+  const std::vector<T> signals(parts.begin(), parts.end());
+  const auto transformed = [&](const std::vector<T>& from, bool inverse) {
+    const detail::AxisFft<T> transform({outer, inner, length, {length}, {length}, inverse}, instructions);
+    std::vector<T> to(from.size());
+    std::vector<T> scratch(transform.scratch_size(), std::numeric_limits<T>::quiet_NaN());
+    REQUIRE(allocations_in([&] { transform(from.data(), to.data(), scratch.data()); }).calls == 0);
+    return to;
+  };
+  const std::vector<T> spectra = transformed(signals, false);
+  const auto line_of = [&](const std::vector<T>& all, Index line) {
+    Spectrum values;
+    for (Index i = 0; i < length; ++i) {
+      const Index at = 2 * ((line / inner * length + i) * inner + line % inner);
+      values.emplace_back(all[at], all[at + 1]);
+    }
+    return values;
+  };
+  for (const Index line : {Index{0}, outer * inner - 1})
+    REQUIRE(fourier_error(line_of(signals, line), line_of(spectra, line)) < tolerance);
+  const Shape shape = {std::ssize(signals)};
+  const Tensor restored = Tensor::of<T>(shape, transformed(spectra, true));
+  REQUIRE(difference(restored, Tensor::of<T>(shape, signals), {.absolute = tolerance}).empty());
 }
 
 }  // namespace
@@ -62,38 +79,32 @@ TEST_CASE("the real Fourier transform is the plain sum for every power of two, a
   }
 }
 
-TEST_CASE("the complex Fourier transform is the plain sum for any length, and allocates nothing once it has run") {
-  for (const Index length : {1, 2, 3, 4, 5, 7, 12, 13, 17, 34, 60, 77, 251, 256}) {
-    CAPTURE(length);
-    const Spectrum signal = random_signal(length);
-    const detail::ComplexFft transform(length);
-    Spectrum spectrum = spectrum_of(transform, signal);
-    REQUIRE(fourier_error(signal, spectrum) < 1e-12);
-    Spectrum scratch(transform.scratch_size());
-    REQUIRE(allocations_in([&] { transform(signal.data(), spectrum.data(), scratch.data()); }).calls == 0);
+TEST_CASE("the Fourier transform along an axis is the plain sum for any length, and allocates nothing") {
+  for (const InstructionSet instructions : supported_instruction_sets()) {
+    for (const Index length : {1, 2, 3, 4, 5, 7, 12, 13, 17, 34, 49, 60, 77, 128, 131}) {
+      // One line has no lanes, and the others end in a block that is not full.
+      for (const auto& [outer, inner] : {std::pair<Index, Index>{1, 1}, {19, 1}, {3, 7}}) {
+        check_axis_fft<double>(instructions, outer, length, inner, 1e-12);
+        check_axis_fft<float>(instructions, outer, length, inner, 3e-5);
+      }
+    }
   }
 }
 
-TEST_CASE("threads that share a Fourier transform get the bits that each would get alone") {
-  // One engine serves all threads for the first length, each has its own for the second, and the third is Bluestein's.
-  for (const Index length : {240, 7 * 11 * 13, 251}) {
-    CAPTURE(length);
-    const detail::ComplexFft transform(length);
-    const auto repeats_its_bits = [&](const Spectrum& signal, const Spectrum& expected) {
-      for (int repeat = 0; repeat < 20; ++repeat) {
-        if (spectrum_of(transform, signal) != expected) return false;
-      }
-      return true;
-    };
-    const Spectrum first = random_signal(length);
-    const Spectrum second(first.rbegin(), first.rend());
-    const std::array expected{spectrum_of(transform, first), spectrum_of(transform, second)};
-    bool other_agrees = false;
-    std::jthread other([&] { other_agrees = repeats_its_bits(second, expected[1]); });
-    const bool this_agrees = repeats_its_bits(first, expected[0]);
-    other.join();
-    REQUIRE(this_agrees);
-    REQUIRE(other_agrees);
+TEST_CASE("a NaN in one line of a Fourier transform reaches no other") {
+  constexpr Index lines = 20;
+  constexpr Index length = 11;
+  constexpr Index bins = length / 2 + 1;
+  std::vector<float> signals(lines * length, 1);
+  signals[2 * length] = std::numeric_limits<float>::quiet_NaN();
+  const detail::AxisFft<float> transform({lines, 1, length, {length, true}, {bins}},
+                                         supported_instruction_sets().front());
+  std::vector<float> spectra(2 * lines * bins);
+  std::vector<float> scratch(transform.scratch_size());
+  transform(signals.data(), spectra.data(), scratch.data());
+  for (Index line = 0; line < lines; ++line) {
+    const float sum = spectra[2 * line * bins];
+    CHECK((line == 2 ? std::isnan(sum) : std::abs(sum - length) < 1e-5F));
   }
 }
 

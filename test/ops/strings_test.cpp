@@ -20,13 +20,41 @@ bool matches(const std::string& text, const std::string& pattern) {
   return run_on_text("StaticRegexFullMatch", text, {{"pattern", pattern}}).item<bool>();
 }
 
+std::string replaced(const std::string& text, const std::string& pattern, const std::string& rewrite = "#") {
+  return run_on_text("StaticRegexReplace", text, {{"pattern", pattern}, {"rewrite", rewrite}}).item<std::string>();
+}
+
 TEST_CASE("Regular expressions neither recurse nor backtrack on long text") {
   const std::string text(300'000, 'a');
   CHECK(matches(text, "(a|b)*"));
   CHECK_FALSE(matches(text, "(a*)*b"));
   CHECK_FALSE(matches(text, "(a|aa)+b"));
-  const Tensor replaced = run_on_text("StaticRegexReplace", text, {{"pattern", "(a)a"}, {"rewrite", "\\1"}});
-  CHECK(replaced.item<std::string>() == std::string(150'000, 'a'));
+  CHECK(replaced(text, "(a)a", "\\1") == std::string(150'000, 'a'));
+}
+
+TEST_CASE("A remembered move of a regular expression holds only where its assertions do") {
+  CHECK(replaced("aa a\naa aa", "\\ba") == "#a #\n#a #a");
+  CHECK(replaced("aa a\naa aa", "a\\b") == "a# #\na# a#");
+  CHECK(replaced("aa a\naa aa", "(?m)^a|a$") == "#a #\n#a a#");
+  CHECK(replaced("aa a\naa aa", "^a|a$") == "#a a\naa a#");
+  CHECK(replaced("\u00e9\u00e8\u00e9\xff\u00e9", "\u00e9") == "#\u00e8#\xff#");
+  CHECK(replaced("abab abab", "a|ab") == "#b#b #b#b");
+  CHECK(replaced("<a><b> <a><b>", "<.*?>") == "## ##");
+}
+
+TEST_CASE("Regular expressions stay right and linear where their automaton gives up") {
+  // This pattern has 2^16 states, and a text of random letters visits more than there is room for.
+  std::string text;
+  for (const float draw : elements<float>(random_floats({6000}))) text += draw > 0 ? 'a' : 'b';
+  const std::string pattern = "[ab]*a[ab]{15}";
+  const std::string tail(15, 'b');
+  CHECK(matches(text + 'a' + tail, pattern));
+  CHECK_FALSE(matches(text + 'b' + tail, pattern));
+  CHECK(replaced('-' + text + 'a' + tail + "bb", pattern) == "-#bb");
+
+  // Every start reads to the end of the run before it fails.
+  const std::string run(200'000, 'a');
+  CHECK(replaced(run + "-aab", "a*b") == run + "-#");
 }
 
 TEST_CASE("Regular expressions that are too large or not implemented are refused") {

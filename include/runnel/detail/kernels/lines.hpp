@@ -5,6 +5,7 @@
 
 #include <array>
 #include <concepts>
+#include <cstring>
 
 namespace runnel::detail {
 
@@ -29,6 +30,9 @@ template <class Op, class Total, class T>
 Total fold_line(const T* x, Index count) {
   constexpr Index chains = 8;
   Total total = Op::template identity<Total>();
+  if constexpr (std::same_as<T, bool>) {  // one element that is not the identity decides
+    return count > 0 && std::memchr(x, total ? 0 : 1, count) != nullptr ? !total : total;
+  }
   Index i = 0;
   // Integers take the plain loop, which the compiler may reorder and vectorise by itself. Besides, g++ 12 miscompiles
   // the chains that widen int8.

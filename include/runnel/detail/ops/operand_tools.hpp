@@ -70,10 +70,11 @@ inline Tensor take_slices(const Tensor& tensor, const Dims& positions, int axis 
   Tensor taken = Tensor::uninitialized(tensor.dtype(), with_dim(shape.dims(), axis, std::ssize(positions)));
   if (taken.size() == 0) return taken;
   const SliceCopy copy(tensor.dtype(), shape.size(axis + 1, shape.rank()));
-  Index next = 0;
-  for (Index block = 0; block < shape.size(0, axis); ++block) {
-    for (const Index position : positions)
-      copy(tensor.data(), block * shape[axis] + position, taken.mutable_data(), next++);
+  const void* from = tensor.data();
+  void* to = taken.mutable_data();
+  const Index length = shape[axis];
+  for (Index block = 0, next = 0; block < shape.size(0, axis); ++block) {
+    for (const Index position : positions) copy(from, block * length + position, to, next++);
   }
   return taken;
 }

@@ -60,10 +60,16 @@ class TableEntries {
   static constexpr Slot row_bits = (Slot{1} << 40U) - 1;
 
   static std::uint64_t hash_of(std::string_view key);
+  static std::uint64_t word_of(std::string_view eight_bytes) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, eight_bytes.data(), sizeof word);
+    return word;
+  }
   static Index row_of(Slot slot) { return static_cast<Index>(slot & row_bits) - 1; }
   static std::size_t slots_for(Index rows);
 
   std::string_view key_of(Index row) const { return table_element_bytes(keys_.dtype(), keys_.data(), row); }
+  bool has_key(Index row, std::string_view key) const;
   /// The key's slot, or the empty one where it would go.
   std::size_t probe(std::string_view key, std::uint64_t hash) const;
   void close_gap(std::size_t gap) noexcept;
@@ -186,7 +192,19 @@ inline void TableEntries::remove(std::string_view key) {
   free_strings(values_, last * width_, width_);
 }
 
-inline std::uint64_t TableEntries::hash_of(std::string_view key) { return std::hash<std::string_view>()(key); }
+/// Most keys that are no strings are int64, and a call for their few bytes would take longer than the whole lookup.
+inline std::uint64_t TableEntries::hash_of(std::string_view key) {
+  if (key.size() != sizeof(std::uint64_t)) return std::hash<std::string_view>()(key);
+  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  std::uint64_t hash = word_of(key);
+  for (int round = 0; round < 2; ++round) hash = (hash ^ (hash >> 32U)) * golden_ratio;
+  return hash ^ (hash >> 32U);
+}
+
+inline bool TableEntries::has_key(Index row, std::string_view key) const {
+  const std::string_view own = key_of(row);
+  return own.size() == key.size() && (key.size() == sizeof(std::uint64_t) ? word_of(own) == word_of(key) : own == key);
+}
 
 /// The size of the index for so many rows. At most three quarters of its slots are ever taken, so a probe is short, and
 /// always ends.
@@ -198,7 +216,7 @@ inline std::size_t TableEntries::probe(std::string_view key, std::uint64_t hash)
   const std::size_t mask = slots_.size() - 1;
   for (std::size_t position = hash & mask;; position = (position + 1) & mask) {
     const Slot slot = slots_[position];
-    if (slot == 0 || (((slot ^ hash) & ~row_bits) == 0 && key_of(row_of(slot)) == key)) return position;
+    if (slot == 0 || (((slot ^ hash) & ~row_bits) == 0 && has_key(row_of(slot), key))) return position;
   }
 }
 

@@ -218,9 +218,10 @@ struct FtrlV2 : Rule {
       const auto raised = [=](T x) { return power == T{-0.5} ? std::sqrt(x) : std::pow(x, -power); };
       const T before = raised(accum);
       accum += g * g;
-      linear += (g + 2 * shrinkage * var) * unit - (raised(accum) - before) / per_rate * var;
-      const T excess = l1 * unit * sign(linear) - linear;
-      var = std::abs(linear) > l1 * unit ? excess / (raised(accum) / per_rate + 2 * l2 * unit) : 0;
+      const T after = raised(accum);
+      linear += (g + 2 * shrinkage * var) * unit - (after - before) / per_rate * var;
+      const T moved = (l1 * unit * sign(linear) - linear) / (after / per_rate + 2 * l2 * unit);
+      var = std::abs(linear) > l1 * unit ? moved : 0;
     };
   }
 };
@@ -252,9 +253,11 @@ struct PowerSign : AddSign {
   static constexpr std::string_view operands = "lr logbase sign_decay beta grad";
   template <class T>
   static auto updater(bool /*flag*/, T rate, T log_base, T decay, T beta) {
-    return [=](T g, T& var, T& m) {
+    const auto rate_for = [=](T agreement) { return rate * std::exp(log_base * decay * agreement); };
+    return [=, against = rate_for(-1), neutral = rate_for(0), along = rate_for(1)](T g, T& var, T& m) {
       m = m * beta + g * (1 - beta);
-      var -= rate * std::exp(log_base * decay * sign(g) * sign(m)) * g;
+      const T agreement = sign(g) * sign(m);
+      var -= (agreement > 0 ? along : agreement < 0 ? against : neutral) * g;
     };
   }
 };

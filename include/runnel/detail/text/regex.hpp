@@ -1,10 +1,13 @@
 #pragma once
 
 // Regular expressions in RE2's syntax, over UTF-8. All alternatives advance through the text together (a Pike VM), so a
-// search takes time in proportion to the text times the pattern, and does not recurse.
+// search takes time in proportion to the text times the pattern, and does not recurse. Its steps are remembered as the
+// moves of an automaton, which decides most searches alone.
 
+#include <runnel/detail/text/regex_states.hpp>
 #include <runnel/detail/text/unicode.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <runnel/core/function_ref.hpp>
@@ -68,6 +71,17 @@ class RegexMatcher {
     std::size_t position = 0;
   };
 
+  /// What the automaton found of a match that starts at one position.
+  struct Scan {
+    std::size_t end;      // of the best match, or `npos`
+    std::size_t reached;  // how far it read, or `npos` if it had no room for a state
+  };
+
+  /// Sets `match_` to the first match from a position on.
+  bool find(std::string_view text, std::size_t from);
+  Scan scan(std::string_view text, std::size_t from, bool whole);
+  RegexStates::Move next_move(int state, std::string_view text, std::size_t position);
+  /// The Pike VM, which also finds the groups.
   bool search(std::string_view text, std::size_t from, bool whole);
   void follow(int start, std::string_view text, std::size_t position, Threads& threads);
   void append_rewrite(std::string_view text, std::string& result) const;
@@ -82,6 +96,8 @@ class RegexMatcher {
   std::vector<Pending> pending_;
   std::vector<std::uint64_t> reached_in_;  // for each instruction, the last round that reached it
   std::uint64_t round_ = 0;
+  RegexStates states_;
+  std::array<int, 8> first_states_{};  // for each context; 0 until it is needed
 };
 
 }  // namespace runnel::detail

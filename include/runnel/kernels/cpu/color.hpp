@@ -6,6 +6,7 @@
 #include <runnel/ops/augment.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace runnel {
@@ -29,8 +30,14 @@ struct HueColor {
 
   T saturation() const { return value > 0 ? chroma / value : 0; }
 
+  /// To [0, 1], with no branch, which the hues of an image would mislead. For NaN it gives NaN.
+  static T clamped(T x) {
+    const std::array choices = {x, T{0}, T{1}};
+    return choices[int{x < 0} + 2 * int{x > 1}];
+  }
+
   void write(T* rgb) const {
-    const auto channel = [&](T share) { return value - chroma * (1 - std::clamp<T>(share, 0, 1)); };
+    const auto channel = [&](T share) { return value - chroma * (1 - clamped(share)); };
     rgb[0] = channel(std::abs(hue - 3) - 1);
     rgb[1] = channel(2 - std::abs(hue - 2));
     rgb[2] = channel(2 - std::abs(hue - 4));

@@ -3,6 +3,7 @@
 #include <runnel/detail/core/loop_nest.hpp>
 #include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/detail/kernels/lines.hpp>
+#include <runnel/detail/kernels/measure_loops.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
@@ -14,6 +15,8 @@
 #include <cmath>
 #include <complex>
 #include <concepts>
+#include <numeric>
+#include <span>
 
 namespace runnel {
 namespace detail {
@@ -37,6 +40,39 @@ class RowSoftmax {
   T top_;
   T log_total_;
 };
+
+/// Whether fewer than `k` of the scores are above this one, and all are finite.
+inline bool ranks_within(std::span<const float> scores, float own, Index k) {
+  constexpr std::size_t part = 256;  // has no branch, so that it is vectorised
+  Index above = 0;
+  for (std::size_t first = 0; first < scores.size() && above < k; first += part) {
+    int higher = 0;
+    int unusable = 0;
+    for (const float score : scores.subspan(first, std::min(part, scores.size() - first))) {
+      higher += int{score > own};
+      unusable += int{is_nan(score * 0)};
+    }
+    if (unusable > 0) return false;
+    above += higher;
+  }
+  return above < k;
+}
+
+template <class T>
+double square_of_size(T x) {
+  return std::norm(static_cast<std::conditional_t<Complex<T>, std::complex<double>, double>>(x));
+}
+
+template <class T>
+SquareSumLoop<T> square_sum_for([[maybe_unused]] InstructionSet instructions) {
+  if constexpr (std::floating_point<T>) {
+    return vector_square_sum<T>(instructions);
+  } else {
+    return [](const T* x, Index count) {
+      return std::accumulate(x, x + count, 0.0, [](double total, T next) { return total + square_of_size(next); });
+    };
+  }
+}
 
 }  // namespace detail
 
@@ -102,10 +138,7 @@ struct Kernel<Op, Cpu> {
         const float* scores = call.input<float>(0) + row * classes;
         const Index target = targets(call, row);
         call.output<bool>()[row] =
-            target >= 0 && target < classes &&
-            std::all_of(
-                scores, scores + classes, [](float score) { return detail::is_finite(score); }) &&
-            std::count_if(scores, scores + classes, [&](float score) { return score > scores[target]; }) < k;
+            target >= 0 && target < classes && detail::ranks_within({scores, scores + classes}, scores[target], k);
       }
     };
   }
@@ -116,12 +149,10 @@ struct Kernel<ops::L2Loss, Cpu> {
   template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::L2Loss::types>([&]<class T>() {
-      return [size = op.shape(0).size()](const Call& call) {
+      return [size = op.shape(0).size(), sum = detail::square_sum_for<T>(op.instruction_set())](const Call& call) {
         double total = 0;
-        call.stop_check().for_each(size, [&](Index i) {
-          const double x = call.input<T>(0)[i];
-          total += x * x;
-        });
+        call.stop_check().in_ranges(
+            size, [&](Index first, Index last) { total += sum(call.input<T>(0) + first, last - first); });
         *call.output<T>() = static_cast<T>(total / 2);
       };
     });
@@ -136,12 +167,19 @@ struct Kernel<ops::EuclideanNorm, Cpu> {
     const detail::LoopNest<2> nest = detail::reduction_nest(op);
     const Scratch<double> totals = op.scratch<double>(results);
     return op.dispatch<ops::EuclideanNorm::types>([&]<class T>() {
-      return [=](const Call& call) {
+      return [=, sum = detail::square_sum_for<T>(op.instruction_set())](const Call& call) {
         std::fill_n(call[totals], results, 0);
         StopCheck stop = call.stop_check();
-        nest.for_each(stop, [x = call.input<T>(0), total = call[totals]](const detail::LoopNest<2>::Offsets& at) {
-          total[at[1]] +=
-              std::norm(static_cast<std::conditional_t<detail::Complex<T>, std::complex<double>, double>>(x[at[0]]));
+        nest.for_each_row([&](const detail::LoopNest<2>::Offsets& at) {
+          const T* x = call.input<T>(0) + at[0];
+          double* total = call[totals] + at[1];
+          stop.in_ranges(nest.columns.size, [&](Index first, Index last) {
+            if (nest.columns.strides[1] == 0) {
+              *total += sum(x + first, last - first);
+            } else {
+              for (Index i = first; i < last; ++i) total[i] += detail::square_of_size(x[i]);
+            }
+          });
         });
         std::transform(call[totals], call[totals] + results, call.output<T>(),
                        [](double total) { return detail::convert<T>(std::sqrt(total)); });

@@ -2,6 +2,8 @@
 
 // The order of the operations here is TensorFlow's, since a last bit can move a result by a whole step.
 
+#include <runnel/detail/kernels/lines.hpp>
+#include <runnel/detail/kernels/measure_loops.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/dequantization.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -30,17 +32,24 @@ class QuantizedChannels {
 
   Index count() const { return count_; }
 
-  /// Calls `visit(position, channel)` for each element.
+  /// Calls `visit(position, count, channel)` for each stretch of elements that have one range.
   template <class Visit>
-  void for_each(const Call& call, const Visit& visit) const {
+  void for_each_run(const Call& call, const Visit& visit) const {
     StopCheck stop = call.stop_check();
-
     for (Index at = 0; at < size_;) {
       for (Index channel = 0; channel < count_; ++channel) {
-        stop.for_each(run_, [&](Index i) { visit(at + i, channel); });
+        stop.in_ranges(run_, [&](Index first, Index last) { visit(at + first, last - first, channel); });
         at += run_;
       }
     }
+  }
+
+  /// Calls `visit(position, channel)` for each element.
+  template <class Visit>
+  void for_each(const Call& call, const Visit& visit) const {
+    for_each_run(call, [&](Index first, Index count, Index channel) {
+      for (Index at = first; at < first + count; ++at) visit(at, channel);
+    });
   }
 
  private:
@@ -50,28 +59,26 @@ class QuantizedChannels {
 };
 
 /// Evenly spaced values, moved so that 0 is one of them.
-class NudgedGrid {
- public:
-  NudgedGrid(float min, float max, float first, float last) {
-    if (min == 0 && max == 0) return;
-    step_ = (max - min) / (last - first);
-    per_unit_ = (last - first) / (max - min);
-    const float zero = std::round(smaller(larger(first - min / step_, first), last));
-    min_ = (first - zero) * step_;
-    max_ = (last - zero) * step_;
-    zero_ = std::floor(-min_ * per_unit_ + 0.5F);
-  }
+inline GridRounding<float> nudged_grid(float min, float max, float first, float last) {
+  if (min == 0 && max == 0) return {0, 0, 0, 0, true};
+  const float step = (max - min) / (last - first);
+  const float per_unit = (last - first) / (max - min);
+  const float zero = std::round(smaller(larger(first - min / step, first), last));
+  const float low = (first - zero) * step;
+  return {low, (last - zero) * step, per_unit, step, true, low, std::floor(-low * per_unit + 0.5F)};
+}
 
-  float nearest(float x) const {
-    return std::floor((larger(smaller(x, max_), min_) - min_) * per_unit_ - zero_ + 0.5F) * step_;
+/// The least or the greatest number, for `fold_line`. Unlike Min and Max, it passes over NaN.
+template <bool is_greatest>
+struct RangeEnd {
+  template <class T>
+  static constexpr T identity() {
+    return is_greatest ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::infinity();
   }
-
- private:
-  float step_ = 0;
-  float per_unit_ = 0;
-  float min_ = 0;
-  float max_ = 0;
-  float zero_ = 0;
+  template <class T>
+  static constexpr T combine(T end, T x) {
+    return is_greatest ? std::max(end, x) : std::min(end, x);
+  }
 };
 
 /// The multiples of the smallest step with which the integers from `first` to `last` stay within a range.
@@ -105,15 +112,17 @@ struct Kernel<Op, Cpu> {
     const detail::QuantizedChannels channels(op.shape(0), Op::axis(op));
     const float first = op.attribute<bool>("narrow_range") ? 1 : 0;
     const float last = std::ldexp(1.0F, Op::bits(op)) - 1;
-    std::optional<detail::NudgedGrid> fixed;
-    if (op.input_count() == 1) fixed.emplace(op.attribute<float>("min"), op.attribute<float>("max"), first, last);
-    return [=, room = op.scratch<detail::NudgedGrid>(channels.count())](const Call& call) {
-      detail::NudgedGrid* grids = call[room];
+    std::optional<detail::GridRounding<float>> fixed;
+    if (op.input_count() == 1)
+      fixed = detail::nudged_grid(op.attribute<float>("min"), op.attribute<float>("max"), first, last);
+    return [=, room = op.scratch<detail::GridRounding<float>>(channels.count()),
+            round = detail::vector_grid_rounding<float>(op.instruction_set())](const Call& call) {
+      detail::GridRounding<float>* grids = call[room];
       for (Index c = 0; c < channels.count(); ++c) {
-        grids[c] = fixed ? *fixed : detail::NudgedGrid(call.input<float>(1)[c], call.input<float>(2)[c], first, last);
+        grids[c] = fixed ? *fixed : detail::nudged_grid(call.input<float>(1)[c], call.input<float>(2)[c], first, last);
       }
-      channels.for_each(call, [grids, x = call.input<float>(0), y = call.output<float>()](Index at, Index c) {
-        y[at] = grids[c].nearest(x[at]);
+      channels.for_each_run(call, [&](Index at, Index count, Index c) {
+        round(grids[c], call.input<float>(0) + at, call.output<float>() + at, count);
       });
     };
   }
@@ -168,26 +177,27 @@ struct Kernel<Op, Cpu> {
     const bool has_range = op.attribute<bool>("range_given");
     const bool rounds_up =
         !bits_are_input && detail::choice(op, "round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == "HALF_UP";
-    return [=, room = op.scratch<detail::ScaledGrid<T>>(channels.count())](const Call& call) {
+    return [=, room = op.scratch<detail::ScaledGrid<T>>(channels.count()),
+            round = detail::vector_grid_rounding<T>(op.instruction_set())](const Call& call) {
       detail::ScaledGrid<T>* grids = call[room];
       const T* x = call.input<T>(0);
+      constexpr T infinity = std::numeric_limits<T>::infinity();
       for (Index c = 0; c < channels.count(); ++c) {
-        constexpr T infinity = std::numeric_limits<T>::infinity();
         grids[c] = {has_range ? call.input<T>(1)[c] : infinity, has_range ? call.input<T>(2)[c] : -infinity};
         require(!has_range || grids[c].min <= grids[c].max, "the range from {} to {} is empty", grids[c].min,
                 grids[c].max);
       }
       if (!has_range) {
-        channels.for_each(call, [&](Index at, Index c) {
-          grids[c] = {std::min(grids[c].min, x[at]), std::max(grids[c].max, x[at])};
+        channels.for_each_run(call, [&](Index at, Index count, Index c) {
+          grids[c] = {std::min(grids[c].min, detail::fold_line<detail::RangeEnd<false>, T>(x + at, count)),
+                      std::max(grids[c].max, detail::fold_line<detail::RangeEnd<true>, T>(x + at, count))};
         });
       }
       for (Index c = 0; c < channels.count(); ++c) grids[c].fit(first, last);
-      channels.for_each(call, [&](Index at, Index c) {
-        const detail::ScaledGrid<T>& grid = grids[c];
-        const T steps =
-            (has_range ? detail::larger(detail::smaller(x[at], grid.max), grid.min) : x[at]) * grid.per_unit;
-        call.output<T>()[at] = (rounds_up ? std::floor(steps + T{0.5}) : std::rint(steps)) * grid.step;
+      channels.for_each_run(call, [&](Index at, Index count, Index c) {
+        const auto [min, max, per_unit, step] = grids[c];
+        round({has_range ? min : -infinity, has_range ? max : infinity, per_unit, step, rounds_up}, x + at,
+              call.output<T>() + at, count);
       });
     };
   }

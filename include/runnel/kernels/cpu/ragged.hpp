@@ -1,13 +1,16 @@
 #pragma once
 
 #include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/ragged.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace runnel {
@@ -106,9 +109,8 @@ Index range_length(T start, T limit, T delta) {
 
 template <class T>
 std::vector<Tensor> ragged_range(const Evaluation& op) {
-  const auto at = [&](int input, Index row) {
-    return op.input(input).values<T>()[op.input(input).shape().rank() * row];
-  };
+  const std::array operands = {op.input(0).values<T>(), op.input(1).values<T>(), op.input(2).values<T>()};
+  const auto at = [&](int input, Index row) { return operands[input][operands[input].size() == 1 ? 0 : row]; };
   Index rows = 1;
   for (const int input : {0, 1, 2}) rows = op.input(input).shape().rank() > 0 ? op.input(input).size() : rows;
   Dims splits(rows + 1);
@@ -118,10 +120,10 @@ std::vector<Tensor> ragged_range(const Evaluation& op) {
   Tensor values = internals(op).budget().uninitialized(dtype_of<T>, {splits.back()});
   const std::span<T> written = values.mutable_values<T>();
   for (Index row = 0; row < rows; ++row) {
-    const T start = at(0, row);
     const T delta = at(2, row);
-    for (Index i = splits[row]; i < splits[row + 1]; ++i)
-      written[i] = i == splits[row] ? start : written[i - 1] + delta;
+    T value = at(0, row);
+    for (T& element : written.subspan(splits[row], splits[row + 1] - splits[row]))
+      element = std::exchange(value, plus(value, delta));
   }
   return {split_tensor, values};
 }
@@ -151,8 +153,10 @@ struct Kernel<ops::RaggedTensorToTensor, Cpu> {
     detail::StridedCopy(values.dtype(), dims, spread)(op.input(2).data(), dense.mutable_data(), op.stop_check());
     const detail::SliceCopy copy(values.dtype(), values.shape().size(1, values.shape().rank()));
     const Dims places = detail::dense_positions_of_values(nested, dense.shape());
+    const void* from = values.data();
+    void* to = dense.mutable_data();
     for (Index value = 0; value < std::ssize(places); ++value) {
-      if (places[value] >= 0) copy(values.data(), value, dense.mutable_data(), places[value]);
+      if (places[value] >= 0) copy(from, value, to, places[value]);
     }
     return {dense};
   }
@@ -166,15 +170,18 @@ struct Kernel<ops::RaggedTensorToSparse, Cpu> {
     const Dims dims = detail::bounding_dims(nested, values.shape());
     Tensor indices = detail::internals(op).budget().uninitialized(DType::int64, {values.size(), std::ssize(dims)});
     StopCheck stop = op.stop_check();
-    for (Index entry = 0; entry < values.size(); ++entry, stop.after()) {
-      Index* coordinates = &indices.mutable_values<Index>()[entry * dims.size()];
+    Index* coordinates = indices.mutable_values<Index>().data();
+    Dims rows(nested.size());  // of the last entry, on each ragged axis
+    for (Index entry = 0; entry < values.size(); ++entry, coordinates += dims.size(), stop.after()) {
       Index position = entry;
       for (std::size_t axis = dims.size() - 1; axis > nested.size(); position /= dims[axis--])
         coordinates[axis] = position % dims[axis];
       for (std::size_t axis = nested.size(); axis > 0; --axis) {
-        const auto row = std::ranges::upper_bound(nested[axis - 1], position) - 1;
-        coordinates[axis] = position - *row;
-        position = row - nested[axis - 1].begin();
+        const Dims& splits = nested[axis - 1];
+        Index& row = rows[axis - 1];
+        while (splits[row + 1] <= position) ++row;
+        coordinates[axis] = position - splits[row];
+        position = row;
       }
       coordinates[0] = position;
     }
@@ -203,12 +210,13 @@ struct Kernel<ops::RaggedGather, Cpu> {
     StopCheck stop = op.stop_check();
     for (const Dims& splits : nested) {
       Dims new_splits = {0};
-      Dims inner;
-      for (const Index row : taken) {
-        budget.check_array(inner.size() + splits[row + 1] - splits[row], sizeof(Index));
-        for (Index item = splits[row]; item < splits[row + 1]; ++item) inner.push_back(item);
-        new_splits.push_back(std::ssize(inner));
-        stop.after(splits[row + 1] - splits[row] + 1);
+      for (const Index row : taken)
+        new_splits.push_back(detail::add_dims(new_splits.back(), splits[row + 1] - splits[row]));
+      budget.check_array(new_splits.back(), sizeof(Index));
+      Dims inner(new_splits.back());
+      for (std::size_t i = 0; i < taken.size(); ++i) {
+        std::iota(inner.begin() + new_splits[i], inner.begin() + new_splits[i + 1], splits[taken[i]]);
+        stop.after(new_splits[i + 1] - new_splits[i] + 1);
       }
       budget.count(results.emplace_back(detail::index_vector(op.output_dtype(0), new_splits)));
       taken = std::move(inner);
@@ -233,11 +241,12 @@ struct Kernel<ops::RaggedBincount, Cpu> {
     dispatch<ops::RaggedBincount::types>(counts.dtype(), [&]<class T>() {
       using Sum = detail::WrappingSum<T>;
       const auto weights = op.input(3).values<T>();
+      const auto totals = counts.mutable_values<T>();
       for (Index row = 0; row < counts.shape()[0]; ++row) {
         for (Index i = splits[row]; i < splits[row + 1]; ++i) {
           require(bins[i] >= 0, "a value cannot be {}", bins[i]);
           if (bins[i] >= size) continue;
-          T& count = counts.mutable_values<T>()[row * size + bins[i]];
+          T& count = totals[row * size + bins[i]];
           count = is_binary
                       ? 1
                       : static_cast<T>(static_cast<Sum>(count) + static_cast<Sum>(weights.empty() ? 1 : weights[i]));

@@ -8,6 +8,7 @@
 #include <runnel/ops/resample.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -43,11 +44,25 @@ class FloatImages {
   Scratch<float> scratch_;
 };
 
-inline void add_weighted_pixels(const float* pixels, const std::vector<PixelWeight>& weights, Index width, float* sum) {
-  std::fill_n(sum, width, 0.0F);
-  for (const auto [source, weight] : weights) {
-    for (Index i = 0; i < width; ++i) sum[i] += pixels[source * width + i] * weight;
+/// Does as many elements from `first` on as fill whole groups, whose sums stay in registers.
+template <Index group>
+void add_weighted_groups(const float* pixels, const std::vector<PixelWeight>& weights, Index width, Index& first,
+                         float* sum) {
+  for (; first + group <= width; first += group) {
+    std::array<float, group> totals{};
+    for (const auto [source, weight] : weights) {
+      const float* part = pixels + source * width + first;
+      _Pragma("GCC unroll 4") for (Index i = 0; i < group; ++i) totals[i] += part[i] * weight;
+    }
+    std::ranges::copy(totals, sum + first);
   }
+}
+
+inline void add_weighted_pixels(const float* pixels, const std::vector<PixelWeight>& weights, Index width, float* sum) {
+  Index first = 0;
+  add_weighted_groups<16>(pixels, weights, width, first, sum);
+  add_weighted_groups<3>(pixels, weights, width, first, sum);
+  add_weighted_groups<1>(pixels, weights, width, first, sum);
 }
 
 template <class Lazy = void>

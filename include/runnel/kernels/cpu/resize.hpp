@@ -3,6 +3,7 @@
 // Coordinates are computed in float32 and in TensorFlow's order, since a rounding there picks another pixel.
 
 #include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/color_channels.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/resize.hpp>
 
@@ -58,9 +59,9 @@ class ResizeAxis {
   float scale_ = 1;
 };
 
-template <class T>
+template <class T, class Channels>
 void interpolate_line(const T* top, const T* bottom, float down, const std::vector<ResizeAxis::Neighbours>& columns,
-                      Index channels, float* result) {
+                      Channels channels, float* __restrict result) {
   const auto between = [](auto a, auto b, float weight) {
     return static_cast<float>(a) + (static_cast<float>(b) - static_cast<float>(a)) * weight;
   };
@@ -94,7 +95,10 @@ struct Kernel<ops::ResizeBilinear, Cpu> {
         StopCheck stop = call.stop_check();
         for (const T* image = images; image != images + in.size(); image += in[1] * line) {
           for (const auto& [low, high, down] : rows) {
-            detail::interpolate_line(image + low * line, image + high * line, down, columns, in[3], result);
+            detail::with_channels(
+                in[3], [&, top = image + low * line, bottom = image + high * line, weight = down](auto channels) {
+                  detail::interpolate_line(top, bottom, weight, columns, channels, result);
+                });
             result += std::ssize(columns) * in[3];
             stop.after(std::ssize(columns) * in[3]);
           }

@@ -47,18 +47,19 @@ Launch bind_segments(Binding& op, EmptySegment if_empty, DType stored, SliceUpda
           copy = SliceCopy(dtype, width)](const Call& call) {
     StopCheck stop = call.stop_check();
     fill(empty.data(), call.output(), stop);
-    for (Index row = 0, first = 0; row < ids.size(); ++row, stop.after(width)) {
-      const Index id = ids(call, row);
+    const Index most_rows = std::max<Index>(StopCheck::interval / width, 1);
+    for (Index first = 0, last = 0; first < ids.size(); first = last) {
+      const Index id = ids(call, first);
       require(id < segments, "the segment id {} is outside [0, {})", id, segments);
+      for (last = first + 1; last < ids.size() && ids(call, last) == id;) ++last;
+      stop.after((last - first) * width);
       if (id < 0) continue;
-      if (starts_from_row && row == first) {
-        copy(call.input(0), row, call.output(), id);
-      } else {
-        combine(call.input(0), row, call.output(), id);
+      if (starts_from_row) copy(call.input(0), first, call.output(), id);
+      for (Index row = first + Index{starts_from_row}; row < last; row += most_rows) {
+        if (row > first + 1) stop.now();
+        combine(call.input(0), row, call.output(), id, std::min(most_rows, last - row));
       }
-      if (row + 1 < ids.size() && ids(call, row + 1) == id) continue;
-      if (divide != nullptr) divide(call.output(), id, width, row + 1 - first);
-      first = row + 1;
+      if (divide != nullptr) divide(call.output(), id, width, last - first);
     }
   };
 }

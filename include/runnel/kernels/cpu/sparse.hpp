@@ -145,7 +145,7 @@ struct Kernel<ops::SparseFillEmptyRows, Cpu> {
     const Index entries = indices.shape()[0];
     const Index rank = indices.shape()[1];
     const Index rows = op.input(2).values<Index>()[0];
-    const auto row_of = [&](Index entry) { return indices.values<Index>()[entry * rank]; };
+    const auto row_of = [rank, all = indices.values<Index>()](Index entry) { return all[entry * rank]; };
 
     const detail::MemoryBudget budget = detail::internals(op).budget();
     Tensor is_empty = budget.zeros(DType::boolean, {rows});
@@ -156,27 +156,31 @@ struct Kernel<ops::SparseFillEmptyRows, Cpu> {
               row_of(entry), rows);
       ++next[row_of(entry)];
     }
+    const std::span<bool> lacks_entries = is_empty.mutable_values<bool>();
     Index total = 0;
     for (Index row = 0; row < rows; ++row) {
-      is_empty.mutable_values<bool>()[row] = next[row] == 0;
+      lacks_entries[row] = next[row] == 0;
       const Index count = std::exchange(next[row], total);
       total += std::max<Index>(count, 1);
     }
 
     Tensor filled_indices = budget.zeros(DType::int64, {total, rank});
     Tensor filled_values = budget.uninitialized(op.input(1).dtype(), {total});
-    const detail::SliceCopy copy_index(DType::int64, rank);
     const detail::SliceCopy copy_value(filled_values.dtype(), 1);
+    const Index* old_indices = indices.values<Index>().data();
+    const void* old_values = op.input(1).data();
+    Index* new_indices = filled_indices.mutable_values<Index>().data();
+    void* new_values = filled_values.mutable_data();
     Dims places(entries);
     for (Index entry = 0; entry < entries; ++entry) {
       places[entry] = next[row_of(entry)]++;
-      copy_index(indices.data(), entry, filled_indices.mutable_data(), places[entry]);
-      copy_value(op.input(1).data(), entry, filled_values.mutable_data(), places[entry]);
+      std::copy_n(old_indices + entry * rank, rank, new_indices + places[entry] * rank);
+      copy_value(old_values, entry, new_values, places[entry]);
     }
     for (Index row = 0; row < rows; ++row) {
-      if (!is_empty.values<bool>()[row]) continue;
-      filled_indices.mutable_values<Index>()[next[row] * rank] = row;
-      copy_value(op.input(3).data(), 0, filled_values.mutable_data(), next[row]);
+      if (!lacks_entries[row]) continue;
+      new_indices[next[row] * rank] = row;
+      copy_value(op.input(3).data(), 0, new_values, next[row]);
     }
     return {filled_indices, filled_values, is_empty, detail::index_vector(DType::int64, places)};
   }

@@ -24,14 +24,17 @@ namespace detail {
 inline constexpr std::string_view base64_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 inline std::string to_base64(std::string_view bytes, bool pad) {
-  std::string text;
-  unsigned bits = 0;
-  unsigned count = 0;
-  for (const char byte : bytes) {
-    bits = (bits << 8U) | static_cast<unsigned char>(byte);
-    for (count += 8; count >= 6; count -= 6) text += base64_digits[(bits >> (count - 6)) % 64];
+  std::string text(ceil_div<std::size_t>(bytes.size(), 3) * 4, '\0');
+  char* digit = text.data();
+  for (std::size_t first = 0; first < bytes.size(); first += 3) {
+    const auto byte = [&](std::size_t at) { return at < bytes.size() ? static_cast<unsigned char>(bytes[at]) : 0U; };
+    const unsigned bits = byte(first) << 16U | byte(first + 1) << 8U | byte(first + 2);
+    *digit++ = base64_digits[bits >> 18U];
+    *digit++ = base64_digits[(bits >> 12U) % 64];
+    *digit++ = base64_digits[(bits >> 6U) % 64];
+    *digit++ = base64_digits[bits % 64];
   }
-  if (count > 0) text += base64_digits[(bits << (6 - count)) % 64];
+  text.resize(ceil_div<std::size_t>(4 * bytes.size(), 3));
   if (pad) text.resize(round_up<std::size_t>(text.size(), 4), '=');
   return text;
 }
@@ -115,7 +118,7 @@ struct Kernel<ops::DecodeRaw, Cpu> {
         dtype, detail::join_dims(op.input(0).shape().dims(), {static_cast<Index>(length / size_of(dtype))}));
     char* const start = static_cast<char*>(numbers.mutable_data());
     char* end = start;
-    for (const std::string& bytes : strings) end = std::ranges::copy(bytes, end).out;
+    for (const std::string& bytes : strings) end += bytes.copy(end, length);
     if (dtype == DType::boolean) std::transform(start, end, start, [](char byte) { return byte != 0; });
     if (op.attribute<bool>("little_endian") != (std::endian::native == std::endian::little)) {
       const std::size_t width = size_of(dtype) / (dtypes::complexes.contains(dtype) ? 2 : 1);
@@ -222,14 +225,14 @@ struct Kernel<ops::EncodeWav, Cpu> {
     append(16, 2);  // bits in a sample
     file += "data";
     append(2 * audio.size(), 4);
-    StopCheck stop = op.stop_check();
-    for (const float sample : audio.values<float>()) {
-      stop.after();
-      append(
-          detail::is_nan(sample) ? 0 : static_cast<Index>(std::clamp(std::round(sample * 32768), -32768.0F, 32767.0F)),
-          2);
-    }
-    return {Tensor::scalar(file)};
+    file.resize(header_bytes + 2 * audio.size());
+    op.stop_check().for_each(audio.size(), [samples = audio.values<float>(), bytes = &file[header_bytes]](Index i) {
+      const double level = detail::is_nan(samples[i]) ? 0 : std::clamp(samples[i] * 32768.0, -32768.0, 32767.0);
+      const auto bits = static_cast<std::uint16_t>(static_cast<int>(level + std::copysign(0.5, level)));
+      bytes[2 * i] = static_cast<char>(bits);
+      bytes[2 * i + 1] = static_cast<char>(bits >> 8U);
+    });
+    return {Tensor::scalar(std::move(file))};
   }
 };
 

@@ -16,58 +16,75 @@ namespace runnel {
 namespace detail {
 
 using TokenList = std::vector<std::string>;
+using TokenViews = std::vector<std::string_view>;
 
 /// The indices, values and shape of a sparse matrix, whose rows are what `split` appends for each string.
 inline std::vector<Tensor> split_into_rows(const Evaluation& op,
-                                           FunctionRef<void(std::string_view, TokenList&)> split) {
+                                           FunctionRef<void(std::string_view, TokenViews&)> split) {
   const Tensor& texts = op.input(0);
   // Each byte could become a token, with its two indices.
   internals(op).budget().check_room(text_bytes(DType::string, texts.data(), texts.size()) *
-                                    (sizeof(std::string) + 2 * sizeof(Index)));
-  TokenList tokens;
-  Dims indices;
-  Index longest = 0;
+                                    (sizeof(std::string) + sizeof(std::string_view) + 2 * sizeof(Index)));
+  TokenViews tokens;
+  Dims counts;
   StopCheck stop = op.stop_check();
-  for (Index row = 0; row < texts.size(); ++row) {
-    stop.after(std::ssize(texts.values<std::string>()[row]) + 1);
+  for (const std::string& text : texts.values<std::string>()) {
+    stop.after(std::ssize(text) + 1);
     const Index before = std::ssize(tokens);
-    split(texts.values<std::string>()[row], tokens);
-    const Index count = std::ssize(tokens) - before;
-    for (Index column = 0; column < count; ++column) indices.insert(indices.end(), {row, column});
-    longest = std::max(longest, count);
+    split(text, tokens);
+    counts.push_back(std::ssize(tokens) - before);
   }
-  const Shape shape = {std::ssize(tokens), 2};
-  return {Tensor::of<Index>(shape, indices), string_vector(std::move(tokens)),
-          Tensor::of<Index>({2}, {texts.size(), longest})};
+  Tensor indices = Tensor::uninitialized(DType::int64, {std::ssize(tokens), 2});
+  Index* coordinate = indices.mutable_values<Index>().data();
+  Index longest = 0;
+  for (Index row = 0; row < std::ssize(counts); ++row) {
+    longest = std::max(longest, counts[row]);
+    for (Index column = 0; column < counts[row]; ++column) {
+      *coordinate++ = row;
+      *coordinate++ = column;
+    }
+  }
+  Tensor values(DType::string, {std::ssize(tokens)});
+  stop.for_each(values.size(),
+                [&, copies = values.mutable_values<std::string>()](Index i) { copies[i].append(tokens[i]); });
+  return {indices, values, Tensor::of<Index>({2}, {texts.size(), longest})};
 }
 
-inline void split_at_any_of(std::string_view text, std::string_view delimiters, bool skip_empty, TokenList& tokens) {
+/// Where the first of these bytes is, or else a position past the text. `find_first_of` calls `memchr` for each byte.
+inline std::size_t find_any(std::string_view text, std::string_view bytes, std::size_t start = 0) {
+  if (bytes.size() == 1) return text.find(bytes[0], start);
+  const auto* const found =
+      std::find_first_of(text.data() + start, text.data() + text.size(), bytes.begin(), bytes.end());
+  return found - text.data();
+}
+
+inline void split_at_any_of(std::string_view text, std::string_view delimiters, bool skip_empty, TokenViews& tokens) {
   if (delimiters.empty()) {
-    for (const char byte : text) tokens.emplace_back(1, byte);
+    for (const char& byte : text) tokens.emplace_back(&byte, 1);
     return;
   }
   for (std::size_t start = 0; !text.empty() && start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of(delimiters, start), text.size());
+    const std::size_t end = std::min(find_any(text, delimiters, start), text.size());
     if (end > start || !skip_empty) tokens.emplace_back(text.substr(start, end - start));
     start = end + 1;
   }
 }
 
-inline void split_at_spaces(std::string_view text, Index most_splits, TokenList& tokens) {
+inline void split_at_spaces(std::string_view text, Index most_splits, TokenViews& tokens) {
   const auto skip_spaces = [&] { text.remove_prefix(std::min(text.find_first_not_of(ascii_spaces), text.size())); };
   if (most_splits != 0) skip_spaces();
   for (Index splits = 0; splits != most_splits; ++splits) {
     if (text.empty()) return;
-    text.remove_prefix(tokens.emplace_back(text.substr(0, text.find_first_of(ascii_spaces))).size());
+    text.remove_prefix(tokens.emplace_back(text.substr(0, find_any(text, ascii_spaces))).size());
     skip_spaces();
   }
   tokens.emplace_back(text);
 }
 
 inline void split_at_separator(std::string_view text, std::string_view separator, Index most_splits,
-                               TokenList& tokens) {
+                               TokenViews& tokens) {
   for (Index splits = 0; splits != most_splits; ++splits) {
-    const std::size_t end = text.find(separator);
+    const std::size_t end = separator.size() == 1 ? text.find(separator[0]) : text.find(separator);
     if (end == std::string_view::npos) break;
     tokens.emplace_back(text.substr(0, end));
     text.remove_prefix(end + separator.size());
@@ -134,7 +151,7 @@ struct Kernel<ops::StringSplit, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const auto& delimiters = op.input(1).item<std::string>();
     const bool skip_empty = op.attribute<bool>("skip_empty");
-    return detail::split_into_rows(op, [&](std::string_view text, detail::TokenList& tokens) {
+    return detail::split_into_rows(op, [&](std::string_view text, detail::TokenViews& tokens) {
       detail::split_at_any_of(text, delimiters, skip_empty, tokens);
     });
   }
@@ -145,7 +162,7 @@ struct Kernel<ops::StringSplitV2, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const auto& separator = op.input(1).item<std::string>();
     const auto most_splits = op.attribute<Index>("maxsplit");
-    return detail::split_into_rows(op, [&](std::string_view text, detail::TokenList& tokens) {
+    return detail::split_into_rows(op, [&](std::string_view text, detail::TokenViews& tokens) {
       if (separator.empty()) {
         detail::split_at_spaces(text, most_splits, tokens);
       } else {

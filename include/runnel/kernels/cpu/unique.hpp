@@ -106,18 +106,20 @@ Dims number_slices(const Tensor& tensor, int axis, const Evaluation& op) {
   const Shape& shape = tensor.shape();
   Dims of_elements = ValueNumbering(op).number_elements(tensor);
   if (shape.rank() == 1) return of_elements;
-  internals(op).budget().check_array(shape[axis], sizeof(Dims));
+  const Index count = shape[axis];
+  const Index width = count == 0 ? 0 : shape.size() / count;
+  internals(op).budget().check_array(count, sizeof(Index));
   const Reservation reservation = internals(op).budget().reserve_array(shape.size(), 2 * sizeof(Index));
-  std::vector<Dims> slices(shape[axis]);
-  const Index run = shape.size(axis + 1, shape.rank());
-  op.stop_check().for_each(shape.size(), [&](Index i) { slices[i / run % shape[axis]].push_back(of_elements[i]); });
-  ValueNumbering numbering(op);
-  Dims numbers;
-  numbers.reserve(slices.size());
-  for (const Dims& slice : slices) {
-    numbers.push_back(
-        numbering.number_bytes({reinterpret_cast<const char*>(slice.data()), slice.size() * sizeof(Index)}));
+  Dims slices(shape.size());
+  if (!slices.empty()) {
+    const Dims dims = {shape.size(0, axis), count, shape.size(axis + 1, shape.rank())};
+    StridedCopy::transpose(DType::int64, dims, {1, 0, 2})(of_elements.data(), slices.data(), op.stop_check());
   }
+  ValueNumbering numbering(op);
+  Dims numbers(count);
+  for (Index i = 0; i < count; ++i)
+    numbers[i] =
+        numbering.number_bytes({reinterpret_cast<const char*>(slices.data() + i * width), width * sizeof(Index)});
   return numbers;
 }
 
