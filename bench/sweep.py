@@ -150,7 +150,9 @@ def sweep(cases: list[Case], program: str, seconds: float) -> bool:
         slow += too_slow
         print(f"{case.name:64}{theirs:10.1f}{ours:10.1f}{theirs / ours:8.2f}{'  SLOW' * too_slow}", flush=True)
     ops = len({case.op for case in cases})
-    print(f"\nOf {len(cases)} cases of {ops} ops, {slow} took over twice as long as in TensorFlow, and {failed} failed.")
+    print(
+        f"\nOf {len(cases)} cases of {ops} ops, {slow} took over twice as long as in TensorFlow, and {failed} failed."
+    )
     return not slow and not failed
 
 

@@ -101,7 +101,9 @@ def in_dtype(value: Array, dtype: str) -> Array:
 
 def defaults(definition: Any) -> dict[str, None]:
     """TensorFlow wants None for each attribute that keeps its default, unless the operands decide it."""
-    decided = {name for each in definition.input_arg for name in (each.type_attr, each.type_list_attr, each.number_attr)}
+    decided = {
+        name for each in definition.input_arg for name in (each.type_attr, each.type_list_attr, each.number_attr)
+    }
     return {each.name: None for each in definition.attr if each.HasField("default_value") and each.name not in decided}
 
 

@@ -68,7 +68,11 @@ def dense(kind: str, rows: int, depth: int, columns: int) -> Twins:
 
 def convolution(kind: str, size: int, window: int, channels: int) -> Twins:
     add, w = stored(kind, (window, window, channels, channels))
-    return (1, size, size, channels), lambda x: tf.nn.conv2d(x, add(), 1, "SAME"), lambda x: tf.nn.conv2d(x, w, 1, "SAME")
+    return (
+        (1, size, size, channels),
+        lambda x: tf.nn.conv2d(x, add(), 1, "SAME"),
+        lambda x: tf.nn.conv2d(x, w, 1, "SAME"),
+    )
 
 
 def heads(kind: str) -> Twins:
@@ -221,7 +225,12 @@ def atrous(x: Any, rate: int, op: Form) -> Any:
 
 
 def dilated_image(kind: str) -> Twins:
-    w, depthwise, pointwise, grouped = weights(3, 3, 32, 32), weights(3, 3, 32, 1), weights(1, 1, 32, 32), weights(3, 3, 8, 32)
+    w, depthwise, pointwise, grouped = (
+        weights(3, 3, 32, 32),
+        weights(3, 3, 32, 1),
+        weights(1, 1, 32, 32),
+        weights(3, 3, 8, 32),
+    )
     bias, scale = weights(2, 32)
 
     def convolve(x: Any, padding: str, rate: int) -> Any:
@@ -265,7 +274,9 @@ def causal() -> Twins:
     w, bias = weights(2, 32, 32), weights(4, 32)[0]
 
     def exported(x: Any) -> Any:
-        return tf.nn.relu(tf.nn.bias_add(tf.nn.convolution(tf.pad(x, [[0, 0], [16, 0], [0, 0]]), w, dilations=16), bias))
+        return tf.nn.relu(
+            tf.nn.bias_add(tf.nn.convolution(tf.pad(x, [[0, 0], [16, 0], [0, 0]]), w, dilations=16), bias)
+        )
 
     def expert(x: Any) -> Any:
         y = tf.nn.conv2d(x[:, None], w[None], 1, [[0, 0], [0, 0], [16, 0], [0, 0]], dilations=[1, 16])
@@ -285,7 +296,11 @@ TWINS: dict[str, Callable[[], Twins]] = {
     **{f"lookup_{kind}": partial(lookup, kind) for kind in ("float16", "int8")},
     "cut_weights": cut_weights,
     "joined_weights": joined_weights,
-    **{f"product_{t.name}_{rows}": partial(half_product, t, rows) for t in (tf.float16, tf.bfloat16) for rows in (1, 256)},
+    **{
+        f"product_{t.name}_{rows}": partial(half_product, t, rows)
+        for t in (tf.float16, tf.bfloat16)
+        for rows in (1, 256)
+    },
     "bytes_signed": partial(byte_product, tf.int8, tf.int8, 64),
     "bytes_mixed": partial(byte_product, tf.uint8, tf.int8, 1),
     "bytes_unsigned": partial(byte_product, tf.uint8, tf.uint8, 256),

@@ -39,7 +39,7 @@ __device__ T across_row(T x, Combine combine) {
 }
 )";
 
-/// An expression in `x` and `y`, which is the second operand or the parameter.
+/// An expression in `x` and `y`, which is the second operand or the parameter. It is empty if there is none.
 constexpr std::string_view expression_of(Intrinsic function) {
   using enum Intrinsic;
   switch (function) {
@@ -70,45 +70,42 @@ constexpr std::string_view expression_of(Intrinsic function) {
     case squared_difference: return "(x - y) * (x - y)";
     case relu_gradient: return "x * (y > 0)";
     case relu6_gradient: return "x * (y > 0 && y < 6)";
+    case acos: return "acosf(x)";
+    case asin: return "asinf(x)";
+    case atan: return "atanf(x)";
+    case atan2: return "atan2f(x, y)";
+    case atanh: return "atanhf(x)";
+    case ceil: return "ceilf(x)";
+    case cos: return "cosf(x)";
+    case cosh: return "coshf(x)";
+    case expm1: return "expm1f(x)";
+    case floor: return "floorf(x)";
+    case log1p: return "log1pf(x)";
+    case mod: return "fmodf(x, y)";
+    case pow: return "powf(x, y)";
+    case reciprocal: return "1 / x";
+    case round: return "rintf(x)";
+    case sign: return "x != x ? x : (x > 0) - (x < 0)";
+    case sin: return "sinf(x)";
+    case sinh: return "sinhf(x)";
+    case tan: return "tanf(x)";
+    case xdivy: return "x == 0 ? x : x / y";
+    case xlog1py: return "x == 0 ? x : x * log1pf(y)";
+    case xlogy: return "x == 0 ? x : x * logf(y)";
+    case multiply_no_nan: return "y == 0 ? 0 : x * y";
+    case divide_no_nan: return "y == 0 ? 0 : x / y";
+    case floor_divide: return "floorf(x / y)";
+    case floor_mod: return "fmodf(x, y) != 0 && (fmodf(x, y) < 0) != (y < 0) ? fmodf(x, y) + y : fmodf(x, y)";
+    default: return {};
   }
-  return {};
 }
 
 /// The expression of the op with that name, or an empty one if there is none.
 constexpr std::string_view expression_of(std::string_view op) {
   constexpr std::pair<std::string_view, std::string_view> expressions[] = {
-      {"Acos", "acosf(x)"},
       {"Acosh", "acoshf(x)"},
-      {"Asin", "asinf(x)"},
       {"Asinh", "asinhf(x)"},
-      {"Atan", "atanf(x)"},
-      {"Atan2", "atan2f(x, y)"},
-      {"Atanh", "atanhf(x)"},
-      {"Ceil", "ceilf(x)"},
-      {"Cos", "cosf(x)"},
-      {"Cosh", "coshf(x)"},
-      {"DivNoNan", "y == 0 ? 0 : x / y"},
-      {"Expm1", "expm1f(x)"},
-      {"Floor", "floorf(x)"},
-      {"FloorDiv", "floorf(x / y)"},
-      {"FloorMod", "fmodf(x, y) != 0 && (fmodf(x, y) < 0) != (y < 0) ? fmodf(x, y) + y : fmodf(x, y)"},
-      {"Inv", "1 / x"},
-      {"Log1p", "log1pf(x)"},
-      {"Mod", "fmodf(x, y)"},
-      {"MulNoNan", "y == 0 ? 0 : x * y"},
-      {"Pow", "powf(x, y)"},
-      {"Reciprocal", "1 / x"},
-      {"Rint", "rintf(x)"},
-      {"Round", "rintf(x)"},
-      {"Sign", "x != x ? x : (x > 0) - (x < 0)"},
-      {"Sin", "sinf(x)"},
-      {"Sinh", "sinhf(x)"},
-      {"Tan", "tanf(x)"},
       {"TruncateDiv", "truncf(x / y)"},
-      {"TruncateMod", "fmodf(x, y)"},
-      {"Xdivy", "x == 0 ? x : x / y"},
-      {"Xlog1py", "x == 0 ? x : x * log1pf(y)"},
-      {"Xlogy", "x == 0 ? x : x * logf(y)"},
   };
   for (const auto& [name, expression] : expressions) {
     if (name == op) return expression;

@@ -11,8 +11,13 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 // clang-format off
 
+// Before any unit, so only for the build as one file: see vector/targets.hpp.
+#define RUNNEL_VECTOR_ELEMENTWISE
+
 // unit vector: loops
 #include "vector/loops.cpp"
+// unit vector_elementwise: hot
+#include "vector/elementwise.cpp"
 // unit standard_all: loops
 #include "standard/all.cpp"
 // unit standard_arrangement: loops
@@ -280,6 +285,7 @@
 #include "kernels/cluster_compiler.cpp"
 #include "kernels/cluster_loop.cpp"
 #include "kernels/formula.cpp"
+#include "kernels/gates.cpp"
 #include "kernels/symbolic_cluster.cpp"
 #include "passes/cluster_search.cpp"
 #include "passes/fuse_clusters.cpp"

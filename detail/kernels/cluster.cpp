@@ -25,11 +25,11 @@ std::optional<Domain> Domain::of(const Formula& formula) {
   for (const Term& term : formula.terms) {
     if (term.is_given()) continue;
     if (term.shape.size() == 0) return std::nullopt;
-    for (const int argument : {term.x, term.y}) {
+    for (const int argument : term.arguments()) {
       if (argument == Term::absent) continue;
       const Shape& shape = formula.terms[argument].shape;
       Domain part{.size = std::max(shape.size(), term.shape.size()), .needs_whole_rows = term.rows > 0};
-      if (term.kind == Term::Kind::binary) part.cuts = broadcast_cuts(shape, term.shape);
+      if (term.broadcasts()) part.cuts = broadcast_cuts(shape, term.shape);
       if (term.rows > 1) part.cuts = {term.rows};
       if (!include(part)) return std::nullopt;
     }

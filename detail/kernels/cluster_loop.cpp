@@ -6,8 +6,25 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 namespace runnel::detail {
+namespace {
+
+void copy_columns(const std::byte* from, Index row_stride, std::byte* to, Index rows, Index columns,
+                  Index element_bytes) {
+  const auto copy = [=](auto bytes) {
+    for (Index row = 0; row < rows; ++row)
+      std::memmove(to + row * bytes, from + row * row_stride * element_bytes, bytes);
+  };
+  // A copy of a constant size is one instruction, and not a call.
+  const Index bytes = columns * element_bytes;
+  if (bytes == 4) return copy(std::integral_constant<Index, 4>());
+  if (bytes == 8) return copy(std::integral_constant<Index, 8>());
+  copy(bytes);
+}
+
+}  // namespace
 
 Launch ClusterLoop::bind(Binding& op) {
   std::shared_ptr<const ClusterLoop> loop = internals(op).epilogue().map;
@@ -102,61 +119,65 @@ void ClusterLoop::locate_operands(const Call& call, const Block& block, BlockArr
   const Index rows_apart = block.row_stride == width_ ? 1 : block.row_stride / width_;
   for (const Operand& operand : operands_) {
     if (operand.is_result && block.values != nullptr) {
-      *arrays++ = {block.values, block.row_stride};
+      *arrays++ = {static_cast<std::byte*>(static_cast<void*>(block.values)), block.row_stride};
       continue;
     }
-    // The cast is safe, since passes write only to outputs and registers.
-    auto* start =
-        const_cast<float*>(operand.constant != nullptr ? operand.constant : call.input<float>(operand.position));
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) start += index[axis] * operand.strides[axis];
     const Index step = operand.moves ? 1 : 0;
-    *arrays++ = {start + step * block.column,
+    Index first = step * block.column;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) first += index[axis] * operand.strides[axis];
+    // The cast is safe, since passes write only to outputs and registers.
+    void* start = const_cast<void*>(operand.constant != nullptr ? operand.constant : call.input(operand.position));
+    *arrays++ = {static_cast<std::byte*>(start) + first * operand.element_bytes,
                  axes_.empty() ? step * block.row_stride : rows_apart * operand.strides[0]};
   }
 }
 
 void ClusterLoop::run(const Call& call, const Block& block) const {
-  alignas(Buffer::alignment) std::array<float, max_room> room;
+  alignas(Buffer::alignment) std::array<std::byte, max_room> room;
   std::array<BlockArray, max_arrays> arrays;
   locate_operands(call, block, arrays.data());
   auto array = arrays.rbegin();
-  for (const auto& [width, offset] : registers_)
-    *array++ = {room.data() + offset, needs_whole_rows_ ? width : block.columns};
+  for (const Register& its : registers_)
+    *array++ = {room.data() + its.offset, needs_whole_rows_ ? its.width : block.columns};
   const bool is_dense = block.columns == width_ && block.row_stride == width_;
   for (const Pass& pass : passes_) {
-    run(pass, arrays.data(), block.rows, needs_whole_rows_ ? pass.width : block.columns, is_dense);
+    const Index columns = needs_whole_rows_ ? pass.width : block.columns;
+    const bool is_one_row = pass.is_flat && is_dense;
+    run(pass, arrays.data(), is_one_row ? 1 : block.rows, is_one_row ? block.rows * columns : columns);
   }
 }
 
-inline void ClusterLoop::run(const Pass& pass, const BlockArray* arrays, Index rows, Index columns,
-                             bool is_dense) const {
-  if (pass.is_flat && is_dense) columns *= std::exchange(rows, 1);
-  if (!pass.links.empty()) return chain_(pass.links.data(), arrays, rows, columns);
-
-  const Index x_stride = arrays[pass.x.array].row_stride;
-  const Index result_stride = arrays[pass.result.array].row_stride;
-  const float* x = pass.x.in(arrays);
-  float* result = pass.result.in(arrays);
+inline void ClusterLoop::run(const Pass& pass, const BlockArray* arrays, Index rows, Index columns) {
   const Primitive& function = pass.function;
-  if (pass.kind == Term::Kind::row_wise) {
-    function.routine_as<RowLoop>()({x, result, rows, columns, x_stride, function.parameter});
-  } else if (pass.kind == Term::Kind::binary) {
-    const Index step = result_stride == columns ? rows : 1;  // the loop writes dense rows
-    for (Index row = 0; row < rows; row += step) {
-      function.routine_as<BinaryLoop>()({x + row * x_stride, pass.y.in(arrays, row), result + row * result_stride, step,
-                                         columns, x_stride, arrays[pass.y.array].row_stride, pass.x.moves,
-                                         pass.y.moves});
-    }
-  } else if (pass.kind == Term::Kind::unary) {
+  if (!pass.links.empty()) return function.routine_as<ChainLoop>()(pass.links.data(), arrays, rows, columns);
+
+  const Index x_stride = pass.x.row_stride(arrays);
+  const Index result_stride = pass.result.row_stride(arrays);
+  const std::byte* x = pass.x.start(arrays);
+  std::byte* result = pass.result.start(arrays);
+  if (pass.kind == Term::Kind::unary) {
     if (x_stride == columns && result_stride == columns) columns *= std::exchange(rows, 1);
-    for (Index row = 0; row < rows; ++row) {
-      function.routine_as<UnaryLoop>()(x + row * x_stride, result + row * result_stride, columns, function.parameter);
-    }
-  } else if (columns == 1) {
-    for (Index row = 0; row < rows; ++row) result[row] = x[row * x_stride];
+    function.routine_as<UnaryLoop>()({x, result, columns, function.parameter, rows, x_stride, result_stride});
+  } else if (pass.kind == Term::Kind::row_wise) {
+    function.routine_as<RowLoop>()({x, result, rows, columns, x_stride, function.parameter});
+  } else if (pass.kind == Term::Kind::slice) {
+    copy_columns(x, x_stride, result, rows, columns, pass.x.element_bytes);
   } else {
-    for (Index row = 0; row < rows; ++row)
-      std::memmove(result + row * columns, x + row * x_stride, columns * sizeof(float));
+    const BinaryBlock block{x,
+                            pass.y.start(arrays),
+                            result,
+                            rows,
+                            columns,
+                            x_stride,
+                            pass.y.row_stride(arrays),
+                            pass.x.moves,
+                            pass.y.moves,
+                            function.parameter,
+                            result_stride - columns};
+    if (pass.gate) return function.routine_as<GateLoop>()({block, *pass.gate});
+    if (pass.kind == Term::Kind::binary) return function.routine_as<BinaryLoop>()(block);
+    const Columns& condition = pass.condition;
+    function.routine_as<SelectLoop>()({block, condition.start(arrays), condition.row_stride(arrays), condition.moves});
   }
 }
 

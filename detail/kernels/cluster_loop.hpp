@@ -3,6 +3,7 @@
 #include "../vector/chain.hpp"
 #include "cluster.hpp"
 
+#include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/kernels/binding.hpp>
 
 #include <array>
@@ -18,8 +19,7 @@ class ClusterLoop {
  public:
   /// Compiles a cluster whose step has `input_count` inputs. Returns null if it needs too many arrays or too much
   /// stack.
-  static std::shared_ptr<const ClusterLoop> compile(const Cluster& cluster, int input_count,
-                                                    InstructionSet instructions);
+  static std::shared_ptr<const ClusterLoop> compile(const Cluster& cluster, int input_count);
 
   /// Whether `compile` is sure to succeed, also with any other number of rows, and with rows of any length unless they
   /// are needed whole.
@@ -48,12 +48,13 @@ class ClusterLoop {
   class Compiler;
 
   static constexpr std::size_t max_arrays = 128;
-  static constexpr Index max_room = 16384;  // in floats
+  static constexpr Index max_room = 65536;  // in bytes
 
   /// An input, an output or a constant of the cluster.
   struct Operand {
     int position = 0;  // among the call's operands, unless it is a constant
-    const float* constant = nullptr;
+    const void* constant = nullptr;
+    Index element_bytes = 0;
     std::array<Index, Domain::max_cuts> strides{};  // for each of `axes_`
     bool moves = true;
     bool is_result = false;  // the output, or the input that is a product's result
@@ -64,7 +65,8 @@ class ClusterLoop {
   /// An array on the stack that holds an intermediate value for one block.
   struct Register {
     Index width;
-    Index offset = 0;
+    DType dtype;
+    Index offset = 0;  // in bytes
   };
 
   struct Pass {
@@ -73,9 +75,11 @@ class ClusterLoop {
     Primitive function{};
     Columns x{};
     Columns y{};
+    Columns condition{};
     Columns result{};
-    std::vector<Link> links{};  // if there are any, the pass is this chain instead
-    bool is_flat = true;        // whether whole rows can be treated as one long row
+    std::vector<Link> links{};            // if there are any, the pass is this chain, and `function` its interpreter
+    std::optional<GateConstants> gate{};  // if a binary pass has them, `function` is a `GateLoop`
+    bool is_flat = true;                  // whether whole rows can be treated as one long row
   };
 
   /// The rectangle of the domain that is computed at one time. Unless rows are needed whole, it may be narrower than
@@ -92,14 +96,13 @@ class ClusterLoop {
   void run(const Call& call, Index first, Index last, float* values) const;
   void run(const Call& call, const Block& block) const;
   void locate_operands(const Call& call, const Block& block, BlockArray* arrays) const;
-  void run(const Pass& pass, const BlockArray* arrays, Index rows, Index columns, bool is_dense) const;
+  static void run(const Pass& pass, const BlockArray* arrays, Index rows, Index columns);
 
   // In a block's table of arrays, the operands are numbered from the front and the registers from the back.
   std::vector<Operand> operands_;
   std::vector<Register> registers_;
   std::vector<Tensor> constants_;
   std::vector<Pass> passes_;
-  ChainLoop chain_ = nullptr;
   Dims axes_;  // the sizes of the axes that number the rows, innermost first
   Index rows_ = 1;
   bool needs_whole_rows_ = false;

@@ -126,15 +126,15 @@ Launch bind_blocks(Binding& op, Index rows, Index blocks) {
 }  // namespace
 
 void ConvolutionWithPrologue::infer(Inference& op) {
-  Dims pixels = PartialShape::of_rank(3).dims();
+  PartialShape pixels = PartialShape::of_rank(3);
   for (const Index input : op.attribute<Dims>("pieces")) {
     const PartialShape piece = op.shape(static_cast<int>(input), 4);
-    const Dims own = slice_dims(piece.dims(), 0, 3);
-    require(compatible(PartialShape(own), PartialShape(pixels)),
-            "cannot join the channels of an image of shape {} to those of {} pixels", piece, PartialShape(pixels));
-    pixels = merge_shapes(own, pixels).dims();
+    const PartialShape own = slice_dims(piece.dims(), 0, 3);
+    require(compatible(own, pixels), "cannot join the channels of an image of shape {} to those of {} pixels", piece,
+            pixels);
+    pixels = merge_shapes(own, pixels);
   }
-  op.set_output(join_dims(pixels, {op.shape(1, 4)[3]}));
+  op.set_output(join_dims(pixels.dims(), {op.shape(1, 4)[3]}));
 }
 
 Launch ConvolutionWithPrologue::bind(Binding& op) {

@@ -26,8 +26,8 @@ std::string SymbolicCluster::key() const {
   const auto& [cuts, size, needs_whole_rows] = cluster_.domain;
   Fingerprint key;
   key.add(cuts).add(size).add(needs_whole_rows).add(symbols_).add(cluster_.formula.outputs);
-  for (const auto& [kind, shape, x, y, function, rows, position, value] : cluster_.formula.terms) {
-    key.add(kind).add(shape.dims()).add(x).add(y).add(rows).add(position);
+  for (const auto& [kind, dtype, shape, x, y, condition, function, rows, position, value] : cluster_.formula.terms) {
+    key.add(kind).add(dtype).add(shape.dims()).add(x).add(y).add(condition).add(rows).add(position);
     key.add(function.name.index()).add(function.routine).add(function.parameter);
     std::visit([&](const auto& name) { key.add(name); }, function.name);
     if (value) key.add(value);
@@ -35,8 +35,7 @@ std::string SymbolicCluster::key() const {
   return key.take();
 }
 
-std::shared_ptr<const ClusterLoop> SymbolicCluster::operator()(const Operands& operands,
-                                                               InstructionSet instructions) const {
+std::shared_ptr<const ClusterLoop> SymbolicCluster::operator()(const Operands& operands) const {
   const auto input_count = static_cast<int>(operands.inputs.size());
   const auto real = [&](Index sample) {
     Index product = 1;
@@ -61,7 +60,7 @@ std::shared_ptr<const ClusterLoop> SymbolicCluster::operator()(const Operands& o
     const Index cut = real(sample);
     if (cut > domain.rows() && (cut < domain.size || domain.needs_whole_rows)) domain.cuts.push_back(cut);
   }
-  std::shared_ptr<const ClusterLoop> loop = ClusterLoop::compile(sized, input_count, instructions);
+  std::shared_ptr<const ClusterLoop> loop = ClusterLoop::compile(sized, input_count);
   if (loop == nullptr) fail(Code::internal, "a cluster that was to suit all sizes does not fit on the stack");
   return loop;
 }

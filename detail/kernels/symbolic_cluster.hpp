@@ -28,7 +28,7 @@ class SymbolicCluster {
   /// Equal for two clusters only if they make the same loop of the same sizes.
   std::string key() const;
 
-  std::shared_ptr<const ClusterLoop> operator()(const Operands& operands, InstructionSet instructions) const;
+  std::shared_ptr<const ClusterLoop> operator()(const Operands& operands) const;
 
  private:
   Cluster cluster_;

@@ -92,25 +92,32 @@ class GroupSearch {
            std::ranges::any_of(rewriter_->uses().of(view.first_output), has_formula, &Use::step);
   }
 
+  /// A comparison of integers stays a step of its own, where the rules of shapes and loops can see it.
+  bool has_formula_types(const Step& step) const {
+    const std::vector<DType>& results = step.operation->output_dtypes;
+    const auto is_computed = [](DType dtype) { return Formula::types.contains(dtype); };
+    if (results.empty() || !std::ranges::all_of(results, is_computed)) return false;
+    return !step.op().is_elementwise || is_computed(facts_[step.inputs[0]].dtype);
+  }
+
   Formula formula_of(StepId id) {
     const Step& step = rewriter_->step(id);
     if (!step.is_static() || !step.is_pure() || step.operation->kernel->formula == nullptr ||
         step.inputs.size() > max_load)
       return {};
-    if (samples_ != nullptr && step.output_count() > 0 && step.operation->output_dtypes[0] == Formula::dtype) {
-      if (!samples_->proves(step)) {
-        found_.is_undecided[id] = !step.op().is_view || may_link_groups(step);
-        return {};
-      }
+    if (!has_formula_types(step)) return {};
+    if (samples_ != nullptr && !samples_->proves(step)) {
+      found_.is_undecided[id] = !step.op().is_view || may_link_groups(step);
+      return {};
     }
     const auto has_shape = [this](ValueId value) { return facts_[value].shape.is_complete(); };
-    const auto has_floats = [](const Fact& fact) { return fact.dtype == Formula::dtype && fact.shape.size() > 0; };
-    if (!std::ranges::all_of(step.inputs, has_shape) || !std::ranges::all_of(step.outputs(facts_), has_floats))
+    const auto has_elements = [](const Fact& fact) { return fact.shape.size() > 0; };
+    if (!std::ranges::all_of(step.inputs, has_shape) || !std::ranges::all_of(step.outputs(facts_), has_elements))
       return {};
     Inference inference(step.operands(facts_));
     Formula formula = step.operation->kernel->formula(inference, context_->environment.instructions);
     for (const Term& term : formula.terms) {
-      if (term.kind == Term::Kind::input && !has_floats(facts_[step.inputs[term.position]])) return {};
+      if (term.kind == Term::Kind::input && !has_elements(facts_[step.inputs[term.position]])) return {};
     }
     for (auto output = step.first_output + std::ssize(formula.outputs); output < step.end_output(); ++output) {
       if (found_.uses[output] > 0) return {};
@@ -120,6 +127,8 @@ class GroupSearch {
 
   bool compiles(const Step& step, const Formula& formula) const {
     if (context_->is_on_cpu(step)) return true;
+    // The clusters of accelerators are all float32.
+    if (std::ranges::any_of(formula.terms, [](const Term& term) { return term.dtype != DType::float32; })) return false;
     const KernelEntry* kernel = context_->environment.devices->cluster_kernel(step.device());
     return kernel != nullptr && (kernel->compiles == nullptr || kernel->compiles(formula));
   }
@@ -127,8 +136,9 @@ class GroupSearch {
   /// Closes the groups whose values a formula broadcasts, unless that only spreads a value along its own row.
   void close_broadcast_sources(const Step& step, const Formula& formula) {
     for (const Term& term : formula.terms) {
-      if (term.kind != Term::Kind::binary) continue;
-      for (const int argument : {term.x, term.y}) {
+      if (!term.broadcasts()) continue;
+      for (const int argument : term.arguments()) {
+        if (argument == Term::absent) continue;
         const Term& operand = formula.terms[argument];
         if (operand.kind != Term::Kind::input || operand.shape.size() == term.shape.size()) continue;
         const int group = source(step.inputs[operand.position]);

@@ -96,6 +96,7 @@ class ClusterFuser {
     const auto is_passed_on = [&](const JoinedFormula::Result& result) { return result.term != formula.outputs[0]; };
     if (domain.needs_whole_rows || formula.outputs.size() != 1 || std::ranges::any_of(joined.results, is_passed_on))
       return none;
+    if (formula.terms[formula.outputs[0]].dtype != Epilogue::dtype) return none;
     StepId latest = none;
     for (std::size_t i = 0; i < joined.inputs.size(); ++i) {
       const ValueId input = joined.inputs[i];
@@ -104,7 +105,7 @@ class ClusterFuser {
       const Step& step = rewriter_->step(id);
       const auto takes_epilogue = step.operation->kernel->takes_epilogue;
       if (takes_epilogue == nullptr || !step.is_static() || step.operation->has_map()) continue;
-      if (sample_shape(input).size() != domain.size) continue;
+      if (sample_shape(input).size() != domain.size || rewriter_->fact(input).dtype != Epilogue::dtype) continue;
       Inference inference = rewriter_->inference(id);
       if (takes_epilogue(inference)) latest = std::max(latest, id);
     }
@@ -114,6 +115,7 @@ class ClusterFuser {
   Fusion standing_alone(const JoinedFormula& joined, StepId first) const {
     const Formula& formula = joined.cluster.formula;
     Fusion fusion{{}, first, rewriter_->step(first).operation->fused_as(cluster_on_cpu), joined.inputs, none};
+    fusion.operation.output_dtypes.clear();
     std::vector<PartialShape> shapes;
     const std::vector<SymbolicCluster::Symbol> symbols = symbols_of(joined.inputs);
     for (const int term : formula.outputs) {
@@ -121,8 +123,8 @@ class ClusterFuser {
       for (const auto& [prime, input, axis] : symbols)
         std::ranges::replace(dims, prime, FusedOp::size_of_input(input, axis));
       shapes.emplace_back(std::move(dims));
+      fusion.operation.output_dtypes.push_back(formula.terms[term].dtype);
     }
-    fusion.operation.output_dtypes.assign(shapes.size(), Formula::dtype);
     fusion.operation.attributes.set(FusedOp::shapes_attribute, std::move(shapes));
     return fusion;
   }
@@ -203,8 +205,7 @@ class ClusterFuser {
       epilogue.cluster = std::make_shared<const Cluster>(cluster);
     }
     take_constants(cluster, fusion.inputs, ClusterLoop::longest_ragged_row);
-    epilogue.map =
-        ClusterLoop::compile(cluster, static_cast<int>(fusion.inputs.size()), context_->environment.instructions);
+    epilogue.map = ClusterLoop::compile(cluster, static_cast<int>(fusion.inputs.size()));
     return epilogue.map != nullptr;
   }
 
@@ -218,11 +219,12 @@ class ClusterFuser {
     }
     const Step& fused = rewriter_->step(alias.fused);
     const Attributes attributes{{FusedOp::shapes_attribute, std::vector{shape}}};
-    rewriter_->insert(rewriter_->next(alias.fused),
-                      {.operation = fused.operation->with(own_kernel<ReshapedResult>, attributes, {Formula::dtype}),
-                       .inputs = {source},
-                       .first_output = alias.value,
-                       .guard = fused.guard});
+    rewriter_->insert(
+        rewriter_->next(alias.fused),
+        {.operation = fused.operation->with(own_kernel<ReshapedResult>, attributes, {rewriter_->fact(source).dtype}),
+         .inputs = {source},
+         .first_output = alias.value,
+         .guard = fused.guard});
   }
 
   Rewriter* rewriter_;

@@ -36,19 +36,25 @@ std::optional<Epilogue> as_epilogue(const Rewriter& rewriter, StepId id, ValueId
   return step.operation->kernel->as_epilogue(inference, position, context.environment.instructions);
 }
 
-/// A convolution of a sequence is one of an image, with a Squeeze after it. The steps after that see the same elements
-/// with the same channels, so they can join the epilogue too, but for a residual, which may not be computed yet.
-void fuse_across_squeeze(Rewriter& rewriter, StepId id, StepId squeeze, const PassContext& context) {
-  const ValueId squeezed = rewriter.step(squeeze).first_output;
-  const PartialShape& shape = rewriter.fact(squeezed).shape;
-  if (shape.rank() < 1 || shape.back() != rewriter.fact(rewriter.step(id).first_output).shape.back()) return;
-  for (StepId reader = rewriter.only_user(squeezed); rewriter.can_fuse(id, reader);
-       reader = rewriter.only_user(squeezed)) {
-    std::optional<Epilogue> next = as_epilogue(rewriter, reader, squeezed, context);
-    if (!next || next->residual || !rewriter.edit(id).epilogue.append(*std::move(next))) return;
-    rewriter.absorb(id, rewriter.step(reader));
-    rewriter.forward(reader, squeezed);
-  }
+/// Moves a bias or the like into a product from beyond a view that keeps the channels, as a layer on sequences has. The
+/// view stays, and then shows the finished result. Returns whether it moved one.
+bool absorb_across_view(Rewriter& rewriter, StepId id, const PassContext& context) {
+  const ValueId result = rewriter.step(id).first_output;
+  const StepId view = rewriter.only_user(result);
+  if (!rewriter.can_fuse(id, view) || !rewriter.step(view).op().is_view || rewriter.step(view).output_count() != 1)
+    return false;
+  const ValueId viewed = rewriter.step(view).first_output;
+  const PartialShape& shape = rewriter.fact(viewed).shape;
+  const StepId reader = rewriter.only_user(viewed);
+  if (shape.rank() < 1 || shape.back() != rewriter.fact(result).shape.back() || !rewriter.can_fuse(id, reader))
+    return false;
+  std::optional<Epilogue> next = as_epilogue(rewriter, reader, viewed, context);
+  Epilogue epilogue = rewriter.step(id).operation->epilogue;
+  if (!next || next->residual || !epilogue.append(*std::move(next))) return false;
+  rewriter.edit(id).epilogue = std::move(epilogue);
+  rewriter.absorb(id, rewriter.step(reader));
+  rewriter.forward(reader, viewed);
+  return true;
 }
 
 }  // namespace
@@ -58,10 +64,12 @@ void fuse_across_squeeze(Rewriter& rewriter, StepId id, StepId squeeze, const Pa
 void FuseEpilogues::run(Rewriter& rewriter, const PassContext& context) {
   for (const StepId id : rewriter.steps()) {
     if (!rewriter.contains(id) || !takes_epilogue(rewriter, id, context)) continue;
+    while (absorb_across_view(rewriter, id, context)) {
+    }
     const Step& product = rewriter.step(id);
     const StepId reader = rewriter.only_user(product.first_output);
     if (!rewriter.can_fuse(id, reader)) continue;
-    if (rewriter.step(reader).computes("Squeeze")) fuse_across_squeeze(rewriter, id, reader, context);
+
     std::optional<Epilogue> next = as_epilogue(rewriter, reader, product.first_output, context);
     if (!next) continue;
 

@@ -40,10 +40,10 @@ struct JoinedFormula {
     for (std::size_t i = 0; i < numbers.size(); ++i) {
       if (numbers[i] == Term::absent) continue;
       Term& term = formula.terms[i];
-      for (int* argument : {&term.x, &term.y}) {
+      for (int* argument : {&term.x, &term.y, &term.condition}) {
         if (*argument != Term::absent) *argument = numbers[*argument];
       }
-      numbers[i] = term.kind == Term::Kind::input ? read(step.inputs[term.position], std::move(term.shape))
+      numbers[i] = term.kind == Term::Kind::input ? read(step.inputs[term.position], term.dtype, std::move(term.shape))
                                                   : cluster.formula.add(std::move(term));
     }
     for (int i = 0; i < std::ssize(formula.outputs); ++i) {
@@ -55,11 +55,12 @@ struct JoinedFormula {
     }
   }
 
-  int read(ValueId value, Shape shape) {
+  int read(ValueId value, DType dtype, Shape shape) {
     Formula& formula = cluster.formula;
     if (const auto own = terms_.find(value); own != terms_.end()) {
       const int term = own->second;
-      return formula.terms[term].shape == shape ? term : formula.add({Term::Kind::reshape, std::move(shape), term});
+      return formula.terms[term].shape == shape ? term
+                                                : formula.add({Term::Kind::reshape, dtype, std::move(shape), term});
     }
     const auto position = std::ranges::find(inputs, value) - inputs.begin();
     if (position == std::ssize(inputs)) {
@@ -67,7 +68,7 @@ struct JoinedFormula {
       reads.push_back(0);
     }
     ++reads[position];
-    return formula.input(static_cast<int>(position), std::move(shape));
+    return formula.add({.dtype = dtype, .shape = std::move(shape), .position = position});
   }
 
   std::unordered_map<ValueId, int> terms_{};

@@ -1,7 +1,9 @@
-#include <runnel/detail/kernels/narrow_loops.hpp>
+
 #include <runnel/kernels/binding.hpp>
 
 #include "weight_cache.hpp"
+
+#include <runnel/detail/kernels/vector_loops.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -13,19 +15,20 @@ namespace {
 /// A half-precision operand, and the scratch that holds it as floats while the kernel runs.
 struct WidenedOperand {
   int position;
-  detail::PrecisionLoop convert;  // to floats for an input, and from them for an output
   Index size;
   Scratch<float> wide;
+  detail::UnaryLoop convert;  // to floats for an input, and from them for an output
 
   void widen(const Call& call) const {
     call.stop_check().in_ranges(size, [&](Index first, Index last) {
-      convert(call.input<Half>(position) + first, call[wide] + first, last - first);
+      convert({call.input<std::uint16_t>(position) + first, call[wide] + first, last - first});
     });
   }
   void narrow(const Call& call) const {
-    Half* const narrow = static_cast<Half*>(detail::internals(call).operand(position));
-    call.stop_check().in_ranges(
-        size, [&](Index first, Index last) { convert(call[wide] + first, narrow + first, last - first); });
+    call.stop_check().in_ranges(size, [&](Index first, Index last) {
+      convert({call[wide] + first, static_cast<std::uint16_t*>(detail::internals(call).operand(position)) + first,
+               last - first});
+    });
   }
 };
 
@@ -70,9 +73,11 @@ Launch Binding::widened(FunctionRef<Launch()> bind) {
     const detail::Fact& fact = is_input ? input_fact(position) : output_fact(position - input_count());
     if (!dtypes::halves.contains(fact.dtype) || (is_input && !internals_.needs().reads(position))) continue;
     const Index size = fact.shape.size();
-    const auto convert = is_input ? detail::vector_widening(fact.dtype, instruction_set())
-                                  : detail::vector_narrowing(fact.dtype, instruction_set());
-    (is_input ? inputs : outputs).push_back({position, convert, size, scratch<float>(size)});
+    const auto convert = runnel::dispatch<dtypes::halves, detail::UnaryLoop>(fact.dtype, [&]<class T>() {
+      return is_input ? detail::vector_cast<float, T>(instruction_set())
+                      : detail::vector_cast<T, float>(instruction_set());
+    });
+    (is_input ? inputs : outputs).push_back({position, size, scratch<float>(size), convert});
   }
   return [inner = std::move(inner), inputs, outputs, count, table = scratch<void*>(count)](const Call& call) {
     void** operands = call[table];

@@ -133,7 +133,7 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, Bind
   };
   if (variables.empty()) {
     std::optional<Epilogue> sized;
-    if (make_map) sized.emplace(epilogue).map = make_map(operands, environment.instructions);
+    if (make_map) sized.emplace(epilogue).map = make_map(operands);
     Binding binding(operands, name, sized ? *sized : epilogue, consumed, environment, needs);
     return bind_kernel(binding);
   }

@@ -45,7 +45,7 @@ struct Operation {
   std::vector<DType> output_dtypes;
   Epilogue epilogue{};
   /// Makes the epilogue's `map` when the node is bound, if that had to wait for the sizes.
-  std::function<std::shared_ptr<const ClusterLoop>(const Operands&, InstructionSet)> make_map{};
+  std::function<std::shared_ptr<const ClusterLoop>(const Operands&)> make_map{};
   std::string map_key{};  // equal for two operations only if their `make_map` are
   std::vector<FusedPart> parts{};
   std::vector<VariableInput> variables{};

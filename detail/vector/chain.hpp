@@ -1,16 +1,17 @@
 #pragma once
 
 #include <runnel/core/shape.hpp>
-#include <runnel/devices/instruction_set.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace runnel::detail {
 
 /// Where the part of an array that a block of a cluster works on lies.
 struct BlockArray {
-  float* start;
-  Index row_stride;
+  std::byte* start;
+  Index row_stride;  // in elements
 };
 
 /// Columns of one of a block's arrays.
@@ -18,10 +19,14 @@ struct Columns {
   std::int32_t first = 0;
   std::uint8_t array = 0;
   bool moves = true;  // else the first stands for all
+  std::uint8_t element_bytes = 0;
 
-  float* in(const BlockArray* arrays, Index row = 0) const {
-    return arrays[array].start + row * arrays[array].row_stride + first;
+  template <class T>
+  T* in(const BlockArray* arrays, Index row) const {
+    return static_cast<T*>(static_cast<void*>(arrays[array].start)) + row * arrays[array].row_stride + first;
   }
+  std::byte* start(const BlockArray* arrays) const { return arrays[array].start + Index{first} * element_bytes; }
+  Index row_stride(const BlockArray* arrays) const { return arrays[array].row_stride; }
 };
 
 /// One step of a chain of cheap functions, whose running value stays in vector registers.
@@ -55,9 +60,20 @@ struct Link {
   Columns operand{};
 };
 
-/// The first link must load.
-using ChainLoop = void (*)(const Link* links, const BlockArray* arrays, Index rows, Index columns);
+/// The constants of `(x * factor) * (function(y * slope) + offset)`. Each default changes no number, not even -0.
+struct GateConstants {
+  float factor = 1;
+  float slope = 1;
+  float offset = -0.0F;
 
-ChainLoop vector_chain(InstructionSet instructions);
+  bool are_defaults() const { return factor == 1 && slope == 1 && offset == 0; }
+};
+
+/// The operands of that expression, which is a swish, a GELU or a gate of a recurrent cell. It stays in registers, and
+/// rounds as its ops do.
+struct GateBlock {
+  BinaryBlock operands;  // both move
+  GateConstants constants;
+};
 
 }  // namespace runnel::detail

@@ -1,117 +1,176 @@
-// The float32 loops of the elementwise ops that have an `intrinsic`.
+// The loops of the elementwise ops that have an `intrinsic`, and that of Select. Each takes its block by value, since
+// the compiler must assume that a store of a vector changes anything that a reference leads to.
 
-template <Intrinsic function, class D, class V>
-HWY_INLINE V unary(D d, V x, [[maybe_unused]] float parameter) {
-  using enum Intrinsic;
-  [[maybe_unused]] const V zero = hn::Zero(d);
-  [[maybe_unused]] const V one = hn::Set(d, 1.0F);
-  if constexpr (function == relu) return at_least(x, zero);
-  if constexpr (function == relu6) return at_most(at_least(x, zero), hn::Set(d, 6.0F));
-  if constexpr (function == leaky_relu) return hn::IfThenElse(hn::Gt(x, zero), x, hn::Mul(x, hn::Set(d, parameter)));
-  if constexpr (function == elu) return hn::IfThenElse(hn::Lt(x, zero), expm1(d, at_most(x, zero)), x);
-  if constexpr (function == selu) {
-    return hn::IfThenElse(hn::Lt(x, zero),
-                          hn::Mul(expm1(d, at_most(x, zero)), hn::Set(d, static_cast<float>(ops::Selu::scale_alpha))),
-                          hn::Mul(x, hn::Set(d, static_cast<float>(ops::Selu::scale))));
-  }
-  if constexpr (function == sigmoid) return HWY_NAMESPACE::sigmoid(d, x);
-  if constexpr (function == tanh) return HWY_NAMESPACE::tanh(d, x);
-  if constexpr (function == softplus) return HWY_NAMESPACE::softplus(d, x);
-  if constexpr (function == softsign) return hn::Div(x, hn::Add(hn::Abs(x), one));
-  if constexpr (function == exp) return HWY_NAMESPACE::exp(d, x);
-  if constexpr (function == log) return HWY_NAMESPACE::log(d, x);
-  if constexpr (function == erf) return HWY_NAMESPACE::erf(d, x);
-  if constexpr (function == erfc) return HWY_NAMESPACE::erfc(d, x);
-  if constexpr (function == sqrt) return hn::Sqrt(x);
-  if constexpr (function == rsqrt) return hn::Div(one, hn::Sqrt(x));
-  if constexpr (function == abs) return hn::Abs(x);
-  if constexpr (function == negate) return hn::Neg(x);
-  if constexpr (function == square) return hn::Mul(x, x);
-}
-
-template <Intrinsic function, class V>
-HWY_INLINE V binary(V x, V y) {
-  using enum Intrinsic;
-  if constexpr (function == add) return hn::Add(x, y);
-  if constexpr (function == subtract) return hn::Sub(x, y);
-  if constexpr (function == multiply) return hn::Mul(x, y);
-  if constexpr (function == divide) return hn::Div(x, y);
-  if constexpr (function == maximum) return hn::IfThenElse(hn::IsNaN(y), y, at_least(x, y));
-  if constexpr (function == minimum) return hn::IfThenElse(hn::IsNaN(y), y, at_most(x, y));
-  if constexpr (function == squared_difference) return hn::Mul(hn::Sub(x, y), hn::Sub(x, y));
-  if constexpr (function == relu_gradient || function == relu6_gradient) {
-    const hn::DFromV<V> d;
-    auto passes = hn::Gt(y, hn::Zero(d));
-    if constexpr (function == relu6_gradient) passes = hn::And(passes, hn::Lt(y, hn::Set(d, 6.0F)));
-    return hn::Mul(x, hn::IfThenElseZero(passes, hn::Set(d, 1.0F)));
-  }
-}
-
-// A loop ends in ever narrower vectors, so that it touches nothing past its last element.
-using Wide = hn::ScalableTag<float>;
-using Narrow = hn::CappedTag<float, 4>;
-using Single = hn::CappedTag<float, 1>;
-inline constexpr bool has_narrow = lanes_of<Wide> > 4;
-inline constexpr bool has_single = lanes_of<Wide> > 1;
-
-template <Intrinsic function, class D>
-HWY_INLINE void unary_run(const float* x, float* y, Index& i, Index count, float parameter) {
-  for (const D d; i + lanes_of<D> <= count; i += lanes_of<D>) {
-    hn::StoreU(unary<function>(d, hn::LoadU(d, x + i), parameter), d, y + i);
-  }
-}
-
-template <Intrinsic function>
-void unary_loop(const void* from, void* to, Index count, float parameter) {
-  const auto* x = static_cast<const float*>(from);
-  auto* y = static_cast<float*>(to);
-  Index i = 0;
-  unary_run<function, Wide>(x, y, i, count, parameter);
-  if constexpr (has_narrow) unary_run<function, Narrow>(x, y, i, count, parameter);
-  if constexpr (has_single) unary_run<function, Single>(x, y, i, count, parameter);
-}
-
-template <Intrinsic function, bool x_moves, bool y_moves, class D>
-HWY_INLINE void binary_run(const float* x, const float* y, float* z, Index& i, Index count) {
-  const D d;
-  const auto fixed = hn::Set(d, x_moves ? *y : *x);
-  for (; i + lanes_of<D> <= count; i += lanes_of<D>) {
-    hn::StoreU(binary<function>(x_moves ? hn::LoadU(d, x + i) : fixed, y_moves ? hn::LoadU(d, y + i) : fixed), d,
-               z + i);
-  }
-}
-
-template <Intrinsic function, bool x_moves, bool y_moves>
-HWY_INLINE void binary_rows(const BinaryBlock block) {
-  for (Index row = 0; row < block.rows; ++row) {
-    const float* x = static_cast<const float*>(block.x) + row * block.x_row_stride;
-    const float* y = static_cast<const float*>(block.y) + row * block.y_row_stride;
-    float* z = static_cast<float*>(block.z) + row * block.columns;
-    Index i = 0;
-    binary_run<function, x_moves, y_moves, Wide>(x, y, z, i, block.columns);
-    if constexpr (has_narrow) {
-      binary_run<function, x_moves, y_moves, Narrow>(x, y, z, i, block.columns);
-    }
-    if constexpr (has_single) {
-      binary_run<function, x_moves, y_moves, Single>(x, y, z, i, block.columns);
-    }
-  }
-}
-
-template <Intrinsic function>
-HWY_NOINLINE void broadcasting_loop(const BinaryBlock& block) {
-  if (block.x_moves && block.y_moves) {
-    binary_rows<function, true, true>(block);
-  } else if (block.x_moves) {
-    binary_rows<function, true, false>(block);
+/// Calls `visit(d, i, count)` on vectors that cover a row, where `count` elements are left from `i` on. The loop of a
+/// long function runs at least once, or the compiler would load its constants anew for each row.
+template <class T, bool is_short, class Visit>
+HWY_INLINE void cover_row(Index columns, const Visit& visit) {
+  if constexpr (is_short) {
+    each_vector<T>(columns, [&](auto d, Index i) HWY_ATTR { visit(d, i, lanes_of<decltype(d)>); });
   } else {
-    binary_rows<function, false, true>(block);
+    Index i = 0;
+    do {
+      visit(WideOf<T>(), i, columns - i);
+    } while ((i += lanes_of<WideOf<T>>) < columns);
   }
 }
 
-/// For a few elements, setting up the loop over rows would take longer than they do.
-template <Intrinsic function>
+/// A row of an operand that either moves or repeats one element. One loop serves both, since a repeated element is
+/// read from a vector of its copies.
+template <class T>
+class OperandRow {
+ public:
+  struct alignas(sizeof(T) * lanes_of<WideOf<T>>) Copies : std::array<T, lanes_of<WideOf<T>>> {};
+
+  HWY_INLINE OperandRow(const void* rows, Index offset, bool moves, Copies& copies)
+      : start_(static_cast<const T*>(rows) + offset), mask_(moves ? -1 : 0) {
+    if (moves) return;
+    T element{};
+    std::memcpy(&element, start_, sizeof(T));  // Select reads all types of one size as one
+    hn::StoreU(hn::Set(WideOf<T>(), element), WideOf<T>(), copies.data());
+    start_ = copies.data();
+  }
+
+  HWY_INLINE const T* at(Index i) const { return start_ + (i & mask_); }
+
+ private:
+  const T* start_;
+  Index mask_;
+};
+
+template <Intrinsic function, class T>
+HWY_INLINE void unary_rows(const UnaryBlock block) {
+  for (Index row = 0; row < block.rows; ++row) {
+    const T* x = static_cast<const T*>(block.x) + row * block.x_row_stride;
+    T* y = static_cast<T*>(block.y) + row * block.y_row_stride;
+    cover_row<T, is_short(function)>(block.columns, [&](auto d, Index i, Index count) HWY_ATTR {
+      store_up_to(unary<function>(d, load_up_to(d, x + i, count), block.parameter), d, y + i, count);
+    });
+  }
+}
+
+template <Intrinsic function, class T>
+HWY_NOINLINE void unary_loop(const UnaryBlock& block) {
+  unary_rows<function, T>(block);
+}
+
+/// `exp(re) * (cos(im) + i sin(im))`, from the loops of those three.
+inline void complex_exp_loop(const UnaryBlock& block) {
+  constexpr Index most = 256;
+  std::array<float, most> sizes;
+  std::array<float, most> cosines;
+  std::array<float, most> sines;
+  for (Index row = 0; row < block.rows; ++row) {
+    for (Index first = 0; first < block.columns; first += most) {
+      const Index count = std::min(most, block.columns - first);
+      const auto* x = static_cast<const std::complex<float>*>(block.x) + row * block.x_row_stride + first;
+      auto* y = static_cast<std::complex<float>*>(block.y) + row * block.y_row_stride + first;
+      for (Index i = 0; i < count; ++i) {
+        sizes[i] = x[i].real();
+        sines[i] = x[i].imag();
+      }
+      unary_loop<Intrinsic::exp, float>({sizes.data(), sizes.data(), count});
+      unary_loop<Intrinsic::cos, float>({sines.data(), cosines.data(), count});
+      unary_loop<Intrinsic::sin, float>({sines.data(), sines.data(), count});
+      for (Index i = 0; i < count; ++i) {
+        const std::complex<float> power(sizes[i] * cosines[i], sizes[i] * sines[i]);
+        y[i] = std::abs(power.real()) < std::numeric_limits<float>::infinity() ? power : std::exp(x[i]);
+      }
+    }
+  }
+}
+
+/// Calls `visit(d, x, y, z, count)` with vectors of the operands, and the address of their results.
+template <class T, class Result, bool is_short, class Visit>
+HWY_INLINE void binary_rows(const BinaryBlock block, const Visit& visit) {
+  std::array<typename OperandRow<T>::Copies, 2> copies;
+  auto* z = static_cast<Result*>(block.z);
+  for (Index row = 0; row < block.rows; ++row) {
+    const OperandRow<T> x(block.x, row * block.x_row_stride, block.x_moves, copies[0]);
+    const OperandRow<T> y(block.y, row * block.y_row_stride, block.y_moves, copies[1]);
+    Result* results = z + row * (block.columns + block.z_row_gap);
+    cover_row<T, is_short>(block.columns, [&](auto d, Index i, Index count) HWY_ATTR {
+      visit(d, load_up_to(d, x.at(i), count), load_up_to(d, y.at(i), count), results + i, count);
+    });
+  }
+}
+
+template <class D>
+HWY_INLINE void store_booleans(hn::Mask<D> mask, D /*d*/, std::uint8_t* to) {
+  const hn::Rebind<std::uint8_t, D> bytes;
+#if HWY_TARGET == HWY_AVX3
+  hn::StoreU(hn::Vec<decltype(bytes)>{_mm_maskz_set1_epi8(mask.raw, 1)}, bytes, to);
+#else
+  const hn::RebindToUnsigned<D> words;
+  hn::StoreU(hn::TruncateTo(bytes, hn::IfThenElseZero(hn::RebindMask(words, mask), hn::Set(words, 1))), bytes, to);
+#endif
+}
+
+template <Intrinsic function, class T>
 void binary_loop(const BinaryBlock& block) {
-  if (block.rows != 1 || !block.x_moves || !block.y_moves) return broadcasting_loop<function>(block);
-  binary_rows<function, true, true>({.x = block.x, .y = block.y, .z = block.z, .columns = block.columns});
+  if constexpr (is_comparison(function)) {
+    binary_rows<T, std::uint8_t, true>(block, [](auto d, auto x, auto y, std::uint8_t* z, Index /*count*/)
+                                                  HWY_ATTR { store_booleans(comparison<function>(x, y), d, z); });
+  } else {
+    const auto apply = [parameter = block.parameter](auto d, auto x, auto y, T* z, Index count)
+                           HWY_ATTR { store_up_to(binary<function>(x, y, parameter), d, z, count); };
+    binary_rows<T, T, is_short(function)>(block, apply);
+  }
+}
+
+template <Intrinsic function, bool has_constants>
+HWY_INLINE void gate_rows(const BinaryBlock block, [[maybe_unused]] const GateConstants with) {
+  for (Index row = 0; row < block.rows; ++row) {
+    const float* xs = static_cast<const float*>(block.x) + row * block.x_row_stride;
+    const float* ys = static_cast<const float*>(block.y) + row * block.y_row_stride;
+    float* zs = static_cast<float*>(block.z) + row * (block.columns + block.z_row_gap);
+    cover_row<float, false>(block.columns, [&](auto d, Index i, Index count) HWY_ATTR {
+      const auto x = load_up_to(d, xs + i, count);
+      const auto y = load_up_to(d, ys + i, count);
+      if constexpr (has_constants) {
+        const auto gate = rounded(unary<function>(d, rounded(y * hn::Set(d, with.slope)), 0)) + hn::Set(d, with.offset);
+        store_up_to(x * hn::Set(d, with.factor) * gate, d, zs + i, count);
+      } else {
+        store_up_to(x * unary<function>(d, y, 0), d, zs + i, count);
+      }
+    });
+  }
+}
+
+template <Intrinsic function>
+void gate_loop(const GateBlock& block) {
+  if (block.constants.are_defaults()) return gate_rows<function, false>(block.operands, {});
+  gate_rows<function, true>(block.operands, block.constants);
+}
+
+/// For lanes of 32 or 64 bits.
+template <class D>
+HWY_INLINE hn::Mask<D> are_false(D d, const std::uint8_t* booleans) {
+  const auto words = hn::PromoteTo(hn::Rebind<std::uint32_t, D>(), hn::LoadU(hn::Rebind<std::uint8_t, D>(), booleans));
+  if constexpr (sizeof(hn::TFromD<D>) == 4) {
+    return hn::Eq(words, hn::Zero(d));
+  } else {
+    return hn::Eq(hn::PromoteTo(d, words), hn::Zero(d));
+  }
+}
+
+template <class Bits>
+HWY_INLINE void select_rows(const SelectBlock block) {
+  const BinaryBlock& values = block.values;
+  std::array<typename OperandRow<Bits>::Copies, 2> copies;
+  OperandRow<std::uint8_t>::Copies conditions;
+  for (Index row = 0; row < values.rows; ++row) {
+    const OperandRow<std::uint8_t> condition(block.condition, row * block.row_stride, block.moves, conditions);
+    const OperandRow<Bits> x(values.x, row * values.x_row_stride, values.x_moves, copies[0]);
+    const OperandRow<Bits> y(values.y, row * values.y_row_stride, values.y_moves, copies[1]);
+    Bits* z = static_cast<Bits*>(values.z) + row * (values.columns + values.z_row_gap);
+    each_vector<Bits>(values.columns, [&](auto d, Index i) HWY_ATTR {
+      hn::StoreU(hn::IfThenElse(are_false(d, condition.at(i)), hn::LoadU(d, y.at(i)), hn::LoadU(d, x.at(i))), d, z + i);
+    });
+  }
+}
+
+template <class Bits>
+void select_loop(const SelectBlock& block) {
+  select_rows<Bits>(block);
 }

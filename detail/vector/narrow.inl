@@ -1,34 +1,4 @@
-// Numbers that are stored narrower than float32: their conversions, and the microkernel that dequantises its weights.
-
-/// The compiler vectorises this for all but float16.
-template <class To, class From>
-void precision_loop(const void* from, void* to, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    static_cast<To*>(to)[i] = static_cast<To>(static_cast<float>(static_cast<const From*>(from)[i]));
-  }
-}
-
-/// The same between float16 and float32, for a processor that has F16C.
-template <class To, class From>
-void f16c_loop(const void* from, void* to, Index count) {
-  const auto* const x = static_cast<const From*>(from);
-  auto* const y = static_cast<To*>(to);
-  Index i = 0;
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-  using D = hn::ScalableTag<float>;
-  for (; i + lanes_of<D> <= count; i += lanes_of<D>) {
-    if constexpr (std::same_as<From, Half>) {
-      hn::StoreU(load_weights(D(), x + i), D(), y + i);
-    } else {
-      using Bits = hn::Rebind<std::uint16_t, D>;
-      decltype(hn::Vec<Bits>::raw) raw;
-      asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=v"(raw) : "v"(hn::LoadU(D(), x + i).raw));
-      hn::StoreU(hn::Vec<Bits>{raw}, Bits(), &y[i].bits);
-    }
-  }
-#endif
-  precision_loop<To, From>(x + i, y + i, count - i);
-}
+// The loops that dequantise weights: by themselves, and in a microkernel.
 
 template <class Byte>
 void dequantizing_loop(const void* from, float* __restrict to, Index count, float before, float scale, float after) {

@@ -80,14 +80,6 @@ void list_other_microkernels([[maybe_unused]] const Offer& offer) {
 
 /// The lookups of <runnel/detail/kernels/narrow_loops.hpp>, for this instruction set.
 struct NarrowLoops {
-  template <class To, class From>
-  static PrecisionLoop precision([[maybe_unused]] CpuFeatures usable) {
-    if constexpr (is_avx && (std::same_as<To, Half> || std::same_as<From, Half>)) {
-      if (usable.has_all({CpuFeature::f16c})) return &f16c_loop<To, From>;
-    }
-    return &precision_loop<To, From>;
-  }
-
   template <class Weight>
   static constexpr DequantizingLoop dequantize = &dequantizing_loop<Weight>;
 

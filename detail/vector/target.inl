@@ -2,8 +2,6 @@
 
 #include <hwy/highway.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
 #if HWY_TARGET == HWY_STATIC_TARGET || HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 
 HWY_BEFORE_NAMESPACE();
@@ -12,13 +10,24 @@ namespace runnel::detail::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Each part needs those above it.
+#include "lanes.inl"
 #include "math.inl"
 
+#ifdef RUNNEL_VECTOR_ELEMENTWISE
+#include "library.inl"
+
+#include "intrinsics.inl"
+
+#include "casts.inl"
+#include "chain.inl"
 #include "elementwise.inl"
+#include "rows.inl"
+#endif
+
+#ifdef RUNNEL_VECTOR_LAYERS
 #include "sums.inl"
 
 #include "adam.inl"
-#include "chain.inl"
 #include "depthwise.inl"
 #include "dot.inl"
 #include "fft.inl"
@@ -26,7 +35,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "measure.inl"
 #include "pool.inl"
 #include "prologue.inl"
-#include "rows.inl"
 #include "tile.inl"
 #include "winograd.inl"
 
@@ -35,27 +43,54 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "integer_tile.inl"
 #include "narrow.inl"
 
+#endif
 }  // namespace runnel::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 namespace runnel::detail::HWY_NAMESPACE {
 
+struct Loops;
+struct ElementwiseLoops;
+
+template <VectorUnit unit>
+using LoopsOf = std::conditional_t<unit == VectorUnit::layers, Loops, ElementwiseLoops>;
+
+#ifdef RUNNEL_VECTOR_ELEMENTWISE
+struct ElementwiseLoops {
+  template <Intrinsic function, class T>
+  static constexpr UnaryLoop unary = &unary_loop<function, T>;
+
+  template <Intrinsic function, class T>
+  static constexpr BinaryLoop binary = &binary_loop<function, T>;
+
+  template <Intrinsic function>
+  static constexpr GateLoop gate = &gate_loop<function>;
+
+  template <RowFunction function, class T>
+  static constexpr RowLoop rows = &row_loop<function, T>;
+
+  template <Intrinsic function, class T>
+  static constexpr RowLoop columns = &column_loop<function, T>;
+
+  static constexpr UnaryLoop complex_exp = &complex_exp_loop;
+
+  template <class Bits>
+  static constexpr SelectLoop select = &select_loop<Bits>;
+
+  template <class To, class From>
+  static constexpr UnaryLoop cast = &cast_loop<To, From>;
+
+  template <class T>
+  static constexpr ChainLoop chain = &chain_loop<T>;
+};
+#endif
+
+#ifdef RUNNEL_VECTOR_LAYERS
 #include "microkernels.inl"
 #include "other_microkernels.inl"
 
 /// This instruction set's loops. Looking one up runs none of its instructions.
 struct Loops {
-  template <Intrinsic function>
-  static constexpr UnaryLoop unary = &unary_loop<function>;
-
-  template <Intrinsic function>
-  static constexpr BinaryLoop binary = &binary_loop<function>;
-
-  template <RowFunction function>
-  static constexpr RowLoop rows = &row_loop<function>;
-
-  static constexpr RowLoop column_sums = &column_sum_loop;
-  static constexpr ChainLoop chain = &chain_loop;
   static constexpr UpdateLoop adam = &adam_loop;
   static constexpr EpilogueLoop epilogue = &epilogue_loop;
   static constexpr PrologueLoop prologue = &prologue_loop;
@@ -125,6 +160,7 @@ struct Loops {
 
   using Narrow = NarrowLoops;
 };
+#endif
 
 }  // namespace runnel::detail::HWY_NAMESPACE
 

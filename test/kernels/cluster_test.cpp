@@ -62,11 +62,23 @@ Node integers(std::string name, const Dims& values) {
   return constant(std::move(name), Tensor::borrow({std::ssize(narrow)}, narrow).clone());
 }
 
-/// Elementwise ops, broadcasts, reshapes, slices and row-wise functions, on tensors whose shapes come from one.
+/// Booleans say which numbers are positive, and integers are a hundred times the numbers.
+Tensor converted(const Tensor& floats, DType dtype) {
+  const bool is_boolean = dtype == DType::boolean;
+  const Graph graph = graph_of({constant("x", floats),
+                                constant("factor", Tensor::scalar(dtypes::integers.contains(dtype) ? 100.0F : 1.0F)),
+                                is_boolean ? Node{"ready", "Relu", {"x"}} : Node{"ready", "Mul", {"x", "factor"}},
+                                {"y", "Cast", {"ready"}, {{"SrcT", DType::float32}, {"DstT", dtype}}}});
+  return GraphRunner().run(graph, {}, {"y"})[0];
+}
+
+/// Elementwise ops, broadcasts, reshapes, slices and row-wise functions, on tensors whose shapes come from one. With
+/// `mixes_types`, it has float64, comparisons, Select and Cast too.
 class RandomGraph {
  public:
-  RandomGraph(unsigned seed, const Dims& dims, int nodes) : random_(seed) {
-    operand(dims);
+  RandomGraph(unsigned seed, const Dims& dims, int nodes, bool mixes_types = false)
+      : random_(seed), mixes_types_(mixes_types) {
+    operand(dims, DType::float32);
     for (int i = 0; i < nodes; ++i) grow();
     fetches.push_back(values_.back().name);
     for (Index extra = below(4); extra > 0; --extra) fetches.push_back(values_[below(std::ssize(values_))].name);
@@ -80,6 +92,7 @@ class RandomGraph {
   struct Value {
     std::string name;
     Dims dims;
+    DType dtype;
   };
 
   Index below(Index count) { return static_cast<Index>(random_() % count); }
@@ -92,24 +105,33 @@ class RandomGraph {
     return graph.nodes().back().name;
   }
   void add(std::string op, NodeNames inputs, Dims dims, Attributes attributes = {}) {
-    values_.push_back({add({new_name(), std::move(op), std::move(inputs), std::move(attributes)}), std::move(dims)});
+    values_.push_back(
+        {add({new_name(), std::move(op), std::move(inputs), std::move(attributes)}), std::move(dims), dtype_});
   }
 
-  std::string operand(const Dims& dims) {
+  std::string cast(const std::string& name, DType from, DType to) {
+    return from == to ? name : add({new_name(), "Cast", {name}, {{"SrcT", from}, {"DstT", to}}});
+  }
+
+  std::string operand(const Dims& dims, DType dtype) {
     Tensor value = random_floats(dims, random_());
     if (below(6) == 0) {
       using Limits = std::numeric_limits<float>;
       const std::array odd = {0.0F, -0.0F, Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()};
       value.mutable_values<float>()[below(value.size())] = odd[below(odd.size())];
     }
+    if (dtype != DType::float32) value = converted(value, dtype);
     if (!values_.empty() && below(2) == 0) return add(constant(new_name(), value));
-    feeds.push_back({add(placeholder(new_name())), value});
-    if (values_.empty() || below(3) == 0) values_.push_back({feeds.back().name, dims});
+    feeds.push_back({add(placeholder(new_name(), PartialShape::unknown(), dtype)), value});
+    if ((dtypes::floats - dtypes::halves).contains(dtype) && (values_.empty() || below(3) == 0))
+      values_.push_back({feeds.back().name, dims, dtype});
     return feeds.back().name;
   }
 
   void grow() {
     const Value x = recent();
+    dtype_ = x.dtype;
+    if (mixes_types_ && below(3) == 0) return mix(x);
     const Index choice = below(20);
     if (choice < 6 || x.dims.empty()) {
       add(one_of({"Abs", "Neg", "Square", "Relu", "Relu6", "Tanh", "Sigmoid", "Erf", "LeakyRelu", "Sin", "Exp"}),
@@ -132,6 +154,45 @@ class RandomGraph {
     }
   }
 
+  std::string broadcast_operand(Dims dims, DType dtype) {
+    for (Index& dim : dims) dim = below(3) == 0 ? 1 : dim;
+    dims.erase(dims.begin(), dims.begin() + below(std::ssize(dims) + 1));
+    return operand(dims, dtype);
+  }
+
+  std::string add_mask(std::string op, NodeNames inputs) { return add({new_name(), std::move(op), std::move(inputs)}); }
+
+  std::string mask_of(const Value& x) {
+    const std::string other = broadcast_operand(x.dims, x.dtype);
+    std::string mask =
+        add_mask(one_of({"Less", "LessEqual", "Greater", "GreaterEqual", "Equal", "NotEqual"}), {x.name, other});
+    if (below(8) == 0) fetches.push_back(mask);
+    if (below(4) == 0) return add_mask("LogicalNot", {mask});
+    if (below(3) > 0) return mask;
+    const std::string given = broadcast_operand(x.dims, DType::boolean);
+    return add_mask(one_of({"LogicalAnd", "LogicalOr"}), {given, mask});
+  }
+
+  void mix(const Value& x) {
+    const Index choice = below(6);
+    if (choice == 0) {
+      dtype_ = x.dtype == DType::float32 ? DType::float64 : DType::float32;
+      values_.push_back({cast(x.name, x.dtype, dtype_), x.dims, dtype_});
+    } else if (choice == 1) {
+      add("Mul", {cast(mask_of(x), DType::boolean, dtype_), x.name}, x.dims);
+    } else if (choice == 2) {
+      const std::array sources = {DType::int32, DType::int64, DType::uint8, DType::float16, DType::boolean};
+      const DType source = sources[below(sources.size())];
+      add("Sub", {x.name, cast(operand(x.dims, source), source, dtype_)}, x.dims);
+    } else if (choice == 3) {
+      add("SelectV2", {broadcast_operand(x.dims, DType::boolean), broadcast_operand(x.dims, dtype_), x.name}, x.dims);
+    } else {
+      add("SelectV2",
+          {mask_of(x), choice == 4 ? x.name : broadcast_operand(x.dims, dtype_), broadcast_operand(x.dims, dtype_)},
+          x.dims);
+    }
+  }
+
   void combine(const Value& x) {
     Value y = recent();
     Dims dims = x.dims;
@@ -141,11 +202,10 @@ class RandomGraph {
       dims[axis] = std::max(dims[axis], y.dims[axis]);
     }
     if (!fits || Shape(dims).size() > 100'000) {
-      y.dims = dims = x.dims;
-      for (Index& dim : y.dims) dim = below(3) == 0 ? 1 : dim;
-      y.dims.erase(y.dims.begin(), y.dims.begin() + below(std::ssize(dims) + 1));
-      y.name = operand(y.dims);
+      dims = x.dims;
+      y = {broadcast_operand(dims, dtype_), {}, dtype_};
     }
+    y.name = cast(y.name, y.dtype, dtype_);
     const std::string op =
         one_of({"AddV2", "AddV2", "Sub", "Mul", "RealDiv", "Maximum", "Minimum", "SquaredDifference", "Atan2"});
     add(op, below(2) == 0 ? NodeNames{x.name, y.name} : NodeNames{y.name, x.name}, dims);
@@ -158,7 +218,7 @@ class RandomGraph {
       dims[axis] /= 2;
       add("Split", {add(constant(new_name(), Tensor::scalar(static_cast<int>(axis)))), x.name}, dims,
           {{"num_split", 2}});
-      values_.push_back({values_.back().name + ":1", dims});
+      values_.push_back({values_.back().name + ":1", dims, dtype_});
       return;
     }
     Dims corner(dims.size());
@@ -168,6 +228,8 @@ class RandomGraph {
   }
 
   std::mt19937 random_;
+  bool mixes_types_;
+  DType dtype_ = DType::float32;  // of the node that is being added
   std::vector<Value> values_;
 };
 
@@ -200,6 +262,73 @@ TEST_CASE("random graphs of elementwise ops give the same bits in clusters") {
     CAPTURE(seed);
     const RandomGraph random(seed, shapes[seed % shapes.size()], 3 + static_cast<int>(seed % 37));
     check_clusters(random.graph, random.feeds, random.fetches);
+  }
+}
+
+TEST_CASE("random graphs with float64, masks and casts give the same bits in clusters") {
+  const std::vector<Dims> shapes = {{1},         {7},      {3, 5},    {19, 16},      {5, 67},
+                                    {2, 11, 48}, {301, 3}, {2, 3000}, {2, 3, 9, 160}};
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    CAPTURE(seed);
+    const RandomGraph random(seed, shapes[seed % shapes.size()], 3 + static_cast<int>(seed % 23), true);
+    check_clusters(random.graph, random.feeds, random.fetches);
+  }
+}
+
+TEST_CASE("masks, casts and a float64 norm with its softmax are one step") {
+  const auto cast = [](const char* name, const char* input, DType from, DType to) {
+    return Node{name, "Cast", {input}, {{"SrcT", from}, {"DstT", to}}};
+  };
+  const Graph graph = graph_of({placeholder("x", {unknown_dim, 24}),
+                                placeholder("counts", {unknown_dim, 24}, DType::int32),
+                                constant("zero", Tensor::scalar(0.0)),
+                                integers("last", {-1}),
+                                cast("wide", "x", DType::float32, DType::float64),
+                                cast("weights", "counts", DType::int32, DType::float64),
+                                {"positive", "Greater", {"wide", "zero"}},
+                                {"picked", "SelectV2", {"positive", "wide", "weights"}},
+                                cast("mask", "positive", DType::boolean, DType::float64),
+                                {"mean", "Mean", {"picked", "last"}, {{"keep_dims", true}}},
+                                {"centred", "Sub", {"mask", "mean"}},
+                                {"y", "Softmax", {"centred"}}});
+  const std::vector<Feed> feeds{{"x", random_floats({9, 24})},
+                                {"counts", converted(random_floats({9, 24}, 2), DType::int32)}};
+  CHECK(check_clusters(graph, feeds, {"y", "positive"}).size() == 1);
+}
+
+TEST_CASE("Select picks whole rows by a vector, also in a cluster") {
+  const Graph graph = graph_of({placeholder("rows", {2}, DType::boolean),
+                                placeholder("x", {2, 2}),
+                                {"minus", "Neg", {"x"}},
+                                {"y", "Select", {"rows", "x", "minus"}}});
+  const std::vector<Feed> feeds{{"rows", Tensor::of<bool>({2}, {true, false})},
+                                {"x", Tensor::of<float>({2, 2}, {1, 2, 3, 4})}};
+  CHECK(check_clusters(graph, feeds, {"y"}).size() == 1);
+  CHECK(elements<float>(Session(Model(graph)).run(feeds, {"y"})[0]) == std::vector<float>{1, 2, -3, -4});
+}
+
+TEST_CASE("a gate gives the bits of its ops, whichever of them the graph has") {
+  for (const char* activation : {"Sigmoid", "Tanh", "Erf", "Erfc"}) {
+    for (unsigned parts = 0; parts < 16; ++parts) {
+      CAPTURE(activation, parts);
+      const auto if_part = [parts](unsigned part, Node node) {
+        return (parts & part) != 0 ? node : Node{node.name, "Identity", {node.inputs[0]}};
+      };
+      const Graph graph =
+          graph_of({placeholder("x", {unknown_dim, 7}),
+                    constant("w", random_floats({7, 83}, 2)),
+                    constant("number", Tensor::scalar(0.7F)),
+                    {"product", "MatMul", {"x", "w"}},
+                    if_part(1, {"factor", "Mul", {"product", "number"}}),
+                    if_part(2, {"minus", "Neg", {"product"}}),
+                    if_part(4, {"steep", "Mul", {"minus", "number"}}),
+                    {"squashed", activation, {"steep"}},
+                    if_part(8, {"gate", "AddV2", {"squashed", "number"}}),
+                    {"y", "Mul", parts % 3 == 0 ? NodeNames{"factor", "gate"} : NodeNames{"gate", "factor"}}});
+      const std::vector<Feed> feeds{{"x", random_floats({13, 7})}};
+      CHECK(check_clusters(graph, feeds, {"y"}) == NodeNames{"product"});
+      if (parts == 15) check_clusters(graph, feeds, {"y", "minus", "squashed"});
+    }
   }
 }
 

@@ -53,6 +53,22 @@ program(%0: float32[?0, ?1, 40] "x") {
   }
 }
 
+TEST_CASE("a cluster takes float64, a comparison, Select and Cast, but no comparison of integers") {
+  const Graph graph = graph_of({placeholder("ids", {unknown_dim, 8}, DType::int32),
+                                integers("padding", {}, {0}),
+                                constant("one", Tensor::scalar(1.0)),
+                                {"is_real", "NotEqual", {"ids", "padding"}},
+                                {"x", "Cast", {"ids"}, {{"SrcT", DType::int32}, {"DstT", DType::float64}}},
+                                {"is_large", "Greater", {"x", "one"}},
+                                {"both", "LogicalAnd", {"is_real", "is_large"}},
+                                {"y", "SelectV2", {"both", "x", "one"}}});
+  CHECK_THAT(after<FuseClusters>(graph),
+             Catch::Contains("bool[?0, 8] = NotEqual(") &&
+                 Catch::Contains("float64[?0, 8] = _Cluster<Cast+Greater+LogicalAnd+SelectV2>("));
+  for (const Index rows : {0, 1}) check_optimized(graph, {{"ids", Tensor(DType::int32, {rows, 8})}});
+  check_optimized(graph, {{"ids", Tensor::of<int>({1, 8}, {0, 1, 2, 3, -4, 0, 6, 7})}});
+}
+
 TEST_CASE("a known size is never taken for a symbol") {
   check_optimized(layer_norm({unknown_dim, 1009, 8}), {{"x", random_floats({3, 1009, 8})}});
 }

@@ -40,6 +40,9 @@ template <class Kernel>
 concept BindsForTypes = requires(Binding& op) { Kernel::template bind<dtypes::all>(op); };
 
 template <class Kernel>
+concept HasFormulaForTypes = requires { &Kernel::template formula<dtypes::all>; };
+
+template <class Kernel>
 concept StartsClusters = position_in<FuseClusters>(passes_of<Kernel>()) >= 0;
 
 template <class Member>
@@ -70,7 +73,8 @@ struct KernelEntry {
   bool (*takes_epilogue)(Inference&) = nullptr;
   /// The node as the epilogue of whatever computes `input`, if it can be one.
   std::optional<Epilogue> (*as_epilogue)(Inference&, int input, InstructionSet) = nullptr;
-  /// What the node computes, for a cluster. It is asked only with complete shapes, and float32 outputs with elements.
+  /// What the node computes, for a cluster. It is asked only with complete shapes, and outputs that have elements
+  /// and one of `Formula::types`.
   Formula (*formula)(Inference&, InstructionSet) = nullptr;
   /// For an accelerator's kernel of `ClusterOp`, whether a node with this formula may be part of a cluster.
   bool (*compiles)(const Formula&) = nullptr;
@@ -93,16 +97,19 @@ struct KernelEntry {
                     "An op of this KernelSet has no kernel for this device. Include <runnel/kernels.hpp>, or "
                     "specialise runnel::Kernel for it.");
     }
-    if constexpr (BindsForTypes<Its> && !std::same_as<Op, Member>) {
+    constexpr bool is_narrowed = BindsForTypes<Its> && !std::same_as<Op, Member>;
+    constexpr bool narrows_formula = is_narrowed && std::derived_from<Its, HasFormula> && HasFormulaForTypes<Its>;
+    if constexpr (is_narrowed) {
       constexpr DTypeSet kept = Op::types - (Op::types - Narrowed<Member>::types);
       entry.bind = &Its::template bind<kept>;
       entry.kept_types = kept;
+      if constexpr (with_formula && narrows_formula) entry.formula = &Its::template formula<kept>;
     } else if constexpr (Binds<Its>) {
       entry.bind = &Its::bind;
     }
     entry.can_be_narrowed = BindsForTypes<Its>;
     if constexpr (Computes<Its>) entry.compute = &Its::compute;
-    entry.take_hooks_of_bases<Its, with_formula>();
+    entry.take_hooks_of_bases<Its, with_formula && !narrows_formula>();
     entry.passes = passes_in(passes_of<Op>() + passes_of<Its>());
     return entry;
   }

@@ -45,11 +45,20 @@ struct FeatureGradient : ActivationGradient {
   static void pass_linearly(auto& op) { op.pass(0, op.make(op.type(), {op.dy(), op.input(1)}, op.attributes())); }
 };
 
+/// Of an activation that is exponential below zero. Its second input is the activation's result.
+struct ExponentialGradient : FeatureGradient {
+  static constexpr std::string_view signature = "gradients: T, outputs: T -> backprops: T";
+  static void gradient(auto& op) {
+    pass_linearly(op);
+    op.pass(1, where(op.input(1) < 0, op.dy() * op.input(0), 0));
+  }
+};
+
 }  // namespace detail
 
 namespace ops {
 
-struct TanhGrad : detail::ResultGradient {
+struct TanhGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::tanh_gradient> {
   static constexpr std::string_view name = "TanhGrad";
   template <class T>
   static T apply(T y, T dy) {
@@ -58,7 +67,7 @@ struct TanhGrad : detail::ResultGradient {
   static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0)); }
 };
 
-struct SigmoidGrad : detail::ResultGradient {
+struct SigmoidGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::sigmoid_gradient> {
   static constexpr std::string_view name = "SigmoidGrad";
   template <class T>
   static T apply(T y, T dy) {
@@ -67,7 +76,7 @@ struct SigmoidGrad : detail::ResultGradient {
   static void gradient(auto& op) { pass_with_slope(op, 1 - 2 * op.input(0)); }
 };
 
-struct SqrtGrad : detail::ResultGradient {
+struct SqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::sqrt_gradient> {
   static constexpr std::string_view name = "SqrtGrad";
   template <class T>
   static T apply(T y, T dy) {
@@ -76,7 +85,7 @@ struct SqrtGrad : detail::ResultGradient {
   static void gradient(auto& op) { pass_with_slope(op, -0.5 / square(op.input(0))); }
 };
 
-struct RsqrtGrad : detail::ResultGradient {
+struct RsqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::rsqrt_gradient> {
   static constexpr std::string_view name = "RsqrtGrad";
   template <class T>
   static T apply(T y, T dy) {
@@ -85,7 +94,7 @@ struct RsqrtGrad : detail::ResultGradient {
   static void gradient(auto& op) { pass_with_slope(op, -1.5 * square(op.input(0))); }
 };
 
-struct ReciprocalGrad : detail::ResultGradient {
+struct ReciprocalGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::reciprocal_gradient> {
   static constexpr std::string_view name = "ReciprocalGrad";
   template <class T>
   static T apply(T y, T dy) {
@@ -118,7 +127,9 @@ struct Relu6Grad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrins
   static void gradient(auto& op) { pass_linearly(op); }
 };
 
-struct LeakyReluGrad : detail::FeatureGradient, detail::HasParameter {
+struct LeakyReluGrad : detail::FeatureGradient,
+                       detail::HasParameter,
+                       detail::HasIntrinsic<detail::Intrinsic::leaky_relu_gradient> {
   static constexpr std::string_view name = "LeakyReluGrad";
   static constexpr std::string_view parameter = LeakyRelu::parameter;
   static Attributes defaults() { return LeakyRelu::defaults(); }
@@ -129,20 +140,15 @@ struct LeakyReluGrad : detail::FeatureGradient, detail::HasParameter {
   static void gradient(auto& op) { pass_linearly(op); }
 };
 
-struct EluGrad : detail::FeatureGradient {
+struct EluGrad : detail::ExponentialGradient, detail::HasIntrinsic<detail::Intrinsic::elu_gradient> {
   static constexpr std::string_view name = "EluGrad";
-  static constexpr std::string_view signature = "gradients: T, outputs: T -> backprops: T";
   template <class T>
   static T apply(T dy, T y) {
     return dy * ((y < 0 ? y : T{0}) + 1);
   }
-  static void gradient(auto& op) {
-    pass_linearly(op);
-    op.pass(1, where(op.input(1) < 0, op.dy() * op.input(0), 0));
-  }
 };
 
-struct SeluGrad : EluGrad {
+struct SeluGrad : detail::ExponentialGradient, detail::HasIntrinsic<detail::Intrinsic::selu_gradient> {
   static constexpr std::string_view name = "SeluGrad";
   template <class T>
   static T apply(T dy, T y) {
@@ -150,7 +156,7 @@ struct SeluGrad : EluGrad {
   }
 };
 
-struct SoftplusGrad : detail::FeatureGradient {
+struct SoftplusGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsic::softplus_gradient> {
   static constexpr std::string_view name = "SoftplusGrad";
   template <class T>
   static T apply(T dy, T x) {
@@ -158,7 +164,7 @@ struct SoftplusGrad : detail::FeatureGradient {
   }
 };
 
-struct SoftsignGrad : detail::FeatureGradient {
+struct SoftsignGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsic::softsign_gradient> {
   static constexpr std::string_view name = "SoftsignGrad";
   template <class T>
   static T apply(T dy, T x) {

@@ -91,7 +91,7 @@ struct Mul : detail::Binary<dtypes::numbers>, detail::HasIntrinsic<detail::Intri
   }
 };
 
-struct MulNoNan : detail::Binary<dtypes::inexact> {
+struct MulNoNan : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::multiply_no_nan> {
   static constexpr std::string_view name = "MulNoNan";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -119,7 +119,7 @@ struct RealDiv : Div {
   static constexpr std::string_view name = "RealDiv";
 };
 
-struct DivNoNan : detail::Binary<dtypes::inexact> {
+struct DivNoNan : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::divide_no_nan> {
   static constexpr std::string_view name = "DivNoNan";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -143,7 +143,7 @@ struct TruncateDiv : detail::WholeDivision {
   }
 };
 
-struct FloorDiv : detail::WholeDivision {
+struct FloorDiv : detail::WholeDivision, detail::HasIntrinsic<detail::Intrinsic::floor_divide> {
   static constexpr std::string_view name = "FloorDiv";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -155,7 +155,7 @@ struct FloorDiv : detail::WholeDivision {
   }
 };
 
-struct Mod : detail::Division<detail::floats_and_indices> {
+struct Mod : detail::Division<detail::floats_and_indices>, detail::HasIntrinsic<detail::Intrinsic::mod> {
   static constexpr std::string_view name = "Mod";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -171,7 +171,7 @@ struct TruncateMod : Mod {
   static constexpr std::string_view name = "TruncateMod";
 };
 
-struct FloorMod : detail::Division<dtypes::reals> {
+struct FloorMod : detail::Division<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::floor_mod> {
   static constexpr std::string_view name = "FloorMod";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -184,7 +184,9 @@ struct FloorMod : detail::Division<dtypes::reals> {
   }
 };
 
-struct Pow : detail::Binary<detail::signed_numbers>, detail::ChecksIntegers {
+struct Pow : detail::Binary<detail::signed_numbers>,
+             detail::ChecksIntegers,
+             detail::HasIntrinsic<detail::Intrinsic::pow> {
   using passes = detail::PassList<detail::ExpandPowers>;
   static constexpr std::string_view name = "Pow";
   template <class T>
@@ -256,7 +258,7 @@ struct SquaredDifference : detail::Binary<detail::inexact_and_indices>,
   }
 };
 
-struct Atan2 : detail::Binary<dtypes::floats> {
+struct Atan2 : detail::Binary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::atan2> {
   static constexpr std::string_view name = "Atan2";
   template <class T>
   static constexpr T apply(T x, T y) {

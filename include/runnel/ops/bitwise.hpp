@@ -6,7 +6,6 @@
 #include <runnel/detail/ops/elementwise.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -76,7 +75,14 @@ struct PopulationCount : detail::Unary<dtypes::integers> {
   static constexpr std::string_view signature = "x: T -> y: uint8";
   template <class T>
   static std::uint8_t apply(T x) {
-    return static_cast<std::uint8_t>(std::popcount(static_cast<std::make_unsigned_t<T>>(x)));
+    // Without -mpopcnt, std::popcount is a call for each element. This sums ever wider fields, and vectorises.
+    using Word = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+    constexpr Word ones = ~Word{0};
+    Word sums = static_cast<std::make_unsigned_t<T>>(x);
+    sums -= (sums >> 1U) & (ones / 3);
+    sums = (sums & (ones / 5)) + ((sums >> 2U) & (ones / 5));
+    sums = (sums + (sums >> 4U)) & (ones / 17);
+    return static_cast<std::uint8_t>((sums * (ones / 255)) >> (8 * sizeof(Word) - 8));
   }
 };
 

@@ -26,7 +26,7 @@ struct Equality : Comparison<dtypes::all>, AnswersWhenShapesClash {
 
 namespace ops {
 
-struct Equal : detail::Equality<false> {
+struct Equal : detail::Equality<false>, detail::HasIntrinsic<detail::Intrinsic::equal> {
   static constexpr std::string_view name = "Equal";
   template <class T>
   static constexpr bool apply(const T& x, const T& y) {
@@ -34,7 +34,7 @@ struct Equal : detail::Equality<false> {
   }
 };
 
-struct NotEqual : detail::Equality<true> {
+struct NotEqual : detail::Equality<true>, detail::HasIntrinsic<detail::Intrinsic::not_equal> {
   static constexpr std::string_view name = "NotEqual";
   template <class T>
   static constexpr bool apply(const T& x, const T& y) {
@@ -42,7 +42,7 @@ struct NotEqual : detail::Equality<true> {
   }
 };
 
-struct Less : detail::Comparison<dtypes::reals> {
+struct Less : detail::Comparison<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::less> {
   static constexpr std::string_view name = "Less";
   template <class T>
   static constexpr bool apply(T x, T y) {
@@ -50,7 +50,7 @@ struct Less : detail::Comparison<dtypes::reals> {
   }
 };
 
-struct LessEqual : detail::Comparison<dtypes::reals> {
+struct LessEqual : detail::Comparison<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::less_equal> {
   static constexpr std::string_view name = "LessEqual";
   template <class T>
   static constexpr bool apply(T x, T y) {
@@ -58,7 +58,7 @@ struct LessEqual : detail::Comparison<dtypes::reals> {
   }
 };
 
-struct Greater : detail::Comparison<dtypes::reals> {
+struct Greater : detail::Comparison<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::greater> {
   static constexpr std::string_view name = "Greater";
   template <class T>
   static constexpr bool apply(T x, T y) {
@@ -66,7 +66,7 @@ struct Greater : detail::Comparison<dtypes::reals> {
   }
 };
 
-struct GreaterEqual : detail::Comparison<dtypes::reals> {
+struct GreaterEqual : detail::Comparison<dtypes::reals>, detail::HasIntrinsic<detail::Intrinsic::greater_equal> {
   static constexpr std::string_view name = "GreaterEqual";
   template <class T>
   static constexpr bool apply(T x, T y) {

@@ -34,7 +34,7 @@ inline double digamma(double x) {
 
 namespace ops {
 
-struct Acos : detail::Unary<dtypes::inexact> {
+struct Acos : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::acos> {
   static constexpr std::string_view name = "Acos";
   template <class T>
   static constexpr T apply(T x) {
@@ -52,7 +52,7 @@ struct Acosh : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() / op.make("Sinh", {op.output()})); }
 };
 
-struct Asin : detail::Unary<dtypes::inexact> {
+struct Asin : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::asin> {
   static constexpr std::string_view name = "Asin";
   template <class T>
   static constexpr T apply(T x) {
@@ -70,7 +70,7 @@ struct Asinh : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() / op.make("Cosh", {op.output()})); }
 };
 
-struct Atanh : detail::Unary<dtypes::inexact> {
+struct Atanh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::atanh> {
   static constexpr std::string_view name = "Atanh";
   template <class T>
   static constexpr T apply(T x) {
@@ -79,7 +79,7 @@ struct Atanh : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() / (1 - square(op.input()))); }
 };
 
-struct Cosh : detail::Unary<dtypes::inexact> {
+struct Cosh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::cosh> {
   static constexpr std::string_view name = "Cosh";
   template <class T>
   static constexpr T apply(T x) {
@@ -88,7 +88,7 @@ struct Cosh : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Sinh", {op.input()})); }
 };
 
-struct Sinh : detail::Unary<dtypes::inexact> {
+struct Sinh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::sinh> {
   static constexpr std::string_view name = "Sinh";
   template <class T>
   static constexpr T apply(T x) {
@@ -119,7 +119,7 @@ struct Digamma : detail::Unary<dtypes::floats> {
   }
 };
 
-struct Xlogy : detail::Binary<dtypes::inexact> {
+struct Xlogy : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::xlogy> {
   static constexpr std::string_view name = "Xlogy";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -133,7 +133,7 @@ struct Xlogy : detail::Binary<dtypes::inexact> {
   }
 };
 
-struct Xlog1py : detail::Binary<dtypes::inexact> {
+struct Xlog1py : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::xlog1py> {
   static constexpr std::string_view name = "Xlog1py";
   template <class T>
   static constexpr T apply(T x, T y) {
@@ -147,7 +147,7 @@ struct Xlog1py : detail::Binary<dtypes::inexact> {
   }
 };
 
-struct Xdivy : detail::Binary<dtypes::inexact> {
+struct Xdivy : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::xdivy> {
   static constexpr std::string_view name = "Xdivy";
   template <class T>
   static constexpr T apply(T x, T y) {

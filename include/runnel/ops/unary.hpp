@@ -5,8 +5,10 @@
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/elementwise.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
+
 #include <numbers>
 
 namespace runnel {
@@ -17,7 +19,7 @@ struct Abs : detail::Unary<detail::signed_reals>, detail::HasIntrinsic<detail::I
   template <class T>
   static constexpr T apply(T x) {
     if constexpr (std::integral<T>) {
-      return x < 0 ? detail::negated(x) : x;
+      return std::max(x, detail::negated(x));  // which, unlike a test of the sign, compilers do not make a branch
     } else {
       return std::abs(x);
     }
@@ -34,7 +36,7 @@ struct Neg : detail::Unary<detail::signed_numbers>, detail::HasIntrinsic<detail:
   static void gradient(auto& op) { op.pass(0, -op.dy()); }
 };
 
-struct Sign : detail::Unary<detail::signed_numbers> {
+struct Sign : detail::Unary<detail::signed_numbers>, detail::HasIntrinsic<detail::Intrinsic::sign> {
   static constexpr std::string_view name = "Sign";
   static constexpr bool stops_gradient = true;
   template <class T>
@@ -56,7 +58,7 @@ struct Square : detail::Unary<dtypes::numbers>, detail::HasIntrinsic<detail::Int
   static void gradient(auto& op) { op.pass(0, op.dy() * (op.input() * 2)); }
 };
 
-struct Reciprocal : detail::Unary<dtypes::inexact> {
+struct Reciprocal : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::reciprocal> {
   static constexpr std::string_view name = "Reciprocal";
   template <class T>
   static constexpr T apply(T x) {
@@ -92,7 +94,7 @@ struct Exp : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrin
   static void gradient(auto& op) { op.pass(0, op.dy() * op.output()); }
 };
 
-struct Expm1 : detail::Unary<dtypes::inexact> {
+struct Expm1 : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::expm1> {
   static constexpr std::string_view name = "Expm1";
   template <class T>
   static constexpr T apply(T x) {
@@ -116,7 +118,7 @@ struct Log : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrin
   static void gradient(auto& op) { op.pass(0, op.dy() / op.input()); }
 };
 
-struct Log1p : detail::Unary<dtypes::inexact> {
+struct Log1p : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::log1p> {
   static constexpr std::string_view name = "Log1p";
   template <class T>
   static constexpr T apply(T x) {
@@ -131,7 +133,7 @@ struct Log1p : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() / (1 + op.input())); }
 };
 
-struct Sin : detail::Unary<dtypes::inexact> {
+struct Sin : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::sin> {
   static constexpr std::string_view name = "Sin";
   template <class T>
   static constexpr T apply(T x) {
@@ -140,7 +142,7 @@ struct Sin : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() * cos(op.input())); }
 };
 
-struct Cos : detail::Unary<dtypes::inexact> {
+struct Cos : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::cos> {
   static constexpr std::string_view name = "Cos";
   template <class T>
   static constexpr T apply(T x) {
@@ -149,7 +151,7 @@ struct Cos : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, -op.dy() * sin(op.input())); }
 };
 
-struct Tan : detail::Unary<dtypes::inexact> {
+struct Tan : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::tan> {
   static constexpr std::string_view name = "Tan";
   template <class T>
   static constexpr T apply(T x) {
@@ -158,7 +160,7 @@ struct Tan : detail::Unary<dtypes::inexact> {
   static void gradient(auto& op) { op.pass(0, op.dy() / square(cos(op.input()))); }
 };
 
-struct Atan : detail::Unary<dtypes::inexact> {
+struct Atan : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::atan> {
   static constexpr std::string_view name = "Atan";
   template <class T>
   static constexpr T apply(T x) {
@@ -185,7 +187,7 @@ struct Erfc : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrin
   static void gradient(auto& op) { op.pass(0, op.dy() * (-2 * std::numbers::inv_sqrtpi) * exp(-square(op.input()))); }
 };
 
-struct Ceil : detail::Unary<dtypes::floats> {
+struct Ceil : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::ceil> {
   static constexpr std::string_view name = "Ceil";
   static constexpr bool stops_gradient = true;
   template <class T>
@@ -194,7 +196,7 @@ struct Ceil : detail::Unary<dtypes::floats> {
   }
 };
 
-struct Floor : detail::Unary<dtypes::floats> {
+struct Floor : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::floor> {
   static constexpr std::string_view name = "Floor";
   static constexpr bool stops_gradient = true;
   template <class T>
@@ -203,7 +205,7 @@ struct Floor : detail::Unary<dtypes::floats> {
   }
 };
 
-struct Rint : detail::Unary<dtypes::floats> {
+struct Rint : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::round> {
   static constexpr std::string_view name = "Rint";
   static constexpr bool stops_gradient = true;
   template <class T>
@@ -212,7 +214,7 @@ struct Rint : detail::Unary<dtypes::floats> {
   }
 };
 
-struct Round : detail::Unary<detail::floats_and_indices> {
+struct Round : detail::Unary<detail::floats_and_indices>, detail::HasIntrinsic<detail::Intrinsic::round> {
   static constexpr std::string_view name = "Round";
   static constexpr bool stops_gradient = true;
   template <class T>

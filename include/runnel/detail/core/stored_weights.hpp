@@ -4,6 +4,7 @@
 
 #include <runnel/core/function_ref.hpp>
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/core/unary_loop.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -13,16 +14,13 @@
 
 namespace runnel::detail {
 
-/// Converts `count` elements to another dtype.
-using PrecisionLoop = void (*)(const void* from, void* to, Index count);
-
 /// Computes `(integer + before) * scale + after` for `count` integers.
 using DequantizingLoop = void (*)(const void* from, float* to, Index count, float before, float scale, float after);
 
 /// A float32 constant that is held as the float16, bfloat16, int8 or uint8 weights from which the graph computes it.
 struct NarrowWeight {
   Tensor source;  // of the same size, though perhaps of another shape
-  PrecisionLoop to_floats = nullptr;
+  UnaryLoop to_floats = nullptr;
   DequantizingLoop dequantize = nullptr;
   /// An integer stands for `(integer + before) * scale + after`, with a value of each for each channel. They are empty
   /// for half precision.
@@ -37,7 +35,7 @@ struct NarrowWeight {
 
   /// Computes `count` elements from `position` on. `narrow` points to the first of them in the source's dtype.
   void widen(const void* narrow, Index position, Index count, float* values) const {
-    if (scale.empty()) return to_floats(narrow, values, count);
+    if (scale.empty()) return to_floats({narrow, values, count});
     const auto* bytes = static_cast<const std::byte*>(narrow);
     for (Index done = 0, length = 0; done < count; done += length) {
       const Index c = channel_of(position + done);
@@ -46,7 +44,7 @@ struct NarrowWeight {
       if (run > 1) {
         dequantize(bytes + done, to, length, before[c], scale[c], after[c]);
       } else {
-        to_floats(bytes + done, to, length);
+        to_floats({bytes + done, to, length});
         for (Index i = 0; i < length; ++i) to[i] = (to[i] + before[c + i]) * scale[c + i] + after[c + i];
       }
     }

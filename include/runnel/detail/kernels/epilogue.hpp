@@ -15,9 +15,6 @@ namespace runnel::detail {
 class ClusterLoop;
 struct Cluster;
 
-/// Applies one function to `count` elements. `from` and `to` may be the same.
-using UnaryLoop = void (*)(const void* from, void* to, Index count, float parameter);
-
 /// What a float32 product or convolution does to its result while that is still in registers or in cache:
 ///
 ///     map(clamp((result + bias) * scale + shift + residual))

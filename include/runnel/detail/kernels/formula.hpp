@@ -4,6 +4,7 @@
 #include <runnel/core/tensor.hpp>
 #include <runnel/ops/op.hpp>
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 #include <variant>
@@ -32,15 +33,11 @@ struct Primitive {
   std::variant<std::string_view, Intrinsic, RowFunction> name{};
   Routine routine = nullptr;
   float parameter = 0;
+  /// Two more of the CPU's loops, which a program so links only with the ops and dtypes that can use them: the
+  /// interpreter of chains for the function's dtype and, if it has one, the loop of a product with the function.
+  Routine chain = nullptr;
+  Routine gate = nullptr;
 
-  template <class Op, class Loop>
-  static Primitive of(Loop* loop, float parameter = 0) {
-    if constexpr (requires { Op::intrinsic; }) {
-      return {Op::intrinsic, erased(loop), parameter};
-    } else {
-      return {Op::name, erased(loop), parameter};
-    }
-  }
   template <class Loop>
   static Routine erased(Loop* loop) {
     return reinterpret_cast<Routine>(loop);
@@ -51,7 +48,8 @@ struct Primitive {
   }
 };
 
-/// One instruction of a formula, and the float32 array that it gives. `x` and `y` are the numbers of earlier terms.
+/// One instruction of a formula, and the array that it gives. `x`, `y` and `condition` are the numbers of earlier
+/// terms.
 struct Term {
   enum class Kind : std::uint8_t {
     input,     ///< the step's input at `position`
@@ -60,14 +58,17 @@ struct Term {
     slice,     ///< of each of the `rows` rows of `x`, the elements from `position` on
     unary,     ///< `function` of each element of `x`
     binary,    ///< `function` of `x` and `y`, which are broadcast as in NumPy
+    select,    ///< `x` where `condition` is true and else `y`, all three broadcast
     row_wise,  ///< `function` of each of the `rows` rows of `x`
   };
   static constexpr int absent = -1;
 
   Kind kind = Kind::input;
+  DType dtype = DType::float32;
   Shape shape{};
   int x = absent;
   int y = absent;
+  int condition = absent;
   Primitive function{};
   Index rows = 0;
   Index position = 0;
@@ -75,13 +76,15 @@ struct Term {
 
   bool is_given() const { return kind == Kind::input || kind == Kind::constant; }
   bool computes() const { return kind >= Kind::unary; }
+  bool broadcasts() const { return kind == Kind::binary || kind == Kind::select; }
+  std::array<int, 3> arguments() const { return {x, y, condition}; }
 };
 
 /// What a node, or a cluster of nodes, computes from inputs of known shapes. It says nothing of loops or memory, so
 /// that each device can compile it in its own way. The functions that add a term return its number.
 struct Formula {
-  /// Of all its terms.
-  static constexpr DType dtype = DType::float32;
+  /// Of the terms that it computes. An input may have another dtype, which is then cast.
+  static constexpr DTypeSet types = {DType::float32, DType::float64, DType::boolean};
 
   std::vector<Term> terms;
   std::vector<int> outputs;  // none if the node has no formula
@@ -89,12 +92,23 @@ struct Formula {
   int add(Term term);
   int input(const Inference& op, int position);
   /// The same, read as if it had another shape of its size.
-  int input(int position, Shape shape);
+  int input(const Inference& op, int position, Shape shape);
   int constant(Tensor value);
   int apply(const Primitive& function, int x);
   int apply(const Primitive& function, int x, int y);
   int apply_to_rows(const Primitive& function, int x, Index rows, Shape result);
 
+  /// Returns `make.operator()<T>()` for the type of `dtype`, if that is among both `allowed` and `types`.
+  template <DTypeSet allowed, class Make>
+  static Formula for_dtype(DType dtype, const Make& make) {
+    constexpr DTypeSet both = allowed - (allowed - types);
+    return both.contains(dtype) ? dispatch<both, Formula>(dtype, make) : Formula();
+  }
+
+  /// Of a node that applies a function to each element of input 0.
+  static Formula of_map(const Inference& op, const Primitive& function);
+  /// Of a node that chooses between inputs 1 and 2 by input 0, which is read as if it had the shape `condition`.
+  static Formula of_select(const Inference& op, const Primitive& function, Shape condition);
   /// Of a node whose output is input 0 under another shape.
   static Formula of_view(const Inference& op);
   /// Of a node that combines all its inputs, from the left.

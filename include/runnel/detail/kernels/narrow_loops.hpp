@@ -4,6 +4,7 @@
 
 #include <runnel/detail/core/stored_weights.hpp>
 #include <runnel/detail/kernels/microkernel.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -11,9 +12,10 @@
 namespace runnel::detail {
 
 /// From float16, bfloat16, int8 or uint8 to float32.
-PrecisionLoop vector_widening(DType from, InstructionSet instructions);
-/// From float32 to float16 or bfloat16.
-PrecisionLoop vector_narrowing(DType to, InstructionSet instructions);
+inline UnaryLoop vector_widening(DType from, InstructionSet instructions) {
+  return dispatch < dtypes::halves | DTypeSet{DType::int8, DType::uint8},
+         UnaryLoop > (from, [&]<class T>() { return vector_cast<float, T>(instructions); });
+}
 
 /// From int8 or uint8.
 DequantizingLoop vector_dequantizing(DType from, InstructionSet instructions);

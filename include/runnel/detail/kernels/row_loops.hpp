@@ -1,8 +1,9 @@
 #pragma once
 
-// The float32 loops that work along rows or down columns, compiled once for each instruction set.
+// The loops that work along rows or down columns, compiled once for each instruction set.
 
 #include <runnel/detail/kernels/formula.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/kernels/binding.hpp>
 
@@ -13,25 +14,31 @@ namespace runnel::detail {
 
 /// Rows of an operand, and of a dense result that may take its place.
 struct RowBlock {
-  const float* x = nullptr;
-  float* y = nullptr;
+  const void* x = nullptr;
+  void* y = nullptr;
   Index rows = 1;
   Index columns = 1;
   Index x_row_stride = 0;
-  float parameter = 0;
+  double parameter = 0;
 };
 
 using RowLoop = void (*)(const RowBlock&);
 
-template <RowFunction function>
-RowLoop vector_rows(InstructionSet instructions);
+/// Only float32 has `standardize`.
+template <RowFunction function, VectorFloat T = float>
+RowLoop vector_rows(InstructionSet instructions) {
+  return float_loop<RowLoop, function, T>(instructions);
+}
 
-/// The loop that gives the sum of each column, divided by `parameter`.
-RowLoop vector_column_sums(InstructionSet instructions);
+/// The loop that gives the maximum or the minimum of each column or, for `add`, its sum divided by `parameter`.
+template <Intrinsic function, VectorFloat T = float>
+RowLoop vector_columns(InstructionSet instructions) {
+  return float_loop<RowLoop, function, T>(instructions);
+}
 
-template <RowFunction function>
+template <RowFunction function, VectorFloat T = float>
 Primitive row_primitive(InstructionSet instructions, float parameter = 0) {
-  return {function, Primitive::erased(vector_rows<function>(instructions)), parameter};
+  return {function, Primitive::erased(vector_rows<function, T>(instructions)), parameter};
 }
 
 /// A tensor seen as `[outer, length, inner]`, of which the middle is reduced.
@@ -52,10 +59,10 @@ inline Launch bind_rows(Binding& op, RowLoop loop, Index rows) {
   op.may_overwrite(0);
   op.count_operations(static_cast<double>(rows * columns));
   const Cost cost{static_cast<double>(columns + 8 * results) * Cost::of_moving_an_element};
-  return [=](const Call& call) {
+  return [=, bytes = size_of(op.dtype(0))](const Call& call) {
     call.parallel_for(rows, cost, [&](Index first, Index last) {
-      loop({call.input<float>(0) + first * columns, call.output<float>() + first * results, last - first, columns,
-            columns});
+      loop({call.input<std::byte>(0) + first * columns * bytes, call.output<std::byte>() + first * results * bytes,
+            last - first, columns, columns});
     });
   };
 }
@@ -70,8 +77,8 @@ inline std::optional<ReducedRun> ReducedRun::of(const Shape& shape, const Dims& 
   return shape.size() > 0 && run.length > 1 ? std::optional(run) : std::nullopt;
 }
 
-/// The kernel that sums or averages input 0 along a run.
-inline Launch bind_column_sums(Binding& op, const ReducedRun& run, bool averages) {
+/// The kernel that reduces input 0 along a run, with a loop from `vector_columns`.
+inline Launch bind_columns(Binding& op, RowLoop loop, const ReducedRun& run, bool averages) {
   constexpr Index strip = 32;
   const Index matrices = run.outer;
   const Index rows = run.length;
@@ -79,7 +86,7 @@ inline Launch bind_column_sums(Binding& op, const ReducedRun& run, bool averages
   const Index strips = ceil_div(columns, strip);
   op.count_operations(static_cast<double>(op.shape(0).size()));
   const Cost cost{static_cast<double>(rows * std::min(strip, columns)) * Cost::of_moving_an_element};
-  return [=, loop = vector_column_sums(op.instruction_set())](const Call& call) {
+  return [=, bytes = size_of(op.dtype(0))](const Call& call) {
     // The loop reads along the rows, so it is given many strips at once.
     constexpr Index elements_between_checks = Index{1} << 24U;
     const Index width = std::max<Index>(elements_between_checks / std::max<Index>(rows, 1) / strip, 1) * strip;
@@ -89,8 +96,9 @@ inline Launch bind_column_sums(Binding& op, const ReducedRun& run, bool averages
         const Index end = std::min((last - matrix * strips) * strip, columns);
         for (Index begin = std::max<Index>(first - matrix * strips, 0) * strip; begin < end; begin += width) {
           const Index count = std::min(width, end - begin);
-          loop({call.input<float>(0) + matrix * rows * columns + begin, call.output<float>() + matrix * columns + begin,
-                rows, count, columns, averages ? static_cast<float>(rows) : 1});
+          loop({call.input<std::byte>(0) + (matrix * rows * columns + begin) * bytes,
+                call.output<std::byte>() + (matrix * columns + begin) * bytes, rows, count, columns,
+                averages ? static_cast<double>(rows) : 1});
           stop.after(rows * count);
         }
       }

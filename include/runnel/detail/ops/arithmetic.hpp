@@ -4,6 +4,7 @@
 
 #include <runnel/core/dtype.hpp>
 
+#include <cmath>
 #include <concepts>
 #include <limits>
 #include <type_traits>
@@ -69,14 +70,13 @@ constexpr bool is_nan(T x) {
 }
 
 template <std::floating_point T>
-constexpr bool is_infinite(T x) {
-  constexpr T infinity = std::numeric_limits<T>::infinity();
-  return x == infinity || x == -infinity;
+bool is_infinite(T x) {
+  return std::abs(x) == std::numeric_limits<T>::infinity();
 }
 
 template <std::floating_point T>
-constexpr bool is_finite(T x) {
-  return !is_nan(x) && !is_infinite(x);
+bool is_finite(T x) {
+  return std::abs(x) < std::numeric_limits<T>::infinity();
 }
 
 template <class T>

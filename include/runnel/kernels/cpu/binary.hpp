@@ -1,7 +1,7 @@
 #pragma once
 
 #include <runnel/detail/kernels/broadcast.hpp>
-#include <runnel/detail/kernels/vector_loops.hpp>
+#include <runnel/detail/kernels/primitives.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/binary.hpp>
 #include <runnel/ops/comparison.hpp>
@@ -21,7 +21,7 @@ void scalar_binary(const BinaryBlock& block) {
   for (Index row = 0; row < block.rows; ++row) {
     const T* x = static_cast<const T*>(block.x) + row * block.x_row_stride;
     const T* y = static_cast<const T*>(block.y) + row * block.y_row_stride;
-    Result* z = static_cast<Result*>(block.z) + row * count;
+    Result* z = static_cast<Result*>(block.z) + row * (count + block.z_row_gap);
     if (block.x_moves && block.y_moves) {
       for (Index i = 0; i < count; ++i) z[i] = Op::apply(x[i], y[i]);
     } else if (block.x_moves) {
@@ -34,16 +34,20 @@ void scalar_binary(const BinaryBlock& block) {
 
 template <class Op, class T>
 BinaryLoop binary_loop([[maybe_unused]] InstructionSet instructions) {
-  if constexpr (std::same_as<T, float> && requires { Op::intrinsic; }) {
-    return vector_binary<Op::intrinsic>(instructions);
+  if constexpr (HasVectorLoop<Op, T>) {
+    return vector_binary<Op::intrinsic, T>(instructions);
   } else {
     return &scalar_binary<Op, T>;
   }
 }
 
-template <Intrinsic function>
-Primitive binary_primitive(InstructionSet instructions) {
-  return {function, Primitive::erased(vector_binary<function>(instructions))};
+/// Of a node that combines its inputs with a binary op, for those of `types` that a formula can have.
+template <class Op, DTypeSet types>
+Formula binary_formula(const Inference& op, InstructionSet instructions) {
+  return Formula::for_dtype<types>(op.dtype(0), [&]<class T>() {
+    return Formula::of_fold(op,
+                            primitive_of<Op, T>(binary_loop<Op, T>(instructions), instructions, parameter_of<Op>(op)));
+  });
 }
 
 /// Adding, subtracting or multiplying as an epilogue of the operand `input`.
@@ -69,7 +73,7 @@ template <std::derived_from<detail::BinaryOp> Op>
 struct Kernel<Op, Cpu>
     : detail::ActsAsEpilogueIf<detail::HasIntrinsicAmong<Op, detail::Intrinsic::add, detail::Intrinsic::subtract,
                                                          detail::Intrinsic::multiply>>,
-      detail::HasFormulaIf<Op::types.contains(DType::float32)> {
+      detail::HasFormulaIf<detail::computes_in_formulas<Op>> {
   using passes = detail::PassList<detail::FuseClusters, detail::FuseSizedClusters>;
 
   template <DTypeSet types = Op::types>
@@ -93,8 +97,12 @@ struct Kernel<Op, Cpu>
     return detail::arithmetic_epilogue(op, input, Op::intrinsic);
   }
 
+  template <DTypeSet types = Op::types>
   static detail::Formula formula(Inference& op, InstructionSet instructions) {
-    return detail::Formula::of_fold(op, detail::Primitive::of<Op>(detail::binary_loop<Op, float>(instructions)));
+    if constexpr (std::derived_from<Op, detail::AnswersWhenShapesClash>) {
+      if (!detail::try_broadcast(op.shape(0), op.shape(1))) return {};
+    }
+    return detail::binary_formula<Op, types>(op, instructions);
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/detail/kernels/unary_launch.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/cast.hpp>
@@ -20,6 +21,14 @@ template <class To, class From>
 void convert_all(const void* from, void* to, Index count) {
   const auto* x = static_cast<const From*>(from);
   std::transform(x, x + count, static_cast<To*>(to), [](From value) { return convert<To>(value); });
+}
+
+template <class To, class From>
+void scalar_cast(const UnaryBlock& block) {
+  for (Index row = 0; row < block.rows; ++row) {
+    convert_all<To, From>(static_cast<const From*>(block.x) + row * block.x_row_stride,
+                          static_cast<To*>(block.y) + row * block.y_row_stride, block.columns);
+  }
 }
 
 inline int fraction_bits(DType dtype) {
@@ -44,32 +53,54 @@ void truncate_all(const T* from, T* to, Index count, int bits) {
 }  // namespace detail
 
 template <>
-struct Kernel<ops::Cast, Cpu> {
+struct Kernel<ops::Cast, Cpu> : detail::HasFormula {
   template <class Lazy = void>
   static Launch bind(Binding& op) {
     const DType from = op.dtype(0);
     const DType to = op.output_dtype();
     if (from == to) return op.view();
-    static constexpr DTypeSet castable = dtypes::all - dtypes::strings;
     if (!castable.contains(from) || !castable.contains(to)) fail(Code::unimplemented, "cannot cast {} to {}", from, to);
-    const Loop loop = dispatch<castable, Loop>(from, [to]<class From>() {
-      return dispatch<castable, Loop>(to, []<class To>() { return &detail::convert_all<To, From>; });
-    });
+    const Loop loop = loop_for<Lazy>(from, to, op.instruction_set());
+    const int bits = truncated_bits(op, from, to);
+    if (bits == 0) return detail::bind_unary(op, loop);
     const Index count = op.shape(0).size();
-    const int lost_bits = detail::fraction_bits(from) - detail::fraction_bits(to);
-    if (op.attribute<bool>("Truncate") && lost_bits > 0 && can_truncate(from, to)) {
-      const bool is_single = from == DType::float32 || from == DType::complex64;
-      return is_single ? truncating<float>(op, loop, count, lost_bits) : truncating<double>(op, loop, count, lost_bits);
-    }
-    return [loop, count, from_bytes = size_of(from), to_bytes = size_of(to)](const Call& call) {
-      call.stop_check().in_ranges(count, [&](Index first, Index last) {
-        loop(call.input<std::byte>(0) + first * from_bytes, call.output<std::byte>() + first * to_bytes, last - first);
-      });
-    };
+    const bool is_single = from == DType::float32 || from == DType::complex64;
+    return is_single ? truncating<float>(op, loop, count, bits) : truncating<double>(op, loop, count, bits);
+  }
+
+  template <class Lazy = void>
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
+    const DType from = op.dtype(0);
+    const DType to = op.output_dtype();
+    if (from == to) return detail::Formula::of_view(op);
+    if (!(dtypes::reals | dtypes::booleans).contains(from) || truncated_bits(op, from, to) > 0) return {};
+    return detail::Formula::of_map(
+        op, {ops::Cast::name, detail::Primitive::erased(loop_for<Lazy>(from, to, instructions))});
   }
 
  private:
-  using Loop = void (*)(const void*, void*, Index);
+  using Loop = detail::UnaryLoop;
+
+  static constexpr DTypeSet castable = dtypes::all - dtypes::strings;
+
+  template <class Lazy>
+  static Loop loop_for(DType from, DType to, InstructionSet instructions) {
+    return dispatch<castable, Loop>(from, [&]<class From>() {
+      return dispatch<castable, Loop>(to, [&]<class To>() {
+        if constexpr (detail::HasVectorCast<To, From>) {
+          return detail::vector_cast<To, From>(instructions);
+        } else {
+          return &detail::scalar_cast<To, From>;
+        }
+      });
+    });
+  }
+
+  /// How many bits of the fraction are cut off before the conversion.
+  static int truncated_bits(const detail::NodeView& op, DType from, DType to) {
+    if (!op.attribute<bool>("Truncate") || !can_truncate(from, to)) return 0;
+    return std::max(detail::fraction_bits(from) - detail::fraction_bits(to), 0);
+  }
 
   /// Whether the attribute `Truncate` applies to these types. Between any others, TensorFlow ignores it and rounds.
   static bool can_truncate(DType from, DType to) {
@@ -82,7 +113,7 @@ struct Kernel<ops::Cast, Cpu> {
     const Index parts = dtypes::complexes.contains(op.dtype(0)) ? 2 * count : count;
     return [=, truncated = op.scratch<T>(parts)](const Call& call) {
       detail::truncate_all(call.input<T>(0), call[truncated], parts, bits);
-      loop(call[truncated], call.output(), count);
+      loop({call[truncated], call.output(), count});
     };
   }
 };

@@ -70,9 +70,9 @@ class BatchNormGradientLoop {
 /// Sums the rows of a matrix. Threads take strips of the columns if there are many, and else parts of the rows.
 inline Launch bind_bias_sums(Binding& op, Index rows, Index channels) {
   const Index parts = channels <= 256 ? std::min<Index>(rows / 512, 16) : 1;
-  if (parts <= 1) return bind_column_sums(op, {1, rows, channels}, false);
-  return [=, loop = vector_column_sums(op.instruction_set()),
-          partial = PartialSums<float>(op, parts, channels)](const Call& call) {
+  const RowLoop loop = vector_columns<Intrinsic::add>(op.instruction_set());
+  if (parts <= 1) return bind_columns(op, loop, {1, rows, channels}, false);
+  return [=, partial = PartialSums<float>(op, parts, channels)](const Call& call) {
     partial(call, rows, {static_cast<double>(rows * channels) * Cost::of_moving_an_element},
             [&](Index first, Index last, float* sums) {
               loop({call.input<float>(0) + first * channels, sums, last - first, channels, channels, 1});

@@ -7,8 +7,8 @@
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/combine.hpp>
 
+#include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -24,35 +24,32 @@ void select_items(const LoopNest<3>& nest, const Call& call) {
                           const LoopNest<3>::Offsets& at) { *chosen++ = *(condition[at[0]] ? t + at[1] : e + at[2]); });
 }
 
-/// Selects with bit masks instead of branches, since a condition that depends on the data defeats the branch predictor.
-template <class Bits>
-void select_bits(const LoopNest<3>& nest, const Call& call) {
-  using Item = RawItem<sizeof(Bits)>;
-  Item* chosen = call.output<Item>();
-  const auto load = [](const Item* item) {
-    Bits bits = 0;
-    std::memcpy(&bits, item, sizeof(bits));
-    return bits;
-  };
-  StopCheck stop = call.stop_check();
-  const auto select_row = [&, count = nest.columns.size](const LoopNest<3>::Offsets& at, auto step, auto t_step,
-                                                         auto e_step) {
-    const std::uint8_t* condition = call.input<std::uint8_t>(0) + at[0];
-    const Item* t = call.input<Item>(1) + at[1];
-    const Item* e = call.input<Item>(2) + at[2];
-    Item* row = std::exchange(chosen, chosen + count);
-    stop.for_each(count, [=](Index i) {
-      const Bits mask = Bits{0} - condition[i * step];
-      const Bits bits = (load(t + i * t_step) & mask) | (load(e + i * e_step) & ~mask);
-      std::memcpy(row + i, &bits, sizeof(bits));
-    });
-  };
-  const std::integral_constant<Index, 1> one;
-  const LoopNest<3>::Offsets steps = nest.columns.strides;
-  nest.for_each_row([&](const LoopNest<3>::Offsets& at) {
-    steps == LoopNest<3>::Offsets{1, 1, 1} ? select_row(at, one, one, one)
-                                           : select_row(at, steps[0], steps[1], steps[2]);
+template <class T>
+SelectLoop select_loop(InstructionSet instructions) {
+  return vector_select<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(instructions);
+}
+
+inline void select_vectors(SelectLoop loop, const LoopNest<3>& nest, Index bytes, const Call& call) {
+  const Index size = nest.blocks() * nest.rows.size * nest.columns.size;
+  const Cost cost{3 * Cost::of_moving_an_element};
+  for_each_part(call, nest, size, cost, [&](const LoopNest<3>::Offsets& at, Index position, Index rows, Index columns) {
+    const LoopNest<3>::Offsets& down = nest.rows.strides;
+    const LoopNest<3>::Offsets& along = nest.columns.strides;
+    const BinaryBlock values{call.input<std::byte>(1) + at[1] * bytes,
+                             call.input<std::byte>(2) + at[2] * bytes,
+                             call.output<std::byte>() + position * bytes,
+                             rows,
+                             columns,
+                             down[1],
+                             down[2],
+                             along[1] != 0,
+                             along[2] != 0};
+    loop({values, call.input<bool>(0) + at[0], down[0], along[0] != 0});
   });
+}
+
+inline Launch bind_select_vectors(const LoopNest<3>& nest, SelectLoop loop, Index bytes) {
+  return [=](const Call& call) { select_vectors(loop, nest, bytes, call); };
 }
 
 template <class Lazy = void>
@@ -60,15 +57,19 @@ Launch bind_select(Binding& op, const Dims& condition) {
   const Dims dims = op.output_shape().dims();
   const auto strides = [&](const Dims& operand) { return broadcast_strides(operand, dims.size()); };
   const LoopNest<3> nest(dims, {strides(condition), strides(op.shape(1).dims()), strides(op.shape(2).dims())});
-  using Loop = void (*)(const LoopNest<3>&, const Call&);
-  const Loop loop = dispatch<dtypes::all, Loop>(op.dtype(1), []<class T>() {
+  return dispatch<dtypes::all, Launch>(op.dtype(1), [&]<class T>() -> Launch {
     if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
-      return &select_bits<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+      return bind_select_vectors(nest, select_loop<T>(op.instruction_set()), sizeof(T));
     } else {
-      return &select_items<ItemOf<T>>;
+      return [nest](const Call& call) { select_items<ItemOf<T>>(nest, call); };
     }
   });
-  return [nest, loop](const Call& call) { loop(nest, call); };
+}
+
+inline Formula select_formula(const Inference& op, InstructionSet instructions, const Dims& condition) {
+  return Formula::for_dtype<dtypes::floats>(op.dtype(1), [&]<class T>() {
+    return Formula::of_select(op, {ops::Select::name, Primitive::erased(select_loop<T>(instructions))}, condition);
+  });
 }
 
 /// A binary op on real numbers, applied to the real parts and to the imaginary parts.
@@ -92,8 +93,9 @@ struct Kernel<ops::AddN, Cpu> : detail::HasFormula {
         [&]<class T>() { return sum(op, detail::binary_loop<ops::AddV2, T>(op.instruction_set())); });
   }
 
+  template <DTypeSet types = ops::AddN::types>
   static detail::Formula formula(Inference& op, InstructionSet instructions) {
-    return detail::Formula::of_fold(op, detail::binary_primitive<detail::Intrinsic::add>(instructions));
+    return detail::binary_formula<ops::AddV2, types>(op, instructions);
   }
 
  private:
@@ -124,12 +126,15 @@ struct Kernel<ops::BiasAdd, Cpu> : detail::HasFormula, detail::ActsAsEpilogue {
     return detail::arithmetic_epilogue(op, 0, detail::Intrinsic::add);
   }
 
+  template <DTypeSet types = ops::BiasAdd::types>
   static detail::Formula formula(Inference& op, InstructionSet instructions) {
-    detail::Formula formula;
-    const int value = formula.input(op, 0);
-    const int bias = formula.input(1, bias_dims(op));
-    formula.outputs = {formula.apply(detail::binary_primitive<detail::Intrinsic::add>(instructions), value, bias)};
-    return formula;
+    return detail::Formula::for_dtype<types>(op.dtype(0), [&]<class T>() {
+      detail::Formula formula;
+      const int value = formula.input(op, 0);
+      const int bias = formula.input(op, 1, bias_dims(op));
+      formula.outputs = {formula.apply(detail::binary_primitive<detail::Intrinsic::add, T>(instructions), value, bias)};
+      return formula;
+    });
   }
 
  private:
@@ -152,6 +157,9 @@ struct Kernel<ops::ClipByValue, Cpu> : detail::HasFormula {
         return clip(op, &detail::scalar_binary<detail::ComponentWise<ops::Minimum>, T>,
                     &detail::scalar_binary<detail::ComponentWise<ops::Maximum>, T>);
       } else {
+        if constexpr (std::integral<T>) {
+          if (op.shape(1).size() == 1 && op.shape(2).size() == 1) return clip_integers<T>(op);
+        }
         return clip(op, detail::binary_loop<ops::Minimum, T>(op.instruction_set()),
                     detail::binary_loop<ops::Maximum, T>(op.instruction_set()));
       }
@@ -159,15 +167,30 @@ struct Kernel<ops::ClipByValue, Cpu> : detail::HasFormula {
   }
 
   static detail::Formula formula(Inference& op, InstructionSet instructions) {
-    using enum detail::Intrinsic;
-    detail::Formula formula;
-    const int value = formula.input(op, 0);
-    const int capped = formula.apply(detail::binary_primitive<minimum>(instructions), value, formula.input(op, 2));
-    formula.outputs = {formula.apply(detail::binary_primitive<maximum>(instructions), capped, formula.input(op, 1))};
-    return formula;
+    return detail::Formula::for_dtype<dtypes::floats>(op.dtype(0), [&]<class T>() {
+      const detail::Primitive cap = detail::binary_primitive<detail::Intrinsic::minimum, T>(instructions);
+      const detail::Primitive raise = detail::binary_primitive<detail::Intrinsic::maximum, T>(instructions);
+      detail::Formula formula;
+      const int value = formula.input(op, 0);
+      const int capped = formula.apply(cap, value, formula.input(op, 2));
+      formula.outputs = {formula.apply(raise, capped, formula.input(op, 1))};
+      return formula;
+    });
   }
 
  private:
+  /// In one pass. Floats get that from a cluster.
+  template <class T>
+  static Launch clip_integers(const Binding& op) {
+    return [size = op.output_shape().size()](const Call& call) {
+      call.parallel_for(size, {2 * Cost::of_moving_an_element}, [&](Index first, Index last) {
+        std::transform(
+            call.input<T>(0) + first, call.input<T>(0) + last, call.output<T>() + first,
+            [low = *call.input<T>(1), high = *call.input<T>(2)](T x) { return std::max(std::min(x, high), low); });
+      });
+    };
+  }
+
   static Launch clip(const Binding& op, detail::BinaryLoop minimum, detail::BinaryLoop maximum) {
     const Dims dims = op.output_shape().dims();
     return [cap = detail::BroadcastLoop(op, minimum, dims, op.shape(2).dims()),
@@ -178,21 +201,21 @@ struct Kernel<ops::ClipByValue, Cpu> : detail::HasFormula {
   }
 };
 
-template <>
-struct Kernel<ops::Select, Cpu> {
-  template <class Lazy = void>
-  static Launch bind(Binding& op) {
-    Dims condition = op.shape(0).dims();
-    condition.resize(op.output_shape().rank(), 1);  // a vector picks rows
-    return detail::bind_select(op, condition);
-  }
-};
+template <std::derived_from<ops::Select> Op>
+struct Kernel<Op, Cpu> : detail::HasFormula {
+  static Launch bind(Binding& op) { return detail::bind_select(op, condition_dims(op)); }
 
-template <>
-struct Kernel<ops::SelectV2, Cpu> {
-  template <class Lazy = void>
-  static Launch bind(Binding& op) {
-    return detail::bind_select(op, op.shape(0).dims());
+  static detail::Formula formula(Inference& op, InstructionSet instructions) {
+    return detail::select_formula(op, instructions, condition_dims(op));
+  }
+
+ private:
+  template <class Node>
+  static Dims condition_dims(const Node& op) {
+    Dims dims = op.shape(0).dims();
+    if constexpr (!std::derived_from<Op, ops::SelectV2>)
+      dims.resize(op.output_shape().rank(), 1);  // a vector picks rows
+    return dims;
   }
 };
 

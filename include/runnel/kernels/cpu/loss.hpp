@@ -28,7 +28,7 @@ class RowSoftmax {
   /// Writes the softmax of `logits` to `shares`, which may be the same memory.
   RowSoftmax(UnaryLoop exp, const T* logits, T* shares, Index count) : top_(fold_line<ops::Max, T>(logits, count)) {
     std::transform(logits, logits + count, shares, [this](T logit) { return logit - top_; });
-    exp(shares, shares, count, 0);
+    exp({shares, shares, count});
     const T total = fold_line<Summing, T>(shares, count);
     std::transform(shares, shares + count, shares, [total](T power) { return power / total; });
     log_total_ = std::log(total);

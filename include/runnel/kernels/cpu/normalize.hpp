@@ -18,30 +18,6 @@
 namespace runnel {
 namespace detail {
 
-/// Softmax or LogSoftmax for float64. The kernel for float32 uses a vector loop instead.
-template <bool takes_log>
-Launch bind_softmax(Binding& op) {
-  const Index length = op.shape(0).back();
-  op.may_overwrite(0);
-  return [length, size = op.shape(0).size()](const Call& call) {
-    StopCheck stop = call.stop_check();
-    for (Index at = 0; at < size; at += length) {
-      const double* x = call.input<double>(0) + at;
-      double* y = call.output<double>() + at;
-      const double top = fold_line<ops::Max, double>(x, length);
-      double total = 0;
-      stop.for_each(length, [&](Index i) {
-        const double power = std::exp(x[i] - top);
-        y[i] = takes_log ? x[i] - top : power;
-        total += power;
-      });
-      std::transform(y, y + length, y, [by = takes_log ? std::log(total) : total](double value) {
-        return takes_log ? value - by : value / by;
-      });
-    }
-  };
-}
-
 /// Calls `visit(position, channel)` for each element, with the loop that can be vectorised innermost.
 struct ChannelLoop {
   Index channels;
@@ -138,6 +114,7 @@ class BatchNormalizer {
 /// The formula of a batch norm's output 0, for a cluster. It is empty unless the statistics are constant, or the node
 /// is the batch norm that Keras uses as a layer norm.
 inline Formula batch_norm_formula(Inference& op, InstructionSet instructions) {
+  if (op.dtype(0) != DType::float32) return {};
   const Shape shape = op.shape(0).dims();
   const int axis = BatchNormalization::channels_first(op) ? 1 : shape.rank() - 1;
   const Shape per_channel = with_dim(Dims(shape.rank(), 1), axis, shape[axis]);
@@ -148,7 +125,7 @@ inline Formula batch_norm_formula(Inference& op, InstructionSet instructions) {
   if (op.attribute<bool>("is_training")) {
     if (shape.size(0, axis) != 1) return {};  // or else a channel is not one row
     y = formula.apply_to_rows(row_primitive<RowFunction::standardize>(instructions, epsilon), y, shape[axis], shape);
-    y = formula.apply(multiply, y, formula.input(1, per_channel));
+    y = formula.apply(multiply, y, formula.input(op, 1, per_channel));
   } else {
     const Tensor* scale = op.value(1);
     const Tensor* variance = op.value(4);
@@ -156,10 +133,11 @@ inline Formula batch_norm_formula(Inference& op, InstructionSet instructions) {
     Tensor gain = Tensor::uninitialized(DType::float32, per_channel);
     std::ranges::transform(scale->values<float>(), variance->values<float>(), gain.mutable_values<float>().begin(),
                            [epsilon](float factor, float square) { return factor / std::sqrt(square + epsilon); });
-    y = formula.apply(binary_primitive<Intrinsic::subtract>(instructions), y, formula.input(3, per_channel));
+    y = formula.apply(binary_primitive<Intrinsic::subtract>(instructions), y, formula.input(op, 3, per_channel));
     y = formula.apply(multiply, y, formula.constant(gain));
   }
-  formula.outputs = {formula.apply(binary_primitive<Intrinsic::add>(instructions), y, formula.input(2, per_channel))};
+  formula.outputs = {
+      formula.apply(binary_primitive<Intrinsic::add>(instructions), y, formula.input(op, 2, per_channel))};
   return formula;
 }
 
@@ -170,16 +148,15 @@ struct Kernel<Op, Cpu> : detail::HasFormula {
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     return op.dispatch<types>([&]<class T>() {
-      if constexpr (std::same_as<T, float>) {
-        return detail::bind_rows(op, detail::vector_rows<function>(op.instruction_set()), rows(op));
-      } else {
-        return detail::bind_softmax<takes_log>(op);
-      }
+      return detail::bind_rows(op, detail::vector_rows<function, T>(op.instruction_set()), rows(op));
     });
   }
 
+  template <DTypeSet types = Op::types>
   static detail::Formula formula(Inference& op, InstructionSet instructions) {
-    return detail::Formula::of_rows(op, detail::row_primitive<function>(instructions), rows(op));
+    return detail::Formula::for_dtype<types>(op.dtype(0), [&]<class T>() {
+      return detail::Formula::of_rows(op, detail::row_primitive<function, T>(instructions), rows(op));
+    });
   }
 
  private:

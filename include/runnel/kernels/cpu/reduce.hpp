@@ -92,8 +92,8 @@ struct Kernel<Op, Cpu> : detail::HasFormulaIf<detail::row_function_of<Op>().has_
     const Index each = results / parts;
     const Cost cost{static_cast<double>(each * terms) * 2 * Cost::of_moving_an_element};
     return op.dispatch<types>([&]<class T>() -> Launch {
-      if constexpr (function && std::same_as<T, float>) {
-        if (Launch launch = bind_vector_loop(op)) return launch;
+      if constexpr (function && detail::VectorFloat<T>) {
+        if (Launch launch = bind_vector_loop<T>(op)) return launch;
       }
       using Total = std::conditional_t<Op::accumulates, detail::Wide<T>, T>;
       return [=, totals = op.scratch<Total>(results)](const Call& call) {
@@ -113,22 +113,30 @@ struct Kernel<Op, Cpu> : detail::HasFormulaIf<detail::row_function_of<Op>().has_
     });
   }
 
+  template <DTypeSet types = Op::types>
   static detail::Formula formula(Inference& op, InstructionSet instructions) {
     const auto run = detail::ReducedRun::of(op.shape(0).dims(), op.integers(1).value_or(Dims()));
     if (!run || run->inner > 1) return {};
-    return detail::Formula::of_rows(op, detail::row_primitive<*function>(instructions), run->outer);
+    return detail::Formula::for_dtype<types>(op.dtype(0), [&]<class T>() {
+      return detail::Formula::of_rows(op, detail::row_primitive<*function, T>(instructions), run->outer);
+    });
   }
 
  private:
   static constexpr std::optional<detail::RowFunction> function = detail::row_function_of<Op>();
 
-  /// The kernel for float32 that uses a vector loop, or an empty one if none fits these axes.
+  /// The kernel that uses a vector loop, or an empty one if none fits these axes.
+  template <class T>
   static Launch bind_vector_loop(Binding& op) {
     const auto run = detail::ReducedRun::of(op.shape(0), op.integers(1));
     if (!run) return {};
-    if (run->inner == 1) return detail::bind_rows(op, detail::vector_rows<*function>(op.instruction_set()), run->outer);
-    if constexpr (Op::accumulates) return detail::bind_column_sums(op, *run, function == detail::RowFunction::mean);
-    return {};
+    if (run->inner == 1)
+      return detail::bind_rows(op, detail::vector_rows<*function, T>(op.instruction_set()), run->outer);
+    using detail::Intrinsic;
+    constexpr Intrinsic extreme = function == detail::RowFunction::maximum ? Intrinsic::maximum : Intrinsic::minimum;
+    const detail::RowLoop loop =
+        detail::vector_columns<Op::accumulates ? Intrinsic::add : extreme, T>(op.instruction_set());
+    return detail::bind_columns(op, loop, *run, function == detail::RowFunction::mean);
   }
 };
 

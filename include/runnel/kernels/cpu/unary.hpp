@@ -1,6 +1,7 @@
 #pragma once
 
-#include <runnel/detail/kernels/vector_loops.hpp>
+#include <runnel/detail/kernels/primitives.hpp>
+#include <runnel/detail/kernels/unary_launch.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/activation.hpp>
 #include <runnel/ops/unary.hpp>
@@ -13,48 +14,36 @@ namespace runnel {
 namespace detail {
 
 template <class Op, class T>
-void scalar_unary(const void* from, void* to, Index count, [[maybe_unused]] float parameter) {
+void scalar_unary(const UnaryBlock& block) {
   const auto apply = [&](T x) {
     if constexpr (std::derived_from<Op, HasParameter>) {
-      return Op::apply(x, parameter);
+      return Op::apply(x, block.parameter);
     } else {
       return Op::apply(x);
     }
   };
-  const auto* x = static_cast<const T*>(from);
-  std::transform(x, x + count, static_cast<decltype(apply(*x))*>(to), apply);
+  for (Index row = 0; row < block.rows; ++row) {
+    const auto* x = static_cast<const Loaded<T>*>(block.x) + row * block.x_row_stride;
+    std::transform(x, x + block.columns, static_cast<decltype(apply(*x))*>(block.y) + row * block.y_row_stride, apply);
+  }
 }
 
 template <class Op, class T>
 UnaryLoop unary_loop([[maybe_unused]] InstructionSet instructions) {
-  if constexpr (std::same_as<T, float> && requires { Op::intrinsic; }) {
-    return vector_unary<Op::intrinsic>(instructions);
+  if constexpr (HasVectorLoop<Op, T>) {
+    return vector_unary<Op::intrinsic, T>(instructions);
+  } else if constexpr (HasIntrinsicAmong<Op, Intrinsic::exp> && std::same_as<T, std::complex<float>>) {
+    return vector_complex_exp(instructions);
   } else {
     return &scalar_unary<Op, T>;
   }
-}
-
-inline Launch bind_unary(Binding& op, UnaryLoop loop, float parameter = 0) {
-  op.may_overwrite(0);
-  const Index count = op.shape(0).size();
-  op.count_operations(static_cast<double>(count));
-  constexpr Cost cost{4 * Cost::of_moving_an_element};
-  if (static_cast<double>(count) * cost.operations < Cost::worth_a_thread) {
-    return [=](const Call& call) { loop(call.input(0), call.output(), count, parameter); };
-  }
-  return [=, from_bytes = size_of(op.dtype(0)), to_bytes = size_of(op.output_dtype())](const Call& call) {
-    call.parallel_for(count, cost, [&](Index first, Index last) {
-      loop(call.input<std::byte>(0) + first * from_bytes, call.output<std::byte>() + first * to_bytes, last - first,
-           parameter);
-    });
-  };
 }
 
 }  // namespace detail
 
 template <std::derived_from<detail::UnaryOp> Op>
 struct Kernel<Op, Cpu> : detail::ActsAsEpilogueIf<std::derived_from<Op, detail::Clamps>>,
-                         detail::HasFormulaIf<Op::types.contains(DType::float32)> {
+                         detail::HasFormulaIf<detail::computes_in_formulas<Op>> {
   /// A clamp is done in the epilogue of the layer before it, so a plain network needs no clusters.
   using passes = std::conditional_t<std::derived_from<Op, detail::Clamps>, detail::PassList<>,
                                     detail::PassList<detail::FuseClusters, detail::FuseSizedClusters>>;
@@ -62,7 +51,7 @@ struct Kernel<Op, Cpu> : detail::ActsAsEpilogueIf<std::derived_from<Op, detail::
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
     return op.dispatch<types>([&]<class T>() {
-      return detail::bind_unary(op, detail::unary_loop<Op, T>(op.instruction_set()), parameter(op));
+      return detail::bind_unary(op, detail::unary_loop<Op, T>(op.instruction_set()), detail::parameter_of<Op>(op));
     });
   }
 
@@ -71,17 +60,12 @@ struct Kernel<Op, Cpu> : detail::ActsAsEpilogueIf<std::derived_from<Op, detail::
     return detail::Epilogue{.clamp = {{Op::bounds.first, Op::bounds.second}}};
   }
 
+  template <DTypeSet types = Op::types>
   static detail::Formula formula(Inference& op, InstructionSet instructions) {
-    const auto function = detail::Primitive::of<Op>(detail::unary_loop<Op, float>(instructions), parameter(op));
-    detail::Formula formula;
-    formula.outputs = {formula.apply(function, formula.input(op, 0))};
-    return formula;
-  }
-
- private:
-  static float parameter([[maybe_unused]] const detail::NodeView& op) {
-    if constexpr (std::derived_from<Op, detail::HasParameter>) return op.attribute<float>(Op::parameter);
-    return 0;
+    return detail::Formula::for_dtype<types>(op.dtype(0), [&]<class T>() {
+      const detail::UnaryLoop loop = detail::unary_loop<Op, T>(instructions);
+      return detail::Formula::of_map(op, detail::primitive_of<Op, T>(loop, instructions, detail::parameter_of<Op>(op)));
+    });
   }
 };
 
