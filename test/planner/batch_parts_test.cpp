@@ -188,7 +188,7 @@ TEST_CASE("a batch that runs in parts allocates nothing, at any size and on any 
     std::vector<float> memory = elements<float>(x);
     memory.resize(2 * memory.size());
     const std::span<float> late = std::span(memory).subspan(x.size() / 2, x.size());
-    const InputBuffer early(std::span(memory).first(x.size()), shape.dims());
+    const InputBuffer early(std::span<float>(memory).first(x.size()), shape.dims());
     CHECK(allocations_in([&] { call.run({early}, {late}); }).calls == 0);
     CHECK(std::ranges::equal(late, y.values<float>()));
   }

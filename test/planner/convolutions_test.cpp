@@ -158,7 +158,7 @@ program(%0: float32[?0, ?1, ?2, 3] "x", %1: float32[?3, ?4, ?5, 8] "a", %2: floa
 }
 )");
   for (const Index channels : {5, 18}) {
-    for (const auto [height, width] : {std::pair<Index, Index>{2, 3}, {11, 13}}) {
+    for (const auto& [height, width] : {std::pair<Index, Index>{2, 3}, {11, 13}}) {
       check_rewritten(dense_layer(channels), {{"x", with_a_nan({2, height, width, 3})},
                                               {"a", random_floats({2, height, width, channels}, 2)},
                                               {"b", random_floats({2, height, width, channels}, 3)}});
@@ -190,7 +190,7 @@ TEST_CASE("what can join the cluster before it does not become a prologue") {
 }
 
 TEST_CASE("a transposed convolution applies the steps after it") {
-  for (const auto [window, stride] : {std::pair<Index, Index>{2, 2}, {3, 2}, {3, 1}, {1, 1}}) {
+  for (const auto& [window, stride] : {std::pair<Index, Index>{2, 2}, {3, 2}, {3, 1}, {1, 1}}) {
     for (const Index size : {0, 3, 12}) {
       CAPTURE(window, stride, size);
       const auto side = static_cast<std::int32_t>(size * stride + (size == 0 ? window - 1 : window - stride));

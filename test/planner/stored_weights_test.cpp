@@ -4,6 +4,8 @@
 #include "support/allocations.hpp"
 #include "support/chopping_cpu.hpp"
 
+#include <runnel/detail/ops/dimensions.hpp>
+
 #include <limits>
 
 namespace runnel::test {
