@@ -78,6 +78,7 @@ set_property(SOURCE ${scalar_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contr
 # Coverage of unrolled arithmetic guides no fuzzer, and instrumenting it takes minutes. The sanitizers still check it.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   set_property(SOURCE ${vector_unit} ${PROJECT_BINARY_DIR}/units/vector_elementwise.cpp
+    ${PROJECT_BINARY_DIR}/units/vector_functions.cpp
     APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 endif()
 

@@ -94,6 +94,7 @@ constexpr std::string_view expression_of(Intrinsic function) {
     case xlogy: return "x == 0 ? x : x * logf(y)";
     case multiply_no_nan: return "y == 0 ? 0 : x * y";
     case divide_no_nan: return "y == 0 ? 0 : x / y";
+    case truncate_divide: return "truncf(x / y)";
     case floor_divide: return "floorf(x / y)";
     case floor_mod: return "fmodf(x, y) != 0 && (fmodf(x, y) < 0) != (y < 0) ? fmodf(x, y) + y : fmodf(x, y)";
     default: return {};
@@ -105,7 +106,7 @@ constexpr std::string_view expression_of(std::string_view op) {
   constexpr std::pair<std::string_view, std::string_view> expressions[] = {
       {"Acosh", "acoshf(x)"},
       {"Asinh", "asinhf(x)"},
-      {"TruncateDiv", "truncf(x / y)"},
+
   };
   for (const auto& [name, expression] : expressions) {
     if (name == op) return expression;

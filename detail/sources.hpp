@@ -16,6 +16,8 @@
 
 // unit vector: loops
 #include "vector/loops.cpp"
+// unit vector_functions: hot
+#include "vector/functions.cpp"
 // unit vector_elementwise: hot
 #include "vector/elementwise.cpp"
 // unit standard_all: loops
@@ -30,13 +32,13 @@
 #include "standard/comparison.cpp"
 // unit standard_file: hot
 #include "standard/file.cpp"
-// unit standard_image: hot
+// unit standard_image: loops
 #include "standard/image.cpp"
 // unit standard_layer: loops
 #include "standard/layer.cpp"
 // unit standard_measure: loops
 #include "standard/measure.cpp"
-// unit standard_preprocessing: hot
+// unit standard_preprocessing: loops
 #include "standard/preprocessing.cpp"
 // unit standard_product: loops
 #include "standard/product.cpp"
@@ -71,8 +73,6 @@
 #include "graph/name_scope.cpp"
 #include "graph/post_order.cpp"
 #include "ir/anonymous_variable.cpp"
-#include "ir/axis_labels.cpp"
-#include "ir/batch_independence.cpp"
 #include "ir/builder.cpp"
 #include "ir/control_facts.cpp"
 #include "ir/dead_code.cpp"
@@ -249,6 +249,11 @@
 // Apart, so that only a program that lists the Collective ops has their texts.
 // unit processes: cold
 #include "kernels/process_collectives.cpp"
+
+// Apart, so that only a program that prepares calls has the names of the ops that these know.
+// unit batches: cold
+#include "ir/axis_labels.cpp"
+#include "ir/batch_independence.cpp"
 
 // unit timelines: cold
 #include "trace/chrome_trace.cpp"

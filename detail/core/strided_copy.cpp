@@ -26,18 +26,25 @@ void fill_items(Item* to, Index count, const Item value) {  // NOLINT(performanc
 }
 
 template <class Item>
-void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis columns) {
+void copy_block(const void* source, void* target, const CopyAxis rows, const CopyAxis columns) {
+  const auto* const from = static_cast<const Item*>(source);
+  auto* const to = static_cast<Item*>(target);
   const auto [from_row, to_row] = rows.strides;
   const auto [from_step, to_step] = columns.strides;
   constexpr Index short_run = 4;  // not worth a call to memmove
   constexpr bool is_plain = std::is_trivially_copyable_v<Item>;
   if constexpr (sizeof(Item) == sizeof(float)) {
-    if (from_row == 1 && to_step == 1 && std::min(rows.size, columns.size) >= square_side) {
+    if (from_row == 1 && from_step != 0 && to_step == 1 && std::min(rows.size, columns.size) >= square_side) {
       return transpose_items(from, from_step, to, to_row, rows.size, columns.size);
     }
   }
   if (is_plain && from_step == 1 && to_step == 1 && columns.size > short_run) {
     for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);
+  } else if (is_plain && from_step == -1 && to_step == 1) {
+    for (Index row = 0; row < rows.size; ++row) {
+      const Item* const end = from + row * from_row + 1;
+      std::reverse_copy(end - columns.size, end, to + row * to_row);
+    }
   } else if (is_plain && from_step == 0 && to_step == 1) {
     for (Index row = 0; row < rows.size; ++row) fill_items(to + row * to_row, columns.size, from[row * from_row]);
   } else {
@@ -55,57 +62,59 @@ void copy_block(const Item* from, Item* to, const CopyAxis rows, const CopyAxis 
 
 constexpr Index largest_unchecked_block = 8 * StopCheck::interval;
 
+}  // namespace
+
 /// Cuts a large block into tiles, with a stop check after each. They are long if the rows are contiguous, and else
 /// square.
-template <class Item>
-[[gnu::noinline]] void copy_in_tiles(const Item* from, Item* to, const CopyAxis rows, const CopyAxis columns,
-                                     StopCheck& stop) {
+void StridedCopy::copy_in_tiles(const std::byte* from, std::byte* to, Axis rows, Axis columns, StopCheck& stop) const {
   constexpr Index side = 512;
   const bool has_runs = std::abs(columns.strides[0]) <= 1 && columns.strides[1] == 1;
   const Index width = std::min(columns.size, largest_unchecked_block / (has_runs ? 1 : std::min(rows.size, side)));
   const Index height = largest_unchecked_block / width;
   for (Index row = 0; row < rows.size; row += height) {
     for (Index column = 0; column < columns.size; column += width) {
-      const auto corner = [&](int array) { return row * rows.strides[array] + column * columns.strides[array]; };
-      copy_block(from + corner(0), to + corner(1), {std::min(height, rows.size - row), rows.strides},
-                 {std::min(width, columns.size - column), columns.strides});
+      const auto corner = [&](int array) {
+        return (row * rows.strides[array] + column * columns.strides[array]) * item_bytes_;
+      };
+      copy_block_(from + corner(0), to + corner(1), {std::min(height, rows.size - row), rows.strides},
+                  {std::min(width, columns.size - column), columns.strides});
       stop.now();
     }
   }
 }
 
-}  // namespace
-
-template <class Item>
-void StridedCopy::copy(const StridedCopy& self, const void* from, void* to, Index first, Index last, StopCheck& stop) {
-  const LoopNest<2>& nest = self.nest_;
+void StridedCopy::copy_parts(const void* from, void* to, Index first, Index last, StopCheck stop) const {
   // The parts are cut between rows or, if those are few, between columns.
   constexpr Index few_rows = 8;
-  const bool cuts_rows = nest.rows.size >= std::min(few_rows, nest.columns.size);
-  const CopyAxis whole = cuts_rows ? nest.rows : nest.columns;
-  const Index lines = nest.blocks() * whole.size;
+  const bool cuts_rows = nest_.rows.size >= std::min(few_rows, nest_.columns.size);
+  const CopyAxis whole = cuts_rows ? nest_.rows : nest_.columns;
+  const Index lines = nest_.blocks() * whole.size;
   const Index end = lines * last / parts;
   Index line = lines * first / parts;
   for (Index block = line > 0 ? line / whole.size : 0; line < end; line = ++block * whole.size) {
     const Index skipped = line - block * whole.size;
     const CopyAxis part{std::min(whole.size - skipped, end - line), whole.strides};
-    const CopyAxis rows = cuts_rows ? part : nest.rows;
-    const CopyAxis columns = cuts_rows ? nest.columns : part;
-    const auto [source, target] = nest.block_start(block);
-    const Item* const start = static_cast<const Item*>(from) + self.start_[0] + source + skipped * whole.strides[0];
-    Item* const place = static_cast<Item*>(to) + self.start_[1] + target + skipped * whole.strides[1];
+    const CopyAxis rows = cuts_rows ? part : nest_.rows;
+    const CopyAxis columns = cuts_rows ? nest_.columns : part;
+    const auto [source, target] = nest_.block_start(block);
+    const auto* const start =
+        static_cast<const std::byte*>(from) + (start_[0] + source + skipped * whole.strides[0]) * item_bytes_;
+    auto* const place = static_cast<std::byte*>(to) + (start_[1] + target + skipped * whole.strides[1]) * item_bytes_;
     if (rows.size * columns.size > largest_unchecked_block) {
       copy_in_tiles(start, place, rows, columns, stop);
     } else {
-      copy_block(start, place, rows, columns);
+      copy_block_(start, place, rows, columns);
       stop.after(rows.size * columns.size);
     }
   }
 }
 
 StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const Layout& from, const Layout& to)
-    : nest_(sizes, {from.strides, to.strides}), start_{from.offset, to.offset} {
-  loop_ = dispatch<dtypes::all, decltype(loop_)>(dtype, []<class T>() { return &copy<ItemOf<T>>; });
+    : nest_(sizes, {from.strides, to.strides}),
+      start_{from.offset, to.offset},
+      item_bytes_(static_cast<Index>(size_of(dtype))),
+      copy_block_(
+          dispatch<dtypes::all, decltype(copy_block_)>(dtype, []<class T>() { return &copy_block<ItemOf<T>>; })) {
   if (std::abs(nest_.columns.strides[0]) > 1) {
     const auto contiguous = std::ranges::find(nest_.outer, 1, [](const CopyAxis& axis) { return axis.strides[0]; });
     if (contiguous != nest_.outer.end()) std::swap(*contiguous, nest_.rows);

@@ -13,7 +13,7 @@ std::shared_ptr<const void> share_erased(const void* object, void (*destroy)(con
 Engine::Engine(const Options& options) : devices_(std::make_shared<DeviceSet>(options)) {}
 void Engine::add(DeviceEntry entry) { devices_->add(std::move(entry)); }
 void Engine::join(std::shared_ptr<ProcessGroup> processes) { devices_->join(std::move(processes)); }
-void Engine::complete() { devices_->complete(); }
+void Engine::complete(PartitionerFactory* partitioner) { devices_->complete(partitioner); }
 
 void DeviceSet::add(DeviceEntry entry) {
   const auto index = static_cast<int>(std::ranges::count(devices_, entry.type, &Device::type));
@@ -35,7 +35,8 @@ void DeviceSet::join(std::shared_ptr<ProcessGroup> processes) {
   processes_ = std::move(processes);
 }
 
-void DeviceSet::complete() {
+void DeviceSet::complete(PartitionerFactory* partitioner) {
+  partitioner_ = partitioner;
   if (devices_.size() == accelerators_.size()) add(DeviceEntry::of<KernelSet<>>(SingleThreadedCpu()));
   host_ = static_cast<DeviceId>(std::ranges::find(devices_, nullptr, &Device::accelerator) - devices_.begin());
   std::sort(accelerators_.begin(), accelerators_.end(), std::less());

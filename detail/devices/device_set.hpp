@@ -29,7 +29,7 @@ class DeviceSet {
   void add(DeviceEntry entry);
   void join(std::shared_ptr<ProcessGroup> processes);
   /// After the last `add`.
-  void complete();
+  void complete(PartitionerFactory* partitioner);
 
   std::span<const Device> all() const { return devices_; }
   const Device& operator[](DeviceId id) const { return devices_[id]; }
@@ -43,6 +43,8 @@ class DeviceSet {
   std::string asked_by(const Node& node) const;
   /// This set, unless every node simply runs on the one CPU.
   const DeviceSet* if_partitioning() const { return devices_.size() > 1 ? this : nullptr; }
+  /// Null if the set is one CPU.
+  PartitionerFactory* partitioner_factory() const { return partitioner_; }
 
   /// The device's counterpart of a CPU's kernel, or null.
   const KernelEntry* kernel(DeviceId id, const KernelEntry& cpu_kernel) const;
@@ -65,6 +67,7 @@ class DeviceSet {
   std::vector<Device> devices_;
   std::vector<DeviceContext*> accelerators_;
   DeviceId host_ = 0;
+  PartitionerFactory* partitioner_ = nullptr;
 
   bool is_soft_;
   std::function<std::string(const Node&)> device_for_;

@@ -7,7 +7,7 @@ namespace runnel::detail {
 std::vector<Fact> Program::starting_facts(std::span<const Fact> arguments) const {
   std::vector<Fact> facts;
   facts.reserve(values.size());
-  for (const Fact& fact : values) facts.push_back(fact.is_constant ? fact : Fact{fact.dtype});
+  for (const Fact& fact : values) fact.is_constant ? facts.push_back(fact) : facts.push_back({fact.dtype});
   for (std::size_t i = 0; i < arguments.size(); ++i) facts[feeds[i].value] = arguments[i];
   return facts;
 }

@@ -204,10 +204,10 @@ class BoundAttention {
   /// A very few queries would leave most of a vector empty, so each of those is a panel by itself.
   void plan_panels() {
     constexpr Index cached_scores = Index{64} * 1024;
-    const bool is_single = 4 * queries_ <= loops_.lanes;
+    is_single_ = 4 * queries_ <= loops_.lanes;
     const Index fitting = cached_scores / std::max<Index>(keys_, 1) / loops_.lanes;
-    const Index most_vectors = is_single ? 1 : std::min(std::max<Index>(fitting, 2), loops_.panel_vectors);
-    lanes_ = is_single ? 1 : loops_.lanes;
+    const Index most_vectors = is_single_ ? 1 : std::min(std::max<Index>(fitting, 2), loops_.panel_vectors);
+    lanes_ = is_single_ ? 1 : loops_.lanes;
     vectors_ = ceil_div(queries_, lanes_);
     panels_ = ceil_div(vectors_, most_vectors);
     const Index width = ceil_div(vectors_, panels_) * lanes_;
@@ -243,7 +243,7 @@ class BoundAttention {
 
   void attend(const Call& call, const Panel& panel, StopCheck& stop) const {
     const Index count = panel.queries.size();
-    const PanelLoops* loops = lanes_ > 1 ? &loops_.panels[panel.width / lanes_ - 1] : nullptr;
+    const PanelLoops* loops = is_single_ ? nullptr : &loops_.panels[panel.width / lanes_ - 1];
     const auto multiply = loops != nullptr ? loops->multiply : loops_.multiply_column;
     const float* const keys = call.input<float>(1) + offset(ports_[1], panel);
     const float* const values = call.input<float>(2) + offset(ports_[2], panel);
@@ -290,7 +290,7 @@ class BoundAttention {
     // An operand that is the same for all queries needs only one column.
     const Index columns = port.query != 0 ? panel.queries.size() : 1;
     const Index width = port.query != 0 ? panel.width : 1;
-    if (columns < width || lanes_ == 1) std::fill_n(panel.operand, key_block * width, 1.0F);
+    if (columns < width || is_single_) std::fill_n(panel.operand, key_block * width, 1.0F);
     if (function.selects()) {
       gather_conditions(call.input<std::uint8_t>(function.input) + start, port, keys.size(), columns, panel.operand,
                         width);
@@ -299,7 +299,7 @@ class BoundAttention {
                   keys.size(), columns);
     }
     const float fill = function.selects() ? *call.input<float>(function.input + 1) : 0;
-    if (lanes_ > 1)
+    if (!is_single_)
       return loops_.apply({function.function, scores, keys.size(), panel.width, panel.operand, width, width > 1, fill});
     // A single column lies in memory as one row does.
     const Index whole = round_up(keys.size(), loops_.lanes);
@@ -333,6 +333,7 @@ class BoundAttention {
   Index depth_ = 0;
   Index value_depth_ = 0;
   // The queries of a head fill so many vectors of so many lanes, which are divided evenly among its panels.
+  bool is_single_ = false;  // whether each query is a panel by itself
   Index lanes_ = 1;
   Index vectors_ = 1;
   Index panels_ = 1;

@@ -15,7 +15,9 @@ struct LineChainOp : FusedOp {
     for (const auto& [needs, input_count] : internals(op).environment().operation->parts) {
       const LineChain::Stage stage{LineKernel::as<ImageLineKernel>(needs.lines), chain.input_count};
       (!stage.kernel->y.is_pointwise() ? chain.middle : (chain.middle.kernel ? chain.after : chain.before)) = stage;
-      for (const int input : needs.unread) op.leave_unread(chain.input_count + input);
+      for (int input = 0; input < input_count; ++input) {
+        if (!needs.reads(input)) op.leave_unread(chain.input_count + input);
+      }
       operations += needs.operations;
       chain.input_count += input_count;
     }

@@ -99,8 +99,8 @@ bool Binding::can_pack(int input, DType dtype) const {
          internals_.environment().cache != nullptr;
 }
 
-Tensor Binding::packed(int input, DType dtype, std::string_view layout,
-                       FunctionRef<Packing(const Tensor&)> pack) const {
+[[gnu::cold]] Tensor Binding::packed(int input, DType dtype, std::string_view layout,
+                                     FunctionRef<Packing(const Tensor&)> pack) const {
   if (!can_pack(input, dtype)) return {};
   struct Packed {
     Tensor source;  // while it lives, no other tensor can have the identity in the key

@@ -82,7 +82,7 @@ Operation Operation::fused_as(const KernelEntry& other) const {
   return fused;
 }
 
-void Operation::absorb(const Operation& other) {
+[[gnu::cold]] void Operation::absorb(const Operation& other) {
   absorbed.push_back(other.node());
   absorbed.insert(absorbed.end(), other.absorbed.begin(), other.absorbed.end());
 }
@@ -162,6 +162,12 @@ Tensor uninitialized_in_run(DeviceMemory* memory, DType dtype, Shape shape, cons
   const bool is_pooled = context.buffers != nullptr && bytes >= BufferPool::least_bytes && dtype != DType::string;
   if (!is_pooled) return budget.uninitialized(dtype, std::move(shape));
   return tensor_in(context.buffers->take(bytes, budget), dtype, std::move(shape));
+}
+
+Tensor uninitialized_result(const Evaluation& op, DType dtype, Shape shape) {
+  const MemoryBudget budget = internals(op).budget();
+  budget.check_tensor(dtype, shape);
+  return uninitialized_in_run(nullptr, dtype, std::move(shape), EvaluationInRun::of(op).context, budget);
 }
 
 Tensor scratch_in_run(const KernelNeeds& needs, const RunContext& context, const MemoryBudget& budget) {

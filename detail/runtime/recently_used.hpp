@@ -25,6 +25,8 @@ class RecentlyUsed {
         std::rotate(items_.begin(), found, found + 1);
         return items_.front();
       }
+      // Evicting first lets `make` reuse memory that freeing has just brought into the processor's cache.
+      if (items_.size() >= capacity_) items_.pop_back();
     }
     std::shared_ptr<T> item = make();
     const std::scoped_lock lock(mutex_);

@@ -109,7 +109,8 @@ class MemoryPlanner {
   }
 
   bool overwrite_an_input(const BoundStep& bound, StepId now) {
-    for (const int input : bound.needs.overwritable) {
+    for (int input = 0; input < std::ssize(bound.step->inputs); ++input) {
+      if (!bound.needs.overwritable.contains(input)) continue;
       const ValueId from = bound.operands[input];
       BufferAssignment& output = buffers_[bound.step->first_output];
       if (is_in_arena(bound.step->first_output) && is_in_arena(from) && is_last_user(from, now) &&

@@ -1,13 +1,59 @@
 #include "partitioner.hpp"
 
+#include "../devices/device_set.hpp"
 #include "../runtime/weight_cache.hpp"
 #include "transfer.hpp"
 
 #include <algorithm>
+#include <map>
+#include <memory>
+#include <set>
+#include <tuple>
 
 namespace runnel::detail {
+namespace {
 
-void Partitioner::connect(BoundStep& bound) {
+class DevicePartitioner final : public Partitioner {
+ public:
+  DevicePartitioner(ScheduleBuilder& builder, const BindEnvironment& environment)
+      : builder_(&builder), devices_(environment.devices), cache_(environment.cache) {}
+
+  void leave_open(ValueId feed) override { open_.insert(feed); }
+  void connect(BoundStep& bound) override;
+  void wait_for_checks(BoundStep& bound) override;
+  std::vector<ValueId> connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory) override;
+  void settle_carried(const Program& body) override;
+  void finish() override;
+
+ private:
+  /// A position among the schedule builder's steps, where 0 is before them all.
+  using Position = std::size_t;
+
+  ValueId in_memory(ValueId value, DeviceMemory* memory, ValueId guard);
+  ValueId copy_of(ValueId owner, DeviceMemory* memory, ValueId guard);
+  ValueId copy_now(ValueId owner, DeviceMemory* memory);
+  ValueId transfer(ValueId owner, DeviceMemory* memory, ValueId guard);
+  DeviceId device_of(const DeviceMemory* memory) const;
+  DeviceMemory* output_memory(const BoundStep& bound, int output);
+
+  ScheduleBuilder* builder_;
+  const DeviceSet* devices_;
+  WeightCache* cache_;
+  std::set<ValueId> open_;
+  std::map<std::tuple<ValueId, const DeviceMemory*, ValueId>, ValueId> copies_;  // by owner, memory and guard
+  std::map<ValueId, ValueId> outer_guard_;
+  struct Origin {
+    Position ready;
+    const Step* step;
+  };
+  std::map<ValueId, Origin> origins_;
+  std::multimap<Position, BoundStep> sends_;
+  std::multimap<Position, BoundStep> receives_;
+  bool is_at_end_ = false;
+  bool has_open_check_ = false;
+};
+
+void DevicePartitioner::connect(BoundStep& bound) {
   const Schedule* const body = bound.body;
   const Step& step = *bound.step;
   std::vector<ValueId> inputs = step.inputs;
@@ -33,7 +79,7 @@ void Partitioner::connect(BoundStep& bound) {
   }
 }
 
-DeviceMemory* Partitioner::output_memory(const BoundStep& bound, int output) {
+DeviceMemory* DevicePartitioner::output_memory(const BoundStep& bound, int output) {
   const Schedule* const body = bound.body;
   const Step& step = *bound.step;
   if (body != nullptr) return body->buffers[body->buffers[body->program->exits()[output]].owner].memory;
@@ -51,7 +97,7 @@ DeviceMemory* Partitioner::output_memory(const BoundStep& bound, int output) {
 
 /// A failure on an accelerator shows only when the host waits. So before a step has an effect, the host waits for the
 /// steps that control edges may have put before it.
-void Partitioner::wait_for_checks(BoundStep& bound) {
+void DevicePartitioner::wait_for_checks(BoundStep& bound) {
   const Step& step = *bound.step;
   if (has_open_check_ && access_of(step) == Access::writes) {
     bound.launch = [inner = std::move(bound.launch), devices = devices_](const Call& call) {
@@ -65,7 +111,7 @@ void Partitioner::wait_for_checks(BoundStep& bound) {
   if (step.pinned && is_queued && !has_effect_of_its_own) has_open_check_ = true;
 }
 
-ValueId Partitioner::in_memory(ValueId value, DeviceMemory* memory, ValueId guard) {
+ValueId DevicePartitioner::in_memory(ValueId value, DeviceMemory* memory, ValueId guard) {
   const ValueId owner = builder_->buffer(value).owner;
   if (!can_leave_host(builder_->buffer(owner).dtype) || builder_->buffer(owner).kind == BufferAssignment::Kind::dynamic)
     return value;
@@ -78,7 +124,7 @@ ValueId Partitioner::in_memory(ValueId value, DeviceMemory* memory, ValueId guar
   return view;
 }
 
-ValueId Partitioner::copy_of(ValueId owner, DeviceMemory* memory, ValueId guard) {
+ValueId DevicePartitioner::copy_of(ValueId owner, DeviceMemory* memory, ValueId guard) {
   const bool is_known =
       builder_->buffer(owner).kind == BufferAssignment::Kind::constant || builder_->buffer(owner).bytes() == 0;
   if (is_known) guard = none;
@@ -91,7 +137,7 @@ ValueId Partitioner::copy_of(ValueId owner, DeviceMemory* memory, ValueId guard)
   return copies_[{owner, memory, guard}] = is_known ? copy_now(owner, memory) : transfer(owner, memory, guard);
 }
 
-ValueId Partitioner::copy_now(ValueId owner, DeviceMemory* memory) {
+ValueId DevicePartitioner::copy_now(ValueId owner, DeviceMemory* memory) {
   const BufferAssignment source = builder_->buffer(owner);
   Tensor copy;
   if (source.bytes() == 0) {
@@ -106,12 +152,12 @@ ValueId Partitioner::copy_now(ValueId owner, DeviceMemory* memory) {
   return value;
 }
 
-DeviceId Partitioner::device_of(const DeviceMemory* memory) const {
+DeviceId DevicePartitioner::device_of(const DeviceMemory* memory) const {
   return memory != nullptr ? devices_->owner_of(memory) : devices_->host_id();
 }
 
 /// The Send comes as early as it can, and a Recv that may wait as late as it can, so that the copy overlaps other work.
-ValueId Partitioner::transfer(ValueId owner, DeviceMemory* memory, ValueId guard) {
+ValueId DevicePartitioner::transfer(ValueId owner, DeviceMemory* memory, ValueId guard) {
   const BufferAssignment source = builder_->buffer(owner);
   const Transfer cut{DeviceContext::of(source.memory), DeviceContext::of(memory), source.bytes()};
   const auto origin = origins_.find(owner);
@@ -145,21 +191,21 @@ ValueId Partitioner::transfer(ValueId owner, DeviceMemory* memory, ValueId guard
   return copy;
 }
 
-std::vector<ValueId> Partitioner::connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory) {
+std::vector<ValueId> DevicePartitioner::connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory) {
   is_at_end_ = true;  // a Send among the kernels would cut their recording in two
   std::vector<ValueId> connected;
   for (const ValueId fetch : fetches) connected.push_back(in_memory(fetch, memory, none));
   return connected;
 }
 
-void Partitioner::settle_carried(const Program& body) {
+void DevicePartitioner::settle_carried(const Program& body) {
   for (std::size_t i = 0; i < body.carried; ++i) {
     const ValueId feed = body.feeds[i].value;
     if (open_.contains(feed)) builder_->buffer(feed).memory = builder_->owner(body.next_values()[i]).memory;
   }
 }
 
-void Partitioner::finish() {
+void DevicePartitioner::finish() {
   std::vector<BoundStep> own = std::exchange(builder_->steps, {});
   for (Position position = 0; position <= own.size(); ++position) {
     for (std::multimap<Position, BoundStep>* added : {&sends_, &receives_}) {
@@ -168,6 +214,12 @@ void Partitioner::finish() {
     }
     if (position < own.size()) builder_->steps.push_back(std::move(own[position]));
   }
+}
+
+}  // namespace
+
+std::unique_ptr<Partitioner> make_partitioner(ScheduleBuilder& builder, const BindEnvironment& environment) {
+  return std::make_unique<DevicePartitioner>(builder, environment);
 }
 
 }  // namespace runnel::detail

@@ -34,7 +34,8 @@ class Scheduler {
         overlaps_steps_(overlaps_steps) {
     schedule_.buffers.resize(facts_.size());
     schedule_.devices = environment.devices;
-    if (environment.devices != nullptr) partitioner_.emplace(builder_, environment);
+    if (environment.devices != nullptr)
+      partitioner_ = environment.devices->partitioner_factory()(builder_, environment);
   }
 
   Schedule run_nested() {
@@ -290,7 +291,7 @@ class Scheduler {
   ScheduleBuilder builder_{specialization_.program().values};
   std::vector<Fact>& facts_ = builder_.facts;
   Schedule& schedule_ = builder_.schedule;
-  std::optional<Partitioner> partitioner_;  // set only if there are several devices
+  std::unique_ptr<Partitioner> partitioner_;  // set only if there are several devices
 };
 
 TraceCategory category_of(const Step& step) {

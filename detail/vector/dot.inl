@@ -13,19 +13,20 @@ HWY_INLINE T dot_product(const T* x, const T* y, Index count) {
         hn::MulAdd(hn::LoadU(d, x + k), hn::LoadU(d, y + k), sums.at[i]);
   }
   auto total = hn::Add(hn::Add(sums.at[0], sums.at[1]), hn::Add(sums.at[2], sums.at[3]));
-  for (; k + lanes_of<D> <= count; k += lanes_of<D>)
+  // The barriers keep the compiler from unrolling and vectorising these last few steps.
+  for (; k + lanes_of<D> <= count; k += lanes_of<D>, optimization_barrier(k))
     total = hn::MulAdd(hn::LoadU(d, x + k), hn::LoadU(d, y + k), total);
   T sum = hn::GetLane(hn::SumOfLanes(d, total));
-  for (; k < count; ++k) sum += x[k] * y[k];
+  for (; k < count; ++k, optimization_barrier(k)) sum += x[k] * y[k];
   return sum;
 }
 
 template <class T>
 HWY_NOINLINE void dot_rows(const Tile& tile, int rows) {
   using D = hn::CappedTag<T, 1>;
-  for (int row = 0; row < rows; ++row) {
+  for (int row = 0; row < rows; ++row, optimization_barrier(row)) {
     const auto* weights = static_cast<const T*>(tile.weights);
-    for (Index column = 0; column < tile.panels; ++column) {
+    for (Index column = 0; column < tile.panels; ++column, optimization_barrier(column)) {
       T sum = 0;
       for (const auto [offset, length] : tile.segments) {
         sum += dot_product(static_cast<const T*>(tile.rows[row]) + offset, weights, length);

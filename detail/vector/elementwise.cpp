@@ -1,51 +1,8 @@
-// Compiles the vector loops of elementwise ops, reductions and clusters, and finds those of one instruction set.
+// The vector loops of arithmetic, comparisons, casts, reductions and chains.
 
-#define RUNNEL_VECTOR_ELEMENTWISE
-#include "targets.hpp"
+#include "float_loops.hpp"
 
 namespace runnel::detail {
-namespace {
-
-template <class Loop, class Pick>
-Loop pick_elementwise(InstructionSet instructions, const Pick& pick) {
-  return pick_loop<Loop, VectorUnit::elementwise>(instructions, pick);
-}
-
-template <class Loop, auto function, class T>
-Loop find_float_loop(InstructionSet instructions) {
-  return pick_elementwise<Loop>(instructions, []<class Loops>(Loops) {
-    if constexpr (std::same_as<Loop, UnaryLoop>) {
-      return Loops::template unary<function, T>;
-    } else if constexpr (std::same_as<Loop, BinaryLoop>) {
-      return Loops::template binary<function, T>;
-    } else if constexpr (std::same_as<decltype(function), RowFunction>) {
-      return Loops::template rows<function, T>;
-    } else {
-      return Loops::template columns<function, T>;
-    }
-  });
-}
-
-}  // namespace
-
-template <class Loop, auto function>
-Loop FloatLoops<Loop, function>::float32(InstructionSet instructions) {
-  return find_float_loop<Loop, function, float>(instructions);
-}
-
-template <class Loop, auto function>
-Loop FloatLoops<Loop, function>::float64(InstructionSet instructions) {
-  return find_float_loop<Loop, function, double>(instructions);
-}
-
-template <Intrinsic function>
-GateLoop vector_gate(InstructionSet instructions) {
-  return pick_elementwise<GateLoop>(instructions, []<class Loops>(Loops) { return Loops::template gate<function>; });
-}
-
-UnaryLoop vector_complex_exp(InstructionSet instructions) {
-  return pick_elementwise<UnaryLoop>(instructions, []<class Loops>(Loops) { return Loops::complex_exp; });
-}
 
 template <class Bits>
 SelectLoop vector_select(InstructionSet instructions) {
@@ -65,27 +22,7 @@ UnaryLoop vector_cast(InstructionSet instructions) {
 template struct FloatLoops<UnaryLoop, Intrinsic::relu>;
 template struct FloatLoops<UnaryLoop, Intrinsic::relu6>;
 template struct FloatLoops<UnaryLoop, Intrinsic::leaky_relu>;
-template struct FloatLoops<UnaryLoop, Intrinsic::elu>;
-template struct FloatLoops<UnaryLoop, Intrinsic::selu>;
-template struct FloatLoops<UnaryLoop, Intrinsic::sigmoid>;
-template struct FloatLoops<UnaryLoop, Intrinsic::tanh>;
-template struct FloatLoops<UnaryLoop, Intrinsic::softplus>;
 template struct FloatLoops<UnaryLoop, Intrinsic::softsign>;
-template struct FloatLoops<UnaryLoop, Intrinsic::exp>;
-template struct FloatLoops<UnaryLoop, Intrinsic::expm1>;
-template struct FloatLoops<UnaryLoop, Intrinsic::log>;
-template struct FloatLoops<UnaryLoop, Intrinsic::log1p>;
-template struct FloatLoops<UnaryLoop, Intrinsic::erf>;
-template struct FloatLoops<UnaryLoop, Intrinsic::erfc>;
-template struct FloatLoops<UnaryLoop, Intrinsic::sin>;
-template struct FloatLoops<UnaryLoop, Intrinsic::cos>;
-template struct FloatLoops<UnaryLoop, Intrinsic::tan>;
-template struct FloatLoops<UnaryLoop, Intrinsic::asin>;
-template struct FloatLoops<UnaryLoop, Intrinsic::acos>;
-template struct FloatLoops<UnaryLoop, Intrinsic::atan>;
-template struct FloatLoops<UnaryLoop, Intrinsic::sinh>;
-template struct FloatLoops<UnaryLoop, Intrinsic::cosh>;
-template struct FloatLoops<UnaryLoop, Intrinsic::atanh>;
 template struct FloatLoops<UnaryLoop, Intrinsic::sqrt>;
 template struct FloatLoops<UnaryLoop, Intrinsic::rsqrt>;
 template struct FloatLoops<UnaryLoop, Intrinsic::reciprocal>;
@@ -107,13 +44,8 @@ template struct FloatLoops<BinaryLoop, Intrinsic::squared_difference>;
 template struct FloatLoops<BinaryLoop, Intrinsic::multiply_no_nan>;
 template struct FloatLoops<BinaryLoop, Intrinsic::divide_no_nan>;
 template struct FloatLoops<BinaryLoop, Intrinsic::xdivy>;
-template struct FloatLoops<BinaryLoop, Intrinsic::xlogy>;
-template struct FloatLoops<BinaryLoop, Intrinsic::xlog1py>;
 template struct FloatLoops<BinaryLoop, Intrinsic::floor_divide>;
-template struct FloatLoops<BinaryLoop, Intrinsic::mod>;
-template struct FloatLoops<BinaryLoop, Intrinsic::floor_mod>;
-template struct FloatLoops<BinaryLoop, Intrinsic::pow>;
-template struct FloatLoops<BinaryLoop, Intrinsic::atan2>;
+template struct FloatLoops<BinaryLoop, Intrinsic::truncate_divide>;
 template struct FloatLoops<BinaryLoop, Intrinsic::tanh_gradient>;
 template struct FloatLoops<BinaryLoop, Intrinsic::sigmoid_gradient>;
 template struct FloatLoops<BinaryLoop, Intrinsic::sqrt_gradient>;
@@ -123,8 +55,6 @@ template struct FloatLoops<BinaryLoop, Intrinsic::relu_gradient>;
 template struct FloatLoops<BinaryLoop, Intrinsic::relu6_gradient>;
 template struct FloatLoops<BinaryLoop, Intrinsic::leaky_relu_gradient>;
 template struct FloatLoops<BinaryLoop, Intrinsic::elu_gradient>;
-template struct FloatLoops<BinaryLoop, Intrinsic::selu_gradient>;
-template struct FloatLoops<BinaryLoop, Intrinsic::softplus_gradient>;
 template struct FloatLoops<BinaryLoop, Intrinsic::softsign_gradient>;
 template struct FloatLoops<BinaryLoop, Intrinsic::equal>;
 template struct FloatLoops<BinaryLoop, Intrinsic::not_equal>;
@@ -144,10 +74,6 @@ template struct FloatLoops<RowLoop, Intrinsic::add>;
 template struct FloatLoops<RowLoop, Intrinsic::maximum>;
 template struct FloatLoops<RowLoop, Intrinsic::minimum>;
 
-template GateLoop vector_gate<Intrinsic::sigmoid>(InstructionSet);
-template GateLoop vector_gate<Intrinsic::tanh>(InstructionSet);
-template GateLoop vector_gate<Intrinsic::erf>(InstructionSet);
-template GateLoop vector_gate<Intrinsic::erfc>(InstructionSet);
 template SelectLoop vector_select<std::uint32_t>(InstructionSet);
 template SelectLoop vector_select<std::uint64_t>(InstructionSet);
 template ChainLoop vector_chain<float>(InstructionSet);

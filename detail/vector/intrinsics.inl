@@ -96,6 +96,7 @@ HWY_INLINE V binary(V x, V y, [[maybe_unused]] float parameter = 0) {
   if constexpr (function == xlogy) return hn::IfThenElse(hn::Eq(x, zero), x, x * HWY_NAMESPACE::log(d, y));
   if constexpr (function == xlog1py) return hn::IfThenElse(hn::Eq(x, zero), x, x * HWY_NAMESPACE::log1p(d, y));
   if constexpr (function == floor_divide) return to_whole<floor>(d, x / y);
+  if constexpr (function == truncate_divide) return hn::CopySign(to_whole<floor>(d, hn::Abs(x / y)), x / y);
   if constexpr (is_among<function, pow, atan2, mod>) return library_function<function>(d, x, y);
   if constexpr (function == floor_mod) {
     const V rest = library_function<mod>(d, x, y);

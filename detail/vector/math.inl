@@ -143,6 +143,17 @@ HWY_INLINE V look_up(D d, const std::array<float, 32>& table, V bits) {
   const V high = hn::LoadU(d, table.data() + lanes_of<D>);
   return V{_mm512_permutex2var_ps(low.raw, _mm512_castps_si512(bits.raw), high.raw)};
 }
+
+/// A polynomial around each multiple of `step`, for an `x` from 0 to 31 steps and a half.
+template <class D, class V, std::size_t terms>
+HWY_INLINE V piecewise(D d, V x, float step, const std::array<std::array<float, 32>, terms>& pieces) {
+  const V shift = splat(d, 0x1.8p23);
+  const V piece = hn::MulAdd(x, splat(d, 1 / step), shift);
+  const V t = hn::NegMulAdd(piece - shift, splat(d, step), x);
+  V sum = look_up(d, pieces[0], piece);
+  RUNNEL_UNROLL for (std::size_t i = 1; i < terms; ++i) sum = hn::MulAdd(sum, t, look_up(d, pieces[i], piece));
+  return sum;
+}
 #endif
 
 template <class D, class V>
@@ -171,14 +182,7 @@ HWY_INLINE V tanh(D d, V x) {
 #if HWY_TARGET == HWY_AVX3
   if constexpr (sizeof(V) == 64 && is_single<D>) {
     const V size = at_most(hn::Abs(x), splat(d, 31 * series::tanh_step));
-    const V shift = splat(d, 0x1.8p23);
-    const V piece = hn::MulAdd(size, splat(d, 1 / series::tanh_step), shift);
-    const V t = hn::NegMulAdd(piece - shift, splat(d, series::tanh_step), size);
-    V sum = look_up(d, series::tanh_pieces[0], piece);
-    RUNNEL_UNROLL for (std::size_t i = 1; i < series::tanh_pieces.size(); ++i) {
-      sum = hn::MulAdd(sum, t, look_up(d, series::tanh_pieces[i], piece));
-    }
-    return hn::CopySign(sum, x);
+    return hn::CopySign(piecewise(d, size, series::tanh_step, series::tanh_pieces), x);
   }
 #endif
   const V e = expm1_of_negative(d, hn::Abs(x) * splat(d, -2));
@@ -292,6 +296,16 @@ HWY_INLINE V erfc_of_size(D d, V size) {
 
 template <class D, class V>
 HWY_INLINE V erfc(D d, V x) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(V) == 64 && is_single<D>) {
+    // Below the pieces the result rounds to 2. Above them it is under 3e-8, which a GELU seldom meets.
+    const V end = splat(d, 31.49 * series::erfc_step);
+    V tail = piecewise(d, at_most(hn::Abs(x), end), series::erfc_step, series::erfc_pieces);
+    const auto is_far = hn::Gt(x, end);
+    if (HWY_UNLIKELY(!hn::AllFalse(d, is_far))) tail = hn::IfThenElse(is_far, erfc_of_size(d, hn::Abs(x)), tail);
+    return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), splat(d, 2) - tail, tail);
+  }
+#endif
   const V tail = erfc_of_size(d, hn::Abs(x));
   return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), splat(d, 2) - tail, tail);
 }

@@ -197,14 +197,27 @@ void column_loop(const RowBlock& block) {
   std::array<Total, most_columns> totals;
   for (Index first = 0; first < block.columns; first += most_columns) {
     const Index count = std::min(most_columns, block.columns - first);
-    each_vector<Total>(count, [&](auto d, Index i) HWY_ATTR { hn::StoreU(hn::Set(d, start), d, &totals[i]); });
-    for (Index row = 0; row < block.rows; row += most_rows) {
-      const T* x = static_cast<const T*>(block.x) + row * block.x_row_stride + first;
-      const Index rows = std::min(most_rows, block.rows - row);
+    // Many narrow rows that follow each other are folded as fewer long ones, which fill the vectors.
+    const bool is_narrow =
+        block.x_row_stride == count && count * most_rows < most_columns && block.rows >= 4 * most_rows;
+    const Index group = is_narrow ? most_rows : 1;
+    const Index width = group * count;
+    const Index stride = group * block.x_row_stride;
+    const T* const x = static_cast<const T*>(block.x) + first;
+    each_vector<Total>(width, [&](auto d, Index i) HWY_ATTR { hn::StoreU(hn::Set(d, start), d, &totals[i]); });
+    for (Index row = 0; row < block.rows / group; row += most_rows) {
+      const Index rows = std::min(most_rows, block.rows / group - row);
       Index i = 0;
-      fold_columns<function, WideOf<Total>, 4>(x, rows, block.x_row_stride, totals.data(), i, count);
-      fold_columns<function, WideOf<Total>, 1>(x, rows, block.x_row_stride, totals.data(), i, count);
-      fold_columns<function, SingleOf<Total>, 1>(x, rows, block.x_row_stride, totals.data(), i, count);
+      fold_columns<function, WideOf<Total>, 4>(x + row * stride, rows, stride, totals.data(), i, width);
+      fold_columns<function, WideOf<Total>, 1>(x + row * stride, rows, stride, totals.data(), i, width);
+      fold_columns<function, SingleOf<Total>, 1>(x + row * stride, rows, stride, totals.data(), i, width);
+    }
+    if (is_narrow) {
+      Index i = 0;
+      fold_columns<function, SingleOf<Total>, 1>(&totals[count], group - 1, count, totals.data(), i, count);
+      i = 0;
+      fold_columns<function, SingleOf<Total>, 1>(x + block.rows / group * stride, block.rows % group, count,
+                                                 totals.data(), i, count);
     }
     T* const y = static_cast<T*>(block.y) + first;
     each_vector<Total>(count, [&]<class D>(D d, Index i) HWY_ATTR {

@@ -3,8 +3,9 @@
 // Compiles the vector loops for each instruction set of the build. Only Highway's headers are used: its own dispatch is
 // global state, and here the device holds the choice.
 //
-// The loops are two units, which build side by side. A file says which it wants by defining RUNNEL_VECTOR_LAYERS or
-// RUNNEL_VECTOR_ELEMENTWISE. Highway can be set up only once in a file, so one that has both units defines both first.
+// The loops are of two kinds, in units that build side by side. A file says which it wants by defining
+// RUNNEL_VECTOR_LAYERS or RUNNEL_VECTOR_ELEMENTWISE. Highway can be set up only once in a file, so one that has both
+// kinds defines both first.
 
 #include "built_sets.hpp"
 #include "series.hpp"

@@ -1,4 +1,4 @@
-// The paths that only operands longer than a vector take, in norms, quantisation, segments and fills.
+// The paths that only operands longer than a vector take, in norms, reductions, selections and copies.
 
 #include "support/checks.hpp"
 #include "support/graphs.hpp"
@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 namespace runnel::test {
@@ -75,6 +76,73 @@ TEST_CASE("the rows of a segment are added in order, however wide and many they 
                                  {"y", "SegmentSum", {"x", "ids"}}}),
                        x, Tensor::of<float>({std::ssize(counts), width}, sums), {0, 0});
   }
+}
+
+TEST_CASE("many narrow rows are reduced to their columns, whatever is left over") {
+  for (const Index width : {2, 5, 31, 32}) {
+    for (const Index rows : {63, 64, 1001}) {
+      const Tensor x = random_floats({rows, width});
+      std::vector<double> sums(width);
+      std::vector<float> maxima(width, -2);
+      for (Index at = 0; const float value : x.values<float>()) {
+        const Index column = at++ % width;
+        sums[column] += value;
+        maxima[column] = std::max(maxima[column], value);
+      }
+      const auto reduction = [](const char* op) {
+        return graph_of({placeholder("x"), constant("axis", Tensor::scalar(0)), {"y", op, {"x", "axis"}}});
+      };
+      check_in_every_set(reduction("Max"), x, Tensor::of<float>({width}, maxima));
+      check_in_every_set(reduction("Sum"), x, Tensor::of<float>({width}, std::vector<float>(sums.begin(), sums.end())),
+                         {2e-7, 0});
+    }
+  }
+}
+
+TEST_CASE("TopK picks what a stable sort would, with NaN first") {
+  Tensor x = random_floats({70'000});
+  const std::span<float> values = x.mutable_values<float>();
+  for (float& value : values) value = std::round(value * 50);
+  values[40'000] = values[7] = std::numeric_limits<float>::quiet_NaN();
+  std::vector<std::int32_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int at) { return std::isnan(values[at]) ? 1e9F : values[at]; });
+  for (const std::int32_t k : {1, 3, 1000}) {
+    const Graph graph = graph_of({placeholder("x"),
+                                  constant("k", Tensor::scalar(k)),
+                                  {"top", "TopKV2", {"x", "k"}},
+                                  {"y", "Identity", {"top:1"}}});
+    check_in_every_set(graph, x, Tensor::of<std::int32_t>({k}, std::vector(order.begin(), order.begin() + k)));
+  }
+}
+
+TEST_CASE("a contrast is taken from the mean of each channel of each image") {
+  for (const Index channels : {1, 3, 100}) {
+    const Index image = 77 * channels;
+    const Tensor x = random_floats({2, 7, 11, channels});
+    const auto channel_at = [&](Index at) { return at / image * channels + at % channels; };
+    std::vector<double> means(2 * channels);
+    for (Index at = 0; const float value : x.values<float>()) means[channel_at(at++)] += value / 77.0;
+    Tensor expected = x.clone();
+    for (Index at = 0; float& value : expected.mutable_values<float>())
+      value = static_cast<float>(2 * value - means[channel_at(at++)]);
+    check_in_every_set(
+        graph_of({placeholder("x"), constant("by", Tensor::scalar(2.0F)), {"y", "AdjustContrastv2", {"x", "by"}}}), x,
+        expected, {1e-6, 1e-6});
+  }
+}
+
+TEST_CASE("the loops that are compiled twice give the same integers in each instruction set") {
+  std::vector<std::int64_t> values(1003);
+  for (Index i = 0; i < std::ssize(values); ++i) values[i] = (i * 7919 % 2001 - 1000) * 5'000'000'011;
+  const Tensor x = Tensor::of<std::int64_t>({std::ssize(values)}, values);
+  const auto of_x = [](const char* op, const Tensor& other) {
+    return graph_of(
+        {placeholder("x", PartialShape::unknown(), DType::int64), constant("other", other), {"y", op, {"x", "other"}}});
+  };
+  check_in_every_set(of_x("Max", Tensor::scalar(0)), x, Tensor::scalar(std::ranges::max(values)));
+  for (std::int64_t& value : values) value = std::min<std::int64_t>(value, 3);
+  check_in_every_set(of_x("Minimum", Tensor::scalar<std::int64_t>(3)), x, Tensor::of<std::int64_t>(x.shape(), values));
 }
 
 TEST_CASE("a long fill reaches every element") {

@@ -257,9 +257,9 @@ TEST_CASE("arithmetic, rounding, comparisons and gradients give the bits of thei
   using namespace ops;
   check_all_equal_apply<Abs, Neg, Square, Sqrt, Reciprocal, Sign, Floor, Ceil, Round, Relu, Relu6, LeakyRelu, Softsign,
                         AddV2, Sub, Mul, Div, Maximum, Minimum, SquaredDifference, MulNoNan, DivNoNan, Xdivy, FloorDiv,
-                        Mod, FloorMod, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, TanhGrad, SigmoidGrad,
-                        SqrtGrad, RsqrtGrad, ReciprocalGrad, ReluGrad, Relu6Grad, LeakyReluGrad, EluGrad, SeluGrad,
-                        SoftsignGrad>();
+                        TruncateDiv, Mod, FloorMod, Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, TanhGrad,
+                        SigmoidGrad, SqrtGrad, RsqrtGrad, ReciprocalGrad, ReluGrad, Relu6Grad, LeakyReluGrad, EluGrad,
+                        SeluGrad, SoftsignGrad>();
 }
 
 TEMPLATE_TEST_CASE("a power that its type can hold is exact", "", float, double) {

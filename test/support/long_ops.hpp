@@ -154,7 +154,7 @@ inline std::vector<LongOp> long_ops(Index s) {
   add("RGBToHSV", "", {}, of({n / 2, 3}));
   add("NonMaxSuppressionV3", "", {}, boxes, of({s * 64}), count(4 * s), real(0.99F), real(0));
 
-  add("StaticRegexFullMatch", "", {{"pattern", "(a*){100}b"s}}, text(std::string(n / 64, 'a')));
+  add("StaticRegexFullMatch", "", {{"pattern", "(a*){100}b"s}}, text(std::string(n, 'a')));
   add("StaticRegexReplace", "", {{"pattern", "[0-4]+"s}, {"rewrite", "x"s}}, words);
   add("StringToHashBucketFast", "", {{"num_buckets", Index{7}}}, words);
   add("StringLower", "", {}, words);

@@ -62,7 +62,7 @@ class Binding : public AcceleratorBinding {
   void count_table(Index count, std::size_t element_bytes);
 
   /// Says that output 0 may take the memory of an input, if that is of its size and nothing else needs it.
-  void may_overwrite(int input) { internals_.needs().overwritable.push_back(input); }
+  void may_overwrite(int input) { internals_.needs().overwritable.add(input); }
 
   /// Whether an input is the same in every run, as constants and variables that the run does not write are, and is
   /// stored as `dtype`. Half precision is stored as such, even where `dispatch` shows it as `float`.
@@ -73,7 +73,7 @@ class Binding : public AcceleratorBinding {
   Tensor packed(int input, DType dtype, std::string_view layout, FunctionRef<Packing(const Tensor&)> pack) const;
 
   /// Says that the kernel has all it needs of an input whose value is known, and will not use its address in a run.
-  void leave_unread(int input) { internals_.needs().unread.push_back(input); }
+  void leave_unread(int input) { internals_.needs().unread.add(input); }
 
   /// Says how much arithmetic a run of the kernel does, for profiles and for executors that weigh steps.
   void count_operations(double operations) { internals_.needs().operations += operations; }

@@ -11,6 +11,9 @@ class Evaluation;
 
 namespace detail {
 inline const EvaluationInternals& internals(const Evaluation& op);
+
+/// A tensor that counts against the session's limits. A large one reuses the memory of an earlier run.
+Tensor uninitialized_result(const Evaluation& op, DType dtype, Shape shape);
 }  // namespace detail
 
 /// What a kernel sees if it has `compute` in place of `bind`. That suits an op whose result must be computed before its

@@ -131,7 +131,7 @@ struct DivNoNan : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::
   }
 };
 
-struct TruncateDiv : detail::WholeDivision {
+struct TruncateDiv : detail::WholeDivision, detail::HasIntrinsic<detail::Intrinsic::truncate_divide> {
   static constexpr std::string_view name = "TruncateDiv";
   template <class T>
   static constexpr T apply(T x, T y) {

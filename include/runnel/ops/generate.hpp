@@ -128,7 +128,10 @@ struct Where {
   static void infer(Inference& op) {
     const Tensor* input = op.value(0);
     const auto count = [input]<class T>() {
-      return std::ranges::count_if(input->values<T>(), [](T value) { return is_true(value); });
+      // Compilers vectorise the loads of bytes, but not those of `bool`.
+      using Element = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+      const auto* values = static_cast<const Element*>(input->data());
+      return std::count_if(values, values + input->size(), [](Element value) { return is_true(value); });
     };
     op.set_output({input != nullptr ? dispatch<types, Index>(op.dtype(0), count) : unknown_dim, op.shape(0).rank()});
   }

@@ -83,20 +83,11 @@ struct ConcatOffset : detail::IndexMathOf<ConcatOffset> {
   }
 };
 
-struct InvertPermutation : detail::IndexMathOf<InvertPermutation> {
+struct InvertPermutation {
   static constexpr std::string_view name = "InvertPermutation";
   static constexpr std::string_view signature = "x: T -> y: T";
-  static constexpr bool keeps_shapes = true;
-  static std::vector<Dims> results(const std::vector<Dims>& inputs) {
-    const Dims& order = inputs[0];
-    Dims inverse(order.size(), -1);
-    for (Index i = 0; i < std::ssize(order); ++i) {
-      require(order[i] >= 0 && order[i] < std::ssize(order), "{} is outside [0, {})", order[i], order.size());
-      require(inverse[order[i]] < 0, "the permutation has {} twice", order[i]);
-      inverse[order[i]] = i;
-    }
-    return {inverse};
-  }
+  static constexpr DTypeSet types = dtypes::indices;
+  static void infer(Inference& op) { op.set_output(op.shape(0, 1)); }
 };
 
 }  // namespace ops

@@ -44,24 +44,24 @@ class StridedCopy {
   /// Writes one element `count` times.
   static StridedCopy fill(DType dtype, Index count) { return {dtype, {count}, {0, {0}}}; }
 
-  void operator()(const void* from, void* to, StopCheck stop = {}) const { loop_(*this, from, to, 0, parts, stop); }
+  void operator()(const void* from, void* to, StopCheck stop = {}) const { copy_parts(from, to, 0, parts, stop); }
 
   /// For threads, a copy is cut into so many parts of about equal size.
   static constexpr Index parts = 64;
-  void copy_parts(const void* from, void* to, Index first, Index last, StopCheck stop) const {
-    loop_(*this, from, to, first, last, stop);
-  }
+  void copy_parts(const void* from, void* to, Index first, Index last, StopCheck stop) const;
 
   /// Whether it reads its source from the start and in order, and writes likewise.
   bool keeps_order() const;
 
  private:
-  template <class Item>
-  static void copy(const StridedCopy& self, const void* from, void* to, Index first, Index last, StopCheck& stop);
+  using Axis = LoopNest<2>::Axis;
+
+  void copy_in_tiles(const std::byte* from, std::byte* to, Axis rows, Axis columns, StopCheck& stop) const;
 
   LoopNest<2> nest_;
   LoopNest<2>::Offsets start_;
-  void (*loop_)(const StridedCopy&, const void*, void*, Index, Index, StopCheck&);
+  Index item_bytes_;
+  void (*copy_block_)(const void* from, void* to, Axis rows, Axis columns);
 };
 
 /// Copies one slice at a time between arrays that are made of such slices.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
 namespace runnel::detail {
@@ -40,7 +41,8 @@ template <class Item>
 template <class Item>
 void transpose_items(const Item* from, Index from_stride, Item* to, Index to_stride, Index rows, Index columns) {
   // In strips of a cache line's width, so that the whole of each line is used while it is at hand.
-  constexpr Index strip = 16;
+  // If the source's lines are short, a wider strip fits in the cache too, and gives longer runs to write.
+  const Index strip = std::abs(from_stride) <= 128 ? 64 : 16;
   const Index whole_rows = rows / square_side * square_side;
   const Index whole_columns = columns / square_side * square_side;
   for (Index first = 0; first < whole_columns; first += strip) {

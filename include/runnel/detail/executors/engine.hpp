@@ -12,6 +12,13 @@
 
 namespace runnel::detail {
 
+class Partitioner;
+struct BindEnvironment;
+struct ScheduleBuilder;
+
+using PartitionerFactory = std::unique_ptr<Partitioner>(ScheduleBuilder&, const BindEnvironment&);
+PartitionerFactory make_partitioner;
+
 /// Devices and an executor, with their types forgotten. Making it is the only part of running that is a template.
 /// Copies share them.
 class Engine {
@@ -27,7 +34,12 @@ class Engine {
     engine.execute_ = [](const void* erased, Execution& execution) {
       static_cast<const Executor*>(erased)->execute(execution);
     };
-    engine.complete();
+    // A program whose sessions each have one CPU links none of the code that copies between devices.
+    if constexpr (CpuDevice<Device> && !AcceleratorDevice<Device>) {
+      engine.complete(nullptr);
+    } else {
+      engine.complete(&make_partitioner);
+    }
     return engine;
   }
 
@@ -58,7 +70,7 @@ class Engine {
   }
   void add(DeviceEntry entry);
   void join(std::shared_ptr<ProcessGroup> processes);
-  void complete();
+  void complete(PartitionerFactory* partitioner);
 
   std::shared_ptr<DeviceSet> devices_;
   std::shared_ptr<const void> executor_;

@@ -54,15 +54,28 @@ struct Assignment {
   std::string_view reason{};
 };
 
+/// The inputs for which a kernel allows the planner a saving. It ignores those past the 64th, which only forgoes that.
+class InputSet {
+ public:
+  void add(int input) { bits_ |= bit_of(input); }
+  bool contains(int input) const { return (bits_ & bit_of(input)) != 0; }
+  bool empty() const { return bits_ == 0; }
+
+ private:
+  static std::uint64_t bit_of(int input) { return input < 64 ? std::uint64_t{1} << static_cast<unsigned>(input) : 0; }
+
+  std::uint64_t bits_ = 0;
+};
+
 /// What a kernel told the planner while it was bound. Its ports are its inputs and then its outputs, in one numbering.
 struct KernelNeeds {
   std::size_t scratch_bytes = 0;
   bool is_view = false;
   /// The inputs whose memory output 0 may take.
-  std::vector<int> overwritable{};
+  InputSet overwritable{};
   double operations = 0;
   /// The inputs whose addresses a run does not use.
-  std::vector<int> unread{};
+  InputSet unread{};
   /// A form of the kernel that computes a line at a time, if it has one.
   std::shared_ptr<const LineKernel> lines{};
   bool declines = false;
@@ -79,7 +92,7 @@ struct KernelNeeds {
   std::shared_ptr<const LayerParameters> parameters{};
 
   DeviceMemory* memory(int port) const { return memories.empty() ? nullptr : memories[port]; }
-  bool reads(int input) const { return std::ranges::find(unread, input) == unread.end(); }
+  bool reads(int input) const { return !unread.contains(input); }
 };
 
 /// Thrown past the kernel when it asks for a value that only a run will give. It is then bound during the run.

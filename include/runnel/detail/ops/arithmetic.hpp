@@ -33,7 +33,13 @@ constexpr T minus(T x, T y) {
 
 template <class T>
 constexpr T times(T x, T y) {
-  return static_cast<T>(wrapping(x) * wrapping(y));
+  if constexpr (Complex<T>) {
+    // As TensorFlow's vectors do. The product of std::complex repairs infinities, in a branch that cannot be
+    // vectorised.
+    return {x.real() * y.real() - x.imag() * y.imag(), x.real() * y.imag() + x.imag() * y.real()};
+  } else {
+    return static_cast<T>(wrapping(x) * wrapping(y));
+  }
 }
 
 template <class T>

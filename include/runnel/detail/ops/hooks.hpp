@@ -109,6 +109,7 @@ enum class Intrinsic : std::uint8_t {
   xlogy,
   xlog1py,
   floor_divide,
+  truncate_divide,
   mod,
   floor_mod,
   pow,

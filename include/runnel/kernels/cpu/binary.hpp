@@ -2,6 +2,7 @@
 
 #include <runnel/detail/kernels/broadcast.hpp>
 #include <runnel/detail/kernels/primitives.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/binary.hpp>
 #include <runnel/ops/comparison.hpp>
@@ -36,6 +37,9 @@ template <class Op, class T>
 BinaryLoop binary_loop([[maybe_unused]] InstructionSet instructions) {
   if constexpr (HasVectorLoop<Op, T>) {
     return vector_binary<Op::intrinsic, T>(instructions);
+  } else if constexpr ((OneOf<T, std::int32_t, std::int64_t> && !std::derived_from<Op, ChecksIntegers>) ||
+                       (Complex<T> && HasIntrinsicAmong<Op, Intrinsic::multiply>)) {
+    return widest<&scalar_binary<Op, T>>(instructions);
   } else {
     return &scalar_binary<Op, T>;
   }

@@ -62,21 +62,30 @@ struct Kernel<ops::AdjustContrastv2, Cpu> {
   template <class Lazy = void>
   static Launch bind(Binding& op) {
     const Shape shape = op.shape(0);
+    // The loops take several pixels at a time, since the channels of one are too few for a vector.
+    const Index run_pixels = detail::ceil_div(Index{96}, shape.back());
     return op.dispatch<ops::AdjustContrastv2::types>([&]<class T>() {
-      return [size = shape.size(), image_size = shape.size(shape.rank() - 3, shape.rank()),
-              channels = shape.back()](const Call& call) {
+      return [run_pixels, size = shape.size(), image_size = shape.size(shape.rank() - 3, shape.rank()),
+              channels = shape.back(), totals = op.scratch<double>(run_pixels * shape.back()),
+              means = op.scratch<T>(run_pixels * shape.back())](const Call& call) {
         const float factor = *call.input<float>(1);
-        const Index pixels = image_size / channels;
+        const Index run = run_pixels * channels;
+        double* const sums = call[totals];
+        T* const mean = call[means];
         StopCheck stop = call.stop_check();
         for (Index image = 0; image < size; image += image_size) {
-          for (Index first = image; first < image + channels; ++first, stop.after(pixels)) {
-            const T* from = call.input<T>(0) + first;
-            T* to = call.output<T>() + first;
-            double sum = 0;
-            for (Index i = 0; i < image_size; i += channels) sum += from[i];
-            const auto mean = static_cast<T>(sum / static_cast<double>(pixels));
-            for (Index i = 0; i < image_size; i += channels) to[i] = (from[i] - mean) * factor + mean;
-          }
+          const auto each_element = [&](const auto& visit) {
+            for (Index at = image; at < image + image_size; at += run, stop.after(run)) {
+              for (Index i = 0, count = std::min(run, image + image_size - at); i < count; ++i) visit(at + i, i);
+            }
+          };
+          const T* const x = call.input<T>(0);
+          std::fill_n(sums, run, 0.0);
+          each_element([=](Index at, Index i) { sums[i] += x[at]; });
+          for (Index i = channels; i < run; ++i) sums[i % channels] += sums[i];
+          const Index pixels = image_size / channels;
+          for (Index i = 0; i < run; ++i) mean[i] = static_cast<T>(sums[i % channels] / static_cast<double>(pixels));
+          each_element([=, y = call.output<T>()](Index at, Index i) { y[at] = (x[at] - mean[i]) * factor + mean[i]; });
         }
       };
     });

@@ -3,6 +3,7 @@
 #include <runnel/detail/core/loop_nest.hpp>
 #include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/detail/kernels/variant_arithmetic.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/combine.hpp>
@@ -182,11 +183,14 @@ struct Kernel<ops::ClipByValue, Cpu> : detail::HasFormula {
   /// In one pass. Floats get that from a cluster.
   template <class T>
   static Launch clip_integers(const Binding& op) {
-    return [size = op.output_shape().size()](const Call& call) {
+    return [size = op.output_shape().size(), instructions = op.instruction_set()](const Call& call) {
+      const auto clip = [low = *call.input<T>(1), high = *call.input<T>(2)](T x) {
+        return std::max(std::min(x, high), low);
+      };
       call.parallel_for(size, {2 * Cost::of_moving_an_element}, [&](Index first, Index last) {
-        std::transform(
-            call.input<T>(0) + first, call.input<T>(0) + last, call.output<T>() + first,
-            [low = *call.input<T>(1), high = *call.input<T>(2)](T x) { return std::max(std::min(x, high), low); });
+        detail::run_widest(instructions, [&] {
+          std::transform(call.input<T>(0) + first, call.input<T>(0) + last, call.output<T>() + first, clip);
+        });
       });
     };
   }

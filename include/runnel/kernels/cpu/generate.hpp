@@ -55,9 +55,9 @@ struct Kernel<ops::Range, Cpu> {
       return [count = op.output_shape().size()](const Call& call) {
         const auto start = static_cast<Number>(*call.input<T>(0));
         const auto delta = static_cast<Number>(*call.input<T>(2));
-        call.stop_check().for_each(count, [&](Index i) {
+        call.stop_check().for_each(count, [=, values = call.output<T>()](Index i) {
           const Number steps = detail::rounded_to<T>(static_cast<Number>(i));
-          call.output<T>()[i] = static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
+          values[i] = static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
         });
       };
     });

@@ -2,6 +2,7 @@
 
 #include <runnel/detail/kernels/lines.hpp>
 #include <runnel/detail/kernels/row_loops.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/cpu/binary.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -11,6 +12,7 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -56,7 +58,8 @@ class BatchNormalizer {
         is_training_(op.attribute<bool>("is_training")),
         has_spare_output_(op.output_count() > 5),
         gains_(op.scratch<float>(each_element_.channels)),
-        totals_(op.scratch<double>(is_training_ ? each_element_.channels : 0)) {}
+        totals_(op.scratch<double>(is_training_ ? each_element_.channels : 0)),
+        instructions_(op.instruction_set()) {}
 
   void operator()(const Call& call) const {
     // Outputs 3 and 4 are the statistics that were used; 1 and 2 are those to keep.
@@ -87,7 +90,9 @@ class BatchNormalizer {
     const double count = static_cast<double>(each_element_.size) / static_cast<double>(each_element_.channels);
     const auto average = [&, totals = call[totals_]](float* result, const auto& term) {
       std::fill_n(totals, each_element_.channels, 0.0);
-      each_element_(call, [&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
+      run_widest(instructions_, [&] {
+        each_element_(call, [&, x = call.input<float>(0)](Index at, Index c) { totals[c] += term(x[at], c); });
+      });
       for (Index c = 0; c < each_element_.channels; ++c) result[c] = static_cast<float>(totals[c] / count);
     };
     average(mean, [](float x, Index /*c*/) { return x; });
@@ -109,6 +114,7 @@ class BatchNormalizer {
   bool has_spare_output_;
   Scratch<float> gains_;
   Scratch<double> totals_;
+  InstructionSet instructions_;
 };
 
 /// The formula of a batch norm's output 0, for a cluster. It is empty unless the statistics are constant, or the node
@@ -232,17 +238,20 @@ struct Kernel<ops::LRN, Cpu> {
     const Index radius = std::min(op.attribute<Index>("depth_radius"), depth);
     return op.dispatch<ops::LRN::types>([&]<class T>() {
       return [=, size = op.shape(0).size(), bias = op.attribute<float>("bias"), alpha = op.attribute<float>("alpha"),
-              beta = op.attribute<float>("beta")](const Call& call) {
+              exponent = T{-op.attribute<float>("beta")},
+              raise = detail::vector_binary<detail::Intrinsic::pow, T>(op.instruction_set())](const Call& call) {
         StopCheck stop = call.stop_check();
         for (Index pixel = 0; pixel < size; pixel += depth) {
           const T* x = call.input<T>(0) + pixel;
-          for (Index c = 0; c < depth; ++c, stop.after(radius + 1)) {
-            T squares = 0;
-            for (Index i = std::max<Index>(c - radius, 0); i < std::min(c + radius + 1, depth); ++i) {
-              squares += x[i] * x[i];
-            }
-            call.output<T>()[pixel + c] = x[c] * std::pow(bias + alpha * squares, -beta);
+          T* y = call.output<T>() + pixel;
+          std::fill_n(y, depth, T{0});
+          for (Index offset = -radius; offset <= radius; ++offset, stop.after(depth)) {
+            for (Index c = std::max<Index>(-offset, 0); c < std::min(depth - offset, depth); ++c)
+              y[c] += x[c + offset] * x[c + offset];
           }
+          std::transform(y, y + depth, y, [=](T squares) { return bias + alpha * squares; });
+          raise({.x = y, .y = &exponent, .z = y, .columns = depth, .y_moves = false});
+          std::transform(x, x + depth, y, y, std::multiplies());
         }
       };
     });

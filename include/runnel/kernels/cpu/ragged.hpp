@@ -117,7 +117,7 @@ std::vector<Tensor> ragged_range(const Evaluation& op) {
   for (Index row = 0; row < rows; ++row)
     splits[row + 1] = add_dims(splits[row], range_length(at(0, row), at(1, row), at(2, row)));
   Tensor split_tensor = index_vector(op.output_dtype(0), splits);
-  Tensor values = internals(op).budget().uninitialized(dtype_of<T>, {splits.back()});
+  Tensor values = uninitialized_result(op, dtype_of<T>, {splits.back()});
   const std::span<T> written = values.mutable_values<T>();
   for (Index row = 0; row < rows; ++row) {
     const T delta = at(2, row);
@@ -139,7 +139,7 @@ struct Kernel<ops::RaggedTensorToTensor, Cpu> {
     Dims dims = detail::bounding_dims(nested, values.shape());
     if (op.input(0).shape().rank() == 1)
       std::ranges::transform(dims, detail::to_integers(op.input(0)), dims.begin(), detail::merge_dims);
-    Tensor dense = detail::internals(op).budget().uninitialized(values.dtype(), dims);
+    Tensor dense = detail::uninitialized_result(op, values.dtype(), dims);
     detail::internals(op).budget().check_array(dense.size(), detail::longest_text(op.input(2)));
 
     detail::Layout spread{0, Dims(dims.size())};
@@ -168,7 +168,7 @@ struct Kernel<ops::RaggedTensorToSparse, Cpu> {
     const Tensor& values = op.input(op.input_count() - 1);
     const detail::NestedSplits nested = detail::nested_splits_inputs(op, op.input_count() - 1);
     const Dims dims = detail::bounding_dims(nested, values.shape());
-    Tensor indices = detail::internals(op).budget().uninitialized(DType::int64, {values.size(), std::ssize(dims)});
+    Tensor indices = detail::uninitialized_result(op, DType::int64, {values.size(), std::ssize(dims)});
     StopCheck stop = op.stop_check();
     Index* coordinates = indices.mutable_values<Index>().data();
     Dims rows(nested.size());  // of the last entry, on each ragged axis

@@ -3,6 +3,7 @@
 #include <runnel/detail/core/loop_nest.hpp>
 #include <runnel/detail/kernels/lines.hpp>
 #include <runnel/detail/kernels/row_loops.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/reduce.hpp>
 
@@ -96,13 +97,16 @@ struct Kernel<Op, Cpu> : detail::HasFormulaIf<detail::row_function_of<Op>().has_
         if (Launch launch = bind_vector_loop<T>(op)) return launch;
       }
       using Total = std::conditional_t<Op::accumulates, detail::Wide<T>, T>;
+      auto reduce = &detail::reduce_into<Op, T, Total>;
+      if constexpr (detail::OneOf<T, std::int32_t, std::int64_t, float>)
+        reduce = detail::widest<&detail::reduce_into<Op, T, Total>>(op.instruction_set());
       return [=, totals = op.scratch<Total>(results)](const Call& call) {
         call.parallel_for(parts, cost, [&](Index first, Index last) {
           StopCheck stop = call.stop_check();
           for (Index at = first * each; at < last * each; at += each) {
             Total* part = call[totals] + at;
             stop.fill(part, each, Op::template identity<Total>());
-            detail::reduce_into<Op>(nest, call.input<T>(0) + at * terms, part, stop);
+            reduce(nest, call.input<T>(0) + at * terms, part, stop);
             std::transform(part, part + each, call.output<T>() + at, [&](Total total) {
               if constexpr (std::derived_from<Op, detail::DividesByCount>) total = detail::mean_of(total, terms);
               return static_cast<T>(total);

@@ -75,14 +75,15 @@ struct Kernel<ops::Roll, Cpu> {
 template <>
 struct Kernel<ops::DynamicPartition, Cpu> {
   static Launch bind(Binding& op) {
-    const Dims partitions = op.integers(1);
+    const detail::IndexInput partitions(op, 1);
     const int count = op.output_count();
-    return [=, copy = detail::SliceCopy(op.dtype(0), op.shape(0).size() / std::ssize(partitions)),
+    return [=, copy = detail::SliceCopy(op.dtype(0), op.shape(0).size() / partitions.size()),
             filled = op.scratch<Index>(count)](const Call& call) {
       std::fill_n(call[filled], count, 0);
       StopCheck stop = call.stop_check();
-      for (Index i = 0; i < std::ssize(partitions); ++i, stop.after(copy.size())) {
-        copy(call.input(0), i, call.output(static_cast<int>(partitions[i])), call[filled][partitions[i]]++);
+      for (Index i = 0; i < partitions.size(); ++i, stop.after(copy.size())) {
+        const auto partition = static_cast<int>(partitions(call, i));
+        copy(call.input(0), i, call.output(partition), call[filled][partition]++);
       }
     };
   }
@@ -96,12 +97,17 @@ struct Kernel<Op, Cpu> {
     const DType dtype = op.output_dtype();
     const Shape merged = op.output_shape();
     std::vector<Dims> indices(count);
-    for (int i = 0; i < count; ++i) indices[i] = op.integers(i);
-    return [count, indices = std::move(indices), zero = Tensor(dtype, {}),
+    std::vector<bool> is_named(merged[0]);
+    for (int i = 0; i < count; ++i) {
+      indices[i] = op.integers(i);
+      for (const Index row : indices[i]) is_named[row] = true;
+    }
+    const bool has_gaps = std::find(is_named.begin(), is_named.end(), false) != is_named.end();
+    return [count, has_gaps, indices = std::move(indices), zero = Tensor(dtype, {}),
             clear = detail::StridedCopy::fill(dtype, merged.size()),
             copy = detail::SliceCopy(dtype, merged.size() / merged[0])](const Call& call) {
       StopCheck stop = call.stop_check();
-      clear(zero.data(), call.output(), stop);
+      if (has_gaps) clear(zero.data(), call.output(), stop);
       for (int i = 0; i < count; ++i) {
         for (Index j = 0; j < std::ssize(indices[i]); ++j, stop.after(copy.size())) {
           copy(call.input(count + i), j, call.output(), indices[i][j]);

@@ -9,6 +9,7 @@
 #include <concepts>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <utility>
 
 namespace runnel {
@@ -59,18 +60,14 @@ struct Kernel<ops::TopKV2, Cpu> {
     const detail::Lines lines(op.shape(0), -1);
     const Index k = op.output_shape().back();
     const detail::PositionStore store = detail::position_store(op.output_dtype(1), lines.length);
-    const Scratch<Index> positions = op.scratch<Index>(lines.length);
+    const Scratch<Index> positions = op.scratch<Index>(k);
     return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
         Index* order = call[positions];
         StopCheck stop = call.stop_check();
         for (Index line = 0; line < lines.count; ++line) {
           const T* x = call.input<T>(0) + lines.start(line);
-          stop.for_each(lines.length, [order](Index i) { order[i] = i; });
-          std::partial_sort(order, order + k, order + lines.length, [&](Index a, Index b) {
-            stop.after();
-            return ranks_before(x, a, b);
-          });
+          find_best(x, lines.length, std::span(order, k), stop);
           for (Index i = 0; i < k; ++i) {
             call.output<T>(0)[line * k + i] = x[order[i]];
             store(call.output(1), line * k + i, order[i]);
@@ -81,6 +78,29 @@ struct Kernel<ops::TopKV2, Cpu> {
   }
 
  private:
+  /// Keeps the best so far in a heap, whose top is the worst of them. Most elements fall at one comparison with that.
+  template <class T>
+  static void find_best(const T* x, Index length, std::span<Index> best, StopCheck& stop) {
+    const auto before = [&](Index a, Index b) {
+      stop.after();
+      return ranks_before(x, a, b);
+    };
+    const Index k = std::ssize(best);
+    stop.for_each(k, [best](Index i) { best[i] = i; });
+    std::make_heap(best.begin(), best.end(), before);
+    stop.in_ranges(length - k, [&](Index first, Index last) {
+      T worst = x[best.front()];
+      for (Index i = k + first; i < k + last; ++i) {
+        if (x[i] <= worst || !before(i, best.front())) continue;
+        std::pop_heap(best.begin(), best.end(), before);
+        best.back() = i;
+        std::push_heap(best.begin(), best.end(), before);
+        worst = x[best.front()];
+      }
+    });
+    std::sort_heap(best.begin(), best.end(), before);
+  }
+
   /// A total order: NaN first, then from the largest down, and equals by position.
   template <class T>
   static bool ranks_before(const T* x, Index a, Index b) {

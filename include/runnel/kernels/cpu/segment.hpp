@@ -32,6 +32,20 @@ void divide_row(void* rows, Index row, Index width, Index count) {
                  [count](T total) { return static_cast<T>(mean_of<Wide<T>>(total, count)); });
 }
 
+/// An unsorted reduction of single numbers, for which a call for each run of equal ids would cost more than its work.
+template <class Rule, class T>
+Launch bind_unsorted_elements(Binding& op, T empty) {
+  return [empty, ids = IndexInput(op, 1), segments = op.output_shape().size()](const Call& call) {
+    StopCheck stop = call.stop_check();
+    stop.fill(call.output<T>(), segments, empty);
+    stop.for_each(ids.size(), [&, x = call.input<T>(0), totals = call.output<T>()](Index i) {
+      const Index id = ids(call, i);
+      require(id < segments, "the segment id {} is outside [0, {})", id, segments);
+      if (id >= 0) totals[id] = Rule::apply(totals[id], x[i]);
+    });
+  };
+}
+
 /// Binds a segment reduction. `divide` turns the sum of a segment into its mean, and is null for the other reductions.
 template <class Lazy = void>
 Launch bind_segments(Binding& op, EmptySegment if_empty, DType stored, SliceUpdate combine, RowDivision divide) {
@@ -77,6 +91,10 @@ struct Kernel<Op, Cpu> {
     };
     return op.dispatch<Op::types>([&]<class T>() {
       if constexpr (std::derived_from<Op, detail::DividesByCount>) return bind_with(&detail::divide_row<T>);
+      if constexpr (std::floating_point<T> && !std::derived_from<Op, detail::DividesByCount>) {
+        if (width == 1 && op.input_count() == 3)
+          return detail::bind_unsorted_elements<typename Op::Rule>(op, detail::empty_segment<T>(Op::empty, stored));
+      }
       return bind_with(nullptr);
     });
   }

@@ -165,7 +165,7 @@ struct Kernel<ops::SparseFillEmptyRows, Cpu> {
     }
 
     Tensor filled_indices = budget.zeros(DType::int64, {total, rank});
-    Tensor filled_values = budget.uninitialized(op.input(1).dtype(), {total});
+    Tensor filled_values = detail::uninitialized_result(op, op.input(1).dtype(), {total});
     const detail::SliceCopy copy_value(filled_values.dtype(), 1);
     const Index* old_indices = indices.values<Index>().data();
     const void* old_values = op.input(1).data();
@@ -194,7 +194,7 @@ struct Kernel<ops::SparseReshape, Cpu> {
     if (from == to) return {op.input(0), op.input(1)};
     const Index entries = op.input(0).shape()[0];
     const detail::IndexOperand indices(DType::int64, op.input(0).data());
-    Tensor moved = detail::internals(op).budget().uninitialized(DType::int64, {entries, to.rank()});
+    Tensor moved = detail::uninitialized_result(op, DType::int64, {entries, to.rank()});
     const std::span<Index> coordinates = moved.mutable_values<Index>();
     StopCheck stop = op.stop_check();
     for (Index entry = 0; entry < entries && to.rank() > 0; ++entry, stop.after()) {

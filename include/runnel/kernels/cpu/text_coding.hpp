@@ -114,8 +114,8 @@ struct Kernel<ops::DecodeRaw, Cpu> {
     for (const std::string& bytes : strings)
       require(bytes.size() == length, "the strings must be equally long, but have {} and {} bytes", length,
               bytes.size());
-    Tensor numbers = Tensor::uninitialized(
-        dtype, detail::join_dims(op.input(0).shape().dims(), {static_cast<Index>(length / size_of(dtype))}));
+    Tensor numbers = detail::uninitialized_result(
+        op, dtype, detail::join_dims(op.input(0).shape().dims(), {static_cast<Index>(length / size_of(dtype))}));
     char* const start = static_cast<char*>(numbers.mutable_data());
     char* end = start;
     for (const std::string& bytes : strings) end += bytes.copy(end, length);

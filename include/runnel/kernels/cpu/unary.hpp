@@ -2,6 +2,7 @@
 
 #include <runnel/detail/kernels/primitives.hpp>
 #include <runnel/detail/kernels/unary_launch.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/activation.hpp>
 #include <runnel/ops/unary.hpp>
@@ -29,11 +30,18 @@ void scalar_unary(const UnaryBlock& block) {
 }
 
 template <class Op, class T>
+concept IsPredicate = requires(T x) {
+  { Op::apply(x) } -> std::same_as<bool>;
+};
+
+template <class Op, class T>
 UnaryLoop unary_loop([[maybe_unused]] InstructionSet instructions) {
   if constexpr (HasVectorLoop<Op, T>) {
     return vector_unary<Op::intrinsic, T>(instructions);
   } else if constexpr (HasIntrinsicAmong<Op, Intrinsic::exp> && std::same_as<T, std::complex<float>>) {
     return vector_complex_exp(instructions);
+  } else if constexpr (OneOf<T, std::int32_t, std::int64_t> || (VectorFloat<T> && IsPredicate<Op, T>)) {
+    return widest<&scalar_unary<Op, T>>(instructions);
   } else {
     return &scalar_unary<Op, T>;
   }

@@ -3,6 +3,7 @@
 #include <runnel/detail/core/denormals.hpp>
 #include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/detail/kernels/line_kernel.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/update.hpp>
 
@@ -133,12 +134,13 @@ struct Kernel<Op, Cpu> {
         return detail::bind_update(op, Op::inputs, Rule::flag, detail::vector_adam(op.instruction_set()));
       }
     }
-    return detail::bind_update(op, Op::inputs, Rule::flag, loop<Rule>(op.dtype(0)));
+    return detail::bind_update(op, Op::inputs, Rule::flag, loop<Rule>(op.dtype(0), op.instruction_set()));
   }
 
  private:
   template <class Rule>
-  static detail::UpdateLoop loop(DType dtype) {
+  static detail::UpdateLoop loop(DType dtype, InstructionSet instructions) {
+    if (dtype == DType::float32) return detail::widest<&detail::update_loop<Rule, float>>(instructions);
     return dispatch<Op::types, detail::UpdateLoop>(dtype, []<class T>() { return &detail::update_loop<Rule, T>; });
   }
 };
