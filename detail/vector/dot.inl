@@ -8,12 +8,13 @@ HWY_INLINE T dot_product(const T* x, const T* y, Index count) {
   Sums<D, 1, chains> sums;
   sums.clear();
   Index k = 0;
-  while (k + chains * lanes_of<D> <= count) {
+  // The barriers keep the compiler from unrolling these loops, which would gain nothing.
+  for (; k + chains * lanes_of<D> <= count; optimization_barrier(k)) {
     RUNNEL_UNROLL for (int i = 0; i < chains; ++i, k += lanes_of<D>) sums.at[i] =
         hn::MulAdd(hn::LoadU(d, x + k), hn::LoadU(d, y + k), sums.at[i]);
   }
   auto total = hn::Add(hn::Add(sums.at[0], sums.at[1]), hn::Add(sums.at[2], sums.at[3]));
-  // The barriers keep the compiler from unrolling and vectorising these last few steps.
+
   for (; k + lanes_of<D> <= count; k += lanes_of<D>, optimization_barrier(k))
     total = hn::MulAdd(hn::LoadU(d, x + k), hn::LoadU(d, y + k), total);
   T sum = hn::GetLane(hn::SumOfLanes(d, total));

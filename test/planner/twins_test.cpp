@@ -12,13 +12,17 @@ namespace runnel::test {
 namespace {
 
 /// Layers that differ only in their weights. Each has a product with a whole epilogue, an einsum, a norm and a softmax.
-Value twin_layers(Value x, unsigned count, unsigned seed = 0) {
+Value twin_layers(Value x, unsigned count, Index width = 8) {
+  unsigned seed = 0;
   for (unsigned layer = 0; layer < count; ++layer) {
     const auto weights = [&](const Shape& shape) { return random_floats(shape, ++seed); };
-    const Value scaled = (apply_op("BatchMatMulV2", {x, weights({8, 8})}) + weights({8})) * weights({8}) + weights({8});
-    const Value heads = tanh(einsum("abc,cde->abde", {scaled + x, weights({8, 2, 4})}) + weights({2, 4}));
-    const Value y = einsum("abcd,cde->abe", {softmax(heads), weights({2, 4, 8})});
-    x = (y - reduce_mean(y, -1, true)) * weights({8}) + weights({8});
+    const Value scaled =
+        (apply_op("BatchMatMulV2", {x, weights({width, width})}) + weights({width})) * weights({width}) +
+        weights({width});
+    const Value heads =
+        tanh(einsum("abc,cde->abde", {scaled + x, weights({width, 2, width / 2})}) + weights({2, width / 2}));
+    const Value y = einsum("abcd,cde->abe", {softmax(heads), weights({2, width / 2, width})});
+    x = (y - reduce_mean(y, -1, true)) * weights({width}) + weights({width});
   }
   return x;
 }
@@ -95,12 +99,14 @@ TEST_CASE("a product whose weights a branch on the length picks runs on the righ
 }
 
 TEST_CASE("a further layer costs a new length far less than the first") {
+  // The vectors of a narrower layer would become part of its clusters, which then serve no other layer.
+  static constexpr Index width = 256;
   const auto allocations_with = [](unsigned layers) {
     GraphBuilder g;
-    const std::vector<std::string> y{twin_layers(sequence_input(g), layers)};
+    const std::vector<std::string> y{twin_layers(g.input("x", DType::float32, {2, unknown_dim, width}), layers, width)};
     const Session session(g.model());
-    session.run(sequence_of(9), y);
-    const std::vector<Feed> feeds = sequence_of(5);
+    session.run({{"x", random_floats({2, 9, width})}}, y);
+    const std::vector<Feed> feeds{{"x", random_floats({2, 5, width})}};
     return allocations_in([&] { session.run(feeds, y); }).calls;
   };
   const std::size_t one = allocations_with(1);
