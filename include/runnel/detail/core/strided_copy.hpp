@@ -80,6 +80,8 @@ class SliceCopy {
       std::copy_n(static_cast<const std::string*>(source), size_, static_cast<std::string*>(target));
     } else if (bytes_ == sizeof(float)) {
       std::memcpy(target, source, sizeof(float));  // common, and then one instruction
+    } else if (bytes_ == sizeof(std::int64_t)) {
+      std::memcpy(target, source, sizeof(std::int64_t));
     } else {
       std::memcpy(target, source, bytes_);
     }

@@ -135,18 +135,18 @@ inline void LookupTable::find(const void* keys, Index count, const void* default
   const SliceCopy copy(value_dtype_, width);
   const Tensor& values = entries_.values();
   std::size_t text = 0;
-  for (Index i = 0; i < count; ++i) {
-    if (const std::optional<Index> row = entries_.find(table_element_bytes(key_dtype_, keys, i))) {
+  entries_.find_each(keys, count, [&, rows = values.data()](Index i, std::optional<Index> row) {
+    if (row) {
       if (value_dtype_ == DType::string) {
         budget.check_array(text += text_bytes(value_dtype_, values.values<std::string>().data() + *row * width, width),
                            1);
       }
-      copy(values.data(), *row, results, i);
+      copy(rows, *row, results, i);
     } else {
       copy(defaults, default_for_each ? i : 0, results, i);
     }
     stop.after(width + 1);
-  }
+  });
 }
 
 inline std::vector<Tensor> LookupTable::entries() const {

@@ -37,6 +37,9 @@ class TableEntries {
   const Tensor& keys() const { return keys_; }
   const Tensor& values() const { return values_; }
   std::optional<Index> find(std::string_view key) const;
+  /// Calls `visit(position, row)` for each of so many keys, with what `find` gives for it.
+  template <class Visit>
+  void find_each(const void* keys, Index count, const Visit& visit) const;
 
   void count_against(const MemoryBudget& budget);
   /// Makes room for so many more entries.
@@ -60,18 +63,18 @@ class TableEntries {
   static constexpr Slot row_bits = (Slot{1} << 40U) - 1;
 
   static std::uint64_t hash_of(std::string_view key);
-  static std::uint64_t word_of(std::string_view eight_bytes) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, eight_bytes.data(), sizeof word);
-    return word;
-  }
+  static std::uint64_t hash_of_word(std::uint64_t word);
   static Index row_of(Slot slot) { return static_cast<Index>(slot & row_bits) - 1; }
   static std::size_t slots_for(Index rows);
 
   std::string_view key_of(Index row) const { return table_element_bytes(keys_.dtype(), keys_.data(), row); }
-  bool has_key(Index row, std::string_view key) const;
+
   /// The key's slot, or the empty one where it would go.
-  std::size_t probe(std::string_view key, std::uint64_t hash) const;
+  std::size_t probe(std::string_view key, std::uint64_t hash) const {
+    return probe(hash, [&](Index row) { return key_of(row) == key; });
+  }
+  template <class HasKey>
+  std::size_t probe(std::uint64_t hash, const HasKey& has_key) const;
   void close_gap(std::size_t gap) noexcept;
   std::size_t text_of(Index row) const;
   std::size_t bytes() const;
@@ -126,6 +129,20 @@ inline TableEntries::TableEntries(Tensor keys, Tensor values, const MemoryBudget
       reservation_(
           budget.reserve(bytes_held_by(keys_) + bytes_held_by(values_) + slots_for(keys_.size()) * sizeof(Slot))) {
   slots_.resize(slots_for(keys_.size()));
+}
+
+template <class Visit>
+void TableEntries::find_each(const void* keys, Index count, const Visit& visit) const {
+  if (keys_.dtype() != DType::int64) {
+    for (Index i = 0; i < count; ++i) visit(i, find(table_element_bytes(keys_.dtype(), keys, i)));
+    return;
+  }
+  const auto* const own = static_cast<const std::int64_t*>(keys_.data());
+  for (Index i = 0; i < count; ++i) {
+    const std::int64_t key = static_cast<const std::int64_t*>(keys)[i];
+    const Slot slot = slots_[probe(hash_of_word(key), [=](Index row) { return own[row] == key; })];
+    visit(i, slot != 0 ? std::optional(row_of(slot)) : std::nullopt);
+  }
 }
 
 inline std::optional<Index> TableEntries::find(std::string_view key) const {
@@ -195,15 +212,15 @@ inline void TableEntries::remove(std::string_view key) {
 /// Most keys that are no strings are int64, and a call for their few bytes would take longer than the whole lookup.
 inline std::uint64_t TableEntries::hash_of(std::string_view key) {
   if (key.size() != sizeof(std::uint64_t)) return std::hash<std::string_view>()(key);
-  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-  std::uint64_t hash = word_of(key);
-  for (int round = 0; round < 2; ++round) hash = (hash ^ (hash >> 32U)) * golden_ratio;
-  return hash ^ (hash >> 32U);
+  std::uint64_t word = 0;
+  std::memcpy(&word, key.data(), sizeof word);
+  return hash_of_word(word);
 }
 
-inline bool TableEntries::has_key(Index row, std::string_view key) const {
-  const std::string_view own = key_of(row);
-  return own.size() == key.size() && (key.size() == sizeof(std::uint64_t) ? word_of(own) == word_of(key) : own == key);
+inline std::uint64_t TableEntries::hash_of_word(std::uint64_t word) {
+  constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+  for (int round = 0; round < 2; ++round) word = (word ^ (word >> 32U)) * golden_ratio;
+  return word ^ (word >> 32U);
 }
 
 /// The size of the index for so many rows. At most three quarters of its slots are ever taken, so a probe is short, and
@@ -212,11 +229,12 @@ inline std::size_t TableEntries::slots_for(Index rows) {
   return std::bit_ceil(static_cast<std::size_t>(rows + rows / 3 + 1));
 }
 
-inline std::size_t TableEntries::probe(std::string_view key, std::uint64_t hash) const {
+template <class HasKey>
+std::size_t TableEntries::probe(std::uint64_t hash, const HasKey& has_key) const {
   const std::size_t mask = slots_.size() - 1;
   for (std::size_t position = hash & mask;; position = (position + 1) & mask) {
     const Slot slot = slots_[position];
-    if (slot == 0 || (((slot ^ hash) & ~row_bits) == 0 && has_key(row_of(slot), key))) return position;
+    if (slot == 0 || (((slot ^ hash) & ~row_bits) == 0 && has_key(row_of(slot)))) return position;
   }
 }
 

@@ -5,8 +5,11 @@
 
 #include <runnel/detail/ops/arithmetic.hpp>
 
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 namespace runnel::detail::update {
 
@@ -18,6 +21,12 @@ struct Rule {
   template <class T>
   static T sign(T x) {
     return static_cast<T>(int{x > 0} - int{x < 0});
+  }
+  /// `x` or 0. A compiler would put the division that gives `x` into a branch, and not vectorise that.
+  template <class T>
+  static T kept_if(bool condition, T x) {
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    return std::bit_cast<T>(std::bit_cast<Bits>(x) & (Bits{0} - condition));
   }
   /// The proximal step of an L1 and an L2 penalty.
   template <class T>
@@ -210,6 +219,7 @@ struct FtrlV2 : Rule {
   static constexpr std::string_view variables = "var accum linear";
   static constexpr std::string_view operands = "grad lr l1 l2 l2_shrinkage lr_power";
   static constexpr std::string_view flag = "multiply_linear_by_lr";
+  static constexpr double usual_last_scalar = -0.5;
   template <class T>
   static auto updater(bool holds_rate, T rate, T l1, T l2, T shrinkage, T power) {
     const T unit = holds_rate ? rate : 1;
@@ -220,8 +230,9 @@ struct FtrlV2 : Rule {
       accum += g * g;
       const T after = raised(accum);
       linear += (g + 2 * shrinkage * var) * unit - (after - before) / per_rate * var;
-      const T moved = (l1 * unit * sign(linear) - linear) / (after / per_rate + 2 * l2 * unit);
-      var = std::abs(linear) > l1 * unit ? moved : 0;
+      const bool is_free = std::abs(linear) > l1 * unit;
+      const T excess = std::copysign(T{1}, linear) * l1 * unit - linear;
+      var = kept_if(is_free, excess / (after / per_rate + 2 * l2 * unit));
     };
   }
 };

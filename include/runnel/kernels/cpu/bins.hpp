@@ -43,13 +43,14 @@ struct Kernel<Op, Cpu> {
         call.stop_check().fill(call.output<T>(), rows * bins, T{});
         StopCheck stop = call.stop_check();
         for (Index row = 0; row < rows; ++row) {
-          T* counts = call.output<T>() + row * bins;
-          for (Index i = row * width; i < (row + 1) * width; ++i, stop.after()) {
-            const Index bin = values(call, i);
+          T* const counts = call.output<T>() + row * bins;
+          const T* const weights = weighs ? call.input<T>(2) + row * width : nullptr;
+          stop.for_each(width, [=, &call, &values, start = row * width](Index i) {
+            const Index bin = values(call, start + i);
             require(bin >= 0, "the negative value {} cannot be counted", bin);
-            if (bin >= bins) continue;
-            counts[bin] = only_marks ? T{1} : detail::plus(counts[bin], weighs ? call.input<T>(2)[i] : T{1});
-          }
+            if (bin < bins)
+              counts[bin] = only_marks ? T{1} : detail::plus(counts[bin], weights != nullptr ? weights[i] : T{1});
+          });
         }
       };
     });

@@ -3,6 +3,7 @@
 #include <runnel/detail/core/loop_nest.hpp>
 #include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/detail/kernels/variant_arithmetic.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/generate.hpp>
 
@@ -52,12 +53,14 @@ struct Kernel<ops::Range, Cpu> {
   static Launch bind(Binding& op) {
     return dispatch<ops::Range::types, Launch>(op.dtype(0), [&]<class T>() {
       using Number = detail::Computed<T>;
-      return [count = op.output_shape().size()](const Call& call) {
+      return [count = op.output_shape().size(), instructions = op.instruction_set()](const Call& call) {
         const auto start = static_cast<Number>(*call.input<T>(0));
         const auto delta = static_cast<Number>(*call.input<T>(2));
-        call.stop_check().for_each(count, [=, values = call.output<T>()](Index i) {
-          const Number steps = detail::rounded_to<T>(static_cast<Number>(i));
-          values[i] = static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
+        detail::run_widest(instructions, [&] {
+          call.stop_check().for_each(count, [=, values = call.output<T>()](Index i) {
+            const Number steps = detail::rounded_to<T>(static_cast<Number>(i));
+            values[i] = static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
+          });
         });
       };
     });

@@ -30,11 +30,11 @@ struct UpdateRun {
 using UpdateLoop = void (*)(const UpdateRun&);
 
 template <class Rule, class T>
-void update_loop(const UpdateRun& run) {
+void update_elements(const UpdateRun& run, const std::array<double, 6>& scalars) {
   using Number = Computed<T>;
   constexpr UpdateInputs inputs = UpdateInputs::of<Rule>(false);
   const auto update = [&]<std::size_t... i>(std::index_sequence<i...>) {
-    return Rule::updater(run.flag, static_cast<Number>(run.scalars[i])...);
+    return Rule::updater(run.flag, static_cast<Number>(scalars[i])...);
   }(std::make_index_sequence<inputs.scalars>());
 
   [&]<std::size_t... v>(std::index_sequence<v...>) {
@@ -46,6 +46,18 @@ void update_loop(const UpdateRun& run) {
       ((variables[v][i] = static_cast<T>(values[v])), ...);
     }
   }(std::make_index_sequence<inputs.variables>());
+}
+
+/// If the last scalar has its usual value, the compiler is shown that, and can drop the rule's branch for the others.
+template <class Rule, class T>
+void update_loop(const UpdateRun& run) {
+  if constexpr (requires { Rule::usual_last_scalar; }) {
+    std::array scalars = run.scalars;
+    double& last = scalars[UpdateInputs::of<Rule>(false).scalars - 1];
+    if (std::exchange(last, Rule::usual_last_scalar) == Rule::usual_last_scalar)
+      return update_elements<Rule, T>(run, scalars);
+  }
+  update_elements<Rule, T>(run, run.scalars);
 }
 
 /// Adam's loop for float32, which is compiled for each instruction set.
