@@ -8,6 +8,8 @@
 
 #include <limits>
 
+#include <numeric>
+
 namespace runnel::test {
 namespace {
 
@@ -78,6 +80,30 @@ TEST_CASE("pooling over volumes and long lines is right for any number of channe
         const std::vector results = Session(model, ChoppingCpu{instructions}).run({{"x", x}}, {"y", "expected"});
         CHECK(difference(results[0], results[1], {1e-6, 1e-6}) == "");
       }
+    }
+  }
+}
+
+TEST_CASE("a transposed Conv3D whose filter is flat is the adjoint of that convolution") {
+  const auto dot = [](const Tensor& a, const Tensor& b) {
+    const auto values = a.values<float>();
+    return std::inner_product(values.begin(), values.end(), b.values<float>().begin(), 0.0);
+  };
+  for (const std::string format : {"NDHWC", "NCDHW"}) {
+    for (const auto& [side, stride] : {std::pair<Index, Index>{3, 1}, {2, 2}, {3, 2}}) {
+      CAPTURE(format, side, stride);
+      const bool is_last = format == "NDHWC";
+      const Tensor x = random_floats(is_last ? Shape{2, 3, 12, 10, 16} : Shape{2, 16, 3, 12, 10});
+      const Attributes window{{"strides", is_last ? Dims{1, 1, stride, stride, 1} : Dims{1, 1, 1, stride, stride}},
+                              {"padding", "SAME"},
+                              {"data_format", format}};
+      const Graph graph = graph_of({placeholder("x"),
+                                    constant("w", random_floats({1, side, side, 16, 32}, 2)),
+                                    {"y", "Conv3D", {"x", "w"}, window},
+                                    {"shape", "Shape", {"x"}},
+                                    {"back", "Conv3DBackpropInputV2", {"shape", "w", "y"}, window}});
+      const std::vector<Tensor> results = GraphRunner().run(graph, {{"x", x}}, {"y", "back"});
+      CHECK(dot(x, results[1]) == Approx(dot(results[0], results[0])).epsilon(1e-5));
     }
   }
 }

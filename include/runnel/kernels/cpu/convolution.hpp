@@ -209,6 +209,21 @@ class TransposedConvolution {
   Scratch<T> patches_;  // [pixel][group][tap][channel]
 };
 
+template <class T>
+Launch bind_transposed_convolution(Binding& op, const Window& window, const Shape& filter, bool channels_first) {
+  const auto launch = [&](auto body) { return channels_last<T>(op, 2, channels_first, 1, std::move(body)); };
+  if (tiles_image(window, filter)) {
+    const Gemm<GemmTypes<T>> gemm(op, tiling_gemm(window, filter));
+    return launch(
+        [gemm](const Call& call, const T* gradient, T* images) { gemm(call, gradient, call.input<T>(1), images); });
+  }
+  if (!FlippedConvolution<T>::suits(window, filter)) return launch(TransposedConvolution<T>(op, window, filter));
+  if constexpr (std::same_as<T, float>) {
+    if (auto fast = FlippedConvolution<T>::by_winograd(op, window, filter)) return launch(*std::move(fast));
+  }
+  return launch(FlippedConvolution<T>(op, window, filter));
+}
+
 }  // namespace detail
 
 template <>
@@ -252,21 +267,7 @@ struct Kernel<ops::Conv2DBackpropInput, Cpu> : detail::TakesEpilogue {
     const detail::Window window = ops::Conv2D::window_of(op, op.output_shape(), op.shape(1));
     return op.dispatch<types>(
         [&]<class T>() {
-          if (detail::tiles_image(window, op.shape(1))) {
-            const detail::Gemm<detail::GemmTypes<T>> gemm(op, detail::tiling_gemm(window, op.shape(1)));
-            return detail::channels_last<T>(op, 2, [gemm](const Call& call, const T* gradient, T* images) {
-              gemm(call, gradient, call.input<T>(1), images);
-            });
-          }
-          if (detail::FlippedConvolution<T>::suits(window, op.shape(1))) {
-            if constexpr (std::same_as<T, float>) {
-              if (auto fast = detail::FlippedConvolution<T>::by_winograd(op, window, op.shape(1))) {
-                return detail::channels_last<T>(op, 2, *std::move(fast));
-              }
-            }
-            return detail::channels_last<T>(op, 2, detail::FlippedConvolution<T>(op, window, op.shape(1)));
-          }
-          return detail::channels_last<T>(op, 2, detail::TransposedConvolution<T>(op, window, op.shape(1)));
+          return detail::bind_transposed_convolution<T>(op, window, op.shape(1), detail::channels_first(op));
         },
         1);
   }

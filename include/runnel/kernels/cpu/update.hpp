@@ -53,7 +53,8 @@ template <class Rule, class T>
 void update_loop(const UpdateRun& run) {
   if constexpr (requires { Rule::usual_last_scalar; }) {
     std::array scalars = run.scalars;
-    double& last = scalars[UpdateInputs::of<Rule>(false).scalars - 1];
+    constexpr UpdateInputs inputs = UpdateInputs::of<Rule>(false);
+    double& last = scalars[inputs.scalars - 1];
     if (std::exchange(last, Rule::usual_last_scalar) == Rule::usual_last_scalar)
       return update_elements<Rule, T>(run, scalars);
   }

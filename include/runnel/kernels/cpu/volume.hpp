@@ -259,6 +259,11 @@ struct Kernel<ops::Conv3DBackpropInputV2, Cpu> {
     const detail::BoundVolume window(ops::Conv3D::window_of(op, op.output_shape(), op.shape(1)));
     return op.dispatch<types>(
         [&]<class T>() {
+          if (window.axes[0].is_pointwise() && window.batch.size() == 1 && op.shape(2).size() > 0) {
+            return detail::bind_transposed_convolution<T>(op, window.over_planes(window.count * window.input[0]),
+                                                          detail::slice_dims(op.shape(1).dims(), 1, 5),
+                                                          window.channels_first);
+          }
           return window.launch<T>(op, 2, detail::TransposedVolumeConvolution<T>(op, window, op.shape(1)));
         },
         1);
