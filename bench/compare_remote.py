@@ -40,7 +40,7 @@ class Case:
     size: int  # of x
     function: Callable[[Any], Any]
     runs: int  # in a round
-    allowed_ratio: float
+    least_ratio: float  # of TensorFlow's time over Runnel's
 
     def write(self, folder: Path) -> None:
         x = np.random.default_rng(0).random(self.size, np.float32)
@@ -52,7 +52,7 @@ class Case:
 
 
 CASES = [
-    Case("A tiny step", 4, lambda x: x + 1, 2000, 0.5),
+    Case("A tiny step", 4, lambda x: x + 1, 2000, 2),
     Case("64 MB fed", LARGE, lambda x: x[-4:], 7, 1),
     Case("64 MB fetched", 1, lambda x: tf.fill([LARGE], x[0]), 7, 1),
     Case("64 MB both ways", LARGE, lambda x: x, 7, 1),
@@ -120,8 +120,8 @@ def main() -> int:
                     for _ in range(arguments.rounds)
                 ]
                 their_time, our_time = np.median(rounds, axis=0)
-                ratio = our_time / their_time
-                falls_short |= ratio > case.allowed_ratio
+                ratio = their_time / our_time
+                falls_short |= ratio < case.least_ratio
                 print(f"| {case.name} | {client} | {shown(their_time)} | {shown(our_time)} | {ratio:.2f} |", flush=True)
     return 1 if falls_short else 0
 

@@ -18,6 +18,7 @@ from compare_cases import Array, Case, RunError
 
 Report = dict[str, float]
 
+MIN_RUNS = 3
 FIGURES = ("median_us", "first_ms", "peak_mb")
 
 
@@ -53,7 +54,7 @@ class Runner(ABC):
             raise failure(process.wait(), (self.folder / "log").read_text(errors="replace"))
         return json.loads(line)
 
-    def measure(self, seconds: float, runs: int = 3) -> Report:
+    def measure(self, seconds: float, runs: int = MIN_RUNS) -> Report:
         """Times runs for at least that long and that often."""
         report, outputs = self.run(seconds, runs)
         self.case.check(outputs)

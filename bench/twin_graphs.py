@@ -92,7 +92,10 @@ def tied_embedding(kind: str) -> Twins:
 
 def lookup(kind: str) -> Twins:
     add, w = stored(kind, (8000, 512), axis=0)
-    rows = lambda x: tf.cast(tf.abs(x) * 300, tf.int32)  # noqa: E731
+
+    def rows(x: Any) -> Any:
+        return tf.cast(tf.abs(x) * 300, tf.int32)
+
     return (256,), lambda x: tf.gather(add(), rows(x)), lambda x: tf.gather(w, rows(x))
 
 
@@ -114,7 +117,10 @@ def joined_weights() -> Twins:
 
 def half_product(dtype: Any, rows: int) -> Twins:
     w = weights(768, 768).astype(dtype.as_numpy_dtype)
-    rounded = lambda x: tf.cast(tf.cast(x, dtype), tf.float32)  # noqa: E731
+
+    def rounded(x: Any) -> Any:
+        return tf.cast(tf.cast(x, dtype), tf.float32)
+
     return (
         (rows, 768),
         lambda x: tf.cast(tf.cast(x, dtype) @ w, tf.float32),
