@@ -58,7 +58,9 @@ def read_units(build: Path) -> list[Unit]:
     no_images = ROOT / "detail/kernels/no_images.cpp"
     units["runnel_no_images"] = Unit("runnel_no_images", [no_images], units["runnel"].flags)
     listed = re.findall(r'^#include "(.+)"', (ROOT / "detail/sources.hpp").read_text(), re.MULTILINE)
-    units["runnel"].files = sorted({ROOT / "detail" / name for name in listed} - {no_images})  # not CMake's units
+    # They go in the order of that list, and with its macro, as in a build from the headers alone.
+    units["runnel"].files = [ROOT / "detail" / name for name in listed if ROOT / "detail" / name != no_images]
+    units["runnel"].flags.append("-DRUNNEL_VECTOR_ELEMENTWISE=")
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())
 

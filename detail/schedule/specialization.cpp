@@ -13,7 +13,7 @@ void prefetch_bytes(const void* start, std::size_t bytes) {
 
 /// A run streams the model's weights through the caches, and so pushes the plan out of them. Asking for its many small
 /// blocks at once lets their misses overlap, where following the pointers step by step would wait for each in turn.
-const Program& prefetched(const Program& program) {
+void prefetch_plan(const Program& program) {
   for (const Fact& fact : program.values) {
     if (!fact.is_constant) continue;
     __builtin_prefetch(fact.shape.dims().data());
@@ -27,14 +27,18 @@ const Program& prefetched(const Program& program) {
     __builtin_prefetch(step.operation->output_dtypes.data());
     if (const KernelCache* cache = step.operation.kernel_cache()) prefetch_bytes(cache, sizeof(KernelCache));
   }
-  return program;
+}
+
+std::vector<Fact> prefetch_and_start(const Program& program, std::span<const Fact> arguments) {
+  prefetch_plan(program);
+  return program.starting_facts(arguments);
 }
 
 }  // namespace
 
 Specialization::Specialization(const Program& generic, std::span<const Fact> arguments,
                                const BindEnvironment& environment, StopCheck stop, Options options)
-    : program_(std::make_unique<Program>(Program{.values = prefetched(generic).starting_facts(arguments),
+    : program_(std::make_unique<Program>(Program{.values = prefetch_and_start(generic, arguments),
                                                  .feeds = generic.feeds,
                                                  .fetches = generic.fetches,
                                                  .is_loop_body = generic.is_loop_body,

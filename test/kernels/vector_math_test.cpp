@@ -11,7 +11,7 @@
 #include <bit>
 #include <cmath>
 #include <complex>
-#include <cstring>
+#include <cstddef>
 #include <limits>
 #include <numbers>
 #include <random>
@@ -91,7 +91,8 @@ bool is_same_number(T x, T y) {
   if constexpr (std::floating_point<T>) {
     if (std::isnan(x)) return std::isnan(y);
   }
-  return std::memcmp(&x, &y, sizeof(T)) == 0;
+  using Bytes = std::array<std::byte, sizeof(T)>;
+  return std::bit_cast<Bytes>(x) == std::bit_cast<Bytes>(y);
 }
 
 /// Runs an op's loop, and checks that it gives the same bits when the elements come in short pieces.

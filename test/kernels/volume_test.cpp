@@ -7,7 +7,6 @@
 #include <runnel/runnel.hpp>
 
 #include <limits>
-
 #include <numeric>
 
 namespace runnel::test {

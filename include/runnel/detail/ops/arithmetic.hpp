@@ -76,12 +76,12 @@ constexpr bool is_nan(T x) {
 }
 
 template <std::floating_point T>
-bool is_infinite(T x) {
+constexpr bool is_infinite(T x) {
   return std::abs(x) == std::numeric_limits<T>::infinity();
 }
 
 template <std::floating_point T>
-bool is_finite(T x) {
+constexpr bool is_finite(T x) {
   return std::abs(x) < std::numeric_limits<T>::infinity();
 }
 

@@ -232,7 +232,7 @@ struct Kernel<ops::EncodeWav, Cpu> {
       bytes[2 * i] = static_cast<char>(bits);
       bytes[2 * i + 1] = static_cast<char>(bits >> 8U);
     });
-    return {Tensor::scalar(std::move(file))};
+    return {Tensor::scalar(file)};
   }
 };
 
