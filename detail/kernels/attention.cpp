@@ -44,7 +44,7 @@ ByLetter attention_sizes(const View& op) {
   ByLetter sizes(unseen);
   const auto record = [&](int input, const char* what) {
     const auto labels = op.template attribute<std::string>(what);
-    const auto& given = op.shape(input);
+    const PartialShape& given = op.shape(input);
     const PartialShape shape = given.has_rank() ? given : PartialShape::of_rank(static_cast<int>(labels.size()));
     require(shape.rank() == std::ssize(labels), "the {} of attention need {} axes, but have the shape {}", what,
             labels.size(), shape);

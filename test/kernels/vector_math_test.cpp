@@ -8,6 +8,7 @@
 #include <runnel/ops/special.hpp>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <complex>
