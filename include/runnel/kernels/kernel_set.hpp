@@ -6,7 +6,7 @@
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/structure.hpp>
 
-#include <map>
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -168,7 +168,13 @@ class KernelTable {
   bool has_standard_kernels = false;
 
  private:
-  std::map<std::string_view, const KernelEntry*> entries_;
+  /// The position of the op's entry, or of the empty slot where that would go.
+  std::size_t slot_of(std::string_view op) const;
+  void grow();
+
+  // Every session fills a table with hundreds of ops, so this is one hashed array, and not a node for each.
+  std::vector<const KernelEntry*> slots_;  // their number is 0 or a power of two, and at most half are taken
+  std::size_t count_ = 0;
   std::vector<const Pass*> passes_;
 };
 
