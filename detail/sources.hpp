@@ -250,10 +250,11 @@
 // unit processes: cold
 #include "kernels/process_collectives.cpp"
 
-// Apart, so that only a program that prepares calls has the names of the ops that these know.
+// Apart, so that only a program that prepares calls or runs loops has the names of the ops that these know.
 // unit batches: cold
 #include "ir/axis_labels.cpp"
 #include "ir/batch_independence.cpp"
+#include "passes/split_recurrences.cpp"
 
 // unit timelines: cold
 #include "trace/chrome_trace.cpp"
@@ -279,6 +280,7 @@
 // unit fused: hot
 #include "kernels/attention.cpp"
 #include "kernels/prologue.cpp"
+#include "kernels/recurrent_rows.cpp"
 
 // unit preprocessing: hot
 #include "kernels/example_message.cpp"

@@ -21,7 +21,12 @@ PlanResources PlanResources::of(Engine engine, const Options& options, std::shar
 
 BindEnvironment PlanResources::environment(WeightCache& cache, bool optimizes) const {
   const DeviceSet& devices = engine.devices();
-  return {devices.host().instructions, &cache, files.get(), optimizes, devices.if_partitioning()};
+  return {.instructions = devices.host().instructions,
+          .cache = &cache,
+          .files = files.get(),
+          .optimizes = optimizes,
+          .devices = devices.if_partitioning(),
+          .threads = devices.host().thread_count};
 }
 
 Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,

@@ -73,6 +73,7 @@ class ProgramPrinter {
     for (std::size_t i = 0; i < program_->feeds.size(); ++i) {
       const Program::Input& feed = program_->feeds[i];
       feeds.push_back((i < program_->carried ? "carried " : "") + definition(feed.value) +
+                      (feed.share == Program::Share::rows ? " by rows" : "") +
                       (feed.name.empty() ? "" : ' ' + quote(feed.name)));
     }
     std::string text = '(' + join(feeds) + ") {\n";

@@ -172,10 +172,18 @@ inline bool is_flag(std::span<const Fact> facts, ValueId flag, bool state) {
 /// `carried` feeds change from trip to trip. Its fetches are the flags `goes_on` and `stops`, the next values, and
 /// the exits.
 struct Program {
+  /// What each part gets of an argument, when a loop runs in parts of its batch. Only `SplitRecurrences` sets this.
+  enum class Share : std::uint8_t {
+    whole,
+    rows,       ///< its own rows of a carried matrix
+    first_row,  ///< in place of the argument, which is 0, the position in the batch of the first of those rows
+  };
+
   struct Input {
     std::string name;
     ValueId value = 0;
     PartialShape declared_shape;
+    Share share = Share::whole;
   };
 
   std::vector<Fact> values{};

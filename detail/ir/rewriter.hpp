@@ -83,6 +83,8 @@ class Rewriter {
 
   ValueId add_value(Fact fact);
   ValueId add_constant(const Tensor& value) { return add_value(Fact::of(value, true)); }
+  /// Returns an unknown size that no fact has yet.
+  Index new_symbol();
   /// Facts say what is known of the values, and so can be added to without changing what the program does.
   std::vector<Fact>& facts() { return program_->values; }
 
@@ -117,7 +119,6 @@ class Rewriter {
 
   Step& mutable_step(StepId id);
   void add_outputs(Step& step);
-  Index new_symbol();
   void link(StepId id, StepId before);
   void unlink(StepId id);
   void erase_unused(std::vector<ValueId> values);

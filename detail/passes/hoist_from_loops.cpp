@@ -12,7 +12,7 @@ namespace {
 
 /// Reads an item of a list directly from the tensor that the list was cut from.
 struct TakeItem {
-  static constexpr std::string_view name = "_TakeItem";
+  static constexpr std::string_view name = HoistFromLoops::take_item;
   static constexpr std::string_view signature = "items: T, index: int32 -> item: T";
   static void infer(Inference& op) {
     op.shape(1, 0);

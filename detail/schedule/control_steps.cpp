@@ -1,8 +1,10 @@
 #include "control_steps.hpp"
 
+#include "../ir/loop_parts.hpp"
 #include "frame.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace runnel::detail {
 namespace {
@@ -67,11 +69,10 @@ void pass_results(const Step& step, std::span<const ValueId> results, const Fram
   }
 }
 
-void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, const RunContext& context) {
+void run_trips(Frame& frame, const RunContext& context) {
+  const Schedule& schedule = frame.schedule();
   const Program& body = *schedule.program;
   const std::span<const ValueId> next = body.next_values();
-  Frame frame(schedule, memory);
-  const std::vector<Tensor> moved = pass_arguments(step, context, frame);
   for (frame.run(context); frame.flag(body.goes_on()); frame.run(context)) {
     for (std::size_t i = 0; i < next.size(); ++i) {
       if (schedule.staging[i] != none) frame.assign(schedule.staging[i], frame, next[i], false);
@@ -82,7 +83,68 @@ void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, con
                    is_staged || is_last(next, i, frame));
     }
   }
-  pass_results(step, body.exits(), frame, *context.frame);
+}
+
+void run_loop(const Step& step, const Schedule& schedule, std::byte* memory, const RunContext& context) {
+  Frame frame(schedule, memory);
+  const std::vector<Tensor> moved = pass_arguments(step, context, frame);
+  run_trips(frame, context);
+  pass_results(step, schedule.program->exits(), frame, *context.frame);
+}
+
+/// Runs all the trips for one part of the batch. The parts have the same results but for their rows, so the first gives
+/// those. Other parts use the enclosing frame meanwhile, so nothing is moved out of it.
+void run_loop_part(const Step& step, const Schedule& schedule, std::byte* memory, Index part, Index first_row,
+                   const RunContext& context) {
+  const Program& body = *schedule.program;
+  Frame& outer = *context.frame;
+  const auto own_rows = [&](ValueId whole, ValueId own) {
+    return static_cast<std::byte*>(outer.address(whole)) + part * schedule.buffers[own].bytes();
+  };
+  Frame frame(schedule, memory);
+  for (std::size_t i = 0; i < body.feeds.size(); ++i) {
+    if (schedule.feed(i).kind != BufferAssignment::Kind::external) continue;
+    frame.set_feed(i, body.feeds[i].share == Program::Share::first_row ? &first_row : outer.address(step.inputs[i]));
+  }
+  frame.start(*context.control);
+  for (std::size_t i = 0; i < body.carried; ++i) {
+    const ValueId feed = body.feeds[i].value;
+    if (body.feeds[i].share == Program::Share::rows) {
+      std::memcpy(frame.address(feed), own_rows(step.inputs[i], feed), schedule.feed(i).bytes());
+    } else {
+      frame.assign(feed, outer, step.inputs[i], false);
+    }
+  }
+  run_trips(frame, context);
+  for (int i = 0; i < step.output_count(); ++i) {
+    const ValueId exit = body.exits()[i];
+    const auto feed = std::ranges::find(body.feeds, exit, &Program::Input::value);
+    if (feed != body.feeds.end() && feed->share == Program::Share::rows) {
+      std::memcpy(own_rows(step.first_output + i, exit), frame.address(exit), schedule.buffers[exit].bytes());
+    } else if (part == 0) {
+      outer.assign(step.first_output + i, frame, exit, false);
+    }
+  }
+}
+
+/// The first feed of a loop's body that is cut by rows, or `none`.
+int first_state(const Program& body) {
+  const auto feed = std::ranges::find(body.feeds, Program::Share::rows, &Program::Input::share);
+  return feed != body.feeds.end() ? static_cast<int>(feed - body.feeds.begin()) : none;
+}
+
+/// Cuts the facts of a loop's arguments down to those of one part of its batch, and returns the number of parts.
+[[gnu::cold]] Index cut_into_parts(const Program& body, std::vector<Fact>& arguments,
+                                   const BindEnvironment& environment) {
+  const int state = first_state(body);
+  if (state == none || !std::ranges::all_of(arguments, &PartialShape::is_complete, &Fact::shape)) return 1;
+  const Index parts = count_loop_parts(arguments[state].shape[0], environment);
+  for (std::size_t i = 0; parts > 1 && i < arguments.size(); ++i) {
+    const PartialShape& shape = arguments[i].shape;
+    if (body.feeds[i].share == Program::Share::rows) arguments[i].shape = PartialShape{shape[0] / parts, shape[1]};
+    if (body.feeds[i].share == Program::Share::first_row) arguments[i] = {DType::int64, {}};
+  }
+  return parts;
 }
 
 /// Returns the fact of an input's actual value, with only what stays true while a nested program runs.
@@ -137,9 +199,23 @@ bool run_tells_more(const Fact& input, bool is_carried) {
 
 }  // namespace
 
-Launch loop_launch(const Step& step, std::shared_ptr<const Schedule> body) {
-  return [&step, body = std::move(body)](const Call& call) {
-    run_loop(step, *body, call[Scratch<std::byte>()], internals(call).context());
+[[gnu::cold]] Launch loop_launch(const Step& step, const BoundLoop& loop) {
+  if (loop.parts == 1) {
+    return [&step, body = loop.body](const Call& call) {
+      run_loop(step, *body, call[Scratch<std::byte>()], internals(call).context());
+    };
+  }
+  constexpr double usual_trips = 32;
+  Cost cost;
+  for (const Schedule::Source& source : loop.body->sources) cost.operations += usual_trips * source.operations;
+  return [&step, cost, body = loop.body, parts = loop.parts, frame_bytes = loop.scratch_bytes() / loop.parts,
+          rows = loop.body->feed(first_state(*step.body())).shape[0]](const Call& call) {
+    RunContext context = internals(call).context();
+    context.device = CpuRef::calling_thread();
+    call.parallel_for_unsliced(parts, cost, [&](Index first, Index last) {
+      for (Index part = first; part < last; ++part)
+        run_loop_part(step, *body, call[Scratch<std::byte>()] + part * frame_bytes, part, part * rows, context);
+    });
   };
 }
 
@@ -149,17 +225,18 @@ Launch bind_control_step(const Step& step, const BindEnvironment& environment) {
   return [&step, environment](const Call& call) { run_call(step, environment, internals(call).context()); };
 }
 
-BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
-                    const BindEnvironment& environment, StopCheck stop) {
+[[gnu::cold]] BoundLoop bind_loop(const Step& step, std::vector<Fact> inputs, const LoopFacts* facts,
+                                  const BindEnvironment& environment, StopCheck stop) {
   if (facts != nullptr) {
     std::vector<Fact> arguments = facts->arguments;
     for (std::size_t i = 0; i < inputs.size(); ++i) arguments[i].memory = inputs[i].memory;
+    const Index parts = cut_into_parts(*step.body(), arguments, environment);
     Schedule schedule = make_nested_schedule(*step.body(), arguments, environment, stop);
     bool is_worth_deferring = false;
     for (std::size_t i = 0; i < inputs.size() && schedule.has_dynamic_steps; ++i) {
       is_worth_deferring = is_worth_deferring || run_tells_more(inputs[i], i < step.body()->carried);
     }
-    if (!is_worth_deferring) return {.body = std::make_shared<const Schedule>(std::move(schedule))};
+    if (!is_worth_deferring) return {.body = std::make_shared<const Schedule>(std::move(schedule)), .parts = parts};
   }
   return {[&step, inputs = std::move(inputs), environment](const Call& call) {
     bind_and_run_loop(step, inputs, environment, internals(call).context());

@@ -249,8 +249,8 @@ class Scheduler {
     schedule_.kernel_bytes += body->estimated_bytes();
     schedule_.lists.count += body->lists.count;
     schedule_.lists.include(body->lists.each);
-    bound.launch = loop_launch(*bound.step, std::move(loop.body));
-    bound.needs.scratch_bytes = body->frame_bytes();
+    bound.launch = loop_launch(*bound.step, loop);
+    bound.needs.scratch_bytes = loop.scratch_bytes();
     return bound;
   }
 

@@ -43,6 +43,8 @@ struct BindEnvironment {
   const Operation* operation = nullptr;
   /// Those that specialise the bodies of loops; null if nothing is to.
   const PassSet* passes = nullptr;
+  /// The threads that the first CPU shares a loop among. No result may depend on it.
+  int threads = 1;
 };
 
 /// The device of a node.

@@ -39,6 +39,14 @@ struct GemmTypes {
 inline constexpr int max_tile_rows = 6;
 inline constexpr int max_tile_vectors = 4;
 
+/// A tile of under four rows adds its products in several chains, and on old processors so does any that is not full.
+/// Among the counts of rows for which this is true, a row of a product has the same bits whatever the count.
+constexpr bool has_only_tall_tiles(Index rows, InstructionSet instructions) {
+  constexpr Index least_rows = 4;
+  const bool is_old = instructions == InstructionSet::baseline || instructions == InstructionSet::sse4;
+  return !is_old && rows >= least_rows * ((rows + max_tile_rows - 1) / max_tile_rows) && rows > 0;
+}
+
 /// A contiguous part of a row of a GEMM's left operand.
 struct Segment {
   Index offset;

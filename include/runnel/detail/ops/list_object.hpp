@@ -61,7 +61,10 @@ class TensorList final : public Object {
   /// Null if the item is unset.
   const Shape* shape_of(Index index) const;
   /// The elements of an item that is set.
-  Address item(Index index) const { return at(items_[index].offset); }
+  Address item(Index index) const {
+    check_index(index);
+    return at(items_[index].offset);
+  }
   /// The shape that the items at `indices` share, also where they are unset. It fits `hint`.
   Shape common_shape(std::span<const Index> indices, const PartialShape& hint) const;
 

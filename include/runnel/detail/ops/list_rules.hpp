@@ -40,7 +40,7 @@ inline ListFact with_item(ListFact list, const PartialShape& item) {
 /// The base of the ops whose input 0 is a list or an array.
 template <bool is_tensor_array>
 struct ListOp {
-  using passes = PassList<HoistFromLoops, DelayListWrites, MarkConsumedLists>;
+  using passes = PassList<HoistFromLoops, SplitRecurrences, DelayListWrites, MarkConsumedLists>;
   static constexpr bool is_array = is_tensor_array;
   static constexpr bool stateful = is_array;
   static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};

@@ -113,6 +113,14 @@ struct DilateConvolutions : PassOf<PassStage::fuse> {
 /// Turns the product that a loop takes of each item of a sequence into one tall product before the loop.
 struct HoistFromLoops : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "hoist-from-loops";
+  /// The op by which the loop then reads an item. Its first input is a feed of the body.
+  static constexpr std::string_view take_item = "_TakeItem";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Lets each thread run a recurrent layer's whole loop on its own part of the batch.
+struct SplitRecurrences : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "split-recurrences";
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
@@ -146,7 +154,8 @@ struct HoistStrides : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
-/// Moves concatenations, batch norms, clamps and gates into the 1x1 convolution after them.
+/// Moves concatenations, batch norms, clamps and gates into the 1x1 convolution after them, and concatenations into a
+/// 3x3 one too.
 struct FusePrologues : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "fuse-prologues";
   static void run(Rewriter& rewriter, const PassContext& context);
@@ -213,7 +222,7 @@ using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
     Simplify, FoldTransposes, FoldWeights, ExpandPowers,
-    FoldReshapes, DilateConvolutions, HoistFromLoops, FuseAttention, AbsorbPadding, HoistPools,
+    FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, AbsorbPadding, HoistPools,
     FuseEpilogues, HoistStrides, FusePrologues, FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
     DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
