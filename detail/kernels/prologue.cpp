@@ -4,6 +4,7 @@
 
 #include <runnel/detail/kernels/gemm.hpp>
 #include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/kernels/cpu/convolution.hpp>
 
 #include <memory>
 #include <optional>
@@ -12,14 +13,13 @@
 namespace runnel::detail {
 namespace {
 
-/// Makes rows of the image of a `ConvolutionWithPrologue`.
+/// Makes rows of a convolution's image from its pieces.
 class Prologue {
  public:
   explicit Prologue(const Binding& op)
       : loop_(vector_prologue(op.instruction_set())),
         channels_(op.shape(1)[2]),
-        pixels_(op.output_shape().size(1, 3)),
-
+        pixels_(op.shape(0).size(1, 3)),
         scale_(input_named(op, op.has_attribute("gate") ? "gate" : "scale")),
         shift_(input_named(op, "shift")),
         scale_stride_(scale_ && op.shape(*scale_).size() > channels_ ? channels_ : 0) {
@@ -51,6 +51,12 @@ class Prologue {
     }
   }
 
+  /// Has the threads make the whole image together.
+  void make_all(const Call& call, Index rows, float* to) const {
+    call.parallel_for(rows, {2 * Cost::of_moving_an_element * static_cast<double>(channels_)},
+                      [&](Index first, Index last) { (*this)(call, {first, last}, to + first * channels_); });
+  }
+
  private:
   struct Piece {
     int input;
@@ -65,7 +71,6 @@ class Prologue {
   Index channels_;
   Index pixels_;  // of one image
   std::vector<Piece> pieces_;
-
   std::optional<int> scale_;
   std::optional<int> shift_;
   Index scale_stride_;  // from image to image
@@ -86,8 +91,7 @@ Launch bind_whole_image(Binding& op, Index rows) {
   const Index channels = op.shape(1)[2];
   return [=, prologue = Prologue(op), gemm = Gemm<GemmTypes<float>>(op, pointwise_gemm(op, rows)),
           image = op.scratch<float>(multiply_dims(rows, channels))](const Call& call) {
-    call.parallel_for(rows, {2 * Cost::of_moving_an_element * static_cast<double>(channels)},
-                      [&](Index first, Index last) { prologue(call, {first, last}, call[image] + first * channels); });
+    prologue.make_all(call, rows, call[image]);
     gemm(call, call[image], call.input<float>(1), call.output<float>());
   };
 }
@@ -123,9 +127,8 @@ Launch bind_blocks(Binding& op, Index rows, Index blocks) {
   };
 }
 
-}  // namespace
-
-void ConvolutionWithPrologue::infer(Inference& op) {
+/// The first three axes of the images that are joined.
+PartialShape pixels_of_pieces(Inference& op) {
   PartialShape pixels = PartialShape::of_rank(3);
   for (const Index input : op.attribute<Dims>("pieces")) {
     const PartialShape piece = op.shape(static_cast<int>(input), 4);
@@ -134,7 +137,13 @@ void ConvolutionWithPrologue::infer(Inference& op) {
             pixels);
     pixels = merge_shapes(own, pixels);
   }
-  op.set_output(join_dims(pixels.dims(), {op.shape(1, 4)[3]}));
+  return pixels;
+}
+
+}  // namespace
+
+void ConvolutionWithPrologue::infer(Inference& op) {
+  op.set_output(join_dims(pixels_of_pieces(op).dims(), {op.shape(1, 4)[3]}));
 }
 
 Launch ConvolutionWithPrologue::bind(Binding& op) {
@@ -146,6 +155,27 @@ Launch ConvolutionWithPrologue::bind(Binding& op) {
   if (rows < least_blocks * least_rows || !op.can_pack(1, DType::float32)) return bind_whole_image(op, rows);
   const Index height = std::max(block_elements / op.shape(1)[2], 2 * least_rows);
   return bind_blocks(op, rows, round_up(ceil_div(rows, height), least_blocks));
+}
+
+void ConvolutionOfPieces::infer(Inference& op) {
+  const PartialShape filter = op.shape(1, 4);
+  op.set_output(ops::Conv2D::convolved(op, join_dims(pixels_of_pieces(op).dims(), {filter[2]}), filter));
+}
+
+Launch ConvolutionOfPieces::bind(Binding& op) {
+  const Shape filter = op.shape(1);
+  const Shape image = with_dim(op.shape(0).dims(), 3, filter[2]);
+  const Window window = ops::Conv2D::window_of(op, image, filter);
+  if (auto fast = WinogradConvolution::bind(op, window, filter, false, op.attribute<Dims>("pieces"))) {
+    return
+        [convolve = *std::move(fast)](const Call& call) { convolve(call, call.input<float>(0), call.output<float>()); };
+  }
+  // The direct form needs the channels of a pixel together.
+  return [join = Prologue(op), rows = image.size(0, 3), joined = op.scratch<float>(image.size()),
+          convolve = DirectConvolution<float>(op, window, filter)](const Call& call) {
+    join.make_all(call, rows, call[joined]);
+    convolve(call, call[joined], call.output<float>());
+  };
 }
 
 }  // namespace runnel::detail

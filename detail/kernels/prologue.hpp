@@ -21,4 +21,14 @@ struct ConvolutionWithPrologue {
   static Launch bind(Binding& op);
 };
 
+/// A float32 3x3 convolution in NHWC of images that are joined along the channels. Winograd's transform reads each
+/// where it lies, so the concatenation is not stored. It has the attributes of a Conv2D, and `pieces` as above.
+struct ConvolutionOfPieces {
+  static constexpr std::string_view name = "_Conv2DOfPieces";
+  static constexpr std::string_view signature = "inputs: T... -> outputs: T...";
+
+  static void infer(Inference& op);
+  static Launch bind(Binding& op);
+};
+
 }  // namespace runnel::detail

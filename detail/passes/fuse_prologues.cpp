@@ -1,9 +1,11 @@
 // A step that stands before a 1x1 convolution, and could not become the epilogue of the one before it, would cost a
 // pass over memory. So do the concatenations of a DenseNet or a detector, the batch norms of a pre-activation block,
-// and the gate of squeeze-and-excite.
+// and the gate of squeeze-and-excite. A 3x3 convolution takes only concatenations, such as those of a U-Net.
 
 #include "../kernels/prologue.hpp"
 #include "convolutions.hpp"
+
+#include <runnel/detail/kernels/convolution_loops.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -15,6 +17,19 @@ namespace {
 constexpr KernelEntry convolution_with_prologue{.op = OpDefinition::of<ConvolutionWithPrologue>(),
                                                 .bind = &ConvolutionWithPrologue::bind,
                                                 .takes_epilogue = [](Inference& /*op*/) { return true; }};
+
+constexpr KernelEntry convolution_of_pieces{.op = OpDefinition::of<ConvolutionOfPieces>(),
+                                            .bind = &ConvolutionOfPieces::bind,
+                                            .takes_epilogue = [](Inference& /*op*/) { return true; }};
+
+/// Whether Winograd's method serves a convolution, unless its images are tiny. It would widen narrow weights.
+bool suits_winograd(const Rewriter& rewriter, StepId id) {
+  const std::optional<Window> window = plain_convolution(rewriter, id);
+  const auto fits = [](const WindowAxis& axis) { return axis.filter == 3 && axis.stride == 1 && axis.dilation == 1; };
+  if (!window || !fits(window->y) || !fits(window->x)) return false;
+  const Fact& filter = rewriter.fact(rewriter.step(id).inputs[1]);
+  return filter.is_constant && filter.shape[3] >= least_winograd_channels && narrow_form(filter.value) == nullptr;
+}
 
 class PrologueMatch {
  public:
@@ -33,9 +48,20 @@ class PrologueMatch {
     // A concatenation that stays for other readers is better read as it is, unless it must be copied anyway.
     if (computes || rewriter_->only_user(image_) != none) find_pieces();
     if (pieces_.size() < 2 && (!computes || could_join_a_cluster())) return;
+    replace(convolution_with_prologue, {});
+  }
 
+  void fuse_pieces() {
+    find_pieces();
+    const auto is_wide = [this](ValueId piece) { return rewriter_->fact(piece).shape[3] >= least_winograd_channels; };
+    if (pieces_.size() > 1 && std::ranges::all_of(pieces_, is_wide))
+      replace(convolution_of_pieces, rewriter_->step(convolution_).operation->attributes);
+  }
+
+ private:
+  void replace(const KernelEntry& kernel, Attributes attributes) {
     const Step& step = rewriter_->step(convolution_);
-    Operation operation = step.operation->fused_as(convolution_with_prologue);
+    Operation operation = step.operation->fused_as(kernel);
     operation.epilogue = step.operation->epilogue;
     std::vector<ValueId> inputs = step.inputs;
     inputs[0] = image_;
@@ -43,12 +69,11 @@ class PrologueMatch {
     members_.push_back(convolution_);
     rewriter_->fuse({members_, convolution_, std::move(operation), inputs, step.first_output});
     if (pieces_.size() > 1) rewriter_->absorb(convolution_, rewriter_->step(rewriter_->producer(image_)));
-    Attributes attributes = describe(inputs);
+    describe(inputs, attributes);
     rewriter_->edit(convolution_).attributes = std::move(attributes);
     rewriter_->set_inputs(convolution_, std::move(inputs));
   }
 
- private:
   /// The step that gives the image, if nothing else needs that.
   StepId private_producer() const {
     const StepId id = rewriter_->producer(image_);
@@ -137,8 +162,8 @@ class PrologueMatch {
     }
   }
 
-  /// Appends the prologue's operands to the inputs, and returns the attributes that say where they are.
-  Attributes describe(std::vector<ValueId>& inputs) const {
+  /// Appends the prologue's operands to the inputs, and adds the attributes that say where they are.
+  void describe(std::vector<ValueId>& inputs, Attributes& attributes) const {
     const auto append = [&](ValueId value) {
       inputs.push_back(value);
       return std::ssize(inputs) - 1;
@@ -146,14 +171,13 @@ class PrologueMatch {
     inputs[0] = pieces_[0];
     Dims positions{0};
     for (const ValueId piece : std::span(pieces_).subspan(1)) positions.push_back(append(piece));
-    Attributes attributes{{"pieces", positions}};
+    attributes.set("pieces", positions);
     for (const auto& [name, values] : {std::pair("scale", &parts_.scale), std::pair("shift", &parts_.shift)}) {
       if (!values->empty())
         attributes.set(name, append(rewriter_->add_constant(Tensor::of<float>({std::ssize(*values)}, *values))));
     }
     if (gate_ != none) attributes.set("gate", append(gate_));
     if (parts_.clamp) attributes.set("clamp", std::vector{parts_.clamp->low, parts_.clamp->high});
-    return attributes;
   }
 
   Rewriter* rewriter_;
@@ -170,8 +194,12 @@ class PrologueMatch {
 
 void FusePrologues::run(Rewriter& rewriter, const PassContext& context) {
   for (const StepId id : rewriter.steps()) {
-    if (!rewriter.contains(id) || !is_pointwise_convolution(rewriter, id)) continue;
-    if (context.is_on_cpu(rewriter.step(id))) PrologueMatch(rewriter, context, id).fuse();
+    if (!rewriter.contains(id) || !context.is_on_cpu(rewriter.step(id))) continue;
+    if (is_pointwise_convolution(rewriter, id)) {
+      PrologueMatch(rewriter, context, id).fuse();
+    } else if (suits_winograd(rewriter, id)) {
+      PrologueMatch(rewriter, context, id).fuse_pieces();
+    }
   }
 }
 

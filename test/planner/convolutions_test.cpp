@@ -175,6 +175,26 @@ program(%0: float32[?0, ?1, ?2, 3] "x", %1: float32[?3, ?4, ?5, 8] "a", %2: floa
       Code::invalid_argument, {"cannot join", "[1, 2, 3, 8]"});
 }
 
+TEST_CASE("a 3x3 convolution reads the pieces of a concatenation where they lie") {
+  const auto joined_layer = [](Index channels, Index stride) {
+    return graph_of({images("x", 16),
+                     images("a", channels),
+                     integers("axis", {}, {3}),
+                     constant("w", random_floats({3, 3, 32 + channels, 20}, 6)),
+                     {"xax", "ConcatV2", {"x", "a", "x", "axis"}, {{"N", 3}}},
+                     convolved("c", "xax", "w", stride),
+                     {"y", "Softsign", {"c"}}});
+  };
+  CHECK_THAT(after<FusePrologues>(joined_layer(21, 1)), Catch::Contains("_Conv2DOfPieces<Conv2D+ConcatV2>"));
+  CHECK_FALSE(changes<FusePrologues>(joined_layer(15, 1)));
+  CHECK_FALSE(changes<FusePrologues>(joined_layer(21, 2)));
+  // The first image is too small for Winograd's method.
+  for (const auto& [height, width] : {std::pair<Index, Index>{1, 2}, {9, 7}, {30, 41}}) {
+    check_rewritten(joined_layer(21, 1),
+                    {{"x", random_floats({2, height, width, 16})}, {"a", with_a_nan({2, height, width, 21})}});
+  }
+}
+
 TEST_CASE("the gate of squeeze-and-excite becomes a convolution's prologue") {
   CHECK(changes<FusePrologues>(squeeze_and_excite()));
   for (const Shape& shape : {Shape{1, 3, 3, 20}, Shape{5, 7, 7, 20}, Shape{3, 1, 1, 20}})

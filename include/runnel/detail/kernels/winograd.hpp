@@ -15,6 +15,7 @@
 #include <bit>
 #include <numeric>
 #include <optional>
+#include <vector>
 
 namespace runnel::detail {
 
@@ -22,13 +23,16 @@ namespace runnel::detail {
 class WinogradConvolution {
  public:
   /// None unless the plan is optimised, and it would be faster than the direct form. If it `flips`, the filter is input
-  /// 1 rotated by 180 degrees, with its input and output channels swapped.
+  /// 1 rotated by 180 degrees, with its input and output channels swapped. If there are `pieces`, they are the inputs
+  /// that would give the image if they were joined along the channels. Each needs `least_winograd_channels`, and the
+  /// first is passed as the image.
   static std::optional<WinogradConvolution> bind(Binding& op, const Window& window, const Shape& filter,
-                                                 bool flips = false) {
+                                                 bool flips = false, const Dims& pieces = {}) {
     const Index side = op.optimizes() && window.batch > 0 ? winograd_side(window, filter) : 0;
     if (side == 0) return std::nullopt;
     WinogradConvolution convolution(op, window, filter[3], side, flips,
                                     best_microkernel<GemmTypes<float>>(op.instruction_set()));
+    convolution.find_pieces(op, pieces);
     return convolution.is_worthwhile_ ? std::optional(std::move(convolution)) : std::nullopt;
   }
 
@@ -53,6 +57,17 @@ class WinogradConvolution {
 
  private:
   static constexpr Index max_slots = SlotClaims::max_slots / 2;
+
+  /// Some of the channels of the image, which lie in a tensor of their own.
+  struct Piece {
+    int input;
+    Index first_channel;
+    WinogradTiles tiling;
+
+    const float* images(const Call& call, const float* first) const {
+      return first_channel == 0 ? first : call.input<float>(input);
+    }
+  };
 
   [[gnu::cold]] WinogradConvolution(Binding& op, const Window& window, Index outputs, Index side, bool flips,
                                     const Microkernel& kernel)
@@ -88,6 +103,17 @@ class WinogradConvolution {
     products_ = op.scratch<float>(slots_ * points_ * point_stride(outputs));
     op.count_operations(2 * static_cast<double>(op.output_shape().size()) *
                         static_cast<double>(winograd_taps * winograd_taps * window.channels));
+  }
+
+  [[gnu::cold]] void find_pieces(const Binding& op, const Dims& inputs) {
+    if (inputs.empty()) pieces_.push_back({0, 0, tiling_});
+    Window window = window_;
+    Index channel = 0;
+    for (const Index input : inputs) {
+      window.channels = op.shape(static_cast<int>(input)).back();
+      pieces_.push_back({static_cast<int>(input), channel, WinogradTiles(window, outputs_, side_)});
+      channel += window.channels;
+    }
   }
 
   Index matrix_stride() const { return packed_ ? grid_.layout().size() : point_stride_for(grid_.layout().size()); }
@@ -145,7 +171,7 @@ class WinogradConvolution {
     for_ranges(call, count, moving(window_.channels), [&](Index first, Index last) {
       WinogradTiles::Corner corner = tiling_.corner_of(start + first);
       for (Index i = first; i < last; ++i, tiling_.advance(corner))
-        read_tile(images, corner, inputs + i * window_.channels);
+        read_tile(call, images, corner, inputs + i * window_.channels);
     });
     multiply(call, count == round_ ? grid_ : last_grid_, inputs, products);
     for_ranges(call, count, moving(outputs_), [&](Index first, Index last) {
@@ -171,12 +197,14 @@ class WinogradConvolution {
             .weights = {}};
   }
 
-  void read_tile(const float* images, const WinogradTiles::Corner& corner, float* points) const {
+  void read_tile(const Call& call, const float* images, const WinogradTiles::Corner& corner, float* points) const {
     WinogradSquare square;
-    square.to = points;
     square.stride = point_stride(window_.channels);
-    tiling_.find_inputs(images, corner, square);
-    loops_.input(square);
+    for (const Piece& piece : pieces_) {
+      square.to = points + piece.first_channel;
+      piece.tiling.find_inputs(piece.images(call, images), corner, square);
+      loops_.input(square);
+    }
   }
 
   void multiply(const Call& call, const TileGrid& grid, const float* inputs, float* products) const {
@@ -235,12 +263,15 @@ class WinogradConvolution {
                                              float* sums, float* output) const {
     const float* filter = call.input<float>(1);
     WinogradSquare inputs;
-    tiling_.find_inputs(images, corner, inputs);
     for (Index y = 0; y < std::min(side_, window_.y.output - corner.y); ++y) {
       for (Index x = 0; x < std::min(side_, window_.x.output - corner.x); ++x) {
         std::fill_n(sums, outputs_, 0.0F);
-        for (Index tap = 0; tap < winograd_taps * winograd_taps; ++tap) {
-          add_tap(inputs.from[(y + tap / winograd_taps) * (side_ + 2) + x + tap % winograd_taps], filter, tap, sums);
+        for (const Piece& piece : pieces_) {
+          piece.tiling.find_inputs(piece.images(call, images), corner, inputs);
+          for (Index tap = 0; tap < winograd_taps * winograd_taps; ++tap) {
+            add_tap(inputs.from[(y + tap / winograd_taps) * (side_ + 2) + x + tap % winograd_taps], inputs.channels,
+                    filter + piece.first_channel * outputs_, tap, sums);
+          }
         }
         const Index position =
             ((corner.image * window_.y.output + corner.y + y) * window_.x.output + corner.x + x) * outputs_;
@@ -252,9 +283,10 @@ class WinogradConvolution {
     }
   }
 
-  void add_tap(const float* pixel, const float* filter, Index tap, float* sums) const {
-    const Index channels = window_.channels;
-    const float* matrix = filter + (flips_ ? winograd_taps * winograd_taps - 1 - tap : tap) * channels * outputs_;
+  /// A filter that is flipped has an image of one piece.
+  void add_tap(const float* pixel, Index channels, const float* filter, Index tap, float* sums) const {
+    const float* matrix =
+        filter + (flips_ ? winograd_taps * winograd_taps - 1 - tap : tap) * window_.channels * outputs_;
     if (flips_) {
       for (Index k = 0; k < outputs_; ++k)
         sums[k] += std::transform_reduce(pixel, pixel + channels, matrix + k * channels, 0.0F);
@@ -272,6 +304,7 @@ class WinogradConvolution {
   Index points_;
   bool flips_;
   WinogradTiles tiling_;
+  std::vector<Piece> pieces_;
   Index tiles_;
   Index round_;  // so many tiles are transformed, multiplied and transformed back before the next
   Index rounds_;
