@@ -90,9 +90,19 @@ Tensor MemoryBudget::zeros(DType dtype, Shape shape) const {
   return tensor;
 }
 
+bool MemoryBudget::is_sole_owner(const Tensor& tensor) {
+  return tensor.body_.use_count() == 1 && (tensor.body().bytes.size() > 0 || !tensor.body().strings.empty());
+}
+
+bool MemoryBudget::release(const Tensor& tensor) {
+  if (!is_sole_owner(tensor)) return false;
+  tensor.body().reservation = Reservation();
+  return true;
+}
+
 void MemoryBudget::count(const Tensor& tensor) const {
   const Tensor::Body& body = tensor.body();
-  if (!account_ || tensor.body_.use_count() > 1 || (body.bytes.size() == 0 && body.strings.empty())) return;
+  if (!account_ || !is_sole_owner(tensor)) return;
   std::for_each_n(static_cast<std::string*>(body.data), body.strings.size(), &trim_capacity);
   const std::size_t bytes = bytes_held_by(tensor);
   if (bytes == body.reservation.bytes()) return;

@@ -174,7 +174,7 @@ std::vector<Tensor> run_on_tensors(Plan& plan, FeedAt feeds, RunControl& control
 }
 
 std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, FeedAt feeds, RunControl& control,
-                                   Scratchpad* preferred) {
+                                   Scratchpad* preferred, TakeResult take) {
   const ScratchpadPool::Lease lease = plan.resources().scratchpads->lease(control.options.workspace, preferred);
   const MemoryBudget& budget = control.limits.budget;
   Run run(plan, schedule, lease.pad->memory(schedule.frame_bytes(), budget), *lease.pad, control);
@@ -205,12 +205,21 @@ std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, F
     run.frame().set_fetch(i, address_of(results[i]).pointer);
   }
   run.execute();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!schedule.fetches[i].copy) continue;
-    const Tensor value = run.frame().tensor(schedule.fetches[i].value);
-    if (!value) continue;
-    count(i, bytes_held_by(value));
-    results[i] = copied_to(memory_for(i), value);
+  const Frame& frame = run.frame();
+  // Those that the frame holds come last, since the others may lie in the feeds.
+  for (const bool is_held : {false, true}) {
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const auto [value, is_copied] = schedule.fetches[i];
+      if (!is_copied) continue;
+      const Tensor* const holder = memory_for(i) == nullptr ? frame.holder(value) : nullptr;
+      if ((holder != nullptr) != is_held || (is_held && take && (*take)(i, frame.tensor(value)))) continue;
+      if (is_held && MemoryBudget::release(*holder)) {
+        results[i] = holder->reshaped(frame.shape(value));
+      } else if (const Tensor tensor = frame.tensor(value)) {
+        count(i, bytes_held_by(tensor));
+        results[i] = copied_to(memory_for(i), tensor);
+      }
+    }
   }
   if (schedule.results_memory != nullptr) plan.devices().finish();
   return results;

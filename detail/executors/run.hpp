@@ -76,8 +76,13 @@ class Run {
 
 /// Runs a plan on tensors, and returns new ones.
 std::vector<Tensor> run_on_tensors(Plan& plan, FeedAt feeds, RunControl& control);
+/// Is offered a result, by its position, that would otherwise be copied to a new tensor. Returns whether it has copied
+/// the result itself. It may write to the feeds, since nothing reads them afterwards.
+using TakeResult = std::optional<FunctionRef<bool(std::size_t, const Tensor&)>>;
+
 /// Runs a plan with a schedule that is known to fit the feeds. It uses the `preferred` scratchpad if that is free.
+/// There is no tensor for a result that `take` has taken.
 std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, FeedAt feeds, RunControl& control,
-                                   Scratchpad* preferred = nullptr);
+                                   Scratchpad* preferred = nullptr, TakeResult take = {});
 
 }  // namespace runnel::detail

@@ -166,6 +166,12 @@ Tensor Frame::tensor(ValueId value) const {
   return borrow_at(dtype(value), buffer(value).shape, locate(value));
 }
 
+const Tensor* Frame::holder(ValueId value) const {
+  const ValueId owner = buffer(value).owner;
+  const bool is_held = is_dynamic(owner) || buffer(owner).kind == BufferAssignment::Kind::heap;
+  return is_held && held(owner) && held(owner).is_on_host() && dtype(owner) == dtype(value) ? &held(owner) : nullptr;
+}
+
 Fact Frame::fact(ValueId value) const {
   Fact fact = Fact::of(tensor(value), buffer(value).is_weight);
   fact.quantization = buffer(value).quantization;

@@ -43,6 +43,8 @@ class Frame {
   /// Returns a value as a tensor, which may refer to the frame's memory. A dynamic value that has not been computed
   /// gives no tensor.
   Tensor tensor(ValueId value) const;
+  /// Returns the tensor in which the frame keeps strings, or a dynamic value. For any other value it returns null.
+  const Tensor* holder(ValueId value) const;
   /// Returns a complete fact of a value, whose tensor may refer to the frame's memory.
   Fact fact(ValueId value) const;
 

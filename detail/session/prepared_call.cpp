@@ -273,13 +273,20 @@ void Preparation::run_through_tensors(const Schedule* schedule, const Sizes& siz
     feeds.push_back({names_.feeds[i], borrow_at(feed_dtype(i), feed_dims(i, sizes), data)});
   }
   const auto feed_at = [&](std::size_t i) -> const Tensor& { return feeds[i].value; };
+  const auto take = [&](std::size_t i, const Tensor& result) {
+    Tensor* const tensor = outputs[i].tensor_;
+    if (tensor == nullptr || !has_form(*tensor, result.dtype(), result.shape()) || !tensor->is_on_host()) return false;
+    copy_elements(result.dtype(), result.data(), data_of(outputs[i]), result.size());
+    return true;
+  };
   const std::vector<Tensor> results =
       schedule != nullptr
-          ? run_on_tensors(*plan_, *schedule, feed_at, control, scratchpad_.get())
+          ? run_on_tensors(*plan_, *schedule, feed_at, control, scratchpad_.get(), take)
           : run_on_tensors(*session_->plan_for(signature_, feeds, names_.fetches, names_.targets, &control), feed_at,
                            control);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& result = results[i];
+    if (!result) continue;
     Tensor* const tensor = outputs[i].tensor_;
     if (tensor != nullptr && !has_form(*tensor, result.dtype(), result.shape())) {
       *tensor = result;

@@ -217,6 +217,36 @@ TEST_CASE("a prepared call runs what depends on the data, and strings, and names
   check_error([&] { call.run({mask, text}, {Dims(3), copy}); }, Code::invalid_argument, {"must be a Tensor"});
 }
 
+TEST_CASE("results that the frame holds are the caller's own, even if one is fetched twice or lands on a feed") {
+  const SmallSession session(Model(graph_of({placeholder("text", {2}, DType::string),
+                                             placeholder("mask", {3}, DType::boolean),
+                                             constant("column", Tensor::of<std::int32_t>({2}, {2, 1})),
+                                             constant("0", Tensor::scalar(0)),
+                                             {"twice", "ConcatV2", {"text", "text", "0"}},
+                                             {"first", "Split", {"0", "twice"}, {{"num_split", 2}}},
+                                             {"tall", "Reshape", {"first", "column"}},
+                                             {"where", "Where", {"mask"}}})));
+  const Tensor words = Tensor::of<std::string>({2}, {"one", "two"});
+  const std::vector<Feed> feeds{{"text", words}, {"mask", Tensor::of<bool>({3}, {true, false, true})}};
+  std::vector<Tensor> results = session.run(feeds, {"first", "tall", "first", "where", "where"});
+  results[0].mutable_values<std::string>()[0] = "changed";
+  results[3].mutable_values<Index>()[0] = 7;
+  CHECK(difference(results[1], words.reshaped({2, 1})) == "");
+  CHECK(difference(results[2], words) == "");
+  CHECK(elements<Index>(results[4]) == Dims{0, 2});
+
+  const SmallSession swapping(Model(graph_of({placeholder("text", {2}, DType::string),
+                                              constant("other", Tensor::of<std::string>({4}, {"a", "b", "c", "d"})),
+                                              placeholder("axis", {}, DType::int32),
+                                              {"half", "Split", {"axis", "other"}, {{"num_split", 2}}}})));
+  Tensor text = words.clone();
+  Tensor copy(DType::string, {2});
+  const Tensor axis = Tensor::scalar(0);
+  swapping.prepare({{{"text"}, {"axis"}}, {"half", "text"}}).run({text, axis}, {text, copy});
+  CHECK(elements<std::string>(text) == std::vector<std::string>{"a", "b"});
+  CHECK(difference(copy, words) == "");
+}
+
 TEST_CASE("one workspace serves several models, and is as large as the largest says") {
   const SmallSession loop{Model(recurrence())};
   loop.run({}, {}, {"clear"});

@@ -47,12 +47,16 @@ class MemoryBudget {
   Tensor zeros(DType dtype, Shape shape) const;
   /// Counts a tensor that has just been made or written, if it has memory of its own and no other handle.
   void count(const Tensor& tensor) const;
+  /// Stops counting such a tensor, so that it can be given to the caller of a run. Returns false for any other.
+  static bool release(const Tensor& tensor);
 
   friend bool operator==(const MemoryBudget&, const MemoryBudget&) = default;
 
  private:
   friend class Reservation;
   struct Account;
+
+  static bool is_sole_owner(const Tensor& tensor);
 
   std::shared_ptr<Account> account_;
 };
