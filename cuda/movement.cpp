@@ -105,8 +105,19 @@ Move into_depth(const Binding& op, int space, const Shape& shape, int depth) {
 
 /// The copy between the scratch, which holds an array of `dims` with its padding, and the batch of its blocks.
 Move into_batch(const BatchBlocks& blocks, const Dims& dims, int batch) {
-  const BlockAxes axes(padded_dims(dims, blocks.amounts), blocks.block);
-  return permutation(OperandView::scratch, axes.split, axes.order, batch);
+  // Each space axis is split into a position and a place in the block, and the places go in front of the batch.
+  const Dims padded = padded_dims(dims, blocks.amounts);
+  Dims split{padded[0]};
+  Dims places;
+  Dims positions{0};
+  for (std::size_t i = 0; i < blocks.block.size(); ++i) {
+    positions.push_back(std::ssize(split));
+    places.push_back(std::ssize(split) + 1);
+    split.insert(split.end(), {padded[i + 1] / blocks.block[i], blocks.block[i]});
+  }
+  positions.push_back(std::ssize(split));
+  split.push_back(Shape(padded).size(static_cast<int>(blocks.block.size()) + 1, static_cast<int>(padded.size())));
+  return permutation(OperandView::scratch, split, join_dims(places, positions), batch);
 }
 
 Launch bind_concat(Binding& op) { return join_parts(op, 1, op.input_count() - 1, op.integer(0)); }

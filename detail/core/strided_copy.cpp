@@ -121,7 +121,7 @@ StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const Layout& from, con
   }
   // The channels of a pixel are too few for the inner loop.
   constexpr Index most_channels = 4;
-  if (nest_.columns.strides == LoopNest<2>::Offsets{1, 1} && nest_.columns.size <= most_channels &&
+  if (std::abs(nest_.columns.strides[0]) == 1 && nest_.columns.strides[1] == 1 && nest_.columns.size <= most_channels &&
       nest_.rows.size > 4 * most_channels) {
     std::swap(nest_.rows, nest_.columns);
   }

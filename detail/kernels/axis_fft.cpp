@@ -65,6 +65,13 @@ void for_each_fft_point(const FftAxis& axis, FftSide side, Index first_line, Ind
   std::array<Index, most_fft_lanes> starts{};
   for (Index lane = 0, line = first_line; lane < lines; ++lane, ++line)
     starts[lane] = line / step * side.length * step + line % step;
+  if (lines > 1 && starts[lines - 1] - starts[0] == lines - 1) {  // the lines lie side by side, as in the block
+    for (Index point = 0; point < count; ++point) {
+      for (Index lane = 0, index = starts[0] + point * step; lane < lines; ++lane)
+        visit(point * lanes + lane, index + lane);
+    }
+    return;
+  }
   for (Index first = 0; first < count; first += tile) {
     for (Index lane = 0; lane < lines; ++lane) {
       const Index at = first * lanes + lane;

@@ -40,6 +40,20 @@ void read_example_bytes(Index row, FunctionRef<void()> read) {
 
 }  // namespace
 
+std::optional<std::string_view> ExampleFeature::packed_floats(Index row) const {
+  std::optional<std::string_view> floats;
+  read_example_bytes(row, [&] {
+    protozero::pbf_reader reader(list.data(), list.size());
+    if (!reader.next() || reader.tag() != example_contents ||
+        reader.wire_type() != protozero::pbf_wire_type::length_delimited)
+      return;
+    const protozero::data_view run = reader.get_view();
+    if (dtype == DType::float32 && run.size() % sizeof(float) == 0 && !reader.next())
+      floats.emplace(run.data(), run.size());
+  });
+  return floats;
+}
+
 template <class T>
 void ExampleFeature::append_to(std::vector<T>& values, Index row) const {
   read_example_bytes(row, [&] {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 namespace runnel::detail {
@@ -18,7 +19,8 @@ constexpr Word murmur = 0xc6a4a7935bd1e995;
 /// A little-endian number.
 Word word(std::string_view bytes, std::size_t offset, std::size_t width = 8) {
   Word value = 0;
-  for (std::size_t i = 0; i < width; ++i) value |= Word{static_cast<unsigned char>(bytes[offset + i])} << (8 * i);
+  static_assert(std::endian::native == std::endian::little);
+  if (width > 0) std::memcpy(&value, &bytes[offset], width);
   return value;
 }
 

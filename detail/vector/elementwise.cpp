@@ -96,6 +96,7 @@ template UnaryLoop vector_cast<Half, float>(InstructionSet);
 template UnaryLoop vector_cast<BFloat16, float>(InstructionSet);
 template UnaryLoop vector_cast<std::uint8_t, float>(InstructionSet);
 template UnaryLoop vector_cast<std::int32_t, float>(InstructionSet);
+template UnaryLoop vector_cast<std::int64_t, float>(InstructionSet);
 template UnaryLoop vector_cast<bool, float>(InstructionSet);
 template UnaryLoop vector_cast<std::int32_t, double>(InstructionSet);
 

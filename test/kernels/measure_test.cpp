@@ -99,6 +99,81 @@ TEST_CASE("many narrow rows are reduced to their columns, whatever is left over"
   }
 }
 
+TEST_CASE("the columns of integers and booleans are reduced, however narrow they are") {
+  for (const Index width : {3, 100, 300}) {
+    const Index rows = 1001;
+    Tensor numbers(DType::int32, {2, rows, width});
+    Tensor flags(DType::boolean, numbers.shape());
+    Tensor sums(DType::int32, {2, width});
+    Tensor any(DType::boolean, sums.shape());
+    for (Index at = 0; at < numbers.size(); ++at) {
+      const Index result = at / (rows * width) * width + at % width;
+      sums.mutable_values<std::int32_t>()[result] += numbers.mutable_values<std::int32_t>()[at] =
+          static_cast<std::int32_t>(at * 7919 % 2001);
+      if (at % 4001 == 4000) any.mutable_values<bool>()[result] = flags.mutable_values<bool>()[at] = true;
+    }
+    const auto reduction = [](const char* op, DType dtype) {
+      return graph_of({placeholder("x", PartialShape::unknown(), dtype),
+                       constant("axis", Tensor::scalar(1)),
+                       {"y", op, {"x", "axis"}}});
+    };
+    check_in_every_set(reduction("Sum", DType::int32), numbers, sums);
+    check_in_every_set(reduction("Any", DType::boolean), flags, any);
+  }
+}
+
+TEST_CASE("a long product has each of its factors once") {
+  for (const Index length : {255, 256, 1061}) {
+    std::vector factors(length, -1.0F);
+    factors.front() = 3;
+    factors[length / 2] = 5;
+    factors.back() = 7;
+    check_in_every_set(graph_of({placeholder("x"), constant("axis", Tensor::scalar(0)), {"y", "Prod", {"x", "axis"}}}),
+                       Tensor::of<float>({length}, factors), Tensor::scalar(length % 2 == 1 ? 105.0F : -105.0F));
+  }
+}
+
+TEMPLATE_TEST_CASE("elementwise ops on half precision round what float32 gives, in blocks of any shape", "", Half,
+                   BFloat16) {
+  const auto cast = [](std::string name, std::string x, DType to) {
+    return Node{std::move(name), "Cast", {std::move(x)}, {{"DstT", to}}};
+  };
+  for (const auto& [x_shape, other_shape] : {std::pair<Shape, Shape>{{2500}, {2500}},
+                                             {{2500}, {}},
+                                             {{700, 3}, {3}},
+                                             {{3, 1100}, {3, 1}},
+                                             {{50, 1, 3}, {40, 3}},
+                                             {{1}, {2, 1030}}}) {
+    for (const std::string op : {"Sub", "Less", "Neg"}) {
+      CAPTURE(op, other_shape);
+      const auto operands = [&](const std::string& x, const std::string& other) {
+        return op == "Neg" ? std::vector{x} : std::vector{x, other};
+      };
+      const Graph graph = graph_of({placeholder("x"),
+                                    constant("other", random_floats(other_shape, 2)),
+                                    cast("a", "x", dtype_of<TestType>),
+                                    cast("b", "other", dtype_of<TestType>),
+                                    {"y", op, operands("a", "b")},
+                                    cast("wide_a", "a", DType::float32),
+                                    cast("wide_b", "b", DType::float32),
+                                    {"wide", op, operands("wide_a", "wide_b")},
+                                    cast("expected", "wide", op == "Less" ? DType::boolean : dtype_of<TestType>)});
+      const Tensor x = random_floats(x_shape);
+      check_in_every_set(graph, x, GraphRunner().run(graph, {{"x", x}}, {"expected"})[0]);
+    }
+  }
+}
+
+TEST_CASE("TopK ranks the extremes of 64-bit integers") {
+  using Limits = std::numeric_limits<std::int64_t>;
+  const Graph graph = graph_of({placeholder("x", PartialShape::unknown(), DType::int64),
+                                constant("k", Tensor::scalar(5)),
+                                {"top", "TopKV2", {"x", "k"}},
+                                {"y", "Identity", {"top:1"}}});
+  check_in_every_set(graph, Tensor::of<std::int64_t>({5}, {-1, Limits::max() - 1, Limits::min(), Limits::max(), 0}),
+                     Tensor::of<std::int32_t>({5}, {3, 1, 4, 0, 2}));
+}
+
 TEST_CASE("TopK picks what a stable sort would, with NaN first") {
   Tensor x = random_floats({70'000});
   const std::span<float> values = x.mutable_values<float>();
@@ -107,7 +182,7 @@ TEST_CASE("TopK picks what a stable sort would, with NaN first") {
   std::vector<std::int32_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](int at) { return std::isnan(values[at]) ? 1e9F : values[at]; });
-  for (const std::int32_t k : {1, 3, 1000}) {
+  for (const std::int32_t k : {1, 3, 1000, 50'000, 70'000}) {
     const Graph graph = graph_of({placeholder("x"),
                                   constant("k", Tensor::scalar(k)),
                                   {"top", "TopKV2", {"x", "k"}},

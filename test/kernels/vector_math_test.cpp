@@ -318,7 +318,7 @@ TEST_CASE("the vector loops of Cast give the bits of the scalar ones") {
       });
     }
   }
-  CHECK(pairs == 19);
+  CHECK(pairs == 20);
 }
 
 }  // namespace runnel::test

@@ -7,7 +7,10 @@
 #include <protozero/exception.hpp>
 #include <protozero/pbf_reader.hpp>
 
+#include <bit>
+#include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -53,17 +56,17 @@ class Message {
   /// Appends a repeated field, which writers may or may not pack.
   template <class T>
   void append_numbers(std::vector<T>& list) {
-    const auto append = [&](const auto& range) {
-      for (const T value : range) list.push_back(value);
-    };
     if (reader_.wire_type() != protozero::pbf_wire_type::length_delimited) {
       list.push_back(number<T>());
-    } else if constexpr (std::same_as<T, float>) {
-      append(reader_.get_packed_float());
-    } else if constexpr (std::same_as<T, double>) {
-      append(reader_.get_packed_double());
+    } else if constexpr (std::floating_point<T>) {
+      static_assert(std::endian::native == std::endian::little, "Protobuf's floats are copied as they lie.");
+      const std::string_view packed = bytes();
+      if (packed.size() % sizeof(T) != 0) throw protozero::invalid_length_exception();
+      if (packed.empty()) return;
+      list.resize(list.size() + packed.size() / sizeof(T));
+      std::memcpy(list.data() + list.size() - packed.size() / sizeof(T), packed.data(), packed.size());
     } else {
-      append(reader_.get_packed_int64());
+      for (const T value : reader_.get_packed_int64()) list.push_back(value);
     }
   }
 
@@ -90,8 +93,15 @@ inline std::vector<std::string_view> repeated_field(std::string_view bytes, std:
 
 /// The value of a string or a message, which is empty if it is absent.
 inline std::string_view bytes_field(std::string_view bytes, std::uint32_t field) {
-  const std::vector<std::string_view> values = repeated_field(bytes, field);
-  return values.empty() ? std::string_view() : values.back();
+  std::string_view last;
+  for (Message message(bytes); message.next();) {
+    if (message.field() == field) {
+      last = message.bytes();
+    } else {
+      message.skip();
+    }
+  }
+  return last;
 }
 
 template <class T = std::int64_t>

@@ -5,6 +5,7 @@
 #include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -22,7 +23,7 @@ constexpr To float_to_integer(From x) {
   if constexpr (std::same_as<To, std::uint64_t>) {
     if (x >= limit && x < 2 * limit) return static_cast<To>(x);
   }
-  return static_cast<To>(x >= -limit && x < limit ? static_cast<Via>(x) : lowest);
+  return static_cast<To>(static_cast<Via>(std::abs(x) < limit ? x : -limit));
 }
 
 template <class To, class From>

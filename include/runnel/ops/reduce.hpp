@@ -6,6 +6,7 @@
 #include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
+#include <algorithm>
 #include <limits>
 
 namespace runnel {
@@ -172,7 +173,10 @@ struct All : detail::AxisFold {
   static constexpr T identity() {
     return true;
   }
-  static constexpr bool combine(bool x, bool y) { return x && y; }
+  template <class T>
+  static constexpr T combine(T x, T y) {
+    return std::min(x, y);
+  }
 };
 
 struct Any : All {
@@ -181,7 +185,10 @@ struct Any : All {
   static constexpr T identity() {
     return false;
   }
-  static constexpr bool combine(bool x, bool y) { return x || y; }
+  template <class T>
+  static constexpr T combine(T x, T y) {
+    return std::max(x, y);
+  }
 };
 
 struct Cumsum : detail::Scan, detail::Summing {

@@ -6,6 +6,8 @@
 #include <runnel/ops/op.hpp>
 
 #include <algorithm>
+#include <cstdint>
+#include <span>
 
 namespace runnel {
 namespace detail {
@@ -62,9 +64,10 @@ struct DynamicPartition {
   static void infer(Inference& op) {
     require(op.output_count() > 0, "num_partitions must be at least 1");
     const PartialShape slice = detail::slice_shape(op.shape(0), op.shape(1));
-    const std::optional<Dims> partitions = op.integers(1);
-    Dims counts(op.output_count(), partitions ? 0 : unknown_dim);
-    for (const Index partition : partitions.value_or(Dims())) {
+    const Tensor* partitions = op.value(1);
+    Dims counts(op.output_count(), partitions != nullptr ? 0 : unknown_dim);
+    for (const Index partition :
+         partitions != nullptr ? partitions->values<std::int32_t>() : std::span<const std::int32_t>()) {
       require(partition >= 0 && partition < op.output_count(), "the partition {} is outside [0, {})", partition,
               op.output_count());
       ++counts[partition];
@@ -84,9 +87,10 @@ struct DynamicStitch {
     bool knows_rows = true;
     for (int i = 0; i < count; ++i) {
       slice = detail::merge_shapes(slice, detail::slice_shape(op.shape(count + i), op.shape(i)));
-      const std::optional<Dims> indices = op.integers(i);
-      knows_rows = knows_rows && indices;
-      for (const Index index : indices.value_or(Dims())) {
+      const Tensor* indices = op.value(i);
+      knows_rows = knows_rows && indices != nullptr;
+      if (indices == nullptr) continue;
+      for (const Index index : indices->values<std::int32_t>()) {
         require(index >= 0, "an index cannot be {}", index);
         rows = std::max(rows, index + 1);
       }

@@ -21,13 +21,20 @@ inline double digamma(double x) {
     sum = -std::numbers::pi / std::tan(std::numbers::pi * (x - std::round(x)));
     x = 1 - x;
   }
-  for (; x < 10; ++x) sum -= 1 / x;
+  // The reciprocals are added as one fraction, which takes a single division.
+  double numerator = 0;
+  double denominator = 1;
+  for (; x < 10; ++x) {
+    numerator = numerator * x + denominator;
+    denominator *= x;
+  }
+  const double inverse = 1 / x;
   // The asymptotic series, whose coefficients are B(2n) / 2n.
   double series = 0;
   for (const double term : {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12}) {
-    series = (series + term) / (x * x);
+    series = (series + term) * (inverse * inverse);
   }
-  return sum + std::log(x) - 0.5 / x - series;
+  return sum - numerator / denominator + std::log(x) - 0.5 * inverse - series;
 }
 
 }  // namespace detail

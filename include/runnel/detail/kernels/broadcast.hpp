@@ -6,13 +6,15 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <limits>
 
 namespace runnel::detail {
 
 /// Has the device call `visit(offsets, position, rows, columns)` on rectangles that cover a nest of `size` elements,
-/// each of which has this cost. `position` counts the elements before the rectangle.
+/// each of which has this cost. `position` counts the elements before the rectangle. None has more than `most`.
 template <std::size_t arrays, class Visit>
-void for_each_part(const Call& call, const LoopNest<arrays>& nest, Index size, Cost cost, const Visit& visit) {
+void for_each_part(const Call& call, const LoopNest<arrays>& nest, Index size, Cost cost, const Visit& visit,
+                   Index most = std::numeric_limits<Index>::max()) {
   constexpr Index item = 256;
   call.parallel_for(ceil_div(size, item), {cost.operations * item}, [&](Index first_item, Index last_item) {
     const Index width = nest.columns.size;
@@ -22,8 +24,9 @@ void for_each_part(const Call& call, const LoopNest<arrays>& nest, Index size, C
       auto offsets = nest.block_start(first / width / nest.rows.size);
       for (std::size_t i = 0; i < arrays; ++i)
         offsets[i] += row * nest.rows.strides[i] + column * nest.columns.strides[i];
-      const Index columns = std::min(width - column, last - first);
-      const Index rows = columns < width ? 1 : std::min(nest.rows.size - row, (last - first) / width);
+      const Index room = std::min(last - first, most);
+      const Index columns = std::min(width - column, room);
+      const Index rows = columns < width ? 1 : std::min(nest.rows.size - row, room / width);
       visit(offsets, first, rows, columns);
       first += rows * columns;
     }

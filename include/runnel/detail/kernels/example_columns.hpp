@@ -2,12 +2,14 @@
 
 // Turns the features of a batch of Examples into tensors, for the ParseExample ops and for `data::parse_example`.
 
+#include <runnel/core/function_ref.hpp>
 #include <runnel/core/stop_check.hpp>
 #include <runnel/detail/kernels/example_message.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
 #include <runnel/ops/example.hpp>
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -33,9 +35,15 @@ struct ExampleColumn {
   Dims splits{0};
   Index longest = 0;
 
+  /// Makes an uninitialised vector of so many floats.
+  using MakeFloats = FunctionRef<Tensor(Index)>;
+
   template <class Lazy = void>
-  ExampleColumn(std::string_view name, std::span<const ExampleFeature> found, DType dtype)
+  ExampleColumn(
+      std::string_view name, std::span<const ExampleFeature> found, DType dtype,
+      MakeFloats make_floats = [](Index count) { return Tensor::uninitialized(DType::float32, {count}); })
       : key(name), features(found) {
+    if (dtype == DType::float32 && copy_packed_floats(make_floats)) return;
     dispatch<ExampleLayout::value_types>(dtype, [&]<class T>() {
       std::vector<T> all;
       for (Index row = 0; row < rows(); ++row) {
@@ -55,6 +63,27 @@ struct ExampleColumn {
 
   Index rows() const { return std::ssize(features); }
   Index length(Index row) const { return splits[row + 1] - splits[row]; }
+
+ private:
+  /// Writes the values straight to their tensor, if every example has them in one piece.
+  bool copy_packed_floats(MakeFloats make_floats) {
+    std::vector<std::string_view> runs;
+    runs.reserve(features.size());
+    for (Index row = 0; row < rows(); ++row) {
+      const std::optional<std::string_view> run = features[row].packed_floats(row);
+      if (!run) return false;
+      runs.push_back(*run);
+    }
+    for (const std::string_view run : runs) {
+      const auto count = static_cast<Index>(run.size() / sizeof(float));
+      splits.push_back(splits.back() + count);
+      longest = std::max(longest, count);
+    }
+    values = make_floats(splits.back());
+    auto* next = static_cast<char*>(values.mutable_data());
+    for (const std::string_view run : runs) next += run.copy(next, run.size());
+    return true;
+  }
 };
 
 inline void copy_example_values(const Tensor& from, Index first, Index count, Tensor& to, Index position) {
@@ -74,7 +103,9 @@ inline Tensor fixed_feature(const ExampleColumn& column, const Shape& batch, con
               quote(column.key), row, column.length(row), shape);
     }
   }
-  Tensor result = budget.zeros(fallback.dtype(), join_dims(batch.dims(), shape.dims()));
+  const Shape whole = join_dims(batch.dims(), shape.dims());
+  if (column.values.size() == whole.size()) return column.values.reshaped(whole);
+  Tensor result = budget.zeros(fallback.dtype(), whole);
   budget.check_array(result.size(), longest_text(fallback));
   for (Index row = 0; row < column.rows(); ++row) {
     const bool found = column.features[row].dtype != DType::invalid;

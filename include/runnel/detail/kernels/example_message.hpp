@@ -7,6 +7,7 @@
 #include <runnel/core/shape.hpp>
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,8 @@ struct ExampleFeature {
   DType dtype = DType::invalid;
   std::string_view list;
 
+  /// The floats themselves, which may not be aligned, if the list is one packed run of them as writers make it.
+  std::optional<std::string_view> packed_floats(Index row) const;
   /// `T` is `float`, `Index` or `std::string`.
   template <class T>
   void append_to(std::vector<T>& values, Index row) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/core/tensor.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/ops/scatter.hpp>
 
@@ -16,11 +17,14 @@ class SliceUpdate {
  public:
   /// `Rule` is a binary op or `Replace`.
   template <class Rule>
-  static SliceUpdate of(DType dtype, Index slice_size) {
+  static SliceUpdate of(DType dtype, Index slice_size, [[maybe_unused]] InstructionSet instructions) {
     if constexpr (std::same_as<Rule, Replace>) {
       return {dtype, slice_size, &replace};
     } else {
-      return {dtype, slice_size, dispatch<Rule::types, Loop>(dtype, []<class T>() { return &combine<Rule, T>; })};
+      return {dtype, slice_size, dispatch<Rule::types, Loop>(dtype, [&]<class T>() -> Loop {
+                if constexpr (std::floating_point<T>) return widest<&combine<Rule, T>>(instructions);
+                return &combine<Rule, T>;
+              })};
     }
   }
 
@@ -47,6 +51,7 @@ class SliceUpdate {
     if constexpr (std::floating_point<T>) {
       if (slices > 1) {
         Index first = 0;
+        combine_in_registers<Rule, 128 / sizeof(T)>(updates, values, first, count, slices);
         combine_in_registers<Rule, 64 / sizeof(T)>(updates, values, first, count, slices);
         combine_in_registers<Rule, 1>(updates, values, first, count, slices);
         return;

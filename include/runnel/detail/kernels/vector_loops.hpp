@@ -115,7 +115,7 @@ concept HasVectorCast =
     (std::same_as<To, float> &&
      OneOf<From, double, Half, BFloat16, std::int8_t, std::uint8_t, std::int16_t, std::int32_t, std::int64_t, bool>) ||
     (std::same_as<To, double> && OneOf<From, float, std::int32_t, std::int64_t, bool>) ||
-    (std::same_as<From, float> && OneOf<To, Half, BFloat16, std::uint8_t, std::int32_t, bool>) ||
+    (std::same_as<From, float> && OneOf<To, Half, BFloat16, std::uint8_t, std::int32_t, std::int64_t, bool>) ||
     (std::same_as<From, double> && std::same_as<To, std::int32_t>);
 
 /// For the pairs of `HasVectorCast`.

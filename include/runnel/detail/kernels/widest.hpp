@@ -6,6 +6,9 @@
 
 #include <runnel/devices/instruction_set.hpp>
 
+#include <concepts>
+#include <cstdint>
+
 namespace runnel::detail {
 
 #ifdef __x86_64__
@@ -33,6 +36,17 @@ void invoke_loop(const Loop& loop) {
 template <class Loop>
 void run_widest(InstructionSet instructions, const Loop& loop) {
   widest<&invoke_loop<Loop>>(instructions)(loop);
+}
+
+/// The same in a kernel for many types. Only for the commonest is the second version worth its size.
+template <class T, class Loop>
+void run_widest_for([[maybe_unused]] InstructionSet instructions, const Loop& loop) {
+  if constexpr (std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t> ||
+                std::same_as<T, std::int64_t>) {
+    run_widest(instructions, loop);
+  } else {
+    loop();
+  }
 }
 
 }  // namespace runnel::detail

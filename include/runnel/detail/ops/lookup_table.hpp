@@ -13,6 +13,7 @@
 #include <mutex>
 #include <numeric>
 #include <shared_mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -133,20 +134,21 @@ inline void LookupTable::find(const void* keys, Index count, const void* default
   if (!is_mutable_ && !is_filled_) fail(Code::failed_precondition, "the table {} is not initialised", quote(name_));
   const Index width = value_shape_.size();
   const SliceCopy copy(value_dtype_, width);
-  const Tensor& values = entries_.values();
+  const Index default_step = default_for_each ? 1 : 0;
   std::size_t text = 0;
-  entries_.find_each(keys, count, [&, rows = values.data()](Index i, std::optional<Index> row) {
-    if (row) {
-      if (value_dtype_ == DType::string) {
-        budget.check_array(text += text_bytes(value_dtype_, values.values<std::string>().data() + *row * width, width),
-                           1);
-      }
-      copy(rows, *row, results, i);
-    } else {
-      copy(defaults, default_for_each ? i : 0, results, i);
-    }
-    stop.after(width + 1);
-  });
+  entries_.find_each(
+      keys, count, [&, copy, values = entries_.values().data()](Index first, std::span<const Index> rows) {
+        for (Index i = 0; value_dtype_ == DType::string && i < std::ssize(rows); ++i) {
+          if (rows[i] >= 0)
+            text += text_bytes(value_dtype_, static_cast<const std::string*>(values) + rows[i] * width, width);
+          budget.check_array(text, 1);
+        }
+        for (const Index row : rows) {
+          copy(row >= 0 ? values : defaults, row >= 0 ? row : first * default_step, results, first);
+          ++first;
+        }
+        stop.after(std::ssize(rows) * (width + 1));
+      });
 }
 
 inline std::vector<Tensor> LookupTable::entries() const {

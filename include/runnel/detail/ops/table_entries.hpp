@@ -5,11 +5,14 @@
 #include <runnel/detail/ops/dimensions.hpp>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,7 +40,8 @@ class TableEntries {
   const Tensor& keys() const { return keys_; }
   const Tensor& values() const { return values_; }
   std::optional<Index> find(std::string_view key) const;
-  /// Calls `visit(position, row)` for each of so many keys, with what `find` gives for it.
+  /// Calls `visit(first, rows)` with the rows of some keys at a time, from the position `first` on. That of a key which
+  /// is missing is negative.
   template <class Visit>
   void find_each(const void* keys, Index count, const Visit& visit) const;
 
@@ -62,6 +66,11 @@ class TableEntries {
   using Slot = std::uint64_t;
   static constexpr Slot row_bits = (Slot{1} << 40U) - 1;
 
+  template <class Key>
+  static std::string_view bytes_of(const Key& key) {
+    if constexpr (std::same_as<Key, std::string>) return key;
+    return {static_cast<const char*>(static_cast<const void*>(&key)), sizeof key};
+  }
   static std::uint64_t hash_of(std::string_view key);
   static std::uint64_t hash_of_word(std::uint64_t word);
   static Index row_of(Slot slot) { return static_cast<Index>(slot & row_bits) - 1; }
@@ -131,18 +140,27 @@ inline TableEntries::TableEntries(Tensor keys, Tensor values, const MemoryBudget
   slots_.resize(slots_for(keys_.size()));
 }
 
+/// A probe's branches are hard to predict, and after a wrong guess the processor waits for all that the branch depends
+/// on. So the hashes of many keys are computed, and their slots fetched, before the first is probed.
 template <class Visit>
 void TableEntries::find_each(const void* keys, Index count, const Visit& visit) const {
-  if (keys_.dtype() != DType::int64) {
-    for (Index i = 0; i < count; ++i) visit(i, find(table_element_bytes(keys_.dtype(), keys, i)));
-    return;
-  }
-  const auto* const own = static_cast<const std::int64_t*>(keys_.data());
-  for (Index i = 0; i < count; ++i) {
-    const std::int64_t key = static_cast<const std::int64_t*>(keys)[i];
-    const Slot slot = slots_[probe(hash_of_word(key), [=](Index row) { return own[row] == key; })];
-    visit(i, slot != 0 ? std::optional(row_of(slot)) : std::nullopt);
-  }
+  const auto find_all = [&]<class Key>(const Key* sought) {
+    const auto* const own = static_cast<const Key*>(keys_.data());
+    std::array<std::uint64_t, 64> hashes;
+    std::array<Index, 64> rows;
+    for (Index first = 0; first < count; first += std::ssize(rows)) {
+      const Index size = std::min(count - first, std::ssize(rows));
+      for (Index i = 0; i < size; ++i) {
+        hashes[i] = hash_of(bytes_of(sought[first + i]));
+        __builtin_prefetch(&slots_[hashes[i] & (slots_.size() - 1)]);
+      }
+      for (Index i = 0; i < size; ++i)
+        rows[i] = row_of(slots_[probe(hashes[i], [&](Index row) { return own[row] == sought[first + i]; })]);
+      visit(first, std::span(rows).first(size));
+    }
+  };
+  dispatch<dtypes::indices | dtypes::strings>(keys_.dtype(),
+                                              [&]<class Key>() { find_all(static_cast<const Key*>(keys)); });
 }
 
 inline std::optional<Index> TableEntries::find(std::string_view key) const {
@@ -224,9 +242,10 @@ inline std::uint64_t TableEntries::hash_of_word(std::uint64_t word) {
 }
 
 /// The size of the index for so many rows. At most three quarters of its slots are ever taken, so a probe is short, and
-/// always ends.
+/// always ends. An index that stays in cache anyway is kept emptier, which makes the branches of a probe predictable.
 inline std::size_t TableEntries::slots_for(Index rows) {
-  return std::bit_ceil(static_cast<std::size_t>(rows + rows / 3 + 1));
+  constexpr Index cached_slots = Index{32} * 1024;
+  return std::bit_ceil(static_cast<std::size_t>(std::max(rows + rows / 3, std::min(4 * rows, cached_slots - 1)) + 1));
 }
 
 template <class HasKey>

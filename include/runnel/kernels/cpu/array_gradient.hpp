@@ -18,6 +18,7 @@ struct GradientTarget {
   Index from;
   Index to;
   float weight = 1;
+  Index length = 1;  // along the last axis, so many positions may go to as many that follow each other
 };
 
 /// Takes input 0, of type `From`, back through a linear map that treats each of the leading axes by itself.
@@ -34,17 +35,18 @@ class SeparableGradient {
   void operator()(const Call& call) const {
     call.stop_check().fill(call.output<T>(), size_, T{});
     StopCheck stop = call.stop_check();
-    add(0, call.input<From>(0), call.output<T>(), 1, stop);
+    add(0, call.input<From>(0), call.output<T>(), 1, 1, stop);
   }
 
  private:
-  void add(std::size_t axis, const From* from, T* to, float weight, StopCheck& stop) const {
+  void add(std::size_t axis, const From* from, T* to, float weight, Index length, StopCheck& stop) const {
     if (axis == axes_.size()) {
-      for (Index i = 0; i < run_; ++i) to[i] = plus(to[i], times(static_cast<T>(from[i]), static_cast<T>(weight)));
-      return stop.after(run_);
+      return stop.for_each(
+          length * run_, [=](Index i) { to[i] = plus(to[i], times(static_cast<T>(from[i]), static_cast<T>(weight))); });
     }
     for (const GradientTarget& target : axes_[axis]) {
-      add(axis + 1, from + target.from * from_[axis], to + target.to * to_[axis], weight * target.weight, stop);
+      add(axis + 1, from + target.from * from_[axis], to + target.to * to_[axis], weight * target.weight, target.length,
+          stop);
     }
   }
 
@@ -98,6 +100,9 @@ struct Kernel<ops::MirrorPadGrad, Cpu> {
       for (Index i = 0, count = op.shape(0)[axis]; i < count; ++i) {
         const Index at = i - amounts[2 * static_cast<std::size_t>(axis)];
         axes[axis].push_back({i, at < 0 ? edge - 1 - at : (at < size ? at : 2 * size - 1 - edge - at)});
+        if (at != 0 || size == 0 || axis + 1 < padded_axes) continue;
+        axes[axis].back().length = size;
+        i += size - 1;
       }
     }
     return op.dispatch<ops::MirrorPadGrad::types>([&]<class T>() { return detail::SeparableGradient<T, T>(op, axes); });

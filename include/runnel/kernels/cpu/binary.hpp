@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/detail/kernels/broadcast.hpp>
+#include <runnel/detail/kernels/half_elementwise.hpp>
 #include <runnel/detail/kernels/primitives.hpp>
 #include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -93,7 +94,12 @@ struct Kernel<Op, Cpu>
     if constexpr (std::derived_from<Op, detail::TakesHalves>) {
       return dispatch<types, Launch>(op.dtype(0), bind_type);
     } else {
-      return op.dispatch<types>(bind_type);
+      if constexpr (types.contains(DType::float16)) {
+        if (dtypes::halves.contains(op.dtype(0)))
+          return detail::bind_binary_on_halves(op, detail::binary_loop<Op, float>(op.instruction_set()),
+                                               op.shape(1).dims());
+      }
+      return op.dispatch<types - dtypes::halves>(bind_type);
     }
   }
 

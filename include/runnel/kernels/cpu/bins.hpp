@@ -2,6 +2,7 @@
 
 #include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
+#include <runnel/kernels/cpu/generate.hpp>
 #include <runnel/kernels/cpu/search.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/bins.hpp>
@@ -95,12 +96,13 @@ struct Kernel<ops::LinSpace, Cpu> {
   template <class Lazy = void>
   static Launch bind(Binding& op) {
     return op.dispatch<ops::LinSpace::types>([&]<class T>() {
-      return [last = op.output_shape().size() - 1](const Call& call) {
+      return [last = op.output_shape().size() - 1, instructions = op.instruction_set()](const Call& call) {
         const T start = *call.input<T>(0);
         const T stop = *call.input<T>(1);
         T* points = call.output<T>();
-        call.stop_check().for_each(
-            last, [=](Index i) { points[i] = start + (stop - start) / static_cast<T>(last) * static_cast<T>(i); });
+        const T step = (stop - start) / static_cast<T>(std::max<Index>(last, 1));
+        detail::write_by_position<T>(call, instructions, last,
+                                     [=](auto i) { return start + step * static_cast<T>(i); });
         points[last] = stop;
         points[0] = start;
       };

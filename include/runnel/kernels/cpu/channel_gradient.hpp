@@ -68,14 +68,15 @@ class BatchNormGradientLoop {
 };
 
 /// Sums the rows of a matrix. Threads take strips of the columns if there are many, and else parts of the rows.
-inline Launch bind_bias_sums(Binding& op, Index rows, Index channels) {
+template <class T>
+Launch bind_bias_sums(Binding& op, Index rows, Index channels) {
   const Index parts = channels <= 256 ? std::min<Index>(rows / 512, 16) : 1;
-  const RowLoop loop = vector_columns<Intrinsic::add>(op.instruction_set());
+  const RowLoop loop = vector_columns<Intrinsic::add, T>(op.instruction_set());
   if (parts <= 1) return bind_columns(op, loop, {1, rows, channels}, false);
-  return [=, partial = PartialSums<float>(op, parts, channels)](const Call& call) {
+  return [=, partial = PartialSums<T>(op, parts, channels)](const Call& call) {
     partial(call, rows, {static_cast<double>(rows * channels) * Cost::of_moving_an_element},
-            [&](Index first, Index last, float* sums) {
-              loop({call.input<float>(0) + first * channels, sums, last - first, channels, channels, 1});
+            [&](Index first, Index last, T* sums) {
+              loop({call.input<T>(0) + first * channels, sums, last - first, channels, channels, 1});
             });
   };
 }
@@ -93,8 +94,9 @@ struct Kernel<ops::BiasAddGrad, Cpu> {
   static Launch bind(Binding& op) {
     const detail::ChannelLoop each_element(op.shape(0), detail::channels_first(op));
     return op.dispatch<ops::BiasAddGrad::types>([&]<class T>() -> Launch {
-      if (std::same_as<T, float> && each_element.inner == 1 && each_element.size > 0) {
-        return detail::bind_bias_sums(op, each_element.size / each_element.channels, each_element.channels);
+      if constexpr (detail::VectorFloat<T>) {
+        if (each_element.inner == 1 && each_element.size > 0)
+          return detail::bind_bias_sums<T>(op, each_element.size / each_element.channels, each_element.channels);
       }
       using Total = std::conditional_t<std::same_as<T, float>, double, T>;
       return [each_element, totals = op.scratch<Total>(each_element.channels)](const Call& call) {

@@ -37,7 +37,8 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
   const auto next_column = [&](int output) {
     op.stop_check().now();
     const std::string& name = *key++;
-    ExampleColumn column(name, found.at(name), op.output_dtype(output));
+    ExampleColumn column(name, found.at(name), op.output_dtype(output),
+                         [&](Index count) { return uninitialized_result(op, DType::float32, {count}); });
     internals(op).budget().count(column.values);
     return column;
   };

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 namespace runnel {
 namespace detail {
@@ -17,6 +18,21 @@ namespace detail {
 inline Launch fill_with(const Binding& op, Tensor scalar) {
   return [fill = StridedCopy::fill(op.output_dtype(), op.output_shape().size()),
           scalar = std::move(scalar)](const Call& call) { fill(scalar.data(), call.output(), call.stop_check()); };
+}
+
+/// Sets each element to `value(position)`. The positions are int32 if they fit, since vectors convert only those.
+template <class T, class Value>
+void write_by_position(const Call& call, InstructionSet instructions, Index count, const Value& value) {
+  T* const values = call.output<T>();
+  if (!std::in_range<std::int32_t>(count))
+    return call.stop_check().for_each(count, [&](Index i) { values[i] = value(i); });
+  call.stop_check().in_ranges(count, [&](Index first, Index last) {
+    run_widest_for<T>(instructions, [=] {
+      const Value own = value;  // so that the compiler knows that no store changes it
+      for (auto i = static_cast<std::int32_t>(first), end = static_cast<std::int32_t>(last); i < end; ++i)
+        values[i] = own(i);
+    });
+  });
 }
 
 }  // namespace detail
@@ -56,11 +72,9 @@ struct Kernel<ops::Range, Cpu> {
       return [count = op.output_shape().size(), instructions = op.instruction_set()](const Call& call) {
         const auto start = static_cast<Number>(*call.input<T>(0));
         const auto delta = static_cast<Number>(*call.input<T>(2));
-        detail::run_widest(instructions, [&] {
-          call.stop_check().for_each(count, [=, values = call.output<T>()](Index i) {
-            const Number steps = detail::rounded_to<T>(static_cast<Number>(i));
-            values[i] = static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
-          });
+        detail::write_by_position<T>(call, instructions, count, [=](auto i) {
+          const Number steps = detail::rounded_to<T>(static_cast<Number>(i));
+          return static_cast<T>(detail::plus(start, detail::rounded_to<T>(detail::times(steps, delta))));
         });
       };
     });

@@ -167,20 +167,26 @@ struct Kernel<ops::EuclideanNorm, Cpu> {
     const detail::LoopNest<2> nest = detail::reduction_nest(op);
     const Scratch<double> totals = op.scratch<double>(results);
     return op.dispatch<ops::EuclideanNorm::types>([&]<class T>() {
-      return [=, sum = detail::square_sum_for<T>(op.instruction_set())](const Call& call) {
+      return [=, sum = detail::square_sum_for<T>(op.instruction_set()),
+              instructions = op.instruction_set()](const Call& call) {
         std::fill_n(call[totals], results, 0);
         StopCheck stop = call.stop_check();
-        nest.for_each_row([&](const detail::LoopNest<2>::Offsets& at) {
-          const T* x = call.input<T>(0) + at[0];
-          double* total = call[totals] + at[1];
-          stop.in_ranges(nest.columns.size, [&](Index first, Index last) {
-            if (nest.columns.strides[1] == 0) {
-              *total += sum(x + first, last - first);
-            } else {
-              for (Index i = first; i < last; ++i) total[i] += detail::square_of_size(x[i]);
+        if (nest.columns.strides[1] == 0) {
+          nest.for_each_row([&](const detail::LoopNest<2>::Offsets& at) {
+            stop.in_ranges(nest.columns.size, [&](Index first, Index last) {
+              call[totals][at[1]] += sum(call.input<T>(0) + at[0] + first, last - first);
+            });
+          });
+        } else {
+          detail::run_widest_for<T>(instructions, [&] {
+            for (Index block = 0; block < nest.blocks(); ++block) {
+              const auto [first, result] = nest.block_start(block);
+              detail::fold_columns<detail::Summing>(call.input<T>(0) + first, nest.rows.size, nest.columns.size,
+                                                    call[totals] + result, stop,
+                                                    [](T x) { return detail::square_of_size(x); });
             }
           });
-        });
+        }
         std::transform(call[totals], call[totals] + results, call.output<T>(),
                        [](double total) { return detail::convert<T>(std::sqrt(total)); });
       };

@@ -7,6 +7,7 @@
 #include <runnel/ops/text_coding.hpp>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <limits>
 #include <string>
@@ -16,6 +17,10 @@ namespace runnel {
 namespace detail {
 
 inline std::string decimal_text(double value, std::chars_format notation, int precision) {
+  std::array<char, 48> usual_room;
+  const auto [end, error] =
+      std::to_chars(usual_room.data(), usual_room.data() + usual_room.size(), value, notation, precision);
+  if (error == std::errc()) return {usual_room.data(), end};
   constexpr std::size_t besides_decimals = 320;
   std::string room(besides_decimals + precision, ' ');
   return {room.data(), std::to_chars(room.data(), room.data() + room.size(), value, notation, precision).ptr};
@@ -66,6 +71,7 @@ class NumberFormat {
   std::string padded(std::string text) const { return text.insert(fill_ == "-" ? text.size() : 0, missing(text), ' '); }
 
   std::string finished(std::string number, bool is_signed) const {
+    if (fill_.empty() && std::ssize(number) >= width_) return number;
     const bool is_negative = number.starts_with('-');
     const bool is_finite = number.find('n') == std::string::npos;
     if (is_signed && !is_negative && (fill_ == "+" || fill_ == " ")) number = fill_ + number;

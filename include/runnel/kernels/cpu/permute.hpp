@@ -1,53 +1,60 @@
 #pragma once
 
 #include <runnel/detail/core/strided_copy.hpp>
-#include <runnel/detail/kernels/pad_copy.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/permute.hpp>
 
 #include <algorithm>
 #include <complex>
-#include <numeric>
 #include <utility>
+#include <vector>
 
 namespace runnel {
 namespace detail {
 
-/// A padded tensor whose space axes are each split into a position and a place in the block, and the order of those
-/// axes that puts the places in front of the batch.
-struct BlockAxes {
-  Dims split;
-  Dims order;
-
-  BlockAxes(const Dims& padded, const Dims& block) : split{padded[0]} {
-    Dims positions{0};
-    for (std::size_t i = 0; i < block.size(); ++i) {
-      positions.push_back(std::ssize(split));
-      order.push_back(std::ssize(split) + 1);
-      split.insert(split.end(), {padded[i + 1] / block[i], block[i]});
-    }
-    positions.push_back(std::ssize(split));
-    split.push_back(Shape(padded).size(static_cast<int>(block.size()) + 1, static_cast<int>(padded.size())));
-    order = join_dims(order, positions);
-  }
-
-  StridedCopy to_batch(DType dtype) const { return StridedCopy::transpose(dtype, split, order); }
-
-  StridedCopy to_space(DType dtype) const {
-    Dims batched;
-    Dims inverse(order.size());
-    for (const Index axis : order) {
-      inverse[axis] = std::ssize(batched);
-      batched.push_back(split[axis]);
-    }
-    return StridedCopy::transpose(dtype, batched, inverse);
-  }
-};
-
 inline BatchBlocks batch_blocks(const Binding& op) {
   return {op.shape(0), op.input_count() > 2 ? op.integers(1) : BatchBlocks::square_block(op),
           op.integers(op.input_count() - 1)};
+}
+
+/// The copies between an array of `space` dims and its blocks, which have been moved into the batch. There is one for
+/// each place in the block that any element has, and none touches the padding.
+inline std::vector<StridedCopy> block_copies(Binding& op, const Dims& space, const Dims& batched, bool into_batch) {
+  const BatchBlocks blocks = batch_blocks(op);
+  const Dims space_strides = row_major_strides(space);
+  const Dims batched_strides = row_major_strides(batched);
+  Dims firsts = blocks.block;  // along each axis, the elements that are the first at their place
+  for (std::size_t i = 0; i < firsts.size(); ++i) firsts[i] = std::min(firsts[i], space[i + 1]);
+  const Index count = Shape(space).size() > 0 ? Shape(firsts).size() : 0;
+  op.count_table(count, sizeof(StridedCopy) + space.size() * sizeof(LoopNest<2>::Axis));
+  std::vector<StridedCopy> copies;
+  for (Index number = 0; number < count; ++number) {
+    Dims sizes = space;
+    Layout in_space{0, space_strides};
+    Layout in_batch{0, batched_strides};
+    Index rest = number;
+    Index place_stride = space[0] * batched_strides[0];
+    for (std::size_t axis = firsts.size(); axis > 0; place_stride *= blocks.block[--axis]) {
+      const Index block = blocks.block[axis - 1];
+      const Index first = std::exchange(rest, rest / firsts[axis - 1]) % firsts[axis - 1];
+      const Index padded = first + blocks.amounts[2 * axis];
+      sizes[axis] = ceil_div(space[axis] - first, block);
+      in_space.offset += first * space_strides[axis];
+      in_space.strides[axis] *= sizes[axis] > 1 ? block : 1;
+      in_batch.offset += padded % block * place_stride + padded / block * batched_strides[axis];
+    }
+    copies.emplace_back(op.dtype(0), sizes, into_batch ? in_space : in_batch, into_batch ? in_batch : in_space);
+  }
+  return copies;
+}
+
+inline void run_copies(const Call& call, const std::vector<StridedCopy>& copies, Index elements) {
+  StopCheck stop = call.stop_check();
+  for (const StridedCopy& copy : copies) {
+    copy(call.input(0), call.output(), stop);
+    stop.after(elements / std::ssize(copies) + 1);
+  }
 }
 
 inline StridedCopy transposition(const Binding& op) {
@@ -139,13 +146,12 @@ struct Kernel<ops::SpaceToDepth, Cpu> {
 template <>
 struct Kernel<ops::SpaceToBatchND, Cpu> {
   static Launch bind(Binding& op) {
-    const DType dtype = op.dtype(0);
-    const detail::BatchBlocks blocks = detail::batch_blocks(op);
-    const detail::BlockAxes axes(detail::padded_dims(op.shape(0).dims(), blocks.amounts), blocks.block);
-    return [pad = detail::PadCopy(dtype, op.shape(0).dims(), blocks.amounts), shuffle = axes.to_batch(dtype),
-            zero = Tensor(dtype, {}), padded = op.scratch(dtype, op.output_shape().size())](const Call& call) {
-      pad(call.input(0), call[padded], zero.data(), call.stop_check());
-      shuffle(call[padded], call.output(), call.stop_check());
+    const Index size = op.output_shape().size();
+    return [size, copies = detail::block_copies(op, op.shape(0).dims(), op.output_shape().dims(), true),
+            clear = detail::StridedCopy::fill(op.dtype(0), size > op.shape(0).size() ? size : 0),
+            zero = Tensor(op.dtype(0), {})](const Call& call) {
+      clear(zero.data(), call.output(), call.stop_check());
+      detail::run_copies(call, copies, size);
     };
   }
 };
@@ -153,15 +159,8 @@ struct Kernel<ops::SpaceToBatchND, Cpu> {
 template <>
 struct Kernel<ops::BatchToSpaceND, Cpu> {
   static Launch bind(Binding& op) {
-    const DType dtype = op.dtype(0);
-    const detail::BatchBlocks blocks = detail::batch_blocks(op);
-    const Dims dims = op.output_shape().dims();
-    return [shuffle = detail::BlockAxes(detail::padded_dims(dims, blocks.amounts), blocks.block).to_space(dtype),
-            crop = detail::StridedCopy(dtype, dims, detail::interior_layout(dims, blocks.amounts)),
-            whole = op.scratch(dtype, op.shape(0).size())](const Call& call) {
-      shuffle(call.input(0), call[whole], call.stop_check());
-      crop(call[whole], call.output(), call.stop_check());
-    };
+    return [copies = detail::block_copies(op, op.output_shape().dims(), op.shape(0).dims(), false),
+            size = op.output_shape().size()](const Call& call) { detail::run_copies(call, copies, size); };
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <runnel/detail/kernels/lines.hpp>
 #include <runnel/detail/kernels/measure_loops.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/dequantization.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -177,7 +178,7 @@ struct Kernel<Op, Cpu> {
     const bool has_range = op.attribute<bool>("range_given");
     const bool rounds_up =
         !bits_are_input && detail::choice(op, "round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == "HALF_UP";
-    return [=, room = op.scratch<detail::ScaledGrid<T>>(channels.count()),
+    return [=, room = op.scratch<detail::ScaledGrid<T>>(channels.count()), instructions = op.instruction_set(),
             round = detail::vector_grid_rounding<T>(op.instruction_set())](const Call& call) {
       detail::ScaledGrid<T>* grids = call[room];
       const T* x = call.input<T>(0);
@@ -189,8 +190,10 @@ struct Kernel<Op, Cpu> {
       }
       if (!has_range) {
         channels.for_each_run(call, [&](Index at, Index count, Index c) {
-          grids[c] = {std::min(grids[c].min, detail::fold_line<detail::RangeEnd<false>, T>(x + at, count)),
-                      std::max(grids[c].max, detail::fold_line<detail::RangeEnd<true>, T>(x + at, count))};
+          detail::run_widest(instructions, [&] {
+            grids[c] = {std::min(grids[c].min, detail::fold_line<detail::RangeEnd<false>, T>(x + at, count)),
+                        std::max(grids[c].max, detail::fold_line<detail::RangeEnd<true>, T>(x + at, count))};
+          });
         });
       }
       for (Index c = 0; c < channels.count(); ++c) grids[c].fit(first, last);

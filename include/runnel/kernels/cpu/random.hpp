@@ -238,18 +238,15 @@ struct Kernel<ops::RandomShuffle, Cpu> {
   static Launch bind(Binding& op) {
     const Shape shape = op.shape(0);
     const Index rows = shape.rank() == 0 ? 1 : shape[0];
-    return [source = detail::RandomSource(op, detail::Seeding::attributes, 0), dtype = op.dtype(0), rows,
-            width = shape.size() / rows, scratch = op.scratch<Index>(rows)](const Call& call) {
+    return [source = detail::RandomSource(op, detail::Seeding::attributes, 0), rows,
+            copy = detail::SliceCopy(op.dtype(0), shape.size() / rows),
+            scratch = op.scratch<Index>(rows)](const Call& call) {
       detail::RandomBits bits(source.take(call, (rows + 2) / 4));  // a word for each row but the last
       Index* order = call[scratch];
       StopCheck stop = call.stop_check();
       stop.for_each(rows, [order](Index i) { order[i] = i; });
-      const Index bytes = width * static_cast<Index>(size_of(dtype));
-      for (Index i = 0; i < rows; ++i, stop.after(width)) {
-        std::swap(order[i], order[i + bits.next() % (rows - i)]);
-        detail::copy_elements(dtype, call.input<std::byte>(0) + order[i] * bytes, call.output<std::byte>() + i * bytes,
-                              width);
-      }
+      stop.for_each(rows, [&](Index i) { std::swap(order[i], order[i + bits.next() % (rows - i)]); });
+      for (Index i = 0; i < rows; ++i, stop.after(copy.size())) copy(call.input(0), order[i], call.output(), i);
     };
   }
 };

@@ -26,17 +26,19 @@ using Wide = std::conditional_t<std::integral<T>, std::conditional_t<std::is_sig
 template <class Op, class T, class Total>
 void reduce_into(const LoopNest<2>& nest, const T* from, Total* totals, StopCheck& stop) {
   const Index count = nest.columns.size;
-  const bool across = nest.columns.strides[1] == 0;
-  nest.for_each_row([&](const LoopNest<2>::Offsets& at) {
-    const T* x = from + at[0];
-    Total* total = totals + at[1];
-    if (across) {
-      *total = Op::combine(*total, fold_line<Op, Total>(x, count));
-    } else {
-      for (Index i = 0; i < count; ++i) total[i] = Op::combine(total[i], static_cast<Total>(x[i]));
+  for (Index block = 0, blocks = nest.blocks(); block < blocks; ++block) {
+    const auto [first, result] = nest.block_start(block);
+    if (nest.columns.strides[1] != 0) {
+      fold_columns<Op>(static_cast<const Loaded<T>*>(static_cast<const void*>(from + first)), nest.rows.size, count,
+                       static_cast<Loaded<Total>*>(static_cast<void*>(totals + result)), stop,
+                       [](Loaded<T> x) { return static_cast<Loaded<Total>>(x); });
+      continue;
     }
-    stop.after(count);
-  });
+    for (Index row = 0; row < nest.rows.size; ++row, stop.after(count)) {
+      Total& total = totals[result + row * nest.rows.strides[1]];
+      total = Op::combine(total, fold_line<Op, Total>(from + first + row * count, count));
+    }
+  }
 }
 
 template <class T>
@@ -61,7 +63,7 @@ inline LoopNest<2> reduction_nest(const Binding& op, int first_axis = 0) {
 
 /// How many of the first axes of input 0 cut it into parts that have results of their own, for threads to share out.
 inline int parallel_axes(const Binding& op) {
-  constexpr Index least_part = 256;
+  const Index least_part = op.dtype(0) == DType::boolean ? 4096 : 256;
   const Shape shape = op.shape(0);
   const std::vector<bool> reduced = mark_axes(op.integers(1), shape.rank());
   int axes = 0;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <cstdint>
 #include <vector>
 
 namespace runnel {
@@ -96,22 +97,21 @@ struct Kernel<Op, Cpu> {
     const int count = op.input_count() / 2;
     const DType dtype = op.output_dtype();
     const Shape merged = op.output_shape();
-    std::vector<Dims> indices(count);
-    std::vector<bool> is_named(merged[0]);
+    Dims lengths(count);
+    std::vector<std::uint8_t> is_named(merged[0]);
     for (int i = 0; i < count; ++i) {
-      indices[i] = op.integers(i);
-      for (const Index row : indices[i]) is_named[row] = true;
+      lengths[i] = op.shape(i).size();
+      for (const Index row : op.value(i).template values<std::int32_t>()) is_named[row] = 1;
     }
-    const bool has_gaps = std::find(is_named.begin(), is_named.end(), false) != is_named.end();
-    return [count, has_gaps, indices = std::move(indices), zero = Tensor(dtype, {}),
+    return [count, lengths, has_gaps = std::ranges::count(is_named, 0) > 0, zero = Tensor(dtype, {}),
             clear = detail::StridedCopy::fill(dtype, merged.size()),
             copy = detail::SliceCopy(dtype, merged.size() / merged[0])](const Call& call) {
       StopCheck stop = call.stop_check();
       if (has_gaps) clear(zero.data(), call.output(), stop);
       for (int i = 0; i < count; ++i) {
-        for (Index j = 0; j < std::ssize(indices[i]); ++j, stop.after(copy.size())) {
-          copy(call.input(count + i), j, call.output(), indices[i][j]);
-        }
+        const auto* const rows = call.input<std::int32_t>(i);
+        for (Index j = 0; j < lengths[i]; ++j, stop.after(copy.size()))
+          copy(call.input(count + i), j, call.output(), rows[j]);
       }
     };
   }

@@ -29,7 +29,7 @@ inline Launch with_string_limit(const Binding& op, int input, Index written, Lau
 /// Applies the input after the indices to a target. A bad index fails before anything is changed.
 class Scatterer {
  public:
-  using MakeUpdate = SliceUpdate (*)(DType, Index slice_size);
+  using MakeUpdate = SliceUpdate (*)(DType, Index slice_size, InstructionSet);
 
   Scatterer(Binding& op, const Shape& target, int indices_input, Index depth, bool skips_outside, MakeUpdate make)
       : indices_(op, indices_input),
@@ -41,7 +41,7 @@ class Scatterer {
         skips_outside_(skips_outside),
         spreads_(op.shape(updates_input_).rank() == 0),
         slice_size_(target.size(depth_, target.rank())),
-        update_(make(op.dtype(updates_input_), spreads_ ? 1 : slice_size_)),
+        update_(make(op.dtype(updates_input_), spreads_ ? 1 : slice_size_, op.instruction_set())),
         slices_(op.scratch<Index>(count_)) {}
 
   void operator()(const Call& call, void* target) const {

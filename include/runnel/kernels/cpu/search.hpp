@@ -6,9 +6,10 @@
 #include <runnel/ops/search.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
+#include <cstdint>
 #include <limits>
-#include <numeric>
 #include <span>
 #include <utility>
 
@@ -26,6 +27,39 @@ PositionStore position_store(DType dtype, Index length) {
   });
 }
 
+/// An element of a line, as a number that sorts as TopK ranks: NaN first, then from the largest down.
+struct RankedElement {
+  std::uint64_t rank;
+  Index position;
+
+  template <class T>
+  static RankedElement of(T x, Index position) {
+    constexpr std::uint64_t sign = std::uint64_t{1} << 63U;
+    if constexpr (std::floating_point<T>) {
+      const auto bits = std::bit_cast<std::uint64_t>(x == 0 ? 0.0 : double{x});
+      return {is_nan(x) ? 0 : (bits < sign ? ~bits ^ sign : bits), position};
+    } else {
+      return {~static_cast<std::uint64_t>(x) ^ (std::is_signed_v<T> ? sign : 0), position};
+    }
+  }
+
+  /// Equals go by their positions.
+  bool operator<(const RankedElement& other) const {
+    return rank != other.rank ? rank < other.rank : position < other.position;
+  }
+};
+
+/// Puts the best `k` candidates first, in order if `sorts`, and otherwise with the worst of them last.
+inline void keep_best(std::span<RankedElement> candidates, Index k, bool sorts, StopCheck& stop) {
+  const auto before = [&](const RankedElement& a, const RankedElement& b) {
+    stop.after();
+    return a < b;
+  };
+  if (k < std::ssize(candidates) || !sorts)
+    std::nth_element(candidates.begin(), candidates.begin() + k - 1, candidates.end(), before);
+  if (sorts) std::sort(candidates.begin(), candidates.begin() + k, before);
+}
+
 }  // namespace detail
 
 template <std::derived_from<detail::ArgExtreme> Op>
@@ -41,10 +75,15 @@ struct Kernel<Op, Cpu> {
           const T* x = call.input<T>(0) + lines.start(line);
           T best = Op::template worst<T>();
           Index position = 0;
-          stop.for_each(lines.length, [&](Index i) {
-            if (!Op::beats(x[i * lines.stride], best)) return;
-            best = x[i * lines.stride];
-            position = i;
+          // As a search for the next better element, this compiles to a branch that is seldom taken. As one loop with
+          // a choice, it would make each element wait for the comparison before it.
+          stop.in_ranges(lines.length, [&, stride = lines.stride](Index i, Index last) {
+            for (;; ++i) {
+              while (i < last && !Op::beats(x[i * stride], best)) ++i;
+              if (i == last) return;
+              best = x[i * stride];
+              position = i;
+            }
           });
           store(call.output(), line, position);
         }
@@ -60,17 +99,18 @@ struct Kernel<ops::TopKV2, Cpu> {
     const detail::Lines lines(op.shape(0), -1);
     const Index k = op.output_shape().back();
     const detail::PositionStore store = detail::position_store(op.output_dtype(1), lines.length);
-    const Scratch<Index> positions = op.scratch<Index>(k);
+    const Index room = std::min(k + std::max<Index>(k, 4), lines.length);
+    const auto scratch = op.scratch<detail::RankedElement>(room);
     return op.dispatch<types>([&]<class T>() {
       return [=](const Call& call) {
-        Index* order = call[positions];
+        const std::span candidates(call[scratch], room);
         StopCheck stop = call.stop_check();
         for (Index line = 0; line < lines.count; ++line) {
           const T* x = call.input<T>(0) + lines.start(line);
-          find_best(x, lines.length, std::span(order, k), stop);
+          find_best(x, lines.length, k, candidates, stop);
           for (Index i = 0; i < k; ++i) {
-            call.output<T>(0)[line * k + i] = x[order[i]];
-            store(call.output(1), line * k + i, order[i]);
+            call.output<T>(0)[line * k + i] = x[candidates[i].position];
+            store(call.output(1), line * k + i, candidates[i].position);
           }
         }
       };
@@ -78,34 +118,26 @@ struct Kernel<ops::TopKV2, Cpu> {
   }
 
  private:
-  /// Keeps the best so far in a heap, whose top is the worst of them. Most elements fall at one comparison with that.
+  /// Collects candidates, and drops all but the best `k` whenever there is no room for more. Most elements then fall at
+  /// one comparison with the worst of those.
   template <class T>
-  static void find_best(const T* x, Index length, std::span<Index> best, StopCheck& stop) {
-    const auto before = [&](Index a, Index b) {
-      stop.after();
-      return ranks_before(x, a, b);
-    };
-    const Index k = std::ssize(best);
-    stop.for_each(k, [best](Index i) { best[i] = i; });
-    std::make_heap(best.begin(), best.end(), before);
-    stop.in_ranges(length - k, [&](Index first, Index last) {
-      T worst = x[best.front()];
-      for (Index i = k + first; i < k + last; ++i) {
-        if (x[i] <= worst || !before(i, best.front())) continue;
-        std::pop_heap(best.begin(), best.end(), before);
-        best.back() = i;
-        std::push_heap(best.begin(), best.end(), before);
-        worst = x[best.front()];
+  static void find_best(const T* x, Index length, Index k, std::span<detail::RankedElement> candidates,
+                        StopCheck& stop) {
+    Index count = std::ssize(candidates);
+    stop.for_each(count, [&](Index i) { candidates[i] = detail::RankedElement::of(x[i], i); });
+    for (Index i = count; i < length;) {
+      detail::keep_best(candidates.first(count), k, false, stop);
+      const T worst = x[candidates[k - 1].position];
+      const Index first = i;
+      const Index last = std::min(length, i + std::max(k, StopCheck::interval));
+      for (count = k; count < std::ssize(candidates); ++i) {
+        i = std::find_if_not(x + i, x + last, [worst](T value) { return value <= worst; }) - x;
+        if (i == last) break;
+        candidates[count++] = detail::RankedElement::of(x[i], i);
       }
-    });
-    std::sort_heap(best.begin(), best.end(), before);
-  }
-
-  /// A total order: NaN first, then from the largest down, and equals by position.
-  template <class T>
-  static bool ranks_before(const T* x, Index a, Index b) {
-    if (x[a] > x[b] || x[a] < x[b]) return x[a] > x[b];
-    return detail::is_nan(x[a]) == detail::is_nan(x[b]) ? a < b : detail::is_nan(x[a]);
+      stop.after(i - first);
+    }
+    detail::keep_best(candidates.first(count), k, true, stop);
   }
 };
 

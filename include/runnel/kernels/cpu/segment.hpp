@@ -46,6 +46,26 @@ Launch bind_unsorted_elements(Binding& op, T empty) {
   };
 }
 
+/// The same for sorted ids, which the shape rule has checked.
+template <class Op, class T>
+Launch bind_sorted_elements(Binding& op, T empty) {
+  return [empty, ids = IndexInput(op, 1), segments = op.output_shape().size()](const Call& call) {
+    StopCheck stop = call.stop_check();
+    stop.fill(call.output<T>(), segments, empty);
+    const T* const x = call.input<T>(0);
+    for (Index first = 0, last = 0; first < ids.size(); first = last) {
+      const Index id = ids(call, first);
+      T total = x[first];
+      for (last = first + 1; last < ids.size() && ids(call, last) == id; ++last)
+        total = Op::Rule::apply(total, x[last]);
+      if constexpr (std::derived_from<Op, DividesByCount>)
+        total = static_cast<T>(mean_of<Wide<T>>(total, last - first));
+      call.output<T>()[id] = total;
+      stop.after(last - first);
+    }
+  };
+}
+
 /// Binds a segment reduction. `divide` turns the sum of a segment into its mean, and is null for the other reductions.
 template <class Lazy = void>
 Launch bind_segments(Binding& op, EmptySegment if_empty, DType stored, SliceUpdate combine, RowDivision divide) {
@@ -87,14 +107,17 @@ struct Kernel<Op, Cpu> {
     const Index width = op.output_shape().size() / op.output_shape()[0];
     const auto bind_with = [&](detail::RowDivision divide) {
       return detail::bind_segments(op, Op::empty, stored,
-                                   detail::SliceUpdate::of<typename Op::Rule>(op.dtype(0), width), divide);
+                                   detail::SliceUpdate::of<typename Op::Rule>(op.dtype(0), width, op.instruction_set()),
+                                   divide);
     };
     return op.dispatch<Op::types>([&]<class T>() {
-      if constexpr (std::derived_from<Op, detail::DividesByCount>) return bind_with(&detail::divide_row<T>);
-      if constexpr (std::floating_point<T> && !std::derived_from<Op, detail::DividesByCount>) {
-        if (width == 1 && op.input_count() == 3)
-          return detail::bind_unsorted_elements<typename Op::Rule>(op, detail::empty_segment<T>(Op::empty, stored));
+      if constexpr (std::floating_point<T>) {
+        if (const T empty = detail::empty_segment<T>(Op::empty, stored); width == 1) {
+          return op.input_count() == 3 ? detail::bind_unsorted_elements<typename Op::Rule>(op, empty)
+                                       : detail::bind_sorted_elements<Op>(op, empty);
+        }
       }
+      if constexpr (std::derived_from<Op, detail::DividesByCount>) return bind_with(&detail::divide_row<T>);
       return bind_with(nullptr);
     });
   }

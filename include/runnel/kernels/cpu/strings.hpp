@@ -40,10 +40,18 @@ inline Launch bind_case_change(const Binding& op, bool upper) {
   require(encoding.empty() || encoding == "utf-8", "the encoding must be empty or utf-8, but is {}", quote(encoding));
   if (!encoding.empty())
     return map_strings<std::string>(op, [upper](std::string_view text) { return utf8_in_case(text, upper); });
-  return map_strings<std::string>(op, [from = upper ? 'a' : 'A', to = upper ? 'A' : 'a'](std::string text) {
-    for (char& byte : text) {
-      if (byte >= from && byte < from + 26) byte = static_cast<char>(byte - from + to);
+  return map_strings<std::string>(op, [first = upper ? 'a' : 'A'](std::string text) {
+    // The cases differ in one bit. Groups of a constant size are vectorised even at -O2.
+    const auto change = [first](char& byte) {
+      byte = static_cast<char>(byte ^ (static_cast<unsigned char>(byte - first) < 26 ? 0x20 : 0));
+    };
+    constexpr std::ptrdiff_t group = 16;
+    char* bytes = text.data();
+    char* const end = bytes + text.size();
+    for (; end - bytes >= group; bytes += group) {
+      for (std::ptrdiff_t i = 0; i < group; ++i) change(bytes[i]);
     }
+    std::for_each(bytes, end, change);
     return text;
   });
 }
@@ -56,10 +64,11 @@ inline Index length_in_units(std::string_view text, bool characters) {
 
 /// The bytes that the first `count` units take.
 inline std::size_t bytes_of_units(std::string_view text, Index count, bool characters) {
+  if (!characters) return std::clamp<Index>(count, 0, std::ssize(text));
   std::size_t end = 0;
   for (; count > 0 && end < text.size(); --count) {
     ++end;
-    while (characters && end < text.size() && is_utf8_continuation(text[end])) ++end;
+    while (end < text.size() && is_utf8_continuation(text[end])) ++end;
   }
   return end;
 }

@@ -34,7 +34,7 @@ inline std::vector<Tensor> split_into_rows(const Evaluation& op,
     split(text, tokens);
     counts.push_back(std::ssize(tokens) - before);
   }
-  Tensor indices = Tensor::uninitialized(DType::int64, {std::ssize(tokens), 2});
+  Tensor indices = uninitialized_result(op, DType::int64, {std::ssize(tokens), 2});
   Index* coordinate = indices.mutable_values<Index>().data();
   Index longest = 0;
   for (Index row = 0; row < std::ssize(counts); ++row) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/detail/kernels/half_elementwise.hpp>
 #include <runnel/detail/kernels/primitives.hpp>
 #include <runnel/detail/kernels/unary_launch.hpp>
 #include <runnel/detail/kernels/widest.hpp>
@@ -58,7 +59,13 @@ struct Kernel<Op, Cpu> : detail::ActsAsEpilogueIf<std::derived_from<Op, detail::
 
   template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
-    return op.dispatch<types>([&]<class T>() {
+    if constexpr (types.contains(DType::float16)) {
+      if (dtypes::halves.contains(op.dtype(0))) {
+        return detail::bind_unary_on_halves(op, detail::unary_loop<Op, float>(op.instruction_set()),
+                                            detail::parameter_of<Op>(op));
+      }
+    }
+    return op.dispatch<types - dtypes::halves>([&]<class T>() {
       return detail::bind_unary(op, detail::unary_loop<Op, T>(op.instruction_set()), detail::parameter_of<Op>(op));
     });
   }

@@ -221,6 +221,11 @@ class TransposedVolumeConvolution {
 
   /// Adds the taps of one line of a patch, which have `count` channels each, from the pixel `column` on.
   static void add_taps(const T* taps, WindowAxis x, Index column, Index channels, Index count, T* line) {
+    if (x.dilation == 1 && count == channels && column >= 0 && column + x.filter <= x.input) {
+      T* const sums = line + column * channels;
+      std::transform(sums, sums + x.filter * count, taps, sums, std::plus());
+      return;
+    }
     for (const T* const end = taps + x.filter * count; taps != end; taps += count, column += x.dilation) {
       if (column < 0 || column >= x.input) continue;
       T* const sums = line + column * channels;
