@@ -57,6 +57,7 @@ class Hoister {
   void run() {
     const std::map<ValueId, ValueId> sequences = sequences_of_lists();
     std::map<ValueId, Item> items;
+    std::map<ValueId, Product> products;
     for (const StepId id : body_->steps()) {
       const Step& step = body_->step(id);
       if (step.inputs.empty()) continue;
@@ -65,7 +66,11 @@ class Hoister {
           is_sound(step, sequences.at(input))) {
         take_item(id, items[step.first_output] = {sequences.at(input), step.inputs[1]});
       } else if (items.contains(input) && maps_rows(id, items[input].sequence)) {
-        take_item(id, {map_all_items(step, items[input].sequence), items[input].index});
+        const Item item = items[input];
+        const ValueId rows = add_before_loop(step.operation->with(own_kernel<JoinItems>), {item.sequence});
+        products[step.first_output] = {item, hoist(id, item, rows)};
+      } else if (products.contains(input) && is_bias_of(id, input)) {
+        hoist(id, products[input].operand, products[input].rows);
       }
     }
   }
@@ -74,6 +79,11 @@ class Hoister {
   struct Item {
     ValueId sequence;  // a value of the program around the loop
     ValueId index;     // a value of the loop's body
+  };
+
+  struct Product {
+    Item operand;
+    ValueId rows;  // its results for all the items, as one tall matrix
   };
 
   /// For each list that the loop only reads, the tensor that it was cut from, if any.
@@ -107,14 +117,23 @@ class Hoister {
            step.op().keeps_rows_apart(body_->inference(id));
   }
 
-  /// Adds the step before the loop, for all the items at once.
-  ValueId map_all_items(const Step& step, ValueId sequence) {
+  /// Before the loop, such a step costs nothing, since it becomes the epilogue of the product.
+  bool is_bias_of(StepId id, ValueId product) const {
+    const Step& step = body_->step(id);
+    return step.computes("BiasAdd") && step.guard == body_->program().goes_on() && body_->only_user(product) == id &&
+           body_->fact(step.inputs[1]).is_constant && body_->fact(step.first_output).shape.has_rank();
+  }
+
+  /// Adds the step before the loop, for the `rows` of all the items at once, and returns its result there.
+  ValueId hoist(StepId id, Item item, ValueId rows) {
+    const Step& step = body_->step(id);
     const Operation& operation = *step.operation;
-    std::vector<ValueId> inputs{add_before_loop(operation.with(own_kernel<JoinItems>), {sequence})};
+    std::vector<ValueId> inputs{rows};
     for (const ValueId weight : std::span(step.inputs).subspan(1))
       inputs.push_back(outer_->add_value(body_->fact(weight)));
-    const ValueId rows = add_before_loop(operation, std::move(inputs));
-    return add_before_loop(operation.with(own_kernel<SplitItems>), {rows, sequence});
+    const ValueId result = add_before_loop(operation, std::move(inputs));
+    take_item(id, {add_before_loop(operation.with(own_kernel<SplitItems>), {result, item.sequence}), item.index});
+    return result;
   }
 
   ValueId add_before_loop(Operation operation, std::vector<ValueId> inputs) {

@@ -7,7 +7,7 @@
 namespace runnel::test {
 namespace {
 
-/// h = tanh(x[i] * w + h * u), for the first n items of x.
+/// h = tanh(x[i] * w + b + h * u), for the first n items of x.
 Graph recurrent_layer(const PartialShape& x, const Shape& w, bool transposes_x = false) {
   const Arguments state{{"i", DType::int32}, {"h", DType::float32}, {"items", DType::variant}, {"n", DType::int32}};
   const Attributes floats{{"element_dtype", DType::float32}};
@@ -30,8 +30,10 @@ Graph recurrent_layer(const PartialShape& x, const Shape& w, bool transposes_x =
                    {"next", "AddV2", {"i", "1:output:0"}},
                    {"item", "TensorListGetItem", {"items", "i", "any:output:0"}, floats},
                    {"projected", "MatMul", {"item:item:0", "w:output:0"}, {{"transpose_a", transposes_x}}},
+                   constant("b", random_floats({4})),
+                   {"biased", "BiasAdd", {"projected:product:0", "b:output:0"}},
                    {"recurrent", "MatMul", {"h", "u:output:0"}},
-                   {"sum", "AddV2", {"projected:product:0", "recurrent:product:0"}},
+                   {"sum", "AddV2", {"biased:output:0", "recurrent:product:0"}},
                    {"state", "Tanh", {"sum:z:0"}}}));
   return graph;
 }
@@ -58,6 +60,11 @@ TEST_CASE("a loop's products of its input become one before it") {
   CHECK(products_in(graph, sequence({0, 2, 3}, 0)) == 0);
   check_error([&] { run_graph(graph, sequence({2, 1, 3}, 3), {"loop:1"}); }, Code::invalid_argument,
               {"index 2 is outside a list of 2 items"});
+}
+
+TEST_CASE("the bias of such a product goes with it") {
+  const std::string plan = SmallSession(Model(recurrent_layer({5, 2, 3}, {3, 4}))).to_ir({{"x", "h", "n"}, {"loop:1"}});
+  CHECK(plan.find("MatMul+BiasAdd(") < plan.find("loop("));
 }
 
 TEST_CASE("a product stays in its loop if it mixes rows, or could fail") {
