@@ -4,6 +4,7 @@
 #include "movement_plan.hpp"
 
 #include <runnel/detail/kernels/index_input.hpp>
+#include <runnel/detail/kernels/pad_copy.hpp>
 #include <runnel/kernels/cpu/permute.hpp>
 #include <runnel/ops/generate.hpp>
 #include <runnel/ops/join.hpp>
