@@ -1,10 +1,11 @@
 # All that the programs share; each adds only its devices. They use nothing of Runnel but its public headers.
 add_library(runnel_commands STATIC runnel/command_line.cpp runnel/inspect.cpp runnel/ops.cpp runnel/bench.cpp
-  runnel/embedding.cpp runnel/job.cpp runnel/kernels.cpp runnel/profile.cpp)
+  runnel/compare.cpp runnel/difference.cpp runnel/embedding.cpp runnel/job.cpp runnel/kernels.cpp runnel/profile.cpp
+  runnel/upstream.cpp)
 target_link_libraries(runnel_commands PUBLIC runnel::runnel)
 set_source_files_properties(runnel/command_line.cpp PROPERTIES COMPILE_DEFINITIONS RUNNEL_VERSION="${PROJECT_VERSION}")
 # Most of each file's time would go on the same headers, and the commands leave all the arithmetic to the library.
-set_target_properties(runnel_commands PROPERTIES UNITY_BUILD ON)
+set_target_properties(runnel_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(runnel_commands PRIVATE $<$<CONFIG:Release>:-O1>)
 runnel_use_headers(runnel_commands CLI/CLI.hpp libcli11-dev)
 runnel_use_headers(runnel_commands nlohmann/json.hpp nlohmann-json3-dev)

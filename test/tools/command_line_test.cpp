@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <cstdlib>
 
 namespace runnel::test {
@@ -58,6 +59,60 @@ TEST_CASE("runnel run prints the fetches, or saves them in order") {
   CHECK(shell.runnel("run model --feed x.npy --fetch y:0 --fetch dense/MatMul --no-optimize --out a/b").status == 0);
   CHECK(elements<float>(read_npy(shell.folder() / "a/b/0.npy")) == std::vector<float>{9.5, 8.5, 0});
   CHECK(elements<float>(read_npy(shell.folder() / "a/b/1.npy")) == std::vector<float>{9, 8, -9});
+}
+
+TEST_CASE("runnel compare says how far two settings are apart, and where they first part") {
+  const Shell shell;
+  CHECK(shell.runnel("compare model --feed x.npy --fetch y").out == "agrees  y: float32 [1, 3]: equal\n");
+  CHECK(shell.runnel_sim("compare model --feed x.npy --fetch y --against ''").status == 0);
+  check_has(shell.runnel("compare model --feed x.npy --against --fast").error,
+            {"InvalidArgument: --against", "--fast"});
+  check_has(shell.runnel("compare model --feed x.npy --against '--threads 0'").error, {"must be at least 1"});
+
+  // Only the product of the two small numbers is subnormal.
+  const Arguments one{{"x", DType::float32}};
+  Graph graph = graph_of({placeholder("x"),
+                          {"a", "Neg", {"x"}},
+                          {"call", "PartitionedCall", {"a"}, {{"f", FunctionName{"shrink"}}}},
+                          {"b", "Sqrt", {"call"}},
+                          {"y", "Mul", {"b", "a"}}});
+  graph.add_function(
+      function_of("shrink", one, one, {"same:y:0"},
+                  {{"size", "Abs", {"x"}}, {"tiny", "Square", {"size:y:0"}}, {"same", "Abs", {"tiny:y:0"}}}));
+  write_graph_def(shell.folder() / "tiny.pb", graph);
+  write_npy(shell.folder() / "small.npy", Tensor::of<float>({2}, {0, 1e-20F}));
+  const auto [status, out, error] =
+      shell.runnel("compare tiny.pb --feed small.npy --fetch a --fetch b --flush-denormals");
+  CHECK(status == 1);
+  check_has(out, {"agrees  a:", "DIFFERS b: float32 [2]: error 1, the most at [1]: 0 for 9.99",
+                  "first part at call (PartitionedCall)", "Within it, at call/tiny (Square)"});
+  check_has(error, {"OutOfRange: 1 of 2 tensors"});
+}
+
+TEST_CASE("runnel compare checks saved tensors") {
+  const Shell shell;
+  const auto against = [&](const Tensor& y, const std::string& flags = "") {
+    write_npy(shell.folder() / "y.npy", y);
+    return shell.runnel("compare model --feed x.npy --expect y=y.npy " + flags);
+  };
+  CHECK(against(Tensor::of<double>({1, 3}, {9.5, 8.5, 1e-4})).status == 0);
+  CHECK(against(Tensor::of<double>({1, 3}, {9.5, 8.5, 1e-4}), "--tolerance 0").status == 1);
+  check_has(against(Tensor::of<float>({1, 3}, {10, 8.5, 0})).out,
+            {"DIFFERS y: float32 [1, 3]: error 0.05, the most at [0, 0]: 9.5 for 10"});
+  check_has(against(Tensor::of<float>({1, 3}, {9.5, std::nanf(""), 0}), "--tolerance 1e9").out,
+            {"DIFFERS", "8.5 for nan"});
+  check_has(against(Tensor::of<float>({3}, {9.5, 8.5, 0})).out, {"float32 [3] was expected"});
+  check_has(against(Tensor::of<std::int32_t>({1, 3}, {9, 8, 0})).out, {"int32 [1, 3] was expected"});
+  check_has(against(Tensor(DType::float32, {1, 3}), "--expect dense/MatMul=y.npy").out,
+            {"the first is computed by dense/MatMul (MatMul)"});
+  check_has(shell.runnel("compare model --feed x.npy --expect y.npy").error, {"NAME=FILE.npy"});
+
+  write_graph_def(shell.folder() / "same.pb",
+                  graph_of({placeholder("x", {3}, DType::string), {"y", "Identity", {"x"}}}));
+  write_npy(shell.folder() / "words.npy", Tensor::of<std::string>({3}, {"a", "b", "c"}));
+  write_npy(shell.folder() / "others.npy", Tensor::of<std::string>({3}, {"a", "x", "y"}));
+  check_has(shell.runnel("compare same.pb --feed words.npy --expect y=others.npy").out,
+            {R"(2 of 3 unequal, the first at [1]: "b" for "x")"});
 }
 
 TEST_CASE("runnel-sim reports its placement, keeps to a memory limit, and traces its GPUs") {

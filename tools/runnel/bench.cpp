@@ -79,7 +79,7 @@ void for_each_round(std::istream& requests, FunctionRef<void(double, int)> round
 }
 
 void time_model(const RunFlags& flags, const BenchFlags& timing, Trace* trace) {
-  std::vector<Feed> feeds = read_feeds(flags);
+  std::vector<Feed> feeds = read_named_tensors(flags.feeds);
   const Clock::time_point opened = Clock::now();
   const Job job(flags, std::move(feeds), trace);
   std::vector<Tensor> results = job.run();

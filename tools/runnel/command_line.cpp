@@ -156,6 +156,46 @@ void add_remote_flags(CLI::App& run, RunFlags& flags) {
       ->needs(remote);
 }
 
+void add_compare_flags(CLI::App& command, RunFlags& flags, runnel::cli::CompareFlags& comparing, std::string& against) {
+  add_run_flags(command, flags);
+  for (const char* unused : {"--target", "--out", "--repeat", "--trace", "--trace-level"})
+    command.remove_option(command.get_option(unused));
+  command
+      .add_option("--against", against,
+                  "The other setting, on the CPU: any of --no-optimize, --instruction-set, --threads, --executor and "
+                  "--flush-denormals (default: --no-optimize)")
+      ->type_name("'FLAGS'");
+  add_repeatable(command, "--expect", comparing.expected, "NAME=FILE.npy",
+                 "A saved tensor to compare with, in place of that setting");
+  command.get_option("--expect")->excludes("--against")->excludes("--fetch");
+  command
+      .add_option("--tolerance", comparing.tolerance,
+                  "The largest error of floats, over their largest size (default: 1e-4, or 2e-2 for half precision)")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("X");
+}
+
+/// The same run, in the setting that the text of `--against` gives.
+RunFlags other_setting(const RunFlags& flags, const std::string& against) {
+  RunFlags other;
+  other.load = flags.load;
+  other.signature = flags.signature;
+  other.feeds = flags.feeds;
+  other.inits = flags.inits;
+  other.timeout = flags.timeout;
+  CLI::App setting;
+  setting.set_help_flag();
+  add_session_flags(setting, other);
+  setting.remove_option(setting.get_option("--trace"));
+  setting.add_flag("--flush-denormals", other.flush_denormals);
+  try {
+    setting.parse(against);
+  } catch (const CLI::ParseError& error) {
+    runnel::fail(runnel::Code::invalid_argument, "--against: {}; see --help", error.what());
+  }
+  return other;
+}
+
 void add_serve_flags(CLI::App& command, RunFlags& flags, runnel::cli::ServeFlags& serving) {
   runnel::remote::ServerOptions& options = serving.options;
   const auto size = [&](const char* name, auto& bytes, const char* help) { add_size(command, name, bytes, help); };
@@ -243,6 +283,8 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   RunFlags flags;
   flags.program = program;
   runnel::cli::BenchFlags timing;
+  runnel::cli::CompareFlags comparing;
+  std::string against = "--no-optimize";
   runnel::cli::InspectFlags outputs;
   runnel::cli::KernelsFlags generated;
   runnel::cli::ServeFlags serving;
@@ -261,6 +303,11 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   bench.add_flag("--profile", timing.profile, "Also list the costliest ops and nodes, with their GFLOP/s");
   bench.add_flag("--rounds", timing.rounds, R"(Stay loaded, and report for each line "SECONDS RUNS" of the input)");
   bench.footer("Example:\n  runnel bench my_model --feed x=x.npy --fetch y --json");
+
+  CLI::App& compare = *app.add_subcommand("compare", "Compare a model's results in two settings, or with saved ones");
+  add_compare_flags(compare, flags, comparing, against);
+  compare.footer(
+      "Examples:\n  runnel compare my_model --feed x.npy\n  runnel compare my_model --feed x.npy --expect y=y.npy");
 
   CLI::App& inspect =
       *app.add_subcommand("inspect", "List a model's signatures and ops and what is unsupported, or draw it");
@@ -285,10 +332,14 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     runnel::fail(runnel::Code::invalid_argument, "{}; see --help", error.what());
   }
-  runnel::require(run || bench || inspect || kernels || serve || ops,
-                  "give a command: run, bench, inspect, kernels, serve or ops; see --help");
+  runnel::require(run || bench || compare || inspect || kernels || serve || ops,
+                  "give a command: run, bench, compare, inspect, kernels, serve or ops; see --help");
   if (run) runnel::cli::run(flags);
   if (bench) runnel::cli::bench(flags, timing);
+  if (compare) {
+    comparing.reference = other_setting(flags, against);
+    runnel::cli::compare(flags, comparing);
+  }
   if (inspect) runnel::cli::inspect(flags, outputs);
   if (kernels) runnel::cli::write_kernels(flags, generated);
   if (serve) runnel::cli::serve(flags, serving);

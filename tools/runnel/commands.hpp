@@ -79,6 +79,12 @@ struct BenchFlags {
   double seconds = 1;
 };
 
+struct CompareFlags {
+  RunFlags reference;                 // the same run in the other setting, which is always on the CPU
+  std::vector<std::string> expected;  // each NAME=FILE; if there are any, they take the place of that run
+  std::optional<double> tolerance;
+};
+
 struct InspectFlags {
   std::string dot;
   std::string graph;
@@ -97,6 +103,7 @@ struct KernelsFlags {
 
 void run(const RunFlags& flags);
 void bench(const RunFlags& flags, const BenchFlags& timing);
+void compare(RunFlags flags, const CompareFlags& comparing);
 void inspect(const RunFlags& flags, const InspectFlags& outputs);
 void serve(const RunFlags& flags, const ServeFlags& serving);
 void write_kernels(const RunFlags& flags, const KernelsFlags& outputs);

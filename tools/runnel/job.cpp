@@ -1,4 +1,4 @@
-// `runnel run`, and what `runnel bench` shares with it.
+// `runnel run`, and what `runnel bench` and `runnel compare` share with it.
 
 #include "job.hpp"
 
@@ -29,7 +29,9 @@ Model load(const RunFlags& flags, Trace* trace) {
   return load_model(flags.model, flags.load);
 }
 
-void check(const RunFlags& flags) {
+}  // namespace
+
+void check_flags(const RunFlags& flags) {
   require(flags.repeat >= 1, "--repeat must be at least 1, but is {}", flags.repeat);
   require(flags.threads >= 1 && flags.threads <= ThreadPool::max_threads,
           "--threads must be at least 1 and at most {}, but is {}", ThreadPool::max_threads, flags.threads);
@@ -38,11 +40,9 @@ void check(const RunFlags& flags) {
           most_seconds, flags.timeout);
 }
 
-}  // namespace
-
-std::vector<Feed> read_feeds(const RunFlags& flags) {
+std::vector<Feed> read_named_tensors(const std::vector<std::string>& arguments) {
   std::vector<Feed> feeds;
-  for (const std::string& flag : flags.feeds) {
+  for (const std::string& flag : arguments) {
     const std::size_t equals = flag.find('=');
     const bool named = equals != std::string::npos;
     feeds.push_back({named ? flag.substr(0, equals) : "", read_npy(named ? flag.substr(equals + 1) : flag)});
@@ -51,9 +51,12 @@ std::vector<Feed> read_feeds(const RunFlags& flags) {
 }
 
 Job::Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace)
+    : Job(flags, load(flags, trace), std::move(feeds), trace) {}
+
+Job::Job(const RunFlags& flags, Model model, std::vector<Feed> feeds, Trace* trace)
     : options_{.flush_denormals = flags.flush_denormals, .trace = trace, .trace_level = flags.trace_level},
       pool_(flags.threads),
-      model_(load(flags, trace)),
+      model_(std::move(model)),
       signature_(flags.signature.empty() ? nullptr : &model_.signature(flags.signature)),
       feeds_(std::move(feeds)),
       fetches_(flags.fetches.empty() && flags.targets.empty() ? endpoints().fetches : flags.fetches),
@@ -86,6 +89,10 @@ PreparedCall Job::prepare() const {
   return session_.value().prepare(spec);
 }
 
+Graph Job::frozen_graph(const Request& request) const {
+  return session_.value().optimized_graph(request, signature_ == nullptr ? "" : signature_->key);
+}
+
 Request Job::endpoints() const {
   return signature_ == nullptr ? default_request(model_) : default_request(*signature_);
 }
@@ -107,7 +114,7 @@ std::vector<Tensor> Job::run(std::vector<Placement>& placement) const {
 }
 
 void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work) {
-  check(flags);
+  check_flags(flags);
   if (flags.trace.empty()) return work(nullptr);
   Trace trace;
   check_writable(flags.trace);
@@ -134,7 +141,7 @@ void save(const std::vector<Tensor>& results, const std::string& folder) {
 
 void run(const RunFlags& flags) {
   with_trace(flags, [&](Trace* trace) {
-    const Job job(flags, read_feeds(flags), trace);
+    const Job job(flags, read_named_tensors(flags.feeds), trace);
     for (int i = 1; i < flags.repeat; ++i) job.run();
     std::vector<Placement> placement;
     const std::vector<Tensor> results = flags.print_placement ? job.run(placement) : job.run();

@@ -11,8 +11,11 @@
 
 namespace runnel::cli {
 
-/// The feeds, with an empty name where a flag gives none.
-std::vector<Feed> read_feeds(const RunFlags& flags);
+/// Reads arguments of the form NAME=FILE.npy. The name is empty where one gives none.
+std::vector<Feed> read_named_tensors(const std::vector<std::string>& arguments);
+
+/// Fails if a number among the flags is out of its range.
+void check_flags(const RunFlags& flags);
 
 /// A run of a session, local or remote, with the keys of a signature. A null signature is the default one.
 template <class AnyKind, class... Arguments>
@@ -32,12 +35,16 @@ class Job {
  public:
   /// Runs the `--init` nodes. The trace may be null.
   Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace);
+  /// The same for a model that is loaded already.
+  Job(const RunFlags& flags, Model model, std::vector<Feed> feeds, Trace* trace);
 
   std::vector<Tensor> run() const { return run(feeds_, fetches_, targets_, options_); }
   /// The same, and says where each step ran.
   std::vector<Tensor> run(std::vector<Placement>& placement) const;
   /// The same request, for the shapes of the feeds.
   PreparedCall prepare() const;
+  /// What `AnySession::optimized_graph` gives, with the keys of the job's signature.
+  Graph frozen_graph(const Request& request) const;
 
   const std::vector<Feed>& feeds() const { return feeds_; }
   const std::vector<std::string>& fetches() const { return fetches_; }
