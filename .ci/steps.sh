@@ -65,9 +65,9 @@ run_conformance() {
 
 # Sanitizers report and carry on unless they are told to stop.
 # With clang, so that one build serves the tests and libFuzzer.
+address_sanitizer_flags="-O1 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
 # shellcheck disable=SC2034
-address_sanitizer_options=(-DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None
-  -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS")
+address_sanitizer_options=(-DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="$address_sanitizer_flags")
 # shellcheck disable=SC2034
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 # shellcheck disable=SC2034
