@@ -54,6 +54,7 @@ target_include_directories(runnel PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 runnel_use_headers(runnel hwy/highway.h libhwy-dev)
 runnel_use_headers(runnel protozero/pbf_reader.hpp libprotozero-dev)
+runnel_use_headers(runnel flatbuffers/flexbuffers.h libflatbuffers-dev)
 runnel_use_headers(runnel Eigen/Core libeigen3-dev PATH_SUFFIXES eigen3)
 runnel_use_headers(runnel nlohmann/json.hpp nlohmann-json3-dev)
 find_package(Threads REQUIRED)
@@ -78,7 +79,7 @@ set_property(SOURCE ${scalar_sources} APPEND PROPERTY COMPILE_OPTIONS -ffp-contr
 # Coverage of unrolled arithmetic guides no fuzzer, and instrumenting it takes minutes. The sanitizers still check it.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   set_property(SOURCE ${vector_unit} ${PROJECT_BINARY_DIR}/units/vector_elementwise.cpp
-    ${PROJECT_BINARY_DIR}/units/vector_functions.cpp
+    ${PROJECT_BINARY_DIR}/units/vector_functions.cpp ${PROJECT_BINARY_DIR}/units/vector_quantized.cpp
     APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 endif()
 

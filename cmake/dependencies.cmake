@@ -32,10 +32,11 @@ function(runnel_link_as_needed libraries)
   endif()
 endfunction()
 
-# A plug-in that embeds the library exports none of it. Eigen and Highway are renamed as protozero is: a host that is built
-# for wider vectors has an Eigen that allocates in another way.
+# A plug-in that embeds the library exports none of it. Eigen, Highway and FlatBuffers are renamed as protozero is: a host
+# that is built for wider vectors has an Eigen that allocates in another way.
 function(runnel_keep_private target)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_definitions(${target} PRIVATE Eigen=runnel_eigen hwy=runnel_hwy)
+  target_compile_definitions(${target} PRIVATE Eigen=runnel_eigen hwy=runnel_hwy
+    flatbuffers=runnel_flatbuffers flexbuffers=runnel_flexbuffers)
 endfunction()

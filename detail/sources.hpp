@@ -13,6 +13,7 @@
 
 // Before any unit, so only for the build as one file: see vector/targets.hpp.
 #define RUNNEL_VECTOR_ELEMENTWISE
+#define RUNNEL_VECTOR_QUANTIZED
 
 // unit vector: loops
 #include "vector/loops.cpp"
@@ -20,6 +21,8 @@
 #include "vector/functions.cpp"
 // unit vector_elementwise: hot
 #include "vector/elementwise.cpp"
+// unit vector_quantized: loops
+#include "vector/quantized.cpp"
 // unit standard_all: loops
 #include "standard/all.cpp"
 // unit standard_arrangement: loops
@@ -42,6 +45,8 @@
 #include "standard/preprocessing.cpp"
 // unit standard_product: loops
 #include "standard/product.cpp"
+// unit standard_quantized: loops
+#include "standard/quantized.cpp"
 // unit standard_reduction: loops
 #include "standard/reduction.cpp"
 // unit standard_scatter: loops
@@ -197,6 +202,20 @@
 #include "formats/tensorflow/text_lexer.cpp"
 #include "formats/tensorflow/text_schema.cpp"
 
+// unit tflite: cold
+#include "formats/tflite/arithmetic.cpp"
+#include "formats/tflite/arrays.cpp"
+#include "formats/tflite/constants.cpp"
+#include "formats/tflite/custom_operators.cpp"
+#include "formats/tflite/emitter.cpp"
+#include "formats/tflite/file.cpp"
+#include "formats/tflite/flat_table.cpp"
+#include "formats/tflite/layers.cpp"
+#include "formats/tflite/operators.cpp"
+#include "formats/tflite/reader.cpp"
+#include "formats/tflite/recurrent.cpp"
+#include "formats/tflite/state.cpp"
+#include "formats/tflite/translation.cpp"
 // unit building: cold
 #include "builder/array.cpp"
 #include "builder/backpropagation.cpp"
@@ -259,6 +278,13 @@
 // unit timelines: cold
 #include "trace/chrome_trace.cpp"
 
+// Apart, so that only a program with quantised layers or `NarrowKernels` has their texts and their loops.
+// unit narrow: loops
+#include "kernels/narrow_gemm.cpp"
+// unit narrow_passes: cold
+#include "passes/absorb_quantized_padding.cpp"
+#include "passes/narrow_products.cpp"
+#include "passes/tabulate_functions.cpp"
 // unit copies: loops
 #include "core/strided_copy.cpp"
 #include "kernels/axis_fft.cpp"

@@ -5,7 +5,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-header_packages=(libeigen3-dev libhwy-dev libprotozero-dev nlohmann-json3-dev)
+header_packages=(libeigen3-dev libflatbuffers-dev libhwy-dev libprotozero-dev nlohmann-json3-dev)
 codec_packages=(libgif-dev libjpeg62-turbo-dev libpng-dev zlib1g-dev)
 build_packages=(g++ cmake ninja-build ccache "${codec_packages[@]}" "${header_packages[@]}")
 # shellcheck disable=SC2034  # for the scripts that source this

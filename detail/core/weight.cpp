@@ -67,6 +67,25 @@ Tensor Weight::packed(const Tensor& tensor, const std::string& layout, Pack pack
   return weight->packed_;
 }
 
+Tensor Weight::rounded(const Tensor& tensor, const std::string& layout, FunctionRef<Tensor(const Tensor&)> round,
+                       bool replaces) {
+  Weight* weight = of(tensor);
+  if (weight == nullptr) return round(tensor);
+  const std::scoped_lock lock(weight->mutex_);
+  if (weight->packed_ && weight->layout_ == layout) return weight->packed_;
+
+  Tensor result = round(weight->elements().reshaped(tensor.shape()));
+  if (!result || !replaces || !weight->raw_ || weight->lasting_ != nullptr) return result;
+  weight->layout_ = layout;
+  weight->unpack_ = [](const Tensor& stand_in, Tensor& whole) {
+    read(stand_in,
+         [&](const Tensor& elements) { std::memcpy(whole.mutable_data(), elements.data(), whole.byte_size()); });
+  };
+  weight->raw_ = Tensor();
+  weight->parts_ = nullptr;
+  return weight->packed_ = result;
+}
+
 void Weight::add_part(const Tensor& tensor, WeightPart part) {
   Weight* weight = of(tensor);
   if (weight == nullptr) return;

@@ -41,6 +41,11 @@ class Weight {
   static void read(const Tensor& tensor, FunctionRef<void(const Tensor&)> reader);
   /// What `pack` makes of the tensor. If that can be unpacked, it may take the place of a weight's elements.
   static Tensor packed(const Tensor& tensor, const std::string& layout, Pack pack);
+  /// What `round` makes of the tensor: the same numbers with less precision, or no tensor. If that `replaces` the
+  /// weight's elements, those are lost, and whoever reads the weight gets the rounded ones.
+  static Tensor rounded(const Tensor& tensor, const std::string& layout, FunctionRef<Tensor(const Tensor&)> round,
+                        bool replaces);
+
   /// Notes that another tensor has a copy of some of the elements. Once such parts have them all, they take their
   /// place.
   static void add_part(const Tensor& tensor, WeightPart part);

@@ -10,6 +10,9 @@ namespace runnel::detail {
 
 PlanResources PlanResources::of(Engine engine, const Options& options, std::shared_ptr<KernelStates> states) {
   PlanResources resources{std::move(engine), std::move(states)};
+  require(options.optimize || options.precision == Precision::float32,
+          "the precision {} needs the optimiser, which is off", options.precision);
+  resources.precision = options.precision;
   resources.limits->budget = resources.states->budget;
   resources.limits->holders = resources.states->holders;
   resources.limits->timeout = options.timeout;
@@ -26,11 +29,15 @@ BindEnvironment PlanResources::environment(WeightCache& cache, bool optimizes) c
           .files = files.get(),
           .optimizes = optimizes,
           .devices = devices.if_partitioning(),
-          .threads = devices.host().thread_count};
+          .threads = devices.host().thread_count,
+          .precision = precision};
 }
 
 Program runnable_program(const Graph& graph, const Request& request, const KernelTable& kernels,
                          const PlanResources& resources, ProgramEdit edit) {
+  require(resources.precision == Precision::float32 ||
+              std::ranges::count(kernels.passes(), NarrowProducts::name, &Pass::name) > 0,
+          "for the precision {}, add runnel::NarrowKernels to the KernelSet", resources.precision);
   const DeviceSet& devices = resources.engine.devices();
   Colocation colocation(devices);
   const auto check = [&](const Node& node) { require_asks_for_host(node, devices); };

@@ -33,6 +33,7 @@ struct PlanResources {
   std::shared_ptr<ScratchpadPool> scratchpads = std::make_shared<ScratchpadPool>();
   std::shared_ptr<const Files> files{};
   std::shared_ptr<RunLimits> limits = std::make_shared<RunLimits>();
+  Precision precision = Precision::float32;
 };
 
 /// Changes a pruned program before it is checked.

@@ -1,6 +1,7 @@
 #include "foreign_format.hpp"
 
 #include "tensorflow/sorted_table.hpp"
+#include "tflite/reader.hpp"
 
 #include <runnel/core/error.hpp>
 
@@ -39,7 +40,7 @@ void refuse_foreign_format(std::string_view bytes) {
 
   require(!bytes.empty(), "the file is empty");
   refuse_lfs_pointer(bytes);
-  refuse(bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3", "a TFLite model", use_source);
+  refuse(is_tflite(bytes), "a TFLite model", "read it with load_model");
   refuse(bytes.starts_with("\x89HDF\r\n\x1a\n"), "an HDF5 file (a Keras .h5 model, perhaps)", export_it);
   if (bytes.starts_with("PK\x03\x04")) {
     refuse(near_start("metadata.json") || near_start("config.json") || near_start("model.weights.h5"),

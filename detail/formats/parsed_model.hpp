@@ -16,14 +16,16 @@
 
 namespace runnel::detail {
 
-enum class ModelFormat : std::uint8_t { graph_def, meta_graph, saved_model };
+enum class ModelFormat : std::uint8_t { graph_def, meta_graph, saved_model, tflite };
 
-/// A format whose weights lie in its one file needs only the first three members.
+/// A format whose weights lie in its one file needs only the first four members.
 struct ParsedModel {
   ModelFormat format;
   Graph graph{};
   /// Sorted by key, as are the inputs and the outputs of each.
   std::vector<SignatureDef> signatures{};
+  /// If the format names tensors and not nodes: those, sorted by their names, which are their keys.
+  std::vector<TensorInfo> tensors{};
 
   /// The file name in assets/ of each constant that holds the path of one.
   std::map<std::string, std::string> assets{};

@@ -23,7 +23,7 @@ std::string twin_key(const Step& step, std::span<const Fact> facts) {
   // All parts are named, so that this stops compiling when an epilogue gets another one.
   const auto& [bias, scale, shift, residual, clamp, map, cluster] = operation.epilogue;
   Fingerprint key;
-  key.add(operation.kernel).add(operation.output_dtypes).add(operation.map_key);
+  key.add(operation.kernel).add(operation.output_dtypes).add(operation.map_key).add(operation.narrow_gemm);
   key.add(bias.size()).add(scale.size()).add(shift.size()).add(residual.value_or(none));
   key.add(clamp.has_value()).add(clamp.value_or(Epilogue::Bounds{})).add(map.get()).add(cluster.get());
   // The cache compares the operands by itself. They are here only so that steps which will never have equal ones do not

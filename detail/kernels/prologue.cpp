@@ -105,10 +105,7 @@ Launch bind_blocks(Binding& op, Index rows, Index blocks) {
   const Index slot_size = round_up<Index>((height + 1) * op.shape(1)[2], Buffer::alignment / sizeof(float));
   const double operations = 2 * static_cast<double>(rows) * static_cast<double>(op.shape(1).size());
   op.count_operations(operations);
-  const auto gemm_of = [&](Index count) {
-    return std::make_shared<const GemmDriver>(op, pointwise_gemm(op, count),
-                                              best_microkernel<GemmTypes<float>>(op.instruction_set()));
-  };
+  const auto gemm_of = [&](Index count) { return driver_for_blocks(op, pointwise_gemm(op, count)); };
   return [=, prologue = Prologue(op), low = gemm_of(height), tall = tall_blocks > 0 ? gemm_of(height + 1) : nullptr,
           memory = op.scratch<float>(slots * slot_size)](const Call& call) {
     SlotClaims claims;
@@ -152,7 +149,7 @@ Launch ConvolutionWithPrologue::bind(Binding& op) {
   constexpr Index least_blocks = 8;
   constexpr Index block_elements = Index{16} * 1024;
   const Index rows = op.output_shape().size(0, 3);
-  if (rows < least_blocks * least_rows || !op.can_pack(1, DType::float32)) return bind_whole_image(op, rows);
+  if (rows < least_blocks * least_rows || !can_multiply_in_blocks(op)) return bind_whole_image(op, rows);
   const Index height = std::max(block_elements / op.shape(1)[2], 2 * least_rows);
   return bind_blocks(op, rows, round_up(ceil_div(rows, height), least_blocks));
 }

@@ -2,6 +2,7 @@
 #include <runnel/detail/kernels/stored_gemm.hpp>
 
 #include "../runtime/weight_cache.hpp"
+#include "narrow_drivers.hpp"
 
 #include <algorithm>
 #include <array>
@@ -18,16 +19,6 @@ std::optional<Microkernel> half_weights_microkernel(DType weight, InstructionSet
   const CpuFeatures usable = usable_features(instructions);
   return weight == DType::float16 ? find_vector_microkernel<Half>(types, usable)
                                   : find_vector_microkernel<BFloat16>(types, usable);
-}
-
-/// Whether the weights are one matrix, each of whose columns lies in one channel.
-bool has_a_channel_for_each_column(const NarrowWeight& narrow, const GemmShape& shape) {
-  if (BatchWalk(shape.batches).matrices() != 1) return false;
-  Index depth = 0;
-  for (const Segment& segment : shape.segments) depth += segment.length;
-  const GemmWeights& strides = shape.weights;
-  return narrow.channels() == 1 || strides.depth_stride % (narrow.run * narrow.channels()) == 0 ||
-         (strides.depth_stride == 1 && strides.column_stride == depth && narrow.run % depth == 0);
 }
 
 using ColumnNumbers = std::array<float, 3>;
@@ -84,23 +75,6 @@ std::shared_ptr<const DequantizationTable> dequantization_table(const Binding& o
       key, [&] { return std::make_shared<DequantizationTable>(weights, shape, internals(op).budget()); }));
 }
 
-/// Binds the driver as if the node had `source` as its weights.
-std::shared_ptr<const GemmDriver> driver_on(Binding& op, const Tensor& source, const GemmShape& shape,
-                                            const Microkernel& kernel) {
-  const BindingInternals& node = internals(op);
-  std::vector<Fact> facts;
-  facts.reserve(op.input_count());
-  for (int input = 0; input < op.input_count(); ++input) facts.push_back(node.input_fact(input));
-  facts[*shape.weights.input] = Fact::of(source, true);
-  std::vector<int> positions(facts.size());
-  std::iota(positions.begin(), positions.end(), 0);
-  Operands operands = node.operands();
-  operands.facts = facts;
-  operands.inputs = positions;
-  Binding narrow(operands, node.node(), node.epilogue(), {}, node.environment(), node.needs());
-  return std::make_shared<const GemmDriver>(narrow, shape, kernel);
-}
-
 template <std::size_t bytes>
 void read_packed_column(const PanelLayout& layout, Index panel_columns, const std::byte* packed, Index column,
                         std::byte* to) {
@@ -116,18 +90,48 @@ void read_packed_column(const PanelLayout& layout, Index panel_columns, const st
 
 }  // namespace
 
-std::shared_ptr<const GemmDriver> narrow_weights_driver(Binding& op, const GemmShape& shape) {
-  if (!shape.weights.input) return nullptr;
+Tensor packable_weights(const Binding& op, const GemmShape& shape) {
+  if (!shape.weights.input) return {};
   const Fact& weights = internals(op).input_fact(*shape.weights.input);
-  if (!op.can_pack(*shape.weights.input, weights.dtype)) return nullptr;
-  const std::shared_ptr<const NarrowWeight> narrow = narrow_form(weights.value);
-  const Tensor source = narrow ? narrow->source.reshaped(weights.value.shape()) : weights.value;
+  return op.can_pack(*shape.weights.input, weights.dtype) ? weights.value : Tensor();
+}
+
+bool has_a_channel_for_each_column(const NarrowWeight& narrow, const GemmShape& shape) {
+  if (BatchWalk(shape.batches).matrices() != 1) return false;
+  Index depth = 0;
+  for (const Segment& segment : shape.segments) depth += segment.length;
+  const GemmWeights& strides = shape.weights;
+  return narrow.channels() == 1 || strides.depth_stride % (narrow.run * narrow.channels()) == 0 ||
+         (strides.depth_stride == 1 && strides.column_stride == depth && narrow.run % depth == 0);
+}
+
+std::shared_ptr<const GemmDriver> with_weights(Binding& op, const GemmShape& shape, const Tensor& source,
+                                               FunctionRef<std::shared_ptr<const GemmDriver>(Binding&)> bind) {
+  const BindingInternals& node = internals(op);
+  std::vector<Fact> facts;
+  facts.reserve(op.input_count());
+  for (int input = 0; input < op.input_count(); ++input) facts.push_back(node.input_fact(input));
+  facts[*shape.weights.input] = Fact::of(source, true);
+  std::vector<int> positions(facts.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  Operands operands = node.operands();
+  operands.facts = facts;
+  operands.inputs = positions;
+  Binding narrow(operands, node.node(), node.epilogue(), {}, node.environment(), node.needs());
+  return bind(narrow);
+}
+
+std::shared_ptr<const GemmDriver> narrow_weights_driver(Binding& op, const GemmShape& shape) {
+  const Tensor weights = packable_weights(op, shape);
+  if (!weights) return nullptr;
+  const std::shared_ptr<const NarrowWeight> narrow = narrow_form(weights);
+  const Tensor source = narrow ? narrow->source.reshaped(weights.shape()) : weights;
   if (dtypes::halves.contains(source.dtype())) {
     const std::optional<Microkernel> kernel = half_weights_microkernel(source.dtype(), op.instruction_set());
     return kernel ? driver_on(op, source, shape, *kernel) : nullptr;
   }
   if (!narrow || !has_a_channel_for_each_column(*narrow, shape)) return nullptr;
-  const std::shared_ptr<const DequantizationTable> table = dequantization_table(op, weights.value, shape);
+  const std::shared_ptr<const DequantizationTable> table = dequantization_table(op, weights, shape);
   const std::optional<Microkernel> kernel =
       dequantizing_microkernel(source.dtype(), table->method, op.instruction_set());
   // With fewer columns, most of the arithmetic would be spent on padding.

@@ -82,7 +82,7 @@ bool FoldWeights::fold(Rewriter& rewriter, const PassContext& context, int id) {
 // A Gather can read the rows of a table that a product has packed, but only if the product was bound first. So a
 // product that shares its weights with a Gather, as a tied embedding does, is bound once here.
 void FoldWeights::run(Rewriter& rewriter, const PassContext& context) {
-  if (context.model_weights == nullptr) return;
+  if (context.model_weights == nullptr || context.environment.precision != Precision::float32) return;
   std::set<const void*> tables;
   const auto table_at = [&](const Step& step, int input) {
     const Fact& fact = rewriter.fact(step.inputs[input]);

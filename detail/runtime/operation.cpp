@@ -122,6 +122,7 @@ Launch Operation::bind(const Operands& operands, const BindEnvironment& environm
 Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, BindEnvironment environment,
                        KernelNeeds& needs) const {
   environment.operation = this;
+  environment.narrow_gemm = narrow_gemm;
   const auto bind_kernel = [&](Binding& binding) {
     const bool has_ports_on_device = environment.accelerator != nullptr && !chosen.serves_every_device;
     for (int port = 0; has_ports_on_device && port < binding.input_count() + binding.output_count(); ++port) {

@@ -47,6 +47,7 @@ struct Operation {
   /// Makes the epilogue's `map` when the node is bound, if that had to wait for the sizes.
   std::function<std::shared_ptr<const ClusterLoop>(const Operands&)> make_map{};
   std::string map_key{};  // equal for two operations only if their `make_map` are
+  const NarrowGemm* narrow_gemm = nullptr;
   std::vector<FusedPart> parts{};
   std::vector<VariableInput> variables{};
   std::vector<int> consumed{};  // the inputs that are lists, and that nothing needs afterwards

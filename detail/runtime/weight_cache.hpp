@@ -53,7 +53,10 @@ class ObjectCache {
 };
 
 /// The packed weights that any plan of a model is using.
-class SharedWeights : public ObjectCache<std::weak_ptr<void>> {};
+class SharedWeights : public ObjectCache<std::weak_ptr<void>> {
+ public:
+  bool keeps_wide_weights = true;  // see `LoadOptions`
+};
 
 /// What a session keeps between its runs.
 class KernelStates {
@@ -140,6 +143,7 @@ class WeightCache {
     return std::static_pointer_cast<T>(states_->resources.get(key, [] { return std::make_shared<T>(); }));
   }
   KernelStates& states() const { return *states_; }
+  bool keeps_wide_weights() const { return weights_->keeps_wide_weights; }
 
  private:
   /// Equal recipes give equal elements, which then need not be computed to be compared.

@@ -62,7 +62,8 @@ class ModelLoader {
   }
 
   Model finish(FunctionRef<std::shared_ptr<const ModelSource>(const LoadedSavedModel&)> keep_source) {
-    ModelParts parts{std::move(parsed_.graph), std::move(parsed_.signatures)};
+    ModelParts parts{std::move(parsed_.graph), std::move(parsed_.signatures), std::move(parsed_.tensors)};
+    parts.weights->keeps_wide_weights = options_.keep_wide_weights;
     if (std::string prefix = checkpoint_prefix(); !prefix.empty()) {
       parts.checkpoint = std::make_shared<Checkpoint>(
           std::move(prefix), [&](const std::string& path) { return storage_.open(path); },

@@ -76,6 +76,14 @@ const SignatureDef& Model::signature(std::string_view key) const {
   return *found;
 }
 
+std::span<const TensorInfo> Model::tensors() const { return parts_->tensors; }
+
+const TensorInfo* Model::find_tensor(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(parts_->tensors, name, {},
+                                              [](const TensorInfo& info) { return std::string_view(info.key); });
+  return found != parts_->tensors.end() && found->key == name ? &*found : nullptr;
+}
+
 const SignatureDef* Model::default_signature() const {
   for (const SignatureDef& signature : signatures()) {
     if (signature.key == "serving_default" || signatures().size() == 1) return &signature;

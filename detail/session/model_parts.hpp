@@ -30,6 +30,7 @@ struct GraphFile {
 struct ModelParts {
   Graph graph;
   std::vector<SignatureDef> signatures{};
+  std::vector<TensorInfo> tensors{};
   std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>();
   std::shared_ptr<const Files> files{};
   /// The file name in assets/ of each constant that holds the path of one.

@@ -24,6 +24,7 @@ class NameResolver {
         if (found != infos.end()) return found->tensor;
       }
     }
+    if (const TensorInfo* info = model_.find_tensor(name)) return info->tensor;
     const std::string_view node = TensorName::parse(name).node;
     if (model_.signatures().empty() || model_.graph().find(node) != nullptr) return name;
     const Code code = use == "target" ? Code::not_found : Code::invalid_argument;

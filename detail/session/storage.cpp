@@ -50,11 +50,12 @@ Storage::Path Storage::graph_file_in_memory() const {
   std::vector<std::string> graphs;
   for (const auto& [name, bytes] : memory_) {
     const Path ending = name.extension();
-    if (ending == ".pb" || ending == ".pbtxt" || ending == ".meta") graphs.push_back(name.string());
+    if (ending == ".pb" || ending == ".pbtxt" || ending == ".meta" || ending == ".tflite")
+      graphs.push_back(name.string());
   }
   if (graphs.size() != 1) {
     fail(Code::not_found,
-         "the files must include saved_model.pb, or else just one .pb, .pbtxt or .meta file, but have {}",
+         "the files must include saved_model.pb, or else just one .pb, .pbtxt, .meta or .tflite file, but have {}",
          graphs.empty() ? "none" : quote_each(graphs));
   }
   return graphs.front();

@@ -14,6 +14,7 @@ void add_standard_kernels(KernelTable& table) {
   add_measure_kernels(table);
   add_preprocessing_kernels(table);
   add_product_kernels(table);
+  add_quantized_kernels(table);
   add_reduction_kernels(table);
   add_scatter_kernels(table);
   add_special_kernels(table);

@@ -16,6 +16,7 @@ void add_layer_kernels(KernelTable& table);
 void add_measure_kernels(KernelTable& table);
 void add_preprocessing_kernels(KernelTable& table);
 void add_product_kernels(KernelTable& table);
+void add_quantized_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_scatter_kernels(KernelTable& table);
 void add_special_kernels(KernelTable& table);

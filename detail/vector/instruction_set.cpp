@@ -33,15 +33,18 @@ CpuFeatures processor_features() {
   add(avx512_dq, __builtin_cpu_supports("avx512dq"));
   add(avx512_bw, __builtin_cpu_supports("avx512bw"));
   add(avx512_vnni, __builtin_cpu_supports("avx512vnni"));
-  add(avx512_bf16, __builtin_cpu_supports("avx512bf16"));
+  add(avx512_vbmi, __builtin_cpu_supports("avx512vbmi"));
+  add(avx512_fast_bf16, __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd"));
 #if !defined(__clang__) || __clang_major__ >= 19  // an older Clang does not know these names
   add(f16c, __builtin_cpu_supports("f16c"));
   add(avx_vnni, __builtin_cpu_supports("avxvnni"));
 #endif
-#elif defined(__aarch64__) && defined(HWCAP2_BF16)
+#elif defined(__aarch64__)
+  add(neon, true);
+#ifdef HWCAP2_BF16
   add(neon_dotprod, (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0);
-  add(neon_i8mm, (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0);
   add(neon_bf16, (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0);
+#endif
 #endif
   return features;
 }

@@ -2,6 +2,9 @@
 
 inline constexpr int vector_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
+/// Six rows of this many vectors, with the weights of one step, fill the 16 or 32 registers.
+inline constexpr int panel_vectors = vector_registers / 8;
+
 /// Adds a product to a sum, in place and in order. Left to itself, GCC spills the sums: on x86 it moves them between
 /// registers, and on Arm it loads several steps ahead.
 template <class V>

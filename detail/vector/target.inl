@@ -24,9 +24,23 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "rows.inl"
 #endif
 
-#ifdef RUNNEL_VECTOR_LAYERS
+#if defined(RUNNEL_VECTOR_LAYERS) || defined(RUNNEL_VECTOR_QUANTIZED)
+#include "dots.inl"
 #include "sums.inl"
+#endif
 
+#undef RUNNEL_HAS_QUANTIZED_LOOPS
+#if defined(RUNNEL_VECTOR_QUANTIZED) && \
+    (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON))
+#define RUNNEL_HAS_QUANTIZED_LOOPS
+#include "bytes.inl"
+#include "narrow_dots.inl"
+
+#include "byte_depthwise.inl"
+#include "staged_tile.inl"
+#endif
+
+#ifdef RUNNEL_VECTOR_LAYERS
 #include "adam.inl"
 #include "depthwise.inl"
 #include "dot.inl"
@@ -52,8 +66,17 @@ namespace runnel::detail::HWY_NAMESPACE {
 struct Loops;
 struct ElementwiseLoops;
 
+#ifdef RUNNEL_HAS_QUANTIZED_LOOPS
+#include "quantized_lookups.inl"
+#else
+struct QuantizedLoops {
+  static constexpr bool exist = false;
+};
+#endif
+
 template <VectorUnit unit>
-using LoopsOf = std::conditional_t<unit == VectorUnit::layers, Loops, ElementwiseLoops>;
+using LoopsOf =
+    std::tuple_element_t<static_cast<std::size_t>(unit), std::tuple<Loops, ElementwiseLoops, QuantizedLoops>>;
 
 #ifdef RUNNEL_VECTOR_ELEMENTWISE
 struct ElementwiseLoops {

@@ -3,9 +3,9 @@
 // Compiles the vector loops for each instruction set of the build. Only Highway's headers are used: its own dispatch is
 // global state, and here the device holds the choice.
 //
-// The loops are of two kinds, in units that build side by side. A file says which it wants by defining
-// RUNNEL_VECTOR_LAYERS or RUNNEL_VECTOR_ELEMENTWISE. Highway can be set up only once in a file, so one that has both
-// kinds defines both first.
+// The loops are of three kinds, in units that build side by side. A file says which it wants by defining
+// RUNNEL_VECTOR_LAYERS, RUNNEL_VECTOR_ELEMENTWISE or RUNNEL_VECTOR_QUANTIZED. Highway can be set up only once in a
+// file, so one that has several kinds defines them all first.
 
 #include "built_sets.hpp"
 #include "series.hpp"
@@ -22,6 +22,10 @@
 #include <runnel/ops/cast.hpp>
 #endif
 
+#ifdef RUNNEL_VECTOR_QUANTIZED
+#include "portable_quantized.hpp"
+#endif
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -31,11 +35,12 @@
 #include <cstring>
 #include <limits>
 #include <numbers>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
 namespace runnel::detail {
-enum class VectorUnit : std::uint8_t { layers, elementwise };
+enum class VectorUnit : std::uint8_t { layers, elementwise, quantized };
 }  // namespace runnel::detail
 
 #define RUNNEL_UNROLL _Pragma("GCC unroll 32")

@@ -3,9 +3,6 @@
 
 inline constexpr bool is_avx = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
 
-/// Six rows of this many vectors, with the weights of one step, fill the 16 or 32 registers.
-inline constexpr int panel_vectors = vector_registers / 8;
-
 /// One vector of a panel, which is aligned to the vector's size.
 template <class D>
 HWY_INLINE hn::Vec<D> load_weights(D d, const hn::TFromD<D>* weights) {

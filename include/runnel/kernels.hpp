@@ -37,6 +37,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/convolution.hpp>
 #include <runnel/kernels/cpu/dataset.hpp>
 #include <runnel/kernels/cpu/depthwise.hpp>
+#include <runnel/kernels/cpu/detection.hpp>
 #include <runnel/kernels/cpu/diagonal.hpp>
 #include <runnel/kernels/cpu/einsum.hpp>
 #include <runnel/kernels/cpu/example.hpp>
@@ -62,6 +63,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/pool_gradient.hpp>
 #include <runnel/kernels/cpu/projective.hpp>
 #include <runnel/kernels/cpu/quantize.hpp>
+#include <runnel/kernels/cpu/quantized_layers.hpp>
 #include <runnel/kernels/cpu/ragged.hpp>
 #include <runnel/kernels/cpu/random.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>

@@ -55,7 +55,7 @@ TEST_CASE("the processor's features are those that Linux reports") {
                                                         {"avx512dq", avx512_dq},
                                                         {"avx512bw", avx512_bw},
                                                         {"avx512_vnni", avx512_vnni},
-                                                        {"avx512_bf16", avx512_bf16}};
+                                                        {"avx512vbmi", avx512_vbmi}};
   for (const auto& flag : flags) {
     CAPTURE(flag.first);
     CHECK(detail::processor_features().has_all({flag.second}) == words.contains(flag.first));

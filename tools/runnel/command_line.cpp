@@ -26,7 +26,8 @@ CLI::Option* add_size(CLI::App& command, const char* name, auto& bytes, const ch
 }
 
 void add_model(CLI::App& command, std::string& model) {
-  command.add_option("MODEL", model, "A SavedModel folder, a GraphDef or a .meta file, binary or text")
+  command
+      .add_option("MODEL", model, "A SavedModel folder, a .tflite file, or a GraphDef or .meta file, binary or text")
       ->required()
       ->type_name("PATH");
 }
@@ -92,6 +93,17 @@ void add_device_flags(CLI::App& command, Program::Kind kind, runnel::cli::Device
   command.add_flag("--tf32", flags.allow_tf32, "Let float32 products round their inputs to 10 bits of mantissa");
 }
 
+void add_precision_flag(CLI::App& command, RunFlags& flags, const char* help) {
+  std::map<std::string, runnel::Precision> precisions;
+  for (const auto precision : {runnel::Precision::float32, runnel::Precision::bfloat16, runnel::Precision::int8}) {
+    precisions.emplace(to_string(precision), precision);
+  }
+  command
+      .add_option_function<std::string>(
+          "--precision", [&flags, precisions](const std::string& name) { flags.precision = precisions.at(name); }, help)
+      ->check(CLI::IsMember(precisions));
+}
+
 /// What the sessions of `run`, `bench` and `serve` are made with.
 void add_session_flags(CLI::App& command, RunFlags& flags) {
   command.add_option("--threads", flags.threads, "Keep this many threads busy, the main one included (default: 1)")
@@ -102,6 +114,7 @@ void add_session_flags(CLI::App& command, RunFlags& flags) {
   command.add_option("--trace", flags.trace, "Write a timeline that Perfetto opens")->type_name("FILE.json");
   add_device_flags(command, flags.program.kind, flags.devices);
   command.add_flag("--no-optimize", flags.no_optimize, "Run the graph as it is written: no folding, merging or fusion");
+  add_precision_flag(command, flags, "Of the products and convolutions of a float32 model (default: float32)");
 
   std::map<std::string, runnel::InstructionSet> sets;
   for (const runnel::InstructionSet set : runnel::supported_instruction_sets()) sets.emplace(to_string(set), set);
@@ -148,7 +161,7 @@ void add_remote_flags(CLI::App& run, RunFlags& flags) {
                             ->check([](const std::string& target) { return target.empty() ? "it is empty" : ""; });
   // The server decides these for itself, or has no way to be asked for them.
   for (const char* local : {"--threads", "--executor", "--instruction-set", "--allow-read", "--allow-write",
-                            "--placement", "--flush-denormals"}) {
+                            "--placement", "--flush-denormals", "--precision"}) {
     remote->excludes(local);
   }
   const auto choose = [&flags](std::int64_t count) { flags.isolate = count > 0; };
@@ -162,7 +175,8 @@ void add_compare_flags(CLI::App& command, RunFlags& flags, runnel::cli::CompareF
     command.remove_option(command.get_option(unused));
   command
       .add_option("--against", against,
-                  "The other setting, on the CPU: any of --no-optimize, --instruction-set, --threads, --executor and "
+                  "The other setting, on the CPU: any of --no-optimize, --precision, --instruction-set, --threads, "
+                  "--executor and "
                   "--flush-denormals (default: --no-optimize)")
       ->type_name("'FLAGS'");
   add_repeatable(command, "--expect", comparing.expected, "NAME=FILE.npy",
@@ -247,6 +261,7 @@ void add_inspect_flags(CLI::App& command, RunFlags& flags, runnel::cli::InspectF
       ->delimiter(',')
       ->needs(ir);
   command.add_flag("--no-optimize", flags.no_optimize, "Show them as they are written: no folding, merging or fusion");
+  add_precision_flag(command, flags, "Show them for this precision (default: float32)");
   command.add_option("--write-graph", outputs.graph, "Write the optimised, frozen GraphDef of a run")
       ->type_name("FILE");
   command.add_option("--signature", flags.signature, "The signature of that run (default: serving_default)")
@@ -262,6 +277,7 @@ void add_kernels_flags(CLI::App& command, RunFlags& flags, runnel::cli::KernelsF
   add_repeatable(command, "--feed", flags.feeds, "NAME", "An input of the run (default: all)");
   add_repeatable(command, "--fetch", flags.fetches, "NAME", "An output of the run (default: all)");
   add_repeatable(command, "--target", flags.targets, "NODE", "A node that the program runs too");
+  add_precision_flag(command, flags, "Add the kernels that this precision needs (default: float32)");
   command.add_option("--namespace", outputs.name_space, "Of what the header declares (default: model)")
       ->type_name("NAME");
   command.add_option("--out", outputs.header, "Write the header there (default: standard output)")

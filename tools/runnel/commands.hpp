@@ -61,6 +61,7 @@ struct RunFlags {
   bool strict_placement = false;
   bool flush_denormals = false;
   bool no_optimize = false;
+  Precision precision = Precision::float32;
   InstructionSet instructions = supported_instruction_sets().front();
   std::string remote;  // the target of a server, or empty
   std::optional<bool> isolate;

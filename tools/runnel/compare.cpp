@@ -34,13 +34,14 @@ struct Trial {
   std::string tensor_of(const std::string& name, bool is_fed) const {
     const SignatureDef* signature =
         tested.signature.empty() ? model.default_signature() : &model.signature(tested.signature);
-    if (signature == nullptr) return name;
     for (const bool among_inputs : {is_fed, !is_fed}) {
+      if (signature == nullptr) break;
       const std::vector<TensorInfo>& infos = among_inputs ? signature->inputs : signature->outputs;
       if (const auto found = std::ranges::find(infos, name, &TensorInfo::key); found != infos.end())
         return found->tensor;
     }
-    return name;
+    const TensorInfo* named = model.find_tensor(name);
+    return named != nullptr ? named->tensor : name;
   }
 
   Upstream upstream_of(std::vector<std::string> fetches) const {

@@ -69,7 +69,9 @@ void print_signatures(const Model& model) {
     Rows rows;
     for (const auto& [side, infos] : {std::pair("in  ", &signature.inputs), {"out ", &signature.outputs}}) {
       for (const TensorInfo& info : *infos)
-        rows.emplace_back(side + quote_if_needed(info.key), fmt::format("{} {}", info.dtype, info.shape));
+        rows.emplace_back(side + quote_if_needed(info.key),
+                          fmt::format("{} {}{}", info.dtype, info.shape,
+                                      info.quantization ? ", " + to_string(info.quantization) : ""));
     }
     rows.emplace_back("parameters", fmt::format("{:.0f}", parameters_of(signature, model.graph())));
     try {
@@ -162,7 +164,7 @@ void inspect(const RunFlags& flags, const InspectFlags& outputs) {
     if (request.feeds.empty()) request.feeds = whole.feeds;
     if (request.fetches.empty()) request.fetches = whole.fetches;
   }
-  const Session session(model, Options{.optimize = !flags.no_optimize});
+  const Session session(model, Options{.optimize = !flags.no_optimize, .precision = flags.precision});
   if (outputs.prints_ir) {
     std::cout << session.to_ir(request,
                                {outputs.last_pass, {outputs.shapes.begin(), outputs.shapes.end()}, flags.signature});

@@ -26,7 +26,10 @@ std::string only_input(const std::vector<std::string>& inputs, const std::string
 
 Model load(const RunFlags& flags, Trace* trace) {
   const Activity activity(trace, "load the model");
-  return load_model(flags.model, flags.load);
+  // The model has this one session. Only one that may write files could save its weights.
+  LoadOptions options = flags.load;
+  options.keep_wide_weights = !options.allow_write.empty();
+  return load_model(flags.model, options);
 }
 
 }  // namespace
@@ -73,7 +76,8 @@ void Job::start_session(const RunFlags& flags, Trace* trace) {
   const Options options{
       .optimize = !flags.no_optimize,
       .timeout = std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(flags.timeout)),
-      .soft_placement = !flags.strict_placement};
+      .soft_placement = !flags.strict_placement,
+      .precision = flags.precision};
   if (flags.remote.empty()) {
     session_ = flags.program.make_session({flags, model_, pool_, options});
   } else {

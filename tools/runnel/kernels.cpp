@@ -5,6 +5,7 @@
 #include "formatting.hpp"
 
 #include <runnel/builder/op_info.hpp>
+#include <runnel/graph/function.hpp>
 #include <runnel/io/output_file.hpp>
 #include <runnel/session/requests.hpp>
 #include <runnel/session/requirements.hpp>
@@ -48,6 +49,17 @@ std::string member_text(const OpInfo& op, const std::set<DType>& types) {
   return fmt::format("runnel::Only<{}>", member);
 }
 
+/// Whether the model has products in bfloat16, or the layers of a dynamic-range .tflite file.
+bool has_narrow_products(const Graph& graph) {
+  const auto is_narrow = [](const Node& node) {
+    const auto* type = std::get_if<DType>(node.attributes.find("T"));
+    return node.attributes.find("_dynamic_int8") != nullptr || (type != nullptr && *type == DType::bfloat16);
+  };
+  return std::ranges::any_of(graph.nodes(), is_narrow) || std::ranges::any_of(graph.functions(), [](const auto& entry) {
+           return has_narrow_products(entry.second->body);
+         });
+}
+
 std::vector<std::string> members_for(const Model& model, const RunFlags& flags) {
   std::map<std::string, std::set<DType>, std::less<>> used;
   std::set<std::string> missing;
@@ -67,6 +79,8 @@ std::vector<std::string> members_for(const Model& model, const RunFlags& flags) 
     if (use != used.end() && !std::ranges::binary_search(in_every_set, op.name))
       members.push_back(member_text(op, use->second));
   }
+  if (flags.precision != Precision::float32 || has_narrow_products(model.graph()))
+    members.emplace_back("runnel::NarrowKernels");
   return members;
 }
 

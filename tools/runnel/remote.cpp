@@ -49,6 +49,7 @@ void serve_until_signal(const RunFlags& flags, const ServeFlags& serving, Trace*
   ThreadPool calls = pool_of(serving.calls + 1);  // a pool counts its caller, which here only moves bytes
   const auto make_session = [&](const Model& model, Options asked) {
     asked.optimize = asked.optimize && !flags.no_optimize;
+    asked.precision = flags.precision;
     return flags.program.make_session({flags, model, threads, asked});
   };
   make_session(Model(Graph()), {});  // so that a missing device fails now

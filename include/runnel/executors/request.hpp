@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/core/limits.hpp>
+#include <runnel/core/precision.hpp>
 #include <runnel/core/tensor.hpp>
 
 #include <chrono>
@@ -37,6 +38,9 @@ struct Options {
   std::function<std::string(const Node&)> device_for{};
   /// If set, they replace those that the model was loaded with.
   std::optional<Limits> limits{};
+
+  /// Below float32, products and convolutions by constant weights are faster and less exact. It needs `optimize`.
+  Precision precision = Precision::float32;
 };
 
 }  // namespace runnel

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/core/dtype.hpp>
+#include <runnel/core/quantization.hpp>
 #include <runnel/core/shape.hpp>
 
 #include <string>
@@ -15,9 +16,10 @@ struct TensorInfo {
   std::string tensor;  ///< "node:index"
   DType dtype = DType::invalid;
   PartialShape shape = PartialShape::unknown();
+  Quantization quantization{};  ///< only a .tflite model has any
 };
 
-/// One way to call a SavedModel. Its inputs and its outputs are sorted by key.
+/// One way to call a model. Its inputs and its outputs are sorted by key.
 struct SignatureDef {
   std::string key;
   std::vector<TensorInfo> inputs{};

@@ -196,6 +196,16 @@ struct StandardKernels {
   }
 };
 
+/// For a `KernelSet`: the products in bfloat16 and int8, which `Options::precision` needs. A model that is narrow by
+/// itself runs without them too, but then computes in float32. `StandardKernels` has them.
+struct NarrowKernels {
+  template <class DeviceKind>
+  static void add_to([[maybe_unused]] detail::KernelTable& table) {
+    if constexpr (std::same_as<DeviceKind, Cpu>)
+      table.add(detail::passes_in(detail::PassList<detail::NarrowProducts>()));
+  }
+};
+
 /// The ops that a program can run; it links these and no others. A member is an op or another set, and replaces an
 /// earlier op of the same name. Each op needs a kernel for the CPU, which folds constants and is every device's
 /// fallback.

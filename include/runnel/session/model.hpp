@@ -39,6 +39,13 @@ class Model {
   /// "serving_default", or else the only signature; null if there is neither.
   const SignatureDef* default_signature() const;
 
+  /// The tensors of a .tflite model, sorted by their names, which are their keys. Other formats have none, since they
+  /// name nodes.
+  std::span<const TensorInfo> tensors() const;
+
+  /// The one of that name, or null.
+  const TensorInfo* find_tensor(std::string_view name) const;
+
  private:
   friend Model detail::model_of(std::shared_ptr<const detail::ModelParts> parts);
   friend const detail::ModelParts& detail::parts_of(const Model& model);
@@ -60,18 +67,23 @@ struct LoadOptions {
   std::vector<std::filesystem::path> allow_write{};
   /// For loading, and for the model's sessions.
   Limits limits{};
+
+  /// If false, a session with a lower `Options::precision` replaces the model's weights with the rounded ones, which
+  /// frees their memory. All its sessions, and whatever they save, then have only those.
+  bool keep_wide_weights = true;
 };
 
-/// Reads a SavedModel, a GraphDef or a .meta file, binary or text, whatever the file is called. A SavedModel is its
-/// folder, its saved_model.pb, or a folder of numbered versions, of which the highest counts. The checkpoint and the
-/// assets are read now, so changing the files later changes nothing.
+/// Reads a SavedModel, a GraphDef or a .meta file, binary or text, or a .tflite file, whatever the file is called. A
+/// SavedModel is its folder, its saved_model.pb, or a folder of numbered versions, of which the highest counts. The
+/// checkpoint and the assets are read now, so changing the files later changes nothing.
 Model load_model(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// The bytes of a model's files, by their names within its folder, such as "variables/variables.index".
 using MemoryFiles = std::map<std::string, std::string_view, std::less<>>;
 
 /// The same, with no file opened. The graph is in saved_model.pb or saved_model.pbtxt, or else in the only file that
-/// ends in .pb, .pbtxt or .meta. `options.checkpoint` names one among the files. The model keeps no reference to them.
+/// ends in .pb, .pbtxt, .meta or .tflite. `options.checkpoint` names one among the files. The model keeps no reference
+/// to them.
 Model load_model_from_memory(const MemoryFiles& files, const LoadOptions& options = {});
 /// The same for a model that is one file.
 Model load_model_from_memory(std::string_view bytes, const LoadOptions& options = {});

@@ -25,9 +25,11 @@ enum class CpuFeature : std::uint8_t {
   avx512_dq,
   avx512_bw,
   avx512_vnni,
-  avx512_bf16,
+  avx512_vbmi,
+  /// AVX-512 BF16, where it is faster than float32. Intel's processors have it too, but take twice as long with it.
+  avx512_fast_bf16,
+  neon,
   neon_dotprod,
-  neon_i8mm,
   neon_bf16,
 };
 
@@ -61,6 +63,7 @@ constexpr CpuFeatures required_features(InstructionSet set) {
     case InstructionSet::avx2: return required_features(InstructionSet::sse4) | CpuFeatures{avx2, fma, bmi, bmi2};
     case InstructionSet::avx512:
       return required_features(InstructionSet::avx2) | CpuFeatures{avx512_f, avx512_vl, avx512_dq, avx512_bw};
+    case InstructionSet::neon: return {neon};
     default: return {};
   }
 }
@@ -72,8 +75,9 @@ constexpr CpuFeatures allowed_features(InstructionSet set) {
   switch (set) {
     case InstructionSet::avx2: return required_features(set) | CpuFeatures{f16c, avx_vnni};
     case InstructionSet::avx512:
-      return required_features(set) | allowed_features(InstructionSet::avx2) | CpuFeatures{avx512_vnni, avx512_bf16};
-    case InstructionSet::neon: return {neon_dotprod, neon_i8mm, neon_bf16};
+      return required_features(set) | allowed_features(InstructionSet::avx2) |
+             CpuFeatures{avx512_vnni, avx512_vbmi, avx512_fast_bf16};
+    case InstructionSet::neon: return {neon, neon_dotprod, neon_bf16};
     default: return required_features(set);
   }
 }

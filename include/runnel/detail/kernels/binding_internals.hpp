@@ -2,6 +2,7 @@
 
 // The side of a `Binding` that the planner and Runnel's own kernels see.
 
+#include <runnel/core/precision.hpp>
 #include <runnel/detail/kernels/epilogue.hpp>
 #include <runnel/detail/ops/node_view.hpp>
 #include <runnel/devices/instruction_set.hpp>
@@ -15,16 +16,33 @@
 #include <utility>
 #include <vector>
 
+namespace runnel {
+class Binding;
+}  // namespace runnel
+
 namespace runnel::detail {
 
 class DeviceContext;
 class DeviceSet;
 class Files;
+class GemmDriver;
 class LineKernel;
 class WeightCache;
+struct GemmShape;
 struct KernelEntry;
 struct Operation;
 struct PassSet;
+
+/// Another way to compute a node's float32 products. Only `NarrowProducts` leads to one, so only a program with that
+/// pass links them.
+struct NarrowGemm {
+  /// It gives null for a product that is to be computed as usual.
+  std::shared_ptr<const GemmDriver> (*make_driver)(Binding&, const GemmShape&);
+  /// Whether it multiplies in a narrow type, and so outruns Winograd's method in float32.
+  bool computes_narrow = false;
+  /// Whether it first quantises the whole left operand.
+  bool quantizes_input = false;
+};
 
 /// What binding needs beside the node.
 struct BindEnvironment {
@@ -41,10 +59,12 @@ struct BindEnvironment {
   const KernelEntry* cpu_kernel = nullptr;
   /// While any kernel is bound.
   const Operation* operation = nullptr;
+  const NarrowGemm* narrow_gemm = nullptr;
   /// Those that specialise the bodies of loops; null if nothing is to.
   const PassSet* passes = nullptr;
   /// The threads that the first CPU shares a loop among. No result may depend on it.
   int threads = 1;
+  Precision precision = Precision::float32;
 };
 
 /// The device of a node.

@@ -14,21 +14,19 @@ class PointwiseLines final : public ImageLineKernel {
  public:
   PointwiseLines(Binding& op, const Window& window, Index outputs)
       : ImageLineKernel(window, outputs),
-        gemm_(op,
-              {.rows = {window.x.output, window.channels},
-               .segments = {{0, window.channels}},
-               .columns = outputs,
-               .output_stride = outputs,
-               .weights = {.input = 1, .depth_stride = outputs}},
-              best_microkernel<GemmTypes<float>>(op.instruction_set())) {}
+        gemm_(driver_for_blocks(op, {.rows = {window.x.output, window.channels},
+                                     .segments = {{0, window.channels}},
+                                     .columns = outputs,
+                                     .output_stride = outputs,
+                                     .weights = {.input = 1, .depth_stride = outputs}})) {}
 
   void compute_lines(const Call& call, const float* const* inputs, Index line, Index /*count*/,
                      float* output) const override {
-    gemm_.multiply_here(call, inputs[0], output, line * output_width);
+    gemm_->multiply_here(call, inputs[0], output, line * output_width);
   }
 
  private:
-  GemmDriver gemm_;
+  std::shared_ptr<const GemmDriver> gemm_;
 };
 
 /// Lets the planner run a convolution line by line, if it is such a one and that could pay.
@@ -37,7 +35,7 @@ inline void offer_convolution_lines(Binding& op, const Window& window, const Sha
   constexpr Index most_weights = Index{32} * 1024;
   constexpr Index least_pixels = Index{2} * max_tile_rows;
   if (!window.y.is_pointwise() || !window.x.is_pointwise() || filter[2] != window.channels) return;
-  if (filter.size() > most_weights || window.x.output < least_pixels || !op.can_pack(1, DType::float32)) return;
+  if (filter.size() > most_weights || window.x.output < least_pixels || !can_multiply_in_blocks(op)) return;
   if (ImageLineKernel::suits(window, filter[3]))
     internals(op).offer_lines(std::make_shared<const PointwiseLines>(op, window, filter[3]));
 }

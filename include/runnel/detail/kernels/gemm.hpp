@@ -36,6 +36,24 @@ inline bool is_dot_products(const GemmShape& shape) {
          shape.segments.front().length >= least_length * shape.columns;
 }
 
+/// The driver that `NarrowProducts` has chosen for the node's float32 product, or null.
+inline std::shared_ptr<const GemmDriver> narrow_driver(Binding& op, const GemmShape& shape) {
+  const NarrowGemm* narrow = internals(op).environment().narrow_gemm;
+  return narrow != nullptr ? narrow->make_driver(op, shape) : nullptr;
+}
+
+/// Whether the node's product could be taken a few rows at a time, by a `driver_for_blocks`.
+inline bool can_multiply_in_blocks(const Binding& op) {
+  const NarrowGemm* narrow = internals(op).environment().narrow_gemm;
+  return op.can_pack(1, DType::float32) && (narrow == nullptr || !narrow->quantizes_input);
+}
+
+/// A float32 driver on which to call `multiply_here`.
+inline std::shared_ptr<const GemmDriver> driver_for_blocks(Binding& op, const GemmShape& shape) {
+  if (std::shared_ptr<const GemmDriver> driver = narrow_driver(op, shape)) return driver;
+  return std::make_shared<const GemmDriver>(op, shape, best_microkernel<GemmTypes<float>>(op.instruction_set()));
+}
+
 /// A GEMM that gives its result to the next step a few rows at a time. Its weights are input 1.
 class GemmLines final : public ProductLineKernel {
  public:
@@ -92,6 +110,9 @@ class Gemm {
   }
 
   static std::shared_ptr<const GemmDriver> choose_driver(Binding& op, const GemmShape& shape) {
+    if constexpr (std::same_as<Types, GemmTypes<float>>) {
+      if (std::shared_ptr<const GemmDriver> driver = narrow_driver(op, shape)) return driver;
+    }
     if constexpr (narrow_weights) {
       if (std::shared_ptr<const GemmDriver> driver = narrow_weights_driver(op, shape)) return driver;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/detail/kernels/rescaling.hpp>
 #include <runnel/detail/kernels/slot_claims.hpp>
 #include <runnel/detail/kernels/tile_grid.hpp>
 #include <runnel/kernels/binding.hpp>
@@ -42,6 +43,8 @@ class GemmDriver {
 
   /// Writes from element `position` of `output` on. It ignores `weights` if it has packed them once.
   void operator()(const Call& call, const void* left, const void* weights, void* output, Index position) const {
+    if (const Rescaling* rescaling = grid_.rescaling(); rescaling && rescaling->quantize)
+      left = rescaling->quantize(call, left);
     if (is_small_ && packed_ && position == 0) {
       multiply_here(call, left, output, 0);
     } else {
@@ -147,7 +150,8 @@ class GemmDriver {
             .weights_end = weights_end,
             .values = arguments.output + position * grid_.result_bytes(),
             .position = position,
-            .channel = position % channels_};
+            .channel = position % channels_,
+            .matrix = place.matrix};
   }
 
   [[gnu::noinline]] void multiply_batches(const Arguments& arguments) const {

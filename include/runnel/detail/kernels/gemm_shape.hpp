@@ -51,6 +51,7 @@ struct GemmShape {
   Index uses = 1;                                 // how often the kernel calls the GEMM in each run
   bool applies_epilogue = true;                   // false unless the result is the node's output
   std::shared_ptr<const float> dequantization{};  // see `Tile`
+  std::shared_ptr<const Rescaling> rescaling{};
 };
 
 /// The GEMM whose result is a dense array of `dims`, along which the operands move by these strides. The left operand

@@ -13,6 +13,10 @@
 #include <optional>
 #include <span>
 
+namespace runnel {
+class Call;
+}  // namespace runnel
+
 namespace runnel::detail {
 
 /// A `GemmTypes` as a value.
@@ -53,6 +57,8 @@ struct Segment {
   Index length;
 };
 
+struct Rescaling;
+
 /// One call of a microkernel: a few rows of the result, across panels of packed weights that lie one after another.
 /// Strides and offsets count elements. A panel has a `PanelStrip` for each segment, so each segment starts a new group
 /// of depth. The weights that fill up a segment's last group are zeros, but the rows must not be read there.
@@ -77,6 +83,12 @@ struct Tile {
   // Only for a microkernel that `masks_columns`: the lanes of the last vector that lie past the end of the result's
   // rows.
   Index spare_lanes = 0;
+
+  // Only for a microkernel that rescales sums of bytes. `column` is the tile's first in that matrix of the batch.
+  const Rescaling* rescaling = nullptr;
+  const Call* call = nullptr;
+  Index matrix = 0;
+  Index column = 0;
 };
 
 using TileLoop = void (*)(const Tile&);

@@ -9,13 +9,15 @@
 
 namespace runnel::detail {
 
-/// The images of a convolution with their border of zeros, seen as a matrix that has a row for each output pixel. Each
-/// row is read where it lies, as one run of memory for each line of the filter, so there is no im2col buffer.
+/// The images of a convolution with their border of zeros or of a zero point, seen as a matrix that has a row for each
+/// output pixel. Each row is read where it lies, as one run of memory for each line of the filter, so there is no
+/// im2col buffer.
 template <class T>
 class PaddedImages {
  public:
-  PaddedImages(Binding& op, const Window& window)
+  PaddedImages(Binding& op, const Window& window, T border = {})
       : window_(window),
+        border_(border),
         shape_{window.batch, window.y.padded(), window.x.padded(), window.channels},
         pads_(window.y.padded() != window.y.input || window.x.padded() != window.x.input),
         padded_(op.scratch<T>(pads_ ? shape_.size() : 0)) {}
@@ -62,9 +64,9 @@ class PaddedImages {
         T* to = call[padded_] + line * width;
         T* const end = to + width;
         if (row >= 0 && row < y.input) {
-          to = std::copy_n(images + (line / height * y.input + row) * inside, inside, std::fill_n(to, before, T{}));
+          to = std::copy_n(images + (line / height * y.input + row) * inside, inside, std::fill_n(to, before, border_));
         }
-        std::fill(to, end, T{});
+        std::fill(to, end, border_);
       }
     });
     return call[padded_];
@@ -72,6 +74,7 @@ class PaddedImages {
 
  private:
   Window window_;
+  T border_;
   Shape shape_;
   bool pads_;
   Scratch<T> padded_;

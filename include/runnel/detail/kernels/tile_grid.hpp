@@ -65,6 +65,7 @@ class TileGrid {
     std::byte* values;             // where the first cell goes
     Index position;                // of that cell in the node's output, for the epilogue
     Index channel;                 // of that cell along the output's last axis
+    Index matrix = 0;              // the number of the weights among those of the batch
   };
 
   [[gnu::cold]] TileGrid(const GemmShape& shape, const Microkernel& kernel, Epilogue epilogue)
@@ -72,6 +73,7 @@ class TileGrid {
         layout_(shape.segments, shape.columns, kernel),
         epilogue_(std::move(epilogue), shape.columns == shape.output_stride ? shape.columns : 0),
         dequantization_(shape.dequantization),
+        rescaling_(shape.rescaling),
         rows_(shape.rows),
         input_bytes_(static_cast<Index>(size_of(kernel.types.input))),
         result_bytes_(static_cast<Index>(size_of(kernel.types.result))),
@@ -88,6 +90,7 @@ class TileGrid {
 
   const PanelLayout& layout() const { return layout_; }
   const BoundEpilogue<float>& epilogue() const { return epilogue_; }
+  const Rescaling* rescaling() const { return rescaling_.get(); }
   Index input_bytes() const { return input_bytes_; }
   Index result_bytes() const { return result_bytes_; }
   Index cells() const { return tiles_ * layout_.panels(); }
@@ -338,6 +341,12 @@ class TileGrid {
       tile.weights = weights + column * depth * layout_.weight_bytes();
       tile.panels = count;
       tile.dequantization = dequantization_ ? dequantization_.get() + 3 * (first_column + column) : nullptr;
+      if (rescaling_) {
+        tile.rescaling = rescaling_.get();
+        tile.call = &operands.call;
+        tile.matrix = operands.matrix;
+        tile.column = first_column + column;
+      }
       tile.output = operands.values + (corner + column) * result_bytes_;
       tile.epilogue = applies_epilogue ? epilogue_.at(operands.call, operands.channel + first_column + column,
                                                       operands.position + corner + column)
@@ -393,6 +402,7 @@ class TileGrid {
   PanelLayout layout_;
   BoundEpilogue<float> epilogue_;  // empty unless the node is float32
   std::shared_ptr<const float> dequantization_;
+  std::shared_ptr<const Rescaling> rescaling_;
   GemmRows rows_;
   Index input_bytes_;
   Index result_bytes_;

@@ -22,7 +22,7 @@ class VolumeWinograd {
  public:
   /// None unless the plan is optimised, and it would be faster than the direct form.
   static std::optional<VolumeWinograd> bind(Binding& op, const BoundVolume& volume, const Shape& filter) {
-    const Index side = op.optimizes() && op.can_pack(1, DType::float32) ? best_side(volume, filter) : 0;
+    const Index side = allows_winograd(op) && op.can_pack(1, DType::float32) ? best_side(volume, filter) : 0;
     if (side == 0) return std::nullopt;
     VolumeWinograd convolution(op, volume, filter.back(), side);
     return convolution.has_finite_filter() ? std::optional(std::move(convolution)) : std::nullopt;

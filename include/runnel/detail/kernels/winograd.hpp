@@ -28,7 +28,7 @@ class WinogradConvolution {
   /// first is passed as the image.
   static std::optional<WinogradConvolution> bind(Binding& op, const Window& window, const Shape& filter,
                                                  bool flips = false, const Dims& pieces = {}) {
-    const Index side = op.optimizes() && window.batch > 0 ? winograd_side(window, filter) : 0;
+    const Index side = allows_winograd(op) && window.batch > 0 ? winograd_side(window, filter) : 0;
     if (side == 0) return std::nullopt;
     WinogradConvolution convolution(op, window, filter[3], side, flips,
                                     best_microkernel<GemmTypes<float>>(op.instruction_set()));

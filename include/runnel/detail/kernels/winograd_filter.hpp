@@ -5,6 +5,7 @@
 #include <runnel/core/tensor.hpp>
 #include <runnel/detail/kernels/panel_layout.hpp>
 #include <runnel/detail/kernels/winograd_tiles.hpp>
+#include <runnel/kernels/binding.hpp>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +13,12 @@
 #include <vector>
 
 namespace runnel::detail {
+
+/// The method rounds differently, and is slower than the direct form in a narrow type.
+inline bool allows_winograd(const Binding& op) {
+  const NarrowGemm* narrow = internals(op).environment().narrow_gemm;
+  return op.optimizes() && (narrow == nullptr || !narrow->computes_narrow);
+}
 
 using TapFactors = std::array<float, winograd_taps>;
 

@@ -136,6 +136,18 @@ struct AbsorbPadding : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// The same for the padding of a quantised convolution.
+struct AbsorbQuantizedPadding : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "absorb-quantized-padding";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Turns elementwise steps from one tensor of quantised bytes to another into a lookup in a table.
+struct TabulateFunctions : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "tabulate-functions";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
 /// Takes an average pool before the 1x1 convolution that it follows, which then has fewer pixels.
 struct HoistPools : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "hoist-pools";
@@ -158,6 +170,15 @@ struct HoistStrides : PassOf<PassStage::fuse> {
 /// 3x3 one too.
 struct FusePrologues : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "fuse-prologues";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Rounds the weights of products, convolutions and embeddings to `Options::precision`, and has the products compute in
+/// it. `NarrowKernels` lists it.
+struct NarrowProducts : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "narrow-products";
+  /// A node with this attribute is computed in int8 at any precision.
+  static constexpr std::string_view int8_attribute = "_dynamic_int8";
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
@@ -222,8 +243,9 @@ using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
     Simplify, FoldTransposes, FoldWeights, ExpandPowers,
-    FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, AbsorbPadding, HoistPools,
-    FuseEpilogues, HoistStrides, FusePrologues, FuseClusters, ShareWeights,
+    FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, AbsorbPadding,
+    AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides, FusePrologues, NarrowProducts,
+    FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
     DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
 // clang-format on

@@ -1,0 +1,117 @@
+// Depthwise convolution on bytes. It takes one vector of channels at a time, and as many pixels as fit in the cache.
+
+/// The interleaved pixels that there is room for, in all groups together. Each is four vectors.
+inline constexpr Index depthwise_words = 96;
+inline constexpr int depthwise_pixels_at_once = 8;
+
+/// Writes a word for each channel, with a byte from each of the four lines.
+HWY_INLINE void interleave_lines(const Sums<ByteTag, 1, 4>& lines, std::int32_t* to) {
+  const hn::Repartition<std::uint16_t, ByteTag> pairs;
+  Sums<ByteTag, 1, 4> dealt;
+  RUNNEL_UNROLL for (int i = 0; i < 4; ++i) dealt.at[i] = gather_quarters<true>(lines.at[i]);
+  const auto store = [&](Bytes first_two, Bytes last_two, std::int32_t* words) HWY_ATTR {
+    const auto a = hn::BitCast(pairs, first_two);
+    const auto b = hn::BitCast(pairs, last_two);
+    hn::Store(hn::BitCast(WordTag(), hn::InterleaveLower(pairs, a, b)), WordTag(), words);
+    hn::Store(hn::BitCast(WordTag(), hn::InterleaveUpper(pairs, a, b)), WordTag(), words + word_lanes);
+  };
+  const ByteTag d;
+  store(hn::InterleaveLower(d, dealt.at[0], dealt.at[1]), hn::InterleaveLower(d, dealt.at[2], dealt.at[3]), to);
+  store(hn::InterleaveUpper(d, dealt.at[0], dealt.at[1]), hn::InterleaveUpper(d, dealt.at[2], dealt.at[3]),
+        to + 2 * word_lanes);
+}
+
+/// Interleaves `count` pixels from the column `first` on, which may lie in the padding.
+template <class Dot>
+HWY_INLINE void interleave_pixels(const ByteDepthwiseLines& block, const std::uint8_t* const* lines, Index channel,
+                                  Index first, Index count, std::int32_t* to) {
+  const Bytes flip = hn::Set(ByteTag(), static_cast<std::uint8_t>(block.input_flip ^ input_offset_of<Dot>));
+  const Index channels = block.channels;
+  alignas(Buffer::alignment) std::array<std::uint8_t, byte_lanes> padding;
+  hn::Store(hn::Set(ByteTag(), block.padding), ByteTag(), padding.data());
+  const auto write_padding = [&](Index pixels) HWY_ATTR {
+    const Words words = hn::BitCast(WordTag(), hn::Xor(hn::Load(ByteTag(), padding.data()), flip));
+    for (Index i = 0; i < 4 * pixels; ++i, to += word_lanes) hn::Store(words, WordTag(), to);
+  };
+  const Index before = std::clamp<Index>(-first, 0, count);
+  const Index inside = std::clamp<Index>(block.x.input - (first + before), 0, count - before);
+  write_padding(before);
+  std::array<const std::uint8_t*, 4> from;
+  std::array<Index, 4> steps;
+  RUNNEL_UNROLL for (int i = 0; i < 4; ++i) {
+    const bool is_read = lines[i] != nullptr && inside > 0;
+    from[i] = is_read ? lines[i] + (first + before) * channels + channel : padding.data();
+    steps[i] = is_read ? channels : 0;
+  }
+  // What follows the last channel is the next pixel, which does no harm to read unless the line ends first.
+  Index readable = (block.x.input - first - before) * channels - channel;
+  for (Index pixel = 0; pixel < inside; ++pixel, to += byte_lanes, readable -= channels) {
+    Sums<ByteTag, 1, 4> bytes;
+    RUNNEL_UNROLL for (int i = 0; i < 4; ++i) bytes.at[i] =
+        hn::Xor(load_bytes(from[i] + pixel * steps[i], readable), flip);
+    interleave_lines(bytes, to);
+  }
+  write_padding(count - before - inside);
+}
+
+/// Some pixels of one output line, in one vector of sums from `channel` on. `words` has that channel of their windows.
+template <class Dot>
+HWY_INLINE void depthwise_outputs(const ByteDepthwiseLines& block, const ByteRounder& round, const std::int32_t* words,
+                                  Index group_pitch, const std::int8_t* weights, Index channel, Index pixels,
+                                  std::uint8_t* output) {
+  constexpr int together = depthwise_pixels_at_once;
+  const Index channels = block.channels;
+  const Index tap_size = 4 * ByteDepthwiseLines::padded(channels);
+  const Index step = block.x.stride * byte_lanes;
+  const Words start = hn::LoadU(WordTag(), block.starts + channel);
+  const Floats scale = hn::LoadU(Wide(), block.scales + channel);
+  for (Index pixel = 0; pixel < pixels; pixel += together) {
+    Sums<WordTag, together, 1> sums;
+    RUNNEL_UNROLL for (Words& sum : sums.at) sum = start;
+    const std::int8_t* tap_weights = weights;
+    for (const auto [group, column] : block.taps) {
+      const Words factors = NativeQuadDot::load(tap_weights);
+      const std::int32_t* from = words + group * group_pitch + column * byte_lanes + pixel * step;
+      RUNNEL_UNROLL for (int i = 0; i < together; ++i)
+          Dot::add(sums.at[i], hn::Load(WordTag(), from + i * step), factors);
+      tap_weights += tap_size;
+    }
+    RUNNEL_UNROLL for (int first = 0; first < together; first += 4) {
+      if (pixel + first >= pixels) break;
+      Quarters steps;
+      RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = hn::Mul(hn::ConvertTo(Wide(), sums.at[first + i]), scale);
+      round.store_apart(steps, output + (pixel + first) * channels, channels, pixels - pixel - first,
+                        channels - channel);
+    }
+  }
+}
+
+template <class Dot>
+void byte_depthwise_vector_loop(const ByteDepthwiseLines& shared) {
+  const ByteDepthwiseLines block = shared;  // which no store of bytes can change
+  const ByteRounder round(block.rounding);
+  const Index groups = std::ssize(block.lines) / 4;
+  const Index group_pixels = depthwise_words / groups;
+  const Index most_outputs =
+      ((group_pixels - block.x.span()) / block.x.stride + 1) / depthwise_pixels_at_once * depthwise_pixels_at_once;
+  const Index line_size = std::ssize(block.taps) * 4 * ByteDepthwiseLines::padded(block.channels);
+  // The pixels that fill up the last eight read what is left here, and are not stored.
+  alignas(Buffer::alignment) std::array<std::int32_t, depthwise_words * byte_lanes> words;
+  for (Index first = 0; first < block.x.output; first += most_outputs) {
+    const Index outputs = std::min(most_outputs, block.x.output - first);
+    for (Index channel = 0; channel < block.channels; channel += byte_lanes) {
+      for (Index group = 0; group < groups; ++group) {
+        interleave_pixels<Dot>(block, &block.lines[4 * group], channel, block.x.origin(first),
+                               (outputs - 1) * block.x.stride + block.x.span(),
+                               &words[group * group_pixels * byte_lanes]);
+      }
+      for (Index line = 0; line < block.output_lines; ++line) {
+        for (Index c = channel; c < std::min(channel + byte_lanes, block.channels); c += word_lanes) {
+          depthwise_outputs<Dot>(block, round, &words[c - channel], group_pixels * byte_lanes,
+                                 block.weights + line * line_size + 4 * c, c, outputs,
+                                 block.output + (line * block.x.output + first) * block.channels + c);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,312 @@
+// The microkernels on int8 and bfloat16. Each works in three stages, through buffers that stay in the L1 cache. It
+// copies the rows of a few tiles into the form that its dot product takes, multiplies them by a panel, and finishes the
+// sums. So only the short middle stage is compiled for each size of tile.
+
+inline constexpr Index staged_tiles = 8;
+inline constexpr Index staged_rows = staged_tiles * max_tile_rows;
+inline constexpr Index staged_bytes = Index{15} * 1024;
+inline constexpr Index sums_pitch = panel_vectors * word_lanes;
+
+/// Converts `width` elements of a row.
+template <class Dot, Index width, class Input>
+HWY_INLINE void stage_vector(const Input* from, typename Dot::Part* to, [[maybe_unused]] std::uint8_t flip) {
+  if constexpr (std::same_as<Input, float> && width == 1) {
+    *to = BFloat16(*from);
+  } else if constexpr (std::same_as<Input, float>) {
+    Dot::round(from, to);
+  } else {
+    const hn::CappedTag<std::uint8_t, width> d;
+    const auto bytes = hn::Xor(hn::LoadU(d, from), hn::Set(d, flip));
+    if constexpr (sizeof(*to) == 1) {
+      hn::StoreU(bytes, d, reinterpret_cast<std::uint8_t*>(to));
+    } else {
+      const hn::Rebind<std::int16_t, decltype(d)> shorts;
+      hn::StoreU(hn::PromoteTo(shorts, hn::BitCast(hn::RebindToSigned<decltype(d)>(), bytes)), shorts, to);
+    }
+  }
+}
+
+/// Converts a part of each row with the widest vectors that it can fill, and ends its last group with zeros.
+template <class Dot, class Input, Index width>
+HWY_INLINE void stage_segment(std::span<const Input* const> rows, Segment segment, typename Dot::Part* to, Index pitch,
+                              std::uint8_t flip) {
+  if constexpr (width > 1) {
+    constexpr Index narrower = std::same_as<Input, float> || width == 2 ? 1 : width / 2;
+    if (segment.length < width) return stage_segment<Dot, Input, narrower>(rows, segment, to, pitch, flip);
+  }
+  const Index last = segment.length - width;
+  const Index last_group = (segment.length - 1) / group_of<Dot> * group_of<Dot>;
+  for (const Input* row : rows) {
+    const Input* const from = row + segment.offset;
+    std::memset(static_cast<void*>(to + last_group), 0, sizeof(std::int32_t));
+    for (Index k = 0; k < last; k += width) stage_vector<Dot, width>(from + k, to + k, flip);
+    stage_vector<Dot, width>(from + last, to + last, flip);  // it may overlap the one before
+    to += pitch;
+  }
+}
+
+/// Converts the steps of packed depth from `first` on, up to `pitch` of them.
+template <class Dot, class Input>
+HWY_NOINLINE void stage_depth(std::span<const Input* const> rows, std::span<const Segment> segments, Index first,
+                              Index pitch, typename Dot::Part* to, std::uint8_t flip) {
+  constexpr Index width = byte_lanes / std::max(sizeof(Input), sizeof(*to));
+  Index start = -first;  // of the segment, among the staged parts
+  for (const auto [offset, length] : segments) {
+    const Index from = std::max<Index>(start, 0);
+    const Index end = std::min(start + length, pitch);
+    if (from < end) stage_segment<Dot, Input, width>(rows, {offset + from - start, end - from}, to + from, pitch, flip);
+    start += round_up(length, group_of<Dot>);
+  }
+}
+
+/// Staged rows, in whole tiles, times one panel.
+template <class Dot>
+struct DotBlock {
+  const typename Dot::Part* parts;
+  Index pitch;
+  Index tiles;
+  Index depth;
+  const typename Dot::Weight* weights;
+  Index weights_step;          // from one group of depth to the next
+  const std::int32_t* starts;  // of each column's sums; null to add to those that are there
+  std::int32_t* sums;
+  PrefetchCursor* prefetch;
+};
+
+template <class Dot>
+using DotLoop = void (*)(const DotBlock<Dot>&);
+
+template <class Dot, int rows, int vectors>
+HWY_NOINLINE void dot_tiles(const DotBlock<Dot>& shared) {
+  constexpr Index group = group_of<Dot>;
+  const DotBlock<Dot> block = shared;
+  PrefetchCursor prefetch = *block.prefetch;
+  for (Index tile = 0; tile < block.tiles; ++tile) {
+    std::int32_t* const results = block.sums + tile * rows * sums_pitch;
+    Sums<WordTag, rows, vectors> sums;
+    block.starts != nullptr ? sums.load(block.starts, 0) : sums.load(results, sums_pitch);
+    const auto* parts = block.parts + tile * rows * block.pitch;
+    const auto* weights = block.weights;
+    for (const auto* const end = parts + block.depth; parts < end; parts += group, weights += block.weights_step) {
+      if constexpr (rows > 1) prefetch.template prefetch<vectors * byte_lanes / 2>();
+      Sums<WordTag, 1, vectors> b;
+      RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) b.at[v] = Dot::load(weights + v * group * word_lanes);
+      RUNNEL_UNROLL for (int row = 0; row < rows; ++row) {
+        std::int32_t word = 0;
+        std::memcpy(&word, parts + row * block.pitch, sizeof(word));
+        const Words x = hn::Set(WordTag(), word);
+        RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) Dot::add(sums.at[row * vectors + v], x, b.at[v]);
+      }
+    }
+    sums.store(results, sums_pitch);
+  }
+  *block.prefetch = prefetch;
+}
+
+/// The sums of some rows by one panel, and where their results go.
+struct PanelSums {
+  const std::int32_t* sums;
+  Index rows;
+  Index vectors;
+  Index column;    // from the tile's first
+  Index position;  // of the first result, from the tile's first
+};
+
+inline HWY_NOINLINE void finish_as_bytes(const Tile& tile, const PanelSums panel) {
+  const Rescaling& rescaling = *tile.rescaling;
+  const ByteRounder round(rescaling.rounding);
+  const float* const scales = &rescaling.scales[tile.matrix * rescaling.matrix_step + tile.column + panel.column];
+  std::uint8_t* const output = static_cast<std::uint8_t*>(tile.output) + panel.position;
+  const Index stride = tile.output_stride;
+  const Index columns = panel.vectors * word_lanes - tile.spare_lanes;
+  const auto scaled = [&](Index row, Index column, Floats scale) HWY_ATTR {
+    return hn::Mul(hn::ConvertTo(Wide(), hn::Load(WordTag(), panel.sums + row * sums_pitch + column)), scale);
+  };
+  Quarters steps;
+  if (panel_vectors == 4 && panel.vectors == 4) {
+    Quarters factors;
+    factors.load(scales, 0);
+    for (Index row = 0; row < panel.rows; ++row) {
+      RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = scaled(row, i * word_lanes, factors.at[i]);
+      store_bytes(round(steps), ByteTag(), output + row * stride, columns);
+    }
+    return;
+  }
+  for (Index column = 0; column < columns; column += word_lanes) {
+    const Floats factor = hn::LoadU(Wide(), scales + column);
+    for (Index row = 0; row < panel.rows; row += 4) {
+      RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = scaled(row + i, column, factor);
+      round.store_apart(steps, output + row * stride + column, stride, panel.rows - row, columns - column);
+    }
+  }
+}
+
+/// Without `row_scales`, the sums are float32 already.
+template <int vectors>
+HWY_NOINLINE void finish_as_floats(const Tile& tile, const PanelSums panel, const RunScale* row_scales) {
+  const auto last = lanes_without(Wide(), tile.spare_lanes);
+  const EpilogueArgs epilogue = tile.epilogue;
+  Sums<WordTag, 1, vectors> column_sums;
+  Sums<Wide, 1, vectors> scales;
+  column_sums.clear();
+  scales.clear();
+  if (row_scales != nullptr) {
+    column_sums.load(tile.rescaling->sums_from(*tile.call, tile.matrix, tile.column + panel.column), 0);
+    scales.load(&tile.rescaling->scales[tile.column + panel.column], 0);
+  }
+  for (Index row = 0, position = panel.position; row < panel.rows; ++row, position += tile.output_stride) {
+    Sums<WordTag, 1, vectors> sums;
+    Sums<Wide, 1, vectors> results;
+    sums.load(panel.sums + row * sums_pitch, 0);
+    float* const output = static_cast<float*>(tile.output) + position;
+    if (row_scales != nullptr) {
+      const Words zero_point = hn::Set(WordTag(), static_cast<std::int32_t>(row_scales[row].zero_point));
+      RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) {
+        const Floats exact = hn::ConvertTo(Wide(), hn::Sub(sums.at[v], hn::Mul(zero_point, column_sums.at[v])));
+        results.at[v] = rounded(exact * scales.at[v] * hn::Set(Wide(), row_scales[row].scale));
+      }
+    } else {
+      RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) results.at[v] = hn::BitCast(Wide(), sums.at[v]);
+      if (tile.accumulates) results.add(output, 0, last);
+    }
+    results.apply_epilogue(epilogue, panel.column, position, 0, last);
+    results.store(output, 0, last);
+  }
+}
+
+/// All the stages of one call of a microkernel.
+template <class Types, class Dot>
+class StagedTile {
+ public:
+  HWY_INLINE StagedTile(const Tile& tile, Index rows, Index vectors, DotLoop<Dot> dot, DotLoop<Dot> narrowest_dot)
+      : tile_(tile), height_(rows), vectors_(vectors), dot_(dot), narrowest_dot_(narrowest_dot) {
+    for (const Segment& segment : tile.segments) depth_ += round_up(segment.length, group);
+    pitch_ = std::min(depth_, capacity / max_tile_rows);
+    prefetch_.step = prefetch_.step * group / 4;  // the cursor is made for four steps of depth at a time
+  }
+
+  HWY_INLINE void run() {
+    const Index most = std::min(staged_tiles, capacity / std::max<Index>(height_ * pitch_, 1));
+    for (Index first = 0; first < tile_.repeats; first += most) {
+      find_rows(first, std::min(most, tile_.repeats - first));
+      for (Index panel = 0; panel < tile_.panels; ++panel) {
+        const Index column = panel * vectors_ * word_lanes;
+        multiply(column);
+        finish({sums_.data(), tiles_ * height_, vectors_, column, first * height_ * tile_.output_stride + column});
+      }
+    }
+  }
+
+ private:
+  using Part = typename Dot::Part;
+  using Weight = typename Dot::Weight;
+  using Input = std::conditional_t<std::same_as<typename Types::Input, float>, float, std::uint8_t>;
+
+  static constexpr bool requantizes = std::same_as<Types, RequantizingTypes>;
+  static constexpr bool has_row_scales = std::same_as<Types, DynamicInt8Types>;
+  static constexpr Index group = group_of<Dot>;
+  static constexpr Index capacity = staged_bytes / sizeof(Part);
+
+  HWY_INLINE void find_rows(Index first_tile, Index tiles) {
+    tiles_ = tiles;
+    for (Index i = 0, row = 0; i < tiles; ++i) {
+      for (Index j = 0; j < height_; ++j, ++row) {
+        rows_[row] = static_cast<const Input*>(tile_.rows[j]) + (first_tile + i) * tile_.repeat_step;
+        if constexpr (has_row_scales) row_scales_[row] = tile_.rescaling->scale_of_row(*tile_.call, rows_[row]);
+      }
+    }
+  }
+
+  /// With `x` and `w` as the dot product takes them, and `a` and `b` for their zero points, the sum of `(x - a) * (w -
+  /// b)` is that of `x * w`, less `a` times that of `w - b`, less `b` times that of `x`. This is the second term.
+  HWY_INLINE void find_starts(Index column, std::int32_t* starts) const {
+    std::fill_n(starts, sums_pitch, 0);
+    if constexpr (requantizes || has_row_scales) {
+      const Rescaling& rescaling = *tile_.rescaling;
+      const std::int32_t* const sums = rescaling.sums_from(*tile_.call, tile_.matrix, tile_.column + column);
+      const Words zero_point = hn::Set(WordTag(), rescaling.input_zero_point + input_offset_of<Dot>);
+      const Index first = tile_.matrix * rescaling.matrix_step + tile_.column + column;
+      for (Index i = 0; i < vectors_ * word_lanes; i += word_lanes) {
+        const Words bias = requantizes ? hn::LoadU(WordTag(), &rescaling.bias[first + i]) : hn::Zero(WordTag());
+        hn::Store(hn::Sub(bias, hn::Mul(zero_point, hn::LoadU(WordTag(), sums + i))), WordTag(), starts + i);
+      }
+    }
+  }
+
+  /// A depth that is too long for the buffer is staged in parts, and so again for each panel.
+  HWY_INLINE void multiply(Index column) {
+    alignas(Buffer::alignment) std::array<std::int32_t, sums_pitch> starts;
+    find_starts(column, starts.data());
+    const Index width = vectors_ * word_lanes;
+    const auto* const weights = static_cast<const Weight*>(tile_.weights) + column * depth_;
+    const auto flip = static_cast<std::uint8_t>((requantizes ? tile_.rescaling->input_flip : 0) ^ input_offset_of<Dot>);
+    Index done = 0;
+    do {
+      const Index depth = std::min(pitch_, depth_ - done);
+      if (column == 0 || pitch_ < depth_) {
+        stage_depth<Dot, Input>(std::span(rows_).first(tiles_ * height_), tile_.segments, done, pitch_, parts_.data(),
+                                flip);
+        if (has_weight_zero_point()) sum_rows(depth, done > 0);
+      }
+      dot_({parts_.data(), pitch_, tiles_, depth, weights + done * width, group * width,
+            done == 0 ? starts.data() : nullptr, sums_.data(), &prefetch_});
+    } while ((done += pitch_) < depth_);
+  }
+
+  HWY_INLINE bool has_weight_zero_point() const { return requantizes && tile_.rescaling->weight_zero_point != 0; }
+
+  /// The third term, as a product by weights that are all the zero point.
+  HWY_INLINE void sum_rows([[maybe_unused]] Index depth, [[maybe_unused]] bool continues) {
+    if constexpr (requantizes) {
+      std::array<Weight, byte_lanes> weights;
+      weights.fill(static_cast<Weight>(tile_.rescaling->weight_zero_point));
+      const std::array<std::int32_t, word_lanes> zeros{};
+      PrefetchCursor idle = PrefetchCursor::at(zeros.data());
+      narrowest_dot_({parts_.data(), pitch_, tiles_, depth, weights.data(), 0, continues ? nullptr : zeros.data(),
+                      row_terms_.data(), &idle});
+    }
+  }
+
+  HWY_INLINE void finish(const PanelSums& panel) {
+    if constexpr (requantizes) {
+      for (Index row = 0; has_weight_zero_point() && row < panel.rows; ++row) {
+        const Words term = hn::Load(WordTag(), &row_terms_[row * sums_pitch]);
+        for (Index i = row * sums_pitch; i < row * sums_pitch + vectors_ * word_lanes; i += word_lanes) {
+          hn::Store(hn::Sub(hn::Load(WordTag(), &sums_[i]), term), WordTag(), &sums_[i]);
+        }
+      }
+      finish_as_bytes(tile_, panel);
+    } else {
+      constexpr auto loops = []<int... i>(std::integer_sequence<int, i...>) {
+        return std::array{&finish_as_floats<i + 1>...};
+      }(std::make_integer_sequence<int, panel_vectors>());
+      loops[vectors_ - 1](tile_, panel, has_row_scales ? row_scales_.data() : nullptr);
+    }
+  }
+
+  alignas(Buffer::alignment) std::array<Part, capacity> parts_;
+  alignas(Buffer::alignment) std::array<std::int32_t, staged_rows * sums_pitch> sums_;
+  alignas(Buffer::alignment) std::array<std::int32_t, requantizes ? staged_rows * sums_pitch : 0> row_terms_;
+  std::array<const Input*, staged_rows> rows_;
+  std::array<RunScale, has_row_scales ? staged_rows : 0> row_scales_;
+  const Tile& tile_;
+  Index height_;  // of one tile
+  Index vectors_;
+  DotLoop<Dot> dot_;
+  DotLoop<Dot> narrowest_dot_;
+  PrefetchCursor prefetch_ = tile_.prefetch_weights;
+  Index depth_ = 0;  // as it is packed
+  Index pitch_;      // from one staged row to the next
+  Index tiles_ = 0;  // that are staged
+};
+
+template <class Types, class Dot>
+HWY_NOINLINE void run_staged_tile(const Tile& tile, Index rows, Index vectors, DotLoop<Dot> dot,
+                                  DotLoop<Dot> narrowest) {
+  StagedTile<Types, Dot>(tile, rows, vectors, dot, narrowest).run();
+}
+
+template <class Types, class Dot, int rows, int vectors>
+void staged_tile_loop(const Tile& tile) {
+  run_staged_tile<Types, Dot>(tile, rows, vectors, &dot_tiles<Dot, rows, vectors>, &dot_tiles<Dot, rows, 1>);
+}

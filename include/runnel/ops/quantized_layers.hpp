@@ -1,0 +1,180 @@
+// The layers of a quantised .tflite model, for which TensorFlow has no ops. An integer stands for
+// `scale * (integer - zero_point)`. A result is rounded to the nearest step, and then clamped to [`low`, `high`].
+#pragma once
+
+#include <runnel/ops/convolution.hpp>
+#include <runnel/ops/matmul.hpp>
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace runnel {
+namespace detail {
+
+inline constexpr DTypeSet byte_types = {DType::int8, DType::uint8};
+
+/// The least and the greatest integer of int8, uint8 or int16.
+inline std::pair<Index, Index> integer_range(DType dtype) {
+  if (dtype == DType::uint8) return {0, 255};
+  return dtype == DType::int8 ? std::pair<Index, Index>(-128, 127) : std::pair<Index, Index>(-32768, 32767);
+}
+
+struct QuantizedOp {
+  static constexpr DTypeSet types = byte_types;
+
+ protected:
+  /// Each of these attributes must be an integer of the dtype.
+  static void check_integers(const NodeView& op, DType dtype, std::initializer_list<std::string_view> names) {
+    const auto [least, most] = integer_range(dtype);
+    for (const std::string_view name : names) {
+      const auto value = op.attribute<Index>(name);
+      require(value >= least && value <= most, "{} is {}, which is no {}", name, value, dtype);
+    }
+  }
+
+  static void check_result(const Inference& op) {
+    check_integers(op, op.output_dtype(), {"output_zero_point", "low", "high"});
+    require(op.attribute<Index>("low") <= op.attribute<Index>("high"), "low is above high");
+  }
+};
+
+/// The attribute `scales` has one number, or one for each channel of the result: the input's scale times the weights',
+/// over the result's. The bias counts in the product of the first two.
+struct QuantizedProduct : QuantizedOp {
+  static constexpr std::string_view signature = "input: T, weights: int8, bias: int32 -> output: T";
+
+ protected:
+  static void set_product(Inference& op, const Dims& dims) {
+    check_integers(op, op.output_dtype(), {"input_zero_point"});
+    check_integers(op, DType::int8, {"weights_zero_point"});
+    check_result(op);
+    for (const Index count : {op.shape(2, 1)[0], Index{std::ssize(op.attribute<std::vector<float>>("scales"))}}) {
+      require(count == 1 || compatible(count, dims.back()), "it has {} biases or scales for {} channels", count,
+              dims.back());
+    }
+    op.set_output(dims);
+  }
+};
+
+struct QuantizedConvolution : QuantizedProduct {
+  using passes = PassList<AbsorbQuantizedPadding>;
+
+  static Attributes defaults() { return Convolution::defaults(); }
+
+ protected:
+  static void check_format(const NodeView& op) { choice(op, "data_format", {"NHWC"}); }
+};
+
+}  // namespace detail
+
+namespace ops {
+
+/// `(x - input_zero_point) * scale`, which for an integer result is rounded and moved by `output_zero_point`. So it
+/// quantises, dequantises, or changes a quantisation.
+struct Requantize : detail::QuantizedOp {
+  using passes = detail::PassList<detail::TabulateFunctions>;
+
+  static constexpr std::string_view name = "_Requantize";
+  static constexpr std::string_view signature = "x: SrcT -> y: DstT";
+  static constexpr DTypeSet types = detail::byte_types | DTypeSet{DType::int16, DType::float32};
+
+  static Attributes defaults() { return {{"input_zero_point", Index{0}}, {"output_zero_point", Index{0}}}; }
+
+  static void infer(Inference& op) {
+    for (const auto& [dtype, attribute] :
+         {std::pair(op.dtype(0), "input_zero_point"), {op.output_dtype(), "output_zero_point"}}) {
+      require(types.contains(dtype) || dtype == DType::invalid, "it cannot take or give {}, but only {}", dtype, types);
+      require(dtype != DType::float32 || op.attribute<Index>(attribute) == 0, "float32 has no zero point");
+      check_integers(op, dtype, {attribute});
+    }
+    op.set_output(op.shape(0));
+  }
+};
+
+/// Its `function` is add, multiply, squared_difference or prelu. Its operands broadcast.
+struct QuantizedBinary : detail::QuantizedOp {
+  using passes = detail::PassList<detail::TabulateFunctions>;
+
+  static constexpr std::string_view name = "_QuantizedBinary";
+  static constexpr std::string_view signature = "x: T, y: T -> z: T";
+
+  static void infer(Inference& op) {
+    detail::choice(op, "function", {"add", "multiply", "squared_difference", "prelu"});
+    check_integers(op, op.output_dtype(), {"x_zero_point", "y_zero_point"});
+    check_result(op);
+    op.set_output(detail::broadcast(op.shape(0), op.shape(1)));
+  }
+};
+
+/// The mean along the axes from `first_axis` up to, and without, `last_axis`. Its `scale` is the input's over the
+/// result's.
+struct QuantizedMean : detail::QuantizedOp {
+  static constexpr std::string_view name = "_QuantizedMean";
+  static constexpr std::string_view signature = "input: T -> output: T";
+
+  static void infer(Inference& op) {
+    check_integers(op, op.output_dtype(), {"input_zero_point"});
+    check_result(op);
+    if (!op.shape(0).has_rank()) return;
+    Dims dims = op.shape(0).dims();
+    const auto first = op.attribute<Index>("first_axis");
+    const auto last = op.attribute<Index>("last_axis");
+    require(first >= 0 && first <= last && last <= std::ssize(dims), "a tensor of shape {} has no axes from {} to {}",
+            op.shape(0), first, last);
+    const auto after = dims.erase(dims.begin() + first, dims.begin() + last);
+    if (op.attribute<bool>("keep_dims")) dims.insert(after, last - first, 1);
+    op.set_output(dims);
+  }
+};
+
+/// Like BatchMatMulV2. The weights need not be constant.
+struct QuantizedMatMul : detail::QuantizedProduct {
+  static constexpr std::string_view name = "_QuantizedMatMul";
+
+  static Attributes defaults() { return {{"adj_y", false}}; }
+
+  static void infer(Inference& op) {
+    const PartialShape& a = op.shape_of_rank_at_least(0, 2);
+    const PartialShape& b = op.shape_of_rank_at_least(1, 2);
+    if (!a.has_rank() || !b.has_rank()) return;
+    const PartialShape batch =
+        detail::broadcast(detail::slice_dims(a.dims(), 0, a.rank() - 2), detail::slice_dims(b.dims(), 0, b.rank() - 2));
+    set_product(op, detail::join_dims(batch.dims(),
+                                      detail::MatrixProduct::matrix_dims(a, b, false, op.attribute<bool>("adj_y"))));
+  }
+};
+
+/// Like Conv2D, but its weights are [output channels, height, width, input channels of a group].
+struct QuantizedConv2D : detail::QuantizedConvolution {
+  static constexpr std::string_view name = "_QuantizedConv2D";
+
+  static Dims as_filter(const PartialShape& weights) { return {weights[1], weights[2], weights[3], weights[0]}; }
+
+  static void infer(Inference& op) {
+    check_format(op);
+    set_product(op, Conv2D::convolved(op, op.shape(0, 4), as_filter(op.shape(1, 4))));
+  }
+};
+
+/// Like DepthwiseConv2dNative, but its weights are [1, height, width, output channels].
+struct QuantizedDepthwiseConv2D : detail::QuantizedConvolution {
+  static constexpr std::string_view name = "_QuantizedDepthwiseConv2D";
+
+  static Dims as_filter(const PartialShape& weights) { return {weights[1], weights[2], 1, weights[3]}; }
+
+  static void infer(Inference& op) {
+    check_format(op);
+    require(compatible(op.shape(1, 4)[0], 1), "the first size of the weights must be 1, but they are {}", op.shape(1));
+    set_product(op, Conv2D::convolved(op, op.shape(0, 4), as_filter(op.shape(1, 4))));
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+using QuantizedLayerOps = OpList<ops::Requantize, ops::QuantizedBinary, ops::QuantizedMean, ops::QuantizedMatMul,
+                                 ops::QuantizedConv2D, ops::QuantizedDepthwiseConv2D>;
+}  // namespace detail
+
+}  // namespace runnel
