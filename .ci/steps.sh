@@ -37,7 +37,7 @@ cuda_options=(-DRUNNEL_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=80-real)
 # The suites that Runnel is meant to pass.
 conformance_folder=$root/../shared/conformance
 conformance_suites=(ops/{core,extended,training} graphs/{basics,control_flow,datasets,functions,state,training}.npz models/{frozen,saved,public}
-  reports/{formats,reports.npz})
+  reports/{formats,reports.npz} tflite)
 
 # check_suites PROGRAM FLAGS CHECK_ARGUMENT...
 check_suites() {

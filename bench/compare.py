@@ -12,9 +12,9 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from compare_cases import Case, RunError, benchmark_cases, refusal, suite_cases
+from compare_cases import Case, RunError, as_tflite, benchmark_cases, refusal, suite_cases
 from compare_options import parse_options
-from compare_peers import PEERS, Peer, build
+from compare_peers import PEERS, Peer, build, in_precision
 from compare_results import Results, Row, Series, threads_text
 from compare_runners import PeerRunner, RunnelRunner, Runner
 from compare_tables import markdown
@@ -43,6 +43,8 @@ def notes(options: Namespace, peers: list[Peer]) -> list[str]:
         for peer in peers
         if len(peer.variants) > 1
     ]
+    if options.precision:
+        said.append(f"The precision is {options.precision}.")
     if options.batch:
         said.append(f"The batch is {options.batch}.")
     if options.instruction_set:
@@ -68,6 +70,10 @@ def enter_runnel(case: Case, threads: int, options: Namespace) -> list[Entrant]:
     common = ["--threads", str(threads)]
     if options.instruction_set:
         common += ["--instruction-set", options.instruction_set]
+    if options.precision == "int8-file":
+        case = as_tflite(case)
+    elif options.precision:
+        common += ["--precision", options.precision]
     builds = runnel_builds(options).items()
     return [(Series(title), RunnelRunner(case, program, common + flags)) for title, (program, *flags) in builds]
 
@@ -144,11 +150,11 @@ def time_case(case: Case, threads: int, peers: list[Peer], options: Namespace) -
 def compare(options: Namespace) -> tuple[Results, Path]:
     """The results, and the file that they are saved in as they come."""
     builds = list(runnel_builds(options))
-    peers = [peer for peer in PEERS if peer.name in options.peers]
+    peers = [in_precision(peer, options.precision) for peer in PEERS if peer.name in options.peers]
     if options.mode == "public":
         cases = suite_cases(options.suites, options.names)
     else:
-        cases = benchmark_cases(options.names, options.work, options.batch)
+        cases = benchmark_cases(options.names, options.work, options.batch, options.precision)
     if not cases:
         sys.exit("There is no such case to time.")
 
@@ -157,7 +163,8 @@ def compare(options: Namespace) -> tuple[Results, Path]:
     versions = {peer.title: peer.version() for peer in peers}
     said = notes(options, peers)
     results = Results(
-        options.mode, f"{now:%F}", describe_cpu(), builds, versions, options.rounds, options.seconds, said
+        options.mode, f"{now:%F}", describe_cpu(), builds, versions, options.rounds, options.seconds, said,
+        precision=options.precision,
     )
     for case in cases:
         for threads in sorted(set(options.threads)):

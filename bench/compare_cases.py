@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 MAX_RELATIVE_ERROR = 1e-3  # of the whole output's norm
+MAX_NARROW_ERROR = 0.75  # random weights magnify rounding, so this only tells a result from noise, whose error is 1.4
 
 
 class RunError(Exception):
@@ -29,12 +30,15 @@ class Case:
     feeds: dict[str, Array]
     fetches: dict[str, Array]
     signature: str | None = None  # with one, the feeds and fetches are its keys
+    most_error: float = MAX_RELATIVE_ERROR
     # For TensorFlow's C API, which knows nothing of signatures:
     tags: list[str] = field(default_factory=list)
     feed_tensors: dict[str, str] = field(default_factory=dict)
     fetch_tensors: dict[str, str] = field(default_factory=dict)
 
-    def check(self, outputs: list[Array]) -> None:
+    def check(self, outputs: list[Array]) -> float:
+        """Returns the largest relative error."""
+        worst = 0.0
         for (name, want), got in zip(self.fetches.items(), outputs, strict=True):
             if got.shape != want.shape:
                 raise RunError(f"{name} has the shape {got.shape}, not {want.shape}")
@@ -43,8 +47,10 @@ class Case:
                     raise RunError(f"{name} is wrong")
                 continue
             error, norm = np.linalg.norm(got - want), np.linalg.norm(want)
-            if not error <= MAX_RELATIVE_ERROR * norm:
+            if not error <= self.most_error * norm:
                 raise RunError(f"{name} is off by {error:.2g}, and its norm is {norm:.2g}")
+            worst = max(worst, float(error / norm) if error else 0)
+        return worst
 
 
 def benchmark_case(name: str, folder: Path) -> Case:
@@ -59,21 +65,34 @@ def refusal(model: Path) -> str | None:
     return reason.read_text() if reason.exists() else None
 
 
-def is_made(name: str, folder: Path) -> bool:
-    models = (folder / f"{name}.{suffix}" for suffix in ("pb", "onnx", "tflite"))
+def is_made(name: str, folder: Path, formats: list[str]) -> bool:
+    models = (folder / f"{name}.{suffix}" for suffix in formats)
     return all(model.exists() or refusal(model) for model in models)
 
 
-def benchmark_cases(names: list[str], work: Path, batch: int | None) -> list[Case]:
-    """Makes the models that the work folder lacks."""
-    folder = work / (f"models-batch-{batch}" if batch else "models")
-    if missing := [name for name in names if not is_made(name, folder)]:
+def make_models(names: list[str], folder: Path, batch: int | None, formats: list[str]) -> None:
+    """Makes those that the folder lacks."""
+    if missing := [name for name in names if not is_made(name, folder, formats)]:
         print(f"Making {', '.join(missing)} in {folder}", file=sys.stderr)
         script = Path(__file__).with_name("make_models.py")
-        flags = [f"--batch={batch}"] if batch else []
+        flags = ["--formats", *formats, *([f"--batch={batch}"] if batch else [])]
         quiet = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}
         subprocess.run([sys.executable, script, folder, *missing, *flags], env=quiet, stdout=sys.stderr, check=True)
-    return [benchmark_case(name, folder) for name in names]
+
+
+def benchmark_cases(names: list[str], work: Path, batch: int | None, precision: str | None) -> list[Case]:
+    folder = work / (f"models-batch-{batch}" if batch else "models")
+    make_models(names, folder, batch, ["pb", "onnx", "tflite"])
+    if kind := {"int8": "dynamic", "int8-file": "int8"}.get(precision or ""):
+        make_models(names, folder, batch, [f"{kind}.onnx", f"{kind}.tflite"])
+    cases = [benchmark_case(name, folder) for name in names]
+    return [replace(case, most_error=MAX_NARROW_ERROR) for case in cases] if precision else cases
+
+
+def as_tflite(case: Case) -> Case:
+    """The same case on the fully quantised file, whose ends the converter has named."""
+    (feed,), (expected,) = case.feeds.values(), case.fetches.values()
+    return replace(case, model=case.model.with_suffix(".int8.tflite"), feeds={"x": feed}, fetches={"Identity": expected})
 
 
 def resolve_signature(case: Case) -> None:

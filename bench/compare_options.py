@@ -13,6 +13,13 @@ MODELS = [
 ]  # fmt: skip
 PEERS = ["tensorflow", "onnxruntime", "openvino", "litert"]
 
+NARROW_MODELS = ["mobilenet_v2", "efficientnet_b0", "resnet50", "detector", "encoder", "vit"]
+# For each --precision, its models and its peers.
+PRECISIONS = {
+    "bfloat16": {"names": NARROW_MODELS, "peers": ["openvino"]},
+    "int8": {"names": ["encoder", "encoder_1024", "vit"], "peers": PEERS[1:]},
+    "int8-file": {"names": NARROW_MODELS, "peers": PEERS[1:]},
+}
 DEFAULTS = {
     "speed": {"names": MODELS, "peers": PEERS, "threads": [1, 2], "rounds": 5, "seconds": 0.5},
     "startup": {"names": ["resnet50"], "peers": PEERS, "threads": [1], "rounds": 5, "seconds": 0},
@@ -44,6 +51,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--threads", nargs="+", type=count, metavar="N", help="default: 1 2, or 1 with --startup and --public")
     add("--batch", type=count, metavar="N", help="make the models for this batch (default: 1; 256 for mlp_batch)")
     add("--instruction-set", choices=["avx2"], help="hold Runnel to it, and the peers that have a switch")
+    add("--precision", choices=list(PRECISIONS),
+        help="Runnel's --precision against the peers' like mode, or a fully quantised .tflite file")  # fmt: skip
     add("--rounds", type=count, metavar="N", help="default: 5, or 3 with --public")
     add("--seconds", type=seconds, metavar="S", help="for one runner in one round (default: 0.5, or 0.2 with --public)")
     add("--runs", type=count, default=3, metavar="N", help="the fewest of one runner in one round (default: 3)")
@@ -68,17 +77,19 @@ def make_parser() -> argparse.ArgumentParser:
 def parse_options() -> argparse.Namespace:
     parser = make_parser()
     options = parser.parse_args()
-    for key, value in DEFAULTS[options.mode].items():
+    for key, value in (DEFAULTS[options.mode] | PRECISIONS.get(options.precision, {})).items():
         setattr(options, key, getattr(options, key) or value)
     options.work = options.work.absolute()
 
     if options.mode == "public":
-        if options.batch or options.peers != ["tensorflow"]:
+        if options.batch or options.precision or options.peers != ["tensorflow"]:
             parser.error("--public runs each case as it is, and only against tensorflow")
         if not any(options.suites.glob("*.npz")):
             parser.error(f"there is no suite in {options.suites}; give their folder with --suites")
     elif unknown := [name for name in options.names if name not in MODELS]:
         parser.error(f"there is no model {unknown[0]}; the models are {', '.join(MODELS)}")
+    if options.precision and not set(options.peers) <= set(PRECISIONS[options.precision]["peers"]):
+        parser.error(f"the peers of {options.precision} are {', '.join(PRECISIONS[options.precision]['peers'])}")
     if missing := [path for path in options.redraw or [] if not path.is_file()]:
         parser.error(f"there is no file {missing[0]}")
     if options.chart and (options.mode != "speed" or options.chart.suffix not in (".svg", ".png")):

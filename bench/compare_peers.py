@@ -6,7 +6,7 @@ import hashlib
 import importlib.metadata
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent / "peer"
@@ -74,6 +74,19 @@ PEERS = [
         has_avx2_switch=False,
     ),
 ]
+
+
+def in_precision(peer: Peer, precision: str | None) -> Peer:
+    """The peer with the variants that are like that --precision of bench/compare."""
+    if precision == "bfloat16":
+        return replace(peer, variants=[replace(one, environment={"PEER_PRECISION": "bf16"}) for one in peer.variants])
+    if not precision:
+        return peer
+    kind = "dynamic" if precision == "int8" else "int8"
+    variants = peer.variants
+    if peer.name == "openvino":
+        variants = [Variant("from ONNX", ".onnx"), Variant("from the .tflite file", ".tflite")]
+    return replace(peer, variants=[replace(one, suffix=f".{kind}{one.suffix}") for one in variants])
 
 
 def build(peer: Peer, work: Path) -> Path:

@@ -65,8 +65,10 @@ class Row:
 
     def figures(self, runners: list[str], key: str = "median_us") -> list[float]:
         """One for each round, from that variant of those runners which has the best median."""
-        variants = [[report[key] for report in series.rounds] for series in self.series if series.runner in runners]
-        return min(filter(None, variants), key=median, default=[])
+        variants = [series.rounds for series in self.series if series.runner in runners and series.rounds]
+        judge = "median_us" if key == "error_percent" else key  # an error is that of the variant whose time counts
+        best = min(variants, key=lambda rounds: median(report[judge] for report in rounds), default=[])
+        return [report[key] for report in best]
 
     def ratio(self, peers: list[str], build: str, key: str = "median_us") -> Ratio | None:
         """The best peer's figure over that of a build of Runnel, taken within each round."""
@@ -85,6 +87,7 @@ class Results:
     seconds: float
     notes: list[str]
     rows: list[Row] = field(default_factory=list)
+    precision: str | None = None
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

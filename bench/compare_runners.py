@@ -57,8 +57,7 @@ class Runner(ABC):
     def measure(self, seconds: float, runs: int = MIN_RUNS) -> Report:
         """Times runs for at least that long and that often."""
         report, outputs = self.run(seconds, runs)
-        self.case.check(outputs)
-        return {key: report[key] for key in FIGURES}
+        return {key: report[key] for key in FIGURES} | {"error_percent": 100 * self.case.check(outputs)}
 
     @abstractmethod
     def load(self) -> None:

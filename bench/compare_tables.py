@@ -69,6 +69,9 @@ def markdown(results: Results) -> str:
         else:
             parts += speed_tables(results, rows, f"Microseconds a run, {on}")
 
+    if results.precision:
+        rows = list({row.model: row for row in results.rows}.values())
+        parts.append(table(results, rows, "error_percent", "The norm of the error from float32, in percent"))
     versions = ", ".join(f"{peer} {version}" for peer, version in results.peers.items())
     length = f" of {results.seconds:g} s" if results.seconds else ""
     noise = f"the {CONFIDENCE:.0%} interval of its median" if results.rounds > 7 else "its range"

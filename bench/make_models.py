@@ -4,7 +4,8 @@
 
 Every graph reads `x:0` and gives `y:0`, and the weights are seeded. Where a converter refuses a model, its reason is in
 NAME.onnx.error or NAME.tflite.error. mobilenet_v2 is also written as a SavedModel, in the folder NAME, with the same
-weights and the signature keys `x` and `y`. Needs tensorflow-cpu, tf-keras and, for ONNX, tf2onnx.
+weights and the signature keys `x` and `y`. `--formats` also has quantised ones. Needs tensorflow-cpu, tf-keras and, for
+ONNX, tf2onnx and onnxruntime.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 from networks import MODELS, Network, gelu
+from quantized_models import quantized_onnx, quantized_tflite
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 ALSO_SAVED = {"mobilenet_v2"}
@@ -74,7 +76,15 @@ def to_tflite(function: Any) -> bytes:
     return bytes(tf.lite.TFLiteConverter.from_concrete_functions([function.get_concrete_function()]).convert())
 
 
-CONVERTERS = {"onnx": to_onnx, "tflite": to_tflite}
+# Each takes the traced model, an input, and the float32 ONNX file, which is written first.
+CONVERTERS: dict[str, Callable[[Any, tf.Tensor, Path], bytes]] = {
+    "onnx": lambda function, _sample, _onnx: to_onnx(function),
+    "tflite": lambda function, _sample, _onnx: to_tflite(function),
+    "int8.onnx": lambda _function, sample, onnx: quantized_onnx(onnx, sample),
+    "int8.tflite": lambda function, sample, _onnx: quantized_tflite(function, sample),
+    "dynamic.onnx": lambda _function, _sample, onnx: quantized_onnx(onnx, None),
+    "dynamic.tflite": lambda function, _sample, _onnx: quantized_tflite(function, None),
+}
 
 
 def refusal(error: Exception) -> str:
@@ -99,12 +109,12 @@ def write(name: str, folder: Path, batch: int | None, formats: list[str]) -> Non
         write_graph(name, model, sample, folder)
     make_convertible(model)
     function = traced(model, sample)
-    for suffix in CONVERTERS.keys() & formats:
+    for suffix in [suffix for suffix in CONVERTERS if suffix in formats]:
         path, reason = folder / f"{name}.{suffix}", folder / f"{name}.{suffix}.error"
         path.unlink(missing_ok=True)
         reason.unlink(missing_ok=True)
         try:
-            path.write_bytes(CONVERTERS[suffix](function))
+            path.write_bytes(CONVERTERS[suffix](function, sample, folder / f"{name}.onnx"))
         except (ImportError, OSError):
             raise
         except Exception as error:  # the converters have no error type in common
@@ -113,12 +123,11 @@ def write(name: str, folder: Path, batch: int | None, formats: list[str]) -> Non
 
 
 if __name__ == "__main__":
-    every_format = ["pb", *CONVERTERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", default=list(MODELS))
     parser.add_argument("--batch", type=int, help="the first dimension of every input (default: each model's own)")
-    parser.add_argument("--formats", nargs="+", choices=every_format, default=every_format)
+    parser.add_argument("--formats", nargs="+", choices=["pb", *CONVERTERS], default=["pb", "onnx", "tflite"])
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in MODELS]:
         parser.error(f"there is no model {unknown[0]}; the models are {', '.join(MODELS)}")

@@ -28,6 +28,9 @@ REASONS = {
         "(Read|Write)File|SaveV2|RestoreV2|MergeV2Checkpoints|Print.*|StringFormat|.*Summary"
     ),
     "TensorFlow no longer runs it, or only under XLA": "BatchNormWithGlobalNormalization|TopK|Segment.*V2",
+    "It is for .tflite models, which `bench/compare --precision int8-file` times": (
+        "_Quantized.*|_Requantize|_DetectionPostProcess"
+    ),
     "TensorFlow has no encoder to make a sample with": "DecodeBmp|DecodeGif",
     "Its operands must be LRN's own, and TensorFlow's kernel also wants a workspace from that": "LRNGrad",
 }

@@ -29,10 +29,11 @@ class OpenVino : public Runtime {
     ov_core_t* core = nullptr;
     check(ov_core_create(&core));
     // Unless it is held to float32, it computes in 16 bits where the processor can.
+    const char* precision = std::getenv("PEER_PRECISION");  // NOLINT(concurrency-mt-unsafe): there is one thread yet
     ov_compiled_model_t* model = nullptr;
     check(ov_core_compile_model_from_file(core, job.model.c_str(), "CPU", 6, &model, "INFERENCE_NUM_THREADS",
-                                          std::to_string(job.threads).c_str(), "INFERENCE_PRECISION_HINT", "f32",
-                                          "PERFORMANCE_HINT", "LATENCY"));
+                                          std::to_string(job.threads).c_str(), "INFERENCE_PRECISION_HINT",
+                                          precision != nullptr ? precision : "f32", "PERFORMANCE_HINT", "LATENCY"));
     check(ov_compiled_model_create_infer_request(model, &request_));
     ov_tensor_t* input = nullptr;
     check(ov_infer_request_get_input_tensor(request_, &input));

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
+#include <utility>
 
 namespace runnel::detail {
 namespace {
@@ -25,6 +27,39 @@ void fill_items(Item* to, Index count, const Item value) {  // NOLINT(performanc
   }
 }
 
+constexpr Index byte_square_side = 16;
+
+/// Four rounds that each interleave the upper rows with the lower ones turn the columns into rows.
+void transpose_byte_square(const std::byte* from, Index from_stride, std::byte* to, Index to_stride) {
+  using Row [[gnu::vector_size(byte_square_side)]] = std::uint8_t;
+  const auto interleave = []<int... i>(Row a, Row b, int half, std::integer_sequence<int, i...> /*lanes*/) {
+    return Row{(i % 2 == 0 ? a : b)[half * byte_square_side / 2 + i / 2]...};
+  };
+  Row rows[2][byte_square_side];  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the attribute
+  for (Index i = 0; i < byte_square_side; ++i) std::memcpy(&rows[0][i], from + i * from_stride, sizeof(Row));
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+#pragma GCC unroll 16
+    for (int i = 0; i < byte_square_side; ++i) {
+      rows[1 - round % 2][i] = interleave(rows[round % 2][i / 2], rows[round % 2][i / 2 + byte_square_side / 2], i % 2,
+                                          std::make_integer_sequence<int, byte_square_side>());
+    }
+  }
+  for (Index i = 0; i < byte_square_side; ++i) std::memcpy(to + i * to_stride, &rows[0][i], sizeof(Row));
+}
+
+/// Like `transpose_items`, for at least one square. The last ones overlap those before them.
+void transpose_bytes(const void* from, Index from_stride, void* to, Index to_stride, Index rows, Index columns) {
+  for (Index next_column = 0; next_column < columns; next_column += byte_square_side) {
+    for (Index next_row = 0; next_row < rows; next_row += byte_square_side) {
+      const Index row = std::min(next_row, rows - byte_square_side);
+      const Index column = std::min(next_column, columns - byte_square_side);
+      transpose_byte_square(static_cast<const std::byte*>(from) + column * from_stride + row, from_stride,
+                            static_cast<std::byte*>(to) + row * to_stride + column, to_stride);
+    }
+  }
+}
+
 template <class Item>
 void copy_block(const void* source, void* target, const CopyAxis rows, const CopyAxis columns) {
   const auto* const from = static_cast<const Item*>(source);
@@ -33,10 +68,11 @@ void copy_block(const void* source, void* target, const CopyAxis rows, const Cop
   const auto [from_step, to_step] = columns.strides;
   constexpr Index short_run = 4;  // not worth a call to memmove
   constexpr bool is_plain = std::is_trivially_copyable_v<Item>;
+  const Index side = from_row == 1 && from_step != 0 && to_step == 1 ? std::min(rows.size, columns.size) : 0;
   if constexpr (sizeof(Item) == sizeof(float)) {
-    if (from_row == 1 && from_step != 0 && to_step == 1 && std::min(rows.size, columns.size) >= square_side) {
-      return transpose_items(from, from_step, to, to_row, rows.size, columns.size);
-    }
+    if (side >= square_side) return transpose_items(from, from_step, to, to_row, rows.size, columns.size);
+  } else if constexpr (sizeof(Item) == 1) {
+    if (side >= byte_square_side) return transpose_bytes(from, from_step, to, to_row, rows.size, columns.size);
   }
   if (is_plain && from_step == 1 && to_step == 1 && columns.size > short_run) {
     for (Index row = 0; row < rows.size; ++row) std::copy_n(from + row * from_row, columns.size, to + row * to_row);

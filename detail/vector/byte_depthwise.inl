@@ -23,8 +23,8 @@ HWY_INLINE void interleave_lines(const Sums<ByteTag, 1, 4>& lines, std::int32_t*
 
 /// Interleaves `count` pixels from the column `first` on, which may lie in the padding.
 template <class Dot>
-HWY_INLINE void interleave_pixels(const ByteDepthwiseLines& block, const std::uint8_t* const* lines, Index channel,
-                                  Index first, Index count, std::int32_t* to) {
+HWY_NOINLINE void interleave_pixels(const ByteDepthwiseLines& block, const std::uint8_t* const* lines, Index channel,
+                                    Index first, Index count, std::int32_t* to) {
   const Bytes flip = hn::Set(ByteTag(), static_cast<std::uint8_t>(block.input_flip ^ input_offset_of<Dot>));
   const Index channels = block.channels;
   alignas(Buffer::alignment) std::array<std::uint8_t, byte_lanes> padding;
@@ -45,51 +45,99 @@ HWY_INLINE void interleave_pixels(const ByteDepthwiseLines& block, const std::ui
   }
   // What follows the last channel is the next pixel, which does no harm to read unless the line ends first.
   Index readable = (block.x.input - first - before) * channels - channel;
-  for (Index pixel = 0; pixel < inside; ++pixel, to += byte_lanes, readable -= channels) {
+  Index pixel = 0;
+  const auto interleave = [&](Index bytes_of_each) HWY_ATTR {
     Sums<ByteTag, 1, 4> bytes;
     RUNNEL_UNROLL for (int i = 0; i < 4; ++i) bytes.at[i] =
-        hn::Xor(load_bytes(from[i] + pixel * steps[i], readable), flip);
+        hn::Xor(load_bytes(from[i] + pixel * steps[i], bytes_of_each), flip);
     interleave_lines(bytes, to);
-  }
+    to += byte_lanes;
+    readable -= channels;
+  };
+  for (; pixel < inside && readable >= byte_lanes; ++pixel) interleave(byte_lanes);
+  for (; pixel < inside; ++pixel) interleave(readable);
   write_padding(count - before - inside);
 }
 
-/// Some pixels of one output line, in one vector of sums from `channel` on. `words` has that channel of their windows.
-template <class Dot>
-HWY_INLINE void depthwise_outputs(const ByteDepthwiseLines& block, const ByteRounder& round, const std::int32_t* words,
-                                  Index group_pitch, const std::int8_t* weights, Index channel, Index pixels,
-                                  std::uint8_t* output) {
-  constexpr int together = depthwise_pixels_at_once;
+/// One output line of some pixels, in one vector of bytes from `channel` on.
+struct DepthwiseOutputs {
+  const std::int32_t* words;  // of their windows
+  Index group_pitch;
+  const std::int8_t* weights;
+  Index channel;
+  Index pixels;
+  std::uint8_t* output;
+};
+
+using DepthwiseSums = Sums<WordTag, depthwise_pixels_at_once, 1>;
+
+/// Adds `width` neighbouring taps. Each word is loaded once for all the pixels that it reaches.
+template <class Dot, int width, int stride>
+HWY_INLINE void add_taps(DepthwiseSums& sums, const std::int32_t* words, const std::int8_t* weights, Index tap_size) {
+  Sums<WordTag, 1, width> factors;
+  RUNNEL_UNROLL for (int tap = 0; tap < width; ++tap) factors.at[tap] = NativeQuadDot::load(weights + tap * tap_size);
+  RUNNEL_UNROLL for (int x = 0; x < (depthwise_pixels_at_once - 1) * stride + width; ++x) {
+    const Words word = hn::Load(WordTag(), words + x * byte_lanes);
+    RUNNEL_UNROLL for (int tap = 0; tap < width; ++tap) {
+      const int pixel = (x - tap) / stride;
+      if (x >= tap && (x - tap) % stride == 0 && pixel < depthwise_pixels_at_once)
+        Dot::add(sums.at[pixel], word, factors.at[tap]);
+    }
+  }
+}
+
+/// The taps come in runs of `width` neighbours. A `stride` of 0 stands for any.
+template <class Dot, int width, int stride>
+HWY_NOINLINE void depthwise_outputs(const ByteDepthwiseLines& block, const DepthwiseOutputs& outputs) {
+  const ByteRounder round(block.rounding);
+  const std::span taps = block.taps;
   const Index channels = block.channels;
   const Index tap_size = 4 * ByteDepthwiseLines::padded(channels);
-  const Index step = block.x.stride * byte_lanes;
-  const Words start = hn::LoadU(WordTag(), block.starts + channel);
-  const Floats scale = hn::LoadU(Wide(), block.scales + channel);
-  for (Index pixel = 0; pixel < pixels; pixel += together) {
-    Sums<WordTag, together, 1> sums;
-    RUNNEL_UNROLL for (Words& sum : sums.at) sum = start;
-    const std::int8_t* tap_weights = weights;
-    for (const auto [group, column] : block.taps) {
-      const Words factors = NativeQuadDot::load(tap_weights);
-      const std::int32_t* from = words + group * group_pitch + column * byte_lanes + pixel * step;
-      RUNNEL_UNROLL for (int i = 0; i < together; ++i)
-          Dot::add(sums.at[i], hn::Load(WordTag(), from + i * step), factors);
-      tap_weights += tap_size;
-    }
-    RUNNEL_UNROLL for (int first = 0; first < together; first += 4) {
-      if (pixel + first >= pixels) break;
-      Quarters steps;
-      RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = hn::Mul(hn::ConvertTo(Wide(), sums.at[first + i]), scale);
-      round.store_apart(steps, output + (pixel + first) * channels, channels, pixels - pixel - first,
-                        channels - channel);
+  const Index step = (stride > 0 ? stride : block.x.stride) * byte_lanes;
+  const Index group_pitch = outputs.group_pitch;
+  for (Index c = outputs.channel, end = std::min(c + byte_lanes, channels); c < end; c += word_lanes) {
+    const Words start = hn::LoadU(WordTag(), block.starts + c);
+    const Floats scale = hn::LoadU(Wide(), block.scales + c);
+    const std::int8_t* const weights = outputs.weights + 4 * c;
+    const std::int32_t* words = outputs.words + (c - outputs.channel);
+    std::uint8_t* output = outputs.output + c;
+    for (Index left = outputs.pixels; left > 0; words += depthwise_pixels_at_once * step) {
+      DepthwiseSums sums;
+      RUNNEL_UNROLL for (Words& sum : sums.at) sum = start;
+      for (Index tap = 0; tap < std::ssize(taps); tap += width) {
+        const std::int32_t* const from = words + taps[tap].group * group_pitch + taps[tap].column * byte_lanes;
+        if constexpr (stride > 0) {
+          add_taps<Dot, width, stride>(sums, from, weights + tap * tap_size, tap_size);
+        } else {
+          const Words factors = NativeQuadDot::load(weights + tap * tap_size);
+          RUNNEL_UNROLL for (int i = 0; i < sums.count; ++i)
+              Dot::add(sums.at[i], hn::Load(WordTag(), from + i * step), factors);
+        }
+      }
+      RUNNEL_UNROLL for (int first = 0; first < sums.count; first += 4) {
+        Quarters steps;
+        RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] =
+            hn::Mul(hn::ConvertTo(Wide(), sums.at[first + i]), scale);
+        round.store_apart(steps, output, channels, left, end - c);
+        if ((left -= 4) <= 0) break;
+        output += 4 * channels;
+      }
     }
   }
 }
 
 template <class Dot>
-void byte_depthwise_vector_loop(const ByteDepthwiseLines& shared) {
-  const ByteDepthwiseLines block = shared;  // which no store of bytes can change
-  const ByteRounder round(block.rounding);
+HWY_INLINE auto depthwise_outputs_for(const WindowAxis& x) {
+  if (x.dilation == 1 && x.stride <= 2 && x.filter == 3)
+    return x.stride == 1 ? &depthwise_outputs<Dot, 3, 1> : &depthwise_outputs<Dot, 3, 2>;
+  if (x.dilation == 1 && x.stride <= 2 && x.filter == 5)
+    return x.stride == 1 ? &depthwise_outputs<Dot, 5, 1> : &depthwise_outputs<Dot, 5, 2>;
+  return &depthwise_outputs<Dot, 1, 0>;
+}
+
+template <class Dot>
+void byte_depthwise_vector_loop(const ByteDepthwiseLines& block) {
+  const auto compute = depthwise_outputs_for<Dot>(block.x);
   const Index groups = std::ssize(block.lines) / 4;
   const Index group_pixels = depthwise_words / groups;
   const Index most_outputs =
@@ -106,11 +154,8 @@ void byte_depthwise_vector_loop(const ByteDepthwiseLines& shared) {
                                &words[group * group_pixels * byte_lanes]);
       }
       for (Index line = 0; line < block.output_lines; ++line) {
-        for (Index c = channel; c < std::min(channel + byte_lanes, block.channels); c += word_lanes) {
-          depthwise_outputs<Dot>(block, round, &words[c - channel], group_pixels * byte_lanes,
-                                 block.weights + line * line_size + 4 * c, c, outputs,
-                                 block.output + (line * block.x.output + first) * block.channels + c);
-        }
+        compute(block, {words.data(), group_pixels * byte_lanes, block.weights + line * line_size, channel, outputs,
+                        block.output + (line * block.x.output + first) * block.channels});
       }
     }
   }

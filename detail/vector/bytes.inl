@@ -93,7 +93,8 @@ class ByteRounder {
       RUNNEL_UNROLL for (int i = 0; i < 4; ++i) std::memcpy(to + i * stride, &bytes[i * word_lanes], word_lanes);
       return;
     }
-    for (Index i = 0; i < std::min<Index>(rows, 4); ++i) {
+    RUNNEL_UNROLL for (int i = 0; i < 4; ++i) {
+      if (i == rows) return;
       store_bytes(hn::LoadU(quarter, &bytes[i * word_lanes]), quarter, to + i * stride, count);
     }
   }
@@ -215,9 +216,24 @@ void byte_binary_loop_of(const ByteArithmetic& arithmetic, const BinaryBlock& bl
   }
 }
 
+/// Short rows leave their last vectors partly empty. So where each has the same second operand, as with a gate for each
+/// channel, several are taken as one, against that operand repeated.
 inline void byte_binary_vector_loop(const ByteArithmetic& arithmetic, const BinaryBlock& block) {
-  arithmetic.rounding.flip == 0 ? byte_binary_loop_of<std::int8_t>(arithmetic, block)
-                                : byte_binary_loop_of<std::uint8_t>(arithmetic, block);
+  const auto loop =
+      arithmetic.rounding.flip == 0 ? &byte_binary_loop_of<std::int8_t> : &byte_binary_loop_of<std::uint8_t>;
+  constexpr Index joined = 8;
+  constexpr Index short_row = 4 * byte_lanes;
+  if (block.columns % byte_lanes == 0 || block.columns > short_row || block.rows < 2 * joined || !block.x_moves ||
+      !block.y_moves || block.x_row_stride != block.columns || block.y_row_stride != 0) {
+    return loop(arithmetic, block);
+  }
+  std::array<std::byte, joined * short_row> repeated;
+  for (Index i = 0; i < joined; ++i) std::memcpy(&repeated[i * block.columns], block.y, block.columns);
+  const Index length = joined * block.columns;
+  loop(arithmetic, {block.x, repeated.data(), block.z, block.rows / joined, length, length});
+  const Index done = block.rows / joined * length;
+  loop(arithmetic, {static_cast<const std::byte*>(block.x) + done, repeated.data(),
+                    static_cast<std::byte*>(block.z) + done, 1, block.rows % joined * block.columns});
 }
 
 /// Tries each 16 entries in turn. An index outside them saturates to one whose highest bit is set, and so finds 0.

@@ -77,23 +77,24 @@ template <class Dot>
 using DotLoop = void (*)(const DotBlock<Dot>&);
 
 template <class Dot, int rows, int vectors>
-HWY_NOINLINE void dot_tiles(const DotBlock<Dot>& shared) {
+HWY_NOINLINE void dot_tiles(const DotBlock<Dot>& block) {
   constexpr Index group = group_of<Dot>;
-  const DotBlock<Dot> block = shared;
+  const Index pitch = block.pitch;
+  const Index weights_step = block.weights_step;
   PrefetchCursor prefetch = *block.prefetch;
   for (Index tile = 0; tile < block.tiles; ++tile) {
     std::int32_t* const results = block.sums + tile * rows * sums_pitch;
     Sums<WordTag, rows, vectors> sums;
     block.starts != nullptr ? sums.load(block.starts, 0) : sums.load(results, sums_pitch);
-    const auto* parts = block.parts + tile * rows * block.pitch;
+    const auto* parts = block.parts + tile * rows * pitch;
     const auto* weights = block.weights;
-    for (const auto* const end = parts + block.depth; parts < end; parts += group, weights += block.weights_step) {
+    for (const auto* const end = parts + block.depth; parts < end; parts += group, weights += weights_step) {
       if constexpr (rows > 1) prefetch.template prefetch<vectors * byte_lanes / 2>();
       Sums<WordTag, 1, vectors> b;
       RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) b.at[v] = Dot::load(weights + v * group * word_lanes);
       RUNNEL_UNROLL for (int row = 0; row < rows; ++row) {
         std::int32_t word = 0;
-        std::memcpy(&word, parts + row * block.pitch, sizeof(word));
+        std::memcpy(&word, parts + row * pitch, sizeof(word));
         const Words x = hn::Set(WordTag(), word);
         RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) Dot::add(sums.at[row * vectors + v], x, b.at[v]);
       }
@@ -112,7 +113,9 @@ struct PanelSums {
   Index position;  // of the first result, from the tile's first
 };
 
-inline HWY_NOINLINE void finish_as_bytes(const Tile& tile, const PanelSums panel) {
+inline HWY_NOINLINE void finish_as_bytes(const Tile& tile, const PanelSums& panel) {
+  const std::int32_t* const sums = panel.sums;  // these two cannot change, as all else can with each store of bytes
+  const Index rows = panel.rows;
   const Rescaling& rescaling = *tile.rescaling;
   const ByteRounder round(rescaling.rounding);
   const float* const scales = &rescaling.scales[tile.matrix * rescaling.matrix_step + tile.column + panel.column];
@@ -120,13 +123,13 @@ inline HWY_NOINLINE void finish_as_bytes(const Tile& tile, const PanelSums panel
   const Index stride = tile.output_stride;
   const Index columns = panel.vectors * word_lanes - tile.spare_lanes;
   const auto scaled = [&](Index row, Index column, Floats scale) HWY_ATTR {
-    return hn::Mul(hn::ConvertTo(Wide(), hn::Load(WordTag(), panel.sums + row * sums_pitch + column)), scale);
+    return hn::Mul(hn::ConvertTo(Wide(), hn::Load(WordTag(), sums + row * sums_pitch + column)), scale);
   };
   Quarters steps;
   if (panel_vectors == 4 && panel.vectors == 4) {
     Quarters factors;
     factors.load(scales, 0);
-    for (Index row = 0; row < panel.rows; ++row) {
+    for (Index row = 0; row < rows; ++row) {
       RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = scaled(row, i * word_lanes, factors.at[i]);
       store_bytes(round(steps), ByteTag(), output + row * stride, columns);
     }
@@ -134,16 +137,16 @@ inline HWY_NOINLINE void finish_as_bytes(const Tile& tile, const PanelSums panel
   }
   for (Index column = 0; column < columns; column += word_lanes) {
     const Floats factor = hn::LoadU(Wide(), scales + column);
-    for (Index row = 0; row < panel.rows; row += 4) {
+    for (Index row = 0; row < rows; row += 4) {
       RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = scaled(row + i, column, factor);
-      round.store_apart(steps, output + row * stride + column, stride, panel.rows - row, columns - column);
+      round.store_apart(steps, output + row * stride + column, stride, rows - row, columns - column);
     }
   }
 }
 
 /// Without `row_scales`, the sums are float32 already.
 template <int vectors>
-HWY_NOINLINE void finish_as_floats(const Tile& tile, const PanelSums panel, const RunScale* row_scales) {
+HWY_NOINLINE void finish_as_floats(const Tile& tile, const PanelSums& panel, const RunScale* row_scales) {
   const auto last = lanes_without(Wide(), tile.spare_lanes);
   const EpilogueArgs epilogue = tile.epilogue;
   Sums<WordTag, 1, vectors> column_sums;
@@ -182,6 +185,7 @@ class StagedTile {
       : tile_(tile), height_(rows), vectors_(vectors), dot_(dot), narrowest_dot_(narrowest_dot) {
     for (const Segment& segment : tile.segments) depth_ += round_up(segment.length, group);
     pitch_ = std::min(depth_, capacity / max_tile_rows);
+    are_dense_ = are_rows_dense();
     prefetch_.step = prefetch_.step * group / 4;  // the cursor is made for four steps of depth at a time
   }
 
@@ -207,21 +211,44 @@ class StagedTile {
   static constexpr Index group = group_of<Dot>;
   static constexpr Index capacity = staged_bytes / sizeof(Part);
 
+  /// Whether each row follows the one before, with no gap, as it will when it is staged.
+  HWY_INLINE bool are_rows_dense() const {
+    bool are_dense = pitch_ == depth_ && tile_.segments.size() == 1 && tile_.segments[0].length == depth_ &&
+                     (tile_.repeats == 1 || tile_.repeat_step == height_ * depth_);
+    for (Index i = 1; i < height_; ++i) are_dense = are_dense && row(i) - row(i - 1) == depth_;
+    return are_dense;
+  }
+
+  HWY_INLINE const Input* row(Index i) const { return static_cast<const Input*>(tile_.rows[i]); }
+
   HWY_INLINE void find_rows(Index first_tile, Index tiles) {
     tiles_ = tiles;
-    for (Index i = 0, row = 0; i < tiles; ++i) {
-      for (Index j = 0; j < height_; ++j, ++row) {
-        rows_[row] = static_cast<const Input*>(tile_.rows[j]) + (first_tile + i) * tile_.repeat_step;
-        if constexpr (has_row_scales) row_scales_[row] = tile_.rescaling->scale_of_row(*tile_.call, rows_[row]);
+    rows_[0] = row(0) + first_tile * tile_.repeat_step;
+    if (are_dense_ && !has_row_scales) return;
+    for (Index i = 0, next = 0; i < tiles; ++i) {
+      for (Index j = 0; j < height_; ++j, ++next) {
+        rows_[next] = row(j) + (first_tile + i) * tile_.repeat_step;
+        if constexpr (has_row_scales) row_scales_[next] = tile_.rescaling->scale_of_row(*tile_.call, rows_[next]);
       }
     }
+  }
+
+  HWY_INLINE void stage(Index first) {
+    const auto flip = static_cast<std::uint8_t>((requantizes ? tile_.rescaling->input_flip : 0) ^ input_offset_of<Dot>);
+    const Index rows = tiles_ * height_;
+    if (!are_dense_)
+      return stage_depth<Dot, Input>({rows_.data(), rows_.data() + rows}, tile_.segments, first, pitch_, parts_.data(),
+                                     flip);
+    const Segment all{tile_.segments[0].offset, rows * depth_};
+    stage_depth<Dot, Input>({rows_.data(), 1}, {&all, 1}, 0, all.length, parts_.data(), flip);
   }
 
   /// With `x` and `w` as the dot product takes them, and `a` and `b` for their zero points, the sum of `(x - a) * (w -
   /// b)` is that of `x * w`, less `a` times that of `w - b`, less `b` times that of `x`. This is the second term.
   HWY_INLINE void find_starts(Index column, std::int32_t* starts) const {
-    std::fill_n(starts, sums_pitch, 0);
-    if constexpr (requantizes || has_row_scales) {
+    if constexpr (!requantizes && !has_row_scales) {
+      std::fill_n(starts, sums_pitch, 0);
+    } else {
       const Rescaling& rescaling = *tile_.rescaling;
       const std::int32_t* const sums = rescaling.sums_from(*tile_.call, tile_.matrix, tile_.column + column);
       const Words zero_point = hn::Set(WordTag(), rescaling.input_zero_point + input_offset_of<Dot>);
@@ -239,13 +266,11 @@ class StagedTile {
     find_starts(column, starts.data());
     const Index width = vectors_ * word_lanes;
     const auto* const weights = static_cast<const Weight*>(tile_.weights) + column * depth_;
-    const auto flip = static_cast<std::uint8_t>((requantizes ? tile_.rescaling->input_flip : 0) ^ input_offset_of<Dot>);
     Index done = 0;
     do {
       const Index depth = std::min(pitch_, depth_ - done);
       if (column == 0 || pitch_ < depth_) {
-        stage_depth<Dot, Input>(std::span(rows_).first(tiles_ * height_), tile_.segments, done, pitch_, parts_.data(),
-                                flip);
+        stage(done);
         if (has_weight_zero_point()) sum_rows(depth, done > 0);
       }
       dot_({parts_.data(), pitch_, tiles_, depth, weights + done * width, group * width,
@@ -297,6 +322,7 @@ class StagedTile {
   PrefetchCursor prefetch_ = tile_.prefetch_weights;
   Index depth_ = 0;  // as it is packed
   Index pitch_;      // from one staged row to the next
+  bool are_dense_;
   Index tiles_ = 0;  // that are staged
 };
 

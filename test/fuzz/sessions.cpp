@@ -120,6 +120,24 @@ std::string mutate_model(std::string_view input, Dice& dice) {
   return changed.empty() ? mutate_message(input, dice) : changed;
 }
 
+Seeds tflite_seeds() {
+  Seeds seeds = fixtures_ending_in(".tflite");
+  const Graph cases = read_graph_def(fixture_path("tflite/cases.pb"));
+  for (const Node& node : cases.nodes()) seeds.push_back(node.attributes.get<std::string>("file"));
+  return seeds;
+}
+
+/// A FlatBuffer is full of offsets, so a change that moved its bytes would break them all.
+std::string mutate_in_place(std::string_view input, Dice& dice) {
+  if (input.empty() || dice.one_in(10)) return mutate_bytes(input, dice);
+  std::string changed(input);
+  std::size_t position = dice.below(changed.size());
+  if (!dice.one_in(4)) position -= position % 4;  // the lowest byte of most numbers
+  char& byte = changed[position];
+  byte = static_cast<char>(dice.one_in(2) ? dice.below(256) : byte + dice.below(5) - 2);
+  return changed;
+}
+
 /// The input is a graph of one recorded case.
 void run_op(std::string_view input) {
   const Graph recording = parse_graph_def(input, limits);
@@ -204,8 +222,9 @@ Seeds image_seeds() {
 }  // namespace
 
 void add_session_targets(std::vector<Target>& targets) {
-  targets.insert(targets.end(),
-                 {{"run", &load_and_run, &model_seeds, &mutate_model}, {"ops", &run_op, &op_seeds, &mutate_op}});
+  targets.insert(targets.end(), {{"run", &load_and_run, &model_seeds, &mutate_model},
+                                 {"ops", &run_op, &op_seeds, &mutate_op},
+                                 {"tflite", &load_and_run, &tflite_seeds, &mutate_in_place}});
   if (RUNNEL_FUZZ_STANDARD_KERNELS != 0) targets.push_back({"images", &decode_image, &image_seeds});
 }
 

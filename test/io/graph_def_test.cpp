@@ -60,7 +60,8 @@ TEST_CASE("a foreign file is named for what it is") {
   const auto check_file = [](const char* name, std::string_view what) {
     check_error([&] { load_model(fixture(name)); }, Code::invalid_argument, {name, what});
   };
-  check_file("model.tflite", "a TFLite model");
+  check_error([] { read_graph_def(fixture("model.tflite")); }, Code::invalid_argument,
+              {"a TFLite model", "load_model"});
   check_file("model.h5", "an HDF5 file");
   check_file("model.keras", "a .keras archive");
   check_file("plain.npy", "a NumPy array");

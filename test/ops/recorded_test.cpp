@@ -170,6 +170,7 @@ TEST_CASE("Every op has a recorded result") {
   // These need a whole graph or a session, so they are tested in test/session.
   detail::KernelTable planned = detail::table_of<KernelSet<>>();
   detail::add_state_kernels(planned);
+  detail::add_quantized_kernels(planned);  // which are not TensorFlow's: see tflite_test.cpp
   for (const std::string_view op : planned.names()) covered.emplace(op);
   for (const std::string_view op : supported_ops()) {
     if (op.find("Table") != std::string_view::npos) continue;  // these need several nodes: see table_test.cpp

@@ -12,5 +12,5 @@ check_output $'host.proto\n64 64\n20\n30' build/host build/libplugin2.so build/l
 
 exported() { nm --dynamic --defined-only --demangle build/libplugin2.so | grep -cE ' T runnel::|kernel_entry' || true; }
 check_output 0 exported
-foreign() { nm --demangle prefix/lib*/librunnel.a | grep -cE ' [A-Zu] (Eigen|fmt|google|hwy|protozero)::' || true; }
+foreign() { nm --demangle prefix/lib*/librunnel.a | grep -cE ' [A-Zu] (Eigen|flatbuffers|flexbuffers|fmt|google|hwy|protozero)::' || true; }
 check_output 0 foreign

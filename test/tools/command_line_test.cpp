@@ -89,6 +89,34 @@ TEST_CASE("runnel compare says how far two settings are apart, and where they fi
   check_has(error, {"OutOfRange: 1 of 2 tensors"});
 }
 
+TEST_CASE("the program takes a .tflite file") {
+  const Shell shell;
+  shell.folder().write("int8", bytes_of(fixture("../tflite/int8.tflite")));
+  shell.folder().write("dynamic", bytes_of(fixture("../tflite/dynamic.tflite")));
+  write_npy(shell.folder() / "bytes.npy", Tensor(DType::int8, {1, 128}));
+  check_has(shell.runnel("run int8 --feed bytes.npy").out, {"output_0: int8 [1, 4]"});
+  check_has(shell.runnel("inspect int8").out, {"in  x", "int8 [?, 128], scale ", "zero point", "_QuantizedMatMul"});
+  check_has(shell.runnel("kernels int8").out, {"runnel::ops::QuantizedMatMul"});
+  CHECK(shell.runnel("kernels int8").out.find("NarrowKernels") == std::string::npos);
+  check_has(shell.runnel("kernels dynamic").out, {"runnel::NarrowKernels"});
+}
+
+TEST_CASE("runnel compare shows what a precision costs") {
+  const Shell shell;
+  write_graph_def(shell.folder() / "wide.pb", graph_of({placeholder("x"),
+                                                        constant("w", random_floats({64, 64})),
+                                                        {"a", "Neg", {"x"}},
+                                                        {"product", "MatMul", {"a", "w"}},
+                                                        {"y", "Tanh", {"product"}}}));
+  write_npy(shell.folder() / "row.npy", random_floats({1, 64}, 2));
+  check_has(shell.runnel("compare wide.pb --feed row.npy --precision int8").out,
+            {"DIFFERS y", "first part at product (MatMul)"});
+  CHECK(shell.runnel("compare wide.pb --feed row.npy --precision int8 --against '--precision bfloat16' --tolerance 0.1")
+            .status == 0);
+  check_has(shell.runnel("kernels wide.pb --precision int8").out, {"runnel::NarrowKernels"});
+  check_has(shell.runnel("run wide.pb --feed row.npy --precision int4").error, {"InvalidArgument", "int4", "bfloat16"});
+}
+
 TEST_CASE("runnel compare checks saved tensors") {
   const Shell shell;
   const auto against = [&](const Tensor& y, const std::string& flags = "") {

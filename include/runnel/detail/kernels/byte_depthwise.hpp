@@ -13,14 +13,14 @@ namespace runnel::detail {
 /// The kernel of `ops::QuantizedDepthwiseConv2D`.
 class ByteDepthwiseConvolution {
  public:
-  ByteDepthwiseConvolution(Binding& op, const Window& window)
+  ByteDepthwiseConvolution(Binding& op, const Window& window, CpuFeatures usable)
       : window_(window),
         channels_(op.output_shape().back()),
         groups_(ceil_div(window.y.filter, group)),
         // A second line of the output is free if the lines that fill up the last group serve it.
         most_lines_(window.y.stride == 1 && window.y.dilation == 1 && window.y.filter % group != 0 ? 2 : 1),
         parts_(ceil_div(window.y.output, most_lines_)),
-        loop_(byte_depthwise_loop(usable_features(op.instruction_set()), groups_, window.x)),
+        loop_(byte_depthwise_loop(usable, groups_, window.x)),
         rescaling_(rescaling_of(op)),
         lines_(op.scratch<const std::uint8_t*>(Shape{window.batch, parts_, groups_, group}.size())) {
     op.count_operations(2 * static_cast<double>(op.output_shape().size()) *

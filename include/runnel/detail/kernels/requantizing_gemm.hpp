@@ -97,11 +97,10 @@ inline Rescaling rescaling_of(Binding& op) {
 /// The GEMM of a `QuantizedProduct`. The channels of one matrix start `matrix_step` after those of the one before.
 class RequantizingGemm {
  public:
-  RequantizingGemm(Binding& op, GemmShape shape, Index matrix_step)
+  RequantizingGemm(Binding& op, GemmShape shape, Index matrix_step, CpuFeatures usable)
       : sums_(shape, static_cast<std::int32_t>(op.attribute<Index>("weights_zero_point")), op.instruction_set()),
         rescaling_(make_rescaling(op, shape, matrix_step)),
-        gemm_(op, rescaled(std::move(shape)),
-              int8_microkernel<RequantizingTypes>(usable_features(op.instruction_set()))) {}
+        gemm_(op, rescaled(std::move(shape)), int8_microkernel<RequantizingTypes>(usable)) {}
 
   void operator()(const Call& call, const std::int8_t* left) const {
     const auto* const weights = call.input<std::int8_t>(1);

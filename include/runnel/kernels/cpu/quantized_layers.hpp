@@ -170,47 +170,45 @@ struct Kernel<ops::QuantizedMean, Cpu> {
   }
 };
 
-template <>
-struct Kernel<ops::QuantizedMatMul, Cpu> {
-  template <class Lazy = void>
-  static Launch bind(Binding& op) {
-    const bool is_transposed = op.attribute<bool>("adj_y");
-    const detail::RequantizingGemm gemm(
-        op, detail::batched_gemm(op.shape(0).dims(), op.shape(1).dims(), op.output_shape().dims(), is_transposed, 1),
-        0);
-    return [gemm](const Call& call) { gemm(call, call.input<std::int8_t>(0)); };
-  }
-};
+namespace detail {
 
-template <>
-struct Kernel<ops::QuantizedConv2D, Cpu> {
-  template <class Lazy = void>
-  static Launch bind(Binding& op) {
-    const Shape weights = op.shape(1);
-    const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedConv2D::as_filter(weights));
-    const detail::PaddedImages<std::int8_t> padded(op, window,
-                                                   static_cast<std::int8_t>(op.attribute<Index>("input_zero_point")));
-    const Index groups = window.channels / weights[3];
-    const Index columns = weights[0] / groups;
-    const Index depth = weights.size(1, 4);
-    const detail::RequantizingGemm gemm(op,
-                                        {.rows = padded.pixels(),
-                                         .segments = padded.taps(weights[3]),
-                                         .columns = columns,
-                                         .output_stride = weights[0],
-                                         .weights = {.input = 1, .depth_stride = 1, .column_stride = depth},
-                                         .batches = {{groups, weights[3], columns * depth, columns}}},
-                                        columns);
-    return [padded, gemm](const Call& call) { gemm(call, padded(call, call.input<std::int8_t>(0))); };
-  }
-};
+inline Launch bind_product(ops::QuantizedMatMul /*op*/, Binding& op, CpuFeatures usable) {
+  const GemmShape shape =
+      batched_gemm(op.shape(0).dims(), op.shape(1).dims(), op.output_shape().dims(), op.attribute<bool>("adj_y"), 1);
+  return [gemm = RequantizingGemm(op, shape, 0, usable)](const Call& call) { gemm(call, call.input<std::int8_t>(0)); };
+}
 
-template <>
-struct Kernel<ops::QuantizedDepthwiseConv2D, Cpu> {
-  template <class Lazy = void>
+inline Launch bind_product(ops::QuantizedConv2D /*op*/, Binding& op, CpuFeatures usable) {
+  const Shape weights = op.shape(1);
+  const Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedConv2D::as_filter(weights));
+  const PaddedImages<std::int8_t> padded(op, window, static_cast<std::int8_t>(op.attribute<Index>("input_zero_point")));
+  const Index groups = window.channels / weights[3];
+  const Index columns = weights[0] / groups;
+  const Index depth = weights.size(1, 4);
+  const GemmShape shape{.rows = padded.pixels(),
+                        .segments = padded.taps(weights[3]),
+                        .columns = columns,
+                        .output_stride = weights[0],
+                        .weights = {.input = 1, .depth_stride = 1, .column_stride = depth},
+                        .batches = {{groups, weights[3], columns * depth, columns}}};
+  return [padded, gemm = RequantizingGemm(op, shape, columns, usable)](const Call& call) {
+    gemm(call, padded(call, call.input<std::int8_t>(0)));
+  };
+}
+
+inline Launch bind_product(ops::QuantizedDepthwiseConv2D /*op*/, Binding& op, CpuFeatures usable) {
+  return ByteDepthwiseConvolution(
+      op, ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedDepthwiseConv2D::as_filter(op.shape(1))), usable);
+}
+
+}  // namespace detail
+
+template <detail::OneOf<ops::QuantizedMatMul, ops::QuantizedConv2D, ops::QuantizedDepthwiseConv2D> Op>
+struct Kernel<Op, Cpu> {
+  using passes = detail::PassList<detail::HoistStrides>;
+
   static Launch bind(Binding& op) {
-    return detail::ByteDepthwiseConvolution(
-        op, ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedDepthwiseConv2D::as_filter(op.shape(1))));
+    return detail::bind_product(Op(), op, detail::usable_features(op.instruction_set()));
   }
 };
 
