@@ -86,7 +86,7 @@ Tensor run_byte_layer(const ByteLayer& layer, DType dtype, Index weights_zero_po
   const Tensor weights = random_bytes(DType::int8, layer.weights, 1);
   std::vector<Feed> feeds{{"x", random_bytes(dtype, layer.input, 2)}};
   if (!has_constant_weights) feeds.push_back({"w", weights});
-  const Model model(graph_of({placeholder("x", dtype),
+  const Model model(graph_of({placeholder("x", PartialShape::unknown(), dtype),
                               constant("w", weights),
                               constant("b", bias),
                               {"y", std::string(layer.op), {"x", "w", "b"}, attributes}}));

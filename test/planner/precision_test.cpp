@@ -5,6 +5,7 @@
 #include "support/chopping_cpu.hpp"
 #include "support/kernels.hpp"
 
+#include <runnel/detail/devices/cpu_features.hpp>
 #include <runnel/ops/quantized_layers.hpp>
 
 #include <algorithm>
@@ -139,7 +140,7 @@ TEST_CASE("a narrow precision keeps the epilogue, zeros, and numbers that are no
 TEST_CASE("an embedding is rounded with a scale for each row") {
   Tensor table = random_floats({100, 64});
   std::ranges::for_each(table.mutable_values<float>().first(64), [](float& value) { value *= 1e-6F; });
-  const Model model(graph_of({placeholder("x", DType::int32), constant("w", table), {"y", "Gather", {"w", "x"}}}));
+  const Model model(graph_of({placeholder("x", {1}, DType::int32), constant("w", table), {"y", "Gather", {"w", "x"}}}));
   const Tensor row = Tensor::of<std::int32_t>({1}, {0});
   CHECK(relative_error(run_narrow(model, row, Precision::int8), first_example(table)) == Approx(0.004).margin(0.002));
 }
@@ -210,7 +211,7 @@ TEST_CASE("a stride moves up through quantised convolutions and their residual")
                       {"input_zero_point", 3},
                       {"weights_zero_point", 0}})};
   };
-  const Graph graph = graph_of({placeholder("x", DType::int8, {1, 7, 6, 4}),
+  const Graph graph = graph_of({placeholder("x", {1, 7, 6, 4}, DType::int8),
                                 constant("wide", bytes({4, 3, 3, 4})),
                                 constant("single", bytes({4, 1, 1, 4})),
                                 constant("b", Tensor::of<std::int32_t>({1}, {7})),
