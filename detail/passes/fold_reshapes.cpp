@@ -42,6 +42,9 @@ void FoldReshapes::run(Rewriter& rewriter, const PassContext& context) {
     Operation batched =
         product->operation->with(*kernel, {{"T", x.dtype}, {"adj_x", false}, {"adj_y", is_transposed}}, {x.dtype});
     batched.absorbed = product->operation->absorbed;
+    if (const Attribute* asked = attributes.find(NarrowProducts::int8_attribute)) {
+      batched.attributes.set(std::string(NarrowProducts::int8_attribute), *asked);
+    }
     rewriter.fuse({{product_id, id}, product_id, std::move(batched), inputs, split.first_output});
   }
 }

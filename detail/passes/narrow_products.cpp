@@ -5,9 +5,10 @@
 #include "../runtime/weight_cache.hpp"
 #include "pipeline.hpp"
 
-#include <runnel/ops/matmul.hpp>
-
+#include <algorithm>
+#include <functional>
 #include <optional>
+#include <string>
 
 namespace runnel::detail {
 namespace {
@@ -25,13 +26,17 @@ WeightChannels columns_of(Index size, Index depth, bool is_transposed) {
   return {size / depth, is_transposed ? depth : 1};
 }
 
+/// It goes by the weights' own term, since the other operand's rank may be unknown.
 std::optional<WeightInput> weights_of_einsum(const Inference& op, int position) {
-  const std::optional<EinsumSpec> spec = ops::Einsum::spec_of(op);
-  if (!spec || spec->inputs.size() != 2) return std::nullopt;
-  const EinsumSpec::Labels& labels = spec->inputs[position];
-  const auto is_summed = [&](int label) { return std::ranges::count(spec->output, label) == 0; };
+  auto equation = op.attribute<std::string>("equation");
+  std::erase(equation, ' ');
+  const std::size_t comma = equation.find(',');
+  const std::size_t arrow = equation.find("->");
+  if (arrow == std::string::npos || comma > arrow) return std::nullopt;
+  const std::string labels = position == 0 ? equation.substr(0, comma) : equation.substr(comma + 1, arrow - comma - 1);
+  const auto is_summed = [&](char label) { return equation.find(label, arrow) == std::string::npos; };
   const Shape shape = op.shape(position).dims();
-  if (std::ssize(labels) != shape.rank()) return WeightInput{position, {}};
+  if (std::ssize(labels) != shape.rank() || labels.find('.') != std::string::npos) return WeightInput{position, {}};
   Index depth = 1;
   for (int axis = 0; axis < shape.rank(); ++axis) depth *= is_summed(labels[axis]) ? shape[axis] : 1;
   const bool sums_first = std::ranges::is_partitioned(labels, is_summed);
@@ -41,8 +46,9 @@ std::optional<WeightInput> weights_of_einsum(const Inference& op, int position) 
 
 std::optional<WeightInput> weights_of(const Rewriter& rewriter, StepId id) {
   const Step& step = rewriter.step(id);
-  if (!step.is_pure() || (!step.op().is_built_in && step.operation->node_op.empty()) || step.inputs.size() < 2 ||
-      step.output_count() != 1 || !rewriter.fact(step.first_output).shape.has_rank()) {
+  if (step.inputs.size() < 2 || step.output_count() != 1) return std::nullopt;
+  const bool may_have_failed = step.guard != none && !rewriter.fact(step.first_output).shape.has_rank();
+  if (!step.is_pure() || (!step.op().is_built_in && step.operation->node_op.empty()) || may_have_failed) {
     return std::nullopt;
   }
   Inference op = rewriter.inference(id);

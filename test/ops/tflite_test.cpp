@@ -5,6 +5,7 @@
 #include "support/chopping_cpu.hpp"
 #include "support/op_setup.hpp"
 
+#include <runnel/detail/kernels/quantized_loops.hpp>
 #include <runnel/runnel.hpp>
 #include <runnel/session/model_files.hpp>
 #include <runnel/session/requirements.hpp>
@@ -115,6 +116,17 @@ TEST_CASE("a quantised model's ends are integers, whose scales give the numbers 
   CHECK(difference(y, Session(load_model(tflite_fixture("dynamic.tflite"))).run({{"x", x}}, {output.key})[0],
                    {0, 0.05}) == "");
   check_error([&] { Session(model).run({{"x", x}}, {output.key}); }, Code::invalid_argument, {"int8", "float32"});
+}
+
+TEST_CASE("a dynamic-range layer rounds its input to bytes, wherever those are multiplied faster") {
+  const Model model = load_model(tflite_fixture("dynamic.tflite"));
+  const Tensor x = random_floats({3, 128});
+  const Tensor in_floats = Session(model, Options{.optimize = false}).run(x);
+  const Tensor y = Session(model).run(x);
+  CHECK(difference(y, in_floats, {0, 0.02}) == "");
+  const detail::CpuFeatures usable = detail::usable_features(supported_instruction_sets()[0]);
+  const bool has_byte_products = detail::int8_microkernel<detail::DynamicInt8Types>(usable).tile.depth_group > 1;
+  CHECK(difference(y, in_floats, {0, 1e-4}).empty() != has_byte_products);
 }
 
 TEST_CASE("any tensor of a TFLite model can be fed or fetched by its name") {

@@ -52,7 +52,7 @@ Graph pooled_convolution(const Tensor& filter, const char* pool = "AvgPool") {
 }
 
 /// The end of one stage of a ResNet, and the two convolutions that start the next.
-Graph resnet_stages(Index window, const char* padding, Index second_stride) {
+Graph resnet_stages(Index window, const char* padding, Index second_stride, const char* residual = "rectified") {
   return graph_of({images("x", 4),
                    constant("a", random_floats({window, window, 4, 4}, 2)),
                    constant("b", random_floats({1, 1, 4, 4}, 3)),
@@ -60,7 +60,7 @@ Graph resnet_stages(Index window, const char* padding, Index second_stride) {
                    {"rectified", "Relu", {"skip"}},
                    convolved("wide", "rectified", "b"),
                    convolved("narrow", "wide", "b"),
-                   {"sum", "AddV2", {"narrow", "rectified"}},
+                   {"sum", "AddV2", {"narrow", residual}},
                    convolved("left", "sum", "b", 2),
                    constant("c", random_floats({1, 1, 4, 4}, 4)),
                    convolved("right", "sum", "c", second_stride, "VALID"),
@@ -119,14 +119,13 @@ program(%0: float32[?0, ?1, ?2, 3] "x") {
 TEST_CASE("a stride that all readers take moves up through convolutions") {
   CHECK('\n' + Session(Model(resnet_stages(3, "SAME", 2))).to_ir({.feeds = {"x"}, .fetches = {"y"}}) == R"(
 program(%0: float32[?0, ?1, ?2, 4] "x") {
-  %1: float32[?0, ?1, ?2, 4] = Conv2D+Relu(%0, float32[3, 3, 4, 4]) {padding = "SAME", strides = [1, 1, 1, 1]} "skip"
-  %2: float32[?0, ?3, ?4, 4] = Conv2D(%1, float32[1, 1, 4, 4]) {explicit_paddings = [0, 0, 0, 0, 0, 0, 0, 0], padding = "EXPLICIT", strides = [1, 2, 2, 1]} "wide"
-  %3: float32[?0, ?5, ?6, 4] = _Subsample(%1) {strides = [1, 2, 2, 1]} "narrow"
-  %4: float32[?0, ?7, ?8, 4] = Conv2D+AddV2(%2, float32[1, 1, 4, 4], %3) {explicit_paddings = [0, 0, 0, 0, 0, 0, 0, 0], padding = "EXPLICIT", strides = [1, 1, 1, 1]} "narrow"
-  %5: float32[?0, ?9, ?10, 4] = Conv2D(%4, float32[1, 1, 4, 4]) {padding = "SAME", strides = [1, 1, 1, 1]} "left"
-  %6: float32[?0, ?11, ?12, 4] = Conv2D(%4, float32[1, 1, 4, 4]) {padding = "VALID", strides = [1, 1, 1, 1]} "right"
-  %7: float32[?0, ?13, ?14, 4] = Maximum(%5, %6) "y"
-  return %7
+  %1: float32[?0, ?3, ?4, 4] = Conv2D+Relu(%0, float32[3, 3, 4, 4]) {explicit_paddings = [0, 0, 1, 1, 1, 1, 0, 0], padding = "EXPLICIT", strides = [1, 2, 2, 1]} "skip"
+  %2: float32[?0, ?5, ?6, 4] = Conv2D(%1, float32[1, 1, 4, 4]) {explicit_paddings = [0, 0, 0, 0, 0, 0, 0, 0], padding = "EXPLICIT", strides = [1, 1, 1, 1]} "wide"
+  %3: float32[?0, ?7, ?8, 4] = Conv2D+AddV2(%2, float32[1, 1, 4, 4], %1) {explicit_paddings = [0, 0, 0, 0, 0, 0, 0, 0], padding = "EXPLICIT", strides = [1, 1, 1, 1]} "narrow"
+  %4: float32[?0, ?9, ?10, 4] = Conv2D(%3, float32[1, 1, 4, 4]) {padding = "SAME", strides = [1, 1, 1, 1]} "left"
+  %5: float32[?0, ?11, ?12, 4] = Conv2D(%3, float32[1, 1, 4, 4]) {padding = "VALID", strides = [1, 1, 1, 1]} "right"
+  %6: float32[?0, ?13, ?14, 4] = Maximum(%4, %5) "y"
+  return %6
 }
 )");
   const auto chain = [](Index window, const char* padding, Index other_stride) {
@@ -142,6 +141,7 @@ program(%0: float32[?0, ?1, ?2, 4] "x") {
   CHECK_FALSE(changes<HoistStrides>(chain(3, "SAME", 3)));
   for (const Shape& shape : {Shape{2, 7, 8, 4}, Shape{1, 4, 5, 4}}) {
     check_rewritten(resnet_stages(3, "SAME", 2), {{"x", with_a_nan(shape)}});
+    check_rewritten(resnet_stages(3, "SAME", 2, "x"), {{"x", with_a_nan(shape)}});  // whose residual is subsampled
     for (const Index window : {2, 3, 4}) {
       for (const char* padding : {"SAME", "VALID"})
         check_rewritten(chain(window, padding, 2), {{"x", with_a_nan(shape)}});

@@ -53,7 +53,7 @@ std::string member_text(const OpInfo& op, const std::set<DType>& types) {
 bool has_narrow_products(const Graph& graph) {
   const auto is_narrow = [](const Node& node) {
     const auto* type = std::get_if<DType>(node.attributes.find("T"));
-    return node.attributes.find("_dynamic_int8") != nullptr || (type != nullptr && *type == DType::bfloat16);
+    return node.attributes.find("dynamic_int8") != nullptr || (type != nullptr && *type == DType::bfloat16);
   };
   return std::ranges::any_of(graph.nodes(), is_narrow) || std::ranges::any_of(graph.functions(), [](const auto& entry) {
            return has_narrow_products(entry.second->body);

@@ -43,7 +43,6 @@ constexpr auto twins = std::to_array<Twin>({
     {"RANK", "Rank"},
     {"REVERSE_SEQUENCE", "ReverseSequence", "", "", {"seq_dim", "batch_dim"}},
     {"REVERSE_V2", "ReverseV2"},
-    {"RFFT2D", "RFFT2D", "", "Tcomplex"},
     {"SCATTER_ND", "ScatterNd"},
     {"SEGMENT_SUM", "SegmentSum"},
     {"SELECT", "Select"},
@@ -137,6 +136,18 @@ void dynamic_update_slice(const Translation& op) {
                   {op.input(0), start, emit.add("AddV2", {start, sizes}), emit.add("OnesLike", {start}), op.input(1)}));
 }
 
+/// LiteRT pads a signal that is shorter than the transform with zeros, where TensorFlow refuses it.
+void real_fft(const Translation& op) {
+  Emitter& emit = op.emit;
+  const Output shape = emit.shape_of(op.input(0));
+  const Output batch_axes = emit.with_number("Sub", emit.shape_of(shape), 2);
+  const Output lengths = emit.concat({emit.add("Fill", {batch_axes, emit.integer(0)}), op.input(1)}, 0);
+  const Output after = emit.with_number("Maximum", emit.add("Sub", {lengths, shape}), 0);
+  const Output paddings = emit.add("Pack", {emit.add("ZerosLike", {after}), after}, {{"axis", Index{1}}});
+  op.set(emit.add("RFFT2D", {emit.add("Pad", {op.input(0), paddings}), op.input(1)}, {{"Tcomplex", op.output_dtype()}},
+                  op.output_dtype()));
+}
+
 void embedding_lookup(const Translation& op) {
   const Output table = op.output_dtype() == op.input_entry(1).dtype ? op.input(1) : op.real(1);
   op.set(op.emit.add("GatherV2", {table, op.input(0), op.emit.integer(0)}));
@@ -148,7 +159,7 @@ void non_max_suppression(const Translation& op, bool is_soft) {
   std::vector<Port> ports{{DType::int32, "selected_indices"}, {DType::int32, "valid_outputs"}};
   if (is_soft) ports.insert(ports.begin() + 1, {DType::float32, "selected_scores"});
   op.set_all(op.emit.add_many(is_soft ? "NonMaxSuppressionV5" : "NonMaxSuppressionV4", inputs,
-                              {{"pad_to_max_output_size", true}}, ports));
+                              {{"pad_to_max_output_size", true}, {"as_tflite", true}}, ports));
 }
 
 void random(const Translation& op, std::string_view name, const char* dtype, const Outputs& inputs) {
@@ -169,6 +180,7 @@ void add_arrays(Translators& translators) {
       {"TRANSPOSE", &transpose},
       {"STRIDED_SLICE", &strided_slice},
       {"PAD", &pad},
+      {"RFFT2D", &real_fft},
       {"DYNAMIC_UPDATE_SLICE", &dynamic_update_slice},
       {"EMBEDDING_LOOKUP", &embedding_lookup},
       {"SQUEEZE",

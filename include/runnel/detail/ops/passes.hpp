@@ -178,7 +178,7 @@ struct FusePrologues : PassOf<PassStage::fuse> {
 struct NarrowProducts : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "narrow-products";
   /// A node with this attribute is computed in int8 at any precision.
-  static constexpr std::string_view int8_attribute = "_dynamic_int8";
+  static constexpr std::string_view int8_attribute = "dynamic_int8";
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 

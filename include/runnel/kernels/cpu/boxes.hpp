@@ -49,6 +49,8 @@ struct BoxSuppression {
   float score_limit;
   /// Above 0, an overlap lowers a score instead of ruling the box out (Soft-NMS; Bodla and others, 2017).
   float sigma = 0;
+  /// TFLite rules a box out from the limit on, and with Soft-NMS too.
+  bool follows_tflite = false;
 
   template <class Lazy = void>
   std::vector<ScoredBox> select(const float* scores, Index count, Index stride, Overlap overlap,
@@ -77,11 +79,8 @@ struct BoxSuppression {
     float score = candidate.score;
     for (std::size_t i = selected.size(); i-- > candidate.compared && score > score_limit;) {
       const float amount = overlap(candidate.box, selected[i].box);
-      if (sigma > 0) {
-        score *= std::exp(-0.5F / sigma * amount * amount);
-      } else if (amount > overlap_limit) {
-        return score_limit;
-      }
+      if (follows_tflite ? amount >= overlap_limit : sigma == 0 && amount > overlap_limit) return score_limit;
+      if (sigma > 0) score *= std::exp(-0.5F / sigma * amount * amount);
     }
     return score;
   }
@@ -139,7 +138,8 @@ struct Kernel<ops::NonMaxSuppression, Cpu> {
     };
     const float iou_threshold = op.input_count() > 3 ? scalar(3, 0) : op.attribute<float>("iou_threshold");
     const detail::BoxSuppression rule{op.input(2).item<std::int32_t>(), detail::checked_iou_threshold(iou_threshold),
-                                      scalar(4, std::numeric_limits<float>::lowest()), scalar(5, 0)};
+                                      scalar(4, std::numeric_limits<float>::lowest()), scalar(5, 0),
+                                      op.has_attribute("as_tflite")};
     require(rule.sigma >= 0, "soft_nms_sigma cannot be {}", rule.sigma);
     const detail::Reservation reservation = detail::internals(op).budget().reserve_array(
         op.input(1).size(), 5 * sizeof(float) + 2 * sizeof(detail::ScoredBox));
