@@ -8,7 +8,8 @@
     bench/accuracy.py FOLDER
 
 Only Fashion-MNIST has labels. The other two get crops of photographs and short sayings, and are held to their own
-float32 results. The error is the norm of the difference from those, over their norm.
+float32 results. The error is the norm of the difference from those, over their norm. float32 is sure of a class that
+it gives a probability above one half.
 """
 
 from __future__ import annotations
@@ -134,17 +135,19 @@ def main() -> None:
     parser.add_argument("--runnel", default=str(ROOT / "build/bin/runnel"), help="the program to check")
     options = parser.parse_args()
 
-    print("| Model | Setting | Error | Same class as float32 | Right class |")
-    print("|---|---|--:|--:|--:|")
+    print("| Model | Setting | Error | Same class as float32 | Where that is sure | Right class |")
+    print("|---|---|--:|--:|--:|--:|")
     for name in options.models:
         task = TASKS[name](options.folder)
         exact = None
         for setting, scores in results_of(name, task, options.folder, options.runnel):
             exact = scores if exact is None else exact
             error = np.linalg.norm(scores - exact) / np.linalg.norm(exact)
-            same = np.mean(scores.argmax(1) == exact.argmax(1))
+            same = scores.argmax(1) == exact.argmax(1)
+            is_sure = np.max(tf.nn.softmax(exact) if task.output == "logits" else exact, 1) > 0.5
+            agreement = f"{same.mean():.1%} | {same[is_sure].sum()} of {is_sure.sum()}"
             right = "" if task.labels is None else f"{np.mean(scores.argmax(1) == task.labels):.2%}"
-            print(f"| {name} | {setting} | {error:.2%} | {same:.1%} | {right} |", flush=True)
+            print(f"| {name} | {setting} | {error:.2%} | {agreement} | {right} |", flush=True)
 
 
 if __name__ == "__main__":

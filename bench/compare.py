@@ -163,7 +163,14 @@ def compare(options: Namespace) -> tuple[Results, Path]:
     versions = {peer.title: peer.version() for peer in peers}
     said = notes(options, peers)
     results = Results(
-        options.mode, f"{now:%F}", describe_cpu(), builds, versions, options.rounds, options.seconds, said,
+        options.mode,
+        f"{now:%F}",
+        describe_cpu(),
+        builds,
+        versions,
+        options.rounds,
+        options.seconds,
+        said,
         precision=options.precision,
     )
     for case in cases:

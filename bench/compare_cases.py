@@ -92,7 +92,8 @@ def benchmark_cases(names: list[str], work: Path, batch: int | None, precision: 
 def as_tflite(case: Case) -> Case:
     """The same case on the fully quantised file, whose ends the converter has named."""
     (feed,), (expected,) = case.feeds.values(), case.fetches.values()
-    return replace(case, model=case.model.with_suffix(".int8.tflite"), feeds={"x": feed}, fetches={"Identity": expected})
+    model = case.model.with_suffix(".int8.tflite")
+    return replace(case, model=model, feeds={"x": feed}, fetches={"Identity": expected})
 
 
 def resolve_signature(case: Case) -> None:

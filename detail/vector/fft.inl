@@ -5,6 +5,10 @@ struct ComplexLanes {
   hn::Vec<D> real;
   hn::Vec<D> imaginary;
 
+  // An implicit constructor would lack this target's attributes, which the vectors' own need on Arm.
+  HWY_INLINE ComplexLanes() {}  // NOLINT(modernize-use-equals-default)
+  HWY_INLINE ComplexLanes(hn::Vec<D> x, hn::Vec<D> y) : real(x), imaginary(y) {}
+
   HWY_INLINE ComplexLanes plus(const ComplexLanes& other) const {
     return {hn::Add(real, other.real), hn::Add(imaginary, other.imaginary)};
   }
@@ -41,8 +45,7 @@ HWY_INLINE std::array<ComplexLanes<D>, radix> butterfly(const std::array<Complex
             even_difference.plus(turned)};
   } else {
     // The roots of a point and of its mirror image are conjugates, so the two share their products.
-    std::array<ComplexLanes<D>, radix> y;
-    y[0] = x[0];
+    std::array<ComplexLanes<D>, radix> y = x;
     RUNNEL_UNROLL for (std::size_t j = 1; j <= radix / 2; ++j) {
       y[0] = y[0].plus(x[j].plus(x[radix - j]));
       ComplexLanes<D> cosines = x[0];
@@ -70,7 +73,7 @@ HWY_INLINE Index fft_stage_part(const FftStage<T> stage, Index first) {
     Roots<T, radix> twiddles;
     RUNNEL_UNROLL for (Index j = 1; j < points; ++j) twiddles[j] = stage.roots[j * group * stage.root_step];
     for (Index i = first; i < last; i += lanes_of<D>) {
-      std::array<ComplexLanes<D>, radix> x;
+      std::array<ComplexLanes<D>, radix> x{};
       RUNNEL_UNROLL for (Index k = 0; k < points; ++k) {
         const Index at = (k * stage.groups + group) * stage.run + i;
         x[k] = {hn::LoadU(d, stage.from.real + at), hn::LoadU(d, stage.from.imaginary + at)};
