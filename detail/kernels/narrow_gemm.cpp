@@ -162,13 +162,18 @@ std::optional<NarrowWeight> round_weights(const Tensor& weights, Precision preci
   return narrow;
 }
 
+Index narrow_speedup(Precision precision, InstructionSet instructions) {
+  const CpuFeatures usable = usable_features(instructions);
+  if (precision == Precision::bfloat16) return bfloat16_microkernel(usable) ? 2 : 1;
+  return int8_microkernel<DynamicInt8Types>(usable).tile.depth_group;
+}
+
 const NarrowGemm& narrow_gemm_for(Precision precision, InstructionSet instructions) {
   static constexpr NarrowGemm widening{&narrow_weights_driver};
   static constexpr NarrowGemm in_bfloat16{&bfloat16_driver, true};
   static constexpr NarrowGemm in_int8{&dynamic_int8_driver, true, true};
-  const CpuFeatures usable = usable_features(instructions);
-  if (precision == Precision::bfloat16) return bfloat16_microkernel(usable) ? in_bfloat16 : widening;
-  return int8_microkernel<DynamicInt8Types>(usable).tile.depth_group > 1 ? in_int8 : widening;
+  if (narrow_speedup(precision, instructions) == 1) return widening;
+  return precision == Precision::bfloat16 ? in_bfloat16 : in_int8;
 }
 
 }  // namespace runnel::detail

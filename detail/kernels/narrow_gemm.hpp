@@ -19,6 +19,9 @@ struct WeightChannels {
 std::optional<NarrowWeight> round_weights(const Tensor& weights, Precision precision, WeightChannels channels,
                                           InstructionSet instructions);
 
+/// The multiply-adds that the processor does in that precision for each that it could do in float32: 1, 2 or 4.
+Index narrow_speedup(Precision precision, InstructionSet instructions);
+
 /// The fastest way that the processor has to multiply by weights of that precision, which may be to widen them.
 const NarrowGemm& narrow_gemm_for(Precision precision, InstructionSet instructions);
 

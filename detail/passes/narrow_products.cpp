@@ -5,6 +5,9 @@
 #include "../runtime/weight_cache.hpp"
 #include "pipeline.hpp"
 
+#include <runnel/detail/kernels/winograd_tiles.hpp>
+#include <runnel/ops/convolution.hpp>
+
 #include <algorithm>
 #include <functional>
 #include <optional>
@@ -44,6 +47,10 @@ std::optional<WeightInput> weights_of_einsum(const Inference& op, int position) 
   return WeightInput{position, columns_of(shape.size(), depth, !sums_first)};
 }
 
+std::string_view op_of_node(const Step& step) {
+  return step.operation->node_op.empty() ? step.op().name : step.operation->node_op;
+}
+
 std::optional<WeightInput> weights_of(const Rewriter& rewriter, StepId id) {
   const Step& step = rewriter.step(id);
   if (step.inputs.size() < 2 || step.output_count() != 1) return std::nullopt;
@@ -67,7 +74,7 @@ std::optional<WeightInput> weights_of(const Rewriter& rewriter, StepId id) {
   if (!is_weight(1)) return std::nullopt;
 
   const Shape shape = op.shape(1).dims();
-  const std::string_view name = step.operation->node_op.empty() ? step.op().name : step.operation->node_op;
+  const std::string_view name = op_of_node(step);
   if (name == "Conv2D" || name == "Conv3D" || name == "Conv") {
     // With one channel in a group it is a depthwise convolution, which is no product.
     if (shape[shape.rank() - 2] == 1) return std::nullopt;
@@ -77,6 +84,22 @@ std::optional<WeightInput> weights_of(const Rewriter& rewriter, StepId id) {
   const bool is_transposed = op.attribute<bool>(step.computes("MatMul") ? "transpose_b" : "adj_y");
   if (shape.size(0, shape.rank() - 2) > 1) return WeightInput{1, {}};
   return WeightInput{1, columns_of(shape.size(), shape[shape.rank() - (is_transposed ? 1 : 2)], is_transposed)};
+}
+
+/// Winograd's method in float32 is almost as many times as fast as the direct form as its tiles are pixels wide. An
+/// image of unknown size counts as a large one.
+bool is_faster_by_winograd(const Rewriter& rewriter, StepId id, Index speedup) {
+  const Step& step = rewriter.step(id);
+  const Inference op = rewriter.inference(id);
+  if (op_of_node(step) != "Conv2D" || op.dtype(1) != DType::float32 || op.shape(1).rank() != 4) return false;
+  const Shape filter = op.shape(1).dims();
+  if (filter[0] != winograd_taps) return false;  // a 1x1 convolution with a prologue has no window
+  Window window = ops::Conv2D::window_of(op, op.shape(0, 4), filter);
+  constexpr Index large_side = 64;
+  for (WindowAxis* axis : {&window.y, &window.x}) axis->output = is_known(axis->output) ? axis->output : large_side;
+  // A convolution with a prologue has only the first piece of its image there.
+  if (!is_known(window.channels) || !step.computes("Conv2D")) window.channels = filter[2];
+  return winograd_side(window, filter) > speedup;
 }
 
 /// The weights in that precision, which are made once for all the plans of a model. No tensor if they are not finite.
@@ -124,6 +147,7 @@ void NarrowProducts::run(Rewriter& rewriter, const PassContext& context) {
     if (precision == Precision::float32 || (weights.dtype != DType::float32 && weights.dtype != DType::bfloat16))
       continue;
     if (!input->channels) precision = Precision::bfloat16;
+    if (is_faster_by_winograd(rewriter, id, narrow_speedup(precision, context.environment.instructions))) continue;
 
     const std::shared_ptr<const NarrowWeight> narrow = narrow_form(weights.value);
     const std::size_t bytes = size_of(narrow ? narrow->source.dtype() : weights.dtype);

@@ -38,7 +38,7 @@ std::vector<NarrowLayer> narrow_layers() {
           {{"y", "BatchMatMulV2", {"x", "w"}}, {3, 50, 64}, {64, 128}},
           {einsum("abc,cde->abde"), {2, 7, 64}, {64, 5, 16}},
           {einsum("abcd,cde->abe"), {2, 7, 5, 16}, {5, 16, 64}},
-          {convolution(1), {2, 9, 11, 32}, {3, 3, 32, 24}},
+          {convolution(1), {2, 9, 11, 32}, {3, 2, 32, 24}},
           {convolution(2), {2, 9, 11, 3}, {7, 7, 3, 32}},
           {convolution(1), {2, 5, 5, 64}, {1, 1, 64, 64}}};
 }
@@ -137,6 +137,19 @@ TEST_CASE("a narrow precision keeps the epilogue, zeros, and numbers that are no
   }
 }
 
+TEST_CASE("a convolution with a prologue is narrowed too") {
+  const Model model(graph_of({placeholder("x", {1, 6, 5, 32}),
+                              constant("axis", Tensor::scalar<std::int32_t>(3)),
+                              constant("w", random_floats({1, 1, 64, 64}, 2)),
+                              {"both", "ConcatV2", {"x", "x", "axis"}},
+                              {"y", "Conv2D", {"both", "w"}, {{"padding", "SAME"}, {"strides", Dims{1, 1, 1, 1}}}}}));
+  const Tensor x = random_floats({1, 6, 5, 32});
+  for (const Precision precision : narrow_precisions) {
+    CHECK(relative_error(run_narrow(model, x, precision), run_narrow(model, x, Precision::float32)) ==
+          Approx(0.004).margin(0.003));
+  }
+}
+
 TEST_CASE("an embedding is rounded with a scale for each row") {
   Tensor table = random_floats({100, 64});
   std::ranges::for_each(table.mutable_values<float>().first(64), [](float& value) { value *= 1e-6F; });
@@ -153,6 +166,15 @@ TEST_CASE("weights that a run is fed, and small ones, stay in float32") {
   const std::vector<Feed> feeds{{"x", x}, {"w", random_floats({32, 512})}};
   CHECK(difference(Session(model, Options{.precision = Precision::int8}).run(feeds, {"y"})[0],
                    Session(model).run(feeds, {"y"})[0]) == "");
+}
+
+TEST_CASE("a convolution that Winograd's method computes faster than bfloat16 could stays in float32") {
+  const NarrowLayer layer{{"y", "Conv2D", {"x", "w"}, {{"padding", "SAME"}, {"strides", Dims{1, 1, 1, 1}}}},
+                          {1, 16, 16, 64},
+                          {3, 3, 64, 64}};
+  const Model model(layer.graph());
+  const Tensor x = random_floats(layer.input);
+  CHECK(difference(run_narrow(model, x, Precision::bfloat16), run_narrow(model, x, Precision::float32)) == "");
 }
 
 TEST_CASE("rounded weights replace the model's own only if it was loaded so") {
