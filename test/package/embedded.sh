@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# examples/embedded: a dense network within its size, and then a SavedModel with variables in its place.
+# examples/embedded: a dense network within its size, and then a SavedModel and a .tflite file in its place.
 source "$(dirname "$0")/consumer.sh"
 
 cmake --install "$1" --prefix "$PWD/prefix" >/dev/null
@@ -27,3 +27,12 @@ prefix/bin/runnel run "the network" --feed x.npy --out expected
 rm -r "the network"
 build/app
 cmp y.npy expected/0.npy || fail "the embedded SavedModel gives another result"
+
+cp "$source_dir/test/fixtures/tflite/dynamic.tflite" "the network"
+build None
+# Its input is 128 wide, so the start of the signal serves as two rows.
+LC_ALL=C sed '1s/(1000,), }  /(2, 128), } /' "$source_dir/examples/stream/signal.npy" | head -c $((128 + 2 * 128 * 4)) >x.npy
+prefix/bin/runnel run "the network" --feed x.npy --out expected
+rm "the network"
+build/app
+cmp y.npy expected/0.npy || fail "the embedded .tflite model gives another result"
