@@ -57,10 +57,11 @@ def read_units(build: Path) -> list[Unit]:
     # This file stands in for detail/images/, so the two cannot be in one unit.
     no_images = ROOT / "detail/kernels/no_images.cpp"
     units["runnel_no_images"] = Unit("runnel_no_images", [no_images], units["runnel"].flags)
-    listed = re.findall(r'^#include "(.+)"', (ROOT / "detail/sources.hpp").read_text(), re.MULTILINE)
-    # They go in the order of that list, and with its macro, as in a build from the headers alone.
+    source_list = (ROOT / "detail/sources.hpp").read_text()
+    listed = re.findall(r'^#include "(.+)"', source_list, re.MULTILINE)
+    # They go in the order of that list, and with its macros, as in a build from the headers alone.
     units["runnel"].files = [ROOT / "detail" / name for name in listed if ROOT / "detail" / name != no_images]
-    units["runnel"].flags.append("-DRUNNEL_VECTOR_ELEMENTWISE=")
+    units["runnel"].flags += [f"-D{name}=" for name in re.findall(r"^#define (\w+)$", source_list, re.MULTILINE)]
     units["runnel"].files += [header for header in headers if header.name != "implementation.hpp"]
     return list(units.values())
 

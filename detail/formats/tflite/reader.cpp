@@ -27,8 +27,8 @@ class Reader {
     if (signatures.empty()) add_signature(signature_by_names());
     for (const SignatureEntry& signature : signatures) add_signature(signature);
     // A function may call others, which are then added to the list.
-    for (std::size_t i = 0; i < model_.called.size(); ++i)
-      add_function(model_.called[i]);  // NOLINT(modernize-loop-convert)
+    // NOLINTNEXTLINE(modernize-loop-convert)
+    for (std::size_t i = 0; i < model_.called.size(); ++i) add_function(model_.called[i]);
     add_init_node(init_node);
 
     std::ranges::stable_sort(parsed_.signatures, {}, &SignatureDef::key);

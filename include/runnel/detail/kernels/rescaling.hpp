@@ -1,6 +1,7 @@
 // How the exact int32 sums of a product of bytes become its results.
 #pragma once
 
+#include <runnel/core/tensor.hpp>
 #include <runnel/kernels/launch.hpp>
 
 #include <algorithm>
