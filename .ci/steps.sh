@@ -37,7 +37,7 @@ cuda_options=(-DRUNNEL_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=80-real)
 # The suites that Runnel is meant to pass.
 conformance_folder=$root/../shared/conformance
 conformance_suites=(ops/{core,extended,training} graphs/{basics,control_flow,datasets,functions,state,training}.npz models/{frozen,saved,public}
-  reports/{formats,reports.npz} tflite)
+  reports/{formats,reports.npz} tflite today/{science,keras}.npz)
 
 # check_suites PROGRAM FLAGS CHECK_ARGUMENT...
 check_suites() {
@@ -48,10 +48,11 @@ check_suites() {
   echo "${1##*/} $2: ${conformance_suites[*]}"
   # https://github.com/tensorflow/tensorflow/issues/74789
   echo "Leaving out Round/04_i32, which expects the zeros that a bug in TensorFlow 2.17 and later gives."
-  echo "Of the reports, taking only the formats (less three that need ops which Runnel lacks), snappy and list lengths."
-  local formats='(?!variant_|keras_slice_update)' reports='(snappy_checkpoint_index|tensor_array_size|tensor_list_length)'
+  echo "Leaving out the cases of reports and today/keras that .ci/missing-cases.txt lists, which need ops that Runnel lacks."
+  local missing
+  missing=$(grep -v '^#' "$root/.ci/missing-cases.txt" | paste -sd '|')
   python3 "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
-    -k "^(?!Round/04_i32$|formats/|reports/)|^formats/$formats|^reports/$reports" --flags="$2" "${@:3}"
+    -k "^(?!(Round/04_i32|$missing)$)" --flags="$2" "${@:3}"
 }
 
 # run_conformance PROGRAM CHECK_ARGUMENT...: with and without the optimiser, and on threads.

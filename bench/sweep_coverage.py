@@ -9,10 +9,10 @@ import subprocess
 REASONS = {
     "It hands on a tensor or reads its shape, and touches no element": (
         "Bitcast|Const|EnsureShape|ExpandDims|FakeParam|Identity|IdentityN|NoOp|Placeholder.*|PreventGradient|Rank|"
-        "Reshape|ShapeN?|Size|Snapshot|Squeeze|StopGradient"
+        "Reshape|ShapeN?|Size|Snapshot|Squeeze|StopGradient|DeepCopy"
     ),
     "Its operands are a few numbers": (
-        "Broadcast(Gradient)?Args|ConcatOffset|(Resource)?CountUpTo|StatelessRandomGet.*|ShardedFilename"
+        "Broadcast(Gradient)?Args|ConcatOffset|(Resource)?CountUpTo|StatelessRandomGet.*|RngReadAndSkip|ShardedFilename"
     ),
     "It is control flow, or a list or stack for a loop; `lstm` and `gru` in bench/compare time loops": (
         "(Ref)?(Enter|Exit|Identity|Merge|NextIteration|Switch)|_SwitchN|LoopCond|ControlTrigger|Assert|"
@@ -27,7 +27,12 @@ REASONS = {
     "It reads or writes files, logs or summaries": (
         "(Read|Write)File|SaveV2|RestoreV2|MergeV2Checkpoints|Print.*|StringFormat|.*Summary"
     ),
-    "TensorFlow no longer runs it, or only under XLA": "BatchNormWithGlobalNormalization|TopK|Segment.*V2",
+    "TensorFlow no longer runs it, or only under XLA": (
+        "BatchNormWithGlobalNormalization|TopK|Segment.*V2|Xla.*|ParallelConcat"
+    ),
+    "TensorFlow leaves its result uninitialised, or the signs and branches of that open": (
+        "Empty|Svd|SelfAdjointEigV2|Eig|MatrixLogarithm"
+    ),
     "It is for .tflite models, which `bench/compare --precision int8-file` times": (
         "_Quantized.*|_Requantize|_DetectionPostProcess"
     ),

@@ -162,6 +162,16 @@ def sparse_and_ragged() -> Iterator[Case]:
     yield from cases("SparseSlice", "float32", "", cells, values, shape, [100, 100], [300, 300])
     yield from cases("SparseFillEmptyRows", "float32", "", cells * [2, 1], values, [1024, 512], scalar(0))
     yield from cases("SparseTensorDenseMatMul", "float32", "", cells, values, shape, normal(512, 64))
+    yield from cases(
+        "SparseDenseCwiseAdd SparseDenseCwiseMul SparseDenseCwiseDiv", "float32", "", cells, values, shape, X
+    )
+    yield from cases("SparseTensorDenseAdd", "float32", "", cells, values, shape, X)
+    for op in ("SparseReduceSum", "SparseReduceMax"):
+        yield from cases(f"{op} {op}Sparse", "float32", "", cells, values, shape, [1])
+    ids, unweighted = below(1000, 16384), np.zeros(0, "float32")
+    yield from cases("DenseCountSparseOutput", "", "", ids.reshape(-1, 64), unweighted, binary_output=False)
+    yield from cases("RaggedCountSparseOutput", "", "", np.arange(257) * 64, ids, unweighted, binary_output=False)
+    yield from cases("SparseCountSparseOutput", "", "", cells, ids, shape, unweighted, binary_output=False)
     features = (WORDS[:2048].reshape(-1, 2), WORDS[2048:4096].reshape(-1, 2))
     hashed: dict[str, Any] = {"hashed_output": True, "num_buckets": 1000, "hash_key": 1}
     yield from cases("SparseCross", "", "", (), (), (), features, out_type="int64", internal_type="int64", **hashed)
@@ -230,6 +240,19 @@ def codecs() -> Iterator[Case]:
                      sparse_keys=["ids"], dense_keys=["dense"], **types | {"dense_shapes": [[65536]]})  # fmt: skip
 
 
+def sequences_and_statistics() -> Iterator[Case]:
+    logits, lengths = normal(100, 8, 30) * 3, np.full(8, 100, "int32")
+    yield from cases("CTCGreedyDecoder", "float32", "", logits, lengths)
+    yield from cases("CTCBeamSearchDecoder", "float32", "", logits, lengths, beam_width=10, top_paths=1)
+    yield from cases("CTCLoss", "float32", "", logits, np.argwhere(np.ones((8, 20))), below(29, 160), lengths)
+    yield from cases("InplaceUpdate InplaceAdd InplaceSub", "float32", "", X, shuffled(512)[:64], normal(64, 512))
+    yield from cases("NthElement", "float32", "", X, 100)
+    yield from cases("HistogramFixedWidth", "float32", "", X, np.array([-3.0, 3.0]), 64)
+    maps, ones, twos = normal(4, 32, 32, 64), [1, 1, 1, 1], [1, 2, 2, 1]
+    yield from cases("MaxPoolWithArgmax", "float32", "", maps, ksize=twos, strides=twos, padding="SAME")
+    yield from cases("Dilation2D", "float32", "", maps, normal(3, 3, 64), strides=ones, rates=ones, padding="SAME")
+
+
 def strings() -> Iterator[Case]:
     yield from cases("AsString", "float32 int64", "", normal(4096))
     yield from cases("StringToNumber", "", "", normal(4096).astype("S12"))
@@ -255,4 +278,4 @@ def strings() -> Iterator[Case]:
 
 
 FAMILIES = [permutations, joins_and_slices, generators, gathers_and_scatters, segments, searches, sparse_and_ragged,
-            images, codecs, strings]  # fmt: skip
+            images, codecs, sequences_and_statistics, strings]  # fmt: skip

@@ -194,6 +194,37 @@ def random() -> Iterator[Case]:
     yield from cases("StatelessMultinomial", "float32", "", normal(4, 32000), 1, seed)
 
 
+def science() -> Iterator[Case]:
+    bessel = " ".join(f"Bessel{kind}" for kind in ("I0", "I0e", "I1", "I1e", "J0", "J1", "K0", "K0e", "K1", "K1e"))
+    yield from cases(f"{bessel} BesselY0 BesselY1 Erfinv Ndtri", FLOATS, "", P[:64])
+    yield from cases("Igamma Igammac IgammaGradA RandomGammaGrad NextAfter", FLOATS, "", P[:16] * 4, Q[:16] * 4)
+    yield from cases("Polygamma Zeta", FLOATS, "", scalar(2), P[:16] * 4)
+    yield from cases("Betainc", FLOATS, "", P[:16] * 4, Q[:16] * 4, P[16:32])
+    shape, seed, seeded = [64, 512], [1, 2], {"seed": 1, "seed2": 2}
+    key = (np.array([1], "uint64"), np.array([2, 3], "uint64"), 1)
+    yield from cases("RandomGamma RandomPoissonV2", "float32", "", [64], P[0] * 20, **seeded)
+    yield from cases("StatelessRandomGammaV2", "float32", "", shape, seed, P[0] * 20)
+    yield from cases("StatelessRandomGammaV3", "float32", "", shape, *key, P[0] * 20)
+    yield from cases("StatelessRandomPoisson", "float32", "", shape, seed, P[0] * 20, dtype="int32")
+    yield from cases("StatelessRandomBinomial", "float32", "", shape, seed, scalar(50), P[0])
+
+
+def linear_algebra() -> Iterator[Case]:
+    for label, count, side in (("of many small matrices", 1024, 4), ("", 1, 192)):
+        noise = normal(count, side, side) / (4 * side**0.5)
+        a, b = np.eye(side) + noise + noise.transpose(0, 2, 1) / 2, normal(count, side, 4)
+        positive = a @ a.transpose(0, 2, 1)
+        yield from cases("MatrixInverse MatrixDeterminant LogMatrixDeterminant Lu Qr", FLOATS, label, a)
+        yield from cases("Cholesky MatrixSquareRoot", FLOATS, label, positive)
+        yield from cases("MatrixSolve MatrixTriangularSolve", FLOATS, label, a, b)
+        yield from cases("MatrixSolveLs", "float64", label, a, b, scalar(0))
+    bands, b = normal(16, 3, 1024) / 4 + [[0], [2], [0]], normal(16, 1024, 4)
+    yield from cases("TridiagonalSolve", FLOATS, "", bands, b)
+    yield from cases("BandedTriangularSolve", FLOATS, "", bands[:, 1:], b)
+    yield from cases("TridiagonalMatMul", FLOATS, "", *(bands[:, i : i + 1] for i in range(3)), b)
+    yield from cases("Cross", FLOATS, "", normal(65536, 3), normal(65536, 3, seed=1))
+
+
 def optimiser_operands(op: str) -> Iterator[Any]:
     """By the names of its inputs: a slot is like the variable, and whatever is left is a rate."""
     rates = {"lr_power": -0.5, "global_step": 10, "lr": 0.01, "epsilon": 1e-3, "l1": 1e-3, "l2": 1e-3}
@@ -232,4 +263,4 @@ def updates() -> Iterator[Case]:
 
 
 FAMILIES = [unary, binary, quantisation, reductions, products, convolutions, pools, normalisations, spectra, random,
-            updates]  # fmt: skip
+            science, linear_algebra, updates]  # fmt: skip

@@ -23,6 +23,11 @@
 #include "vector/elementwise.cpp"
 // unit vector_quantized: loops
 #include "vector/quantized.cpp"
+// unit decompositions: hot
+#include "kernels/banded_matrices.cpp"
+#include "kernels/decompositions.cpp"
+// unit special_functions: hot
+#include "kernels/special_functions.cpp"
 // unit standard_all: loops
 #include "standard/all.cpp"
 // unit standard_arrangement: loops
@@ -51,6 +56,10 @@
 #include "standard/reduction.cpp"
 // unit standard_scatter: loops
 #include "standard/scatter.cpp"
+// unit standard_science: hot
+#include "standard/science.cpp"
+#include "standard/sequence.cpp"
+#include "standard/statistics.cpp"
 // unit standard_special: loops
 #include "standard/special.cpp"
 // unit standard_spectral: loops

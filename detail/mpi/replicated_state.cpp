@@ -4,7 +4,7 @@
 #include "dataflow.hpp"
 
 #include <runnel/ops/collective.hpp>
-#include <runnel/ops/random.hpp>
+#include <runnel/ops/samplers.hpp>
 
 #include <algorithm>
 #include <initializer_list>
@@ -42,6 +42,19 @@ std::optional<Vertices> seeds_of(const Site& site, OpList<Ops...> /*list*/) {
   return Vertices{site.inputs[1]};
 }
 
+template <class... Ops>
+std::optional<Vertices> seeds_of_sampler(const Site& site, OpList<Ops...> /*list*/) {
+  if (((site.op() != Ops::name) && ...)) return std::nullopt;
+  if (site.step->op().stateful) return Vertices();
+  const bool has_counter = ((site.op() == Ops::name && Ops::seeding == Seeding::key_and_counter) || ...);
+  return has_counter ? Vertices{site.inputs[1], site.inputs[2]} : Vertices{site.inputs[1]};
+}
+
+std::optional<Vertices> seeds_of(const Site& site) {
+  const std::optional<Vertices> seeds = seeds_of(site, RandomOps{});
+  return seeds ? seeds : seeds_of_sampler(site, SamplerOps{});
+}
+
 bool averages_replicas(const Site& site) {
   return site.op() == ops::CollectiveReduceV2::name &&
          site.step->operation->attributes.get<std::string>("communication_hint") == replicas_hint;
@@ -57,7 +70,7 @@ Vertices reductions_of(const Site& site) {
 }
 
 bool is_stateful_draw(const Site& site) {
-  const std::optional<Vertices> seeds = seeds_of(site, RandomOps{});
+  const std::optional<Vertices> seeds = seeds_of(site);
   return seeds && seeds->empty();
 }
 
@@ -95,7 +108,7 @@ class ReplicaAnalysis {
     }
     for (const Site& site : flow_.sites()) {
       if (site.op().starts_with("IteratorGetNext")) append(batches_, site.outputs);
-      if (seeds_of(site, RandomOps{})) append(drawn_, site.outputs);
+      if (seeds_of(site)) append(drawn_, site.outputs);
       append(reductions_, reductions_of(site));
       note_writes(site);
       if (!averages_replicas(site)) continue;
@@ -276,7 +289,7 @@ class ReplicaAnalysis {
     Vertices seeds_in_training;
     Vertices seeds_in_updates;
     for (const Site& site : flow_.sites()) {
-      const std::optional<Vertices> seeds = seeds_of(site, RandomOps{});
+      const std::optional<Vertices> seeds = seeds_of(site);
       if (!seeds || (!seeds->empty() && !is_any_marked(*seeds, follows_counter))) continue;
       const Vertex drawn = site.outputs[0];
       const bool is_common = leads_to_update_[drawn] || is_in_pipeline[drawn];

@@ -17,10 +17,13 @@ void add_standard_kernels(KernelTable& table) {
   add_quantized_kernels(table);
   add_reduction_kernels(table);
   add_scatter_kernels(table);
+  add_science_kernels(table);
+  add_sequence_kernels(table);
   add_special_kernels(table);
   add_spectral_kernels(table);
   add_text_kernels(table);
   add_state_kernels(table);
+  add_statistics_kernels(table);
   add_training_kernels(table);
   add_unary_kernels(table);
   add_volume_kernels(table);

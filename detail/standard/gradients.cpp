@@ -8,14 +8,18 @@
 #include <runnel/ops/cast.hpp>
 #include <runnel/ops/combine.hpp>
 #include <runnel/ops/convolution.hpp>
+#include <runnel/ops/ctc.hpp>
+#include <runnel/ops/dynamic_slice.hpp>
 #include <runnel/ops/gather.hpp>
 #include <runnel/ops/generate.hpp>
 #include <runnel/ops/inspect.hpp>
 #include <runnel/ops/join.hpp>
 #include <runnel/ops/layer_gradient.hpp>
+#include <runnel/ops/linear_algebra.hpp>
 #include <runnel/ops/list.hpp>
 #include <runnel/ops/loss.hpp>
 #include <runnel/ops/matmul.hpp>
+#include <runnel/ops/morphology.hpp>
 #include <runnel/ops/nccl.hpp>
 #include <runnel/ops/normalize.hpp>
 #include <runnel/ops/pad.hpp>
@@ -29,7 +33,10 @@
 #include <runnel/ops/segment.hpp>
 #include <runnel/ops/slice.hpp>
 #include <runnel/ops/sparse.hpp>
+#include <runnel/ops/sparse_arithmetic.hpp>
 #include <runnel/ops/special.hpp>
+#include <runnel/ops/special_functions.hpp>
+#include <runnel/ops/statistics.hpp>
 #include <runnel/ops/unary.hpp>
 #include <runnel/ops/variable.hpp>
 #include <runnel/ops/view.hpp>
@@ -51,10 +58,11 @@ void add_gradients_of_lists(GradientTable& table) {
 
 void add_gradients(GradientTable& table, const StandardKernels* /*set*/) {
   add_gradients_of_lists<ActivationGradientOps, ActivationOps, ArrayGradientOps, BinaryOps, CastOps, CombineOps,
-                         ConvolutionOps, GatherOps, GenerateOps, InspectOps, JoinOps, LayerGradientOps, ListOps,
-                         LossOps, MatMulOps, NcclOps, NormalizeOps, PadOps, PermuteOps, PoolOps, ReduceOps, ReorderOps,
-                         ResizeOps, ScatterOps, SearchOps, SegmentOps, SliceOps, SparseOps, SpecialOps, UnaryOps,
-                         VariableOps, ViewOps>(table);
+                         ConvolutionOps, CtcOps, DynamicSliceOps, GatherOps, GenerateOps, InspectOps, JoinOps,
+                         LayerGradientOps, LinearAlgebraOps, ListOps, LossOps, MatMulOps, MorphologyOps, NcclOps,
+                         NormalizeOps, PadOps, PermuteOps, PoolOps, ReduceOps, ReorderOps, ResizeOps, ScatterOps,
+                         SearchOps, SegmentOps, SliceOps, SparseArithmeticOps, SparseOps, SpecialFunctionOps,
+                         SpecialOps, StatisticsOps, UnaryOps, VariableOps, ViewOps>(table);
 }
 
 }  // namespace runnel::detail

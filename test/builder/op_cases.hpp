@@ -250,6 +250,40 @@ inline void add_image_cases(OpCases& cases) {
   }
 }
 
+inline void add_science_cases(OpCases& cases) {
+  for (const char* op : {"BesselI0", "BesselI0e", "BesselI1", "BesselI1e", "BesselJ0", "BesselJ1", "Erfinv"})
+    cases.push_back({op, {doubles({4}, -0.9, 0.9)}});
+  for (const char* op : {"BesselK0", "BesselK0e", "BesselK1", "BesselK1e", "BesselY0", "BesselY1", "Ndtri", "Digamma"})
+    cases.push_back({op, {doubles({4}, 0.2, 0.9)}});
+  for (const char* op : {"Igamma", "Igammac"}) cases.push_back({op, {doubles({2, 1}, 0.5, 4), others({3}, 0.5, 4)}});
+  // These have no gradient for their first operands, which numbers keep out of the differences.
+  for (const char* op : {"Polygamma", "Zeta"}) cases.push_back({op, {{{2}, {3}}, doubles({3}, 1, 4)}});
+  cases.push_back({"Betainc", {2.5, {0.7, 3}, doubles({2}, 0.1, 0.9)}});
+
+  const Tensor square = doubles({2, 3, 3});
+  Tensor dominant = square.clone();
+  for (const Index i : {0, 4, 8, 9, 13, 17}) dominant.mutable_values<double>()[i] += 3;
+  for (const bool adjoint : {false, true}) {
+    cases.push_back({"MatrixInverse", {dominant}, {{"adjoint", adjoint}}});
+    cases.push_back({"MatrixSolve", {dominant, others({2, 3, 2})}, {{"adjoint", adjoint}}});
+    for (const bool lower : {false, true})
+      cases.push_back({"MatrixTriangularSolve", {dominant, others({3, 2})}, {{"adjoint", adjoint}, {"lower", lower}}});
+  }
+  cases.push_back({"MatrixDeterminant", {square}});
+  cases.push_back({"LogMatrixDeterminant", {dominant}, {}, 2});
+  cases.push_back({"SelfAdjointEigV2", {square}, {{"compute_v", false}}});
+  cases.push_back({"Cross", {doubles({2, 3}), others({2, 3})}});
+  cases.push_back({"CTCLoss", {doubles({4, 2, 3}), wide({3, 2}, {0, 0, 0, 1, 1, 0}), {1, 1, 0}, {4, 2}}});
+  cases.push_back({"NthElement", {doubles({2, 4}), 1}});
+  cases.push_back(
+      {"SparseTensorDenseAdd", {wide({2, 2}, {0, 1, 1, 0}), doubles({2}), wide({2}, {2, 3}), doubles({2, 3})}});
+  cases.push_back({"MaxPoolWithArgmax",
+                   {doubles({1, 3, 4, 2})},
+                   {{"ksize", Dims{1, 2, 2, 1}}, {"strides", Dims{1, 1, 2, 1}}, {"padding", "SAME"}}});
+  cases.push_back({"XlaDynamicSlice", {doubles({3, 4}), {1, 9}, {2, 2}}});
+  cases.push_back({"XlaDynamicUpdateSlice", {doubles({3, 4}), doubles({2, 2}), {1, 9}}});
+}
+
 inline OpCases op_cases() {
   OpCases cases;
   add_elementwise_cases(cases);
@@ -257,6 +291,7 @@ inline OpCases op_cases() {
   add_movement_cases(cases);
   add_product_cases(cases);
   add_image_cases(cases);
+  add_science_cases(cases);
   return cases;
 }
 

@@ -96,6 +96,15 @@ TEST_CASE("the gradients of batch norms, LRN and ResizeBilinear are their centra
       {at[0]});
 }
 
+TEST_CASE("the gradients of a symmetric matrix's factors are their central differences") {
+  const Formula factors = [](const Values& x) {
+    const Value symmetric = matmul(x[0], transpose(x[0], {1, 0}));
+    // The squares do not depend on the eigenvectors' signs.
+    return Values{apply_op("Cholesky", {symmetric}), square(apply_op("SelfAdjointEigV2", {symmetric}).output(1))};
+  };
+  check_gradients(factors, {doubles({3, 5})});
+}
+
 TEST_CASE("the gradients of variables are those of their values") {
   GraphBuilder g;
   const Value table = g.variable("table", doubles({2, 3, 2}));
@@ -118,8 +127,9 @@ TEST_CASE("the gradients of variables are those of their values") {
 TEST_CASE("no gradient rule is left untested") {
   // The tests above and those of the collectives have these.
   std::set<std::string, std::less<>> tested{
-      "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", "LRN",        "ResizeBilinear", "ReadVariableOp",
-      "ResourceGather", "ResourceGatherNd", "NcclAllReduce",    "NcclReduce", "NcclBroadcast",  "PreventGradient"};
+      "FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", "LRN",           "ResizeBilinear",
+      "ReadVariableOp", "ResourceGather",   "ResourceGatherNd", "NcclAllReduce", "NcclReduce",
+      "NcclBroadcast",  "PreventGradient",  "Cholesky"};
   for (const OpCase& one : op_cases()) tested.insert(one.op);
   const Model lists = Weighted(list_ops, {doubles({3, 2}), doubles({2})}, true).builder.model();
   for (const Node& node : lists.graph().nodes()) tested.insert(node.op);

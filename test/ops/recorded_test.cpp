@@ -166,7 +166,8 @@ TEST_CASE("Every op has a recorded result") {
   for (const auto& [name, function] : pipelines.graph().functions()) {
     for (const Node& node : function->body.nodes()) covered.insert(node.op);
   }
-  covered.insert("BatchDataset");  // which TensorFlow no longer runs: see threads/dataset_op_test.cpp
+  covered.insert("RngReadAndSkip");  // which has both a variable and a result: see decomposition_test.cpp
+  covered.insert("BatchDataset");    // which TensorFlow no longer runs: see threads/dataset_op_test.cpp
   // These need a whole graph or a session, so they are tested in test/session.
   detail::KernelTable planned = detail::table_of<KernelSet<>>();
   detail::add_state_kernels(planned);

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 
 from .draw import Array, Draw, kernel_dtypes
 
@@ -20,6 +21,8 @@ class NoVerdictError(Exception):
 
 
 def raw(op: str, **arguments: Any) -> Any:
+    if op.startswith("Xla") and not hasattr(tf.raw_ops, op):
+        return getattr(gen_xla_ops, op)(**arguments)
     return getattr(tf.raw_ops, op)(**arguments)
 
 
@@ -33,6 +36,19 @@ def in_float32(op: str, **arguments: Any) -> Any:
     if x.dtype.size > 2:
         return raw(op, **arguments)
     return tf.cast(raw(op, **{**arguments, name: tf.cast(x, tf.float32)}), x.dtype)
+
+
+def in_double(op: str, **arguments: Any) -> Any:
+    """For ops that Runnel computes in double precision whatever their type, and so rounds once."""
+
+    def widen(x: Any) -> Any:
+        if not tf.is_tensor(x) or not (x.dtype.is_floating or x.dtype.is_complex):
+            return x
+        return tf.cast(x, tf.complex128 if x.dtype.is_complex else tf.float64)
+
+    dtype = next(iter(arguments.values())).dtype
+    results = tf.nest.flatten(raw(op, **{name: widen(value) for name, value in arguments.items()}))
+    return [x if x.dtype.is_integer else tf.cast(x, dtype) for x in results]
 
 
 @dataclass(frozen=True)

@@ -124,6 +124,7 @@ struct Digamma : detail::Unary<dtypes::floats> {
   static T apply(T x) {
     return static_cast<T>(detail::digamma(x));
   }
+  static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Polygamma", {1, op.input()})); }
 };
 
 struct Xlogy : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::xlogy> {

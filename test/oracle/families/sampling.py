@@ -2,6 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
 
 from ..draw import Array, Draw, array, f32, i32
 from ..family import Arguments, Family
@@ -11,7 +12,7 @@ family = Family()
 
 def seeding(d: Draw) -> Arguments:
     """Whatever seeds the op."""
-    if d.op.endswith("V2"):
+    if "key" in [declared.name for declared in op_def_registry.get(d.op).input_arg]:
         counter = [d.one_of(0, 2**64 - 1, d.getrandbits(64)), d.getrandbits(64)]
         key = array([d.getrandbits(64)], "uint64")
         return {"key": key, "counter": array(counter, "uint64"), "alg": i32(d.one_of(1, 3))}
