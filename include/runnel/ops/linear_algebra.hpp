@@ -81,9 +81,9 @@ Value halved_lower_triangle(const Op& op, const Value& x) {
   return op.make("MatrixBandPart", {x, -1, 0}) - 0.5 * op.make("MatrixBandPart", {x, 0, 0});
 }
 
-template <class Value>
-Value plus_transpose(const Value& x) {
-  return x + einsum("...ij->...ji", {x});
+template <class Op, class Value>
+Value transposed_matrices(const Op& op, const Value& x) {
+  return op.make("Einsum", {x}, {{"equation", "...ij->...ji"}});
 }
 
 template <class Op, class Value>
@@ -105,11 +105,12 @@ struct Cholesky : detail::MatrixFunction {
   /// As in TensorFlow, the gradient is symmetric, though only the lower triangle is read.
   static void gradient(auto& op) {
     const auto solve = [&](const auto& rhs) {
-      return op.make("MatrixTriangularSolve", {op.output(), einsum("...ij->...ji", {rhs})}, {{"adjoint", true}});
+      return op.make("MatrixTriangularSolve", {op.output(), detail::transposed_matrices(op, rhs)}, {{"adjoint", true}});
     };
     const auto middle =
         detail::halved_lower_triangle(op, detail::matrix_product(op, op.output(), op.dy(), true, false));
-    op.pass(0, 0.5 * detail::plus_transpose(solve(solve(middle))));
+    const auto whole = solve(solve(middle));
+    op.pass(0, 0.5 * (whole + detail::transposed_matrices(op, whole)));
   }
 };
 
@@ -289,7 +290,7 @@ struct SelfAdjointEigV2 : detail::LinearAlgebra {
       middle = middle + gaps / (square(gaps) + 1e-20) * detail::matrix_product(op, v, op.dy(1), true, false);
     }
     const auto whole = detail::matrix_product(op, v, detail::matrix_product(op, middle, v, false, true), false, false);
-    op.pass(0, detail::halved_lower_triangle(op, detail::plus_transpose(whole)));
+    op.pass(0, detail::halved_lower_triangle(op, whole + detail::transposed_matrices(op, whole)));
   }
 };
 
