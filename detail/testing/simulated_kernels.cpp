@@ -12,6 +12,9 @@ namespace {
 
 /// Like a real GPU's kernels, it takes indices that the host has just computed as arguments, and not through memory.
 bool is_argument(const Binding& op, int input) {
+  const OpDefinition& definition = internals(op).environment().cpu_kernel->op;
+  // That may be a variable, such as a generator's state, and a write to an argument would be lost.
+  if (input == 0 && definition.stateful && !definition.only_reads) return false;
   if (internals(op).memory_of_input(input) != nullptr || !could_be_shape(op.dtype(input), op.shape(input)))
     return false;
   const Elements known = op.elements(input);
