@@ -52,7 +52,7 @@ DenseMatrix<S> solve_normal_equations(const DenseMatrix<S>& a, const DenseMatrix
 }
 
 /// Applies a function to the triangular factor of the Schur form. Its iterations might not end unless all is finite.
-ComplexMatrix through_schur_form(const ComplexMatrix& a, FunctionRef<ComplexMatrix(const ComplexMatrix&)> function) {
+ComplexMatrix through_schur_form(const ComplexMatrix& a, ComplexMatrix (*function)(const ComplexMatrix&)) {
   if (a.allFinite()) {
     const Eigen::ComplexSchur<ComplexMatrix> schur(a);
     if (schur.info() == Eigen::Success) {

@@ -120,7 +120,7 @@ class Alignments {
         const bool is_blank = states_[state] == blank_;
         double sum = merges_ || is_blank ? from(state) : log_of_zero;
         if (state >= 1) sum = log_add(sum, from(state - 1));
-        if (state >= 2 && !is_blank && !(merges_ && states_[state] == states_[state - 2]))
+        if (state >= 2 && !is_blank && (!merges_ || states_[state] != states_[state - 2]))
           sum = log_add(sum, from(state - 2));
         sums[step][state] = sum;
       }

@@ -70,7 +70,7 @@ inline std::vector<Tensor> reduce_sparse(const Evaluation& op, const SliceUpdate
     if (!is_reduced[axis] || op.attribute<bool>("keep_dims")) dims.push_back(kept[axis]);
   }
   const Dims positions = entry_positions(op, shape, broadcast_strides(kept, kept.size()));
-  const std::vector<Tensor> sparse = combine_by_position(positions, op.input(1), dims, combine);
+  std::vector<Tensor> sparse = combine_by_position(positions, op.input(1), dims, combine);
   if (op.output_count() > 1) return sparse;
 
   Tensor dense = internals(op).budget().zeros(op.output_dtype(), dims);
