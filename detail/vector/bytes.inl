@@ -43,8 +43,9 @@ HWY_INLINE Bytes gather_quarters(Bytes bytes) {
     for (int i = 0; i < word_lanes; ++i) words[i] = inverse ? i % 4 * blocks + i / 4 : i % blocks * 4 + i / blocks;
     return words;
   }();
-  return hn::BitCast(ByteTag(),
-                     hn::TableLookupLanes(hn::BitCast(WordTag(), bytes), hn::SetTableIndices(WordTag(), order.data())));
+  // Without optimisation, calling SetTableIndices would link Highway's library for an assertion.
+  const decltype(hn::SetTableIndices(WordTag(), order.data())) indices{hn::Load(WordTag(), order.data()).raw};
+  return hn::BitCast(ByteTag(), hn::TableLookupLanes(hn::BitCast(WordTag(), bytes), indices));
 }
 
 /// A `ByteRounding` in registers.
