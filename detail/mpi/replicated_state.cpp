@@ -31,28 +31,19 @@ bool is_any_marked(const Vertices& vertices, const Marks& marks) {
 
 void append(Vertices& all, const Vertices& more) { all.insert(all.end(), more.begin(), more.end()); }
 
-/// The inputs from which a random op takes its seed: none for a stateful one. Nothing if the op draws no numbers.
 template <class... Ops>
-std::optional<Vertices> seeds_of(const Site& site, OpList<Ops...> /*list*/) {
-  const bool draws = ((site.op() == Ops::name) || ...) && !site.op().starts_with("StatelessRandomGet");
-  if (!draws) return std::nullopt;
+bool is_one_of(std::string_view op, OpList<Ops...> /*list*/) {
+  return is_one_of(op, {Ops::name...});
+}
+
+/// The inputs from which a random op takes its seed: none for a stateful one. Nothing if the op draws no numbers.
+std::optional<Vertices> seeds_of(const Site& site) {
+  const bool is_random = is_one_of(site.op(), RandomOps{}) || is_one_of(site.op(), SamplerOps{});
+  if (!is_random || site.op().starts_with("StatelessRandomGet")) return std::nullopt;
   if (site.step->op().stateful) return Vertices();
   if (site.op() == ops::StatelessMultinomial::name) return Vertices{site.inputs[2]};
-  if (site.op().ends_with("V2")) return Vertices{site.inputs[1], site.inputs[2]};  // the key and the counter
+  if (has_part(site.step->op().signature, "key: uint64, counter:")) return Vertices{site.inputs[1], site.inputs[2]};
   return Vertices{site.inputs[1]};
-}
-
-template <class... Ops>
-std::optional<Vertices> seeds_of_sampler(const Site& site, OpList<Ops...> /*list*/) {
-  if (((site.op() != Ops::name) && ...)) return std::nullopt;
-  if (site.step->op().stateful) return Vertices();
-  const bool has_counter = ((site.op() == Ops::name && Ops::seeding == Seeding::key_and_counter) || ...);
-  return has_counter ? Vertices{site.inputs[1], site.inputs[2]} : Vertices{site.inputs[1]};
-}
-
-std::optional<Vertices> seeds_of(const Site& site) {
-  const std::optional<Vertices> seeds = seeds_of(site, RandomOps{});
-  return seeds ? seeds : seeds_of_sampler(site, SamplerOps{});
 }
 
 bool averages_replicas(const Site& site) {
