@@ -296,8 +296,8 @@
 #include "passes/tabulate_functions.cpp"
 // unit copies: loops
 #include "core/strided_copy.cpp"
+// unit fourier: loops
 #include "kernels/axis_fft.cpp"
-#include "kernels/fourier.cpp"
 
 // unit kernels: hot
 #include "kernels/line_chain.cpp"

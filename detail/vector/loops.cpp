@@ -5,7 +5,6 @@
 #include "prologue.hpp"
 
 #include <runnel/detail/core/buffer.hpp>
-#include <runnel/detail/kernels/axis_fft.hpp>
 #include <runnel/detail/kernels/convolution_loops.hpp>
 #include <runnel/detail/kernels/gradient_loops.hpp>
 #include <runnel/detail/kernels/measure_loops.hpp>
@@ -98,11 +97,6 @@ AttentionLoops vector_attention(InstructionSet instructions) {
 }
 
 template <class T>
-FftLoops<T> vector_fft(InstructionSet instructions) {
-  return pick_loop<FftLoops<T>>(instructions, []<class Loops>(Loops) { return Loops::template fft<T>; });
-}
-
-template <class T>
 SquareSumLoop<T> vector_square_sum(InstructionSet instructions) {
   return pick_loop<SquareSumLoop<T>>(instructions, []<class Loops>(Loops) { return Loops::template square_sum<T>; });
 }
@@ -144,8 +138,6 @@ template OuterLoops<float> vector_outer_tiles<float>(InstructionSet);
 template OuterLoops<double> vector_outer_tiles<double>(InstructionSet);
 template PixelProductLoop<float> vector_pixel_products<float>(InstructionSet);
 template PixelProductLoop<double> vector_pixel_products<double>(InstructionSet);
-template FftLoops<float> vector_fft<float>(InstructionSet);
-template FftLoops<double> vector_fft<double>(InstructionSet);
 template SquareSumLoop<float> vector_square_sum<float>(InstructionSet);
 template SquareSumLoop<double> vector_square_sum<double>(InstructionSet);
 template GridLoop<float> vector_grid_rounding<float>(InstructionSet);

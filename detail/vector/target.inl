@@ -44,7 +44,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 #include "adam.inl"
 #include "depthwise.inl"
 #include "dot.inl"
-#include "fft.inl"
 #include "gradient.inl"
 #include "measure.inl"
 #include "pool.inl"
@@ -126,11 +125,6 @@ struct Loops {
 
   template <class T>
   static constexpr PixelProductLoop<T> pixel_products = &pixel_product_loop<T>;
-
-  template <class T>
-  static constexpr FftLoops<T> fft = []<std::size_t... i>(std::index_sequence<i...>) {
-    return FftLoops<T>{&fft_stage_loop<T, fft_radices[i]>...};
-  }(std::make_index_sequence<fft_radices.size()>());
 
   template <class T>
   static constexpr SquareSumLoop<T> square_sum = &square_sum_loop<T>;

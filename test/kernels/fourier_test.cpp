@@ -2,7 +2,6 @@
 #include "support/checks.hpp"
 
 #include <runnel/detail/kernels/axis_fft.hpp>
-#include <runnel/detail/kernels/fourier.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -38,12 +37,12 @@ double fourier_error(const std::vector<Sample>& signal, const Spectrum& spectrum
 /// Transforms the middle axis of `[outer, length, inner]`, and checks each line, its inverse, and that neither
 /// allocates.
 template <class T>
-void check_axis_fft(InstructionSet instructions, Index outer, Index length, Index inner, double tolerance) {
-  CAPTURE(to_string(instructions), sizeof(T), outer, length, inner);
+void check_axis_fft(Index outer, Index length, Index inner, double tolerance) {
+  CAPTURE(sizeof(T), outer, length, inner);
   const std::vector<float> parts = elements<float>(random_floats({2 * outer * length * inner}));
   const std::vector<T> signals(parts.begin(), parts.end());
   const auto transformed = [&](const std::vector<T>& from, bool inverse) {
-    const detail::AxisFft<T> transform({outer, inner, length, {length}, {length}, inverse}, instructions);
+    const detail::AxisFft<T> transform({outer, inner, length, {length}, {length}, inverse});
     std::vector<T> to(from.size());
     std::vector<T> scratch(transform.scratch_size(), std::numeric_limits<T>::quiet_NaN());
     REQUIRE(allocations_in([&] { transform(from.data(), to.data(), scratch.data()); }).calls == 0);
@@ -67,26 +66,33 @@ void check_axis_fft(InstructionSet instructions, Index outer, Index length, Inde
 
 }  // namespace
 
-TEST_CASE("the real Fourier transform is the plain sum for every power of two, and allocates nothing") {
-  for (Index length = 2; length <= 1024; length *= 2) {
+TEST_CASE("the Fourier transform of real lines is the plain sum, with the same bits alone as among others") {
+  constexpr Index lines = 3;
+  for (const Index length : {1, 2, 4, 6, 8, 14, 28, 60, 400, 1024}) {
     CAPTURE(length);
-    const std::vector<float> samples = elements<float>(random_floats({length}));
-    const std::vector<double> signal(samples.begin(), samples.end());
-    Spectrum spectrum(length / 2 + 1);
-    const detail::RealFft transform(length);
-    REQUIRE(allocations_in([&] { transform(signal.data(), spectrum.data()); }).calls == 0);
-    REQUIRE(fourier_error(signal, spectrum) < 1e-12);
+    const Index bins = length / 2 + 1;
+    const std::vector<float> samples = elements<float>(random_floats({lines * length}));
+    const std::vector<double> signals(samples.begin(), samples.end());
+    const auto first_spectrum = [&](Index count) {
+      const detail::AxisFft<double> transform({count, 1, length, {length, true}, {bins}});
+      Spectrum spectra(count * bins);
+      std::vector<double> scratch(transform.scratch_size());
+      auto* const parts = reinterpret_cast<double*>(spectra.data());
+      REQUIRE(allocations_in([&] { transform(signals.data(), parts, scratch.data()); }).calls == 0);
+      spectra.resize(bins);
+      return spectra;
+    };
+    REQUIRE(fourier_error(std::vector(signals.begin(), signals.begin() + length), first_spectrum(1)) < 1e-12);
+    REQUIRE(first_spectrum(lines) == first_spectrum(1));
   }
 }
 
 TEST_CASE("the Fourier transform along an axis is the plain sum for any length, and allocates nothing") {
-  for (const InstructionSet instructions : supported_instruction_sets()) {
-    for (const Index length : {1, 2, 3, 4, 5, 7, 12, 13, 17, 34, 49, 60, 77, 128, 131}) {
-      // One line has no lanes, and the others end in a block that is not full.
-      for (const auto& [outer, inner] : {std::pair<Index, Index>{1, 1}, {19, 1}, {3, 7}}) {
-        check_axis_fft<double>(instructions, outer, length, inner, 1e-12);
-        check_axis_fft<float>(instructions, outer, length, inner, 3e-5);
-      }
+  for (const Index length : {1, 2, 3, 4, 5, 7, 12, 13, 17, 34, 49, 60, 77, 128, 131}) {
+    // One line has no lanes, and the others end in a block that is not full.
+    for (const auto& [outer, inner] : {std::pair<Index, Index>{1, 1}, {19, 1}, {3, 7}}) {
+      check_axis_fft<double>(outer, length, inner, 1e-12);
+      check_axis_fft<float>(outer, length, inner, 3e-5);
     }
   }
 }
@@ -97,8 +103,7 @@ TEST_CASE("a NaN in one line of a Fourier transform reaches no other") {
   constexpr Index bins = length / 2 + 1;
   std::vector<float> signals(lines * length, 1);
   signals[2 * length] = std::numeric_limits<float>::quiet_NaN();
-  const detail::AxisFft<float> transform({lines, 1, length, {length, true}, {bins}},
-                                         supported_instruction_sets().front());
+  const detail::AxisFft<float> transform({lines, 1, length, {length, true}, {bins}});
   std::vector<float> spectra(2 * lines * bins);
   std::vector<float> scratch(transform.scratch_size());
   transform(signals.data(), spectra.data(), scratch.data());

@@ -2,16 +2,16 @@
 
 // Like TensorFlow's, these compute in double precision.
 
-#include <runnel/detail/kernels/fourier.hpp>
+#include <runnel/detail/kernels/axis_fft.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/audio.hpp>
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
 #include <cstdint>
 #include <numbers>
 #include <numeric>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -98,27 +98,32 @@ struct Kernel<ops::AudioSpectrogram, Cpu> {
   static Launch bind(Binding& op) {
     const auto size = op.attribute<Index>("window_size");
     const Index length = ops::AudioSpectrogram::fft_length(size);
-    op.count_table(length, 4 * sizeof(double));
+    const Shape shape = op.output_shape();
+    const Index frames = shape.size(0, 2);
+    const Index together = std::min<Index>(frames, 2);  // they fill the lanes of the transform
+    const detail::FftAxis along{together, 1, length, {size, true}, {shape[2]}};
+    op.count_table(length, detail::AxisFft<double>::table_bytes_per_point(along));
+    const detail::AxisFft<double> transform(along);
     std::vector<double> hann(size);
     for (Index i = 0; i < size; ++i) {
       hann[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(size));
     }
-    return [=, shape = op.output_shape(), stride = op.attribute<Index>("stride"),
-            squared = op.attribute<bool>("magnitude_squared"), transform = detail::RealFft(length),
-            frame = op.scratch<double>(length),
-            spectrum = op.scratch<std::complex<double>>(length / 2 + 1)](const Call& call) {
-      auto* next = call.output<float>();
-      std::fill_n(call[frame], length, 0.0);
+    return [=, stride = op.attribute<Index>("stride"), squared = op.attribute<bool>("magnitude_squared"),
+            windowed = op.scratch<double>(together * size), spectra = op.scratch<double>(2 * together * shape[2]),
+            scratch = op.scratch<double>(transform.scratch_size())](const Call& call) {
       StopCheck stop = call.stop_check();
-      for (Index channel = 0; channel < shape[0]; ++channel) {
-        for (Index step = 0; step < shape[1]; ++step, stop.after(length)) {
-          const float* samples = call.input<float>(0) + step * stride * shape[0] + channel;
-          for (Index i = 0; i < size; ++i) call[frame][i] = samples[i * shape[0]] * hann[i];
-          transform(call[frame], call[spectrum]);
-          next = std::transform(call[spectrum], call[spectrum] + shape[2], next, [&](std::complex<double> bin) {
-            const auto power = static_cast<float>(bin.real() * bin.real() + bin.imag() * bin.imag());
-            return squared ? power : std::sqrt(power);
-          });
+      for (Index first = 0; first < frames; first += together, stop.after(together * length)) {
+        const Index count = std::min(together, frames - first);
+        for (Index frame = first; frame < first + count; ++frame) {
+          const float* samples = call.input<float>(0) + frame % shape[1] * stride * shape[0] + frame / shape[1];
+          for (Index i = 0; i < size; ++i) call[windowed][(frame - first) * size + i] = samples[i * shape[0]] * hann[i];
+        }
+        transform(call[windowed], call[spectra], call[scratch]);
+        const double* parts = call[spectra];
+        for (float& bin : std::span(call.output<float>() + first * shape[2], count * shape[2])) {
+          const auto power = static_cast<float>(parts[0] * parts[0] + parts[1] * parts[1]);
+          bin = squared ? power : std::sqrt(power);
+          parts += 2;
         }
       }
     };

@@ -5,7 +5,6 @@
 #include <runnel/ops/spectral.hpp>
 
 #include <algorithm>
-#include <complex>
 #include <concepts>
 #include <optional>
 #include <utility>
@@ -30,8 +29,6 @@ class SpectralTransform {
       const int axis = ends_real ? rank - axes + step : rank - 1 - step;
       const Shape before = dims;
       const Index length = op.input_count() > 1 ? op.integers(1)[axis - (rank - axes)] : result[axis];
-      constexpr std::size_t values_of_a_point = 17;  // at the most, with Bluestein's algorithm
-      op.count_table(length, values_of_a_point * sizeof(std::complex<T>));
       dims[axis] = result[axis];
       const FftAxis along{before.size(0, axis),
                           before.size(axis + 1, rank),
@@ -39,7 +36,8 @@ class SpectralTransform {
                           {before[axis], starts_real && step == 0},
                           {result[axis], ends_real && step + 1 == axes},
                           inverse};
-      steps_.push_back({AxisFft<T>(along, op.instruction_set())});
+      op.count_table(length, AxisFft<T>::table_bytes_per_point(along));
+      steps_.push_back({AxisFft<T>(along)});
       if (step + 1 < axes) steps_.back().result = op.scratch<T>(multiply_dims(Shape(dims).size(), 2));
       scratch_size = std::max(scratch_size, steps_.back().transform.scratch_size());
     }
