@@ -15,6 +15,11 @@ bool is_word_byte_at(std::string_view text, std::size_t position) {
   return byte == '_' || (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
 }
 
+bool is_assertion(Regex::Action action) {
+  using enum Regex::Action;
+  return action != consume && action != accept && action != fork && action != jump && action != save;
+}
+
 bool assertion_holds(Regex::Action action, std::string_view text, std::size_t position) {
   switch (action) {
     case Regex::Action::text_start: return position == 0;
@@ -45,7 +50,11 @@ int scan_context(std::string_view text, std::size_t position, bool whole) {
 }  // namespace
 
 RegexMatcher::RegexMatcher(const Regex& regex, StopCheck stop, std::string_view rewrite)
-    : regex_(&regex), stop_(stop), rewrite_(rewrite), reached_in_(regex.code.size()) {
+    : regex_(&regex),
+      stop_(stop),
+      rewrite_(rewrite),
+      reached_in_(regex.code.size()),
+      has_assertions_(std::ranges::any_of(regex.code, is_assertion, &Regex::Instruction::action)) {
   int last_group = 0;
   for (std::size_t i = 0; i < rewrite.size(); ++i) {
     if (rewrite[i] != '\\') continue;
@@ -126,12 +135,17 @@ bool RegexMatcher::find(std::string_view text, std::size_t from) {
   constexpr std::size_t most_rereads = 16;
   std::size_t in_vain = 0;
   for (std::size_t start = from; start <= text.size(); start += character_to_match(text, start).length) {
+    while (start < text.size() && starts_no_match_[static_cast<unsigned char>(text[start])]) ++start;
     const auto [end, reached] = scan(text, start, false);
     if (reached == std::string_view::npos) return search(text, start, false);
     if (end != std::string_view::npos) {
       if (slots_.size() > 2) return search(text, start, false);
       match_ = {start, end};
       return true;
+    }
+    if (!has_assertions_ && reached == start + 1 && start < text.size() &&
+        static_cast<unsigned char>(text[start]) < RegexStates::ascii) {
+      starts_no_match_[static_cast<unsigned char>(text[start])] = true;
     }
     in_vain += reached - start;
     if (in_vain > most_rereads * (start - from + most_rereads)) return search(text, start, false);

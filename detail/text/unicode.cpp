@@ -47,14 +47,19 @@ bool is_beside_cased_letter(std::u32string_view codes, std::ptrdiff_t position, 
 
 std::string utf8_in_case(std::string_view text, bool upper) {
   std::u32string codes;
+  codes.reserve(text.size());
   while (!text.empty()) {
     const auto [code, length] = first_utf8_character(text);
     codes += code == Utf8Character::invalid ? U'\ufffd' : code;
     text.remove_prefix(length);
   }
   std::string result;
+  result.reserve(codes.size());
+  const char32_t first_changed = upper ? 'a' : 'A';
   for (std::ptrdiff_t i = 0; i < std::ssize(codes); ++i) {
-    if (upper) {
+    if (codes[i] < 0x80) {  // most of any text in Latin letters, which needs no search of the tables
+      result += static_cast<char>(codes[i] - first_changed < 26 ? codes[i] ^ ('a' ^ 'A') : codes[i]);
+    } else if (upper) {
       append_in_case(result, codes[i], unicode_data::upper_runs, unicode_data::upper_expansions);
     } else if (codes[i] == U'\u03a3' && is_beside_cased_letter(codes, i, -1) && !is_beside_cased_letter(codes, i, 1)) {
       append_utf8(result, U'\u03c2');  // sigma has another form at the end of a word

@@ -97,6 +97,9 @@ class RegexMatcher {
   std::vector<std::uint64_t> reached_in_;  // for each instruction, the last round that reached it
   std::uint64_t round_ = 0;
   RegexStates states_;
+  /// The bytes at which a match has failed to start. It stays empty if assertions make that depend on their neighbours.
+  std::array<bool, 256> starts_no_match_{};
+  bool has_assertions_;
   std::array<int, 8> first_states_{};  // for each context; 0 until it is needed
 };
 

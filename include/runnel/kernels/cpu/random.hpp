@@ -4,6 +4,7 @@
 
 #include <runnel/detail/kernels/random_bits.hpp>
 #include <runnel/detail/kernels/runtime_access.hpp>
+#include <runnel/detail/kernels/vector_loops.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -15,6 +16,8 @@
 #include <limits>
 #include <memory>
 #include <numbers>
+#include <numeric>
+#include <span>
 
 namespace runnel {
 namespace detail {
@@ -120,14 +123,13 @@ void draw_integers(RandomOrigin origin, T least, T limit, Index count, T* output
 }
 
 /// The running sums of the classes' weights. A logit that is not finite has none.
-inline void accumulate_class_weights(double* logits, Index classes) {
+inline void accumulate_class_weights(double* logits, Index classes, UnaryLoop exp) {
   double most = std::numeric_limits<double>::lowest();
   for (Index i = 0; i < classes; ++i) most = detail::is_finite(logits[i]) ? std::max(most, logits[i]) : most;
-  double total = 0;
-  for (Index i = 0; i < classes; ++i) {
-    if (detail::is_finite(logits[i])) total += std::exp(logits[i] - most);
-    logits[i] = total;
-  }
+  for (double& logit : std::span(logits, classes))
+    logit = detail::is_finite(logit) ? logit - most : -std::numeric_limits<double>::infinity();
+  exp({logits, logits, classes});
+  std::partial_sum(logits, logits + classes, logits);
 }
 
 template <class Lazy = void>
@@ -166,6 +168,7 @@ Launch bind_multinomial(Binding& op, Seeding seeding) {
   return dispatch<dtypes::floats, Launch>(op.dtype(0), [&]<class T>() {
     return [source = RandomSource(op, seeding, 2), rows = op.shape(0)[0], classes = op.shape(0)[1],
             samples = op.output_shape()[1], is_wide = op.output_dtype() == DType::int64,
+            exp = vector_unary<Intrinsic::exp, double>(op.instruction_set()),
             sums = op.scratch<double>(op.shape(0)[1])](const Call& call) {
       const Index draws = rows * ((samples + 3) / 4 * 4) * 2;  // a double takes two words
       RandomBits bits(source.take(call, draws * blocks_per_draw));
@@ -173,7 +176,7 @@ Launch bind_multinomial(Binding& op, Seeding seeding) {
       StopCheck stop = call.stop_check();
       for (Index row = 0; row < rows; ++row, stop.after(classes)) {
         for (Index i = 0; i < classes; ++i) first[i] = static_cast<Computed<T>>(call.input<T>(0)[row * classes + i]);
-        accumulate_class_weights(first, classes);
+        accumulate_class_weights(first, classes, exp);
         for (Index i = row * samples; i < (row + 1) * samples; ++i, stop.after()) {
           const Index drawn =
               std::upper_bound(first, first + classes, bits.uniform<double>() * first[classes - 1]) - first;
@@ -245,9 +248,15 @@ struct Kernel<ops::RandomShuffle, Cpu> {
       Index* order = call[scratch];
       StopCheck stop = call.stop_check();
       stop.for_each(rows, [order](Index i) { order[i] = i; });
-      stop.for_each(rows, [&](Index i) { std::swap(order[i], order[i + bits.next() % (rows - i)]); });
+      stop.for_each(rows, [&](Index i) { std::swap(order[i], order[i + below(bits.next(), rows - i)]); });
       for (Index i = 0; i < rows; ++i, stop.after(copy.size())) copy(call.input(0), order[i], call.output(), i);
     };
+  }
+
+ private:
+  /// The remainder, by a division of 32 bits, which is several times as fast as one of 64.
+  static Index below(std::uint32_t word, Index count) {
+    return word < count ? word : word % static_cast<std::uint32_t>(count);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/detail/kernels/color_channels.hpp>
+#include <runnel/detail/kernels/widest.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/resize.hpp>
 
@@ -83,7 +84,7 @@ struct Kernel<ops::ResizeBilinear, Cpu> {
     const bool same_size = in == op.output_shape();
     op.count_table(op.output_shape()[1] + op.output_shape()[2], 3 * sizeof(Index));
     return op.dispatch<types>([&]<class T>() {
-      return [=, rows = detail::ResizeAxis(op, 1).neighbours(),
+      return [=, instructions = op.instruction_set(), rows = detail::ResizeAxis(op, 1).neighbours(),
               columns = detail::ResizeAxis(op, 2).neighbours()](const Call& call) {
         const T* images = call.input<T>(0);
         auto* result = call.output<float>();
@@ -92,17 +93,20 @@ struct Kernel<ops::ResizeBilinear, Cpu> {
           return;
         }
         const Index line = in[2] * in[3];
-        StopCheck stop = call.stop_check();
-        for (const T* image = images; image != images + in.size(); image += in[1] * line) {
-          for (const auto& [low, high, down] : rows) {
-            detail::with_channels(
-                in[3], [&, top = image + low * line, bottom = image + high * line, weight = down](auto channels) {
-                  detail::interpolate_line(top, bottom, weight, columns, channels, result);
-                });
-            result += std::ssize(columns) * in[3];
-            stop.after(std::ssize(columns) * in[3]);
-          }
-        }
+        const Index width = std::ssize(columns) * in[3];
+        const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(width)};
+        call.parallel_for(in[0] * std::ssize(rows), cost, [&](Index first, Index last) {
+          detail::run_widest_for<T>(instructions, [&] {
+            for (Index i = first; i < last; ++i) {
+              const T* const image = images + i / std::ssize(rows) * in[1] * line;
+              const detail::ResizeAxis::Neighbours row = rows[i % std::ssize(rows)];
+              detail::with_channels(in[3], [&](auto channels) {
+                detail::interpolate_line(image + row.low * line, image + row.high * line, row.weight, columns, channels,
+                                         result + i * width);
+              });
+            }
+          });
+        });
       };
     });
   }
