@@ -37,6 +37,15 @@ class ByLetter {
   std::array<Index, 'z' - 'a' + 1> values_{};
 };
 
+/// The shape of the queries, the keys or the values themselves, which may be only a part of their input.
+template <class View>
+PartialShape operand_shape(const View& op, int input) {
+  const PartialShape& whole = op.shape(input);
+  if (!op.has_attribute(AttentionOp::column_attributes[input]) || whole.rank() < 1) return whole;
+  const auto columns = op.template attribute<Dims>(AttentionOp::column_attributes[input]);
+  return join_dims(slice_dims(whole.dims(), 0, whole.rank() - 1), Dims(columns.begin() + 1, columns.end()));
+}
+
 /// Checks the inputs against each other as the unfused ops would, and returns the size of each axis.
 template <class View>
 ByLetter attention_sizes(const View& op) {
@@ -44,7 +53,7 @@ ByLetter attention_sizes(const View& op) {
   ByLetter sizes(unseen);
   const auto record = [&](int input, const char* what) {
     const auto labels = op.template attribute<std::string>(what);
-    const PartialShape& given = op.shape(input);
+    const PartialShape given = operand_shape(op, input);
     const PartialShape shape = given.has_rank() ? given : PartialShape::of_rank(static_cast<int>(labels.size()));
     require(shape.rank() == std::ssize(labels), "the {} of attention need {} axes, but have the shape {}", what,
             labels.size(), shape);
@@ -79,6 +88,16 @@ ByLetter strides_by_letter(const Shape& shape, std::string_view labels) {
   return strides;
 }
 
+/// The same for the queries, the keys or the values.
+ByLetter operand_strides(const Binding& op, int input, std::string_view labels) {
+  const Shape whole = op.shape(input);
+  const Shape part = operand_shape(op, input).dims();
+  ByLetter strides = strides_by_letter(part, labels);
+  const Dims of_rows = broadcast_strides(whole.dims(), whole.rank());
+  for (int axis = 0; axis + 1 < whole.rank(); ++axis) strides[labels[axis]] = of_rows[axis];
+  return strides;
+}
+
 /// Copies a matrix. Where one side has its rows together and the other its columns, it turns whole squares.
 void copy_matrix(const float* from, std::array<Index, 2> from_strides, float* to, std::array<Index, 2> to_strides,
                  Index rows, Index columns) {
@@ -101,12 +120,16 @@ class BoundAttention {
     const ByLetter sizes = attention_sizes(op);
     std::vector<ByLetter> strides;  // of each input, and then of the output
     for (const char* what : {"queries", "keys", "values"}) {
-      strides.push_back(strides_by_letter(op.shape(static_cast<int>(strides.size())), op.attribute<std::string>(what)));
+      strides.push_back(operand_strides(op, static_cast<int>(strides.size()), op.attribute<std::string>(what)));
     }
     for (int input = first_score_operand; input < op.input_count(); ++input)
       strides.push_back(strides_by_letter(op.shape(input), scores));
     strides.push_back(strides_by_letter(op.output_shape(), op.attribute<std::string>("output")));
     assign_axes(op, scores, sizes, strides);
+    for (int input = 0; input < first_score_operand; ++input) {
+      const char* const columns = AttentionOp::column_attributes[input];
+      if (op.has_attribute(columns)) ports_[input].first = op.attribute<Dims>(columns)[0];
+    }
     read_functions(op.attribute<std::string>("functions"));
     plan_panels();
     const double operations =
@@ -141,6 +164,7 @@ class BoundAttention {
     Index key = 0;
     Index depth = 0;
     Dims heads{};
+    Index first = 0;  // the position of its first element
   };
 
   struct Function {
@@ -226,7 +250,7 @@ class BoundAttention {
 
   /// Where a panel's part of a port starts.
   Index offset(const Strides& port, const Panel& panel) const {
-    Index start = panel.queries.first * port.query;
+    Index start = port.first + panel.queries.first * port.query;
     for (Index axis = std::ssize(head_sizes_) - 1, rest = panel.head; rest > 0; rest /= head_sizes_[axis--]) {
       start += rest % head_sizes_[axis] * port.heads[axis];
     }

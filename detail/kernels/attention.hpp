@@ -4,6 +4,7 @@
 
 #include <runnel/kernels/binding.hpp>
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,9 @@ namespace runnel::detail {
 /// attributes `queries`, `keys`, `values`, `scores` and `output` has a letter for each axis, as in Einsum. A capital
 /// letter says that the axis is broadcast against the earlier ones of that name. `functions` has a character for each
 /// step from the first product to the second.
+///
+/// Each of the first three inputs may be some columns of a wider tensor. It then has its one of `column_attributes`:
+/// the first of those columns, and the sizes of the axes that they stand for.
 struct AttentionOp {
   static constexpr std::string_view name = "_Attention";
   static constexpr std::string_view signature = "inputs: T... -> outputs: T...";
@@ -23,6 +27,7 @@ struct AttentionOp {
   /// The character of each `ScoreFunction`. The last two take a condition and a scalar, and the others one operand.
   static constexpr std::string_view function_signs = "*/+-?!";
   static constexpr char softmax_sign = 's';
+  static constexpr std::array column_attributes = {"query_columns", "key_columns", "value_columns"};
 
   static void infer(Inference& op);
   static Launch bind(Binding& op);

@@ -55,6 +55,13 @@ void map_block(const ClusterLoop& loop, const Call& call, float* values, Index p
   loop.map(call, values, position, rows, columns, row_stride);
 }
 
+bool ignores_position(const ClusterLoop& loop) { return loop.ignores_position(); }
+
+bool ClusterLoop::ignores_position() const {
+  return axes_.empty() &&
+         std::ranges::all_of(operands_, [](const Operand& each) { return each.is_result || !each.moves; });
+}
+
 std::optional<int> extract_changing_bias(Epilogue& epilogue, Index columns) {
   // The bias is read in whole vectors, which must not reach past its end.
   constexpr Index widest_vector = 16;

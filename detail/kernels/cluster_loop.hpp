@@ -39,6 +39,7 @@ class ClusterLoop {
     bool rectifies;
   };
   std::optional<Bias> as_bias() const;
+  bool ignores_position() const;
 
   static constexpr int own_result = -1;
   /// An input with fewer elements than this should be given as a constant if it is known, so that it can be tiled.

@@ -82,7 +82,7 @@ GemmShape pointwise_gemm(const Binding& op, Index rows) {
   return {.rows = {rows, filter[2]},
           .segments = {{0, filter[2]}},
           .columns = filter[3],
-          .output_stride = filter[3],
+          .output_stride = output_pitch(op, filter[3]),
           .weights = {.input = 1, .depth_stride = filter[3]}};
 }
 
@@ -98,7 +98,7 @@ Launch bind_whole_image(Binding& op, Index rows) {
 
 /// Each thread makes a block of rows, and multiplies it by all the weights. The first blocks have one row more.
 Launch bind_blocks(Binding& op, Index rows, Index blocks) {
-  const Index outputs = op.shape(1)[3];
+  const Index pitch = output_pitch(op, op.shape(1)[3]);
   const Index height = rows / blocks;
   const Index tall_blocks = rows % blocks;
   const Index slots = std::min(blocks, SlotClaims::max_slots);
@@ -116,8 +116,7 @@ Launch bind_blocks(Binding& op, Index rows, Index blocks) {
         call.stop_check().now();
         const Index row = block * height + std::min(block, tall_blocks);
         prologue(call, {row, row + height + (block < tall_blocks ? 1 : 0)}, image);
-        (block < tall_blocks ? tall : low)
-            ->multiply_here(call, image, call.output<float>() + row * outputs, row * outputs);
+        (block < tall_blocks ? tall : low)->multiply_here(call, image, call.output<float>() + row * pitch, row * pitch);
       }
       claims.release(slot);
     });
@@ -148,6 +147,7 @@ Launch ConvolutionWithPrologue::bind(Binding& op) {
   constexpr Index least_rows = Index{4} * max_tile_rows;
   constexpr Index least_blocks = 8;
   constexpr Index block_elements = Index{16} * 1024;
+  offer_output_pitch(op);
   const Index rows = op.output_shape().size(0, 3);
   if (rows < least_blocks * least_rows || !can_multiply_in_blocks(op)) return bind_whole_image(op, rows);
   const Index height = std::max(block_elements / op.shape(1)[2], 2 * least_rows);
@@ -163,6 +163,7 @@ Launch ConvolutionOfPieces::bind(Binding& op) {
   const Shape filter = op.shape(1);
   const Shape image = with_dim(op.shape(0).dims(), 3, filter[2]);
   const Window window = ops::Conv2D::window_of(op, image, filter);
+  offer_output_pitch(op);
   if (auto fast = WinogradConvolution::bind(op, window, filter, false, op.attribute<Dims>("pieces"))) {
     return
         [convolve = *std::move(fast)](const Call& call) { convolve(call, call.input<float>(0), call.output<float>()); };

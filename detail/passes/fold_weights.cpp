@@ -4,6 +4,7 @@
 
 #include "pipeline.hpp"
 #include "rearranged_weights.hpp"
+#include "scaled_weights.hpp"
 #include "widened_weights.hpp"
 
 #include <algorithm>
@@ -59,29 +60,9 @@ void pack_weights_of(Rewriter& rewriter, const Step& product, const PassContext&
   }
 }
 
-}  // namespace
-
-bool FoldWeights::fold(Rewriter& rewriter, const PassContext& context, int id) {
-  const Step& step = rewriter.step(id);
-  const auto is_constant = [&](ValueId value) { return rewriter.fact(value).is_constant; };
-  const auto is_weight = [&](ValueId value) { return Weight::is_large(rewriter.fact(value).value); };
-  if (!step.is_pure() || step.output_count() == 0 || !rewriter.fact(step.first_output).shape.is_complete()) return true;
-  if (!std::ranges::all_of(step.inputs, is_constant) || std::ranges::none_of(step.inputs, is_weight)) return true;
-  if (is_left_to_products(rewriter, context, step)) return false;
-
-  Inference op = rewriter.inference(id);
-  const Tensor widened = widened_weight(step, op, context);
-  const std::vector<Tensor> results = widened ? std::vector{widened} : rearranged_weights(step, op, context);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    Fact& output = step.outputs(rewriter.facts())[i];
-    output = output.with_value(results[i]);
-  }
-  return true;
-}
-
-// A Gather can read the rows of a table that a product has packed, but only if the product was bound first. So a
-// product that shares its weights with a Gather, as a tied embedding does, is bound once here.
-void FoldWeights::run(Rewriter& rewriter, const PassContext& context) {
+/// A Gather can read the rows of a table that a product has packed, but only if the product was bound first. So a
+/// product that shares its weights with a Gather, as a tied embedding does, is bound once here.
+void share_tables_with_gathers(Rewriter& rewriter, const PassContext& context) {
   if (context.model_weights == nullptr || context.environment.precision != Precision::float32) return;
   std::set<const void*> tables;
   const auto table_at = [&](const Step& step, int input) {
@@ -102,6 +83,33 @@ void FoldWeights::run(Rewriter& rewriter, const PassContext& context) {
     if (tables.contains(table_at(step, 0)) || tables.contains(table_at(step, 1)))
       pack_weights_of(rewriter, step, context);
   }
+}
+
+}  // namespace
+
+bool FoldWeights::fold(Rewriter& rewriter, const PassContext& context, int id) {
+  const Step& step = rewriter.step(id);
+  const auto is_constant = [&](ValueId value) { return rewriter.fact(value).is_constant; };
+  const auto is_weight = [&](ValueId value) { return Weight::is_large(rewriter.fact(value).value); };
+  if (!step.is_pure() || step.output_count() == 0 || !rewriter.fact(step.first_output).shape.is_complete()) return true;
+  if (!std::ranges::all_of(step.inputs, is_constant) || std::ranges::none_of(step.inputs, is_weight)) return true;
+  if (is_left_to_products(rewriter, context, step) || scales_weights_of_product(rewriter, context, id)) return false;
+
+  Inference op = rewriter.inference(id);
+  const Tensor widened = widened_weight(step, op, context);
+  const std::vector<Tensor> results = widened ? std::vector{widened} : rearranged_weights(step, op, context);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Fact& output = step.outputs(rewriter.facts())[i];
+    output = output.with_value(results[i]);
+  }
+  return true;
+}
+
+void FoldWeights::run(Rewriter& rewriter, const PassContext& context) {
+  for (const StepId id : rewriter.steps()) {
+    if (scales_weights_of_product(rewriter, context, id)) scale_product_instead(rewriter, id);
+  }
+  share_tables_with_gathers(rewriter, context);
 }
 
 }  // namespace runnel::detail

@@ -4,8 +4,7 @@
 
 #include "../kernels/attention.hpp"
 #include "pipeline.hpp"
-
-#include <runnel/detail/ops/einsum_spec.hpp>
+#include "products.hpp"
 
 #include <algorithm>
 #include <array>
@@ -16,38 +15,20 @@
 namespace runnel::detail {
 namespace {
 
-/// A product of two tensors as an Einsum, in which the labels of axes that broadcast are negative.
-std::optional<EinsumSpec> product_as_einsum(const Rewriter& rewriter, StepId id) {
-  if (id == none) return std::nullopt;
-  const Step& step = rewriter.step(id);
-  if (!step.is<Step::Compute>() || step.inputs.size() != 2 || step.output_count() != 1) return std::nullopt;
-  const Attributes& attributes = step.operation->attributes;
-  const std::array shapes{only_rank(rewriter.fact(step.inputs[0]).shape),
-                          only_rank(rewriter.fact(step.inputs[1]).shape)};
-  const auto is_typed = [&](ValueId value) {
-    return rewriter.fact(value).dtype == DType::float32 && rewriter.fact(value).shape.has_rank();
-  };
-  if (!std::ranges::all_of(step.inputs, is_typed) || !is_typed(step.first_output)) return std::nullopt;
-  if (step.computes("Einsum")) return EinsumSpec(attributes.get<std::string>("equation"), shapes);
-
-  const bool is_plain = step.computes("MatMul");
-  const bool broadcasts = step.computes("BatchMatMulV2") || step.computes("BatchMatMulV3");
-  if (!is_plain && !broadcasts && !step.computes("BatchMatMul")) return std::nullopt;
-  const std::string batch = broadcasts ? "..." : std::string("ABCDEFGH").substr(0, shapes[0].rank() - 2);
-  if (!broadcasts && std::ssize(batch) != shapes[0].rank() - 2) return std::nullopt;
-  const char* left = attributes.get<bool>(is_plain ? "transpose_a" : "adj_x") ? "km," : "mk,";
-  const char* right = attributes.get<bool>(is_plain ? "transpose_b" : "adj_y") ? "nk->" : "kn->";
-  return EinsumSpec(batch + left + batch + right + batch + "mn", shapes);
-}
-
 class AttentionMatch {
  public:
   AttentionMatch(Rewriter& rewriter, StepId first) : rewriter_(&rewriter), members_{first} {}
 
-  void fuse(const EinsumSpec& first) {
+  void fuse(EinsumSpec first) {
     const Step& lead = rewriter_->step(members_[0]);
-    if (!read_first_product(first, lead)) return;
     ValueId scores = lead.first_output;
+    if (const std::optional<Dims> order = order_of(rewriter_->only_user(scores))) {
+      const Labels given = first.output;
+      for (std::size_t axis = 0; axis < order->size(); ++axis) first.output[axis] = given[(*order)[axis]];
+      members_.push_back(rewriter_->only_user(scores));
+      scores = rewriter_->step(members_.back()).first_output;
+    }
+    if (!read_first_product(first, lead)) return;
     while (read_function(scores)) scores = rewriter_->step(members_.back()).first_output;
     if (std::ranges::count(functions_, AttentionOp::softmax_sign) != 1 || !read_second_product(scores)) return;
     const StepId lead_id = members_[0];

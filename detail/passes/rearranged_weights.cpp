@@ -60,14 +60,21 @@ std::vector<WeightMoves> splitting(Inference& op, int input, Index given_axis) {
   return results;
 }
 
-WeightMoves joining(Inference& op) {
-  const int axis = normalize_axis(*op.integer(op.input_count() - 1), op.output_shape().rank());
-  Layout place{0, row_major_strides(op.output_shape().dims())};
+WeightMoves joining(std::span<const Tensor> sources, int axis, const Dims& result) {
+  Layout place{0, row_major_strides(result)};
   WeightMoves moves;
-  for (int i = 0; i + 1 < op.input_count(); place.offset += op.shape(i++)[axis] * place.strides[axis]) {
-    moves.emplace_back(move_of_all(*op.value(i))).part.in_holder = place;
+  for (const Tensor& source : sources) {
+    moves.emplace_back(move_of_all(source)).part.in_holder = place;
+    place.offset += source.shape()[axis] * place.strides[axis];
   }
   return moves;
+}
+
+WeightMoves joining(Inference& op) {
+  std::vector<Tensor> sources;
+  for (int i = 0; i + 1 < op.input_count(); ++i) sources.push_back(*op.value(i));
+  const int axis = normalize_axis(*op.integer(op.input_count() - 1), op.output_shape().rank());
+  return joining(sources, axis, op.output_shape().dims());
 }
 
 std::vector<WeightMoves> moves_of(const Step& step, Inference& op) {
@@ -187,6 +194,12 @@ std::vector<Tensor> rearranged_weights(const Step& step, Inference& op, const Pa
     if (!results.emplace_back(rearranged(step, std::move(moves), shape, joined_axis, context))) return {};
   }
   return results;
+}
+
+Tensor joined_weights(std::span<const Tensor> matrices, int axis, const Step& step, const PassContext& context) {
+  Dims dims = with_dim(matrices[0].shape().dims(), axis, 0);
+  for (const Tensor& matrix : matrices) dims[axis] += matrix.shape()[axis];
+  return rearranged(step, joining(matrices, axis, dims), dims, axis, context);
 }
 
 }  // namespace runnel::detail

@@ -3,6 +3,7 @@
 #include "../runtime/weight_cache.hpp"
 
 #include <runnel/detail/kernels/narrow_loops.hpp>
+#include <runnel/detail/kernels/nudged_grid.hpp>
 #include <runnel/detail/ops/dequantization.hpp>
 #include <runnel/detail/ops/dimensions.hpp>
 
@@ -56,10 +57,6 @@ bool take_channels_of(NarrowWeight& narrow, const Shape& operand, const Shape& w
 bool are_all(const std::vector<float>& values, float wanted) {
   return std::ranges::count(values, wanted) == std::ssize(values);
 }
-
-/// Within this range, multiplying a byte by the reciprocal neither overflows nor underflows, and so differs from
-/// dividing only in its rounding.
-bool is_moderate(float value) { return std::abs(value) >= 0x1p-40F && std::abs(value) <= 0x1p40F; }
 
 /// The part of `(integer + before) * scale + after` that can take over the step's arithmetic; else null.
 std::vector<float>* free_part(NarrowWeight& narrow, bool adds) {
@@ -117,7 +114,54 @@ std::optional<NarrowWeight> dequantized(Inference& op, const PassContext& contex
   return narrow;
 }
 
+/// The grids of a FakeQuant op: one, or one for each index of the last axis.
+std::vector<GridRounding<float>> fake_quant_grids(Inference& op) {
+  const float first = op.attribute<bool>("narrow_range") ? 1 : 0;
+  const float last = std::ldexp(1.0F, static_cast<int>(op.attribute<Index>("num_bits"))) - 1;
+  if (op.input_count() == 1) return {nudged_grid(op.attribute<float>("min"), op.attribute<float>("max"), first, last)};
+  std::vector<GridRounding<float>> grids;
+  for (Index c = 0; c < op.value(1)->size(); ++c)
+    grids.push_back(nudged_grid(op.value(1)->values<float>()[c], op.value(2)->values<float>()[c], first, last));
+  return grids;
+}
+
+/// Weights that were trained to be quantised are whole numbers of steps, which bytes can count. A symmetric grid then
+/// needs no offset, and so suits the int8 kernels.
+std::optional<NarrowWeight> fake_quantized(Inference& op, const Step& step, const PassContext& context) {
+  const Tensor& source = *op.value(0);
+  const MemoryBudget& budget = step.operation->budget;
+  if (op.attribute<Index>("num_bits") > 8 || !budget.has_room(source.size() + budget.limits().total_bytes / 2))
+    return {};
+  const std::vector<GridRounding<float>> grids = fake_quant_grids(op);
+  const auto offset_of = [](const GridRounding<float>& grid) {
+    return grid.zero == 127 && grid.max == -grid.min ? 0 : 128 - grid.zero;
+  };
+  Tensor bytes = budget.uninitialized(DType::int8, source.shape());
+  bool fits = true;
+  Weight::read(source, [&](const Tensor& elements) {
+    const std::span<std::int8_t> steps = bytes.mutable_values<std::int8_t>();
+    StopCheck stop = context.stop;
+    for (std::size_t i = 0, c = 0; const float weight : elements.values<float>()) {
+      const GridRounding<float>& grid = grids[c];
+      const float inside = std::max(std::min(weight, grid.max), grid.min);
+      const float whole = std::floor((inside - grid.origin) * grid.per_unit - grid.zero + 0.5F) - offset_of(grid);
+      fits = fits && whole >= -128 && whole <= 127;  // which a NaN does not
+      steps[i++] = static_cast<std::int8_t>(fits ? whole : 0);
+      c = c + 1 < grids.size() ? c + 1 : 0;
+      stop.after();
+    }
+  });
+  if (!fits) return std::nullopt;
+  NarrowWeight narrow = *as_narrow(bytes, context);
+  if (!take_channels_of(narrow, {std::ssize(grids)}, source.shape())) return std::nullopt;
+  std::ranges::transform(grids, narrow.before.begin(), offset_of);
+  std::ranges::transform(grids, narrow.scale.begin(), &GridRounding<float>::step);
+  return narrow;
+}
+
 }  // namespace
+
+bool is_moderate(float scale) { return std::abs(scale) >= 0x1p-40F && std::abs(scale) <= 0x1p40F; }
 
 Tensor widened_weight(const Step& step, Inference& op, const PassContext& context) {
   if (step.computes("Cast") && op.dtype(0) == op.output_dtype()) return *op.value(0);
@@ -125,6 +169,9 @@ Tensor widened_weight(const Step& step, Inference& op, const PassContext& contex
   std::optional<NarrowWeight> narrow;
   if (step.computes("Cast")) {
     if (!dtypes::quantized.contains(op.dtype(0))) narrow = as_narrow(*op.value(0), context);
+  } else if (step.op().is_built_in && step.op().name.starts_with("FakeQuant") &&
+             !step.op().name.ends_with("Gradient")) {
+    narrow = fake_quantized(op, step, context);
   } else {
     narrow = step.computes("Dequantize") ? dequantized(op, context) : after_arithmetic(step, op);
   }

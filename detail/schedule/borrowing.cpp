@@ -48,7 +48,8 @@ class Borrower {
     if (bound.uses_frame || step.guard != none || step.operation->variables.size() != 1) return false;
     if (step.op().infer != &KeepsShape::infer || access_of(step) != Access::reads) return false;
     const BufferAssignment& buffer = builder_->buffer(step.first_output);
-    return buffer.kind == BufferAssignment::Kind::arena && buffer.bytes() >= least_borrowed_bytes;
+    return buffer.kind == BufferAssignment::Kind::arena && buffer.whole == none &&
+           buffer.bytes() >= least_borrowed_bytes;
   }
 
   void try_borrowing(BoundStep& read) {

@@ -32,6 +32,7 @@ class MemoryPlanner {
         order_(order),
         last_user_(buffers.size(), none),
         users_(order != nullptr ? buffers.size() : 0),
+        is_placed_(buffers.size()),
         lanes_(order != nullptr ? StepOrder::max_lanes : 1) {
     for (StepId now = 0; now < std::ssize(steps); ++now) {
       for (const ValueId value : steps[now].operands) {
@@ -56,9 +57,7 @@ class MemoryPlanner {
       ArenaAllocator& gaps = gaps_for(now);
       const bool in_place = overwrite_an_input(bound, now);
       for (ValueId output = step.first_output + (in_place ? 1 : 0); output < step.end_output(); ++output) {
-        if (is_in_arena(output) && !dtypes::handles.contains(buffers_[output].dtype)) {
-          buffers_[output].offset = gaps.take(room(buffers_[output].bytes()), size_);
-        }
+        if (is_in_arena(output) && !dtypes::handles.contains(buffers_[output].dtype)) place(output, gaps);
       }
       if (bound.needs.scratch_memory == memory_) {
         bound.scratch_offset = gaps.take(room(bound.needs.scratch_bytes), size_);
@@ -87,6 +86,28 @@ class MemoryPlanner {
            std::ranges::all_of(users_[value], [&](StepId user) { return order_->precedes(user, now); });
   }
 
+  /// A concatenation gets its memory with the first part that is written into it. Where steps overlap, that is new
+  /// memory, since the other parts need not wait for what this one does.
+  void place(ValueId value, ArenaAllocator& gaps) {
+    if (is_placed_[value]) return;
+    is_placed_[value] = true;
+    BufferAssignment& buffer = buffers_[value];
+    if (buffer.whole == none) {
+      buffer.offset = gaps.take(room(buffer.bytes()), size_);
+      return;
+    }
+    ArenaAllocator no_gaps;
+    std::vector<ValueId> nested{value};
+    while (!is_placed_[buffers_[nested.back()].whole] && buffers_[buffers_[nested.back()].whole].whole != none)
+      nested.push_back(buffers_[nested.back()].whole);
+    place(buffers_[nested.back()].whole, order_ != nullptr ? no_gaps : gaps);
+    for (auto part = nested.rbegin(); part != nested.rend(); ++part) {
+      buffers_[*part].offset += buffers_[buffers_[*part].whole].offset;
+      is_placed_[*part] = true;
+      keep_to_the_end(*part);
+    }
+  }
+
   /// Returns the gaps of the step's lane, after adding to them the other memory that is sure to be free when the step
   /// starts.
   ArenaAllocator& gaps_for(StepId now) {
@@ -113,8 +134,8 @@ class MemoryPlanner {
       if (!bound.needs.overwritable.contains(input)) continue;
       const ValueId from = bound.operands[input];
       BufferAssignment& output = buffers_[bound.step->first_output];
-      if (is_in_arena(bound.step->first_output) && is_in_arena(from) && is_last_user(from, now) &&
-          follows_all_users(from, now) && buffers_[from].dtype == output.dtype &&
+      if (is_in_arena(bound.step->first_output) && output.whole == none && is_in_arena(from) &&
+          is_last_user(from, now) && follows_all_users(from, now) && buffers_[from].dtype == output.dtype &&
           buffers_[from].shape.size() == output.shape.size()) {
         output.offset = buffers_[from].offset;
         keep_to_the_end(from);
@@ -144,6 +165,7 @@ class MemoryPlanner {
   const StepOrder* order_;
   std::vector<StepId> last_user_;           // of each value that is still to be released
   std::vector<std::vector<StepId>> users_;  // of each value, if there is an order
+  std::vector<bool> is_placed_;
   std::vector<Lane> lanes_;
   /// The values that are past their last use in the schedule's order, but whose users may still be running side by
   /// side.

@@ -47,6 +47,9 @@ struct BufferAssignment {
   /// Null for the host's memory. A dynamic value lies wherever its step makes it.
   DeviceMemory* memory = nullptr;
   Quantization quantization{};
+  /// The concatenation inside which this arena value is written, or `none`. Until the arena is laid out, `offset`
+  /// counts from the start of that.
+  ValueId whole = none;
 
   std::size_t bytes() const { return shape.size() * size_of(dtype); }
 };

@@ -165,16 +165,16 @@ void winograd_output_loop(const WinogradOutput& shared) {
       to_pixels(from, line);
       const Index position = y * tile.line_stride + c;
       if (tile.width == side) {
-        line.apply_epilogue(tile.epilogue, c, position, tile.channels);
-        line.store(tile.output + position, tile.channels);
+        line.apply_epilogue(tile.epilogue, c, position, tile.pixel_stride);
+        line.store(tile.output + position, tile.pixel_stride);
         continue;
       }
       RUNNEL_UNROLL for (int x = 0; x < side - 1; ++x) {
         if (x >= tile.width) break;
         WinogradLine<1> pixel;
         pixel.at[0] = line.at[x];
-        pixel.apply_epilogue(tile.epilogue, c, position + x * tile.channels, 0);
-        pixel.store(tile.output + position + x * tile.channels, 0);
+        pixel.apply_epilogue(tile.epilogue, c, position + x * tile.pixel_stride, 0);
+        pixel.store(tile.output + position + x * tile.pixel_stride, 0);
       }
     }
   }

@@ -118,6 +118,21 @@ TEST_CASE("fused attention gives the results of its ops") {
   }
 }
 
+TEST_CASE("attention takes scores that are transposed, as TFLite's converter writes them") {
+  const Graph graph = graph_of({any_size("q", 3),
+                                any_size("k", 3),
+                                any_size("v", 3),
+                                integers("swap", {3}, {0, 2, 1}),
+                                {"by_keys", "BatchMatMulV2", {"k", "q"}, {{"adj_y", true}}},
+                                {"scores", "Transpose", {"by_keys", "swap"}},
+                                {"weights", "Softmax", {"scores"}},
+                                {"y", "BatchMatMulV2", {"weights", "v"}}});
+  CHECK(changes<FuseAttention>(graph));
+  check_attention(
+      Model(graph),
+      {{"q", random_floats({2, 9, 4}, 1)}, {"k", random_floats({2, 11, 4}, 2)}, {"v", random_floats({2, 11, 5}, 3)}});
+}
+
 TEST_CASE("heads can share their keys and values") {
   for (const Index queries : {1, 6}) {
     check_attention(Model(bert_attention()), {{"q", random_floats({2, queries, 8, 20}, 1)},

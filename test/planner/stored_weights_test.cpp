@@ -156,6 +156,48 @@ TEST_CASE("weights that are transposed, cut or joined are held once, and come ba
   check_folded(model, feeds);
 }
 
+TEST_CASE("weights behind a FakeQuant are held as bytes, with the same bits") {
+  const Shape shape{512, 256};
+  Tensor w = random_floats(shape);
+  const bool has_nan = GENERATE(false, true);  // which no byte can stand for
+  if (has_nan) w.mutable_values<float>()[77] = std::numeric_limits<float>::quiet_NaN();
+  Tensor highest = random_floats({256}, 3);
+  for (float& value : highest.mutable_values<float>()) value += 1.5F;
+  const std::vector<Node> nodes = GENERATE_COPY(
+      std::vector<Node>{
+          {"q", "FakeQuantWithMinMaxArgs", {"w"}, {{"min", -0.9F}, {"max", 0.9F}, {"narrow_range", true}}}},
+      std::vector<Node>{constant("low", Tensor::scalar(-0.3F)),
+                        constant("high", Tensor::scalar(0.8F)),
+                        {"q", "FakeQuantWithMinMaxVars", {"w", "low", "high"}, {{"num_bits", 4}}}},
+      std::vector<Node>{constant("low", random_floats({256}, 2)),
+                        constant("high", highest),
+                        {"q", "FakeQuantWithMinMaxVarsPerChannel", {"w", "low", "high"}}});
+  CAPTURE(has_nan, nodes.back().op);
+  const Model model = loaded({placeholder("x", {1, 512}), constant("w", w), {"y", "MatMul", {"x", "q"}}}, nodes);
+  const std::vector<Feed> feeds{{"x", random_floats({1, 512})}};
+  const Session session(model);
+  CHECK((kept_by_first_run(session, feeds) < 2 * shape.size()) == (!has_nan && has_narrow_microkernels()));
+  if (!has_nan) check_folded(model, feeds);
+  CHECK(difference(session.run({}, {"q"})[0], Session(model, Options{.optimize = false}).run({}, {"q"})[0]) == "");
+}
+
+TEST_CASE("a scale of weights moves behind their product, so that they are held once") {
+  const Shape shape{1, 1, 512, 256};
+  const auto [scaling, scales] = GENERATE(std::pair(Node{"scaled", "Mul", {"s", "w"}}, Shape{1, 1, 1, 256}),
+                                          std::pair(Node{"scaled", "RealDiv", {"w", "s"}}, Shape{}));
+  const Model model = loaded({placeholder("x", {1, 2, 2, 512}),
+                              constant("w", random_floats(shape)),
+                              constant("s", random_floats(scales, 2)),
+                              constant("b", random_floats({256}, 3)),
+                              scaling,
+                              {"p", "Conv2D", {"x", "scaled"}, {{"strides", Dims(4, 1)}, {"padding", "SAME"}}},
+                              {"y", "BiasAdd", {"p", "b"}}});
+  const std::vector<Feed> feeds{{"x", random_floats({1, 2, 2, 512})}};
+  const Session session(model);
+  CHECK(kept_by_first_run(session, feeds) < shape.size());
+  check_folded(model, feeds);
+}
+
 TEST_CASE("dequantising keeps infinities and NaNs") {
   Tensor scales = random_floats({128});
   scales.mutable_values<float>()[3] = GENERATE(0.0F, 1e-42F, std::numeric_limits<float>::infinity());

@@ -43,7 +43,7 @@ struct MatrixProduct {
 
 template <bool broadcasts>
 struct BatchProduct : MatrixProduct {
-  using passes = PassList<FuseAttention, FuseEpilogues>;
+  using passes = PassList<FuseAttention, JoinProjections, FuseEpilogues>;
   static constexpr std::string_view signature = "x: T, y: T -> output: T";
   static constexpr std::array flags = {"adj_x", "adj_y"};
   static constexpr bool conjugates = true;
@@ -83,7 +83,8 @@ struct BatchMatMul : detail::BatchProduct<false> {
 };
 
 struct BatchMatMulV2 : detail::BatchProduct<true> {
-  using passes = detail::PassList<detail::FoldReshapes, detail::FuseAttention, detail::FuseEpilogues>;
+  using passes =
+      detail::PassList<detail::FoldReshapes, detail::FuseAttention, detail::JoinProjections, detail::FuseEpilogues>;
   static constexpr std::string_view name = "BatchMatMulV2";
 };
 
@@ -94,7 +95,7 @@ struct BatchMatMulV3 : detail::BatchProduct<true> {
 };
 
 struct Einsum {
-  using passes = detail::PassList<detail::FuseAttention, detail::FuseEpilogues>;
+  using passes = detail::PassList<detail::FuseAttention, detail::JoinProjections, detail::FuseEpilogues>;
   static constexpr std::string_view name = "Einsum";
   static constexpr std::string_view signature = "inputs: N*T -> output: T";
   static constexpr DTypeSet types = detail::product_types;

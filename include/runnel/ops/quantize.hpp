@@ -33,6 +33,7 @@ struct RangesAlongAxis {
 
 /// The base of ops that round floats to the nearest of `2 ** num_bits` evenly spaced values.
 struct FakeQuantization {
+  using passes = PassList<FoldWeights>;
   static constexpr std::string_view signature = "inputs: float32, min: float32, max: float32 -> outputs: float32";
   static Attributes defaults() { return {{"num_bits", 8}, {"narrow_range", false}}; }
   static std::optional<Index> axis(const NodeView& /*op*/) { return std::nullopt; }

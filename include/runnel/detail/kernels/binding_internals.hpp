@@ -44,6 +44,20 @@ struct NarrowGemm {
   bool quantizes_input = false;
 };
 
+/// The inputs for which a kernel or the planner can make a saving. It ignores those past the 64th, which only forgoes
+/// that.
+class InputSet {
+ public:
+  void add(int input) { bits_ |= bit_of(input); }
+  bool contains(int input) const { return (bits_ & bit_of(input)) != 0; }
+  bool empty() const { return bits_ == 0; }
+
+ private:
+  static std::uint64_t bit_of(int input) { return input < 64 ? std::uint64_t{1} << static_cast<unsigned>(input) : 0; }
+
+  std::uint64_t bits_ = 0;
+};
+
 /// What binding needs beside the node.
 struct BindEnvironment {
   InstructionSet instructions = InstructionSet::baseline;
@@ -65,6 +79,11 @@ struct BindEnvironment {
   /// The threads that the first CPU shares a loop among. No result may depend on it.
   int threads = 1;
   Precision precision = Precision::float32;
+  /// While a kernel that `takes_output_pitch` is bound to write into a concatenation: how many elements apart its rows
+  /// lie.
+  Index output_pitch = 0;
+  /// While a concatenation is bound: the inputs that lie in its output already.
+  InputSet inputs_in_place{};
 };
 
 /// The device of a node.
@@ -76,25 +95,14 @@ struct Assignment {
   std::string_view reason{};
 };
 
-/// The inputs for which a kernel allows the planner a saving. It ignores those past the 64th, which only forgoes that.
-class InputSet {
- public:
-  void add(int input) { bits_ |= bit_of(input); }
-  bool contains(int input) const { return (bits_ & bit_of(input)) != 0; }
-  bool empty() const { return bits_ == 0; }
-
- private:
-  static std::uint64_t bit_of(int input) { return input < 64 ? std::uint64_t{1} << static_cast<unsigned>(input) : 0; }
-
-  std::uint64_t bits_ = 0;
-};
-
 /// What a kernel told the planner while it was bound. Its ports are its inputs and then its outputs, in one numbering.
 struct KernelNeeds {
   std::size_t scratch_bytes = 0;
   bool is_view = false;
   /// The inputs whose memory output 0 may take.
   InputSet overwritable{};
+  /// Whether it could write its rows, along the last axis of output 0, with gaps between them.
+  bool takes_output_pitch = false;
   double operations = 0;
   /// The inputs whose addresses a run does not use.
   InputSet unread{};

@@ -14,6 +14,9 @@ namespace runnel::detail {
 void map_block(const ClusterLoop& loop, const Call& call, float* values, Index position, Index rows, Index columns,
                Index row_stride);
 
+/// Whether an epilogue's `map` reads nothing but the result and scalars.
+bool ignores_position(const ClusterLoop& loop);
+
 /// A bias that is not constant reaches an epilogue as its `map`. If the epilogue only adds such an input, with a value
 /// for each of so many columns, and perhaps takes a Relu, this replaces the `map` by a clamp or by nothing, and returns
 /// the input, so that the bias can be added in registers.

@@ -54,6 +54,7 @@ struct WinogradOutput {
   Index point_stride;
   Index channels;
   float* output;
+  Index pixel_stride;
   Index line_stride;
   Index height;
   Index width;

@@ -36,6 +36,18 @@ inline bool is_dot_products(const GemmShape& shape) {
          shape.segments.front().length >= least_length * shape.columns;
 }
 
+/// Tells the planner that the kernel follows `output_pitch`, and so can write into a concatenation. That is not so if
+/// its epilogue reads another array at the result's positions.
+inline void offer_output_pitch(Binding& op) {
+  const Epilogue& epilogue = internals(op).epilogue();
+  internals(op).needs().takes_output_pitch = !epilogue.residual && (!epilogue.map || ignores_position(*epilogue.map));
+}
+
+/// How far apart the kernel is to write rows of so many columns.
+inline Index output_pitch(const Binding& op, Index columns) {
+  return std::max(internals(op).environment().output_pitch, columns);
+}
+
 /// The driver that `NarrowProducts` has chosen for the node's float32 product, or null.
 inline std::shared_ptr<const GemmDriver> narrow_driver(Binding& op, const GemmShape& shape) {
   const NarrowGemm* narrow = internals(op).environment().narrow_gemm;

@@ -198,7 +198,7 @@ class VolumeWinograd {
     const Index height = std::min(side_, plane_.y.output - y);
     const Index width = std::min(side_, plane_.x.output - x);
     float* const corner = operands.output + position;
-    loops_.output({points, product_stride_, outputs_, corner, line_stride, height, width,
+    loops_.output({points, product_stride_, outputs_, corner, outputs_, line_stride, height, width,
                    epilogue_.at(operands.call, 0, position)});
     epilogue_.map(operands.call, corner, position, height, width * outputs_, line_stride);
   }

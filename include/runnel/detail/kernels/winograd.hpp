@@ -73,6 +73,7 @@ class WinogradConvolution {
                                     const Microkernel& kernel)
       : window_(window),
         outputs_(outputs),
+        pitch_(output_pitch(op, outputs)),
         side_(side),
         points_(winograd_points(side)),
         flips_(flips),
@@ -232,18 +233,23 @@ class WinogradConvolution {
   }
 
   void write_tile(const Call& call, const float* points, const WinogradTiles::Corner& corner, float* output) const {
-    const Index line_stride = window_.x.output * outputs_;
-    const Index position = (corner.image * window_.y.output + corner.y) * line_stride + corner.x * outputs_;
+    const Index line_stride = window_.x.output * pitch_;
+    const Index position = (corner.image * window_.y.output + corner.y) * line_stride + corner.x * pitch_;
     const WinogradOutput tile{.points = points,
                               .point_stride = point_stride(outputs_),
                               .channels = outputs_,
                               .output = output + position,
+                              .pixel_stride = pitch_,
                               .line_stride = line_stride,
                               .height = std::min(side_, window_.y.output - corner.y),
                               .width = std::min(side_, window_.x.output - corner.x),
                               .epilogue = epilogue_.at(call, 0, position)};
     loops_.output(tile);
-    epilogue_.map(call, tile.output, position, tile.height, tile.width * outputs_, line_stride);
+    if (pitch_ == outputs_)
+      return epilogue_.map(call, tile.output, position, tile.height, tile.width * outputs_, line_stride);
+    for (Index y = 0; y < tile.height; ++y) {
+      epilogue_.map(call, tile.output + y * line_stride, position + y * line_stride, tile.width, outputs_, pitch_);
+    }
   }
 
   /// An infinity or a NaN among a tile's inputs reaches every output channel of some point, so it is enough to look at
@@ -274,7 +280,7 @@ class WinogradConvolution {
           }
         }
         const Index position =
-            ((corner.image * window_.y.output + corner.y + y) * window_.x.output + corner.x + x) * outputs_;
+            ((corner.image * window_.y.output + corner.y + y) * window_.x.output + corner.x + x) * pitch_;
         epilogue_loop_(epilogue_.at(call, 0, position), sums, 1, outputs_);
         std::copy_n(sums, outputs_, output + position);
         epilogue_.map(call, output + position, position, 1, outputs_, outputs_);
@@ -300,6 +306,7 @@ class WinogradConvolution {
 
   Window window_;
   Index outputs_;
+  Index pitch_;  // from one pixel of the output to the next
   Index side_;
   Index points_;
   bool flips_;

@@ -83,7 +83,8 @@ struct FoldTransposes : PassOf<PassStage::simplify> {
 };
 
 /// Keeps weights narrow, and held once. `fold` takes the steps that widen or rearrange them, within the sweep of
-/// `Simplify`, since what follows must see their results as constants. `run` lets a Gather share a product's weights.
+/// `Simplify`, since what follows must see their results as constants. `run` moves a scale of weights behind their
+/// product, and lets a Gather share a product's weights.
 struct FoldWeights : PassOf<PassStage::simplify> {
   static constexpr std::string_view name = "fold-weights";
   static bool fold(Rewriter& rewriter, const PassContext& context, int id);
@@ -127,6 +128,12 @@ struct SplitRecurrences : PassOf<PassStage::fuse> {
 /// Makes one step of a product, a softmax with its scales and masks, and another product, which stores no scores.
 struct FuseAttention : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "fuse-attention";
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Makes one product of those that give attention its queries, keys and values.
+struct JoinProjections : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "join-projections";
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
@@ -243,7 +250,7 @@ using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
     Simplify, FoldTransposes, FoldWeights, ExpandPowers,
-    FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, AbsorbPadding,
+    FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, JoinProjections, AbsorbPadding,
     AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides, FusePrologues, NarrowProducts,
     FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,

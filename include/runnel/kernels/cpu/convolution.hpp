@@ -24,7 +24,7 @@ class DirectConvolution {
  public:
   /// `filter_input` is the node's input that is the filter, unless the caller computes the filter.
   DirectConvolution(Binding& op, const Window& window, const Shape& filter, std::optional<int> filter_input = 1)
-      : padded_(op, window), gemm_(op, gemm_of(window, filter, filter_input)) {}
+      : padded_(op, window), gemm_(op, gemm_of(window, filter, filter_input, output_pitch(op, filter[3]))) {}
 
   void operator()(const Call& call, const T* images, T* output) const {
     (*this)(call, images, call.input<T>(1), output);
@@ -34,13 +34,13 @@ class DirectConvolution {
   }
 
  private:
-  GemmShape gemm_of(const Window& window, const Shape& filter, std::optional<int> filter_input) const {
+  GemmShape gemm_of(const Window& window, const Shape& filter, std::optional<int> filter_input, Index pitch) const {
     const Index groups = window.channels / filter[2];
     const Index group_outputs = filter[3] / groups;
     return {.rows = padded_.pixels(),
             .segments = padded_.taps(filter[2]),
             .columns = group_outputs,
-            .output_stride = filter[3],
+            .output_stride = pitch,
             .weights = {.input = filter_input, .depth_stride = filter[3]},
             .batches = {{groups, filter[2], group_outputs, group_outputs}}};
   }
@@ -235,6 +235,7 @@ struct Kernel<ops::Conv2D, Cpu> : detail::TakesEpilogue {
   template <DTypeSet types = ops::Conv2D::types>
   static Launch bind(Binding& op) {
     const detail::Window window = ops::Conv2D::window_of(op, op.shape(0), op.shape(1));
+    const bool writes_directly = op.output_dtype() == DType::float32 && !detail::channels_first(op);
     return op.dispatch<types>([&]<class T>() {
       if constexpr (std::floating_point<T>) {
         if (const Index multiplier = detail::depthwise_multiplier(window, op.shape(1))) {
@@ -242,6 +243,7 @@ struct Kernel<ops::Conv2D, Cpu> : detail::TakesEpilogue {
         }
       }
       if constexpr (std::same_as<T, float>) {
+        if (writes_directly) detail::offer_output_pitch(op);
         if (auto fast = detail::WinogradConvolution::bind(op, window, op.shape(1))) {
           return detail::channels_last<T>(op, 0, *std::move(fast));
         }

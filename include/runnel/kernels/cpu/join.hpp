@@ -5,6 +5,7 @@
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/join.hpp>
 
+#include <utility>
 #include <vector>
 
 namespace runnel {
@@ -15,24 +16,27 @@ inline Launch bind_join(Binding& op, int first, int count, Index given_axis) {
   if (first == 0 && count == 1) return op.view();
   const Shape whole = op.output_shape();
   const Index outer = whole.size(0, normalize_axis(given_axis, whole.rank()));
-  std::vector<StridedCopy> copies;
+  std::vector<std::pair<int, StridedCopy>> copies;
   Index offset = 0;
   for (int i = first; i < first + count; ++i) {
     const Index width = op.shape(i).size() / outer;
-    copies.emplace_back(op.dtype(i), Dims{outer, width}, Layout{0, {width, 1}},
-                        Layout{offset, {whole.size() / outer, 1}});
+    if (!internals(op).environment().inputs_in_place.contains(i)) {
+      copies.emplace_back(
+          i, StridedCopy(op.dtype(i), {outer, width}, {0, {width, 1}}, {offset, {whole.size() / outer, 1}}));
+    }
     offset += width;
   }
-  return [first, copies = std::move(copies), average = whole.size() / count,
-          cost = cost_of_a_copy_part(op)](const Call& call) {
-    call.parallel_for_unsliced(StridedCopy::parts, cost, [&](Index first_part, Index last_part) {
-      StopCheck stop = call.stop_check();
-      for (int i = 0; i < std::ssize(copies); ++i) {
-        copies[i].copy_parts(call.input(first + i), call.output(), first_part, last_part, stop);
-        stop.after(average);
-      }
-    });
-  };
+  if (copies.empty()) return [](const Call& /*call*/) {};
+  return
+      [copies = std::move(copies), average = whole.size() / count, cost = cost_of_a_copy_part(op)](const Call& call) {
+        call.parallel_for_unsliced(StridedCopy::parts, cost, [&](Index first_part, Index last_part) {
+          StopCheck stop = call.stop_check();
+          for (const auto& [input, copy] : copies) {
+            copy.copy_parts(call.input(input), call.output(), first_part, last_part, stop);
+            stop.after(average);
+          }
+        });
+      };
 }
 
 }  // namespace detail

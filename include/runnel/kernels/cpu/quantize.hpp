@@ -4,6 +4,7 @@
 
 #include <runnel/detail/kernels/lines.hpp>
 #include <runnel/detail/kernels/measure_loops.hpp>
+#include <runnel/detail/kernels/nudged_grid.hpp>
 #include <runnel/detail/kernels/widest.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/dequantization.hpp>
@@ -58,16 +59,6 @@ class QuantizedChannels {
   Index run_;
   Index count_ = 1;
 };
-
-/// Evenly spaced values, moved so that 0 is one of them.
-inline GridRounding<float> nudged_grid(float min, float max, float first, float last) {
-  if (min == 0 && max == 0) return {0, 0, 0, 0, true};
-  const float step = (max - min) / (last - first);
-  const float per_unit = (last - first) / (max - min);
-  const float zero = std::round(smaller(larger(first - min / step, first), last));
-  const float low = (first - zero) * step;
-  return {low, (last - zero) * step, per_unit, step, true, low, std::floor(-low * per_unit + 0.5F)};
-}
 
 /// The least or the greatest number, for `fold_line`. Unlike Min and Max, it passes over NaN.
 template <bool is_greatest>

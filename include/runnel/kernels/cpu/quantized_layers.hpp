@@ -185,10 +185,11 @@ inline Launch bind_product(ops::QuantizedConv2D /*op*/, Binding& op, CpuFeatures
   const Index groups = window.channels / weights[3];
   const Index columns = weights[0] / groups;
   const Index depth = weights.size(1, 4);
+  offer_output_pitch(op);
   const GemmShape shape{.rows = padded.pixels(),
                         .segments = padded.taps(weights[3]),
                         .columns = columns,
-                        .output_stride = weights[0],
+                        .output_stride = output_pitch(op, weights[0]),
                         .weights = {.input = 1, .depth_stride = 1, .column_stride = depth},
                         .batches = {{groups, weights[3], columns * depth, columns}}};
   return [padded, gemm = RequantizingGemm(op, shape, columns, usable)](const Call& call) {
