@@ -79,7 +79,8 @@ void copy_block(const void* source, void* target, const CopyAxis rows, const Cop
   } else if (is_plain && from_step == -1 && to_step == 1) {
     for (Index row = 0; row < rows.size; ++row) {
       const Item* const end = from + row * from_row + 1;
-      std::reverse_copy(end - columns.size, end, to + row * to_row);
+#pragma GCC unroll 4  // or its speed depends on where the linker puts the loop
+      for (Index i = 0; i < columns.size; ++i) copy_item(end[-1 - i], to[row * to_row + i]);
     }
   } else if (is_plain && from_step == 0 && to_step == 1) {
     for (Index row = 0; row < rows.size; ++row) fill_items(to + row * to_row, columns.size, from[row * from_row]);
@@ -89,6 +90,7 @@ void copy_block(const void* source, void* target, const CopyAxis rows, const Cop
     for (Index first = 0; first < columns.size; first += strip) {
       const Index last = std::min(first + strip, columns.size);
       for (Index row = 0; row < rows.size; ++row) {
+#pragma GCC unroll 4
         for (Index i = first; i < last; ++i)
           copy_item(from[row * from_row + i * from_step], to[row * to_row + i * to_step]);
       }

@@ -59,10 +59,14 @@ std::vector<Tensor> compute_matrices(ops::TridiagonalMatMul /*tag*/, const Evalu
   const Index size = batch.rows(3);
   return batch.map({{size, batch.columns(3)}}, [&]<class S>(const DenseMatrices<S>& in) {
     DenseMatrices<S> product{in[3]};
+    const Index width = in[3].cols();
     for (Index i = 0; i < size; ++i) {
-      product[0].row(i) *= in[1](i);
-      if (i + 1 < size) product[0].row(i) += in[0](i) * in[3].row(i + 1);
-      if (i > 0) product[0].row(i) += in[2](i) * in[3].row(i - 1);
+      for (Index at = i * width; at < (i + 1) * width; ++at) {
+        S sum = in[1](i) * in[3](at);
+        if (i + 1 < size) sum += in[0](i) * in[3](at + width);
+        if (i > 0) sum += in[2](i) * in[3](at - width);
+        product[0](at) = sum;
+      }
     }
     return product;
   });

@@ -95,8 +95,10 @@ std::vector<Tensor> compute_matrices(ops::Cholesky /*tag*/, const Evaluation& op
   return batch.map({{batch.rows(), batch.rows()}}, []<class S>(const DenseMatrices<S>& in) -> DenseMatrices<S> {
     const Eigen::LLT<DenseMatrix<S>> factors(in[0]);
     const bool is_definite = factors.info() == Eigen::Success;
-    const DenseMatrix<S> whole = is_definite ? factors.matrixLLT() : nan_matrix<S>(in[0].rows(), in[0].cols());
-    return {whole.template triangularView<Eigen::Lower>()};
+    DenseMatrices<S> lower(1);
+    lower[0] = is_definite ? factors.matrixLLT() : nan_matrix<S>(in[0].rows(), in[0].cols());
+    lower[0].template triangularView<Eigen::StrictlyUpper>().setZero();
+    return lower;
   });
 }
 
@@ -123,7 +125,8 @@ std::vector<Tensor> compute_matrices(ops::MatrixTriangularSolve /*tag*/, const E
   const bool is_adjoint = op.attribute<bool>("adjoint");
   const bool is_lower = op.attribute<bool>("lower") != is_adjoint;
   return batch.map({{batch.rows(), batch.columns(1)}}, [&]<class S>(const DenseMatrices<S>& in) -> DenseMatrices<S> {
-    const DenseMatrix<S> a = adjoint_if(is_adjoint, in[0]);
+    const DenseMatrix<S> adjoint = is_adjoint ? adjoint_if(true, in[0]) : DenseMatrix<S>();
+    const DenseMatrix<S>& a = is_adjoint ? adjoint : in[0];
     DenseMatrices<S> solution{in[1]};
     if (is_lower) {
       a.template triangularView<Eigen::Lower>().solveInPlace(solution[0]);
@@ -232,7 +235,8 @@ std::vector<Tensor> compute_matrices(ops::SelfAdjointEigV2 /*tag*/, const Evalua
     const Eigen::SelfAdjointEigenSolver<DenseMatrix<S>> solver(
         in[0], has_vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
     require(solver.info() == Eigen::Success, "the eigenvalues did not converge; is the matrix finite?");
-    return {solver.eigenvalues().template cast<S>(), has_vectors ? solver.eigenvectors() : DenseMatrix<S>()};
+    return {solver.eigenvalues().template cast<S>(),
+            has_vectors ? DenseMatrix<S>(solver.eigenvectors()) : DenseMatrix<S>()};
   });
 }
 

@@ -15,7 +15,7 @@
 namespace runnel::detail {
 
 template <class S>
-using DenseMatrix = Eigen::Matrix<S, Eigen::Dynamic, Eigen::Dynamic>;
+using DenseMatrix = Eigen::Matrix<S, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;  // as a tensor lies
 
 template <class S>
 using DenseMatrices = std::vector<DenseMatrix<S>>;
@@ -108,9 +108,7 @@ class MatrixBatch {
     dispatch<dtypes::inexact>(op_->input(input).dtype(), [&]<class T>() {
       if constexpr (Complex<S> || !Complex<T>) {
         const T* from = op_->input(input).values<T>().data() + matrix_at(input, position) * matrix.size();
-        for (Index row = 0; row < matrix.rows() && matrix.size() > 0; ++row) {
-          for (Index column = 0; column < matrix.cols(); ++column) matrix(row, column) = S(Computed<T>(*from++));
-        }
+        std::transform(from, from + matrix.size(), matrix.data(), [](T x) { return S(Computed<T>(x)); });
       }
     });
   }
@@ -119,15 +117,13 @@ class MatrixBatch {
   static void write(const DenseMatrix<S>& matrix, Index position, Tensor& result) {
     dispatch<dtypes::inexact | dtypes::indices>(result.dtype(), [&]<class T>() {
       T* to = result.mutable_values<T>().data() + position * matrix.size();
-      for (Index row = 0; row < matrix.rows() && matrix.size() > 0; ++row) {
-        for (Index column = 0; column < matrix.cols(); ++column) {
-          if constexpr (Complex<T>) {
-            *to++ = T(std::complex<double>(matrix(row, column)));
-          } else {
-            *to++ = T(static_cast<Computed<T>>(std::real(matrix(row, column))));
-          }
+      std::transform(matrix.data(), matrix.data() + matrix.size(), to, [](S x) {
+        if constexpr (Complex<T>) {
+          return T(std::complex<double>(x));
+        } else {
+          return T(static_cast<Computed<T>>(std::real(x)));
         }
-      }
+      });
     });
   }
 

@@ -65,6 +65,15 @@ struct AddV2 : detail::Binary<dtypes::numbers>, detail::HasIntrinsic<detail::Int
 struct Add : AddV2 {
   static constexpr std::string_view name = "Add";
   static constexpr DTypeSet types = dtypes::numbers | dtypes::strings;
+
+  using AddV2::apply;
+  /// It allocates once, where `x + y` may do so twice.
+  static std::string apply(const std::string& x, const std::string& y) {
+    std::string joined;
+    joined.reserve(x.size() + y.size());
+    joined.append(x).append(y);
+    return joined;
+  }
 };
 
 struct Sub : detail::Binary<dtypes::numbers>, detail::HasIntrinsic<detail::Intrinsic::subtract> {

@@ -1,50 +1,50 @@
 #pragma once
 
-// The special functions of statistics and physics. They are Eigen's, as in TensorFlow, and compute in double precision.
+// The special functions of statistics and physics. They are Eigen's, as in TensorFlow.
 
 #include <runnel/detail/ops/elementwise.hpp>
 
 #include <cmath>
+#include <cstdint>
 #include <numbers>
 
 namespace runnel {
 namespace detail {
 
-// These need Eigen's headers, so they are compiled in the library.
-double bessel_i0(double x);
-double bessel_i0e(double x);
-double bessel_i1(double x);
-double bessel_i1e(double x);
-double bessel_j0(double x);
-double bessel_j1(double x);
-double bessel_k0(double x);
-double bessel_k0e(double x);
-double bessel_k1(double x);
-double bessel_k1e(double x);
-double bessel_y0(double x);
-double bessel_y1(double x);
-double normal_quantile(double p);
-double lower_incomplete_gamma(double a, double x);
-double upper_incomplete_gamma(double a, double x);
-double incomplete_gamma_by_a(double a, double x);
-double gamma_sample_by_alpha(double alpha, double sample);
-double incomplete_beta(double a, double b, double x);
-double polygamma(double order, double x);
-double hurwitz_zeta(double x, double q);
+// clang-format off
+enum class Special : std::uint8_t {
+  bessel_i0, bessel_i0e, bessel_i1, bessel_i1e, bessel_j0, bessel_j1, bessel_k0, bessel_k0e, bessel_k1, bessel_k1e,
+  bessel_y0, bessel_y1, ndtri, erfinv,
+};
+// clang-format on
 
-template <double (*function)(double)>
-struct SpecialFunction : Unary<dtypes::floats> {
+enum class SpecialOfTwo : std::uint8_t { igamma, igammac, igamma_by_a, gamma_sample_by_alpha, polygamma, zeta };
+
+// These need Eigen's headers, so they are compiled in the library, for `float` and `double`.
+template <class T>
+void special_function(Special function, const T* x, T* y, Index count);
+template <class T>
+T special_function(SpecialOfTwo function, T x, T y);
+double incomplete_beta(double a, double b, double x);
+
+template <Special function>
+struct SpecialFunction : Unary<dtypes::floats>, AppliesToRows {
+  template <class T>
+  static void apply_to_row(const T* x, T* y, Index count) {
+    special_function(function, x, y, count);
+  }
   template <class T>
   static T apply(T x) {
-    return static_cast<T>(function(x));
+    apply_to_row(&x, &x, 1);
+    return x;
   }
 };
 
-template <double (*function)(double, double)>
+template <SpecialOfTwo function>
 struct SpecialFunctionOfTwo : Binary<dtypes::floats> {
   template <class T>
   static T apply(T x, T y) {
-    return static_cast<T>(function(x, y));
+    return special_function(function, x, y);
   }
 };
 
@@ -67,26 +67,26 @@ void pass_through_incomplete_gamma(Op& op, double sign) {
 
 namespace ops {
 
-struct BesselI0 : detail::SpecialFunction<detail::bessel_i0> {
+struct BesselI0 : detail::SpecialFunction<detail::Special::bessel_i0> {
   static constexpr std::string_view name = "BesselI0";
   static void gradient(auto& op) { op.pass(0, op.dy() * op.make("BesselI1", {op.input()})); }
 };
 
-struct BesselI0e : detail::SpecialFunction<detail::bessel_i0e> {
+struct BesselI0e : detail::SpecialFunction<detail::Special::bessel_i0e> {
   static constexpr std::string_view name = "BesselI0e";
   static void gradient(auto& op) {
     op.pass(0, op.dy() * (op.make("BesselI1e", {op.input()}) - op.make("Sign", {op.input()}) * op.output()));
   }
 };
 
-struct BesselI1 : detail::SpecialFunction<detail::bessel_i1> {
+struct BesselI1 : detail::SpecialFunction<detail::Special::bessel_i1> {
   static constexpr std::string_view name = "BesselI1";
   static void gradient(auto& op) {
     op.pass(0, op.dy() * (op.make("BesselI0", {op.input()}) - detail::over_argument(op.output(), op.input())));
   }
 };
 
-struct BesselI1e : detail::SpecialFunction<detail::bessel_i1e> {
+struct BesselI1e : detail::SpecialFunction<detail::Special::bessel_i1e> {
   static constexpr std::string_view name = "BesselI1e";
   static void gradient(auto& op) {
     const auto unscaled = op.make("BesselI0e", {op.input()}) - detail::over_argument(op.output(), op.input());
@@ -94,99 +94,95 @@ struct BesselI1e : detail::SpecialFunction<detail::bessel_i1e> {
   }
 };
 
-struct BesselJ0 : detail::SpecialFunction<detail::bessel_j0> {
+struct BesselJ0 : detail::SpecialFunction<detail::Special::bessel_j0> {
   static constexpr std::string_view name = "BesselJ0";
   static void gradient(auto& op) { op.pass(0, -op.dy() * op.make("BesselJ1", {op.input()})); }
 };
 
-struct BesselJ1 : detail::SpecialFunction<detail::bessel_j1> {
+struct BesselJ1 : detail::SpecialFunction<detail::Special::bessel_j1> {
   static constexpr std::string_view name = "BesselJ1";
   static void gradient(auto& op) {
     op.pass(0, op.dy() * (op.make("BesselJ0", {op.input()}) - detail::over_argument(op.output(), op.input())));
   }
 };
 
-struct BesselK0 : detail::SpecialFunction<detail::bessel_k0> {
+struct BesselK0 : detail::SpecialFunction<detail::Special::bessel_k0> {
   static constexpr std::string_view name = "BesselK0";
   static void gradient(auto& op) { op.pass(0, -op.dy() * op.make("BesselK1", {op.input()})); }
 };
 
-struct BesselK0e : detail::SpecialFunction<detail::bessel_k0e> {
+struct BesselK0e : detail::SpecialFunction<detail::Special::bessel_k0e> {
   static constexpr std::string_view name = "BesselK0e";
   static void gradient(auto& op) { op.pass(0, op.dy() * (op.output() - op.make("BesselK1e", {op.input()}))); }
 };
 
-struct BesselK1 : detail::SpecialFunction<detail::bessel_k1> {
+struct BesselK1 : detail::SpecialFunction<detail::Special::bessel_k1> {
   static constexpr std::string_view name = "BesselK1";
   static void gradient(auto& op) {
     op.pass(0, -op.dy() * (op.make("BesselK0", {op.input()}) + op.output() / op.input()));
   }
 };
 
-struct BesselK1e : detail::SpecialFunction<detail::bessel_k1e> {
+struct BesselK1e : detail::SpecialFunction<detail::Special::bessel_k1e> {
   static constexpr std::string_view name = "BesselK1e";
   static void gradient(auto& op) {
     op.pass(0, op.dy() * (op.output() * (1 - 1 / op.input()) - op.make("BesselK0e", {op.input()})));
   }
 };
 
-struct BesselY0 : detail::SpecialFunction<detail::bessel_y0> {
+struct BesselY0 : detail::SpecialFunction<detail::Special::bessel_y0> {
   static constexpr std::string_view name = "BesselY0";
   static void gradient(auto& op) { op.pass(0, -op.dy() * op.make("BesselY1", {op.input()})); }
 };
 
-struct BesselY1 : detail::SpecialFunction<detail::bessel_y1> {
+struct BesselY1 : detail::SpecialFunction<detail::Special::bessel_y1> {
   static constexpr std::string_view name = "BesselY1";
   static void gradient(auto& op) {
     op.pass(0, op.dy() * (op.make("BesselY0", {op.input()}) - op.output() / op.input()));
   }
 };
 
-struct Ndtri : detail::SpecialFunction<detail::normal_quantile> {
+struct Ndtri : detail::SpecialFunction<detail::Special::ndtri> {
   static constexpr std::string_view name = "Ndtri";
   static void gradient(auto& op) {
     op.pass(0, op.dy() * (std::numbers::sqrt2 / std::numbers::inv_sqrtpi) * exp(0.5 * square(op.output())));
   }
 };
 
-struct Erfinv : detail::Unary<dtypes::floats> {
+struct Erfinv : detail::SpecialFunction<detail::Special::erfinv> {
   static constexpr std::string_view name = "Erfinv";
-  template <class T>
-  static T apply(T x) {
-    return static_cast<T>(detail::normal_quantile(0.5 * x + 0.5) / std::numbers::sqrt2);
-  }
   static void gradient(auto& op) { op.pass(0, op.dy() * (0.5 / std::numbers::inv_sqrtpi) * exp(square(op.output()))); }
 };
 
-struct Igamma : detail::SpecialFunctionOfTwo<detail::lower_incomplete_gamma> {
+struct Igamma : detail::SpecialFunctionOfTwo<detail::SpecialOfTwo::igamma> {
   static constexpr std::string_view name = "Igamma";
   static constexpr std::string_view signature = "a: T, x: T -> z: T";
   static void gradient(auto& op) { detail::pass_through_incomplete_gamma(op, 1); }
 };
 
-struct Igammac : detail::SpecialFunctionOfTwo<detail::upper_incomplete_gamma> {
+struct Igammac : detail::SpecialFunctionOfTwo<detail::SpecialOfTwo::igammac> {
   static constexpr std::string_view name = "Igammac";
   static constexpr std::string_view signature = Igamma::signature;
   static void gradient(auto& op) { detail::pass_through_incomplete_gamma(op, -1); }
 };
 
-struct IgammaGradA : detail::SpecialFunctionOfTwo<detail::incomplete_gamma_by_a> {
+struct IgammaGradA : detail::SpecialFunctionOfTwo<detail::SpecialOfTwo::igamma_by_a> {
   static constexpr std::string_view name = "IgammaGradA";
   static constexpr std::string_view signature = Igamma::signature;
 };
 
-struct RandomGammaGrad : detail::SpecialFunctionOfTwo<detail::gamma_sample_by_alpha> {
+struct RandomGammaGrad : detail::SpecialFunctionOfTwo<detail::SpecialOfTwo::gamma_sample_by_alpha> {
   static constexpr std::string_view name = "RandomGammaGrad";
   static constexpr std::string_view signature = "alpha: T, sample: T -> output: T";
 };
 
-struct Polygamma : detail::SpecialFunctionOfTwo<detail::polygamma> {
+struct Polygamma : detail::SpecialFunctionOfTwo<detail::SpecialOfTwo::polygamma> {
   static constexpr std::string_view name = "Polygamma";
   static constexpr std::string_view signature = Igamma::signature;
   static void gradient(auto& op) { op.pass_summed(1, op.dy() * op.make(name, {op.input(0) + 1, op.input(1)})); }
 };
 
-struct Zeta : detail::SpecialFunctionOfTwo<detail::hurwitz_zeta> {
+struct Zeta : detail::SpecialFunctionOfTwo<detail::SpecialOfTwo::zeta> {
   static constexpr std::string_view name = "Zeta";
   static constexpr std::string_view signature = "x: T, q: T -> z: T";
   static void gradient(auto& op) {

@@ -8,6 +8,9 @@
 
 namespace runnel::detail {
 
+/// The base of a unary op that has `apply_to_row(x, y, count)`, which is faster than `apply` on each element.
+struct AppliesToRows {};
+
 // The bases take sets by name, since nvcc garbles a template argument that is the value of a class.
 inline constexpr DTypeSet complex_parts = dtypes::floats - dtypes::halves;
 inline constexpr DTypeSet floats_and_indices = dtypes::floats | dtypes::indices;

@@ -36,6 +36,16 @@ class LogitSequences {
     });
   }
 
+  /// The first of the likeliest classes, and its logit.
+  std::pair<Index, double> best(Index sequence, Index step) const {
+    return dispatch<complex_parts, std::pair<Index, double>>(logits_.dtype(), [&]<class T>() {
+      const std::span<const T> row = logits_.values<T>().subspan(position(sequence, step), classes());
+      T most = row[0];
+      for (const T logit : row) most = std::max(most, logit);  // which needs no branch, unlike a search for its place
+      return std::pair<Index, double>(is_nan(most) ? 0 : std::ranges::find(row, most) - row.begin(), most);
+    });
+  }
+
   std::vector<double> log_probabilities(Index sequence, Index step) const {
     std::vector<double> row = logits(sequence, step);
     const double most = std::ranges::max(row);
@@ -150,9 +160,9 @@ struct Kernel<ops::CTCGreedyDecoder, Cpu> {
     for (Index i = 0; i < sequences.count(); ++i) {
       double score = 0;
       for (Index step = 0; step < sequences.length(i); ++step, stop.after(sequences.classes())) {
-        const std::vector<double> logits = sequences.logits(i, step);
-        decoded[i].push_back(std::ranges::max_element(logits) - logits.begin());
-        score -= logits[decoded[i].back()];
+        const auto [label, logit] = sequences.best(i, step);
+        decoded[i].push_back(label);
+        score -= logit;
       }
       if (op.attribute<bool>("merge_repeated")) detail::merge_repeats(decoded[i]);
       std::erase(decoded[i], blank);

@@ -113,7 +113,11 @@ struct Kernel<ops::StringJoin, Cpu> {
       StopCheck stop = call.stop_check();
       for (Index i = 0; i < size; ++i) {
         std::string& joined = call.output<std::string>()[i];
+        std::size_t length = separator.size() * (steps.size() - 1);
+        for (int input = 0; input < std::ssize(steps); ++input)
+          length += call.input<std::string>(input)[i * steps[input]].size();
         joined.clear();
+        joined.reserve(length);
         for (int input = 0; input < std::ssize(steps); ++input) {
           if (input > 0) joined += separator;
           joined += call.input<std::string>(input)[i * steps[input]];

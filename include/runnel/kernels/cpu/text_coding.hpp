@@ -48,7 +48,8 @@ inline std::string from_base64(std::string_view text) {
   }();
   if (text.size() % 4 == 0 && text.ends_with('=')) text.remove_suffix(text.ends_with("==") ? 2 : 1);
   require(text.size() % 4 != 1, "Base64 cannot have {} digits", text.size());
-  std::string bytes;
+  std::string bytes(text.size() * 3 / 4, 0);
+  char* next = bytes.data();
   unsigned bits = 0;
   unsigned count = 0;
   for (const char& digit : text) {
@@ -58,7 +59,7 @@ inline std::string from_base64(std::string_view text) {
            quote({&digit, 1}));
     bits = (bits << 6U) | value;
     count += 6;
-    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    if (count >= 8) *next++ = static_cast<char>(bits >> (count -= 8));
   }
   return bytes;
 }

@@ -26,7 +26,12 @@ void scalar_unary(const UnaryBlock& block) {
   };
   for (Index row = 0; row < block.rows; ++row) {
     const auto* x = static_cast<const Loaded<T>*>(block.x) + row * block.x_row_stride;
-    std::transform(x, x + block.columns, static_cast<decltype(apply(*x))*>(block.y) + row * block.y_row_stride, apply);
+    auto* const y = static_cast<decltype(apply(*x))*>(block.y) + row * block.y_row_stride;
+    if constexpr (std::derived_from<Op, AppliesToRows>) {
+      Op::apply_to_row(x, y, block.columns);
+    } else {
+      std::transform(x, x + block.columns, y, apply);
+    }
   }
 }
 

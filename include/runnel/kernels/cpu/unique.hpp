@@ -104,12 +104,14 @@ class ValueNumbering {
 template <class Lazy = void>
 Dims number_slices(const Tensor& tensor, int axis, const Evaluation& op) {
   const Shape& shape = tensor.shape();
-  Dims of_elements = ValueNumbering(op).number_elements(tensor);
-  if (shape.rank() == 1) return of_elements;
+  if (shape.rank() == 1) return ValueNumbering(op).number_elements(tensor);
   const Index count = shape[axis];
   const Index width = count == 0 ? 0 : shape.size() / count;
   internals(op).budget().check_array(count, sizeof(Index));
   const Reservation reservation = internals(op).budget().reserve_array(shape.size(), 2 * sizeof(Index));
+  // Integers can stand for themselves.
+  const Dims of_elements =
+      dtypes::indices.contains(tensor.dtype()) ? to_integers(tensor) : ValueNumbering(op).number_elements(tensor);
   Dims slices(shape.size());
   if (!slices.empty()) {
     const Dims dims = {shape.size(0, axis), count, shape.size(axis + 1, shape.rank())};
