@@ -111,6 +111,7 @@
 #include "schedule/borrowing.cpp"
 #include "schedule/joining_in_place.cpp"
 #include "schedule/memory_plan.cpp"
+#include "schedule/narrow_values.cpp"
 #include "schedule/schedule.cpp"
 #include "schedule/schedule_layout.cpp"
 #include "schedule/specialization.cpp"
@@ -220,6 +221,7 @@
 #include "formats/tflite/arrays.cpp"
 #include "formats/tflite/constants.cpp"
 #include "formats/tflite/custom_operators.cpp"
+#include "formats/tflite/dense_weights.cpp"
 #include "formats/tflite/emitter.cpp"
 #include "formats/tflite/file.cpp"
 #include "formats/tflite/flat_table.cpp"
@@ -293,6 +295,7 @@
 
 // Apart, so that only a program with quantised layers or `NarrowKernels` has their texts and their loops.
 // unit narrow: loops
+#include "kernels/bfloat16_gemm.cpp"
 #include "kernels/narrow_gemm.cpp"
 // unit narrow_passes: cold
 #include "passes/absorb_quantized_padding.cpp"

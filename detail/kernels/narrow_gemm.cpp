@@ -1,10 +1,11 @@
 #include "narrow_gemm.hpp"
 
 #include "../core/weight.hpp"
+#include "bfloat16_gemm.hpp"
 #include "narrow_drivers.hpp"
 
 #include <runnel/detail/kernels/narrow_loops.hpp>
-#include <runnel/detail/kernels/requantizing_gemm.hpp>
+#include <runnel/detail/kernels/quantized_gemm.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -131,13 +132,12 @@ std::shared_ptr<const GemmDriver> dynamic_int8_driver(Binding& op, const GemmSha
   });
 }
 
-std::shared_ptr<const GemmDriver> bfloat16_driver(Binding& op, const GemmShape& shape) {
-  const Tensor weights = packable_weights(op, shape);
-  const std::shared_ptr<const NarrowWeight> narrow = weights ? narrow_form(weights) : nullptr;
-  const Tensor source = narrow ? narrow->source.reshaped(weights.shape()) : weights;
-  const std::optional<Microkernel> kernel = bfloat16_microkernel(usable_features(op.instruction_set()));
-  if (!kernel || !source || source.dtype() != DType::bfloat16) return narrow_weights_driver(op, shape);
-  return driver_on(op, source, shape, *kernel);
+std::shared_ptr<const GemmDriver> native_bfloat16_driver(Binding& op, const GemmShape& shape) {
+  const auto microkernel = [&](DType input) {
+    return *bfloat16_microkernel(usable_features(op.instruction_set()), input);
+  };
+  const std::shared_ptr<const GemmDriver> driver = bfloat16_driver(op, shape, microkernel);
+  return driver ? driver : narrow_weights_driver(op, shape);
 }
 
 }  // namespace
@@ -170,7 +170,7 @@ Index narrow_speedup(Precision precision, InstructionSet instructions) {
 
 const NarrowGemm& narrow_gemm_for(Precision precision, InstructionSet instructions) {
   static constexpr NarrowGemm widening{&narrow_weights_driver};
-  static constexpr NarrowGemm in_bfloat16{&bfloat16_driver, true};
+  static constexpr NarrowGemm in_bfloat16{&native_bfloat16_driver, true};
   static constexpr NarrowGemm in_int8{&dynamic_int8_driver, true, true};
   if (narrow_speedup(precision, instructions) == 1) return widening;
   return precision == Precision::bfloat16 ? in_bfloat16 : in_int8;

@@ -27,23 +27,20 @@ class InPlaceJoiner {
     const Shape& shape = builder_->buffer(step.first_output).shape;
     const int axis = normalize_axis(to_integers(builder_->facts[step.inputs.back()].value)[0], shape.rank());
     const Index rows = shape.size(0, axis);
-    BindEnvironment of_concat = *environment_;
     Index offset = 0;
     for (int input = 0; input + 1 < std::ssize(step.inputs); ++input) {
       const ValueId part = concat.operands[input];
       BufferAssignment& buffer = builder_->buffer(part);
       const Index width = buffer.shape.size() / rows;
-      InputSet with_it = of_concat.inputs_in_place;
-      with_it.add(input);
-      if (with_it.contains(input) && is_only_joined(part) &&
+      if (input < PortSet::capacity && is_only_joined(part) &&
           (rows == 1 || spread_rows(part, width, shape.size() / rows))) {
-        of_concat.inputs_in_place = with_it;
+        concat.layout.in_place.add(input);
         buffer.whole = step.first_output;
         buffer.offset = offset * size_of(buffer.dtype);
       }
       offset += width;
     }
-    if (!of_concat.inputs_in_place.empty()) bind_again(concat, of_concat);
+    if (!concat.layout.in_place.empty()) builder_->bind_to_layout(concat, *environment_);
   }
 
  private:
@@ -57,16 +54,9 @@ class InPlaceJoiner {
   bool spread_rows(ValueId part, Index width, Index pitch) {
     BoundStep& bound = *producer_[part];
     if (!bound.needs.takes_output_pitch || builder_->buffer(part).shape.back() != width) return false;
-    BindEnvironment environment = *environment_;
-    environment.output_pitch = pitch;
-    bind_again(bound, environment);
+    bound.layout.output_pitch = pitch;
+    builder_->bind_to_layout(bound, *environment_);
     return true;
-  }
-
-  /// The new kernel suits only this layout, so it is kept out of the step's cache.
-  void bind_again(BoundStep& bound, const BindEnvironment& environment) const {
-    bound.needs = {.assignment = bound.needs.assignment};
-    bound.launch = bound.step->operation->bind(bound.step->operands(builder_->facts), environment, bound.needs);
   }
 
   ScheduleBuilder* builder_;

@@ -24,6 +24,7 @@ struct BoundStep {
 
   const Schedule* body = nullptr;  // the body's schedule, if this is a loop that is bound already
 
+  PortLayout layout{};
   std::size_t scratch_offset = 0;
   std::vector<ValueId> dropped{};  // the dynamic values to release after this step
 };

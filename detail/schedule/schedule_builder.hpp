@@ -57,6 +57,13 @@ struct ScheduleBuilder {
     buffer(value).owner = buffer(source).owner;
   }
 
+  /// Binds a step to its `layout`. The new kernel suits only that, so it is kept out of the step's cache.
+  void bind_to_layout(BoundStep& bound, BindEnvironment environment) {
+    environment.layout = bound.layout;
+    bound.needs = {.assignment = bound.needs.assignment};
+    bound.launch = bound.step->operation->bind(bound.step->operands(facts), environment, bound.needs);
+  }
+
   /// Adds a step that is in no program, and that lives as long as the schedule.
   Step& add_step(Step step) { return *schedule.added_steps.emplace_back(std::make_unique<Step>(std::move(step))); }
 };

@@ -48,10 +48,10 @@ HWY_INLINE Bytes gather_quarters(Bytes bytes) {
   return hn::BitCast(ByteTag(), hn::TableLookupLanes(hn::BitCast(WordTag(), bytes), indices));
 }
 
-/// A `ByteRounding` in registers.
+/// A `IntegerRounding` in registers.
 class ByteRounder {
  public:
-  HWY_INLINE explicit ByteRounder(const ByteRounding& rounding)
+  HWY_INLINE explicit ByteRounder(const IntegerRounding& rounding)
       : most_(hn::Set(Wide(), static_cast<float>(rounding.high - rounding.zero_point))),
         zero_point_(hn::Set(ShortTag(), static_cast<std::int16_t>(rounding.zero_point + 128))),
         low_(hn::Set(ByteTag(), static_cast<std::uint8_t>(rounding.low + 128))),
@@ -110,7 +110,7 @@ class ByteRounder {
 };
 
 inline void quantizing_vector_loop(const float* from, std::uint8_t* to, Index count, float scale,
-                                   const ByteRounding& rounding) {
+                                   const IntegerRounding& rounding) {
   const ByteRounder round(rounding);
   const Floats factor = hn::Set(Wide(), scale);
   for (Index i = 0; i < count; i += byte_lanes) {
@@ -146,11 +146,11 @@ inline RunScale spanning_vector_loop(const float* values, Index count) {
                             hn::AllFalse(Wide(), hn::IsNaN(zeros)));
 }
 
-/// One operand of a `ByteArithmetic`, whose bytes are of type `T`.
+/// One operand of a `QuantizedArithmetic`, whose bytes are of type `T`.
 template <class T>
 class ByteOperand {
  public:
-  HWY_INLINE ByteOperand(const ByteArithmetic& arithmetic, int side)
+  HWY_INLINE ByteOperand(const QuantizedArithmetic& arithmetic, int side)
       : scale_(hn::Set(Wide(), arithmetic.scales[side])),
         zero_point_(hn::Set(Wide(), arithmetic.zero_points[side] + (std::is_signed_v<T> ? 0 : 128))) {}
 
@@ -178,16 +178,16 @@ class ByteOperand {
   Floats zero_point_;
 };
 
-template <ByteFunction function>
+template <QuantizedFunction function>
 HWY_INLINE Floats byte_function(Floats x, Floats y) {
-  if constexpr (function == ByteFunction::add) return x + y;
-  if constexpr (function == ByteFunction::multiply) return x * y;
-  if constexpr (function == ByteFunction::squared_difference) return (x - y) * (x - y);
-  if constexpr (function == ByteFunction::prelu) return hn::IfThenElse(hn::Lt(x, hn::Zero(Wide())), x * y, x);
+  if constexpr (function == QuantizedFunction::add) return x + y;
+  if constexpr (function == QuantizedFunction::multiply) return x * y;
+  if constexpr (function == QuantizedFunction::squared_difference) return (x - y) * (x - y);
+  if constexpr (function == QuantizedFunction::prelu) return hn::IfThenElse(hn::Lt(x, hn::Zero(Wide())), x * y, x);
 }
 
-template <class T, ByteFunction function>
-HWY_NOINLINE void byte_binary_rows(const ByteArithmetic& arithmetic, const BinaryBlock block) {
+template <class T, QuantizedFunction function>
+HWY_NOINLINE void byte_binary_rows(const QuantizedArithmetic& arithmetic, const BinaryBlock block) {
   const ByteRounder round(arithmetic.rounding);
   const ByteOperand<T> left(arithmetic, 0);
   const ByteOperand<T> right(arithmetic, 1);
@@ -207,8 +207,8 @@ HWY_NOINLINE void byte_binary_rows(const ByteArithmetic& arithmetic, const Binar
 }
 
 template <class T>
-void byte_binary_loop_of(const ByteArithmetic& arithmetic, const BinaryBlock& block) {
-  using enum ByteFunction;
+void byte_binary_loop_of(const QuantizedArithmetic& arithmetic, const BinaryBlock& block) {
+  using enum QuantizedFunction;
   switch (arithmetic.function) {
     case add: return byte_binary_rows<T, add>(arithmetic, block);
     case multiply: return byte_binary_rows<T, multiply>(arithmetic, block);
@@ -219,7 +219,7 @@ void byte_binary_loop_of(const ByteArithmetic& arithmetic, const BinaryBlock& bl
 
 /// Short rows leave their last vectors partly empty. So where each has the same second operand, as with a gate for each
 /// channel, several are taken as one, against that operand repeated.
-inline void byte_binary_vector_loop(const ByteArithmetic& arithmetic, const BinaryBlock& block) {
+inline void byte_binary_vector_loop(const QuantizedArithmetic& arithmetic, const BinaryBlock& block) {
   const auto loop =
       arithmetic.rounding.flip == 0 ? &byte_binary_loop_of<std::int8_t> : &byte_binary_loop_of<std::uint8_t>;
   constexpr Index joined = 8;

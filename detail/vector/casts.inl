@@ -1,4 +1,5 @@
-// The loops of Cast among the common types. They give the numbers that `convert` gives.
+// The loops of Cast among the common types. They give the numbers that `convert` gives. The instructions of F16C are
+// written as assembly, since Highway is built without them.
 
 template <class From, class D>
 HWY_INLINE hn::Vec<D> load_half_precision(D d, const From* x) {
@@ -7,6 +8,12 @@ HWY_INLINE hn::Vec<D> load_half_precision(D d, const From* x) {
 #if HWY_TARGET == HWY_AVX3
   if constexpr (std::same_as<From, Half> && lanes_of<D> == 16)
     return hn::Vec<D>{_mm512_maskz_cvtph_ps(0xffff, halves.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  if constexpr (std::same_as<From, Half> && lanes_of<D> == 8) {
+    hn::Vec<D> widened;
+    asm("vcvtph2ps {%1, %0|%0, %1}" : "=x"(widened.raw) : "x"(halves.raw));
+    return widened;
+  }
 #endif
   const auto bits = hn::PromoteTo(words, halves);
   if constexpr (std::same_as<From, BFloat16>) {
@@ -44,16 +51,28 @@ HWY_INLINE auto narrowed(D d, hn::Vec<D> x) {
   }
 }
 
+/// The processor's conversion would keep a part of a NaN's payload, which `Half` does not.
+template <class D>
+HWY_INLINE hn::Vec<D> without_payload(D d, hn::Vec<D> x) {
+  return hn::IfThenElse(hn::IsNaN(x), hn::CopySign(not_a_number(d), x), x);
+}
+
 template <class To, class D>
 HWY_INLINE void store_half_precision(hn::Vec<D> x, D d, To* y) {
   const hn::Rebind<std::uint16_t, D> halves;
 #if HWY_TARGET == HWY_AVX3
   using Halves [[maybe_unused]] = hn::Vec<decltype(halves)>;
   if constexpr (lanes_of<D> == 16 && std::same_as<To, Half>) {
-    const auto plain = hn::IfThenElse(hn::IsNaN(x), hn::CopySign(not_a_number(d), x), x);  // `Half` keeps no payload
+    const auto plain = without_payload(d, x);
     return hn::StoreU(Halves{_mm512_maskz_cvtps_ph(0xffff, plain.raw, _MM_FROUND_TO_NEAREST_INT)}, halves, &y->bits);
   } else if constexpr (lanes_of<D> == 16) {
     return hn::StoreU(Halves{_mm512_maskz_cvtepi32_epi16(0xffff, narrowed<To>(d, x).raw)}, halves, &y->bits);
+  }
+#elif HWY_TARGET == HWY_AVX2
+  if constexpr (lanes_of<D> == 8 && std::same_as<To, Half>) {
+    hn::Vec<decltype(halves)> rounded;
+    asm("vcvtps2ph {$0, %1, %0|%0, %1, 0}" : "=x"(rounded.raw) : "x"(without_payload(d, x).raw));
+    return hn::StoreU(rounded, halves, &y->bits);
   }
 #endif
   hn::StoreU(hn::TruncateTo(halves, narrowed<To>(d, x)), halves, &y->bits);

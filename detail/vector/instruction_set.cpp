@@ -38,6 +38,8 @@ CpuFeatures processor_features() {
 #if !defined(__clang__) || __clang_major__ >= 19  // an older Clang does not know these names
   add(f16c, __builtin_cpu_supports("f16c"));
   add(avx_vnni, __builtin_cpu_supports("avxvnni"));
+#else
+  add(f16c, __builtin_cpu_supports("avx2"));  // every processor with AVX2 has it
 #endif
 #elif defined(__aarch64__)
   add(neon, true);

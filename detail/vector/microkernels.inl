@@ -16,7 +16,6 @@ struct FmaMicrokernel {
     kernel.repeats_tiles = !is_old_set;
     kernel.masks_columns = has_masks;
     if constexpr (std::same_as<Weight, T>) kernel.pack = &pack_strip_in_vectors<T>;
-    if constexpr (std::same_as<Weight, Half>) kernel.features = {CpuFeature::f16c};
     return kernel;
   }
 

@@ -3,11 +3,11 @@
 
 /// To halve the number of loops, these microkernels pad a panel to whole pairs of vectors. `Loop::at<rows, vectors>`
 /// is one of their loops.
-template <class Types, class Loop, Index group = 1, int rows = 6>
+template <class Types, class Loop, int rows = 6>
 constexpr Microkernel microkernel_in_pairs() {
   constexpr Index lanes = 2 * sizeof(Words) / sizeof(typename Types::Sum);
   constexpr int pairs = HWY_TARGET == HWY_AVX3 ? 2 : 1;
-  Microkernel kernel = Microkernel::of<Types, TileShape{rows, lanes, pairs, group}>();
+  Microkernel kernel = Microkernel::of<Types, TileShape{rows, lanes, pairs}>();
   [&]<int... i>(std::integer_sequence<int, i...>) {
     ((kernel.loops[i / pairs][i % pairs] = Loop::template at<i / pairs + 1, 2 * (i % pairs + 1)>), ...);
   }(std::make_integer_sequence<int, rows * pairs>());
@@ -27,20 +27,15 @@ struct DequantizingMicrokernel {
   }
 };
 
-template <class Input, class Dot>
 struct IntegerMicrokernel {
-  using Types = GemmTypes<Input, typename Dot::Weight, std::int32_t>;
+  using Types = GemmTypes<std::int32_t>;
 
   template <int rows, int vectors>
-  static constexpr TileLoop at = &integer_tile_loop<Dot, Input, rows, vectors>;
+  static constexpr TileLoop at = &integer_tile_loop<rows, vectors>;
 
   static constexpr Microkernel describe() {
-    constexpr Index group = group_of<Dot>;
-    Microkernel kernel = microkernel_in_pairs<Types, IntegerMicrokernel, group>();
-    if constexpr (group > 1) kernel.pack = &pack_groups_in_vectors<typename Dot::Weight, group>;
-    if constexpr (group == 4)
-      kernel.features = {HWY_TARGET == HWY_AVX3 ? CpuFeature::avx512_vnni : CpuFeature::avx_vnni};
-    kernel.multiply_add_cost = 4 / group;
+    Microkernel kernel = microkernel_in_pairs<Types, IntegerMicrokernel>();
+    kernel.multiply_add_cost = 4;
     return kernel;
   }
 };
@@ -53,26 +48,16 @@ struct ComplexMicrokernel {
   static constexpr TileLoop at = &complex_tile_loop<T, rows, vectors>;
 
   static constexpr Microkernel describe() {
-    Microkernel kernel = microkernel_in_pairs<Types, ComplexMicrokernel, 1, 3>();
+    Microkernel kernel = microkernel_in_pairs<Types, ComplexMicrokernel, 3>();
     kernel.multiply_add_cost = 8;
     return kernel;
   }
 };
 
-template <class A, class B, class Offer>
-void list_byte_microkernels(const Offer& offer) {
-  offer(IntegerMicrokernel<A, QuadDot<A, B>>());
-  offer(IntegerMicrokernel<A, PairDot<B>>());
-}
-
 template <class Offer>
 void list_other_microkernels([[maybe_unused]] const Offer& offer) {
   if constexpr (is_avx) {
-    list_byte_microkernels<std::int8_t, std::int8_t>(offer);
-    list_byte_microkernels<std::int8_t, std::uint8_t>(offer);
-    list_byte_microkernels<std::uint8_t, std::int8_t>(offer);
-    list_byte_microkernels<std::uint8_t, std::uint8_t>(offer);
-    offer(IntegerMicrokernel<std::int32_t, WordDot>());
+    offer(IntegerMicrokernel());
     offer(ComplexMicrokernel<float>());
     offer(ComplexMicrokernel<double>());
   }

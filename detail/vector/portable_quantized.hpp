@@ -31,8 +31,10 @@ void portable_int8_tile_loop(const Tile& tile) {
       }
     }
     const Index first = tile.matrix * rescaling.matrix_step + tile.column + column;
-    const float* const scales = &rescaling.scales[first];
-    if constexpr (std::same_as<Types, RequantizingTypes>) {
+    if constexpr (std::same_as<Types, ByteProductTypes>) {
+      std::ranges::copy(sums, static_cast<std::int32_t*>(tile.output) + column);
+    } else if constexpr (std::same_as<Types, RequantizingTypes>) {
+      const float* const scales = &rescaling.scales[first];
       for (Index i = 0; i < width; ++i) {
         static_cast<std::uint8_t*>(tile.output)[column + i] =
             rescaling.rounding(static_cast<float>(plus(sums[i], rescaling.bias[first + i])) * scales[i]);
@@ -43,9 +45,38 @@ void portable_int8_tile_loop(const Tile& tile) {
       const std::span results(static_cast<float*>(tile.output) + column, width);
       for (Index i = 0; i < width; ++i) {
         const std::int32_t exact = minus(sums[i], times(static_cast<std::int32_t>(zero_point), column_sums[i]));
-        results[i] = static_cast<float>(exact) * scales[i] * scale;
+        results[i] = static_cast<float>(exact) * rescaling.scales[first + i] * scale;
       }
       apply_scalar_epilogue(tile.epilogue, column, results);
+    }
+  }
+}
+
+/// It clamps first, since a product that is added to at once might be fused with that, and so round otherwise than in
+/// the vector loops.
+inline std::int16_t portable_int16_result(double sum, float scale, const IntegerRounding& rounding) {
+  constexpr float beyond_any_bound = 0x1p17F;
+  return rounding.to<std::int16_t>(std::clamp(static_cast<float>(sum) * scale, -beyond_any_bound, beyond_any_bound));
+}
+
+template <>
+inline void portable_int8_tile_loop<Int16Types>(const Tile& tile) {
+  constexpr Index width = portable_int8_columns;
+  const Rescaling& rescaling = *tile.rescaling;
+  const auto* const row = static_cast<const std::int16_t*>(tile.rows[0]);
+  const auto* weights = static_cast<const std::int8_t*>(tile.weights);
+  for (Index column = 0; column < tile.panels * width; column += width) {
+    std::array<std::int64_t, width> sums{};
+    for (const auto [offset, length] : tile.segments) {
+      for (Index k = offset; k < offset + length; ++k, weights += width) {
+        for (Index i = 0; i < width; ++i) sums[i] += std::int32_t{row[k] * weights[i]};
+      }
+    }
+    const Index first = tile.matrix * rescaling.matrix_step + tile.column + column;
+    for (Index i = 0; i < width; ++i) {
+      const double sum = static_cast<double>(sums[i]) + rescaling.wide_bias[first + i];
+      static_cast<std::int16_t*>(tile.output)[column + i] =
+          portable_int16_result(sum, rescaling.scales[first + i], rescaling.rounding);
     }
   }
 }
@@ -55,6 +86,39 @@ constexpr Microkernel portable_int8_microkernel() {
   Microkernel kernel = Microkernel::of<Types, TileShape{.lanes = portable_int8_columns}>();
   kernel.loops[0][0] = &portable_int8_tile_loop<Types>;
   kernel.multiply_add_cost = 16;
+  kernel.takes_whole_depth = true;
+  return kernel;
+}
+
+template <class Input>
+void portable_bfloat16_tile_loop(const Tile& tile) {
+  constexpr Index width = portable_int8_columns;
+  const auto* const row = static_cast<const Input*>(tile.rows[0]);
+  const auto* weights = static_cast<const BFloat16*>(tile.weights);
+  for (Index column = 0; column < tile.panels * width; column += width) {
+    std::array<float, width> sums{};
+    for (const auto [offset, length] : tile.segments) {
+      for (Index k = offset; k < offset + length; ++k, weights += width) {
+        for (Index i = 0; i < width; ++i)
+          sums[i] += static_cast<float>(BFloat16(row[k])) * static_cast<float>(weights[i]);
+      }
+    }
+    if (tile.rescaling != nullptr) {
+      tile.rescaling->finish(tile, {sums.data(), width, 1, width - tile.spare_lanes, column, column});
+    } else {
+      apply_scalar_epilogue(tile.epilogue, column, sums);
+      std::ranges::copy(sums, static_cast<float*>(tile.output) + column);
+    }
+  }
+}
+
+/// No processor gets this one, since widening the weights is faster.
+inline Microkernel portable_bfloat16_microkernel(DType input) {
+  Microkernel kernel = Microkernel::of<GemmTypes<float, BFloat16>, TileShape{.lanes = portable_int8_columns}>();
+  kernel.types.input = input;
+  kernel.loops[0][0] =
+      input == DType::float32 ? &portable_bfloat16_tile_loop<float> : &portable_bfloat16_tile_loop<BFloat16>;
+  kernel.takes_whole_depth = true;
   return kernel;
 }
 
@@ -92,16 +156,20 @@ inline void portable_byte_depthwise_loop(const ByteDepthwiseLines& block) {
   }
 }
 
-inline float apply_byte_function(ByteFunction function, float x, float y) {
-  switch (function) {
-    case ByteFunction::add: return x + y;
-    case ByteFunction::multiply: return x * y;
-    case ByteFunction::squared_difference: return (x - y) * (x - y);
-    default: return x < 0 ? x * y : x;
+/// From this channel on.
+inline void portable_int16_depthwise(const Int16DepthwisePixel& pixel, Index first) {
+  const Rescaling& rescaling = *pixel.rescaling;
+  for (Index c = first; c < pixel.channels; ++c) {
+    const Index source = c / pixel.multiplier;
+    std::int32_t sum = 0;
+    for (const auto& [inputs, weights] : pixel.taps) sum += inputs[source] * weights[c];
+    pixel.output[c] = portable_int16_result(rescaling.wide_bias[c] + sum, rescaling.scales[c], rescaling.rounding);
   }
 }
 
-inline void portable_byte_binary_loop(const ByteArithmetic& shared, const BinaryBlock& block) {
+inline void portable_int16_depthwise_loop(const Int16DepthwisePixel& pixel) { portable_int16_depthwise(pixel, 0); }
+
+inline void portable_byte_binary_loop(const QuantizedArithmetic& shared, const BinaryBlock& block) {
   const auto [function, scales, zero_points, rounding] = shared;
   for (Index row = 0; row < block.rows; ++row) {
     const auto* const x = static_cast<const std::uint8_t*>(block.x) + row * block.x_row_stride;
@@ -110,14 +178,14 @@ inline void portable_byte_binary_loop(const ByteArithmetic& shared, const Binary
     for (Index i = 0; i < block.columns; ++i) {
       const auto a = static_cast<float>(as_int8(x[block.x_moves ? i : 0], rounding.flip));
       const auto b = static_cast<float>(as_int8(y[block.y_moves ? i : 0], rounding.flip));
-      z[i] =
-          rounding(apply_byte_function(function, (a - zero_points[0]) * scales[0], (b - zero_points[1]) * scales[1]));
+      z[i] = rounding(
+          apply_quantized_function(function, (a - zero_points[0]) * scales[0], (b - zero_points[1]) * scales[1]));
     }
   }
 }
 
 inline void portable_quantizing_loop(const float* from, std::uint8_t* to, Index count, float scale,
-                                     const ByteRounding& rounding) {
+                                     const IntegerRounding& rounding) {
   std::transform(from, from + count, to, [scale, rounding](float value) { return rounding(value * scale); });
 }
 

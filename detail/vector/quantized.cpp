@@ -31,10 +31,12 @@ Microkernel int8_microkernel(CpuFeatures usable) {
 
 template Microkernel int8_microkernel<RequantizingTypes>(CpuFeatures);
 template Microkernel int8_microkernel<DynamicInt8Types>(CpuFeatures);
+template Microkernel int8_microkernel<ByteProductTypes>(CpuFeatures);
+template Microkernel int8_microkernel<Int16Types>(CpuFeatures);
 
-std::optional<Microkernel> bfloat16_microkernel(CpuFeatures usable) {
+std::optional<Microkernel> bfloat16_microkernel(CpuFeatures usable, DType input) {
   return pick_quantized(usable, std::optional<Microkernel>(),
-                        [&]<class Loops>(Loops) { return Loops::bfloat16(usable); });
+                        [&]<class Loops>(Loops) { return Loops::bfloat16(usable, input); });
 }
 
 ByteDepthwiseLoop byte_depthwise_loop(CpuFeatures usable, Index groups, const WindowAxis& x) {
@@ -42,7 +44,12 @@ ByteDepthwiseLoop byte_depthwise_loop(CpuFeatures usable, Index groups, const Wi
                         [&]<class Loops>(Loops) { return Loops::depthwise(usable, groups, x); });
 }
 
-ByteBinaryLoop byte_binary_loop(CpuFeatures usable) {
+Int16DepthwiseLoop int16_depthwise_loop(CpuFeatures usable) {
+  return pick_quantized(usable, &portable_int16_depthwise_loop,
+                        []<class Loops>(Loops) { return Loops::int16_depthwise; });
+}
+
+QuantizedBinaryLoop byte_binary_loop(CpuFeatures usable) {
   return pick_quantized(usable, &portable_byte_binary_loop, []<class Loops>(Loops) { return Loops::binary; });
 }
 

@@ -3,24 +3,30 @@
 
 struct QuantizedLoops {
   static constexpr bool exist = true;
-  static constexpr ByteBinaryLoop binary = &byte_binary_vector_loop;
+  static constexpr QuantizedBinaryLoop binary = &byte_binary_vector_loop;
+  static constexpr Int16DepthwiseLoop int16_depthwise = &int16_depthwise_vector_loop;
   static constexpr QuantizingLoop quantizing = &quantizing_vector_loop;
   static constexpr SpanningLoop spanning = &spanning_vector_loop;
 
   template <class Types>
-  static Microkernel int8(CpuFeatures usable) {
-    if (usable.has_all({quad_dot})) return staged<Types, NativeQuadDot>();
+  static Microkernel int8([[maybe_unused]] CpuFeatures usable) {
+    if constexpr (std::same_as<Types, Int16Types>) {
+      return staged<Types, std::conditional_t<HWY_ARCH_X86, PairDot, SingleDot>>();
+    } else {
+      if (usable.has_all({quad_dot})) return staged<Types, NativeQuadDot>();
 #if HWY_ARCH_X86
-    return staged<Types, PairDot<std::int8_t>>();
+      return staged<Types, PairDot>();
 #else
-    return portable_int8_microkernel<Types>();
+      return portable_int8_microkernel<Types>();
 #endif
+    }
   }
 
-  static std::optional<Microkernel> bfloat16([[maybe_unused]] CpuFeatures usable) {
+  static std::optional<Microkernel> bfloat16([[maybe_unused]] CpuFeatures usable, [[maybe_unused]] DType input) {
 #if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
     if (usable.has_all({HWY_ARCH_X86 ? CpuFeature::avx512_fast_bf16 : CpuFeature::neon_bf16})) {
-      return staged<GemmTypes<float, BFloat16>, BFloat16Dot>();
+      return input == DType::float32 ? staged<GemmTypes<float, BFloat16>, BFloat16Dot>()
+                                     : staged<GemmTypes<BFloat16, BFloat16, float>, BFloat16Dot>();
     }
 #endif
     return std::nullopt;
@@ -60,7 +66,8 @@ struct QuantizedLoops {
     kernel.pack = &pack_groups_in_vectors<typename Dot::Weight, group_of<Dot>>;
     kernel.multiply_add_cost = 1;
     kernel.repeats_tiles = true;
-    kernel.masks_columns = has_masks || std::same_as<Types, RequantizingTypes>;
+    kernel.masks_columns = has_masks || std::integral<typename Types::Result>;
+    kernel.takes_whole_depth = true;
     return kernel;
   }
 };

@@ -1,63 +1,13 @@
-// The microkernels on int8 and bfloat16. Each works in three stages, through buffers that stay in the L1 cache. It
-// copies the rows of a few tiles into the form that its dot product takes, multiplies them by a panel, and finishes the
-// sums. So only the short middle stage is compiled for each size of tile.
+// The microkernels on int8 weights and on bfloat16. Each works in three stages, through buffers that stay in the L1
+// cache. It copies the rows of a few tiles into the form that its dot product takes, multiplies them by a panel, and
+// finishes the sums. So only the short middle stage is compiled for each size of tile.
 
 inline constexpr Index staged_tiles = 8;
 inline constexpr Index staged_rows = staged_tiles * max_tile_rows;
-inline constexpr Index staged_bytes = Index{15} * 1024;
-inline constexpr Index sums_pitch = panel_vectors * word_lanes;
-
-/// Converts `width` elements of a row.
-template <class Dot, Index width, class Input>
-HWY_INLINE void stage_vector(const Input* from, typename Dot::Part* to, [[maybe_unused]] std::uint8_t flip) {
-  if constexpr (std::same_as<Input, float> && width == 1) {
-    *to = BFloat16(*from);
-  } else if constexpr (std::same_as<Input, float>) {
-    Dot::round(from, to);
-  } else {
-    const hn::CappedTag<std::uint8_t, width> d;
-    const auto bytes = hn::Xor(hn::LoadU(d, from), hn::Set(d, flip));
-    if constexpr (sizeof(*to) == 1) {
-      hn::StoreU(bytes, d, reinterpret_cast<std::uint8_t*>(to));
-    } else {
-      const hn::Rebind<std::int16_t, decltype(d)> shorts;
-      hn::StoreU(hn::PromoteTo(shorts, hn::BitCast(hn::RebindToSigned<decltype(d)>(), bytes)), shorts, to);
-    }
-  }
-}
-
-/// Converts a part of each row with the widest vectors that it can fill, and ends its last group with zeros.
-template <class Dot, class Input, Index width>
-HWY_INLINE void stage_segment(std::span<const Input* const> rows, Segment segment, typename Dot::Part* to, Index pitch,
-                              std::uint8_t flip) {
-  if constexpr (width > 1) {
-    constexpr Index narrower = std::same_as<Input, float> || width == 2 ? 1 : width / 2;
-    if (segment.length < width) return stage_segment<Dot, Input, narrower>(rows, segment, to, pitch, flip);
-  }
-  const Index last = segment.length - width;
-  const Index last_group = (segment.length - 1) / group_of<Dot> * group_of<Dot>;
-  for (const Input* row : rows) {
-    const Input* const from = row + segment.offset;
-    std::memset(static_cast<void*>(to + last_group), 0, sizeof(std::int32_t));
-    for (Index k = 0; k < last; k += width) stage_vector<Dot, width>(from + k, to + k, flip);
-    stage_vector<Dot, width>(from + last, to + last, flip);  // it may overlap the one before
-    to += pitch;
-  }
-}
-
-/// Converts the steps of packed depth from `first` on, up to `pitch` of them.
-template <class Dot, class Input>
-HWY_NOINLINE void stage_depth(std::span<const Input* const> rows, std::span<const Segment> segments, Index first,
-                              Index pitch, typename Dot::Part* to, std::uint8_t flip) {
-  constexpr Index width = byte_lanes / std::max(sizeof(Input), sizeof(*to));
-  Index start = -first;  // of the segment, among the staged parts
-  for (const auto [offset, length] : segments) {
-    const Index from = std::max<Index>(start, 0);
-    const Index end = std::min(start + length, pitch);
-    if (from < end) stage_segment<Dot, Input, width>(rows, {offset + from - start, end - from}, to + from, pitch, flip);
-    start += round_up(length, group_of<Dot>);
-  }
-}
+/// Several tiles are staged together if they take no more than this, which leaves room in the L1 cache.
+inline constexpr Index cached_staged_bytes = Index{15} * 1024;
+/// One deep tile may take this much, since reading it from the L2 cache is faster than staging it again for each panel.
+inline constexpr Index staged_bytes = Index{54} * 1024;
 
 /// Staged rows, in whole tiles, times one panel.
 template <class Dot>
@@ -104,79 +54,6 @@ HWY_NOINLINE void dot_tiles(const DotBlock<Dot>& block) {
   *block.prefetch = prefetch;
 }
 
-/// The sums of some rows by one panel, and where their results go.
-struct PanelSums {
-  const std::int32_t* sums;
-  Index rows;
-  Index vectors;
-  Index column;    // from the tile's first
-  Index position;  // of the first result, from the tile's first
-};
-
-inline HWY_NOINLINE void finish_as_bytes(const Tile& tile, const PanelSums& panel) {
-  const std::int32_t* const sums = panel.sums;  // these two cannot change, as all else can with each store of bytes
-  const Index rows = panel.rows;
-  const Rescaling& rescaling = *tile.rescaling;
-  const ByteRounder round(rescaling.rounding);
-  const float* const scales = &rescaling.scales[tile.matrix * rescaling.matrix_step + tile.column + panel.column];
-  std::uint8_t* const output = static_cast<std::uint8_t*>(tile.output) + panel.position;
-  const Index stride = tile.output_stride;
-  const Index columns = panel.vectors * word_lanes - tile.spare_lanes;
-  const auto scaled = [&](Index row, Index column, Floats scale) HWY_ATTR {
-    return hn::Mul(hn::ConvertTo(Wide(), hn::Load(WordTag(), sums + row * sums_pitch + column)), scale);
-  };
-  Quarters steps;
-  if (panel_vectors == 4 && panel.vectors == 4) {
-    Quarters factors;
-    factors.load(scales, 0);
-    for (Index row = 0; row < rows; ++row) {
-      RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = scaled(row, i * word_lanes, factors.at[i]);
-      store_bytes(round(steps), ByteTag(), output + row * stride, columns);
-    }
-    return;
-  }
-  for (Index column = 0; column < columns; column += word_lanes) {
-    const Floats factor = hn::LoadU(Wide(), scales + column);
-    for (Index row = 0; row < rows; row += 4) {
-      RUNNEL_UNROLL for (int i = 0; i < 4; ++i) steps.at[i] = scaled(row + i, column, factor);
-      round.store_apart(steps, output + row * stride + column, stride, rows - row, columns - column);
-    }
-  }
-}
-
-/// Without `row_scales`, the sums are float32 already.
-template <int vectors>
-HWY_NOINLINE void finish_as_floats(const Tile& tile, const PanelSums& panel, const RunScale* row_scales) {
-  const auto last = lanes_without(Wide(), tile.spare_lanes);
-  const EpilogueArgs epilogue = tile.epilogue;
-  Sums<WordTag, 1, vectors> column_sums;
-  Sums<Wide, 1, vectors> scales;
-  column_sums.clear();
-  scales.clear();
-  if (row_scales != nullptr) {
-    column_sums.load(tile.rescaling->sums_from(*tile.call, tile.matrix, tile.column + panel.column), 0);
-    scales.load(&tile.rescaling->scales[tile.column + panel.column], 0);
-  }
-  for (Index row = 0, position = panel.position; row < panel.rows; ++row, position += tile.output_stride) {
-    Sums<WordTag, 1, vectors> sums;
-    Sums<Wide, 1, vectors> results;
-    sums.load(panel.sums + row * sums_pitch, 0);
-    float* const output = static_cast<float*>(tile.output) + position;
-    if (row_scales != nullptr) {
-      const Words zero_point = hn::Set(WordTag(), static_cast<std::int32_t>(row_scales[row].zero_point));
-      RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) {
-        const Floats exact = hn::ConvertTo(Wide(), hn::Sub(sums.at[v], hn::Mul(zero_point, column_sums.at[v])));
-        results.at[v] = rounded(exact * scales.at[v] * hn::Set(Wide(), row_scales[row].scale));
-      }
-    } else {
-      RUNNEL_UNROLL for (int v = 0; v < vectors; ++v) results.at[v] = hn::BitCast(Wide(), sums.at[v]);
-      if (tile.accumulates) results.add(output, 0, last);
-    }
-    results.apply_epilogue(epilogue, panel.column, position, 0, last);
-    results.store(output, 0, last);
-  }
-}
-
 /// All the stages of one call of a microkernel.
 template <class Types, class Dot>
 class StagedTile {
@@ -190,7 +67,8 @@ class StagedTile {
   }
 
   HWY_INLINE void run() {
-    const Index most = std::min(staged_tiles, capacity / std::max<Index>(height_ * pitch_, 1));
+    const Index most =
+        std::clamp<Index>(cached_staged_bytes / sizeof(Part) / std::max<Index>(height_ * pitch_, 1), 1, staged_tiles);
     for (Index first = 0; first < tile_.repeats; first += most) {
       find_rows(first, std::min(most, tile_.repeats - first));
       for (Index panel = 0; panel < tile_.panels; ++panel) {
@@ -204,9 +82,11 @@ class StagedTile {
  private:
   using Part = typename Dot::Part;
   using Weight = typename Dot::Weight;
-  using Input = std::conditional_t<std::same_as<typename Types::Input, float>, float, std::uint8_t>;
+  using Input = std::conditional_t<sizeof(typename Types::Input) == 1, std::uint8_t, typename Types::Input>;
 
   static constexpr bool requantizes = std::same_as<Types, RequantizingTypes>;
+  static constexpr bool has_zero_points = requantizes || std::same_as<Types, ByteProductTypes>;
+  static constexpr bool has_wide_sums = std::same_as<Types, Int16Types>;
   static constexpr bool has_row_scales = std::same_as<Types, DynamicInt8Types>;
   static constexpr Index group = group_of<Dot>;
   static constexpr Index capacity = staged_bytes / sizeof(Part);
@@ -234,7 +114,8 @@ class StagedTile {
   }
 
   HWY_INLINE void stage(Index first) {
-    const auto flip = static_cast<std::uint8_t>((requantizes ? tile_.rescaling->input_flip : 0) ^ input_offset_of<Dot>);
+    const auto flip =
+        static_cast<std::uint8_t>((has_zero_points ? tile_.rescaling->input_flip : 0) ^ input_offset_of<Dot>);
     const Index rows = tiles_ * height_;
     if (!are_dense_)
       return stage_depth<Dot, Input>({rows_.data(), rows_.data() + rows}, tile_.segments, first, pitch_, parts_.data(),
@@ -246,7 +127,7 @@ class StagedTile {
   /// With `x` and `w` as the dot product takes them, and `a` and `b` for their zero points, the sum of `(x - a) * (w -
   /// b)` is that of `x * w`, less `a` times that of `w - b`, less `b` times that of `x`. This is the second term.
   HWY_INLINE void find_starts(Index column, std::int32_t* starts) const {
-    if constexpr (!requantizes && !has_row_scales) {
+    if constexpr (!has_zero_points && !has_row_scales) {
       std::fill_n(starts, sums_pitch, 0);
     } else {
       const Rescaling& rescaling = *tile_.rescaling;
@@ -273,16 +154,53 @@ class StagedTile {
         stage(done);
         if (has_weight_zero_point()) sum_rows(depth, done > 0);
       }
-      dot_({parts_.data(), pitch_, tiles_, depth, weights + done * width, group * width,
-            done == 0 ? starts.data() : nullptr, sums_.data(), &prefetch_});
+      const DotBlock<Dot> block{parts_.data(),
+                                pitch_,
+                                tiles_,
+                                depth,
+                                weights + done * width,
+                                group * width,
+                                done == 0 || has_wide_sums ? starts.data() : nullptr,
+                                sums_.data(),
+                                &prefetch_};
+      if constexpr (has_wide_sums) {
+        multiply_in_parts(block, column, done);
+      } else {
+        dot_(block);
+      }
     } while ((done += pitch_) < depth_);
   }
 
-  HWY_INLINE bool has_weight_zero_point() const { return requantizes && tile_.rescaling->weight_zero_point != 0; }
+  /// Products of int16 would overflow an int32 after 511 steps, so the sums of each part of the depth are set aside
+  /// before the next.
+  HWY_INLINE void multiply_in_parts(DotBlock<Dot> block, Index column, Index done) {
+    constexpr Index most_depth = 448;
+    const Index end = done + block.depth;
+    do {
+      if (done > 0) set_sums_aside(column);
+      block.depth = std::min(most_depth, end - done);
+      dot_(block);
+      block.parts += block.depth;
+      block.weights += block.depth / group * block.weights_step;
+    } while ((done += block.depth) < end);
+  }
+
+  HWY_INLINE void set_sums_aside(Index column) {
+    const Rescaling& rescaling = *tile_.rescaling;
+    const double* const bias = &rescaling.wide_bias[tile_.matrix * rescaling.matrix_step + tile_.column + column];
+    for (Index row = 0; row < tiles_ * height_; ++row) {
+      double* const totals = &earlier_sums_[row * sums_pitch];
+      const double* const starts = has_earlier_sums_ ? totals : bias;
+      for (Index i = 0; i < vectors_ * word_lanes; ++i) totals[i] = starts[i] + sums_[row * sums_pitch + i];
+    }
+    has_earlier_sums_ = true;
+  }
+
+  HWY_INLINE bool has_weight_zero_point() const { return has_zero_points && tile_.rescaling->weight_zero_point != 0; }
 
   /// The third term, as a product by weights that are all the zero point.
   HWY_INLINE void sum_rows([[maybe_unused]] Index depth, [[maybe_unused]] bool continues) {
-    if constexpr (requantizes) {
+    if constexpr (has_zero_points) {
       std::array<Weight, byte_lanes> weights;
       weights.fill(static_cast<Weight>(tile_.rescaling->weight_zero_point));
       const std::array<std::int32_t, word_lanes> zeros{};
@@ -293,14 +211,19 @@ class StagedTile {
   }
 
   HWY_INLINE void finish(const PanelSums& panel) {
-    if constexpr (requantizes) {
+    if constexpr (has_zero_points) {
       for (Index row = 0; has_weight_zero_point() && row < panel.rows; ++row) {
         const Words term = hn::Load(WordTag(), &row_terms_[row * sums_pitch]);
         for (Index i = row * sums_pitch; i < row * sums_pitch + vectors_ * word_lanes; i += word_lanes) {
           hn::Store(hn::Sub(hn::Load(WordTag(), &sums_[i]), term), WordTag(), &sums_[i]);
         }
       }
-      finish_as_bytes(tile_, panel);
+      requantizes ? finish_as_bytes(tile_, panel) : finish_as_words(tile_, panel);
+    } else if constexpr (has_wide_sums) {
+      finish_as_int16(tile_, panel, std::exchange(has_earlier_sums_, false) ? earlier_sums_.data() : nullptr);
+    } else if (!has_row_scales && tile_.rescaling != nullptr) {
+      tile_.rescaling->finish(tile_, {reinterpret_cast<float*>(sums_.data()), sums_pitch, panel.rows,
+                                      vectors_ * word_lanes - tile_.spare_lanes, panel.column, panel.position});
     } else {
       constexpr auto loops = []<int... i>(std::integer_sequence<int, i...>) {
         return std::array{&finish_as_floats<i + 1>...};
@@ -311,7 +234,8 @@ class StagedTile {
 
   alignas(Buffer::alignment) std::array<Part, capacity> parts_;
   alignas(Buffer::alignment) std::array<std::int32_t, staged_rows * sums_pitch> sums_;
-  alignas(Buffer::alignment) std::array<std::int32_t, requantizes ? staged_rows * sums_pitch : 0> row_terms_;
+  alignas(Buffer::alignment) std::array<std::int32_t, has_zero_points ? staged_rows * sums_pitch : 0> row_terms_;
+  std::array<double, has_wide_sums ? staged_rows * sums_pitch : 0> earlier_sums_;
   std::array<const Input*, staged_rows> rows_;
   std::array<RunScale, has_row_scales ? staged_rows : 0> row_scales_;
   const Tile& tile_;
@@ -323,6 +247,7 @@ class StagedTile {
   Index depth_ = 0;  // as it is packed
   Index pitch_;      // from one staged row to the next
   bool are_dense_;
+  bool has_earlier_sums_ = false;
   Index tiles_ = 0;  // that are staged
 };
 

@@ -2,6 +2,9 @@
 
 inline constexpr int vector_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
+using WordTag = hn::ScalableTag<std::int32_t>;
+using Words = hn::Vec<WordTag>;
+
 /// Six rows of this many vectors, with the weights of one step, fill the 16 or 32 registers.
 inline constexpr int panel_vectors = vector_registers / 8;
 

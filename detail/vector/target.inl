@@ -25,7 +25,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 #endif
 
 #if defined(RUNNEL_VECTOR_LAYERS) || defined(RUNNEL_VECTOR_QUANTIZED)
-#include "dots.inl"
 #include "sums.inl"
 #endif
 
@@ -34,9 +33,13 @@ namespace hn = hwy::HWY_NAMESPACE;
     (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON))
 #define RUNNEL_HAS_QUANTIZED_LOOPS
 #include "bytes.inl"
-#include "narrow_dots.inl"
+#include "dots.inl"
 
 #include "byte_depthwise.inl"
+#include "int16.inl"
+#include "staged_rows.inl"
+
+#include "staged_sums.inl"
 #include "staged_tile.inl"
 #endif
 

@@ -16,7 +16,7 @@ HWY_INLINE hn::Vec<D> load_weights(D d, const BFloat16* weights) {
 }
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-/// The instruction belongs to F16C. It is written as assembly, so that the set's other loops need not ask for that.
+/// The instruction belongs to F16C. It is written as assembly, since Highway is built without that.
 template <class D>
 HWY_INLINE hn::Vec<D> load_weights(D /*d*/, const Half* weights) {
   decltype(hn::Vec<D>::raw) raw;

@@ -68,7 +68,9 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/pool_gradient.hpp>
 #include <runnel/kernels/cpu/projective.hpp>
 #include <runnel/kernels/cpu/quantize.hpp>
+#include <runnel/kernels/cpu/quantized_averages.hpp>
 #include <runnel/kernels/cpu/quantized_layers.hpp>
+#include <runnel/kernels/cpu/quantized_softmax.hpp>
 #include <runnel/kernels/cpu/ragged.hpp>
 #include <runnel/kernels/cpu/random.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>

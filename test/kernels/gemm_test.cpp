@@ -169,23 +169,6 @@ detail::Microkernel dot_microkernel(InstructionSet /*instructions*/) {
   return kernel;
 }
 
-/// The one that a processor with only this instruction set and these extensions would get.
-template <class Types, InstructionSet set, detail::CpuFeature... extensions>
-detail::Microkernel microkernel_for(InstructionSet /*instructions*/) {
-  const detail::CpuFeatures features = detail::required_features(set) | detail::CpuFeatures{extensions...};
-  return detail::find_vector_microkernel<typename Types::Weight>(Types::dtypes, features & detail::processor_features())
-      .value_or(detail::portable_microkernel<Types>());
-}
-
-template <class A, class B>
-void check_byte_gemms() {
-  using Types = GemmTypes<A, B, std::int32_t>;
-  check_gemm<Types>(128);
-  check_gemm<Types, &microkernel_for<Types, InstructionSet::avx512>>(128);
-  check_gemm<Types, &microkernel_for<Types, InstructionSet::avx2>>(128);
-  check_gemm<Types, &microkernel_for<Types, InstructionSet::avx2, detail::CpuFeature::avx_vnni>>(128);
-}
-
 /// The cubes include numbers that are subnormal in float16.
 template <class T>
 Tensor varied_halves(const Shape& shape, unsigned seed) {
@@ -215,6 +198,7 @@ void check_narrow_weights(const Node& node, const Shape& x_shape, const Shape& w
 
 TEST_CASE("a GEMM of any four types agrees with a plain loop") {
   check_gemm<GemmTypes<std::uint8_t, std::int8_t, std::int32_t, std::int16_t>>(128);
+  check_gemm<GemmTypes<std::int32_t>>(1000);
   check_gemm<GemmTypes<std::int64_t>>(1e6F);
   check_gemm<GemmTypes<std::complex<float>>>(30);
   check_gemm<GemmTypes<std::complex<double>>>(30);
@@ -223,14 +207,6 @@ TEST_CASE("a GEMM of any four types agrees with a plain loop") {
   check_gemm<GemmTypes<float, BFloat16>>(100);
   check_gemm<GemmTypes<Half, Half, float, Half>>(30);
   check_gemm<GemmTypes<float, float, double, float>>(1e5F);
-}
-
-TEST_CASE("products of bytes are exact, with VNNI and without") {
-  check_byte_gemms<std::int8_t, std::int8_t>();
-  check_byte_gemms<std::int8_t, std::uint8_t>();
-  check_byte_gemms<std::uint8_t, std::int8_t>();
-  check_byte_gemms<std::uint8_t, std::uint8_t>();
-  check_gemm<GemmTypes<std::int32_t>>(1000);
 }
 
 TEST_CASE("the driver follows a microkernel's tile and its groups of depth") {
@@ -269,9 +245,7 @@ TEST_CASE("a microkernel is chosen only if the processor has each of its feature
     CHECK(plain->features.has_all(required_features(set)));
 
     const detail::GemmDTypes halves = GemmTypes<float, Half>::dtypes;
-    const detail::CpuFeatures with_f16c = required_features(set) | detail::CpuFeatures{detail::CpuFeature::f16c};
-    CHECK(!detail::find_vector_microkernel<Half>(halves, required_features(set)).has_value());
-    CHECK(detail::find_vector_microkernel<Half>(halves, with_f16c).has_value() ==
+    CHECK(detail::find_vector_microkernel<Half>(halves, required_features(set)).has_value() ==
           (set == InstructionSet::avx2 || set == InstructionSet::avx512));
   }
 }

@@ -34,7 +34,7 @@ struct WithFeatures : Op {};
 
 Tensor random_bytes(DType dtype, const Shape& shape, unsigned seed) {
   Tensor tensor = Tensor::uninitialized(dtype, shape);
-  std::ranges::generate(std::span(static_cast<std::uint8_t*>(tensor.mutable_data()), tensor.size()),
+  std::ranges::generate(std::span(static_cast<std::uint8_t*>(tensor.mutable_data()), tensor.byte_size()),
                         std::mt19937(seed));
   return tensor;
 }
@@ -45,7 +45,7 @@ Tensor random_bytes(DType dtype, const Shape& shape, unsigned seed) {
 template <class Op>
 struct runnel::Kernel<runnel::test::WithFeatures<Op>, runnel::Cpu> {
   static Launch bind(Binding& op) {
-    return detail::bind_product(Op(), op, test::feature_sets().at(op.attribute<Index>("features")));
+    return Kernel<Op, Cpu>::bind_with(op, test::feature_sets().at(op.attribute<Index>("features")));
   }
 };
 
@@ -65,6 +65,7 @@ Tensor run_byte_layer(const ByteLayer& layer, DType dtype, Index weights_zero_po
   using Kernels = KernelSet<WithFeatures<ops::QuantizedMatMul>, WithFeatures<ops::QuantizedConv2D>,
                             WithFeatures<ops::QuantizedDepthwiseConv2D>>;
   const Index offset = dtype == DType::uint8 ? 128 : 0;
+  const Index range = dtype == DType::int16 ? 256 : 1;
   // A sum's spread grows with the root of the depth, and most results should lie between the bounds.
   std::vector<float> scales(layer.channels, 0.004F / std::sqrt(static_cast<float>(layer.weights.size()) /
                                                                static_cast<float>(layer.channels)));
@@ -76,11 +77,11 @@ Tensor run_byte_layer(const ByteLayer& layer, DType dtype, Index weights_zero_po
   scales[0] = 1e6F;  // whose products are beyond any int32
   Attributes attributes{{"features", features},
                         {"scales", scales},
-                        {"input_zero_point", offset - 9},
+                        {"input_zero_point", dtype == DType::int16 ? 0 : offset - 9},
                         {"weights_zero_point", weights_zero_point},
                         {"output_zero_point", offset + 5},
-                        {"low", offset - 100},
-                        {"high", offset + 120}};
+                        {"low", offset - 100 * range},
+                        {"high", offset + 120 * range}};
   for (const auto& [key, value] : layer.attributes) attributes.set(key, value);
 
   const Tensor weights = random_bytes(DType::int8, layer.weights, 1);
@@ -96,8 +97,10 @@ Tensor run_byte_layer(const ByteLayer& layer, DType dtype, Index weights_zero_po
 
 void check_against_twin(const ByteLayer& layer) {
   CAPTURE(layer.op, layer.input, layer.weights);
-  for (const auto& [dtype, zero_point, is_constant] :
-       {std::tuple(DType::int8, Index{0}, true), {DType::uint8, -128, true}, {DType::int8, 37, false}}) {
+  for (const auto& [dtype, zero_point, is_constant] : {std::tuple(DType::int8, Index{0}, true),
+                                                       {DType::uint8, -128, true},
+                                                       {DType::int8, 37, false},
+                                                       {DType::int16, 0, true}}) {
     const Tensor expected = run_byte_layer(layer, dtype, zero_point, is_constant, 0);
     for (Index features = 1; features < std::ssize(feature_sets()); ++features) {
       CAPTURE(to_string(dtype), zero_point, features);
@@ -124,8 +127,57 @@ TEST_CASE("products of bytes are the same bits in every microkernel") {
   }
   check_against_twin({op, {130, 16}, {96, 16}, 96, {{"adj_y", true}}});
   check_against_twin(
-      {op, {7, 5201}, {70, 5201}, 70, {{"adj_y", true}}});  // deeper than the rows that are staged at once
+      {op, {7, 9301}, {70, 9301}, 70, {{"adj_y", true}}});  // deeper than the rows that are staged at once
   check_against_twin({op, {3, 1, 9, 32}, {2, 32, 20}, 20});
+}
+
+TEST_CASE("products of int16 are exact where an int32 would overflow") {
+  constexpr Index depth = 3000;
+  Tensor x(DType::int16, {7, depth});
+  Tensor weights(DType::int8, {depth, 20});
+  std::ranges::fill(x.mutable_values<std::int16_t>(), -32768);
+  std::ranges::fill(weights.mutable_values<std::int8_t>(), -128);
+  // The bias leaves 5 of a sum of 3000 * 2^22.
+  const Model model(graph_of({placeholder("x", x.shape(), x.dtype()),
+                              constant("w", weights),
+                              constant("b", Tensor::of<Index>({1}, {5 - (depth << 22)})),
+                              {"y",
+                               "_QuantizedMatMul",
+                               {"x", "w", "b"},
+                               {{"scales", std::vector{1.0F}},
+                                {"input_zero_point", 0},
+                                {"weights_zero_point", 0},
+                                {"output_zero_point", 0},
+                                {"low", -32768},
+                                {"high", 32767}}}}));
+  for (const InstructionSet instructions : supported_instruction_sets()) {
+    const Tensor y = Session(model, SingleThreadedCpu(instructions)).run({{"x", x}}, {"y"})[0];
+    CHECK(std::ranges::count(y.values<std::int16_t>(), 5) == y.size());
+  }
+}
+
+TEST_CASE("plain products of bytes are those of their int32") {
+  const DType left = GENERATE(DType::int8, DType::uint8);
+  const DType right = GENERATE(DType::int8, DType::uint8);
+  const auto [x_shape, w_shape, adjoint] = GENERATE(
+      std::tuple(Shape{2, 7, 23}, Shape{23, 13}, false), std::tuple(Shape{3, 5201, 4}, Shape{3, 70, 5201}, true),
+      std::tuple(Shape{2, 0}, Shape{0, 5}, false), std::tuple(Shape{5, 64}, Shape{64, 1}, false));
+  CAPTURE(to_string(left), to_string(right), x_shape, w_shape);
+  const Tensor x = random_bytes(left, x_shape, 1);
+  const Tensor w = random_bytes(right, w_shape, 2);
+  const Attributes flags{{"adj_x", adjoint}, {"adj_y", adjoint}, {"Tout", DType::int32}};
+  const Model model(graph_of({placeholder("x", x_shape, left),
+                              constant("w", w),
+                              {"y", "BatchMatMulV3", {"x", "w"}, flags},
+                              {"wide_x", "Cast", {"x"}, {{"DstT", DType::int32}}},
+                              {"wide_w", "Cast", {"w"}, {{"DstT", DType::int32}}},
+                              {"expected", "BatchMatMulV3", {"wide_x", "wide_w"}, flags}}));
+  const Tensor expected = Session(model).run({{"x", x}}, {"expected"})[0];
+  for (const InstructionSet instructions : supported_instruction_sets()) {
+    const Session session(model, ChoppingCpu{instructions});
+    CHECK(difference(session.run({{"x", x}}, {"y"})[0], expected) == "");
+    CHECK(difference(session.run({{"x", x}, {"w", w}}, {"y"})[0], expected) == "");
+  }
 }
 
 TEST_CASE("convolutions of bytes are the same bits in every microkernel") {
@@ -149,7 +201,7 @@ TEST_CASE("depthwise convolutions of bytes are the same bits in every loop") {
 
 TEST_CASE("the elementwise loops on bytes agree with their twins") {
   const std::vector<std::uint8_t> table = bytes_from(1, 256);
-  const detail::ByteRounding rounding = detail::ByteRounding::of(DType::uint8, 100, 3, 250);
+  const detail::IntegerRounding rounding = detail::IntegerRounding::of(DType::uint8, 100, 3, 250);
   for (const Index count : {1, 31, 64, 700}) {
     const std::vector<std::uint8_t> bytes = bytes_from(2, count);
     std::vector<float> floats = elements<float>(random_floats({count}));
@@ -176,8 +228,8 @@ TEST_CASE("the arithmetic on two tensors of bytes agrees with its twin") {
     const std::vector<std::uint8_t> y = bytes_from(2, rows * columns);
     for (int form = 0; form < 32; ++form) {
       // With these scales every product is exact, so a fused multiply-add changes nothing.
-      const detail::ByteArithmetic arithmetic{
-          static_cast<detail::ByteFunction>(form % 4),
+      const detail::QuantizedArithmetic arithmetic{
+          static_cast<detail::QuantizedFunction>(form % 4),
           {0.375F, 0.046875F},
           {-7, 20},
           {4, -120, 110, detail::sign_flip(form / 4 % 2 == 0 ? DType::int8 : DType::uint8)}};

@@ -1,5 +1,5 @@
-// Elementwise operators and reductions. Most are written once, on the numbers that their tensors stand for. On bytes,
-// the planner turns such a function of one tensor into a table.
+// Elementwise operators and reductions. Most are written once, on the numbers that their tensors stand for. The
+// planner turns such a function of one quantised tensor into a table.
 
 #include "translation.hpp"
 
@@ -43,9 +43,9 @@ void function(const Translation& op) {
                           op.output_entry().is_quantized() ? DType::float32 : op.output_dtype()));
 }
 
-/// Returns false unless the operator is on bytes. `sign` is that of the second operand.
-bool on_bytes(const Translation& op, const char* name, std::uint8_t activation, float sign = 1) {
-  if (!is_on_bytes(op, 2, activation)) return false;
+/// Returns false unless the operator is on quantised integers. `sign` is that of the second operand.
+bool on_integers(const Translation& op, const char* name, std::uint8_t activation, float sign = 1) {
+  if (!is_on_integers(op, 2, activation)) return false;
   Attributes attributes = clamped_result(op, activation);
   attributes.set("function", name);
   attributes.set("output_scale", Affine::of(op.output_entry()).scale);
@@ -74,7 +74,7 @@ void extremum(const Translation& op, std::string_view name) {
 }
 
 void prelu(const Translation& op) {
-  if (on_bytes(op, "prelu", 0)) return;
+  if (on_integers(op, "prelu", 0)) return;
   Emitter& emit = op.emit;
   const Output x = op.real(0);
   const Output is_negative = emit.add("Less", {x, emit.number(0, x.dtype)}, {}, DType::boolean);
@@ -109,6 +109,12 @@ void clamp_to_one(const Translation& op, double low) {
 
 void softmax(const Translation& op) {
   const auto beta = op.options.scalar<float>(0);
+  if (beta >= 0 && is_on_integers(op, 1)) {
+    Attributes attributes = clamped_result(op, 0);
+    attributes.set("scale", beta * Affine::of(op.input_entry(0)).scale);
+    attributes.set("output_scale", Affine::of(op.output_entry()).scale);
+    return op.set(op.emit.add(ops::QuantizedSoftmax::name, {op.input(0)}, attributes));
+  }
   op.set_real(op.emit.add("Softmax", {beta == 1 ? op.real(0) : op.emit.with_number("Mul", op.real(0), beta)}));
 }
 
@@ -136,7 +142,7 @@ void reduction(const Translation& op) {
   const std::optional<Dims> axes = constant_axes(op);
   const bool are_neighbours =
       axes && !axes->empty() && axes->front() >= 0 && axes->back() - axes->front() == std::ssize(*axes) - 1;
-  if (name == "Mean" && are_neighbours && is_on_bytes(op, 1)) {
+  if (name == "Mean" && are_neighbours && is_on_integers(op, 1)) {
     const Affine input = Affine::of(op.input_entry(0));
     Attributes attributes = clamped_result(op, 0);
     attributes.set("scale", input.scale / Affine::of(op.output_entry()).scale);
@@ -185,19 +191,19 @@ void add_arithmetic(Translators& translators) {
   translators.insert({
       {"ADD",
        [](Op op) {
-         if (!on_bytes(op, "add", op.activation(0))) on_reals(op, "AddV2", op.activation(0));
+         if (!on_integers(op, "add", op.activation(0))) on_reals(op, "AddV2", op.activation(0));
        }},
       {"SUB",
        [](Op op) {
-         if (!on_bytes(op, "add", op.activation(0), -1)) on_reals(op, "Sub", op.activation(0));
+         if (!on_integers(op, "add", op.activation(0), -1)) on_reals(op, "Sub", op.activation(0));
        }},
       {"MUL",
        [](Op op) {
-         if (!on_bytes(op, "multiply", op.activation(0))) on_reals(op, "Mul", op.activation(0));
+         if (!on_integers(op, "multiply", op.activation(0))) on_reals(op, "Mul", op.activation(0));
        }},
       {"SQUARED_DIFFERENCE",
        [](Op op) {
-         if (!on_bytes(op, "squared_difference", 0)) on_reals(op, "SquaredDifference");
+         if (!on_integers(op, "squared_difference", 0)) on_reals(op, "SquaredDifference");
        }},
       {"DIV",
        [](Op op) { on_reals(op, dtypes::indices.contains(op.output_dtype()) ? "Div" : "RealDiv", op.activation(0)); }},

@@ -1,5 +1,5 @@
-// Products, convolutions, pools and resizing. A product of bytes by bytes is one of Runnel's own ops. Any other is
-// TensorFlow's on float32, whose weights the planner keeps narrow.
+// Products, convolutions, pools and resizing. A product of quantised integers by bytes is one of Runnel's own ops. Any
+// other is TensorFlow's on float32, whose weights the planner keeps narrow.
 
 #include "translation.hpp"
 
@@ -28,13 +28,17 @@ struct Product {
     return dims;
   }
 
-  bool is_on_bytes() const {
+  bool is_on_integers() const {
     const TensorEntry& input = op.input_entry(image);
     const Quantization& scales = weights_entry().quantization;
-    if (!tflite::is_on_bytes(op, 0, activation) || input.dtype != op.output_dtype() || !input.quantization || !scales)
+    if (!tflite::is_on_integers(op, 0, activation) || input.dtype != op.output_dtype() || !input.quantization ||
+        !scales)
       return false;
+    const bool is_even =
+        std::ranges::count(scales.zero_points(), scales.zero_points()[0]) == std::ssize(scales.zero_points());
     return byte_types.contains(weights_entry().dtype) && scales.axis().value_or(channel_axis) == channel_axis &&
-           std::ranges::count(scales.zero_points(), scales.zero_points()[0]) == std::ssize(scales.zero_points());
+           is_even &&
+           (input.dtype != DType::int16 || (int8_zero_point() == 0 && input.quantization.zero_points()[0] == 0));
   }
 
   Index int8_zero_point() const {
@@ -57,8 +61,8 @@ struct Product {
   }
 
   /// The result of a `QuantizedProduct`, whose channels are those of the operator, so many times over.
-  Output on_bytes(std::string_view name, const Output& input, const Output& its_weights, const Attributes& others,
-                  Index repeats = 1) const {
+  Output on_integers(std::string_view name, const Output& input, const Output& its_weights, const Attributes& others,
+                     Index repeats = 1) const {
     const std::vector<float> once = sum_scales(Affine::of(op.output_entry()).scale);
     std::vector<float> scales = once;
     for (Index i = 1; i < repeats && once.size() > 1; ++i) scales.insert(scales.end(), once.begin(), once.end());
@@ -67,7 +71,7 @@ struct Product {
     attributes.set("scales", scales);
     attributes.set("input_zero_point", Affine::of(op.input_entry(image)).zero_point);
     attributes.set("weights_zero_point", int8_zero_point());
-    Output biases = op.has(bias) ? op.emit.cast(op.input(bias), DType::int32) : op.emit.integers({0});
+    Output biases = op.has(bias) ? op.emit.cast(op.input(bias), DType::int64) : op.emit.integers({0});
     if (op.has(bias) && repeats > 1) biases = op.emit.add("Tile", {biases, op.emit.integers({repeats})});
     return op.emit.add(name, {input, its_weights, biases}, attributes);
   }
@@ -116,8 +120,8 @@ Attributes dilated_window_of(const FlatTable& options, int field) {
 void convolution(const Translation& op) {
   const Product product{op, op.activation(3)};
   const Attributes window = dilated_window_of(op.options, 4);
-  if (product.is_on_bytes())
-    return op.set(product.on_bytes(ops::QuantizedConv2D::name, op.input(0), product.int8_weights(), window));
+  if (product.is_on_integers())
+    return op.set(product.on_integers(ops::QuantizedConv2D::name, op.input(0), product.int8_weights(), window));
   product.finish_reals(
       op.emit.add("Conv2D", {op.real(0), product.real_weights({1, 2, 3, 0})}, product.for_reals(window)));
 }
@@ -126,10 +130,13 @@ void convolution(const Translation& op) {
 void depthwise_convolution(const Translation& op) {
   const Product product{op, op.activation(4), 3};
   const Attributes window = dilated_window_of(op.options, 5);
-  if (product.is_on_bytes()) {
-    return op.set(product.on_bytes(ops::QuantizedDepthwiseConv2D::name, op.input(0), product.int8_weights(), window));
-  }
   const Dims dims = product.weights_dims(4);
+  const bool can_sum =
+      op.output_dtype() != DType::int16 || Shape(dims).size(0, 3) <= ops::QuantizedDepthwiseConv2D::most_int16_taps;
+  if (product.is_on_integers() && can_sum) {
+    return op.set(
+        product.on_integers(ops::QuantizedDepthwiseConv2D::name, op.input(0), product.int8_weights(), window));
+  }
   const PartialShape& image = op.input_entry(0).shape;
   const Index channels =
       image.rank() == 4 && image[3] > 0 ? image[3] : dims[3] / std::max<Index>(op.options.integer(3), 1);
@@ -154,9 +161,9 @@ void fully_connected(const Translation& op) {
   const auto as_result = [&](const Output& rows) {
     return op.options.flag(2) && !keeps_axes ? op.emit.reshape(rows, {-1}) : rows;
   };
-  if (product.is_on_bytes()) {
-    return op.set(as_result(
-        product.on_bytes(ops::QuantizedMatMul::name, as_rows(op.input(0)), product.int8_weights(), {{"adj_y", true}})));
+  if (product.is_on_integers()) {
+    return op.set(as_result(product.on_integers(ops::QuantizedMatMul::name, as_rows(op.input(0)),
+                                                product.int8_weights(), {{"adj_y", true}})));
   }
   const bool is_matrix = !keeps_axes || shape.rank() == 2;
   const Outputs factors{as_rows(op.real(0)), op.emit.cast(op.real(1), DType::float32)};
@@ -169,13 +176,13 @@ void batch_matmul(const Translation& op) {
   const bool transposes_right = op.options.flag(1);
   const Product product{op, 0, op.input_entry(1).shape.rank() - (transposes_right ? 2 : 1)};
   const int rank = op.input_entry(0).shape.rank();
-  if (product.is_on_bytes() && rank >= 2) {
+  if (product.is_on_integers() && rank >= 2) {
     Dims order(rank);
     std::iota(order.begin(), order.end(), 0);
     std::swap(order[rank - 1], order[rank - 2]);
     const Output left = transposes_left ? op.emit.transpose(op.input(0), order) : op.input(0);
     return op.set(
-        product.on_bytes(ops::QuantizedMatMul::name, left, product.int8_weights(), {{"adj_y", transposes_right}}));
+        product.on_integers(ops::QuantizedMatMul::name, left, product.int8_weights(), {{"adj_y", transposes_right}}));
   }
   const Attributes flags{{"adj_x", transposes_left}, {"adj_y", transposes_right}};
   if (op.output_dtype() != DType::int32)
@@ -187,7 +194,7 @@ void batch_matmul(const Translation& op) {
 
 /// A transposed convolution with a stride of `s` is an ordinary one, that gives each block of `s` by `s` pixels as
 /// channels. None unless the sizes are known.
-std::optional<Output> transposed_on_bytes(const Product& product, const Attributes& window) {
+std::optional<Output> transposed_on_integers(const Product& product, const Attributes& window) {
   const Translation& op = product.op;
   const Dims weights = product.weights_dims(4);
   const Dims strides = window.get<Dims>("strides");
@@ -215,7 +222,7 @@ std::optional<Output> transposed_on_bytes(const Product& product, const Attribut
   filter = emit.reshape(filter, {weights[0], taps[1], stride, taps[2], stride, weights[3]});
   filter = emit.transpose(emit.add("ReverseV2", {filter, emit.integers({1, 3})}), {2, 4, 0, 1, 3, 5});
   filter = emit.reshape(filter, {-1, taps[1], taps[2], weights[3]});
-  Output image = product.on_bytes(
+  Output image = product.on_integers(
       ops::QuantizedConv2D::name, op.input(product.image), filter,
       {{"padding", "EXPLICIT"}, {"explicit_paddings", paddings}, {"strides", Dims{1, 1, 1, 1}}}, stride * stride);
   if (stride > 1) image = emit.add("DepthToSpace", {image}, {{"block_size", stride}});
@@ -240,15 +247,19 @@ Attributes pool_window_of(const FlatTable& options) {
   return window;
 }
 
-/// For an operator whose result is a weighted mean of its input. LiteRT takes that of the integers themselves, and
-/// rounds its ties, which are common, away from zero. A scale just above 1 does the same.
-void set_mean(const Translation& op, FunctionRef<Output(const Output&)> mean, std::uint8_t activation = 0) {
-  const TensorEntry& result = op.output_entry();
-  if (!result.is_quantized() || !(op.input_entry(0).quantization == result.quantization))
-    return op.set_real(mean(op.real(0)), activation);
-  const Output rounded = op.emit.add(ops::Requantize::name, {mean(op.emit.cast(op.input(0), DType::float32))},
-                                     {{"DstT", result.dtype}, {"scale", 1 + 0x1p-22F}}, result.dtype);
-  activation == 0 ? op.set(rounded) : op.set_real(dequantized(op.emit, rounded, result), activation);
+/// Whether a mean of the input's integers is that of the result.
+bool keeps_scale(const Translation& op, std::uint8_t activation = 0) {
+  return is_on_integers(op, 1, activation) && op.input_entry(0).quantization == op.output_entry().quantization;
+}
+
+void average_pool(const Translation& op) {
+  Attributes attributes = pool_window_of(op.options);
+  if (!keeps_scale(op, op.activation(5)) ||
+      op.options.integer(3) * op.options.integer(4) > ops::QuantizedAvgPool::most_taps)
+    return op.set_real(op.emit.add("AvgPool", {op.real(0)}, attributes), op.activation(5));
+  const Attributes result = clamped_result(op, op.activation(5));
+  for (const char* bound : {"low", "high"}) attributes.set(bound, result.get<Index>(bound));
+  op.set(op.emit.add(ops::QuantizedAvgPool::name, {op.input(0)}, attributes));
 }
 
 void max_pool(const Translation& op) {
@@ -280,8 +291,8 @@ void local_response_normalization(const Translation& op) {
 void translate_transposed_convolution(const Translation& op, const Output& sizes, Attributes window, int image,
                                       int bias, std::uint8_t activation) {
   const Product product{op, activation, 0, image, 1, bias};
-  if (product.is_on_bytes()) {
-    if (const std::optional<Output> result = transposed_on_bytes(product, window)) return op.set(*result);
+  if (product.is_on_integers()) {
+    if (const std::optional<Output> result = transposed_on_integers(product, window)) return op.set(*result);
   }
   product.finish_reals(op.emit.add("Conv2DBackpropInput", {sizes, product.real_weights({1, 2, 0, 3}), op.real(image)},
                                    std::move(window), DType::float32));
@@ -298,16 +309,14 @@ void add_layers(Translators& translators) {
        [](Op op) { translate_transposed_convolution(op, op.input(0), window_of(op.options), 2, 3, op.activation(3)); }},
       {"CONV_3D", [](Op op) { volume_convolution(op, false); }},
       {"CONV_3D_TRANSPOSE", [](Op op) { volume_convolution(op, true); }},
-      {"AVERAGE_POOL_2D",
-       [](Op op) {
-         set_mean(
-             op, [&](const Output& image) { return op.emit.add("AvgPool", {image}, pool_window_of(op.options)); },
-             op.activation(5));
-       }},
+      {"AVERAGE_POOL_2D", &average_pool},
       {"MAX_POOL_2D", &max_pool},
       {"L2_POOL_2D", &l2_pool},
       {"RESIZE_BILINEAR",
-       [](Op op) { set_mean(op, [&](const Output& image) { return resized(op, "ResizeBilinear", image, 2); }); }},
+       [](Op op) {
+         keeps_scale(op) ? op.set(resized(op, ops::QuantizedResizeBilinear::name, op.input(0), 2))
+                         : op.set_real(resized(op, "ResizeBilinear", op.real(0), 2));
+       }},
       {"RESIZE_NEAREST_NEIGHBOR", [](Op op) { op.set(resized(op, "ResizeNearestNeighbor", op.input(0), 0)); }},
       {"LOCAL_RESPONSE_NORMALIZATION", &local_response_normalization},
   });

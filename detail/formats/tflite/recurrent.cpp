@@ -1,27 +1,25 @@
-// The fused recurrent layers, as the loops that Keras writes for them. They compute in float32. Their states are
-// variables, which last from run to run as in LiteRT, and a quantised one is rounded after each step.
+// The fused recurrent layers, as the loops that Keras writes for them. Their states are variables, which last
+// from run to run as in LiteRT. A quantised layer keeps them as integers, and multiplies those; only its gates are real
+// numbers.
 
-#include "translation.hpp"
+#include "dense_weights.hpp"
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace runnel::detail::tflite {
 namespace {
 
 /// A recurrent cell in one direction. Its states are inputs of the operator, and the first is also its output.
 struct Cell {
-  /// What the input adds to the gates. It is computed for all steps at once.
-  Output input_weights;
+  DenseWeights input_weights;  // whose product is computed for all steps at once
+  DenseWeights recurrent_weights;
   Output bias;
   std::vector<int> states;
-  /// Gives the new states, from that term and the old ones.
-  std::function<Outputs(Emitter&, const Output& term, const Outputs& states)> step;
+  /// Gives the real numbers of the new states, from the sum of those three terms and the old states after the first.
+  std::function<Outputs(Emitter&, const Output& sums, const Outputs& other_states)> step;
 };
-
-/// Times the transpose, since TFLite's weights have a row for each output.
-Output times(Emitter& emit, const Output& x, const Output& weights) {
-  return emit.add("MatMul", {x, weights}, {{"transpose_b", true}});
-}
 
 Output plus_if_any(Emitter& emit, const Output& x, const Output& y) { return y ? emit.add("AddV2", {x, y}) : x; }
 
@@ -39,7 +37,6 @@ Output parameter(const Translation& op, int position) {
 /// The weights of one direction of an LSTM. Each array is for the input, forget, cell and output gates.
 struct Lstm {
   bool has_input_gate;
-  Output recurrent_weights;
   std::array<Output, 4> peepholes;
   std::array<Output, 4> norm_scales;
   std::array<Output, 4> norm_biases;
@@ -60,21 +57,22 @@ struct Lstm {
     return gate == 2 ? activated(emit, sum, activation) : emit.add("Sigmoid", {sum});
   }
 
-  Outputs operator()(Emitter& emit, const Output& term, const Outputs& states) const {
+  Outputs operator()(Emitter& emit, const Output& all, const Outputs& other_states) const {
     const Index count = has_input_gate ? 4 : 3;
-    const Output all = emit.add("AddV2", {term, times(emit, states[0], recurrent_weights)});
+    const Output& old_cell = other_states[0];
     const Outputs sums =
         emit.add_many("Split", {emit.integer(1), all}, {{"num_split", count}}, std::vector<Port>(count, {all.dtype}));
     const auto gate = [&](int number, const Output& cell) {
       return finish_gate(emit, number, sums[number + count - 4], cell);
     };
-    const Output forget = gate(1, states[1]);
-    const Output input = has_input_gate ? gate(0, states[1]) : emit.add("Sub", {emit.number(1), forget});
-    const Output kept = emit.add("Mul", {forget, states[1]});
+    const Output forget = gate(1, old_cell);
+    const Output input = has_input_gate ? gate(0, old_cell) : emit.add("Sub", {emit.number(1), forget});
+    const Output kept = emit.add("Mul", {forget, old_cell});
     const Output cell = clipped(emit, emit.add("AddV2", {kept, emit.add("Mul", {input, gate(2, {})})}), cell_clip);
     const Output output = emit.add("Mul", {gate(3, cell), activated(emit, cell, activation)});
     if (!projection) return {output, cell};
-    return {clipped(emit, plus_if_any(emit, times(emit, output, projection), projection_bias), projection_clip), cell};
+    const Output projected = emit.add("MatMul", {output, projection}, {{"transpose_b", true}});
+    return {clipped(emit, plus_if_any(emit, projected, projection_bias), projection_clip), cell};
   }
 };
 
@@ -82,13 +80,12 @@ struct Lstm {
 /// `norms`.
 Cell lstm_cell(const Translation& op, int first, int state, std::optional<int> norms) {
   const bool has_input_gate = op.has(first);
-  const auto joined = [&](int position) {
-    Outputs gates;
-    for (int gate = has_input_gate ? 0 : 1; gate < 4; ++gate) gates.push_back(parameter(op, position + gate));
-    return op.emit.concat(gates, 0);
+  const auto gates_from = [&](int position) {
+    std::vector<int> positions(has_input_gate ? 4 : 3);
+    std::iota(positions.begin(), positions.end(), position + (has_input_gate ? 0 : 1));
+    return positions;
   };
   Lstm lstm{has_input_gate,
-            joined(first + 4),
             {op.real(first + 8), op.real(first + 9), {}, op.real(first + 10)},
             {},
             {},
@@ -102,39 +99,60 @@ Cell lstm_cell(const Translation& op, int first, int state, std::optional<int> n
     lstm.norm_scales[gate] = op.real(*norms + gate);
     lstm.norm_biases[gate] = parameter(op, first + 11 + gate);
   }
-  return {joined(first), has_norms ? Output() : joined(first + 11), {state, state + 1}, lstm};
+  Outputs biases;
+  for (const int position : gates_from(first + 11)) biases.push_back(parameter(op, position));
+  return {{op, gates_from(first), 0},
+          {op, gates_from(first + 4), state},
+          has_norms ? Output() : op.emit.concat(biases, 0),
+          {state, state + 1},
+          lstm};
 }
 
 /// Its inputs from `first` on are its weights, its recurrent weights, its bias and its state.
 Cell simple_cell(const Translation& op, int first, std::uint8_t activation) {
-  return {op.real(first),
+  return {{op, {first}, 0},
+          {op, {first + 1}, first + 3},
           parameter(op, first + 2),
           {first + 3},
-          [weights = op.real(first + 1), activation](Emitter& emit, const Output& term, const Outputs& states) {
-            return Outputs{activated(emit, emit.add("AddV2", {term, times(emit, states[0], weights)}), activation)};
+          [activation](Emitter& emit, const Output& sums, const Outputs& /*others*/) {
+            return Outputs{activated(emit, sums, activation)};
           }};
 }
 
 Outputs read_states(const Translation& op, const Cell& cell) {
   Outputs states;
-  for (const int position : cell.states) states.push_back(op.real(position));
+  for (const int position : cell.states) states.push_back(op.input(position));
   return states;
 }
 
 void write_states(const Translation& op, const Cell& cell, std::span<const Output> states) {
-  for (std::size_t i = 0; i < cell.states.size(); ++i) {
-    op.assign(cell.states[i], quantized(op.emit, states[i], op.input_entry(cell.states[i])));
-  }
+  for (std::size_t i = 0; i < cell.states.size(); ++i) op.assign(cell.states[i], states[i]);
 }
 
 Output input_term(const Translation& op, const Cell& cell, const Output& input) {
-  return plus_if_any(op.emit, op.emit.add("BatchMatMulV2", {input, cell.input_weights}, {{"adj_y", true}}), cell.bias);
+  return plus_if_any(op.emit, cell.input_weights.multiply(op.emit, input, true), cell.bias);
+}
+
+/// It takes and gives the states as they are stored.
+Outputs next_states(const Translation& op, const Cell& cell, Emitter& emit, const Output& term,
+                    std::span<const Output> states) {
+  Outputs others;
+  for (std::size_t i = 1; i < states.size(); ++i)
+    others.push_back(dequantized(emit, states[i], op.input_entry(cell.states[i])));
+  Outputs next = cell.step(emit, emit.add("AddV2", {term, cell.recurrent_weights.multiply(emit, states[0])}), others);
+  for (std::size_t i = 0; i < next.size(); ++i) next[i] = quantized(emit, next[i], op.input_entry(cell.states[i]));
+  return next;
+}
+
+/// A value of the first state, as the operator's output at this position is stored.
+Output as_output(const Translation& op, const Cell& cell, const Output& state, int position) {
+  return requantized(op.emit, state, op.input_entry(cell.states[0]), op.output_entry(position));
 }
 
 void run_one_step(const Translation& op, const Cell& cell) {
-  const Outputs states = cell.step(op.emit, input_term(op, cell, op.real(0)), read_states(op, cell));
+  const Outputs states = next_states(op, cell, op.emit, input_term(op, cell, op.input(0)), read_states(op, cell));
   write_states(op, cell, states);
-  op.set_real(states[0]);
+  op.set(as_output(op, cell, states[0], 0));
 }
 
 /// Runs the cell along the first axis of `sequence`, and returns its outputs.
@@ -148,22 +166,19 @@ Output scan(const Translation& op, const Cell& cell, const Output& sequence) {
   const Output steps = emit.add("GatherV2", {emit.shape_of(sequence), emit.integer(0), emit.integer(0)});
   const Outputs first_states = read_states(op, cell);
   const Output state_shape = emit.shape_of(first_states[0]);
+  const Attributes of_states{{"element_dtype", first_states[0].dtype}};
 
   // The loop's variables are the step, the number of steps, the list of outputs, the states, and what the body
   // captures.
   Outputs initial{emit.integer(0), steps,
-                  emit.add("TensorListReserve", {state_shape, steps}, of_floats, DType::variant)};
+                  emit.add("TensorListReserve", {state_shape, steps}, of_states, DType::variant)};
   initial.insert(initial.end(), first_states.begin(), first_states.end());
   Emitter body = Emitter::of_function(emit, name + "_body");
   body.scope = "cell";
   Outputs next;
   for (const Output& variable : initial) next.push_back(body.add_argument(variable.dtype));
   const Output term = body.add("TensorListGetItem", {items, next[0], body.integer(-1)}, of_floats, DType::float32);
-  const Outputs states = cell.step(body, term, Outputs(next.begin() + 3, next.end()));
-  for (std::size_t i = 0; i < states.size(); ++i) {
-    const TensorEntry& stored = op.input_entry(cell.states[i]);
-    next[3 + i] = dequantized(body, quantized(body, states[i], stored), stored);
-  }
+  std::ranges::copy(next_states(op, cell, body, term, std::span(next).subspan(3)), next.begin() + 3);
   next[2] = body.add("TensorListSetItem", {next[2], next[0], next[3]});
   next[0] = body.with_number("AddV2", next[0], 1);
   for (Outputs* variables : {&initial, &next})
@@ -181,23 +196,25 @@ Output scan(const Translation& op, const Cell& cell, const Output& sequence) {
   const Outputs last =
       emit.add_many("While", initial, {{"cond", condition.finish({goes_on})}, {"body", body.finish(next)}}, ports);
   write_states(op, cell, std::span(last).subspan(3));
-  return emit.add("TensorListStack", {last[2], state_shape}, of_floats, DType::float32);
+  return emit.add("TensorListStack", {last[2], state_shape}, of_states, first_states[0].dtype);
 }
 
-Output run_sequence(const Translation& op, const Cell& cell, bool is_time_major, bool is_backwards = false) {
+Output run_sequence(const Translation& op, const Cell& cell, bool is_time_major, bool is_backwards = false,
+                    int position = 0) {
   Emitter& emit = op.emit;
   const auto swapped = [&](const Output& x) { return is_time_major ? x : emit.transpose(x, {1, 0, 2}); };
   const auto reversed = [&](const Output& x) {
     return is_backwards ? emit.add("ReverseV2", {x, emit.integers({0})}) : x;
   };
-  return swapped(reversed(scan(op, cell, reversed(swapped(op.real(0))))));
+  return as_output(op, cell, swapped(reversed(scan(op, cell, reversed(swapped(op.input(0)))))), position);
 }
 
 void run_both_ways(const Translation& op, const Cell& forwards, const Cell& backwards, bool is_time_major,
                    bool merges) {
-  const Outputs results{run_sequence(op, forwards, is_time_major), run_sequence(op, backwards, is_time_major, true)};
-  if (merges) return op.set_real(op.emit.concat(results, 2));
-  for (const int i : {0, 1}) op.set_real(results[i], 0, i);
+  const Outputs results{run_sequence(op, forwards, is_time_major),
+                        run_sequence(op, backwards, is_time_major, true, merges ? 0 : 1)};
+  if (merges) return op.set(op.emit.concat(results, 2));
+  for (const int i : {0, 1}) op.set(results[i], i);
 }
 
 /// Each filter keeps its latest activations, and a unit adds up `rank` filters over that time.
@@ -209,7 +226,8 @@ void svdf(const Translation& op) {
           rank);
   const TensorEntry& state = op.input_entry(4);
   const Output old = emit.reshape(op.input(4), {-1, time[0], time[1]});
-  const Output latest = quantized(emit, emit.reshape(times(emit, op.real(0), op.real(1)), {-1, time[0], 1}), state);
+  const Output latest =
+      quantized(emit, emit.reshape(DenseWeights(op, {1}, 0).multiply(emit, op.input(0)), {-1, time[0], 1}), state);
   const Output memory =
       emit.concat({emit.add("Slice", {old, emit.integers({0, 0, 1}), emit.integers({-1, -1, -1})}), latest}, 2);
   op.assign(4, emit.reshape(memory, state.traced_dims));
@@ -232,7 +250,7 @@ void add_recurrent_layers(Translators& translators) {
       {"UNIDIRECTIONAL_SEQUENCE_LSTM",
        [](Op op) {
          if (op.options.flag(5)) refuse_form("diagonal recurrent weights");
-         op.set_real(run_sequence(op, lstm_cell(op, 1, 18, 20), op.options.flag(3)));
+         op.set(run_sequence(op, lstm_cell(op, 1, 18, 20), op.options.flag(3)));
        }},
       {"BIDIRECTIONAL_SEQUENCE_LSTM",
        [](Op op) {
@@ -242,7 +260,7 @@ void add_recurrent_layers(Translators& translators) {
        }},
       {"RNN", [](Op op) { run_one_step(op, simple_cell(op, 1, op.activation(0))); }},
       {"UNIDIRECTIONAL_SEQUENCE_RNN",
-       [](Op op) { op.set_real(run_sequence(op, simple_cell(op, 1, op.activation(1)), op.options.flag(0))); }},
+       [](Op op) { op.set(run_sequence(op, simple_cell(op, 1, op.activation(1)), op.options.flag(0))); }},
       {"BIDIRECTIONAL_SEQUENCE_RNN",
        [](Op op) {
          if (op.has(9)) refuse_form("an auxiliary input");

@@ -175,11 +175,11 @@ Affine Affine::of(const TensorEntry& tensor) {
   return {tensor.quantization.scales()[0], tensor.quantization.zero_points()[0]};
 }
 
-bool is_on_bytes(const Translation& op, int count, std::uint8_t activation) {
+bool is_on_integers(const Translation& op, int count, std::uint8_t activation) {
   const auto fits = [&](const TensorEntry& tensor) {
     return tensor.dtype == op.output_dtype() && tensor.quantization && !tensor.quantization.axis();
   };
-  bool do_all_fit = byte_types.contains(op.output_dtype()) && fits(op.output_entry()) && activation <= relu6;
+  bool do_all_fit = QuantizedOp::types.contains(op.output_dtype()) && fits(op.output_entry()) && activation <= relu6;
   for (int position = 0; position < count; ++position) do_all_fit = do_all_fit && fits(op.input_entry(position));
   return do_all_fit;
 }

@@ -116,8 +116,8 @@ struct Affine {
   static Affine of(const TensorEntry& tensor);
 };
 
-/// Whether the first `count` inputs and the result are all int8 or all uint8, with one scale each.
-bool is_on_bytes(const Translation& op, int count, std::uint8_t activation = 0);
+/// Whether the first `count` inputs and the result are all int8, all uint8 or all int16, with one scale each.
+bool is_on_integers(const Translation& op, int count, std::uint8_t activation = 0);
 
 /// The attributes `output_zero_point`, `low` and `high` of a quantised op's result.
 Attributes clamped_result(const Translation& op, std::uint8_t activation);

@@ -4,6 +4,8 @@
 
 #include <runnel/ops/convolution.hpp>
 #include <runnel/ops/matmul.hpp>
+#include <runnel/ops/pool.hpp>
+#include <runnel/ops/resize.hpp>
 
 #include <cmath>
 #include <limits>
@@ -21,7 +23,7 @@ inline std::pair<Index, Index> integer_range(DType dtype) {
 }
 
 struct QuantizedOp {
-  static constexpr DTypeSet types = byte_types;
+  static constexpr DTypeSet types = byte_types | DTypeSet{DType::int16};
 
  protected:
   /// Each of these attributes must be an integer of the dtype.
@@ -40,14 +42,20 @@ struct QuantizedOp {
 };
 
 /// The attribute `scales` has one number, or one for each channel of the result: the input's scale times the weights',
-/// over the result's. The bias counts in the product of the first two.
+/// over the result's. The bias counts in the product of the first two. With int16, the input and the weights have no
+/// zero point.
 struct QuantizedProduct : QuantizedOp {
-  static constexpr std::string_view signature = "input: T, weights: int8, bias: int32 -> output: T";
+  static constexpr std::string_view signature = "input: T, weights: int8, bias: Tbias -> output: T";
 
  protected:
   static void set_product(Inference& op, const Dims& dims) {
     check_integers(op, op.output_dtype(), {"input_zero_point"});
     check_integers(op, DType::int8, {"weights_zero_point"});
+    require(op.dtype(0) != DType::int16 ||
+                (op.attribute<Index>("input_zero_point") == 0 && op.attribute<Index>("weights_zero_point") == 0),
+            "a product of int16 can have no zero points");
+    require(dtypes::indices.contains(op.dtype(2)) || op.dtype(2) == DType::invalid, "the bias cannot be {}",
+            op.dtype(2));
     check_result(op);
     for (const Index count : {op.shape(2, 1)[0], Index{std::ssize(op.attribute<std::vector<float>>("scales"))}}) {
       require(count == 1 || compatible(count, dims.back()), "it has {} biases or scales for {} channels", count,
@@ -77,7 +85,7 @@ struct Requantize : detail::QuantizedOp {
 
   static constexpr std::string_view name = "_Requantize";
   static constexpr std::string_view signature = "x: SrcT -> y: DstT";
-  static constexpr DTypeSet types = detail::byte_types | DTypeSet{DType::int16, DType::float32};
+  static constexpr DTypeSet types = QuantizedOp::types | DTypeSet{DType::float32};
 
   static Attributes defaults() { return {{"input_zero_point", Index{0}}, {"output_zero_point", Index{0}}}; }
 
@@ -128,6 +136,39 @@ struct QuantizedMean : detail::QuantizedOp {
   }
 };
 
+/// Like AvgPool, on the integers themselves. As in LiteRT, ties go away from zero.
+struct QuantizedAvgPool : detail::QuantizedOp, detail::Pooling {
+  static constexpr std::string_view name = "_QuantizedAvgPool";
+  static constexpr Index most_taps = 65535;  // that an int32 can sum
+
+  static void infer(Inference& op) {
+    detail::choice(op, "data_format", {"NHWC"});
+    check_integers(op, op.output_dtype(), {"low", "high"});
+    const detail::Spatial size = detail::spatial_attribute(op, "ksize");
+    require(size.y * size.x <= most_taps, "its window can have at most {} pixels", Index{most_taps});
+    Pooling::infer(op);
+  }
+};
+
+/// Like ResizeBilinear, on the integers themselves. As in LiteRT, ties go away from zero.
+struct QuantizedResizeBilinear : detail::Resizing {
+  static constexpr std::string_view name = "_QuantizedResizeBilinear";
+  static constexpr std::string_view signature = "images: T, size: int32 -> resized_images: T";
+  static constexpr DTypeSet types = detail::QuantizedOp::types;
+};
+
+/// Along the last axis. Its `scale` is that of the logits.
+struct QuantizedSoftmax : detail::QuantizedOp {
+  static constexpr std::string_view name = "_QuantizedSoftmax";
+  static constexpr std::string_view signature = "logits: T -> softmax: T";
+
+  static void infer(Inference& op) {
+    check_result(op);
+    require(op.attribute<float>("scale") >= 0, "its scale cannot be {}", op.attribute<float>("scale"));
+    op.set_output(op.shape_of_rank_at_least(0, 1));
+  }
+};
+
 /// Like BatchMatMulV2. The weights need not be constant.
 struct QuantizedMatMul : detail::QuantizedProduct {
   static constexpr std::string_view name = "_QuantizedMatMul";
@@ -161,11 +202,16 @@ struct QuantizedConv2D : detail::QuantizedConvolution {
 struct QuantizedDepthwiseConv2D : detail::QuantizedConvolution {
   static constexpr std::string_view name = "_QuantizedDepthwiseConv2D";
 
+  static constexpr Index most_int16_taps = 511;  // that an int32 can sum
+
   static Dims as_filter(const PartialShape& weights) { return {weights[1], weights[2], 1, weights[3]}; }
 
   static void infer(Inference& op) {
     check_format(op);
     require(compatible(op.shape(1, 4)[0], 1), "the first size of the weights must be 1, but they are {}", op.shape(1));
+    const PartialShape weights = op.shape(1, 4);
+    require(op.dtype(0) != DType::int16 || detail::multiply_dims(weights[1], weights[2]) <= most_int16_taps,
+            "with int16, its window can have at most {} pixels", Index{most_int16_taps});
     set_product(op, Conv2D::convolved(op, op.shape(0, 4), as_filter(op.shape(1, 4))));
   }
 };
@@ -173,7 +219,8 @@ struct QuantizedDepthwiseConv2D : detail::QuantizedConvolution {
 }  // namespace ops
 
 namespace detail {
-using QuantizedLayerOps = OpList<ops::Requantize, ops::QuantizedBinary, ops::QuantizedMean, ops::QuantizedMatMul,
+using QuantizedLayerOps = OpList<ops::Requantize, ops::QuantizedBinary, ops::QuantizedMean, ops::QuantizedAvgPool,
+                                 ops::QuantizedResizeBilinear, ops::QuantizedSoftmax, ops::QuantizedMatMul,
                                  ops::QuantizedConv2D, ops::QuantizedDepthwiseConv2D>;
 }  // namespace detail
 

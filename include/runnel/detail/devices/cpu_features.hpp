@@ -60,7 +60,7 @@ constexpr CpuFeatures required_features(InstructionSet set) {
   using enum CpuFeature;
   switch (set) {
     case InstructionSet::sse4: return {ssse3, sse4_1, sse4_2};
-    case InstructionSet::avx2: return required_features(InstructionSet::sse4) | CpuFeatures{avx2, fma, bmi, bmi2};
+    case InstructionSet::avx2: return required_features(InstructionSet::sse4) | CpuFeatures{avx2, fma, bmi, bmi2, f16c};
     case InstructionSet::avx512:
       return required_features(InstructionSet::avx2) | CpuFeatures{avx512_f, avx512_vl, avx512_dq, avx512_bw};
     case InstructionSet::neon: return {neon};
@@ -73,7 +73,7 @@ constexpr CpuFeatures required_features(InstructionSet set) {
 constexpr CpuFeatures allowed_features(InstructionSet set) {
   using enum CpuFeature;
   switch (set) {
-    case InstructionSet::avx2: return required_features(set) | CpuFeatures{f16c, avx_vnni};
+    case InstructionSet::avx2: return required_features(set) | CpuFeatures{avx_vnni};
     case InstructionSet::avx512:
       return required_features(set) | allowed_features(InstructionSet::avx2) |
              CpuFeatures{avx512_vnni, avx512_vbmi, avx512_fast_bf16};

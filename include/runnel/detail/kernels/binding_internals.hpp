@@ -44,18 +44,33 @@ struct NarrowGemm {
   bool quantizes_input = false;
 };
 
-/// The inputs for which a kernel or the planner can make a saving. It ignores those past the 64th, which only forgoes
+/// The ports for which a kernel or the planner can make a saving. It ignores those past the 64th, which only forgoes
 /// that.
-class InputSet {
+class PortSet {
  public:
-  void add(int input) { bits_ |= bit_of(input); }
-  bool contains(int input) const { return (bits_ & bit_of(input)) != 0; }
+  static constexpr int capacity = 64;
+
+  void add(int port) { bits_ |= bit_of(port); }
+  bool contains(int port) const { return (bits_ & bit_of(port)) != 0; }
   bool empty() const { return bits_ == 0; }
 
  private:
-  static std::uint64_t bit_of(int input) { return input < 64 ? std::uint64_t{1} << static_cast<unsigned>(input) : 0; }
+  static std::uint64_t bit_of(int port) {
+    return port < capacity ? std::uint64_t{1} << static_cast<unsigned>(port) : 0;
+  }
 
   std::uint64_t bits_ = 0;
+};
+
+/// How a step's values lie in memory, where that is not as their types say. The schedule asks this only of kernels that
+/// have offered it in their `KernelNeeds`, and binds them again.
+struct PortLayout {
+  /// How many elements apart the rows of output 0 lie, inside a concatenation.
+  Index output_pitch = 0;
+  /// Of a concatenation: the inputs that lie in its output already.
+  PortSet in_place{};
+  /// The float32 values that are stored as bfloat16.
+  PortSet in_bfloat16{};
 };
 
 /// What binding needs beside the node.
@@ -79,11 +94,7 @@ struct BindEnvironment {
   /// The threads that the first CPU shares a loop among. No result may depend on it.
   int threads = 1;
   Precision precision = Precision::float32;
-  /// While a kernel that `takes_output_pitch` is bound to write into a concatenation: how many elements apart its rows
-  /// lie.
-  Index output_pitch = 0;
-  /// While a concatenation is bound: the inputs that lie in its output already.
-  InputSet inputs_in_place{};
+  PortLayout layout{};
 };
 
 /// The device of a node.
@@ -100,12 +111,14 @@ struct KernelNeeds {
   std::size_t scratch_bytes = 0;
   bool is_view = false;
   /// The inputs whose memory output 0 may take.
-  InputSet overwritable{};
+  PortSet overwritable{};
   /// Whether it could write its rows, along the last axis of output 0, with gaps between them.
   bool takes_output_pitch = false;
+  /// The ports whose float32 values could be stored as bfloat16.
+  PortSet takes_bfloat16{};
   double operations = 0;
   /// The inputs whose addresses a run does not use.
-  InputSet unread{};
+  PortSet unread{};
   /// A form of the kernel that computes a line at a time, if it has one.
   std::shared_ptr<const LineKernel> lines{};
   bool declines = false;

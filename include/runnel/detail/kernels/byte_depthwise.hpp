@@ -1,7 +1,9 @@
 #pragma once
 
 #include <runnel/detail/core/strided_copy.hpp>
-#include <runnel/detail/kernels/requantizing_gemm.hpp>
+#include <runnel/detail/kernels/quantized_attributes.hpp>
+#include <runnel/detail/kernels/quantized_loops.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -10,7 +12,7 @@
 
 namespace runnel::detail {
 
-/// The kernel of `ops::QuantizedDepthwiseConv2D`.
+/// The kernel of `ops::QuantizedDepthwiseConv2D` on bytes.
 class ByteDepthwiseConvolution {
  public:
   ByteDepthwiseConvolution(Binding& op, const Window& window, CpuFeatures usable)

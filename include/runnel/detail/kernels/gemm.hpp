@@ -45,7 +45,7 @@ inline void offer_output_pitch(Binding& op) {
 
 /// How far apart the kernel is to write rows of so many columns.
 inline Index output_pitch(const Binding& op, Index columns) {
-  return std::max(internals(op).environment().output_pitch, columns);
+  return std::max(internals(op).environment().layout.output_pitch, columns);
 }
 
 /// The driver that `NarrowProducts` has chosen for the node's float32 product, or null.

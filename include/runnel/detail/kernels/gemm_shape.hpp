@@ -41,6 +41,12 @@ struct GemmBatch {
   Index output_stride = 0;
 };
 
+/// Which of the node's own tensors the kernel hands to the GEMM as they lie, without touching their elements itself.
+struct GemmPorts {
+  std::optional<int> left{};
+  bool is_output = false;
+};
+
 struct GemmShape {
   GemmRows rows;
   std::vector<Segment> segments;  // the parts of each row; their lengths add up to the depth
@@ -52,6 +58,7 @@ struct GemmShape {
   bool applies_epilogue = true;                   // false unless the result is the node's output
   std::shared_ptr<const float> dequantization{};  // see `Tile`
   std::shared_ptr<const Rescaling> rescaling{};
+  GemmPorts ports{};
 };
 
 /// The GEMM whose result is a dense array of `dims`, along which the operands move by these strides. The left operand

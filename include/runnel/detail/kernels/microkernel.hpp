@@ -84,7 +84,7 @@ struct Tile {
   // rows.
   Index spare_lanes = 0;
 
-  // Only for a microkernel that rescales sums of bytes. `column` is the tile's first in that matrix of the batch.
+  // Only for a microkernel on narrow types. `column` is the tile's first in that matrix of the batch.
   const Rescaling* rescaling = nullptr;
   const Call* call = nullptr;
   Index matrix = 0;
@@ -125,6 +125,7 @@ struct Microkernel {
   Index multiply_add_cost = 2;  // in the unit of `Cost`
   bool repeats_tiles = false;
   bool masks_columns = false;
+  bool takes_whole_depth = false;  // so that it is never asked to accumulate
 };
 
 /// For float32 and float64 products of so few columns that they would leave most of a vector empty.

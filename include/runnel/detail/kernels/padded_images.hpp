@@ -22,6 +22,8 @@ class PaddedImages {
         pads_(window.y.padded() != window.y.input || window.x.padded() != window.x.input),
         padded_(op.scratch<T>(pads_ ? shape_.size() : 0)) {}
 
+  bool pads() const { return pads_; }
+
   GemmRows pixels() const {
     if (window_.y.is_pointwise() && window_.x.is_pointwise()) return {shape_.size(0, 3), window_.channels};
     // A stride that is never taken may be too large to multiply.

@@ -35,8 +35,8 @@ class PanelLayout {
         panels_(ceil_div(columns, panel_columns_)) {
     for (const Segment& segment : segments) depth_ += segment.length;
     // Between two blocks of depth the sums wait in the result, so a result of another type needs the depth whole.
-    const Index most_depth =
-        kernel.types.result == kernel.types.sum ? 2048 / static_cast<Index>(size_of(kernel.types.sum)) : depth_;
+    const bool cuts_depth = kernel.types.result == kernel.types.sum && !kernel.takes_whole_depth;
+    const Index most_depth = cuts_depth ? 2048 / static_cast<Index>(size_of(kernel.types.sum)) : depth_;
     const Index block_depth = round_up(even_part(depth_, most_depth), std::max<Index>(group_, 4));
     cut_depth(segments, block_depth);
     const Index block_columns = std::max<Index>(block_bytes / weight_bytes_ / block_depth, 1);

@@ -39,14 +39,19 @@ void run_widest(InstructionSet instructions, const Loop& loop) {
 }
 
 /// The same in a kernel for many types. Only for the commonest is the second version worth its size.
-template <class T, class Loop>
-void run_widest_for([[maybe_unused]] InstructionSet instructions, const Loop& loop) {
-  if constexpr (std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t> ||
-                std::same_as<T, std::int64_t>) {
+template <bool is_common, class Loop>
+void run_widest_if([[maybe_unused]] InstructionSet instructions, const Loop& loop) {
+  if constexpr (is_common) {
     run_widest(instructions, loop);
   } else {
     loop();
   }
+}
+
+template <class T, class Loop>
+void run_widest_for(InstructionSet instructions, const Loop& loop) {
+  run_widest_if<std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t> ||
+                std::same_as<T, std::int64_t>>(instructions, loop);
 }
 
 }  // namespace runnel::detail

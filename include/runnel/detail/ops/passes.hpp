@@ -149,7 +149,7 @@ struct AbsorbQuantizedPadding : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
-/// Turns elementwise steps from one tensor of quantised bytes to another into a lookup in a table.
+/// Turns elementwise steps from one quantised tensor to another into a lookup in a table.
 struct TabulateFunctions : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "tabulate-functions";
   static void run(Rewriter& rewriter, const PassContext& context);

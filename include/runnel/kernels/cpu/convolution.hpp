@@ -22,9 +22,11 @@ namespace detail {
 template <class T, bool narrow_weights = false>
 class DirectConvolution {
  public:
-  /// `filter_input` is the node's input that is the filter, unless the caller computes the filter.
-  DirectConvolution(Binding& op, const Window& window, const Shape& filter, std::optional<int> filter_input = 1)
-      : padded_(op, window), gemm_(op, gemm_of(window, filter, filter_input, output_pitch(op, filter[3]))) {}
+  /// `filter_input` is the node's input that is the filter, unless the caller computes the filter. `ports` says which
+  /// of the images that it is called with are the node's own.
+  DirectConvolution(Binding& op, const Window& window, const Shape& filter, std::optional<int> filter_input = 1,
+                    GemmPorts ports = {})
+      : padded_(op, window), gemm_(op, gemm_of(window, filter, filter_input, output_pitch(op, filter[3]), ports)) {}
 
   void operator()(const Call& call, const T* images, T* output) const {
     (*this)(call, images, call.input<T>(1), output);
@@ -34,7 +36,8 @@ class DirectConvolution {
   }
 
  private:
-  GemmShape gemm_of(const Window& window, const Shape& filter, std::optional<int> filter_input, Index pitch) const {
+  GemmShape gemm_of(const Window& window, const Shape& filter, std::optional<int> filter_input, Index pitch,
+                    GemmPorts ports) const {
     const Index groups = window.channels / filter[2];
     const Index group_outputs = filter[3] / groups;
     return {.rows = padded_.pixels(),
@@ -42,7 +45,8 @@ class DirectConvolution {
             .columns = group_outputs,
             .output_stride = pitch,
             .weights = {.input = filter_input, .depth_stride = filter[3]},
-            .batches = {{groups, filter[2], group_outputs, group_outputs}}};
+            .batches = {{groups, filter[2], group_outputs, group_outputs}},
+            .ports = {padded_.pads() ? std::nullopt : ports.left, ports.is_output}};
   }
 
   PaddedImages<T> padded_;
@@ -249,8 +253,9 @@ struct Kernel<ops::Conv2D, Cpu> : detail::TakesEpilogue {
         }
         detail::offer_convolution_lines(op, window, op.shape(1));
       }
+      const detail::GemmPorts ports = writes_directly ? detail::GemmPorts{0, true} : detail::GemmPorts();
       return detail::channels_last<T>(
-          op, 0, detail::DirectConvolution<T, detail::may_be_widened<T, types>>(op, window, op.shape(1)));
+          op, 0, detail::DirectConvolution<T, detail::may_be_widened<T, types>>(op, window, op.shape(1), 1, ports));
     });
   }
 };

@@ -170,7 +170,9 @@ Launch bind_contraction(Binding& op, const EinsumSpec& spec) {
   const Arranged<T> right(op, spec, right_input, parts.right);
   const Relabel<T> result(spec, parts.result, spec.output);
   const bool direct = parts.result == spec.output || result.changes_nothing();
-  const Gemm<GemmTypes<T>, narrow_weights> gemm(op, parts.shape(spec, right.is_in_place()));
+  GemmShape shape = parts.shape(spec, right.is_in_place());
+  shape.ports = {left.is_in_place() ? std::optional(1 - right_input) : std::nullopt, direct};
+  const Gemm<GemmTypes<T>, narrow_weights> gemm(op, shape);
   gemm.offer_parameters(op);
   return [=, unordered = op.scratch<T>(direct ? 0 : Shape(spec.dims_of(parts.result)).size())](const Call& call) {
     gemm(call, left(call, call.input<T>(1 - right_input)), right(call, call.input<T>(right_input)),

@@ -20,7 +20,7 @@ inline Launch bind_join(Binding& op, int first, int count, Index given_axis) {
   Index offset = 0;
   for (int i = first; i < first + count; ++i) {
     const Index width = op.shape(i).size() / outer;
-    if (!internals(op).environment().inputs_in_place.contains(i)) {
+    if (!internals(op).environment().layout.in_place.contains(i)) {
       copies.emplace_back(
           i, StridedCopy(op.dtype(i), {outer, width}, {0, {width, 1}}, {offset, {whole.size() / outer, 1}}));
     }

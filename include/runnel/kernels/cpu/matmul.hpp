@@ -3,6 +3,7 @@
 #include <runnel/detail/core/loop_nest.hpp>
 #include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/detail/kernels/gemm.hpp>
+#include <runnel/detail/kernels/quantized_gemm.hpp>
 #include <runnel/kernels/cpu/cast.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/matmul.hpp>
@@ -26,6 +27,12 @@ namespace detail {
   if (b_is_transposed) std::swap(b_strides[last - 1], b_strides[last]);
   return dense_gemm(result, with_dim(broadcast_strides(a, result.size()), last, 0), with_dim(b_strides, last - 1, 0),
                     a.back(), {.input = b_input, .depth_stride = b_strides[last - 1]});
+}
+
+inline Dims transposed_if(bool swaps, const Shape& matrices) {
+  Dims dims = matrices.dims();
+  if (swaps) std::swap(dims[dims.size() - 2], dims.back());
+  return dims;
 }
 
 /// An operand with its last two axes swapped, and perhaps conjugated, in scratch memory.
@@ -85,14 +92,10 @@ template <class Types, bool narrow_weights = false>
   if (transpose_a) adjoint_a.emplace(op, a, conjugates);
   // Packing reads `b` either way round, but does not conjugate.
   if (transpose_b && conjugates && Complex<B>) adjoint_b.emplace(op, b, true);
-  const auto as_read = [](const Shape& shape, bool swapped) {
-    Dims dims = shape.dims();
-    if (swapped) std::swap(dims[dims.size() - 2], dims.back());
-    return dims;
-  };
-  const Gemm<Types, narrow_weights> gemm(
-      op, batched_gemm(as_read(a, transpose_a), as_read(b, adjoint_b.has_value()), c.dims(), transpose_b && !adjoint_b,
-                       adjoint_b || !packs_b ? std::nullopt : std::optional(1)));
+  GemmShape shape = batched_gemm(transposed_if(transpose_a, a), transposed_if(adjoint_b.has_value(), b), c.dims(),
+                                 transpose_b && !adjoint_b, adjoint_b || !packs_b ? std::nullopt : std::optional(1));
+  shape.ports = {adjoint_a ? std::nullopt : std::optional(0), true};
+  const Gemm<Types, narrow_weights> gemm(op, shape);
   gemm.offer_parameters(op);
   if (!adjoint_a && !adjoint_b) {
     return [gemm](const Call& call) { gemm(call, call.input<A>(0), call.input<B>(1), call.output<C>()); };
@@ -138,10 +141,7 @@ struct Kernel<ops::BatchMatMulV3, Cpu> : detail::TakesEpilogue {
     if (result != DType::int32) return converting<float, float_operands>(op);
     if (!bytes.contains(op.dtype(0)) || !bytes.contains(op.dtype(1)))
       return converting<std::int32_t, integer_operands>(op);
-    return dispatch<bytes, Launch>(op.dtype(0), [&]<class A>() {
-      return dispatch<bytes, Launch>(
-          op.dtype(1), [&]<class B>() { return multiply<detail::GemmTypes<A, B, std::int32_t>>(op, true); });
-    });
+    return multiply_bytes(op);
   }
 
  private:
@@ -149,9 +149,28 @@ struct Kernel<ops::BatchMatMulV3, Cpu> : detail::TakesEpilogue {
   static constexpr DTypeSet integer_operands = bytes | DTypeSet{DType::int32};
   static constexpr DTypeSet float_operands = bytes | dtypes::halves | DTypeSet{DType::float32};
 
-  template <class Types>
-  static Launch multiply(Binding& op, bool packs_b) {
-    return detail::bind_matmul<Types>(op, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"), false, packs_b);
+  /// It runs on the kernels of quantised layers, for which a uint8 is an int8 with a zero point of -128. They take only
+  /// int8 weights, so others are converted in each run.
+  template <class Lazy = void>
+  static Launch multiply_bytes(Binding& op) {
+    const bool is_adjoint = op.attribute<bool>("adj_x");
+    const Index unsigned_weights = op.dtype(1) == DType::uint8 ? op.shape(1).size() : 0;
+    const detail::GemmShape shape = detail::batched_gemm(
+        detail::transposed_if(is_adjoint, op.shape(0)), op.shape(1).dims(), op.output_shape().dims(),
+        op.attribute<bool>("adj_y"), op.dtype(1) == DType::int8 ? std::optional(1) : std::nullopt);
+    const std::uint8_t flip = detail::sign_flip(op.dtype(0));
+    const detail::QuantizedGemm<detail::ByteProductTypes> gemm(
+        op, shape,
+        {.input_flip = flip, .input_zero_point = -flip, .weight_zero_point = -detail::sign_flip(op.dtype(1))},
+        detail::usable_features(op.instruction_set()));
+    std::optional<detail::Adjoint<std::int8_t>> adjoint;
+    if (is_adjoint) adjoint.emplace(op, op.shape(0), false);
+    return [=, flipped = op.scratch<std::int8_t>(unsigned_weights)](const Call& call) {
+      const auto* const weights = call.input<std::int8_t>(1);
+      std::transform(weights, weights + unsigned_weights, call[flipped], [](std::int8_t bits) { return bits ^ -128; });
+      const auto* const left = call.input<std::int8_t>(0);
+      gemm(call, adjoint ? (*adjoint)(call, left) : left, unsigned_weights > 0 ? call[flipped] : weights);
+    };
   }
 
   /// Converts the operands to `T` in each run, and the result from it. Each of the three is one of `types`.
@@ -165,7 +184,8 @@ struct Kernel<ops::BatchMatMulV3, Cpu> : detail::TakesEpilogue {
     return [sizes, read_a = reader(0), read_b = reader(1),
             write = dispatch<types, Loop>(op.output_dtype(), []<class To>() { return &detail::convert_all<To, T>; }),
             a = op.scratch<T>(sizes[0]), b = op.scratch<T>(sizes[1]), c = op.scratch<T>(sizes[2]),
-            product = multiply<detail::GemmTypes<T>>(op, false)](const Call& call) {
+            product = detail::bind_matmul<detail::GemmTypes<T>>(
+                op, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"), false, false)](const Call& call) {
       read_a(call.input(0), call[a], sizes[0]);
       read_b(call.input(1), call[b], sizes[1]);
       const std::array<void*, 3> operands = {call[a], call[b], call[c]};

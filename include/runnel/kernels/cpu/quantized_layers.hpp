@@ -2,8 +2,10 @@
 
 #include <runnel/detail/kernels/broadcast.hpp>
 #include <runnel/detail/kernels/byte_depthwise.hpp>
+#include <runnel/detail/kernels/int16_depthwise.hpp>
 #include <runnel/detail/kernels/padded_images.hpp>
-#include <runnel/detail/kernels/requantizing_gemm.hpp>
+#include <runnel/detail/kernels/quantized_attributes.hpp>
+#include <runnel/detail/kernels/quantized_gemm.hpp>
 #include <runnel/kernels/cpu/matmul.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/quantized_layers.hpp>
@@ -12,6 +14,8 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
+#include <utility>
 
 namespace runnel {
 
@@ -50,11 +54,11 @@ struct Kernel<ops::Requantize, Cpu> {
   static Launch quantize(const Binding& op) {
     const auto [low, high] = detail::integer_range(op.output_dtype());
     return in_ranges<float, std::uint8_t>(
-        op,
-        [loop = detail::quantizing_loop(detail::usable_features(op.instruction_set())),
-         scale = op.attribute<float>("scale"),
-         rounding = detail::ByteRounding::of(op.output_dtype(), op.attribute<Index>("output_zero_point"), low, high)](
-            const float* x, std::uint8_t* y, Index count) { loop(x, y, count, scale, rounding); });
+        op, [loop = detail::quantizing_loop(detail::usable_features(op.instruction_set())),
+             scale = op.attribute<float>("scale"),
+             rounding =
+                 detail::IntegerRounding::of(op.output_dtype(), op.attribute<Index>("output_zero_point"), low, high)](
+                const float* x, std::uint8_t* y, Index count) { loop(x, y, count, scale, rounding); });
   }
 
   template <class From, class To>
@@ -76,21 +80,28 @@ struct Kernel<ops::Requantize, Cpu> {
 
 template <>
 struct Kernel<ops::QuantizedBinary, Cpu> {
-  template <class Lazy = void>
+  template <DTypeSet types = ops::QuantizedBinary::types>
   static Launch bind(Binding& op) {
     const Shape shape = op.output_shape();
-    op.may_overwrite(0);
-    op.may_overwrite(1);
+    const detail::QuantizedArithmetic arithmetic = arithmetic_of(op);
+    const auto loop = dispatch<types, detail::QuantizedBinaryLoop>(op.dtype(0), [&]<class T>() {
+      if constexpr (sizeof(T) == 2) {
+        return int16_loop<T>(arithmetic.function, op.instruction_set());
+      } else {
+        op.may_overwrite(0);
+        op.may_overwrite(1);
+        return detail::byte_binary_loop(detail::usable_features(op.instruction_set()));
+      }
+    });
     op.count_operations(static_cast<double>(shape.size()));
     const detail::LoopNest<2> nest(shape.dims(), {detail::broadcast_strides(op.shape(0).dims(), shape.rank()),
                                                   detail::broadcast_strides(op.shape(1).dims(), shape.rank())});
-    return [nest, size = shape.size(), arithmetic = arithmetic_of(op),
-            loop = detail::byte_binary_loop(detail::usable_features(op.instruction_set()))](const Call& call) {
+    return [=, size = shape.size(), bytes = size_of(op.dtype(0))](const Call& call) {
       detail::for_each_part(call, nest, size, {Cost::of_moving_an_element},
                             [&](const detail::LoopNest<2>::Offsets& at, Index position, Index rows, Index columns) {
-                              loop(arithmetic, {.x = call.input<std::byte>(0) + at[0],
-                                                .y = call.input<std::byte>(1) + at[1],
-                                                .z = call.output<std::byte>() + position,
+                              loop(arithmetic, {.x = call.input<std::byte>(0) + at[0] * bytes,
+                                                .y = call.input<std::byte>(1) + at[1] * bytes,
+                                                .z = call.output<std::byte>() + position * bytes,
                                                 .rows = rows,
                                                 .columns = columns,
                                                 .x_row_stride = nest.rows.strides[0],
@@ -102,11 +113,42 @@ struct Kernel<ops::QuantizedBinary, Cpu> {
   }
 
  private:
+  template <class T>
+  static detail::QuantizedBinaryLoop int16_loop(detail::QuantizedFunction function, InstructionSet instructions) {
+    using enum detail::QuantizedFunction;
+    const std::array loops{detail::widest<&combine<T, add>>(instructions),
+                           detail::widest<&combine<T, multiply>>(instructions),
+                           detail::widest<&combine<T, squared_difference>>(instructions),
+                           detail::widest<&combine<T, prelu>>(instructions)};
+    return loops[static_cast<std::size_t>(function)];
+  }
+
+  template <class T, detail::QuantizedFunction function>
+  static void combine(const detail::QuantizedArithmetic& shared, const detail::BinaryBlock& block) {
+    const detail::QuantizedArithmetic arithmetic = shared;  // which no store can change
+    const auto real = [&](int side, T integer) {
+      return (integer - arithmetic.zero_points[side]) * arithmetic.scales[side];
+    };
+    for (Index row = 0; row < block.rows; ++row) {
+      const T* const x = static_cast<const T*>(block.x) + row * block.x_row_stride;
+      const T* const y = static_cast<const T*>(block.y) + row * block.y_row_stride;
+      T* __restrict const z = static_cast<T*>(block.z) + row * block.columns;
+      const auto run = [&](Index x_step, Index y_step) {
+        for (Index i = 0; i < block.columns; ++i) {
+          z[i] = arithmetic.rounding.to<T>(
+              detail::apply_quantized_function(function, real(0, x[i * x_step]), real(1, y[i * y_step])));
+        }
+      };
+      // Constant steps let the compiler vectorise.
+      block.x_moves ? (block.y_moves ? run(1, 1) : run(1, 0)) : run(0, block.y_moves ? 1 : 0);
+    }
+  }
+
   /// The operands are scaled so that the function of them counts in steps of the result.
-  static detail::ByteArithmetic arithmetic_of(const Binding& op) {
-    using enum detail::ByteFunction;
+  static detail::QuantizedArithmetic arithmetic_of(const Binding& op) {
+    using enum detail::QuantizedFunction;
     const auto name = op.attribute<std::string>("function");
-    const detail::ByteFunction function =
+    const detail::QuantizedFunction function =
         name == "add" ? add : (name == "multiply" ? multiply : (name == "prelu" ? prelu : squared_difference));
     const auto step = op.attribute<float>("output_scale");
     const float unit = function == squared_difference ? std::sqrt(step) : step;
@@ -120,68 +162,32 @@ struct Kernel<ops::QuantizedBinary, Cpu> {
   }
 };
 
-template <>
-struct Kernel<ops::QuantizedMean, Cpu> {
-  template <DTypeSet types = ops::QuantizedMean::types>
-  static Launch bind(Binding& op) {
-    const Shape shape = op.shape(0);
-    const auto first_axis = static_cast<int>(op.attribute<Index>("first_axis"));
-    const auto last_axis = static_cast<int>(op.attribute<Index>("last_axis"));
-    const Index terms = shape.size(first_axis, last_axis);
-    require(terms <= most_terms, "a quantised mean can have at most {} terms, not {}", most_terms, terms);
-    const Index inner = shape.size(last_axis, shape.rank());
-    const Index parts = detail::ceil_div(inner, part);
-    const Cost cost{static_cast<double>(terms * std::min(inner, part)) + 4 * Cost::of_moving_an_element};
-    return dispatch<types, Launch>(op.dtype(0), [&]<class T>() {
-      return [=, items = shape.size(0, first_axis) * parts, add = detail::widest<&add_terms<T>>(op.instruction_set()),
-              start = static_cast<std::int32_t>(-terms * op.attribute<Index>("input_zero_point")),
-              scale = op.attribute<float>("scale") / static_cast<float>(std::max<Index>(terms, 1)),
-              rounding = detail::result_rounding(op)](const Call& call) {
-        call.parallel_for(items, cost, [&](Index first, Index last) {
-          std::array<std::int32_t, part> sums;
-          for (Index item = first; item < last; ++item) {
-            const Index column = item % parts * part;
-            const Index count = std::min(part, inner - column);
-            std::fill_n(sums.begin(), count, start);
-            add(call.input<T>(0) + item / parts * terms * inner + column, terms, inner, count, sums.data());
-            std::transform(sums.begin(), sums.begin() + count,
-                           call.output<std::uint8_t>() + item / parts * inner + column,
-                           [=](std::int32_t sum) { return rounding(static_cast<float>(sum) * scale); });
-          }
-        });
-      };
-    });
-  }
-
- private:
-  static constexpr Index part = 256;
-  static constexpr Index most_terms = std::numeric_limits<std::int32_t>::max() / 256;
-
-  template <class T>
-  static void add_terms(const T* __restrict from, Index terms, Index stride, Index count,
-                        std::int32_t* __restrict sums) {
-    if (stride == 1) {
-      *sums = std::accumulate(from, from + terms, *sums);
-      return;
-    }
-    for (Index term = 0; term < terms; ++term, from += stride) {
-      for (Index i = 0; i < count; ++i) sums[i] += from[i];
-    }
-  }
-};
-
 namespace detail {
 
-inline Launch bind_product(ops::QuantizedMatMul /*op*/, Binding& op, CpuFeatures usable) {
-  const GemmShape shape =
-      batched_gemm(op.shape(0).dims(), op.shape(1).dims(), op.output_shape().dims(), op.attribute<bool>("adj_y"), 1);
-  return [gemm = RequantizingGemm(op, shape, 0, usable)](const Call& call) { gemm(call, call.input<std::int8_t>(0)); };
+/// `T` is int16, or int8 for either kind of byte. The channels of one matrix start `matrix_step` after those of the one
+/// before.
+template <class T>
+auto requantizing_gemm(Binding& op, const GemmShape& shape, Index matrix_step, CpuFeatures usable) {
+  Rescaling rescaling = rescaling_of(op);
+  rescaling.matrix_step = matrix_step;
+  return QuantizedGemm<std::conditional_t<sizeof(T) == 1, RequantizingTypes, Int16Types>>(op, shape,
+                                                                                          std::move(rescaling), usable);
 }
 
-inline Launch bind_product(ops::QuantizedConv2D /*op*/, Binding& op, CpuFeatures usable) {
+template <class T>
+Launch bind_product(ops::QuantizedMatMul /*op*/, Binding& op, CpuFeatures usable) {
+  const GemmShape shape =
+      batched_gemm(op.shape(0).dims(), op.shape(1).dims(), op.output_shape().dims(), op.attribute<bool>("adj_y"), 1);
+  return [gemm = requantizing_gemm<T>(op, shape, 0, usable)](const Call& call) {
+    gemm(call, call.input<T>(0), call.input<std::int8_t>(1));
+  };
+}
+
+template <class T>
+Launch bind_product(ops::QuantizedConv2D /*op*/, Binding& op, CpuFeatures usable) {
   const Shape weights = op.shape(1);
   const Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedConv2D::as_filter(weights));
-  const PaddedImages<std::int8_t> padded(op, window, static_cast<std::int8_t>(op.attribute<Index>("input_zero_point")));
+  const PaddedImages<T> padded(op, window, static_cast<T>(op.attribute<Index>("input_zero_point")));
   const Index groups = window.channels / weights[3];
   const Index columns = weights[0] / groups;
   const Index depth = weights.size(1, 4);
@@ -192,14 +198,19 @@ inline Launch bind_product(ops::QuantizedConv2D /*op*/, Binding& op, CpuFeatures
                         .output_stride = output_pitch(op, weights[0]),
                         .weights = {.input = 1, .depth_stride = 1, .column_stride = depth},
                         .batches = {{groups, weights[3], columns * depth, columns}}};
-  return [padded, gemm = RequantizingGemm(op, shape, columns, usable)](const Call& call) {
-    gemm(call, padded(call, call.input<std::int8_t>(0)));
+  return [padded, gemm = requantizing_gemm<T>(op, shape, columns, usable)](const Call& call) {
+    gemm(call, padded(call, call.input<T>(0)), call.input<std::int8_t>(1));
   };
 }
 
-inline Launch bind_product(ops::QuantizedDepthwiseConv2D /*op*/, Binding& op, CpuFeatures usable) {
-  return ByteDepthwiseConvolution(
-      op, ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedDepthwiseConv2D::as_filter(op.shape(1))), usable);
+template <class T>
+Launch bind_product(ops::QuantizedDepthwiseConv2D /*op*/, Binding& op, CpuFeatures usable) {
+  const Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedDepthwiseConv2D::as_filter(op.shape(1)));
+  if constexpr (sizeof(T) == 1) {
+    return ByteDepthwiseConvolution(op, window, usable);
+  } else {
+    return Int16DepthwiseConvolution(op, window, usable);
+  }
 }
 
 }  // namespace detail
@@ -208,8 +219,15 @@ template <detail::OneOf<ops::QuantizedMatMul, ops::QuantizedConv2D, ops::Quantiz
 struct Kernel<Op, Cpu> {
   using passes = detail::PassList<detail::HoistStrides>;
 
+  template <DTypeSet types = Op::types>
   static Launch bind(Binding& op) {
-    return detail::bind_product(Op(), op, detail::usable_features(op.instruction_set()));
+    return bind_with<types>(op, detail::usable_features(op.instruction_set()));
+  }
+
+  template <DTypeSet types = Op::types>
+  static Launch bind_with(Binding& op, detail::CpuFeatures usable) {
+    return dispatch<types, Launch>(
+        op.dtype(0), [&]<class T>() { return detail::bind_product<std::make_signed_t<T>>(Op(), op, usable); });
   }
 };
 

@@ -10,6 +10,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
+#include <span>
 #include <vector>
 
 namespace runnel {
@@ -61,7 +63,7 @@ class ResizeAxis {
 };
 
 template <class T, class Channels>
-void interpolate_line(const T* top, const T* bottom, float down, const std::vector<ResizeAxis::Neighbours>& columns,
+void interpolate_line(const T* top, const T* bottom, float down, std::span<const ResizeAxis::Neighbours> columns,
                       Channels channels, float* __restrict result) {
   const auto between = [](auto a, auto b, float weight) {
     return static_cast<float>(a) + (static_cast<float>(b) - static_cast<float>(a)) * weight;
@@ -74,40 +76,46 @@ void interpolate_line(const T* top, const T* bottom, float down, const std::vect
   }
 }
 
+/// `interpolate` makes a line of the result, as `interpolate_line` does.
+template <class T, class Result, class Interpolate>
+Launch bind_bilinear(Binding& op, Interpolate interpolate) {
+  const Shape in = op.shape(0);
+  if (in == op.output_shape()) {  // interpolating would spread infinities as NaN
+    return [size = in.size()](const Call& call) {
+      std::transform(call.input<T>(0), call.input<T>(0) + size, call.output<Result>(),
+                     [](T x) { return static_cast<Result>(x); });
+    };
+  }
+  op.count_table(op.output_shape()[1] + op.output_shape()[2], 3 * sizeof(Index));
+  return [=, instructions = op.instruction_set(), rows = ResizeAxis(op, 1).neighbours(),
+          columns = ResizeAxis(op, 2).neighbours()](const Call& call) {
+    const Index line = in[2] * in[3];
+    const Index width = std::ssize(columns) * in[3];
+    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(width)};
+    call.parallel_for(in[0] * std::ssize(rows), cost, [&](Index first, Index last) {
+      // The commonest types are float32 and those of quantised layers, which are the ones that a result keeps.
+      run_widest_if<std::same_as<T, Result>>(instructions, [&] {
+        for (Index i = first; i < last; ++i) {
+          const T* const image = call.input<T>(0) + i / std::ssize(rows) * in[1] * line;
+          const ResizeAxis::Neighbours row = rows[i % std::ssize(rows)];
+          with_channels(in[3], [&](auto channels) {
+            interpolate(image + row.low * line, image + row.high * line, row.weight, std::span(columns), channels,
+                        call.output<Result>() + i * width);
+          });
+        }
+      });
+    });
+  };
+}
+
 }  // namespace detail
 
 template <>
 struct Kernel<ops::ResizeBilinear, Cpu> {
   template <DTypeSet types = ops::ResizeBilinear::types>
   static Launch bind(Binding& op) {
-    const Shape in = op.shape(0);
-    const bool same_size = in == op.output_shape();
-    op.count_table(op.output_shape()[1] + op.output_shape()[2], 3 * sizeof(Index));
     return op.dispatch<types>([&]<class T>() {
-      return [=, instructions = op.instruction_set(), rows = detail::ResizeAxis(op, 1).neighbours(),
-              columns = detail::ResizeAxis(op, 2).neighbours()](const Call& call) {
-        const T* images = call.input<T>(0);
-        auto* result = call.output<float>();
-        if (same_size) {  // interpolating would spread infinities as NaN
-          std::transform(images, images + in.size(), result, [](T x) { return static_cast<float>(x); });
-          return;
-        }
-        const Index line = in[2] * in[3];
-        const Index width = std::ssize(columns) * in[3];
-        const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(width)};
-        call.parallel_for(in[0] * std::ssize(rows), cost, [&](Index first, Index last) {
-          detail::run_widest_for<T>(instructions, [&] {
-            for (Index i = first; i < last; ++i) {
-              const T* const image = images + i / std::ssize(rows) * in[1] * line;
-              const detail::ResizeAxis::Neighbours row = rows[i % std::ssize(rows)];
-              detail::with_channels(in[3], [&](auto channels) {
-                detail::interpolate_line(image + row.low * line, image + row.high * line, row.weight, columns, channels,
-                                         result + i * width);
-              });
-            }
-          });
-        });
-      };
+      return detail::bind_bilinear<T, float>(op, [](auto... arguments) { detail::interpolate_line(arguments...); });
     });
   }
 };

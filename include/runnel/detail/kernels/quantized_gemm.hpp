@@ -1,4 +1,4 @@
-// Products of quantised bytes by int8 weights, on the GEMM driver.
+// Products of bytes or of int16 by int8 weights, on the GEMM driver.
 #pragma once
 
 #include <runnel/detail/kernels/gemm.hpp>
@@ -7,6 +7,7 @@
 #include <runnel/detail/ops/arithmetic.hpp>
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <numeric>
@@ -68,54 +69,29 @@ class ColumnSums {
   std::int32_t start_;
 };
 
-/// One value for each channel of the node's result, from one for all or one for each, and then a panel of zeros.
-template <class T>
-std::vector<T> for_each_channel(Binding& op, std::span<const T> given) {
-  const Index channels = op.output_shape().back();
-  op.count_table(channels, sizeof(T));
-  std::vector<T> values(channels + max_panel_columns);
-  for (Index c = 0; c < channels; ++c) values[c] = given[given.size() == 1 ? 0 : c];
-  return values;
-}
-
-inline ByteRounding result_rounding(const Binding& op) {
-  return ByteRounding::of(op.output_dtype(), op.attribute<Index>("output_zero_point"), op.attribute<Index>("low"),
-                          op.attribute<Index>("high"));
-}
-
-/// All of it that the attributes and the bias of a `QuantizedProduct` give.
-inline Rescaling rescaling_of(Binding& op) {
-  const std::uint8_t flip = sign_flip(op.dtype(0));
-  return {.scales = for_each_channel<float>(op, op.attribute<std::vector<float>>("scales")),
-          .bias = for_each_channel(op, op.value(2).values<std::int32_t>()),
-          .input_flip = flip,
-          .input_zero_point = static_cast<std::int32_t>(op.attribute<Index>("input_zero_point") - flip),
-          .weight_zero_point = static_cast<std::int32_t>(op.attribute<Index>("weights_zero_point")),
-          .rounding = result_rounding(op)};
-}
-
-/// The GEMM of a `QuantizedProduct`. The channels of one matrix start `matrix_step` after those of the one before.
-class RequantizingGemm {
+/// A GEMM on `int8_microkernel<Types>`, which writes the node's output.
+template <class Types>
+class QuantizedGemm {
  public:
-  RequantizingGemm(Binding& op, GemmShape shape, Index matrix_step, CpuFeatures usable)
-      : sums_(shape, static_cast<std::int32_t>(op.attribute<Index>("weights_zero_point")), op.instruction_set()),
-        rescaling_(make_rescaling(op, shape, matrix_step)),
-        gemm_(op, rescaled(std::move(shape)), int8_microkernel<RequantizingTypes>(usable)) {}
+  /// It adds to the rescaling what follows from the weights.
+  QuantizedGemm(Binding& op, GemmShape shape, Rescaling rescaling, CpuFeatures usable)
+      : sums_(shape, rescaling.weight_zero_point, op.instruction_set()),
+        rescaling_(with_column_sums(op, shape, std::move(rescaling))),
+        gemm_(op, rescaled(std::move(shape)), int8_microkernel<Types>(usable)) {}
 
-  void operator()(const Call& call, const std::int8_t* left) const {
-    const auto* const weights = call.input<std::int8_t>(1);
-    if (!rescaling_->column_sums) sums_(weights, call[rescaling_->changing_sums]);
-    gemm_(call, left, weights, call.output<std::int8_t>());
+  void operator()(const Call& call, const typename Types::Input* left, const std::int8_t* weights) const {
+    if (has_zero_points && !rescaling_->column_sums) sums_(weights, call[rescaling_->changing_sums]);
+    gemm_(call, left, weights, call.output<typename Types::Result>());
   }
 
  private:
-  std::shared_ptr<const Rescaling> make_rescaling(Binding& op, const GemmShape& shape, Index matrix_step) const {
-    const auto rescaling = std::make_shared<Rescaling>(rescaling_of(op));
-    rescaling->columns = shape.columns;
-    rescaling->matrix_step = matrix_step;
-    rescaling->column_sums = sums_.of_constant(op);
-    if (!rescaling->column_sums) rescaling->changing_sums = op.scratch<std::int32_t>(sums_.size());
-    return rescaling;
+  static constexpr bool has_zero_points = !std::same_as<Types, Int16Types>;
+
+  std::shared_ptr<const Rescaling> with_column_sums(Binding& op, const GemmShape& shape, Rescaling rescaling) const {
+    rescaling.columns = shape.columns;
+    if (has_zero_points && shape.weights.input) rescaling.column_sums = sums_.of_constant(op);
+    if (has_zero_points && !rescaling.column_sums) rescaling.changing_sums = op.scratch<std::int32_t>(sums_.size());
+    return std::make_shared<const Rescaling>(std::move(rescaling));
   }
 
   GemmShape rescaled(GemmShape shape) const {
@@ -125,7 +101,7 @@ class RequantizingGemm {
 
   ColumnSums sums_;
   std::shared_ptr<const Rescaling> rescaling_;
-  Gemm<RequantizingTypes> gemm_;
+  Gemm<Types> gemm_;
 };
 
 }  // namespace runnel::detail
