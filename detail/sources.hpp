@@ -109,9 +109,7 @@
 #include "ir/verifier.cpp"
 #include "runtime/text_guard.cpp"
 #include "schedule/borrowing.cpp"
-#include "schedule/joining_in_place.cpp"
 #include "schedule/memory_plan.cpp"
-#include "schedule/narrow_values.cpp"
 #include "schedule/schedule.cpp"
 #include "schedule/schedule_layout.cpp"
 #include "schedule/specialization.cpp"
@@ -152,15 +150,16 @@
 #include "passes/mark_consumed_lists.cpp"
 #include "passes/pipeline.cpp"
 #include "passes/place_steps.cpp"
-#include "passes/prune.cpp"
 #include "passes/products.cpp"
+#include "passes/prune.cpp"
 #include "passes/rearranged_weights.cpp"
 #include "passes/replicate.cpp"
+#include "passes/scaled_weights.cpp"
 #include "passes/share_weights.cpp"
 #include "passes/simplify.cpp"
-#include "passes/scaled_weights.cpp"
 #include "passes/split_collectives.cpp"
 #include "passes/widened_weights.cpp"
+#include "schedule/join_in_place.cpp"
 
 // unit saving: cold
 #include "files/durable.cpp"
@@ -301,6 +300,7 @@
 #include "passes/absorb_quantized_padding.cpp"
 #include "passes/narrow_products.cpp"
 #include "passes/tabulate_functions.cpp"
+#include "schedule/narrow_values.cpp"
 // unit copies: loops
 #include "core/strided_copy.cpp"
 // unit fourier: loops

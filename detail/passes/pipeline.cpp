@@ -77,7 +77,8 @@ void drop_idle_passes(Program& program) {
 void run_passes(Program& program, PassStage first, PassStage last, const PassContext& context) {
   for (const Pass* pass : context.passes->passes) {
     const bool is_wanted = context.environment.optimizes || !optimizes(pass->stage);
-    if (is_wanted && pass->stage >= first && pass->stage <= last) run_pass(program, *pass, context);
+    if (is_wanted && pass->run != nullptr && pass->stage >= first && pass->stage <= last)
+      run_pass(program, *pass, context);
     if (pass->name == context.last_pass) return;
   }
 }

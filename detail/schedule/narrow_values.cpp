@@ -1,10 +1,14 @@
-#include "narrow_values.hpp"
+// Only the products that compute in bfloat16 offer to have their values stored so. A value therefore stays narrow from
+// one such layer to the next, and wide wherever another step touches it.
+
+#include "schedule_builder.hpp"
 
 #include <algorithm>
 
 namespace runnel::detail {
 
-void narrow_values(ScheduleBuilder& builder, std::span<const ValueId> results, const BindEnvironment& environment) {
+void NarrowProducts::lay_out(ScheduleBuilder& builder, std::span<const ValueId> results,
+                             const BindEnvironment& environment) {
   if (std::ranges::all_of(builder.steps, [](const BoundStep& bound) { return bound.needs.takes_bfloat16.empty(); }))
     return;
 

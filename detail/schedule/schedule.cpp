@@ -4,8 +4,6 @@
 #include "control_steps.hpp"
 #include "exchange_progress.hpp"
 #include "frame.hpp"
-#include "joining_in_place.hpp"
-#include "narrow_values.hpp"
 #include "partitioner.hpp"
 #include "schedule_builder.hpp"
 #include "schedule_layout.hpp"
@@ -71,11 +69,12 @@ class Scheduler {
 
   Schedule finish(std::span<const ValueId> results, bool is_nested) {
     if (partitioner_) partitioner_->finish();
-    if (environment_.optimizes && !partitioner_) {
-      join_in_place(builder_, results, environment_);
-      narrow_values(builder_, results, environment_);
-      if (!overlaps_steps_) borrow_variables(builder_, results);
+    if (environment_.optimizes && !partitioner_ && environment_.passes != nullptr) {
+      for (const Pass* pass : environment_.passes->passes) {
+        if (pass->lay_out != nullptr) pass->lay_out(builder_, results, environment_);
+      }
     }
+    if (environment_.optimizes && !partitioner_ && !overlaps_steps_) borrow_variables(builder_, results);
     advance_exchanges_between_steps(builder_);
     lay_out(builder_, results, {is_nested, overlaps_steps_});
     schedule_.program = specialization_.release();

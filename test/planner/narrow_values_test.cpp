@@ -54,8 +54,8 @@ struct runnel::Kernel<runnel::test::InBFloat16<Op>, runnel::Cpu> : Kernel<Op, Cp
 namespace runnel::test {
 namespace {
 
-using NarrowLayers = KernelSet<InBFloat16<ops::MatMul>, InBFloat16<ops::Conv2D>, ops::Cast, ops::AddV2, ops::BiasAdd,
-                               ops::Relu, ops::Tanh, ops::Reshape>;
+using NarrowLayers = KernelSet<NarrowKernels, InBFloat16<ops::MatMul>, InBFloat16<ops::Conv2D>, ops::Cast, ops::AddV2,
+                               ops::BiasAdd, ops::Relu, ops::Tanh, ops::Reshape>;
 
 class NarrowNetwork {
  public:

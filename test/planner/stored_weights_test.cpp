@@ -196,6 +196,8 @@ TEST_CASE("a scale of weights moves behind their product, so that they are held 
   const Session session(model);
   CHECK(kept_by_first_run(session, feeds) < shape.size());
   check_folded(model, feeds);
+  const Graph exported = session.optimized_graph({.feeds = {"x"}, .fetches = {"p"}});
+  CHECK(difference(Session(Model(exported)).run(feeds, {"p"})[0], session.run(feeds, {"p"})[0], {1e-5, 1e-5}) == "");
 }
 
 TEST_CASE("dequantising keeps infinities and NaNs") {

@@ -57,7 +57,7 @@ void split_gradient(auto& op, int first, int axis_input) {
 namespace ops {
 
 struct ConcatV2 : detail::KnowsElements {
-  using passes = detail::PassList<detail::FoldWeights>;
+  using passes = detail::PassList<detail::FoldWeights, detail::JoinInPlace>;
   static constexpr std::string_view name = "ConcatV2";
   static constexpr std::string_view signature = "values: N*T, axis: Tidx -> output: T";
   static void infer(Inference& op) { detail::infer_concatenation(op, 0, op.input_count() - 1); }

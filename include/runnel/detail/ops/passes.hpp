@@ -1,10 +1,12 @@
 #pragma once
 
-// The planner's pipeline. Each pass has a file in detail/passes. Naming a pass here does not link it: a program gets
-// only those that the ops and kernels of its KernelSet list, and the few that every program needs.
+// The planner's pipeline. Each pass has a file in detail/passes, and one in detail/schedule if it lays out memory.
+// Naming a pass here does not link it: a program gets only those that the ops and kernels of its KernelSet list, and
+// the few that every program needs.
 
 #include <array>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -12,7 +14,13 @@
 namespace runnel::detail {
 
 class Rewriter;
+struct BindEnvironment;
 struct PassContext;
+struct ScheduleBuilder;
+
+/// Changes how the values of a schedule lie in memory, once its kernels are bound. `results` are the values that it
+/// gives.
+using LayOut = void (*)(ScheduleBuilder&, std::span<const int> results, const BindEnvironment&);
 
 /// The parts of the pipeline, in their order. Those that optimise are skipped if `Options::optimize` is off.
 enum class PassStage : std::uint8_t {
@@ -35,6 +43,8 @@ struct PassOf {
   /// If set, `Simplify` offers it each step before folding that in the ordinary way. It may fill in the values of the
   /// step's outputs, or return false to keep the step from being folded.
   static constexpr bool (*fold)(Rewriter&, const PassContext&, int step) = nullptr;
+  /// If set, each optimised schedule for one CPU calls it.
+  static constexpr LayOut lay_out = nullptr;
 };
 
 /// An op or a kernel names the passes that it needs as its member `using passes = PassList<...>`.
@@ -187,6 +197,8 @@ struct NarrowProducts : PassOf<PassStage::fuse> {
   /// A node with this attribute is computed in int8 at any precision.
   static constexpr std::string_view int8_attribute = "dynamic_int8";
   static void run(Rewriter& rewriter, const PassContext& context);
+  /// Stores a float32 value as bfloat16 if the kernel that makes it and all that read it can have it so.
+  static void lay_out(ScheduleBuilder& builder, std::span<const int> results, const BindEnvironment& environment);
 };
 
 /// Makes one step of each cluster of elementwise steps, or puts it into the epilogue of the product before it.
@@ -244,6 +256,14 @@ struct FuseUpdates : PassOf<PassStage::specialize> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// Has each step whose result only a concatenation reads write it where the concatenation would copy it. Any step can
+/// do so if its part is contiguous. If the last axis is joined, its kernel must be one that `takes_output_pitch`.
+struct JoinInPlace : PassOf<PassStage::specialize> {
+  static constexpr std::string_view name = "join-in-place";
+  static constexpr std::nullptr_t run = nullptr;  // the program stays as it is
+  static void lay_out(ScheduleBuilder& builder, std::span<const int> results, const BindEnvironment& environment);
+};
+
 // clang-format off
 /// The order in which they run, with a line for each stage.
 using Pipeline = PassList<
@@ -254,7 +274,7 @@ using Pipeline = PassList<
     AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides, FusePrologues, NarrowProducts,
     FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
-    DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates>;
+    DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates, JoinInPlace>;
 // clang-format on
 
 /// Those that every KernelSet has.
@@ -269,6 +289,7 @@ struct Pass {
   std::span<const std::string_view> makes;
   void (*run)(Rewriter&, const PassContext&);
   bool (*fold)(Rewriter&, const PassContext&, int step);
+  LayOut lay_out;
 };
 
 /// -1 if the pass is not in the list.
@@ -281,7 +302,7 @@ constexpr int position_in(PassList<Passes...> /*list*/) {
 template <class P>
 constexpr Pass pass_data() {
   static_assert(position_in<P>(Pipeline()) >= 0, "A pass needs its place in runnel::detail::Pipeline.");
-  return {P::name, position_in<P>(Pipeline()), P::stage, P::enters_loops, P::makes, &P::run, P::fold};
+  return {P::name, position_in<P>(Pipeline()), P::stage, P::enters_loops, P::makes, P::run, P::fold, P::lay_out};
 }
 
 /// Hidden, or the loader would make two plug-ins share one.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/detail/kernels/prefix_search.hpp>
+#include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/ctc.hpp>

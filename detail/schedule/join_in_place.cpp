@@ -1,4 +1,4 @@
-#include "joining_in_place.hpp"
+#include "schedule_builder.hpp"
 
 #include <runnel/detail/ops/dimensions.hpp>
 
@@ -67,7 +67,8 @@ class InPlaceJoiner {
 
 }  // namespace
 
-void join_in_place(ScheduleBuilder& builder, std::span<const ValueId> results, const BindEnvironment& environment) {
+void JoinInPlace::lay_out(ScheduleBuilder& builder, std::span<const ValueId> results,
+                          const BindEnvironment& environment) {
   // Copying less takes no longer than binding the steps again would for each new shape.
   constexpr std::size_t least_bytes = std::size_t{16} << 10U;
   const auto is_large_concat = [&](const BoundStep& bound) {
