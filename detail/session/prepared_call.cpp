@@ -18,8 +18,10 @@ bool overlap(const void* a, std::size_t a_bytes, const void* b, std::size_t b_by
   return a_bytes > 0 && b_bytes > 0 && ends_after(a, a_bytes, b) && ends_after(b, b_bytes, a);
 }
 
-bool has_form(const Tensor& tensor, DType dtype, const Shape& shape) {
-  return tensor && same_storage(tensor.dtype(), dtype) && tensor.shape() == shape;
+/// A shape has so few dimensions that a loop compares them sooner than a call of memcmp.
+inline bool has_form(const Tensor& tensor, DType dtype, const Shape& shape) {
+  return tensor && same_storage(tensor.dtype(), dtype) &&
+         std::ranges::equal(tensor.shape().dims(), shape.dims(), std::equal_to());
 }
 
 /// Runs a schedule whose feeds and fetches have their addresses, and copies the fetches that no step writes there.
@@ -130,12 +132,18 @@ void Preparation::run(std::span<const InputBuffer> inputs, std::span<const Outpu
   require(inputs.size() == names_.feeds.size() && outputs.size() == names_.fetches.size(),
           "the call has {} feeds and {} fetches, but was given {} inputs and {} outputs", names_.feeds.size(),
           names_.fetches.size(), inputs.size(), outputs.size());
-  const Sizes sizes = varying_.empty() ? Sizes() : sizes_of(inputs);
-  const Index number = number_of(sizes);
+  Sizes sizes;  // none is read unless some vary, and clearing them all would show in the time of a tiny model
+  if (!varying_.empty()) sizes = sizes_of(inputs);
+  const Index number = varying_.empty() && !variants_[0].error ? 0 : number_of(sizes);
   const Variant& variant = variants_[number];
   const bool is_whole = variant.schedule != nullptr;
   const Schedule& schedule = is_whole ? *variant.schedule : *variants_[with_batch(number, 1)].schedule;
-  for (std::size_t i = 0; i < inputs.size(); ++i) check_input(i, inputs[i], sizes);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor* const tensor = inputs[i].tensor_;
+    const bool fits =
+        varying_.empty() && tensor != nullptr && has_form(*tensor, schedule.feed(i).dtype, schedule.feed(i).shape);
+    if (!fits) check_input(i, inputs[i], sizes);
+  }
   const auto is_on_device = [](const auto& buffer) {
     return buffer.tensor_ != nullptr && *buffer.tensor_ && !buffer.tensor_->is_on_host();
   };

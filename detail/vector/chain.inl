@@ -65,7 +65,7 @@ class RunningValue {
   /// Calls `visit(value, other)` with each vector of the running value and of an operand.
   template <class Visit>
   HWY_INLINE void pair_with(const Columns& operand, const Visit& visit) {
-    if (operand.moves) {
+    if (operand.moves) [[likely]] {
       return walk(operand, [&](int i, const T* from) HWY_ATTR { visit(value_[i], hn::LoadU(D(), from)); });
     }
     const T* first = operand.in<T>(arrays_, row_);
@@ -127,6 +127,16 @@ HWY_NOINLINE HWY_FLATTEN void follow_chain(const Link* links, const BlockArray* 
   }
 }
 
+/// A block of one short row is bound by decoding its links, which is quicker when the row is a constant. It goes from
+/// column `first` as far as whole vectors reach, and returns where it ended.
+template <class D>
+HWY_NOINLINE HWY_FLATTEN Index follow_short_row(const Link* links, const BlockArray* arrays, Index first,
+                                                Index columns) {
+  for (; first + lanes_of<D> <= columns; first += lanes_of<D>)
+    RunningValue<D, 1, 1>(arrays, 0, first, false).follow(links);
+  return first;
+}
+
 /// Covers as much of an area as it can with the first shape, along the rows and then down them, so that narrow rows
 /// decode as few links as long ones. The smaller shapes get the rest.
 template <class Shape, class... Smaller>
@@ -150,6 +160,14 @@ void chain_loop(const Link* links, const BlockArray* arrays, Index rows, Index c
   using OneNarrow = ChainShape<NarrowOf<T>, 1, 1>;
   using OneSingle = ChainShape<SingleOf<T>, 1, 1>;
   const ChainArea all{0, rows, 0, columns};
+  if constexpr (has_single) {
+    if (rows == 1 && columns < 4 * lanes_of<D>) {
+      const Index wide = follow_short_row<D>(links, arrays, 0, columns);
+      follow_short_row<SingleOf<T>>(links, arrays, follow_short_row<NarrowOf<T>>(links, arrays, wide, columns),
+                                    columns);
+      return;
+    }
+  }
   if constexpr (HWY_TARGET == HWY_AVX3) {  // which has twice as many registers
     cover_with_chain<ChainShape<D, 4, 4>, ChainShape<D, 8, 1>, ChainShape<D, 4, 1>, ChainShape<D, 1, 1>, OneNarrow,
                      OneSingle>(links, arrays, all);

@@ -178,6 +178,11 @@ TEST_CASE("plain products of bytes are those of their int32") {
     CHECK(difference(session.run({{"x", x}}, {"y"})[0], expected) == "");
     CHECK(difference(session.run({{"x", x}, {"w", w}}, {"y"})[0], expected) == "");
   }
+  // Only a constant that was read from bytes gives way to its packed form, and must be unpacked again.
+  const Model loaded = load_model_from_memory(serialize_graph_def(model.graph()));
+  const Session session(loaded);
+  session.run({{"x", x}}, {"y"});
+  CHECK(difference(session.run({}, {"w"})[0], w) == "");
 }
 
 TEST_CASE("convolutions of bytes are the same bits in every microkernel") {

@@ -235,11 +235,24 @@ class TileGrid {
     tile.segments = layout_.depth_blocks().front().segments;
     tile.output_stride = output_stride_;
     tile.accumulates = false;
-    tile.prefetch_weights = tile.prefetch_rows = PrefetchCursor::at(operands.weights);
+    // Copying one cursor from the other would stall on the stores that have just made it.
+    tile.prefetch_weights = PrefetchCursor::at(operands.weights);
+    tile.prefetch_rows = PrefetchCursor::at(operands.weights);
     tile.next_output = 0;
     const Index depth = layout_.packed_depth();
     const std::byte* weights = operands.weights + panels.first * panel_columns_ * depth * layout_.weight_bytes();
-    multiply_tile(operands, tile, {0, height_}, panels, weights, depth, true);
+    if (dequantization_ || rescaling_ || needs_buffer() || (panels.last > whole_panels_ && panels.size() > 1)) {
+      multiply_tile(operands, tile, {0, height_}, panels, weights, depth, true);
+    } else {  // its panels are all alike, so one call takes them
+      const bool are_whole = panels.last <= whole_panels_;
+      const Index column = panels.first * panel_columns_;
+      tile.weights = weights;
+      tile.panels = panels.size();
+      tile.output = operands.values + column * result_bytes_;
+      tile.epilogue = epilogue_.at(operands.call, operands.channel + column, operands.position + column);
+      tile.spare_lanes = are_whole ? 0 : spare_lanes_;
+      kernel_.loops[height_ - 1][(are_whole ? kernel_.tile.vectors : last_vectors_) - 1](tile);
+    }
     map(operands, {0, height_}, panels);
   }
 

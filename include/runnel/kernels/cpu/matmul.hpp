@@ -149,15 +149,13 @@ struct Kernel<ops::BatchMatMulV3, Cpu> : detail::TakesEpilogue {
   static constexpr DTypeSet integer_operands = bytes | DTypeSet{DType::int32};
   static constexpr DTypeSet float_operands = bytes | dtypes::halves | DTypeSet{DType::float32};
 
-  /// It runs on the kernels of quantised layers, for which a uint8 is an int8 with a zero point of -128. They take only
-  /// int8 weights, so others are converted in each run.
+  /// It runs on the kernels of quantised layers, for which a uint8 is an int8 with a zero point of -128.
   template <class Lazy = void>
   static Launch multiply_bytes(Binding& op) {
     const bool is_adjoint = op.attribute<bool>("adj_x");
-    const Index unsigned_weights = op.dtype(1) == DType::uint8 ? op.shape(1).size() : 0;
-    const detail::GemmShape shape = detail::batched_gemm(
-        detail::transposed_if(is_adjoint, op.shape(0)), op.shape(1).dims(), op.output_shape().dims(),
-        op.attribute<bool>("adj_y"), op.dtype(1) == DType::int8 ? std::optional(1) : std::nullopt);
+    const detail::GemmShape shape =
+        detail::batched_gemm(detail::transposed_if(is_adjoint, op.shape(0)), op.shape(1).dims(),
+                             op.output_shape().dims(), op.attribute<bool>("adj_y"), 1);
     const std::uint8_t flip = detail::sign_flip(op.dtype(0));
     const detail::QuantizedGemm<detail::ByteProductTypes> gemm(
         op, shape,
@@ -165,11 +163,9 @@ struct Kernel<ops::BatchMatMulV3, Cpu> : detail::TakesEpilogue {
         detail::usable_features(op.instruction_set()));
     std::optional<detail::Adjoint<std::int8_t>> adjoint;
     if (is_adjoint) adjoint.emplace(op, op.shape(0), false);
-    return [=, flipped = op.scratch<std::int8_t>(unsigned_weights)](const Call& call) {
-      const auto* const weights = call.input<std::int8_t>(1);
-      std::transform(weights, weights + unsigned_weights, call[flipped], [](std::int8_t bits) { return bits ^ -128; });
+    return [=](const Call& call) {
       const auto* const left = call.input<std::int8_t>(0);
-      gemm(call, adjoint ? (*adjoint)(call, left) : left, unsigned_weights > 0 ? call[flipped] : weights);
+      gemm(call, adjoint ? (*adjoint)(call, left) : left, call.input<std::int8_t>(1));
     };
   }
 
