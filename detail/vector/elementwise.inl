@@ -1,12 +1,22 @@
 // The loops of the elementwise ops that have an `intrinsic`, and that of Select. Each takes its block by value, since
 // the compiler must assume that a store of a vector changes anything that a reference leads to.
 
+constexpr bool is_common_activation(Intrinsic function) {
+  return function == Intrinsic::sigmoid || function == Intrinsic::tanh;
+}
+
 /// Calls `visit(d, i, count)` on vectors that cover a row, where `count` elements are left from `i` on. The loop of a
-/// long function runs at least once, or the compiler would load its constants anew for each row.
-template <class T, bool is_short, class Visit>
+/// long function runs at least once, or the compiler would load its constants anew for each row. The
+/// commonest activations repay a second copy for a row's end, which spares all other vectors the test for that.
+template <class T, bool is_short, bool is_common = false, class Visit>
 HWY_INLINE void cover_row(Index columns, const Visit& visit) {
   if constexpr (is_short) {
     each_vector<T>(columns, [&](auto d, Index i) HWY_ATTR { visit(d, i, lanes_of<decltype(d)>); });
+  } else if constexpr (is_common && HWY_TARGET == HWY_AVX2) {
+    constexpr Index lanes = lanes_of<WideOf<T>>;
+    Index i = 0;
+    for (; i + lanes <= columns; i += lanes) visit(WideOf<T>(), i, lanes);
+    if (i < columns) visit(WideOf<T>(), i, columns - i);
   } else {
     Index i = 0;
     do {
@@ -43,9 +53,10 @@ HWY_INLINE void unary_rows(const UnaryBlock block) {
   for (Index row = 0; row < block.rows; ++row) {
     const T* x = static_cast<const T*>(block.x) + row * block.x_row_stride;
     T* y = static_cast<T*>(block.y) + row * block.y_row_stride;
-    cover_row<T, is_short(function)>(block.columns, [&](auto d, Index i, Index count) HWY_ATTR {
-      store_up_to(unary<function>(d, load_up_to(d, x + i, count), block.parameter), d, y + i, count);
-    });
+    cover_row<T, is_short(function), is_common_activation(function)>(
+        block.columns, [&](auto d, Index i, Index count) HWY_ATTR {
+          store_up_to(unary<function>(d, load_up_to(d, x + i, count), block.parameter), d, y + i, count);
+        });
   }
 }
 
@@ -124,7 +135,7 @@ HWY_INLINE void gate_rows(const BinaryBlock block, [[maybe_unused]] const GateCo
     const float* xs = static_cast<const float*>(block.x) + row * block.x_row_stride;
     const float* ys = static_cast<const float*>(block.y) + row * block.y_row_stride;
     float* zs = static_cast<float*>(block.z) + row * (block.columns + block.z_row_gap);
-    cover_row<float, false>(block.columns, [&](auto d, Index i, Index count) HWY_ATTR {
+    cover_row<float, false, is_common_activation(function)>(block.columns, [&](auto d, Index i, Index count) HWY_ATTR {
       const auto x = load_up_to(d, xs + i, count);
       const auto y = load_up_to(d, ys + i, count);
       if constexpr (has_constants) {
