@@ -124,6 +124,7 @@ def segments() -> Iterator[Case]:
         for op in ("SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"):
             yield from cases(op, "float32", label, x, picks, np.sort(ids))
             yield from cases(f"{op}WithNumSegments", "float32", label, x, picks, np.sort(ids), count)
+            yield from cases(f"{op}Grad {op}GradV2", "float32", label, x[:count], picks, np.sort(ids), len(x))
 
 
 def searches() -> Iterator[Case]:
@@ -161,6 +162,7 @@ def sparse_and_ragged() -> Iterator[Case]:
     yield from cases("SparseReshape", "", "", cells, shape, [1024, 256])
     yield from cases("SparseSlice", "float32", "", cells, values, shape, [100, 100], [300, 300])
     yield from cases("SparseFillEmptyRows", "float32", "", cells * [2, 1], values, [1024, 512], scalar(0))
+    yield from cases("SparseFillEmptyRowsGrad", "float32", "", np.arange(0, 16384, 2), fractions(16384))
     yield from cases("SparseTensorDenseMatMul", "float32", "", cells, values, shape, normal(512, 64))
     yield from cases(
         "SparseDenseCwiseAdd SparseDenseCwiseMul SparseDenseCwiseDiv", "float32", "", cells, values, shape, X
@@ -187,9 +189,10 @@ def images() -> Iterator[Case]:
     resizes = "ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea"
     yield from cases(resizes, "float32 uint8", "of a photograph", fractions(1, 480, 640, 3), [224, 224])
     yield from cases(resizes, "float32", "of maps", MAPS[:1], [64, 64])
-    yield from cases("ResizeBilinearGrad", "float32", "", MAPS, MAPS[:, :16, :16])
+    yield from cases("ResizeBilinearGrad ResizeBicubicGrad", "float32", "", MAPS, MAPS[:, :16, :16])
     yield from cases("ResizeNearestNeighborGrad", "float32", "", MAPS, [16, 16])
     yield from cases("ScaleAndTranslate", "float32", "", PIXELS, [112, 112], [0.5, 0.5], [0.0, 0.0])
+    yield from cases("ScaleAndTranslateGrad", "float32", "", PIXELS[:, ::2, ::2], PIXELS, [0.5, 0.5], [0.0, 0.0])
     yield from cases("AdjustContrastv2 AdjustHue AdjustSaturation", "float32", "", PIXELS, 0.3)
     yield from cases("RGBToHSV HSVToRGB", "float32", "", PIXELS)
     turn = [[0.9, 0.1, 2.0, -0.1, 0.9, 3.0, 0.0, 0.0]]
@@ -201,6 +204,9 @@ def images() -> Iterator[Case]:
     boxes, scores = np.concatenate([corners, corners + fractions(2048, 2, seed=1) * 0.3], 1), fractions(2048, seed=2)
     yield from cases("CropAndResize", "float32", "of maps", MAPS, boxes[:64], below(4, 64), [7, 7])
     yield from cases("CropAndResize", "float32", "of pixels", PIXELS, boxes[:32], below(1, 32), [48, 48])
+    crops, chosen = fractions(64, 7, 7, 64), (boxes[:64], below(4, 64))
+    yield from cases("CropAndResizeGradImage", "float32", "", crops, *chosen, list(MAPS.shape), T="float32")
+    yield from cases("CropAndResizeGradBoxes", "float32", "", crops, MAPS, *chosen)
     yield from cases("NonMaxSuppression", "float32", "", boxes, scores, 100)
     yield from cases("NonMaxSuppressionV2", "float32", "", boxes, scores, 100, 0.5)
     yield from cases("NonMaxSuppressionV3 NonMaxSuppressionV4", "float32", "", boxes, scores, 100, 0.5, 0.1)

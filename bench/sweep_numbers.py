@@ -64,6 +64,9 @@ def quantisation() -> Iterator[Case]:
     yield from cases("FakeQuantWithMinMaxArgs", "float32", "", X)
     yield from cases("FakeQuantWithMinMaxVars", "float32", "", X, -3.0, 3.0)
     yield from cases("FakeQuantWithMinMaxVarsPerChannel", "float32", "", X, -fractions(512), fractions(512, seed=1))
+    yield from cases("FakeQuantWithMinMaxArgsGradient", "float32", "", Y, X)
+    yield from cases("FakeQuantWithMinMaxVarsGradient", "float32", "", P, X, -3.0, 3.0)
+    yield from cases("FakeQuantWithMinMaxVarsPerChannelGradient", "float32", "", P, X, -fractions(512), fractions(512))
     yield from cases("QuantizeAndDequantizeV2 QuantizeAndDequantizeV4", "float32", "", X, -3.0, 3.0)
     yield from cases("QuantizeAndDequantizeV3", "float32", "", X, -3.0, 3.0, 8)
     quantised = below(256, 512, 512, dtype="uint8").view([("quint8", "uint8")])
@@ -134,6 +137,7 @@ def convolutions() -> Iterator[Case]:
     same["strides"] = [1] * 5
     yield from cases("Conv3D", FLOATS, "", volume, Weight(filters), **same)
     yield from cases("Conv3DBackpropInputV2", "float32", "", list(volume.shape), filters, volume, **same)
+    yield from cases("Conv3DBackpropFilterV2", "float32", "", volume, list(filters.shape), volume, **same)
 
 
 def pools() -> Iterator[Case]:
@@ -147,8 +151,12 @@ def pools() -> Iterator[Case]:
     yield from cases("MaxPoolGradV2", "float32", "", MAPS, pooled, pooled, two, two, padding="VALID")
     yield from cases("AvgPoolGrad", "float32", "", list(MAPS.shape), pooled, **halving)
     cube = [1, 2, 2, 2, 1]
-    yield from cases("MaxPool3D AvgPool3D", "float32", "", normal(1, 24, 24, 24, 32), ksize=cube, strides=cube,
-                     padding="VALID")  # fmt: skip
+    halving |= {"ksize": cube, "strides": cube}
+    volume = normal(1, 24, 24, 24, 32)
+    pooled = volume.reshape(1, 12, 2, 12, 2, 12, 2, 32).max((2, 4, 6))
+    yield from cases("MaxPool3D AvgPool3D", "float32", "", volume, **halving)
+    yield from cases("MaxPool3DGrad", "float32", "", volume, pooled, pooled, **halving)
+    yield from cases("AvgPool3DGrad", "float32", "", list(volume.shape), pooled, **halving)
 
 
 def normalisations() -> Iterator[Case]:

@@ -77,9 +77,6 @@ void Backpropagation::add(SlotId slot, const Value& gradient) {
   if (!is_active(slot)) return;
   const Value part = graph_->value(tensor_slot(*graph_, gradient));
   const Fact original = graph_->content(slot);
-  if (dtypes::complexes.contains(original.dtype)) {
-    fail(Code::unimplemented, "gradients of complex numbers are not implemented");
-  }
   Fact& fact = graph_->fact(graph_->slot_of(part));
   require(fact.dtype == original.dtype && compatible(fact.shape, original.shape),
           "{} is {} {}, so its gradient cannot be {} {}", quote(graph_->tensor_name(slot)), original.dtype,

@@ -89,6 +89,15 @@ Value Backward::input(int index) const {
 
 Value Backward::output(int index) const { return pass_->graph().value_of_op(op_).output(index); }
 
+Inputs Backward::all_inputs() const {
+  Inputs inputs;
+  inputs.reserve(input_count());
+  for (int i = 0; i < input_count(); ++i) inputs.emplace_back(input(i));
+  return inputs;
+}
+
+GraphBuilder Backward::builder() const { return GraphBuilder::of(output()); }
+
 std::optional<Dims> Backward::integers(int input) const {
   const Tensor tensor = pass_->graph().evaluate(detail::ref_of(this->input(input)).slot);
   return tensor ? std::optional(detail::to_integers(tensor)) : std::nullopt;

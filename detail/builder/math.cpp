@@ -24,6 +24,7 @@ Value log(const Input& x) { return apply_op("Log", {x}); }
 Value sin(const Input& x) { return apply_op("Sin", {x}); }
 Value cos(const Input& x) { return apply_op("Cos", {x}); }
 Value tanh(const Input& x) { return apply_op("Tanh", {x}); }
+Value conj(const Value& x) { return dtypes::complexes.contains(x.dtype()) ? apply_op("Conj", {x}) : x; }
 
 Value pow(const Input& x, const Input& y) { return apply_op("Pow", {x, y}); }
 Value maximum(const Input& x, const Input& y) { return apply_op("Maximum", {x, y}); }

@@ -7,6 +7,10 @@
 // file that includes this header but does not list the op.
 
 #include <runnel/detail/core/strict_math.hpp>
+#include <runnel/kernels/cpu/quantize_gradient.hpp>
+#include <runnel/kernels/cpu/resample_gradient.hpp>
+#include <runnel/kernels/cpu/sparse_gradient.hpp>
+#include <runnel/kernels/cpu/volume_gradient.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 
 // The kernels' other standard headers come first, so that they keep the host's flags for the host's own code.

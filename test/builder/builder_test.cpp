@@ -253,7 +253,6 @@ TEST_CASE("a missing or a wrong gradient names its op") {
               {"(Misshapen)", "float32 [2]", "float32 []"});
   check_error([&] { gradients(apply_op("PreventGradient", {x}, {{"message", "not here"}}), {x}); }, Code::not_found,
               {"PreventGradient", "not here"});
-  check_error([&] { gradients(exp(cast(x, DType::complex64)), {x}); }, Code::unimplemented, {"complex"});
 }
 
 TEST_CASE("a long chain has a gradient") {

@@ -15,6 +15,7 @@ struct OpCase {
   std::string op;
   std::vector<Input> inputs;
   Attributes attributes{};
+  /// How many of the node's outputs count, from the first.
   int outputs = 1;
 
   std::vector<Tensor> point() const {
@@ -66,7 +67,8 @@ inline void add_elementwise_cases(OpCases& cases) {
   for (const char* op : {"TanhGrad", "SigmoidGrad", "SqrtGrad", "RsqrtGrad", "ReciprocalGrad", "InvGrad"}) {
     cases.push_back({op, {doubles({4}, 0.3, 1), others({4})}});
   }
-  for (const char* op : {"ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad"}) {
+  for (const char* op :
+       {"ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad", "SoftplusGrad", "SoftsignGrad"}) {
     cases.push_back({op, {doubles({8}), others({8})}});
   }
   const Tensor matrix = doubles({2, 3});
@@ -106,6 +108,7 @@ inline void add_reduction_cases(OpCases& cases) {
       for (const char* op : {"Cumsum", "Cumprod"}) {
         cases.push_back({op, {zeros, -1}, {{"exclusive", exclusive}, {"reverse", reverse}}});
       }
+      if (!exclusive) cases.push_back({"CumulativeLogsumexp", {zeros, -1}, {{"reverse", reverse}}});
     }
   }
   cases.push_back({"TopKV2", {doubles({2, 2, 5}), 3}});
@@ -245,6 +248,25 @@ inline void add_image_cases(OpCases& cases) {
   cases.push_back({"MaxPool", {images}, window("VALID", {1, 1, 1, 2}, {{"ksize", Dims{1, 1, 1, 2}}})});
   cases.push_back({"MaxPoolV2", {images, twos, ones}, {{"padding", "SAME"}}});
   cases.push_back({"AvgPoolGrad", {{2, 5, 4, 2}, doubles({2, 3, 2, 2})}, window("SAME", twos, size)});
+  const Tensor pooled = others({2, 3, 2, 2});
+  cases.push_back(
+      {"DepthwiseConv2dNativeBackpropInput", {images.shape(), others({3, 2, 2, 1}), pooled}, window("SAME", twos)});
+  cases.push_back({"DepthwiseConv2dNativeBackpropFilter", {images, {3, 2, 2, 1}, pooled}, window("SAME", twos)});
+  cases.push_back({"MaxPoolGrad", {images, pooled, pooled}, window("SAME", twos, size)});
+  const Attributes padded_first{
+      {"ksize", Dims{1, 1, 2, 2}}, {"data_format", "NCHW"}, {"explicit_paddings", Dims{0, 0, 0, 0, 1, 0, 0, 1}}};
+  cases.push_back(
+      {"MaxPoolGrad", {doubles({2, 3, 3, 3}), pooled, pooled}, window("EXPLICIT", {1, 1, 2, 2}, padded_first)});
+  cases.push_back({"MaxPoolGradV2", {images, pooled, pooled, twos, twos}, {{"padding", "SAME"}}});
+  cases.push_back(
+      {"ExtractImagePatches", {images}, window("SAME", twos, {{"ksizes", Dims{1, 3, 2, 1}}, {"rates", ones}})});
+  cases.push_back({"ExtractImagePatches", {images}, window("VALID", ones, {{"ksizes", twos}, {"rates", twos}})});
+  cases.push_back({"RGBToHSV", {doubles({12, 3}, 0.1, 1)}});
+  for (const bool scales : {false, true}) {
+    cases.push_back({"BatchNormWithGlobalNormalization",
+                     {pooled, doubles({2}), doubles({2}, 1, 2), others({2}), others({2}, 1, 2)},
+                     {{"variance_epsilon", 0.01F}, {"scale_after_normalization", scales}}});
+  }
   for (const char* flag : {"align_corners", "half_pixel_centers"}) {
     cases.push_back({"ResizeNearestNeighbor", {images, {3, 7}}, {{flag, true}}});
   }
@@ -269,6 +291,26 @@ inline void add_science_cases(OpCases& cases) {
     for (const bool lower : {false, true})
       cases.push_back({"MatrixTriangularSolve", {dominant, others({3, 2})}, {{"adjoint", adjoint}, {"lower", lower}}});
   }
+  for (const bool adjoint : {false, true}) {
+    for (const bool lower : {false, true}) {
+      const Attributes attributes{{"adjoint", adjoint}, {"lower", lower}};
+      cases.push_back({"BandedTriangularSolve", {doubles({2, 2, 3}, 1, 2), others({3, 2})}, attributes});
+    }
+  }
+  for (const bool flag : {false, true}) {
+    for (const Shape& shape : {Shape{4, 2}, Shape{2, 2, 2}, Shape{2, 3}}) {
+      const Tensor rhs = others(detail::with_dim(shape.dims(), shape.rank() - 1, 2));
+      for (const double regularizer : {0.0, 0.5})
+        cases.push_back({"MatrixSolveLs", {doubles(shape), rhs, regularizer}, {{"fast", flag}}});
+      cases.push_back({"Svd", {doubles(shape)}, {{"compute_uv", flag}}});
+      cases.push_back({"Qr", {doubles(shape)}, {{"full_matrices", flag && shape[0] < 4}}, 2});
+    }
+  }
+  cases.push_back({"MatrixSquareRoot", {dominant}});
+  cases.push_back({"TridiagonalSolve", {doubles({2, 3, 4}, -3, 3), others({2, 4, 2})}});
+  cases.push_back(
+      {"TridiagonalMatMul", {doubles({2, 1, 3}), others({2, 1, 3}), doubles({2, 1, 3}, 1, 2), others({2, 3, 2})}});
+  cases.push_back({"NextAfter", {doubles({3}), {{2}, {-2}}}});
   cases.push_back({"MatrixDeterminant", {square}});
   cases.push_back({"LogMatrixDeterminant", {dominant}, {}, 2});
   cases.push_back({"SelfAdjointEigV2", {square}, {{"compute_v", false}}});
@@ -284,6 +326,99 @@ inline void add_science_cases(OpCases& cases) {
   cases.push_back({"XlaDynamicUpdateSlice", {doubles({3, 4}), doubles({2, 2}), {1, 9}}});
 }
 
+inline void add_segment_cases(OpCases& cases) {
+  const Tensor factors = Tensor::of<double>({4, 2}, {2, 0, 0, 0, 1.5, -1, 3, 0});
+  for (const std::string fold : {"Max", "Min", "Prod"}) {
+    const Tensor data = fold == "Prod" ? factors : doubles({4, 2});
+    cases.push_back({"Segment" + fold, {data, wide({4}, {0, 0, 2, 2})}});
+    cases.push_back({"Segment" + fold + "V2", {data, {0, 0, 0, 1}, 2}});
+    cases.push_back({"UnsortedSegment" + fold, {data, {{1, -1}, {0, 1}, {0, 0}, {1, -1}}, 2}});
+  }
+  for (const char* op : {"TensorScatterMax", "TensorScatterMin"}) {
+    cases.push_back({op, {doubles({3, 4}), Tensor::of<std::int32_t>({3, 1}, {2, 0, 2}), others({3, 4})}});
+  }
+  cases.push_back({"TensorStridedSliceUpdate", {doubles({3, 4}), {0, 3}, {2, 0}, {1, -2}, others({2, 2})}});
+  cases.push_back({"TensorStridedSliceUpdate", {doubles({3, 4}), {0, 3}, {2, 0}, {1, -2}, others({2})}});
+  cases.push_back({"DynamicPartition", {doubles({2, 2, 2}), {{2, 0}, {2, 0}}}, {{"num_partitions", 3}}, 3});
+  for (const char* op : {"DynamicStitch", "ParallelDynamicStitch"}) {
+    cases.push_back({op, {{2, 0}, 1, doubles({2, 3}), others({3})}, {{"N", 2}}});
+  }
+  cases.push_back({"Print", {doubles({2}), 1}});
+}
+
+inline void add_diagonal_cases(OpCases& cases) {
+  const Tensor matrices = doubles({2, 3, 4});
+  const Tensor bands = others({2, 4, 3});
+  cases.push_back({"Diag", {doubles({2, 2})}});
+  cases.push_back({"DiagPart", {doubles({3, 3})}});
+  cases.push_back({"MatrixDiag", {doubles({2, 3})}});
+  cases.push_back({"MatrixDiagPart", {matrices}});
+  cases.push_back({"MatrixSetDiag", {matrices, others({2, 3})}});
+  for (const std::string version : {"V2", "V3"}) {
+    for (const Attributes& alignment : {Attributes(), Attributes{{"align", "LEFT_RIGHT"}}}) {
+      cases.push_back({"MatrixDiag" + version, {bands, {-1, 2}, 3, 4, 0.5}, alignment});
+      cases.push_back({"MatrixDiagPart" + version, {matrices, {-1, 2}, 0.5}, alignment});
+      cases.push_back({"MatrixSetDiag" + version, {matrices, bands, {-1, 2}}, alignment});
+    }
+    cases.push_back({"MatrixDiag" + version, {doubles({3}), -1, -1, -1, 0}});
+  }
+}
+
+inline void add_sparse_cases(OpCases& cases) {
+  const Tensor indices = wide({4, 2}, {0, 0, 0, 2, 2, 1, 2, 2});
+  const Tensor values = doubles({4});
+  const Tensor shape = wide({2}, {4, 3});
+  cases.push_back({"SparseToDense", {indices, shape, values, others({})}});
+  cases.push_back({"SparseToDense", {{1, 3}, Dims{5}, doubles({}), others({})}});
+  cases.push_back({"SparseFillEmptyRows", {indices, values, shape, others({})}, {}, 2});
+  cases.push_back({"SparseReorder", {wide({4, 2}, {2, 1, 0, 2, 3, 0, 0, 0}), values, shape}, {}, 2});
+  cases.push_back({"SparseSlice", {indices, values, shape, {0, 1}, {3, 2}}, {}, 2});
+  cases.push_back({"SparseReduceSum", {indices, values, shape, -1}});
+  cases.push_back({"SparseReduceSum", {indices, values, shape, Dims{0}}, {{"keep_dims", true}}});
+  for (const char* op : {"SparseDenseCwiseAdd", "SparseDenseCwiseMul", "SparseDenseCwiseDiv"}) {
+    cases.push_back({op, {indices, values, shape, others({3}, 1, 2)}});
+    cases.push_back({op, {indices, values, shape, others({4, 1}, 1, 2)}});
+  }
+  for (const bool a : {false, true}) {
+    for (const bool b : {false, true}) {
+      const Index depth = a ? 4 : 3;
+      const Tensor dense = others(b ? Shape{2, depth} : Shape{depth, 2});
+      cases.push_back(
+          {"SparseTensorDenseMatMul", {indices, values, shape, dense}, {{"adjoint_a", a}, {"adjoint_b", b}}});
+    }
+  }
+  const Tensor splits = wide({4}, {0, 3, 3, 4});
+  const Tensor rows = doubles({4, 2});
+  const Attributes by_splits{{"row_partition_types", std::vector<std::string>{"ROW_SPLITS"}}};
+  cases.push_back({"RaggedGather", {splits, rows, {2, 0, 2}}, {{"OUTPUT_RAGGED_RANK", 1}}, 2});
+  cases.push_back({"RaggedTensorToSparse", {splits, rows}, {}, 2});
+  cases.push_back({"RaggedTensorToTensor", {-1, rows, others({}), splits}, by_splits});
+  cases.push_back({"RaggedTensorToTensor", {{4, 2, 2}, rows, others({2}), splits}, by_splits});
+}
+
+inline void add_volume_cases(OpCases& cases) {
+  const Tensor volumes = doubles({2, 3, 2, 3, 2});
+  const Tensor filter = others({2, 2, 1, 2, 2});
+  const Tensor result = others({2, 2, 2, 2, 2});
+  const Dims ones(5, 1);
+  const Attributes same{{"padding", "SAME"}, {"strides", Dims{1, 2, 1, 2, 1}}};
+  const Attributes first{{"padding", "VALID"}, {"strides", ones}, {"data_format", "NCDHW"}};
+  const auto with = [](Attributes attributes, const char* name, const Dims& values) {
+    attributes.set(name, values);
+    return attributes;
+  };
+  cases.push_back({"Conv3D", {volumes, filter}, same});
+  cases.push_back({"Conv3D", {volumes, others({2, 1, 2, 1, 2})}, same});
+  cases.push_back({"Conv3D", {doubles({1, 2, 3, 2, 2}), filter}, with(first, "dilations", {1, 1, 2, 1, 1})});
+  cases.push_back({"Conv3DBackpropInputV2", {volumes.shape(), filter, result}, same});
+  cases.push_back({"Conv3DBackpropFilterV2", {volumes, filter.shape(), result}, same});
+  for (const char* op : {"AvgPool3D", "MaxPool3D"}) {
+    cases.push_back({op, {volumes}, with(same, "ksize", {1, 2, 2, 3, 1})});
+    cases.push_back({op, {volumes}, with(first, "ksize", {1, 1, 2, 2, 1})});
+  }
+  cases.push_back({"AvgPool3DGrad", {volumes.shape(), result}, with(same, "ksize", {1, 2, 2, 3, 1})});
+}
+
 inline OpCases op_cases() {
   OpCases cases;
   add_elementwise_cases(cases);
@@ -292,6 +427,10 @@ inline OpCases op_cases() {
   add_product_cases(cases);
   add_image_cases(cases);
   add_science_cases(cases);
+  add_segment_cases(cases);
+  add_diagonal_cases(cases);
+  add_sparse_cases(cases);
+  add_volume_cases(cases);
   return cases;
 }
 

@@ -96,6 +96,25 @@ TEST_CASE("a CNN has TensorFlow's gradients") { check_network("cnn", 5, cnn_loss
 TEST_CASE("an attention block has TensorFlow's gradients") { check_network("attention", 6, attention_loss); }
 TEST_CASE("an LSTM has TensorFlow's gradients") { check_network("lstm", 4, lstm_loss); }
 
+TEST_CASE("the ops that central differences cannot check have TensorFlow's gradients") {
+  const Model model = load_model(gradient_fixture("ops.pb"));
+  int checked = 0;
+  for (const Node& node : model.graph().nodes()) {
+    const std::size_t suffix = node.name.find("/dx");
+    if (suffix == std::string::npos) continue;
+    const std::string name = node.name.substr(0, suffix);
+    CAPTURE(node.name, checked++);
+    GraphBuilder g(model);
+    const Value x = g.tensor(name + "/x" + node.name.substr(suffix + 3));
+    const Value slope = gradients({g.tensor(name + "/y")}, {g.tensor(name + "/dy")}, {x})[0];
+    for (const bool optimize : {true, false}) {
+      const Tensor got = Session(g.model(), {.optimize = optimize}).run({}, {slope})[0];
+      CHECK(difference(got, constant_in(model, node.name), {1e-5, 2e-6}) == "");
+    }
+  }
+  CHECK(checked > 30);
+}
+
 TEST_CASE("the optimisers take Keras's steps") {
   for (const bool on_references : {false, true}) {
     check_steps("Sgd", Sgd{}, on_references);

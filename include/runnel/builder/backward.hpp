@@ -9,13 +9,19 @@
 #include <vector>
 
 namespace runnel {
+
+class GraphBuilder;
+
 namespace detail {
 class Backpropagation;
 }  // namespace detail
 
 /// What an op's gradient rule sees: one node, and the gradients of its outputs. The rule is a member of the op,
 ///
-///     static void gradient(Backward& op) { op.pass(0, op.dy() * cos(op.input())); }
+///     static void gradient(Backward& op) { op.pass(0, op.dy() * conj(cos(op.input()))); }
+///
+/// As in TensorFlow, the gradient of a complex number is that of its real part, plus i times that of its imaginary
+/// part. So a rule multiplies by the conjugate of the derivative, if its op takes complex numbers.
 ///
 /// An op whose result is flat in its inputs declares `static constexpr bool stops_gradient = true` instead. Runnel's
 /// own rules take `auto&`, so that a program which takes no gradient compiles none.
@@ -35,6 +41,7 @@ class Backward {
   int output_count() const;
   Value input(int index = 0) const;
   Value output(int index = 0) const;
+  Inputs all_inputs() const;
   /// The elements of an input of integers, if they are the same in every run.
   std::optional<Dims> integers(int input) const;
 
@@ -59,6 +66,8 @@ class Backward {
   static Value make(std::string_view op, const Inputs& inputs, const Attributes& attributes = {}) {
     return apply_op(op, inputs, attributes);
   }
+  /// For a rule that needs a branch or a loop.
+  GraphBuilder builder() const;
 
  private:
   friend struct detail::BuilderAccess;

@@ -18,6 +18,8 @@ Value log(const Input& x);
 Value sin(const Input& x);
 Value cos(const Input& x);
 Value tanh(const Input& x);
+/// The complex conjugate. A real value is its own, and gets no new node.
+Value conj(const Value& x);
 
 Value pow(const Input& x, const Input& y);
 Value maximum(const Input& x, const Input& y);

@@ -77,7 +77,7 @@ struct Sigmoid : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::In
   static constexpr T apply(T x) {
     return T{1} / (T{1} + std::exp(-x));
   }
-  static void gradient(auto& op) { op.pass(0, op.make("SigmoidGrad", {op.output(), op.dy()})); }
+  static void gradient(auto& op) { op.pass(0, op.make("SigmoidGrad", {conj(op.output()), op.dy()})); }
 };
 
 struct Tanh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::tanh> {
@@ -86,7 +86,7 @@ struct Tanh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intri
   static constexpr T apply(T x) {
     return std::tanh(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.make("TanhGrad", {op.output(), op.dy()})); }
+  static void gradient(auto& op) { op.pass(0, op.make("TanhGrad", {conj(op.output()), op.dy()})); }
 };
 
 struct Softplus : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::softplus> {

@@ -30,10 +30,11 @@ struct ResultGradient : ActivationGradient {
     return y;
   }
   /// The gradient rule of an op that is linear in its input `dy`. `slope` is the op's derivative with respect to `y`
-  /// where `dy` is 1.
-  static void pass_with_slope(auto& op, const auto& slope) {
-    op.pass(0, op.dy() * op.input(1) * slope);
-    op.pass(1, op.make(op.type(), {op.input(0), op.dy()}));
+  /// where `dy` is 1. Some of these ops take the conjugate of a complex `y`, and some do not.
+  static void pass_with_slope(auto& op, const auto& slope, bool conjugates) {
+    const auto to_y = op.dy() * conj(op.input(1));
+    op.pass(0, (conjugates ? conj(to_y) : to_y) * conj(slope));
+    op.pass(1, op.make(op.type(), {conj(op.input(0)), op.dy()}));
   }
 };
 
@@ -41,7 +42,7 @@ struct FeatureGradient : ActivationGradient {
   static constexpr DTypeSet types = dtypes::floats;
   static constexpr std::string_view signature = "gradients: T, features: T -> backprops: T";
   static void infer(Inference& op) { op.set_output(merge_shapes(op.shape(0), op.shape(1))); }
-  /// The gradient rule for a piecewise linear activation, whose second derivative is zero.
+  /// The gradient of input 0. That is the whole rule for a piecewise linear activation.
   static void pass_linearly(auto& op) { op.pass(0, op.make(op.type(), {op.dy(), op.input(1)}, op.attributes())); }
 };
 
@@ -64,7 +65,7 @@ struct TanhGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic
   static T apply(T y, T dy) {
     return dy * (T{1} - y * y);
   }
-  static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0)); }
+  static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0), false); }
 };
 
 struct SigmoidGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::sigmoid_gradient> {
@@ -73,7 +74,7 @@ struct SigmoidGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrin
   static T apply(T y, T dy) {
     return dy * y * (T{1} - y);
   }
-  static void gradient(auto& op) { pass_with_slope(op, 1 - 2 * op.input(0)); }
+  static void gradient(auto& op) { pass_with_slope(op, 1 - 2 * op.input(0), false); }
 };
 
 struct SqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::sqrt_gradient> {
@@ -82,7 +83,7 @@ struct SqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic
   static T apply(T y, T dy) {
     return T{0.5} * dy / conjugate(y);
   }
-  static void gradient(auto& op) { pass_with_slope(op, -0.5 / square(op.input(0))); }
+  static void gradient(auto& op) { pass_with_slope(op, -0.5 / square(op.input(0)), true); }
 };
 
 struct RsqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::rsqrt_gradient> {
@@ -91,7 +92,7 @@ struct RsqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsi
   static T apply(T y, T dy) {
     return T{-0.5} * (dy * conjugate(y)) * conjugate(y * y);
   }
-  static void gradient(auto& op) { pass_with_slope(op, -1.5 * square(op.input(0))); }
+  static void gradient(auto& op) { pass_with_slope(op, -1.5 * square(op.input(0)), true); }
 };
 
 struct ReciprocalGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::reciprocal_gradient> {
@@ -100,7 +101,7 @@ struct ReciprocalGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Int
   static T apply(T y, T dy) {
     return -dy * conjugate(y) * conjugate(y);
   }
-  static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0)); }
+  static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0), true); }
 };
 
 struct InvGrad : ReciprocalGrad {
@@ -162,6 +163,10 @@ struct SoftplusGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intr
   static T apply(T dy, T x) {
     return dy / (std::exp(-x) + 1);
   }
+  static void gradient(auto& op) {
+    pass_linearly(op);
+    op.pass(1, op.dy() * op.output() * sigmoid(-op.input(1)));
+  }
 };
 
 struct SoftsignGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsic::softsign_gradient> {
@@ -169,6 +174,10 @@ struct SoftsignGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intr
   template <class T>
   static T apply(T dy, T x) {
     return dy / ((std::abs(x) + 1) * (std::abs(x) + 1));
+  }
+  static void gradient(auto& op) {
+    pass_linearly(op);
+    op.pass(1, -2 * op.dy() * op.output() * op.make("Sign", {op.input(1)}) / (1 + abs(op.input(1))));
   }
 };
 

@@ -59,6 +59,9 @@ struct ResizeBilinearGrad {
   static Attributes defaults() { return detail::Resizing::defaults(); }
   static void infer(Inference& op) {
     detail::Resizing::check_corners(op);
+    infer_images(op);
+  }
+  static void infer_images(Inference& op) {
     const PartialShape resized = op.shape(0, 4);
     const PartialShape images = op.shape(1, 4);
     require(compatible(resized[0], images[0]) && compatible(resized[3], images[3]) && resized[1] != 0 &&

@@ -4,6 +4,8 @@
 
 #include <runnel/ops/op.hpp>
 
+#include <string>
+
 namespace runnel {
 namespace detail {
 
@@ -14,6 +16,15 @@ inline void check_three_channels(const PartialShape& images, Code code) {
     fail(code, "the images must have 3 channels, but their shape is {}", images);
   }
 }
+
+struct ColorConversion {
+  static constexpr std::string_view signature = "images: T -> output: T";
+  static constexpr DTypeSet types = dtypes::floats;
+  static void infer(Inference& op) {
+    check_three_channels(op.shape_of_rank_at_least(0, 1), Code::failed_precondition);
+    op.set_output(op.shape(0));
+  }
+};
 
 }  // namespace detail
 
@@ -38,6 +49,17 @@ struct ImageProjectiveTransformV2 {
             size);
     op.set_output({images[0], size[0], size[1], images[3]});
   }
+  /// As in TensorFlow, the gradient is warped back, which is exact only for a transform that keeps areas and whole
+  /// pixels. The transforms count as constants.
+  static void gradient(auto& op) {
+    const auto matrices = reshape(op.make("PadV2", {op.input(1), {{0, 0}, {0, 1}}, 1}), Dims{-1, 3, 3});
+    const auto inverses = reshape(op.make("MatrixInverse", {matrices}), Dims{-1, 9});
+    const auto back = slice(inverses, Dims{0, 0}, Dims{-1, 8}) / slice(inverses, Dims{0, 8}, Dims{-1, 1});
+    Attributes attributes;
+    for (const char* mode : {"interpolation", "fill_mode"})
+      attributes.set(mode, op.template attribute<std::string>(mode));
+    op.pass(0, op.make(name, {op.dy(), back, slice(shape_of(op.input()), Dims{1}, Dims{2})}, attributes));
+  }
 };
 
 struct ImageProjectiveTransformV3 : ImageProjectiveTransformV2 {
@@ -54,19 +76,34 @@ struct AdjustContrastv2 {
     op.shape(1, 0);
     op.set_output(op.shape_of_rank_at_least(0, 3));
   }
-};
-
-struct RGBToHSV {
-  static constexpr std::string_view name = "RGBToHSV";
-  static constexpr std::string_view signature = "images: T -> output: T";
-  static constexpr DTypeSet types = dtypes::floats;
-  static void infer(Inference& op) {
-    detail::check_three_channels(op.shape_of_rank_at_least(0, 1), Code::failed_precondition);
-    op.set_output(op.shape(0));
+  static void gradient(auto& op) {
+    const auto centred = op.input() - reduce_mean(op.input(), Dims{-3, -2}, true);
+    op.pass(0, op.make(name, {op.dy(), op.input(1)}));
+    op.pass(1, reduce_sum(cast(op.dy() * centred, DType::float32)));
   }
 };
 
-struct HSVToRGB : RGBToHSV {
+struct RGBToHSV : detail::ColorConversion {
+  static constexpr std::string_view name = "RGBToHSV";
+  /// The value is the top channel. The saturation is its range above the bottom channel, over the value. The hue turns
+  /// with the difference between the other two channels, over six times that range.
+  static void gradient(auto& op) {
+    const auto rgb = op.input();
+    const auto channel = [&](const auto& index) { return op.make("OneHot", {index, 3, 1, 0}, {{"T", rgb.dtype()}}); };
+    const auto part = [&](const auto& hsv, int index) { return op.make("GatherV2", {hsv, Dims{index}, -1}); };
+    const auto of_pixel = [&](const auto& weights) { return reduce_sum(rgb * weights, -1, true); };
+    const auto over = [&](const auto& x, const auto& y) { return op.make("DivNoNan", {x, y}); };
+    const auto top = channel(argmax(rgb, -1));
+    const auto span = top - channel(argmax(-rgb, -1));
+    const auto turn = op.make("Roll", {top, 1, -1}) - op.make("Roll", {top, 2, -1});
+    const auto range = of_pixel(span);
+    const auto hue = over(turn - over(of_pixel(turn), range) * span, 6 * range);
+    const auto saturation = over(span - part(op.output(), 1) * top, part(op.output(), 2));
+    op.pass(0, part(op.dy(), 0) * hue + part(op.dy(), 1) * saturation + part(op.dy(), 2) * top);
+  }
+};
+
+struct HSVToRGB : detail::ColorConversion {
   static constexpr std::string_view name = "HSVToRGB";
 };
 

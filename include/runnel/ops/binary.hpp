@@ -4,6 +4,7 @@
 
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/elementwise.hpp>
+#include <runnel/detail/ops/gradient_tools.hpp>
 
 #include <cmath>
 #include <complex>
@@ -95,8 +96,8 @@ struct Mul : detail::Binary<dtypes::numbers>, detail::HasIntrinsic<detail::Intri
     return detail::times(x, y);
   }
   static void gradient(auto& op) {
-    op.pass_summed(0, op.dy() * op.input(1));
-    op.pass_summed(1, op.dy() * op.input(0));
+    op.pass_summed(0, op.dy() * conj(op.input(1)));
+    op.pass_summed(1, op.dy() * conj(op.input(0)));
   }
 };
 
@@ -107,8 +108,8 @@ struct MulNoNan : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::
     return y == T{} ? T{} : x * y;
   }
   static void gradient(auto& op) {
-    op.pass_summed(0, op.make(name, {op.dy(), op.input(1)}));
-    op.pass_summed(1, op.make(name, {op.input(0), op.dy()}));
+    op.pass_summed(0, op.make(name, {op.dy(), conj(op.input(1))}));
+    op.pass_summed(1, op.make(name, {conj(op.input(0)), op.dy()}));
   }
 };
 
@@ -119,8 +120,8 @@ struct Div : detail::Division<dtypes::numbers>, detail::HasIntrinsic<detail::Int
     return detail::quotient(x, y);
   }
   static void gradient(auto& op) {
-    op.pass_summed(0, op.dy() / op.input(1));
-    op.pass_summed(1, op.dy() * (-op.output() / op.input(1)));
+    op.pass_summed(0, op.dy() / conj(op.input(1)));
+    op.pass_summed(1, op.dy() * conj(-op.output() / op.input(1)));
   }
 };
 
@@ -135,8 +136,8 @@ struct DivNoNan : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::
     return y == T{} ? T{} : x / y;
   }
   static void gradient(auto& op) {
-    op.pass_summed(0, op.make(name, {op.dy(), op.input(1)}));
-    op.pass_summed(1, op.dy() * op.make(name, {-op.output(), op.input(1)}));
+    op.pass_summed(0, op.make(name, {op.dy(), conj(op.input(1))}));
+    op.pass_summed(1, op.dy() * conj(op.make(name, {-op.output(), op.input(1)})));
   }
 };
 
@@ -217,8 +218,9 @@ struct Pow : detail::Binary<detail::signed_numbers>,
   static void gradient(auto& op) {
     const auto x = op.input(0);
     const auto y = op.input(1);
-    op.pass_summed(0, op.dy() * y * pow(x, y - 1));
-    op.pass_summed(1, op.dy() * op.output() * log(where(x > 0, x, 1)));
+    op.pass_summed(0, op.dy() * conj(y) * conj(pow(x, y - 1)));
+    const auto has_logarithm = detail::is_complex_value(x) ? !equal(x, 0) : x > 0;
+    op.pass_summed(1, op.dy() * conj(op.output()) * conj(log(where(has_logarithm, x, 1))));
   }
 };
 
@@ -261,7 +263,7 @@ struct SquaredDifference : detail::Binary<detail::inexact_and_indices>,
     }
   }
   static void gradient(auto& op) {
-    const auto dx = 2 * op.dy() * (op.input(0) - op.input(1));
+    const auto dx = 2 * detail::without_imaginary_part(op.dy()) * (op.input(0) - op.input(1));
     op.pass_summed(0, dx);
     op.pass_summed(1, -dx);
   }

@@ -22,7 +22,16 @@ struct ComplexToReal : Unary<dtypes::complexes> {
     require_parts_of(op.dtype(0), op.output_dtype());
     op.set_output(op.shape(0));
   }
+  /// For gradient rules: a number of the input's dtype.
+  static auto joined(const auto& op, const auto& real, const auto& imaginary) {
+    return op.make("Complex", {real, imaginary}, {{"Tout", op.input().dtype()}});
+  }
 };
+
+/// For gradient rules. `part` is the op Real or Imag.
+auto complex_part(const auto& op, std::string_view part, const auto& x) {
+  return op.make(part, {x}, {{"Tout", x.dtype() == DType::complex64 ? DType::float32 : DType::float64}});
+}
 
 }  // namespace detail
 
@@ -40,6 +49,10 @@ struct Complex : detail::Binary<detail::complex_parts> {
   static std::complex<T> apply(T real, T imag) {
     return {real, imag};
   }
+  static void gradient(auto& op) {
+    op.pass_summed(0, detail::complex_part(op, "Real", op.dy()));
+    op.pass_summed(1, detail::complex_part(op, "Imag", op.dy()));
+  }
 };
 
 struct Real : detail::ComplexToReal {
@@ -48,6 +61,7 @@ struct Real : detail::ComplexToReal {
   static T apply(std::complex<T> x) {
     return x.real();
   }
+  static void gradient(auto& op) { op.pass(0, joined(op, op.dy(), 0)); }
 };
 
 struct Imag : detail::ComplexToReal {
@@ -56,6 +70,7 @@ struct Imag : detail::ComplexToReal {
   static T apply(std::complex<T> x) {
     return x.imag();
   }
+  static void gradient(auto& op) { op.pass(0, joined(op, 0, op.dy())); }
 };
 
 struct Angle : detail::ComplexToReal {
@@ -64,6 +79,7 @@ struct Angle : detail::ComplexToReal {
   static T apply(std::complex<T> x) {
     return std::arg(x);
   }
+  static void gradient(auto& op) { op.pass(0, op.make("DivNoNan", {joined(op, 0, op.dy()), conj(op.input())})); }
 };
 
 struct ComplexAbs : detail::ComplexToReal {
@@ -72,6 +88,9 @@ struct ComplexAbs : detail::ComplexToReal {
   template <class T>
   static T apply(std::complex<T> x) {
     return std::abs(x);
+  }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("DivNoNan", {joined(op, op.dy(), 0) * op.input(), joined(op, op.output(), 0)}));
   }
 };
 
@@ -82,6 +101,7 @@ struct Conj : detail::Unary<dtypes::complexes> {
   static T apply(T x) {
     return std::conj(x);
   }
+  static void gradient(auto& op) { op.pass(0, conj(op.dy())); }
 };
 
 }  // namespace ops

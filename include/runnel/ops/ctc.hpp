@@ -22,6 +22,11 @@ struct TemporalClassification {
   /// The outputs are the indices of each path, then their values, their shapes, and all their scores.
   static void infer_paths(Inference& op) {
     const int paths = op.output_count() / 3;
+    const Index lengths = op.shape(1, 1)[0];
+    const Index sequences = op.shape(0, 3)[1];
+    // TensorFlow's decoders give this another code than its loss does.
+    if (!compatible(lengths, sequences))
+      fail(Code::failed_precondition, "there are {} lengths for {} sequences", lengths, sequences);
     for (int path = 0; path < paths; ++path) {
       op.set_output(path, {unknown_dim, 2});
       op.set_output(paths + path, {unknown_dim});

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
 
 namespace runnel {
 namespace detail {
@@ -53,6 +54,19 @@ struct Diagonals {
   static constexpr bool aligns = false;
 
  protected:
+  /// For gradient rules: the node's diagonals of `matrices`.
+  static auto band_in(const auto& op, const auto& matrices) {
+    return op.make("MatrixDiagPartV3", {matrices, k_of(op), 0}, alignment_of(op));
+  }
+  /// For gradient rules: `matrices`, with the node's diagonals replaced.
+  static auto with_band(const auto& op, const auto& matrices, const auto& diagonals) {
+    return op.make("MatrixSetDiagV3", {matrices, diagonals, k_of(op)}, alignment_of(op));
+  }
+  static auto k_of(const auto& op) { return op.input_count() > k_input ? op.input(k_input) : op.builder().constant(0); }
+  static Attributes alignment_of(const auto& op) {
+    return {{"align", op.type().ends_with("V3") ? op.template attribute<std::string>("align") : "LEFT_LEFT"}};
+  }
+
   static std::optional<Band> band_of(Inference& op) {
     if (op.input_count() <= k_input) return Band();
     require(op.shape(k_input).rank() <= 1, "k must be a scalar or a vector, but its shape is {}", op.shape(k_input));
@@ -78,6 +92,7 @@ struct MatrixDiag : detail::Diagonals<1> {
     const PartialShape& packed = op.shape_of_rank_at_least(0, 1);
     if (packed.has_rank()) op.set_output(detail::join_dims(packed.dims(), {packed.back()}));
   }
+  static void gradient(auto& op) { op.pass(0, band_in(op, op.dy())); }
 };
 
 struct MatrixDiagV2 : MatrixDiag {
@@ -128,6 +143,7 @@ struct MatrixDiagPart : detail::Diagonals<1> {
     const std::optional<detail::Band> band = band_of(op);
     if (band && matrices.has_rank()) op.set_output(band->packed_dims(matrices));
   }
+  static void gradient(auto& op) { op.pass(0, with_band(op, zeros_like(op.input()), op.dy())); }
 };
 
 struct MatrixDiagPartV2 : MatrixDiagPart {
@@ -151,6 +167,10 @@ struct MatrixSetDiag : detail::Diagonals<2> {
     require(compatible(op.shape(1), expected), "the diagonals must have the shape {}, but have {}", expected,
             op.shape(1));
   }
+  static void gradient(auto& op) {
+    op.pass(0, with_band(op, op.dy(), zeros_like(op.input(1))));
+    op.pass(1, band_in(op, op.dy()));
+  }
 };
 
 struct MatrixSetDiagV2 : MatrixSetDiag {
@@ -170,6 +190,7 @@ struct Diag {
     const PartialShape& diagonal = op.shape_of_rank_at_least(0, 1);
     if (diagonal.has_rank()) op.set_output(detail::join_dims(diagonal.dims(), diagonal.dims()));
   }
+  static void gradient(auto& op) { op.pass(0, op.make("DiagPart", {op.dy()})); }
 };
 
 struct DiagPart {
@@ -184,6 +205,7 @@ struct DiagPart {
     require(compatible(front, back), "the two halves of the shape {} must be equal", input);
     op.set_output(detail::merge_shapes(front, back));
   }
+  static void gradient(auto& op) { op.pass(0, op.make(Diag::name, {op.dy()})); }
 };
 
 }  // namespace ops

@@ -9,15 +9,17 @@
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/pool.hpp>
 
+#include <string>
+
 namespace runnel {
 namespace detail {
 
-/// The shape of a batch of images, from an input that lists its four dimensions.
-inline PartialShape image_shape_from_tensor(Inference& op, int input) {
+/// The shape whose dimensions an input lists. It must have this rank.
+inline PartialShape listed_shape(Inference& op, int input, int rank) {
   op.shape(input, 1);
   const PartialShape shape = op.shape_from_tensor(input);
-  require(!shape.has_rank() || shape.rank() == 4, "input {} must have 4 elements, but is {}", input, shape);
-  return shape.has_rank() ? shape : PartialShape::of_rank(4);
+  require(!shape.has_rank() || shape.rank() == rank, "input {} must have {} elements, but is {}", input, rank, shape);
+  return shape.has_rank() ? shape : PartialShape::of_rank(rank);
 }
 
 inline void check_gradient_shape(Inference& op, int input, const PartialShape& result) {
@@ -30,7 +32,7 @@ struct FilterGradient : Convolution {
   static constexpr std::string_view signature = "input: T, filter_sizes: int32, out_backprop: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) {
-    const PartialShape filter = image_shape_from_tensor(op, 1);
+    const PartialShape filter = listed_shape(op, 1, 4);
     check_gradient_shape(op, 2, Forward::convolved(op, op.shape(0, 4), filter));
     op.set_output(filter);
   }
@@ -48,6 +50,38 @@ struct BatchNormGradient {
     op.set_output(x);
     for (const int output : {1, 2}) op.set_output(output, channels);
     for (const int output : {3, 4}) op.set_output(output, {0});
+  }
+  /// In training the statistics follow from `x`, so their part of the gradient is passed to that.
+  static void gradient(auto& op) {
+    const auto format = op.template attribute<std::string>("data_format");
+    const bool is_training = op.template attribute<bool>("is_training");
+    const auto x = cast(op.input(1), DType::float32);
+    const Index rank = x.shape().has_rank() ? x.shape().rank() : std::ssize(format);
+    const Index channel_axis = format.starts_with("NC") ? 1 : rank - 1;
+    const Dims axes = erase_dim(slice_dims(Dims{0, 1, 2, 3, 4}, 0, rank), channel_axis);
+    const auto per_channel = [&](const auto& values) {
+      return reshape(values, with_dim(Dims(rank, 1), channel_axis, -1));
+    };
+    const auto mean = [&](const auto& values) { return reduce_mean(values, axes, true); };
+
+    const auto centred = x - (is_training ? mean(x) : per_channel(op.input(3)));
+    const auto variance = is_training ? mean(square(centred)) : per_channel(op.input(4));
+    const auto per_deviation = rsqrt(variance + op.template attribute<float>("epsilon"));
+    const auto normal = centred * per_deviation;
+    // What is left of a gradient once the changes that the statistics would undo are taken out.
+    const auto projected = [&](const auto& u) { return is_training ? u - mean(u) - normal * mean(u * normal) : u; };
+
+    const auto given = cast(op.input(0), DType::float32);
+    const auto of_x = cast(op.dy(0), DType::float32);
+    const auto of_scale = per_channel(op.dy(1));
+    const auto gain = per_channel(op.input(2)) * per_deviation;
+    const auto to_gain = of_x * projected(given);
+    auto to_normal = of_scale * given;
+    if (is_training) to_normal = to_normal - gain * (of_x * mean(given * normal) + given * mean(of_x * normal));
+    const auto to_centred = is_training ? projected(to_normal) - gain * normal * mean(to_gain) : to_normal;
+    op.pass(0, cast(gain * projected(of_x) + of_scale * normal + per_channel(op.dy(2)), op.input(0).dtype()));
+    op.pass(1, cast(to_centred * per_deviation, op.input(1).dtype()));
+    op.pass(2, reduce_sum(to_gain * per_deviation, axes));
   }
 };
 
@@ -77,6 +111,11 @@ struct Conv2DBackpropFilter : detail::FilterGradient<Conv2D> {
 
 struct DepthwiseConv2dNativeBackpropFilter : detail::FilterGradient<DepthwiseConv2dNative> {
   static constexpr std::string_view name = "DepthwiseConv2dNativeBackpropFilter";
+  static void gradient(auto& op) {
+    op.pass(0, op.make("DepthwiseConv2dNativeBackpropInput", {shape_of(op.input(0)), op.dy(), op.input(2)},
+                       op.attributes()));
+    op.pass(2, op.make("DepthwiseConv2dNative", {op.input(0), op.dy()}, op.attributes()));
+  }
 };
 
 struct DepthwiseConv2dNativeBackpropInput : detail::Convolution {
@@ -84,9 +123,14 @@ struct DepthwiseConv2dNativeBackpropInput : detail::Convolution {
   static constexpr std::string_view signature = Conv2DBackpropInput::signature;
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) {
-    const PartialShape image = detail::image_shape_from_tensor(op, 0);
+    const PartialShape image = detail::listed_shape(op, 0, 4);
     detail::check_gradient_shape(op, 2, DepthwiseConv2dNative::convolved(op, image, op.shape(1, 4)));
     op.set_output(image);
+  }
+  static void gradient(auto& op) {
+    op.pass(1, op.make("DepthwiseConv2dNativeBackpropFilter", {op.dy(), shape_of(op.input(1)), op.input(2)},
+                       op.attributes()));
+    op.pass(2, op.make("DepthwiseConv2dNative", {op.dy(), op.input(1)}, op.attributes()));
   }
 };
 
@@ -95,7 +139,7 @@ struct AvgPoolGrad : detail::Pooling {
   static constexpr std::string_view signature = "orig_input_shape: int32, grad: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
   static void infer(Inference& op) {
-    const PartialShape image = detail::image_shape_from_tensor(op, 0);
+    const PartialShape image = detail::listed_shape(op, 0, 4);
     const detail::Window window = window_of(op, image);
     detail::check_gradient_shape(op, 1, window.output_dims(window.channels));
     op.set_output(image);
@@ -116,6 +160,27 @@ struct MaxPoolGrad : detail::Pooling {
     for (const int input : {1, 2}) detail::check_gradient_shape(op, input, window.output_dims(window.channels));
     op.set_output(op.shape(0, 4));
   }
+  static void gradient(auto& op) {
+    pass_from_maxima(op, op.template attribute<Dims>("ksize"), op.template attribute<Dims>("strides"));
+  }
+
+ protected:
+  /// Each window's gradient went to its maximum, so it gets the gradient that is found there.
+  static void pass_from_maxima(auto& op, const Dims& size, const Dims& strides) {
+    const bool first = op.template attribute<std::string>("data_format") == "NCHW";
+    const auto images = [&](const auto& x) { return first ? transpose(x, Dims{0, 2, 3, 1}) : x; };
+    const auto window = [&](const Dims& dims) { return first ? Dims{1, dims.at(2), dims.at(3), 1} : dims; };
+    const auto padding = op.template attribute<std::string>("padding");
+    Attributes attributes{
+        {"ksize", window(size)}, {"strides", window(strides)}, {"padding", padding}, {"include_batch_in_index", true}};
+    if (padding == "EXPLICIT") {
+      const auto all = op.template attribute<Dims>("explicit_paddings");
+      attributes.set("explicit_paddings", first ? detail::join_dims(detail::slice_dims(all, 2, 8), {0, 0}) : all);
+    }
+    const auto positions = op.make("MaxPoolWithArgmax", {images(op.input(0))}, attributes).output(1);
+    const auto found = gather(reshape(images(op.dy()), Dims{-1}), positions);
+    op.pass(2, first ? transpose(found, Dims{0, 3, 1, 2}) : found);
+  }
 };
 
 struct MaxPoolGradV2 : MaxPoolGrad {
@@ -128,6 +193,12 @@ struct MaxPoolGradV2 : MaxPoolGrad {
     op.set_output(op.shape(0, 4));
     if (!size || !strides) return;
     MaxPoolV2::as_max_pool(op, *size, *strides, [&](const detail::NodeView& node) { infer_as(op, node); });
+  }
+  static void gradient(auto& op) {
+    const std::optional<Dims> size = op.integers(3);
+    const std::optional<Dims> strides = op.integers(4);
+    if (!size || !strides) fail(Code::unimplemented, "its window's size and strides must be constants");
+    pass_from_maxima(op, *size, *strides);
   }
 };
 

@@ -2,6 +2,7 @@
 
 // Solvers and decompositions. Each takes batches of matrices, which are the last two axes of its operands.
 
+#include <runnel/detail/ops/matrix_gradients.hpp>
 #include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/op.hpp>
 
@@ -64,37 +65,6 @@ struct SquareSolver : LinearAlgebra {
   }
 };
 
-/// The helpers of the gradient rules below, for real matrices.
-template <class Op, class Value>
-Value matrix_product(const Op& op, const Value& a, const Value& b, bool transposes_a, bool transposes_b) {
-  return op.make("BatchMatMulV2", {a, b}, {{"adj_x", transposes_a}, {"adj_y", transposes_b}});
-}
-
-template <class Value>
-Value as_matrices(const Value& scalars) {
-  return expand_dims(expand_dims(scalars, -1), -1);
-}
-
-/// For an op that reads only the lower triangle of a symmetric matrix: that triangle of `x`, with half its diagonal.
-template <class Op, class Value>
-Value halved_lower_triangle(const Op& op, const Value& x) {
-  return op.make("MatrixBandPart", {x, -1, 0}) - 0.5 * op.make("MatrixBandPart", {x, 0, 0});
-}
-
-template <class Op, class Value>
-Value transposed_matrices(const Op& op, const Value& x) {
-  return op.make("Einsum", {x}, {{"equation", "...ij->...ji"}});
-}
-
-template <class Op, class Value>
-void pass_through_solver(Op& op, const Value& to_rhs, Index below, Index above) {
-  const bool is_adjoint = op.template attribute<bool>("adjoint");
-  const Value to_matrix = is_adjoint ? matrix_product(op, op.output(), to_rhs, false, true)
-                                     : matrix_product(op, to_rhs, op.output(), false, true);
-  op.pass_summed(0, -op.make("MatrixBandPart", {to_matrix, below, above}));
-  op.pass_summed(1, to_rhs);
-}
-
 }  // namespace detail
 
 namespace ops {
@@ -105,12 +75,12 @@ struct Cholesky : detail::MatrixFunction {
   /// As in TensorFlow, the gradient is symmetric, though only the lower triangle is read.
   static void gradient(auto& op) {
     const auto solve = [&](const auto& rhs) {
-      return op.make("MatrixTriangularSolve", {op.output(), detail::transposed_matrices(op, rhs)}, {{"adjoint", true}});
+      return op.make("MatrixTriangularSolve", {op.output(), detail::adjoint_matrices(op, rhs)}, {{"adjoint", true}});
     };
     const auto middle =
         detail::halved_lower_triangle(op, detail::matrix_product(op, op.output(), op.dy(), true, false));
     const auto whole = solve(solve(middle));
-    op.pass(0, 0.5 * (whole + detail::transposed_matrices(op, whole)));
+    op.pass(0, 0.5 * (whole + detail::adjoint_matrices(op, whole)));
   }
 };
 
@@ -126,11 +96,13 @@ struct MatrixInverse : detail::MatrixFunction {
 
 struct MatrixSquareRoot : detail::MatrixFunction {
   static constexpr std::string_view name = "MatrixSquareRoot";
+  static void gradient(auto& op) { detail::pass_through_matrix_function(op); }
 };
 
 struct MatrixLogarithm : detail::MatrixFunction {
   static constexpr std::string_view name = "MatrixLogarithm";
   static constexpr DTypeSet types = dtypes::complexes;
+  static void gradient(auto& op) { detail::pass_through_matrix_function(op); }
 };
 
 struct MatrixDeterminant : detail::LinearAlgebra {
@@ -140,8 +112,8 @@ struct MatrixDeterminant : detail::LinearAlgebra {
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::MatrixShape::of_square(op, 0).with({}));
   }
   static void gradient(auto& op) {
-    op.pass(0,
-            detail::as_matrices(op.dy() * op.output()) * op.make("MatrixInverse", {op.input()}, {{"adjoint", true}}));
+    op.pass(0, detail::as_matrices(op.dy() * conj(op.output())) *
+                   op.make("MatrixInverse", {op.input()}, {{"adjoint", true}}));
   }
 };
 
@@ -149,7 +121,12 @@ struct LogMatrixDeterminant : MatrixDeterminant {
   static constexpr std::string_view name = "LogMatrixDeterminant";
   static constexpr std::string_view signature = "input: T -> sign: T, log_abs_determinant: T";
   static void gradient(auto& op) {
-    op.pass(0, detail::as_matrices(op.dy(1)) * op.make("MatrixInverse", {op.input()}, {{"adjoint", true}}));
+    auto to_logarithm = detail::without_imaginary_part(op.dy(1));
+    if (detail::is_complex_value(to_logarithm)) {  // the sign turns with the logarithm's imaginary part
+      const auto turn = op.dy(0) * conj(op.output(0));
+      to_logarithm = to_logarithm + 0.5 * (turn - conj(turn));
+    }
+    op.pass(0, detail::as_matrices(to_logarithm) * op.make("MatrixInverse", {op.input()}, {{"adjoint", true}}));
   }
 };
 
@@ -184,7 +161,20 @@ struct BandedTriangularSolve : detail::LinearAlgebra {
     const Index size = detail::common_length(bands.columns, b.rows, "equations", "right sides");
     require(bands.rows != 0 && (!is_known(bands.rows) || !is_known(size) || bands.rows <= size),
             "a matrix of {} rows cannot have {} bands", size, bands.rows);
+    require(op.shape(0).size() != 0 && op.shape(1).size() != 0,
+            "the operands cannot be empty, but have the shapes {} and {}", op.shape(0), op.shape(1));
     op.set_output(bands.beside(b, true).with({size, b.columns}));
+  }
+  static void gradient(auto& op) {
+    const bool is_lower = op.template attribute<bool>("lower");
+    const bool is_adjoint = op.template attribute<bool>("adjoint");
+    const auto to_rhs = op.make(name, {op.input(0), op.dy()}, {{"lower", is_lower}, {"adjoint", !is_adjoint}});
+    const auto count = detail::size_of_axis(op.input(0), -2);
+    const auto below_top = -op.make("Range", {0, count, 1});
+    const auto offsets = is_lower ? below_top : below_top + (count - 1);
+    op.pass_summed(0, is_adjoint ? -detail::bands_of_product(op, op.output(), to_rhs, offsets)
+                                 : -detail::bands_of_product(op, to_rhs, op.output(), offsets));
+    op.pass_summed(1, to_rhs);
   }
 };
 
@@ -199,6 +189,7 @@ struct MatrixSolveLs : detail::LinearAlgebra {
     detail::common_length(a.rows, b.rows, "equations", "right sides");
     op.set_output(a.beside(b).with({a.columns, b.columns}));
   }
+  static void gradient(auto& op) { detail::pass_through_least_squares(op); }
 };
 
 /// The three rows of `diagonals` are those above, on and below the main one.
@@ -215,6 +206,11 @@ struct TridiagonalSolve : detail::LinearAlgebra {
     const Index size = detail::common_length(diagonals.columns, b.rows, "equations", "right sides");
     op.set_output(diagonals.beside(b).with({size, b.columns}));
   }
+  static void gradient(auto& op) {
+    const auto to_rhs = op.make(name, {detail::adjoint_tridiagonal(op, op.input(0)), op.dy()}, op.attributes());
+    op.pass(0, -detail::bands_of_product(op, to_rhs, op.output(), op.builder().constant({1, 0, -1})));
+    op.pass(1, to_rhs);
+  }
 };
 
 struct TridiagonalMatMul : detail::LinearAlgebra {
@@ -229,6 +225,14 @@ struct TridiagonalMatMul : detail::LinearAlgebra {
       b.rows = detail::common_length(diagonal.columns, b.rows, "elements in a diagonal", "rows");
     }
     op.set_output(b.with({b.rows, b.columns}));
+  }
+  static void gradient(auto& op) {
+    const auto diagonals = op.make("ConcatV2", {op.input(0), op.input(1), op.input(2), -2});
+    const auto adjoint = split(detail::adjoint_tridiagonal(op, diagonals), 3, -2);
+    const auto bands =
+        split(detail::bands_of_product(op, op.dy(), op.input(3), op.builder().constant({1, 0, -1})), 3, -2);
+    for (const int i : {0, 1, 2}) op.pass(i, bands[i]);
+    op.pass(3, op.make(name, {adjoint[0], adjoint[1], adjoint[2], op.dy()}));
   }
 };
 
@@ -254,6 +258,7 @@ struct Qr : detail::LinearAlgebra {
     op.set_output(0, a.with({a.rows, inner}));
     op.set_output(1, a.with({inner, a.columns}));
   }
+  static void gradient(auto& op) { detail::pass_through_qr(op); }
 };
 
 struct Svd : detail::LinearAlgebra {
@@ -270,6 +275,7 @@ struct Svd : detail::LinearAlgebra {
     op.set_output(1, vectors(a.rows));
     op.set_output(2, vectors(a.columns));
   }
+  static void gradient(auto& op) { detail::pass_through_svd(op); }
 };
 
 struct SelfAdjointEigV2 : detail::LinearAlgebra {
@@ -283,14 +289,11 @@ struct SelfAdjointEigV2 : detail::LinearAlgebra {
   }
   static void gradient(auto& op) {
     const auto v = op.template attribute<bool>("compute_v") ? op.output(1) : op.make(name, {op.input()}).output(1);
-    auto middle = op.make("MatrixDiag", {op.dy(0)});
-    if (op.has_dy(1)) {
-      // The reciprocal is softened, so that equal eigenvalues give 0 and not NaN.
-      const auto gaps = expand_dims(op.output(0), -2) - expand_dims(op.output(0), -1);
-      middle = middle + gaps / (square(gaps) + 1e-20) * detail::matrix_product(op, v, op.dy(1), true, false);
-    }
+    auto middle = op.make("MatrixDiag", {detail::without_imaginary_part(op.dy(0))});
+    if (op.has_dy(1))
+      middle = middle + detail::over_gaps(detail::matrix_product(op, v, op.dy(1), true, false), op.output(0));
     const auto whole = detail::matrix_product(op, v, detail::matrix_product(op, middle, v, false, true), false, false);
-    op.pass(0, detail::halved_lower_triangle(op, whole + detail::transposed_matrices(op, whole)));
+    op.pass(0, detail::halved_lower_triangle(op, whole + detail::adjoint_matrices(op, whole)));
   }
 };
 
@@ -302,6 +305,7 @@ struct Eig : detail::LinearAlgebra {
     detail::require_type_among(op, "Tout", dtypes::complexes);
     SelfAdjointEigV2::infer(op);
   }
+  static void gradient(auto& op) { detail::pass_through_eigenvectors(op); }
 };
 
 struct Cross {

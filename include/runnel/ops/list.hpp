@@ -32,6 +32,11 @@ auto gradient_rows(auto& op, const auto& indices, const auto& tensor) {
   return op.make("TensorListGather", {op.dy(), indices, row}, {{"element_dtype", tensor.dtype()}});
 }
 
+/// For gradient rules: the shape of the items that are cut from `rows`, or joined into them.
+auto shape_of_pieces(const auto& op, const auto& rows) {
+  return op.make("ConcatV2", {Dims{-1}, slice(shape_of(rows), Dims{1}, Dims{-1}), 0});
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -100,6 +105,10 @@ struct TensorListSplit : detail::ListOp<false> {
     detail::internals(op).set_list(
         0, detail::infer_list_split(op, detail::ListFact{length, detail::item_shape_from_tensor(op, 1), std::nullopt},
                                     0, 2));
+  }
+  static void gradient(auto& op) {
+    const auto item = detail::shape_of_pieces(op, op.input());
+    op.pass(0, op.make("TensorListConcatV2", {op.dy(), item, op.input(2)}, {{"element_dtype", op.input().dtype()}}));
   }
 };
 
@@ -234,12 +243,16 @@ struct TensorListConcat : detail::ListConcat<false> {
   static constexpr std::string_view name = "TensorListConcat";
   static constexpr std::string_view signature = "input_handle: variant -> tensor: element_dtype, lengths: int64";
   static Attributes defaults() { return {{"element_shape", PartialShape::unknown()}}; }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("TensorListSplit", {op.dy(), detail::shape_of_pieces(op, op.dy()), op.output(1)}));
+  }
 };
 
 struct TensorListConcatV2 : detail::ListConcat<false> {
   static constexpr std::string_view name = "TensorListConcatV2";
   static constexpr std::string_view signature =
       "input_handle: variant, element_shape: shape_type, leading_dims: int64 -> tensor: element_dtype, lengths: int64";
+  static void gradient(auto& op) { TensorListConcat::gradient(op); }
 };
 
 struct TensorArrayV3 : detail::ListOp<true> {

@@ -4,10 +4,12 @@
 
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/ops/op.hpp>
 #include <runnel/ops/reduce.hpp>
 
 #include <cmath>
+#include <limits>
 
 namespace runnel {
 namespace detail {
@@ -97,7 +99,8 @@ struct EuclideanNorm {
   static Attributes defaults() { return detail::AxisFold::defaults(); }
   static void infer(Inference& op) { detail::AxisFold::infer(op); }
   static void gradient(auto& op) {
-    op.pass(0, op.input() * detail::AxisFold::with_kept_dims(op, op.dy() / op.output()));
+    op.pass(0,
+            op.input() * detail::AxisFold::with_kept_dims(op, detail::without_imaginary_part(op.dy()) / op.output()));
   }
 };
 
@@ -112,6 +115,17 @@ struct CumulativeLogsumexp : detail::Scan {
   static T combine(T x, T y) {
     const T top = detail::larger(x, y);
     return detail::is_infinite(top) ? top : top + std::log1p(std::exp(detail::smaller(x, y) - top));
+  }
+  /// The sums are of logarithms, so that nothing overflows. The positive and the negative gradients each have their
+  /// own.
+  static void gradient(auto& op) {
+    const Attributes against{{"exclusive", op.template attribute<bool>("exclusive")},
+                             {"reverse", !op.template attribute<bool>("reverse")}};
+    const auto through = [&](const auto& dy) {
+      const auto terms = where(dy > 0, log(dy) - op.output(), -std::numeric_limits<double>::infinity());
+      return exp(op.input() + op.make(name, {terms, op.input(1)}, against));
+    };
+    op.pass(0, through(op.dy()) - through(-op.dy()));
   }
 };
 

@@ -5,6 +5,7 @@
 #include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/detail/ops/einsum_gradient.hpp>
 #include <runnel/detail/ops/einsum_spec.hpp>
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <array>
@@ -28,14 +29,16 @@ struct MatrixProduct {
     return {from_end(a, transpose_a), from_end(b, !transpose_b)};
   }
 
-  static void pass_to_factors(auto& op, const std::array<const char*, 2>& flags) {
+  static void pass_to_factors(auto& op, const std::array<const char*, 2>& flags, bool conjugates) {
     const auto times = [&](const auto& x, bool transpose_x, const auto& y, bool transpose_y) {
-      return matmul(x, y, {transpose_x, transpose_y});
+      if (!is_complex_value(x)) return matmul(x, y, {transpose_x, transpose_y});
+      return op.make(conjugates ? "BatchMatMulV2" : "MatMul", {x, y},
+                     {{flags[0], transpose_x}, {flags[1], transpose_y}});
     };
     const bool transpose_a = op.template attribute<bool>(flags[0]);
     const bool transpose_b = op.template attribute<bool>(flags[1]);
-    const auto a = op.input(0);
-    const auto b = op.input(1);
+    const auto a = conjugates ? op.input(0) : conj(op.input(0));
+    const auto b = conjugates ? op.input(1) : conj(op.input(1));
     op.pass_summed(0, transpose_a ? times(b, transpose_b, op.dy(), true) : times(op.dy(), false, b, !transpose_b));
     op.pass_summed(1, transpose_b ? times(op.dy(), true, a, transpose_a) : times(a, !transpose_a, op.dy(), false));
   }
@@ -57,7 +60,7 @@ struct BatchProduct : MatrixProduct {
     const PartialShape batch = broadcasts ? broadcast(batch_a, batch_b) : merge_shapes(batch_a, batch_b);
     op.set_output(join_dims(batch.dims(), matrix_dims(a, b, op.attribute<bool>("adj_x"), op.attribute<bool>("adj_y"))));
   }
-  static void gradient(auto& op) { pass_to_factors(op, flags); }
+  static void gradient(auto& op) { pass_to_factors(op, flags, conjugates); }
 };
 
 }  // namespace detail
@@ -75,7 +78,7 @@ struct MatMul : detail::MatrixProduct, detail::KeepsRowsApart {
     op.set_output(matrix_dims(op.shape(0, 2), op.shape(1, 2), op.attribute<bool>("transpose_a"),
                               op.attribute<bool>("transpose_b")));
   }
-  static void gradient(auto& op) { pass_to_factors(op, flags); }
+  static void gradient(auto& op) { pass_to_factors(op, flags, conjugates); }
 };
 
 struct BatchMatMul : detail::BatchProduct<false> {

@@ -131,6 +131,18 @@ struct BatchNormWithGlobalNormalization {
     }
     op.set_output(x);
   }
+  static void gradient(auto& op) {
+    const bool scales = op.template attribute<bool>("scale_after_normalization");
+    const auto per_deviation = rsqrt(op.input(2) + op.template attribute<float>("variance_epsilon"));
+    const auto gain = scales ? per_deviation * op.input(4) : per_deviation;
+    const auto to_offset = reduce_sum(op.dy(), Dims{0, 1, 2});
+    const auto to_gain = reduce_sum(op.dy() * (op.input(0) - op.input(1)), Dims{0, 1, 2});
+    op.pass(0, op.dy() * gain);
+    op.pass(1, -to_offset * gain);
+    op.pass(2, -0.5 * to_gain * gain * square(per_deviation));
+    op.pass(3, to_offset);
+    op.pass(4, scales ? to_gain * per_deviation : zeros_like(to_gain));
+  }
 };
 
 }  // namespace ops

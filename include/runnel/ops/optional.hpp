@@ -6,6 +6,8 @@
 #include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/ops/op.hpp>
 
+#include <vector>
+
 namespace runnel {
 namespace ops {
 
@@ -19,6 +21,16 @@ struct OptionalNone {
 struct OptionalFromValue : OptionalNone {
   static constexpr std::string_view name = "OptionalFromValue";
   static constexpr std::string_view signature = "components: Toutput_types... -> optional: variant";
+  static void gradient(auto& op) {
+    std::vector<DType> dtypes;
+    std::vector<PartialShape> shapes;
+    for (int i = 0; i < op.input_count(); ++i) {
+      dtypes.push_back(op.input(i).dtype());
+      shapes.push_back(op.input(i).shape());
+    }
+    const auto parts = op.make("OptionalGetValue", {op.dy()}, {{"output_types", dtypes}, {"output_shapes", shapes}});
+    for (int i = 0; i < op.input_count(); ++i) op.pass(i, parts.output(i));
+  }
 };
 
 struct OptionalHasValue {
@@ -32,6 +44,7 @@ struct OptionalGetValue {
   static constexpr std::string_view signature = "optional: variant -> components: output_types...";
   static constexpr DTypeSet types = OptionalNone::types;
   static void infer(Inference& /*op*/) {}
+  static void gradient(auto& op) { op.pass(0, op.make(OptionalFromValue::name, op.all_dys())); }
 };
 
 /// Zeros, with a size of 0 where the shape is not known.

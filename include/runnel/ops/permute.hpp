@@ -87,7 +87,7 @@ struct Transpose {
   }
   static void gradient(auto& op) {
     const auto order = op.make("FloorMod", {cast(op.input(1), DType::int32), rank_of(op.input())});
-    op.pass(0, transpose(op.dy(), op.make("InvertPermutation", {order})));
+    op.pass(0, op.make(op.type(), {op.dy(), op.make("InvertPermutation", {order})}));
   }
 };
 

@@ -6,20 +6,25 @@
 #include <runnel/ops/op.hpp>
 
 #include <optional>
+#include <string>
 
 namespace runnel {
 namespace detail {
 
-/// Checks that inputs 1 and 2 hold the ends of one range, or of one for each position along an axis of input 0.
+/// The shape of the input `end`, which holds one end of a range, or of one for each position along an axis of `values`.
+inline PartialShape checked_range_shape(const Inference& op, int end, const PartialShape& values,
+                                        std::optional<Index> axis) {
+  const Index count = axis && values.has_rank() ? values[normalize_axis(*axis, values.rank())] : unknown_dim;
+  const PartialShape expected = axis ? PartialShape{count} : PartialShape();
+  require(compatible(op.shape(end), expected), "input {} must have the shape {}, but has {}", end, expected,
+          op.shape(end));
+  return merge_shapes(op.shape(end), expected);
+}
+
+/// For an op whose inputs 1 and 2 hold the ends of the ranges of input 0.
 inline void infer_ranges(Inference& op, std::optional<Index> axis) {
-  const PartialShape& input = op.shape(0);
-  op.set_output(input);
-  const Index count = axis && input.has_rank() ? input[normalize_axis(*axis, input.rank())] : unknown_dim;
-  for (const int end : {1, 2}) {
-    const PartialShape expected = axis ? PartialShape{count} : PartialShape();
-    require(compatible(op.shape(end), expected), "input {} must have the shape {}, but has {}", end, expected,
-            op.shape(end));
-  }
+  op.set_output(op.shape(0));
+  for (const int end : {1, 2}) checked_range_shape(op, end, op.shape(0), axis);
 }
 
 /// The base of ops that have one range for the whole input, or one for each position along the attribute `axis`.
@@ -41,6 +46,13 @@ struct FakeQuantization {
     const auto bits = op.attribute<Index>("num_bits");
     require(bits >= 2 && bits <= 16, "num_bits is {}, outside [2, 16]", bits);
     return static_cast<int>(bits);
+  }
+  /// The gradient op has this one's name with a suffix, and an output for each of its inputs.
+  static void gradient(auto& op) {
+    auto operands = op.all_inputs();
+    operands.emplace(operands.begin(), op.dy());
+    const auto parts = op.make(std::string(op.type()) + "Gradient", operands, op.attributes());
+    for (int i = 0; i < op.input_count(); ++i) op.pass(i, parts.output(i));
   }
 };
 
@@ -115,6 +127,7 @@ struct QuantizeAndDequantizeV2 : detail::RangesAlongAxis {
       op.set_output(op.shape(0));
     }
   }
+  static void gradient(auto& op) { op.pass(0, op.dy()); }
 };
 
 struct QuantizeAndDequantizeV3 : QuantizeAndDequantizeV2 {
@@ -127,6 +140,16 @@ struct QuantizeAndDequantizeV3 : QuantizeAndDequantizeV2 {
 
 struct QuantizeAndDequantizeV4 : QuantizeAndDequantizeV2 {
   static constexpr std::string_view name = "QuantizeAndDequantizeV4";
+  /// Unlike in the earlier versions, no gradient reaches what lies outside a given range.
+  static void gradient(auto& op) {
+    if (!op.template attribute<bool>("range_given")) return op.pass(0, op.dy());
+    const auto x = op.input();
+    const auto along = op.template attribute<Index>("axis");
+    const auto beside_x = [&](const auto& end) {
+      return along == -1 ? end : reshape(end, op.make("OneHot", {along, rank_of(x), -1, 1}));
+    };
+    op.pass(0, where(x >= beside_x(op.input(1)) && x <= beside_x(op.input(2)), op.dy(), 0));
+  }
 };
 
 }  // namespace ops

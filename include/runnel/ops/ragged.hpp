@@ -3,6 +3,7 @@
 // Ops on ragged tensors. Each ragged tensor is given as its values and, for each ragged axis, a vector that divides the
 // next axis into rows.
 
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/detail/ops/operand_checks.hpp>
 
 #include <algorithm>
@@ -42,6 +43,15 @@ struct RaggedTensorToTensor {
     }
     op.set_output(shape);
   }
+  static void gradient(auto& op) {
+    auto operands = op.all_inputs();
+    operands[1] = detail::positions_of(op, op.input(1));
+    operands[2] = -1;
+    const auto kinds = op.template attribute<std::vector<std::string>>("row_partition_types");
+    const auto positions = op.make(name, operands, {{"row_partition_types", kinds}});
+    op.pass(1, detail::summed_at_positions(op, op.dy(), positions, op.input(1)));
+    op.pass_summed(2, where(positions < 0, op.dy(), 0));
+  }
 };
 
 struct RaggedTensorToSparse {
@@ -58,6 +68,10 @@ struct RaggedTensorToSparse {
     op.set_output(0, {values.size(), rank});
     op.set_output(1, {values.size()});
     op.set_output(2, {rank});
+  }
+  static void gradient(auto& op) {
+    const int values = op.input_count() - 1;
+    op.pass(values, reshape(op.dy(1), shape_of(op.input(values))));
   }
 };
 
@@ -78,6 +92,15 @@ struct RaggedGather {
     op.shape(ragged_axes + 1, result_axes - ragged_axes + 1);
     for (int output = 0; output < result_axes; ++output) op.set_output(output, {unknown_dim});
     if (values.has_rank()) op.set_output(result_axes, detail::with_dim(values.dims(), 0, unknown_dim));
+  }
+  static void gradient(auto& op) {
+    const int values = op.input_count() - 2;
+    const int result = op.output_count() - 1;
+    const auto count = detail::size_of_axis(op.input(values), 0);
+    auto operands = op.all_inputs();
+    operands[values] = op.make("Range", {0, count, 1});
+    const auto rows = op.make(name, operands, {{"OUTPUT_RAGGED_RANK", result}}).output(result);
+    op.pass(values, op.make("UnsortedSegmentSum", {op.dy(result), rows, count}));
   }
 };
 

@@ -133,7 +133,7 @@ struct Prod : detail::AxisFold, detail::Multiplying {
     const auto before = op.make("Cumprod", {columns, 0}, {{"exclusive", true}});
     const auto after = op.make("Cumprod", {columns, 0}, {{"exclusive", true}, {"reverse", true}});
     const auto others = transpose(reshape(before * after, shape_of(moved)), op.make("InvertPermutation", {order}));
-    op.pass(0, others * with_kept_dims(op, op.dy()));
+    op.pass(0, conj(others) * with_kept_dims(op, op.dy()));
   }
 };
 
@@ -203,8 +203,8 @@ struct Cumprod : detail::Scan, detail::Multiplying {
     const auto zeros = cast(equal(x, 0), DType::int32);
     const auto is_first_zero = equal(zeros * sums(op, zeros, false), 1);
     const auto without_it = op.make(name, {where(is_first_zero, 1, x), op.input(1)}, op.attributes());
-    const auto elsewhere = op.make("DivNoNan", {sums(op, op.dy() * op.output(), true), x});
-    op.pass(0, where(is_first_zero, sums(op, op.dy() * without_it, true), elsewhere));
+    const auto elsewhere = op.make("DivNoNan", {sums(op, op.dy() * conj(op.output()), true), conj(x)});
+    op.pass(0, where(is_first_zero, sums(op, op.dy() * conj(without_it), true), elsewhere));
   }
 };
 

@@ -3,6 +3,7 @@
 // Ops that move slices to places that other tensors decide.
 
 #include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/ops/op.hpp>
 
 #include <algorithm>
@@ -74,6 +75,13 @@ struct DynamicPartition {
     }
     for (int i = 0; i < op.output_count(); ++i) op.set_output(i, detail::stacked_shape(counts[i], slice));
   }
+  static void gradient(auto& op) {
+    const auto rows =
+        op.make(name, {detail::positions_of(op, op.input(1)), op.input(1)}, {{"num_partitions", op.output_count()}});
+    auto operands = op.all_dys();
+    for (int i = 0; i < op.output_count(); ++i) operands.emplace(operands.begin() + i, rows.output(i));
+    op.pass(0, reshape(op.make("DynamicStitch", operands, {{"N", op.output_count()}}), shape_of(op.input())));
+  }
 };
 
 struct DynamicStitch {
@@ -96,6 +104,11 @@ struct DynamicStitch {
       }
     }
     op.set_output(detail::stacked_shape(knows_rows ? rows : unknown_dim, slice));
+  }
+  /// As in TensorFlow, a row that a later one replaces gets the gradient too.
+  static void gradient(auto& op) {
+    const int count = op.input_count() / 2;
+    for (int i = 0; i < count; ++i) op.pass(count + i, gather(op.dy(), op.input(i)));
   }
 };
 

@@ -45,6 +45,12 @@ struct Sampler {
   }
 };
 
+/// A sample of the gamma distribution moves with the last input, alpha, so that its quantile stays the same.
+void pass_through_gamma_samples(auto& op) {
+  const int alpha = op.input_count() - 1;
+  op.pass_summed(alpha, op.dy() * op.make("RandomGammaGrad", {op.input(alpha), op.output()}));
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -52,17 +58,20 @@ namespace ops {
 struct RandomGamma : detail::Sampler<detail::Law::gamma, detail::Seeding::attributes> {
   static constexpr std::string_view name = "RandomGamma";
   static constexpr std::string_view signature = "shape: S, alpha: T -> output: T";
+  static void gradient(auto& op) { detail::pass_through_gamma_samples(op); }
 };
 
 struct StatelessRandomGammaV2 : detail::Sampler<detail::Law::gamma, detail::Seeding::seed> {
   static constexpr std::string_view name = "StatelessRandomGammaV2";
   static constexpr std::string_view signature = "shape: T, seed: Tseed, alpha: dtype -> output: dtype";
+  static void gradient(auto& op) { detail::pass_through_gamma_samples(op); }
 };
 
 struct StatelessRandomGammaV3 : detail::Sampler<detail::Law::gamma, detail::Seeding::key_and_counter> {
   static constexpr std::string_view name = "StatelessRandomGammaV3";
   static constexpr std::string_view signature =
       "shape: shape_dtype, key: uint64, counter: uint64, alg: int32, alpha: dtype -> output: dtype";
+  static void gradient(auto& op) { detail::pass_through_gamma_samples(op); }
 };
 
 struct RandomPoissonV2 : detail::Sampler<detail::Law::poisson, detail::Seeding::attributes> {

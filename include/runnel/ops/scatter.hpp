@@ -114,6 +114,16 @@ struct SliceAssignment {
   }
 };
 
+/// The gradient rule of TensorScatterMax and TensorScatterMin. The values that tie for a result share its gradient.
+void pass_to_scattered_extremes(auto& op) {
+  const auto at_indices = [&](const auto& x) { return op.make("GatherNd", {x, op.input(1)}); };
+  const auto is_kept = cast(equal(op.input(0), op.output()), op.dy().dtype());
+  const auto is_taken = cast(equal(op.input(2), at_indices(op.output())), op.dy().dtype());
+  const auto share = op.dy() / op.make("TensorScatterAdd", {is_kept, op.input(1), is_taken});
+  op.pass(0, share * is_kept);
+  op.pass(2, at_indices(share) * is_taken);
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -155,10 +165,12 @@ struct TensorScatterSub : detail::TensorScatter<Sub> {
 
 struct TensorScatterMin : detail::TensorScatter<Minimum> {
   static constexpr std::string_view name = "TensorScatterMin";
+  static void gradient(auto& op) { detail::pass_to_scattered_extremes(op); }
 };
 
 struct TensorScatterMax : detail::TensorScatter<Maximum> {
   static constexpr std::string_view name = "TensorScatterMax";
+  static void gradient(auto& op) { detail::pass_to_scattered_extremes(op); }
 };
 
 struct TensorStridedSliceUpdate : detail::SliceAssignment {
@@ -168,6 +180,13 @@ struct TensorStridedSliceUpdate : detail::SliceAssignment {
   static void infer(Inference& op) {
     SliceAssignment::infer(op);
     op.set_output(op.shape(0));
+  }
+  static void gradient(auto& op) {
+    const auto begin = op.input(1);
+    const auto end = op.input(2);
+    const auto strides = op.input(3);
+    op.pass(0, op.make(name, {op.dy(), begin, end, strides, zeros_like(op.input(4))}, op.attributes()));
+    op.pass_summed(4, op.make("StridedSlice", {op.dy(), begin, end, strides}, op.attributes()));
   }
 };
 

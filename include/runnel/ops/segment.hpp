@@ -3,6 +3,7 @@
 // Ops that fold the rows which have the same segment id. Each has a `Rule`, the binary op that combines two elements.
 
 #include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/detail/ops/operand_checks.hpp>
 #include <runnel/ops/binary.hpp>
 #include <runnel/ops/op.hpp>
@@ -19,6 +20,34 @@ namespace detail {
 enum class EmptySegment : std::uint8_t { zero, one, lowest_finite, highest_finite };
 
 struct Segmented {};
+
+/// For gradient rules: the row of `segments` that belongs to each row of the data, or zeros if that is left out.
+auto rows_of_segments(const auto& op, const auto& segments) {
+  const auto zeros = zeros_like(reduce_sum(segments, 0, true));
+  return gather(op.make("ConcatV2", {zeros, segments, 0}), maximum(op.input(1) + 1, 0));
+}
+
+/// For gradient rules: `x`, which has the data's shape, folded by the op `type` into the node's segments.
+auto into_segments(const auto& op, std::string_view type, const auto& x) {
+  return op.make(type, {x, op.input(1), size_of_axis(op.output(), 0)});
+}
+
+/// Rows that tie for a segment's maximum or minimum share its gradient.
+void pass_to_segment_extremes(auto& op) {
+  const auto chosen = cast(equal(op.input(), rows_of_segments(op, op.output())), op.input().dtype());
+  const auto counts = into_segments(op, "UnsortedSegmentSum", chosen);
+  op.pass(0, chosen * rows_of_segments(op, op.dy() / maximum(counts, 1)));
+}
+
+/// The product of a segment's other rows is that of all which are not zero, over this one, unless another is zero.
+void pass_to_segment_factors(auto& op) {
+  const auto is_zero = equal(op.input(), 0);
+  const auto zeros = cast(is_zero, DType::int32);
+  const auto other_zeros = rows_of_segments(op, into_segments(op, "UnsortedSegmentSum", zeros)) - zeros;
+  const auto factors = conj(where(is_zero, 1, op.input()));
+  const auto whole = rows_of_segments(op, op.dy() * into_segments(op, "UnsortedSegmentProd", factors));
+  op.pass(0, where(other_zeros > 0, 0, whole / factors));
+}
 
 template <class CombiningRule, EmptySegment if_empty>
 struct Segments : Segmented {
@@ -73,34 +102,37 @@ struct SegmentMean : SegmentSum, detail::DividesByCount {
 
 struct SegmentProd : detail::SortedSegments<Mul, detail::EmptySegment::one> {
   static constexpr std::string_view name = "SegmentProd";
+  static void gradient(auto& op) { detail::pass_to_segment_factors(op); }
 };
 
 struct SegmentMax : detail::SortedSegments<Maximum> {
   static constexpr std::string_view name = "SegmentMax";
+  static void gradient(auto& op) { detail::pass_to_segment_extremes(op); }
 };
 
 struct SegmentMin : detail::SortedSegments<Minimum> {
   static constexpr std::string_view name = "SegmentMin";
+  static void gradient(auto& op) { detail::pass_to_segment_extremes(op); }
 };
 
 struct UnsortedSegmentSum : detail::CountedSegments<detail::Accumulate, detail::EmptySegment::zero> {
   static constexpr std::string_view name = "UnsortedSegmentSum";
-  static void gradient(auto& op) {
-    const auto zeros = zeros_like(reduce_sum(op.dy(), 0, true));  // for the rows that are left out
-    op.pass(0, gather(op.make("ConcatV2", {zeros, op.dy(), 0}), maximum(op.input(1) + 1, 0)));
-  }
+  static void gradient(auto& op) { op.pass(0, detail::rows_of_segments(op, op.dy())); }
 };
 
 struct UnsortedSegmentProd : detail::CountedSegments<Mul, detail::EmptySegment::one> {
   static constexpr std::string_view name = "UnsortedSegmentProd";
+  static void gradient(auto& op) { detail::pass_to_segment_factors(op); }
 };
 
 struct UnsortedSegmentMax : detail::CountedSegments<Maximum, detail::EmptySegment::lowest_finite> {
   static constexpr std::string_view name = "UnsortedSegmentMax";
+  static void gradient(auto& op) { detail::pass_to_segment_extremes(op); }
 };
 
 struct UnsortedSegmentMin : detail::CountedSegments<Minimum, detail::EmptySegment::highest_finite> {
   static constexpr std::string_view name = "UnsortedSegmentMin";
+  static void gradient(auto& op) { detail::pass_to_segment_extremes(op); }
 };
 
 struct SegmentSumV2 : UnsortedSegmentSum {

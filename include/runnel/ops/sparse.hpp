@@ -3,6 +3,7 @@
 // Ops on sparse tensors. Each sparse tensor is given as three inputs: the coordinates of its entries, their values, and
 // its dense shape.
 
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/detail/ops/operand_checks.hpp>
 
 #include <cstdint>
@@ -82,6 +83,13 @@ struct CrossesColumns {
   }
 };
 
+/// The gradient rule of an op that moves or drops entries, whose values are its input 1 and its output 1.
+void pass_to_moved_entries(auto& op) {
+  auto operands = op.all_inputs();
+  operands[1] = positions_of(op, op.input(1));
+  op.pass(1, summed_at_positions(op, op.dy(1), op.make(op.type(), operands).output(1), op.input(1)));
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -107,6 +115,12 @@ struct SparseToDense {
     require(op.output_shape().size() != 0 || compatible(indices.size(), 0), "the shape {} has no room for entries",
             op.output_shape());
   }
+  static void gradient(auto& op) {
+    const auto indices = op.make("Reshape", {op.input(0), {-1, element_count(op.input(1))}});
+    const auto at_entries = op.make("GatherNd", {op.dy(), indices});
+    op.pass_summed(2, at_entries);
+    op.pass(3, reduce_sum(op.dy()) - reduce_sum(at_entries));
+  }
 };
 
 struct SparseFillEmptyRows {
@@ -122,6 +136,11 @@ struct SparseFillEmptyRows {
     op.set_output(1, {unknown_dim});
     op.set_output(2, {unknown_dim});
     op.set_output(3, {extent[0]});
+  }
+  static void gradient(auto& op) {
+    const auto parts = op.make("SparseFillEmptyRowsGrad", {op.output(3), op.dy(1)});
+    op.pass(1, parts.output(0));
+    op.pass(3, parts.output(1));
   }
 };
 
@@ -147,6 +166,7 @@ struct SparseReorder {
     op.set_output(0, extent);
     op.set_output(1, {extent[0]});
   }
+  static void gradient(auto& op) { detail::pass_to_moved_entries(op); }
 };
 
 struct SparseSlice {
@@ -162,6 +182,7 @@ struct SparseSlice {
     op.set_output(1, {unknown_dim});
     op.set_output(2, {rank});
   }
+  static void gradient(auto& op) { detail::pass_to_moved_entries(op); }
 };
 
 struct SparseTensorDenseMatMul {
@@ -179,6 +200,17 @@ struct SparseTensorDenseMatMul {
     const int b_rows = op.attribute<bool>("adjoint_b") ? 1 : 0;
     require(compatible(a[1 - a_rows], b[b_rows]), "cannot multiply {} by {}", a, b);
     op.set_output({a[a_rows], b[1 - b_rows]});
+  }
+  static void gradient(auto& op) {
+    const bool adjoint_a = op.template attribute<bool>("adjoint_a");
+    const bool adjoint_b = op.template attribute<bool>("adjoint_b");
+    const auto as_given = [&](const auto& b) { return adjoint_b ? conj(transpose(b, Dims{1, 0})) : b; };
+    const auto rows_at = [&](const auto& x, bool at_columns) {
+      return gather(x, op.make("GatherV2", {op.input(0), at_columns ? 1 : 0, 1}));
+    };
+    const auto to_a = reduce_sum(rows_at(op.dy(), adjoint_a) * conj(rows_at(as_given(op.input(3)), !adjoint_a)), 1);
+    op.pass(1, adjoint_a ? conj(to_a) : to_a);
+    op.pass(3, as_given(op.make(name, {op.input(0), op.input(1), op.input(2), op.dy()}, {{"adjoint_a", !adjoint_a}})));
   }
 };
 

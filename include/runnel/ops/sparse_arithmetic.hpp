@@ -2,12 +2,20 @@
 
 // Arithmetic between sparse and dense tensors, reductions of sparse ones, and counts as sparse tensors.
 
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/ops/binary.hpp>
 #include <runnel/ops/scatter.hpp>
 #include <runnel/ops/sparse.hpp>
 
 namespace runnel {
 namespace detail {
+
+/// For gradient rules: the elements of `dense`, broadcast, at the entries of the sparse tensor in the first three
+/// inputs.
+auto at_entries(const auto& op, const auto& dense) {
+  const auto zeros = cast(zeros_like(op.input(1)), dense.dtype());
+  return op.make("SparseDenseCwiseAdd", {op.input(0), zeros, op.input(2), dense});
+}
 
 struct CombinesWithDense {};
 
@@ -19,6 +27,14 @@ struct SparseWithDense : CombinesWithDense {
       "sp_indices: int64, sp_values: T, sp_shape: int64, dense: T -> output: T";
   static constexpr DTypeSet types = dtypes::numbers;
   static void infer(Inference& op) { op.set_output({sparse_input_extent(op)[0]}); }
+
+ protected:
+  /// Both gradients have an element for each entry.
+  static void pass_at_entries(auto& op, const auto& to_values, const auto& to_dense) {
+    const auto dense = op.input(3);
+    op.pass(1, to_values);
+    op.pass(3, summed_at_positions(op, to_dense, at_entries(op, positions_of(op, dense)), dense));
+  }
 };
 
 struct ReducesSparse {};
@@ -73,15 +89,23 @@ namespace ops {
 
 struct SparseDenseCwiseAdd : detail::SparseWithDense<detail::Accumulate> {
   static constexpr std::string_view name = "SparseDenseCwiseAdd";
+  static void gradient(auto& op) { pass_at_entries(op, op.dy(), op.dy()); }
 };
 
 struct SparseDenseCwiseMul : detail::SparseWithDense<Mul> {
   static constexpr std::string_view name = "SparseDenseCwiseMul";
+  static void gradient(auto& op) {
+    pass_at_entries(op, op.dy() * conj(detail::at_entries(op, op.input(3))), op.dy() * conj(op.input(1)));
+  }
 };
 
 struct SparseDenseCwiseDiv : detail::SparseWithDense<RealDiv> {
   static constexpr std::string_view name = "SparseDenseCwiseDiv";
   static constexpr DTypeSet types = dtypes::inexact;
+  static void gradient(auto& op) {
+    const auto to_values = op.dy() / conj(detail::at_entries(op, op.input(3)));
+    pass_at_entries(op, to_values, -to_values * conj(op.output()));
+  }
 };
 
 struct SparseTensorDenseAdd {
@@ -102,13 +126,19 @@ struct SparseTensorDenseAdd {
 
 struct SparseReduceSum : detail::SparseReduction<detail::Accumulate> {
   static constexpr std::string_view name = "SparseReduceSum";
+  static void gradient(auto& op) {
+    const auto rank = element_count(op.input(2));
+    const auto axes = op.make("FloorMod", {reshape(op.input(3), Dims{-1}), maximum(rank, 1)});
+    const auto is_summed = reduce_sum(op.make("OneHot", {axes, rank, 1, 0}), 0) > 0;
+    op.pass(1, detail::at_entries(op, reshape(op.dy(), where(is_summed, 1, op.input(2)))));
+  }
 };
 
 struct SparseReduceMax : detail::SparseReduction<Maximum> {
   static constexpr std::string_view name = "SparseReduceMax";
 };
 
-struct SparseReduceSumSparse : detail::WithSparseResult<SparseReduceSum> {
+struct SparseReduceSumSparse : detail::WithSparseResult<detail::SparseReduction<detail::Accumulate>> {
   static constexpr std::string_view name = "SparseReduceSumSparse";
 };
 

@@ -47,7 +47,7 @@ struct Acos : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intri
   static constexpr T apply(T x) {
     return std::acos(x);
   }
-  static void gradient(auto& op) { op.pass(0, -op.dy() * rsqrt(1 - square(op.input()))); }
+  static void gradient(auto& op) { op.pass(0, -op.dy() * conj(rsqrt(1 - square(op.input())))); }
 };
 
 struct Acosh : detail::Unary<dtypes::inexact> {
@@ -56,7 +56,7 @@ struct Acosh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::acosh(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() / op.make("Sinh", {op.output()})); }
+  static void gradient(auto& op) { op.pass(0, op.dy() / conj(op.make("Sinh", {op.output()}))); }
 };
 
 struct Asin : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::asin> {
@@ -65,7 +65,7 @@ struct Asin : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intri
   static constexpr T apply(T x) {
     return std::asin(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() * rsqrt(1 - square(op.input()))); }
+  static void gradient(auto& op) { op.pass(0, op.dy() * conj(rsqrt(1 - square(op.input())))); }
 };
 
 struct Asinh : detail::Unary<dtypes::inexact> {
@@ -74,7 +74,7 @@ struct Asinh : detail::Unary<dtypes::inexact> {
   static constexpr T apply(T x) {
     return std::asinh(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() / op.make("Cosh", {op.output()})); }
+  static void gradient(auto& op) { op.pass(0, op.dy() / conj(op.make("Cosh", {op.output()}))); }
 };
 
 struct Atanh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::atanh> {
@@ -83,7 +83,7 @@ struct Atanh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intr
   static constexpr T apply(T x) {
     return std::atanh(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() / (1 - square(op.input()))); }
+  static void gradient(auto& op) { op.pass(0, op.dy() / conj(1 - square(op.input()))); }
 };
 
 struct Cosh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::cosh> {
@@ -92,7 +92,7 @@ struct Cosh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intri
   static constexpr T apply(T x) {
     return std::cosh(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Sinh", {op.input()})); }
+  static void gradient(auto& op) { op.pass(0, op.dy() * conj(op.make("Sinh", {op.input()}))); }
 };
 
 struct Sinh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::sinh> {
@@ -101,7 +101,7 @@ struct Sinh : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intri
   static constexpr T apply(T x) {
     return std::sinh(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() * op.make("Cosh", {op.input()})); }
+  static void gradient(auto& op) { op.pass(0, op.dy() * conj(op.make("Cosh", {op.input()}))); }
 };
 
 struct Inv : Reciprocal {
@@ -136,8 +136,8 @@ struct Xlogy : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Int
   static void gradient(auto& op) {
     const auto x = op.input(0);
     const auto y = op.input(1);
-    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, log(y)));
-    op.pass_summed(1, op.dy() * op.make("Xdivy", {x, y}));
+    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, conj(log(y))));
+    op.pass_summed(1, op.dy() * conj(op.make("Xdivy", {x, y})));
   }
 };
 
@@ -150,8 +150,8 @@ struct Xlog1py : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::I
   static void gradient(auto& op) {
     const auto x = op.input(0);
     const auto y = op.input(1);
-    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, op.make("Log1p", {y})));
-    op.pass_summed(1, op.dy() * op.make("Xdivy", {x, y + 1}));
+    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, conj(op.make("Log1p", {y}))));
+    op.pass_summed(1, op.dy() * conj(op.make("Xdivy", {x, y + 1})));
   }
 };
 
@@ -164,8 +164,8 @@ struct Xdivy : detail::Binary<dtypes::inexact>, detail::HasIntrinsic<detail::Int
   static void gradient(auto& op) {
     const auto x = op.input(0);
     const auto y = op.input(1);
-    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, 1 / y));
-    op.pass_summed(1, op.dy() * op.make("Xdivy", {-x, square(y)}));
+    op.pass_summed(0, op.dy() * where(equal(x, 0), 0, 1 / conj(y)));
+    op.pass_summed(1, op.dy() * conj(op.make("Xdivy", {-x, square(y)})));
   }
 };
 

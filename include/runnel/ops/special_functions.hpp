@@ -221,6 +221,7 @@ struct NextAfter : detail::Binary<detail::complex_parts> {
   static T apply(T from, T towards) {
     return std::nextafter(from, towards);
   }
+  static void gradient(auto& op) { op.pass_summed(0, op.dy()); }
 };
 
 }  // namespace ops

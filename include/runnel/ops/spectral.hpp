@@ -3,8 +3,11 @@
 // Discrete Fourier transforms over the last one, two or three axes.
 
 #include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/gradient_tools.hpp>
 #include <runnel/ops/complex.hpp>
 #include <runnel/ops/op.hpp>
+
+#include <string>
 
 namespace runnel {
 namespace detail {
@@ -15,6 +18,22 @@ template <int axis_count, bool inverse>
 struct Transform : Spectral {
   static constexpr int axes = axis_count;
   static constexpr bool is_inverse = inverse;
+
+ protected:
+  /// The name of the transform of this `kind`, such as "IFFT", over as many axes.
+  static std::string sibling(const std::string& kind) { return axes == 1 ? kind : format("{}{}D", kind, axes); }
+
+  /// How many numbers of a signal one transform takes.
+  static auto length_of(const auto& op, const auto& signal) {
+    const auto lengths = slice(shape_of(signal), expand_dims(rank_of(signal) - axes, 0), Dims{axes});
+    return cast(op.make("Prod", {lengths, 0}), signal.dtype());
+  }
+
+  /// With zeros after each axis, up to `shape`.
+  static auto padded_to(const auto& op, const auto& x, const auto& shape) {
+    const auto after = shape - shape_of(x);
+    return op.make("Pad", {x, op.make("Pack", {zeros_like(after), after}, {{"axis", 1}})});
+  }
 };
 
 template <int axes, bool inverse>
@@ -23,6 +42,11 @@ struct ComplexTransform : Transform<axes, inverse> {
   static void infer(Inference& op) {
     require(dtypes::complexes.contains(op.dtype(0)), "it cannot take {}", op.dtype(0));
     op.set_output(op.shape_of_rank_at_least(0, axes));
+  }
+  static void gradient(auto& op) {
+    const auto back = op.make(ComplexTransform::sibling(inverse ? "FFT" : "IFFT"), {op.dy()});
+    const auto length = ComplexTransform::length_of(op, back);
+    op.pass(0, inverse ? back / length : back * length);
   }
 };
 
@@ -56,6 +80,14 @@ struct FromRealTransform : Transform<axes, false> {
   static constexpr std::string_view signature = "input: Treal, fft_length: int32 -> output: Tcomplex";
   static Attributes defaults() { return {{"Tcomplex", DType::complex64}}; }
   static void infer(Inference& op) { infer_real_transform(op, axes, false); }
+  /// The half of the spectrum that is left out, and the samples that are cropped, have a gradient of zero.
+  static void gradient(auto& op) {
+    const auto batch = slice(shape_of(op.dy()), Dims{0}, expand_dims(rank_of(op.dy()) - axes, 0));
+    const auto spectrum = FromRealTransform::padded_to(op, op.dy(), op.make("ConcatV2", {batch, op.input(1), 0}));
+    const auto signal = complex_part(op, "Real", op.make(FromRealTransform::sibling("IFFT"), {spectrum}));
+    op.pass(0,
+            FromRealTransform::padded_to(op, signal * FromRealTransform::length_of(op, signal), shape_of(op.input())));
+  }
 };
 
 template <int axes>
@@ -63,6 +95,15 @@ struct ToRealTransform : Transform<axes, true> {
   static constexpr std::string_view signature = "input: Tcomplex, fft_length: int32 -> output: Treal";
   static Attributes defaults() { return {{"Treal", DType::float32}}; }
   static void infer(Inference& op) { infer_real_transform(op, axes, true); }
+  /// A frequency counts twice if it also stands for its mirror image.
+  static void gradient(auto& op) {
+    const DType dtype = op.input().dtype();
+    const auto half = op.make(ToRealTransform::sibling("RFFT"), {op.dy(), op.input(1)}, {{"Tcomplex", dtype}});
+    const auto bins = op.make("Range", {0, size_of_axis(half, -1), 1});
+    const auto is_own_mirror = equal(bins, 0) || equal(2 * bins, size_of_axis(op.dy(), -1));
+    const auto weights = cast(where(is_own_mirror, 1, 2), op.dy().dtype()) / ToRealTransform::length_of(op, op.dy());
+    op.pass(0, ToRealTransform::padded_to(op, half * cast(weights, dtype), shape_of(op.input())));
+  }
 };
 
 }  // namespace detail

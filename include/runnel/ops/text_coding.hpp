@@ -35,6 +35,7 @@ struct StringFormat {
 struct Print : detail::View, detail::KeepsShape {
   static constexpr std::string_view name = "Print";
   static constexpr std::string_view signature = "input: T, data: U... -> output: T";
+  static void gradient(auto& op) { op.pass(0, op.dy()); }
 };
 
 struct PrintV2 {

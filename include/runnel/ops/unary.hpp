@@ -55,7 +55,7 @@ struct Square : detail::Unary<dtypes::numbers>, detail::HasIntrinsic<detail::Int
   static constexpr T apply(T x) {
     return detail::times(x, x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() * (op.input() * 2)); }
+  static void gradient(auto& op) { op.pass(0, op.dy() * (conj(op.input()) * 2)); }
 };
 
 struct Reciprocal : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::reciprocal> {
@@ -91,7 +91,7 @@ struct Exp : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrin
   static constexpr T apply(T x) {
     return std::exp(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() * op.output()); }
+  static void gradient(auto& op) { op.pass(0, op.dy() * conj(op.output())); }
 };
 
 struct Expm1 : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::expm1> {
@@ -106,7 +106,7 @@ struct Expm1 : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intr
       return std::expm1(x);
     }
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() * exp(op.input())); }
+  static void gradient(auto& op) { op.pass(0, op.dy() * conj(exp(op.input()))); }
 };
 
 struct Log : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::log> {
@@ -115,7 +115,7 @@ struct Log : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrin
   static constexpr T apply(T x) {
     return std::log(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() / op.input()); }
+  static void gradient(auto& op) { op.pass(0, op.dy() / conj(op.input())); }
 };
 
 struct Log1p : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::log1p> {
@@ -130,7 +130,7 @@ struct Log1p : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intr
       return std::log1p(x);
     }
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() / (1 + op.input())); }
+  static void gradient(auto& op) { op.pass(0, op.dy() / (1 + conj(op.input()))); }
 };
 
 struct Sin : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::sin> {
@@ -139,7 +139,7 @@ struct Sin : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrin
   static constexpr T apply(T x) {
     return std::sin(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() * cos(op.input())); }
+  static void gradient(auto& op) { op.pass(0, op.dy() * conj(cos(op.input()))); }
 };
 
 struct Cos : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::cos> {
@@ -148,7 +148,7 @@ struct Cos : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrin
   static constexpr T apply(T x) {
     return std::cos(x);
   }
-  static void gradient(auto& op) { op.pass(0, -op.dy() * sin(op.input())); }
+  static void gradient(auto& op) { op.pass(0, -op.dy() * conj(sin(op.input()))); }
 };
 
 struct Tan : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::tan> {
@@ -157,7 +157,7 @@ struct Tan : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrin
   static constexpr T apply(T x) {
     return std::tan(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() / square(cos(op.input()))); }
+  static void gradient(auto& op) { op.pass(0, op.dy() / conj(square(cos(op.input())))); }
 };
 
 struct Atan : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intrinsic::atan> {
@@ -166,7 +166,7 @@ struct Atan : detail::Unary<dtypes::inexact>, detail::HasIntrinsic<detail::Intri
   static constexpr T apply(T x) {
     return std::atan(x);
   }
-  static void gradient(auto& op) { op.pass(0, op.dy() / (1 + square(op.input()))); }
+  static void gradient(auto& op) { op.pass(0, op.dy() / conj(1 + square(op.input()))); }
 };
 
 struct Erf : detail::Unary<dtypes::floats>, detail::HasIntrinsic<detail::Intrinsic::erf> {

@@ -106,6 +106,25 @@ struct VolumeConvolution {
   }
 };
 
+struct ForwardVolumeConvolution : VolumeConvolution, AbsorbsPadding {
+  using passes = PassList<FuseEpilogues>;
+  /// TensorFlow's Conv3D has no explicit padding, but the planner may give it that of `Conv`.
+  static bool absorb_padding(Attributes& attributes, const Dims& amounts) {
+    const auto format = attributes.get<std::string>("data_format");
+    const std::size_t axes = attributes.get<Dims>("strides").size();
+    // With several batch axes, the attribute has no room for all the amounts.
+    if (attributes.get<std::string>("padding") != "VALID" || amounts.size() != 2 * axes || axes < 3) return false;
+    const std::size_t channels = format == "NCDHW" || format == "CHANNELS_FIRST" ? 2 : amounts.size() - 2;
+    if (std::ranges::max(amounts) > WindowAxis::max_parameter ||
+        std::max({amounts[0], amounts[1], amounts[channels], amounts[channels + 1]}) > 0) {
+      return false;
+    }
+    attributes.set("padding", "EXPLICIT");
+    attributes.set("explicit_paddings", amounts);
+    return true;
+  }
+};
+
 struct VolumePooling {
   static constexpr std::string_view signature = "input: T -> output: T";
   static constexpr DTypeSet types = dtypes::floats;
@@ -125,33 +144,21 @@ struct VolumePooling {
 
 namespace ops {
 
-struct Conv3D : detail::VolumeConvolution, detail::AbsorbsPadding {
-  using passes = detail::PassList<detail::FuseEpilogues>;
+struct Conv3D : detail::ForwardVolumeConvolution {
   static constexpr std::string_view name = "Conv3D";
-  /// TensorFlow's Conv3D has no explicit padding, but the planner may give it that of `Conv`.
-  static bool absorb_padding(Attributes& attributes, const Dims& amounts) {
-    const auto format = attributes.get<std::string>("data_format");
-    const std::size_t axes = attributes.get<Dims>("strides").size();
-    // With several batch axes, the attribute has no room for all the amounts.
-    if (attributes.get<std::string>("padding") != "VALID" || amounts.size() != 2 * axes || axes < 3) return false;
-    const std::size_t channels = format == "NCDHW" || format == "CHANNELS_FIRST" ? 2 : amounts.size() - 2;
-    if (std::ranges::max(amounts) > detail::WindowAxis::max_parameter ||
-        std::max({amounts[0], amounts[1], amounts[channels], amounts[channels + 1]}) > 0) {
-      return false;
-    }
-    attributes.set("padding", "EXPLICIT");
-    attributes.set("explicit_paddings", amounts);
-    return true;
-  }
   static void infer(Inference& op) {
     const PartialShape filter = op.shape(1, 5);
     require(filter.back() != 0, "the filter cannot be empty, but its shape is {}", filter);
     op.set_output(window_of(op, op.shape(0, 5), filter).output_dims(filter.back()));
   }
+  static void gradient(auto& op) {
+    op.pass(0, op.make("Conv3DBackpropInputV2", {shape_of(op.input(0)), op.input(1), op.dy()}, op.attributes()));
+    op.pass(1, op.make("Conv3DBackpropFilterV2", {op.input(0), shape_of(op.input(1)), op.dy()}, op.attributes()));
+  }
 };
 
 /// A convolution over one, two or three spatial axes, after any number of batch axes.
-struct Conv : Conv3D {
+struct Conv : detail::ForwardVolumeConvolution {
   static constexpr std::string_view name = "Conv";
   static constexpr DTypeSet types = dtypes::floats | DTypeSet{DType::int32};
   static Attributes defaults() {
@@ -183,16 +190,26 @@ struct Conv3DBackpropInputV2 : detail::VolumeConvolution {
             gradient);
     op.set_output(volume);
   }
+  static void gradient(auto& op) {
+    op.pass(1, op.make("Conv3DBackpropFilterV2", {op.dy(), shape_of(op.input(1)), op.input(2)}, op.attributes()));
+    op.pass(2, op.make("Conv3D", {op.dy(), op.input(1)}, op.attributes()));
+  }
 };
 
 struct AvgPool3D : detail::VolumePooling {
   static constexpr std::string_view name = "AvgPool3D";
   static constexpr bool averages = true;
+  static void gradient(auto& op) {
+    op.pass(0, op.make("AvgPool3DGrad", {shape_of(op.input()), op.dy()}, op.attributes()));
+  }
 };
 
 struct MaxPool3D : detail::VolumePooling {
   static constexpr std::string_view name = "MaxPool3D";
   static constexpr bool averages = false;
+  static void gradient(auto& op) {
+    op.pass(0, op.make("MaxPool3DGrad", {op.input(), op.output(), op.dy()}, op.attributes()));
+  }
 };
 
 }  // namespace ops

@@ -131,6 +131,7 @@ family.example("LogMatrixDeterminant", {"input": SINGULAR}, rounds=True)
 family.example("MatrixDeterminant", {"input": np.zeros((2, 0, 0), np.float32)})
 family.example("MatrixSolve", {"matrix": SINGULAR, "rhs": SINGULAR})
 family.example("MatrixTriangularSolve", {"matrix": f32([[0, 0], [1, 1]]), "rhs": f32([[1], [1]])})
+family.example("BandedTriangularSolve", {"matrix": f32([[1, 2]]), "rhs": np.zeros((0, 2, 1), np.float32)})
 family.example("TridiagonalSolve", {"diagonals": f32([[2, 0], [1, 4], [0, 2]]), "rhs": f32([[1], [1]])})
 for fast in (False, True):
     arguments = {"matrix": SINGULAR, "rhs": SINGULAR, "l2_regularizer": array(0, "float64"), "fast": fast}

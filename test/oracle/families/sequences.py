@@ -73,3 +73,6 @@ UNIFORM = {
 }
 for values in ([0, 1], [1, 1], [0, 2], [2, 0], [-1, 0]):
     family.example("CTCLoss", {**UNIFORM, "labels_values": i32(values)}, rounds=True)
+TOO_FEW_LENGTHS = {"inputs": np.zeros((2, 2, 3), "float32"), "sequence_length": i32([2])}
+family.example("CTCGreedyDecoder", TOO_FEW_LENGTHS)
+family.example("CTCBeamSearchDecoder", {**TOO_FEW_LENGTHS, "beam_width": 2, "top_paths": 1})

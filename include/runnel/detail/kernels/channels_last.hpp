@@ -41,10 +41,12 @@ Launch channels_last(Binding& op, int image_input, Body body) {
 template <class T>
 class ImageInput {
  public:
-  ImageInput(Binding& op, int input) : input_(input) {
-    if (!channels_first(op)) return;
+  ImageInput(Binding& op, int input) : ImageInput(op, input, channels_first(op)) {}
+  /// This one also takes volumes.
+  ImageInput(Binding& op, int input, bool has_channels_first) : input_(input) {
+    if (!has_channels_first) return;
     const Shape shape = op.shape(input);
-    transpose_ = StridedCopy::transpose(dtype_of<T>, {shape[0], shape[1], shape.size(2, 4)}, {0, 2, 1});
+    transpose_ = StridedCopy::transpose(dtype_of<T>, {shape[0], shape[1], shape.size(2, shape.rank())}, {0, 2, 1});
     transposed_ = op.scratch<T>(shape.size());
   }
 

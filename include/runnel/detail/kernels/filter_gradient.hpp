@@ -13,6 +13,7 @@
 #include <array>
 #include <concepts>
 #include <utility>
+#include <vector>
 
 namespace runnel::detail {
 
@@ -22,32 +23,30 @@ namespace runnel::detail {
 template <class T>
 class FilterGradientGemm {
  public:
-  FilterGradientGemm(Binding& op, const Window& window)
-      : filter_(op.output_shape()),
-        images_(op, 0),
-        gradient_(op, 2),
-        padded_(op, window),
-        pixels_(padded_.pixels()),
+  /// `filter` is the taps, the channels of a group and the outputs. `taps` are the parts of a patch.
+  FilterGradientGemm(Binding& op, const Shape& filter, Index channels, const GemmRows& pixels,
+                     const std::vector<Segment>& taps)
+      : filter_(filter),
+        pixels_(pixels),
         loops_(vector_outer_tiles<T>(op.instruction_set())),
-        groups_(window.channels / filter_[2]),
-        columns_(filter_[3] / groups_),
+        groups_(channels / filter_[1]),
+        columns_(filter_[2] / groups_),
         width_(round_up(columns_, loops_.lanes)),
         panels_(ceil_div(width_, loops_.panel_columns())),
-        tiles_(ceil_div<Index>(filter_.size(0, 3), max_tile_rows)),
+        tiles_(ceil_div<Index>(filter_.size(0, 2), max_tile_rows)),
         widened_(op.scratch<T>(width_ == columns_ ? 0 : Shape{pixels_.count, groups_, width_}.size())),
         size_(Shape{tiles_, max_tile_rows, groups_, width_}.size()),
         sums_(op.scratch<T>(size_)),
         partial_(op, size_ <= small_filter ? std::clamp<Index>(pixels_.count / 1024, 1, 16) : 1, size_) {
-    for (const auto& [offset, length] : padded_.taps(filter_[2])) {
+    for (const auto& [offset, length] : taps) {
       for (Index i = 0; i < length; ++i) rows_.push_back(offset + i);
     }
     rows_.resize(tiles_ * max_tile_rows);
-    op.count_operations(2 * static_cast<double>(pixels_.count) * static_cast<double>(filter_.size()));
   }
 
-  void operator()(const Call& call) const {
-    const T* images = padded_(call, images_(call));
-    const T* gradient = in_whole_vectors(call, gradient_(call));
+  /// The images must have been padded.
+  void operator()(const Call& call, const T* images, const T* given_gradient, T* result) const {
+    const T* gradient = in_whole_vectors(call, given_gradient);
     const Index cells = groups_ * panels_ * tiles_;
     const double operations = 2 * static_cast<double>(pixels_.count) * static_cast<double>(size_);
     const auto sum_over = [&](Index first_pixel, Index last_pixel, T* sums) {
@@ -59,8 +58,8 @@ class FilterGradientGemm {
                            : call.parallel_for_unsliced(cells, {operations / static_cast<double>(cells)}, some);
     };
     partial_(call, pixels_.count, {operations}, sum_over, call[sums_]);
-    for (Index row = 0; row < filter_.size(0, 3) * groups_; ++row) {
-      std::copy_n(call[sums_] + row * width_, columns_, call.output<T>() + row * columns_);
+    for (Index row = 0; row < filter_.size(0, 2) * groups_; ++row) {
+      std::copy_n(call[sums_] + row * width_, columns_, result + row * columns_);
     }
   }
 
@@ -94,7 +93,7 @@ class FilterGradientGemm {
         const Index last_row = std::min(cells.last - panel * tiles_, tiles_) * max_tile_rows;
         for (Index row = std::max<Index>(cells.first - panel * tiles_, 0) * max_tile_rows; row < last_row;
              row += max_tile_rows) {
-          for (int i = 0; i < max_tile_rows; ++i) tile.rows[i] = images + group * filter_[2] + rows_[row + i];
+          for (int i = 0; i < max_tile_rows; ++i) tile.rows[i] = images + group * filter_[1] + rows_[row + i];
           tile.sums = sums + row * tile.stride + group * width_ + column;
           loop(tile);
           stop.after(block_pixels);
@@ -104,9 +103,6 @@ class FilterGradientGemm {
   }
 
   Shape filter_;
-  ImageInput<T> images_;
-  ImageInput<T> gradient_;
-  PaddedImages<T> padded_;
   GemmRows pixels_;
   OuterLoops<T> loops_;
   Index groups_;
@@ -122,18 +118,30 @@ class FilterGradientGemm {
 };
 
 template <class T>
+auto direct_filter_gradient(Binding& op, const Window& window) {
+  const Shape filter = op.output_shape();
+  const PaddedImages<T> padded(op, window);
+  op.count_operations(2 * static_cast<double>(padded.pixels().count) * static_cast<double>(filter.size()));
+  return [padded, images = ImageInput<T>(op, 0), gradient = ImageInput<T>(op, 2),
+          product = FilterGradientGemm<T>(op, {filter.size(0, 2), filter[2], filter[3]}, window.channels,
+                                          padded.pixels(), padded.taps(filter[2]))](const Call& call) {
+    product(call, padded(call, images(call)), gradient(call), call.output<T>());
+  };
+}
+
+template <class T>
 Launch bind_filter_gradient(Binding& op, const Window& window) {
   if constexpr (std::same_as<T, float>) {
     if (Launch fast = bind_winograd_filter_gradient(op, window)) {
       // The transforms spread an infinity or a NaN over all nine taps, so such a gradient is computed again.
-      return [fast = std::move(fast), direct = FilterGradientGemm<T>(op, window),
+      return [fast = std::move(fast), direct = direct_filter_gradient<T>(op, window),
               size = op.output_shape().size()](const Call& call) {
         fast(call);
         if (!all_finite({call.output<float>(), static_cast<std::size_t>(size)})) direct(call);
       };
     }
   }
-  return FilterGradientGemm<T>(op, window);
+  return direct_filter_gradient<T>(op, window);
 }
 
 }  // namespace runnel::detail

@@ -79,7 +79,7 @@ void pass_through_einsum(auto& op) {
     const std::string simple = (EinsumTerms::has(own, '.') ? "." : "") + letters;
     const auto like = arranged(op.input(i), own, simple);
 
-    auto dx = op.input_count() == 2 ? product(op.dy(), op.input(1 - i), terms.output + ',' + other, shared)
+    auto dx = op.input_count() == 2 ? product(op.dy(), conj(op.input(1 - i)), terms.output + ',' + other, shared)
                                     : arranged(op.dy(), terms.output, shared);
     if (shared != batch + letters) dx = product(dx, ones_like(like), shared + ',' + simple, batch + letters);
     op.pass(i, arranged(batch.empty() ? dx : op.summed_to(dx, like), simple, own));

@@ -25,20 +25,25 @@ struct PixelWeight {
 /// For each pixel along an axis of the output, those of the input that it is a weighted sum of.
 using AxisWeights = std::vector<std::vector<PixelWeight>>;
 
-/// Input 0 as float32.
+/// An output has a few weights, and an input has a part in a few outputs: up to 11 of each, with Lanczos 5.
+inline constexpr std::size_t most_pixel_weights = 11;
+
+/// An input as float32.
 class FloatImages {
  public:
-  explicit FloatImages(Binding& op)
-      : dtype_(op.dtype(0)),
-        size_(op.shape(0).size()),
+  explicit FloatImages(Binding& op, int input = 0)
+      : input_(input),
+        dtype_(op.dtype(input)),
+        size_(op.shape(input).size()),
         scratch_(op.scratch<float>(dtype_ == DType::float32 ? 0 : size_)) {}
 
   template <class Lazy = void>
   const float* read(const Call& call) const {
-    return read_as_floats(dtype_, call.input(0), size_, call[scratch_]);
+    return read_as_floats(dtype_, call.input(input_), size_, call[scratch_]);
   }
 
  private:
+  int input_;
   DType dtype_;
   Index size_;
   Scratch<float> scratch_;
@@ -69,9 +74,8 @@ template <class Lazy = void>
 Launch bind_separable_filter(Binding& op, FunctionRef<AxisWeights(int axis, Index from, Index to)> weights_of) {
   const Shape in = op.shape(0);
   const Shape out = op.output_shape();
-  // An output has a few weights, and an input has a part in a few outputs: up to 11 of each, with Lanczos 5.
-  constexpr std::size_t most_weights = 11;
-  op.count_table(out[1] + out[2] + in[1] + in[2], sizeof(AxisWeights::value_type) + most_weights * sizeof(PixelWeight));
+  op.count_table(out[1] + out[2] + in[1] + in[2],
+                 sizeof(AxisWeights::value_type) + most_pixel_weights * sizeof(PixelWeight));
   return [in, rows = weights_of(0, in[1], out[1]), columns = weights_of(1, in[2], out[2]), images = FloatImages(op),
           line = op.scratch<float>(in[2] * in[3])](const Call& call) {
     const float* image = images.read(call);

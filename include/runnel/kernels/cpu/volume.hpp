@@ -3,7 +3,7 @@
 #include <runnel/detail/kernels/bound_volume.hpp>
 #include <runnel/detail/kernels/finite.hpp>
 #include <runnel/detail/kernels/gemm.hpp>
-#include <runnel/detail/kernels/pad_copy.hpp>
+#include <runnel/detail/kernels/padded_volume.hpp>
 #include <runnel/detail/kernels/pooler.hpp>
 #include <runnel/detail/kernels/volume_winograd.hpp>
 #include <runnel/kernels/cpu/convolution.hpp>
@@ -15,7 +15,6 @@
 #include <functional>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace runnel {
 namespace detail {
@@ -26,88 +25,29 @@ template <class T, bool narrow_weights>
 class DirectVolumeConvolution {
  public:
   DirectVolumeConvolution(Binding& op, const BoundVolume& window, const Shape& filter)
-      : window_(window),
-        padded_shape_{window.axes[0].padded(), window.axes[1].padded(), window.axes[2].padded(), window.channels},
-        padded_(op.scratch<T>(padded_shape_ == window.input ? 0 : padded_shape_.size())),
+      : padded_(op, window),
         outputs_(filter.back()),
         group_channels_(filter[filter.rank() - 2]),
         groups_(window.channels / group_channels_),
-        product_(op, {.rows = voxels(),
-                      .segments = segments(),
+        product_(op, {.rows = padded_.voxels(),
+                      .segments = padded_.taps(group_channels_),
                       .columns = outputs_ / groups_,
                       .output_stride = outputs_,
                       .weights = {.input = 1, .depth_stride = outputs_},
                       .batches = {{groups_, group_channels_, outputs_ / groups_, outputs_ / groups_}},
-                      .uses = window.count}) {
-    if (padded_shape_ == window.input) return;
-    const auto& [z, y, x] = window.axes;
-    pad_plane_.emplace(dtype_of<T>, slice_dims(window.input.dims(), 1, 4),
-                       Dims{y.pad_before, y.pad_after, x.pad_before, x.pad_after, 0, 0});
-  }
+                      .uses = window.count}) {}
 
   /// Convolves one volume, and writes from element `position` of `output` on.
   void operator()(const Call& call, const T* volume, T* output, Index position) const {
-    product_(call, pad_plane_ ? padded(call, volume) : volume, call.input<T>(1), output, position);
+    product_(call, padded_(call, volume), call.input<T>(1), output, position);
   }
 
  private:
-  const T* padded(const Call& call, const T* volume) const {
-    const Index size = padded_shape_.size(1, 4);
-    const Cost cost{2 * Cost::of_moving_an_element * static_cast<double>(size)};
-    call.parallel_for(padded_shape_[0], cost, [&](Index first, Index last) {
-      const T zero{};
-      for (Index plane = first; plane < last; ++plane) {
-        const Index z = plane - window_.axes[0].pad_before;
-        T* const to = call[padded_] + plane * size;
-        if (z >= 0 && z < window_.input[0]) {
-          (*pad_plane_)(volume + z * window_.input.size(1, 4), to, &zero, call.stop_check());
-        } else {
-          call.stop_check().fill(to, size, zero);
-        }
-      }
-    });
-    return call[padded_];
-  }
-
-  GemmRows voxels() const {
-    // A stride that is never taken may be too large to multiply.
-    const auto step = [&](int axis) {
-      return (window_.output[axis] > 1 ? window_.axes[axis].stride : 1) * padded_shape_.size(axis + 1, 4);
-    };
-    return {.count = window_.output.size(),
-            .stride = step(2),
-            .per_line = window_.output[2],
-            .line_stride = step(1),
-            .lines_per_image = window_.output[1],
-            .image_stride = step(0)};
-  }
-
-  std::vector<Segment> segments() const {
-    const Shape& taps = window_.taps;
-    std::vector<Segment> all;
-    for (Index tap = 0; tap < taps.size(); ++tap) {
-      Index offset = 0;
-      for (int axis = 0; axis < 3; ++axis) {
-        offset +=
-            tap / taps.size(axis + 1, 3) % taps[axis] * window_.axes[axis].dilation * padded_shape_.size(axis + 1, 4);
-      }
-      if (!all.empty() && all.back().offset + all.back().length == offset) {
-        all.back().length += group_channels_;
-      } else {
-        all.push_back({offset, group_channels_});
-      }
-    }
-    return all;
-  }
-
-  BoundVolume window_;
-  Shape padded_shape_;
-  Scratch<T> padded_;
+  PaddedVolume<T> padded_;
   Index outputs_;
   Index group_channels_;
   Index groups_;
   Gemm<GemmTypes<T>, narrow_weights> product_;
-  std::optional<PadCopy> pad_plane_;
 };
 
 /// Lines, images, and volumes whose planes the filter does not mix, are convolved as a batch of images.
@@ -245,7 +185,7 @@ class TransposedVolumeConvolution {
 
 }  // namespace detail
 
-template <std::derived_from<ops::Conv3D> Op>
+template <std::derived_from<detail::ForwardVolumeConvolution> Op>
 struct Kernel<Op, Cpu> : detail::TakesEpilogue {
   static bool takes_epilogue(Inference& op) { return !detail::VolumeWindow::has_channels_first(op); }
 
