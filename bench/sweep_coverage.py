@@ -18,7 +18,7 @@ REASONS = {
         "(Ref)?(Enter|Exit|Identity|Merge|NextIteration|Switch)|_SwitchN|LoopCond|ControlTrigger|Assert|"
         "(Stateless)?(If|Case|While)|(Stateful)?PartitionedCall|Stack.*|TensorArray.*|.*TensorList.*|Optional.*"
     ),
-    "It is part of an input pipeline, which compare_pipelines.py times": ".*Dataset.*|.*Iterator.*|DummySeedGenerator",
+    "It is part of an input pipeline, which compare_pipelines.py times": ".*Dataset.*|.*Iterator.*|Dummy.*",
     "It is for several ranks or devices; ranks.cpp times the sum": "Collective.*|Nccl.*",
     "It makes, fills or reads a variable or a table as a whole": (
         "Assign|AssignVariableOp|ReadVariableOp|Var.*|IsVariableInitialized|DestroyResourceOp|DisableCopyOnRead|"

@@ -164,6 +164,7 @@
 // unit saving: cold
 #include "files/durable.cpp"
 #include "formats/tensorflow/checkpoint_writer.cpp"
+#include "data/cache_file.cpp"
 #include "formats/tensorflow/graph_def_writer.cpp"
 #include "formats/tensorflow/meta_graph_writer.cpp"
 #include "formats/tensorflow/object_graph_writer.cpp"
@@ -176,6 +177,7 @@
 #include "train/checkpoint_history.cpp"
 #include "train/complete_attributes.cpp"
 #include "train/events.cpp"
+#include "train/iterator_positions.cpp"
 #include "train/saved_additions.cpp"
 #include "train/saved_content.cpp"
 #include "train/saved_files.cpp"
@@ -365,6 +367,9 @@
 
 // unit pipelines: hot
 #include "data/async_stages.cpp"
+#include "data/cache.cpp"
+#include "data/interleave.cpp"
+#include "data/padding.cpp"
 #include "data/pipeline_iterator.cpp"
 #include "data/pipeline_scheduler.cpp"
 #include "data/example.cpp"
@@ -376,9 +381,12 @@
 #include "data/sources.cpp"
 #include "data/stage.cpp"
 #include "data/transforms.cpp"
+#include "data/window.cpp"
 
 // Apart, so that only a program that can read records needs zlib.
 // unit records: hot
+#include "data/file_stream.cpp"
+#include "data/line_reader.cpp"
 #include "data/record_reader.cpp"
 #include "data/records.cpp"
 

@@ -50,6 +50,11 @@ class AsyncCursor final : public PipelineScheduler::AsyncStage {
     PipelineScheduler::Lock lock = scheduler_->lock();
     if (!has_started_) scheduler_->add(*this);
     has_started_ = true;
+    works_ahead_ = works_ahead_ || !context.discards;
+    if (!works_ahead_) {
+      lock.unlock();
+      return discard_next(context);
+    }
     while (!is_ready()) {
       context.check();
       if (internal_error_) std::rethrow_exception(internal_error_);
@@ -68,7 +73,7 @@ class AsyncCursor final : public PipelineScheduler::AsyncStage {
 
   bool has_work() const override {
     const bool can_read = !is_reading_ && !has_read_all_ && (has_open_slot() || may_open_slot());
-    return !internal_error_ && workers_ < options_.calls && (can_read || !calls_.empty());
+    return works_ahead_ && !internal_error_ && workers_ < options_.calls && (can_read || !calls_.empty());
   }
 
   void work(PipelineScheduler::Lock& lock, const IteratorContext& context) noexcept override {
@@ -92,11 +97,29 @@ class AsyncCursor final : public PipelineScheduler::AsyncStage {
     Index finished_rows = 0;
   };
 
+  struct DiscardedRows {
+    Index rows = 0;
+    std::exception_ptr error{};
+  };
+
   struct PendingCall {
     Slot* slot;
     Index row;
     DataItem argument;
   };
+
+  /// Passes over the elements of one result, with no call of the function.
+  NextItem discard_next(const IteratorContext& context) {
+    for (; discarded_.rows < options_.rows(); ++discarded_.rows) {
+      const NextItem item = input_.next(context);
+      if (!item) break;
+      if (!discarded_.error) discarded_.error = item->error;
+    }
+    const auto [rows, error] = std::exchange(discarded_, {});
+    const bool is_dropped =
+        rows == 0 || (rows < options_.rows() && options_.batching->remainder == data::Remainder::drop);
+    return is_dropped && !error ? NextItem() : DataItem{.error = error};
+  }
 
   bool has_open_slot() const { return !slots_.empty() && slots_.back()->rows < options_.rows(); }
 
@@ -160,24 +183,31 @@ class AsyncCursor final : public PipelineScheduler::AsyncStage {
 
   PipelineScheduler* scheduler_;
   AsyncOptions options_;
-  bool is_over_ = false;  // only the consumer touches it
+
+  // Only the consumer touches these.
+  bool is_over_ = false;
+  DiscardedRows discarded_;
 
   // Guarded by the scheduler's lock.
   std::deque<std::unique_ptr<Slot>> slots_;
   std::deque<PendingCall> calls_;  // those that no thread has taken, or that were interrupted
   Index workers_ = 0;
   bool has_started_ = false;
+  bool works_ahead_ = false;  // from the first element that is not discarded
   bool is_reading_ = false;
   bool has_read_all_ = false;
   std::exception_ptr internal_error_;  // a lack of memory in this class, which is no element's error
 
-  Cursor input_;  // only the thread that has set `is_reading_` uses it
+  Cursor input_;  // once it works ahead, only the thread that has set `is_reading_` uses it
 };
 
 Cursor async_cursor(std::string_view name, const Stage& input, const CursorStart& start, const AsyncOptions& options) {
-  return {name, [ahead = std::make_unique<AsyncCursor>(input, start, options)](const IteratorContext& context) {
+  const bool may_end_input = options.function != nullptr && options.function->may_end_input;
+  return {name,
+          [ahead = std::make_unique<AsyncCursor>(input, start, options)](const IteratorContext& context) {
             return ahead->next(context);
-          }};
+          },
+          may_end_input ? Discards::no : Discards::yes};
 }
 
 StagePtr parallel_calls_stage(std::string_view name, const StagePtr& input, const ElementFunction& function,
@@ -191,8 +221,9 @@ StagePtr parallel_calls_stage(std::string_view name, const StagePtr& input, cons
     return async_cursor(name, *input, start, options);
   };
   const std::optional<Index> size =
-      batching ? batch_count(input->size, batching->size, batching->remainder) : input->size;
-  return make_stage(input, {function.may_be_skipped ? size : std::nullopt, function.may_be_skipped, make_cursor});
+      batching ? batch_count(input->cardinality, batching->size, batching->remainder) : input->cardinality;
+  return make_stage(input, {function.may_end_input ? std::nullopt : size, function.may_be_skipped, make_cursor,
+                            !function.may_be_skipped});
 }
 
 }  // namespace
@@ -202,7 +233,7 @@ StagePtr prefetch_stage(const StagePtr& input, Index count) {
   require(count >= 0 || count == data::automatic, "cannot prefetch {} elements", count);
   if (count == 0) return input;
   const AsyncOptions options{.slots = count == data::automatic ? usual_count : count};
-  return make_stage(input, {input->size, true, [=](const CursorStart& start) {
+  return make_stage(input, {input->cardinality, true, [=](const CursorStart& start) {
                               return async_cursor("prefetch", *input, start, options);
                             }});
 }

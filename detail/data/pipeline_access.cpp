@@ -23,6 +23,8 @@ KernelStates& session_states_of(const Evaluation& op) { return EvaluationInRun::
 
 std::size_t bytes_of_pipeline(const Stage& last) { return last.bytes(); }
 
+Index cardinality_of(const Stage& last) { return last.cardinality == endless ? -1 : last.cardinality.value_or(-2); }
+
 ElementFunction node_function(const Evaluation& op, Components captured) {
   return {[call = FunctionCaller::of(EvaluationInRun::of(op)), captured = std::move(captured)](
               const Components& element, const IteratorContext& context) {
@@ -33,10 +35,9 @@ ElementFunction node_function(const Evaluation& op, Components captured) {
   }};
 }
 
-Components call_node_function(const Evaluation& op) {
-  const Tensor no_argument;
-  const auto argument = [&](std::size_t /*i*/) -> const Tensor& { return no_argument; };
-  return FunctionCaller::of(EvaluationInRun::of(op))(0, argument, &control_of(op), {});
+Components call_node_function(const Evaluation& op, const Components& arguments) {
+  const auto argument = [&](std::size_t i) -> const Tensor& { return arguments[i]; };
+  return FunctionCaller::of(EvaluationInRun::of(op))(arguments.size(), argument, &control_of(op), {});
 }
 
 bool node_function_shares_state(const Evaluation& op, bool (*leads_to_state)(const Tensor&)) {
@@ -69,9 +70,13 @@ void add_handle_holder(const Evaluation& op, const Handle& iterator) {
 std::shared_ptr<PipelineIterator> start_reading(const Evaluation& op, const StagePtr& stage, bool shares_state) {
   const RunLimits& limits = control_of(op).limits;
   const bool may_use_pool = !shares_state && limits.home_of_pool.is_current();
+  PipelineOwner owner{std::string(node_name(op)), limits.processes != nullptr ? limits.processes->rank() : 0};
   return std::make_shared<PipelineIterator>(stage, may_use_pool ? limits.pool : std::nullopt,
-                                            IteratorContext{limits.closing.get_token()}, limits.budget);
+                                            IteratorContext{limits.closing.get_token()}, limits.budget,
+                                            std::move(owner));
 }
+
+void resume_reading(PipelineIterator& reading, const PipelinePosition& position) { reading.move_to(position); }
 
 std::optional<Components> next_element(const Evaluation& op, PipelineIterator& reading) {
   return reading.next(&control_of(op));

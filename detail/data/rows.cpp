@@ -7,6 +7,14 @@
 
 namespace runnel::detail {
 
+void require_rows(const Components& batch) {
+  for (const Tensor& whole : batch) {
+    require(whole.shape().rank() > 0, "a scalar has no rows to slice");
+    require(whole.shape()[0] == batch[0].shape()[0], "tensors of shapes {} and {} do not have as many rows",
+            batch[0].shape(), whole.shape());
+  }
+}
+
 Components row_of_batch(const Components& batch, Index row) {
   Components element;
   element.reserve(batch.size());
@@ -35,6 +43,14 @@ std::size_t bytes_of_element(const Components& element) {
   std::size_t bytes = bytes_of_a_handle;
   for (const Tensor& part : element) bytes += bytes_of_a_handle + bytes_held_by(part);
   return bytes;
+}
+
+void HeldElements::add(Components element) {
+  reservation.add(bytes_of_element(element));
+  for (Tensor& part : element) {
+    if (!dtypes::handles.contains(part.dtype())) part = frozen(part.to_host());
+  }
+  elements.push_back(std::move(element));
 }
 
 bool fits_batch(const Components& element, const Components& batch) {
@@ -68,6 +84,12 @@ Components stack_elements(std::span<const Components> elements, const MemoryBudg
   Components batch = batch_like(elements.front(), std::ssize(elements), budget);
   for (Index row = 0; row < std::ssize(elements); ++row) write_batch_row(elements[row], batch, row);
   return batch;
+}
+
+Components stacked_batch(std::span<const Components> elements, const MemoryBudget& budget) {
+  for (Index row = 1; row < std::ssize(elements); ++row)
+    require_batchable(elements[0], elements[row], row, RowsAgreeIn::shape);
+  return stack_elements(elements, budget);
 }
 
 std::optional<Index> batch_count(std::optional<Index> elements, Index size, data::Remainder remainder) {

@@ -4,6 +4,7 @@
 #include "stage.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 namespace runnel::detail {
@@ -15,7 +16,7 @@ class RepeatCursor {
  public:
   RepeatCursor(const Stage& input, Index count, const CursorStart& start)
       : input_(&input), count_(count), start_(start) {
-    const Index size = input.size.value_or(endless);
+    const Index size = input.size().value_or(endless);
     open(start.position / size, start.position % size);
   }
 
@@ -63,27 +64,17 @@ struct ShardCursor {
   }
 };
 
-struct FlattenCursor {
-  Cursor input;
-  StagePtr (*stage_of)(const Components&);
-  CursorStart start;
-  StagePtr stage{};
-  Cursor cursor{};
+/// The second dataset is opened only when it is reached.
+struct ConcatenateCursor {
+  Cursor cursor;
+  const Stage* second;
+  CursorStart start_of_second;
 
   NextItem operator()(const IteratorContext& context) {
-    for (;;) {
-      if (NextItem item = cursor.next(context)) return item;
-      NextItem dataset = input.next(context);
-      if (!dataset || dataset->error) return dataset;
-      try {
-        stage = stage_of(dataset->components);
-        CursorStart inner = start;
-        Stage::check_count(inner.stage_count += stage->stage_count);
-        cursor = stage->open(inner);
-      } catch (...) {
-        return DataItem{.error = std::current_exception()};
-      }
-    }
+    if (NextItem item = cursor.next(context); item || second == nullptr) return item;
+    cursor = second->open(start_of_second);
+    second = nullptr;
+    return cursor.next(context);
   }
 };
 
@@ -119,9 +110,9 @@ class ZipCursor {
 StagePtr repeat_stage(const StagePtr& input, Index count) {
   count = count_or_endless(count);
   std::optional<Index> size;
-  if (input->size || count == 0) size = count_product(input->size.value_or(0), count);
-  return make_stage(input, {size, size.has_value(), [=](const CursorStart& start) {
-                              return Cursor("repeat", RepeatCursor(*input, count, start));
+  if (input->cardinality || count == 0 || count == endless) size = count_product(input->cardinality.value_or(1), count);
+  return make_stage(input, {size, input->size().has_value(), [=](const CursorStart& start) {
+                              return Cursor("repeat", RepeatCursor(*input, count, start), Discards::yes);
                             }});
 }
 
@@ -134,14 +125,15 @@ StagePtr take_stage(const StagePtr& input, Index count) {
               NextItem item = cursor.next(context);
               if (item && --left == 0) cursor = {};  // which ends the work ahead
               return item;
-            }};
+            },
+            Discards::yes};
   };
-  return make_stage(input, {input->size ? std::min(*input->size, count) : input->size, true, make_cursor});
+  return make_stage(input, {std::min(input->cardinality, std::optional(count)), true, make_cursor});
 }
 
 StagePtr skip_stage(const StagePtr& input, Index count) {
   if (count < 0) return take_stage(input, 0);
-  std::optional<Index> size = input->size;
+  std::optional<Index> size = input->cardinality;
   if (size && *size != endless) size = std::max<Index>(*size - count, 0);
   return make_stage(input, {size, true, [=](const CursorStart& start) {
                               return input->open(start.at(count_sum(start.position, count)));
@@ -150,27 +142,35 @@ StagePtr skip_stage(const StagePtr& input, Index count) {
 
 StagePtr shard_stage(const StagePtr& input, Index shards, Index index) {
   require(index >= 0 && index < shards, "there is no shard {} among {}", index, shards);
-  std::optional<Index> size = input->size;
+  std::optional<Index> size = input->cardinality;
   if (size && *size != endless) size = ceil_div(std::max<Index>(*size - index, 0), shards);
   const auto make_cursor = [=](const CursorStart& start) {
-    return Cursor("shard", ShardCursor{input->open(start.at(count_product(start.position, shards))), shards, index});
+    return Cursor("shard", ShardCursor{input->open(start.at(count_product(start.position, shards))), shards, index},
+                  Discards::yes);
   };
   return make_stage(input, {size, true, make_cursor});
 }
 
-StagePtr flatten_stage(const StagePtr& input, StagePtr (*stage_of)(const Components&)) {
+StagePtr concatenate_stage(const StagePtr& first, const StagePtr& second) {
+  std::optional<Index> count;
+  if (first->cardinality && second->cardinality) count = count_sum(*first->cardinality, *second->cardinality);
+  if (first->cardinality == endless || second->cardinality == endless) count = endless;
   const auto make_cursor = [=](const CursorStart& start) {
-    return Cursor("flat_map", FlattenCursor{input->open(start), stage_of, start});
+    const Index in_second = std::max<Index>(start.position - first->size().value_or(0), 0);
+    return Cursor("concatenate", ConcatenateCursor{first->open(start), second.get(), start.at(in_second)},
+                  Discards::yes);
   };
-  return make_stage(input, {.make_cursor = make_cursor});
+  return make_stage(std::array{first, second}, {count, first->size().has_value(), make_cursor});
 }
 
 StagePtr zip_stage(const std::vector<StagePtr>& inputs) {
   require(!inputs.empty(), "there is no dataset to zip");
   std::optional<Index> size = endless;
-  for (const StagePtr& input : inputs) size = std::min(size, input->size);  // an unknown size compares as the least
-  return make_stage(inputs,
-                    {size, true, [=](const CursorStart& start) { return Cursor("zip", ZipCursor(inputs, start)); }});
+  for (const StagePtr& input : inputs)
+    size = std::min(size, input->cardinality);  // an unknown size compares as the least
+  return make_stage(inputs, {size, true, [=](const CursorStart& start) {
+                               return Cursor("zip", ZipCursor(inputs, start), Discards::yes);
+                             }});
 }
 
 }  // namespace runnel::detail

@@ -11,9 +11,9 @@ namespace {
 
 /// If each pass has an order of its own, its seeds are the next two words of the stream of the dataset's seeds.
 RandomBits shuffle_bits(const ShuffleSeeds& seeds, std::uint64_t pass) {
-  const RandomOrigin origin{seeds.seed, 0, seeds.seed2};
+  RandomOrigin origin = seeds.stream ? seeds.stream->passes.take(1) : RandomOrigin{seeds.seed, pass, seeds.seed2};
+  pass = std::exchange(origin.low, 0);
   if (!seeds.reshuffles) return RandomBits(origin);
-  if (seeds.passes) pass = (*seeds.passes)++;
   RandomBits words(origin.after(pass / 2));
   if (pass % 2 == 1) words.next<std::uint64_t>();
   return RandomBits({words.next(), 0, words.next()});
@@ -61,10 +61,10 @@ struct PositionShuffleCursor {
   std::optional<Index> drawn{};
 
   NextItem operator()(const IteratorContext& context) {
-    if (buffered == 0) reservation.add(checked_bytes(std::min(buffer_size, input->size.value_or(0)), sizeof(Index)));
+    if (buffered == 0) reservation.add(checked_bytes(std::min(buffer_size, input->size().value_or(0)), sizeof(Index)));
     while (!drawn) {
       context.check();
-      if (std::ssize(buffer) < buffer_size && buffered < input->size) {
+      if (std::ssize(buffer) < buffer_size && buffered < input->size()) {
         buffer.push_back(buffered++);
       } else if (buffer.empty()) {
         return std::nullopt;
@@ -74,7 +74,8 @@ struct PositionShuffleCursor {
         drawn = position;
       }
     }
-    NextItem item = attempt(context, [this] { return DataItem{input->element_at(*drawn)}; });
+    NextItem item =
+        attempt(context, [&] { return context.discards ? DataItem{} : DataItem{input->element_at(*drawn)}; });
     drawn.reset();
     return item;
   }
@@ -94,11 +95,14 @@ StagePtr shuffle_stage(const StagePtr& input, Index buffer_size, const ShuffleSe
     const RandomBits bits = shuffle_bits(seeds, start.pass);
     Reservation reservation(start.scheduler->budget);
     if (input->element_at)
-      return {"shuffle", PositionShuffleCursor{input.get(), buffer_size, bits, start.position, std::move(reservation)}};
+      return {"shuffle", PositionShuffleCursor{input.get(), buffer_size, bits, start.position, std::move(reservation)},
+              Discards::yes};
     return {"shuffle", ShuffleCursor{input->open(start), buffer_size, bits, std::move(reservation)}};
   };
-  // If the passes are counted as they are opened, none may be jumped over, so the size is hidden.
-  return make_stage(input, {seeds.passes ? std::nullopt : input->size, bool(input->element_at), make_cursor});
+  // If the passes are counted as they are opened, none may be jumped over.
+  Stage stage{input->cardinality, bool(input->element_at), make_cursor, seeds.stream != nullptr};
+  if (seeds.stream) stage.streams = {seeds.stream};
+  return make_stage(input, std::move(stage));
 }
 
 }  // namespace runnel::detail

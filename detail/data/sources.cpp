@@ -10,15 +10,18 @@ namespace {
 
 StagePtr indexed_stage(std::string_view name, Index size, const std::function<Components(Index)>& element_at) {
   const auto make_cursor = [=](const CursorStart& start) {
-    return Cursor(name,
-                  [size, &element_at, position = start.position](const IteratorContext& context) mutable -> NextItem {
-                    if (position == size) return std::nullopt;
-                    NextItem item = attempt(context, [&] { return DataItem{element_at(position)}; });
-                    ++position;
-                    return item;
-                  });
+    return Cursor(
+        name,
+        [size, &element_at, position = start.position](const IteratorContext& context) mutable -> NextItem {
+          if (position == size) return std::nullopt;
+          NextItem item =
+              context.discards ? DataItem{} : attempt(context, [&] { return DataItem{element_at(position)}; });
+          ++position;
+          return item;
+        },
+        Discards::yes);
   };
-  return std::make_shared<const Stage>(Stage{size, true, make_cursor, element_at});
+  return std::make_shared<const Stage>(Stage{size, true, make_cursor, false, element_at});
 }
 
 }  // namespace
@@ -46,15 +49,17 @@ StagePtr tensors_stage(Components tensors) {
 
 StagePtr slices_stage(Components tensors) {
   require(!tensors.empty(), "a dataset's elements need at least one component");
-  for (Tensor& tensor : tensors) {
-    require(tensor.shape().rank() > 0, "a scalar has no rows to slice");
-    require(tensor.shape()[0] == tensors[0].shape()[0], "tensors of shapes {} and {} do not have as many rows",
-            tensors[0].shape(), tensor.shape());
-    tensor = tensor.to_host();
-  }
+  require_rows(tensors);
+  for (Tensor& tensor : tensors) tensor = tensor.to_host();
   const Index rows = tensors[0].shape()[0];
   return indexed_stage("tensor_slices", rows,
                        [tensors = std::move(tensors)](Index row) { return row_of_batch(tensors, row); });
+}
+
+StagePtr column_stage(std::span<const Components> elements, std::size_t component, const MemoryBudget& budget) {
+  const auto column = std::make_shared<HeldElements>(budget);
+  for (const Components& element : elements) column->add({element[component]});
+  return indexed_stage("window", std::ssize(elements), [column](Index row) { return column->elements[row]; });
 }
 
 }  // namespace runnel::detail

@@ -41,7 +41,8 @@ NextItem Cursor::next(const IteratorContext& context) {
   context.check();
   if (!state_) return std::nullopt;
   const Activity activity(context.trace, name_, TraceCategory::dataset);
-  NextItem item = advance_(state_.get(), context);
+  const bool needs_input = context.discards && discards_ == Discards::no;
+  NextItem item = needs_input ? advance_(state_.get(), context.keeping()) : advance_(state_.get(), context);
   if (!item) state_.reset();
   return item;
 }
@@ -56,12 +57,14 @@ NextItem skip_elements(Cursor& cursor, Index& count, const IteratorContext& cont
 }
 
 Cursor Stage::open(const CursorStart& start) const {
-  if (size && start.position >= *size) return {};
+  if (const std::optional<Index> count = size(); count && start.position >= *count) return {};
   if (seeks || start.position == 0) return make_cursor(start);
-  return {"skip", [cursor = make_cursor(start.at(0)), left = start.position](const IteratorContext& context) mutable {
+  return {"skip",
+          [cursor = make_cursor(start.at(0)), left = start.position](const IteratorContext& context) mutable {
             NextItem error = skip_elements(cursor, left, context);
             return error ? error : cursor.next(context);
-          }};
+          },
+          Discards::yes};
 }
 
 void Stage::check_count(Index stage_count) {
@@ -69,8 +72,11 @@ void Stage::check_count(Index stage_count) {
 }
 
 StagePtr make_stage(std::span<const StagePtr> inputs, Stage stage) {
-  for (const StagePtr& input : inputs) stage.stage_count += input->stage_count;
-  Stage::check_count(stage.stage_count);
+  for (const StagePtr& input : inputs) {
+    Stage::check_count(stage.stage_count += input->stage_count);
+    stage.must_be_read = stage.must_be_read || !input->size();
+    stage.streams.insert(stage.streams.end(), input->streams.begin(), input->streams.end());
+  }
   return std::make_shared<const Stage>(std::move(stage));
 }
 

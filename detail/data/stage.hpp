@@ -7,6 +7,7 @@
 
 #include <runnel/core/function_ref.hpp>
 #include <runnel/detail/data/stages.hpp>
+#include <runnel/detail/kernels/shuffle_stream.hpp>
 
 #include <cstdint>
 #include <exception>
@@ -17,6 +18,7 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace runnel::detail {
 
@@ -34,6 +36,9 @@ NextItem attempt(const IteratorContext& context, FunctionRef<NextItem()> make);
 /// The same for a call of a function, which may end the input.
 NextItem call_on_item(const ElementFunction& function, const DataItem& item, const IteratorContext& context);
 
+/// Whether a cursor can move on without looking at its input's elements, when its own is to be discarded.
+enum class Discards : std::uint8_t { no, yes };
+
 /// A position in a stage's sequence, for one thread at a time. The stage must outlive it.
 class Cursor {
  public:
@@ -42,8 +47,9 @@ class Cursor {
 
   /// `advance` does the work of `next`, and is not called again once it has given nothing.
   template <std::invocable<const IteratorContext&> Advance>
-  Cursor(std::string_view name, Advance advance)
+  Cursor(std::string_view name, Advance advance, Discards discards = Discards::no)
       : name_(name),
+        discards_(discards),
         state_(new Advance(std::move(advance)), [](void* erased) { delete static_cast<Advance*>(erased); }),
         advance_([](void* erased, const IteratorContext& context) -> NextItem {
           return (*static_cast<Advance*>(erased))(context);
@@ -55,6 +61,7 @@ class Cursor {
 
  private:
   std::string_view name_;
+  Discards discards_ = Discards::no;
   std::unique_ptr<void, void (*)(void*)> state_{nullptr, nullptr};
   NextItem (*advance_)(void*, const IteratorContext&) = nullptr;
 };
@@ -82,18 +89,25 @@ struct Stage {
   /// It bounds the depth of the stack, and the number of cursors, which doubles where one stage is used twice.
   static constexpr Index max_stages = 1000;
 
-  /// The number of elements, if they can be counted and passed over without being made.
-  std::optional<Index> size{};
+  /// The number of elements, if it is known beforehand. As in TensorFlow, an endless repeat of an unknown number is
+  /// taken to be endless.
+  std::optional<Index> cardinality{};
   /// Whether `make_cursor` can start at any position, and not only at 0.
   bool seeks = false;
   /// It must not compute any element yet.
   std::function<Cursor(const CursorStart&)> make_cursor;
+  /// Whether elements cannot be passed over without being made, here or in a stage before.
+  bool must_be_read = false;
   /// Set if any element can be had by its position.
   std::function<Components(Index)> element_at{};
   Index stage_count = 1;
+  /// Those of the pipeline up to here. With the number of elements that an iterator has given, they are its position.
+  std::vector<std::shared_ptr<ShuffleStream>> streams{};
 
+  /// The number of elements, if they can be counted and passed over without being made.
+  std::optional<Index> size() const { return must_be_read && cardinality != 0 ? std::nullopt : cardinality; }
   /// Roughly the memory of the pipeline up to here, without any element. Its cursors take as much again.
-  std::size_t bytes() const { return stage_count * 1024; }
+  std::size_t bytes() const { return stage_count * 1024 + streams.size() * sizeof(streams[0]); }
   Cursor open(const CursorStart& start) const;
   static void check_count(Index stage_count);
 };

@@ -233,9 +233,9 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
             "an attribute that gives the dtype of an output is missing; the op is {}", op.signature);
   }
   const std::vector<DType>& results = operation.output_dtypes;
-  if (!results.empty() && dtypes::handles.contains(results[0]) && !inspects()) {
-    operation.function = detach_function(site);
-  }
+  const bool makes_object = !results.empty() && dtypes::handles.contains(results[0]);
+  const bool reads_dataset = op.signature.starts_with("input_dataset:");
+  if ((makes_object || reads_dataset) && !inspects()) operation.function = detach_function(site);
   operation.attributes = std::move(site.attributes);
   Step step{.operation = std::move(operation),
             .pinned = op.stateful && !op.only_reads,

@@ -69,10 +69,11 @@ CheckpointFolder::CheckpointFolder(std::filesystem::path path, int keep) : path_
   require(keep >= 1, "a checkpoint folder must keep at least one checkpoint, not {}", keep);
 }
 
-std::filesystem::path CheckpointFolder::save(const AnySession& session, std::int64_t step) const try {
+std::filesystem::path CheckpointFolder::save(const AnySession& session, std::int64_t step,
+                                             const std::vector<NamedIterator>& iterators) const try {
   using namespace detail;
   require(step >= 0, "a step cannot be negative");
-  const SessionSnapshot snapshot(*detail::state_of(session));
+  const SessionSnapshot snapshot(*detail::state_of(session), SessionSnapshot::IfEmpty::refuse, iterators);
   const LockedFolder folder(path_, LockedFolder::Use::writing);
   // Without the list, nothing tells which of the journal's checkpoints counted, so they all stay.
   if (!folder.has(state_file)) folder.remove_file(journal_file);
@@ -89,7 +90,8 @@ std::filesystem::path CheckpointFolder::save(const AnySession& session, std::int
   detail::rethrow_in(detail::format("cannot save step {} in {}", step, detail::quote(path_.string())));
 }
 
-std::optional<std::int64_t> CheckpointFolder::restore_latest(const AnySession& session) const try {
+std::optional<std::int64_t> CheckpointFolder::restore_latest(const AnySession& session,
+                                                             const std::vector<NamedIterator>& iterators) const try {
   using namespace detail;
   if (std::error_code unknown; !std::filesystem::exists(path_, unknown) && !unknown) return std::nullopt;
   const LockedFolder folder(path_, LockedFolder::Use::reading);
@@ -98,7 +100,7 @@ std::optional<std::int64_t> CheckpointFolder::restore_latest(const AnySession& s
   const std::optional<std::int64_t> step = step_in_name(*name);
   if (!step)
     fail(Code::failed_precondition, "its name {} ends in no step; restore_checkpoint can read it", quote(*name));
-  restore_session(*detail::state_of(session), read_latest(folder, *name));
+  restore_session(*detail::state_of(session), read_latest(folder, *name), iterators);
   return step;
 } catch (...) {
   detail::rethrow_in("cannot restore the latest checkpoint in " + detail::quote(path_.string()));

@@ -4,6 +4,7 @@
 #include "../devices/device_set.hpp"
 #include "../kernels/random_positions.hpp"
 #include "../session/model_parts.hpp"
+#include "iterator_positions.hpp"
 #include "session_objects.hpp"
 
 #include <algorithm>
@@ -138,7 +139,8 @@ class Restoration {
 
 }  // namespace
 
-SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) {
+SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty,
+                                 std::span<const NamedIterator> iterators) {
   const Model model = session.extended_model();
   const Checkpoint* original = parts_of(model).checkpoint.get();
   const DeviceTurn turn(session.resources().engine.devices());
@@ -166,6 +168,7 @@ SessionSnapshot::SessionSnapshot(const SessionState& session, IfEmpty if_empty) 
   }
   if (!unset.empty()) add(unset_variables_key, tensor_of_names(unset));
   add_random_positions(*session.resources().states);
+  for (const auto& [key, value] : IteratorPositions(*session.resources().states, iterators).tensors()) add(key, value);
 }
 
 void SessionSnapshot::add(const std::string& key, const Tensor& value, std::string_view slice) {
@@ -197,7 +200,8 @@ void SessionSnapshot::add_random_positions(KernelStates& states) {
   add(random_positions_key, Tensor::of<std::uint64_t>({std::ssize(nodes), 3}, numbers));
 }
 
-void restore_session(const SessionState& session, const Checkpoint& checkpoint) {
+void restore_session(const SessionState& session, const Checkpoint& checkpoint,
+                     std::span<const NamedIterator> iterators) {
   const Model model = session.extended_model();
   const std::vector<std::string> unset_names = names_saved_as(checkpoint, unset_variables_key);
   const std::set<std::string_view> unset(unset_names.begin(), unset_names.end());
@@ -213,11 +217,14 @@ void restore_session(const SessionState& session, const Checkpoint& checkpoint) 
     }
   }
   const RandomPositions positions = saved_random_positions(checkpoint);
+  const IteratorPositions iterator_positions(checkpoint);
+  IteratorPositions::check_names(iterators);
 
   const DeviceTurn turn(session.resources().engine.devices());
   const StepGate::Pass alone(session.limits().gate, StepGate::Mode::alone);
   restoration.apply(session.resources().states->budget);
   move_random_supplies(*session.resources().states, positions);
+  iterator_positions.apply(*session.resources().states, iterators);
 }
 
 }  // namespace runnel::detail

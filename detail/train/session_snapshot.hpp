@@ -4,8 +4,11 @@
 #include "../formats/tensorflow/checkpoint_writer.hpp"
 #include "../session/session_state.hpp"
 
+#include <runnel/train/checkpoint.hpp>
+
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +20,8 @@ class SessionSnapshot {
  public:
   enum class IfEmpty : std::uint8_t { refuse, allow };
 
-  explicit SessionSnapshot(const SessionState& session, IfEmpty if_empty = IfEmpty::refuse);
+  explicit SessionSnapshot(const SessionState& session, IfEmpty if_empty = IfEmpty::refuse,
+                           std::span<const NamedIterator> iterators = {});
 
   const BundleWriter& bundle() const { return bundle_; }
   /// The tensors of the variable or the table of this name. None if it has no value.
@@ -37,6 +41,7 @@ class SessionSnapshot {
 };
 
 /// Gives the session the checkpoint's values. If it fails, it has changed nothing.
-void restore_session(const SessionState& session, const Checkpoint& checkpoint);
+void restore_session(const SessionState& session, const Checkpoint& checkpoint,
+                     std::span<const NamedIterator> iterators);
 
 }  // namespace runnel::detail

@@ -59,6 +59,47 @@ TEST_CASE("Each stage gives its sequence") {
   CHECK(transcript(range(3).parallel_map([](Index i) { return -i; }).prefetch()) == "0 -1 -2");
 }
 
+TEST_CASE("An interleave takes blocks from its open datasets in turn") {
+  const auto tens = [](Index i) { return range(10 * i, 10 * i + i % 4); };
+  CHECK(transcript(range(1, 6).interleave(tens, 1)) == "10 20 21 30 31 32 50");
+  CHECK(transcript(range(1, 6).interleave(tens, 2)) == "10 20 21 30 31 32 50");
+  CHECK(transcript(range(1, 6).interleave(tens, 3)) == "10 20 30 21 31 32 50");
+  CHECK(transcript(range(1, 6).parallel_interleave(tens, Index{1} << 60, 2)) == "10 20 21 30 31 50 32");
+  CHECK(transcript(range(1, 4).map(failing_at({2})).interleave(tens, 2)) == "10 (bad 2) 30 31 32");
+  CHECK(transcript(range(2).interleave([](Index i) { return range(2).map(failing_at({i})); }, 2)) ==
+        "(bad 0) 0 1 (bad 1)");
+}
+
+TEST_CASE("Batches are padded, taken apart, and made of windows") {
+  const auto rows = range(1, 4).map([](Index i) { return Tensor::of<Index>({i}, std::vector<Index>(i, i)); });
+  const data::Padding to_two{{2}, Tensor::scalar(Index{-1})};
+  CHECK(transcript(rows.padded_batch(2)) == "[[1,0],[2,2]] [[3,3,3]]");
+  CHECK(transcript(rows.padded_batch(2, Remainder::drop)) == "[[1,0],[2,2]]");
+  CHECK(transcript(rows.padded_batch(1, Remainder::keep, {to_two})) ==
+        "[[1,-1]] [[2,2]] (cannot pad component 0 from [3] to the smaller [2])");
+  CHECK(transcript(rows.unbatch()) == "1 2 2 3 3 3");
+  CHECK(transcript(range(5).window({.size = 3, .shift = 1, .remainder = Remainder::drop})) ==
+        "[0,1,2] [1,2,3] [2,3,4]");
+  CHECK(transcript(range(8).window({.size = 2, .shift = 4, .stride = 2})) == "[0,2] [4,6]");
+  CHECK(transcript(range(5).map(failing_at({2})).window({2})) == "[0,1] (bad 2) [4]");
+  CHECK(transcript(range(2).concatenate(range(0)).concatenate(range(5, 7))) == "0 1 5 6");
+}
+
+TEST_CASE("A cache keeps the first pass that is whole and has no error") {
+  int calls = 0;
+  const auto flaky = [&](Index i) {
+    require(++calls != 4, "flaky");
+    return i;
+  };
+  const auto cached = range(3).map(flaky).cache();
+  CHECK(transcript(cached.take(2)) == "0 1");
+  CHECK(transcript(cached.repeat(3)) == "0 (flaky) 2 0 1 2 0 1 2");
+  CHECK(transcript(cached) == "0 1 2");
+  CHECK(calls == 8);
+  const auto shuffled = range(9).shuffle(9, 1);
+  CHECK(transcript(shuffled.cache().repeat(2).skip(9)) == transcript(shuffled));
+}
+
 // From tf.data.Dataset.range(10).shuffle(SIZE, seed=SEED).repeat(3).
 TEST_CASE("A shuffle has TensorFlow's order in every pass") {
   const auto source = GENERATE(range(10), range(10).filter([](Index) { return true; }));
@@ -77,7 +118,9 @@ TEST_CASE("After a skip, a pipeline goes on as an unbroken one does") {
   const auto source =
       GENERATE_COPY(range(11), range(11).map(same), range(20).filter([](Index i) { return i % 3 > 0; }),
                     range(30).shard(3, 2).skip(1), range(4).repeat().take(9).prefetch(),
-                    range(7).shuffle(3, 1).repeat(2).parallel_map(same), zip(range(20).batch(3), range(9)).map(sum));
+                    range(7).shuffle(3, 1).repeat(2).parallel_map(same), zip(range(20).batch(3), range(9)).map(sum),
+                    range(4).concatenate(range(20, 27)).cache(), zip(range(20).window({3, 2}), range(11)).map(sum),
+                    range(5).interleave([](Index i) { return range(i); }, 2));
   const auto shuffled = source.shuffle(5, 42);
   for (const auto& batches : {shuffled.batch(4).repeat(), shuffled.repeat().batch(4),
                               shuffled.map_and_batch(same, 4, Remainder::drop).repeat(3), source.batch(2).repeat(2)}) {
@@ -121,6 +164,12 @@ TEST_CASE("A dataset refuses what makes no sense, and says why") {
   refused([] { range(5).parallel_map(std::negate(), 0); }, "parallel calls cannot be 0");
   refused([] { range(5).shuffle(0, 1); }, "buffer");
   refused([] { range(5).shard(2, 2); }, "no shard 2 among 2");
+  refused([] { range(5).window({.size = 2, .shift = 0}); }, "must be positive");
+  refused([] { range(5).interleave([](Index i) { return range(i); }, 0); }, "cycle_length cannot be 0");
+  refused([] { range(5).padded_batch(2, Remainder::keep, {{{.value = random_floats({2})}}}); }, "must be a scalar");
+  refused([] { range(5).padded_batch(2, Remainder::keep, {{{.value = Tensor::scalar(1.F)}}}).iterate().next(); },
+          "cannot pad int64 with a value of float32");
+  refused([] { data::tensors(Tensor::scalar(1)).unbatch().iterate().next(); }, "scalar");
   refused([] { range(5).take(-1); }, "cannot be -1");
   refused([] { range(5).prefetch(-2); }, "-2");
   refused([] { data::tensor_slices(Tensor::scalar(1)); }, "scalar");

@@ -1,5 +1,6 @@
 // The targets that only read a file.
 
+#include "../../detail/data/line_reader.hpp"
 #include "../../detail/data/record_reader.hpp"
 #include "../../detail/formats/protobuf/message.hpp"
 #include "../../detail/formats/protobuf/message_writer.hpp"
@@ -154,9 +155,18 @@ Seeds records_in(std::string_view file, data::Compression compression) {
   return records;
 }
 
+void read_lines(std::string_view file, data::Compression compression, detail::LineRules rules) {
+  detail::LineReader reader(detail::InputFile::in_memory(file), "lines", compression, rules,
+                            detail::MemoryBudget(limits));
+  while (reader.next({})) {
+  }
+}
+
 void read_records(std::string_view input) {
   for (const auto compression : {data::Compression::none, data::Compression::gzip, data::Compression::zlib}) {
     attempt([&] { records_in(input, compression); });
+    attempt([&] { read_lines(input, compression, detail::LineRules::tensorflow); });
+    attempt([&] { read_lines(input, compression, detail::LineRules::text); });
   }
   // Its first bytes as a length that has the right checksum.
   std::string file(input.substr(0, detail::record_length_bytes));
@@ -166,7 +176,7 @@ void read_records(std::string_view input) {
 
 Seeds record_seeds() {
   return {fixture("datasets/examples.tfrecord"), fixture("datasets/examples.tfrecord.gz"),
-          fixture("datasets/examples.tfrecord.zz")};
+          fixture("datasets/examples.tfrecord.zz"), fixture("datasets/lines.bin")};
 }
 
 /// Asks for the example's own keys, in every way.

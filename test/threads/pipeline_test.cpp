@@ -47,6 +47,16 @@ TEST_CASE("a pipeline gives the same sequence on any pool, and on none") {
   CHECK(transcript(pipeline, std::get<2>(pools)) == expected);
 }
 
+TEST_CASE("a parallel interleave keeps the order, and iterators on several threads share a cache") {
+  const auto part = [](Index i) { return range(10 * i, 10 * i + i % 5).map(uneven_identity); };
+  const std::string expected = transcript(range(12).interleave(part, 3, 2).repeat(2));
+  const auto pipeline = range(12).parallel_interleave(part, 3, 2).cache().repeat(2).prefetch();
+  ThreadPool pool(4);
+  std::future<std::string> other = std::async(std::launch::async, [&] { return transcript(pipeline, pool); });
+  CHECK(transcript(pipeline, pool) == expected);
+  CHECK(other.get() == expected);
+}
+
 TEST_CASE("map-and-batch has TensorFlow's order, errors and remainder") {
   ThreadPool pool(GENERATE(1, 4));
   const auto slow = [](const auto& function) { return [=](Index i) { return function(uneven_identity(i)); }; };

@@ -6,6 +6,7 @@
 #include <runnel/detail/data/stages.hpp>
 #include <runnel/devices/pool.hpp>
 
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <tuple>
@@ -70,6 +71,14 @@ ElementFunction element_function(Function function) {
   return {.call = call, .may_be_skipped = true};
 }
 
+template <class>
+inline constexpr bool is_dataset = false;
+template <class... Ts>
+inline constexpr bool is_dataset<data::Dataset<Ts...>> = true;
+
+template <class Function, class... Ts>
+concept GivesDataset = is_dataset<std::remove_cvref_t<std::invoke_result_t<const Function&, const Ts&...>>>;
+
 }  // namespace detail
 
 namespace data {
@@ -101,6 +110,19 @@ class Dataset {
     return detail::Mapped<Function, Ts...>(detail::parallel_map_stage(stage_, erased(std::move(function)), calls));
   }
 
+  /// The elements of the datasets that `function` gives. `cycle_length` of them are open at once, and give
+  /// `block_length` elements in turn. With a cycle of 1, they simply follow each other.
+  template <detail::GivesDataset<Ts...> Function>
+  auto interleave(Function function, Index cycle_length, Index block_length = 1) const {
+    return interleaved(std::move(function), {cycle_length, block_length});
+  }
+
+  /// `interleave`, in the same order, while the pool reads ahead in each open dataset.
+  template <detail::GivesDataset<Ts...> Function>
+  auto parallel_interleave(Function function, Index cycle_length, Index block_length = 1) const {
+    return interleaved(std::move(function), {cycle_length, block_length, automatic});
+  }
+
   template <std::predicate<const Ts&...> Predicate>
   Dataset filter(Predicate predicate) const {
     const auto keeps = [predicate = std::move(predicate)](const Ts&... parts) -> bool { return predicate(parts...); };
@@ -117,6 +139,30 @@ class Dataset {
   Batched batch(Index size, Remainder remainder = Remainder::keep) const {
     return Batched(detail::batch_stage(stage_, size, remainder));
   }
+
+  /// `batch` for elements of one rank and any size, which are filled up at the end of each dimension.
+  Batched padded_batch(Index size, Remainder remainder = Remainder::keep,
+                       const std::array<Padding, sizeof...(Ts)>& paddings = {}) const {
+    return Batched(detail::padded_batch_stage(stage_, size, {paddings.begin(), paddings.end()}, remainder));
+  }
+
+  /// Batches that may overlap or leave gaps, as `{.size = 24, .shift = 1}` does for a time series.
+  Batched window(const Windows& windows) const {
+    return Batched(detail::window_stage(stage_, windows, detail::stacked_batch));
+  }
+
+  /// An element for each row of each element, whose components must have as many rows.
+  Dataset unbatch() const
+    requires(std::same_as<Ts, Tensor> && ...)
+  {
+    return Dataset(detail::unbatch_stage(stage_));
+  }
+
+  /// Keeps the elements of the first whole pass in memory, for all later passes and iterators. So those repeat a
+  /// shuffle that comes before it. A pass with an error is not kept.
+  Dataset cache() const { return Dataset(detail::cache_stage(stage_)); }
+
+  Dataset concatenate(const Dataset& next) const { return Dataset(detail::concatenate_stage(stage_, next.stage_)); }
 
   /// `parallel_map` and `batch` in one: each call's thread writes its row of the batch. An error discards that batch.
   template <std::invocable<const Ts&...> Function>
@@ -161,6 +207,15 @@ class Dataset {
   template <class Function>
   static detail::ElementFunction erased(Function function) {
     return detail::element_function<Ts...>(std::move(function));
+  }
+  template <class Function>
+  auto interleaved(Function function, const detail::Interleaving& how) const {
+    using Result = std::remove_cvref_t<std::invoke_result_t<const Function&, const Ts&...>>;
+    const auto dataset_of = [function = std::move(function)](const detail::Components& components,
+                                                             const detail::IteratorContext& /*context*/) {
+      return detail::call_on_components<Ts...>(function, components).stage_;
+    };
+    return Result(detail::interleave_stage(stage_, dataset_of, how));
   }
   static Index checked(Index count) {
     require(count >= 0, "a count of elements or passes cannot be {}", count);

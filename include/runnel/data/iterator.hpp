@@ -17,6 +17,7 @@
 namespace runnel {
 
 class Trace;
+class NamedIterator;
 
 namespace data {
 
@@ -65,6 +66,11 @@ class UntypedIterator {
  public:
   UntypedIterator(StagePtr stage, std::optional<PoolRef> pool, const data::IteratorOptions& options);
   std::optional<Components> next();
+
+  PipelineIterator& pipeline() {
+    require(iterator_ != nullptr, "the iterator has been moved from");
+    return *iterator_;
+  }
 
  private:
   std::unique_ptr<PipelineIterator, DeletePipelineIterator> iterator_;
@@ -115,6 +121,7 @@ class Iterator {
 
  private:
   friend class Dataset<Ts...>;
+  friend class runnel::NamedIterator;
 
   explicit Iterator(detail::UntypedIterator untyped) : untyped_(std::move(untyped)) {}
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// TFRecord files: sequences of byte strings, each with its length and checksums.
+// The datasets that are read from files: TFRecord files, whose byte strings have lengths and checksums, and text.
 
 #include <runnel/data/dataset.hpp>
 
@@ -18,5 +18,10 @@ enum class Compression : std::uint8_t { none, gzip, zlib };
 /// with the file and the record's offset; the rest of that file is then left out.
 Dataset<std::string> records(const std::vector<std::filesystem::path>& files,
                              Compression compression = Compression::none);
+
+/// The lines of each file in turn, without their ends, which are LF, CRLF or CR. The last line needs none, and a UTF-8
+/// byte-order mark is left out. After an error, the rest of that file is left out.
+Dataset<std::string> text_lines(const std::vector<std::filesystem::path>& files,
+                                Compression compression = Compression::none);
 
 }  // namespace runnel::data

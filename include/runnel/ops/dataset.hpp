@@ -53,6 +53,11 @@ struct TFRecordDataset : detail::MakesDataset<2> {
       "filenames: string, compression_type: string, buffer_size: int64 -> handle: variant";
 };
 
+struct TextLineDataset : detail::MakesDataset<2> {
+  static constexpr std::string_view name = "TextLineDataset";
+  static constexpr std::string_view signature = TFRecordDataset::signature;
+};
+
 struct MapDataset : detail::MakesDatasetWithFunction<0> {
   static constexpr std::string_view name = "MapDataset";
   static constexpr std::string_view signature =
@@ -91,6 +96,43 @@ struct FlatMapDataset : detail::MakesDataset<0> {
   static constexpr DTypeSet types = MapDataset::types;
 };
 
+struct InterleaveDataset : detail::MakesDataset<2> {
+  static constexpr std::string_view name = "InterleaveDataset";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, other_arguments: Targuments..., cycle_length: int64, block_length: int64 -> "
+      "handle: variant";
+  static constexpr DTypeSet types = MapDataset::types;
+};
+
+struct LegacyParallelInterleaveDatasetV2 : detail::MakesDataset<4> {
+  static constexpr std::string_view name = "LegacyParallelInterleaveDatasetV2";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, other_arguments: Targuments..., cycle_length: int64, block_length: int64, "
+      "buffer_output_elements: int64, prefetch_input_elements: int64 -> handle: variant";
+  static constexpr DTypeSet types = MapDataset::types;
+};
+
+struct ParallelInterleaveDatasetV4 : detail::MakesDataset<5> {
+  static constexpr std::string_view name = "ParallelInterleaveDatasetV4";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, other_arguments: Targuments..., cycle_length: int64, block_length: int64, "
+      "buffer_output_elements: int64, prefetch_input_elements: int64, num_parallel_calls: int64 -> handle: variant";
+  static constexpr DTypeSet types = MapDataset::types;
+};
+
+/// A map with a state. AutoGraph makes the body of a `for` loop its function.
+struct ScanDataset : detail::MakesDatasetWithFunction<0> {
+  static constexpr std::string_view name = "ScanDataset";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, initial_state: Tstate..., other_arguments: Targuments... -> handle: variant";
+};
+
+struct TakeWhileDataset : detail::MakesDataset<0> {
+  static constexpr std::string_view name = "TakeWhileDataset";
+  static constexpr std::string_view signature = MapDataset::signature;
+  static constexpr DTypeSet types = MapDataset::types;
+};
+
 struct ShuffleDataset : detail::MakesDataset<3> {
   static constexpr std::string_view name = "ShuffleDataset";
   static constexpr std::string_view signature =
@@ -121,6 +163,64 @@ struct BatchDatasetV2 : BatchDataset {
   static constexpr std::string_view signature =
       "input_dataset: variant, batch_size: int64, drop_remainder: bool -> handle: variant";
   static void infer(Inference& op) { detail::MakesDataset<2>::infer(op); }
+};
+
+struct ParallelBatchDataset : BatchDataset {
+  static constexpr std::string_view name = "ParallelBatchDataset";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, batch_size: int64, num_parallel_calls: int64, drop_remainder: bool -> handle: variant";
+  static void infer(Inference& op) { detail::MakesDataset<3>::infer(op); }
+};
+
+struct PaddedBatchDatasetV2 {
+  static constexpr std::string_view name = "PaddedBatchDatasetV2";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, batch_size: int64, padded_shapes: N*int64, padding_values: Toutput_types..., "
+      "drop_remainder: bool -> handle: variant";
+  static void infer(Inference& op) {
+    const auto components = op.attribute<Index>("N");
+    require(components > 0 && op.input_count() - 3 - components == components,
+            "it needs a padded shape and a padding value for each component");
+    op.shape(1, 0);
+    for (int input = 2; input < op.input_count(); ++input) op.shape(input, input < 2 + components ? 1 : 0);
+    op.set_output({});
+  }
+};
+
+struct UnbatchDataset : detail::MakesDataset<0> {
+  static constexpr std::string_view name = "UnbatchDataset";
+  static constexpr std::string_view signature = "input_dataset: variant -> handle: variant";
+};
+
+/// Each component of its elements is a dataset.
+struct WindowDataset : detail::MakesDataset<4> {
+  static constexpr std::string_view name = "WindowDataset";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, size: int64, shift: int64, stride: int64, drop_remainder: bool -> handle: variant";
+};
+
+/// It keeps the elements in memory if the name is empty.
+struct CacheDataset : detail::MakesDataset<1> {
+  static constexpr std::string_view name = "CacheDataset";
+  static constexpr std::string_view signature = "input_dataset: variant, filename: string -> handle: variant";
+};
+
+struct CacheDatasetV2 : CacheDataset {
+  static constexpr std::string_view name = "CacheDatasetV2";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, filename: string, cache: resource -> handle: variant";
+  static void infer(Inference& op) { detail::MakesDataset<2>::infer(op); }
+};
+
+/// A placeholder for a cache, which tells CacheDatasetV2 to have one of its own.
+struct DummyMemoryCache : detail::MakesDataset<0> {
+  static constexpr std::string_view name = "DummyMemoryCache";
+  static constexpr std::string_view signature = DummySeedGenerator::signature;
+};
+
+struct ConcatenateDataset : detail::MakesDataset<0> {
+  static constexpr std::string_view name = "ConcatenateDataset";
+  static constexpr std::string_view signature = "input_dataset: variant, another_dataset: variant -> handle: variant";
 };
 
 struct RepeatDataset : detail::MakesDataset<1> {
@@ -166,6 +266,12 @@ struct ModelDataset : detail::TunesDataset {
   static constexpr std::string_view name = "ModelDataset";
 };
 
+/// TensorFlow's Python makes one of these for each `enumerate`.
+struct RewriteDataset : detail::TunesDataset {
+  static constexpr std::string_view name = "RewriteDataset";
+  static constexpr std::string_view signature = "input_dataset: variant, rewrite_name: string -> handle: variant";
+};
+
 struct OptimizeDataset : detail::TunesDataset {
   static constexpr std::string_view name = "OptimizeDataset";
   static constexpr std::string_view signature = "input_dataset: variant, optimizations: string -> handle: variant";
@@ -187,6 +293,10 @@ using DatasetOps =
            ops::FlatMapDataset, ops::ShuffleDataset, ops::ShuffleDatasetV3, ops::DummySeedGenerator, ops::BatchDataset,
            ops::BatchDatasetV2, ops::RepeatDataset, ops::TakeDataset, ops::SkipDataset, ops::ShardDataset,
            ops::ZipDataset, ops::PrefetchDataset, ops::OptionsDataset, ops::FinalizeDataset, ops::ModelDataset,
-           ops::OptimizeDataset, ops::OptimizeDatasetV2>;
+           ops::OptimizeDataset, ops::OptimizeDatasetV2, ops::RewriteDataset, ops::TextLineDataset,
+           ops::InterleaveDataset, ops::LegacyParallelInterleaveDatasetV2, ops::ParallelInterleaveDatasetV4,
+           ops::ScanDataset, ops::TakeWhileDataset, ops::ParallelBatchDataset, ops::PaddedBatchDatasetV2,
+           ops::UnbatchDataset, ops::WindowDataset, ops::CacheDataset, ops::CacheDatasetV2, ops::DummyMemoryCache,
+           ops::ConcatenateDataset>;
 }  // namespace detail
 }  // namespace runnel

@@ -38,9 +38,9 @@ namespace ops {
 struct IteratorV2 : detail::HasRole<detail::Role::resource>, detail::MakesResource {
   static constexpr std::string_view name = "IteratorV2";
   static constexpr std::string_view signature = "-> handle: resource";
-  static detail::Handle make_resource(const std::string& /*name*/, const Attributes& /*attributes*/,
+  static detail::Handle make_resource(const std::string& shared_name, const Attributes& /*attributes*/,
                                       const Tensor& /*initial*/) {
-    return std::make_shared<detail::IteratorObject>();
+    return std::make_shared<detail::IteratorObject>(shared_name);
   }
   static void infer(Inference& op) { op.set_output({}); }
 };
@@ -105,12 +105,32 @@ struct DatasetToSingleElement : detail::GivesElement {
   static constexpr std::string_view signature = "dataset: variant -> components: output_types...";
 };
 
+/// Calls the function `f` with the state and each element, for the next state. AutoGraph ends a `for` loop with it.
+struct ReduceDataset : detail::GivesElement {
+  static constexpr std::string_view name = "ReduceDataset";
+  static constexpr std::string_view signature =
+      "input_dataset: variant, initial_state: Tstate..., other_arguments: Targuments... -> components: output_types...";
+  static constexpr DTypeSet types = dtypes::all | dtypes::handles;
+};
+
+struct DatasetCardinality {
+  static constexpr std::string_view name = "DatasetCardinality";
+  static constexpr std::string_view signature = "input_dataset: variant -> cardinality: int64";
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
+struct InitializeTableFromDataset : detail::IteratorOp {
+  static constexpr std::string_view name = "InitializeTableFromDataset";
+  static constexpr std::string_view signature = "table_handle: resource, dataset: variant ->";
+};
+
 }  // namespace ops
 
 namespace detail {
-using IteratorOps = OpList<ops::IteratorV2, ops::Iterator, ops::OneShotIterator, ops::AnonymousIteratorV3,
-                           ops::AnonymousIteratorV2, ops::DeleteIterator, ops::MakeIterator, ops::IteratorGetNext,
-                           ops::IteratorGetNextSync, ops::IteratorGetNextAsOptional, ops::IteratorToStringHandle,
-                           ops::IteratorFromStringHandleV2, ops::DatasetToSingleElement>;
+using IteratorOps =
+    OpList<ops::IteratorV2, ops::Iterator, ops::OneShotIterator, ops::AnonymousIteratorV3, ops::AnonymousIteratorV2,
+           ops::DeleteIterator, ops::MakeIterator, ops::IteratorGetNext, ops::IteratorGetNextSync,
+           ops::IteratorGetNextAsOptional, ops::IteratorToStringHandle, ops::IteratorFromStringHandleV2,
+           ops::DatasetToSingleElement, ops::ReduceDataset, ops::DatasetCardinality, ops::InitializeTableFromDataset>;
 }  // namespace detail
 }  // namespace runnel

@@ -5,11 +5,13 @@
 #include <runnel/detail/kernels/dataset_object.hpp>
 #include <runnel/detail/kernels/optional_object.hpp>
 #include <runnel/detail/kernels/pipeline_access.hpp>
+#include <runnel/detail/ops/lookup_table.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/iterator.hpp>
 
 #include <algorithm>
 #include <concepts>
+#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -75,22 +77,24 @@ class IteratorNames {
   Index count_ = 0;
 };
 
-/// The next element, which must have the dtypes and shapes that the node declares, since the planner has relied on
-/// those.
-inline std::optional<Components> next_declared_element(const Evaluation& op, PipelineIterator& reading) {
-  std::optional<Components> element = next_element(op, reading);
-  if (!element) return element;
+/// Fails unless an element has the dtypes and shapes that the node declares, on which the planner has relied.
+inline void require_as_declared(const Evaluation& op, const Components& element) {
   const auto types = op.attribute<std::vector<DType>>("output_types");
   const auto shapes = op.attribute<std::vector<PartialShape>>("output_shapes");
-  require(element->size() == types.size() && element->size() == shapes.size(),
-          "the element has {} components, but the node declares {} dtypes and {} shapes", element->size(), types.size(),
+  require(element.size() == types.size() && element.size() == shapes.size(),
+          "the element has {} components, but the node declares {} dtypes and {} shapes", element.size(), types.size(),
           shapes.size());
   for (std::size_t i = 0; i < types.size(); ++i) {
-    const Tensor& part = (*element)[i];
+    const Tensor& part = element[i];
     require(detail::same_storage(part.dtype(), types[i]) && fits(part.shape(), shapes[i]),
             "component {} of the element is {} {}, but the node declares {} {}", i, part.dtype(), part.shape(),
             types[i], shapes[i]);
   }
+}
+
+inline std::optional<Components> next_declared_element(const Evaluation& op, PipelineIterator& reading) {
+  std::optional<Components> element = next_element(op, reading);
+  if (element) require_as_declared(op, *element);
   return element;
 }
 
@@ -105,11 +109,15 @@ inline std::optional<Components> next_of_iterator(const Evaluation& op) {
 template <>
 struct Kernel<ops::OneShotIterator, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    const auto iterator = detail::session_object<detail::IteratorObject>(
-        op, detail::format("{} {}", ops::OneShotIterator::name, detail::node_name(op)));
-    if (!iterator->reading()) {
-      const detail::Components made = detail::call_node_function(op);
-      detail::restart_iterator(op, iterator, detail::start_reading(op, detail::DatasetObject::returned_as(made)), true);
+    const std::string node(detail::node_name(op));
+    const auto iterator =
+        std::static_pointer_cast<detail::Object>(detail::session_object(op, detail::one_shot_iterator_key(node), [&] {
+          return detail::Handle(std::make_shared<detail::IteratorObject>(node));
+        }));
+    if (const auto& object = detail::object_as<detail::IteratorObject>(iterator); !object.reading()) {
+      auto reading = detail::start_reading(op, detail::DatasetObject::returned_as(detail::call_node_function(op)));
+      if (const auto position = object.first_position()) detail::resume_reading(*reading, *position);
+      detail::restart_iterator(op, iterator, std::move(reading), true);
     }
     return {detail::handle_tensor(DType::resource, iterator)};
   }
@@ -186,6 +194,50 @@ struct Kernel<ops::DatasetToSingleElement, Cpu> {
     require(element.has_value(), "the dataset is empty");
     require(!detail::next_element(op, *reading), "the dataset has more than one element");
     return std::move(*element);
+  }
+};
+
+template <>
+struct Kernel<ops::ReduceDataset, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const int end_of_state = 1 + detail::dataset_state_size(op);
+    detail::Components state = detail::owned_inputs(op, 1, end_of_state);
+    const detail::Components captured = detail::owned_inputs(op, end_of_state, op.input_count());
+    const auto reading = detail::start_reading(op, detail::DatasetObject::of(op.input(0)));
+    while (const std::optional<detail::Components> element = detail::next_element(op, *reading)) {
+      state.insert(state.end(), element->begin(), element->end());
+      state.insert(state.end(), captured.begin(), captured.end());
+      state = detail::call_node_function(op, state);
+      require(std::ssize(state) == end_of_state - 1, "its function gives {} tensors for a state of {}", state.size(),
+              end_of_state - 1);
+    }
+    detail::require_as_declared(op, state);
+    return state;
+  }
+};
+
+template <>
+struct Kernel<ops::DatasetCardinality, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    return {Tensor::scalar(detail::cardinality_of(*detail::DatasetObject::of(op.input(0)).stage))};
+  }
+};
+
+template <>
+struct Kernel<ops::InitializeTableFromDataset, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    auto& table = detail::object_as<detail::LookupTable>(detail::handle_of(op.input(0)));
+    if (table.is_filled()) return {};  // several nodes may share a table, and each has its own initialiser
+    const detail::DatasetObject& pairs = detail::DatasetObject::of(op.input(1));
+    const detail::StagePtr whole =
+        detail::batch_stage(pairs.stage, std::numeric_limits<Index>::max(), data::Remainder::keep);
+    const std::optional<detail::Components> columns =
+        detail::next_element(op, *detail::start_reading(op, whole, pairs.shares_state));
+    require(columns.has_value(), "the dataset is empty");
+    require(columns->size() == 2 && columns->front().shape().rank() == 1 && columns->back().shape().rank() == 1,
+            "each element of the dataset must be two scalars, a key and a value");
+    table.fill_once(columns->front(), columns->back(), op.stop_check());
+    return {};
   }
 };
 
