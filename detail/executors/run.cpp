@@ -34,6 +34,42 @@ std::optional<StepGate::Pass> pass_gate(const Plan& plan, const RunControl& cont
                                        StopCheck::of(control));
 }
 
+namespace {
+
+/// All that a worker reads of its caller's loop lies side by side, since each cache line that it has to fetch from the
+/// caller's core, and above all each that it finds only through another, delays a short loop.
+struct alignas(64) SlicedLoop {
+  RangeBody body;
+  StopCheck stop;
+  Index slice;
+  Index count;
+  const TraceLabel* label;
+  const RunControl* control;
+  bool flushes_denormals;
+  mutable std::atomic<bool> has_failed = false;
+  mutable std::exception_ptr failure{};
+
+  /// A thread pool of the host program may not survive an exception, so this catches them all.
+  void operator()(Index first, Index last) const try {
+    const DenormalMode mode(flushes_denormals);
+    if (label == nullptr || last - first == count) return run_slices(first, last);
+    const Clock::time_point start = Clock::now();
+    run_slices(first, last);
+    recorder_of(*control->trace).add({label, start, Clock::now(), 0, control->caller});
+  } catch (...) {
+    if (!has_failed.exchange(true)) failure = std::current_exception();
+  }
+
+  void run_slices(Index first, Index last) const {
+    for (; first < last && !has_failed.load(std::memory_order_relaxed); first += slice) {
+      stop.now();
+      body(first, std::min(first + slice, last));
+    }
+  }
+};
+
+}  // namespace
+
 void RunContext::parallel_for(Index count, Cost cost, RangeBody body, Index slice) const {
   // There is no control while constants are folded.
   Trace* const trace = control != nullptr ? control->trace : nullptr;
@@ -44,27 +80,9 @@ void RunContext::parallel_for(Index count, Cost cost, RangeBody body, Index slic
   constexpr Index alignment = 64;
   if (slice > alignment) slice = round_up(slice, alignment);
 
-  std::atomic<bool> has_failed = false;
-  std::exception_ptr failure;
-  const auto run_slices = [&](Index first, Index last) {
-    for (; first < last && !has_failed.load(std::memory_order_relaxed); first += slice) {
-      stop.now();
-      body(first, std::min(first + slice, last));
-    }
-  };
-  // A thread pool of the host program may not survive an exception, so the body catches them all.
-  device.parallel_for(count, cost, [&](Index first, Index last) {
-    try {
-      const DenormalMode mode(flushes_denormals);
-      if (label == nullptr || last - first == count) return run_slices(first, last);
-      const Clock::time_point start = Clock::now();
-      run_slices(first, last);
-      detail::recorder_of(*trace).add({label, start, Clock::now(), 0, control->caller});
-    } catch (...) {
-      if (!has_failed.exchange(true)) failure = std::current_exception();
-    }
-  });
-  if (failure) std::rethrow_exception(failure);
+  const SlicedLoop loop{body, stop, slice, count, label, control, flushes_denormals};
+  device.parallel_for(count, cost, loop);
+  if (loop.failure) std::rethrow_exception(loop.failure);
 }
 
 Run::Run(const Plan& plan, const Schedule& schedule, std::byte* memory, Scratchpad& pad, RunControl& control)

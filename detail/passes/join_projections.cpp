@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <ranges>
 #include <vector>
 
 namespace runnel::detail {
@@ -160,8 +161,8 @@ void join_products(Rewriter& rewriter, StepId attention, std::span<const Project
   operation.absorbed = product.operation->absorbed;
   operation.epilogue = joined_epilogue(group);
   for (const Projection& each : group) {
-    for (auto step = each.steps.rbegin(); step != each.steps.rend(); ++step) {
-      if (*step != &product) operation.absorb(*(*step)->operation);
+    for (const Step* step : std::views::reverse(each.steps)) {
+      if (step != &product) operation.absorb(*step->operation);
     }
   }
   if (!keeps_rows) {

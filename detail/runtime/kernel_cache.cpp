@@ -49,6 +49,7 @@ StepKernel KernelCache::find(OperandTypes types) const {
       if (!kernel->form) return {kernel};
       // A step gets its parameters by being bound once itself.
       const LayerParameters* own = parameters_in(*kernel->form, types);
+      if (own == kernel->needs.parameters.get()) return {kernel};  // it was bound for this very step
       return own != nullptr ? StepKernel{kernel, own} : StepKernel();
     }
   }

@@ -69,7 +69,9 @@ void pass_results(const Step& step, std::span<const ValueId> results, const Fram
   }
 }
 
-void run_trips(Frame& frame, const RunContext& context) {
+void run_trips(Frame& frame, RunContext context) {
+  // All trips share one context. Writing it anew would take it out of the cache of each thread that helps with a step.
+  context.frame = &frame;
   const Schedule& schedule = frame.schedule();
   const Program& body = *schedule.program;
   const std::span<const ValueId> next = body.next_values();

@@ -52,9 +52,12 @@ void Frame::start(const RunControl& control) {
   }
 }
 
-void Frame::run(const RunContext& outer) {
-  RunContext context = outer;
-  context.frame = this;
+void Frame::run(const RunContext& context) {
+  if (context.frame != this) {
+    RunContext own = context;
+    own.frame = this;
+    return run(own);
+  }
   const RunControl& control = *context.control;
   if (context.outermost_step > control.failed_step.load(std::memory_order_relaxed)) {
     fail(Code::cancelled, "an earlier step has failed");

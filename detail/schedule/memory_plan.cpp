@@ -3,6 +3,7 @@
 #include "arena_layout.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace runnel::detail {
@@ -101,10 +102,10 @@ class MemoryPlanner {
     while (!is_placed_[buffers_[nested.back()].whole] && buffers_[buffers_[nested.back()].whole].whole != none)
       nested.push_back(buffers_[nested.back()].whole);
     place(buffers_[nested.back()].whole, order_ != nullptr ? no_gaps : gaps);
-    for (auto part = nested.rbegin(); part != nested.rend(); ++part) {
-      buffers_[*part].offset += buffers_[buffers_[*part].whole].offset;
-      is_placed_[*part] = true;
-      keep_to_the_end(*part);
+    for (const int part : std::views::reverse(nested)) {
+      buffers_[part].offset += buffers_[buffers_[part].whole].offset;
+      is_placed_[part] = true;
+      keep_to_the_end(part);
     }
   }
 

@@ -159,14 +159,18 @@ class GemmDriver {
     if (!packed_ && !packs_on_stack()) {
       return packs_by_blocks() ? multiply_by_blocks(arguments) : multiply_in_turn(arguments);
     }
-    arguments.call.parallel_for_unsliced(
-        batches_.count() * grid_.cells(), grid_.cell_cost(), [&](Index first, Index last) {
-          packed_ ? multiply_packed(arguments, {first, last}) : multiply_on_stack(arguments, {first, last});
-        });
+    // These are copied, since each reference that a worker follows into the caller's stack is another cache miss.
+    const auto multiply =
+        [this, call = arguments.call, left = arguments.left, output = arguments.output, position = arguments.position,
+         weights = packed_ ? packed_weights(arguments.call) : arguments.weights](Index first, Index last) {
+          const Arguments own{call, left, weights, output, position};
+          packed_ ? multiply_packed(own, {first, last}) : multiply_on_stack(own, {first, last});
+        };
+    arguments.call.parallel_for_unsliced(batches_.count() * grid_.cells(), grid_.cell_cost(), multiply);
   }
 
   void multiply_packed(const Arguments& arguments, IndexRange range) const {
-    const std::byte* const weights = packed_weights(arguments.call);
+    const std::byte* const weights = arguments.weights;
     const std::byte* const end = weights + batches_.matrices() * matrix_bytes_;
     StopCheck stop = arguments.call.stop_check();
     for_each_batch(range, grid_.cells(), [&](Index batch, IndexRange cells) {

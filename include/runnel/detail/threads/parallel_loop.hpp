@@ -22,13 +22,14 @@ class ParallelLoop {
 
     const auto threads = static_cast<int>(std::min(worth, most));
     ParallelLoop loop(count, cost, threads, body);
-    const auto task = [&loop] { loop.work_from(loop.started_tasks_.fetch_add(1, std::memory_order_relaxed) + 1); };
-    ForkJoinGroup::Job job{task, ForkJoinGroup::Job::Kind::divisible};
-    if (!group.try_spawn(job, threads - 1)) return body(0, count);
+    if (!group.try_spawn(loop.job_, threads - 1)) return body(0, count);
     loop.work_from(0);
-    group.join(job);
+    group.join(loop.job_);
     if (loop.error_) std::rethrow_exception(loop.error_);
   }
+
+  /// A worker's task.
+  void operator()() const { work_from(started_tasks_.fetch_add(1, std::memory_order_relaxed) + 1); }
 
  private:
   /// Joining a loop costs a thread less than being handed a whole step.
@@ -53,11 +54,16 @@ class ParallelLoop {
       shards_[i].next.store(start(i), std::memory_order_relaxed);
       shards_[i].end = start(i + 1);
     }
+    is_first_shard_short_ = start(1) < 2 * least_chunk_;
   }
 
-  void work_from(int first_shard) noexcept {
+  void work_from(int first_shard) const noexcept {
     try {
-      for (int i = 0; i < shard_count_; ++i) drain(shards_[(first_shard + i) % shard_count_]);
+      for (int i = 0; i < shard_count_; ++i) {
+        // The caller takes a short shard whole, and to find that out would cost a worker a cache miss.
+        const int shard = (first_shard + i) % shard_count_;
+        if (shard != 0 || first_shard == 0 || !is_first_shard_short_) drain(shards_[shard]);
+      }
     } catch (...) {
       if (!has_failed_.exchange(true)) error_ = std::current_exception();
     }
@@ -76,12 +82,15 @@ class ParallelLoop {
 
   RangeBody body_;
   int shard_count_;
+  bool is_first_shard_short_ = false;
   Index least_chunk_ = 1;
   Index divisor_ = 2;  // a chunk is this fraction of what is left of its shard
-  std::atomic<int> started_tasks_ = 0;
-  std::atomic<bool> has_failed_ = false;
-  std::exception_ptr error_;
-  std::array<Shard, max_shards> shards_{};
+  // A worker writes the job and the count as it starts. They share a cache line, apart from what the caller reads.
+  alignas(64) ForkJoinGroup::Job job_{*this, ForkJoinGroup::Job::Kind::divisible};
+  mutable std::atomic<int> started_tasks_ = 0;
+  mutable std::atomic<bool> has_failed_ = false;
+  mutable std::exception_ptr error_;
+  mutable std::array<Shard, max_shards> shards_{};
 };
 
 }  // namespace runnel::detail
