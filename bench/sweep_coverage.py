@@ -9,14 +9,16 @@ import subprocess
 REASONS = {
     "It hands on a tensor or reads its shape, and touches no element": (
         "Bitcast|Const|EnsureShape|ExpandDims|FakeParam|Identity|IdentityN|NoOp|Placeholder.*|PreventGradient|Rank|"
-        "Reshape|ShapeN?|Size|Snapshot|Squeeze|StopGradient|DeepCopy"
+        "Reshape|ShapeN?|Size|Snapshot|Squeeze|StopGradient|DeepCopy|GuaranteeConst"
     ),
     "Its operands are a few numbers": (
-        "Broadcast(Gradient)?Args|ConcatOffset|(Resource)?CountUpTo|StatelessRandomGet.*|RngReadAndSkip|ShardedFilename"
+        "Broadcast(Gradient)?Args|ConcatOffset|(Resource)?CountUpTo|StatelessRandomGet.*|RngReadAndSkip|ShardedFilename|"
+        "Timestamp|ToBool|LogUniformCandidateSampler"
     ),
     "It is control flow, or a list or stack for a loop; `lstm` and `gru` in bench/compare time loops": (
         "(Ref)?(Enter|Exit|Identity|Merge|NextIteration|Switch)|_SwitchN|LoopCond|ControlTrigger|Assert|"
-        "(Stateless)?(If|Case|While)|(Stateful)?PartitionedCall|Stack.*|TensorArray.*|.*TensorList.*|Optional.*"
+        "(Stateless)?(If|Case|While)|(Stateful)?PartitionedCall|Stack.*|TensorArray.*|.*TensorList.*|Optional.*|"
+        "BatchFunction"
     ),
     "It is part of an input pipeline, which compare_pipelines.py times": ".*Dataset.*|.*Iterator.*|Dummy.*",
     "It is for several ranks or devices; ranks.cpp times the sum": "Collective.*|Nccl.*",
@@ -35,6 +37,13 @@ REASONS = {
     ),
     "It is for .tflite models, which `bench/compare --precision int8-file` times": (
         "_Quantized.*|_Requantize|_DetectionPostProcess"
+    ),
+    "It is composed of other ops, which have cases": (
+        "_Fused.*|_UnaryOpsComposition|Fused(ResizeAnd)?PadConv2D|AccumulateNV2|SparseMatMul|ExtractVolumePatches|"
+        "(LSTM|GRU)BlockCell|BlockLSTM(V2)?|CudnnRNN.*|Quantized.*|QuantizeV2|QuantizeDown.*|Requantiz.*"
+    ),
+    "It has the kernel of RandomShuffle or of StatelessRandomUniformFullIntV2": (
+        "StatelessShuffle|StatelessRandomUniformFullInt"
     ),
     "TensorFlow has no encoder to make a sample with": "DecodeBmp|DecodeGif",
     "Its operands must be LRN's own, and TensorFlow's kernel also wants a workspace from that": "LRNGrad",

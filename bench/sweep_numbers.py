@@ -196,6 +196,8 @@ def random() -> Iterator[Case]:
     yield from cases("StatelessRandomUniformInt", "int32", "", shape, seed, 0, 1000)
     yield from cases("StatelessRandomUniformIntV2", "int32", "", shape, *key, 0, 1000)
     yield from cases("StatelessRandomUniformFullIntV2", "uint32", "", shape, *key, dtype="uint32")
+    bell = map(scalar, (0, 1, -2, 2))
+    yield from cases("ParameterizedTruncatedNormal", "float32", "", shape, *bell, **seeded)
     yield from cases("RandomShuffle", "int32", "", normal(65536), **seeded)
     yield from cases("RandomShuffle", "float32", "of rows", normal(4096, 64), **seeded)
     yield from cases("Multinomial", "float32", "", normal(4, 32000), 1, **seeded)

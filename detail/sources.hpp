@@ -30,6 +30,7 @@
 #include "kernels/special_functions.cpp"
 // unit standard_all: loops
 #include "standard/all.cpp"
+#include "standard/composed.cpp"
 // unit standard_arrangement: loops
 #include "standard/arrangement.cpp"
 // unit standard_array: loops
@@ -217,6 +218,14 @@
 #include "formats/tensorflow/text_lexer.cpp"
 #include "formats/tensorflow/text_schema.cpp"
 
+// unit compositions: cold
+#include "ops/compose_cells.cpp"
+#include "ops/compose_cudnn_rnn.cpp"
+#include "ops/compose_eight_bit.cpp"
+#include "ops/compose_fused.cpp"
+#include "ops/expressions.cpp"
+#include "ops/ranged_codes.cpp"
+
 // unit tflite: cold
 #include "formats/tflite/arithmetic.cpp"
 #include "formats/tflite/arrays.cpp"
@@ -268,6 +277,7 @@
 #include "ir/colocation.cpp"
 #include "ops/fact.cpp"
 #include "ops/inference.cpp"
+#include "ops/composition.cpp"
 #include "ops/signature.cpp"
 #include "ops/symbols.cpp"
 #include "runtime/device_binding.cpp"

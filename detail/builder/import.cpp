@@ -3,6 +3,7 @@
 #include "../graph/instantiate.hpp"
 #include "../graph/post_order.hpp"
 #include "../ir/lowering.hpp"
+#include "../ops/composition.hpp"
 #include "importer.hpp"
 
 #include <runnel/graph/endpoints.hpp>
@@ -152,7 +153,7 @@ LoadedNode Importer::build(const Node& node) {
       std::ranges::copy(imported_->at(source).ops, std::back_inserter(op.controls));
     }
   }
-  if (role == Role::call || role == Role::conditional || role == Role::loop) {
+  if (role == Role::composed || role == Role::call || role == Role::conditional || role == Role::loop) {
     return with_gradient_of(node, op, build_functional(role, op));
   }
   if (role == Role::exit) return build_v1_loop(std::move(op));
@@ -213,6 +214,17 @@ Slots import_call(BuilderGraph& graph, const FunctionName& callee, const Slots& 
   ImportJob job{&graph};
   Importer::Imported imported;
   return Importer(job, imported).inline_call(callee, arguments, name).outputs;
+}
+
+FunctionName parts_of_composed(BuilderGraph& graph, const BuiltOp& op) {
+  const KernelEntry& kernel = graph.kernel_of(op.type);
+  const Signature& signature = graph.signature_of(kernel);
+  Attributes attributes = over_defaults(kernel.op.default_attributes(), op.attributes);
+  std::vector<DType> dtypes;
+  dtypes.reserve(op.inputs.size());
+  for (const SlotId input : op.inputs) dtypes.push_back(graph.fact(input).dtype);
+  signature.match_inputs(attributes, dtypes);
+  return Composition::function_for(kernel.op, signature, attributes);
 }
 
 }  // namespace runnel::detail

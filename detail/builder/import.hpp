@@ -17,4 +17,7 @@ Slots import_between(BuilderGraph& graph, const std::map<std::string, SlotId>& f
 /// Inlines, in the present context, a call of one of the model's functions. The copies' names start with `name`.
 Slots import_call(BuilderGraph& graph, const FunctionName& callee, const Slots& arguments, const std::string& name);
 
+/// The function that an op whose role is `composed` stands for.
+FunctionName parts_of_composed(BuilderGraph& graph, const BuiltOp& op);
+
 }  // namespace runnel::detail

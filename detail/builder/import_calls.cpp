@@ -3,6 +3,7 @@
 #include "../graph/instantiate.hpp"
 #include "../session/model_parts.hpp"
 #include "control_flow.hpp"
+#include "import.hpp"
 #include "importer.hpp"
 
 #include <algorithm>
@@ -41,6 +42,7 @@ LoadedNode Importer::build_functional(Role role, const BuiltOp& op) {
   try {
     if (role == Role::conditional) return build_conditional(op);
     if (role == Role::loop) return build_loop(op);
+    if (role == Role::composed) return inline_call(parts_of_composed(graph(), op), op.inputs, op.name);
     if (graph().kernels.find(op.type) == nullptr) {
       return inline_call({op.type, std::make_shared<const Attributes>(op.attributes)}, op.inputs, op.name);
     }
@@ -71,7 +73,7 @@ LoadedNode Importer::build_conditional(const BuiltOp& op) {
 /// What the body returns unchanged, such as weights and handles, is used from outside instead of being carried.
 LoadedNode Importer::build_loop(const BuiltOp& op) {
   const auto body = op.attributes.get<FunctionName>("body");
-  const Function& body_function = function_named(library(), body.name);
+  const Function& body_function = function_of(library(), body);
   const NameScope body_names(body_function.body, &body_function);
   std::vector<std::size_t> carried;
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {
@@ -98,7 +100,7 @@ LoadedNode Importer::build_loop(const BuiltOp& op) {
 }
 
 LoadedNode Importer::inline_call(const FunctionName& callee, const Slots& arguments, const std::string& name) {
-  const Function& function = function_named(library(), callee.name);
+  const Function& function = function_of(library(), callee);
   if (std::ranges::find(job_->inlining, &function) != job_->inlining.end()) {
     fail(Code::unimplemented, "the function {} calls itself, so it cannot be built upon", quote(callee.name));
   }

@@ -1,6 +1,7 @@
 #include "inputs.hpp"
 
 #include "capture.hpp"
+#include "import.hpp"
 
 #include <runnel/ops/cast.hpp>
 
@@ -149,6 +150,12 @@ Value add_op(BuilderGraph& graph, std::string_view type, const std::vector<Input
     const bool is_handle = is_variable(i) && dtypes[i] == DType::resource;
     op.inputs.push_back(is_handle ? capture_slot(graph, graph.slot_of(*input_as<Value>(inputs[i])))
                                   : tensor_slot(graph, inputs[i], dtypes[i]));
+  }
+  if (graph.kernel_of(type).op.role == Role::composed) {
+    const std::string scope = graph.context().prefix + op.type;
+    op = {.type = "IdentityN",
+          .inputs = import_call(graph, parts_of_composed(graph, op), op.inputs, scope),
+          .name = name};
   }
   return graph.value_of_op(graph.add(std::move(op)));
 }

@@ -1,5 +1,7 @@
 #include <runnel/builder/op_info.hpp>
 
+#include "../ops/type_name.hpp"
+
 #include <algorithm>
 #include <array>
 
@@ -9,6 +11,8 @@ namespace {
 OpInfo::Gradient gradient_kind(const OpDefinition& op, const GradientTable& rules) {
   using enum OpInfo::Gradient;
   if (const auto rule = rules.find(op.name); rule != rules.end()) return rule->second != nullptr ? defined : stopped;
+  // A composed op has the gradients of its parts, unless its tensors are no plain numbers.
+  if (op.role == Role::composed) return (op.types - dtypes::numbers).mask == 0 ? defined : missing;
   // These need no rule, since `Backpropagation` passes them itself, or the importer inlines them.
   constexpr std::array structural{Role::identity,    Role::reference, Role::input_with_default, Role::call,
                                   Role::conditional, Role::loop,      Role::switch_on,          Role::merge};
@@ -22,8 +26,8 @@ std::vector<OpInfo> describe_ops(const KernelTable& kernels, const GradientTable
   for (const std::string_view name : kernels.names()) {
     const KernelEntry& kernel = *kernels.find(name);
     const OpDefinition& op = kernel.op;
-    infos.push_back(
-        {name, op.signature, op.types, op.default_attributes(), gradient_kind(op, gradients), kernel.can_be_narrowed});
+    infos.push_back({name, op.signature, op.types, op.default_attributes(), gradient_kind(op, gradients),
+                     kernel.can_be_narrowed, type_name_of(name)});
   }
   return infos;
 }

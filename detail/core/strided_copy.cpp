@@ -151,8 +151,8 @@ StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const Layout& from, con
     : nest_(sizes, {from.strides, to.strides}),
       start_{from.offset, to.offset},
       item_bytes_(static_cast<Index>(size_of(dtype))),
-      copy_block_(
-          dispatch<dtypes::all, decltype(copy_block_)>(dtype, []<class T>() { return &copy_block<ItemOf<T>>; })) {
+      copy_block_(dispatch<dtypes::all, decltype(copy_block_)>(storage_dtype(dtype),
+                                                               []<class T>() { return &copy_block<ItemOf<T>>; })) {
   if (std::abs(nest_.columns.strides[0]) > 1) {
     const auto contiguous = std::ranges::find(nest_.outer, 1, [](const CopyAxis& axis) { return axis.strides[0]; });
     if (contiguous != nest_.outer.end()) std::swap(*contiguous, nest_.rows);

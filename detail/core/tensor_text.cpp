@@ -1,11 +1,17 @@
 #include <runnel/core/tensor.hpp>
 
+#include <runnel/detail/core/float8.hpp>
+
 #include <cmath>
 
 namespace runnel {
 namespace {
 
 std::string element_text(const Tensor& tensor, Index position) {
+  if (dtypes::float8s.contains(tensor.dtype())) {
+    return detail::text_of(detail::dispatch_any_float<float>(
+        tensor.dtype(), [&]<class T>() { return static_cast<float>(static_cast<const T*>(tensor.data())[position]); }));
+  }
   return dispatch<dtypes::all, std::string>(tensor.dtype(), [&]<class T>() -> std::string {
     const T& value = tensor.values<T>()[position];
     if constexpr (std::same_as<T, bool>) {

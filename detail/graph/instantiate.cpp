@@ -38,4 +38,8 @@ const Function& function_named(const Graph& library, std::string_view name) {
   fail(Code::not_found, "the graph's library has no function {}", quote(name));
 }
 
+const Function& function_of(const Graph& library, const FunctionName& callee) {
+  return callee.definition != nullptr ? *callee.definition : function_named(library, callee.name);
+}
+
 }  // namespace runnel::detail

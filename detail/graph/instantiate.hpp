@@ -23,5 +23,7 @@ Attributes instantiate_call(const Function& function, const FunctionName& callee
 
 /// Fails with NotFound if the library has no such function.
 const Function& function_named(const Graph& library, std::string_view name);
+/// The same, unless the callee carries its own definition.
+const Function& function_of(const Graph& library, const FunctionName& callee);
 
 }  // namespace runnel::detail

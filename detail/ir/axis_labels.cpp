@@ -157,8 +157,8 @@ struct Rule {
 };
 
 constexpr std::array<Rule, 30> rules{{
-    {"AddN Bucketize Cast ClipByValue EnsureShape Identity OnesLike PreventGradient SelectV2 Snapshot StopGradient "
-     "ZerosLike",
+    {"AddN Bucketize Cast ClipByValue EnsureShape GuaranteeConst Identity OnesLike PreventGradient SelectV2 Snapshot "
+     "StopGradient ZerosLike",
      broadcasts},
     {"Select", selects},
     {"BiasAdd BiasAddV1", [](Inference& op) { return works_along(op, Dims()); }},

@@ -68,7 +68,7 @@ std::vector<Operand> Lowering::build_functional(Site& site) {
 std::pair<const Function*, Attributes> Lowering::find_callee(const Site& site, const FunctionName& callee) const {
   const Function* function = nullptr;
   try {
-    function = &function_named(*context_->graph, callee.name);
+    function = &function_of(*context_->graph, callee);
   } catch (...) {
     rethrow_from(site.id);
   }

@@ -1,5 +1,6 @@
 // How `Lowering` turns one node into steps.
 
+#include "../ops/composition.hpp"
 #include "lowering.hpp"
 
 #include <algorithm>
@@ -26,6 +27,16 @@ std::size_t bulk_of(const std::string& name, const Attributes& attributes) {
     bytes += bytes_of_an_entry + key.size() + bytes_held_by(attribute);
   }
   return bytes / LoweringContext::bytes_of_a_node;
+}
+
+/// The name of a dtype among the attributes that no tensor can have. It is empty if there is none.
+std::string missing_dtype_in(const Attributes& attributes) {
+  for (const auto& entry : attributes) {
+    const auto* dtype = std::get_if<DType>(&entry.second);
+    if (dtype != nullptr && *dtype != DType::invalid && !(dtypes::all | dtypes::handles).contains(*dtype))
+      return to_string(*dtype);
+  }
+  return "";
 }
 
 }  // namespace
@@ -56,9 +67,12 @@ void Lowering::build(NodeId id, const Scope& scope) {
     finish(build_functional(site));
     return;
   }
+  const std::string missing_dtype = missing_dtype_in(site.attributes);
   try {
     try {
       match_signature(site);
+      if (!missing_dtype.empty() && (kind == Role::computed || kind == Role::composed) && !inspects())
+        fail(Code::unimplemented, "tensors of {} are not implemented", missing_dtype);
       lowered.output_names = context_->signature(*site.kernel).output_names(site.attributes);
       finish(build_plain(site));
     } catch (...) {
@@ -67,7 +81,7 @@ void Lowering::build(NodeId id, const Scope& scope) {
   } catch (const Error& error) {
     // The graph is valid, and Runnel only lacks a feature. So this becomes an error only if a run needs the node.
     if (error.code() != Code::unimplemented || inspects()) throw;
-    fail_node(site, {Failure::Cause::other, "", std::make_shared<const Error>(error)});
+    fail_node(site, {Failure::Cause::other, missing_dtype, std::make_shared<const Error>(error)});
   }
 }
 
@@ -160,6 +174,7 @@ std::vector<Operand> Lowering::build_plain(Site& site) {
   const ValueId guard = site.scope.guard;
   switch (site.kernel->op.role) {
     case Role::computed: return build_kernel(site);
+    case Role::composed: return build_composed(site);
     case Role::collective: return build_collective(site);
     case Role::resource: return {build_resource(site)};
     case Role::constant: {
@@ -243,6 +258,13 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
   std::vector<Operand> outputs = site.builder().add(std::move(step), site.inputs, site.scope.guard);
   if (signature.returns_reference() && reference) return {*reference};
   return outputs;
+}
+
+std::vector<Operand> Lowering::build_composed(Site& site) {
+  site.read_references();
+  const FunctionName parts =
+      Composition::function_for(site.kernel->op, context_->signature(*site.kernel), site.attributes);
+  return call(site, parts, site.inputs, site.scope, site.name);
 }
 
 /// The devices of the nodes around a collective are its ranks, so those nodes must have steps, even if constants.

@@ -169,6 +169,7 @@ class Lowering {
   std::vector<Operand> build_plain(Site& site);
   bool is_variable_read(NodeId id) const;
   std::vector<Operand> build_kernel(Site& site);
+  std::vector<Operand> build_composed(Site& site);
   std::vector<Operand> build_collective(Site& site);
   bool reads_broadcast(NodeId id) const;
   Operand placed_identity(const Site& site, const Operand& input, NodeId like) const;

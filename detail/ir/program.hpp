@@ -38,7 +38,7 @@ struct Failure {
   enum class Cause : std::uint8_t { missing_op, missing_feed, other, dead_value, failed_input };
 
   Cause cause = Cause::failed_input;
-  std::string subject{};  // the op, or the feed with its dtype and shape
+  std::string subject{};  // the op; the feed with its dtype and shape; or a dtype that is not implemented
   std::shared_ptr<const Error> error{};
 };
 

@@ -1,9 +1,11 @@
 #include "runnable.hpp"
 
 #include "../kernels/no_images.hpp"
+#include "../ops/type_name.hpp"
 #include "detached_function.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace runnel::detail {
 namespace {
@@ -14,6 +16,14 @@ class FailureCollector {
   explicit FailureCollector(const Program& program) { collect(program, true, none); }
 
   const MissingOps& missing_ops() const { return missing_ops_; }
+
+  std::vector<std::string> missing_dtypes() const {
+    std::set<std::string> names;
+    for (const Failure* failure : failures_) {
+      if (failure->cause == Failure::Cause::other && !failure->subject.empty()) names.insert(failure->subject);
+    }
+    return {names.begin(), names.end()};
+  }
 
   void check(const KernelTable& kernels) {
     explain(Failure::Cause::missing_op, Code::not_found,
@@ -60,9 +70,8 @@ std::string describe_missing_ops(const MissingOps& ops, const KernelTable& kerne
   for (const auto& [op, nodes] : ops) {
     const std::string others = nodes.size() > 1 ? detail::format(" and {} more", nodes.size() - 1) : "";
     items.push_back(detail::format("{} (node {}{})", quote(op), quote(nodes[0]), others));
-    std::string name = quote(op);
-    name.pop_back();
-    members.push_back("ops::" + name.substr(name.starts_with("\"_") ? 2 : 1));
+    const std::string quoted = quote(type_name_of(op));
+    members.push_back("ops::" + quoted.substr(1, quoted.size() - 2));
   }
 #ifndef RUNNEL_WITH_IMAGES
   if (std::ranges::any_of(ops, [](const auto& entry) { return decodes_images(entry.first); })) {
@@ -81,6 +90,10 @@ std::vector<std::string> missing_ops_of(const Program& program) {
   std::vector<std::string> ops;
   for (const auto& entry : failures.missing_ops()) ops.push_back(entry.first);
   return ops;
+}
+
+std::vector<std::string> missing_dtypes_of(const Program& program) {
+  return FailureCollector(program).missing_dtypes();
 }
 
 }  // namespace runnel::detail

@@ -23,5 +23,7 @@ void check_runnable(const Program& program, const KernelTable& kernels);
 
 /// The missing ops that a run could reach, sorted.
 std::vector<std::string> missing_ops_of(const Program& program);
+/// The same for the dtypes that are not implemented.
+std::vector<std::string> missing_dtypes_of(const Program& program);
 
 }  // namespace runnel::detail

@@ -4,6 +4,7 @@
 #include "dataflow.hpp"
 
 #include <runnel/ops/collective.hpp>
+#include <runnel/ops/rejection_samplers.hpp>
 #include <runnel/ops/samplers.hpp>
 
 #include <algorithm>
@@ -38,7 +39,8 @@ bool is_one_of(std::string_view op, OpList<Ops...> /*list*/) {
 
 /// The inputs from which a random op takes its seed: none for a stateful one. Nothing if the op draws no numbers.
 std::optional<Vertices> seeds_of(const Site& site) {
-  const bool is_random = is_one_of(site.op(), RandomOps{}) || is_one_of(site.op(), SamplerOps{});
+  const bool is_random = is_one_of(site.op(), RandomOps{}) || is_one_of(site.op(), SamplerOps{}) ||
+                         is_one_of(site.op(), RejectionSamplerOps{});
   if (!is_random || site.op().starts_with("StatelessRandomGet")) return std::nullopt;
   if (site.step->op().stateful) return Vertices();
   if (site.op() == ops::StatelessMultinomial::name) return Vertices{site.inputs[2]};

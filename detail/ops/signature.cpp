@@ -16,7 +16,7 @@ std::string_view take_until(std::string_view& text, std::string_view mark) {
 
 /// `DType::invalid` if no dtype has that name.
 DType dtype_named(std::string_view name) {
-  for (int number = 1; number <= static_cast<int>(DType::uint64); ++number) {
+  for (int number = 1; number <= static_cast<int>(DType::float8_e4m3fn); ++number) {
     if (to_string(static_cast<DType>(number)) == name) return static_cast<DType>(number);
   }
   return DType::invalid;

@@ -168,7 +168,7 @@ Tensor widened_weight(const Step& step, Inference& op, const PassContext& contex
   if (op.output_dtype() != DType::float32) return {};
   std::optional<NarrowWeight> narrow;
   if (step.computes("Cast")) {
-    if (!dtypes::quantized.contains(op.dtype(0))) narrow = as_narrow(*op.value(0), context);
+    if (!(dtypes::quantized | dtypes::float8s).contains(op.dtype(0))) narrow = as_narrow(*op.value(0), context);
   } else if (step.op().is_built_in && step.op().name.starts_with("FakeQuant") &&
              !step.op().name.ends_with("Gradient")) {
     narrow = fake_quantized(op, step, context);

@@ -12,6 +12,7 @@ Requirements requirements_of(const Model& model, const Request& names, const Sig
   DryRun session(model, kernels, {.note_kernel = note});
   const Request request = resolve_names(model, signature, names);
   needs.missing_ops = session.missing_ops(request);
+  needs.missing_dtypes = session.missing_dtypes(request);
   needs.status = status_of([&] { session.require_runnable(request); });
   return needs;
 }

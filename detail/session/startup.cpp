@@ -206,6 +206,10 @@ std::vector<std::string> DryRun::missing_ops(const Request& request) {
   return {ops.begin(), ops.end()};
 }
 
+std::vector<std::string> DryRun::missing_dtypes(const Request& request) {
+  return missing_dtypes_of(pruned_program(request));
+}
+
 void DryRun::require_runnable(const Request& request) { check_runnable(pruned_program(request), *kernels_); }
 
 }  // namespace runnel::detail

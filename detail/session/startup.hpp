@@ -28,6 +28,8 @@ class DryRun {
   /// The ops that the request needs and the kernels lack, sorted. They include those that it takes to start the session
   /// and to fill the request's variables and tables. The request names tensors, and not the keys of a signature.
   std::vector<std::string> missing_ops(const Request& request);
+  /// The dtypes that the request needs in any of its branches, and that are not implemented.
+  std::vector<std::string> missing_dtypes(const Request& request);
   /// Fails if each run would, as for a variable of a dtype that is not implemented.
   void require_runnable(const Request& request);
 

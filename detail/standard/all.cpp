@@ -8,6 +8,7 @@ void add_standard_kernels(KernelTable& table) {
   add_array_kernels(table);
   add_binary_kernels(table);
   add_comparison_kernels(table);
+  add_composed_ops(table);
   add_file_kernels(table);
   add_image_kernels(table);
   add_layer_kernels(table);

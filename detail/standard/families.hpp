@@ -10,6 +10,7 @@ void add_arrangement_kernels(KernelTable& table);
 void add_array_kernels(KernelTable& table);
 void add_binary_kernels(KernelTable& table);
 void add_comparison_kernels(KernelTable& table);
+void add_composed_ops(KernelTable& table);
 void add_file_kernels(KernelTable& table);
 void add_image_kernels(KernelTable& table);
 void add_layer_kernels(KernelTable& table);

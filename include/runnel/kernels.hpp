@@ -17,6 +17,7 @@
 #include <atomic>
 #include <bit>
 #include <charconv>
+#include <chrono>
 #include <cstring>
 #include <functional>
 #include <mutex>
@@ -78,6 +79,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/ragged.hpp>
 #include <runnel/kernels/cpu/random.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
+#include <runnel/kernels/cpu/rejection_samplers.hpp>
 #include <runnel/kernels/cpu/reorder.hpp>
 #include <runnel/kernels/cpu/resample.hpp>
 #include <runnel/kernels/cpu/resize.hpp>
@@ -104,5 +106,8 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/update.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
 #include <runnel/kernels/cpu/volume.hpp>
+#include <runnel/ops/composed.hpp>
 #include <runnel/ops/control_flow.hpp>
+#include <runnel/ops/eight_bit.hpp>
+#include <runnel/ops/recurrent.hpp>
 RUNNEL_END_STRICT_MATH

@@ -48,10 +48,10 @@ inline Tensor others(const Shape& shape, double low = -1, double high = 1) { ret
 inline Tensor wide(const Shape& shape, std::initializer_list<Index> numbers) { return Tensor::of(shape, numbers); }
 
 inline void add_elementwise_cases(OpCases& cases) {
-  for (const char* op :
-       {"Abs",       "Neg",   "Square",  "Exp",      "Expm1",    "Sin",        "Cos",    "Atan",     "Erf",
-        "Erfc",      "Asinh", "Cosh",    "Sinh",     "Relu",     "Relu6",      "Elu",    "Selu",     "Sigmoid",
-        "LeakyRelu", "Tanh",  "Softmax", "Softplus", "Softsign", "LogSoftmax", "L2Loss", "Snapshot", "Identity"}) {
+  for (const char* op : {"Abs",      "Neg",      "Square",     "Exp",     "Expm1",     "Sin",      "Cos",
+                         "Atan",     "Erf",      "Erfc",       "Asinh",   "Cosh",      "Sinh",     "Relu",
+                         "Relu6",    "Elu",      "Selu",       "Sigmoid", "LeakyRelu", "Tanh",     "Softmax",
+                         "Softplus", "Softsign", "LogSoftmax", "L2Loss",  "Snapshot",  "Identity", "GuaranteeConst"}) {
     cases.push_back({op, {doubles({3, 4}, -3, 3)}});
   }
   for (const char* op : {"Tan", "Acos", "Asin", "Atanh", "Log1p"}) cases.push_back({op, {doubles({5}, -0.8, 0.8)}});

@@ -62,7 +62,7 @@ class RecordedCase {
     for (const Inputs inputs : all_inputs) {
       const OpSetup setup = set_up_op(node_, inputs);
       const Model model(setup.graph);
-      for (const InstructionSet instructions : supported_instruction_sets()) {
+      for (const InstructionSet instructions : instruction_sets()) {
         for (const bool optimize : {false, true}) {
           const Session session(model, SingleThreadedCpu(instructions), InlineExecutor(), {.optimize = optimize});
           if (const std::string found = fault_in(session, setup); !found.empty()) {
@@ -99,6 +99,15 @@ class RecordedCase {
   std::optional<T> optional(std::string_view name) const {
     if (node_.attributes.find(name) == nullptr) return std::nullopt;
     return node_.attributes.get<T>(name);
+  }
+
+  /// A composed op has no loops of its own and takes long to plan, so one instruction set is enough for it.
+  std::vector<InstructionSet> instruction_sets() const {
+    static const detail::KernelTable kernels = detail::table_of<StandardKernels>();
+    const detail::KernelEntry* kernel = kernels.find(node_.op);
+    std::vector<InstructionSet> sets = supported_instruction_sets();
+    if (kernel != nullptr && kernel->op.role == detail::Role::composed) sets.resize(1);
+    return sets;
   }
 
   Index outputs_per_run() const { return std::ssize(outputs_) / runs_; }
@@ -168,6 +177,7 @@ TEST_CASE("Every op has a recorded result") {
   }
   covered.insert("RngReadAndSkip");  // which has both a variable and a result: see decomposition_test.cpp
   covered.insert("BatchDataset");    // which TensorFlow no longer runs: see threads/dataset_op_test.cpp
+  covered.insert("Timestamp");       // whose result is never the same: see composed_test.cpp
   // These need a whole graph or a session, so they are tested in test/session.
   detail::KernelTable planned = detail::table_of<KernelSet<>>();
   detail::add_state_kernels(planned);

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.ops import gen_xla_ops
+from tensorflow.python.framework import op_def_library, op_def_registry
 
 from .draw import Array, Draw, kernel_dtypes
 
@@ -20,9 +21,21 @@ class NoVerdictError(Exception):
     """TensorFlow gives neither a result that can be trusted nor a reason to call the case wrong. It is left out."""
 
 
+def _internal(op: str, arguments: Arguments) -> Any:
+    """An op that only TensorFlow's optimiser makes has no function in Python to give its attributes their defaults."""
+    definition = op_def_registry.get(op)
+    counts = {declared.number_attr for declared in definition.input_arg}
+    defaults = {
+        each.name: None for each in definition.attr if each.HasField("default_value") and each.name not in counts
+    }
+    return op_def_library.apply_op(op, name=op[1:], **defaults | arguments)
+
+
 def raw(op: str, **arguments: Any) -> Any:
     if op.startswith("Xla") and not hasattr(tf.raw_ops, op):
         return getattr(gen_xla_ops, op)(**arguments)
+    if op.startswith("_"):
+        return _internal(op, arguments)
     return getattr(tf.raw_ops, op)(**arguments)
 
 

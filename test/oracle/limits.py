@@ -10,6 +10,7 @@ KERNEL_LIMITS = (
     "Invalid input first dimension",  # Reverse of nothing
     "only supports equal length strides",
     "FusedBatchNormGrad with is_training=False only support NHWC",
+    "Must have some elements to add",  # QuantizedAdd
     "Unexpected field",  # DecodeWav knows only a few kinds of chunk,
     "Bad format chunk size",  # and two sizes of header
 )

@@ -3,6 +3,7 @@
 #include "support/scratch_folder.hpp"
 
 #include <runnel/session/requirements.hpp>
+#include <runnel/testing/graphs.hpp>
 
 namespace runnel::test {
 
@@ -29,6 +30,25 @@ TEST_CASE("requirements say why no run could succeed") {
   CHECK(unfed.status.error()->message().find("\"x\"") != std::string_view::npos);
 
   check_error([&] { requirements_of<FewKernels>(model, {{}, {"z"}}); }, Code::invalid_argument, {"\"z\"", "no node"});
+}
+
+TEST_CASE("requirements name a dtype that is not implemented, even in a branch") {
+  constexpr auto int4 = static_cast<DType>(29);
+  const Model model(testing::graph_of({testing::placeholder("x"),
+                                       testing::placeholder("p", {}, DType::boolean),
+                                       {"always", "Shape", {"x"}, {{"out_type", int4}}},
+                                       {"switch", "Switch", {"x", "p"}},
+                                       {"narrow", "Shape", {"switch:1"}, {{"out_type", int4}}},
+                                       {"sometimes", "Merge", {"switch", "narrow"}}}));
+  const Requirements always = requirements_of<FewKernels>(model, {{"x"}, {"always"}});
+  CHECK(always.missing_dtypes == std::vector<std::string>{"int4"});
+  REQUIRE_FALSE(always.status.ok());
+  CHECK(always.status.error()->code() == Code::unimplemented);
+
+  const Requirements sometimes = requirements_of<FewKernels>(model, {{"x", "p"}, {"sometimes"}});
+  CHECK(sometimes.missing_dtypes == std::vector<std::string>{"int4"});
+  CHECK(sometimes.status.ok());
+  CHECK(requirements_of<FewKernels>(model, {{"x", "p"}, {"switch"}}).missing_dtypes.empty());
 }
 
 TEST_CASE("requirements take the keys of a signature, and include the restore op") {

@@ -29,7 +29,7 @@ std::string difference(const Tensor& got, const Tensor& expected, Tolerance tole
   if (got.dtype() != expected.dtype() || got.shape() != expected.shape()) {
     return detail::format("got {} {}, expected {} {}", got.dtype(), got.shape(), expected.dtype(), expected.shape());
   }
-  return dispatch<dtypes::all, std::string>(got.dtype(), [&]<class T>() -> std::string {
+  return dispatch<dtypes::all, std::string>(storage_dtype(got.dtype()), [&]<class T>() -> std::string {
     for (Index i = 0; i < got.size(); ++i) {
       const T& ours = got.values<T>()[i];
       const T& theirs = expected.values<T>()[i];

@@ -100,7 +100,7 @@ Tensor recast(const Tensor& tensor, DType dtype, const Dims& dims) try {
   Tensor result(dtype, shape);
   for (Index i = 0; i < result.size() && tensor.size() > 0; ++i) {
     const Index from = i % tensor.size();
-    dispatch<dtypes::all>(dtype, [&]<class T>() {
+    dispatch<dtypes::all>(storage_dtype(dtype), [&]<class T>() {
       if (dtype == tensor.dtype()) {
         result.mutable_values<T>()[i] = tensor.values<T>()[from];
       } else if (dtypes::indices.contains(tensor.dtype())) {
@@ -119,7 +119,7 @@ Tensor recast(const Tensor& tensor, DType dtype, const Dims& dims) try {
 
 void change_element(Tensor& tensor, Dice& dice) {
   tensor = tensor.clone();
-  dispatch<dtypes::all>(tensor.dtype(), [&]<class T>() {
+  dispatch<dtypes::all>(storage_dtype(tensor.dtype()), [&]<class T>() {
     const std::span<T> values = tensor.mutable_values<T>();
     T& value = dice.among(values);
     if constexpr (std::same_as<T, std::string>) {

@@ -242,6 +242,15 @@ TEST_CASE("runnel inspect shows inputs, outputs and unsupported ops") {
   check_has(report.substr(report.find("Unsupported")), {"FIFOQueueV2", "QueueDequeueV2"});
 }
 
+TEST_CASE("runnel inspect shows the dtypes that are not implemented") {
+  const Shell shell;
+  shell.folder().write("narrow", R"(
+      node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+      node { name: "y" op: "Cast" input: "x" attr { key: "DstT" value { type: DT_INT4 } } })");
+  check_has(shell.runnel("inspect narrow").out, {"Unsupported dtypes:\n  int4"});
+  CHECK(shell.runnel("inspect model").out.find("Unsupported dtypes") == std::string::npos);
+}
+
 TEST_CASE("runnel inspect draws a run before and after optimising, and writes its graph") {
   const Shell shell;
   REQUIRE(shell.runnel("inspect model --fetch y --no-optimize --dot before.dot").status == 0);

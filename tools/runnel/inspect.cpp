@@ -75,9 +75,10 @@ void print_signatures(const Model& model) {
     }
     rows.emplace_back("parameters", fmt::format("{:.0f}", parameters_of(signature, model.graph())));
     try {
-      auto [ops, missing, status] = requirements_of(model, default_request(signature), signature.key);
+      auto [ops, missing, status, missing_dtypes] = requirements_of(model, default_request(signature), signature.key);
       std::ranges::transform(missing, missing.begin(), quote_if_needed);
       rows.emplace_back("missing ops", missing.empty() ? "none" : fmt::to_string(fmt::join(missing, ", ")));
+      if (!missing_dtypes.empty()) rows.emplace_back("missing dtypes", fmt::to_string(fmt::join(missing_dtypes, ", ")));
       if (missing.empty() && !status.ok()) rows.emplace_back("cannot run", status.error()->message());
     } catch (const Error& error) {
       rows.emplace_back("cannot run", error.message());
@@ -106,6 +107,8 @@ void print_ends(const Graph& graph) {
 struct Census {
   std::size_t nodes = 0;
   std::map<std::string, int> ops;
+  /// For each dtype that no tensor can have, the number of attributes that name it.
+  std::map<DType, int> missing_dtypes;
   Index variables = 0;
   double parameters = 0;
   Index constants = 0;
@@ -122,7 +125,13 @@ struct Census {
       if (const auto* value = std::get_if<Tensor>(node.attributes.find("value"))) constants += value->size();
       variables += is_variable(node) ? 1 : 0;
       parameters += parameters_in(node);
+      for (const auto& entry : node.attributes) count(std::get_if<DType>(&entry.second));
     }
+  }
+
+  void count(const DType* dtype) {
+    if (dtype != nullptr && *dtype != DType::invalid && !(dtypes::all | dtypes::handles).contains(*dtype))
+      ++missing_dtypes[*dtype];
   }
 };
 
@@ -144,7 +153,11 @@ void print_report(const Model& model) {
   }
   print_section("Ops", supported);
   print_section("Unsupported ops", unsupported);
-  if (!unsupported.empty()) {
+  Rows missing_dtypes;
+  for (const auto& [dtype, count] : census.missing_dtypes)
+    missing_dtypes.emplace_back(to_string(dtype), std::to_string(count));
+  if (!missing_dtypes.empty()) print_section("Unsupported dtypes", missing_dtypes);
+  if (!unsupported.empty() || !missing_dtypes.empty()) {
     std::cout << "They fail only a run that needs them. Feeding a tensor cuts off all that leads to it.\n";
   }
 }

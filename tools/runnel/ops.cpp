@@ -14,11 +14,13 @@ namespace {
 
 std::string types_text(DTypeSet types) {
   if ((dtypes::all - types).mask == 0) return "";
-  const std::array<std::pair<DTypeSet, const char*>, 5> groups = {{{dtypes::numbers, "numbers"},
+  if ((dtypes::all - dtypes::float8s - types).mask == 0) return "all but float8";
+  const std::array<std::pair<DTypeSet, const char*>, 6> groups = {{{dtypes::numbers, "numbers"},
                                                                    {dtypes::floats, "floats"},
                                                                    {dtypes::complexes, "complex"},
                                                                    {dtypes::integers, "integers"},
-                                                                   {dtypes::quantized, "quantised"}}};
+                                                                   {dtypes::quantized, "quantised"},
+                                                                   {dtypes::float8s, "float8"}}};
   std::vector<std::string> names;
   for (const auto& [group, name] : groups) {
     if ((group - types).mask != 0) continue;
@@ -58,6 +60,7 @@ void list_ops() {
   std::cout << "# Ops\n\n"
             << "`runnel ops` writes this page from the definitions of the " << ops.size()
             << " ops in `StandardKernels`. Each is `runnel::ops::NAME`, less a leading `_`.\n"
+            << "Where two ops differ only by that, the type of the other ends in `V1`.\n"
             << "In a signature, `N*T` is N tensors, `T...` is a list, and `Variable(T)` and `Ref(T)` are the two kinds "
                "of variable.\n"
             << "An op whose gradient is \"none\" makes its result a constant to `gradients`.\n\n"

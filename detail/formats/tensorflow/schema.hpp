@@ -91,6 +91,7 @@ inline constexpr auto proto_fields = [] {
       {tensor, "half_val", 13},
       {tensor, "uint32_val", 16},
       {tensor, "uint64_val", 17},
+      {tensor, "float8_val", 18},
       {shape, "dim", 2},
       {shape, "unknown_rank", 3},
       {dim, "size", 1},

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iterator>
 #include <runnel/detail/core/strided_copy.hpp>
 
 namespace runnel::detail {
@@ -41,6 +42,7 @@ struct TensorProto {
         case field("half_val"):
         case field("uint32_val"):
         case field("uint64_val"): message.append_numbers(integers); break;
+        case field("float8_val"): std::ranges::copy(message.bytes(), std::back_inserter(integers)); break;
         default: message.skip();
       }
     }
@@ -103,7 +105,7 @@ Tensor tensor_from_content(const TensorProto& proto, const Shape& shape) {
 /// How many elements the file lists.
 Index listed_count(const TensorProto& proto, const Shape& shape) {
   const auto count = dispatch<dtypes::all, std::size_t>(
-      proto.dtype, [&]<class T>() { return proto.list_of<T>().size() / (Complex<T> ? 2 : 1); });
+      storage_dtype(proto.dtype), [&]<class T>() { return proto.list_of<T>().size() / (Complex<T> ? 2 : 1); });
   return std::min(shape.size(), static_cast<Index>(count));
 }
 
@@ -112,7 +114,7 @@ Tensor tensor_from_list(const TensorProto& proto, const Shape& shape) {
   if (count == 0) return {proto.dtype, shape};
   Tensor tensor = Tensor::uninitialized(proto.dtype, shape);
   auto* const start = static_cast<std::byte*>(tensor.mutable_data());
-  dispatch<dtypes::all>(proto.dtype, [&]<class T>() {
+  dispatch<dtypes::all>(storage_dtype(proto.dtype), [&]<class T>() {
     for (Index i = 0; i < count; ++i) static_cast<T*>(static_cast<void*>(start))[i] = proto.listed<T>(i);
   });
   const std::size_t bytes = size_of(proto.dtype);

@@ -41,6 +41,8 @@ enum class DType : int {
   variant = 21,   ///< a handle of a list; it cannot be fed or fetched either
   uint32 = 22,
   uint64 = 23,
+  float8_e5m2 = 24,
+  float8_e4m3fn = 25,
 };
 
 /// TensorFlow's name for the type, such as "float32" or "bool".
@@ -50,10 +52,12 @@ std::string to_string(DType dtype);
 std::size_t size_of(DType dtype);
 
 /// The dtype in which the elements are held: uint8 for quint8, and so on for the other quantised dtypes, which have no
-/// C++ types of their own. Any other dtype is returned as it is.
+/// C++ types of their own. The bits of a float8 are held as a uint8 too. Any other dtype is returned as it is.
 constexpr DType storage_dtype(DType dtype) {
   switch (dtype) {
     case DType::qint8: return DType::int8;
+    case DType::float8_e5m2:
+    case DType::float8_e4m3fn:
     case DType::quint8: return DType::uint8;
     case DType::qint16: return DType::int16;
     case DType::quint16: return DType::uint16;
@@ -75,9 +79,9 @@ constexpr DType quantized_dtype_of(DType storage) {
   return storage;
 }
 
-/// Whether a tensor of one dtype is accepted where the other is declared. A quantised dtype and its plain integer stand
-/// in for each other, since C++ arrays and .npy files have only the integer, and some stored models mix the two.
-constexpr bool same_storage(DType a, DType b) { return a == b || storage_dtype(a) == storage_dtype(b); }
+/// Whether a tensor of one dtype is accepted where the other is declared. A dtype and its `storage_dtype` stand in for
+/// each other, since C++ arrays and .npy files have only the latter, and some stored models mix the two.
+constexpr bool same_storage(DType a, DType b) { return a == b || storage_dtype(a) == b || a == storage_dtype(b); }
 
 // The C++ types that tensors hold, and in the same order their dtypes.
 using ElementTypes = std::tuple<float, double, Half, BFloat16, std::int8_t, std::int16_t, std::int32_t, std::int64_t,
@@ -154,13 +158,16 @@ inline constexpr DTypeSet reals = floats | integers;
 inline constexpr DTypeSet numbers = reals | complexes;
 /// Integers that stand for real numbers. They are not among `integers`, since arithmetic on them needs their scales.
 inline constexpr DTypeSet quantized = {DType::qint8, DType::quint8, DType::qint16, DType::quint16, DType::qint32};
+/// Floats of one byte. They are not among `floats`, since they can only be moved and cast.
+inline constexpr DTypeSet float8s = {DType::float8_e5m2, DType::float8_e4m3fn};
 inline constexpr DTypeSet handles = {DType::resource, DType::variant};
 /// All but the handles.
-inline constexpr DTypeSet all = numbers | quantized | booleans | strings;
+inline constexpr DTypeSet all = numbers | quantized | float8s | booleans | strings;
 }  // namespace dtypes
 
 /// Calls `visitor.operator()<T>()` with the C++ type of `dtype`, and instantiates it only for the types in `set`.
 /// A quantised dtype shares the instantiation of its `storage_dtype`, so either one in `set` admits both.
+/// A float8 is refused, lest its bits be taken for a number. Code that only moves them passes its `storage_dtype`.
 ///
 ///     const auto bytes = dispatch<dtypes::reals, std::size_t>(dtype, []<class T>() { return sizeof(T); });
 template <DTypeSet set, class Result = void, std::size_t position = 0, class Visitor>

@@ -24,11 +24,14 @@ struct UnreadableAttribute {
 };
 
 class Attributes;
+struct Function;
 
 /// A function of the graph's library, with values for its own attributes.
 struct FunctionName {
   std::string name;
   std::shared_ptr<const Attributes> attributes{};  // null if there are none
+  /// Null in any graph. The planner sets it for a function that it has written itself, and that is in no library.
+  std::shared_ptr<const Function> definition{};
 };
 
 /// In a function's body, stands for this attribute of the call.

@@ -72,7 +72,7 @@ struct Cast : detail::KeepsShape, detail::KnowsElements {
 struct Bitcast {
   static constexpr std::string_view name = "Bitcast";
   static constexpr std::string_view signature = "input: T -> output: type";
-  static constexpr DTypeSet types = dtypes::numbers | dtypes::quantized | dtypes::booleans;
+  static constexpr DTypeSet types = dtypes::all - dtypes::strings;
   static void infer(Inference& op) {
     require(dtypes::numbers.contains(storage_dtype(op.output_dtype())), "bits cannot be read as {}", op.output_dtype());
     const auto from = static_cast<Index>(size_of(op.dtype(0)));

@@ -7,10 +7,12 @@
 namespace runnel {
 namespace detail {
 
+inline constexpr DTypeSet equatable_types = dtypes::all - dtypes::float8s;
+
 /// The base of Equal and NotEqual. If `incompatible_shape_error` is false, shapes that do not broadcast give the scalar
 /// `if_shapes_clash` instead of an error.
 template <bool answer>
-struct Equality : Comparison<dtypes::all>, AnswersWhenShapesClash {
+struct Equality : Comparison<equatable_types>, AnswersWhenShapesClash {
   static constexpr bool if_shapes_clash = answer;
   static Attributes defaults() { return {{"incompatible_shape_error", true}}; }
   static void infer(Inference& op) {

@@ -96,12 +96,19 @@ struct ControlTrigger : detail::Structural<detail::Role::control_trigger> {
   static constexpr std::string_view signature = "->";
 };
 
+/// TensorFlow Serving joins the calls of several requests into one. Here each is a call of its own.
+struct BatchFunction : PartitionedCall {
+  static constexpr std::string_view name = "BatchFunction";
+  static constexpr std::string_view signature =
+      "in_tensors: Tin..., captured_tensors: Tcaptured... -> out_tensors: Tout...";
+};
+
 }  // namespace ops
 
 namespace detail {
 using ControlFlowOps =
     OpList<ops::If, ops::StatelessIf, ops::Case, ops::StatelessCase, ops::While, ops::StatelessWhile, ops::Switch,
            ops::RefSwitch, ops::SwitchN, ops::Merge, ops::RefMerge, ops::Enter, ops::RefEnter, ops::Exit, ops::RefExit,
-           ops::NextIteration, ops::RefNextIteration, ops::LoopCond, ops::ControlTrigger>;
+           ops::NextIteration, ops::RefNextIteration, ops::LoopCond, ops::ControlTrigger, ops::BatchFunction>;
 }  // namespace detail
 }  // namespace runnel

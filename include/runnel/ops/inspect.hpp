@@ -96,10 +96,18 @@ struct Assert {
   }
 };
 
+/// The seconds since the start of 1970.
+struct Timestamp {
+  static constexpr std::string_view name = "Timestamp";
+  static constexpr std::string_view signature = "-> ts: float64";
+  static constexpr bool stateful = true;
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
 }  // namespace ops
 
 namespace detail {
-using InspectOps =
-    OpList<ops::Shape, ops::ShapeN, ops::Size, ops::Rank, ops::BroadcastArgs, ops::CheckNumerics, ops::Assert>;
+using InspectOps = OpList<ops::Shape, ops::ShapeN, ops::Size, ops::Rank, ops::BroadcastArgs, ops::CheckNumerics,
+                          ops::Assert, ops::Timestamp>;
 }  // namespace detail
 }  // namespace runnel

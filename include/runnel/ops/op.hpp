@@ -48,6 +48,8 @@ void is_built_in(const auto& op);
 
 namespace detail {
 
+class Composition;
+
 template <class Op>
 concept BuiltInOp = requires(const Op& op) { is_built_in(op); };
 
@@ -70,6 +72,8 @@ struct OpDefinition {
   Attributes (*defaults)() = nullptr;
   /// `initial` is what a checkpoint holds under that name, or no tensor.
   Handle (*make_resource)(const std::string& name, const Attributes&, const Tensor& initial) = nullptr;
+  /// Writes an op whose role is `composed` in terms of others.
+  void (*compose)(Composition&) = nullptr;
   /// What is known of an output that could be a shape.
   SymbolicElements (*known_elements)(Inference&, int output) = nullptr;
   /// The amounts before and after each axis, if all that the node does is to surround input 0 with zeros.
@@ -110,6 +114,7 @@ struct OpDefinition {
     if constexpr (requires { Op::role; }) {
       static_assert(std::derived_from<Op, HasRole<Op::role>>, "To have a `role`, derive from HasRole.");
       role = Op::role;
+      if constexpr (Op::role == Role::composed) compose = &Op::compose;
     }
     if constexpr (requires { Op::list_role; }) {
       static_assert(std::derived_from<Op, HasListRole<Op::list_role>>,

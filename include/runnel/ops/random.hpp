@@ -28,6 +28,14 @@ inline void check_random_seed(const Inference& op, int input) {
   require(compatible(op.shape(input), {2}), "the seed must have the shape [2], but has {}", op.shape(input));
 }
 
+/// Checks the key, the counter and the algorithm, which are inputs 1 to 3.
+inline void check_key_and_counter(const Inference& op) {
+  require(compatible(op.shape(1), {1}), "the key must have the shape [1], but has {}", op.shape(1));
+  const Index words = op.shape(2, 1)[0];
+  require(!is_known(words) || words >= 2, "the counter must have at least 2 elements, but has {}", words);
+  op.shape(3, 0);
+}
+
 /// An op that draws a tensor of the shape in input 0. Its seed, or its key and counter, are the next inputs, and if it
 /// draws integers, their bounds are the last two.
 template <Distribution drawn, Seeding seeded>
@@ -46,12 +54,7 @@ struct RandomTensor {
     op.shape(0, 1);
     require(dtypes::indices.contains(op.dtype(0)), "the shape must be int32 or int64, but is {}", op.dtype(0));
     if (seeded == Seeding::seed) check_random_seed(op, 1);
-    if (seeded == Seeding::key_and_counter) {
-      require(compatible(op.shape(1), {1}), "the key must have the shape [1], but has {}", op.shape(1));
-      const Index words = op.shape(2, 1)[0];
-      require(!is_known(words) || words >= 2, "the counter must have at least 2 elements, but has {}", words);
-      op.shape(3, 0);
-    }
+    if (seeded == Seeding::key_and_counter) check_key_and_counter(op);
     if (drawn == Distribution::integers) {
       for (const int from_end : {1, 2}) op.shape(op.input_count() - from_end, 0);
     }
@@ -115,6 +118,10 @@ struct StatelessTruncatedNormal : detail::SeededRandom<detail::Distribution::tru
 struct StatelessRandomUniformInt : detail::SeededRandom<detail::Distribution::integers> {
   static constexpr std::string_view name = "StatelessRandomUniformInt";
   static constexpr std::string_view signature = "shape: T, seed: Tseed, minval: dtype, maxval: dtype -> output: dtype";
+};
+
+struct StatelessRandomUniformFullInt : detail::SeededRandom<detail::Distribution::full_integers> {
+  static constexpr std::string_view name = "StatelessRandomUniformFullInt";
 };
 
 struct StatelessRandomUniformV2 : detail::KeyedRandom<detail::Distribution::uniform> {
@@ -195,15 +202,25 @@ struct RandomShuffle : detail::KeepsShape {
   static Attributes defaults() { return {{"seed", 0}, {"seed2", 0}}; }
 };
 
+struct StatelessShuffle {
+  static constexpr std::string_view name = "StatelessShuffle";
+  static constexpr std::string_view signature = "value: T, key: uint64, counter: uint64, alg: int32 -> output: T";
+  static void infer(Inference& op) {
+    detail::check_key_and_counter(op);
+    op.set_output(op.shape(0));
+  }
+};
+
 }  // namespace ops
 
 namespace detail {
 using RandomOps =
     OpList<ops::RandomUniform, ops::RandomStandardNormal, ops::TruncatedNormal, ops::RandomUniformInt,
            ops::StatelessRandomUniform, ops::StatelessRandomNormal, ops::StatelessTruncatedNormal,
-           ops::StatelessRandomUniformInt, ops::StatelessRandomUniformV2, ops::StatelessRandomNormalV2,
-           ops::StatelessTruncatedNormalV2, ops::StatelessRandomUniformIntV2, ops::StatelessRandomUniformFullIntV2,
-           ops::StatelessRandomGetKeyCounter, ops::StatelessRandomGetKeyCounterAlg, ops::StatelessRandomGetAlg,
-           ops::Multinomial, ops::StatelessMultinomial, ops::RandomShuffle>;
+           ops::StatelessRandomUniformInt, ops::StatelessRandomUniformFullInt, ops::StatelessRandomUniformV2,
+           ops::StatelessRandomNormalV2, ops::StatelessTruncatedNormalV2, ops::StatelessRandomUniformIntV2,
+           ops::StatelessRandomUniformFullIntV2, ops::StatelessRandomGetKeyCounter,
+           ops::StatelessRandomGetKeyCounterAlg, ops::StatelessRandomGetAlg, ops::Multinomial,
+           ops::StatelessMultinomial, ops::RandomShuffle, ops::StatelessShuffle>;
 }  // namespace detail
 }  // namespace runnel

@@ -19,7 +19,7 @@ struct Replace {
 
 /// The rule that adds an update. For strings that is concatenation, and for booleans it is "or".
 struct Accumulate : ops::Add {
-  static constexpr DTypeSet types = dtypes::all - dtypes::quantized;
+  static constexpr DTypeSet types = dtypes::all - dtypes::quantized - dtypes::float8s;
 };
 
 template <class UpdateRule>

@@ -12,6 +12,7 @@ namespace ops {
 struct AsString : detail::KeepsShape {
   static constexpr std::string_view name = "AsString";
   static constexpr std::string_view signature = "input: T -> output: string";
+  static constexpr DTypeSet types = dtypes::all - dtypes::float8s;
   static Attributes defaults() {
     return {{"precision", -1}, {"scientific", false}, {"shortest", false}, {"width", -1}, {"fill", ""}};
   }

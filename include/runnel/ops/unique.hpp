@@ -8,7 +8,7 @@ namespace runnel {
 namespace detail {
 
 struct FindsUnique {
-  static constexpr DTypeSet types = dtypes::all - dtypes::complexes;
+  static constexpr DTypeSet types = dtypes::all - dtypes::complexes - dtypes::float8s;
   static Attributes defaults() { return {{"out_idx", DType::int32}}; }
   static void infer(Inference& op) {
     require_type_among(op, "out_idx", dtypes::indices);
@@ -51,7 +51,7 @@ struct UniqueWithCountsV2 : detail::FindsUnique {
 struct ListDiff {
   static constexpr std::string_view name = "ListDiff";
   static constexpr std::string_view signature = "x: T, y: T -> out: T, idx: out_idx";
-  static constexpr DTypeSet types = dtypes::all - dtypes::complexes;
+  static constexpr DTypeSet types = dtypes::all - dtypes::complexes - dtypes::float8s;
   static Attributes defaults() { return {{"out_idx", DType::int32}}; }
   static void infer(Inference& op) {
     detail::require_type_among(op, "out_idx", dtypes::indices);

@@ -37,6 +37,10 @@ struct Snapshot : detail::PassThrough {
   static void gradient(auto& op) { op.pass(0, op.dy()); }
 };
 
+struct GuaranteeConst : Snapshot {
+  static constexpr std::string_view name = "GuaranteeConst";
+};
+
 struct EnsureShape : detail::PassThrough {
   static constexpr std::string_view name = "EnsureShape";
   static void infer(Inference& op) {
@@ -125,7 +129,7 @@ struct Squeeze : detail::PassThrough {
 }  // namespace ops
 
 namespace detail {
-using ViewOps = OpList<ops::StopGradient, ops::PreventGradient, ops::Snapshot, ops::EnsureShape, ops::Reshape,
-                       ops::ExpandDims, ops::Squeeze>;
+using ViewOps = OpList<ops::StopGradient, ops::PreventGradient, ops::Snapshot, ops::GuaranteeConst, ops::EnsureShape,
+                       ops::Reshape, ops::ExpandDims, ops::Squeeze>;
 }  // namespace detail
 }  // namespace runnel

@@ -24,6 +24,8 @@ struct Requirements {
   /// The error with which every run would fail, as for a missing op, a missing feed, or a variable of a dtype that is
   /// not implemented. A run can still fail for its shapes or its data.
   Status status{};
+  /// The names of the dtypes that it uses and Runnel lacks, sorted.
+  std::vector<std::string> missing_dtypes{};
 };
 
 namespace detail {

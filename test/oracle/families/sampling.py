@@ -30,6 +30,7 @@ def shape(d: Draw) -> Array:
 @family.random("StatelessRandomNormal StatelessRandomNormalV2", types="dtype", rounds=True)
 @family.random("StatelessTruncatedNormal StatelessTruncatedNormalV2", types="dtype", rounds=True)
 @family.random("StatelessRandomUniform StatelessRandomUniformV2 StatelessRandomUniformFullIntV2", types="dtype")
+@family.random("StatelessRandomUniformFullInt", types="dtype", count=0)
 def numbers(d: Draw) -> Arguments:
     return {"shape": shape(d), "dtype": d.dtype, **seeding(d)}
 
@@ -59,6 +60,7 @@ def multinomial(d: Draw) -> Arguments:
 
 
 @family.random("RandomShuffle", runs=3)
+@family.random("StatelessShuffle", count=3)
 def shuffle(d: Draw) -> Arguments:
     return {"value": d.tensor([d.randint(0, 10), *d.shape(0, 1)] if d.chance(0.9) else []), **seeding(d)}
 

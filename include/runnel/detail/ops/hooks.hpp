@@ -24,6 +24,8 @@ enum class Role : std::uint8_t {
   resource,
   /// Runs on several devices at once. The planner joins the nodes of its ranks.
   collective,
+  /// Stands for several other ops, which its `compose` names. They are inlined like the body of a function.
+  composed,
   call,
   conditional,
   loop,

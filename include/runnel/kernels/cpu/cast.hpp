@@ -1,5 +1,6 @@
 #pragma once
 
+#include <runnel/detail/core/float8.hpp>
 #include <runnel/detail/kernels/unary_launch.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/kernels/kernel.hpp>
@@ -31,8 +32,22 @@ void scalar_cast(const UnaryBlock& block) {
   }
 }
 
+/// One of the types is a float8. The block's parameter is how many of the low bits of a float64 are cut off first.
+template <class To, class From>
+void float8_cast(const UnaryBlock& block) {
+  using Exact = std::conditional_t<std::same_as<From, double>, double, float>;
+  const std::uint64_t mask = ~std::uint64_t{0} << static_cast<unsigned>(block.parameter);
+  const auto* x = static_cast<const From*>(block.x);
+  std::transform(x, x + block.columns, static_cast<To*>(block.y), [mask](From value) {
+    const auto wide = static_cast<double>(static_cast<Exact>(value));
+    return convert<To>(detail::is_nan(wide) ? wide : std::bit_cast<double>(std::bit_cast<std::uint64_t>(wide) & mask));
+  });
+}
+
 inline int fraction_bits(DType dtype) {
   switch (dtype) {
+    case DType::float8_e5m2: return 2;
+    case DType::float8_e4m3fn: return 3;
     case DType::bfloat16: return 7;
     case DType::float16: return 10;
     case DType::float32:
@@ -59,7 +74,14 @@ struct Kernel<ops::Cast, Cpu> : detail::HasFormula {
     const DType from = op.dtype(0);
     const DType to = op.output_dtype();
     if (from == to) return op.view();
-    if (!castable.contains(from) || !castable.contains(to)) fail(Code::unimplemented, "cannot cast {} to {}", from, to);
+    const bool has_float8 = dtypes::float8s.contains(from) || dtypes::float8s.contains(to);
+    const DTypeSet types = has_float8 ? dtypes::floats | dtypes::float8s : castable;
+    if (!types.contains(from) || !types.contains(to)) fail(Code::unimplemented, "cannot cast {} to {}", from, to);
+    if (has_float8) {
+      const int cut =
+          op.attribute<bool>("Truncate") ? detail::fraction_bits(DType::float64) - detail::fraction_bits(to) : 0;
+      return detail::bind_unary(op, float8_loop_for<Lazy>(from, to), static_cast<float>(cut));
+    }
     const Loop loop = loop_for<Lazy>(from, to, op.instruction_set());
     const int bits = truncated_bits(op, from, to);
     if (bits == 0) return detail::bind_unary(op, loop);
@@ -73,7 +95,9 @@ struct Kernel<ops::Cast, Cpu> : detail::HasFormula {
     const DType from = op.dtype(0);
     const DType to = op.output_dtype();
     if (from == to) return detail::Formula::of_view(op);
-    if (!(dtypes::reals | dtypes::booleans).contains(from) || truncated_bits(op, from, to) > 0) return {};
+    if (!(dtypes::reals | dtypes::booleans).contains(from) || dtypes::float8s.contains(to) ||
+        truncated_bits(op, from, to) > 0)
+      return {};
     return detail::Formula::of_map(
         op, {ops::Cast::name, detail::Primitive::erased(loop_for<Lazy>(from, to, instructions))});
   }
@@ -91,6 +115,19 @@ struct Kernel<ops::Cast, Cpu> : detail::HasFormula {
           return detail::vector_cast<To, From>(instructions);
         } else {
           return &detail::scalar_cast<To, From>;
+        }
+      });
+    });
+  }
+
+  template <class Lazy>
+  static Loop float8_loop_for(DType from, DType to) {
+    return detail::dispatch_any_float<Loop>(from, [&]<class From>() {
+      return detail::dispatch_any_float<Loop>(to, []<class To>() -> Loop {
+        if constexpr (Element<From> && Element<To>) {
+          return nullptr;
+        } else {
+          return &detail::float8_cast<To, From>;
         }
       });
     });

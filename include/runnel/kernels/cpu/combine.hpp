@@ -58,7 +58,7 @@ Launch bind_select(Binding& op, const Dims& condition) {
   const Dims dims = op.output_shape().dims();
   const auto strides = [&](const Dims& operand) { return broadcast_strides(operand, dims.size()); };
   const LoopNest<3> nest(dims, {strides(condition), strides(op.shape(1).dims()), strides(op.shape(2).dims())});
-  return dispatch<dtypes::all, Launch>(op.dtype(1), [&]<class T>() -> Launch {
+  return dispatch<dtypes::all, Launch>(storage_dtype(op.dtype(1)), [&]<class T>() -> Launch {
     if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
       return bind_select_vectors(nest, select_loop<T>(op.instruction_set()), sizeof(T));
     } else {

@@ -6,6 +6,7 @@
 #include <runnel/ops/view.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <concepts>
 #include <string>
@@ -62,6 +63,16 @@ struct Kernel<ops::CheckNumerics, Cpu> {
         std::copy_n(values, count, call.output<T>());
       };
     });
+  }
+};
+
+template <>
+struct Kernel<ops::Timestamp, Cpu> {
+  static Launch bind(Binding& /*op*/) {
+    return [](const Call& call) {
+      *call.output<double>() =
+          std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+    };
   }
 };
 

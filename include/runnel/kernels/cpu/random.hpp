@@ -236,12 +236,15 @@ struct Kernel<ops::StatelessMultinomial, Cpu> {
   }
 };
 
-template <>
-struct Kernel<ops::RandomShuffle, Cpu> {
+template <class Op>
+  requires std::same_as<Op, ops::RandomShuffle> || std::same_as<Op, ops::StatelessShuffle>
+struct Kernel<Op, Cpu> {
   static Launch bind(Binding& op) {
     const Shape shape = op.shape(0);
     const Index rows = shape.rank() == 0 ? 1 : shape[0];
-    return [source = detail::RandomSource(op, detail::Seeding::attributes, 0), rows,
+    const auto seeding =
+        std::same_as<Op, ops::RandomShuffle> ? detail::Seeding::attributes : detail::Seeding::key_and_counter;
+    return [source = detail::RandomSource(op, seeding, 1), rows,
             copy = detail::SliceCopy(op.dtype(0), shape.size() / rows),
             scratch = op.scratch<Index>(rows)](const Call& call) {
       detail::RandomBits bits(source.take(call, (rows + 2) / 4));  // a word for each row but the last

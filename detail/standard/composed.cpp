@@ -1,0 +1,11 @@
+#include "families.hpp"
+
+#include <runnel/ops/composed.hpp>
+#include <runnel/ops/eight_bit.hpp>
+#include <runnel/ops/recurrent.hpp>
+
+void runnel::detail::add_composed_ops(KernelTable& table) {
+  table.add<Cpu>(ComposedOps{});
+  table.add<Cpu>(EightBitOps{});
+  table.add<Cpu>(RecurrentOps{});
+}
