@@ -13,7 +13,8 @@ REASONS = {
     ),
     "Its operands are a few numbers": (
         "Broadcast(Gradient)?Args|ConcatOffset|(Resource)?CountUpTo|StatelessRandomGet.*|RngReadAndSkip|ShardedFilename|"
-        "Timestamp|ToBool|LogUniformCandidateSampler"
+        "Timestamp|ToBool|LogUniformCandidateSampler|"
+        ".*SampleDistortedBoundingBox.*|ExtractJpegShape"
     ),
     "It is control flow, or a list or stack for a loop; `lstm` and `gru` in bench/compare time loops": (
         "(Ref)?(Enter|Exit|Identity|Merge|NextIteration|Switch)|_SwitchN|LoopCond|ControlTrigger|Assert|"
@@ -45,6 +46,8 @@ REASONS = {
     "It has the kernel of RandomShuffle or of StatelessRandomUniformFullIntV2": (
         "StatelessShuffle|StatelessRandomUniformFullInt"
     ),
+    "It gives or takes a variant, which cannot be fed or fetched": "RaggedTensor(To|From)Variant",
+    "It shares its kernel with an op that has a case": "Parse(Single)?SequenceExample|DeserializeManySparse",
     "TensorFlow has no encoder to make a sample with": "DecodeBmp|DecodeGif",
     "Its operands must be LRN's own, and TensorFlow's kernel also wants a workspace from that": "LRNGrad",
 }

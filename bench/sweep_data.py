@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -185,6 +186,31 @@ def sparse_and_ragged() -> Iterator[Case]:
                      row_partition_types=["ROW_SPLITS"])  # fmt: skip
 
 
+def sparse_joins_and_sets() -> Iterator[Case]:
+    cells = np.stack(np.divmod(np.sort(shuffled(X.size)[:16384]), 512), 1).astype("int64")
+    values, ids, shape = normal(16384), below(100, 16384), np.array([512, 512])
+    yield from cases("SparseConcat", "float32", "", (cells, cells), (values, values), (shape, shape), concat_dim=1)
+    yield from cases("SparseSplit", "float32", "", 1, cells, values, shape, num_split=4)
+    yield from cases("SparseAdd", "float32", "", cells, values, shape, cells, values, shape, scalar(0))
+    yield from cases("SparseSoftmax SerializeSparse SerializeManySparse", "float32", "", cells, values, shape)
+    yield from cases("SparseBincount", "float32", "", cells, ids, shape, 100, values)
+    yield from cases("RaggedFillEmptyRows", "float32", "", cells[:, 0] * 2, values, 1024, scalar(0))
+    sets, operation = (cells, ids, shape), "intersection"
+    yield from cases(
+        "DenseToDenseSetOperation", "", "", ids.reshape(512, -1), ids[::-1].reshape(512, -1), set_operation=operation
+    )
+    yield from cases("DenseToSparseSetOperation", "", "", ids.reshape(512, -1), *sets, set_operation=operation)
+    yield from cases("SparseToSparseSetOperation", "", "", *sets, cells, ids[::-1], shape, set_operation=operation)
+    yield from cases("SetSize", "", "", *sets)
+    yield from cases("EditDistance", "", "", *sets, cells, ids[::-1], shape)
+    yield from cases("UnravelIndex", "", "", ids, [4, 5, 5])
+    words = (WORDS[:2048].reshape(-1, 2), WORDS[2048:4096].reshape(-1, 2))
+    yield from cases("SparseCrossHashed", "", "", (), (), (), words, 1000, False, [1, 2])
+    yield from cases("RaggedCross", "", "", (WORDS,), (SPLITS,), (), (), (), words[:1], input_order="RD",
+                     hashed_output=True, num_buckets=1000, hash_key=1, out_values_type="int64",
+                     out_row_splits_type="int64")  # fmt: skip
+
+
 def images() -> Iterator[Case]:
     resizes = "ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea"
     yield from cases(resizes, "float32 uint8", "of a photograph", fractions(1, 480, 640, 3), [224, 224])
@@ -207,6 +233,9 @@ def images() -> Iterator[Case]:
     crops, chosen = fractions(64, 7, 7, 64), (boxes[:64], below(4, 64))
     yield from cases("CropAndResizeGradImage", "float32", "", crops, *chosen, list(MAPS.shape), T="float32")
     yield from cases("CropAndResizeGradBoxes", "float32", "", crops, MAPS, *chosen)
+    yield from cases("DrawBoundingBoxes", "float32", "", PIXELS, single(boxes[None, :32]))
+    yield from cases("DrawBoundingBoxesV2", "float32", "", PIXELS, single(boxes[None, :32]), [[1.0, 0.0, 0.0, 1.0]])
+    yield from cases("ExtractGlimpseV2", "float32", "", MAPS, [16, 16], np.zeros([4, 2]))
     yield from cases("NonMaxSuppression", "float32", "", boxes, scores, 100)
     yield from cases("NonMaxSuppressionV2", "float32", "", boxes, scores, 100, 0.5)
     yield from cases("NonMaxSuppressionV3 NonMaxSuppressionV4", "float32", "", boxes, scores, 100, 0.5, 0.1)
@@ -227,6 +256,17 @@ def codecs() -> Iterator[Case]:
     yield from cases("DecodeJpeg DecodeImage", "", "", jpeg)
     yield from cases("DecodeAndCropJpeg", "", "", jpeg, [10, 10, 200, 200])
     yield from cases("DecodePng", "", "", encoded(tf.io.encode_png(photograph)))
+    yield from cases("EncodeJpeg EncodePng", "", "", photograph.numpy())
+    yield from cases("EncodeJpegVariableQuality", "", "", photograph.numpy(), 80)
+    yield from cases("SerializeTensor", "float32", "", X)
+    yield from cases("ParseTensor", "", "", encoded(tf.io.serialize_tensor(single(X))), out_type="float32")
+    sparse = encoded(tf.io.serialize_many_sparse(tf.sparse.from_dense(WORDS.reshape(-1, 16))))
+    yield from cases(
+        "DeserializeSparse", "", "", np.char.add(sparse, b"\x18\x01"), dtype="string"
+    )  # adds a version number
+    yield from cases("DecodeCompressed", "", "", np.array(zlib.compress(WORDS.tobytes())), compression_type="ZLIB")
+    yield from cases("DecodePaddedRaw", "", "", SENTENCES, 128, out_type="uint8")
+    yield from cases("DecodeCSV", "", "", np.array([b"12,3.5,word"] * 4096), ([0], [0.0], [""]))
     yield from cases("DecodeWav", "", "", encoded(tf.audio.encode_wav(single(sound), 16000)))
     yield from cases("EncodeWav", "float32", "", sound, 16000)
     yield from cases("DecodeRaw", "", "", np.array([b"abcd" * 784] * 128), out_type="int32")
@@ -244,6 +284,11 @@ def codecs() -> Iterator[Case]:
                      ragged_value_types=[], ragged_split_types=[], **types)  # fmt: skip
     yield from cases("ParseSingleExample", "float32", "", np.array(example(65536)), defaults, num_sparse=1,
                      sparse_keys=["ids"], dense_keys=["dense"], **types | {"dense_shapes": [[65536]]})  # fmt: skip
+    steps = {"x": {"feature": [{"float_list": {"value": normal(8)}}] * 16}}
+    sequences = np.array([tf.train.SequenceExample(feature_lists={"feature_list": steps}).SerializeToString()] * 256)
+    yield from cases("ParseSequenceExampleV2", "", "", sequences, [], [], [], [], [], ["x"], [], [False], (),
+                     Nfeature_list_dense=1, feature_list_dense_types=["float32"],
+                     feature_list_dense_shapes=[[8]])  # fmt: skip
 
 
 def sequences_and_statistics() -> Iterator[Case]:
@@ -281,7 +326,10 @@ def strings() -> Iterator[Case]:
     yield from cases("StaticRegexReplace", "", "", SENTENCES, pattern=punctuation, rewrite="")
     yield from cases("UnicodeDecode UnicodeDecodeWithOffsets", "", "", SENTENCES, input_encoding="UTF-8")
     yield from cases("UnicodeEncode", "", "", below(1000, 16384) + 32, SPLITS, output_encoding="UTF-8")
+    yield from cases("UnicodeTranscode", "", "", SENTENCES, input_encoding="ISO-8859-1", output_encoding="UTF-8")
+    yield from cases("UnsortedSegmentJoin", "", "", WORDS, below(1024, 16384), 1024, separator=" ")
+    yield from cases("Fingerprint", "", "", SENTENCES, "farmhash64")
 
 
 FAMILIES = [permutations, joins_and_slices, generators, gathers_and_scatters, segments, searches, sparse_and_ragged,
-            images, codecs, sequences_and_statistics, strings]  # fmt: skip
+            sparse_joins_and_sets, images, codecs, sequences_and_statistics, strings]  # fmt: skip

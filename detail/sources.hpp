@@ -67,6 +67,8 @@
 #include "standard/spectral.cpp"
 // unit standard_state: loops
 #include "standard/state.cpp"
+// unit standard_structured: hot
+#include "standard/structured.cpp"
 // unit standard_text: hot
 #include "standard/text.cpp"
 // unit standard_training: loops
@@ -89,6 +91,7 @@
 #include "graph/post_order.cpp"
 #include "ir/anonymous_variable.cpp"
 #include "ir/builder.cpp"
+#include "ir/constant_list.cpp"
 #include "ir/control_facts.cpp"
 #include "ir/dead_code.cpp"
 #include "ir/drawing.cpp"
@@ -217,6 +220,7 @@
 #include "formats/tensorflow/text_format.cpp"
 #include "formats/tensorflow/text_lexer.cpp"
 #include "formats/tensorflow/text_schema.cpp"
+#include "formats/tensorflow/variant_proto.cpp"
 
 // unit compositions: cold
 #include "ops/compose_cells.cpp"
@@ -340,6 +344,7 @@
 #include "kernels/example_message.cpp"
 #include "kernels/random_bits.cpp"
 #include "kernels/summary_message.cpp"
+#include "kernels/tensor_message.cpp"
 
 // unit clusters: hot
 #include "kernels/cluster.cpp"
@@ -393,12 +398,13 @@
 #include "data/transforms.cpp"
 #include "data/window.cpp"
 
-// Apart, so that only a program that can read records needs zlib.
+// Apart, so that only a program that can read records or decompress strings needs zlib.
 // unit records: hot
 #include "data/file_stream.cpp"
 #include "data/line_reader.cpp"
 #include "data/record_reader.cpp"
 #include "data/records.cpp"
+#include "kernels/decompress.cpp"
 
 // Apart, so that only a program that can decode images needs their libraries; and last, so that no other file meets
 // their macros.
@@ -407,7 +413,9 @@
 #include "images/bmp.cpp"
 #include "images/gif.cpp"
 #include "images/png.cpp"
+#include "images/png_encoder.cpp"
 #include "images/jpeg.cpp"
+#include "images/jpeg_encoder.cpp"
 #else
 #include "kernels/no_images.cpp"
 #endif

@@ -38,6 +38,11 @@ class JpegDecoder {
   JpegDecoder& operator=(const JpegDecoder&) = delete;
   ~JpegDecoder() { jpeg_destroy_decompress(&jpeg_); }
 
+  Dims shape() {
+    read_header();
+    return {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components};
+  }
+
   Tensor decode(Index channels) {
     read_header();
     if (channels == 0) channels = std::min(jpeg_.num_components, 3);
@@ -221,5 +226,7 @@ class JpegDecoder {
 Tensor decode_jpeg(const Evaluation& op, std::string_view file, Index channels, const JpegOptions& options) {
   return JpegDecoder(op, file, options).decode(channels);
 }
+
+Dims jpeg_shape(const Evaluation& op, std::string_view file) { return JpegDecoder(op, file, {}).shape(); }
 
 }  // namespace runnel::detail

@@ -182,6 +182,7 @@ std::vector<Operand> Lowering::build_plain(Site& site) {
       const DType declared = context_->signature(*site.kernel).output_dtypes(site.attributes)[0];
       require(declared == DType::invalid || declared == value.dtype(), "its dtype is {}, but its value is {}", declared,
               value.dtype());
+      if (value.dtype() == DType::variant) return {build_constant_list(site)};
       context_->states->budget.check_tensor(value.dtype(), value.shape());
       return {builder.given(Fact::of(value, true), guard)};
     }
@@ -304,6 +305,19 @@ bool is_anonymous_variable(std::string_view op, const Attributes& attributes) {
   return op == "VarHandleOp" && shared_name_in(attributes) != text_attribute(attributes, "shared_name");
 }
 
+Attributes with_constant_inputs(Attributes attributes, const Node& node, const Graph& graph) {
+  std::vector<Tensor> values;
+  for (const std::string_view input : node.inputs) {
+    if (input.starts_with('^')) continue;
+    const Node* source = graph.find(input.substr(0, input.find(':')));
+    if (source == nullptr || source->op != "Const")
+      fail(Code::unimplemented, "its input {} must be a Const", quote(input));
+    values.push_back(source->attributes.get<Tensor>("value"));
+  }
+  if (!values.empty()) attributes.set("_inputs", std::move(values));
+  return attributes;
+}
+
 Handle resource_of(const OpDefinition& op, const std::string& node, Attributes attributes, const Graph& graph,
                    KernelStates& states) {
   std::string name = shared_name_in(attributes);
@@ -327,7 +341,8 @@ Handle resource_of(const OpDefinition& op, const std::string& node, Attributes a
 Operand Lowering::build_resource(const Site& site) {
   const KernelEntry& kernel = *site.kernel;
   if (is_anonymous_variable(kernel.op.name, site.attributes)) return build_anonymous_variable(site);
-  const Handle handle = resource_of(kernel.op, site.name, site.attributes, *context_->graph, *context_->states);
+  const Handle handle = resource_of(kernel.op, site.name, with_constant_inputs(site.attributes, node(site.id), *graph_),
+                                    *context_->graph, *context_->states);
   if (context_->states->check_available) context_->states->check_available(*handle, site.name);
   const DType dtype = context_->signature(kernel).output_dtypes(site.attributes).at(0);
   Operand operand = site.builder().given(Fact::of(handle_tensor(DType::resource, handle), true), site.scope.guard);

@@ -179,6 +179,9 @@ class Lowering {
   // anonymous_variable.cpp
   Operand build_anonymous_variable(const Site& site) const;
 
+  // constant_list.cpp
+  Operand build_constant_list(const Site& site) const;
+
   // lower_calls.cpp: functions
   std::vector<Operand> build_functional(Site& site);
   template <class T>
@@ -228,6 +231,10 @@ std::string shared_name_in(const Attributes& attributes);
 
 /// Whether the node makes a variable of its own each time that it runs, so that no session keeps one for it.
 bool is_anonymous_variable(std::string_view op, const Attributes& attributes);
+
+/// The attributes of a node of the role `resource`, with the values of any inputs as `_inputs`. Its object is made
+/// before any run, so those must be Const nodes of the same graph.
+Attributes with_constant_inputs(Attributes attributes, const Node& node, const Graph& graph);
 
 /// The object that a node of the role `resource` names. Nodes with one container and one shared name are one object,
 /// for as long as the session lasts.

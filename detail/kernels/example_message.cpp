@@ -10,7 +10,8 @@
 namespace runnel::detail {
 namespace {
 
-/// Field 1 holds the features of an Example, the map of a Features message, and the values of a list.
+/// Field 1 holds the features of an Example, the map of a Features or a FeatureLists message, the steps of a
+/// FeatureList, and the values of a list.
 constexpr std::uint32_t example_contents = 1;
 
 ExampleFeature read_feature_message(std::string_view bytes) {
@@ -82,6 +83,27 @@ void read_example_features(std::string_view example, Index row, ExampleFeatures&
         if (wanted != found.end()) wanted->second[row] = read_feature_message(entry.value);
       }
     }
+  });
+}
+
+std::map<std::string_view, std::string_view> read_feature_lists(std::string_view example, Index row) {
+  constexpr std::uint32_t feature_lists = 2;
+  std::map<std::string_view, std::string_view> found;
+  read_example_bytes(row, [&] {
+    for (const std::string_view lists : repeated_field(example, feature_lists)) {
+      for (const std::string_view bytes : repeated_field(lists, example_contents)) {
+        const MapEntry entry(bytes);
+        found[entry.key] = entry.value;
+      }
+    }
+  });
+  return found;
+}
+
+void append_feature_steps(std::string_view list, Index row, std::vector<ExampleFeature>& steps) {
+  read_example_bytes(row, [&] {
+    for (const std::string_view step : repeated_field(list, example_contents))
+      steps.push_back(read_feature_message(step));
   });
 }
 

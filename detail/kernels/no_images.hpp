@@ -1,8 +1,9 @@
 #pragma once
 
-// For a build that leaves out the ops that decode images.
+// For a build that leaves out the ops that decode and encode images.
 
 #include <runnel/ops/image_decoding.hpp>
+#include <runnel/ops/image_encoding.hpp>
 
 #include <string_view>
 
@@ -13,7 +14,8 @@ inline constexpr std::string_view no_images_advice =
     "alone, define RUNNEL_WITH_IMAGES and link -ljpeg -lpng -lgif";
 
 inline bool decodes_images(std::string_view op) {
-  return [op]<class... Ops>(OpList<Ops...>) { return ((op == Ops::name) || ...); }(ImageDecodingOps{});
+  const auto is_among = [op]<class... Ops>(OpList<Ops...>) { return ((op == Ops::name) || ...); };
+  return is_among(ImageDecodingOps{}) || is_among(ImageEncodingOps{});
 }
 
 }  // namespace runnel::detail

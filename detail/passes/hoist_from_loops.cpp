@@ -93,7 +93,8 @@ class Hoister {
     for (std::size_t i = body.carried; i < body.feeds.size(); ++i) {
       const StepId source = outer_->producer(outer_->step(loop_).inputs[i]);
       if (source == none || outer_->step(source).op().list_role != ListRole::cuts_tensor) continue;
-      sequences[body.feeds[i].value] = outer_->step(source).inputs[0];
+      const ValueId sequence = outer_->step(source).inputs[0];
+      if (outer_->fact(sequence).dtype != DType::variant) sequences[body.feeds[i].value] = sequence;
     }
     return sequences;
   }

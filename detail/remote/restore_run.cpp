@@ -50,7 +50,7 @@ class RestoreRunBuilder {
     const auto saved = [&](const char* ending) {
       return saved_value(model_->graph, *model_->checkpoint, (shared.empty() ? node.name : shared) + ending);
     };
-    if (node.op.starts_with("MutableHashTable") && node.op.ends_with("V2")) {
+    if ((node.op.starts_with("MutableHashTable") && node.op.ends_with("V2")) || node.op == "MutableDenseHashTableV2") {
       const Tensor keys = saved("-keys");
       const Tensor values = saved("-values");
       if (!keys || !values) return;

@@ -15,11 +15,25 @@
 namespace runnel::detail {
 namespace {
 
+bool is_one_variant(const Tensor& tensor) {
+  return tensor && tensor.dtype() == DType::variant && tensor.shape().rank() == 0;
+}
+
 /// Records that an object which a kernel has just made, such as a dataset, may hold the handles among the kernel's
 /// inputs.
 void note_what_it_may_hold(const Handle& made, std::span<const Fact> inputs) {
   for (const Fact& input : inputs) {
-    if (input.dtype == DType::variant && made.use_count() == 1) made->contain(handle_of(input.value).get());
+    if (is_one_variant(input.value) && made.use_count() == 1) made->contain(handle_of(input.value).get());
+  }
+}
+
+/// Most kernels read a variant input as one handle, so they must never be given an array of them.
+void check_variant_inputs(VariantArrays allowed, const Operands& operands) {
+  if (allowed == VariantArrays::everywhere) return;
+  for (const int input : allowed == VariantArrays::nowhere ? operands.inputs : operands.inputs.first(1)) {
+    const Fact& fact = operands.facts[input];
+    if (fact.dtype == DType::variant && fact.shape.rank() > 0)
+      fail(Code::unimplemented, "its variant input must be a scalar, not {}", fact.shape);
   }
 }
 
@@ -93,6 +107,7 @@ bool Operation::is_pure() const {
 }
 
 bool Operation::infer(const Operands& operands) const {
+  check_variant_inputs(definition().variant_arrays, operands);
   bool has_values = true;
   const auto run_rule = [&](const Operands& seen) {
     Inference inference(seen);
@@ -103,8 +118,10 @@ bool Operation::infer(const Operands& operands) const {
   const bool has_shapes = variables.empty() || with_variable_values(variables, operands, run_rule);
   for (Fact& output : operands.outputs) {
     if (dtypes::handles.contains(output.dtype)) {
-      if (output.shape.rank() > 0) fail(Code::unimplemented, "a handle must be a scalar, not {}", output.shape);
-      output.shape = {};
+      const bool may_be_array = output.dtype == DType::variant && definition().variant_arrays != VariantArrays::nowhere;
+      if (!output.shape.has_rank()) output.shape = {};
+      if (output.shape.rank() > 0 && !may_be_array)
+        fail(Code::unimplemented, "a handle must be a scalar, not {}", output.shape);
     }
     budget.check_tensor(output.dtype, output.shape);
   }
@@ -196,7 +213,7 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
         EvaluationInRun{{operands, environment, context.stop}, operation, context, environment});
     for (const Tensor& result : results) {
       budget.count(result);
-      if (result.dtype() == DType::variant) note_what_it_may_hold(handle_of(result), inputs);
+      if (is_one_variant(result)) note_what_it_may_hold(handle_of(result), inputs);
     }
     return results;
   }

@@ -24,7 +24,8 @@ std::string describe_node(std::string_view name, std::string_view op);
 /// The `evaluate` callback for `Operands` whose facts already hold every value that can be known.
 inline constexpr auto evaluate_nothing = [](int /*position*/) {};
 
-/// Returns the fact of a tensor of which only the dtype is known. A handle is always a scalar.
+/// Returns the fact of a tensor of which only the dtype is known. A handle is a scalar unless a shape rule says
+/// otherwise.
 inline Fact unknown_fact(DType dtype) {
   return {dtype, dtypes::handles.contains(dtype) ? PartialShape() : PartialShape::unknown()};
 }

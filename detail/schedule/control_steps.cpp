@@ -158,6 +158,7 @@ Fact actual_fact(const Frame& frame, ValueId value, const Fact& known) {
     fact.value = could_be_shape(fact.dtype, fact.shape) ? fact.value.to_host() : Tensor();
   }
   if (fact.dtype != DType::variant) return fact;
+  if (fact.shape.rank() > 0) return {fact.dtype, fact.shape};
   const Handle& handle = handle_of(fact.value);
   const std::optional<ListFact> list = handle ? handle->describe_list() : std::nullopt;
   return {.dtype = fact.dtype, .shape = {}, .list = list ? std::make_shared<const ListFact>(*list) : nullptr};

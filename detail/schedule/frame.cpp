@@ -189,7 +189,7 @@ void Frame::check_inferred_shape(ValueId value, const Shape& shape) const {
 void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_move) {
   if (is_dynamic(value)) {
     hold(value, source.tensor(from));
-  } else if (dtypes::handles.contains(dtype(value)) && may_move &&
+  } else if (dtypes::handles.contains(dtype(value)) && may_move && buffer(value).shape.rank() == 0 &&
              source.buffer(from).kind == BufferAssignment::Kind::arena) {
     *handle(value) = std::move(*source.handle(from));
   } else {

@@ -41,12 +41,13 @@ struct ScheduleBuilder {
     schedule.held.push_back(value);
   }
 
-  /// Assigns the value a buffer of its own: in the arena, unless it holds strings or its shape is not known.
+  /// Assigns the value a buffer of its own: in the arena, unless it holds strings or an array of handles, or its shape
+  /// is not known.
   void assign_in_frame(ValueId value) {
     const DType dtype = facts[value].dtype;
-    assign(value, !has_shape(value)
-                      ? BufferAssignment::Kind::dynamic
-                      : (dtype == DType::string ? BufferAssignment::Kind::heap : BufferAssignment::Kind::arena));
+    const bool holds_objects = dtype == DType::string || (dtype == DType::variant && facts[value].shape.rank() > 0);
+    assign(value, !has_shape(value) ? BufferAssignment::Kind::dynamic
+                                    : (holds_objects ? BufferAssignment::Kind::heap : BufferAssignment::Kind::arena));
     if (buffer(value).kind == BufferAssignment::Kind::arena && dtypes::handles.contains(dtype))
       schedule.handles.push_back(value);
   }

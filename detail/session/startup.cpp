@@ -72,7 +72,7 @@ void withdraw_tables_not_restored_by_name(const SessionState& session) {
   const auto cause = std::make_shared<const Error>(
       Code::failed_precondition, detail::format("the checkpoint {} lacks it", quote(parts.checkpoint->prefix())));
   for (const Node& node : parts.graph.nodes()) {
-    if (!node.op.starts_with("MutableHashTable")) continue;
+    if (!node.op.starts_with("MutableHashTable") && !node.op.starts_with("MutableDenseHashTable")) continue;
     const std::string shared = shared_name_in(node.attributes);
     if (parts.checkpoint->contains((shared.empty() ? node.name : shared) + "-keys")) continue;
     if (const Handle table = find_resource(node, parts.graph, session.kernels(), *session.resources().states)) {

@@ -227,7 +227,7 @@ Handle find_resource(const Node& node, const Graph& graph, const KernelTable& ke
   if (is_anonymous_variable(node.op, node.attributes)) return nullptr;
   const Attributes attributes = instantiate_node(kernel->op.default_attributes(), node);
   try {
-    return resource_of(kernel->op, node.name, attributes, graph, states);
+    return resource_of(kernel->op, node.name, with_constant_inputs(attributes, node, graph), graph, states);
   } catch (const Error& error) {
     if (error.code() == Code::unimplemented) return nullptr;
     rethrow_in(describe_node(node.name, node.op));

@@ -25,6 +25,7 @@ void add_standard_kernels(KernelTable& table) {
   add_text_kernels(table);
   add_state_kernels(table);
   add_statistics_kernels(table);
+  add_structured_kernels(table);
   add_training_kernels(table);
   add_unary_kernels(table);
   add_volume_kernels(table);

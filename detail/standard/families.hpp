@@ -27,6 +27,7 @@ void add_spectral_kernels(KernelTable& table);
 void add_text_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
 void add_statistics_kernels(KernelTable& table);
+void add_structured_kernels(KernelTable& table);
 void add_training_kernels(KernelTable& table);
 void add_unary_kernels(KernelTable& table);
 void add_volume_kernels(KernelTable& table);

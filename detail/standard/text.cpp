@@ -1,5 +1,6 @@
 #include "families.hpp"
 
+#include <runnel/kernels/cpu/cross.hpp>
 #include <runnel/kernels/cpu/number_strings.hpp>
 #include <runnel/kernels/cpu/ragged.hpp>
 #include <runnel/kernels/cpu/sparse.hpp>

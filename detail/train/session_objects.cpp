@@ -89,7 +89,7 @@ std::vector<Tensor> SessionObject::snapshot() const {
 void SessionObject::check(const std::vector<Tensor>& values) const {
   if (!is_variable()) {
     try {
-      return object_as<LookupTable>(handle).require_entries(values[0], values[1]);
+      return object_as<LookupTable>(handle).require_exported_form(values[0], values[1]);
     } catch (...) {
       rethrow_in("the entries of the table " + quote(name));
     }

@@ -18,6 +18,7 @@
 #include <bit>
 #include <charconv>
 #include <chrono>
+#include <compare>
 #include <cstring>
 #include <functional>
 #include <mutex>
@@ -40,6 +41,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/color.hpp>
 #include <runnel/kernels/cpu/combine.hpp>
 #include <runnel/kernels/cpu/convolution.hpp>
+#include <runnel/kernels/cpu/cross.hpp>
 #include <runnel/kernels/cpu/ctc.hpp>
 #include <runnel/kernels/cpu/dataset.hpp>
 #include <runnel/kernels/cpu/depthwise.hpp>
@@ -52,6 +54,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/gather.hpp>
 #include <runnel/kernels/cpu/generate.hpp>
 #include <runnel/kernels/cpu/image_decoding.hpp>
+#include <runnel/kernels/cpu/image_encoding.hpp>
 #include <runnel/kernels/cpu/in_place.hpp>
 #include <runnel/kernels/cpu/index_math.hpp>
 #include <runnel/kernels/cpu/inspect.hpp>
@@ -77,8 +80,10 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/quantized_layers.hpp>
 #include <runnel/kernels/cpu/quantized_softmax.hpp>
 #include <runnel/kernels/cpu/ragged.hpp>
+#include <runnel/kernels/cpu/ragged_variants.hpp>
 #include <runnel/kernels/cpu/random.hpp>
 #include <runnel/kernels/cpu/reduce.hpp>
+#include <runnel/kernels/cpu/regions.hpp>
 #include <runnel/kernels/cpu/rejection_samplers.hpp>
 #include <runnel/kernels/cpu/reorder.hpp>
 #include <runnel/kernels/cpu/resample.hpp>
@@ -87,9 +92,13 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/scatter.hpp>
 #include <runnel/kernels/cpu/search.hpp>
 #include <runnel/kernels/cpu/segment.hpp>
+#include <runnel/kernels/cpu/sequence_example.hpp>
+#include <runnel/kernels/cpu/serialization.hpp>
+#include <runnel/kernels/cpu/sets.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
 #include <runnel/kernels/cpu/sparse.hpp>
 #include <runnel/kernels/cpu/sparse_arithmetic.hpp>
+#include <runnel/kernels/cpu/sparse_join.hpp>
 #include <runnel/kernels/cpu/sparse_sums.hpp>
 #include <runnel/kernels/cpu/special.hpp>
 #include <runnel/kernels/cpu/special_functions.hpp>
@@ -100,6 +109,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/summary.hpp>
 #include <runnel/kernels/cpu/table.hpp>
 #include <runnel/kernels/cpu/text_coding.hpp>
+#include <runnel/kernels/cpu/text_records.hpp>
 #include <runnel/kernels/cpu/tokens.hpp>
 #include <runnel/kernels/cpu/unary.hpp>
 #include <runnel/kernels/cpu/unique.hpp>

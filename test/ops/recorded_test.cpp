@@ -170,10 +170,13 @@ TEST_CASE("Every op has a recorded result") {
   for (const Node& node : recorded_in(fixtures())) {
     if (node.attributes.find("_error") == nullptr) covered.insert(node.op);
   }
-  const Model pipelines = load_model(fixtures() / "../datasets/pipelines.pb");  // replayed in pipelines_test.cpp
-  for (const Node& node : pipelines.graph().nodes()) covered.insert(node.op);
-  for (const auto& [name, function] : pipelines.graph().functions()) {
-    for (const Node& node : function->body.nodes()) covered.insert(node.op);
+  // These are replayed in pipelines_test.cpp and objects_test.cpp.
+  for (const char* file : {"datasets/pipelines.pb", "objects/objects.pb"}) {
+    const Model model = load_model(fixtures() / ".." / file);
+    for (const Node& node : model.graph().nodes()) covered.insert(node.op);
+    for (const auto& [name, function] : model.graph().functions()) {
+      for (const Node& node : function->body.nodes()) covered.insert(node.op);
+    }
   }
   covered.insert("RngReadAndSkip");  // which has both a variable and a result: see decomposition_test.cpp
   covered.insert("BatchDataset");    // which TensorFlow no longer runs: see threads/dataset_op_test.cpp

@@ -4,6 +4,7 @@
 #include "graph_pieces.hpp"
 #include "model_message.hpp"
 #include "tensor_proto.hpp"
+#include "variant_proto.hpp"
 #include "versions.hpp"
 
 #include <runnel/graph/function.hpp>
@@ -40,7 +41,7 @@ class AttributeParser {
         case field("b"): return message.number<std::int64_t>() != 0;
         case field("type"): return dtype_from_number(message.number<std::int64_t>());
         case field("shape"): return parse_shape(message.message());
-        case field("tensor"): return parse_tensor(message.message(), *budget_);
+        case field("tensor"): return parse_constant(message.bytes(), *budget_);
         case field("placeholder"): return AttributePlaceholder{std::string(message.bytes())};
         case field("func"): return parse_function_name(message.bytes(), depth);
         default: message.skip();

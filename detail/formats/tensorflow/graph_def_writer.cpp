@@ -11,20 +11,6 @@ namespace runnel {
 namespace detail {
 namespace {
 
-std::string encode_tensor(const Tensor& tensor) {
-  constexpr FieldsOf field{Proto::tensor};
-  if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());
-  MessageWriter writer;
-  writer.integer(field("dtype"), static_cast<int>(tensor.dtype()))
-      .bytes(field("tensor_shape"), encode_shape(tensor.shape()));
-  if (tensor.dtype() == DType::string) {
-    for (const std::string& text : tensor.values<std::string>()) writer.bytes(field("string_val"), text);
-  } else if (tensor.size() > 0) {
-    writer.bytes(field("tensor_content"), {static_cast<const char*>(tensor.data()), tensor.byte_size()});
-  }
-  return writer.finish();
-}
-
 void add_attributes(MessageWriter& writer, std::uint32_t field, const Attributes& attributes);
 
 /// Writes an AttrValue, or the items of its list: the two have the same fields under the same names.

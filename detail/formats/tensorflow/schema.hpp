@@ -65,6 +65,7 @@ enum class Proto : std::uint8_t {
   tensor_info_entry,
   type_spec,
   variable_def,
+  variant_data,
   versions,
 };
 
@@ -89,9 +90,13 @@ inline constexpr auto proto_fields = [] {
       {tensor, "bool_val", 11},
       {tensor, "dcomplex_val", 12},
       {tensor, "half_val", 13},
+      {tensor, "variant_val", 15},
       {tensor, "uint32_val", 16},
       {tensor, "uint64_val", 17},
       {tensor, "float8_val", 18},
+      {variant_data, "type_name", 1},
+      {variant_data, "metadata", 2},
+      {variant_data, "tensors", 3},
       {shape, "dim", 2},
       {shape, "unknown_rank", 3},
       {dim, "size", 1},

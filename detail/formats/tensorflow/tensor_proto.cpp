@@ -91,6 +91,13 @@ Tensor strings_from_content(std::string_view content, const Shape& shape) {
   return tensor;
 }
 
+std::string content_of_strings(const Tensor& tensor) {
+  std::string content;
+  for (const std::string& text : tensor.values<std::string>()) protozero::add_varint_to_buffer(&content, text.size());
+  for (const std::string& text : tensor.values<std::string>()) content += text;
+  return content;
+}
+
 Tensor tensor_from_content(const TensorProto& proto, const Shape& shape) {
   if (proto.dtype == DType::string) return strings_from_content(proto.content, shape);
   Tensor tensor = Tensor::uninitialized(proto.dtype, shape);
@@ -175,8 +182,25 @@ std::string encode_shape(const PartialShape& shape) {
   MessageWriter writer;
   if (!shape.has_rank()) writer.integer(field("unknown_rank"), 1);
   for (const Index dim : shape.dims()) {
-    writer.bytes(field("dim"),
-                 MessageWriter().integer(FieldsOf{Proto::dim}("size"), std::max(dim, unknown_dim)).finish());
+    MessageWriter size;  // TensorFlow leaves out a 0, and SerializeTensor must give the same bytes
+    if (dim != 0) size.integer(FieldsOf{Proto::dim}("size"), std::max(dim, unknown_dim));
+    writer.bytes(field("dim"), size.finish());
+  }
+  return writer.finish();
+}
+
+std::string encode_tensor(const Tensor& tensor, StringLayout layout) {
+  constexpr FieldsOf field{Proto::tensor};
+  if (!dtypes::all.contains(tensor.dtype())) fail(Code::unimplemented, "a {} tensor cannot be saved", tensor.dtype());
+  MessageWriter writer;
+  writer.integer(field("dtype"), static_cast<int>(tensor.dtype()))
+      .bytes(field("tensor_shape"), encode_shape(tensor.shape()));
+  if (tensor.dtype() == DType::string && layout == StringLayout::listed) {
+    for (const std::string& text : tensor.values<std::string>()) writer.bytes(field("string_val"), text);
+  } else if (tensor.dtype() == DType::string && tensor.size() > 0) {
+    writer.bytes(field("tensor_content"), content_of_strings(tensor));
+  } else if (tensor.size() > 0) {
+    writer.bytes(field("tensor_content"), {static_cast<const char*>(tensor.data()), tensor.byte_size()});
   }
   return writer.finish();
 }

@@ -24,15 +24,20 @@ struct ExampleLayout {
   int ragged;
   int first_default;
 
-  ExampleLayout(const NodeView& op, bool has_ragged)
-      : dense_shapes(op.attribute<std::vector<PartialShape>>("dense_shapes")),
-        sparse(count(op, "sparse_types")),
-        dense(count(op, "Tdense")),
-        ragged(has_ragged ? count(op, "ragged_value_types") : 0),
-        first_default(op.input_count() - dense) {
-    require(std::ssize(dense_shapes) == dense && op.output_count() == 3 * sparse + dense + 2 * ragged,
-            "the attributes disagree about the number of features");
+  ExampleLayout(const NodeView& op, bool has_ragged) : ExampleLayout(op, has_ragged, "", "Tdense") {
+    require(op.output_count() == output_count(), "the attributes disagree about the number of features");
   }
+  /// For one part of a node's features, whose attributes start with `prefix`.
+  ExampleLayout(const NodeView& op, bool has_ragged, const std::string& prefix, std::string_view dense_types)
+      : dense_shapes(op.attribute<std::vector<PartialShape>>(prefix + "dense_shapes")),
+        sparse(count(op, prefix + "sparse_types")),
+        dense(count(op, dense_types)),
+        ragged(has_ragged ? count(op, prefix + "ragged_value_types") : 0),
+        first_default(op.input_count() - dense) {
+    require(std::ssize(dense_shapes) == dense, "the attributes disagree about the number of features");
+  }
+
+  int output_count() const { return 3 * sparse + dense + 2 * ragged; }
 
   static bool is_padded(const PartialShape& shape) { return shape.rank() > 0 && !is_known(shape[0]); }
 
@@ -48,7 +53,7 @@ struct ExampleLayout {
       check_dense(dense_shapes[i], op.shape(first_default + i));
       if (batch.has_rank()) op.set_output(3 * sparse + i, join_dims(batch.dims(), plain(dense_shapes[i]).dims()));
     }
-    for (int i = 3 * sparse + dense; i < op.output_count() - ragged; ++i) {
+    for (int i = 3 * sparse + dense; i < output_count() - ragged; ++i) {
       const DType splits = op.output_dtype(i + ragged);
       require(dtypes::indices.contains(splits), "row splits cannot be {}", splits);
       op.set_output(i, {unknown_dim});

@@ -90,9 +90,20 @@ struct InvertPermutation {
   static void infer(Inference& op) { op.set_output(op.shape(0, 1)); }
 };
 
+/// The coordinates of positions in an array. The result has a row for each axis.
+struct UnravelIndex {
+  static constexpr std::string_view name = "UnravelIndex";
+  static constexpr std::string_view signature = "indices: Tidx, dims: Tidx -> output: Tidx";
+  static void infer(Inference& op) {
+    require(dtypes::indices.contains(op.dtype(0)), "the indices cannot be {}", op.dtype(0));
+    require(op.shape(0).rank() <= 1, "the indices must be a scalar or a vector, but their shape is {}", op.shape(0));
+    op.set_output(detail::stacked_shape(op.shape(1, 1)[0], op.shape(0)));
+  }
+};
+
 }  // namespace ops
 
 namespace detail {
-using IndexMathOps = OpList<ops::BroadcastGradientArgs, ops::ConcatOffset, ops::InvertPermutation>;
+using IndexMathOps = OpList<ops::BroadcastGradientArgs, ops::ConcatOffset, ops::InvertPermutation, ops::UnravelIndex>;
 }  // namespace detail
 }  // namespace runnel

@@ -12,8 +12,9 @@ namespace runnel {
 namespace detail {
 
 /// An op whose outputs follow from its inputs' shapes. `known_elements` is all that its kernel needs.
-struct ShapeQuery {
+struct ShapeQuery : TakesVariantArrays {
   static constexpr std::string_view signature = "input: T -> output: out_type";
+  static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
   static Attributes defaults() { return {{"out_type", DType::int32}}; }
 
   static SymbolicElements elements_of(const Dims& dims, DType dtype) {

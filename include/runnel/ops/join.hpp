@@ -74,9 +74,10 @@ struct Concat {
   static void gradient(auto& op) { detail::split_gradient(op, 1, 0); }
 };
 
-struct Pack : detail::KnowsElements {
+struct Pack : detail::KnowsElements, detail::TakesVariantArrays {
   static constexpr std::string_view name = "Pack";
   static constexpr std::string_view signature = "values: N*T -> output: T";
+  static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
   static Attributes defaults() { return {{"axis", 0}}; }
   static void infer(Inference& op) {
     require(op.input_count() > 0, "it needs at least one tensor");

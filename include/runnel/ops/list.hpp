@@ -63,6 +63,7 @@ struct TensorListFromTensor : detail::ListOp<false>, detail::HasListRole<detail:
   static constexpr std::string_view name = "TensorListFromTensor";
   static constexpr std::string_view signature =
       "tensor: element_dtype, element_shape: shape_type -> output_handle: variant";
+  static constexpr detail::VariantArrays variant_arrays = detail::VariantArrays::everywhere;
   static void infer(Inference& op) {
     const PartialShape shape = detail::plain(op.shape_of_rank_at_least(0, 1));
     const detail::ListFact list{shape.has_rank() ? shape[0] : unknown_dim, detail::item_shape_from_tensor(op, 1),
@@ -79,6 +80,7 @@ struct TensorListScatter : detail::ListOp<false> {
   static constexpr std::string_view name = "TensorListScatter";
   static constexpr std::string_view signature =
       "tensor: element_dtype, indices: int32, element_shape: shape_type -> output_handle: variant";
+  static constexpr detail::VariantArrays variant_arrays = detail::VariantArrays::everywhere;
   static void infer(Inference& op) {
     // With a length of -1, the list is just long enough for the largest index.
     const std::optional<Index> least = op.input_count() > 3 ? op.integer(3) : 0;
@@ -179,9 +181,8 @@ struct TensorListStack : detail::ListOp<false> {
     const Index length =
         detail::internals(op).runs_now() ? actual_list(op).length() : detail::internals(op).list(0).length;
     require(compatible(length, expected), "the list must have {} items, but has {}", expected, length);
-    op.set_output(detail::stacked_shape(
-        detail::merge_dims(length, expected),
-        detail::internals(op).runs_now() ? actual_list(op).common_shape({}, hint(op)) : item_shape(op)));
+    set_stacked_output(op, detail::merge_dims(length, expected),
+                       detail::internals(op).runs_now() ? actual_list(op).common_shape({}, hint(op)) : item_shape(op));
   }
   static void gradient(auto& op) {
     op.pass(0, op.make("TensorListFromTensor", {op.dy(), slice(shape_of(op.dy()), Dims{1}, Dims{-1})}));

@@ -88,6 +88,7 @@ struct OpDefinition {
   bool is_built_in = false;
   bool is_view = false;
   bool is_elementwise = false;
+  VariantArrays variant_arrays = VariantArrays::nowhere;
 
   Attributes default_attributes() const { return defaults != nullptr ? defaults() : Attributes(); }
 
@@ -131,6 +132,7 @@ struct OpDefinition {
         hand_on_quantization(op);
       };
     }
+    if constexpr (std::derived_from<Op, TakesVariantArrays>) variant_arrays = Op::variant_arrays;
     if constexpr (std::derived_from<Op, HasRanks>) ranks = &Op::ranks;
     if constexpr (std::derived_from<Op, MakesResource>) make_resource = &Op::make_resource;
     if constexpr (std::derived_from<Op, KnowsElements>) known_elements = &Op::known_elements;

@@ -120,6 +120,70 @@ struct RaggedBincount {
   }
 };
 
+struct RaggedFillEmptyRows {
+  static constexpr std::string_view name = "RaggedFillEmptyRows";
+  static constexpr std::string_view signature =
+      "value_rowids: int64, values: T, nrows: int64, default_value: T -> output_value_rowids: int64, output_values: T, "
+      "empty_row_indicator: bool, reverse_index_map: int64";
+  static void infer(Inference& op) {
+    const Index count = detail::common_length(op.shape(0, 1)[0], op.shape(1, 1)[0], "row ids", "values");
+    detail::require_scalar_inputs(op, {2, 3});
+    for (const int output : {0, 1, 2}) op.set_output(output, {unknown_dim});
+    op.set_output(3, {count});
+  }
+};
+
+/// `input_order` has an R, an S or a D for each column, which is then the next ragged, sparse or dense one.
+struct RaggedCross {
+  static constexpr std::string_view name = "RaggedCross";
+  static constexpr std::string_view signature =
+      "ragged_values: ragged_values_types..., ragged_row_splits: ragged_splits_types..., sparse_indices: "
+      "Nsparse*int64, "
+      "sparse_values: sparse_values_types..., sparse_shape: Nsparse*int64, dense_inputs: dense_types... -> "
+      "output_values: out_values_type, output_row_splits: out_row_splits_type";
+
+  /// For each column, the inputs that hold it: its values and row splits; its indices, values and shape; or itself.
+  static std::vector<std::vector<int>> column_inputs(const detail::NodeView& op) {
+    const auto order = op.attribute<std::string>("input_order");
+    const auto count = [&](char kind, std::string_view types) {
+      const auto listed = std::ssize(op.attribute<std::vector<DType>>(types));
+      require(std::ranges::count(order, kind) == listed, "input_order is {}, but {} has {} members",
+              detail::quote(order), types, listed);
+      return static_cast<int>(listed);
+    };
+    const int ragged = count('R', "ragged_values_types");
+    const int sparse = count('S', "sparse_values_types");
+    require(count('R', "ragged_splits_types") + sparse + count('D', "dense_types") == std::ssize(order) &&
+                op.attribute<Index>("Nsparse") == sparse,
+            "input_order cannot be {} for these inputs", detail::quote(order));
+    std::vector<std::vector<int>> columns;
+    for (int r = 0, s = 2 * ragged, d = s + 3 * sparse; const char kind : order) {
+      if (kind == 'R') columns.push_back({r, r + ragged});
+      if (kind == 'S') columns.push_back({s, s + sparse, s + 2 * sparse});
+      if (kind == 'D') columns.push_back({d});
+      ++(kind == 'R' ? r : (kind == 'S' ? s : d));
+    }
+    return columns;
+  }
+
+  static void infer(Inference& op) {
+    detail::require_type_among(op, "out_values_type", {DType::int64, DType::string});
+    detail::require_type_among(op, "out_row_splits_type", dtypes::indices);
+    for (const std::vector<int>& inputs : column_inputs(op)) {
+      const PartialShape first = op.shape(inputs[0], inputs.size() == 2 ? 1 : 2);
+      if (inputs.size() == 2) {
+        op.shape(inputs[1], 1);
+        require(dtypes::indices.contains(op.dtype(inputs[1])), "row splits cannot be {}", op.dtype(inputs[1]));
+      } else if (inputs.size() == 3) {
+        detail::common_length(first[0], op.shape(inputs[1], 1)[0], "indices", "values");
+        require(compatible(first[1], 2) && compatible(op.shape(inputs[2], 1)[0], 2), "only matrices can be crossed");
+      }
+    }
+    op.set_output(0, {unknown_dim});
+    op.set_output(1, {unknown_dim});
+  }
+};
+
 struct RaggedRange {
   static constexpr std::string_view name = "RaggedRange";
   static constexpr std::string_view signature =
@@ -142,6 +206,6 @@ struct RaggedRange {
 
 namespace detail {
 using RaggedOps = OpList<ops::RaggedTensorToTensor, ops::RaggedTensorToSparse, ops::RaggedGather, ops::RaggedBincount,
-                         ops::RaggedRange>;
+                         ops::RaggedFillEmptyRows, ops::RaggedCross, ops::RaggedRange>;
 }  // namespace detail
 }  // namespace runnel

@@ -137,9 +137,10 @@ struct SplitV {
   static void gradient(auto& op) { op.pass(0, concat(op.all_dys(), op.input(2))); }
 };
 
-struct Unpack : detail::KnowsElements {
+struct Unpack : detail::KnowsElements, detail::TakesVariantArrays {
   static constexpr std::string_view name = "Unpack";
   static constexpr std::string_view signature = "value: T -> output: num*T";
+  static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
   static Attributes defaults() { return {{"axis", 0}}; }
   static void infer(Inference& op) {
     const PartialShape& value = op.shape(0);

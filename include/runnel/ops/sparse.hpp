@@ -13,11 +13,18 @@
 namespace runnel {
 namespace detail {
 
-/// The number of entries and the rank of the sparse tensor in the first three inputs.
-inline Dims sparse_input_extent(const Inference& op) {
-  const PartialShape indices = op.shape(0, 2);
-  return {common_length(indices[0], op.shape(1, 1)[0], "indices", "values"),
-          common_length(indices[1], op.shape(2, 1)[0], "coordinates", "dimensions")};
+/// The number of entries and the rank of the sparse tensor in three inputs, which lie `stride` apart.
+inline Dims sparse_input_extent(const Inference& op, int first = 0, int stride = 1) {
+  const PartialShape indices = op.shape(first, 2);
+  return {common_length(indices[0], op.shape(first + stride, 1)[0], "indices", "values"),
+          common_length(indices[1], op.shape(first + 2 * stride, 1)[0], "coordinates", "dimensions")};
+}
+
+/// Gives three outputs the shapes of a sparse tensor of this rank.
+inline void set_sparse_output(Inference& op, Index rank, int first = 0, int stride = 1) {
+  op.set_output(first, {unknown_dim, rank});
+  op.set_output(first + stride, {unknown_dim});
+  op.set_output(first + 2 * stride, {rank});
 }
 
 /// What the sum of a segment is divided by.
@@ -76,7 +83,6 @@ struct CrossesColumns {
               "only matrices can be crossed");
     }
     for (int column = 0; column < dense; ++column) op.shape(3 * sparse + column, 2);
-    for (int input = 3 * sparse + dense; input < op.input_count(); ++input) op.shape(input, 0);
     op.set_output(0, {unknown_dim, 2});
     op.set_output(1, {unknown_dim});
     op.set_output(2, {2});
@@ -226,6 +232,23 @@ struct SparseCrossV2 : detail::CrossesColumns {
   static constexpr std::string_view signature =
       "indices: N*int64, values: sparse_types..., shapes: N*int64, dense_inputs: dense_types..., sep: string -> "
       "output_indices: int64, output_values: string, output_shape: int64";
+  static void infer(Inference& op) {
+    CrossesColumns::infer(op);
+    op.shape(op.input_count() - 1, 0);
+  }
+};
+
+struct SparseCrossHashed : detail::CrossesColumns {
+  static constexpr std::string_view name = "SparseCrossHashed";
+  static constexpr std::string_view signature =
+      "indices: N*int64, values: sparse_types..., shapes: N*int64, dense_inputs: dense_types..., num_buckets: int64, "
+      "strong_hash: bool, salt: int64 -> output_indices: int64, output_values: int64, output_shape: int64";
+  static void infer(Inference& op) {
+    CrossesColumns::infer(op);
+    const int salt = op.input_count() - 1;
+    detail::require_scalar_inputs(op, {salt - 2, salt - 1});
+    require(compatible(op.shape(salt).size(), 2), "the salt must be 2 numbers, but its shape is {}", op.shape(salt));
+  }
 };
 
 struct SparseSegmentSum : detail::SparseSegments<detail::SegmentDivisor::none> {
@@ -257,8 +280,8 @@ struct SparseSegmentSqrtNWithNumSegments : detail::CountedSparseSegments<detail:
 namespace detail {
 using SparseOps =
     OpList<ops::SparseToDense, ops::SparseFillEmptyRows, ops::SparseReshape, ops::SparseReorder, ops::SparseSlice,
-           ops::SparseTensorDenseMatMul, ops::SparseCross, ops::SparseCrossV2, ops::SparseSegmentSum,
-           ops::SparseSegmentSumWithNumSegments, ops::SparseSegmentMean, ops::SparseSegmentMeanWithNumSegments,
-           ops::SparseSegmentSqrtN, ops::SparseSegmentSqrtNWithNumSegments>;
+           ops::SparseTensorDenseMatMul, ops::SparseCross, ops::SparseCrossV2, ops::SparseCrossHashed,
+           ops::SparseSegmentSum, ops::SparseSegmentSumWithNumSegments, ops::SparseSegmentMean,
+           ops::SparseSegmentMeanWithNumSegments, ops::SparseSegmentSqrtN, ops::SparseSegmentSqrtNWithNumSegments>;
 }  // namespace detail
 }  // namespace runnel

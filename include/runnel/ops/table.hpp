@@ -7,6 +7,7 @@
 #include <runnel/ops/structure.hpp>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,34 @@ namespace detail {
 struct TableHandle : Structural<Role::resource> {
   static constexpr std::string_view signature = "-> table_handle: resource";
   static Attributes defaults() { return {{"container", ""}, {"shared_name", ""}, {"use_node_name_sharing", false}}; }
+};
+
+/// A mutable table, with the entries that a checkpoint has for it.
+inline Handle restored_table(const std::string& name, const Attributes& attributes,
+                             std::optional<DenseBuckets> buckets = std::nullopt) {
+  auto made = std::make_shared<LookupTable>(name, attributes, /*is_mutable=*/true, std::move(buckets));
+  if (const auto* saved = std::get_if<std::vector<Tensor>>(attributes.find("_saved_entries"))) {
+    require(saved->size() == 2, "its saved entries must be 2 tensors");
+    made->replace_entries(saved->at(0), saved->at(1));
+  }
+  return made;
+}
+
+/// Makes a new table each time that it runs, which ends with its last handle.
+template <bool can_change>
+struct AnonymousTable {
+  static constexpr std::string_view signature = "-> table_handle: resource";
+  static constexpr bool stateful = true;
+  static constexpr bool is_mutable = can_change;
+  static void infer(Inference& op) { op.set_output({}); }
+};
+
+struct DenseTable {
+  static constexpr std::string_view signature =
+      "empty_key: key_dtype, deleted_key: key_dtype -> table_handle: resource";
+  static Attributes defaults() {
+    return {{"value_shape", PartialShape()}, {"initial_num_buckets", 131072}, {"max_load_factor", 0.8F}};
+  }
 };
 
 struct UsesTable {
@@ -39,17 +68,40 @@ struct MutableHashTableV2 : detail::TableHandle, detail::MakesResource {
   static constexpr std::string_view name = "MutableHashTableV2";
   static detail::Handle make_resource(const std::string& table, const Attributes& attributes,
                                       const Tensor& /*initial*/) {
-    auto made = std::make_shared<detail::LookupTable>(table, attributes, /*is_mutable=*/true);
-    if (const auto* saved = std::get_if<std::vector<Tensor>>(attributes.find("_saved_entries"))) {
-      require(saved->size() == 2, "its saved entries must be 2 tensors");
-      made->replace_entries(saved->at(0), saved->at(1));
-    }
-    return made;
+    return detail::restored_table(table, attributes);
   }
 };
 
 struct MutableHashTableOfTensorsV2 : MutableHashTableV2 {
   static constexpr std::string_view name = "MutableHashTableOfTensorsV2";
+};
+
+struct MutableDenseHashTableV2 : detail::DenseTable, detail::Structural<detail::Role::resource>, detail::MakesResource {
+  static constexpr std::string_view name = "MutableDenseHashTableV2";
+  static detail::Handle make_resource(const std::string& table, const Attributes& attributes,
+                                      const Tensor& /*initial*/) {
+    const auto* keys = std::get_if<std::vector<Tensor>>(attributes.find("_inputs"));
+    require(keys != nullptr && keys->size() == 2, "it needs an empty key and a deleted key");
+    return detail::restored_table(table, attributes, detail::DenseBuckets(attributes, keys->at(0), keys->at(1)));
+  }
+};
+
+struct AnonymousHashTable : detail::AnonymousTable<false> {
+  static constexpr std::string_view name = "AnonymousHashTable";
+};
+
+struct AnonymousMutableHashTable : detail::AnonymousTable<true> {
+  static constexpr std::string_view name = "AnonymousMutableHashTable";
+};
+
+struct AnonymousMutableHashTableOfTensors : detail::AnonymousTable<true> {
+  static constexpr std::string_view name = "AnonymousMutableHashTableOfTensors";
+};
+
+struct AnonymousMutableDenseHashTable : detail::AnonymousTable<true> {
+  static constexpr std::string_view name = "AnonymousMutableDenseHashTable";
+  static constexpr std::string_view signature = detail::DenseTable::signature;
+  static Attributes defaults() { return detail::DenseTable::defaults(); }
 };
 
 struct LookupTableFindV2 : detail::UsesTable {
@@ -166,11 +218,12 @@ struct InitializeTableFromTextFile : InitializeTableFromTextFileV2 {
 
 namespace detail {
 using TableOps =
-    OpList<ops::HashTableV2, ops::MutableHashTableV2, ops::MutableHashTableOfTensorsV2, ops::LookupTableFindV2,
-           ops::LookupTableInsertV2, ops::LookupTableImportV2, ops::LookupTableRemoveV2, ops::LookupTableSizeV2,
-           ops::LookupTableExportV2, ops::InitializeTableV2, ops::InitializeTableFromTextFileV2, ops::HashTable,
-           ops::MutableHashTable, ops::MutableHashTableOfTensors, ops::LookupTableFind, ops::LookupTableInsert,
-           ops::LookupTableImport, ops::LookupTableSize, ops::LookupTableExport, ops::InitializeTable,
-           ops::InitializeTableFromTextFile>;
+    OpList<ops::HashTableV2, ops::MutableHashTableV2, ops::MutableHashTableOfTensorsV2, ops::MutableDenseHashTableV2,
+           ops::AnonymousHashTable, ops::AnonymousMutableHashTable, ops::AnonymousMutableHashTableOfTensors,
+           ops::AnonymousMutableDenseHashTable, ops::LookupTableFindV2, ops::LookupTableInsertV2,
+           ops::LookupTableImportV2, ops::LookupTableRemoveV2, ops::LookupTableSizeV2, ops::LookupTableExportV2,
+           ops::InitializeTableV2, ops::InitializeTableFromTextFileV2, ops::HashTable, ops::MutableHashTable,
+           ops::MutableHashTableOfTensors, ops::LookupTableFind, ops::LookupTableInsert, ops::LookupTableImport,
+           ops::LookupTableSize, ops::LookupTableExport, ops::InitializeTable, ops::InitializeTableFromTextFile>;
 }  // namespace detail
 }  // namespace runnel

@@ -57,6 +57,31 @@ struct DecodeRaw {
   }
 };
 
+struct DecodePaddedRaw {
+  static constexpr std::string_view name = "DecodePaddedRaw";
+  static constexpr std::string_view signature = "input_bytes: string, fixed_length: int32 -> output: out_type";
+  static Attributes defaults() { return {{"little_endian", true}}; }
+  static void infer(Inference& op) {
+    detail::require_type_among(op, "out_type", dtypes::reals);
+    op.shape(1, 0);
+    const std::optional<Index> length = op.integer(1);
+    require(length.value_or(1) > 0, "fixed_length must be positive, but is {}", length.value_or(1));
+    const Index count =
+        detail::divide_dim(length.value_or(unknown_dim), static_cast<Index>(size_of(op.output_dtype())));
+    if (op.shape(0).has_rank()) op.set_output(detail::join_dims(op.shape(0).dims(), {count}));
+  }
+};
+
+struct Fingerprint {
+  static constexpr std::string_view name = "Fingerprint";
+  static constexpr std::string_view signature = "data: T, method: string -> fingerprint: uint8";
+  static void infer(Inference& op) {
+    const PartialShape& data = op.shape_of_rank_at_least(0, 1);
+    op.shape(1, 0);
+    op.set_output({data.has_rank() ? data[0] : unknown_dim, 8});
+  }
+};
+
 struct EncodeBase64 : detail::KeepsShape {
   static constexpr std::string_view name = "EncodeBase64";
   static constexpr std::string_view signature = "input: string -> output: string";
@@ -102,6 +127,14 @@ struct UnicodeEncode {
   }
 };
 
+struct UnicodeTranscode : detail::KeepsShape {
+  static constexpr std::string_view name = "UnicodeTranscode";
+  static constexpr std::string_view signature = "input: string -> output: string";
+  static Attributes defaults() {
+    return {{"errors", "replace"}, {"replacement_char", 0xfffd}, {"replace_control_characters", false}};
+  }
+};
+
 struct EncodeWav {
   static constexpr std::string_view name = "EncodeWav";
   static constexpr std::string_view signature = "audio: float32, sample_rate: int32 -> contents: string";
@@ -115,8 +148,9 @@ struct EncodeWav {
 }  // namespace ops
 
 namespace detail {
-using TextCodingOps = OpList<ops::AsString, ops::StringToNumber, ops::StringFormat, ops::Print, ops::PrintV2,
-                             ops::DecodeRaw, ops::EncodeBase64, ops::DecodeBase64, ops::UnicodeDecode,
-                             ops::UnicodeDecodeWithOffsets, ops::UnicodeEncode, ops::EncodeWav>;
+using TextCodingOps =
+    OpList<ops::AsString, ops::StringToNumber, ops::StringFormat, ops::Print, ops::PrintV2, ops::DecodeRaw,
+           ops::DecodePaddedRaw, ops::Fingerprint, ops::EncodeBase64, ops::DecodeBase64, ops::UnicodeDecode,
+           ops::UnicodeDecodeWithOffsets, ops::UnicodeEncode, ops::UnicodeTranscode, ops::EncodeWav>;
 }  // namespace detail
 }  // namespace runnel

@@ -32,4 +32,9 @@ using ExampleFeatures = std::map<std::string_view, std::vector<ExampleFeature>>;
 /// Fills in one row of `found`. If the example has a key twice, the later feature counts.
 void read_example_features(std::string_view example, Index row, ExampleFeatures& found);
 
+/// The FeatureList messages of a SequenceExample, by their keys. Of two with one key, the later counts.
+std::map<std::string_view, std::string_view> read_feature_lists(std::string_view example, Index row);
+/// Appends the feature of each step of a FeatureList.
+void append_feature_steps(std::string_view list, Index row, std::vector<ExampleFeature>& steps);
+
 }  // namespace runnel::detail

@@ -28,6 +28,9 @@ Tensor decode_bmp(const Evaluation& op, std::string_view file, Index channels);
 /// The result is uint16 if the file has 16 bits and the op's output has more than 8. All other results are uint8.
 Tensor decode_png(const Evaluation& op, std::string_view file, Index channels);
 
+/// The height, the width and the number of components of a JPEG file.
+Dims jpeg_shape(const Evaluation& op, std::string_view file);
+
 enum class GifFrames : std::uint8_t { all, first, the_only_one };
 /// Gives [frames, height, width, 3].
 Tensor decode_gif(const Evaluation& op, std::string_view file, GifFrames wanted);

@@ -110,6 +110,8 @@ inline Handle variant_zeros(const Call& call, const Handle& like) {
   object_as<TensorList>(zeros).assign_zeros(list, list.rules());
   for (Index i = 0; list.rules().dtype == DType::variant && i < list.length(); ++i) {
     if (list.shape_of(i) == nullptr) continue;
+    if (list.shape_of(i)->rank() > 0)
+      fail(Code::unimplemented, "the zeros of an array of variants are not implemented");
     const Handle item = variant_zeros(call, *static_cast<const Handle*>(list.item(i).pointer));
     object_as<TensorList>(zeros).set(i, DType::variant, {}, &item);
   }

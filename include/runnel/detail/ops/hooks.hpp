@@ -51,6 +51,15 @@ enum class ListRole : std::uint8_t {
   reads_item,
 };
 
+/// Where an op takes variant tensors that are not scalars, such as the rows of a ragged tensor. Any op that takes them
+/// may also give them.
+enum class VariantArrays : std::uint8_t {
+  nowhere,
+  everywhere,
+  /// Input 0 is one list.
+  after_the_list,
+};
+
 /// What the planner knows of an op whose role is `collective`.
 struct Ranks {
   enum class Kind : std::uint8_t { all_reduce, reduce, broadcast };
@@ -157,6 +166,11 @@ struct View {};
 
 /// The op computes each element of its result from the elements at that place in its broadcast inputs.
 struct Elementwise {};
+
+/// The op takes or gives variant tensors that are not scalars. It may override `variant_arrays`.
+struct TakesVariantArrays {
+  static constexpr VariantArrays variant_arrays = VariantArrays::everywhere;
+};
 
 /// The op must run even if its outputs have no elements.
 struct ActsWhenEmpty {};

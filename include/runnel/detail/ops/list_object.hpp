@@ -191,7 +191,8 @@ inline void TensorList::set(Index index, DType dtype, const Shape& shape, Addres
   require(fits(shape, rules_.item_shape), "the list's items are {}, not {}", rules_.item_shape, shape);
   if ((grows || rules_.grows) && index >= length()) resize(std::min(index, max_length) + 1);
   check_index(index);
-  if (dtypes::handles.contains(dtype)) contain(static_cast<const Handle*>(data.pointer)->get());
+  for (Index i = 0; dtypes::handles.contains(dtype) && i < shape.size(); ++i)
+    contain(static_cast<const Handle*>(data.pointer)[i].get());
   if (!has_set_any_) memory_ = data.memory;
   const Address target = place(index, shape);
   if (dtype == DType::string) {

@@ -39,11 +39,12 @@ inline ListFact with_item(ListFact list, const PartialShape& item) {
 
 /// The base of the ops whose input 0 is a list or an array.
 template <bool is_tensor_array>
-struct ListOp {
+struct ListOp : TakesVariantArrays {
   using passes = PassList<HoistFromLoops, SplitRecurrences, DelayListWrites, MarkConsumedLists>;
   static constexpr bool is_array = is_tensor_array;
   static constexpr bool stateful = is_array;
   static constexpr DTypeSet types = dtypes::all | DTypeSet{DType::variant};
+  static constexpr VariantArrays variant_arrays = VariantArrays::after_the_list;
 
   static ListFact known_list(const Inference& op) {
     ListFact list = internals(op).list(0);
@@ -69,6 +70,12 @@ struct ListOp {
     const ListFact list = known_list(op);
     const PartialShape shape = merge_shapes(list.declared, list.items.value_or(PartialShape::unknown()));
     return shape.is_complete() ? shape : merge_shapes(shape, hint(op));
+  }
+
+  /// Gives the output the shape of so many items. Variants of which nothing is known are scalars.
+  static void set_stacked_output(Inference& op, Index count, const PartialShape& item) {
+    op.set_output(
+        stacked_shape(count, op.output_dtype() == DType::variant && !item.has_rank() ? PartialShape() : item));
   }
 
   static PartialShape actual_item_shape(Inference& op, Index index) {
@@ -103,9 +110,10 @@ struct ListGather : ListOp<is_array> {
   static constexpr bool only_reads = true;
   static void infer(Inference& op) {
     const Index count = op.shape(1, 1)[0];
-    op.set_output(stacked_shape(count, internals(op).runs_now() ? ListGather::actual_list(op).common_shape(
-                                                                      *op.integers(1), ListGather::hint(op))
-                                                                : ListGather::item_shape(op)));
+    ListGather::set_stacked_output(op, count,
+                                   internals(op).runs_now()
+                                       ? ListGather::actual_list(op).common_shape(*op.integers(1), ListGather::hint(op))
+                                       : ListGather::item_shape(op));
   }
 };
 

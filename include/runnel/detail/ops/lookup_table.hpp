@@ -4,6 +4,7 @@
 #include <runnel/core/tensor.hpp>
 #include <runnel/detail/core/object.hpp>
 #include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/ops/dense_buckets.hpp>
 #include <runnel/detail/ops/dimensions.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
 #include <runnel/detail/ops/table_entries.hpp>
@@ -12,6 +13,7 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
+#include <optional>
 #include <shared_mutex>
 #include <span>
 #include <string>
@@ -26,13 +28,16 @@ class LookupTable : public Object {
  public:
   static constexpr std::string_view kind = "a table";
 
-  LookupTable(std::string name, const Attributes& attributes, bool is_mutable);
+  /// With `buckets`, it is a dense hash table, which differs only in the form of its exported entries.
+  LookupTable(std::string name, const Attributes& attributes, bool is_mutable,
+              std::optional<DenseBuckets> buckets = std::nullopt);
 
   DType key_dtype() const { return key_dtype_; }
   DType value_dtype() const { return value_dtype_; }
   const Shape& value_shape() const { return value_shape_; }
   void require_dtypes(DType keys, DType values) const;
-  void require_entries(const Tensor& keys, const Tensor& values) const;
+  /// Fails unless `replace_entries` takes tensors of these dtypes and shapes.
+  void require_exported_form(const Tensor& keys, const Tensor& values) const;
 
   bool is_mutable() const { return is_mutable_; }
   Index size() const;
@@ -73,6 +78,7 @@ class LookupTable : public Object {
   TableEntries indexed(Tensor keys, Tensor values, StopCheck stop) const;
   /// Whether the table is filled already. It fails if that was with another number of entries than `count`.
   bool is_filled_with(Index count) const;
+  void require_entries(const Tensor& keys, const Tensor& values) const;
   void require_fillable(const Tensor& keys, const Tensor& values) const;
   void require_mutable() const;
   void require_complete() const;
@@ -87,6 +93,7 @@ class LookupTable : public Object {
   bool is_filled_ = false;
   std::shared_ptr<const Error> why_incomplete_;
   TableEntries entries_ = no_entries();
+  std::optional<DenseBuckets> buckets_;
 };
 
 inline Shape declared_value_shape(const Attributes& attributes) {
@@ -96,13 +103,15 @@ inline Shape declared_value_shape(const Attributes& attributes) {
   return shape.dims();
 }
 
-inline LookupTable::LookupTable(std::string name, const Attributes& attributes, bool is_mutable)
+inline LookupTable::LookupTable(std::string name, const Attributes& attributes, bool is_mutable,
+                                std::optional<DenseBuckets> buckets)
     : Object(kind),
       name_(std::move(name)),
       key_dtype_(attributes.get<DType>("key_dtype")),
       value_dtype_(attributes.get<DType>("value_dtype")),
       value_shape_(is_mutable ? declared_value_shape(attributes) : Shape()),
-      is_mutable_(is_mutable) {}
+      is_mutable_(is_mutable),
+      buckets_(std::move(buckets)) {}
 
 inline TableEntries LookupTable::no_entries() const {
   if (!(dtypes::indices | dtypes::strings).contains(key_dtype_) || !dtypes::all.contains(value_dtype_)) {
@@ -132,6 +141,7 @@ inline void LookupTable::find(const void* keys, Index count, const void* default
   const std::shared_lock lock(mutex_);
   require_complete();
   if (!is_mutable_ && !is_filled_) fail(Code::failed_precondition, "the table {} is not initialised", quote(name_));
+  if (buckets_) buckets_->require_ordinary_keys(keys, count);
   const Index width = value_shape_.size();
   const SliceCopy copy(value_dtype_, width);
   const Index default_step = default_for_each ? 1 : 0;
@@ -155,6 +165,7 @@ inline std::vector<Tensor> LookupTable::entries() const {
   const std::shared_lock lock(mutex_);
   require_complete();
   if (!is_mutable_ && !is_filled_) fail(Code::aborted, "the table {} is not initialised", quote(name_));
+  if (buckets_) return buckets_->filled_with(entries_, value_shape_.size(), budget);
   Dims used(entries_.size());
   std::iota(used.begin(), used.end(), 0);
   return {take_slices(entries_.keys(), used), take_slices(entries_.values(), used)};
@@ -184,7 +195,7 @@ inline void LookupTable::replace_entries(const Tensor& keys, const Tensor& value
 }
 
 inline TableEntries LookupTable::prepare_entries(const Tensor& keys, const Tensor& values, StopCheck stop) const {
-  require_entries(keys, values);
+  require_exported_form(keys, values);
   auto [own_keys, own_values] = rows_of(keys, values);
   return indexed(std::move(own_keys), std::move(own_values), stop);
 }
@@ -208,6 +219,7 @@ inline bool LookupTable::is_incomplete() const {
 inline void LookupTable::insert(const Tensor& keys, const Tensor& values) {
   require_entries(keys, values);
   require_mutable();
+  if (buckets_) buckets_->require_ordinary_keys(keys.data(), keys.size());
   // All that can fail comes before the first change: the strings are copied now, and only moved later.
   const auto movable = [&](const Tensor& given) {
     if (given.dtype() != DType::string) return given;
@@ -228,6 +240,7 @@ inline void LookupTable::insert(const Tensor& keys, const Tensor& values) {
 inline void LookupTable::remove(const Tensor& keys) {
   require_dtypes(keys.dtype(), value_dtype_);
   require_mutable();
+  if (buckets_) buckets_->require_ordinary_keys(keys.data(), keys.size());
   const std::unique_lock lock(mutex_);
   for (Index i = 0; i < keys.size(); ++i) entries_.remove(table_element_bytes(key_dtype_, keys.data(), i));
   entries_.settle();
@@ -235,6 +248,7 @@ inline void LookupTable::remove(const Tensor& keys) {
 
 inline std::pair<Tensor, Tensor> LookupTable::rows_of(const Tensor& keys, const Tensor& values) const {
   budget.check_room(bytes_held_by(keys) + bytes_held_by(values));
+  if (buckets_) return buckets_->entries_in(keys, values, value_shape_);
   return {keys.reshaped({keys.size()}).clone(),
           values.reshaped(insert_dim(value_shape_.dims(), 0, keys.size())).clone()};
 }
@@ -277,6 +291,12 @@ inline void LookupTable::require_mutable() const {
 inline void LookupTable::require_complete() const {
   if (!why_incomplete_) return;
   fail(why_incomplete_->code(), "the table {} is not initialised: {}", quote(name_), why_incomplete_->message());
+}
+
+inline void LookupTable::require_exported_form(const Tensor& keys, const Tensor& values) const {
+  if (!buckets_) return require_entries(keys, values);
+  require_dtypes(keys.dtype(), values.dtype());
+  DenseBuckets::require_form(keys, values, value_shape_);
 }
 
 inline void LookupTable::require_entries(const Tensor& keys, const Tensor& values) const {

@@ -66,14 +66,19 @@ std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& la
   return outputs;
 }
 
-/// The same for the ops whose keys are the inputs between the names and the defaults.
+/// All the strings of the inputs from `first` up to, and without, `last`.
+inline std::vector<std::string> strings_of_inputs(const Evaluation& op, int first, int last) {
+  std::vector<std::string> all;
+  for (int input = first; input < last; ++input) {
+    for (const std::string& text : op.input(input).values<std::string>()) all.push_back(text);
+  }
+  return all;
+}
+
+/// Parses for the ops whose keys are the inputs between the names and the defaults.
 template <class Lazy = void>
 std::vector<Tensor> parse_examples(const Evaluation& op, const ExampleLayout& layout) {
-  std::vector<std::string> keys;
-  for (int input = 2; input < layout.first_default; ++input) {
-    for (const std::string& key : op.input(input).values<std::string>()) keys.push_back(key);
-  }
-  return parse_examples(op, layout, keys);
+  return parse_examples(op, layout, strings_of_inputs(op, 2, layout.first_default));
 }
 
 }  // namespace detail

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <span>
 #include <vector>
 
 namespace runnel {
@@ -32,6 +33,27 @@ struct Kernel<ops::InvertPermutation, Cpu> {
           require(inverse[order[i]] < 0, "the permutation has {} twice", order[i]);
           inverse[order[i]] = static_cast<T>(i);
         });
+      };
+    });
+  }
+};
+
+template <>
+struct Kernel<ops::UnravelIndex, Cpu> {
+  template <class Lazy = void>
+  static Launch bind(Binding& op) {
+    return op.dispatch<dtypes::indices>([&]<class T>() {
+      return [count = op.shape(0).size(), rank = op.shape(1).size()](const Call& call) {
+        const std::span dims(call.input<T>(1), rank);
+        require(std::ranges::min(dims) > 0, "the dimensions must be positive, but are {}", dims);
+        StopCheck stop = call.stop_check();
+        for (Index i = 0; i < count; ++i, stop.after(rank)) {
+          const T index = call.input<T>(0)[i];
+          T rest = index;
+          for (Index axis = rank; axis-- > 0; rest /= dims[axis])
+            call.output<T>()[axis * count + i] = rest % dims[axis];
+          require(index >= 0 && rest == 0, "the index {} is outside an array of shape {}", index, dims);
+        }
       };
     });
   }

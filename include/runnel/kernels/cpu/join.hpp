@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/variant_packing.hpp>
 #include <runnel/kernels/cpu/slice.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/join.hpp>
@@ -55,7 +56,10 @@ struct Kernel<ops::ConcatV2, Cpu> {
 
 template <>
 struct Kernel<ops::Pack, Cpu> {
-  static Launch bind(Binding& op) { return detail::bind_join(op, 0, op.input_count(), op.attribute<Index>("axis")); }
+  static Launch bind(Binding& op) {
+    if (op.dtype(0) == DType::variant) return detail::bind_variant_pack(op);
+    return detail::bind_join(op, 0, op.input_count(), op.attribute<Index>("axis"));
+  }
 };
 
 template <>

@@ -3,6 +3,7 @@
 #include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
+#include <runnel/kernels/cpu/sparse.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/ragged.hpp>
 
@@ -87,6 +88,28 @@ inline Dims dense_positions_of_values(const NestedSplits& nested, const Shape& s
     places = std::move(inner);
   }
   return places;
+}
+
+/// A bincount of the values in input 1, each in its row of the result. The weights are the last input.
+template <class Lazy = void>
+Tensor count_in_bins(const Evaluation& op, const Dims& rows, const Shape& shape) {
+  const Dims bins = to_integers(op.input(1));
+  const Index size = shape.back();
+  const bool is_binary = op.attribute<bool>("binary_output");
+  Tensor counts = internals(op).budget().zeros(op.output_dtype(), shape);
+  dispatch<ops::RaggedBincount::types>(counts.dtype(), [&]<class T>() {
+    using Sum = WrappingSum<T>;
+    const auto weights = op.input(op.input_count() - 1).values<T>();
+    const auto totals = counts.mutable_values<T>();
+    for (std::size_t i = 0; i < bins.size(); ++i) {
+      require(bins[i] >= 0, "a value cannot be {}", bins[i]);
+      if (bins[i] >= size) continue;
+      T& count = totals[rows[i] * size + bins[i]];
+      count =
+          is_binary ? 1 : static_cast<T>(static_cast<Sum>(count) + static_cast<Sum>(weights.empty() ? 1 : weights[i]));
+    }
+  });
+  return counts;
 }
 
 template <class T>
@@ -233,29 +256,15 @@ template <>
 struct Kernel<ops::RaggedBincount, Cpu> {
   template <class Lazy = void>
   static std::vector<Tensor> compute(const Evaluation& op) {
-    const Dims bins = detail::to_integers(op.input(1));
-    const Dims splits = detail::checked_row_splits(op.input(0), std::ssize(bins));
-    const Index size = detail::to_integers(op.input(2))[0];
-    const bool is_binary = op.attribute<bool>("binary_output");
-    Tensor counts = detail::internals(op).budget().zeros(op.output_dtype(), {std::ssize(splits) - 1, size});
-    dispatch<ops::RaggedBincount::types>(counts.dtype(), [&]<class T>() {
-      using Sum = detail::WrappingSum<T>;
-      const auto weights = op.input(3).values<T>();
-      const auto totals = counts.mutable_values<T>();
-      for (Index row = 0; row < counts.shape()[0]; ++row) {
-        for (Index i = splits[row]; i < splits[row + 1]; ++i) {
-          require(bins[i] >= 0, "a value cannot be {}", bins[i]);
-          if (bins[i] >= size) continue;
-          T& count = totals[row * size + bins[i]];
-          count = is_binary
-                      ? 1
-                      : static_cast<T>(static_cast<Sum>(count) + static_cast<Sum>(weights.empty() ? 1 : weights[i]));
-        }
-      }
-    });
-    return {counts};
+    const Dims splits = detail::checked_row_splits(op.input(0), op.input(1).size());
+    Dims rows;
+    for (Index row = 0; row + 1 < std::ssize(splits); ++row) rows.resize(splits[row + 1], row);
+    return {detail::count_in_bins(op, rows, {std::ssize(splits) - 1, detail::to_integers(op.input(2))[0]})};
   }
 };
+
+template <>
+struct Kernel<ops::RaggedFillEmptyRows, Cpu> : Kernel<ops::SparseFillEmptyRows, Cpu> {};
 
 template <>
 struct Kernel<ops::RaggedRange, Cpu> {

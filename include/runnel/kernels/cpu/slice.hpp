@@ -1,6 +1,7 @@
 #pragma once
 
 #include <runnel/detail/core/strided_copy.hpp>
+#include <runnel/detail/kernels/variant_packing.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/slice.hpp>
 
@@ -159,7 +160,10 @@ struct Kernel<ops::SplitV, Cpu> : detail::HasFormula {
 
 template <>
 struct Kernel<ops::Unpack, Cpu> : detail::HasFormula {
-  static Launch bind(Binding& op) { return detail::bind_split(op, 0, op.attribute<Index>("axis")); }
+  static Launch bind(Binding& op) {
+    if (op.dtype(0) == DType::variant) return detail::bind_variant_unpack(op);
+    return detail::bind_split(op, 0, op.attribute<Index>("axis"));
+  }
 
   static detail::Formula formula(Inference& op, InstructionSet /*instructions*/) {
     return detail::Formula::of_split(op, 0, op.attribute<Index>("axis"));

@@ -4,12 +4,10 @@
 
 #include <runnel/detail/core/strided_copy.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
-#include <runnel/detail/text/hashes.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/sparse.hpp>
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -41,75 +39,21 @@ inline Shape completed_sparse_shape(const Shape& shape, Dims wanted) {
   return wanted;
 }
 
-/// A matrix, sparse or dense, of the features of a batch.
-class FeatureColumn {
- public:
-  FeatureColumn(const Tensor& dense, const MemoryBudget& budget) : FeatureColumn(dense, dense.shape()[0], budget) {
-    for (Index row = 0; row <= rows(); ++row) splits_[row] = row * dense.shape()[1];
-  }
-  FeatureColumn(const Tensor& indices, const Tensor& values, const Tensor& shape, const MemoryBudget& budget)
-      : FeatureColumn(values, shape.values<Index>()[0], budget) {
-    for (Index entry = 0, previous = 0; entry < values.size(); ++entry) {
-      const Index row = indices.values<Index>()[2 * entry];
-      require(row >= previous && row < rows(), "entry {} is in row {}, but rows must be in order and below {}", entry,
-              row, rows());
-      ++splits_[row + 1];
-      previous = row;
-    }
-    std::partial_sum(splits_.begin(), splits_.end(), splits_.begin());
-  }
-
-  Index rows() const { return std::ssize(splits_) - 1; }
-  Index count(Index row) const { return splits_[row + 1] - splits_[row]; }
-
-  std::string text(Index row, Index feature) const {
-    const Index at = splits_[row] + feature;
-    return values_.dtype() == DType::string ? values_.values<std::string>()[at]
-                                            : std::to_string(values_.values<Index>()[at]);
-  }
-  std::uint64_t fingerprint(Index row, Index feature) const {
-    const Index at = splits_[row] + feature;
-    return values_.dtype() == DType::string ? farm_fingerprint(values_.values<std::string>()[at])
-                                            : values_.values<Index>()[at];
-  }
-
- private:
-  FeatureColumn(Tensor values, Index rows, const MemoryBudget& budget) : values_(std::move(values)) {
-    require(values_.dtype() == DType::string || values_.dtype() == DType::int64, "cannot cross {}", values_.dtype());
-    require(rows >= 0, "a batch cannot have {} rows", rows);
-    budget.check_array(rows, sizeof(Index));
-    reservation_ = budget.reserve(rows * sizeof(Index));
-    splits_.resize(rows + 1);
-  }
-
-  Tensor values_;
-  Dims splits_;
-  Reservation reservation_;
-};
-
-inline std::vector<FeatureColumn> feature_columns(const Evaluation& op) {
-  const auto sparse = static_cast<int>(op.attribute<Index>("N"));
-  const auto dense = static_cast<int>(op.attribute<std::vector<DType>>("dense_types").size());
-  std::vector<FeatureColumn> columns;
-  columns.reserve(sparse + dense);
-  for (int i = 0; i < sparse; ++i)
-    columns.emplace_back(op.input(i), op.input(sparse + i), op.input(2 * sparse + i), internals(op).budget());
-  for (int i = 0; i < dense; ++i) columns.emplace_back(op.input(3 * sparse + i), internals(op).budget());
-  for (const FeatureColumn& column : columns) {
-    require(column.rows() == columns[0].rows(), "cannot cross batches of {} and {} rows", columns[0].rows(),
-            column.rows());
-  }
-  return columns;
-}
-
-/// Calls `visit` with one feature of each column, for the combination of this number. The last column varies fastest.
-template <class Visit>
-void visit_combination(const std::vector<FeatureColumn>& columns, Index row, Index number, Index combinations,
-                       Visit visit) {
-  for (const FeatureColumn& column : columns) {
-    combinations /= column.count(row);
-    visit(column, number / combinations % column.count(row));
-  }
+/// The entries of a sparse tensor, in the order of their coordinates.
+template <class Lazy = void>
+Dims row_major_order(const Tensor& indices, StopCheck stop) {
+  const Index rank = indices.shape()[1];
+  const auto coordinates = [rank, all = indices.values<Index>()](Index entry) {
+    return all.subspan(entry * rank, rank);
+  };
+  Dims order(indices.shape()[0]);
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+    stop.after();
+    const auto [first, second] = std::ranges::mismatch(coordinates(a), coordinates(b));
+    return first != coordinates(a).end() ? *first < *second : a < b;
+  });
+  return order;
 }
 
 }  // namespace detail
@@ -143,7 +87,7 @@ struct Kernel<ops::SparseFillEmptyRows, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const Tensor& indices = op.input(0);
     const Index entries = indices.shape()[0];
-    const Index rank = indices.shape()[1];
+    const Index rank = indices.shape().size(1, indices.shape().rank());  // a ragged tensor's row ids are a vector
     const Index rows = op.input(2).values<Index>()[0];
     const auto row_of = [rank, all = indices.values<Index>()](Index entry) { return all[entry * rank]; };
 
@@ -164,7 +108,7 @@ struct Kernel<ops::SparseFillEmptyRows, Cpu> {
       total += std::max<Index>(count, 1);
     }
 
-    Tensor filled_indices = budget.zeros(DType::int64, {total, rank});
+    Tensor filled_indices = budget.zeros(DType::int64, detail::with_dim(indices.shape().dims(), 0, total));
     Tensor filled_values = detail::uninitialized_result(op, op.input(1).dtype(), {total});
     const detail::SliceCopy copy_value(filled_values.dtype(), 1);
     const Index* old_indices = indices.values<Index>().data();
@@ -210,19 +154,7 @@ template <>
 struct Kernel<ops::SparseReorder, Cpu> {
   template <class Lazy = void>
   static std::vector<Tensor> compute(const Evaluation& op) {
-    const auto indices = op.input(0).values<Index>();
-    const Index rank = op.input(0).shape()[1];
-    Dims order(op.input(1).size());
-    std::iota(order.begin(), order.end(), 0);
-    StopCheck stop = op.stop_check();
-    std::sort(order.begin(), order.end(), [&](Index a, Index b) {
-      stop.after();
-      for (Index axis = 0; axis < rank; ++axis) {
-        if (indices[a * rank + axis] != indices[b * rank + axis])
-          return indices[a * rank + axis] < indices[b * rank + axis];
-      }
-      return a < b;
-    });
+    const Dims order = detail::row_major_order(op.input(0), op.stop_check());
     return {detail::take_slices(op.input(0), order), detail::take_slices(op.input(1), order)};
   }
 };
@@ -254,56 +186,5 @@ struct Kernel<ops::SparseSlice, Cpu> {
     return {moved, detail::take_slices(op.input(1), kept), detail::index_vector(DType::int64, shape)};
   }
 };
-
-template <>
-struct Kernel<ops::SparseCross, Cpu> {
-  static std::vector<Tensor> compute(const Evaluation& op) {
-    using detail::FeatureColumn;
-    const std::vector<FeatureColumn> columns = detail::feature_columns(op);
-    Dims counts(columns.empty() ? 0 : columns[0].rows(), 1);
-    Index total = 0;
-    for (Index row = 0; row < std::ssize(counts); ++row) {
-      for (const FeatureColumn& column : columns) counts[row] = detail::multiply_dims(counts[row], column.count(row));
-      total = detail::add_dims(total, counts[row]);
-    }
-    const bool hashes = op.output_dtype(1) != DType::string;
-    const std::uint64_t key = hashes ? op.attribute<Index>("hash_key") : 0;
-    const Index buckets = hashes && op.attribute<Index>("num_buckets") > 0 ? op.attribute<Index>("num_buckets")
-                                                                           : std::numeric_limits<Index>::max();
-    const std::string separator =
-        op.has_attribute("out_type") ? "_X_" : op.input(op.input_count() - 1).item<std::string>();
-
-    Tensor indices = detail::internals(op).budget().zeros(DType::int64, {total, 2});
-    Tensor crosses = detail::internals(op).budget().zeros(op.output_dtype(1), {total});
-    std::size_t longest = separator.size() * columns.size();
-    for (int input = 0; input < op.input_count(); ++input) longest += detail::longest_text(op.input(input));
-    if (!hashes) detail::internals(op).budget().check_array(total, longest);
-    StopCheck stop = op.stop_check();
-    for (Index row = 0, entry = 0; row < std::ssize(counts); ++row) {
-      for (Index number = 0; number < counts[row];
-           ++number, ++entry, stop.after(std::ssize(columns) + static_cast<Index>(longest))) {
-        std::ranges::copy(std::array{row, number}, &indices.mutable_values<Index>()[2 * entry]);
-        if (hashes) {
-          std::uint64_t hash = key;
-          detail::visit_combination(columns, row, number, counts[row], [&](const FeatureColumn& column, Index feature) {
-            hash = detail::chain_fingerprints(hash, column.fingerprint(row, feature));
-          });
-          crosses.mutable_values<Index>()[entry] = static_cast<Index>(hash % static_cast<std::uint64_t>(buckets));
-        } else {
-          std::string& text = crosses.mutable_values<std::string>()[entry];
-          detail::visit_combination(columns, row, number, counts[row], [&](const FeatureColumn& column, Index feature) {
-            if (&column != columns.data()) text += separator;
-            text += column.text(row, feature);
-          });
-        }
-      }
-    }
-    return {indices, crosses,
-            Tensor::of<Index>({2}, {std::ssize(counts), counts.empty() ? 0 : std::ranges::max(counts)})};
-  }
-};
-
-template <>
-struct Kernel<ops::SparseCrossV2, Cpu> : Kernel<ops::SparseCross, Cpu> {};
 
 }  // namespace runnel

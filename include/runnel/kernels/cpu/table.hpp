@@ -91,6 +91,20 @@ class VocabularyFile {
 
 }  // namespace detail
 
+template <class Op>
+  requires std::derived_from<Op, detail::AnonymousTable<Op::is_mutable>>
+struct Kernel<Op, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const Attributes& attributes = detail::internals(op).operands().attributes;
+    std::optional<detail::DenseBuckets> buckets;
+    if (op.input_count() > 0) buckets.emplace(attributes, op.input(0), op.input(1));
+    const detail::Handle table =
+        std::make_shared<detail::LookupTable>("anonymous", attributes, Op::is_mutable, std::move(buckets));
+    table->count_against(detail::internals(op).budget());
+    return {detail::handle_tensor(DType::resource, table)};
+  }
+};
+
 template <>
 struct Kernel<ops::LookupTableFindV2, Cpu> {
   static Launch bind(Binding& op) {

@@ -5,6 +5,8 @@
 #include <runnel/detail/kernels/each_string.hpp>
 #include <runnel/detail/ops/arithmetic.hpp>
 #include <runnel/detail/ops/operand_tools.hpp>
+#include <runnel/detail/text/encodings.hpp>
+#include <runnel/detail/text/hashes.hpp>
 #include <runnel/detail/text/unicode.hpp>
 #include <runnel/kernels/kernel.hpp>
 #include <runnel/ops/text_coding.hpp>
@@ -13,6 +15,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -93,9 +96,6 @@ class UnicodeErrors {
   Index replacement_;
 };
 
-/// Whether a code point is a Unicode scalar value, which rules out the surrogates.
-inline bool is_unicode_character(char32_t code) { return code <= last_code_point && (code < 0xd800 || code > 0xdfff); }
-
 inline void append_utf16(std::string& text, char32_t code) {
   if (code > 0xffff) append_integer_bytes(text, 0xd800 + ((code - 0x10000) >> 10U), 2, std::endian::big);
   append_integer_bytes(text, code > 0xffff ? 0xdc00 + (code & 0x3ffU) : code, 2, std::endian::big);
@@ -103,29 +103,85 @@ inline void append_utf16(std::string& text, char32_t code) {
 
 inline void append_utf32(std::string& text, char32_t code) { append_integer_bytes(text, code, 4, std::endian::big); }
 
+using AppendCharacter = void (*)(std::string& text, char32_t code);
+
+inline AppendCharacter output_encoding(const NodeView& op) {
+  const std::string encoding = choice(op, "output_encoding", {"UTF-8", "UTF-16-BE", "UTF-32-BE"});
+  return encoding == "UTF-8" ? append_utf8 : (encoding == "UTF-16-BE" ? append_utf16 : append_utf32);
+}
+
+/// The numbers in each string of input 0, which is cut or filled with zeros to `length` bytes.
+inline Tensor decode_raw(const Evaluation& op, std::size_t length) {
+  const DType dtype = op.output_dtype();
+  require(length % size_of(dtype) == 0, "{} bytes are not a whole number of {}", length, dtype);
+  Tensor numbers = uninitialized_result(
+      op, dtype, join_dims(op.input(0).shape().dims(), {static_cast<Index>(length / size_of(dtype))}));
+  char* const start = static_cast<char*>(numbers.mutable_data());
+  char* end = start;
+  for (const std::string& bytes : op.input(0).values<std::string>()) {
+    std::fill(end + bytes.copy(end, length), end + length, '\0');
+    end += length;
+  }
+  if (dtype == DType::boolean) std::transform(start, end, start, [](char byte) { return byte != 0; });
+  if (op.attribute<bool>("little_endian") != (std::endian::native == std::endian::little)) {
+    const std::size_t width = size_of(dtype) / (dtypes::complexes.contains(dtype) ? 2 : 1);
+    for (char* number = start; number != end; number += width) std::reverse(number, number + width);
+  }
+  return numbers;
+}
+
+/// That of several strings is the fingerprint of their fingerprints.
+inline std::uint64_t fingerprint_of_row(const Tensor& data, Index row, StopCheck& stop) {
+  const Index width = data.shape().size(1, data.shape().rank());
+  stop.after(width + 1);
+  if (data.dtype() != DType::string) {
+    const std::size_t bytes = width * size_of(data.dtype());
+    return farm_fingerprint({static_cast<const char*>(data.data()) + row * bytes, bytes});
+  }
+  const auto texts = data.values<std::string>().subspan(row * width, width);
+  if (width == 1) return farm_fingerprint(texts[0]);
+  std::string prints;
+  for (const std::string& text : texts) {
+    const auto bytes = std::bit_cast<std::array<char, sizeof(std::uint64_t)>>(farm_fingerprint(text));
+    prints.append(bytes.data(), bytes.size());
+  }
+  return farm_fingerprint(prints);
+}
+
 }  // namespace detail
 
 template <>
 struct Kernel<ops::DecodeRaw, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
     const auto strings = op.input(0).values<std::string>();
-    const DType dtype = op.output_dtype();
     const std::size_t length = strings.empty() ? 0 : strings[0].size();
-    require(length % size_of(dtype) == 0, "{} bytes are not a whole number of {}", length, dtype);
     for (const std::string& bytes : strings)
       require(bytes.size() == length, "the strings must be equally long, but have {} and {} bytes", length,
               bytes.size());
-    Tensor numbers = detail::uninitialized_result(
-        op, dtype, detail::join_dims(op.input(0).shape().dims(), {static_cast<Index>(length / size_of(dtype))}));
-    char* const start = static_cast<char*>(numbers.mutable_data());
-    char* end = start;
-    for (const std::string& bytes : strings) end += bytes.copy(end, length);
-    if (dtype == DType::boolean) std::transform(start, end, start, [](char byte) { return byte != 0; });
-    if (op.attribute<bool>("little_endian") != (std::endian::native == std::endian::little)) {
-      const std::size_t width = size_of(dtype) / (dtypes::complexes.contains(dtype) ? 2 : 1);
-      for (char* number = start; number != end; number += width) std::reverse(number, number + width);
+    return {detail::decode_raw(op, length)};
+  }
+};
+
+template <>
+struct Kernel<ops::DecodePaddedRaw, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    return {detail::decode_raw(op, op.input(1).item<std::int32_t>())};
+  }
+};
+
+template <>
+struct Kernel<ops::Fingerprint, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const auto& method = op.input(1).item<std::string>();
+    require(method == "farmhash64", "the method must be farmhash64, but is {}", detail::quote(method));
+    const Shape& shape = op.input(0).shape();
+    Tensor prints = detail::uninitialized_result(op, DType::uint8, {shape[0], Index{sizeof(std::uint64_t)}});
+    StopCheck stop = op.stop_check();
+    for (Index row = 0; row < shape[0]; ++row) {
+      const std::uint64_t print = detail::fingerprint_of_row(op.input(0), row, stop);
+      std::memcpy(prints.mutable_values<std::uint8_t>().data() + row * sizeof print, &print, sizeof print);
     }
-    return {numbers};
+    return {prints};
   }
 };
 
@@ -145,7 +201,8 @@ struct Kernel<ops::DecodeBase64, Cpu> {
 template <>
 struct Kernel<ops::UnicodeDecode, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    detail::choice(op, "input_encoding", {"UTF-8", "utf-8", "UTF8", "utf8"});
+    const detail::ReadCharacter first_character =
+        detail::reader_of_encoding(op.attribute<std::string>("input_encoding"));
     const detail::UnicodeErrors errors(op);
     const bool replaces_controls = op.attribute<bool>("replace_control_characters");
     // Each byte could become a code and an offset, in vectors that double as they grow.
@@ -157,7 +214,7 @@ struct Kernel<ops::UnicodeDecode, Cpu> {
     Dims offsets;
     for (const std::string_view text : op.input(0).values<std::string>()) {
       for (Index offset = 0; offset < std::ssize(text); stop.after()) {
-        const auto [read, length] = detail::first_utf8_character(text.substr(offset));
+        const auto [read, length] = first_character(text.substr(offset));
         std::optional<char32_t> code = read;
         if (read == detail::Utf8Character::invalid) code = errors.substitute(std::ssize(splits) - 1);
         if (replaces_controls && read < ' ') code = errors.replacement();
@@ -181,9 +238,7 @@ struct Kernel<ops::UnicodeDecodeWithOffsets, Cpu> : Kernel<ops::UnicodeDecode, C
 template <>
 struct Kernel<ops::UnicodeEncode, Cpu> {
   static std::vector<Tensor> compute(const Evaluation& op) {
-    const std::string encoding = detail::choice(op, "output_encoding", {"UTF-8", "UTF-16-BE", "UTF-32-BE"});
-    const auto append = encoding == "UTF-8" ? detail::append_utf8
-                                            : (encoding == "UTF-16-BE" ? detail::append_utf16 : detail::append_utf32);
+    const detail::AppendCharacter append = detail::output_encoding(op);
     const detail::UnicodeErrors errors(op);
     const auto codes = op.input(0).values<std::int32_t>();
     const Dims splits = detail::checked_row_splits(op.input(1), std::ssize(codes));
@@ -197,6 +252,32 @@ struct Kernel<ops::UnicodeEncode, Cpu> {
       }
     }
     return {detail::string_vector(std::move(texts))};
+  }
+};
+
+template <>
+struct Kernel<ops::UnicodeTranscode, Cpu> {
+  static std::vector<Tensor> compute(const Evaluation& op) {
+    const detail::ReadCharacter first_character =
+        detail::reader_of_encoding(op.attribute<std::string>("input_encoding"));
+    const detail::AppendCharacter append = detail::output_encoding(op);
+    const detail::UnicodeErrors errors(op);
+    const bool replaces_controls = op.attribute<bool>("replace_control_characters");
+    const Tensor& input = op.input(0);
+    detail::internals(op).budget().check_array(detail::text_bytes(DType::string, input.data(), input.size()),
+                                               sizeof(char32_t));
+    Tensor texts = detail::uninitialized_result(op, DType::string, input.shape());
+    StopCheck stop = op.stop_check();
+    for (Index row = 0; std::string & text : texts.mutable_values<std::string>()) {
+      for (std::string_view rest = input.values<std::string>()[row]; !rest.empty(); stop.after()) {
+        const auto [read, length] = first_character(rest);
+        const bool is_valid = read != detail::Utf8Character::invalid && (read >= ' ' || !replaces_controls);
+        if (const std::optional<char32_t> code = is_valid ? read : errors.substitute(row)) append(text, *code);
+        rest.remove_prefix(length);
+      }
+      ++row;
+    }
+    return {texts};
   }
 };
 
