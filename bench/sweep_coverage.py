@@ -31,7 +31,7 @@ REASONS = {
         "(Read|Write)File|SaveV2|RestoreV2|MergeV2Checkpoints|Print.*|StringFormat|.*Summary"
     ),
     "TensorFlow no longer runs it, or only under XLA": (
-        "BatchNormWithGlobalNormalization|TopK|Segment.*V2|Xla.*|ParallelConcat"
+        "BatchNormWithGlobalNormalization|TopK|Segment.*V2|Xla.*|ApproxTopK|ParallelConcat"
     ),
     "TensorFlow leaves its result uninitialised, or the signs and branches of that open": (
         "Empty|Svd|SelfAdjointEigV2|Eig|MatrixLogarithm"

@@ -164,6 +164,7 @@
 #include "passes/split_collectives.cpp"
 #include "passes/widened_weights.cpp"
 #include "schedule/join_in_place.cpp"
+#include "schedule/update_chains.cpp"
 
 // unit saving: cold
 #include "files/durable.cpp"
@@ -245,6 +246,29 @@
 #include "formats/tflite/recurrent.cpp"
 #include "formats/tflite/state.cpp"
 #include "formats/tflite/translation.cpp"
+// unit stablehlo: cold
+#include "formats/stablehlo/array.cpp"
+#include "formats/stablehlo/bytecode.cpp"
+#include "formats/stablehlo/control.cpp"
+#include "formats/stablehlo/convolution.cpp"
+#include "formats/stablehlo/custom_calls.cpp"
+#include "formats/stablehlo/elementwise.cpp"
+#include "formats/stablehlo/idioms.cpp"
+#include "formats/stablehlo/indexing.cpp"
+#include "formats/stablehlo/products.cpp"
+#include "formats/stablehlo/properties.cpp"
+#include "formats/stablehlo/random_bits.cpp"
+#include "formats/stablehlo/reductions.cpp"
+#include "formats/stablehlo/shapes.cpp"
+#include "formats/stablehlo/sizes.cpp"
+#include "formats/stablehlo/slicing.cpp"
+#include "formats/stablehlo/sorting.cpp"
+#include "formats/stablehlo/terms.cpp"
+#include "formats/stablehlo/translation.cpp"
+#include "formats/stablehlo/windows.cpp"
+#include "formats/stablehlo/write_function.cpp"
+#include "formats/stablehlo/xla_ops.cpp"
+
 // unit building: cold
 #include "builder/array.cpp"
 #include "builder/backpropagation.cpp"
@@ -304,6 +328,7 @@
 #include "ir/axis_labels.cpp"
 #include "ir/batch_independence.cpp"
 #include "passes/split_recurrences.cpp"
+#include "passes/update_in_place.cpp"
 
 // unit timelines: cold
 #include "trace/chrome_trace.cpp"

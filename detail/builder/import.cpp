@@ -224,7 +224,7 @@ FunctionName parts_of_composed(BuilderGraph& graph, const BuiltOp& op) {
   dtypes.reserve(op.inputs.size());
   for (const SlotId input : op.inputs) dtypes.push_back(graph.fact(input).dtype);
   signature.match_inputs(attributes, dtypes);
-  return Composition::function_for(kernel.op, signature, attributes);
+  return Composition::function_for(kernel.op, signature, attributes, Limits());
 }
 
 }  // namespace runnel::detail

@@ -1,5 +1,6 @@
 // How `Lowering` turns one node into steps.
 
+#include "../graph/fingerprint.hpp"
 #include "../ops/composition.hpp"
 #include "lowering.hpp"
 
@@ -263,9 +264,17 @@ std::vector<Operand> Lowering::build_kernel(Site& site) {
 
 std::vector<Operand> Lowering::build_composed(Site& site) {
   site.read_references();
-  const FunctionName parts =
-      Composition::function_for(site.kernel->op, context_->signature(*site.kernel), site.attributes);
-  return call(site, parts, site.inputs, site.scope, site.name);
+  const auto compose = [&] {
+    const Signature& signature = context_->signature(*site.kernel);
+    return std::make_shared<FunctionName>(
+        Composition::function_for(site.kernel->op, signature, site.attributes, context_->limits()));
+  };
+  if (bulk_of(site.name, site.attributes) == 0) return call(site, *compose(), site.inputs, site.scope, site.name);
+  // A large attribute may hold weights, which all the plans of a session should share.
+  const std::size_t hash = std::hash<std::string>()(Fingerprint().add(site.attributes).take());
+  const std::shared_ptr<void> parts = context_->states->of_nodes.get(
+      detail::format("composed {} {}", hash, site.name), [&]() -> std::shared_ptr<void> { return compose(); });
+  return call(site, *std::static_pointer_cast<FunctionName>(parts), site.inputs, site.scope, site.name);
 }
 
 /// The devices of the nodes around a collective are its ranks, so those nodes must have steps, even if constants.

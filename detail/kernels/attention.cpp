@@ -6,10 +6,12 @@
 #include <runnel/detail/kernels/row_loops.hpp>
 #include <runnel/detail/kernels/slot_claims.hpp>
 #include <runnel/detail/ops/dimensions.hpp>
+#include <runnel/detail/ops/tensor_part.hpp>
 
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 #include <vector>
 
 namespace runnel::detail {
@@ -37,10 +39,16 @@ class ByLetter {
   std::array<Index, 'z' - 'a' + 1> values_{};
 };
 
+std::optional<TensorPart> operand_part(const NodeView& op, int input) {
+  const char* const attribute = AttentionOp::part_attributes[input];
+  return op.has_attribute(attribute) ? std::optional(TensorPart(op.attribute<Dims>(attribute))) : std::nullopt;
+}
+
 /// The shape of the queries, the keys or the values themselves, which may be only a part of their input.
 template <class View>
 PartialShape operand_shape(const View& op, int input) {
   const PartialShape& whole = op.shape(input);
+  if (const std::optional<TensorPart> part = operand_part(op, input)) return part->shape_in(whole);
   if (!op.has_attribute(AttentionOp::column_attributes[input]) || whole.rank() < 1) return whole;
   const auto columns = op.template attribute<Dims>(AttentionOp::column_attributes[input]);
   return join_dims(slice_dims(whole.dims(), 0, whole.rank() - 1), Dims(columns.begin() + 1, columns.end()));
@@ -93,6 +101,11 @@ ByLetter operand_strides(const Binding& op, int input, std::string_view labels) 
   const Shape whole = op.shape(input);
   const Shape part = operand_shape(op, input).dims();
   ByLetter strides = strides_by_letter(part, labels);
+  if (const std::optional<TensorPart> indexed = operand_part(op, input)) {
+    const Dims within = indexed->layout_in(whole).strides;
+    for (int axis = 0; axis < part.rank(); ++axis) strides[labels[axis]] = part[axis] == 1 ? 0 : within[axis];
+    return strides;
+  }
   const Dims of_rows = broadcast_strides(whole.dims(), whole.rank());
   for (int axis = 0; axis + 1 < whole.rank(); ++axis) strides[labels[axis]] = of_rows[axis];
   return strides;
@@ -129,6 +142,7 @@ class BoundAttention {
     for (int input = 0; input < first_score_operand; ++input) {
       const char* const columns = AttentionOp::column_attributes[input];
       if (op.has_attribute(columns)) ports_[input].first = op.attribute<Dims>(columns)[0];
+      if (const auto part = operand_part(op, input)) ports_[input].first = part->layout_in(op.shape(input)).offset;
     }
     read_functions(op.attribute<std::string>("functions"));
     plan_panels();

@@ -19,7 +19,8 @@ namespace runnel::detail {
 /// step from the first product to the second.
 ///
 /// Each of the first three inputs may be some columns of a wider tensor. It then has its one of `column_attributes`:
-/// the first of those columns, and the sizes of the axes that they stand for.
+/// the first of those columns, and the sizes of the axes that they stand for. Or it is a `TensorPart` of its
+/// input, and has its one of `part_attributes`.
 struct AttentionOp {
   static constexpr std::string_view name = "_Attention";
   static constexpr std::string_view signature = "inputs: T... -> outputs: T...";
@@ -28,6 +29,7 @@ struct AttentionOp {
   static constexpr std::string_view function_signs = "*/+-?!";
   static constexpr char softmax_sign = 's';
   static constexpr std::array column_attributes = {"query_columns", "key_columns", "value_columns"};
+  static constexpr std::array part_attributes = {"query_part", "key_part", "value_part"};
 
   static void infer(Inference& op);
   static Launch bind(Binding& op);

@@ -15,9 +15,9 @@ std::vector<DType> dtypes_among(const composing::Exprs& tensors) {
 
 }  // namespace
 
-FunctionName Composition::function_for(const OpDefinition& op, const Signature& signature,
-                                       const Attributes& attributes) {
-  Composition composition(op.name, attributes);
+FunctionName Composition::function_for(const OpDefinition& op, const Signature& signature, const Attributes& attributes,
+                                       const Limits& limits) {
+  Composition composition(op.name, attributes, limits);
   Exprs passed;
   for (const Signature::Input& input : signature.inputs(attributes)) passed.push_back({.dtype = input.dtype});
   composition.inputs_ = composition.open(passed);

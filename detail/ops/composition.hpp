@@ -5,6 +5,7 @@
 #include "signature.hpp"
 
 #include <runnel/core/function_ref.hpp>
+#include <runnel/core/limits.hpp>
 #include <runnel/graph/function.hpp>
 
 #include <initializer_list>
@@ -34,7 +35,8 @@ class Composition {
   using Exprs = composing::Exprs;
 
   /// The attributes are a node's, with their defaults, and `Signature::match_inputs` has accepted them.
-  static FunctionName function_for(const OpDefinition& op, const Signature& signature, const Attributes& attributes);
+  static FunctionName function_for(const OpDefinition& op, const Signature& signature, const Attributes& attributes,
+                                   const Limits& limits);
 
   template <class T>
   T attribute(std::string_view name) const {
@@ -45,6 +47,7 @@ class Composition {
   /// A string attribute. It fails with Unimplemented unless that has one of the known values.
   std::string choice(std::string_view name, std::initializer_list<std::string_view> known) const;
 
+  const Limits& limits() const { return *limits_; }
   const Exprs& inputs() const { return inputs_; }
   const Expr& input(std::size_t position) const { return inputs_.at(position); }
   const std::vector<DType>& output_dtypes() const { return output_dtypes_; }
@@ -67,7 +70,8 @@ class Composition {
     Exprs passed{};
   };
 
-  Composition(std::string_view op, const Attributes& attributes) : op_(op), attributes_(&attributes) {}
+  Composition(std::string_view op, const Attributes& attributes, const Limits& limits)
+      : op_(op), attributes_(&attributes), limits_(&limits) {}
 
   /// Starts a function within the present one, and returns its arguments.
   Exprs open(const Exprs& passed);
@@ -79,6 +83,7 @@ class Composition {
 
   std::string_view op_;
   const Attributes* attributes_;
+  const Limits* limits_;
   Exprs inputs_;
   Exprs outputs_;
   std::vector<DType> output_dtypes_;

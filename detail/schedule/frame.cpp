@@ -194,6 +194,7 @@ void Frame::assign(ValueId value, const Frame& source, ValueId from, bool may_mo
     *handle(value) = std::move(*source.handle(from));
   } else {
     check_inferred_shape(value, source.shape(from));
+    if (&source == this && buffer(buffer(from).owner).whole == value) return;  // it has been updated in place
     copy_between(dtype(value), source.locate(from), locate(value), buffer(value).shape.size());
     count_text(value);
   }

@@ -47,6 +47,7 @@ class MemoryPlanner {
 
   void keep_throughout(ValueId value) {
     keep_to_the_end(value);
+    is_placed_[value] = true;
     if (is_in_arena(value)) buffers_[value].offset = lanes_[0].gaps.take(room(buffers_[value].bytes()), size_);
   }
 
@@ -178,7 +179,7 @@ class MemoryPlanner {
 
 StepOrder order_steps(std::span<const BoundStep> steps, std::span<const BufferAssignment> buffers) {
   StepOrder order;
-  std::vector<std::vector<StepId>> users(buffers.size());  // the steps so far that use each list
+  std::vector<std::vector<StepId>> users(buffers.size());  // the steps so far that use each value
   std::vector<StepId> producer(buffers.size(), none);
   // The program has no control edges, so a step with an effect waits for every earlier step that one could have come
   // from: those that are pinned, and those that read state.
@@ -188,12 +189,14 @@ StepOrder order_steps(std::span<const BoundStep> steps, std::span<const BufferAs
     const BoundStep& bound = steps[now];
     const Step& step = *bound.step;
     std::vector<StepId> needs;
-    for (const int input : step.operation->consumed) {
-      needs.insert(needs.end(), users[bound.operands[input]].begin(), users[bound.operands[input]].end());
-    }
+    const auto follow_users = [&](ValueId value) {
+      needs.insert(needs.end(), users[value].begin(), users[value].end());
+    };
+    for (const int input : step.operation->consumed) follow_users(bound.operands[input]);
+    if (bound.overwrites_input) follow_users(bound.operands[0]);
     for (const ValueId value : bound.operands) {
       if (producer[value] != none) needs.push_back(producer[value]);
-      if (buffers[value].dtype == DType::variant) users[value].push_back(now);
+      users[value].push_back(now);
     }
     std::fill_n(producer.begin() + step.first_output, step.output_count(), now);
 

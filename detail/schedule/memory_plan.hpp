@@ -19,6 +19,8 @@ struct BoundStep {
   bool uses_frame = false;
   /// Whether the kernel or the loop is bound in each run, because only a run can tell its shapes.
   bool is_dynamic = false;
+  /// Whether its output may have been given the buffer of input 0, so that it must wait for the readers of that.
+  bool overwrites_input = false;
   /// The values that own the inputs' buffers, then the outputs, then the guard.
   std::vector<ValueId> operands{};
 

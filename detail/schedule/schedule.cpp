@@ -96,6 +96,7 @@ class Scheduler {
   }
 
   void assign_feeds(bool is_nested) {
+    builder_.carried = program_->carried;
     for (const Program::Input& input : program_->feeds) {
       const std::size_t position = schedule_.feeds.size();
       schedule_.feeds.push_back(input.value);

@@ -71,6 +71,8 @@ struct Schedule {
   struct Fetch {
     ValueId value;
     bool copy;  // whether it must be copied out, since no step writes it into the caller's memory
+    /// The position of the feed that it is an update of, if the two may be the same memory.
+    std::optional<std::size_t> updated_feed{};
   };
 
   /// A constant's address, or else an offset in the arena.

@@ -14,6 +14,7 @@ struct ScheduleBuilder {
   Schedule schedule{};
   std::vector<BoundStep> steps{};
   std::vector<ValueId> lasting{};  // the values that keep their memory for as long as the frame lives
+  std::size_t carried = 0;         // how many of the first feeds a loop carries from trip to trip
 
   BufferAssignment& buffer(ValueId value) { return schedule.buffers[value]; }
   BufferAssignment& owner(ValueId value) { return buffer(buffer(value).owner); }

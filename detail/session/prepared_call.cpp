@@ -185,6 +185,7 @@ bool Preparation::lands_on_an_input(std::size_t fetch, std::span<const InputBuff
          quote(names_.fetches[fetch]));
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (repeats == 1 && schedule.fetches[fetch].updated_feed == i && target == data_of(inputs[i])) continue;
     if (overlap(target, bytes, data_of(inputs[i]), size_of_input(inputs[i]) * size_of(feed_dtype(i)))) return true;
   }
   return false;

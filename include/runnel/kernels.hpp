@@ -120,4 +120,5 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/ops/control_flow.hpp>
 #include <runnel/ops/eight_bit.hpp>
 #include <runnel/ops/recurrent.hpp>
+#include <runnel/ops/xla.hpp>
 RUNNEL_END_STRICT_MATH

@@ -156,11 +156,12 @@ std::string case_as_bytes(const Node& node) {
   return serialize_graph_def(graph);
 }
 
-Seeds op_seeds() {
+Seeds recorded_cases(bool modules) {
   const std::vector<std::string_view> ops = supported_ops<Kernels>();
   Seeds seeds;
   for (Node node : test::recorded_in(fixture_path("ops"))) {
     if (node.attributes.find("_error") != nullptr || !std::ranges::binary_search(ops, node.op)) continue;
+    if ((node.op == "XlaCallModule") != modules) continue;
     for (std::size_t i = test::numbered_tensors(node, "_out").size(); i-- > 0;) {
       node.attributes.set("_out" + std::to_string(i), Tensor::scalar(true));  // only their number matters
     }
@@ -177,6 +178,24 @@ std::string mutate_op(std::string_view input, Dice& dice) {
     changed = case_as_bytes(node);
   };
   return !dice.one_in(10) && attempt(change) ? changed : mutate_message(input, dice);
+}
+
+/// Like a FlatBuffer, bytecode has the lengths of its parts in it.
+std::string mutate_module(std::string_view input, Dice& dice) {
+  std::string changed;
+  const auto change = [&] {
+    const Graph graph = parse_graph_def(input, limits);
+    require(!graph.nodes().empty(), "it has no node");
+    Node node = graph.nodes()[0];
+    auto module = node.attributes.get<std::string>("module");
+    // The lowest bit of most numbers marks their length, and the numbers are mostly small.
+    require(!module.empty(), "it has no module");
+    char& byte = module[dice.below(module.size())];
+    byte = static_cast<char>(dice.one_in(4) ? dice.below(256) : byte + 2 * (dice.below(7) - 3));
+    node.attributes.set("module", module);
+    changed = case_as_bytes(node);
+  };
+  return !dice.one_in(20) && attempt(change) ? changed : mutate_op(input, dice);
 }
 
 /// The input's hash picks the op and its attributes, so that a mutation of the file tries others too.
@@ -223,9 +242,11 @@ Seeds image_seeds() {
 
 void add_session_targets(std::vector<Target>& targets) {
   targets.insert(targets.end(), {{"run", &load_and_run, &model_seeds, &mutate_model},
-                                 {"ops", &run_op, &op_seeds, &mutate_op},
+                                 {"ops", &run_op, [] { return recorded_cases(false); }, &mutate_op},
                                  {"tflite", &load_and_run, &tflite_seeds, &mutate_in_place}});
-  if (RUNNEL_FUZZ_STANDARD_KERNELS != 0) targets.push_back({"images", &decode_image, &image_seeds});
+  if (RUNNEL_FUZZ_STANDARD_KERNELS == 0) return;
+  targets.push_back({"images", &decode_image, &image_seeds});
+  targets.push_back({"stablehlo", &run_op, [] { return recorded_cases(true); }, &mutate_module});
 }
 
 }  // namespace runnel::fuzz

@@ -9,9 +9,8 @@
 namespace runnel {
 namespace detail {
 
-inline void check_dynamic_slice(const Inference& op, const PartialShape& slice, int start) {
+inline void check_dynamic_slice(const Inference& op, const PartialShape& whole, const PartialShape& slice, int start) {
   require_type_among(op, "Tindices", dtypes::indices);
-  const PartialShape& whole = op.shape(0);
   const Index count = op.shape(start, 1)[0];
   if (!whole.has_rank()) return;
   common_length(count, whole.rank(), "start indices", "axes");
@@ -31,7 +30,7 @@ struct XlaDynamicSlice {
   static void infer(Inference& op) {
     op.shape(2, 1);
     op.set_output(op.shape_from_tensor(2));
-    detail::check_dynamic_slice(op, op.output_shape(), 1);
+    detail::check_dynamic_slice(op, op.shape(0), op.output_shape(), 1);
   }
   static void gradient(auto& op) {
     op.pass(0, op.make("XlaDynamicUpdateSlice", {zeros_like(op.input(0)), op.dy(), op.input(1)}));
@@ -39,10 +38,11 @@ struct XlaDynamicSlice {
 };
 
 struct XlaDynamicUpdateSlice {
+  using passes = detail::PassList<detail::UpdateInPlace>;
   static constexpr std::string_view name = "XlaDynamicUpdateSlice";
   static constexpr std::string_view signature = "input: T, update: T, indices: Tindices -> output: T";
   static void infer(Inference& op) {
-    detail::check_dynamic_slice(op, op.shape(1), 2);
+    detail::check_dynamic_slice(op, op.shape(0), op.shape(1), 2);
     op.set_output(op.shape(0));
   }
   static void gradient(auto& op) {

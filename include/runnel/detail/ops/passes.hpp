@@ -141,6 +141,15 @@ struct FuseAttention : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// Writes the updates of a tensor's parts into the tensor itself, instead of stacking the parts again, and gives a
+/// chain of updates one buffer. So a language model's cache is not copied for each token.
+struct UpdateInPlace : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "update-in-place";
+  static constexpr std::string_view update_part = "_UpdatePart";
+  static void run(Rewriter& rewriter, const PassContext& context);
+  static void lay_out(ScheduleBuilder& builder, std::span<const int> results, const BindEnvironment& environment);
+};
+
 /// Makes one product of those that give attention its queries, keys and values.
 struct JoinProjections : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "join-projections";
@@ -270,9 +279,9 @@ using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
     Simplify, FoldTransposes, FoldWeights, ExpandPowers,
-    FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, JoinProjections, AbsorbPadding,
-    AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides, FusePrologues, NarrowProducts,
-    FuseClusters, ShareWeights,
+    FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, UpdateInPlace, JoinProjections,
+    AbsorbPadding, AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides, FusePrologues,
+    NarrowProducts, FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
     DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates, JoinInPlace>;
 // clang-format on

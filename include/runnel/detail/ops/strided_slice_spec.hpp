@@ -20,6 +20,7 @@ struct StridedSliceSpec {
     Index step = 1;
     bool is_known = false;
     std::optional<int> index_at{};  // for a single index that only a run gives, its position in `begin`
+    bool is_single_index = false;
   };
 
   std::vector<Axis> axes;
@@ -48,6 +49,7 @@ struct StridedSliceSpec {
         if (shrink[i]) {
           require(strides[i].value_or(1) > 0, "a single index cannot have a negative stride");
           axes.push_back(single(dim, begin[i]));
+          axes.back().is_single_index = true;
           if (!begin[i] && strides[i]) axes.back().index_at = static_cast<int>(i);
         } else {
           axes.push_back(range(dim, {begin[i], open_begin[i]}, {end[i], open_end[i]}, strides[i]));
