@@ -37,7 +37,7 @@ cuda_options=(-DRUNNEL_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=80-real)
 # The suites that Runnel is meant to pass.
 conformance_folder=$root/../shared/conformance
 conformance_suites=(ops/{core,extended,training} graphs/{basics,control_flow,datasets,functions,state,training}.npz models/{frozen,saved,public}
-  reports/{formats,reports.npz} tflite today/{science,keras}.npz)
+  reports tflite today)
 
 # check_suites PROGRAM FLAGS CHECK_ARGUMENT...
 check_suites() {
@@ -48,11 +48,9 @@ check_suites() {
   echo "${1##*/} $2: ${conformance_suites[*]}"
   # https://github.com/tensorflow/tensorflow/issues/74789
   echo "Leaving out Round/04_i32, which expects the zeros that a bug in TensorFlow 2.17 and later gives."
-  echo "Leaving out the cases of reports and today/keras that .ci/missing-cases.txt lists, which need ops that Runnel lacks."
-  local missing
-  missing=$(grep -v '^#' "$root/.ci/missing-cases.txt" | paste -sd '|')
+  echo "Leaving out reports/fused_pad_conv and fused_resize_pad_conv, which expect the first image's result for the second."
   python3 "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
-    -k "^(?!(Round/04_i32|$missing)$)" --flags="$2" "${@:3}"
+    -k '^(?!(Round/04_i32|reports/fused_(resize_)?pad_conv)$)' --flags="$2" "${@:3}"
 }
 
 # run_conformance PROGRAM CHECK_ARGUMENT...: with and without the optimiser, and on threads.

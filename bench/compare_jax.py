@@ -81,7 +81,13 @@ def export(backend: str, names: list[str], folder: Path) -> None:
 
 def compare(name: str, options: argparse.Namespace) -> bool:
     def microseconds(backend: str) -> float:
-        command = [options.runnel, "bench", options.folder / f"{name}.{backend}", "--feed", options.folder / f"{name}.npy"]
+        command = [
+            options.runnel,
+            "bench",
+            options.folder / f"{name}.{backend}",
+            "--feed",
+            options.folder / f"{name}.npy",
+        ]
         command += ["--out", options.folder / backend, "--json", "--seconds", "0.2"]
         return float(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["min_us"])
 
@@ -103,7 +109,9 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     for backend in BACKENDS:
         if missing := [name for name in options.names if not (options.folder / f"{name}.{backend}").exists()]:
-            exporter = multiprocessing.get_context("spawn").Process(target=export, args=(backend, missing, options.folder))
+            exporter = multiprocessing.get_context("spawn").Process(
+                target=export, args=(backend, missing, options.folder)
+            )
             exporter.start()
             exporter.join()
     passed = [compare(name, options) for name in options.names]

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # mypy: disable-error-code="import-not-found,import-untyped"
-"""Times each token of distilgpt2, as keras-hub exports it, against ONNX Runtime, and checks that both write the same text.
+"""Times each token of distilgpt2, as keras-hub exports it, against ONNX Runtime, and checks that their texts agree.
 
     pip install tensorflow-cpu 'keras<3.16' keras-hub sentencepiece safetensors huggingface-hub onnx onnxruntime
     bench/compare_language.py build/bin/runnel FOLDER
@@ -70,19 +70,32 @@ def export_onnx(path: Path, int8_path: Path) -> None:
     x = add("Add", add("Gather", "wte.weight", "ids"), add("Gather", "wpe.weight", "positions"))
     for i in range(LAYERS):
         operands = norm(x, f"h.{i}.ln_1"), f"h.{i}.attn.c_attn.weight", f"h.{i}.attn.c_attn.bias", "", f"past{i}"
-        attended = add("Attention", *operands, also=(f"present{i}",), domain="com.microsoft", num_heads=HEADS, unidirectional=1)
+        attended = add(
+            "Attention", *operands, also=(f"present{i}",), domain="com.microsoft", num_heads=HEADS, unidirectional=1
+        )
         x = add("Add", x, dense(attended, f"h.{i}.attn.c_proj"))
         hidden = add("FastGelu", dense(norm(x, f"h.{i}.ln_2"), f"h.{i}.mlp.c_fc"), domain="com.microsoft")
         x = add("Add", x, dense(hidden, f"h.{i}.mlp.c_proj"))
     logits = add("MatMul", norm(x, "ln_f"), "head")
 
     inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "new"]) for name in ("ids", "positions")]
-    inputs += [helper.make_tensor_value_info(f"past{i}", TensorProto.FLOAT, [2, 1, HEADS, "old", WIDTH // HEADS]) for i in range(LAYERS)]
-    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in (logits, *(f"present{i}" for i in range(LAYERS)))]
+    inputs += [
+        helper.make_tensor_value_info(f"past{i}", TensorProto.FLOAT, [2, 1, HEADS, "old", WIDTH // HEADS])
+        for i in range(LAYERS)
+    ]
+    outputs = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+        for name in (logits, *(f"present{i}" for i in range(LAYERS)))
+    ]
     used = {name for node in nodes for name in node.input}
     constants = [numpy_helper.from_array(value, name) for name, value in weights.items() if name in used]
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    onnx.save(helper.make_model(helper.make_graph(nodes, "gpt2", inputs, outputs, constants), opset_imports=opsets, ir_version=9), path)
+    onnx.save(
+        helper.make_model(
+            helper.make_graph(nodes, "gpt2", inputs, outputs, constants), opset_imports=opsets, ir_version=9
+        ),
+        path,
+    )
     quantize_dynamic(path, int8_path, extra_options={"DefaultTensorType": TensorProto.FLOAT})
 
 
@@ -111,7 +124,9 @@ def time_runnel(command: list[Any], folder: Path, text: Any) -> tuple[float, lis
         np.save(folder / "ids.npy", (text * mask)[None].astype(np.int32))
         np.save(folder / "mask.npy", mask[None])
         flags = ["--feed", f"ids={folder}/ids.npy", "--feed", f"mask={folder}/mask.npy", "--out", folder / "out"]
-        return json.loads(subprocess.run([*command, *flags, "--json", "--seconds", "2"], stdout=subprocess.PIPE, check=True).stdout)
+        return json.loads(
+            subprocess.run([*command, *flags, "--json", "--seconds", "2"], stdout=subprocess.PIPE, check=True).stdout
+        )
 
     one, many = generate(1), generate(TOKENS)
     tokens = np.load(folder / "out" / "0.npy")[0, -TOKENS:].tolist()
@@ -140,7 +155,9 @@ def main() -> None:
             text = np.random.default_rng(0).integers(300, 5000, capacity)
             for threads in options.threads:
                 command = [options.runnel, "bench", folder / "keras", "--signature", "generate"]
-                ours, tokens, memory = time_runnel([*command, "--threads", str(threads), "--precision", precision], folder, text)
+                ours, tokens, memory = time_runnel(
+                    [*command, "--threads", str(threads), "--precision", precision], folder, text
+                )
                 theirs, their_tokens = time_onnx(folder / f"{precision}.onnx", text[:-TOKENS], threads)
                 if precision == "float32" and tokens != their_tokens:
                     raise SystemExit(f"The tokens differ: {tokens} against {their_tokens}")

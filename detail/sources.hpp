@@ -253,6 +253,7 @@
 #include "formats/stablehlo/convolution.cpp"
 #include "formats/stablehlo/custom_calls.cpp"
 #include "formats/stablehlo/elementwise.cpp"
+#include "formats/stablehlo/graph_computation.cpp"
 #include "formats/stablehlo/idioms.cpp"
 #include "formats/stablehlo/indexing.cpp"
 #include "formats/stablehlo/products.cpp"
@@ -267,6 +268,7 @@
 #include "formats/stablehlo/translation.cpp"
 #include "formats/stablehlo/windows.cpp"
 #include "formats/stablehlo/write_function.cpp"
+#include "formats/stablehlo/xla_array_ops.cpp"
 #include "formats/stablehlo/xla_ops.cpp"
 
 // unit building: cold

@@ -222,9 +222,14 @@ FunctionName parts_of_composed(BuilderGraph& graph, const BuiltOp& op) {
   Attributes attributes = over_defaults(kernel.op.default_attributes(), op.attributes);
   std::vector<DType> dtypes;
   dtypes.reserve(op.inputs.size());
-  for (const SlotId input : op.inputs) dtypes.push_back(graph.fact(input).dtype);
+  const Limits limits;
+  Composition::Surroundings surroundings{graph.base.graph(), limits, {}};
+  for (const SlotId input : op.inputs) {
+    dtypes.push_back(graph.fact(input).dtype);
+    surroundings.constants.push_back(graph.fact(input).value);
+  }
   signature.match_inputs(attributes, dtypes);
-  return Composition::function_for(kernel.op, signature, attributes, Limits());
+  return Composition::function_for(kernel.op, signature, attributes, surroundings);
 }
 
 }  // namespace runnel::detail

@@ -227,8 +227,8 @@ std::vector<Tensor> run_on_tensors(const Plan& plan, const Schedule& schedule, F
   // Those that the frame holds come last, since the others may lie in the feeds.
   for (const bool is_held : {false, true}) {
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const auto [value, is_copied] = schedule.fetches[i];
-      if (!is_copied) continue;
+      if (!schedule.fetches[i].copy) continue;
+      const ValueId value = schedule.fetches[i].value;
       const Tensor* const holder = memory_for(i) == nullptr ? frame.holder(value) : nullptr;
       if ((holder != nullptr) != is_held || (is_held && take && (*take)(i, frame.tensor(value)))) continue;
       if (is_held && MemoryBudget::release(*holder)) {

@@ -39,6 +39,8 @@ class ProgramBuilder {
   DType dtype(const Operand& operand) const {
     return operand.variable != nullptr ? operand.variable->dtype() : program_->values[operand.value].dtype;
   }
+  /// Returns no tensor unless the operand is a constant.
+  const Tensor& constant(const Operand& operand) const { return program_->values[operand.value].value; }
   void learn_dtype(const Operand& operand, DType dtype);
 
   /// Makes this node of the graph the `origin` of the steps that are added from now on.

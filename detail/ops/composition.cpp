@@ -16,8 +16,8 @@ std::vector<DType> dtypes_among(const composing::Exprs& tensors) {
 }  // namespace
 
 FunctionName Composition::function_for(const OpDefinition& op, const Signature& signature, const Attributes& attributes,
-                                       const Limits& limits) {
-  Composition composition(op.name, attributes, limits);
+                                       const Surroundings& surroundings) {
+  Composition composition(op.name, attributes, surroundings);
   Exprs passed;
   for (const Signature::Input& input : signature.inputs(attributes)) passed.push_back({.dtype = input.dtype});
   composition.inputs_ = composition.open(passed);
@@ -47,6 +47,12 @@ Attributes Composition::attributes(std::initializer_list<std::string_view> names
 
 std::string Composition::choice(std::string_view name, std::initializer_list<std::string_view> known) const {
   return detail::choice(NodeView({*attributes_, {}, {}, {}, [](int /*position*/) {}}), name, known);
+}
+
+Dims Composition::constant_integers(std::size_t position, std::string_view name) const {
+  const Tensor& value = surroundings_->constants.at(position);
+  if (!value) fail(Code::unimplemented, "its input {} must be a constant", name);
+  return to_integers(value);
 }
 
 composing::Exprs Composition::add(std::string_view op, const Exprs& inputs, Attributes attributes,

@@ -34,9 +34,16 @@ class Composition {
   using Expr = composing::Expr;
   using Exprs = composing::Exprs;
 
+  struct Surroundings {
+    const Graph& library;
+    const Limits& limits;
+    /// The value of each input that is a constant, and no tensor for the others.
+    std::vector<Tensor> constants;
+  };
+
   /// The attributes are a node's, with their defaults, and `Signature::match_inputs` has accepted them.
   static FunctionName function_for(const OpDefinition& op, const Signature& signature, const Attributes& attributes,
-                                   const Limits& limits);
+                                   const Surroundings& surroundings);
 
   template <class T>
   T attribute(std::string_view name) const {
@@ -47,7 +54,10 @@ class Composition {
   /// A string attribute. It fails with Unimplemented unless that has one of the known values.
   std::string choice(std::string_view name, std::initializer_list<std::string_view> known) const;
 
-  const Limits& limits() const { return *limits_; }
+  const Limits& limits() const { return surroundings_->limits; }
+  const Graph& library() const { return surroundings_->library; }
+  /// The elements of an input of integers. It fails with Unimplemented unless that is a constant.
+  Dims constant_integers(std::size_t position, std::string_view name) const;
   const Exprs& inputs() const { return inputs_; }
   const Expr& input(std::size_t position) const { return inputs_.at(position); }
   const std::vector<DType>& output_dtypes() const { return output_dtypes_; }
@@ -70,8 +80,8 @@ class Composition {
     Exprs passed{};
   };
 
-  Composition(std::string_view op, const Attributes& attributes, const Limits& limits)
-      : op_(op), attributes_(&attributes), limits_(&limits) {}
+  Composition(std::string_view op, const Attributes& attributes, const Surroundings& surroundings)
+      : op_(op), attributes_(&attributes), surroundings_(&surroundings) {}
 
   /// Starts a function within the present one, and returns its arguments.
   Exprs open(const Exprs& passed);
@@ -83,7 +93,7 @@ class Composition {
 
   std::string_view op_;
   const Attributes* attributes_;
-  const Limits* limits_;
+  const Surroundings* surroundings_;
   Exprs inputs_;
   Exprs outputs_;
   std::vector<DType> output_dtypes_;

@@ -26,7 +26,7 @@ Exprs alike(const Amounts& amounts) {
 
 Expr Amount::as_tensor(Composition& op, DType dtype) const {
   if (tensor() != nullptr) return *tensor();
-  return op.constant(dispatch<dtypes::reals, Tensor>(dtype, [number = std::get<double>(value_)]<class T>() {
+  return op.constant(dispatch<dtypes::reals, Tensor>(dtype, [number = number_]<class T>() {
     return Tensor::scalar(T(static_cast<std::conditional_t<HalfPrecision<T>, float, T>>(number)));
   }));
 }

@@ -5,25 +5,26 @@
 #include "composition.hpp"
 
 #include <concepts>
+#include <optional>
 #include <string_view>
-#include <variant>
 
 namespace runnel::detail::composing {
 
 /// An operand that may be a plain number, which then takes the dtype of the other one.
 class Amount {
  public:
-  Amount(Expr tensor) : value_(std::move(tensor)) {}
+  Amount(Expr tensor) : tensor_(std::move(tensor)) {}
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  Amount(Number number) : value_(static_cast<double>(number)) {}
+  Amount(Number number) : number_(static_cast<double>(number)) {}
 
-  const Expr* tensor() const { return std::get_if<Expr>(&value_); }
+  const Expr* tensor() const { return tensor_ ? &*tensor_ : nullptr; }
   /// The tensor, or the number as a scalar of this dtype.
   Expr as_tensor(Composition& op, DType dtype) const;
 
  private:
-  std::variant<double, Expr> value_;
+  std::optional<Expr> tensor_;
+  double number_ = 0;
 };
 
 using Amounts = std::vector<Amount>;

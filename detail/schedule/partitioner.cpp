@@ -175,8 +175,10 @@ ValueId DevicePartitioner::transfer(ValueId owner, DeviceMemory* memory, ValueId
     builder_->assign_in_frame(step.first_output);
     inputs.push_back(step.first_output);
     if (guard != none) inputs.push_back(guard);
-    return BoundStep{&step, std::move(launch), {.assignment = step.operation->assignment}, false,
-                     false, std::move(inputs)};
+    return BoundStep{.step = &step,
+                     .launch = std::move(launch),
+                     .needs = {.assignment = step.operation->assignment},
+                     .operands = std::move(inputs)};
   };
   BoundStep send = add(Transfer::send_op(), cut.send(), {owner}, {DType::variant, {}}, device_of(source.memory));
   BoundStep receive = add(Transfer::receive_op(), cut.receive(), {send.step->first_output, owner},

@@ -170,8 +170,8 @@ TEST_CASE("Every op has a recorded result") {
   for (const Node& node : recorded_in(fixtures())) {
     if (node.attributes.find("_error") == nullptr) covered.insert(node.op);
   }
-  // These are replayed in pipelines_test.cpp and objects_test.cpp.
-  for (const char* file : {"datasets/pipelines.pb", "objects/objects.pb"}) {
+  // These are replayed in pipelines_test.cpp, objects_test.cpp and xla_ops_test.cpp.
+  for (const char* file : {"datasets/pipelines.pb", "objects/objects.pb", "xla/xla_ops.pb"}) {
     const Model model = load_model(fixtures() / ".." / file);
     for (const Node& node : model.graph().nodes()) covered.insert(node.op);
     for (const auto& [name, function] : model.graph().functions()) {

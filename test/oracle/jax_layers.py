@@ -1,4 +1,4 @@
-"""JAX programs of whole layers, written as Keras writes them. test/planner/stablehlo_test.cpp checks what they fuse into."""
+"""JAX programs of whole layers, as Keras writes them. test/planner/stablehlo_test.cpp checks what they fuse into."""
 
 import jax
 import jax.numpy as jnp

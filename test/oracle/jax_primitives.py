@@ -151,7 +151,7 @@ def triangles(c: Chance) -> Program:
     def function(a, b):
         forms = [(left, lower, turn, turn and left) for left in (0, 1) for lower in (0, 1) for turn in (0, 1)]
         names = "left_side", "lower", "transpose_a", "conjugate_a"
-        solved = [lax.linalg.triangular_solve(a, b, **dict(zip(names, map(bool, form)))) for form in forms]
+        solved = [lax.linalg.triangular_solve(a, b, **dict(zip(names, map(bool, form), strict=True))) for form in forms]
         unit = lax.linalg.triangular_solve(a, b, unit_diagonal=True)
         return solved, unit, jnp.linalg.cholesky(a @ a.conj().swapaxes(1, 2))
 
@@ -192,7 +192,16 @@ def with_symbols(c: Chance) -> Program:
         sliced = x[1:, ::2], x[:, -1], jnp.pad(x, ((0, columns), (1, 0))), jnp.concatenate([x, y[None]]), jnp.tril(x)
         counted = jnp.arange(rows * columns).reshape(columns, rows), x.mean(1), jnp.cumsum(x, 1), jnp.argmax(x, 1)
         scanned = lax.scan(lambda state, row: (state + row, state), y, x)
-        return x * y, sliced, counted, scanned, jnp.sort(x), x.at[0].add(y), x[jnp.argsort(x[:, 0])], lax.top_k(x, columns)
+        return (
+            x * y,
+            sliced,
+            counted,
+            scanned,
+            jnp.sort(x),
+            x.at[0].add(y),
+            x[jnp.argsort(x[:, 0])],
+            lax.top_k(x, columns),
+        )
 
     return Program(function, [c.whole(3, 4), c.whole(4)], ["a, b", "b"])
 
@@ -220,7 +229,9 @@ def wrong_size(c: Chance) -> Program:
 @program()
 def several_platforms(c: Chance) -> Program:
     def function(x):
-        return lax.platform_dependent(x, cpu=jnp.negative, default=lambda y: jax.ffi.ffi_call("on_gpu", y, custom_call_api_version=2)(y))
+        return lax.platform_dependent(
+            x, cpu=jnp.negative, default=lambda y: jax.ffi.ffi_call("on_gpu", y, custom_call_api_version=2)(y)
+        )
 
     return Program(function, [c.whole(3)], platforms=["cuda", "cpu"])
 

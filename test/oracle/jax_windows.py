@@ -36,7 +36,9 @@ def convolution(c: Chance) -> Program:
     numbers = lax.ConvDimensionNumbers(*map(tuple, orders))
 
     def function(x, weights):
-        return lax.conv_general_dilated(x, weights, strides, amounts, spacings, dilations, numbers, groups, batch_groups)
+        return lax.conv_general_dilated(
+            x, weights, strides, amounts, spacings, dilations, numbers, groups, batch_groups
+        )
 
     return Program(function, [x.transpose(np.argsort(orders[0])), weights.transpose(np.argsort(orders[1]))])
 
@@ -52,7 +54,7 @@ def window(c: Chance) -> Program:
 
     extents, strides = along_moving(1, 3), along_moving(1, 2)
     spacings, dilations = (c.one_of(ones, ones, along_moving(1, 2)) for _ in range(2))
-    amounts = list(zip(along_moving(0, 2), along_moving(0, 2)))
+    amounts = list(zip(along_moving(0, 2), along_moving(0, 2), strict=True))
     op, initial = c.one_of((lax.add, 0), (lax.max, -np.inf), (lax.min, np.inf))
 
     def function(x):
@@ -74,7 +76,9 @@ def windows_of(c: Chance, shape: list[int]) -> tuple[list[int], list[int], list[
     batches = order[: c.between(0, 1)]
     started = order[len(batches) :][: c.between(1, 2)]
     collapsed = sorted(axis for axis in order[len(batches) :] if c.one_of(True, False, False))
-    extents = [1 if axis in batches + collapsed else c.one_of(size, c.between(1, size)) for axis, size in enumerate(shape)]
+    extents = [
+        1 if axis in batches + collapsed else c.one_of(size, c.between(1, size)) for axis, size in enumerate(shape)
+    ]
     index_shape = [shape[axis] for axis in batches] + c.several(c.between(0, 1), 1, 3)
     kept = len(shape) - len(batches) - len(collapsed)
     offsets = sorted(c.order(len(index_shape) + kept)[:kept])
@@ -87,7 +91,9 @@ def gather(c: Chance) -> Program:
     shape = c.several(c.between(2, 4), 1, 4)
     collapsed, started, batches, extents, offsets, indices = windows_of(c, shape)
     numbers = lax.GatherDimensionNumbers(*map(tuple, (offsets, collapsed, started, batches, range(len(batches)))))
-    return Program(lambda x, i: lax.gather(x, i, numbers, extents, mode="promise_in_bounds"), [c.whole(*shape), indices])
+    return Program(
+        lambda x, i: lax.gather(x, i, numbers, extents, mode="promise_in_bounds"), [c.whole(*shape), indices]
+    )
 
 
 @program(count=8)
@@ -96,10 +102,14 @@ def scatter(c: Chance) -> Program:
     collapsed, started, batches, extents, offsets, indices = windows_of(c, shape)
     numbers = lax.ScatterDimensionNumbers(*map(tuple, (offsets, collapsed, started, batches, range(len(batches)))))
     update_shape = list(indices.shape[:-1])
-    for axis, extent in zip(offsets, (size for i, size in enumerate(extents) if i not in batches + collapsed)):
+    for axis, extent in zip(
+        offsets, (size for i, size in enumerate(extents) if i not in batches + collapsed), strict=True
+    ):
         update_shape.insert(axis, extent)
     op = c.one_of(lax.scatter_add, lax.scatter_mul, lax.scatter_max, lax.scatter_min, lax.scatter_sub)
-    return Program(lambda x, i, y: op(x, i, y, numbers, mode="drop"), [c.whole(*shape), indices, c.whole(*update_shape)])
+    return Program(
+        lambda x, i, y: op(x, i, y, numbers, mode="drop"), [c.whole(*shape), indices, c.whole(*update_shape)]
+    )
 
 
 @program()

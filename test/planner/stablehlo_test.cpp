@@ -48,7 +48,8 @@ Node with_replaced(Node node, std::string_view old_text, std::string_view new_te
 
 TEST_CASE("JAX's layers become the ops that TensorFlow has for them") {
   check_module_steps("image_layers",
-                     {"= Conv2D+AddV2+Relu(", "= MaxPool(", "DepthwiseConv2dNative+AddV2+Relu6(", "= Conv2DBackpropInput(", "= AvgPool(", "Mean(", "Softmax("},
+                     {"= Conv2D+AddV2+Relu(", "= MaxPool(", "DepthwiseConv2dNative+AddV2+Relu6(",
+                      "= Conv2DBackpropInput(", "= AvgPool(", "Mean(", "Softmax("},
                      {"BroadcastTo", "Transpose", "Pad", "Fill"});
   check_module_steps("attention_layer", {"= _Attention<", "key_columns", "Mean"}, {"= Transpose(", "Sum", "Exp("});
   check_module_steps("recurrent_layer", {"_JoinItems", "Sigmoid"}, {"XlaDynamicSlice", "BroadcastTo"});

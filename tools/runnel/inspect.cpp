@@ -77,7 +77,8 @@ void print_signatures(const Model& model) {
     try {
       auto [ops, missing, status, missing_dtypes] = requirements_of(model, default_request(signature), signature.key);
       std::ranges::transform(missing, missing.begin(), quote_if_needed);
-      rows.emplace_back("missing ops", missing.empty() ? "none" : fmt::to_string(fmt::join(missing, ", ")));
+      if (!missing.empty() || (status.ok() && missing_dtypes.empty()))
+        rows.emplace_back("missing ops", missing.empty() ? "none" : fmt::to_string(fmt::join(missing, ", ")));
       if (!missing_dtypes.empty()) rows.emplace_back("missing dtypes", fmt::to_string(fmt::join(missing_dtypes, ", ")));
       if (missing.empty() && !status.ok()) rows.emplace_back("cannot run", status.error()->message());
     } catch (const Error& error) {
@@ -135,6 +136,27 @@ struct Census {
   }
 };
 
+/// What a module holds is known only once it has been translated for a run.
+void print_modules(const Model& model) {
+  std::vector<Requirements> runs;
+  try {
+    for (const SignatureDef& signature : model.signatures())
+      runs.push_back(requirements_of(model, default_request(signature), signature.key));
+    if (runs.empty()) runs.push_back(requirements_of(model, default_request(model)));
+  } catch (const Error& error) {
+    print_section("With each XlaCallModule translated", {{"cannot be read", std::string(error.message())}});
+    return;
+  }
+  std::set<std::string> ops;
+  Rows rows;
+  for (const Requirements& run : runs) {
+    for (const auto& entry : run.ops) ops.insert(entry.first);
+    if (!run.status.ok()) rows.emplace_back("cannot run", run.status.error()->message());
+  }
+  rows.emplace_back("runs as", fmt::to_string(fmt::join(ops, ", ")));
+  print_section("With each XlaCallModule translated", rows);
+}
+
 void print_report(const Model& model) {
   const Graph& graph = model.graph();
   const Census census(graph);
@@ -152,6 +174,7 @@ void print_report(const Model& model) {
         .emplace_back(quote_if_needed(op), std::to_string(count));
   }
   print_section("Ops", supported);
+  if (census.ops.contains("XlaCallModule")) print_modules(model);
   print_section("Unsupported ops", unsupported);
   Rows missing_dtypes;
   for (const auto& [dtype, count] : census.missing_dtypes)

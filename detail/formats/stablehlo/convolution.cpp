@@ -1,4 +1,4 @@
-#include "convolution.hpp"
+#include "operations.hpp"
 
 #include <algorithm>
 #include <limits>

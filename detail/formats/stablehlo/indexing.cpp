@@ -9,17 +9,6 @@
 namespace runnel::detail::stablehlo {
 namespace {
 
-/// StableHLO's "dimension numbers", under one name for both ops. The *windows* are a gather's result, or a scatter's
-/// updates.
-struct Indexing {
-  Dims offset_axes;      // of the windows
-  Dims collapsed_axes;   // of the operand, along which a window has one element and no axis
-  Dims started_axes;     // of the operand, one for each element of an index vector
-  Dims operand_batches;  // the axes of the operand that go with `index_batches`
-  Dims index_batches;
-  Index vector_axis;
-};
-
 class Rows {
  public:
   /// `extents` has the size of a window along each axis of the operand.
@@ -165,25 +154,24 @@ Arrays gather_windows(const Site& site, const Sizes& extents) {
                           site.integers_if_any("operand_batching_dims"),
                           site.integers_if_any("start_indices_batching_dims"),
                           site.integer("index_vector_dim")};
-  return {Rows(site[0].shape(), site[1], indexing, extents).gather(site[0])};
+  return {gather(site[0], site[1], indexing, extents)};
 }
 
-/// The op of TensorFlow that updates rows as the region does, or nothing.
-std::string_view scatter_op_for(const Region& region, DType dtype) {
-  if (region.argument_types.size() == 2 && region.instructions.size() == 1 &&
-      region.instructions[0].operands == std::vector{region.first_argument + 1})
-    return "TensorScatterUpdate";
+/// The op of TensorFlow that updates rows as the computation does, or nothing.
+std::string_view scatter_op_for(const Computation& computation, DType dtype) {
+  if (computation.only_op == "second") return "TensorScatterUpdate";
   const std::map<std::string_view, std::string_view> ops{{"add", "TensorScatterAdd"},
                                                          {"subtract", "TensorScatterSub"},
                                                          {"maximum", "TensorScatterMax"},
                                                          {"minimum", "TensorScatterMin"}};
-  const auto found = ops.find(only_op_of(region));
+  const auto found = ops.find(computation.only_op);
   return found != ops.end() && dtype != DType::boolean ? found->second : std::string_view();
 }
 
-/// Any other region is applied to one row after another, since several may have the same position.
-Arrays update_in_turn(const Site& site, const Arrays& tables, const Array& positions, const Arrays& updates) {
-  TermGraph& graph = site.graph();
+/// Any other computation is applied to one row after another, since several may have the same position.
+Arrays update_in_turn(const Computation& computation, const Arrays& tables, const Array& positions,
+                      const Arrays& updates) {
+  TermGraph& graph = positions.graph();
   const auto corner_of = [](const Array& x, const Size& row) {
     Sizes starts(x.rank(), 0);
     starts[0] = row;
@@ -212,7 +200,7 @@ Arrays update_in_turn(const Site& site, const Arrays& tables, const Array& posit
       old.push_back(row_of(now[i], {0, position}));
       given.push_back(row_of(updates[i], number));
     }
-    const Arrays combined = combine(site, site.region(0), old, given);
+    const Arrays combined = computation.combine(old, given);
     Terms next;
     for (std::size_t i = 0; i < now.size(); ++i) {
       const Term row = where(test("Less", {position, position.like(0)}), old[i].dense(), combined[i].dense());
@@ -226,43 +214,54 @@ Arrays update_in_turn(const Site& site, const Arrays& tables, const Array& posit
   return tables_in(graph.loop(initial, goes_on, trip));
 }
 
-Arrays scatter(const Site& site) {
+Arrays scatter_windows(const Site& site) {
   const std::size_t count = site.operands.size() / 2;
-  const Array& first_updates = site[count + 1];
+  require(count > 0, "it has no operand");
   const Indexing indexing{site.integers("update_window_dims"),
                           site.integers("inserted_window_dims"),
                           site.integers("scatter_dims_to_operand_dims"),
                           site.integers_if_any("input_batching_dims"),
                           site.integers_if_any("scatter_indices_batching_dims"),
                           site.integer("index_vector_dim")};
-  Sizes extents(site[0].rank(), 1);
-  const Sizes offsets = picked(first_updates.shape(), indexing.offset_axes);
-  for (std::size_t i = 0; const Index axis : Rows::kept_axes(site[0].rank(), indexing)) extents[axis] = offsets[i++];
-  const Rows rows(site[0].shape(), site[count], indexing, extents);
-  Arrays tables;
-  Arrays updates;
-  for (std::size_t i = 0; i < count; ++i) {
-    tables.push_back(rows.as_table(site[i]));
-    updates.push_back(rows.as_rows(site[count + 1 + i]));
-  }
-  const Array positions = rows.scattered_positions();
-  if (const std::string_view op = scatter_op_for(site.region(0), site[0].dtype()); !op.empty()) {
-    const Terms inputs = dense_terms({tables[0], positions, updates[0]});
-    tables = {Array(make(op, inputs, {{"bad_indices_policy", "IGNORE"}}), tables[0].shape())};
-  } else {
-    tables = update_in_turn(site, tables, positions, updates);
-  }
-  for (Array& table : tables) table = rows.from_table(table);
-  return tables;
+  return scatter(site.some(0, count), site[count], site.some(count + 1, count), indexing,
+                 site.computation(site.region(0)));
 }
 
 constexpr auto indexing_table = std::to_array<Translator>({
     {"dynamic_gather", [](const Site& site) { return gather_windows(site, elements_of(site[2])); }},
     {"gather", [](const Site& site) { return gather_windows(site, sizes_of(site.integers("slice_sizes"))); }},
-    {"scatter", scatter},
+    {"scatter", scatter_windows},
 });
 
 }  // namespace
+
+Array gather(const Array& x, const Array& indices, const Indexing& indexing, const Sizes& extents) {
+  return Rows(x.shape(), indices, indexing, extents).gather(x);
+}
+
+Arrays scatter(const Arrays& operands, const Array& indices, const Arrays& updates, const Indexing& indexing,
+               const Computation& computation) {
+  const Array& first = operands[0];
+  Sizes extents(first.rank(), 1);
+  const Sizes offsets = picked(updates[0].shape(), indexing.offset_axes);
+  for (std::size_t i = 0; const Index axis : Rows::kept_axes(first.rank(), indexing)) extents[axis] = offsets[i++];
+  const Rows rows(first.shape(), indices, indexing, extents);
+  Arrays tables;
+  Arrays new_rows;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    tables.push_back(rows.as_table(operands[i]));
+    new_rows.push_back(rows.as_rows(updates[i]));
+  }
+  const Array positions = rows.scattered_positions();
+  if (const std::string_view op = scatter_op_for(computation, first.dtype()); !op.empty()) {
+    const Terms inputs = dense_terms({tables[0], positions, new_rows[0]});
+    tables = {Array(make(op, inputs, {{"bad_indices_policy", "IGNORE"}}), tables[0].shape())};
+  } else {
+    tables = update_in_turn(computation, tables, positions, new_rows);
+  }
+  for (Array& table : tables) table = rows.from_table(table);
+  return tables;
+}
 
 Translators indexing_translators() { return indexing_table; }
 

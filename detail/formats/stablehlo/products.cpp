@@ -1,6 +1,5 @@
 // Products, convolutions, transforms and linear algebra.
 
-#include "convolution.hpp"
 #include "translation.hpp"
 
 #include <algorithm>
@@ -55,16 +54,6 @@ Dims result_order(const Factor& rows, const Factor& weights, Index batch_count, 
   order.insert(std::ranges::find_if(order, is_contracted), free_rows.begin(), free_rows.end());
   std::erase_if(order, is_contracted);
   return order;
-}
-
-/// The dtype in which TensorFlow's ops compute a product of this one.
-DType product_dtype(DType result) {
-  if (!dtypes::integers.contains(result) && result != DType::boolean) return result;
-  return size_of(result) == 8 ? DType::int64 : DType::int32;
-}
-
-Array as_factor(const Array& x, DType result) {
-  return x.with(cast(cast(x.term(), result), product_dtype(result))).filled();
 }
 
 Arrays dot_general(const Site& site) {
@@ -198,6 +187,15 @@ constexpr auto product_table = std::to_array<Translator>({
 });
 
 }  // namespace
+
+Array as_factor(const Array& x, DType result) {
+  return x.with(cast(cast(x.term(), result), product_dtype(result))).filled();
+}
+
+DType product_dtype(DType result) {
+  if (!dtypes::integers.contains(result) && result != DType::boolean) return result;
+  return size_of(result) == 8 ? DType::int64 : DType::int32;
+}
 
 Translators product_translators() { return product_table; }
 

@@ -80,9 +80,9 @@ Arrays find_extreme(std::string_view op, const Array& x, const Array& indices, c
   return {extreme, reduced("Min", candidates, axes)};
 }
 
-/// Any other region combines neighbours, in a loop that halves their number.
-Arrays reduce_in_pairs(const Site& site, const Arrays& inputs, const Arrays& initial, const Dims& axes) {
-  TermGraph& graph = site.graph();
+/// Any other computation combines neighbours, in a loop that halves their number.
+Arrays reduce_in_pairs(const Arrays& inputs, const Arrays& initial, const Dims& axes, const Computation& computation) {
+  TermGraph& graph = inputs[0].graph();
   const Dims kept = other_axes(inputs[0].rank(), axes);
   const Sizes result_shape = picked(inputs[0].shape(), kept);
   const Size width = product_of(result_shape);
@@ -110,7 +110,7 @@ Arrays reduce_in_pairs(const Site& site, const Arrays& inputs, const Arrays& ini
       even.push_back(slice_along(rows, 0, 0, count, 2));
       odd.push_back(slice_along(rows, 0, 1, count + 1, 2));
     }
-    return dense_terms(combine(site, site.region(0), even, odd));
+    return dense_terms(computation.combine(even, odd));
   };
   Arrays results;
   for (const Term last : graph.loop(first, goes_on, halve))
@@ -118,7 +118,7 @@ Arrays reduce_in_pairs(const Site& site, const Arrays& inputs, const Arrays& ini
   return results;
 }
 
-Arrays reduce(const Site& site) {
+Arrays reduce_axes(const Site& site) {
   const std::size_t count = site.operands.size() / 2;
   const Dims axes = site.integers("dimensions");
   check_axes(axes, site[0].rank());
@@ -130,19 +130,22 @@ Arrays reduce(const Site& site) {
     inputs[i] = inputs[i].with(cast(inputs[i].term(), site.result_type(i).dtype));
   }
   const Region& region = site.region(0);
-  const auto* reducer = std::ranges::find(reducers, only_op_of(region), &Reducer::stablehlo);
-  if (reducer != reducers.end() && reducer->is_boolean == (inputs[0].dtype() == DType::boolean)) {
-    const Array result = reduced(reducer->op, inputs[0], axes);
-    return initial[0].number() == reducer->identity ? Arrays{result} : combine(site, region, initial, {result});
-  }
   const std::string_view extreme = count == 2 && inputs[0].dtype() != DType::boolean ? extreme_of(site, region) : "";
-  if (!extreme.empty()) return combine(site, region, find_extreme(extreme, inputs[0], inputs[1], axes), initial);
-  return reduce_in_pairs(site, inputs, initial, axes);
+  if (extreme.empty()) return reduce(inputs, initial, axes, site.computation(region));
+  return site.computation(region).combine(find_extreme(extreme, inputs[0], inputs[1], axes), initial);
 }
 
-constexpr auto reduction_table = std::to_array<Translator>({{"reduce", reduce}});
+constexpr auto reduction_table = std::to_array<Translator>({{"reduce", reduce_axes}});
 
 }  // namespace
+
+Arrays reduce(const Arrays& inputs, const Arrays& initial, const Dims& axes, const Computation& computation) {
+  const auto* reducer = std::ranges::find(reducers, computation.only_op, &Reducer::stablehlo);
+  if (reducer == reducers.end() || reducer->is_boolean != (inputs[0].dtype() == DType::boolean))
+    return reduce_in_pairs(inputs, initial, axes, computation);
+  const Array result = reduced(reducer->op, inputs[0], axes);
+  return initial[0].number() == reducer->identity ? Arrays{result} : computation.combine(initial, {result});
+}
 
 Translators reduction_translators() { return reduction_table; }
 

@@ -1,10 +1,12 @@
 // A sort's region compares two elements. Calling that for each pair would be slow, so the keys that it compares are
-// computed once for all elements, and TopKV2, which is stable, sorts by one key after another.
+// computed once for all elements, and TopKV2, which is stable, sorts by one key after another. A region of any other
+// form gets a sorting network, each stage of which compares all its pairs at once.
 
 #include "schema.hpp"
 #include "translation.hpp"
 
 #include <array>
+#include <exception>
 #include <ranges>
 
 namespace runnel::detail::stablehlo {
@@ -18,6 +20,9 @@ Term positions_of_greatest(Term keys, const Size& k) {
 Term take_along_last(Term x, Term positions, Index rank) {
   return make("GatherV2", {x, positions, Size(rank - 1).as_term(*x->graph)}, {{"batch_dims", rank - 1}});
 }
+
+/// Is thrown for a region that does not compare keys, one after another.
+struct HasNoKeys : std::exception {};
 
 class Comparator {
  public:
@@ -61,9 +66,7 @@ class Comparator {
   static constexpr int first_side = 1;
   static constexpr int second_side = 2;
 
-  [[noreturn]] static void refuse() {
-    fail(Code::unimplemented, "a region that does not compare keys, one after another, is not implemented");
-  }
+  [[noreturn]] static void refuse() { throw HasNoKeys(); }
   static const std::vector<ValueNumber>& operands_of(const Instruction& instruction, std::string_view op,
                                                      std::size_t count) {
     if (instruction.op != op || instruction.operands.size() != count) refuse();
@@ -111,13 +114,14 @@ class Comparator {
   std::map<ValueNumber, const Instruction*> producers_;
 };
 
-Arrays sort(const Site& site) {
-  const Index rank = site[0].rank();
-  const Index given = site.integer("dimension");
-  const Index axis = given < 0 ? given + rank : given;
-  const Dims order = joined(other_axes(rank, {axis}), {axis});
-  Arrays arrays;
-  for (const Array& x : site.operands) arrays.push_back(transpose(x, order));
+Arrays taken_at(const Arrays& arrays, Term positions) {
+  Arrays taken;
+  for (const Array& x : arrays) taken.emplace_back(take_along_last(x.dense(), positions, x.rank()), x.shape());
+  return taken;
+}
+
+Arrays sort_last_axis(const Site& site, const Arrays& arrays) try {
+  const Index rank = arrays[0].rank();
   const Terms keys = Comparator(site, arrays).keys();
   Term positions;
   for (const Term key : std::views::reverse(keys)) {
@@ -125,13 +129,67 @@ Arrays sort(const Site& site) {
         positions_of_greatest(positions ? take_along_last(key, positions, rank) : key, arrays[0].shape().back());
     positions = positions ? take_along_last(positions, found, rank) : found;
   }
-  for (Array& x : arrays) x = untranspose({take_along_last(x.dense(), positions, rank), x.shape()}, order);
+  return taken_at(arrays, positions);
+} catch (const HasNoKeys&) {
+  return sort_by_comparing(arrays, site.computation(site.region(0)));
+}
+
+Arrays sort(const Site& site) {
+  const Index rank = site[0].rank();
+  const Index given = site.integer("dimension");
+  const Index axis = given < 0 ? given + rank : given;
+  const Dims order = joined(other_axes(rank, {axis}), {axis});
+  Arrays arrays;
+  for (const Array& x : site.operands) arrays.push_back(transpose(x, order));
+  arrays = sort_last_axis(site, arrays);
+  for (Array& x : arrays) x = untranspose(x, order);
   return arrays;
+}
+
+/// Whether the elements at the positions `a` go before those at `b`.
+Term compared_at(const Arrays& arrays, Term a, Term b, const Computation& goes_before) {
+  const Arrays first = taken_at(arrays, a);
+  const Arrays second = taken_at(arrays, b);
+  Arrays arguments;
+  for (std::size_t i = 0; i < arrays.size(); ++i) arguments.insert(arguments.end(), {first[i], second[i]});
+  const Arrays verdict = goes_before.apply(arguments);
+  require(verdict.size() == 1 && verdict[0].dtype() == DType::boolean, "its comparator must give one boolean");
+  return broadcast(verdict[0], arrays[0].shape(), first_axes(verdict[0].rank())).dense();
 }
 
 constexpr auto sorting_table = std::to_array<Translator>({{"sort", sort}});
 
 }  // namespace
+
+// This is Batcher's bitonic network in the form whose pairs all put the lesser element first, so that an element whose
+// partner would lie past the end simply stays. It merges runs of `run` elements, with partners `gap` apart.
+Arrays sort_by_comparing(const Arrays& arrays, const Computation& goes_before) {
+  TermGraph& graph = arrays[0].graph();
+  const Index last = arrays[0].rank() - 1;
+  const Array places = iota(graph, DType::int32, arrays[0].shape(), last);
+  const Term own = iota(graph, DType::int32, {places.shape().back()}, 0).dense();
+  const Term count = places.shape().back().as_term(graph);
+  const Term one = count.like(1);
+  const auto goes_on = [&](const Terms& values) { return test("Less", {values[1], count}); };
+  const auto stage = [&](const Terms& values) {
+    const Term positions = values[0];
+    const Term run = values[1];
+    const Term gap = values[2];
+    const Term across = own ^ where(test("Equal", {gap, run}), run + run - one, gap);
+    const Term partner = where(test("Less", {across, count}), across, own);
+    const Term theirs = make("GatherV2", {positions, partner, Size(last).as_term(graph)});
+    const Term is_lower = test("Less", {own, partner});
+    const Term low = where(is_lower, positions, theirs);
+    const Term high = where(is_lower, theirs, positions);
+    const Term is_reversed = compared_at(arrays, high, low, goes_before);
+    const Term is_decided = is_reversed ^ compared_at(arrays, low, high, goes_before);
+    const Term swaps = where(is_decided, is_reversed, test("Less", {high, low}));
+    const Term is_merged = test("Equal", {gap, one});
+    return Terms{where(swaps, theirs, positions), where(is_merged, run + run, run),
+                 where(is_merged, run + run, make("RightShift", {gap, one}))};
+  };
+  return taken_at(arrays, graph.loop({places.dense(), one, one}, goes_on, stage)[0]);
+}
 
 Arrays top_k(const Array& x, const Size& k) {
   require(x.rank() > 0, "it cannot take a scalar");

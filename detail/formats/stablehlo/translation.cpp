@@ -27,6 +27,16 @@ Array as_declared(const Array& x, const Type& type, bool is_lifted) {
   return {x.term(), sizes, x.axes()};
 }
 
+std::string_view only_op_of(const Region& region) {
+  if (region.instructions.empty() || region.argument_types.size() != 2) return {};
+  const Instruction& only = region.instructions[0];
+  if (region.instructions.size() == 1) return only.operands == std::vector{region.first_argument + 1} ? "second" : "";
+  const bool is_all = region.instructions.size() == 2 &&
+                      only.operands == std::vector{region.first_argument, region.first_argument + 1} &&
+                      region.instructions[1].operands == std::vector{only.first_result};
+  return is_all ? only.op : std::string_view();
+}
+
 }  // namespace
 
 Arrays Translation::run(const Region& region, const Arrays& arguments, Frame& frame, bool is_lifted) {
@@ -129,6 +139,10 @@ const Region& Site::region(std::size_t position) const {
   return instruction.regions[position];
 }
 
+Computation Site::computation(const Region& region) const {
+  return {only_op_of(region), [this, &region](const Arrays& arguments) { return run_lifted(region, arguments); }};
+}
+
 Arrays Site::call(std::string_view function, const Arrays& arguments) const {
   Frame own;
   return translation.run(translation.module().function(function), arguments, own, is_lifted);
@@ -141,20 +155,12 @@ const Instruction* producer_in(const Region& region, ValueNumber value) {
   return found != region.instructions.end() ? &*found : nullptr;
 }
 
-std::string_view only_op_of(const Region& region) {
-  if (region.instructions.size() != 2 || region.argument_types.size() != 2) return {};
-  const Instruction& only = region.instructions[0];
-  const bool is_all = only.operands == std::vector{region.first_argument, region.first_argument + 1} &&
-                      region.instructions[1].operands == std::vector{only.first_result};
-  return is_all ? only.op : std::string_view();
-}
-
-Arrays combine(const Site& site, const Region& region, const Arrays& a, const Arrays& b) {
+Arrays Computation::combine(const Arrays& a, const Arrays& b) const {
   Arrays arguments = a;
   arguments.insert(arguments.end(), b.begin(), b.end());
-  Arrays results = site.run_lifted(region, arguments);
+  Arrays results = apply(arguments);
   require(std::ranges::equal(results, a, {}, &Array::dtype, &Array::dtype),
-          "its region gives other dtypes than it takes");
+          "its computation gives other dtypes than it takes");
   const Sizes& shape = std::ranges::max_element(arguments, {}, &Array::rank)->shape();
   for (Array& result : results) result = broadcast(result, shape, first_axes(result.rank()));
   return results;

@@ -1,8 +1,8 @@
 // Walks a module, inlining its calls, and hands each instruction to the translator of its op.
 #pragma once
 
-#include "array.hpp"
 #include "module.hpp"
+#include "operations.hpp"
 
 #include <runnel/core/limits.hpp>
 
@@ -70,6 +70,7 @@ struct Site {
   Arrays run_lifted(const Region& region, const Arrays& arguments) const {
     return translation.run(region, arguments, frame, true);
   }
+  Computation computation(const Region& region) const;
   Arrays call(std::string_view function, const Arrays& arguments) const;
 };
 
@@ -102,12 +103,8 @@ Term order_key(Term x);
 /// Its attributes are operands, so that they can be symbolic.
 Arrays dynamic_reduce_window(const Site& site, const Region& region);
 
-/// The op, such as "add", that is all that a region does to its two arguments. It is empty for any other region.
-std::string_view only_op_of(const Region& region);
 /// The instruction of a region that gives a value, or null.
 const Instruction* producer_in(const Region& region, ValueNumber value);
-/// Applies a region that takes `a` and then `b`, and gives arrays of their dtypes.
-Arrays combine(const Site& site, const Region& region, const Arrays& a, const Arrays& b);
 
 /// Writes a module as a function of `inputs`. `platforms` are those that it was exported for.
 Function translate_module(std::string_view bytes, const std::vector<DType>& inputs, const std::vector<DType>& outputs,

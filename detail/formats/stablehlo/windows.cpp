@@ -10,43 +10,6 @@
 namespace runnel::detail::stablehlo {
 namespace {
 
-/// Each member has a number for each axis.
-struct Sliding {
-  Sizes extents;
-  Dims strides;
-  Dims spacings;  // between the elements of the input, which is "base dilation"
-  Dims dilations;
-  Sizes low{};
-  Sizes high{};
-
-  /// `pairs` has the padding before and after each axis in turn.
-  Sliding& padded_by(const Sizes& pairs, Index rank) {
-    for (std::size_t i = 0; i < pairs.size(); ++i) (i % 2 == 0 ? low : high).push_back(pairs[i]);
-    for (const std::size_t count :
-         {extents.size(), strides.size(), spacings.size(), dilations.size(), low.size(), high.size()})
-      require(std::cmp_equal(count, rank), "its window does not have {} axes", rank);
-    constexpr Index most = std::numeric_limits<std::int32_t>::max();
-    for (Index axis = 0; axis < rank; ++axis) {
-      for (const Index number :
-           {extents[axis].symbol ? 1 : extents[axis].offset, strides[axis], spacings[axis], dilations[axis]})
-        require(number > 0 && number <= most, "its window has the size, stride or dilation {}", number);
-    }
-    return *this;
-  }
-
-  /// The axes along which the result differs from the input.
-  Dims moving_axes() const {
-    Dims axes = first_axes(std::ssize(strides));
-    std::erase_if(axes, [&](Index i) { return extents[i] == 1 && strides[i] == 1 && low[i] == 0 && high[i] == 0; });
-    return axes;
-  }
-  bool is_dense() const { return std::ranges::count(joined(spacings, dilations), 1) == 2 * std::ssize(strides); }
-  /// How many positions the window has along an axis of a padded input, before the stride skips some.
-  Size places_in(const Size& size, Index axis) const {
-    return most_of(size - ((extents[axis] - 1) * dilations[axis]), 0);
-  }
-};
-
 std::optional<Array> as_cumulative(const Array& x, const Array& initial, std::string_view op, const Sliding& window) {
   const Dims moving = window.moving_axes();
   const bool is_known_op = (op == "add" && initial.number() == 0) || (op == "multiply" && initial.number() == 1);
@@ -134,31 +97,24 @@ Arrays slide(Arrays inputs, const Arrays& initial, const Sliding& window, Combin
   return inputs;
 }
 
-Arrays reduce_windows(const Site& site, const Region& region, const Sliding& window) {
+Arrays reduce_operands(const Site& site, const Region& region, const Sliding& window) {
   const std::size_t count = site.instruction.result_types.size();
-  const Arrays inputs = site.some(0, count);
-  const Arrays initial = site.some(count, count);
   require(count > 0, "it has no result");
-  if (const auto sums = as_cumulative(inputs[0], initial[0], only_op_of(region), window)) return {*sums};
-  if (!are_fixed(window.extents)) {
-    fail(Code::unimplemented, "a window of a symbolic size is implemented only for cumulative sums and products");
-  }
-  if (const auto pooled = as_pool(inputs[0], initial[0], only_op_of(region), window)) return {*pooled};
-  const auto combiner = [&](const Arrays& a, const Arrays& b) { return combine(site, region, a, b); };
-  return combiner(initial, slide(inputs, initial, window, combiner));
+  return reduce_windows(site.some(0, count), site.some(count, count), window, site.computation(region));
 }
 
 Arrays reduce_window(const Site& site) {
   Sliding window{sizes_of(site.integers("window_dimensions")), site.integers("window_strides"),
                  site.integers("base_dilations"), site.integers("window_dilations")};
-  return reduce_windows(site, site.region(0), window.padded_by(sizes_of(site.integers("padding")), site[0].rank()));
+  return reduce_operands(site, site.region(0), window.padded_by(sizes_of(site.integers("padding")), site[0].rank()));
 }
 
 /// The gradient of a max pool. Each window finds the position of the element that it selects, and adds its source
 /// there.
 Arrays select_and_scatter(const Site& site) {
   const Array& x = site[0];
-  if (only_op_of(site.region(1)) != "add") fail(Code::unimplemented, "a region that does not add is not implemented");
+  const Computation accumulation = site.computation(site.region(1));
+  if (accumulation.only_op != "add") fail(Code::unimplemented, "a region that does not add is not implemented");
   Sliding window{sizes_of(site.integers("window_dimensions")), site.integers("window_strides"), Dims(x.rank(), 1),
                  Dims(x.rank(), 1)};
   window.padded_by(sizes_of(site.integers("padding")), x.rank());
@@ -178,13 +134,50 @@ Arrays select_and_scatter(const Site& site) {
   const Arrays padding{{x.term().like(0), Sizes()}, {Size(-1).as_term(graph), Sizes()}};
   const Array chosen = slide({x, positions}, padding, window, choose)[1];
   const Term sums = make("UnsortedSegmentSum", {site[1].dense(), chosen.dense(), count.as_term(graph)});
-  return combine(site, site.region(1), {site[2]}, {reshape({sums, {count}}, x.shape())});
+  return accumulation.combine({site[2]}, {reshape({sums, {count}}, x.shape())});
 }
 
 constexpr auto window_table =
     std::to_array<Translator>({{"reduce_window", reduce_window}, {"select_and_scatter", select_and_scatter}});
 
 }  // namespace
+
+Sliding& Sliding::padded_by(const Sizes& pairs, Index rank) {
+  for (std::size_t i = 0; i < pairs.size(); ++i) (i % 2 == 0 ? low : high).push_back(pairs[i]);
+  for (const std::size_t count :
+       {extents.size(), strides.size(), spacings.size(), dilations.size(), low.size(), high.size()})
+    require(std::cmp_equal(count, rank), "its window does not have {} axes", rank);
+  constexpr Index most = std::numeric_limits<std::int32_t>::max();
+  for (Index axis = 0; axis < rank; ++axis) {
+    for (const Index number :
+         {extents[axis].symbol ? 1 : extents[axis].offset, strides[axis], spacings[axis], dilations[axis]})
+      require(number > 0 && number <= most, "its window has the size, stride or dilation {}", number);
+  }
+  return *this;
+}
+
+Dims Sliding::moving_axes() const {
+  Dims axes = first_axes(std::ssize(strides));
+  std::erase_if(axes, [&](Index i) { return extents[i] == 1 && strides[i] == 1 && low[i] == 0 && high[i] == 0; });
+  return axes;
+}
+
+bool Sliding::is_dense() const { return std::ranges::count(joined(spacings, dilations), 1) == 2 * std::ssize(strides); }
+
+Size Sliding::places_in(const Size& size, Index axis) const {
+  return most_of(size - ((extents[axis] - 1) * dilations[axis]), 0);
+}
+
+Arrays reduce_windows(const Arrays& inputs, const Arrays& initial, const Sliding& window,
+                      const Computation& computation) {
+  if (const auto sums = as_cumulative(inputs[0], initial[0], computation.only_op, window)) return {*sums};
+  if (!are_fixed(window.extents)) {
+    fail(Code::unimplemented, "a window of a symbolic size is implemented only for cumulative sums and products");
+  }
+  if (const auto pooled = as_pool(inputs[0], initial[0], computation.only_op, window)) return {*pooled};
+  const auto combiner = [&](const Arrays& a, const Arrays& b) { return computation.combine(a, b); };
+  return combiner(initial, slide(inputs, initial, window, combiner));
+}
 
 Arrays dynamic_reduce_window(const Site& site, const Region& region) {
   const std::size_t first = 2 * site.instruction.result_types.size();
@@ -194,7 +187,7 @@ Arrays dynamic_reduce_window(const Site& site, const Region& region) {
     return dims_of(numbers);
   };
   Sliding window{elements_of(site[first]), fixed(1), fixed(2), fixed(3)};
-  return reduce_windows(site, region, window.padded_by(elements_of(site[first + 4]), site[0].rank()));
+  return reduce_operands(site, region, window.padded_by(elements_of(site[first + 4]), site[0].rank()));
 }
 
 Translators window_translators() { return window_table; }

@@ -22,6 +22,61 @@ struct XlaDotV2 : detail::Composed {
   static void compose(detail::Composition& op);
 };
 
+/// Its strides, dilations and group count must be constants.
+struct XlaConvV2 : detail::Composed {
+  static constexpr std::string_view name = "XlaConvV2";
+  static constexpr std::string_view signature =
+      "lhs: LhsT, rhs: RhsT, window_strides: Tindices, padding: Tindices, lhs_dilation: Tindices, rhs_dilation: "
+      "Tindices, feature_group_count: Tindices -> output: preferred_element_type";
+  static constexpr DTypeSet types = dtypes::numbers;
+  static Attributes defaults() { return {{"batch_group_count", 1}}; }
+  static void compose(detail::Composition& op);
+};
+
+struct XlaGather : detail::Composed {
+  static constexpr std::string_view name = "XlaGather";
+  static constexpr std::string_view signature =
+      "operand: T, start_indices: Tindices, slice_sizes: Tindices -> output: T";
+  static void compose(detail::Composition& op);
+};
+
+struct XlaScatter : detail::Composed {
+  static constexpr std::string_view name = "XlaScatter";
+  static constexpr std::string_view signature = "operand: T, scatter_indices: Tindices, updates: T -> output: T";
+  static void compose(detail::Composition& op);
+};
+
+/// Its interior padding must be a constant.
+struct XlaPad : detail::Composed {
+  static constexpr std::string_view name = "XlaPad";
+  static constexpr std::string_view signature =
+      "input: T, padding_value: T, padding_low: Tindices, padding_high: Tindices, padding_interior: Tindices -> "
+      "output: T";
+  static void compose(detail::Composition& op);
+};
+
+/// Its window, strides and dilations must be constants.
+struct XlaReduceWindow : detail::Composed {
+  static constexpr std::string_view name = "XlaReduceWindow";
+  static constexpr std::string_view signature =
+      "input: T, init_value: T, window_dimensions: Tindices, window_strides: Tindices, base_dilations: Tindices, "
+      "window_dilations: Tindices, padding: Tindices -> output: T";
+  static void compose(detail::Composition& op);
+};
+
+struct XlaVariadicReduceV2 : detail::Composed {
+  static constexpr std::string_view name = "XlaVariadicReduceV2";
+  static constexpr std::string_view signature = "inputs: T..., init_values: T... -> outputs: T...";
+  static void compose(detail::Composition& op);
+};
+
+/// It is always stable.
+struct XlaVariadicSort : detail::Composed {
+  static constexpr std::string_view name = "XlaVariadicSort";
+  static constexpr std::string_view signature = "inputs: T..., dimension: int32 -> outputs: T...";
+  static void compose(detail::Composition& op);
+};
+
 struct XlaEinsum : detail::Composed {
   static constexpr std::string_view name = "XlaEinsum";
   static constexpr std::string_view signature = "a: T, b: T -> product: T";
@@ -48,6 +103,8 @@ struct ApproxTopK : detail::Composed {
 }  // namespace ops
 
 namespace detail {
-using XlaOps = OpList<ops::XlaCallModule, ops::XlaDotV2, ops::XlaEinsum, ops::XlaSharding, ops::ApproxTopK>;
+using XlaOps = OpList<ops::XlaCallModule, ops::XlaDotV2, ops::XlaConvV2, ops::XlaGather, ops::XlaScatter, ops::XlaPad,
+                      ops::XlaReduceWindow, ops::XlaVariadicReduceV2, ops::XlaVariadicSort, ops::XlaEinsum,
+                      ops::XlaSharding, ops::ApproxTopK>;
 }  // namespace detail
 }  // namespace runnel

@@ -1,4 +1,5 @@
-"""XLA's own ops. Those on slices are with the other slices, and XlaCallModule is in `xla_modules`."""
+"""XLA's own ops. Those on slices are with the other slices, XlaCallModule is in `xla_modules`, and those that take
+functions or constants are in fixtures/make_xla_ops.py."""
 
 from typing import Any
 
@@ -32,7 +33,9 @@ def dot(d: Draw) -> Arguments:
         order = d.sample(range(len(shape)), len(shape))
         operands[side] = whole_numbers(d, shape, given).transpose(order)
         getattr(numbers, f"{side}_batch_dimensions").extend(order.index(i) for i in range(len(batch)))
-        getattr(numbers, f"{side}_contracting_dimensions").extend(order.index(len(batch) + i) for i in range(len(depth)))
+        getattr(numbers, f"{side}_contracting_dimensions").extend(
+            order.index(len(batch) + i) for i in range(len(depth))
+        )
     settings = {"dimension_numbers": numbers.SerializeToString(), "precision_config": b""}
     return operands | settings | {"preferred_element_type": result}
 
