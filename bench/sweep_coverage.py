@@ -37,7 +37,7 @@ REASONS = {
         "Empty|Svd|SelfAdjointEigV2|Eig|MatrixLogarithm"
     ),
     "It is for .tflite models, which `bench/compare --precision int8-file` times": (
-        "_Quantized.*|_Requantize|_DetectionPostProcess"
+        "_QLinear.*|_Rescale|_DetectionPostProcess"
     ),
     "It is composed of other ops, which have cases": (
         "_Fused.*|_UnaryOpsComposition|Fused(ResizeAnd)?PadConv2D|AccumulateNV2|SparseMatMul|ExtractVolumePatches|"

@@ -138,6 +138,7 @@
 #include "passes/channels_last_form.cpp"
 #include "passes/delay_list_writes.cpp"
 #include "passes/dilate_convolutions.cpp"
+#include "passes/drop_idle_assignments.cpp"
 #include "passes/expand_powers.cpp"
 #include "passes/fold_reshapes.cpp"
 #include "passes/fold_transposes.cpp"

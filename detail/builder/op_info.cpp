@@ -1,7 +1,5 @@
 #include <runnel/builder/op_info.hpp>
 
-#include "../ops/type_name.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -26,8 +24,8 @@ std::vector<OpInfo> describe_ops(const KernelTable& kernels, const GradientTable
   for (const std::string_view name : kernels.names()) {
     const KernelEntry& kernel = *kernels.find(name);
     const OpDefinition& op = kernel.op;
-    infos.push_back({name, op.signature, op.types, op.default_attributes(), gradient_kind(op, gradients),
-                     kernel.can_be_narrowed, type_name_of(name)});
+    infos.push_back(
+        {name, op.signature, op.types, op.default_attributes(), gradient_kind(op, gradients), kernel.can_be_narrowed});
   }
   return infos;
 }

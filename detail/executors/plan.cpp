@@ -62,6 +62,8 @@ Plan::Plan(Program program, bool optimizes, PlanResources resources, StopCheck s
       resources_(std::move(resources)),
       cache_(resources_.weights, resources_.states),
       optimizes_(optimizes) {
+  run_passes(program_, PassStage::effects, PassStage::effects,
+             {.passes = &program_.passes, .environment = resources_.environment(cache_, optimizes)});
   const WrittenVariables written = detail::written_variables(program_);
   for (const std::shared_ptr<Variable>& variable : program_.variables) {
     revisions_.push_back(variable->revision());

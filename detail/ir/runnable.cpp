@@ -1,7 +1,6 @@
 #include "runnable.hpp"
 
 #include "../kernels/no_images.hpp"
-#include "../ops/type_name.hpp"
 #include "detached_function.hpp"
 
 #include <algorithm>
@@ -70,7 +69,7 @@ std::string describe_missing_ops(const MissingOps& ops, const KernelTable& kerne
   for (const auto& [op, nodes] : ops) {
     const std::string others = nodes.size() > 1 ? detail::format(" and {} more", nodes.size() - 1) : "";
     items.push_back(detail::format("{} (node {}{})", quote(op), quote(nodes[0]), others));
-    const std::string quoted = quote(type_name_of(op));
+    const std::string quoted = quote(std::string_view(op).substr(op.starts_with('_') ? 1 : 0));
     members.push_back("ops::" + quoted.substr(1, quoted.size() - 2));
   }
 #ifndef RUNNEL_WITH_IMAGES

@@ -125,7 +125,7 @@ void QuantizeV2::compose(detail::Composition& op) {
   result.set_as_outputs();
 }
 
-void RequantizeV1::compose(detail::Composition& op) {
+void Requantize::compose(detail::Composition& op) {
   using namespace detail::composing;
   const CodeRange to(op.output_dtypes()[0], of_rank(op.input(3), 0), of_rank(op.input(4), 0));
   check(both(at_most(to.min, 0), at_most(to.min, to.max)),
@@ -145,12 +145,12 @@ void QuantizeDownAndShrinkRange::compose(detail::Composition& op) {
   requantized(x, used_range(x, op.output_dtypes()[0])).set_as_outputs();
 }
 
-void QuantizedConv2DV1::compose(detail::Composition& op) {
+void QuantizedConv2D::compose(detail::Composition& op) {
   using namespace detail::composing;
   compose_code_product(op, "Conv2D", op.attributes({"strides", "padding", "dilations"}));
 }
 
-void QuantizedMatMulV1::compose(detail::Composition& op) {
+void QuantizedMatMul::compose(detail::Composition& op) {
   using namespace detail::composing;
   check_widths_of_operands(op);
   compose_code_product(op, "MatMul", op.attributes({"transpose_a", "transpose_b"}));
@@ -204,7 +204,7 @@ void QuantizedMaxPool::compose(detail::Composition& op) {
   RangedCodes{make("MaxPool", {codes}, pool_attributes(op)), range}.set_as_outputs();
 }
 
-void QuantizedAvgPoolV1::compose(detail::Composition& op) {
+void QuantizedAvgPool::compose(detail::Composition& op) {
   using namespace detail::composing;
   const auto [codes, range] = RangedCodes::of_inputs(op, 0, 1);
   // The mean is rounded toward zero, so one that is whole must not come out a rounding error short.
@@ -241,7 +241,7 @@ void QuantizedConcat::compose(detail::Composition& op) {
   RangedCodes{make("ConcatV2", inputs), range}.set_as_outputs();
 }
 
-void QuantizedResizeBilinearV1::compose(detail::Composition& op) {
+void QuantizedResizeBilinear::compose(detail::Composition& op) {
   using namespace detail::composing;
   if (op.input(0).dtype == DType::float32) {
     const Attributes attributes = op.attributes({"align_corners", "half_pixel_centers"});

@@ -9,7 +9,7 @@ namespace runnel::detail {
 void AbsorbQuantizedPadding::run(Rewriter& rewriter, const PassContext& /*context*/) {
   for (const StepId id : rewriter.steps()) {
     const Step& step = rewriter.step(id);
-    if (!step.computes(ops::QuantizedConv2D::name) && !step.computes(ops::QuantizedDepthwiseConv2D::name)) continue;
+    if (!step.computes(ops::QLinearConv2D::name) && !step.computes(ops::QLinearDepthwiseConv2D::name)) continue;
     const Step* pad = rewriter.producer(step.inputs[0], "PadV2");
     if (pad == nullptr || pad->device() != step.device() || rewriter.fact(pad->first_output).shape.rank() != 4)
       continue;

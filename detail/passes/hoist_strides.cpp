@@ -36,10 +36,10 @@ struct SubsampleOp {
 
 /// The window of a plain convolution, or of a quantised one.
 std::optional<Window> convolution_at(const Rewriter& rewriter, StepId id) {
-  if (id == none || !rewriter.step(id).computes(ops::QuantizedConv2D::name)) return plain_convolution(rewriter, id);
+  if (id == none || !rewriter.step(id).computes(ops::QLinearConv2D::name)) return plain_convolution(rewriter, id);
   const Inference op = rewriter.inference(id);
   if (!op.output_shape().has_rank() || op.shape(0).rank() != 4 || !op.shape(1).is_complete()) return std::nullopt;
-  return ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedConv2D::as_filter(op.shape(1)));
+  return ops::Conv2D::window_of(op, op.shape(0), ops::QLinearConv2D::as_filter(op.shape(1)));
 }
 
 /// The strides with which a step picks single pixels from its first input. Empty if it does not.
@@ -80,7 +80,7 @@ bool joins_quantized_images(const Rewriter& rewriter, const Step& step) {
   const auto is_whole = [&](ValueId input) {
     return rewriter.fact(input).shape == rewriter.fact(step.first_output).shape;
   };
-  return step.computes(ops::QuantizedBinary::name) && rewriter.fact(step.first_output).shape.rank() == 4 &&
+  return step.computes(ops::QLinearBinary::name) && rewriter.fact(step.first_output).shape.rank() == 4 &&
          std::ranges::all_of(step.inputs, is_whole);
 }
 

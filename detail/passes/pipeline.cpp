@@ -7,9 +7,7 @@
 namespace runnel::detail {
 namespace {
 
-bool optimizes(PassStage stage) {
-  return stage == PassStage::simplify || stage == PassStage::fuse || stage == PassStage::specialize;
-}
+bool optimizes(PassStage stage) { return stage >= PassStage::effects && stage != PassStage::order; }
 
 /// A recursive function is bound anew for each call, so optimising it would not pay. A loop's body is specialised by
 /// itself, when the loop is bound.

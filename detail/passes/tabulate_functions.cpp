@@ -61,7 +61,7 @@ Tensor every_integer(DType dtype) {
 }
 
 bool is_quantized_function(const Step& step) {
-  return step.computes(ops::Requantize::name) || step.computes(ops::QuantizedBinary::name);
+  return step.computes(ops::Rescale::name) || step.computes(ops::QLinearBinary::name);
 }
 
 std::optional<Tabulated> tabulate(const Rewriter& rewriter, const Step& step,

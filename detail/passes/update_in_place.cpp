@@ -57,7 +57,6 @@ class Restacking {
     ValueId latest = whole_;
     std::map<ValueId, TensorPart> taken;
     for (const StepId id : rewriter_->steps()) {
-      if (id == pack_) break;
       if (!rewriter_->contains(id)) continue;
       const Step& step = rewriter_->step(id);
       if (&step.op() == &own_cpu_kernel<AttentionOp>.op && rewriter_->can_fuse(id, pack_))

@@ -37,6 +37,11 @@ class InspectedProgram {
   void optimize_anyway() { environment_.optimizes = true; }
 
   void run(PassStage first, PassStage last, std::string_view last_pass = {}) {
+    // Which variables the program writes is known only after the stage `effects`.
+    if (first <= PassStage::effects && last > PassStage::effects) {
+      run(first, PassStage::effects);
+      return run(PassStage::simplify, last, last_pass);
+    }
     const WrittenVariables written = written_variables(program);
     const auto present_value = [&](Variable& variable) {
       const std::scoped_lock lock(variable);
@@ -105,14 +110,14 @@ Graph AnySession::optimized_graph(const Request& request, std::string_view signa
   inspected.run(PassStage::prune, PassStage::prune);
   check_runnable(inspected.program, state()->kernels());
   inspected.optimize_anyway();
-  inspected.run(PassStage::simplify, PassStage::simplify);
+  inspected.run(PassStage::effects, PassStage::simplify);
   return export_graph(inspected.program, request);
 }
 
 std::string AnySession::to_dot(const Request& request, std::string_view signature) const {
   detail::InspectedProgram inspected(*state(), request, signature, false);
   inspected.run(PassStage::prune, PassStage::prune);
-  inspected.run(PassStage::simplify, PassStage::fuse);
+  inspected.run(PassStage::effects, PassStage::fuse);
   return draw_program(inspected.program, request);
 }
 

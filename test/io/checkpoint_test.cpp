@@ -5,6 +5,7 @@
 #include "support/kernels.hpp"
 #include "support/scratch_folder.hpp"
 
+#include <fstream>
 #include <numeric>
 
 namespace runnel::test {
@@ -112,6 +113,37 @@ TEST_CASE("every flipped byte of a checkpoint is noticed") {
   check_file("training", "model-3", "model-3.index", 1000);
   check_file("training", "model-3", "model-3.data-00000-of-00001", 1000);
   check_file("tensors", "saved", "saved.data-00000-of-00002", 300);  // the strings are within these
+}
+
+TEST_CASE("equal weights of a checkpoint are held once, and stay two variables") {
+  const ScratchFolder folder;
+  const Tensor weight = random_floats({300, 300});
+  save(folder, "twice", {"a", "b"}, {"", ""}, {weight, weight});
+  const auto variable = [&](const char* name) {
+    return Node{name,
+                "VarHandleOp",
+                {},
+                {{"dtype", DType::float32}, {"shape", PartialShape(weight.shape())}, {"shared_name", name}}};
+  };
+  const Graph graph = graph_of({variable("a"),
+                                variable("b"),
+                                {"read_a", "ReadVariableOp", {"a"}, {{"dtype", DType::float32}}},
+                                {"read_b", "ReadVariableOp", {"b"}, {{"dtype", DType::float32}}},
+                                {"double", "AssignAddVariableOp", {"a", "read_b"}}});
+  LoadOptions options{.checkpoint = folder / "twice"};
+  const SmallSession session = session_of(graph, options);
+  session.run({}, {}, {"double"});
+  CHECK(difference(session.run({}, {"read_a"})[0], weight) != "");
+  CHECK(difference(session.run({}, {"read_b"})[0], weight) == "");
+
+  options.limits.total_bytes = weight.byte_size() * 3 / 2;
+  CHECK_NOTHROW(load_model_from_memory(serialize_graph_def(graph), options));
+
+  // The second copy is checked too.
+  std::string bytes = bytes_of(folder / "twice.data-00000-of-00001");
+  bytes.back() ^= 1;
+  std::ofstream(folder / "twice.data-00000-of-00001", std::ios::binary) << bytes;
+  check_error([&] { session_of(graph, {.checkpoint = folder / "twice"}); }, Code::data_loss, {"\"b\""});
 }
 
 TEST_CASE("a checkpoint of the first format is named for what it is") {

@@ -62,8 +62,8 @@ struct ByteLayer {
 
 Tensor run_byte_layer(const ByteLayer& layer, DType dtype, Index weights_zero_point, bool has_constant_weights,
                       Index features) {
-  using Kernels = KernelSet<WithFeatures<ops::QuantizedMatMul>, WithFeatures<ops::QuantizedConv2D>,
-                            WithFeatures<ops::QuantizedDepthwiseConv2D>>;
+  using Kernels = KernelSet<WithFeatures<ops::QLinearMatMul>, WithFeatures<ops::QLinearConv2D>,
+                            WithFeatures<ops::QLinearDepthwiseConv2D>>;
   const Index offset = dtype == DType::uint8 ? 128 : 0;
   const Index range = dtype == DType::int16 ? 256 : 1;
   // A sum's spread grows with the root of the depth, and most results should lie between the bounds.
@@ -120,7 +120,7 @@ std::vector<std::uint8_t> bytes_from(unsigned seed, Index count) {
 }  // namespace
 
 TEST_CASE("products of bytes are the same bits in every microkernel") {
-  constexpr std::string_view op = ops::QuantizedMatMul::name;
+  constexpr std::string_view op = ops::QLinearMatMul::name;
   for (Index rows = 1; rows <= 7; ++rows) {
     for (const Index columns : {3, 24, 48, 70})
       check_against_twin({op, {rows, 5 + rows}, {5 + rows, columns}, columns});
@@ -142,7 +142,7 @@ TEST_CASE("products of int16 are exact where an int32 would overflow") {
                               constant("w", weights),
                               constant("b", Tensor::of<Index>({1}, {5 - (depth << 22)})),
                               {"y",
-                               "_QuantizedMatMul",
+                               "_QLinearMatMul",
                                {"x", "w", "b"},
                                {{"scales", std::vector{1.0F}},
                                 {"input_zero_point", 0},
@@ -186,7 +186,7 @@ TEST_CASE("plain products of bytes are those of their int32") {
 }
 
 TEST_CASE("convolutions of bytes are the same bits in every microkernel") {
-  constexpr std::string_view op = ops::QuantizedConv2D::name;
+  constexpr std::string_view op = ops::QLinearConv2D::name;
   check_against_twin({op, {2, 9, 31, 3}, {32, 3, 3, 3}, 32, byte_window("SAME", 2)});
   check_against_twin({op, {1, 7, 8, 70}, {17, 3, 2, 70}, 17, byte_window("VALID", 1, 2)});
   check_against_twin({op, {1, 4, 5, 10}, {36, 1, 1, 5}, 36, byte_window("SAME", 1)});
@@ -194,7 +194,7 @@ TEST_CASE("convolutions of bytes are the same bits in every microkernel") {
 }
 
 TEST_CASE("depthwise convolutions of bytes are the same bits in every loop") {
-  constexpr std::string_view op = ops::QuantizedDepthwiseConv2D::name;
+  constexpr std::string_view op = ops::QLinearDepthwiseConv2D::name;
   for (const Index stride : {1, 2, 3}) {
     for (const Index side : {3, 4, 5})
       check_against_twin({op, {2, 5, 19, 21}, {1, side, side, 21}, 21, byte_window("SAME", stride)});

@@ -72,12 +72,11 @@ TEST_CASE("a CudnnRNN of one layer is planned without the loop over layers") {
 }
 
 TEST_CASE("no two ops have one name in C++") {
-  std::set<std::string> names;
+  std::set<std::string_view> names;
   for (const OpInfo& op : describe_ops()) {
     CAPTURE(op.name);
-    CHECK(names.insert(op.type_name).second);
+    CHECK(names.insert(op.name.substr(op.name.starts_with('_') ? 1 : 0)).second);
   }
-  CHECK(names.contains("RequantizeV1"));
 }
 
 TEST_CASE("BatchFunction calls its function with its inputs and then its captures") {

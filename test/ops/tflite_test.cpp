@@ -161,10 +161,9 @@ TEST_CASE("a fused LSTM keeps its state until reset_variables runs") {
 TEST_CASE("quantised layers run in integers, with an activation as a table and the padding absorbed") {
   const std::string steps = Session(model_of_case(litert_case("swish"))).to_ir({{"in0"}, {"out0"}});
   CAPTURE(steps);
-  for (const char* present : {"= _QuantizedConv2D", "= _LookUp", "= _QuantizedDepthwiseConv2D"})
+  for (const char* present : {"= _QLinearConv2D", "= _LookUp", "= _QLinearDepthwiseConv2D"})
     CHECK(steps.find(present) != std::string::npos);
-  for (const char* absent : {"float32", "= _QuantizedBinary", "= PadV2"})
-    CHECK(steps.find(absent) == std::string::npos);
+  for (const char* absent : {"float32", "= _QLinearBinary", "= PadV2"}) CHECK(steps.find(absent) == std::string::npos);
 }
 
 TEST_CASE("a prepared call of a quantised model allocates nothing") {

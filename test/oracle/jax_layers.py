@@ -38,6 +38,11 @@ def attention_layer(c: Chance) -> Program:
 
 
 @program()
+def exact_gelu(c: Chance) -> Program:
+    return Program(lambda x: jax.nn.gelu(x * 4, approximate=False), [c.reals(3, 9)], ["b, _"])
+
+
+@program()
 def recurrent_layer(c: Chance) -> Program:
     weights, recurrent = c.reals(3, 8), c.reals(4, 8)
 

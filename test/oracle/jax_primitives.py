@@ -49,7 +49,9 @@ def float_edges(_: Chance) -> Program:
         rounded = [lax.round(x, method) for method in lax.RoundingMethod]
         whole = [x.astype(dtype) for dtype in (np.int8, np.uint8, np.int32, np.uint32, np.int64, np.uint64, bool)]
         reduced = [lax.reduce_precision(x * 1.001, *bits) for bits in ((5, 10), (8, 7), (3, 0))]
-        clamped = jnp.maximum(x, 0), jnp.minimum(jnp.maximum(x, 0), 6), lax.clamp(x[2], x, x[4]), jax.nn.sigmoid(x)
+        clamped = jnp.maximum(x, 0), jnp.minimum(jnp.maximum(x, 0), 6), jax.nn.sigmoid(x)
+        # Where StableHLO and JAX keep a NaN, TensorFlow's clamp gives the lower bound.
+        clamped += (lax.clamp(x[2], x[:-1], x[4]),)
         bits = lax.bitcast_convert_type(x[:-1], np.uint8), lax.bitcast_convert_type(x[:-2].reshape(5, 2), np.int64)
         return rounded, whole, reduced, clamped, bits, lax.sign(x), lax.cbrt(x), lax.is_finite(x), x[:, None] <= x
 

@@ -225,7 +225,7 @@ TEST_CASE("a stride moves up through quantised convolutions and their residual")
   };
   const auto convolution = [&](const char* name, const char* image, const char* weights, Index stride) {
     return Node{name,
-                "_QuantizedConv2D",
+                "_QLinearConv2D",
                 {image, weights, "b"},
                 with({{"padding", "SAME"},
                       {"strides", Dims{1, stride, stride, 1}},
@@ -240,7 +240,7 @@ TEST_CASE("a stride moves up through quantised convolutions and their residual")
                                 convolution("first", "x", "wide", 1),
                                 convolution("second", "first", "single", 1),
                                 {"sum",
-                                 "_QuantizedBinary",
+                                 "_QLinearBinary",
                                  {"second", "x"},
                                  with({{"function", "add"},
                                        {"x_scale", 1.0F},

@@ -5,6 +5,7 @@
 #include "support/op_setup.hpp"
 
 #include <runnel/io/graph_def.hpp>
+#include <runnel/session/requirements.hpp>
 
 namespace runnel::test {
 namespace {
@@ -52,6 +53,7 @@ TEST_CASE("JAX's layers become the ops that TensorFlow has for them") {
                       "= Conv2DBackpropInput(", "= AvgPool(", "Mean(", "Softmax("},
                      {"BroadcastTo", "Transpose", "Pad", "Fill"});
   check_module_steps("attention_layer", {"= _Attention<", "key_columns", "Mean"}, {"= Transpose(", "Sum", "Exp("});
+  check_module_steps("exact_gelu", {"Erfc"}, {"SelectV2"});
   check_module_steps("recurrent_layer", {"_JoinItems", "Sigmoid"}, {"XlaDynamicSlice", "BroadcastTo"});
 }
 

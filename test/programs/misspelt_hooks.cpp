@@ -57,7 +57,7 @@ struct Swapped : Plain { static constexpr bool staetful = true; };              
 struct Replaced : Plain { private: static bool statefal(); };                    // error: of `stateful`
 struct Prefixed final : Plain { static constexpr bool is_stateful = true; };     // error: of `stateful`
 struct Capital : Plain { static constexpr bool Stateful = true; };               // error: of `stateful`
-struct Function : Plain { static bool stateful() { return false; } };            // error: constexpr bool stateful
+struct Method : Plain { static bool stateful() { return false; } };            // error: constexpr bool stateful
 struct Reads : Plain { static constexpr bool only_read = true; };                // error: of `only_reads`
 struct Stops : Plain { static constexpr bool stop_gradient = true; };            // error: of `stops_gradient`
 struct Singular : Plain { static constexpr DTypeSet type = dtypes::floats; };    // error: of `types`
@@ -73,7 +73,7 @@ struct NoList : Plain { using passes = int; };                                  
 struct Unmet : Plain, detail::PadsWithZeros { static std::optional<Dims> zero_pading(Inference&); };  // error: zero_padding
 struct Undeclared : Plain { static bool keeps_rows_apart(const detail::NodeView&); };  // error: from KeepsRowsApart
 
-template void list<Cpu, Doubled, Dropped, Swapped, Replaced, Prefixed, Capital, Function, Reads, Stops, Singular,
+template void list<Cpu, Doubled, Dropped, Swapped, Replaced, Prefixed, Capital, Method, Reads, Stops, Singular,
                    Overrides, Hidden, Default, Plural, Template, Argument, Rule, Pass, NoList, Unmet,
                    Undeclared>(detail::KernelTable&);
 

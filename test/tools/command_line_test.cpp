@@ -1,4 +1,5 @@
 #include "support/checks.hpp"
+#include "support/op_setup.hpp"
 #include "support/programs.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -95,8 +96,8 @@ TEST_CASE("the program takes a .tflite file") {
   shell.folder().write("dynamic", bytes_of(fixture("../tflite/dynamic.tflite")));
   write_npy(shell.folder() / "bytes.npy", Tensor(DType::int8, {1, 128}));
   check_has(shell.runnel("run int8 --feed bytes.npy").out, {"output_0: int8 [1, 4]"});
-  check_has(shell.runnel("inspect int8").out, {"in  x", "int8 [?, 128], scale ", "zero point", "_QuantizedMatMul"});
-  check_has(shell.runnel("kernels int8").out, {"runnel::ops::QuantizedMatMul"});
+  check_has(shell.runnel("inspect int8").out, {"in  x", "int8 [?, 128], scale ", "zero point", "_QLinearMatMul"});
+  check_has(shell.runnel("kernels int8").out, {"runnel::ops::QLinearMatMul"});
   CHECK(shell.runnel("kernels int8").out.find("NarrowKernels") == std::string::npos);
   check_has(shell.runnel("kernels dynamic").out, {"runnel::NarrowKernels"});
 }
@@ -249,6 +250,15 @@ TEST_CASE("runnel inspect shows the dtypes that are not implemented") {
       node { name: "y" op: "Cast" input: "x" attr { key: "DstT" value { type: DT_INT4 } } })");
   check_has(shell.runnel("inspect narrow").out, {"Unsupported dtypes:\n  int4"});
   CHECK(shell.runnel("inspect model").out.find("Unsupported dtypes") == std::string::npos);
+}
+
+TEST_CASE("runnel inspect and runnel kernels see the ops inside a module from JAX") {
+  const Shell shell;
+  const Graph recorded = read_graph_def(fixture("../ops/xla_modules.pb"));
+  const OpSetup setup = set_up_op(*recorded.find("XlaCallModule/image_layers_0"), Inputs::known_ranks);
+  shell.folder().write("jax", serialize_graph_def(setup.graph));
+  check_has(shell.runnel("inspect jax").out, {"runs as", "DepthwiseConv2dNative", "Softmax"});
+  check_has(shell.runnel("kernels jax").out, {"runnel::ops::XlaCallModule", "runnel::ops::MaxPool"});
 }
 
 TEST_CASE("runnel inspect draws a run before and after optimising, and writes its graph") {

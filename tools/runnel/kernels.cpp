@@ -43,7 +43,7 @@ std::vector<Requirements> requirements_of_runs(const Model& model, const RunFlag
 
 /// A member of the set, as C++. Its name comes from Runnel's definition of the op, and never from the file.
 std::string member_text(const OpInfo& op, const std::set<DType>& types) {
-  std::string member = "runnel::ops::" + op.type_name;
+  std::string member = fmt::format("runnel::ops::{}", op.name.substr(op.name.starts_with('_') ? 1 : 0));
   if (!op.can_be_narrowed || types.contains(DType::invalid)) return member;
   for (const DType type : types) member += ", runnel::DType::" + (type == DType::boolean ? "boolean" : to_string(type));
   return fmt::format("runnel::Only<{}>", member);

@@ -60,7 +60,6 @@ void list_ops() {
   std::cout << "# Ops\n\n"
             << "`runnel ops` writes this page from the definitions of the " << ops.size()
             << " ops in `StandardKernels`. Each is `runnel::ops::NAME`, less a leading `_`.\n"
-            << "Where two ops differ only by that, the type of the other ends in `V1`.\n"
             << "In a signature, `N*T` is N tensors, `T...` is a list, and `Variable(T)` and `Ref(T)` are the two kinds "
                "of variable.\n"
             << "An op whose gradient is \"none\" makes its result a constant to `gradients`.\n\n"

@@ -47,6 +47,28 @@ Term element_at(Term vector, Index position) {
 
 constexpr Index most_elements = 2 * most_axes;
 
+/// Appends the elements of an integer term, if it is only put together from scalars and constants. The paddings of a
+/// window are: each row is made as a vector and reshaped, and then the rows are joined.
+bool append_elements(Term term, Sizes& elements, Index& steps_left) {
+  if (--steps_left < 0) return false;
+  if (term.is("Reshape")) return append_elements(term.input(0), elements, steps_left);
+  if (term.is("ConcatV2") && term->inputs.back().number() == 0) {
+    return std::all_of(term->inputs.begin(), term->inputs.end() - 1,
+                       [&](Term part) { return append_elements(part, elements, steps_left); });
+  }
+  if (term.is("Pack")) {
+    for (const Term element : term->inputs) elements.push_back(Size::of(element));
+  } else if (term.is("Const") && term->value.size() <= most_elements) {
+    for (const Index element : to_integers(term->value)) elements.emplace_back(element);
+  } else if (term.is("Fill") && term.input(0).is("Const")) {
+    const Index count = Shape(to_integers(term.input(0)->value)).size();
+    elements.insert(elements.end(), std::min(count, most_elements + 1), Size::of(term.input(1)));
+  } else {
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Array::Array(Term term, Sizes shape, AxisMap axes) : term_(term), shape_(std::move(shape)), axes_(std::move(axes)) {
@@ -256,12 +278,13 @@ Sizes elements_of(const Array& x) {
   require(
       count.is_fixed() && count.offset >= 0 && count.offset <= most_elements && dtypes::integers.contains(x.dtype()),
       "a few integers are needed, and not {} of shape {}", x.dtype(), PartialShape(dims_of(x.shape())));
-  const Array flat = reshape(x, {count});
-  // A shape of two axes, such as a convolution's padding, is made as a vector and then reshaped.
-  const Term whole = flat.dense();
-  const Term source = x.term().is("Reshape") && x.axes() == first_axes(x.rank()) ? x.term().input(0) : whole;
-  if (source.is("Pack") && std::ssize(source->inputs) == count.offset) return *known_elements({source, {count}});
+  const Term whole = reshape(x, {count}).dense();
   Sizes elements;
+  Index steps_left = 4 * most_elements;
+  if (dtypes::indices.contains(x.dtype()) && append_elements(whole, elements, steps_left) &&
+      std::ssize(elements) == count.offset)
+    return elements;
+  elements.clear();
   for (Index i = 0; i < count.offset; ++i) {
     Term element = x.axes().empty() ? x.term() : element_at(whole, i);
     if (x.dtype() == DType::uint64) element = make("Minimum", {element, element.like_bits(~std::uint64_t{0} >> 1)});

@@ -13,6 +13,7 @@
 #include <limits>
 #include <optional>
 #include <set>
+#include <tuple>
 
 namespace runnel::detail {
 namespace {
@@ -42,11 +43,12 @@ Tensor read_saved_strings(const InputFile& file, const BundleEntry& entry) {
   return tensor;
 }
 
+constexpr std::size_t part_size = std::size_t{256} << 10U;  // a part that has been read is still in the cache
+
 Tensor read_saved_numbers(const InputFile& file, const BundleEntry& entry, DType dtype) {
   check_data(checked_bytes(entry.shape.size(), size_of(dtype)) == entry.size, "its size does not fit its shape");
   Tensor tensor = Tensor::uninitialized(dtype, entry.shape);
   const std::span bytes(static_cast<char*>(tensor.mutable_data()), entry.size);
-  constexpr std::size_t part_size = std::size_t{256} << 10U;  // still in the cache when it is summed
   Crc32c checksum;
   for (std::size_t done = 0; done < bytes.size(); done += part_size) {
     const std::span part = bytes.subspan(done, std::min(part_size, bytes.size() - done));
@@ -56,6 +58,18 @@ Tensor read_saved_numbers(const InputFile& file, const BundleEntry& entry, DType
   check_checksum(checksum, entry.checksum);
   if (dtype == DType::boolean) std::ranges::replace_if(bytes, [](char byte) { return byte != 0; }, 1);
   return tensor;
+}
+
+bool holds_bytes_of(const InputFile& file, const BundleEntry& entry, const Tensor& tensor) {
+  const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.byte_size());
+  if (bytes.size() != entry.size) return false;
+  std::string part;
+  for (std::size_t done = 0; done < bytes.size(); done += part_size) {
+    part.resize(std::min(part_size, bytes.size() - done));
+    file.read(entry.offset + done, part);
+    if (part != bytes.substr(done, part_size)) return false;
+  }
+  return true;
 }
 
 /// The data files of a checkpoint. It keeps only one open, since there can be thousands.
@@ -69,13 +83,34 @@ class ShardReader {
     try {
       if (!file_ || shard_ != entry.shard) file_.emplace(open_(path));
       shard_ = entry.shard;
-      return frozen(Weight::wrap(read_from(*file_, entry)));
+      return read_from(*file_, entry);
     } catch (...) {
       rethrow_in(detail::format("the tensor {} in the shard {}", quote(name), quote(path)));
     }
   }
 
  private:
+  /// A weight's elements are kept beside it, since asking the weight for them would keep it from being packed.
+  struct EarlierWeight {
+    Tensor weight;
+    Tensor elements;
+  };
+
+  /// Keras's exports store each weight under two names. Equal weights become one tensor, which is safe because a
+  /// variable copies its value before it changes it.
+  Tensor read_or_share(const InputFile& file, const BundleEntry& entry, DType dtype) {
+    const auto key = std::tuple(entry.checksum, dtype, entry.shape.dims());
+    const auto earlier = weights_.find(key);
+    if (earlier != weights_.end() && holds_bytes_of(file, entry, earlier->second.elements))
+      return earlier->second.weight;
+    if (budget_ != nullptr) budget_->count_tensor(dtype, entry.shape, dtype == DType::string ? entry.size : 0);
+    const Tensor elements =
+        dtype == DType::string ? read_saved_strings(file, entry) : read_saved_numbers(file, entry, dtype);
+    Tensor tensor = frozen(Weight::wrap(elements));
+    if (Weight::is_large(elements)) weights_.try_emplace(key, EarlierWeight{tensor, elements});
+    return tensor;
+  }
+
   Tensor read_from(const InputFile& file, const BundleEntry& entry) {
     try {
       if (entry.size > file.size() || entry.offset > file.size() - entry.size) {
@@ -84,9 +119,7 @@ class ShardReader {
       }
       // If entries could share their bytes, a small checkpoint could ask for much memory.
       check_data((bytes_read_[entry.shard] += entry.size) <= file.size(), "it overlaps other tensors");
-      const DType dtype = dtype_from_number(entry.dtype_number);
-      if (budget_ != nullptr) budget_->count_tensor(dtype, entry.shape, dtype == DType::string ? entry.size : 0);
-      return dtype == DType::string ? read_saved_strings(file, entry) : read_saved_numbers(file, entry, dtype);
+      return read_or_share(file, entry, dtype_from_number(entry.dtype_number));
     } catch (const Error&) {
       if (file.size() < 1024) refuse_lfs_pointer(file.read_all());
       throw;
@@ -100,6 +133,7 @@ class ShardReader {
   std::optional<InputFile> file_;
   std::int64_t shard_ = 0;
   std::map<std::int64_t, std::uint64_t> bytes_read_;
+  std::map<std::tuple<std::uint32_t, DType, Dims>, EarlierWeight> weights_;  // by their checksums and types
 };
 
 /// The part that two boxes have in common, and where it lies in each.

@@ -54,7 +54,7 @@ bool on_integers(const Translation& op, const char* name, std::uint8_t activatio
     attributes.set(i == 0 ? "x_scale" : "y_scale", operand.scale * (i == 0 ? 1 : sign));
     attributes.set(i == 0 ? "x_zero_point" : "y_zero_point", operand.zero_point);
   }
-  op.set(op.emit.add(ops::QuantizedBinary::name, {op.input(0), op.input(1)}, attributes));
+  op.set(op.emit.add(ops::QLinearBinary::name, {op.input(0), op.input(1)}, attributes));
   return true;
 }
 
@@ -113,7 +113,7 @@ void softmax(const Translation& op) {
     Attributes attributes = clamped_result(op, 0);
     attributes.set("scale", beta * Affine::of(op.input_entry(0)).scale);
     attributes.set("output_scale", Affine::of(op.output_entry()).scale);
-    return op.set(op.emit.add(ops::QuantizedSoftmax::name, {op.input(0)}, attributes));
+    return op.set(op.emit.add(ops::QLinearSoftmax::name, {op.input(0)}, attributes));
   }
   op.set_real(op.emit.add("Softmax", {beta == 1 ? op.real(0) : op.emit.with_number("Mul", op.real(0), beta)}));
 }
@@ -150,7 +150,7 @@ void reduction(const Translation& op) {
     attributes.set("first_axis", axes->front());
     attributes.set("last_axis", axes->back() + 1);
     attributes.set("keep_dims", op.options.flag(0));
-    return op.set(op.emit.add(ops::QuantizedMean::name, {op.input(0)}, attributes));
+    return op.set(op.emit.add(ops::QLinearMean::name, {op.input(0)}, attributes));
   }
   const auto reduce = [&](const Output& x) {
     return op.emit.add(name, {x, axes ? op.emit.integers(*axes) : op.input(1)}, {{"keep_dims", op.options.flag(0)}});

@@ -47,7 +47,7 @@ struct Product {
 
   Output int8_weights() const {
     if (weights_entry().dtype == DType::int8) return op.input(weights);
-    return op.emit.add(ops::Requantize::name, {op.input(weights)},
+    return op.emit.add(ops::Rescale::name, {op.input(weights)},
                        {{"DstT", DType::int8}, {"scale", 1.0F}, {"input_zero_point", Index{128}}}, DType::int8);
   }
 
@@ -121,7 +121,7 @@ void convolution(const Translation& op) {
   const Product product{op, op.activation(3)};
   const Attributes window = dilated_window_of(op.options, 4);
   if (product.is_on_integers())
-    return op.set(product.on_integers(ops::QuantizedConv2D::name, op.input(0), product.int8_weights(), window));
+    return op.set(product.on_integers(ops::QLinearConv2D::name, op.input(0), product.int8_weights(), window));
   product.finish_reals(
       op.emit.add("Conv2D", {op.real(0), product.real_weights({1, 2, 3, 0})}, product.for_reals(window)));
 }
@@ -132,10 +132,9 @@ void depthwise_convolution(const Translation& op) {
   const Attributes window = dilated_window_of(op.options, 5);
   const Dims dims = product.weights_dims(4);
   const bool can_sum =
-      op.output_dtype() != DType::int16 || Shape(dims).size(0, 3) <= ops::QuantizedDepthwiseConv2D::most_int16_taps;
+      op.output_dtype() != DType::int16 || Shape(dims).size(0, 3) <= ops::QLinearDepthwiseConv2D::most_int16_taps;
   if (product.is_on_integers() && can_sum) {
-    return op.set(
-        product.on_integers(ops::QuantizedDepthwiseConv2D::name, op.input(0), product.int8_weights(), window));
+    return op.set(product.on_integers(ops::QLinearDepthwiseConv2D::name, op.input(0), product.int8_weights(), window));
   }
   const PartialShape& image = op.input_entry(0).shape;
   const Index channels =
@@ -162,8 +161,8 @@ void fully_connected(const Translation& op) {
     return op.options.flag(2) && !keeps_axes ? op.emit.reshape(rows, {-1}) : rows;
   };
   if (product.is_on_integers()) {
-    return op.set(as_result(product.on_integers(ops::QuantizedMatMul::name, as_rows(op.input(0)),
-                                                product.int8_weights(), {{"adj_y", true}})));
+    return op.set(as_result(product.on_integers(ops::QLinearMatMul::name, as_rows(op.input(0)), product.int8_weights(),
+                                                {{"adj_y", true}})));
   }
   const bool is_matrix = !keeps_axes || shape.rank() == 2;
   const Outputs factors{as_rows(op.real(0)), op.emit.cast(op.real(1), DType::float32)};
@@ -182,7 +181,7 @@ void batch_matmul(const Translation& op) {
     std::swap(order[rank - 1], order[rank - 2]);
     const Output left = transposes_left ? op.emit.transpose(op.input(0), order) : op.input(0);
     return op.set(
-        product.on_integers(ops::QuantizedMatMul::name, left, product.int8_weights(), {{"adj_y", transposes_right}}));
+        product.on_integers(ops::QLinearMatMul::name, left, product.int8_weights(), {{"adj_y", transposes_right}}));
   }
   const Attributes flags{{"adj_x", transposes_left}, {"adj_y", transposes_right}};
   if (op.output_dtype() != DType::int32)
@@ -223,7 +222,7 @@ std::optional<Output> transposed_on_integers(const Product& product, const Attri
   filter = emit.transpose(emit.add("ReverseV2", {filter, emit.integers({1, 3})}), {2, 4, 0, 1, 3, 5});
   filter = emit.reshape(filter, {-1, taps[1], taps[2], weights[3]});
   Output image = product.on_integers(
-      ops::QuantizedConv2D::name, op.input(product.image), filter,
+      ops::QLinearConv2D::name, op.input(product.image), filter,
       {{"padding", "EXPLICIT"}, {"explicit_paddings", paddings}, {"strides", Dims{1, 1, 1, 1}}}, stride * stride);
   if (stride > 1) image = emit.add("DepthToSpace", {image}, {{"block_size", stride}});
   return emit.add("Slice", {image, emit.integers(crop), emit.integers({-1, result[1], result[2], -1})});
@@ -255,11 +254,11 @@ bool keeps_scale(const Translation& op, std::uint8_t activation = 0) {
 void average_pool(const Translation& op) {
   Attributes attributes = pool_window_of(op.options);
   if (!keeps_scale(op, op.activation(5)) ||
-      op.options.integer(3) * op.options.integer(4) > ops::QuantizedAvgPool::most_taps)
+      op.options.integer(3) * op.options.integer(4) > ops::QLinearAvgPool::most_taps)
     return op.set_real(op.emit.add("AvgPool", {op.real(0)}, attributes), op.activation(5));
   const Attributes result = clamped_result(op, op.activation(5));
   for (const char* bound : {"low", "high"}) attributes.set(bound, result.get<Index>(bound));
-  op.set(op.emit.add(ops::QuantizedAvgPool::name, {op.input(0)}, attributes));
+  op.set(op.emit.add(ops::QLinearAvgPool::name, {op.input(0)}, attributes));
 }
 
 void max_pool(const Translation& op) {
@@ -314,7 +313,7 @@ void add_layers(Translators& translators) {
       {"L2_POOL_2D", &l2_pool},
       {"RESIZE_BILINEAR",
        [](Op op) {
-         keeps_scale(op) ? op.set(resized(op, ops::QuantizedResizeBilinear::name, op.input(0), 2))
+         keeps_scale(op) ? op.set(resized(op, ops::QLinearResizeBilinear::name, op.input(0), 2))
                          : op.set_real(resized(op, "ResizeBilinear", op.real(0), 2));
        }},
       {"RESIZE_NEAREST_NEIGHBOR", [](Op op) { op.set(resized(op, "ResizeNearestNeighbor", op.input(0), 0)); }},

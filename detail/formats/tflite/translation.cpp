@@ -18,7 +18,7 @@ Output variable_handle(Emitter& emit, const TensorEntry& tensor, const std::stri
 }
 
 Output scaled(Emitter& emit, const Output& x, DType dtype, Affine from, Affine to) {
-  return emit.add(ops::Requantize::name, {x},
+  return emit.add(ops::Rescale::name, {x},
                   {{"DstT", dtype},
                    {"scale", from.scale / to.scale},
                    {"input_zero_point", from.zero_point},

@@ -9,13 +9,12 @@
 #include <runnel/kernels/kernel_set.hpp>
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
 namespace runnel {
 
-/// Its views of texts last as long as the program.
+/// Its texts last as long as the program.
 struct OpInfo {
   enum class Gradient : std::uint8_t {
     missing,  ///< `gradients` fails if it has to pass the op.
@@ -32,8 +31,6 @@ struct OpInfo {
   Gradient gradient;
   /// Whether its CPU kernel gets smaller if `Only` leaves out some of the types.
   bool can_be_narrowed;
-  /// For one of Runnel's own ops, the name of its type in `runnel::ops`.
-  std::string type_name{};
 };
 
 namespace detail {

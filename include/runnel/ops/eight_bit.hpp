@@ -31,7 +31,7 @@ struct QuantizeV2 : detail::EightBitOp {
   static void compose(detail::Composition& op);
 };
 
-struct RequantizeV1 : detail::EightBitOp {
+struct Requantize : detail::EightBitOp {
   static constexpr std::string_view name = "Requantize";
   static constexpr std::string_view signature =
       "input: Tinput, input_min: float32, input_max: float32, requested_output_min: float32, requested_output_max: "
@@ -54,7 +54,7 @@ struct QuantizeDownAndShrinkRange : detail::EightBitOp {
   static void compose(detail::Composition& op);
 };
 
-struct QuantizedConv2DV1 : detail::EightBitOp {
+struct QuantizedConv2D : detail::EightBitOp {
   static constexpr std::string_view name = "QuantizedConv2D";
   static constexpr std::string_view signature =
       "input: Tinput, filter: Tfilter, min_input: float32, max_input: float32, min_filter: float32, max_filter: "
@@ -63,7 +63,7 @@ struct QuantizedConv2DV1 : detail::EightBitOp {
   static void compose(detail::Composition& op);
 };
 
-struct QuantizedMatMulV1 : detail::EightBitOp {
+struct QuantizedMatMul : detail::EightBitOp {
   static constexpr std::string_view name = "QuantizedMatMul";
   static constexpr std::string_view signature =
       "a: T1, b: T2, min_a: float32, max_a: float32, min_b: float32, max_b: float32 -> out: Toutput, min_out: float32, "
@@ -119,7 +119,7 @@ struct QuantizedMaxPool : detail::EightBitOp {
   static void compose(detail::Composition& op);
 };
 
-struct QuantizedAvgPoolV1 : detail::EightBitOp {
+struct QuantizedAvgPool : detail::EightBitOp {
   static constexpr std::string_view name = "QuantizedAvgPool";
   static constexpr std::string_view signature = QuantizedMaxPool::signature;
   static void compose(detail::Composition& op);
@@ -141,7 +141,7 @@ struct QuantizedConcat : detail::EightBitOp {
   static void compose(detail::Composition& op);
 };
 
-struct QuantizedResizeBilinearV1 : detail::EightBitOp {
+struct QuantizedResizeBilinear : detail::EightBitOp {
   static constexpr std::string_view name = "QuantizedResizeBilinear";
   static constexpr std::string_view signature =
       "images: T, size: int32, min: float32, max: float32 -> resized_images: T, out_min: float32, out_max: float32";
@@ -154,9 +154,9 @@ struct QuantizedResizeBilinearV1 : detail::EightBitOp {
 
 namespace detail {
 using EightBitOps =
-    OpList<ops::QuantizeV2, ops::RequantizeV1, ops::RequantizationRange, ops::QuantizeDownAndShrinkRange,
-           ops::QuantizedConv2DV1, ops::QuantizedMatMulV1, ops::QuantizedMul, ops::QuantizedAdd, ops::QuantizedBiasAdd,
-           ops::QuantizedRelu, ops::QuantizedRelu6, ops::QuantizedMaxPool, ops::QuantizedAvgPoolV1,
-           ops::QuantizedReshape, ops::QuantizedConcat, ops::QuantizedResizeBilinearV1>;
+    OpList<ops::QuantizeV2, ops::Requantize, ops::RequantizationRange, ops::QuantizeDownAndShrinkRange,
+           ops::QuantizedConv2D, ops::QuantizedMatMul, ops::QuantizedMul, ops::QuantizedAdd, ops::QuantizedBiasAdd,
+           ops::QuantizedRelu, ops::QuantizedRelu6, ops::QuantizedMaxPool, ops::QuantizedAvgPool, ops::QuantizedReshape,
+           ops::QuantizedConcat, ops::QuantizedResizeBilinear>;
 }  // namespace detail
 }  // namespace runnel

@@ -80,10 +80,10 @@ namespace ops {
 
 /// `(x - input_zero_point) * scale`, which for an integer result is rounded and moved by `output_zero_point`. So it
 /// quantises, dequantises, or changes a quantisation.
-struct Requantize : detail::QuantizedOp {
+struct Rescale : detail::QuantizedOp {
   using passes = detail::PassList<detail::TabulateFunctions>;
 
-  static constexpr std::string_view name = "_Requantize";
+  static constexpr std::string_view name = "_Rescale";
   static constexpr std::string_view signature = "x: SrcT -> y: DstT";
   static constexpr DTypeSet types = QuantizedOp::types | DTypeSet{DType::float32};
 
@@ -101,10 +101,10 @@ struct Requantize : detail::QuantizedOp {
 };
 
 /// Its `function` is add, multiply, squared_difference or prelu. Its operands broadcast.
-struct QuantizedBinary : detail::QuantizedOp {
+struct QLinearBinary : detail::QuantizedOp {
   using passes = detail::PassList<detail::TabulateFunctions>;
 
-  static constexpr std::string_view name = "_QuantizedBinary";
+  static constexpr std::string_view name = "_QLinearBinary";
   static constexpr std::string_view signature = "x: T, y: T -> z: T";
 
   static void infer(Inference& op) {
@@ -117,8 +117,8 @@ struct QuantizedBinary : detail::QuantizedOp {
 
 /// The mean along the axes from `first_axis` up to, and without, `last_axis`. Its `scale` is the input's over the
 /// result's.
-struct QuantizedMean : detail::QuantizedOp {
-  static constexpr std::string_view name = "_QuantizedMean";
+struct QLinearMean : detail::QuantizedOp {
+  static constexpr std::string_view name = "_QLinearMean";
   static constexpr std::string_view signature = "input: T -> output: T";
 
   static void infer(Inference& op) {
@@ -137,8 +137,8 @@ struct QuantizedMean : detail::QuantizedOp {
 };
 
 /// Like AvgPool, on the integers themselves. As in LiteRT, ties go away from zero.
-struct QuantizedAvgPool : detail::QuantizedOp, detail::Pooling {
-  static constexpr std::string_view name = "_QuantizedAvgPool";
+struct QLinearAvgPool : detail::QuantizedOp, detail::Pooling {
+  static constexpr std::string_view name = "_QLinearAvgPool";
   static constexpr Index most_taps = 65535;  // that an int32 can sum
 
   static void infer(Inference& op) {
@@ -151,15 +151,15 @@ struct QuantizedAvgPool : detail::QuantizedOp, detail::Pooling {
 };
 
 /// Like ResizeBilinear, on the integers themselves. As in LiteRT, ties go away from zero.
-struct QuantizedResizeBilinear : detail::Resizing {
-  static constexpr std::string_view name = "_QuantizedResizeBilinear";
+struct QLinearResizeBilinear : detail::Resizing {
+  static constexpr std::string_view name = "_QLinearResizeBilinear";
   static constexpr std::string_view signature = "images: T, size: int32 -> resized_images: T";
   static constexpr DTypeSet types = detail::QuantizedOp::types;
 };
 
 /// Along the last axis. Its `scale` is that of the logits.
-struct QuantizedSoftmax : detail::QuantizedOp {
-  static constexpr std::string_view name = "_QuantizedSoftmax";
+struct QLinearSoftmax : detail::QuantizedOp {
+  static constexpr std::string_view name = "_QLinearSoftmax";
   static constexpr std::string_view signature = "logits: T -> softmax: T";
 
   static void infer(Inference& op) {
@@ -170,8 +170,8 @@ struct QuantizedSoftmax : detail::QuantizedOp {
 };
 
 /// Like BatchMatMulV2. The weights need not be constant.
-struct QuantizedMatMul : detail::QuantizedProduct {
-  static constexpr std::string_view name = "_QuantizedMatMul";
+struct QLinearMatMul : detail::QuantizedProduct {
+  static constexpr std::string_view name = "_QLinearMatMul";
 
   static Attributes defaults() { return {{"adj_y", false}}; }
 
@@ -187,8 +187,8 @@ struct QuantizedMatMul : detail::QuantizedProduct {
 };
 
 /// Like Conv2D, but its weights are [output channels, height, width, input channels of a group].
-struct QuantizedConv2D : detail::QuantizedConvolution {
-  static constexpr std::string_view name = "_QuantizedConv2D";
+struct QLinearConv2D : detail::QuantizedConvolution {
+  static constexpr std::string_view name = "_QLinearConv2D";
 
   static Dims as_filter(const PartialShape& weights) { return {weights[1], weights[2], weights[3], weights[0]}; }
 
@@ -199,8 +199,8 @@ struct QuantizedConv2D : detail::QuantizedConvolution {
 };
 
 /// Like DepthwiseConv2dNative, but its weights are [1, height, width, output channels].
-struct QuantizedDepthwiseConv2D : detail::QuantizedConvolution {
-  static constexpr std::string_view name = "_QuantizedDepthwiseConv2D";
+struct QLinearDepthwiseConv2D : detail::QuantizedConvolution {
+  static constexpr std::string_view name = "_QLinearDepthwiseConv2D";
 
   static constexpr Index most_int16_taps = 511;  // that an int32 can sum
 
@@ -219,9 +219,9 @@ struct QuantizedDepthwiseConv2D : detail::QuantizedConvolution {
 }  // namespace ops
 
 namespace detail {
-using QuantizedLayerOps = OpList<ops::Requantize, ops::QuantizedBinary, ops::QuantizedMean, ops::QuantizedAvgPool,
-                                 ops::QuantizedResizeBilinear, ops::QuantizedSoftmax, ops::QuantizedMatMul,
-                                 ops::QuantizedConv2D, ops::QuantizedDepthwiseConv2D>;
+using QuantizedLayerOps =
+    OpList<ops::Rescale, ops::QLinearBinary, ops::QLinearMean, ops::QLinearAvgPool, ops::QLinearResizeBilinear,
+           ops::QLinearSoftmax, ops::QLinearMatMul, ops::QLinearConv2D, ops::QLinearDepthwiseConv2D>;
 }  // namespace detail
 
 }  // namespace runnel

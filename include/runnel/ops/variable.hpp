@@ -123,6 +123,7 @@ struct IsVariableInitialized : VarIsInitializedOp {
 struct AssignVariableOp : detail::Effect {
   static constexpr std::string_view name = "AssignVariableOp";
   static constexpr std::string_view signature = "resource: resource, value: dtype ->";
+  using passes = detail::PassList<detail::DropIdleAssignments>;
   static Attributes defaults() { return {{"validate_shape", false}}; }
 };
 

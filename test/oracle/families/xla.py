@@ -23,7 +23,7 @@ def whole_numbers(d: Draw, shape: list[int], dtype: Any = np.float32) -> Any:
     return np.array([d.randint(-4, 4) for _ in range(int(np.prod(shape)))], dtype).reshape(shape)
 
 
-@family.random("XlaDotV2", types="", reference=compiled)
+@family.random("XlaDotV2", types="", rounds=True, reference=compiled)
 def dot(d: Draw) -> Arguments:
     batch, depth = ([d.randint(1, 3) for _ in range(d.randint(0, 2))] for _ in range(2))
     given, result = d.one_of((np.float32, tf.float32), (np.int8, tf.int32))

@@ -12,7 +12,7 @@
 
 namespace runnel::detail {
 
-/// The kernel of `ops::QuantizedDepthwiseConv2D` on bytes.
+/// The kernel of `ops::QLinearDepthwiseConv2D` on bytes.
 class ByteDepthwiseConvolution {
  public:
   ByteDepthwiseConvolution(Binding& op, const Window& window, CpuFeatures usable)

@@ -12,7 +12,7 @@
 
 namespace runnel::detail {
 
-/// The kernel of `ops::QuantizedDepthwiseConv2D` on int16. That op allows only as many taps as an int32 can sum.
+/// The kernel of `ops::QLinearDepthwiseConv2D` on int16. That op allows only as many taps as an int32 can sum.
 class Int16DepthwiseConvolution {
  public:
   Int16DepthwiseConvolution(Binding& op, const Window& window, CpuFeatures usable)
@@ -35,7 +35,7 @@ class Int16DepthwiseConvolution {
   using Tap = Int16DepthwisePixel::Tap;
 
   void compute_line(const Call& call, Index line) const {
-    std::array<Tap, ops::QuantizedDepthwiseConv2D::most_int16_taps> room;
+    std::array<Tap, ops::QLinearDepthwiseConv2D::most_int16_taps> room;
     for (Index pixel = 0; pixel < window_.x.output; ++pixel) {
       loop_({.taps = {room.data(), find_taps(call, line, pixel, room.data())},
              .channels = channels_,

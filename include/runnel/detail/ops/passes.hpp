@@ -26,6 +26,7 @@ using LayOut = void (*)(ScheduleBuilder&, std::span<const int> results, const Bi
 enum class PassStage : std::uint8_t {
   prune,       ///< cuts the program down to what its request needs
   place,       ///< gives each step a device
+  effects,     ///< optimises what the program writes, which decides the variables that count as constants
   simplify,    ///< optimises, and leaves only TensorFlow's own ops, so that the result can be exported
   fuse,        ///< optimises, and may make ops of Runnel's own
   order,       ///< settles the order of the steps, and what follows from that
@@ -75,6 +76,13 @@ struct JoinRanks : PassOf<PassStage::place> {
 struct Replicate : PassOf<PassStage::place> {
   static constexpr std::string_view name = "replicate";
   static constexpr bool enters_loops = true;
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
+/// Drops the steps that assign to a variable the value that it has. Keras's exports from JAX do that to every variable
+/// which is not trainable.
+struct DropIdleAssignments : PassOf<PassStage::effects> {
+  static constexpr std::string_view name = "drop-idle-assignments";
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
@@ -278,6 +286,7 @@ struct JoinInPlace : PassOf<PassStage::specialize> {
 using Pipeline = PassList<
     Prune,
     PlaceSteps, JoinRanks, Replicate,
+    DropIdleAssignments,
     Simplify, FoldTransposes, FoldWeights, ExpandPowers,
     FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, UpdateInPlace, JoinProjections,
     AbsorbPadding, AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides, FusePrologues,

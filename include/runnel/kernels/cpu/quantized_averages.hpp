@@ -41,8 +41,8 @@ void add_quantized_terms(const T* __restrict from, Index terms, Index stride, In
 }  // namespace detail
 
 template <>
-struct Kernel<ops::QuantizedMean, Cpu> {
-  template <DTypeSet types = ops::QuantizedMean::types>
+struct Kernel<ops::QLinearMean, Cpu> {
+  template <DTypeSet types = ops::QLinearMean::types>
   static Launch bind(Binding& op) {
     const Shape shape = op.shape(0);
     const auto first_axis = static_cast<int>(op.attribute<Index>("first_axis"));
@@ -80,10 +80,10 @@ struct Kernel<ops::QuantizedMean, Cpu> {
 };
 
 template <>
-struct Kernel<ops::QuantizedAvgPool, Cpu> {
-  template <DTypeSet types = ops::QuantizedAvgPool::types>
+struct Kernel<ops::QLinearAvgPool, Cpu> {
+  template <DTypeSet types = ops::QLinearAvgPool::types>
   static Launch bind(Binding& op) {
-    const detail::Window window = ops::QuantizedAvgPool::window_of(op, op.shape(0));
+    const detail::Window window = ops::QLinearAvgPool::window_of(op, op.shape(0));
     const Index pixels = op.output_shape().size(0, 3);
     const Cost cost{static_cast<double>(window.channels * (window.y.filter * window.x.filter + 4))};
     return dispatch<types, Launch>(op.dtype(0), [&]<class T>() {
@@ -127,8 +127,8 @@ struct Kernel<ops::QuantizedAvgPool, Cpu> {
 };
 
 template <>
-struct Kernel<ops::QuantizedResizeBilinear, Cpu> {
-  template <DTypeSet types = ops::QuantizedResizeBilinear::types>
+struct Kernel<ops::QLinearResizeBilinear, Cpu> {
+  template <DTypeSet types = ops::QLinearResizeBilinear::types>
   static Launch bind(Binding& op) {
     return dispatch<types, Launch>(op.dtype(0), [&]<class T>() {
       return detail::bind_bilinear<T, T>(op, [](auto... arguments) { interpolate<T>(arguments...); });

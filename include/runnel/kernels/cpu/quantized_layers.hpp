@@ -20,13 +20,13 @@
 namespace runnel {
 
 template <>
-struct Kernel<ops::Requantize, Cpu> {
+struct Kernel<ops::Rescale, Cpu> {
   template <class Lazy = void>
   static Launch bind(Binding& op) {
     op.may_overwrite(0);
     if (op.dtype(0) == DType::float32 && detail::byte_types.contains(op.output_dtype())) return quantize(op);
-    return dispatch<ops::Requantize::types, Launch>(op.dtype(0), [&]<class From>() {
-      return dispatch<ops::Requantize::types, Launch>(op.output_dtype(), [&]<class To>() {
+    return dispatch<ops::Rescale::types, Launch>(op.dtype(0), [&]<class From>() {
+      return dispatch<ops::Rescale::types, Launch>(op.output_dtype(), [&]<class To>() {
         return in_ranges<From, To>(
             op,
             [loop = detail::widest<&convert<From, To>>(op.instruction_set()),
@@ -79,8 +79,8 @@ struct Kernel<ops::Requantize, Cpu> {
 };
 
 template <>
-struct Kernel<ops::QuantizedBinary, Cpu> {
-  template <DTypeSet types = ops::QuantizedBinary::types>
+struct Kernel<ops::QLinearBinary, Cpu> {
+  template <DTypeSet types = ops::QLinearBinary::types>
   static Launch bind(Binding& op) {
     const Shape shape = op.output_shape();
     const detail::QuantizedArithmetic arithmetic = arithmetic_of(op);
@@ -175,7 +175,7 @@ auto requantizing_gemm(Binding& op, const GemmShape& shape, Index matrix_step, C
 }
 
 template <class T>
-Launch bind_product(ops::QuantizedMatMul /*op*/, Binding& op, CpuFeatures usable) {
+Launch bind_product(ops::QLinearMatMul /*op*/, Binding& op, CpuFeatures usable) {
   const GemmShape shape =
       batched_gemm(op.shape(0).dims(), op.shape(1).dims(), op.output_shape().dims(), op.attribute<bool>("adj_y"), 1);
   return [gemm = requantizing_gemm<T>(op, shape, 0, usable)](const Call& call) {
@@ -184,9 +184,9 @@ Launch bind_product(ops::QuantizedMatMul /*op*/, Binding& op, CpuFeatures usable
 }
 
 template <class T>
-Launch bind_product(ops::QuantizedConv2D /*op*/, Binding& op, CpuFeatures usable) {
+Launch bind_product(ops::QLinearConv2D /*op*/, Binding& op, CpuFeatures usable) {
   const Shape weights = op.shape(1);
-  const Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedConv2D::as_filter(weights));
+  const Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QLinearConv2D::as_filter(weights));
   const PaddedImages<T> padded(op, window, static_cast<T>(op.attribute<Index>("input_zero_point")));
   const Index groups = window.channels / weights[3];
   const Index columns = weights[0] / groups;
@@ -204,8 +204,8 @@ Launch bind_product(ops::QuantizedConv2D /*op*/, Binding& op, CpuFeatures usable
 }
 
 template <class T>
-Launch bind_product(ops::QuantizedDepthwiseConv2D /*op*/, Binding& op, CpuFeatures usable) {
-  const Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QuantizedDepthwiseConv2D::as_filter(op.shape(1)));
+Launch bind_product(ops::QLinearDepthwiseConv2D /*op*/, Binding& op, CpuFeatures usable) {
+  const Window window = ops::Conv2D::window_of(op, op.shape(0), ops::QLinearDepthwiseConv2D::as_filter(op.shape(1)));
   if constexpr (sizeof(T) == 1) {
     return ByteDepthwiseConvolution(op, window, usable);
   } else {
@@ -215,7 +215,7 @@ Launch bind_product(ops::QuantizedDepthwiseConv2D /*op*/, Binding& op, CpuFeatur
 
 }  // namespace detail
 
-template <detail::OneOf<ops::QuantizedMatMul, ops::QuantizedConv2D, ops::QuantizedDepthwiseConv2D> Op>
+template <detail::OneOf<ops::QLinearMatMul, ops::QLinearConv2D, ops::QLinearDepthwiseConv2D> Op>
 struct Kernel<Op, Cpu> {
   using passes = detail::PassList<detail::HoistStrides>;
 

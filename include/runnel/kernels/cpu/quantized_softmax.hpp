@@ -19,9 +19,9 @@ namespace detail {
 /// so it comes from a table, as a fixed-point number. For int16 it is the product of one for each byte of that
 /// distance.
 template <class T>
-class QuantizedSoftmax {
+class QLinearSoftmax {
  public:
-  explicit QuantizedSoftmax(const Binding& op)
+  explicit QLinearSoftmax(const Binding& op)
       : length_(op.shape(0).back()),
         rows_(op.shape(0).size() / length_),
         output_scale_(op.attribute<float>("output_scale")),
@@ -132,11 +132,11 @@ class QuantizedSoftmax {
 }  // namespace detail
 
 template <>
-struct Kernel<ops::QuantizedSoftmax, Cpu> {
-  template <DTypeSet types = ops::QuantizedSoftmax::types>
+struct Kernel<ops::QLinearSoftmax, Cpu> {
+  template <DTypeSet types = ops::QLinearSoftmax::types>
   static Launch bind(Binding& op) {
     op.may_overwrite(0);
-    return dispatch<types, Launch>(op.dtype(0), [&]<class T>() { return detail::QuantizedSoftmax<T>(op); });
+    return dispatch<types, Launch>(op.dtype(0), [&]<class T>() { return detail::QLinearSoftmax<T>(op); });
   }
 };
 
