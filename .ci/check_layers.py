@@ -52,7 +52,7 @@ COMPILED_LAYERS = {
     "train": {"train"},
 }
 # Each has a target of its own, so none includes another.
-OPTIONAL_LAYERS = {"mpi", "remote", "testing"}
+OPTIONAL_LAYERS = {"libtensorflow", "mpi", "remote", "testing"}
 
 
 def includes_of(file: Path) -> list[Path]:

@@ -45,6 +45,8 @@ def read_units(build: Path) -> list[Unit]:
         output = words.index("-o")
         target = next(part for part in Path(words[output + 1]).parts if part.endswith(".dir")).removesuffix(".dir")
         name = target if target == "runnel" else f"{file.parent.relative_to(ROOT)}/{target}"
+        if file.suffix == ".c" or file.name == "unimplemented.cpp":  # quick to read, and their names may clash
+            name = f"{file.relative_to(ROOT).with_suffix('')}"
         unit = units.setdefault(name, Unit(name))
         # main.cpp goes first, since it may configure a header that the others include too.
         unit.files = files + unit.files if file.name == "main.cpp" else unit.files + files
@@ -67,7 +69,7 @@ def read_units(build: Path) -> list[Unit]:
 
 
 def tidy(unit: Unit, build: Path) -> bool:
-    source = build / "units" / f"{unit.name}.cpp"
+    source = build / "units" / f"{unit.name}{'.c' if unit.files[0].suffix == '.c' else '.cpp'}"
     source.parent.mkdir(parents=True, exist_ok=True)
     source.write_text("".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in unit.files))
 

@@ -31,3 +31,9 @@ endif()
 add_library(runnel_peer_timer OBJECT peer/main.cpp)
 target_compile_features(runnel_peer_timer PRIVATE cxx_std_20)
 runnel_use_headers(runnel_peer_timer nlohmann/json.hpp nlohmann-json3-dev)
+
+# bench/compare_libtensorflow.py runs this.
+if(RUNNEL_LIBTENSORFLOW)
+  add_executable(runnel_libtensorflow_timer libtensorflow.c)
+  target_link_libraries(runnel_libtensorflow_timer PRIVATE runnel::libtensorflow)
+endif()

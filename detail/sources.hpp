@@ -118,6 +118,7 @@
 #include "schedule/schedule_layout.cpp"
 #include "schedule/specialization.cpp"
 #include "schedule/step_order.cpp"
+#include "session/eager_op.cpp"
 #include "session/inspection.cpp"
 #include "session/load.cpp"
 #include "session/model.cpp"
@@ -333,6 +334,10 @@
 #include "passes/split_recurrences.cpp"
 #include "passes/update_in_place.cpp"
 
+// Apart, so that only a program that asks for the signatures of TensorFlow's ops has them.
+// unit schemas: cold
+#include "formats/tensorflow/op_schema.cpp"
+
 // unit timelines: cold
 #include "trace/chrome_trace.cpp"
 
@@ -397,6 +402,7 @@
 // unit running: hot
 #include "executors/run.cpp"
 #include "runtime/kernel_cache.cpp"
+#include "runtime/node_files.cpp"
 #include "runtime/operation.cpp"
 #include "runtime/scratchpad.cpp"
 #include "runtime/stream_variables.cpp"

@@ -73,6 +73,10 @@ if(RUNNEL_STANDARD_KERNELS)
   add_dependencies(runnel_tool_tests runnel_program runnel_sim_program)
 endif()
 
+if(RUNNEL_LIBTENSORFLOW)
+  add_subdirectory(libtensorflow)
+endif()
+
 # These are shell scripts that run the programs themselves, so they need programs for this machine.
 if(RUNNEL_STANDARD_KERNELS AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(programs)

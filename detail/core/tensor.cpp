@@ -132,6 +132,15 @@ Tensor Tensor::borrow(DType dtype, Shape shape, const void* data) {
   return tensor;
 }
 
+Tensor Tensor::adopt(DType dtype, Shape shape, std::shared_ptr<void> data) {
+  require(dtype != DType::string && !dtypes::handles.contains(dtype), "a tensor of {} cannot adopt memory", dtype);
+  const std::shared_ptr<Body> body = make_body(dtype, std::move(shape));
+  require(data != nullptr || body->shape.size() == 0, "a tensor of shape {} cannot adopt a null pointer", body->shape);
+  body->data = data.get();
+  body->viewed = std::move(data);
+  return Tensor(body);
+}
+
 void* Tensor::mutable_data() {
   if (!body().writable) fail(Code::failed_precondition, "the tensor's memory is const");
   return const_cast<void*>(data());

@@ -61,8 +61,7 @@ void write_cache(const Files* files, const std::string& prefix, std::size_t comp
 
 CacheFile model_cache_file(const Evaluation& op, const std::string& prefix, std::size_t components) {
   require(components > 0, "a dataset's elements need at least one component");
-  // A copy, since the pool may still be reading while the model goes.
-  const auto files = std::make_shared<const Files>(files_for(internals(op).files(), prefix));
+  const auto files = std::make_shared<const Files>(files_for(files_of(op).get(), prefix));
   return {[=](const MemoryBudget& budget) { return read_cache(*files, prefix, components, budget); },
           [=](std::span<const Components> elements) { write_cache(files.get(), prefix, components, elements); }};
 }

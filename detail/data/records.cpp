@@ -86,8 +86,7 @@ DataFiles files_of_model(const Evaluation& op, const Tensor& names, data::Compre
   const std::span paths = names.values<std::string>();
   const auto reservation =
       std::make_shared<Reservation>(internals(op).budget().reserve(bytes_held_by(names)));  // for their copy
-  // A copy, since the pool may still be reading while the model goes.
-  const auto files = internals(op).files() != nullptr ? std::make_shared<const Files>(*internals(op).files()) : nullptr;
+  const std::shared_ptr<const Files> files = files_of(op);
   const auto open = [files, reservation](const std::string& name) { return files_for(files.get(), name).open(name); };
   return {{paths.begin(), paths.end()}, compression, open};
 }

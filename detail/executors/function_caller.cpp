@@ -19,6 +19,7 @@ FunctionCaller FunctionCaller::of(const EvaluationInRun& node) {
     PlanResources resources = PlanResources::of(
         Engine::of<KernelSet<>>(SingleThreadedCpu(environment.instructions), InlineExecutor(), {}), {}, states);
     resources.limits->owns_holders = false;
+    resources.limits->check_file = run.limits.check_file;
     if (environment.files != nullptr) resources.files = std::make_shared<const Files>(*environment.files);
     // Planning works on a copy, so that it can be tried again after a failure.
     Program program = function.program().clone();

@@ -16,6 +16,7 @@ PlanResources PlanResources::of(Engine engine, const Options& options, std::shar
   resources.limits->budget = resources.states->budget;
   resources.limits->holders = resources.states->holders;
   resources.limits->timeout = options.timeout;
+  resources.limits->check_file = options.check_file;
   resources.limits->accelerators = resources.engine.devices().accelerators();
   resources.limits->processes = resources.engine.devices().processes();
   resources.limits->pool = resources.engine.devices().host().pool;
@@ -42,6 +43,7 @@ Program runnable_program(const Graph& graph, const Request& request, const Kerne
   Colocation colocation(devices);
   const auto check = [&](const Node& node) { require_asks_for_host(node, devices); };
   LoweringObservers observers{devices.if_partitioning() != nullptr ? &colocation : nullptr};
+  observers.passes_handles = resources.passes_handles;
   if (observers.colocation == nullptr && !devices.is_soft()) observers.check_device = check;
   Program program = lower(graph, request, kernels, *resources.states, observers);
 

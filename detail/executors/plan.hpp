@@ -34,6 +34,7 @@ struct PlanResources {
   std::shared_ptr<const Files> files{};
   std::shared_ptr<RunLimits> limits = std::make_shared<RunLimits>();
   Precision precision = Precision::float32;
+  bool passes_handles = false;  // true for eager ops, whose resources and variants live on between runs
 };
 
 /// Changes a pruned program before it is checked.

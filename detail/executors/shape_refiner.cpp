@@ -16,16 +16,17 @@ class RefinerState {
     start();
   }
 
-  Fact refine(std::string_view tensor, bool evaluate) {
+  /// Infers all that the tensors and the nodes need, and returns what is known of the first tensor.
+  Fact refine(std::span<const std::string> tensors, std::span<const std::string> nodes, bool evaluate) {
     Progress& progress = progress_ ? *progress_ : start();
     try {
-      const std::string name(tensor);
-      const ValueId value = progress.lowering.request({&name, 1}, {}).front();
+      const std::vector<ValueId> values = progress.lowering.request(tensors, nodes);
       while (std::cmp_less(progress.inferred, progress.program.steps.size())) {
         progress.refinement.infer(progress.inferred++);
       }
-      if (evaluate) progress.refinement.evaluate(value);
-      return progress.program.values[value];
+      if (values.empty()) return {};
+      if (evaluate) progress.refinement.evaluate(values[0]);
+      return progress.program.values[values[0]];
     } catch (...) {
       // The lowering stopped halfway. The next query starts afresh, since it may not need the broken node.
       progress_.reset();
@@ -68,9 +69,15 @@ std::shared_ptr<RefinerState> make_refiner(const Graph& graph, KernelTable kerne
 }
 
 Fact refine(RefinerState& state, std::string_view tensor, bool evaluate) {
-  Fact fact = state.refine(tensor, evaluate);
+  const std::string name(tensor);
+  Fact fact = state.refine({&name, 1}, {}, evaluate);
   fact.shape = plain(fact.shape);
   return fact;
+}
+
+void check_node(RefinerState& state, std::string_view node) {
+  const std::string name(node);
+  state.refine({}, {&name, 1}, false);
 }
 
 }  // namespace runnel::detail

@@ -62,12 +62,19 @@ std::optional<Files::Path> Files::readable_path(const Path& path) const {
   return real && (is_below_any(*real, readable) || is_below_any(*real, writable)) ? real : std::nullopt;
 }
 
+std::optional<Files::Path> Files::granted_path(std::string_view path, bool writes) const {
+  std::optional<Path> real = check_other ? real_path(path) : std::nullopt;
+  if (real) check_other(path, *real, writes);
+  return real;
+}
+
 // Only a file that may be read is asked whether it exists, so that no error tells that of any other.
 Files::Path Files::for_reading(std::string_view path) const {
   std::optional<Path> real = home.empty() ? std::nullopt : readable_path(home / path);
   if (std::error_code absent; !real || !fs::exists(*real, absent)) {
     if (std::optional<Path> from_working_directory = readable_path(path)) real = std::move(from_working_directory);
   }
+  if (!real) real = granted_path(path, false);
   if (!real) {
     fail(Code::permission_denied,
          "the model may not read {}, which is not among its own files; if you trust it, allow the file's directory "
@@ -84,8 +91,9 @@ InputFile Files::open(std::string_view path) const {
 }
 
 Files::Path Files::for_writing(std::string_view path) const {
-  const std::optional<Path> real = real_path(path);
-  if (!real || !is_below_any(*real, writable)) {
+  std::optional<Path> real = real_path(path);
+  if (real && !is_below_any(*real, writable)) real = granted_path(path, true);
+  if (!real) {
     fail(Code::permission_denied,
          "the model may not write {}; if you trust it, allow the file's directory with LoadOptions::allow_write or "
          "--allow-write DIR",

@@ -5,6 +5,7 @@
 #include <runnel/detail/core/files.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -30,6 +31,8 @@ class Files {
   std::vector<Path> writable;
   /// If set, a restore op reads this loaded checkpoint, and not the files at its prefix.
   std::shared_ptr<const Checkpoint> checkpoint;
+  /// If set, it is asked about each path that the folders above do not allow, and throws unless that may be used.
+  std::function<void(std::string_view path, const Path& real, bool writes)> check_other;
 
   /// Where the path really leads, if that may be read. The answer does not tell whether the file is there.
   std::optional<Path> readable_path(const Path& path) const;
@@ -41,6 +44,7 @@ class Files {
 
  private:
   const std::string* find_preloaded(std::string_view path) const;
+  std::optional<Path> granted_path(std::string_view path, bool writes) const;
   Path for_reading(std::string_view path) const;
 };
 

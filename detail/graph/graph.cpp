@@ -23,10 +23,26 @@ const Node* Graph::find(std::string_view name) const {
   return position == positions_.end() ? nullptr : &nodes_[position->second];
 }
 
-void Graph::add_function(Function function) {
-  const std::string name = function.name;
+std::optional<std::size_t> Graph::position(std::string_view name) const {
+  const auto found = positions_.find(name);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Graph::truncate(std::size_t count) {
+  for (; nodes_.size() > count; nodes_.pop_back()) positions_.erase(nodes_.back().name);
+}
+
+void Graph::add_function(Function function) { share_function(std::make_shared<const Function>(std::move(function))); }
+
+void Graph::share_function(std::shared_ptr<const Function> function) {
+  require(function != nullptr, "the function is null");
+  const std::string name = function->name;
   if (functions_.contains(name)) fail(Code::invalid_argument, "two functions are named {}", detail::quote(name));
-  functions_.emplace(name, std::make_shared<const Function>(std::move(function)));
+  functions_.emplace(name, std::move(function));
+}
+
+void Graph::remove_function(std::string_view name) {
+  if (const auto entry = functions_.find(name); entry != functions_.end()) functions_.erase(entry);
 }
 
 const Function* Graph::find_function(std::string_view name) const {

@@ -63,6 +63,7 @@ Program lower(const Graph& graph, const Request& request, const KernelTable& ker
     program.feeds.push_back({name, value, fact.shape});
   }
   program.fetches = lowering.request(request.fetches, request.targets);
+  if (observers.passes_handles) return program;
   for (const Program::Input& feed : program.feeds) refuse_handle(program.values[feed.value].dtype, "feed", feed.name);
   for (std::size_t i = 0; i < program.fetches.size(); ++i) {
     refuse_handle(program.values[program.fetches[i]].dtype, "fetch", request.fetches[i]);
@@ -84,6 +85,7 @@ ValueId Lowering::feed(std::string_view name) {
 }
 
 std::vector<ValueId> Lowering::request(std::span<const std::string> fetches, std::span<const std::string> targets) {
+  nodes_.resize(graph_->nodes().size());  // the graph of a ShapeRefiner may have grown
   std::vector<Edge> roots;
   for (const std::string& name : fetches) roots.push_back(resolve_tensor(name, "fetch"));
   for (const std::string& name : targets) {

@@ -41,6 +41,7 @@ struct LoweringObservers {
   /// Is called with the kernel of each node, and with the node's attribute T if it has one.
   std::optional<FunctionRef<void(const KernelEntry&, DType)>> note_kernel{};
   void (*after_node)(const LoweredSite&) = nullptr;
+  bool passes_handles = false;  // whether resources and variants may be fed and fetched
 };
 
 /// Prunes a graph to what the request needs, inlines its functions, and checks it: names, cycles, attributes and

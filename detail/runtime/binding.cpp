@@ -101,6 +101,11 @@ bool Binding::can_pack(int input, DType dtype) const {
 
 [[gnu::cold]] Tensor Binding::packed(int input, DType dtype, std::string_view layout,
                                      FunctionRef<Packing(const Tensor&)> pack) const {
+  return packed_elements(input, dtype, detail::format("{} {}", input_fact(input).shape, layout), pack);
+}
+
+[[gnu::cold]] Tensor Binding::packed_elements(int input, DType dtype, std::string_view layout,
+                                              FunctionRef<Packing(const Tensor&)> pack) const {
   if (!can_pack(input, dtype)) return {};
   struct Packed {
     Tensor source;  // while it lives, no other tensor can have the identity in the key
@@ -108,7 +113,7 @@ bool Binding::can_pack(int input, DType dtype) const {
     detail::Reservation growth;
   };
   const Tensor& source = input_fact(input).value;
-  const std::string form = detail::format("{} {} {} {}", dtype, source.shape(), instruction_set(), layout);
+  const std::string form = detail::format("{} {} {} {}", dtype, source.size(), instruction_set(), layout);
   const std::string key = std::to_string(std::bit_cast<std::uintptr_t>(detail::Weight::identity(source))) + ' ' + form;
   const std::shared_ptr<void> object = internals_.environment().cache->packed(key, [&]() -> std::shared_ptr<void> {
     // The source counts against the budget already. A packed form that can be unpacked replaces it, so only the growth

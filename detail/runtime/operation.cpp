@@ -209,8 +209,8 @@ std::vector<Tensor> run_operation(const Operation& operation, std::vector<Fact> 
   operation.infer(operands);
   if (operation.kernel->compute != nullptr) {
     std::ranges::for_each(positions, std::cref(dynamic_inputs));
-    std::vector<Tensor> results = operation.kernel->compute(
-        EvaluationInRun{{operands, environment, context.stop}, operation, context, environment});
+    std::vector<Tensor> results =
+        operation.kernel->compute(EvaluationInRun{{operands, context.stop}, operation, context, environment});
     for (const Tensor& result : results) {
       budget.count(result);
       if (is_one_variant(result)) note_what_it_may_hold(handle_of(result), inputs);

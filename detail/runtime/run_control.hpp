@@ -8,6 +8,7 @@
 
 #include <runnel/detail/devices/process_group.hpp>
 #include <runnel/devices/pool.hpp>
+#include <runnel/executors/request.hpp>
 #include <runnel/executors/run_options.hpp>
 #include <runnel/kernels/launch.hpp>
 
@@ -35,6 +36,7 @@ struct RunLimits {
 
   MemoryBudget budget{};
   std::chrono::nanoseconds timeout{};
+  std::function<void(const FileUse&)> check_file{};
   std::atomic<bool> is_closed = false;
   std::span<DeviceContext* const> accelerators{};  // runs take turns on these
   ProcessGroup* processes = nullptr;

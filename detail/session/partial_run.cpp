@@ -33,7 +33,10 @@ class PartialRunState {
         request_(resolve_names(model_, signature_, names)),
         is_fed_(names.feeds.size()),
         is_fetched_(names.fetches.size()),
-        has_run_(program_.steps.size()) {}
+        has_run_(program_.steps.size()) {
+    for (std::size_t i = 0; !session_->checks_feed_shapes() && i < program_.feeds.size(); ++i)
+      redeclare_feed(program_, i, PartialShape::unknown());
+  }
 
   /// Checks one call and finds its steps. It changes nothing, so that a mistake leaves the run usable.
   Stage plan(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches) const {

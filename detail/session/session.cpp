@@ -14,10 +14,14 @@ namespace detail {
 std::shared_ptr<Plan> SessionState::plan_for(const SignatureDef* signature, std::span<const Feed> feeds,
                                              std::span<const std::string> fetches, std::span<const std::string> targets,
                                              const RunControl* run) {
+  const auto fits = [](const Feed& feed, const Program::Input& input) {
+    return !feed.value || detail::fits(feed.value.shape(), input.declared_shape);
+  };
   const auto matches = [&](const NamedPlan& named) {
     return named.signature == signature && std::ranges::equal(fetches, named.names.fetches) &&
            std::ranges::equal(targets, named.names.targets) &&
-           std::ranges::equal(feeds, named.names.feeds, {}, &Feed::name) && named.plan.is_current();
+           std::ranges::equal(feeds, named.names.feeds, {}, &Feed::name) && named.plan.is_current() &&
+           (checks_feed_shapes_ || std::ranges::equal(feeds, named.plan.program().feeds, fits));
   };
   std::shared_ptr<NamedPlan> named =
       plans_.get(matches, [&] { return new_plan(signature, feeds, fetches, targets, run); });

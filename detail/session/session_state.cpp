@@ -26,23 +26,42 @@ std::string serialized(const Function& function) {
   return serialize_graph_def(library);
 }
 
-void add_to_graph(Graph& graph, const Graph& more) {
-  if (graph.nodes().empty()) graph.set_producer_version(more.producer_version());
-  require(more.nodes().empty() || more.producer_version() == graph.producer_version(),
+void check_additions(const Graph& graph, const Graph& more) {
+  require(graph.nodes().empty() || more.nodes().empty() || more.producer_version() == graph.producer_version(),
           "the new nodes have the producer version {}, but the session's graph has {}", more.producer_version(),
           graph.producer_version());
-  for (const Node& node : more.nodes()) {
+  for (const Node& node : more.nodes())
     require(graph.find(node.name) == nullptr, "the session's graph has a node {} already", quote(node.name));
-    graph.add(node);
-  }
   for (const auto& [name, function] : more.functions()) {
-    if (const Function* known = graph.find_function(name)) {
-      require(known == function.get() || serialized(*known) == serialized(*function),
-              "the session's graph has another function of the name {}", quote(name));
-    } else {
-      graph.add_function(*function);
-    }
+    const Function* known = graph.find_function(name);
+    require(known == nullptr || known == function.get() || serialized(*known) == serialized(*function),
+            "the session's graph has another function of the name {}", quote(name));
   }
+}
+
+/// If memory runs out, the graph gains no node. It may gain functions, which can be added again.
+void add_to_graph(Graph& graph, const Graph& more) {
+  for (const auto& [name, function] : more.functions()) {
+    if (graph.find_function(name) == nullptr) graph.share_function(function);
+  }
+  const std::size_t count = graph.nodes().size();
+  if (count == 0) graph.set_producer_version(more.producer_version());
+  try {
+    for (const Node& node : more.nodes()) graph.add(node);
+  } catch (...) {
+    graph.truncate(count);
+    throw;
+  }
+}
+
+/// The declared shape, less the sizes that the given one contradicts.
+PartialShape widened_to(const PartialShape& declared, const Shape& given) {
+  if (!declared.has_rank()) return declared;
+  Dims dims(given.rank(), unknown_dim);
+  for (int axis = 0; declared.rank() == given.rank() && axis < given.rank(); ++axis) {
+    if (declared[axis] == given[axis]) dims[axis] = given[axis];
+  }
+  return dims;
 }
 
 }  // namespace
@@ -52,8 +71,8 @@ SessionState::SessionState(Model model, KernelTable kernels, Engine engine, cons
       default_signature_(model_.default_signature()),
       kernels_(std::move(kernels)),
       optimizes_(options.optimize),
-      resources_(PlanResources::of(std::move(engine), options, make_states(model_, options))),
-      extended_(model_) {
+      checks_feed_shapes_(options.checks_feed_shapes),
+      resources_(PlanResources::of(std::move(engine), options, make_states(model_, options))) {
   const ModelParts& parts = parts_of(model_);
   resources_.weights = parts.weights;
   resources_.files = parts.files;
@@ -80,7 +99,9 @@ void SessionState::run_once(const Request& request, const Tensor& feed, std::sha
 
 Model SessionState::extended_model() const {
   const std::scoped_lock lock(mutex_);
-  return extended_;
+  if (extended_ == nullptr) return model_;
+  ++*readers_;
+  return model_of({extended_.get(), [parts = extended_, readers = readers_](const ModelParts*) { --*readers; }});
 }
 
 void SessionState::check_open() const { RunControl{limits(), {}}.check_cancelled(); }
@@ -97,19 +118,39 @@ Program SessionState::runnable_program(const SignatureDef* signature, const Requ
   }
 }
 
-// The cached plans stay valid, since nodes are only added and none that they use can change.
+Program SessionState::program_for(const SignatureDef* signature, const Request& names,
+                                  std::span<const Feed> feeds) const {
+  Program program = runnable_program(signature, names);
+  for (std::size_t i = 0; !checks_feed_shapes_ && i < feeds.size(); ++i) {
+    if (feeds[i].value) redeclare_feed(program, i, widened_to(program.feeds[i].declared_shape, feeds[i].value.shape()));
+  }
+  return program;
+}
+
+void redeclare_feed(Program& program, std::size_t position, const PartialShape& shape) {
+  Program::Input& feed = program.feeds[position];
+  program.values[feed.value].shape = feed.declared_shape = shape;
+}
+
+// The cached plans stay valid, since nodes are only added and none that they use can change. The graph is copied only
+// the first time, and while a planner or a partial run is reading it.
 void SessionState::extend(const Graph& more) {
   check_open();
   const std::scoped_lock lock(mutex_);
-  auto parts = std::make_shared<ModelParts>(parts_of(extended_));
-  add_to_graph(parts->graph, more);
-  extended_ = model_of(std::move(parts));
+  const ModelParts& present = extended_ != nullptr ? *extended_ : parts_of(model_);
+  check_additions(present.graph, more);
+  if (extended_ == nullptr || *readers_ > 0) {
+    auto readers = std::make_shared<std::atomic<int>>(0);
+    extended_ = std::make_shared<ModelParts>(present);
+    readers_ = std::move(readers);
+  }
+  add_to_graph(extended_->graph, more);
 }
 
 const Request& SessionState::only_names() {
   const std::scoped_lock lock(mutex_);
   if (only_names_) return *only_names_;
-  return only_names_.emplace(detail::only_names(extended_));
+  return only_names_.emplace(detail::only_names(extended_ != nullptr ? model_of(extended_) : model_));
 }
 
 std::shared_ptr<SessionState::NamedPlan> SessionState::new_plan(const SignatureDef* signature,
@@ -121,9 +162,9 @@ std::shared_ptr<SessionState::NamedPlan> SessionState::new_plan(const SignatureD
   plans_.drop_if([](const NamedPlan& old) { return !old.plan.is_current(); });  // with the weights that they hold
   Request names{{}, {fetches.begin(), fetches.end()}, {targets.begin(), targets.end()}};
   for (const Feed& feed : feeds) names.feeds.push_back(feed.name);
-  if (run == nullptr) return std::make_shared<NamedPlan>(*this, signature, std::move(names), StopCheck());
+  if (run == nullptr) return std::make_shared<NamedPlan>(*this, signature, std::move(names), feeds, StopCheck());
   const RunControl folding = run->for_folding();
-  return std::make_shared<NamedPlan>(*this, signature, std::move(names), StopCheck::of(folding));
+  return std::make_shared<NamedPlan>(*this, signature, std::move(names), feeds, StopCheck::of(folding));
 }
 
 }  // namespace runnel::detail

@@ -4,6 +4,7 @@
 
 #include <runnel/session/session.hpp>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -51,6 +52,9 @@ class SessionState {
 
   void extend(const Graph& more);
   bool optimizes() const { return optimizes_; }
+  bool checks_feed_shapes() const { return checks_feed_shapes_; }
+  /// A number that no other eager op of the session has, so that its node has states of its own.
+  std::size_t new_eager_number() { return eager_count_++; }
 
   /// The model's one input and one output. Fails if it has other numbers of them.
   const Request& only_names();
@@ -58,16 +62,18 @@ class SessionState {
  private:
   /// A plan under the names that the caller used, so that only its first run resolves them.
   struct NamedPlan {
-    NamedPlan(const SessionState& state, const SignatureDef* its_signature, Request given, StopCheck stop)
+    NamedPlan(const SessionState& state, const SignatureDef* its_signature, Request given, std::span<const Feed> feeds,
+              StopCheck stop)
         : signature(its_signature),
           names(std::move(given)),
-          plan(state.runnable_program(signature, names), state.optimizes_, state.resources_, stop) {}
+          plan(state.program_for(signature, names, feeds), state.optimizes_, state.resources_, stop) {}
 
     const SignatureDef* signature;
     Request names;
     Plan plan;
   };
 
+  Program program_for(const SignatureDef* signature, const Request& names, std::span<const Feed> feeds) const;
   std::shared_ptr<NamedPlan> new_plan(const SignatureDef* signature, std::span<const Feed> feeds,
                                       std::span<const std::string> fetches, std::span<const std::string> targets,
                                       const RunControl* run);
@@ -76,12 +82,21 @@ class SessionState {
   const SignatureDef* default_signature_;
   KernelTable kernels_;
   bool optimizes_;
+  bool checks_feed_shapes_;
   PlanResources resources_;
   RecentlyUsed<NamedPlan> plans_{max_plans};
 
-  mutable std::mutex mutex_;  // guards the two members below
-  Model extended_;
+  std::atomic<std::size_t> eager_count_ = 0;
+
+  mutable std::mutex mutex_;  // guards the members below
+  /// Null until the first `extend`.
+  std::shared_ptr<ModelParts> extended_;
+  /// How many of the models that `extended_model` has given out still read that.
+  std::shared_ptr<std::atomic<int>> readers_ = std::make_shared<std::atomic<int>>(0);
   std::optional<Request> only_names_;
 };
+
+/// Has a feed of a program that has not been optimised yet accept this shape in place of the declared one.
+void redeclare_feed(Program& program, std::size_t position, const PartialShape& shape);
 
 }  // namespace runnel::detail

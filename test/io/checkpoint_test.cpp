@@ -5,7 +5,6 @@
 #include "support/kernels.hpp"
 #include "support/scratch_folder.hpp"
 
-#include <fstream>
 #include <numeric>
 
 namespace runnel::test {
@@ -130,20 +129,21 @@ TEST_CASE("equal weights of a checkpoint are held once, and stay two variables")
                                 {"read_a", "ReadVariableOp", {"a"}, {{"dtype", DType::float32}}},
                                 {"read_b", "ReadVariableOp", {"b"}, {{"dtype", DType::float32}}},
                                 {"double", "AssignAddVariableOp", {"a", "read_b"}}});
-  LoadOptions options{.checkpoint = folder / "twice"};
-  const SmallSession session = session_of(graph, options);
+  folder.write("graph.pb", serialize_graph_def(graph));
+  const auto load = [&](const Limits& limits) {
+    return load_model(folder / "graph.pb", {.checkpoint = folder / "twice", .limits = limits});
+  };
+  const SmallSession session(load({}));
   session.run({}, {}, {"double"});
   CHECK(difference(session.run({}, {"read_a"})[0], weight) != "");
   CHECK(difference(session.run({}, {"read_b"})[0], weight) == "");
-
-  options.limits.total_bytes = weight.byte_size() * 3 / 2;
-  CHECK_NOTHROW(load_model_from_memory(serialize_graph_def(graph), options));
+  CHECK_NOTHROW(load({.total_bytes = weight.byte_size() * 3 / 2}));
 
   // The second copy is checked too.
   std::string bytes = bytes_of(folder / "twice.data-00000-of-00001");
   bytes.back() ^= 1;
-  std::ofstream(folder / "twice.data-00000-of-00001", std::ios::binary) << bytes;
-  check_error([&] { session_of(graph, {.checkpoint = folder / "twice"}); }, Code::data_loss, {"\"b\""});
+  folder.write("twice.data-00000-of-00001", bytes);
+  check_error([&] { load({}); }, Code::data_loss, {"\"b\""});
 }
 
 TEST_CASE("a checkpoint of the first format is named for what it is") {

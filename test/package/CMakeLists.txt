@@ -20,6 +20,10 @@ if(RUNNEL_INSTALL)
   # All write the build folder's install manifest.
   set_tests_properties(package/install package/archive package/embedded package/guest package/pkg_config package/host_flags
     PROPERTIES RESOURCE_LOCK install_manifest)
+  if(RUNNEL_LIBTENSORFLOW)
+    runnel_add_package_test(libtensorflow 10)
+    set_tests_properties(package/libtensorflow PROPERTIES RESOURCE_LOCK install_manifest)
+  endif()
   if(RUNNEL_REMOTE)
     runnel_add_package_test(remote 5)
     set_tests_properties(package/remote PROPERTIES RESOURCE_LOCK install_manifest)

@@ -1,6 +1,7 @@
 #include <runnel/io/graph_def.hpp>
 
 #include "../../files/file.hpp"
+#include "arg_def.hpp"
 #include "graph_pieces.hpp"
 #include "model_message.hpp"
 #include "tensor_proto.hpp"
@@ -29,7 +30,6 @@ class AttributeParser {
     attributes.set(std::string(name), parse_value(Message(value), depth));
   }
 
- private:
   Attribute parse_value(Message message, int depth) {
     constexpr FieldsOf field{Proto::attr_value};
     while (message.next()) {
@@ -50,6 +50,7 @@ class AttributeParser {
     return Dims{};  // how early writers saved an empty list
   }
 
+ private:
   Attribute parse_list(Message message, int depth) {
     constexpr FieldsOf field{Proto::attr_list};
     std::vector<std::string> strings;
@@ -220,10 +221,10 @@ class GraphDefParser {
     constexpr FieldsOf attr_field{Proto::attr_def};
     Function function{std::string(bytes_field(bytes, field("name")))};
     for (const std::string_view argument : repeated_field(bytes, field("input_arg"))) {
-      function.arguments.push_back(parse_argument(argument));
+      function.arguments.push_back(parse_arg_def(argument));
     }
     for (const std::string_view result : repeated_field(bytes, field("output_arg"))) {
-      function.results.push_back({parse_argument(result), {}});
+      function.results.push_back({parse_arg_def(result), {}});
     }
     for (const std::string_view attribute : repeated_field(bytes, field("attr"))) {
       const std::vector<std::string_view> values = repeated_field(attribute, attr_field("default_value"));
@@ -231,14 +232,6 @@ class GraphDefParser {
         attributes_.parse(bytes_field(attribute, attr_field("name")), values.back(), function.defaults);
     }
     return function;
-  }
-
-  static Function::Argument parse_argument(std::string_view bytes) {
-    constexpr FieldsOf field{Proto::arg_def};
-    const auto text = [&](std::uint32_t number) { return std::string(bytes_field(bytes, number)); };
-    const std::int64_t type = number_field(bytes, field("type"));
-    return {text(field("name")), dtype_from_number(type), text(field("type_attr")), text(field("number_attr")),
-            text(field("type_list_attr"))};
   }
 
   LoadBudget* budget_;
@@ -294,6 +287,13 @@ Graph parse_graph_def(std::string_view bytes, const Limits& limits) {
 Graph parse_binary_graph_def(std::string_view bytes, const Limits& limits) {
   detail::LoadBudget budget(limits);
   return detail::parse_graph_message(bytes, budget, [](Node& /*node*/) {});
+}
+
+Attribute parse_attr_value(std::string_view bytes, const Limits& limits) try {
+  detail::LoadBudget budget(limits);
+  return detail::AttributeParser(budget).parse_value(detail::Message(bytes), 0);
+} catch (const protozero::exception&) {
+  detail::rethrow_as_damage("an AttrValue");
 }
 
 Graph read_graph_def(const std::filesystem::path& path, const Limits& limits) {

@@ -190,6 +190,8 @@ std::string serialize_graph_def(const Graph& graph) {
   return writer.finish();
 }
 
+std::string serialize_attr_value(const Attribute& value) { return detail::encode_value({{"value", value}}, "value"); }
+
 void write_graph_def(const std::filesystem::path& path, const Graph& graph) {
   detail::write_file(path, {serialize_graph_def(graph)});
 }

@@ -160,9 +160,13 @@ inline constexpr auto proto_fields = [] {
       {arg_def, "type_attr", 4},
       {arg_def, "number_attr", 5},
       {arg_def, "type_list_attr", 6},
+      {arg_def, "is_ref", 16},
       {attr_def, "name", 1},
       {attr_def, "type", 2},
       {attr_def, "default_value", 3},
+      {attr_def, "has_minimum", 5},
+      {attr_def, "minimum", 6},
+      {attr_def, "allowed_values", 7},
 
       {saved_model, "saved_model_schema_version", 1},
       {saved_model, "meta_graphs", 2},

@@ -91,6 +91,8 @@ class Tensor {
   }
   static Tensor borrow(DType dtype, Shape shape, void* data);
   static Tensor borrow(DType dtype, Shape shape, const void* data);
+  /// A tensor of numbers in memory that it keeps alive. The pointer's deleter runs when no tensor uses that any more.
+  static Tensor adopt(DType dtype, Shape shape, std::shared_ptr<void> data);
 
   explicit operator bool() const noexcept { return body_ != nullptr; }
   DType dtype() const { return body().dtype; }

@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace runnel {
@@ -27,6 +28,15 @@ struct Request {
   std::vector<std::string> targets{};
 };
 
+/// A file that a node asks for, and that the model's own permissions do not cover.
+struct FileUse {
+  std::string_view function;  ///< the one whose body has the node; empty for a node of the graph itself
+  std::string_view node;
+  std::string_view path;       ///< as the node gives it
+  std::string_view real_path;  ///< absolute, with every link followed
+  bool writes;
+};
+
 struct Options {
   /// Whether to fold constants, merge common subexpressions and fuse steps. That may change rounding.
   bool optimize = true;
@@ -41,6 +51,12 @@ struct Options {
 
   /// Below float32, products and convolutions by constant weights are faster and less exact. It needs `optimize`.
   Precision precision = Precision::float32;
+
+  /// If false, a feed need not have the shape that its placeholder declares. The plan is then made for what is fed.
+  bool checks_feed_shapes = true;
+  /// If set, it decides about the files that the model may not use otherwise: it returns to allow one, and throws to
+  /// refuse it. Any thread that works for the session may call it.
+  std::function<void(const FileUse&)> check_file{};
 };
 
 }  // namespace runnel

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,11 +43,19 @@ class Graph {
   void add(Node node);
   /// Null if there is no such node.
   const Node* find(std::string_view name) const;
+  /// In the order in which they were added. Adding one may move the others, so keep a position, and not an address.
   std::span<const Node> nodes() const { return nodes_; }
+  /// Where a node is among `nodes()`, which stays so as the graph grows. Nothing if there is no such node.
+  std::optional<std::size_t> position(std::string_view name) const;
+  /// Takes back all nodes but the first `count`.
+  void truncate(std::size_t count);
 
   /// The library, by name. `Function` is in <runnel/graph/function.hpp>.
   using Functions = std::map<std::string, std::shared_ptr<const Function>, std::less<>>;
   void add_function(Function function);
+  /// The same for one that another graph has too, with no copy.
+  void share_function(std::shared_ptr<const Function> function);
+  void remove_function(std::string_view name);
   /// Null if there is no such function.
   const Function* find_function(std::string_view name) const;
   const Functions& functions() const { return functions_; }

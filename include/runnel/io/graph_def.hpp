@@ -23,4 +23,8 @@ Graph read_graph_def(const std::filesystem::path& path, const Limits& limits = {
 std::string serialize_graph_def(const Graph& graph);
 void write_graph_def(const std::filesystem::path& path, const Graph& graph);
 
+/// One attribute from a binary AttrValue, and back. Damaged bytes are DataLoss.
+Attribute parse_attr_value(std::string_view bytes, const Limits& limits = {});
+std::string serialize_attr_value(const Attribute& value);
+
 }  // namespace runnel

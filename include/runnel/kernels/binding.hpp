@@ -71,6 +71,9 @@ class Binding : public AcceleratorBinding {
   /// the nodes, plans and sessions of the model, so `layout` must name the form and any attribute that it depends on.
   /// Do not write to the result. Follow with `leave_unread` if the kernel needs nothing else of the input.
   Tensor packed(int input, DType dtype, std::string_view layout, FunctionRef<Packing(const Tensor&)> pack) const;
+  /// The same for a form that depends only on the order of the elements. Reshapes of one weight then share it too.
+  Tensor packed_elements(int input, DType dtype, std::string_view layout,
+                         FunctionRef<Packing(const Tensor&)> pack) const;
 
   /// Says that the kernel has all it needs of an input whose value is known, and will not use its address in a run.
   void leave_unread(int input) { internals_.needs().unread.add(input); }

@@ -85,9 +85,11 @@ struct GatherV2 : detail::KnowsElements {
     const PartialShape& params = op.shape_of_rank_at_least(0, 1);
     op.shape(2, 0);
     const std::optional<Index> axis = op.integer(2);
-    if (!axis || !params.has_rank() || !op.shape(1).has_rank()) return;
-    op.set_output(
-        detail::GatherAxes(params, op.shape(1), *axis, op.attribute<Index>("batch_dims")).output(params, op.shape(1)));
+    if (!params.has_rank() || !op.shape(1).has_rank()) return;
+    // The rank is the same for any axis, and the last one fits every `batch_dims`.
+    const Dims dims = detail::GatherAxes(params, op.shape(1), axis.value_or(-1), op.attribute<Index>("batch_dims"))
+                          .output(params, op.shape(1));
+    op.set_output(axis ? PartialShape(dims) : PartialShape::of_rank(std::ssize(dims)));
   }
   static detail::SymbolicElements known_elements(Inference& op, int /*output*/) {
     return detail::gathered_elements(op);

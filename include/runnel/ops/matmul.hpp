@@ -54,7 +54,11 @@ struct BatchProduct : MatrixProduct {
   static void infer(Inference& op) {
     const PartialShape& a = op.shape_of_rank_at_least(0, 2);
     const PartialShape& b = op.shape_of_rank_at_least(1, 2);
-    if (!a.has_rank() || !b.has_rank()) return;
+    if (!a.has_rank() || !b.has_rank()) {
+      if (!broadcasts && (a.has_rank() || b.has_rank()))
+        op.set_output(PartialShape::of_rank(std::max(a.rank(), b.rank())));
+      return;
+    }
     const PartialShape batch_a = slice_dims(a.dims(), 0, a.rank() - 2);
     const PartialShape batch_b = slice_dims(b.dims(), 0, b.rank() - 2);
     const PartialShape batch = broadcasts ? broadcast(batch_a, batch_b) : merge_shapes(batch_a, batch_b);
@@ -103,7 +107,12 @@ struct Einsum {
   static constexpr std::string_view signature = "inputs: N*T -> output: T";
   static constexpr DTypeSet types = detail::product_types;
   static void infer(Inference& op) {
-    if (const std::optional<detail::EinsumSpec> spec = spec_of(op)) op.set_output(spec->dims_of(spec->output));
+    if (const std::optional<detail::EinsumSpec> spec = spec_of(op)) return op.set_output(spec->dims_of(spec->output));
+    auto equation = op.attribute<std::string>("equation");
+    std::erase(equation, ' ');
+    const std::size_t arrow = equation.find("->");
+    if (arrow != std::string::npos && equation.find('.', arrow) == std::string::npos)
+      op.set_output(PartialShape::of_rank(static_cast<Index>(equation.size() - arrow - 2)));
   }
 
   /// None while a rank is unknown. An epilogue's operands may follow the equation's.

@@ -7,12 +7,14 @@
 #include <runnel/executors/request.hpp>
 #include <runnel/executors/run_options.hpp>
 #include <runnel/kernels/kernel_set.hpp>
+#include <runnel/session/eager_op.hpp>
 #include <runnel/session/model.hpp>
 #include <runnel/session/partial_run.hpp>
 #include <runnel/session/prepared_call.hpp>
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -80,6 +82,10 @@ class AnySession {
 
   /// Begins a run whose feeds and fetches come in stages.
   PartialRun partial_run(const Request& request, std::string_view signature = {}) const;
+
+  /// Plans a node that is in no graph, for inputs of these dtypes. Its op may be one of the session's functions. Its
+  /// name and its inputs are ignored.
+  EagerOp eager_op(const Node& node, std::span<const DType> inputs, std::size_t output_count) const;
 
   /// Adds nodes and functions to this session's graph. The model, and its other sessions, stay as they are. A node's
   /// name must be new; a function may be there already, if it is the same.

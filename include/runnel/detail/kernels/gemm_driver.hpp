@@ -29,8 +29,8 @@ class GemmDriver {
     if (strides_.input && op.can_pack(*strides_.input, kernel.types.weight)) {
       const Dims strides{strides_.depth_stride, strides_.column_stride};
       std::string form = detail::format("GEMM {} {} {}", layout().key(), strides, batches_.matrix_axes());
-      packed_ = op.packed(*strides_.input, kernel.types.weight, form,
-                          [&](const Tensor& source) { return pack_all(op, source); });
+      packed_ = op.packed_elements(*strides_.input, kernel.types.weight, form,
+                                   [&](const Tensor& source) { return pack_all(op, source); });
       parameters_ = grid_.epilogue().parameters(std::move(form), bytes_at(packed_.data()));
       op.leave_unread(*strides_.input);
     } else if (!packs_on_stack()) {

@@ -205,7 +205,7 @@ struct Kernel<ops::InitializeTableFromTextFileV2, Cpu> {
       };
       return std::pair{column("key_index", table.key_dtype()), column("value_index", table.value_dtype())};
     };
-    std::string text = detail::read_model_file(detail::internals(op).files(), path, budget);
+    std::string text = detail::read_model_file(detail::files_of(op).get(), path, budget);
     try {
       auto [keys, values] = read_columns(std::exchange(text, {}));  // the text is gone before the index is made
       table.fill_once_taking(std::move(keys), std::move(values), op.stop_check());
