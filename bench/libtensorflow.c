@@ -104,9 +104,10 @@ static double best_seconds(Job* job, double budget) {
 /* getrusage would count the memory of the process that started this one. */
 static double peak_megabytes(void) {
   FILE* file = fopen("/proc/self/status", "r");
-  char line[256] = "";
-  while (strncmp(line, "VmHWM:", 6) != 0)
+  char line[256];
+  do {
     if (file == NULL || fgets(line, sizeof line, file) == NULL) _Exit(2);
+  } while (strncmp(line, "VmHWM:", 6) != 0);
   fclose(file);
   return strtod(line + 6, NULL) / 1024;
 }

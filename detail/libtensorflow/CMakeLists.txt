@@ -26,17 +26,10 @@ list(TRANSFORM functions REPLACE "(.+)" "\"\\1@VERS_1.0\" = \\1")
 list(JOIN functions ";\n" aliases)
 file(CONFIGURE OUTPUT aliases.ld CONTENT "@aliases@;\n" @ONLY)
 
-# It needs only the C and C++ runtimes, so it takes the static forms of the other libraries.
-set(codecs z)
-if(RUNNEL_IMAGES)
-  list(PREPEND codecs jpeg png gif)
-endif()
-foreach(codec IN LISTS codecs)
-  find_library(RUNNEL_STATIC_${codec} lib${codec}.a)
+foreach(codec IN LISTS runnel_codecs)
   if(NOT RUNNEL_STATIC_${codec})
     message(FATAL_ERROR "libtensorflow needs lib${codec}.a. Install it, or leave that out with -DRUNNEL_LIBTENSORFLOW=OFF.")
   endif()
-  list(APPEND static_codecs ${RUNNEL_STATIC_${codec}})
 endforeach()
 
 add_library(runnel_libtensorflow SHARED $<TARGET_OBJECTS:runnel_c_api> shared/standard_streams.cpp)
@@ -47,7 +40,7 @@ set_target_properties(runnel_libtensorflow PROPERTIES
 target_include_directories(runnel_libtensorflow INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:libtensorflow/include>)
 add_dependencies(runnel_libtensorflow runnel)
-target_link_libraries(runnel_libtensorflow PRIVATE $<TARGET_FILE:runnel> ${static_codecs} Threads::Threads)
+target_link_libraries(runnel_libtensorflow PRIVATE $<TARGET_FILE:runnel> ${runnel_static_codecs} Threads::Threads)
 # A thread of a pool may outlive a `dlclose`, so the library stays loaded.
 target_link_options(runnel_libtensorflow PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/aliases.ld
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/versions.map,--gc-sections,--wrap=stderr,-z,nodelete)

@@ -69,8 +69,7 @@ void FilePolicy::check(const FileUse& use) const {
   if (is_in_any(real, writable_) || (!use.writes && is_in_any(real, readable_)) || was_fed(use.path)) return;
   fail(Code::permission_denied,
        "an imported graph may not {} {}, which the program has not fed it; if you trust it, name the file's directory "
-       "in "
-       "the environment variable {}",
+       "in the environment variable {}",
        use.writes ? "write" : "read", quote(use.path), use.writes ? write_variable : read_variable);
 }
 

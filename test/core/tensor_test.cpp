@@ -39,6 +39,16 @@ TEST_CASE("a tensor borrows memory without copying, and keeps const memory const
   check_error([&] { read_only.reshaped({3}).mutable_data(); }, Code::failed_precondition, {"const"});
 }
 
+TEST_CASE("a tensor frees the memory that it has adopted when its last view is gone") {
+  std::array<float, 2> samples = {1, 2};
+  int deletions = 0;
+  Tensor view = Tensor::adopt(DType::float32, {2}, {samples.data(), [&](void*) { ++deletions; }}).reshaped({1, 2});
+  CHECK(view.data() == samples.data());
+  CHECK(deletions == 0);
+  view = Tensor();
+  CHECK(deletions == 1);
+}
+
 TEST_CASE("misusing a tensor names the cause") {
   const Tensor pair = Tensor::of<float>({2}, {1, 2});
   check_error([&] { pair.values<double>(); }, Code::invalid_argument, {"float32", "float64"});

@@ -47,4 +47,16 @@ TEST_CASE("the refiner knows nothing of unknown ops, and goes on after an error"
   CHECK(refiner.shape("shape") == PartialShape{3});
 }
 
+TEST_CASE("the refiner follows a graph that grows, and checks a node that has no output") {
+  Graph graph = flatten();
+  ShapeRefiner<FewKernels> refiner(graph);
+  CHECK(refiner.shape("y").rank() == 2);
+  for (int i = 0; i < 100; ++i) {
+    graph.add({std::to_string(i + 10), "Neg", {graph.nodes().back().name}});
+    CHECK(refiner.shape(graph.nodes().back().name) == PartialShape{unknown_dim, 12});
+  }
+  graph.add({"assert", "Assert", {"x"}});
+  check_error([&] { refiner.check("^assert"); }, Code::invalid_argument, {"\"assert\""});
+}
+
 }  // namespace runnel::test

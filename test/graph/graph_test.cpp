@@ -22,4 +22,14 @@ TEST_CASE("an attribute is read only as what it is") {
   check_error([&] { attributes.get<bool>("other"); }, Code::invalid_argument, {"other", "missing"});
 }
 
+TEST_CASE("a node keeps its position, and the name of one that is taken back is free") {
+  Graph graph = graph_of({placeholder("x"), {"y", "Relu", {"x"}}, {"z", "Neg", {"y"}}});
+  graph.truncate(1);
+  CHECK_FALSE(graph.position("y"));
+  graph.add({"z", "Tanh", {"x"}});
+  CHECK(graph.position("x") == 0);
+  CHECK(graph.position("z") == 1);
+  CHECK(graph.find("z")->op == "Tanh");
+}
+
 }  // namespace runnel::test

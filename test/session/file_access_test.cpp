@@ -174,4 +174,21 @@ TEST_CASE("a model from memory reads only its files in memory") {
   check_denied([&] { read(Model(parse_graph_def(file_nodes)), folder / "model/assets/extra/own"); });
 }
 
+TEST_CASE("a session's own check decides about the files that its model may not use") {
+  const Neighbourhood place;
+  const fs::path other = place.path() / "model2/other";
+  std::vector<std::string> asked;
+  const auto allow_reading = [&](const FileUse& use) {
+    asked.emplace_back(use.node);
+    CHECK(use.real_path == fs::canonical(other).string());
+    if (use.writes) throw Error(Code::permission_denied, "the host says no");
+  };
+  const SmallSession session(place.load(), {.check_file = allow_reading});
+  CHECK(session.run({}, {"read"})[0].item<std::string>() == "asset");
+  const Feed path{"path", Tensor::scalar(other.string())};
+  check_error([&] { session.run({path}, {}, {"write"}); }, Code::permission_denied, {"the host says no"});
+  CHECK(session.run({path}, {"read"})[0].item<std::string>() == "other");
+  CHECK(asked == std::vector<std::string>{"write", "read"});
+}
+
 }  // namespace runnel::test

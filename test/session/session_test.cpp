@@ -133,4 +133,12 @@ TEST_CASE("several threads run one session at once") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("without the check of feeds, a plan follows the shape that is fed") {
+  const Graph graph = graph_of({placeholder("x", {1, 2}), {"shape", "Shape", {"x"}}});
+  const std::vector<Feed> feeds{{"x", Tensor(DType::float32, {3, 2})}};
+  check_error([&] { run_graph(graph, feeds, {"shape"}); }, Code::invalid_argument, {"[1, 2]", "[3, 2]"});
+  const Outcome unchecked = run_graph(graph, feeds, {"shape"}, {}, {.checks_feed_shapes = false});
+  CHECK(elements<int>(unchecked.results[0]) == std::vector{3, 2});
+}
+
 }  // namespace runnel::test

@@ -18,7 +18,7 @@ namespace runnel {
 
 /// One operation of a graph, as a GraphDef describes it.
 struct Node {
-  std::string name;
+  std::string name{};
   std::string op;
   /// "node" or "node:index" for each input, then "^node" for each node that must run first.
   std::vector<std::string> inputs{};
