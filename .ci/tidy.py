@@ -47,6 +47,7 @@ def read_units(build: Path) -> list[Unit]:
         name = target if target == "runnel" else f"{file.parent.relative_to(ROOT)}/{target}"
         if file.suffix == ".c" or file.name == "unimplemented.cpp":  # quick to read, and their names may clash
             name = f"{file.relative_to(ROOT).with_suffix('')}"
+            units.pop(name, None)  # two programs may share a source
         unit = units.setdefault(name, Unit(name))
         # main.cpp goes first, since it may configure a header that the others include too.
         unit.files = files + unit.files if file.name == "main.cpp" else unit.files + files

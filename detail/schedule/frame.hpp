@@ -27,7 +27,7 @@ class Frame {
   void start(const RunControl& control);
 
   /// Runs every step, in order.
-  void run(const RunContext& outer);
+  void run(const RunContext& context);
   /// Runs one step. `context.frame` must be this frame.
   void run_step(std::size_t step, const RunContext& context);
   /// Binds and runs a dynamic step, whose shapes are known only once its inputs have been computed.

@@ -28,7 +28,14 @@ struct Type {
   bool is_token = false;
 };
 
-struct Region;
+struct Instruction;
+
+/// Its last instruction is a "return".
+struct Region {
+  ValueNumber first_argument = 0;
+  std::vector<std::size_t> argument_types;
+  std::vector<Instruction> instructions;
+};
 
 struct Instruction {
   /// StableHLO's name for the op, such as "add". If that version of it is not known, this is its whole stored name.
@@ -42,13 +49,6 @@ struct Instruction {
   std::string_view attribute_names{};
   std::optional<std::string_view> properties{};
   std::optional<std::size_t> dictionary{};
-};
-
-/// Its last instruction is a "return".
-struct Region {
-  ValueNumber first_argument = 0;
-  std::vector<std::size_t> argument_types{};
-  std::vector<Instruction> instructions{};
 };
 
 /// The tables to which a module's instructions refer by position. Entries are decoded only when they are used.
