@@ -17,6 +17,7 @@ endfunction()
 # Makes runnel::nvidia_NAME, or adds to `lacking`. A wheel has only the file with the version in its name.
 macro(runnel_import_nvidia name header version)
   string(TOUPPER RUNNEL_${name} variable)
+  string(REPLACE - _ variable ${variable})
   find_library(${variable}_LIBRARY NAMES ${name} lib${name}.so.${version} NAMES_PER_DIR
                HINTS ${CUDAToolkit_LIBRARY_DIR} ${cupti_folder} PATHS ${wheels} PATH_SUFFIXES lib64 lib)
   get_filename_component(library_folder "${${variable}_LIBRARY}" DIRECTORY)
@@ -45,6 +46,12 @@ function(runnel_find_nvidia_libraries complaint)
   runnel_import_nvidia(cudart cuda_runtime_api.h ${CUDAToolkit_VERSION_MAJOR})
   runnel_import_nvidia(cublasLt cublasLt.h ${CUDAToolkit_VERSION_MAJOR})
   runnel_import_nvidia(nvrtc nvrtc.h ${CUDAToolkit_VERSION_MAJOR})
+  # NVRTC opens this by its bare name, which finds a wheel's only if the program has loaded it already.
+  runnel_import_nvidia(nvrtc-builtins nvrtc.h ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR})
+  if(TARGET runnel::nvidia_nvrtc AND TARGET runnel::nvidia_nvrtc-builtins)
+    set_property(TARGET runnel::nvidia_nvrtc PROPERTY INTERFACE_LINK_LIBRARIES
+                 "-Wl,--push-state,--no-as-needed,${RUNNEL_NVRTC_BUILTINS_LIBRARY},--pop-state")
+  endif()
   runnel_import_nvidia(cupti cupti.h ${CUDAToolkit_VERSION_MAJOR})
   runnel_import_nvidia(cudnn cudnn.h 9)
   runnel_import_nvidia(nccl nccl.h 2)

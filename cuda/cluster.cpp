@@ -14,8 +14,7 @@ namespace {
 /// The clusters that a stream has compiled. They stay loaded, since queued work and recordings may refer to them.
 class CompiledClusters {
  public:
-  explicit CompiledClusters(const GpuStream& stream)
-      : architecture_(10 * stream.properties().major + stream.properties().minor) {}
+  explicit CompiledClusters(const GpuStream& stream) : architecture_(stream.architecture()) {}
 
   cudaKernel_t kernel_for(const std::string& source) {
     auto found = by_source_.find(source);
@@ -30,9 +29,9 @@ class CompiledClusters {
   };
 
   Loaded load(const std::string& source) const {
-    const std::vector<char> cubin = compile_to_cubin(source, architecture_);  // the driver keeps its own copy
+    const std::vector<char> code = compile_for(source, architecture_);  // the driver keeps its own copy
     cudaLibrary_t library = nullptr;
-    check(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "cudaLibraryLoadData");
+    check(cudaLibraryLoadData(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "cudaLibraryLoadData");
     Loaded loaded;
     loaded.library.reset(library);
     check(cudaLibraryGetKernel(&loaded.kernel, library, ClusterSource::kernel_name), "cudaLibraryGetKernel");
@@ -84,10 +83,19 @@ class ClusterLaunch {
 
 template <>
 struct Kernel<detail::ClusterOp, cuda::Gpu> : detail::CompilesFormulas {
-  static bool compiles(const detail::Formula& formula) { return detail::nvidia::has_source(formula); }
+  static bool compiles(const Stream& stream, const detail::Formula& formula) {
+    return detail::nvidia::has_source(formula) &&
+           static_cast<const detail::nvidia::GpuStream&>(stream).can_compile_kernels();
+  }
 
   static Launch bind(Binding& op) {
-    return detail::nvidia::ClusterLaunch(op, detail::nvidia::source_of(*detail::internals(op).epilogue().cluster));
+    try {
+      return detail::nvidia::ClusterLaunch(op, detail::nvidia::source_of(*detail::internals(op).epilogue().cluster));
+    } catch (const Error& error) {
+      // NVRTC or the driver has refused this one cluster, and it is too late to leave its ops unfused.
+      if (error.code() != Code::internal && error.code() != Code::unavailable) throw;
+      return op.decline();
+    }
   }
 };
 

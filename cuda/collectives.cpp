@@ -5,15 +5,17 @@
 #include <nccl.h>
 
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 #include <span>
+#include <thread>
 #include <utility>
 
 namespace runnel::detail::nvidia {
 namespace {
 
 void check_nccl(ncclResult_t status, std::string_view call) {
-  if (status == ncclSuccess) return;
+  if (status == ncclSuccess || status == ncclInProgress) return;
   const bool from_outside = status == ncclSystemError || status == ncclRemoteError;
   fail(from_outside ? Code::unavailable : Code::internal, "{} failed: {}. {}", call, ncclGetErrorString(status),
        ncclGetLastError(nullptr));
@@ -37,6 +39,17 @@ ncclRedOp_t nccl_reduction(Reduction reduction) {
 
 }  // namespace
 
+/// How long a rank may wait for those of other processes. The ranks of one process cannot keep each other waiting.
+struct Patience {
+  std::chrono::duration<double> timeout = std::chrono::duration<double>::max();
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+
+  void check() const {
+    if (std::chrono::steady_clock::now() - start > timeout)
+      fail(Code::deadline_exceeded, "this GPU has waited {} s for those of the other ranks", timeout.count());
+  }
+};
+
 class Communicator final : public Watchdog {
  public:
   explicit Communicator(std::span<const cuda::Gpu> gpus) : handles_(gpus.size()) {
@@ -51,13 +64,22 @@ class Communicator final : public Watchdog {
     const CurrentGpu current(ordinals[0]);
     check_nccl(ncclCommInitAll(handles_.data(), static_cast<int>(ordinals.size()), ordinals.data()), "ncclCommInitAll");
   }
-  Communicator(const cuda::Gpu& gpu, const Membership& membership) : handles_(1) {
+  Communicator(const cuda::Gpu& gpu, const Membership& membership)
+      : handles_(1), is_blocking_(false), timeout_to_leave_(membership.timeout) {
     const CurrentGpu current(gpu.ordinal());
     ranks_.push_back({gpu.ordinal(), gpu.stream(), make_event()});
     ncclUniqueId id{};
     if (membership.rank == 0) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
     membership.share(std::as_writable_bytes(std::span(&id, 1)));
-    check_nccl(ncclCommInitRank(handles_.data(), membership.size, id, membership.rank), "ncclCommInitRank");
+    // A call of a blocking communicator would wait for ever for a rank that has stalled.
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    patience_ = {membership.timeout};
+    abort_on_failure([&] {
+      check_nccl(ncclCommInitRankConfig(handles_.data(), membership.size, id, membership.rank, &config),
+                 "ncclCommInitRankConfig");
+      await_call();
+    });
   }
   Communicator(const Communicator&) = delete;
   Communicator(Communicator&&) = delete;
@@ -67,6 +89,7 @@ class Communicator final : public Watchdog {
   ~Communicator() {
     try {
       while (is_busy_) inspect();
+      if (!handles_.empty() && !is_blocking_) finalize();
     } catch (...) {
       return;  // it has been aborted, and there is no run left to tell
     }
@@ -79,11 +102,11 @@ class Communicator final : public Watchdog {
     require(collective.root >= 0 && std::cmp_less(collective.root, ranks_.size()), "there is no rank {} to be the root",
             collective.root);
     const ncclDataType_t type = nccl_type(collective.dtype);
-    launch_watched(collective.count, [&] { queue_on_all(collective, type); });
+    launch_watched(collective.count, {}, [&] { queue_on_all(collective, type); });
   }
 
   void launch(const Contribution& own, int sender, Collective::Buffers buffers) {
-    launch_watched(own.shape.size(), [&] {
+    launch_watched(own.shape.size(), {own.timeout}, [&] {
       const CurrentGpu current(ranks_[0].ordinal);
       check_nccl(queue_among_processes(own, sender, buffers), "queueing a collective");
     });
@@ -94,12 +117,9 @@ class Communicator final : public Watchdog {
     const std::scoped_lock lock(mutex_);
     if (!is_busy_) return;
     abort_on_failure([&] {
-      for (ncclComm_t handle : handles_) {
-        ncclResult_t state = ncclSuccess;
-        check_nccl(ncclCommGetAsyncError(handle, &state), "ncclCommGetAsyncError");
-        if (state != ncclInProgress) check_nccl(state, "a collective");
-      }
+      is_in_call();
       is_busy_ = std::ranges::count_if(ranks_, [](const Rank& rank) { return !has_passed(rank.done.get()); }) > 0;
+      if (is_busy_) patience_.check();
     });
   }
 
@@ -110,12 +130,38 @@ class Communicator final : public Watchdog {
     Event done;  // passes when the rank's last collective is done
   };
 
-  void launch_watched(Index count, FunctionRef<void()> queue_work) {
+  /// Whether NCCL's own thread is still at the last call. It throws if that, or any work, has failed.
+  bool is_in_call() const {
+    return std::ranges::count_if(handles_, [](ncclComm_t handle) {
+             ncclResult_t state = ncclSuccess;
+             check_nccl(ncclCommGetAsyncError(handle, &state), "ncclCommGetAsyncError");
+             check_nccl(state, "a collective");
+             return state == ncclInProgress;
+           }) > 0;
+  }
+
+  void await_call() const {
+    for (; is_in_call(); std::this_thread::yield()) patience_.check();
+  }
+
+  /// Destroying a communicator would do this too, but with no timeout.
+  void finalize() {
+    const CurrentGpu current(ranks_[0].ordinal);
+    patience_ = {timeout_to_leave_};
+    abort_on_failure([&] {
+      check_nccl(ncclCommFinalize(handles_[0]), "ncclCommFinalize");
+      await_call();
+    });
+  }
+
+  void launch_watched(Index count, Patience patience, FunctionRef<void()> queue_work) {
     const std::scoped_lock lock(mutex_);
     if (handles_.empty()) fail(Code::aborted, "a rank of this communicator failed earlier");
     if (count == 0) return;
+    patience_ = patience;
     abort_on_failure([&] {
       queue_work();
+      await_call();  // only then is the work on the stream
       for (const Rank& rank : ranks_) {
         const CurrentGpu current(rank.ordinal);
         check(cudaEventRecord(rank.done.get(), rank.stream), "cudaEventRecord");
@@ -129,7 +175,7 @@ class Communicator final : public Watchdog {
     const auto count = static_cast<std::size_t>(own.shape.size());
     cudaStream_t stream = ranks_[0].stream;
     if (own.kind == Contribution::Kind::reduce) {
-      return ncclAllReduce(input, output, count, own.dtype == DType::bfloat16 ? ncclBfloat16 : nccl_type(own.dtype),
+      return ncclAllReduce(input, output, count, nccl_type(own.dtype),
                            own.divides ? ncclAvg : nccl_reduction(own.reduction), handles_[0], stream);
     }
     const std::size_t bytes = count * size_of(own.dtype);
@@ -179,7 +225,7 @@ class Communicator final : public Watchdog {
   void release(ncclResult_t (*how)(ncclComm_t)) noexcept {
     for (std::size_t i = 0; i < handles_.size(); ++i) {
       const CurrentGpu current(ranks_[i].ordinal, std::nothrow);
-      how(handles_[i]);
+      if (handles_[i] != nullptr) how(handles_[i]);
     }
     handles_.clear();
   }
@@ -188,7 +234,10 @@ class Communicator final : public Watchdog {
   // Runs that wait for different ranks may inspect at once.
   std::mutex mutex_;
   std::vector<ncclComm_t> handles_;  // it is empty after a failure
+  bool is_blocking_ = true;
+  std::chrono::duration<double> timeout_to_leave_{};
   bool is_busy_ = false;
+  Patience patience_;  // for the latest work
 };
 
 }  // namespace runnel::detail::nvidia

@@ -8,9 +8,6 @@
 namespace runnel::detail::nvidia {
 namespace {
 
-/// It is the only algorithm that is deterministic, and uses neither a Fourier nor a Winograd transform.
-constexpr cudnnConvolutionBwdDataAlgo_t transposed_algorithm = CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
-
 void check_cudnn(cudnnStatus_t status, std::string_view call) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   const bool lacks_memory = status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
@@ -52,13 +49,22 @@ bool is_accurate(cudnnConvolutionFwdAlgo_t algorithm, bool allows_winograd) {
   }
 }
 
+bool is_accurate(cudnnConvolutionBwdDataAlgo_t algorithm, bool allows_winograd) {
+  const bool is_winograd = algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD ||
+                           algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED;
+  return algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1 || (is_winograd && allows_winograd);
+}
+
 bool uses_tensor_cores(const GpuStream& stream, DType dtype) { return dtype == DType::float16 || stream.allows_tf32(); }
 
 }  // namespace
 
 CudnnConvolution::CudnnConvolution(GpuStream& stream, DType dtype, Direction direction, const Window& window,
                                    const Shape& filter)
-    : library_(stream.shared<CudnnLibrary>().handle.get()), direction_(direction) {
+    : library_(stream.shared<CudnnLibrary>().handle.get()),
+      direction_(direction),
+      // Every math type but FMA allows TF32, the default one too.
+      allowed_math_(uses_tensor_cores(stream, dtype) ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH) {
   const cudnnDataType_t type = dtype == DType::float16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
   const cudnnTensorFormat_t format = window.channels_first ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC;
   const WindowAxis& y = window.y;
@@ -85,10 +91,7 @@ CudnnConvolution::CudnnConvolution(GpuStream& stream, DType dtype, Direction dir
               "cudnnSetConvolution2dDescriptor");
   check_cudnn(cudnnSetConvolutionGroupCount(convolution_.get(), narrow(window.channels / filter[2])),
               "cudnnSetConvolutionGroupCount");
-  // Every math type but FMA allows TF32, the default one too.
-  check_cudnn(cudnnSetConvolutionMathType(convolution_.get(),
-                                          uses_tensor_cores(stream, dtype) ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH),
-              "cudnnSetConvolutionMathType");
+  check_cudnn(cudnnSetConvolutionMathType(convolution_.get(), allowed_math_), "cudnnSetConvolutionMathType");
 }
 
 std::optional<CudnnConvolution> CudnnConvolution::find(Binding& op, Direction direction, const Window& window,
@@ -96,71 +99,96 @@ std::optional<CudnnConvolution> CudnnConvolution::find(Binding& op, Direction di
   auto& stream = op.stream<GpuStream>();
   const DType dtype = op.output_dtype();
   CudnnConvolution convolution(stream, dtype, direction, window, filter);
-  if (direction == Direction::forward) {
-    // Winograd's method loses too much with larger filters or shorter numbers, and gains nothing on a thin layer.
-    constexpr Index thin = 16;
-    const bool allows_winograd = op.optimizes() && !uses_tensor_cores(stream, dtype) && filter[0] == 3 &&
-                                 filter[1] == 3 && std::min(filter[2], filter[3]) > thin;
-    const std::size_t operands = (op.shape(0).size() + filter.size() + op.output_shape().size()) * size_of(dtype);
-    if (!convolution.choose_forward(allows_winograd, std::max<std::size_t>(4 * operands, 32U << 20U)))
-      return std::nullopt;
-  } else if (!convolution.choose_transposed()) {
-    return std::nullopt;
+  // Winograd's method loses too much with larger filters or shorter numbers, and gains nothing on a thin layer.
+  constexpr Index thin = 16;
+  const bool allows_winograd = op.optimizes() && !uses_tensor_cores(stream, dtype) && filter[0] == 3 &&
+                               filter[1] == 3 && std::min(filter[2], filter[3]) > thin;
+
+  // cuDNN can refuse a call for which it has given a workspace's size. So each algorithm is tried now, on any numbers,
+  // while the node can still go to the CPU.
+  DeviceMemory* const memory = internals(op).own_memory();
+  Tensor from = uninitialized_in(memory, dtype, {window.batch, window.y.input, window.x.input, window.channels});
+  Tensor to = uninitialized_in(memory, dtype, {window.batch, window.y.output, window.x.output, filter[3]});
+  if (direction == Direction::transposed) std::swap(from, to);
+  const Tensor weights = uninitialized_in(memory, dtype, filter);
+  const std::size_t operands = (from.size() + weights.size() + to.size()) * size_of(dtype);
+  const std::size_t most_workspace = std::max<std::size_t>(4 * operands, 32U << 20U);
+
+  for (const Algorithm algorithm : convolution.candidates(allows_winograd)) {
+    if (!convolution.select(algorithm) || convolution.workspace_bytes_ > most_workspace) continue;
+    const auto bytes = static_cast<Index>(convolution.workspace_bytes_);
+    const Tensor workspace = uninitialized_in(memory, DType::uint8, {bytes});
+    const cudnnStatus_t status = convolution.queue(from.device_data(), weights.device_data(),
+                                                   bytes > 0 ? workspace.device_data() : nullptr, to.device_data());
+    if (!is_supported(status, "a convolution of cuDNN")) continue;
+    convolution.workspace_ = op.scratch<std::byte>(bytes);
+    return convolution;
   }
-  convolution.workspace_ = op.scratch<std::byte>(static_cast<Index>(convolution.workspace_bytes_));
-  return convolution;
+  return std::nullopt;
 }
 
-bool CudnnConvolution::choose_forward(bool allows_winograd, std::size_t most_workspace) {
-  // An algorithm may be listed with tensor cores and without.
-  std::array<cudnnConvolutionFwdAlgoPerf_t, 2 * std::size_t{CUDNN_CONVOLUTION_FWD_ALGO_COUNT}> ranking{};
-  int count = 0;
-  std::vector<cudnnConvolutionFwdAlgo_t> candidates;
-  if (is_supported(cudnnGetConvolutionForwardAlgorithm_v7(library_, images_.get(), filter_.get(), convolution_.get(),
-                                                          convolved_.get(), ranking.size(), &count, ranking.data()),
-                   "cudnnGetConvolutionForwardAlgorithm_v7")) {
-    for (const cudnnConvolutionFwdAlgoPerf_t& entry : std::span(ranking).first(count)) {
-      if (entry.status == CUDNN_STATUS_SUCCESS && entry.determinism == CUDNN_DETERMINISTIC &&
-          is_accurate(entry.algo, allows_winograd)) {
-        candidates.push_back(entry.algo);
-      }
+std::vector<CudnnConvolution::Algorithm> CudnnConvolution::candidates(bool allows_winograd) const {
+  std::vector<Algorithm> found;
+  const auto add_ranked = [&](cudnnStatus_t status, const auto& ranking, int count) {
+    if (!is_supported(status, "cuDNN's ranking of algorithms")) return;
+    for (const auto& entry : std::span(ranking).first(count)) {
+      if (entry.status != CUDNN_STATUS_SUCCESS || entry.determinism != CUDNN_DETERMINISTIC ||
+          !is_accurate(entry.algo, allows_winograd))
+        continue;
+      // An entry is ranked with its math type. It keeps that, unless it is one that would round more than is allowed.
+      const bool keeps_math =
+          allowed_math_ != CUDNN_FMA_MATH && entry.mathType != CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION;
+      found.push_back({entry.algo, keeps_math ? entry.mathType : allowed_math_});
     }
+  };
+  // An algorithm may be listed with tensor cores and without. The one that takes the most shapes comes last.
+  int count = 0;
+  if (direction_ == Direction::forward) {
+    std::array<cudnnConvolutionFwdAlgoPerf_t, 2 * std::size_t{CUDNN_CONVOLUTION_FWD_ALGO_COUNT}> ranking{};
+    const cudnnStatus_t status =
+        cudnnGetConvolutionForwardAlgorithm_v7(library_, images_.get(), filter_.get(), convolution_.get(),
+                                               convolved_.get(), ranking.size(), &count, ranking.data());
+    add_ranked(status, ranking, count);
+    found.push_back({CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, allowed_math_});
+  } else {
+    std::array<cudnnConvolutionBwdDataAlgoPerf_t, 2 * std::size_t{CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT}> ranking{};
+    const cudnnStatus_t status =
+        cudnnGetConvolutionBackwardDataAlgorithm_v7(library_, filter_.get(), convolved_.get(), convolution_.get(),
+                                                    images_.get(), ranking.size(), &count, ranking.data());
+    add_ranked(status, ranking, count);
+    found.push_back({CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, allowed_math_});
   }
-  candidates.push_back(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM);  // takes the most shapes, and the least workspace
-
-  // An entry's own workspace is for its own math type, which may not be this convolution's.
-  return std::ranges::any_of(candidates, [&](cudnnConvolutionFwdAlgo_t algorithm) {
-    forward_algorithm_ = algorithm;
-    return is_supported(
-               cudnnGetConvolutionForwardWorkspaceSize(library_, images_.get(), filter_.get(), convolution_.get(),
-                                                       convolved_.get(), algorithm, &workspace_bytes_),
-               "cudnnGetConvolutionForwardWorkspaceSize") &&
-           workspace_bytes_ <= most_workspace;
-  });
+  return found;
 }
 
-bool CudnnConvolution::choose_transposed() {
-  return is_supported(
-      cudnnGetConvolutionBackwardDataWorkspaceSize(library_, filter_.get(), convolved_.get(), convolution_.get(),
-                                                   images_.get(), transposed_algorithm, &workspace_bytes_),
-      "cudnnGetConvolutionBackwardDataWorkspaceSize");
+bool CudnnConvolution::select(Algorithm algorithm) {
+  algorithm_ = algorithm.number;
+  check_cudnn(cudnnSetConvolutionMathType(convolution_.get(), algorithm.math), "cudnnSetConvolutionMathType");
+  const cudnnStatus_t status = direction_ == Direction::forward
+                                   ? cudnnGetConvolutionForwardWorkspaceSize(
+                                         library_, images_.get(), filter_.get(), convolution_.get(), convolved_.get(),
+                                         static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), &workspace_bytes_)
+                                   : cudnnGetConvolutionBackwardDataWorkspaceSize(
+                                         library_, filter_.get(), convolved_.get(), convolution_.get(), images_.get(),
+                                         static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_), &workspace_bytes_);
+  return is_supported(status, "asking cuDNN for a workspace's size");
+}
+
+cudnnStatus_t CudnnConvolution::queue(const void* from, const void* filter, void* workspace, void* to) const {
+  const float alpha = 1;  // a float for float16 too
+  const float beta = 0;
+  if (direction_ == Direction::forward) {
+    return cudnnConvolutionForward(library_, &alpha, images_.get(), from, filter_.get(), filter, convolution_.get(),
+                                   static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace, workspace_bytes_,
+                                   &beta, convolved_.get(), to);
+  }
+  return cudnnConvolutionBackwardData(library_, &alpha, filter_.get(), filter, convolved_.get(), from,
+                                      convolution_.get(), static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_),
+                                      workspace, workspace_bytes_, &beta, images_.get(), to);
 }
 
 void CudnnConvolution::operator()(const Call& call, const void* from, const void* filter, void* to) const {
-  const float alpha = 1;  // a float for float16 too
-  const float beta = 0;
-  void* workspace = workspace_bytes_ > 0 ? call[workspace_] : nullptr;
-  if (direction_ == Direction::forward) {
-    check_cudnn(
-        cudnnConvolutionForward(library_, &alpha, images_.get(), from, filter_.get(), filter, convolution_.get(),
-                                forward_algorithm_, workspace, workspace_bytes_, &beta, convolved_.get(), to),
-        "cudnnConvolutionForward");
-  } else {
-    check_cudnn(cudnnConvolutionBackwardData(library_, &alpha, filter_.get(), filter, convolved_.get(), from,
-                                             convolution_.get(), transposed_algorithm, workspace, workspace_bytes_,
-                                             &beta, images_.get(), to),
-                "cudnnConvolutionBackwardData");
-  }
+  check_cudnn(queue(from, filter, workspace_bytes_ > 0 ? call[workspace_] : nullptr, to), "a convolution of cuDNN");
 }
 
 }  // namespace runnel::detail::nvidia

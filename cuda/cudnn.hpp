@@ -9,6 +9,7 @@
 #include <cudnn.h>
 
 #include <optional>
+#include <vector>
 
 namespace runnel::detail::nvidia {
 
@@ -18,7 +19,7 @@ class CudnnConvolution {
   enum class Direction { forward, transposed };
 
   /// The window's padding after each axis is taken to be the one before it. `filter` is in TensorFlow's order, and all
-  /// sizes fit an `int`. None if cuDNN has no deterministic and accurate algorithm.
+  /// sizes fit an `int`. None if cuDNN has no deterministic and accurate algorithm that runs.
   static std::optional<CudnnConvolution> find(Binding& op, Direction direction, const Window& window,
                                               const Shape& filter);
 
@@ -30,8 +31,17 @@ class CudnnConvolution {
 
   CudnnConvolution(GpuStream& stream, DType dtype, Direction direction, const Window& window, const Shape& filter);
 
-  bool choose_forward(bool allows_winograd, std::size_t most_workspace);
-  bool choose_transposed();
+  /// The number is a `cudnnConvolutionFwdAlgo_t` or a `cudnnConvolutionBwdDataAlgo_t`, as the direction is.
+  struct Algorithm {
+    int number;
+    cudnnMathType_t math;
+  };
+
+  /// Those that are deterministic and accurate, with the likely fastest first.
+  std::vector<Algorithm> candidates(bool allows_winograd) const;
+  /// False if cuDNN does not support it.
+  bool select(Algorithm algorithm);
+  cudnnStatus_t queue(const void* from, const void* filter, void* workspace, void* to) const;
 
   cudnnHandle_t library_;
   Direction direction_;
@@ -39,7 +49,8 @@ class CudnnConvolution {
   Images convolved_;
   Owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filter_;
   Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> convolution_;
-  cudnnConvolutionFwdAlgo_t forward_algorithm_{};
+  cudnnMathType_t allowed_math_;
+  int algorithm_ = 0;
   std::size_t workspace_bytes_ = 0;
   Scratch<std::byte> workspace_;
 };

@@ -1,5 +1,7 @@
 #include "gpu_stream.hpp"
 
+#include "cluster_compiler.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -61,6 +63,17 @@ GpuStream::~GpuStream() {
   fault_.reset();
   events_ = {};
   own_handle_.reset();
+}
+
+bool GpuStream::can_compile_kernels() const {
+  std::call_once(nvrtc_is_tried_, [this] {
+    try {
+      nvrtc_works_ = !compile_for("__global__ void nothing() {}", architecture()).empty();
+    } catch (const Error&) {
+      nvrtc_works_ = false;
+    }
+  });
+  return nvrtc_works_;
 }
 
 std::int32_t GpuStream::fault_number(const std::string& message) {

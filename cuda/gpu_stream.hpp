@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,11 @@ class GpuStream final : public Stream {
   const cudaDeviceProp& properties() const { return properties_; }
   const cuda::GpuOptions& options() const { return options_; }
   bool allows_tf32() const { return options_.allow_tf32; }
+  /// Such as 90.
+  int architecture() const { return 10 * properties_.major + properties_.minor; }
+  /// Whether NVRTC works for this GPU. The first call tries it. Unlike the others, any thread may call this at any
+  /// time.
+  bool can_compile_kernels() const;
 
   /// The stream's one object of a type, such as a library's handle. It is made as `T(*this)` when it is first asked
   /// for, and destroyed before the stream, with the GPU current.
@@ -94,6 +100,8 @@ class GpuStream final : public Stream {
   Unique<cudaStream_t, cudaStreamDestroy> own_handle_;
   cudaStream_t handle_ = nullptr;
   bool can_record_ = false;
+  mutable std::once_flag nvrtc_is_tried_;
+  mutable bool nvrtc_works_ = false;
 
   std::array<Event, 32> events_;
   Mark last_mark_ = 0;

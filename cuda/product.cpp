@@ -34,6 +34,48 @@ std::optional<CublasProduct::Addend> addend_of(const Binding& op, const ProductL
   return CublasProduct::Addend{.bias = upload_vector(op, epilogue.bias)};
 }
 
+/// A batch of any length on cuBLASLt: in pieces of the most that it takes, and then the rest.
+class LibraryProduct {
+ public:
+  static std::optional<LibraryProduct> find(Binding& op, const MatrixBatch& matrices,
+                                            const CublasProduct::Addend& addend) {
+    const auto of_length = [&](Index count) {
+      MatrixBatch piece = matrices;
+      piece.left.count = piece.right.count = piece.result.count = count;
+      return CublasProduct::find(op, piece, addend);
+    };
+    const Index pieces = (matrices.result.count - 1) / length;
+    LibraryProduct product;
+    product.matrices_ = matrices;
+    product.element_bytes_ = static_cast<Index>(size_of(op.output_dtype()));
+    product.parts_.reserve(2);
+    if (auto rest = of_length(matrices.result.count - pieces * length)) product.parts_.push_back(*std::move(rest));
+    if (auto piece = pieces > 0 ? of_length(length) : std::nullopt) product.parts_.push_back(*std::move(piece));
+    if (std::ssize(product.parts_) < (pieces > 0 ? 2 : 1)) return std::nullopt;
+    return product;
+  }
+
+  void operator()(const Call& call, const void* left, const void* right, const void* residual, void* result) const {
+    for (Index first = 0; first < matrices_.result.count; first += length) {
+      const auto offset = [&](const Matrices& array) { return first * array.stride * element_bytes_; };
+      const auto at = [&](const void* start, const Matrices& array) {
+        return start != nullptr ? static_cast<const std::byte*>(start) + offset(array) : nullptr;
+      };
+      const CublasProduct& part = first + length < matrices_.result.count ? parts_.back() : parts_.front();
+      part(call, at(left, matrices_.left), at(right, matrices_.right), at(residual, matrices_.result),
+           static_cast<std::byte*>(result) + offset(matrices_.result));
+    }
+  }
+
+ private:
+  /// A multiple of 256, so that each piece is aligned as the first is.
+  static constexpr Index length = CublasProduct::most_matrices / 256 * 256;
+
+  MatrixBatch matrices_{};
+  Index element_bytes_ = 0;
+  std::vector<CublasProduct> parts_;  // for the rest, and then for a whole piece if there is one
+};
+
 class BoundProduct {
  public:
   BoundProduct(Binding& op, const ProductLayout& layout, LayerInput left, LayerInput right,
@@ -46,9 +88,9 @@ class BoundProduct {
         result_(result),
         residual_(internals(op).epilogue().residual) {
     if (!is_tiny(matrices_)) {
-      if (auto addend = addend_of(op, layout)) library_ = CublasProduct::find(op, matrices_, *std::move(addend));
+      if (auto addend = addend_of(op, layout)) library_ = LibraryProduct::find(op, matrices_, *addend);
       if (library_) return;
-      library_ = CublasProduct::find(op, matrices_, {});
+      library_ = LibraryProduct::find(op, matrices_, {});
     }
     epilogue_ = GpuEpilogue(op);
   }
@@ -76,7 +118,7 @@ class BoundProduct {
   LayerInput right_;
   std::optional<Staging> result_;
   std::optional<int> residual_;
-  std::optional<CublasProduct> library_;
+  std::optional<LibraryProduct> library_;
   GpuEpilogue epilogue_;  // does nothing where the library has taken the epilogue
 };
 

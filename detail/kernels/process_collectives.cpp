@@ -55,6 +55,23 @@ int await_exchange(const Call& call, ProcessGroup::Pending& pending, void* outpu
   return control.limits.processes->finish(pending, output, [&] { control.check(); });
 }
 
+/// Queues an exchange on which the processes have agreed. The accelerator itself must then keep to the timeouts.
+void exchange_on(const DeviceSet::Device& device, const Call& call, const Ticket& ticket, Contribution own,
+                 Collective::Buffers buffers) {
+  const RunControl& control = *internals(call).context().control;
+  if (own.timeout.count() <= 0) own.timeout = control.limits.processes->timeout();
+  own.timeout = std::min<decltype(own.timeout)>(own.timeout, control.deadline.time_left());
+  const CollectiveCalls::Carriers& carriers = device.collectives->carriers;
+  const DType dtype = own.dtype;
+  if (own.kind == Contribution::Kind::reduce) own.dtype = carriers.dtype(own.reduction, dtype);
+  if (own.dtype == dtype) return (*ticket.link)(own, ticket.sender, buffers);
+
+  const Tensor carried = uninitialized_in(device.accelerator, own.dtype, own.shape);
+  carriers.to(device.policy.get(), own.reduction, dtype, carried.size(), buffers.input, carried.device_data());
+  (*ticket.link)(own, ticket.sender, {carried.device_data(), carried.device_data()});
+  carriers.from(device.policy.get(), own.reduction, dtype, carried.size(), carried.device_data(), buffers.output);
+}
+
 class BoundStart {
  public:
   explicit BoundStart(Binding& op)
@@ -99,7 +116,8 @@ class BoundStart {
                              .timeout = own_.timeout};
       await_exchange(call, *group.start(own, bytes.data()), bytes.data());
     };
-    return devices_->link(device_.value_or(0), {group.rank(), group.size(), share});
+    return devices_->link(device_.value_or(0), {group.rank(), group.size(), share,
+                                                own_.timeout.count() > 0 ? own_.timeout : group.timeout()});
   }
 
   Contribution own_;
@@ -134,16 +152,18 @@ constexpr KernelEntry collective_start = own_kernel<CollectiveStart>;
 Launch bind_collective_end(Binding& op) {
   Contribution own = contribution_of(op);
   const bool receives = own.kind == Contribution::Kind::receive;
-  DeviceMemory* const memory = linked_device(op, own) ? internals(op).output_on_device() : nullptr;
+  const std::optional<DeviceId> linked = linked_device(op, own);
+  const DeviceSet::Device* const device = linked ? &(*internals(op).environment().devices)[*linked] : nullptr;
+  DeviceMemory* const memory = linked ? internals(op).output_on_device() : nullptr;
   if (!receives) {
     internals(op).place_port(0, memory);
     op.may_overwrite(0);
   }
-  return [own = std::move(own), receives, memory, last = op.input_count() - 1](const Call& call) {
+  return [own = std::move(own), receives, device, memory, last = op.input_count() - 1](const Call& call) {
     Ticket& ticket = object_as<Ticket>(*call.input<Handle>(last));
     const std::shared_ptr<ProcessGroup::Pending> pending = std::move(ticket.pending);
-    if (ticket.link != nullptr) {
-      (*ticket.link)(own, ticket.sender, {receives ? nullptr : call.input(0), call.output()});
+    if (device != nullptr && ticket.link != nullptr) {
+      exchange_on(*device, call, ticket, own, {receives ? nullptr : call.input(0), call.output()});
     } else if (pending) {
       await_exchange(call, *pending, call.output());
     } else if (call.input(0) != call.output()) {

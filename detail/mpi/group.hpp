@@ -23,6 +23,7 @@ class MpiGroup final : public ProcessGroup {
 
   int rank() const override { return channels_.rank; }
   int size() const override { return channels_.size; }
+  std::chrono::duration<double> timeout() const override { return timeout_; }
   int local_rank() const { return local_rank_; }
 
   void adapt(Rewriter& program, KernelStates& states) override;

@@ -129,8 +129,10 @@ class GroupSearch {
     if (context_->is_on_cpu(step)) return true;
     // The clusters of accelerators are all float32.
     if (std::ranges::any_of(formula.terms, [](const Term& term) { return term.dtype != DType::float32; })) return false;
-    const KernelEntry* kernel = context_->environment.devices->cluster_kernel(step.device());
-    return kernel != nullptr && (kernel->compiles == nullptr || kernel->compiles(formula));
+    const DeviceSet& devices = *context_->environment.devices;
+    const KernelEntry* kernel = devices.cluster_kernel(step.device());
+    if (kernel == nullptr) return false;
+    return kernel->compiles == nullptr || kernel->compiles(devices[step.device()].accelerator->stream(), formula);
   }
 
   /// Closes the groups whose values a formula broadcasts, unless that only spreads a value along its own row.

@@ -65,6 +65,9 @@ class Deadline {
   }
 
   bool is_set() const { return timeout_.count() > 0; }
+  std::chrono::nanoseconds time_left() const {
+    return is_set() ? timeout_ - (Clock::now() - start_) : std::chrono::nanoseconds::max();
+  }
   void check() const {
     if (!is_set() || Clock::now() - start_ < timeout_) return;
     fail(Code::deadline_exceeded, "the run has passed its timeout of {} ms",

@@ -42,6 +42,9 @@ class BoundExchange {
       }
     }
     communicator_ = &devices_->communicator(leaders);
+    dtype_ = collective_.dtype;
+    if (exchange.kind != Collective::Kind::broadcast)
+      collective_.dtype = groups_[0].leader->collectives->carriers.dtype(collective_.reduction, dtype_);
   }
 
   void operator()(const Call& call) const {
@@ -49,18 +52,15 @@ class BoundExchange {
     std::vector<Collective::Buffers> buffers;
     buffers.reserve(groups_.size());
     for (const RankGroup& group : groups_) {
-      group.leader->accelerator->enter(traced_step(call),
-                                       [&] { buffers.push_back(combine(group, call, partial_results)); });
+      group.leader->accelerator->enter(traced_step(call), [&] {
+        buffers.push_back(is_carried() ? carry(group, call, partial_results) : combine(group, call, partial_results));
+      });
     }
     Collective collective = collective_;
     collective.ranks = buffers;
     groups_[0].leader->accelerator->enter(traced_step(call), [&] { (*communicator_)(collective); });
     for (std::size_t i = 0; i < groups_.size(); ++i) {
-      DeviceContext* const memory = groups_[i].leader->accelerator;
-      for (const int output : groups_[i].outputs) {
-        if (call.output(output) == buffers[i].output) continue;
-        copy_between(collective.dtype, {buffers[i].output, memory}, {call.output(output), memory}, collective.count);
-      }
+      for (const int output : groups_[i].outputs) deliver(*groups_[i].leader, call, buffers[i].output, output);
     }
   }
 
@@ -71,6 +71,36 @@ class BoundExchange {
     std::vector<int> inputs{};
     std::vector<int> outputs{};
   };
+
+  bool is_carried() const { return collective_.dtype != dtype_; }
+
+  /// As `combine`, but in the carrier's dtype, so none of the node's own tensors can hold the partial result.
+  Collective::Buffers carry(const RankGroup& group, const Call& call, std::vector<Tensor>& partial_results) const {
+    const DeviceSet::Device& device = *group.leader;
+    const auto converted = [&](int input) {
+      Tensor carried = uninitialized_in(device.accelerator, collective_.dtype, {collective_.count});
+      device.collectives->carriers.to(device.policy.get(), collective_.reduction, dtype_, collective_.count,
+                                      call.input(input), carried.device_data());
+      return carried;
+    };
+    void* const partial = partial_results.emplace_back(converted(group.inputs[0])).device_data();
+    for (const int input : std::span(group.inputs).subspan(1)) {
+      device.collectives->combine(device.policy.get(), collective_.reduction, collective_.dtype, collective_.count,
+                                  partial, converted(input).device_data(), partial);
+    }
+    return {partial, group.outputs.empty() ? nullptr : partial};
+  }
+
+  void deliver(const DeviceSet::Device& device, const Call& call, void* result, int output) const {
+    if (is_carried()) {
+      device.accelerator->enter(traced_step(call), [&] {
+        device.collectives->carriers.from(device.policy.get(), collective_.reduction, dtype_, collective_.count, result,
+                                          call.output(output));
+      });
+    } else if (call.output(output) != result) {
+      copy_between(dtype_, {result, device.accelerator}, {call.output(output), device.accelerator}, collective_.count);
+    }
+  }
 
   Collective::Buffers combine(const RankGroup& group, const Call& call, std::vector<Tensor>& partial_results) const {
     Collective::Buffers buffers{group.inputs.empty() ? nullptr : call.input(group.inputs[0]),
@@ -93,6 +123,7 @@ class BoundExchange {
   }
 
   const DeviceSet* devices_;
+  DType dtype_ = DType::invalid;  // that of the node, where the collective's may be its carrier
   Collective collective_;
   std::vector<RankGroup> groups_;
   const CollectiveCalls::Communicator* communicator_ = nullptr;

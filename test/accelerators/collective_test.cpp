@@ -106,6 +106,23 @@ TEST_CASE("an all-reduce gives every rank the result, and a reduce its root") {
   CHECK(seen.copies.downloads == fetches.size());
 }
 
+TEST_CASE("a collective keeps NaN and sums halves in float32, wherever its ranks are") {
+  const Half nan(std::numeric_limits<float>::quiet_NaN());
+  const std::vector<std::vector<Half>> inputs{{Half(2048), Half(1)}, {Half(1), nan}, {Half(1), Half(2)}};
+  const std::string reduction = GENERATE("sum", "max");
+  Graph graph;
+  std::vector<Feed> feeds;
+  Lines fetches;
+  for (std::size_t rank = 0; rank < inputs.size(); ++rank) {
+    feeds.push_back({numbered("x", rank), Tensor::of<Half>({2}, inputs[rank])});
+    graph.add(placeholder(feeds.back().name, {2}, DType::float16));
+    graph.add(on(numbered("/gpu:", rank),
+                 all_reduce_node(fetches.emplace_back(numbered("y", rank)), feeds.back().name, 3, reduction)));
+  }
+  for (const Tensor& result : observe(any_four_gpus(), graph, feeds, fetches, {}).results)
+    CHECK(difference(result, Tensor::of<Half>({2}, {Half(reduction == "sum" ? 2050 : 2048), nan})) == "");
+}
+
 TEST_CASE("a broadcast reaches the devices of its readers") {
   Ranks ranks = any_ranks();
   const Lines fetches = ranks.broadcast(ranks.devices, GENERATE("Identity", "Relu"));

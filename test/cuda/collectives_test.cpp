@@ -1,4 +1,4 @@
-#include "support.hpp"
+#include "op_cases.hpp"
 
 #include <algorithm>
 #include <array>
@@ -116,6 +116,35 @@ TEST_CASE("Collectives run between two GPUs", "[nccl]") { check_collectives(gpus
 
 TEST_CASE("Collectives run between two GPUs that are each listed twice", "[nccl]") {
   check_collectives(gpus_or_skip({1, 0, 0, 1}));
+}
+
+TEST_CASE("A collective keeps NaN and sums halves in float32, wherever its ranks are", "[nccl]") {
+  constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+  const bool has_two_gpus = GENERATE(false, true);
+  const std::vector gpus = has_two_gpus ? gpus_or_skip({0, 0, 1}) : gpus_or_skip({0, 0, 0});
+  const auto check = [&](const std::string& reduction, DType dtype, const std::vector<float>& expected) {
+    // In float16, 2048 + 1 rounds to 2048.
+    const std::vector<std::vector<float>> inputs{{2048, nan, 1, -3, -1}, {1, 1, 2, nan, -2}, {1, 2, nan, 4, -0.5}};
+    Graph graph;
+    std::vector<Feed> feeds;
+    std::vector<std::string> fetches;
+    for (int rank = 0; rank < 3; ++rank) {
+      feeds.push_back({RankGraph::name("x", rank), floats_as(dtype, Tensor::of<float>({5}, inputs[rank]))});
+      graph.add(placeholder(feeds.back().name, {5}, dtype));
+      graph.add(
+          on(RankGraph::name("/gpu:", rank), {fetches.emplace_back(RankGraph::name("y", rank)),
+                                              "NcclAllReduce",
+                                              {feeds.back().name},
+                                              {{"reduction", reduction}, {"num_devices", 3}, {"shared_name", "all"}}}));
+    }
+    CAPTURE(has_two_gpus, reduction, to_string(dtype));
+    for (const Tensor& y : Session(Model(graph), Devices(gpus)).run(feeds, fetches))
+      CHECK(difference(y, floats_as(dtype, Tensor::of<float>({5}, expected))) == "");
+  };
+  check("sum", DType::float16, {2050, nan, nan, nan, -3.5});
+  check("max", DType::float16, {2048, nan, nan, nan, -0.5});
+  check("min", DType::float32, {1, nan, nan, nan, -2});
+  check("max", DType::float64, {2048, nan, nan, nan, -0.5});
 }
 
 TEST_CASE("Two ranks of an all-reduce may be on one device, and a run must need both", "[nccl]") {

@@ -21,10 +21,14 @@ struct SourceReader : testing::SimulatedGpu {
     template <class DeviceKind>
     static void add_to(detail::KernelTable& table) {
       static constexpr detail::KernelEntry entry{
-          .op = detail::OpDefinition::of<detail::ClusterOp>(), .bind = &bind, .compiles = &detail::nvidia::has_source};
+          .op = detail::OpDefinition::of<detail::ClusterOp>(), .bind = &bind, .compiles = &compiles};
       table.add(entry);
     }
   };
+
+  static bool compiles(const Stream& /*stream*/, const detail::Formula& formula) {
+    return detail::nvidia::has_source(formula);
+  }
 
   static Launch bind(Binding& op) {
     const auto* reader =
@@ -52,7 +56,7 @@ OpCases gradient_cluster() {
 }
 
 void check_compiles(const std::string& source, int architecture) {
-  const std::vector<char> bytes = detail::nvidia::compile_to_cubin(source, architecture);
+  const std::vector<char> bytes = detail::nvidia::compile_for(source, architecture);
   const std::string_view cubin(bytes.data(), bytes.size());
   CHECK(cubin.starts_with("\177ELF"));
   CHECK(cubin.find(detail::nvidia::ClusterSource::kernel_name) != std::string_view::npos);
@@ -86,6 +90,12 @@ TEST_CASE("NVRTC compiles the functions of rows and slices, for old and new GPUs
   check_compiles(cluster_source(lstm_cluster(2, 128)), 120);
 }
 
+TEST_CASE("A GPU that is newer than NVRTC gets PTX, which its driver compiles", "[host]") {
+  const std::vector<char> bytes = detail::nvidia::compile_for(cluster_source(lstm_cluster(2, 128)), 990);
+  REQUIRE(bytes.back() == '\0');
+  CHECK_THAT(bytes.data(), Catch::Contains(".target sm_1"));
+}
+
 TEST_CASE("nothing that a graph names becomes a cluster's source", "[host]") {
   const auto source_with = [](const std::string& name) {
     const Graph graph = graph_of({placeholder(name + "x"),
@@ -104,7 +114,7 @@ TEST_CASE("batches of different sizes share a cluster's source", "[host]") {
 }
 
 TEST_CASE("NVRTC's complaint is part of the error", "[host]") {
-  check_error([] { detail::nvidia::compile_to_cubin("float x = undeclared;", 90); }, Code::internal,
+  check_error([] { detail::nvidia::compile_for("float x = undeclared;", 90); }, Code::internal,
               {"nvrtcCompileProgram", "undeclared"});
 }
 

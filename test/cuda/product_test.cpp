@@ -46,6 +46,10 @@ TEST_CASE("MatMul takes either operand either way round, at any size") {
   }
 }
 
+TEST_CASE("A batch of products may be longer than cuBLASLt takes") {
+  product("BatchMatMulV2", {}, {70'001, 1, 3}, {70'001, 3, 3}).check(gpu_or_skip());
+}
+
 TEST_CASE("Batches of products are broadcast") {
   const cuda::Gpu gpu = gpu_or_skip();
   const std::vector<std::array<Dims, 2>> batches = {{Dims{3}, Dims{3}},       {Dims{2, 3}, Dims{}},

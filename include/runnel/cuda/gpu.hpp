@@ -91,6 +91,14 @@ class Collectives<cuda::Gpu> {
   static void combine(const cuda::Gpu& gpu, Reduction reduction, DType dtype, Index count, const void* x, const void* y,
                       void* out);
 
+  /// Halves are summed as float32. A minimum or a maximum of floats is taken of integers in the same order, since
+  /// NCCL's own would drop a NaN.
+  static DType carrier(Reduction reduction, DType dtype);
+  static void to_carrier(const cuda::Gpu& gpu, Reduction reduction, DType dtype, Index count, const void* from,
+                         void* to);
+  static void from_carrier(const cuda::Gpu& gpu, Reduction reduction, DType dtype, Index count, const void* from,
+                           void* to);
+
  private:
   std::vector<cuda::Gpu> gpus_;
   std::shared_ptr<detail::nvidia::Communicator> communicator_;

@@ -49,4 +49,15 @@ concept HasCollectives =
       Collectives<Device>::combine(device, Reduction{}, DType{}, Index{}, buffer, buffer, buffer);
     };
 
+/// A communicator whose own arithmetic would round halves at each rank, or lose a NaN, has such a reduction made in
+/// another dtype, its carrier. The result then does not depend on which ranks share a device.
+template <class Device>
+concept HasCarriers = HasCollectives<Device> && requires(const Device& device, void* buffer) {
+  // The dtype itself if it needs none.
+  { Collectives<Device>::carrier(Reduction{}, DType{}) } -> std::same_as<DType>;
+  // Both queue a conversion, and take the dtype that is carried. The arguments end with the source and the result.
+  Collectives<Device>::to_carrier(device, Reduction{}, DType{}, Index{}, buffer, buffer);
+  Collectives<Device>::from_carrier(device, Reduction{}, DType{}, Index{}, buffer, buffer);
+};
+
 }  // namespace runnel

@@ -77,7 +77,7 @@ struct KernelEntry {
   /// and one of `Formula::types`.
   Formula (*formula)(Inference&, InstructionSet) = nullptr;
   /// For an accelerator's kernel of `ClusterOp`, whether a node with this formula may be part of a cluster.
-  bool (*compiles)(const Formula&) = nullptr;
+  bool (*compiles)(const Stream&, const Formula&) = nullptr;
   bool serves_every_device = false;
   /// Whether `Only` leaves out any of the kernel's code.
   bool can_be_narrowed = false;

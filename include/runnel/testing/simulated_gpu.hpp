@@ -130,7 +130,30 @@ class Collectives<testing::SimulatedGpu> {
     });
   }
 
+  static DType carrier(Reduction /*reduction*/, DType dtype) {
+    return dtype == DType::float16 ? DType::float32 : dtype;
+  }
+  static void to_carrier(const testing::SimulatedGpu& gpu, Reduction /*reduction*/, DType /*dtype*/, Index count,
+                         const void* from, void* to) {
+    convert<Half, float>(gpu, count, from, to);
+  }
+  static void from_carrier(const testing::SimulatedGpu& gpu, Reduction /*reduction*/, DType /*dtype*/, Index count,
+                           const void* from, void* to) {
+    convert<float, Half>(gpu, count, from, to);
+  }
+
  private:
+  template <class From, class To>
+  static void convert(const testing::SimulatedGpu& gpu, Index count, const void* from, void* to) {
+    detail::SimulatedStream& stream = detail::simulated_stream_of(gpu);
+    stream.give([=, memory = &stream.card().memory] {
+      const void* const source = memory->contents(from, count * sizeof(From));
+      void* const result = memory->contents(to, count * sizeof(To));
+      for (Index i = 0; i < count; ++i)
+        static_cast<To*>(result)[i] = static_cast<To>(static_cast<const From*>(source)[i]);
+    });
+  }
+
   std::vector<testing::SimulatedGpu> gpus_;
 };
 

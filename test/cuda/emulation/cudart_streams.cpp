@@ -106,6 +106,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 // The work is done between one query and the next.
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return uncapturable_call([&] {
+    if (event->stream && event->stream->is_stalled) return cudaErrorNotReady;
     if (!event->stream || event->stream->done >= event->position) return cudaSuccess;
     event->reach();
     return cudaErrorNotReady;

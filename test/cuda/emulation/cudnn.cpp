@@ -1,6 +1,7 @@
 // Stands in for cuDNN's convolutions. What it does not emulate it calls unsupported.
 
 #include "cudnn_convolution.hpp"
+#include "faults.hpp"
 
 #include <initializer_list>
 #include <limits>
@@ -89,6 +90,10 @@ template <class Compute>
 cudnnStatus_t queue(cudnnHandle_t handle, const Demand& demand, std::initializer_list<Argument> arguments,
                     Workspace room, const void* alpha, const void* beta, void* to, const Compute& compute) {
   if (demand.status != CUDNN_STATUS_SUCCESS) return demand.status;
+  if (faults().convolutions_to_refuse > 0) {
+    --faults().convolutions_to_refuse;
+    return CUDNN_STATUS_NOT_SUPPORTED;
+  }
   const Numbers numbers{.are_halves = arguments.begin()->description->type == CUDNN_DATA_HALF};
   for (const Argument& argument : arguments) {
     if (!is_allocated(argument.start, numbers.bytes(argument.description->size()))) return CUDNN_STATUS_BAD_PARAM;
@@ -202,6 +207,28 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, c
                  spoil_as(algo, result);
                  return result;
                });
+}
+
+// The one that is not deterministic comes first.
+cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t filterDesc,
+                                                          cudnnTensorDescriptor_t diffDesc,
+                                                          cudnnConvolutionDescriptor_t convDesc,
+                                                          cudnnTensorDescriptor_t gradDesc, int requestedAlgoCount,
+                                                          int* returnedAlgoCount,
+                                                          cudnnConvolutionBwdDataAlgoPerf_t* perfResults) {
+  const Demand demand = demand_of({*gradDesc, *filterDesc, *convDesc, *diffDesc}, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1);
+  if (requestedAlgoCount < 2 || demand.status == CUDNN_STATUS_BAD_PARAM) return CUDNN_STATUS_BAD_PARAM;
+  *returnedAlgoCount = 2;
+  perfResults[0] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, demand.status,  -1, 0,
+                    CUDNN_NON_DETERMINISTIC,           convDesc->math, {}};
+  perfResults[1] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1,
+                    demand.status,
+                    -1,
+                    demand.workspace,
+                    CUDNN_DETERMINISTIC,
+                    CUDNN_TENSOR_OP_MATH,
+                    {}};
+  return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t wDesc,

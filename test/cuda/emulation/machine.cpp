@@ -147,6 +147,7 @@ bool is_allocated(const void* start, std::size_t bytes) {
 }  // namespace runnel::emulation
 
 void CUstream_st::work_until(std::uint64_t count) {
+  if (is_stalled) std::abort();  // a real GPU would hang
   if (done >= count) return;
   runnel::emulation::machine().memory.with_access([&] {
     for (; done < count; ++done) {

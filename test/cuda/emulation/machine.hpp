@@ -65,6 +65,7 @@ struct CUstream_st {
   std::uint64_t done = 0;
   std::unique_ptr<CUgraph_st> capture{};
   bool capture_failed = false;
+  bool is_stalled = false;  // by a collective that another rank never reaches
 
   /// Does the first `count` of all the work that the stream was ever given.
   void work_until(std::uint64_t count);

@@ -1,15 +1,17 @@
 // Stands in for NCCL, with all the ranks on one thread, where a group holds one collective; or with one in each
 // process.
 
+#include "faults.hpp"
 #include "machine.hpp"
 #include "mailbox.hpp"
-#include "nccl_faults.hpp"
 
 #include <runnel/core/half.hpp>
 
 #include <nccl.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstdlib>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -19,6 +21,11 @@ struct ncclComm {
   int gpu;
   std::shared_ptr<const int> ranks;                       // how many; the same object for them all
   std::shared_ptr<runnel::emulation::Mailbox> mailbox{};  // if the others are in other processes
+  /// What a non-blocking communicator has yet to do of its last call. It does so when it is asked for its state.
+  std::function<void()> in_progress{};
+  std::shared_ptr<CUstream_st> stalled{};
+  bool is_joining = false;
+  bool is_finalized = false;
 };
 
 namespace runnel::emulation {
@@ -51,11 +58,13 @@ Group& the_group() {
 
 template <class T, class Computed = T>
 void reduce_as(const std::vector<Contribution>& calls) {
+  // As in NCCL, each partial result is rounded to the type, and a minimum or a maximum drops a NaN.
   const auto combine = [reduction = calls[0].reduction](T total, T next) {
     const auto x = static_cast<Computed>(total);
     const auto y = static_cast<Computed>(next);
     if (reduction == ncclSum || reduction == ncclAvg) return T(x + y);
     if (reduction == ncclProd) return T(x * y);
+    if constexpr (std::floating_point<Computed>) return T(reduction == ncclMin ? std::fmin(x, y) : std::fmax(x, y));
     return T(reduction == ncclMin ? std::min(x, y) : std::max(x, y));
   };
   std::vector<T> totals;
@@ -116,7 +125,8 @@ ncclResult_t launch_group(std::vector<Contribution> calls) {
 }
 
 /// When its stream gets there, the rank posts its input and waits for those of the others.
-ncclResult_t launch_among_processes(const Contribution& call, bool gathers) {
+ncclResult_t launch_among_processes(ncclComm_t communicator, const Contribution& call, bool gathers) {
+  if (communicator->in_progress) return ncclInvalidUsage;
   const Work work = [call, gathers] {
     const std::size_t bytes = call.from != nullptr ? call.count * arithmetic_of(call.type).bytes : 0;
     const std::vector<std::string> inputs =
@@ -128,8 +138,15 @@ ncclResult_t launch_among_processes(const Contribution& call, bool gathers) {
     }
     if (!gathers) arithmetic_of(call.type).reduce(calls);
   };
-  machine().give(*call.stream, as_kernel(call.stream->gpu, work));
-  return ncclSuccess;
+  communicator->in_progress = [communicator, stream = call.stream, work] {
+    if (faults().peers_stall) {
+      communicator->stalled = stream;
+      stream->is_stalled = true;
+    } else {
+      machine().give(*stream, as_kernel(stream->gpu, work));
+    }
+  };
+  return ncclInProgress;
 }
 
 ncclResult_t contribute(ncclComm_t communicator, std::optional<const void*> from, std::optional<void*> to,
@@ -149,18 +166,13 @@ ncclResult_t contribute(ncclComm_t communicator, std::optional<const void*> from
   if (queue->capture) return ncclInvalidUsage;
   const Contribution call{*communicator, from.value_or(nullptr), to.value_or(nullptr), count, type, reduction, root,
                           queue};
-  if (communicator->mailbox) return launch_among_processes(call, gathers);
+  if (communicator->mailbox) return launch_among_processes(communicator, call, gathers);
   if (!the_group().is_open || gathers) return ncclInvalidUsage;
   the_group().calls.push_back(call);
   return ncclSuccess;
 }
 
 }  // namespace
-
-std::atomic<bool>& links_are_down() {
-  static std::atomic<bool> are_down;
-  return are_down;
-}
 
 }  // namespace runnel::emulation
 
@@ -182,22 +194,40 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank) {
-  if (!std::filesystem::is_directory(std::data(commId.internal))) return ncclInvalidArgument;
+// Only a non-blocking communicator is emulated between processes, since no other can be aborted safely.
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId commId, int rank, ncclConfig_t* config) {
+  if (config->blocking != 0 || !std::filesystem::is_directory(std::data(commId.internal))) return ncclInvalidArgument;
   *comm = new ncclComm{rank, this_thread().gpu, std::make_shared<const int>(nranks),
                        std::make_shared<Mailbox>(std::data(commId.internal), rank, nranks)};
-  return ncclSuccess;
+  (*comm)->in_progress = [] {};
+  (*comm)->is_joining = true;
+  return ncclInProgress;
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  if (comm->in_progress) return ncclInvalidUsage;
+  comm->in_progress = [comm] { comm->is_finalized = true; };
+  return ncclInProgress;
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  if (comm->mailbox && !comm->is_finalized) std::abort();  // it would wait for the other ranks, with no timeout
+  return ncclCommAbort(comm);
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  const std::scoped_lock lock(machine().mutex);
+  if (comm->stalled) comm->stalled->is_stalled = false;
   delete comm;
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommAbort(ncclComm_t comm) { return ncclCommDestroy(comm); }
-
-ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* asyncError) {
-  *asyncError = links_are_down() ? ncclSystemError : ncclSuccess;
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* asyncError) {
+  const std::scoped_lock lock(machine().mutex);
+  *asyncError = faults().links_are_down ? ncclSystemError : comm->in_progress ? ncclInProgress : ncclSuccess;
+  if (comm->is_joining && faults().peers_stall) return ncclSuccess;
+  comm->is_joining = false;
+  if (comm->in_progress) std::exchange(comm->in_progress, nullptr)();
   return ncclSuccess;
 }
 

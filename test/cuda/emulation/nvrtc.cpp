@@ -2,6 +2,7 @@
 // host's compiler turns into a shared library when it is loaded.
 
 #include "emulated_block.hpp"
+#include "faults.hpp"
 
 #include <dlfcn.h>
 #include <nvrtc.h>
@@ -102,8 +103,22 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* prog) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram /*prog*/, int /*numOptions*/, const char* const* /*options*/) {
+  return runnel::emulation::faults().nvrtc_fails ? NVRTC_ERROR_BUILTIN_OPERATION_FAILURE : NVRTC_SUCCESS;
+}
+
+// It is older than the emulated GPUs, so they get "PTX". The tests on the real NVRTC cover both kinds of code.
+nvrtcResult nvrtcGetNumSupportedArchs(int* numArchs) {
+  *numArchs = 1;
   return NVRTC_SUCCESS;
 }
+
+nvrtcResult nvrtcGetSupportedArchs(int* supportedArchs) {
+  *supportedArchs = 75;
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t* ptxSizeRet) { return nvrtcGetCUBINSize(prog, ptxSizeRet); }
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char* ptx) { return nvrtcGetCUBIN(prog, ptx); }
 
 nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram /*prog*/, size_t* logSizeRet) {
   *logSizeRet = 1;

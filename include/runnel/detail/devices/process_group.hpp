@@ -47,6 +47,8 @@ class ProcessGroup {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
+  /// How long a rank waits for the others, unless its contribution has a timeout of its own.
+  virtual std::chrono::duration<double> timeout() const = 0;
 
   /// Makes a placed program this rank's: with random streams of its own, and with the steps that keep the ranks' copies
   /// of a model equal. It waits for nobody. `states` belongs to the program's session.
@@ -67,10 +69,13 @@ struct Membership {
   int size;
   /// Gives every rank the bytes of rank 0.
   FunctionRef<void(std::span<std::byte>)> share;
+  /// How long the ranks may take to join.
+  std::chrono::duration<double> timeout;
 };
 
 /// Collectives between one accelerator and those of the other processes. A specialisation is made from the device and
-/// a `Membership`, and has `launch(const Contribution&, int sender, Collective::Buffers)`.
+/// a `Membership`, and has `launch(const Contribution&, int sender, Collective::Buffers)`. The contribution's timeout
+/// is always set.
 template <class Device>
 class ProcessCollectives {};
 

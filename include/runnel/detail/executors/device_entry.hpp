@@ -44,7 +44,27 @@ struct CollectiveCalls {
   int (*processor)(const void* device);
   void (*combine)(const void* device, Reduction, DType, Index count, const void* x, const void* y, void* out);
   Link (*join)(const void* device, const Membership&);  // null if it reaches no other process
+
+  struct Carriers {
+    using Conversion = void (*)(const void* device, Reduction, DType, Index count, const void* from, void* to);
+
+    DType (*dtype)(Reduction, DType) = [](Reduction /*reduction*/, DType own) { return own; };
+    Conversion to = nullptr;
+    Conversion from = nullptr;
+  } carriers;
 };
+
+template <class Device>
+constexpr CollectiveCalls::Carriers carrier_calls() {
+  if constexpr (HasCarriers<Device>) {
+    using Its = Collectives<Device>;
+    return {&Its::carrier,
+            [](const void* device, auto... rest) { Its::to_carrier(*static_cast<const Device*>(device), rest...); },
+            [](const void* device, auto... rest) { Its::from_carrier(*static_cast<const Device*>(device), rest...); }};
+  } else {
+    return {};
+  }
+}
 
 template <class Device>
 constexpr decltype(CollectiveCalls::join) join_call() {
@@ -73,7 +93,7 @@ template <HasCollectives Device>
     [](const void* device, Reduction reduction, DType dtype, Index count, const void* x, const void* y, void* out) {
       Collectives<Device>::combine(*static_cast<const Device*>(device), reduction, dtype, count, x, y, out);
     },
-    join_call<Device>()};
+    join_call<Device>(), carrier_calls<Device>()};
 
 /// One device policy, with its type erased.
 struct DeviceEntry {

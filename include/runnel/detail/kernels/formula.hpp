@@ -147,7 +147,7 @@ struct FusedOp {
 };
 
 /// The op of all clusters. An accelerator's kernel finds the formula in the node's epilogue, and its
-/// `compiles(const Formula&)` says whether a node with that formula may be part of one.
+/// `compiles(const Stream&, const Formula&)` says whether a node with that formula may be part of one.
 struct ClusterOp : FusedOp {
   static constexpr std::string_view name = "_Cluster";
 };

@@ -18,7 +18,7 @@ T reduce_scalars(Reduction reduction, T x, T y) {
   if constexpr (std::is_arithmetic_v<T>) {
     if (reduction == Reduction::sum) return plus(x, y);
     if (reduction == Reduction::product) return times(x, y);
-    return reduction == Reduction::minimum ? std::min(x, y) : std::max(x, y);
+    return reduction == Reduction::minimum ? smaller(x, y) : larger(x, y);
   } else {
     return T(reduce_scalars(reduction, static_cast<float>(x), static_cast<float>(y)));
   }
