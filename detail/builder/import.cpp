@@ -223,13 +223,13 @@ FunctionName parts_of_composed(BuilderGraph& graph, const BuiltOp& op) {
   std::vector<DType> dtypes;
   dtypes.reserve(op.inputs.size());
   const Limits limits;
-  Composition::Surroundings surroundings{graph.base.graph(), limits, {}};
+  CompositionSurroundings surroundings{graph.base.graph(), limits, {}};
   for (const SlotId input : op.inputs) {
     dtypes.push_back(graph.fact(input).dtype);
     surroundings.constants.push_back(graph.fact(input).value);
   }
   signature.match_inputs(attributes, dtypes);
-  return Composition::function_for(kernel.op, signature, attributes, surroundings);
+  return kernel.op.as_function(kernel.op, signature, attributes, surroundings);
 }
 
 }  // namespace runnel::detail

@@ -16,6 +16,4 @@ struct Reporter {
   void (*describe)(const Schedule&, const DeviceSet&, const RunOptions&);
 };
 
-extern const Reporter reporter;
-
 }  // namespace runnel::detail

@@ -16,7 +16,7 @@ namespace detail {
 RunScope::RunScope(const RunLimits& limits, const RunOptions& options, std::optional<Deadline> deadline)
     : control_{limits, options, deadline ? *deadline : Deadline(limits, options)},
       turn_(limits.accelerators, [this] { control_.check(); }) {
-  if (options.metadata != nullptr) report_ = reporter.begin(control_);
+  if (options.metadata != nullptr) report_ = reporter_of(*options.metadata).begin(control_);
   control_.check();
   if (control_.trace == nullptr && options.trace_level != TraceLevel::none) control_.trace = options.trace;
   if (control_.trace == nullptr) return;
@@ -127,7 +127,7 @@ void Run::execute() {
   if (done != schedule_->steps.size()) {
     fail(Code::aborted, "the executor returned after {} of {} steps", done, schedule_->steps.size());
   }
-  if (options.metadata != nullptr) reporter.describe(*schedule_, plan_->devices(), options);
+  if (options.metadata != nullptr) reporter_of(*options.metadata).describe(*schedule_, plan_->devices(), options);
 }
 
 /// However a run ends, this waits until the accelerators have finished its work. If one of them has failed, its error

@@ -266,10 +266,10 @@ std::vector<Operand> Lowering::build_composed(Site& site) {
   site.read_references();
   const auto compose = [&] {
     const Signature& signature = context_->signature(*site.kernel);
-    Composition::Surroundings surroundings{*context_->graph, context_->limits(), {}};
+    CompositionSurroundings surroundings{*context_->graph, context_->limits(), {}};
     for (const Operand& input : site.inputs) surroundings.constants.push_back(site.builder().constant(input));
     return std::make_shared<FunctionName>(
-        Composition::function_for(site.kernel->op, signature, site.attributes, surroundings));
+        site.kernel->op.as_function(site.kernel->op, signature, site.attributes, surroundings));
   };
   if (bulk_of(site.name, site.attributes) == 0) return call(site, *compose(), site.inputs, site.scope, site.name);
   // A large attribute may hold weights, which all the plans of a session should share.

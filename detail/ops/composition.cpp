@@ -15,10 +15,10 @@ std::vector<DType> dtypes_among(const composing::Exprs& tensors) {
 
 }  // namespace
 
-FunctionName Composition::function_for(const OpDefinition& op, const Signature& signature, const Attributes& attributes,
-                                       const Surroundings& surroundings) {
+FunctionName composed_function(const OpDefinition& op, const Signature& signature, const Attributes& attributes,
+                               const CompositionSurroundings& surroundings) {
   Composition composition(op.name, attributes, surroundings);
-  Exprs passed;
+  composing::Exprs passed;
   for (const Signature::Input& input : signature.inputs(attributes)) passed.push_back({.dtype = input.dtype});
   composition.inputs_ = composition.open(passed);
   const std::vector<DType>& dtypes = composition.output_dtypes_ = signature.output_dtypes(attributes);

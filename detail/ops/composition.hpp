@@ -28,22 +28,18 @@ using Exprs = std::vector<Expr>;
 
 }  // namespace composing
 
+struct CompositionSurroundings {
+  const Graph& library;
+  const Limits& limits;
+  /// The value of each input that is a constant, and no tensor for the others.
+  std::vector<Tensor> constants;
+};
+
 /// What an op's `compose` sees. expressions.hpp has operators and short names for the commonest ops.
 class Composition {
  public:
   using Expr = composing::Expr;
   using Exprs = composing::Exprs;
-
-  struct Surroundings {
-    const Graph& library;
-    const Limits& limits;
-    /// The value of each input that is a constant, and no tensor for the others.
-    std::vector<Tensor> constants;
-  };
-
-  /// The attributes are a node's, with their defaults, and `Signature::match_inputs` has accepted them.
-  static FunctionName function_for(const OpDefinition& op, const Signature& signature, const Attributes& attributes,
-                                   const Surroundings& surroundings);
 
   template <class T>
   T attribute(std::string_view name) const {
@@ -74,13 +70,16 @@ class Composition {
   Exprs change_if(const Expr& condition, const Exprs& values, FunctionRef<Exprs()> changed);
 
  private:
+  friend FunctionName composed_function(const OpDefinition&, const Signature&, const Attributes&,
+                                        const CompositionSurroundings&);
+
   /// A function that is being written, with what its caller is to pass for each argument.
   struct Body {
     Function function;
     Exprs passed{};
   };
 
-  Composition(std::string_view op, const Attributes& attributes, const Surroundings& surroundings)
+  Composition(std::string_view op, const Attributes& attributes, const CompositionSurroundings& surroundings)
       : op_(op), attributes_(&attributes), surroundings_(&surroundings) {}
 
   /// Starts a function within the present one, and returns its arguments.
@@ -93,7 +92,7 @@ class Composition {
 
   std::string_view op_;
   const Attributes* attributes_;
-  const Surroundings* surroundings_;
+  const CompositionSurroundings* surroundings_;
   Exprs inputs_;
   Exprs outputs_;
   std::vector<DType> output_dtypes_;

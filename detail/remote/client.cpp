@@ -23,7 +23,8 @@ void record_metadata(std::string_view metadata, Time start, const RunOptions& op
   if (options.metadata == nullptr) return;
   Trace steps;
   read_step_stats(metadata, now(), steps);
-  *options.metadata = {steps.events(), read_partition_graphs(metadata)};
+  options.metadata->step_stats = steps.events();
+  options.metadata->partition_graphs = read_partition_graphs(metadata);
 }
 
 std::vector<Tensor> fetched_in(std::string_view reply, const std::vector<std::string>& fetches) {

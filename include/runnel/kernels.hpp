@@ -7,10 +7,6 @@
 // file that includes this header but does not list the op.
 
 #include <runnel/detail/core/strict_math.hpp>
-#include <runnel/kernels/cpu/quantize_gradient.hpp>
-#include <runnel/kernels/cpu/resample_gradient.hpp>
-#include <runnel/kernels/cpu/sparse_gradient.hpp>
-#include <runnel/kernels/cpu/volume_gradient.hpp>
 #include <runnel/kernels/kernel_set.hpp>
 
 // The kernels' other standard headers come first, so that they keep the host's flags for the host's own code.
@@ -76,6 +72,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/pool_gradient.hpp>
 #include <runnel/kernels/cpu/projective.hpp>
 #include <runnel/kernels/cpu/quantize.hpp>
+#include <runnel/kernels/cpu/quantize_gradient.hpp>
 #include <runnel/kernels/cpu/quantized_averages.hpp>
 #include <runnel/kernels/cpu/quantized_layers.hpp>
 #include <runnel/kernels/cpu/quantized_softmax.hpp>
@@ -87,6 +84,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/rejection_samplers.hpp>
 #include <runnel/kernels/cpu/reorder.hpp>
 #include <runnel/kernels/cpu/resample.hpp>
+#include <runnel/kernels/cpu/resample_gradient.hpp>
 #include <runnel/kernels/cpu/resize.hpp>
 #include <runnel/kernels/cpu/samplers.hpp>
 #include <runnel/kernels/cpu/scatter.hpp>
@@ -98,6 +96,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/slice.hpp>
 #include <runnel/kernels/cpu/sparse.hpp>
 #include <runnel/kernels/cpu/sparse_arithmetic.hpp>
+#include <runnel/kernels/cpu/sparse_gradient.hpp>
 #include <runnel/kernels/cpu/sparse_join.hpp>
 #include <runnel/kernels/cpu/sparse_sums.hpp>
 #include <runnel/kernels/cpu/special.hpp>
@@ -116,6 +115,7 @@ RUNNEL_BEGIN_STRICT_MATH
 #include <runnel/kernels/cpu/update.hpp>
 #include <runnel/kernels/cpu/variable.hpp>
 #include <runnel/kernels/cpu/volume.hpp>
+#include <runnel/kernels/cpu/volume_gradient.hpp>
 #include <runnel/ops/composed.hpp>
 #include <runnel/ops/control_flow.hpp>
 #include <runnel/ops/eight_bit.hpp>

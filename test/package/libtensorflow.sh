@@ -17,7 +17,8 @@ exports() { nm --dynamic --defined-only $library | awk '$2 != "A" { print $3 }' 
 check_output "$(sed 's/.*/&@@tensorflow\n&@VERS_1.0/' "$source_dir/detail/libtensorflow/exports.txt" | LC_ALL=C sort)" exports
 
 for header in $(cd unpacked/include && find . -name '*.h'); do
-  cc -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -fsyntax-only -I unpacked/include -x c - <<<"#include <$header>"
+  cc -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -fsyntax-only -I unpacked/include -x c - <<<"#include <$header>
+int main(void) { return 0; }"
 done
 
 cat >main.c <<'END'

@@ -1,8 +1,7 @@
 #include "variant_proto.hpp"
 
+#include "../../ops/stored_list.hpp"
 #include "tensor_proto.hpp"
-
-#include <runnel/detail/ops/list_object.hpp>
 
 #include <memory>
 
@@ -50,16 +49,17 @@ Handle parse_tensor_list(std::string_view metadata, const std::vector<std::strin
   rules.most_items = static_cast<std::int32_t>(take_varint(metadata));
   rules.item_shape = parse_shape(Message(metadata));
 
-  const auto list = std::make_shared<TensorList>();
-  list->reset(rules, std::ssize(is_unset));
+  const auto list = std::make_shared<StoredList>();
+  list->rules = std::move(rules);
+  list->items.resize(is_unset.size());
   auto next = items.begin();
-  for (Index index = 0, largest = 0; index < list->length(); ++index) {
+  for (Index index = 0, largest = 0; index < std::ssize(is_unset); ++index) {
     if (is_unset[index]) continue;
     const Tensor item = parse_list_item(*next++, budget);
     // A list makes room for all its items to be as large as the one that it is given.
-    if (item.size() > largest) budget.count_tensor(item.dtype(), {list->length(), item.size() - largest});
+    if (item.size() > largest) budget.count_tensor(item.dtype(), {std::ssize(is_unset), item.size() - largest});
     largest = std::max(largest, item.size());
-    list->set(index, item.dtype(), item.shape(), item.data());
+    list->items[index] = item;
   }
   return list;
 }

@@ -23,6 +23,14 @@ struct Placement {
   std::string reason;
 };
 
+struct RunMetadata;
+
+namespace detail {
+struct Reporter;
+extern const Reporter reporter;
+inline const Reporter& reporter_of(const RunMetadata& metadata);
+}  // namespace detail
+
 /// What a run tells of itself. Each run replaces all of it.
 struct RunMetadata {
   /// An event for each time that a step ran, also if the run then failed. Empty at `TraceLevel::none`.
@@ -31,7 +39,15 @@ struct RunMetadata {
   std::vector<Graph> partition_graphs{};
   /// After a success, and if asked for: each step, those in loops too. A copy is a `_Send` and a `_Recv`.
   std::vector<Placement> placement{};
+
+ private:
+  friend const detail::Reporter& detail::reporter_of(const RunMetadata& metadata);
+
+  /// Runs reach the code that fills this in only from here, so a program that makes none does not link it.
+  const detail::Reporter* reporter_ = &detail::reporter;
 };
+
+inline const detail::Reporter& detail::reporter_of(const RunMetadata& metadata) { return *metadata.reporter_; }
 
 /// How one run goes. What the pointers name must outlive it.
 struct RunOptions {

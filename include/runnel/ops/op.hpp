@@ -49,6 +49,17 @@ void is_built_in(const auto& op);
 namespace detail {
 
 class Composition;
+class Signature;
+struct CompositionSurroundings;
+struct KernelEntry;
+struct OpDefinition;
+
+/// Writes a composed op as a function. The attributes are a node's, with their defaults, and `Signature::match_inputs`
+/// has accepted them.
+FunctionName composed_function(const OpDefinition&, const Signature&, const Attributes&,
+                               const CompositionSurroundings&);
+/// The kernel of a Const that holds a list.
+extern const KernelEntry constant_list_kernel;
 
 template <class Op>
 concept BuiltInOp = requires(const Op& op) { is_built_in(op); };
@@ -74,6 +85,9 @@ struct OpDefinition {
   Handle (*make_resource)(const std::string& name, const Attributes&, const Tensor& initial) = nullptr;
   /// Writes an op whose role is `composed` in terms of others.
   void (*compose)(Composition&) = nullptr;
+  // The planner reaches these two through an op that needs them, so that other programs do not link them.
+  decltype(&composed_function) as_function = nullptr;
+  const KernelEntry* constant_list = nullptr;
   /// What is known of an output that could be a shape.
   SymbolicElements (*known_elements)(Inference&, int output) = nullptr;
   /// The amounts before and after each axis, if all that the node does is to surround input 0 with zeros.
@@ -102,6 +116,9 @@ struct OpDefinition {
     if constexpr (requires { &Op::defaults; }) definition.defaults = &Op::defaults;
     definition.take_hooks_of_bases<Op>();
     definition.is_built_in = BuiltInOp<Op>;
+    if constexpr (BuiltInOp<Op>) {
+      if (Op::signature.find("variant") != std::string_view::npos) definition.constant_list = &constant_list_kernel;
+    }
     definition.is_view = std::derived_from<Op, View>;
     definition.is_elementwise = std::derived_from<Op, Elementwise>;
     return definition;
@@ -115,7 +132,10 @@ struct OpDefinition {
     if constexpr (requires { Op::role; }) {
       static_assert(std::derived_from<Op, HasRole<Op::role>>, "To have a `role`, derive from HasRole.");
       role = Op::role;
-      if constexpr (Op::role == Role::composed) compose = &Op::compose;
+      if constexpr (Op::role == Role::composed) {
+        compose = &Op::compose;
+        as_function = &composed_function;
+      }
     }
     if constexpr (requires { Op::list_role; }) {
       static_assert(std::derived_from<Op, HasListRole<Op::list_role>>,
