@@ -55,7 +55,7 @@ def export_onnx(path: Path, int8_path: Path) -> None:
     stored = load_file(hf_hub_download(PRESET, "model.safetensors"))
     weights = {name.removeprefix("transformer."): value for name, value in stored.items()}
     weights["head"] = np.ascontiguousarray(weights["wte.weight"].T)
-    nodes = []
+    nodes: list[Any] = []
 
     def add(op: str, *inputs: str, also: tuple[str, ...] = (), **attributes: Any) -> str:
         nodes.append(helper.make_node(op, inputs, [f"value{len(nodes)}", *also], **attributes))
@@ -123,7 +123,7 @@ def time_runnel(command: list[Any], folder: Path, text: Any) -> tuple[float, lis
         mask = np.arange(len(text)) < len(text) - count
         np.save(folder / "ids.npy", (text * mask)[None].astype(np.int32))
         np.save(folder / "mask.npy", mask[None])
-        flags = ["--feed", f"ids={folder}/ids.npy", "--feed", f"mask={folder}/mask.npy", "--out", folder / "out"]
+        flags = ["--feed", f"ids={folder}/ids.npy", "--feed", f"mask={folder}/mask.npy", "--out", f"{folder}/out"]
         return json.loads(
             subprocess.run([*command, *flags, "--json", "--seconds", "2"], stdout=subprocess.PIPE, check=True).stdout
         )

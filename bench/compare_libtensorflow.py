@@ -32,7 +32,7 @@ def measure(command: list[str], libraries: str) -> list[float]:
 
 
 def through_session(build: Path, model: Path, sample: Path, threads: int, seconds: float) -> float:
-    command = [build / "bin/runnel", "bench", model, "--feed", sample, "--json", f"--threads={threads}"]
+    command = [f"{build}/bin/runnel", "bench", str(model), "--feed", str(sample), "--json", f"--threads={threads}"]
     return float(json.loads(subprocess.check_output([*command, f"--seconds={seconds}"]))["min_us"])
 
 
