@@ -23,13 +23,14 @@ PartialShape filled_in(const PartialShape& known, const PartialShape& note) {
   return dims;
 }
 
-/// Adds what the exporter has noted in `_output_shapes`, and the shapes that TensorFlow gives to handles.
+/// Adds what the exporter has noted in `_output_shapes`, and the shapes that TensorFlow gives to summaries and handles.
 void add_known_shapes(TF_Operation& operation) {
   const Node& node = operation.graph->node_of(operation);
   const auto* noted = std::get_if<std::vector<PartialShape>>(node.attributes.find("_output_shapes"));
   for (std::size_t i = 0; i < operation.outputs.size(); ++i) {
     TF_Operation::Output& output = operation.outputs[i];
     if (noted != nullptr && i < noted->size()) output.shape = filled_in(output.shape, (*noted)[i]);
+    if (output.type == TF_STRING && (node.op.ends_with("Summary") || node.op.ends_with("SummaryV2"))) output.shape = {};
     if (output.type != TF_RESOURCE || !operation.schema->is_stateful ||
         operation.schema->outputs[0].dtype != DType::resource)
       continue;

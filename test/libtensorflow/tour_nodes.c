@@ -160,6 +160,7 @@ static void try_shapes(TF_Graph* graph, TF_Output x, TF_Output count, TF_Status*
   const TF_Output anything = placeholder(graph, "anything", TF_FLOAT, -1, NULL, s);
   show_shape(graph, finish(unary(graph, "Shape", "shape", anything), s), s);
   show_shape(graph, finish(unary(graph, "Relu", "relu", anything), s), s);
+  show_shape(graph, finish(unary(graph, "TensorSummary", "summary", anything), s), s);
   TF_OperationDescription* description = TF_NewOperation(graph, "VariableV2", "variable");
   TF_SetAttrType(description, "dtype", TF_FLOAT);
   TF_SetAttrShape(description, "shape", (int64_t[]){4}, 1);
