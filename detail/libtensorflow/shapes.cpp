@@ -23,14 +23,27 @@ PartialShape filled_in(const PartialShape& known, const PartialShape& note) {
   return dims;
 }
 
-/// Adds what the exporter has noted in `_output_shapes`, and the shapes that TensorFlow gives to summaries and handles.
+const PartialShape& shape_so_far(TF_Output output) { return output.oper->outputs[output.index].shape; }
+
+/// What TensorFlow knows of an op's first output, where Runnel's own rule leaves that to the run or there is none.
+PartialShape promised_shape(const TF_Operation& operation, const Node& node) {
+  const bool is_summary = node.op.ends_with("Summary") || node.op.ends_with("SummaryV2");
+  if (is_summary && operation.outputs[0].type == TF_STRING) return {};
+  // A node that is still being added has no inputs yet. It is asked again if its rank is still unknown.
+  if (node.op == "Assign" && !operation.inputs.empty()) return shape_so_far(operation.inputs[1]);
+  const auto* layout = std::get_if<std::string>(node.attributes.find("data_format"));
+  if (node.op.starts_with("FusedBatchNorm")) return PartialShape::of_rank(layout != nullptr ? std::ssize(*layout) : 4);
+  return PartialShape::unknown();
+}
+
+/// Adds that, what the exporter has noted in `_output_shapes`, and the shapes that TensorFlow gives to handles.
 void add_known_shapes(TF_Operation& operation) {
   const Node& node = operation.graph->node_of(operation);
   const auto* noted = std::get_if<std::vector<PartialShape>>(node.attributes.find("_output_shapes"));
   for (std::size_t i = 0; i < operation.outputs.size(); ++i) {
     TF_Operation::Output& output = operation.outputs[i];
     if (noted != nullptr && i < noted->size()) output.shape = filled_in(output.shape, (*noted)[i]);
-    if (output.type == TF_STRING && (node.op.ends_with("Summary") || node.op.ends_with("SummaryV2"))) output.shape = {};
+    if (i == 0) output.shape = filled_in(output.shape, promised_shape(operation, node));
     if (output.type != TF_RESOURCE || !operation.schema->is_stateful ||
         operation.schema->outputs[0].dtype != DType::resource)
       continue;
@@ -59,8 +72,6 @@ bool is_inferred(TF_Operation& operation) {
     return false;
   }
 }
-
-const PartialShape& shape_so_far(TF_Output output) { return output.oper->outputs[output.index].shape; }
 
 /// A graph in which the node's inputs are placeholders of their shapes, unless they are constants.
 Graph with_inputs_cut(const TF_Operation& operation) {

@@ -161,6 +161,9 @@ static void try_shapes(TF_Graph* graph, TF_Output x, TF_Output count, TF_Status*
   show_shape(graph, finish(unary(graph, "Shape", "shape", anything), s), s);
   show_shape(graph, finish(unary(graph, "Relu", "relu", anything), s), s);
   show_shape(graph, finish(unary(graph, "TensorSummary", "summary", anything), s), s);
+  TF_OperationDescription* norm = TF_NewOperation(graph, "FusedBatchNormV3", "norm");
+  for (int i = 0; i < 5; ++i) TF_AddInput(norm, anything);
+  show_shape(graph, finish(norm, s), s);
   TF_OperationDescription* description = TF_NewOperation(graph, "VariableV2", "variable");
   TF_SetAttrType(description, "dtype", TF_FLOAT);
   TF_SetAttrShape(description, "shape", (int64_t[]){4}, 1);
