@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <thread>
 #include <utility>
@@ -65,7 +66,7 @@ class Communicator final : public Watchdog {
     check_nccl(ncclCommInitAll(handles_.data(), static_cast<int>(ordinals.size()), ordinals.data()), "ncclCommInitAll");
   }
   Communicator(const cuda::Gpu& gpu, const Membership& membership)
-      : handles_(1), is_blocking_(false), timeout_to_leave_(membership.timeout) {
+      : handles_(1), timeout_to_leave_(membership.timeout) {
     const CurrentGpu current(gpu.ordinal());
     ranks_.push_back({gpu.ordinal(), gpu.stream(), make_event()});
     ncclUniqueId id{};
@@ -89,7 +90,7 @@ class Communicator final : public Watchdog {
   ~Communicator() {
     try {
       while (is_busy_) inspect();
-      if (!handles_.empty() && !is_blocking_) finalize();
+      if (!handles_.empty() && timeout_to_leave_) finalize(*timeout_to_leave_);
     } catch (...) {
       return;  // it has been aborted, and there is no run left to tell
     }
@@ -145,9 +146,9 @@ class Communicator final : public Watchdog {
   }
 
   /// Destroying a communicator would do this too, but with no timeout.
-  void finalize() {
+  void finalize(std::chrono::duration<double> timeout) {
     const CurrentGpu current(ranks_[0].ordinal);
-    patience_ = {timeout_to_leave_};
+    patience_ = {timeout};
     abort_on_failure([&] {
       check_nccl(ncclCommFinalize(handles_[0]), "ncclCommFinalize");
       await_call();
@@ -233,9 +234,8 @@ class Communicator final : public Watchdog {
   std::vector<Rank> ranks_;
   // Runs that wait for different ranks may inspect at once.
   std::mutex mutex_;
-  std::vector<ncclComm_t> handles_;  // it is empty after a failure
-  bool is_blocking_ = true;
-  std::chrono::duration<double> timeout_to_leave_{};
+  std::vector<ncclComm_t> handles_;                                // it is empty after a failure
+  std::optional<std::chrono::duration<double>> timeout_to_leave_;  // set if the other ranks are other processes
   bool is_busy_ = false;
   Patience patience_;  // for the latest work
 };

@@ -55,12 +55,16 @@ int await_exchange(const Call& call, ProcessGroup::Pending& pending, void* outpu
   return control.limits.processes->finish(pending, output, [&] { control.check(); });
 }
 
+std::chrono::duration<double> timeout_of(const Contribution& own, const ProcessGroup& group) {
+  return own.timeout.count() > 0 ? own.timeout : group.timeout();
+}
+
 /// Queues an exchange on which the processes have agreed. The accelerator itself must then keep to the timeouts.
 void exchange_on(const DeviceSet::Device& device, const Call& call, const Ticket& ticket, Contribution own,
                  Collective::Buffers buffers) {
   const RunControl& control = *internals(call).context().control;
-  if (own.timeout.count() <= 0) own.timeout = control.limits.processes->timeout();
-  own.timeout = std::min<decltype(own.timeout)>(own.timeout, control.deadline.time_left());
+  own.timeout =
+      std::min<decltype(own.timeout)>(timeout_of(own, *control.limits.processes), control.deadline.time_left());
   const CollectiveCalls::Carriers& carriers = device.collectives->carriers;
   const DType dtype = own.dtype;
   if (own.kind == Contribution::Kind::reduce) own.dtype = carriers.dtype(own.reduction, dtype);
@@ -116,8 +120,7 @@ class BoundStart {
                              .timeout = own_.timeout};
       await_exchange(call, *group.start(own, bytes.data()), bytes.data());
     };
-    return devices_->link(device_.value_or(0), {group.rank(), group.size(), share,
-                                                own_.timeout.count() > 0 ? own_.timeout : group.timeout()});
+    return devices_->link(device_.value_or(0), {group.rank(), group.size(), share, timeout_of(own_, group)});
   }
 
   Contribution own_;
