@@ -30,7 +30,7 @@ function(runnel_make_units result)
     set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS
       "$<$<OR:$<CONFIG:Release>,$<CONFIG:>>:${level_${speed_of_${unit}}}>")
     # Optimising instrumented code takes several times as long, and only the hot units run enough to repay that.
-    if(RUNNEL_SANITIZES AND (unit MATCHES "^standard_|^decompositions$" OR speed_of_${unit} STREQUAL cold))
+    if(RUNNEL_SANITIZES AND (unit MATCHES "^standard_|^(decompositions|spectra)$" OR speed_of_${unit} STREQUAL cold))
       set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS -O0)
     endif()
     list(APPEND sources ${source})

@@ -23,6 +23,8 @@
 #include "vector/elementwise.cpp"
 // unit vector_quantized: loops
 #include "vector/quantized.cpp"
+// unit spectra: hot
+#include "kernels/spectra.cpp"
 // unit decompositions: hot
 #include "kernels/banded_matrices.cpp"
 #include "kernels/decompositions.cpp"
@@ -135,6 +137,7 @@
 
 // unit passes: cold
 #include "passes/absorb_padding.cpp"
+#include "passes/band_products.cpp"
 #include "passes/chain_lines.cpp"
 #include "passes/channels_last_form.cpp"
 #include "passes/delay_list_writes.cpp"
@@ -352,6 +355,8 @@
 #include "schedule/narrow_values.cpp"
 // unit copies: loops
 #include "core/strided_copy.cpp"
+// unit bands: loops
+#include "kernels/banded_product.cpp"
 // unit fourier: loops
 #include "kernels/axis_fft.cpp"
 

@@ -25,6 +25,17 @@ DenseMatrix<S> nan_matrix(Index rows, Index columns) {
   return DenseMatrix<S>::Constant(rows, columns, S(1) * std::numeric_limits<double>::quiet_NaN());
 }
 
+/// Each expression of Eigen is a template of its own, so these two bring all to one form.
+template <class S>
+DenseMatrix<S> adjoint_if(bool is_adjoint, const DenseMatrix<S>& matrix) {
+  return is_adjoint ? DenseMatrix<S>(matrix.adjoint()) : matrix;
+}
+
+template <class S>
+DenseMatrix<S> product_of(const DenseMatrix<S>& a, const DenseMatrix<S>& b) {
+  return a * b;
+}
+
 inline double epsilon_of(DType dtype) {
   const bool is_double = dtype == DType::float64 || dtype == DType::complex128;
   return is_double ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();

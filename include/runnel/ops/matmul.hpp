@@ -102,7 +102,8 @@ struct BatchMatMulV3 : detail::BatchProduct<true> {
 };
 
 struct Einsum {
-  using passes = detail::PassList<detail::FuseAttention, detail::JoinProjections, detail::FuseEpilogues>;
+  using passes =
+      detail::PassList<detail::FuseAttention, detail::JoinProjections, detail::BandProducts, detail::FuseEpilogues>;
   static constexpr std::string_view name = "Einsum";
   static constexpr std::string_view signature = "inputs: N*T -> output: T";
   static constexpr DTypeSet types = detail::product_types;

@@ -164,6 +164,13 @@ struct JoinProjections : PassOf<PassStage::fuse> {
   static void run(Rewriter& rewriter, const PassContext& context);
 };
 
+/// Skips the zeros in a product with a constant matrix that is zero outside a band, which is how JAX writes a resize.
+struct BandProducts : PassOf<PassStage::fuse> {
+  static constexpr std::string_view name = "band-products";
+  static constexpr std::array<std::string_view, 1> makes{"Transpose"};
+  static void run(Rewriter& rewriter, const PassContext& context);
+};
+
 /// Moves zero padding into the steps that can pad by themselves.
 struct AbsorbPadding : PassOf<PassStage::fuse> {
   static constexpr std::string_view name = "absorb-padding";
@@ -289,8 +296,8 @@ using Pipeline = PassList<
     DropIdleAssignments,
     Simplify, FoldTransposes, FoldWeights, ExpandPowers,
     FoldReshapes, DilateConvolutions, HoistFromLoops, SplitRecurrences, FuseAttention, UpdateInPlace, JoinProjections,
-    AbsorbPadding, AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides, FusePrologues,
-    NarrowProducts, FuseClusters, ShareWeights,
+    BandProducts, AbsorbPadding, AbsorbQuantizedPadding, TabulateFunctions, HoistPools, FuseEpilogues, HoistStrides,
+    FusePrologues, NarrowProducts, FuseClusters, ShareWeights,
     DelayListWrites, SplitCollectives, MarkConsumedLists,
     DilateSizedConvolutions, FuseSizedClusters, ChainLines, FuseUpdates, JoinInPlace>;
 // clang-format on
