@@ -73,22 +73,34 @@ bool is_inferred(TF_Operation& operation) {
   }
 }
 
-/// A graph in which the node's inputs are placeholders of their shapes, unless they are constants.
-Graph with_inputs_cut(const TF_Operation& operation) {
-  Graph graph;
-  for (const auto& entry : operation.graph->core.functions()) graph.share_function(entry.second);
+/// The node that has made a resource, from beyond the loops and branches that its handle has entered.
+const TF_Operation& maker_of(TF_Output handle) {
+  const auto passes_on = [](const std::string& op) { return op == "Enter" || op == "Switch" || op == "Identity"; };
+  while (passes_on(handle.oper->graph->node_of(*handle.oper).op) && !handle.oper->inputs.empty() &&
+         handle.oper->inputs[0].oper->position < handle.oper->position)
+    handle = handle.oper->inputs[0];
+  return *handle.oper;
+}
+
+/// Adds a node whose inputs are placeholders of their shapes, unless they are constants, or the handles of variables
+/// and TensorArrays, whose own nodes declare what they hold.
+void add_with_inputs_cut(Graph& graph, const TF_Operation& operation, const std::string& name) {
   Node node = operation.graph->node_of(operation);
-  node.name = "node";
+  node.name = name;
   node.inputs.clear();
   for (const TF_Output input : operation.inputs) {
-    const Node& source = operation.graph->node_of(*input.oper);
-    const std::string& name = node.inputs.emplace_back(std::to_string(node.inputs.size()));
+    const TF_Operation& maker = TF_OperationOutputType(input) == TF_RESOURCE ? maker_of(input) : *input.oper;
+    const Node& source = operation.graph->node_of(maker);
+    const std::string& own = node.inputs.emplace_back(name + '/' + std::to_string(node.inputs.size()));
     const Attributes declared{{"dtype", value_dtype(TF_OperationOutputType(input))}, {"shape", shape_so_far(input)}};
-    graph.add(source.op == "Const" ? Node{name, "Const", {}, source.attributes}
-                                   : Node{name, "Placeholder", {}, declared});
+    if (TF_OperationOutputType(input) == TF_RESOURCE && (source.op == "VarHandleOp" || source.op == "TensorArrayV3")) {
+      add_with_inputs_cut(graph, maker, own);
+    } else {
+      graph.add(source.op == "Const" ? Node{own, "Const", {}, source.attributes}
+                                     : Node{own, "Placeholder", {}, declared});
+    }
   }
   graph.add(std::move(node));
-  return graph;
 }
 
 /// The refiner knows only what a run could compute, and nothing of `_output_shapes`. So a node inside a loop of
@@ -106,7 +118,9 @@ void infer_alone(TF_Operation& operation) {
     operation.outputs[0].shape = {};
   } else {
     try {
-      const Graph graph = with_inputs_cut(operation);
+      Graph graph;
+      for (const auto& entry : operation.graph->core.functions()) graph.share_function(entry.second);
+      add_with_inputs_cut(graph, operation, "node");
       ShapeRefiner refiner(graph);
       for (int i = 0; TF_Operation::Output & output : operation.outputs)
         output.shape = filled_in(output.shape, refiner.shape("node:" + std::to_string(i++)));

@@ -80,7 +80,9 @@ struct StridedSlice : detail::KnowsElements {
   static std::optional<detail::StridedSliceSpec> known_spec(Inference& op) { return known_spec(op, op.shape(0)); }
   static std::optional<detail::StridedSliceSpec> known_spec(Inference& op, const PartialShape& whole) {
     const Index count = detail::merge_shapes(op.shape(1, 1), detail::merge_shapes(op.shape(2, 1), op.shape(3, 1)))[0];
-    const std::array lists = {op.elements(1), op.elements(2), op.elements(3)};
+    std::array lists = {op.elements(1), op.elements(2), op.elements(3)};
+    // The lists are equally long, so one of them tells the result's rank even if the length of another is unknown.
+    for (detail::Elements& list : lists) list.resize(std::max({lists[0].size(), lists[1].size(), lists[2].size()}));
     const auto has_all = [count](const detail::Elements& list) { return std::ssize(list) == count; };
     if (!whole.has_rank() || !std::ranges::all_of(lists, has_all)) return std::nullopt;
     return detail::StridedSliceSpec(op, whole, lists[0], lists[1], lists[2]);

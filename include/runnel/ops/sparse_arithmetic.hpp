@@ -50,7 +50,17 @@ struct SparseReduction : ReducesSparse {
   static void infer(Inference& op) {
     sparse_input_extent(op);
     require(op.shape(3).rank() <= 1, "the axes must be a scalar or a vector, but their shape is {}", op.shape(3));
-    if (op.output_count() > 1) set_sparse_outputs(op, unknown_dim);
+    if (op.output_count() > 1) return set_sparse_outputs(op, unknown_dim);
+    const std::optional<Dims> dims = op.integers(2);
+    const std::optional<Dims> axes = op.integers(3);
+    if (!dims || !axes || std::ranges::any_of(*dims, [](Index dim) { return dim < 0; })) return;
+    std::vector<bool> is_reduced(dims->size());
+    for (const Index axis : *axes) is_reduced[normalize_axis(axis, static_cast<int>(dims->size()))] = true;
+    Dims kept;
+    for (std::size_t axis = 0; axis < dims->size(); ++axis) {
+      if (!is_reduced[axis] || op.attribute<bool>("keep_dims")) kept.push_back(is_reduced[axis] ? 1 : (*dims)[axis]);
+    }
+    op.set_output(kept);
   }
 
   static void set_sparse_outputs(Inference& op, Index rank) {
