@@ -39,6 +39,8 @@ conformance_folder=$root/../shared/conformance
 conformance_suites=(ops/{core,extended,training} graphs/{basics,control_flow,datasets,functions,state,training}.npz models/{frozen,saved,public}
   reports tflite today)
 
+checker_python=(python3)
+
 # check_suites PROGRAM FLAGS CHECK_ARGUMENT...
 check_suites() {
   if [[ ! -d $conformance_folder ]]; then
@@ -49,7 +51,7 @@ check_suites() {
   # https://github.com/tensorflow/tensorflow/issues/74789
   echo "Leaving out Round/04_i32, which expects the zeros that a bug in TensorFlow 2.17 and later gives."
   echo "Leaving out reports/fused_pad_conv and fused_resize_pad_conv, which expect the first image's result for the second."
-  python3 "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
+  "${checker_python[@]}" "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
     -k '^(?!(Round/04_i32|reports/fused_(resize_)?pad_conv)$)' --flags="$2" "${@:3}"
 }
 

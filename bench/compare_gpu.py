@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times runnel-cuda beside the same networks in PyTorch, eager and as CUDA graphs.
 
-All have the same weights, compute in float32 without TF32, and must give TensorFlow's output. A run starts with the
-input in the host's memory, and ends with the output there.
+All have the same weights, compute in float32 without TF32 and then in bfloat16, and must give TensorFlow's output. A
+run starts with the float32 input in the host's memory, and ends with the float32 output there.
 """
 
 from __future__ import annotations
@@ -17,13 +17,14 @@ from contextlib import closing
 from pathlib import Path
 
 import torch
-from compare_cases import Case, RunError
+from compare_cases import MAX_NARROW_ERROR, Case, RunError
 from compare_runners import MIN_RUNS, RunnelRunner
 from packed_model import PackedModel
-from torch_networks import Network, forms_of
+from torch_networks import Network, forms_of, in_turn
 
 Run = Callable[[], torch.Tensor]
 
+PRECISIONS = ("float32", "bfloat16")
 AIMS = {"eager": 1.5, "CUDA graph": 1.0}  # PyTorch's time over Runnel's
 
 
@@ -63,16 +64,18 @@ def median_us(run: Run, case: Case, seconds: float) -> float:
     return statistics.median(times) * 1e6
 
 
-def compare(path: Path, options: argparse.Namespace, folder: Path) -> bool:
+def compare(name: str, model: PackedModel, precision: str, options: argparse.Namespace, folder: Path) -> bool:
     """Prints the model's row, and says whether every program gave the right output."""
-    model = PackedModel.load(path)
-    case = Case(path.stem, folder / "model.pb", {"x": model.x}, {"y": model.y})
+    case = Case(name, folder / "model.pb", {"x": model.x}, {"y": model.y})
+    if precision != "float32":
+        case.most_error = MAX_NARROW_ERROR
     case.model.write_bytes(model.graph)
-    weights = {name: torch.from_numpy(weight).to(options.device) for name, weight in model.weights.items()}
-    networks = forms_of(case.name, weights)
+    dtype = getattr(torch, precision)
+    weights = {key: torch.from_numpy(weight).to(options.device, dtype) for key, weight in model.weights.items()}
+    networks = [in_turn(lambda x: x.to(dtype), form, lambda y: y.float()) for form in forms_of(name, weights)]
 
     def time_runnel() -> float:
-        with closing(RunnelRunner(case, options.program, [])) as runner:
+        with closing(RunnelRunner(case, options.program, ["--precision", precision])) as runner:
             return runner.measure(options.seconds)["median_us"]
 
     def time_torch(mode: Callable[[Network, torch.Tensor, str], Run]) -> float:
@@ -83,11 +86,11 @@ def compare(path: Path, options: argparse.Namespace, folder: Path) -> bool:
     if options.device != "cpu":
         timers["CUDA graph"] = lambda: time_torch(captured)
     times = {}
-    for name, timer in timers.items():
+    for program, timer in timers.items():
         try:
-            times[name] = timer()
+            times[program] = timer()
         except (RunError, RuntimeError) as error:
-            print(f"{case.name}, {name}: {error}", file=sys.stderr)
+            print(f"{name}, {precision}, {program}: {error}", file=sys.stderr)
 
     def cell(name: str) -> str:
         if name not in times:
@@ -97,7 +100,7 @@ def compare(path: Path, options: argparse.Namespace, folder: Path) -> bool:
         ratio = times[name] / times["Runnel"]
         return f"{times[name]:,.1f} ({ratio:.2f}x, {'met' if ratio >= AIMS[name] else 'missed'})"
 
-    print(f"| {case.name} | {' | '.join(cell(name) for name in ('Runnel', *AIMS))} |")
+    print(f"| {name} | {precision} | {' | '.join(map(cell, ('Runnel', *AIMS)))} |")
     return len(times) == len(timers)
 
 
@@ -120,10 +123,16 @@ def main() -> int:
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     where = torch.cuda.get_device_name() if options.device == "cuda" else "the CPU, which has no CUDA graphs"
     print(f"Median microseconds a run, and PyTorch's time over Runnel's. PyTorch {torch.__version__} on {where}.\n")
-    print("| Model | Runnel |", " | ".join(f"PyTorch, {name} (aim {aim}x)" for name, aim in AIMS.items()), "|")
-    print("|---|---|---|---|")
+    print(
+        "| Model | Precision | Runnel |", " | ".join(f"PyTorch, {name} (aim {aim}x)" for name, aim in AIMS.items()), "|"
+    )
+    print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        are_right = [compare(path, options, Path(folder)) for path in paths]
+        are_right = []
+        for path in paths:
+            model = PackedModel.load(path)
+            are_right += [compare(path.stem, model, precision, options, Path(folder)) for precision in PRECISIONS]
+    print(f"{sum(are_right)} of {len(are_right)} rows have the right outputs")
     return 0 if all(are_right) else 1
 
 

@@ -146,7 +146,7 @@ def lstm(weights: Weights) -> Network:
         parts = {"weight_ih": inner.T, "weight_hh": recurrent.T, "bias_ih": offset, "bias_hh": 0 * offset}
         state |= {f"{name}_l{layer}": value for name, value in parts.items()}
     stack.load_state_dict(state)
-    stack.to(kernel.device).eval()
+    stack.to(kernel).eval()
     return in_turn(lambda x: stack(x)[0][:, -1], dense(kernel, bias))
 
 

@@ -1,4 +1,5 @@
 #include "cluster_compiler.hpp"
+#include "cluster_formula.hpp"
 #include "cluster_source.hpp"
 #include "families.hpp"
 #include "gpu_stream.hpp"
@@ -64,9 +65,12 @@ class ClusterLaunch {
     for (const Tensor& constant : source_.constants) pointers.push_back(constant.device_data());
     for (int output = 0; output < outputs_; ++output) pointers.push_back(call.output(output));
 
-    long long rows = source_.rows;
-    std::vector<void*> arguments(pointers.size() + 1, &rows);
-    std::ranges::transform(pointers, arguments.begin() + 1, [](const void*& pointer) -> void* { return &pointer; });
+    // The casts are safe, since CUDA only reads the arguments.
+    std::vector<void*> arguments;
+    arguments.reserve(source_.sizes.size() + source_.scalars.size() + pointers.size());
+    for (const std::int64_t& size : source_.sizes) arguments.push_back(const_cast<std::int64_t*>(&size));
+    for (const float& scalar : source_.scalars) arguments.push_back(const_cast<float*>(&scalar));
+    for (const void*& pointer : pointers) arguments.push_back(static_cast<void*>(&pointer));
     check(cudaLaunchKernel(kernel_, dim3(source_.blocks), dim3(source_.threads), arguments.data(), 0, stream_),
           "cudaLaunchKernel");
   }
@@ -83,14 +87,15 @@ class ClusterLaunch {
 
 template <>
 struct Kernel<detail::ClusterOp, cuda::Gpu> : detail::CompilesFormulas {
-  static bool compiles(const Stream& stream, const detail::Formula& formula) {
-    return detail::nvidia::has_source(formula) &&
-           static_cast<const detail::nvidia::GpuStream&>(stream).can_compile_kernels();
+  static detail::Formula device_formula(const Stream& stream, const detail::KernelEntry& cpu_kernel,
+                                        const detail::Operands& operands, InstructionSet instructions) {
+    if (!static_cast<const detail::nvidia::GpuStream&>(stream).can_compile_kernels()) return {};
+    return detail::nvidia::formula_on_gpu(cpu_kernel, operands, instructions);
   }
 
   static Launch bind(Binding& op) {
     try {
-      return detail::nvidia::ClusterLaunch(op, detail::nvidia::source_of(*detail::internals(op).epilogue().cluster));
+      return detail::nvidia::ClusterLaunch(op, detail::nvidia::source_of(op));
     } catch (const Error& error) {
       // NVRTC or the driver has refused this one cluster, and it is too late to leave its ops unfused.
       if (error.code() != Code::internal && error.code() != Code::unavailable) throw;

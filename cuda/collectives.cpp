@@ -68,7 +68,8 @@ class Communicator final : public Watchdog {
   Communicator(const cuda::Gpu& gpu, const Membership& membership)
       : handles_(1), timeout_to_leave_(membership.timeout) {
     const CurrentGpu current(gpu.ordinal());
-    ranks_.push_back({gpu.ordinal(), gpu.stream(), make_event()});
+    ranks_.push_back({gpu.ordinal(), driver_of(gpu).side_handle(), make_event()});
+    input_is_ready_ = make_event();
     ncclUniqueId id{};
     if (membership.rank == 0) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
     membership.share(std::as_writable_bytes(std::span(&id, 1)));
@@ -91,10 +92,10 @@ class Communicator final : public Watchdog {
     try {
       while (is_busy_) inspect();
       if (!handles_.empty() && timeout_to_leave_) finalize(*timeout_to_leave_);
-    } catch (...) {
-      return;  // it has been aborted, and there is no run left to tell
+      release(ncclCommDestroy);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): it has been aborted, and there is no run left to tell
     }
-    release(ncclCommDestroy);
+    if (!in_flight_.empty()) succeeded(cudaStreamSynchronize(ranks_[0].stream));
   }
 
   void launch(const Collective& collective) {
@@ -106,11 +107,25 @@ class Communicator final : public Watchdog {
     launch_watched(collective.count, {}, [&] { queue_on_all(collective, type); });
   }
 
-  void launch(const Contribution& own, int sender, Collective::Buffers buffers) {
+  /// Between processes, an exchange is on the GPU's side stream, from where `main` has come to.
+  void start(cudaStream_t main, const Contribution& own, int sender, const Tensor& input, const Tensor& output) {
+    const CurrentGpu current(ranks_[0].ordinal);
     launch_watched(own.shape.size(), {own.timeout}, [&] {
-      const CurrentGpu current(ranks_[0].ordinal);
-      check_nccl(queue_among_processes(own, sender, buffers), "queueing a collective");
+      in_flight_.insert(in_flight_.end(), {input, output});
+      check(cudaEventRecord(input_is_ready_.get(), main), "cudaEventRecord");
+      check(cudaStreamWaitEvent(ranks_[0].stream, input_is_ready_.get(), 0), "cudaStreamWaitEvent");
+      check_nccl(queue_among_processes(own, sender, {input.device_data(), output.device_data()}),
+                 "queueing a collective");
     });
+  }
+
+  void finish(cudaStream_t main) {
+    const std::scoped_lock lock(mutex_);
+    if (handles_.empty()) fail(Code::aborted, "a rank of this communicator failed earlier");
+    if (in_flight_.empty()) return;
+    const CurrentGpu current(ranks_[0].ordinal);
+    check(cudaStreamWaitEvent(main, ranks_[0].done.get(), 0), "cudaStreamWaitEvent");
+    in_flight_.clear();
   }
 
   // NCCL does not notice a failed GPU of its own machine, but that GPU's event does.
@@ -182,7 +197,7 @@ class Communicator final : public Watchdog {
     const std::size_t bytes = count * size_of(own.dtype);
     if (own.kind == Contribution::Kind::gather)
       return ncclAllGather(input, output, bytes, ncclUint8, handles_[0], stream);
-    return ncclBroadcast(input != nullptr ? input : output, output, bytes, ncclUint8, sender, handles_[0], stream);
+    return ncclBroadcast(input, output, bytes, ncclUint8, sender, handles_[0], stream);
   }
 
   /// The calls are made as one NCCL group, since each call would otherwise wait for the others.
@@ -236,6 +251,8 @@ class Communicator final : public Watchdog {
   std::mutex mutex_;
   std::vector<ncclComm_t> handles_;                                // it is empty after a failure
   std::optional<std::chrono::duration<double>> timeout_to_leave_;  // set if the other ranks are other processes
+  Event input_is_ready_;
+  std::vector<Tensor> in_flight_;  // those that the side stream uses, until the main one waits for it
   bool is_busy_ = false;
   Patience patience_;  // for the latest work
 };
@@ -256,8 +273,11 @@ detail::ProcessCollectives<cuda::Gpu>::ProcessCollectives(const cuda::Gpu& gpu, 
   nvidia::driver_of(gpu_).add(communicator_);
 }
 
-void detail::ProcessCollectives<cuda::Gpu>::launch(const Contribution& own, int sender, Collective::Buffers buffers) {
-  communicator_->launch(own, sender, buffers);
+void detail::ProcessCollectives<cuda::Gpu>::start(const Contribution& own, int sender, const Tensor& input,
+                                                  const Tensor& output) {
+  communicator_->start(gpu_.stream(), own, sender, input, output);
 }
+
+void detail::ProcessCollectives<cuda::Gpu>::finish() { communicator_->finish(gpu_.stream()); }
 
 }  // namespace runnel

@@ -37,35 +37,30 @@ int narrow(Index value) { return static_cast<int>(value); }
 int stride_of(const WindowAxis& axis) { return narrow(std::min(axis.stride, axis.input + 2 * axis.pad_before)); }
 int dilation_of(const WindowAxis& axis) { return axis.filter == 1 ? 1 : narrow(axis.dilation); }
 
-/// A Fourier transform would spread one NaN over the whole image.
-bool is_accurate(cudnnConvolutionFwdAlgo_t algorithm, bool allows_winograd) {
-  switch (algorithm) {
-    case CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM:
-    case CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM:
-    case CUDNN_CONVOLUTION_FWD_ALGO_GEMM: return true;
-    case CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD:
-    case CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED: return allows_winograd;
-    default: return false;
-  }
+/// A Fourier transform would spread one NaN over the whole image. Winograd's method would spread it over a tile, and
+/// turn an infinity into a NaN.
+bool is_accurate(cudnnConvolutionFwdAlgo_t algorithm) {
+  return algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
+         algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM || algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM;
 }
 
-bool is_accurate(cudnnConvolutionBwdDataAlgo_t algorithm, bool allows_winograd) {
-  const bool is_winograd = algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD ||
-                           algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED;
-  return algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1 || (is_winograd && allows_winograd);
-}
+bool is_accurate(cudnnConvolutionBwdDataAlgo_t algorithm) { return algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1; }
+bool is_accurate(cudnnConvolutionBwdFilterAlgo_t algorithm) { return algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1; }
 
-bool uses_tensor_cores(const GpuStream& stream, DType dtype) { return dtype == DType::float16 || stream.allows_tf32(); }
+cudnnDataType_t cudnn_type(DType dtype) {
+  if (dtype == DType::float32) return CUDNN_DATA_FLOAT;
+  return dtype == DType::float16 ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16;
+}
 
 }  // namespace
 
-CudnnConvolution::CudnnConvolution(GpuStream& stream, DType dtype, Direction direction, const Window& window,
+CudnnConvolution::CudnnConvolution(GpuStream& stream, DType dtype, Result result, const Window& window,
                                    const Shape& filter)
     : library_(stream.shared<CudnnLibrary>().handle.get()),
-      direction_(direction),
+      result_(result),
       // Every math type but FMA allows TF32, the default one too.
       allowed_math_(uses_tensor_cores(stream, dtype) ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH) {
-  const cudnnDataType_t type = dtype == DType::float16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
+  const cudnnDataType_t type = cudnn_type(dtype);
   const cudnnTensorFormat_t format = window.channels_first ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC;
   const WindowAxis& y = window.y;
   const WindowAxis& x = window.x;
@@ -94,32 +89,26 @@ CudnnConvolution::CudnnConvolution(GpuStream& stream, DType dtype, Direction dir
   check_cudnn(cudnnSetConvolutionMathType(convolution_.get(), allowed_math_), "cudnnSetConvolutionMathType");
 }
 
-std::optional<CudnnConvolution> CudnnConvolution::find(Binding& op, Direction direction, const Window& window,
+std::optional<CudnnConvolution> CudnnConvolution::find(Binding& op, Result result, DType dtype, const Window& window,
                                                        const Shape& filter) {
-  auto& stream = op.stream<GpuStream>();
-  const DType dtype = op.output_dtype();
-  CudnnConvolution convolution(stream, dtype, direction, window, filter);
-  // Winograd's method loses too much with larger filters or shorter numbers, and gains nothing on a thin layer.
-  constexpr Index thin = 16;
-  const bool allows_winograd = op.optimizes() && !uses_tensor_cores(stream, dtype) && filter[0] == 3 &&
-                               filter[1] == 3 && std::min(filter[2], filter[3]) > thin;
+  CudnnConvolution convolution(op.stream<GpuStream>(), dtype, result, window, filter);
 
   // cuDNN can refuse a call for which it has given a workspace's size. So each algorithm is tried now, on any numbers,
   // while the node can still go to the CPU.
   DeviceMemory* const memory = internals(op).own_memory();
-  Tensor from = uninitialized_in(memory, dtype, {window.batch, window.y.input, window.x.input, window.channels});
-  Tensor to = uninitialized_in(memory, dtype, {window.batch, window.y.output, window.x.output, filter[3]});
-  if (direction == Direction::transposed) std::swap(from, to);
+  const Tensor images =
+      uninitialized_in(memory, dtype, {window.batch, window.y.input, window.x.input, window.channels});
   const Tensor weights = uninitialized_in(memory, dtype, filter);
-  const std::size_t operands = (from.size() + weights.size() + to.size()) * size_of(dtype);
-  const std::size_t most_workspace = std::max<std::size_t>(4 * operands, 32U << 20U);
+  const Tensor convolved = uninitialized_in(memory, dtype, {window.batch, window.y.output, window.x.output, filter[3]});
+  const std::size_t operands = images.byte_size() + weights.byte_size() + convolved.byte_size();
+  const std::size_t most_workspace = std::max<std::size_t>(4 * operands, 256U << 20U);
 
-  for (const Algorithm algorithm : convolution.candidates(allows_winograd)) {
+  for (const Algorithm algorithm : convolution.candidates()) {
     if (!convolution.select(algorithm) || convolution.workspace_bytes_ > most_workspace) continue;
     const auto bytes = static_cast<Index>(convolution.workspace_bytes_);
     const Tensor workspace = uninitialized_in(memory, DType::uint8, {bytes});
-    const cudnnStatus_t status = convolution.queue(from.device_data(), weights.device_data(),
-                                                   bytes > 0 ? workspace.device_data() : nullptr, to.device_data());
+    const cudnnStatus_t status = convolution.queue(
+        {images.device_data(), weights.device_data(), convolved.device_data()}, workspace.device_data());
     if (!is_supported(status, "a convolution of cuDNN")) continue;
     convolution.workspace_ = op.scratch<std::byte>(bytes);
     return convolution;
@@ -127,13 +116,17 @@ std::optional<CudnnConvolution> CudnnConvolution::find(Binding& op, Direction di
   return std::nullopt;
 }
 
-std::vector<CudnnConvolution::Algorithm> CudnnConvolution::candidates(bool allows_winograd) const {
+std::vector<CudnnConvolution::Algorithm> CudnnConvolution::candidates() const {
   std::vector<Algorithm> found;
-  const auto add_ranked = [&](cudnnStatus_t status, const auto& ranking, int count) {
-    if (!is_supported(status, "cuDNN's ranking of algorithms")) return;
-    for (const auto& entry : std::span(ranking).first(count)) {
-      if (entry.status != CUDNN_STATUS_SUCCESS || entry.determinism != CUDNN_DETERMINISTIC ||
-          !is_accurate(entry.algo, allows_winograd))
+  const auto add_ranked = [&]<class Entry>(Entry /*type*/, auto rank, auto... descriptors) {
+    constexpr int most_entries = 16;  // an algorithm may be listed with tensor cores and without
+    std::array<Entry, most_entries> ranking{};
+    int count = 0;
+    if (!is_supported(rank(library_, descriptors..., most_entries, &count, ranking.data()),
+                      "ranking cuDNN's algorithms"))
+      return;
+    for (const Entry& entry : std::span(ranking).first(count)) {
+      if (entry.status != CUDNN_STATUS_SUCCESS || entry.determinism != CUDNN_DETERMINISTIC || !is_accurate(entry.algo))
         continue;
       // An entry is ranked with its math type. It keeps that, unless it is one that would round more than is allowed.
       const bool keeps_math =
@@ -141,22 +134,19 @@ std::vector<CudnnConvolution::Algorithm> CudnnConvolution::candidates(bool allow
       found.push_back({entry.algo, keeps_math ? entry.mathType : allowed_math_});
     }
   };
-  // An algorithm may be listed with tensor cores and without. The one that takes the most shapes comes last.
-  int count = 0;
-  if (direction_ == Direction::forward) {
-    std::array<cudnnConvolutionFwdAlgoPerf_t, 2 * std::size_t{CUDNN_CONVOLUTION_FWD_ALGO_COUNT}> ranking{};
-    const cudnnStatus_t status =
-        cudnnGetConvolutionForwardAlgorithm_v7(library_, images_.get(), filter_.get(), convolution_.get(),
-                                               convolved_.get(), ranking.size(), &count, ranking.data());
-    add_ranked(status, ranking, count);
+  // The algorithm that takes the most shapes comes last.
+  if (result_ == Result::convolved) {
+    add_ranked(cudnnConvolutionFwdAlgoPerf_t{}, cudnnGetConvolutionForwardAlgorithm_v7, images_.get(), filter_.get(),
+               convolution_.get(), convolved_.get());
     found.push_back({CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, allowed_math_});
-  } else {
-    std::array<cudnnConvolutionBwdDataAlgoPerf_t, 2 * std::size_t{CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT}> ranking{};
-    const cudnnStatus_t status =
-        cudnnGetConvolutionBackwardDataAlgorithm_v7(library_, filter_.get(), convolved_.get(), convolution_.get(),
-                                                    images_.get(), ranking.size(), &count, ranking.data());
-    add_ranked(status, ranking, count);
+  } else if (result_ == Result::images) {
+    add_ranked(cudnnConvolutionBwdDataAlgoPerf_t{}, cudnnGetConvolutionBackwardDataAlgorithm_v7, filter_.get(),
+               convolved_.get(), convolution_.get(), images_.get());
     found.push_back({CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, allowed_math_});
+  } else {
+    add_ranked(cudnnConvolutionBwdFilterAlgoPerf_t{}, cudnnGetConvolutionBackwardFilterAlgorithm_v7, images_.get(),
+               convolved_.get(), convolution_.get(), filter_.get());
+    found.push_back({CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, allowed_math_});
   }
   return found;
 }
@@ -164,31 +154,45 @@ std::vector<CudnnConvolution::Algorithm> CudnnConvolution::candidates(bool allow
 bool CudnnConvolution::select(Algorithm algorithm) {
   algorithm_ = algorithm.number;
   check_cudnn(cudnnSetConvolutionMathType(convolution_.get(), algorithm.math), "cudnnSetConvolutionMathType");
-  const cudnnStatus_t status = direction_ == Direction::forward
-                                   ? cudnnGetConvolutionForwardWorkspaceSize(
-                                         library_, images_.get(), filter_.get(), convolution_.get(), convolved_.get(),
-                                         static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), &workspace_bytes_)
-                                   : cudnnGetConvolutionBackwardDataWorkspaceSize(
-                                         library_, filter_.get(), convolved_.get(), convolution_.get(), images_.get(),
-                                         static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_), &workspace_bytes_);
+  cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
+  if (result_ == Result::convolved) {
+    status = cudnnGetConvolutionForwardWorkspaceSize(
+        library_, images_.get(), filter_.get(), convolution_.get(), convolved_.get(),
+        static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), &workspace_bytes_);
+  } else if (result_ == Result::images) {
+    status = cudnnGetConvolutionBackwardDataWorkspaceSize(
+        library_, filter_.get(), convolved_.get(), convolution_.get(), images_.get(),
+        static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_), &workspace_bytes_);
+  } else {
+    status = cudnnGetConvolutionBackwardFilterWorkspaceSize(
+        library_, images_.get(), convolved_.get(), convolution_.get(), filter_.get(),
+        static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_), &workspace_bytes_);
+  }
   return is_supported(status, "asking cuDNN for a workspace's size");
 }
 
-cudnnStatus_t CudnnConvolution::queue(const void* from, const void* filter, void* workspace, void* to) const {
-  const float alpha = 1;  // a float for float16 too
+cudnnStatus_t CudnnConvolution::queue(const Arrays& arrays, void* workspace) const {
+  const auto [images, filter, convolved] = arrays;
+  const float alpha = 1;  // a float for half precision too
   const float beta = 0;
-  if (direction_ == Direction::forward) {
-    return cudnnConvolutionForward(library_, &alpha, images_.get(), from, filter_.get(), filter, convolution_.get(),
+  if (workspace_bytes_ == 0) workspace = nullptr;
+  if (result_ == Result::convolved) {
+    return cudnnConvolutionForward(library_, &alpha, images_.get(), images, filter_.get(), filter, convolution_.get(),
                                    static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace, workspace_bytes_,
-                                   &beta, convolved_.get(), to);
+                                   &beta, convolved_.get(), convolved);
   }
-  return cudnnConvolutionBackwardData(library_, &alpha, filter_.get(), filter, convolved_.get(), from,
-                                      convolution_.get(), static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_),
-                                      workspace, workspace_bytes_, &beta, images_.get(), to);
+  if (result_ == Result::images) {
+    return cudnnConvolutionBackwardData(library_, &alpha, filter_.get(), filter, convolved_.get(), convolved,
+                                        convolution_.get(), static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_),
+                                        workspace, workspace_bytes_, &beta, images_.get(), images);
+  }
+  return cudnnConvolutionBackwardFilter(library_, &alpha, images_.get(), images, convolved_.get(), convolved,
+                                        convolution_.get(), static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_),
+                                        workspace, workspace_bytes_, &beta, filter_.get(), filter);
 }
 
-void CudnnConvolution::operator()(const Call& call, const void* from, const void* filter, void* to) const {
-  check_cudnn(queue(from, filter, workspace_bytes_ > 0 ? call[workspace_] : nullptr, to), "a convolution of cuDNN");
+void CudnnConvolution::operator()(const Call& call, const Arrays& arrays) const {
+  check_cudnn(queue(arrays, call[workspace_]), "a convolution of cuDNN");
 }
 
 }  // namespace runnel::detail::nvidia

@@ -13,7 +13,7 @@
 namespace runnel::detail::nvidia {
 
 /// These are computed as `float`.
-inline constexpr DTypeSet float_types = {DType::float32, DType::float16};
+inline constexpr DTypeSet float_types = dtypes::halves | DTypeSet{DType::float32};
 /// These are computed as `std::int64_t`, whose low bits wrap around as those of a narrower type would.
 inline constexpr DTypeSet integer_types = dtypes::indices | dtypes::booleans;
 
@@ -26,7 +26,8 @@ struct Source {
     if constexpr (std::same_as<Number, double>) {
       return dtype == DType::float64 ? as<double>(i) : at<float>(i);
     } else if constexpr (std::same_as<Number, float>) {
-      return dtype == DType::float32 ? as<float>(i) : __half2float(as<__half>(i));
+      if (dtype == DType::float32) return as<float>(i);
+      return dtype == DType::float16 ? __half2float(as<__half>(i)) : static_cast<float>(as<BFloat16>(i));
     } else {
       if (dtype == DType::boolean) return as<bool>(i);
       return dtype == DType::int32 ? as<std::int32_t>(i) : as<std::int64_t>(i);
@@ -47,13 +48,16 @@ struct Target {
     dtype == DType::float64 ? put(i, value) : set(i, static_cast<float>(value));
   }
   __device__ void set(Index i, float value) const {
-    dtype == DType::float32 ? put(i, value) : put(i, __float2half_rn(value));
+    if (dtype == DType::float32) return put(i, value);
+    dtype == DType::float16 ? put(i, __float2half_rn(value)) : put(i, BFloat16(value));
   }
   __device__ void set(Index i, std::int64_t value) const {
     if (dtype == DType::boolean) return put(i, value != 0);
     dtype == DType::int32 ? put(i, static_cast<std::int32_t>(value)) : put(i, value);
   }
   __device__ void set(Index i, bool value) const { put(i, value); }
+
+  __device__ float get(Index i) const { return Source{data, dtype}.at<float>(i); }
 
   template <class T>
   __device__ void put(Index i, T value) const {

@@ -14,6 +14,7 @@ void add_elementwise_kernels(KernelTable& table) {
   using namespace ops;
   table.add<cuda::Gpu>(UnaryOps{});
   table.add<cuda::Gpu>(ActivationOps{});
+  table.add<cuda::Gpu>(ActivationGradientOps{});
   table.add<cuda::Gpu>(BinaryOps{});
   table.add<cuda::Gpu>(ComparisonOps{});
   table.add<cuda::Gpu>(OpList<Acos, Acosh, Asin, Asinh, Atanh, Cosh, Sinh, Inv, Xlogy, Xlog1py, Xdivy>{});

@@ -6,6 +6,7 @@
 #include "for_each.cuh"
 #include "walk.hpp"
 
+#include <runnel/ops/activation_gradient.hpp>
 #include <runnel/ops/binary.hpp>
 #include <runnel/ops/variable.hpp>
 
@@ -33,6 +34,7 @@ struct ApplyBinary {
   Source y;
   Target z;
   Walk<2> walk;
+  float parameter = 0;
 
   __device__ void operator()(Index i) const {
     const Walk<2>::Offsets at = walk(i);
@@ -40,8 +42,13 @@ struct ApplyBinary {
     const auto right = y.at<Number>(at[1]);
     if constexpr (std::derived_from<Op, TakesHalves>) {
       if (x.dtype == DType::float16) return z.put(i, Op::apply(Half(left), Half(right)));
+      if (x.dtype == DType::bfloat16) return z.put(i, Op::apply(BFloat16(left), BFloat16(right)));
     }
-    z.set(i, Op::apply(left, right));
+    if constexpr (std::derived_from<Op, HasParameter>) {
+      z.set(i, Op::apply(left, right, parameter));
+    } else {
+      z.set(i, Op::apply(left, right));
+    }
   }
 };
 
@@ -49,6 +56,12 @@ struct ApplyBinary {
 template <class Op>
 constexpr DTypeSet unchecked_types() {
   return std::derived_from<Op, ChecksIntegers> ? Op::types - dtypes::integers : Op::types;
+}
+
+template <class Op>
+float parameter_of_function([[maybe_unused]] const Binding& op) {
+  if constexpr (std::derived_from<Op, HasParameter>) return op.attribute<float>(Op::parameter);
+  return 0;
 }
 
 /// Input 1 is read as if it had `y_dims`.
@@ -64,9 +77,10 @@ Launch bind_binary_function(Binding& op, const Dims& y_dims) {
       if (from == to && op.shape(input).size() == result.size()) op.may_overwrite(input);
     }
     op.count_operations(static_cast<double>(result.size()));
-    return [from, to, walk = *walk, size = result.size(), &stream = op.stream<GpuStream>()](const Call& call) {
+    return [from, to, walk = *walk, size = result.size(), parameter = parameter_of_function<Op>(op),
+            &stream = op.stream<GpuStream>()](const Call& call) {
       for_each(stream, size,
-               ApplyBinary<Op, Number>{{call.input(0), from}, {call.input(1), from}, {call.output(), to}, walk});
+               ApplyBinary<Op, Number>{{call.input(0), from}, {call.input(1), from}, {call.output(), to}, walk, parameter});
     };
   });
 }
@@ -74,8 +88,7 @@ Launch bind_binary_function(Binding& op, const Dims& y_dims) {
 template <class Op>
 struct UnaryKernel {
   static Launch bind(Binding& op) {
-    float parameter = 0;
-    if constexpr (std::derived_from<Op, HasParameter>) parameter = op.attribute<float>(Op::parameter);
+    const float parameter = parameter_of_function<Op>(op);
     const DType from = op.dtype(0);
     const DType to = op.output_dtype();
     const Index size = op.shape(0).size();
@@ -97,12 +110,19 @@ struct BinaryKernel {
   }
 };
 
+/// Its two inputs have as many elements, but perhaps other shapes.
+template <class Op>
+struct ActivationGradientKernel {
+  static Launch bind(Binding& op) { return bind_binary_function<Op>(op, op.shape(0).dims()); }
+};
+
 template <class Op>
 struct UpdateKernel {
   static Launch bind(Binding& op) {
     using Arithmetic = std::conditional_t<Op::adds, ops::AddV2, ops::Sub>;
     const DType dtype = op.dtype(1);
     const Dims flat{op.shape(1).size()};
+    internals(op).needs().only_queues = true;
     return bind_as_number<Op::types>(op, dtype, [&]<class Number>() -> Launch {
       return [dtype, size = flat[0], walk = *Walk<2>::broadcasting(flat, {flat, flat}),
               &stream = op.stream<GpuStream>()](const Call& call) {
@@ -121,6 +141,9 @@ struct Kernel<Op, cuda::Gpu> : detail::nvidia::UnaryKernel<Op> {};
 
 template <std::derived_from<detail::BinaryOp> Op>
 struct Kernel<Op, cuda::Gpu> : detail::nvidia::BinaryKernel<Op> {};
+
+template <std::derived_from<detail::ActivationGradient> Op>
+struct Kernel<Op, cuda::Gpu> : detail::nvidia::ActivationGradientKernel<Op> {};
 
 template <std::derived_from<ops::AssignAddVariableOp> Op>
 struct Kernel<Op, cuda::Gpu> : detail::nvidia::UpdateKernel<Op> {};

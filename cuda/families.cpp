@@ -11,6 +11,9 @@ void add_cuda_kernels(KernelTable& table) {
   nvidia::add_cluster_kernels(table);
   nvidia::add_product_kernels(table);
   nvidia::add_convolution_kernels(table);
+  nvidia::add_pool_kernels(table);
+  nvidia::add_random_kernels(table);
+  nvidia::add_update_kernels(table);
 }
 
 }  // namespace runnel::detail

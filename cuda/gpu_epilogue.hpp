@@ -1,6 +1,6 @@
 #pragma once
 
-// A node's epilogue on the GPU. The libraries' own ReLU is never used: nothing promises that it keeps a NaN.
+// A node's epilogue on the GPU. Its vectors and its arithmetic are float32, whatever the dtype of the result is.
 
 #include "layer_loops.hpp"
 
@@ -28,7 +28,8 @@ class GpuEpilogue {
   GpuEpilogue() = default;
 
   explicit GpuEpilogue(const Binding& op)
-      : size_(count_parts(internals(op).epilogue()) > 0 ? op.output_shape().size() : 0),
+      : dtype_(op.output_dtype()),
+        size_(count_parts(internals(op).epilogue()) > 0 ? op.output_shape().size() : 0),
         bias_(upload_vector(op, internals(op).epilogue().bias)),
         scale_(upload_vector(op, internals(op).epilogue().scale)),
         shift_(upload_vector(op, internals(op).epilogue().shift)),
@@ -47,16 +48,17 @@ class GpuEpilogue {
   /// The arguments for a kernel that applies the epilogue itself.
   EpilogueArguments parts(const Call& call) const {
     EpilogueArguments parts = parts_;
-    if (residual_) parts.residual = call.input<float>(*residual_);
+    if (residual_) parts.residual = call.input(*residual_);
     return parts;
   }
 
   /// Queues a kernel that applies the epilogue to the output in place, unless there is nothing to do.
   void operator()(const GpuStream& stream, const Call& call) const {
-    if (size_ > 0) queue_epilogue(stream, parts(call), call.output<float>(), size_);
+    if (size_ > 0) queue_epilogue(stream, dtype_, parts(call), call.output(), size_);
   }
 
  private:
+  DType dtype_ = DType::float32;
   Index size_ = 0;
   Tensor bias_;
   Tensor scale_;

@@ -29,6 +29,12 @@ void require_usable(cudaStream_t stream, int ordinal) {
   require(its_gpu == ordinal, "the stream belongs to GPU {}, not to GPU {}", its_gpu, ordinal);
 }
 
+Unique<cudaStream_t, cudaStreamDestroy> make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  return Unique<cudaStream_t, cudaStreamDestroy>(stream);
+}
+
 }  // namespace
 
 GpuStream::GpuStream(int ordinal, const cuda::GpuOptions& options) : ordinal_(ordinal), options_(options) {
@@ -40,9 +46,10 @@ GpuStream::GpuStream(int ordinal, const cuda::GpuOptions& options) : ordinal_(or
     handle_ = *options.stream;
     require_usable(handle_, ordinal);
   } else {
-    check(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-    own_handle_.reset(handle_);
+    own_handle_ = make_stream();
+    handle_ = own_handle_.get();
   }
+  side_handle_ = make_stream();
   // The default stream cannot be captured, and no thread may use it while a blocking stream is being captured.
   unsigned flags = 0;
   check(cudaStreamGetFlags(handle_, &flags), "cudaStreamGetFlags");
@@ -62,6 +69,7 @@ GpuStream::~GpuStream() {
   shared_.clear();
   fault_.reset();
   events_ = {};
+  side_handle_.reset();
   own_handle_.reset();
 }
 

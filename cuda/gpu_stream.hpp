@@ -48,6 +48,8 @@ class GpuStream final : public Stream {
   ~GpuStream() override;
 
   cudaStream_t handle() const { return handle_; }
+  /// A second stream, for exchanges that overlap the work of the first. Whoever uses it joins it to the first again.
+  cudaStream_t side_handle() const { return side_handle_.get(); }
   int ordinal() const { return ordinal_; }
   const cudaDeviceProp& properties() const { return properties_; }
   const cuda::GpuOptions& options() const { return options_; }
@@ -99,6 +101,7 @@ class GpuStream final : public Stream {
   cudaDeviceProp properties_{};
   Unique<cudaStream_t, cudaStreamDestroy> own_handle_;
   cudaStream_t handle_ = nullptr;
+  Unique<cudaStream_t, cudaStreamDestroy> side_handle_;
   bool can_record_ = false;
   mutable std::once_flag nvrtc_is_tried_;
   mutable bool nvrtc_works_ = false;

@@ -12,27 +12,33 @@ template <class Visit>
 void with_element_type(DType dtype, const Visit& visit) {
   if (dtype == DType::float16) {
     visit.template operator()<__half>();
+  } else if (dtype == DType::bfloat16) {
+    visit.template operator()<BFloat16>();
   } else {
     visit.template operator()<float>();
   }
 }
 
 /// The element `position` of an output, which is in `channel`.
-__device__ float with_epilogue(float value, const EpilogueArguments& parts, Index channel, Index position) {
+template <class T>
+__device__ T with_epilogue(float value, const EpilogueArguments& parts, Index channel, Index position) {
   if (parts.bias != nullptr) value += parts.bias[channel];
   if (parts.scale != nullptr) value *= parts.scale[channel];
   if (parts.shift != nullptr) value += parts.shift[channel];
-  if (parts.residual != nullptr) value += parts.residual[position];
+  if (parts.residual != nullptr) value += static_cast<float>(static_cast<const T*>(parts.residual)[position]);
   // Neither comparison holds for NaN.
-  if (value < parts.low) return parts.low;
-  return value > parts.high ? parts.high : value;
+  if (value < parts.low) value = parts.low;
+  return static_cast<T>(value > parts.high ? parts.high : value);
 }
 
+template <class T>
 struct EpilogueInPlace {
   EpilogueArguments parts;
-  float* values;
+  T* values;
 
-  __device__ void operator()(Index i) const { values[i] = with_epilogue(values[i], parts, i % parts.channels, i); }
+  __device__ void operator()(Index i) const {
+    values[i] = with_epilogue<T>(static_cast<float>(values[i]), parts, i % parts.channels, i);
+  }
 };
 
 template <class T>
@@ -56,12 +62,44 @@ struct SumOfProducts {
                  static_cast<float>(b[k * matrices.right.row_stride]), sum);
     }
     const Index position = offset(matrices.result, matrix, row, column);
-    result[position] = static_cast<T>(with_epilogue(sum, epilogue, position % epilogue.channels, position));
+    result[position] = with_epilogue<T>(sum, epilogue, position % epilogue.channels, position);
   }
 
   __device__ static Index offset(const Matrices& array, Index matrix, Index row, Index column) {
     return matrix * array.stride + row * array.row_stride + column * array.column_stride;
   }
+};
+
+/// Where an element lies in a batch of images.
+struct Pixel {
+  int image;
+  int y;
+  int x;
+  int channel;
+
+  __device__ Pixel(const SlidingWindow& window, int height, int width, int channels, Index position) {
+    auto rest = static_cast<unsigned>(position);
+    const auto take = [&rest](unsigned size) {
+      const unsigned index = rest % size;
+      rest /= size;
+      return static_cast<int>(index);
+    };
+    if (!window.channels_first) channel = take(channels);
+    x = take(width);
+    y = take(height);
+    if (window.channels_first) channel = take(channels);
+    image = static_cast<int>(rest);
+  }
+};
+
+/// The positions under a pool's window that starts at `origin`, without the padding.
+struct Covered {
+  int first;
+  int end;
+
+  __device__ Covered(const SlidingWindow::Axis& axis, int origin)
+      : first(std::max(origin, 0)), end(std::min(origin + axis.filter, axis.input)) {}
+  __device__ int count() const { return end - first; }
 };
 
 /// What one element of the output reads of the images.
@@ -75,20 +113,13 @@ struct Patch {
   int left;
 
   __device__ Patch(const SlidingWindow& window, const T* images, Index position) : width(window.x.input) {
-    auto rest = static_cast<unsigned>(position);
-    const auto take = [&rest](unsigned size) {
-      const unsigned index = rest % size;
-      rest /= size;
-      return static_cast<int>(index);
-    };
-    const int outputs = window.channels * window.multiplier;
-    if (!window.channels_first) channel = take(outputs);
-    left = take(window.x.output) * window.x.stride - window.x.pad_before;
-    top = take(window.y.output) * window.y.stride - window.y.pad_before;
-    if (window.channels_first) channel = take(outputs);
+    const Pixel own(window, window.y.output, window.x.output, window.channels * window.multiplier, position);
+    channel = own.channel;
+    left = own.x * window.x.stride - window.x.pad_before;
+    top = own.y * window.y.stride - window.y.pad_before;
     const int pixels = window.y.input * window.x.input;
     const int source = window.multiplier == 1 ? channel : channel / window.multiplier;
-    plane = images + static_cast<int>(rest) * pixels * window.channels + source * (window.channels_first ? pixels : 1);
+    plane = images + own.image * pixels * window.channels + source * (window.channels_first ? pixels : 1);
     pixel_stride = window.channels_first ? 1 : window.channels;
   }
 
@@ -120,7 +151,7 @@ struct DepthwiseSum {
                    static_cast<float>(filter[(row * width + column) * outputs + patch.channel]), sum);
       }
     }
-    output[i] = static_cast<T>(with_epilogue(sum, epilogue, patch.channel, i));
+    output[i] = with_epilogue<T>(sum, epilogue, patch.channel, i);
   }
 };
 
@@ -135,18 +166,83 @@ struct PoolOfPatch {
 
   __device__ void operator()(Index i) const {
     const Patch<T> patch(window, images, i);
-    const int top = std::max(patch.top, 0);
-    const int left = std::max(patch.left, 0);
-    const int bottom = std::min(patch.top + window.y.filter, window.y.input);
-    const int right = std::min(patch.left + window.x.filter, window.x.input);
+    const Covered rows(window.y, patch.top);
+    const Covered columns(window.x, patch.left);
     float result = start;
-    for (int y = top; y < bottom; ++y) {
-      for (int x = left; x < right; ++x) {
+    for (int y = rows.first; y < rows.end; ++y) {
+      for (int x = columns.first; x < columns.end; ++x) {
         const float value = patch.at(y, x);
         result = averages ? result + value : (value > result ? value : result);
       }
     }
-    output[i] = static_cast<T>(averages ? result / static_cast<float>((bottom - top) * (right - left)) : result);
+    output[i] = static_cast<T>(averages ? result / static_cast<float>(rows.count() * columns.count()) : result);
+  }
+};
+
+/// As on the CPU, the first of equal maxima wins, and a NaN only if it comes first.
+template <class T>
+struct WinnerOfPatch {
+  SlidingWindow window;
+  const T* images;
+  int* winners;
+
+  __device__ void operator()(Index i) const {
+    const Patch<T> patch(window, images, i);
+    const Covered rows(window.y, patch.top);
+    const Covered columns(window.x, patch.left);
+    int winner = -1;
+    float best = 0;
+    for (int y = rows.first; y < rows.end; ++y) {
+      for (int x = columns.first; x < columns.end; ++x) {
+        if (const float value = patch.at(y, x); winner < 0 || value > best) {
+          best = value;
+          winner = y * window.x.input + x;
+        }
+      }
+    }
+    winners[i] = winner;
+  }
+};
+
+template <class T>
+struct PoolGradientOfPixel {
+  SlidingWindow window;
+  const int* winners;
+  const T* gradient;
+  T* images;
+
+  /// The windows that cover a position along an axis.
+  struct Covering {
+    int first;
+    int end;
+
+    __device__ Covering(const SlidingWindow::Axis& axis, int position) {
+      const int padded = position + axis.pad_before;
+      first = padded < axis.filter ? 0 : (padded - axis.filter) / axis.stride + 1;
+      end = std::min(padded / axis.stride + 1, axis.output);
+    }
+  };
+
+  __device__ void operator()(Index i) const {
+    const Pixel pixel(window, window.y.input, window.x.input, window.channels, i);
+    const Covering rows(window.y, pixel.y);
+    const Covering columns(window.x, pixel.x);
+    const int outputs = window.y.output * window.x.output;
+    const int plane = pixel.image * outputs * window.channels + pixel.channel * (window.channels_first ? outputs : 1);
+    float sum = 0;
+    for (int y = rows.first; y < rows.end; ++y) {
+      for (int x = columns.first; x < columns.end; ++x) {
+        const int at = plane + (y * window.x.output + x) * (window.channels_first ? 1 : window.channels);
+        if (winners == nullptr) {
+          const int count = Covered(window.y, y * window.y.stride - window.y.pad_before).count() *
+                            Covered(window.x, x * window.x.stride - window.x.pad_before).count();
+          sum += static_cast<float>(gradient[at]) * (1 / static_cast<float>(count));
+        } else if (winners[at] == pixel.y * window.x.input + pixel.x) {
+          sum += static_cast<float>(gradient[at]);
+        }
+      }
+    }
+    images[i] = static_cast<T>(sum);
   }
 };
 
@@ -164,8 +260,10 @@ void queue_pool(const GpuStream& stream, DType dtype, const SlidingWindow& windo
 
 }  // namespace
 
-void queue_epilogue(const GpuStream& stream, const EpilogueArguments& epilogue, float* values, Index count) {
-  for_each(stream, count, EpilogueInPlace{epilogue, values});
+void queue_epilogue(const GpuStream& stream, DType dtype, const EpilogueArguments& epilogue, void* values,
+                    Index count) {
+  with_element_type(dtype,
+                    [&]<class T>() { for_each(stream, count, EpilogueInPlace<T>{epilogue, static_cast<T*>(values)}); });
 }
 
 void queue_product(const GpuStream& stream, DType dtype, const MatrixBatch& matrices, const EpilogueArguments& epilogue,
@@ -199,6 +297,21 @@ void queue_average_pool(const GpuStream& stream, DType dtype, const SlidingWindo
 void queue_max_pool(const GpuStream& stream, DType dtype, const SlidingWindow& window, float least, const void* images,
                     void* output) {
   queue_pool(stream, dtype, window, false, least, images, output);
+}
+
+void queue_pool_winners(const GpuStream& stream, DType dtype, const SlidingWindow& window, const void* images,
+                        int* winners) {
+  with_element_type(dtype, [&]<class T>() {
+    for_each(stream, output_size(window), WinnerOfPatch<T>{window, static_cast<const T*>(images), winners});
+  });
+}
+
+void queue_pool_gradient(const GpuStream& stream, DType dtype, const SlidingWindow& window, const int* winners,
+                         const void* gradient, void* images) {
+  with_element_type(dtype, [&]<class T>() {
+    for_each(stream, Index{window.batch} * window.y.input * window.x.input * window.channels,
+             PoolGradientOfPixel<T>{window, winners, static_cast<const T*>(gradient), static_cast<T*>(images)});
+  });
 }
 
 }  // namespace runnel::detail::nvidia

@@ -16,7 +16,7 @@ struct EpilogueArguments {
   const float* bias = nullptr;
   const float* scale = nullptr;
   const float* shift = nullptr;
-  const float* residual = nullptr;
+  const void* residual = nullptr;  // of the result's dtype
   Index channels = 1;
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
@@ -41,7 +41,7 @@ struct SlidingWindow {
   Axis x;
 };
 
-void queue_epilogue(const GpuStream& stream, const EpilogueArguments& epilogue, float* values, Index count);
+void queue_epilogue(const GpuStream& stream, DType dtype, const EpilogueArguments& epilogue, void* values, Index count);
 
 /// Queues a plain matrix product, with one thread for each element of the result.
 void queue_product(const GpuStream& stream, DType dtype, const MatrixBatch& matrices, const EpilogueArguments& epilogue,
@@ -56,5 +56,13 @@ void queue_average_pool(const GpuStream& stream, DType dtype, const SlidingWindo
 /// No result is less than `least`, and NaN never wins.
 void queue_max_pool(const GpuStream& stream, DType dtype, const SlidingWindow& window, float least, const void* images,
                     void* output);
+
+/// Queues the search for the pixel of each window that has its maximum, as `y * width + x`.
+void queue_pool_winners(const GpuStream& stream, DType dtype, const SlidingWindow& window, const void* images,
+                        int* winners);
+
+/// Gives each pixel the gradients of the windows that it has won or, without `winners`, its share of all that cover it.
+void queue_pool_gradient(const GpuStream& stream, DType dtype, const SlidingWindow& window, const int* winners,
+                         const void* gradient, void* images);
 
 }  // namespace runnel::detail::nvidia

@@ -6,6 +6,7 @@
 #include <runnel/detail/kernels/index_input.hpp>
 #include <runnel/detail/kernels/pad_copy.hpp>
 #include <runnel/kernels/cpu/permute.hpp>
+#include <runnel/ops/array_gradient.hpp>
 #include <runnel/ops/generate.hpp>
 #include <runnel/ops/join.hpp>
 
@@ -151,6 +152,12 @@ Launch bind_strided_slice(Binding& op) {
   return slice(op, view.counts, view.layout, std::move(view.moving));
 }
 
+Launch bind_strided_slice_gradient(Binding& op) {
+  const StridedView view(op, op.output_shape(), false);
+  return bind_moves(op, {filling(OperandView::zeros, op.output_shape().size(), output_of(op)),
+                         {view.counts, OperandView::dense(4, view.counts), {output_of(op), view.layout}}});
+}
+
 Launch bind_transpose(Binding& op) {
   return bind_moves(op, {permutation(0, op.shape(0).dims(), op.integers(1), output_of(op))});
 }
@@ -265,6 +272,7 @@ void add_movement_kernels(KernelTable& table) {
   table.add<BoundBy<bind_unpack>>(OpList<Unpack>{});
   table.add<BoundBy<bind_box>>(OpList<Slice>{});
   table.add<BoundBy<bind_strided_slice>>(OpList<StridedSlice>{});
+  table.add<BoundBy<bind_strided_slice_gradient>>(OpList<StridedSliceGrad>{});
   table.add<BoundBy<bind_transpose>>(OpList<Transpose>{});
   table.add<BoundBy<bind_reverse_v2>>(OpList<ReverseV2>{});
   table.add<BoundBy<bind_tile>>(OpList<Tile>{});

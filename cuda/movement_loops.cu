@@ -1,5 +1,6 @@
 #include "movement_loops.hpp"
 
+#include "elements.cuh"
 #include "for_each.cuh"
 
 #include <cstddef>
@@ -42,16 +43,6 @@ __device__ Index index_at(const void* indices, DType dtype, Index i) {
   return static_cast<const std::int64_t*>(indices)[i];
 }
 
-/// Threads that race here have the same number, and any of their values will do.
-__device__ void report(volatile Fault& fault, std::int32_t number, Index value) {
-  if (fault.number != 0) return;
-  fault.value = value;
-#ifdef __CUDA_ARCH__
-  __threadfence_system();
-#endif
-  fault.number = number;
-}
-
 struct CopyWord {
   Walk<2> walk;
   Walk<2>::Offsets start;
@@ -65,13 +56,24 @@ struct CopyWord {
   }
 };
 
+struct ConvertElement {
+  Walk<2> walk;
+  Walk<2>::Offsets start;
+  Source from;
+  Target to;
+
+  __device__ void operator()(Index i) const {
+    const Walk<2>::Offsets at = walk(i);
+    to.set(start[1] + at[1], from.at<float>(start[0] + at[0]));
+  }
+};
+
 struct GatherWord {
   SliceGather gather;
   Index word;
   const void* from;
   const void* indices;
   void* to;
-  Fault* fault;
 
   __device__ void operator()(Index i) const {
     const Index slice = i * word / gather.slice_bytes;
@@ -82,7 +84,7 @@ struct GatherWord {
     if (index >= 0 && index < gather.limit) {
       return move_word(word, from, (row * gather.limit + index) * gather.slice_bytes + within, to, i * word);
     }
-    if (within == 0) report(*fault, gather.fault_number, index);
+    if (within == 0) gather.check.report(index);
     move_word(word, nullptr, 0, to, i * word);
   }
 };
@@ -146,14 +148,29 @@ std::optional<DeviceCopy> DeviceCopy::of(DType dtype, const Dims& sizes, const L
   return copy;
 }
 
+std::optional<DeviceCopy> DeviceCopy::of(Conversion conversion, const Dims& sizes, const Layout& from,
+                                         const Layout& to) {
+  if (conversion.from == conversion.to) return of(conversion.from, sizes, from, to);
+  const std::optional<Walk<2>> walk = Walk<2>::of({sizes, {from.strides, to.strides}});
+  if (!walk) return std::nullopt;
+  DeviceCopy copy;
+  copy.walk_ = *walk;
+  copy.start_ = {from.offset, to.offset};
+  copy.size_ = Shape(sizes).size();
+  copy.conversion_ = conversion;
+  return copy;
+}
+
 void DeviceCopy::operator()(const GpuStream& stream, const void* from, void* to) const {
+  if (conversion_)
+    return for_each(stream, size_, ConvertElement{walk_, start_, {from, conversion_->from}, {to, conversion_->to}});
   const Index word = common_word(word_, address(from), address(to));
   for_each(stream, size_ / word, CopyWord{walk_, start_, word, from, to});
 }
 
 void SliceGather::operator()(const GpuStream& stream, const void* from, const void* indices, void* to) const {
   const Index word = common_word(slice_bytes, address(from), address(to));
-  for_each(stream, rows * picks * slice_bytes / word, GatherWord{*this, word, from, indices, to, stream.fault()});
+  for_each(stream, rows * picks * slice_bytes / word, GatherWord{*this, word, from, indices, to});
 }
 
 void Selection::operator()(const GpuStream& stream, const bool* condition, const void* if_true, const void* if_false,

@@ -7,8 +7,6 @@
 #include <runnel/ops/generate.hpp>
 #include <runnel/ops/variable.hpp>
 
-#include <string>
-
 namespace runnel::detail::nvidia {
 namespace {
 
@@ -18,14 +16,7 @@ bool takes(const Binding& op, int indices) {
   return can_leave_host(op.output_dtype()) && dtypes::indices.contains(op.dtype(indices));
 }
 
-/// The error is thrown long after the step, so it has to name the node itself.
-std::string index_fault(const Binding& op, std::string_view name, Index limit) {
-  std::string node;  // its braces are doubled, since it becomes part of a format string
-  for (const char letter : quote(internals(op).node())) node.append(letter == '{' || letter == '}' ? 2 : 1, letter);
-  return format("node {} ({}): the index {} is outside [0, {})", node, name, "{}", limit);
-}
-
-Launch gather(Binding& op, std::string_view name, Index axis, Index batch_dims) {
+Launch gather(Binding& op, Index axis, Index batch_dims) {
   if (!takes(op, 1)) return op.decline();
   const Shape params = op.shape(0);
   const Shape indices = op.shape(1);
@@ -37,21 +28,22 @@ Launch gather(Binding& op, std::string_view name, Index axis, Index batch_dims) 
                            .slice_bytes = params.size(axes.axis + 1, params.rank()) * element_bytes(op),
                            .rows_per_batch = params.size(axes.batch_dims, axes.axis),
                            .index_dtype = op.dtype(1),
-                           .fault_number = stream.fault_number(index_fault(op, name, params[axes.axis]))};
+                           .check = IndexCheck::of(op, "index", params[axes.axis])};
   return [slices, &stream](const Call& call) { slices(stream, call.input(0), call.input(1), call.output()); };
 }
 
-Launch bind_gather_v1(Binding& op) { return gather(op, ops::Gather::name, 0, 0); }
+Launch bind_gather_v1(Binding& op) { return gather(op, 0, 0); }
 
 Launch bind_gather_v2(Binding& op) {
   const Index axis = op.integer(2);
   op.leave_unread(2);
-  return gather(op, ops::GatherV2::name, axis, op.attribute<Index>("batch_dims"));
+  return gather(op, axis, op.attribute<Index>("batch_dims"));
 }
 
 Launch bind_resource_gather(Binding& op) {
   const Index axis = ops::ResourceGather::axis(op, op.shape(1).rank());
-  return gather(op, ops::ResourceGather::name, axis, axis);
+  internals(op).needs().only_queues = true;
+  return gather(op, axis, axis);
 }
 
 /// Gathers along the width, and then along the height.
@@ -62,7 +54,7 @@ Launch bind_resize_nearest(Binding& op) {
   const Shape out = op.output_shape();
   const auto along = [&](int axis) {
     const Index rows = in.size(0, axis);
-    return SliceGather{rows, out[axis], in[axis], out.size(axis + 1, 4) * element_bytes(op), rows, DType::int64, 0};
+    return SliceGather{rows, out[axis], in[axis], out.size(axis + 1, 4) * element_bytes(op), rows, DType::int64};
   };
   const auto sources = [&](int axis) {
     return op.upload(Tensor::of<Index>({out[axis]}, ResizeAxis(op, axis).nearest()));

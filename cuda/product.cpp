@@ -12,6 +12,7 @@
 #include <runnel/ops/matmul.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace runnel::detail::nvidia {
@@ -25,29 +26,33 @@ double multiplications(const MatrixBatch& matrices) {
 /// Whether its time would go into launching, so that one plain kernel beats the library's and the epilogue's.
 bool is_tiny(const MatrixBatch& matrices) { return matrices.left.columns <= 32 && multiplications(matrices) <= 0x1p18; }
 
-/// The epilogue as an addend, if that is all of it and cuBLASLt can add it.
-std::optional<CublasProduct::Addend> addend_of(const Binding& op, const ProductLayout& layout) {
+/// The form in which cuBLASLt would do all of the epilogue, if there is one.
+std::optional<CublasProduct::Form> form_with_epilogue(const Binding& op, const ProductLayout& layout, DType operands) {
   const Epilogue& epilogue = internals(op).epilogue();
-  if (layout.result || count_parts(epilogue) != 1) return std::nullopt;
-  if (epilogue.residual) return CublasProduct::Addend{.residual = true};
-  if (std::ssize(epilogue.bias) != layout.matrices.result.columns) return std::nullopt;
-  return CublasProduct::Addend{.bias = upload_vector(op, epilogue.bias)};
+  const bool rectifies = epilogue.clamp && epilogue.clamp->low == 0 && std::isinf(epilogue.clamp->high);
+  const bool has_bias = std::ssize(epilogue.bias) == layout.matrices.result.columns;
+  const int taken = int{has_bias || epilogue.residual} + int{rectifies};
+  if (layout.result || taken == 0 || count_parts(epilogue) != taken) return std::nullopt;
+  CublasProduct::Form form{operands, {}, epilogue.residual.has_value(), rectifies};
+  if (has_bias)
+    form.bias = op.upload(floats_in(op.output_dtype(), Tensor::of<float>({std::ssize(epilogue.bias)}, epilogue.bias)));
+  return form;
 }
 
 /// A batch of any length on cuBLASLt: in pieces of the most that it takes, and then the rest.
 class LibraryProduct {
  public:
-  static std::optional<LibraryProduct> find(Binding& op, const MatrixBatch& matrices,
-                                            const CublasProduct::Addend& addend) {
+  static std::optional<LibraryProduct> find(Binding& op, const MatrixBatch& matrices, const CublasProduct::Form& form) {
     const auto of_length = [&](Index count) {
       MatrixBatch piece = matrices;
       piece.left.count = piece.right.count = piece.result.count = count;
-      return CublasProduct::find(op, piece, addend);
+      return CublasProduct::find(op, piece, form);
     };
     const Index pieces = (matrices.result.count - 1) / length;
     LibraryProduct product;
     product.matrices_ = matrices;
-    product.element_bytes_ = static_cast<Index>(size_of(op.output_dtype()));
+    product.operands_ = form.operands;
+    product.result_ = op.output_dtype();
     product.parts_.reserve(2);
     if (auto rest = of_length(matrices.result.count - pieces * length)) product.parts_.push_back(*std::move(rest));
     if (auto piece = pieces > 0 ? of_length(length) : std::nullopt) product.parts_.push_back(*std::move(piece));
@@ -57,13 +62,16 @@ class LibraryProduct {
 
   void operator()(const Call& call, const void* left, const void* right, const void* residual, void* result) const {
     for (Index first = 0; first < matrices_.result.count; first += length) {
-      const auto offset = [&](const Matrices& array) { return first * array.stride * element_bytes_; };
-      const auto at = [&](const void* start, const Matrices& array) {
-        return start != nullptr ? static_cast<const std::byte*>(start) + offset(array) : nullptr;
+      const auto offset = [&](const Matrices& array, DType dtype) {
+        return first * array.stride * static_cast<Index>(size_of(dtype));
+      };
+      const auto at = [&](const void* start, const Matrices& array, DType dtype) {
+        return start != nullptr ? static_cast<const std::byte*>(start) + offset(array, dtype) : nullptr;
       };
       const CublasProduct& part = first + length < matrices_.result.count ? parts_.back() : parts_.front();
-      part(call, at(left, matrices_.left), at(right, matrices_.right), at(residual, matrices_.result),
-           static_cast<std::byte*>(result) + offset(matrices_.result));
+      part(call, at(left, matrices_.left, operands_), at(right, matrices_.right, operands_),
+           at(residual, matrices_.result, result_),
+           static_cast<std::byte*>(result) + offset(matrices_.result, result_));
     }
   }
 
@@ -72,28 +80,45 @@ class LibraryProduct {
   static constexpr Index length = CublasProduct::most_matrices / 256 * 256;
 
   MatrixBatch matrices_{};
-  Index element_bytes_ = 0;
+  DType operands_ = DType::invalid;
+  DType result_ = DType::invalid;
   std::vector<CublasProduct> parts_;  // for the rest, and then for a whole piece if there is one
+};
+
+/// How a product is computed: by the library if it can, and else by a plain kernel.
+struct ProductMethod {
+  DType operands;
+  std::optional<LibraryProduct> library{};
+  bool library_has_epilogue = false;
+
+  static ProductMethod of(Binding& op, const ProductLayout& layout) {
+    if (is_tiny(layout.matrices)) return {op.output_dtype()};
+    std::vector operand_dtypes{op.output_dtype()};
+    if (rounds_to_bfloat16(op)) operand_dtypes.insert(operand_dtypes.begin(), DType::bfloat16);
+    for (const DType operands : operand_dtypes) {
+      if (const std::optional<CublasProduct::Form> form = form_with_epilogue(op, layout, operands)) {
+        if (auto library = LibraryProduct::find(op, layout.matrices, *form))
+          return {operands, std::move(library), true};
+      }
+      if (auto library = LibraryProduct::find(op, layout.matrices, {operands})) return {operands, std::move(library)};
+    }
+    return {op.output_dtype()};
+  }
 };
 
 class BoundProduct {
  public:
-  BoundProduct(Binding& op, const ProductLayout& layout, LayerInput left, LayerInput right,
+  BoundProduct(Binding& op, const MatrixBatch& matrices, ProductMethod method, LayerInput left, LayerInput right,
                const std::optional<Staging>& result)
       : stream_(&op.stream<GpuStream>()),
         dtype_(op.output_dtype()),
-        matrices_(layout.matrices),
+        matrices_(matrices),
         left_(std::move(left)),
         right_(std::move(right)),
         result_(result),
-        residual_(internals(op).epilogue().residual) {
-    if (!is_tiny(matrices_)) {
-      if (auto addend = addend_of(op, layout)) library_ = LibraryProduct::find(op, matrices_, *addend);
-      if (library_) return;
-      library_ = LibraryProduct::find(op, matrices_, {});
-    }
-    epilogue_ = GpuEpilogue(op);
-  }
+        residual_(internals(op).epilogue().residual),
+        library_(std::move(method.library)),
+        epilogue_(method.library_has_epilogue ? GpuEpilogue() : GpuEpilogue(op)) {}
 
   void operator()(const Call& call) const {
     const void* left = left_(*stream_, call);
@@ -167,14 +192,16 @@ Launch bind_einsum(Binding& op) {
 
 }  // namespace
 
-Launch bind_product(Binding& op, std::vector<ProductAxis> axes) {
+Launch bind_product(Binding& op, std::vector<ProductAxis> axes, int left_input, int right_input) {
   const DType dtype = op.output_dtype();
-  if (!takes_types(op, {0, 1})) return op.decline();
-  if (op.shape(0).size() == 0 || op.shape(1).size() == 0) return bind_empty_sums(op);
+  if (!takes_types(op, {left_input, right_input})) return op.decline();
+  if (op.shape(left_input).size() == 0 || op.shape(right_input).size() == 0) return bind_empty_sums(op);
 
   const ProductLayout layout = lay_out_product(std::move(axes));
-  std::optional<LayerInput> left = LayerInput::of(op, layout.swaps_operands ? 1 : 0, layout.left);
-  std::optional<LayerInput> right = LayerInput::of(op, layout.swaps_operands ? 0 : 1, layout.right);
+  if (layout.swaps_operands) std::swap(left_input, right_input);
+  ProductMethod method = ProductMethod::of(op, layout);
+  std::optional<LayerInput> left = LayerInput::of(op, left_input, layout.left, method.operands);
+  std::optional<LayerInput> right = LayerInput::of(op, right_input, layout.right, method.operands);
   if (!left || !right) return op.decline();
   std::optional<Staging> result;
   if (layout.result) {
@@ -184,7 +211,7 @@ Launch bind_product(Binding& op, std::vector<ProductAxis> axes) {
     result = {*copy, op.scratch(dtype, op.output_shape().size())};
   }
   op.count_operations(2 * multiplications(layout.matrices));
-  return BoundProduct(op, layout, *std::move(left), *std::move(right), result);
+  return BoundProduct(op, layout.matrices, std::move(method), *std::move(left), *std::move(right), result);
 }
 
 }  // namespace runnel::detail::nvidia

@@ -26,6 +26,8 @@ struct Matrices {
   Index row_stride;
   Index column_stride;
 
+  /// From the first element to the end of the last.
+  Index extent() const { return (count - 1) * stride + (rows - 1) * row_stride + (columns - 1) * column_stride + 1; }
   bool lie_by_rows() const { return (columns == 1 || column_stride == 1) && (rows == 1 || row_stride >= columns); }
   bool lie_by_columns() const { return (rows == 1 || row_stride == 1) && (columns == 1 || column_stride >= rows); }
 };

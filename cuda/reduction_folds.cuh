@@ -60,20 +60,30 @@ struct FoldLayout {
   }
 };
 
-template <class Op, class Total>
+/// The terms of a fold are given by a functor, which takes a term's position and the number of its result. This one
+/// reads them from an array.
+template <class Total>
+struct ReadTerm {
+  Source x;
+
+  __device__ Total operator()(Index position, Index /*result*/) const { return x.at<Total>(position); }
+};
+
+template <class Op, class Total, class Term>
 struct Fold {
   FoldLayout layout;
-  Source x;
+  Term term_at;
   Target y;
   Index divisor;
 
   template <class Group>
   __device__ void operator()(Group group, Index item) const {
     const Index part = item / layout.results;
-    const Index first = layout.first_term(item - part * layout.results)[0];
+    const Index result = item - part * layout.results;
+    const Index first = layout.first_term(result)[0];
     Total total = Op::template identity<Total>();
     for (Index term = part * Group::size + group.rank(); term < layout.terms; term += layout.parts * Group::size) {
-      total = Op::combine(total, x.at<Total>(first + layout.later_term(term)[0]));
+      total = Op::combine(total, static_cast<Total>(term_at(first + layout.later_term(term)[0], result)));
     }
     total = group.reduce(total, CombineAs<Op>());
     if constexpr (Op::accumulates) total /= static_cast<Total>(divisor);
@@ -83,6 +93,30 @@ struct Fold {
   void queue(const GpuStream& stream) const {
     for_each_group(stream, layout.parts * layout.results, layout.in_blocks, *this);
   }
+};
+
+/// A fold that is bound to its layout. If it is long, it takes two kernels: one for its parts, and one to join them.
+template <class Op, class Total>
+class Folding {
+ public:
+  Folding(Binding& op, const FoldLayout& layout)
+      : stream_(&op.stream<GpuStream>()),
+        layout_(layout),
+        joining_(layout_.split()),
+        parts_(op.scratch<Total>(layout_.parts > 1 ? layout_.parts * layout_.results : 0)) {}
+
+  template <class Term>
+  void operator()(const Call& call, const Term& term_at, Target y, Index divisor = 1) const {
+    if (layout_.parts == 1) return Fold<Op, Total, Term>{layout_, term_at, y, divisor}.queue(*stream_);
+    Fold<Op, Total, Term>{layout_, term_at, {call[parts_], dtype_of<Total>}, 1}.queue(*stream_);
+    Fold<Op, Total, ReadTerm<Total>>{joining_, {{call[parts_], dtype_of<Total>}}, y, divisor}.queue(*stream_);
+  }
+
+ private:
+  const GpuStream* stream_;
+  FoldLayout layout_;
+  FoldLayout joining_;
+  Scratch<Total> parts_;
 };
 
 template <class Op, class Number>
@@ -140,15 +174,10 @@ struct ReductionKernel {
   static constexpr bool averages = std::derived_from<Op, DividesByCount>;
 
   template <class Total>
-  static Launch fold(Binding& op, FoldLayout layout) {
-    using Body = Fold<std::conditional_t<averages, ops::Sum, Op>, Total>;
-    const FoldLayout joining = layout.split();
-    return [layout, joining, dtype = op.dtype(0), divisor = averages ? layout.terms : 1,
-            parts = op.scratch<Total>(layout.parts > 1 ? layout.parts * layout.results : 0),
-            &stream = op.stream<GpuStream>()](const Call& call) {
-      if (layout.parts == 1) return Body{layout, {call.input(0), dtype}, {call.output(), dtype}, divisor}.queue(stream);
-      Body{layout, {call.input(0), dtype}, {call[parts], dtype_of<Total>}, 1}.queue(stream);
-      Body{joining, {call[parts], dtype_of<Total>}, {call.output(), dtype}, divisor}.queue(stream);
+  static Launch fold(Binding& op, const FoldLayout& layout) {
+    return [folding = Folding<std::conditional_t<averages, ops::Sum, Op>, Total>(op, layout), dtype = op.dtype(0),
+            divisor = averages ? layout.terms : 1](const Call& call) {
+      folding(call, ReadTerm<Total>{{call.input(0), dtype}}, {call.output(), dtype}, divisor);
     };
   }
 };

@@ -126,7 +126,7 @@ void tell_of_failure(Trace& trace, FunctionRef<void()> action) noexcept {
 
 CuptiSubscription::CuptiSubscription(const GpuStream& stream, Trace& trace) : stream_(stream), trace_(trace) {
   const CurrentGpu current(stream.ordinal());
-  done_ = make_event();
+  done_ = {make_event(), make_event()};
   Profiler& profiler = the_profiler();
   const std::scoped_lock lock(profiler.gate);
   profiler.subscriptions.reserve(profiler.subscriptions.size() + 1);
@@ -160,17 +160,30 @@ void CuptiSubscription::attribute(const TraceLabel& step, FunctionRef<void()> wo
   const CUptiResult left = cuptiActivityPopExternalCorrelationId(ActivityLog::step_kind, &popped);
   if (error) std::rethrow_exception(error);
   check_cupti(left, "cuptiActivityPopExternalCorrelationId");
-  check(cudaEventRecord(done_.get(), stream_.handle()), "cudaEventRecord");
+  // A step may give work to any of its run's GPUs, as a collective does.
+  for (const CuptiSubscription* subscription : profiler.subscriptions) {
+    if (subscription->run_ == run_) subscription->mark_streams();
+  }
 }
 
-// The buffers hold the records of all the subscriptions, and one that is taken before its work ends has no times.
+void CuptiSubscription::mark_streams() const {
+  const CurrentGpu current(stream_.ordinal());
+  check(cudaEventRecord(done_[0].get(), stream_.handle()), "cudaEventRecord");
+  check(cudaEventRecord(done_[1].get(), stream_.side_handle()), "cudaEventRecord");
+}
+
+// The buffers hold the records of all the subscriptions, and one that is taken before its work ends never gets its
+// times. So this waits for the work of them all. Only the host's own work can then be unfinished, and the second flush
+// takes the buffers that such work holds back.
 void CuptiSubscription::collect() {
   Profiler& profiler = the_profiler();
   const std::vector<ActivityLog::Step> steps = std::exchange(profiler.steps, {});
   const std::uint64_t first = std::exchange(profiler.first_step, profiler.first_step + steps.size());
   // A GPU that has failed is for its run to report.
-  for (const CuptiSubscription* subscription : profiler.subscriptions)
-    succeeded(cudaEventSynchronize(subscription->done_.get()));
+  for (const CuptiSubscription* subscription : profiler.subscriptions) {
+    for (const Event& done : subscription->done_) succeeded(cudaEventSynchronize(done.get()));
+  }
+  check_cupti(cuptiActivityFlushAll(0), "cuptiActivityFlushAll");
   check_cupti(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "cuptiActivityFlushAll");
 
   const ActivityLog::Clocks clocks = read_clocks();

@@ -4,6 +4,9 @@
 
 #include <runnel/trace/trace.hpp>
 
+#include <array>
+#include <thread>
+
 namespace runnel::detail::nvidia {
 
 /// One traced run's use of CUPTI. A process can have only one client of CUPTI, so all subscriptions share it, and it
@@ -24,10 +27,12 @@ class CuptiSubscription {
 
  private:
   static void collect();
+  void mark_streams() const;
 
   const GpuStream& stream_;
   Trace& trace_;
-  Event done_;  // passes when the last step's work is done
+  std::thread::id run_ = std::this_thread::get_id();  // the subscriptions of one run are made by one thread
+  std::array<Event, 2> done_;  // they pass when the run's work so far is done, on the main and on the side stream
 };
 
 }  // namespace runnel::detail::nvidia

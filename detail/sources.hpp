@@ -318,6 +318,7 @@
 #include "runtime/device_binding.cpp"
 #include "schedule/accelerator_layout.cpp"
 #include "schedule/exchange_kernel.cpp"
+#include "schedule/graph_segment.cpp"
 #include "schedule/partitioner.cpp"
 #include "schedule/step_graph.cpp"
 #include "schedule/transfer.cpp"

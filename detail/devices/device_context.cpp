@@ -88,6 +88,7 @@ void DeviceContext::upload(const void* from, void* to, std::size_t bytes) {
 
 void DeviceContext::write(const void* from, void* to, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
+  flush_batch();
   for (std::size_t done = 0; done < bytes; done += largest_staging) {
     const std::size_t part = std::min(bytes - done, largest_staging);
     const std::shared_ptr<Staging> block = take_staging(part);
@@ -108,6 +109,7 @@ std::shared_ptr<DeviceContext::Staging> DeviceContext::stage(const void* from, s
 
 DeviceContext::PendingCopy DeviceContext::send(const void* from, std::size_t bytes, DeviceContext* destination) {
   const std::scoped_lock lock(mutex_);
+  flush_batch();
   if (is_peer_of(destination)) return {from, bytes, stream_->mark()};
   return {from, bytes, 0, stage(from, std::min(bytes, largest_staging))};
 }
@@ -116,6 +118,8 @@ void DeviceContext::deliver(const PendingCopy& copy, Address to) {
   DeviceContext* const destination = of(to.memory);
   if (!copy.staged) {
     const std::scoped_lock lock(mutex_, destination->mutex_);
+    flush_batch();
+    destination->flush_batch();
     ++destination->counts_.peer_copies;
     has_work_ = destination->has_work_ = true;
     Stream& receiver = destination->stream();
@@ -154,18 +158,21 @@ void DeviceContext::copy_from(DeviceMemory& source, const void* from, void* to, 
     return other->deliver(other->send(from, bytes, this), {to, this});
   }
   const std::scoped_lock lock(mutex_);
+  if (batch_ != nullptr) return batch_->add_copy(from, to, bytes);
   has_work_ = true;
   stream_->copy(from, to, bytes);
 }
 
 void DeviceContext::clear(void* to, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
+  if (batch_ != nullptr) return batch_->add_copy(nullptr, to, bytes);
   has_work_ = true;
   stream_->clear(to, bytes);
 }
 
 void DeviceContext::enter(const TraceLabel* step, FunctionRef<void()> work) {
   const std::scoped_lock lock(mutex_);
+  flush_batch();
   stream_->enter(step, [&] {
     has_work_ = true;
     work();
@@ -186,6 +193,7 @@ void DeviceContext::finish(Stream::Mark mark) {
 
 void DeviceContext::finish() {
   const std::scoped_lock lock(mutex_);
+  flush_batch();
   if (std::exchange(has_work_, false)) finish(stream_->mark());
 }
 

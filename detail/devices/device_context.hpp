@@ -2,12 +2,14 @@
 
 #include "../core/object_pool.hpp"
 #include "block_pool.hpp"
+#include "work_batch.hpp"
 
 #include <runnel/detail/core/device_memory.hpp>
 #include <runnel/devices/accelerator.hpp>
 
 #include <memory>
 #include <mutex>
+#include <utility>
 
 namespace runnel::detail {
 
@@ -57,6 +59,12 @@ class DeviceContext final : public DeviceMemory {
   /// Calls `work`, which queues kernels on the stream directly, so that `finish` waits for those too.
   void enter(const TraceLabel* step, FunctionRef<void()> work);
   void replay(Stream::Recording& recording);
+
+  /// While there is a batch, copies within the device go to that, and any other use of the stream flushes it first.
+  WorkBatch* batch() const { return batch_; }
+  /// Returns the one that it had.
+  WorkBatch* set_batch(WorkBatch* batch) { return std::exchange(batch_, batch); }
+
   /// Waits for all that has gone through this object.
   void finish();
   void trim();
@@ -73,6 +81,9 @@ class DeviceContext final : public DeviceMemory {
   /// As `upload`, but it does not count in the statistics.
   void write(const void* from, void* to, std::size_t bytes);
   void finish(Stream::Mark mark);
+  void flush_batch() const {
+    if (batch_ != nullptr) batch_->flush();
+  }
 
   std::unique_ptr<Stream> stream_;
   std::size_t limit_;
@@ -81,6 +92,7 @@ class DeviceContext final : public DeviceMemory {
   ObjectPool<std::shared_ptr<Staging>> staging_;
   Stream::Mark finished_ = 0;
   bool has_work_ = false;
+  WorkBatch* batch_ = nullptr;
   AcceleratorStats counts_;
 };
 

@@ -72,7 +72,7 @@ const CollectiveCalls::Communicator& DeviceSet::communicator(const std::vector<D
 
 const CollectiveCalls::Link& DeviceSet::link(DeviceId id, const Membership& membership) const {
   CollectiveCalls::Link& known = links_[id];
-  if (!known) known = devices_[id].collectives->join(devices_[id].policy.get(), membership);
+  if (!known.start) known = devices_[id].collectives->join(devices_[id].policy.get(), membership);
   return known;
 }
 

@@ -27,6 +27,11 @@ void copy_columns(const std::byte* from, Index row_stride, std::byte* to, Index 
 }  // namespace
 
 Launch ClusterLoop::bind(Binding& op) {
+  if (internals(op).epilogue().cluster == nullptr) return bind_to_own_types(op);
+  return op.widened([&] { return bind_to_own_types(op); });
+}
+
+Launch ClusterLoop::bind_to_own_types(Binding& op) {
   std::shared_ptr<const ClusterLoop> loop = internals(op).epilogue().map;
   op.count_operations(loop->operations_);
   // With one output and no row-wise function, only the last pass writes the output, and it writes each element after

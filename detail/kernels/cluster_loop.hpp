@@ -46,6 +46,8 @@ class ClusterLoop {
   static constexpr Index longest_ragged_row = 256;
 
  private:
+  static Launch bind_to_own_types(Binding& op);
+
   class Compiler;
 
   static constexpr std::size_t max_arrays = 128;

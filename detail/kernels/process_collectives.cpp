@@ -20,8 +20,9 @@ struct Ticket final : Object {
   Ticket() : Object(kind) {}
 
   std::shared_ptr<ProcessGroup::Pending> pending;
+  /// If accelerators exchange the data, their link and the tensor in which the result arrives.
   const CollectiveCalls::Link* link = nullptr;
-  int sender = 0;
+  Tensor arriving;
 };
 
 Contribution contribution_of(const Binding& op) {
@@ -59,21 +60,36 @@ std::chrono::duration<double> timeout_of(const Contribution& own, const ProcessG
   return own.timeout.count() > 0 ? own.timeout : group.timeout();
 }
 
-/// Queues an exchange on which the processes have agreed. The accelerator itself must then keep to the timeouts.
-void exchange_on(const DeviceSet::Device& device, const Call& call, const Ticket& ticket, Contribution own,
-                 Collective::Buffers buffers) {
+/// Starts an exchange on which the processes have agreed, and returns the tensor that will hold its result. It works on
+/// a copy, since the input's memory may be used again before it ends. The accelerator itself must keep to the timeouts.
+Tensor start_on(const DeviceSet::Device& device, const CollectiveCalls::Link& link, const Call& call, Contribution own,
+                int sender) {
+  using Kind = Contribution::Kind;
   const RunControl& control = *internals(call).context().control;
   own.timeout =
       std::min<decltype(own.timeout)>(timeout_of(own, *control.limits.processes), control.deadline.time_left());
   const CollectiveCalls::Carriers& carriers = device.collectives->carriers;
   const DType dtype = own.dtype;
-  if (own.kind == Contribution::Kind::reduce) own.dtype = carriers.dtype(own.reduction, dtype);
-  if (own.dtype == dtype) return (*ticket.link)(own, ticket.sender, buffers);
+  if (own.kind == Kind::reduce) own.dtype = carriers.dtype(own.reduction, dtype);
+  const Tensor input = uninitialized_in(device.accelerator, own.dtype, own.shape);
+  if (own.dtype != dtype) {
+    carriers.to(device.policy.get(), own.reduction, dtype, input.size(), call.input(0), input.device_data());
+  } else if (own.kind != Kind::receive) {
+    copy_between(dtype, {call.input(0), device.accelerator}, address_of(input), input.size());
+  }
+  const Tensor output =
+      own.kind == Kind::gather ? uninitialized_in(device.accelerator, dtype, {own.group_size, input.size()}) : input;
+  link.start(own, sender, input, output);
+  return output;
+}
 
-  const Tensor carried = uninitialized_in(device.accelerator, own.dtype, own.shape);
-  carriers.to(device.policy.get(), own.reduction, dtype, carried.size(), buffers.input, carried.device_data());
-  (*ticket.link)(own, ticket.sender, {carried.device_data(), carried.device_data()});
-  carriers.from(device.policy.get(), own.reduction, dtype, carried.size(), carried.device_data(), buffers.output);
+void finish_on(const DeviceSet::Device& device, Ticket& ticket, const Contribution& own, void* output) {
+  const Tensor result = std::exchange(ticket.arriving, {});
+  ticket.link->finish();
+  if (result.dtype() == own.dtype)
+    return copy_between(own.dtype, address_of(result), {output, device.accelerator}, result.size());
+  device.collectives->carriers.from(device.policy.get(), own.reduction, own.dtype, result.size(), result.device_data(),
+                                    output);
 }
 
 class BoundStart {
@@ -104,8 +120,10 @@ class BoundStart {
     ticket->pending = group->start(own, receives() || own.is_on_device ? nullptr : call.input(0));
     // The end step never runs if its result is empty, so the start waits in that case, as it does for a device's link.
     if (!own.is_on_device && own.shape.size() > 0) return;
-    ticket->sender = await_exchange(call, *ticket->pending, nullptr);
-    if (own.is_on_device) ticket->link = &link(call, *group);
+    const int sender = await_exchange(call, *ticket->pending, nullptr);
+    if (!device_ || own.shape.size() == 0) return;
+    ticket->link = &link(call, *group);
+    ticket->arriving = start_on((*devices_)[*device_], *ticket->link, call, own, sender);
   }
 
  private:
@@ -162,11 +180,11 @@ Launch bind_collective_end(Binding& op) {
     internals(op).place_port(0, memory);
     op.may_overwrite(0);
   }
-  return [own = std::move(own), receives, device, memory, last = op.input_count() - 1](const Call& call) {
+  return [own = std::move(own), device, memory, last = op.input_count() - 1](const Call& call) {
     Ticket& ticket = object_as<Ticket>(*call.input<Handle>(last));
     const std::shared_ptr<ProcessGroup::Pending> pending = std::move(ticket.pending);
     if (device != nullptr && ticket.link != nullptr) {
-      exchange_on(*device, call, ticket, own, {receives ? nullptr : call.input(0), call.output()});
+      finish_on(*device, ticket, own, call.output());
     } else if (pending) {
       await_exchange(call, *pending, call.output());
     } else if (call.input(0) != call.output()) {

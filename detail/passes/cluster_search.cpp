@@ -95,7 +95,8 @@ class GroupSearch {
   /// A comparison of integers stays a step of its own, where the rules of shapes and loops can see it.
   bool has_formula_types(const Step& step) const {
     const std::vector<DType>& results = step.operation->output_dtypes;
-    const auto is_computed = [](DType dtype) { return Formula::types.contains(dtype); };
+    const DTypeSet types = context_->is_on_cpu(step) ? Formula::types : Formula::types | dtypes::halves;
+    const auto is_computed = [&](DType dtype) { return types.contains(dtype); };
     if (results.empty() || !std::ranges::all_of(results, is_computed)) return false;
     return !step.op().is_elementwise || is_computed(facts_[step.inputs[0]].dtype);
   }
@@ -114,25 +115,31 @@ class GroupSearch {
     const auto has_elements = [](const Fact& fact) { return fact.shape.size() > 0; };
     if (!std::ranges::all_of(step.inputs, has_shape) || !std::ranges::all_of(step.outputs(facts_), has_elements))
       return {};
-    Inference inference(step.operands(facts_));
-    Formula formula = step.operation->kernel->formula(inference, context_->environment.instructions);
+    Formula formula = formula_on_device(step);
     for (const Term& term : formula.terms) {
       if (term.kind == Term::Kind::input && !has_elements(facts_[step.inputs[term.position]])) return {};
     }
     for (auto output = step.first_output + std::ssize(formula.outputs); output < step.end_output(); ++output) {
       if (found_.uses[output] > 0) return {};
     }
-    return compiles(step, formula) ? formula : Formula();
+    return formula;
   }
 
-  bool compiles(const Step& step, const Formula& formula) const {
-    if (context_->is_on_cpu(step)) return true;
-    // The clusters of accelerators are all float32.
-    if (std::ranges::any_of(formula.terms, [](const Term& term) { return term.dtype != DType::float32; })) return false;
+  Formula formula_on_device(const Step& step) const {
+    const KernelEntry& own = *step.operation->kernel;
+    const InstructionSet instructions = context_->environment.instructions;
+    Inference inference(step.operands(facts_));
+    if (context_->is_on_cpu(step)) return own.formula(inference, instructions);
     const DeviceSet& devices = *context_->environment.devices;
     const KernelEntry* kernel = devices.cluster_kernel(step.device());
-    if (kernel == nullptr) return false;
-    return kernel->compiles == nullptr || kernel->compiles(devices[step.device()].accelerator->stream(), formula);
+    if (kernel == nullptr) return {};
+    if (kernel->device_formula != nullptr) {
+      return kernel->device_formula(devices[step.device()].accelerator->stream(), own, step.operands(facts_),
+                                    instructions);
+    }
+    Formula formula = own.formula(inference, instructions);
+    const auto is_float32 = [](const Term& term) { return term.dtype == DType::float32; };
+    return std::ranges::all_of(formula.terms, is_float32) ? formula : Formula();
   }
 
   /// Closes the groups whose values a formula broadcasts, unless that only spreads a value along its own row.

@@ -74,6 +74,9 @@ class ClusterFuser {
     // A single function gains nothing from a cluster, since its own kernel is as fast.
     const bool has_slices = std::ranges::count(terms, Term::Kind::slice, &Term::kind) > 0;
     if (computed == 0 || (computed == 1 && product == none && !has_slices)) return;
+    // In half precision, one function has a second term that rounds its result.
+    if (group.members.size() == 1 && dtypes::halves.contains(rewriter_->step(first).operation->output_dtypes[0]))
+      return;
 
     Fusion fusion = product == none ? standing_alone(joined, first) : following(product, joined);
     if (!(has_symbols(joined) ? defer(joined, fusion) : compile(joined.cluster, fusion))) return;
@@ -123,7 +126,8 @@ class ClusterFuser {
       for (const auto& [prime, input, axis] : symbols)
         std::ranges::replace(dims, prime, FusedOp::size_of_input(input, axis));
       shapes.emplace_back(std::move(dims));
-      fusion.operation.output_dtypes.push_back(formula.terms[term].dtype);
+      const ValueId result = std::ranges::find(joined.results, term, &JoinedFormula::Result::term)->value;
+      fusion.operation.output_dtypes.push_back(rewriter_->fact(result).dtype);
     }
     fusion.operation.attributes.set(FusedOp::shapes_attribute, std::move(shapes));
     return fusion;
@@ -172,7 +176,7 @@ class ClusterFuser {
       return term.is_given() ||
              sample_shape(result.value) != (follows_product ? sample_shape(fusion.first_output) : term.shape);
     };
-    // An accelerator compiles code for each set of sizes, which must not happen in the middle of a run.
+    // An accelerator may have to compile code for the cluster, which must not happen in the middle of a run.
     if (!context_->is_on_cpu(rewriter_->step(fusion.lead)) || std::ranges::any_of(joined.results, is_reshaped))
       return false;
     std::vector<ValueId> ports = fusion.inputs;
@@ -190,7 +194,7 @@ class ClusterFuser {
     for (Term& term : cluster.formula.terms) {
       if (term.kind != Term::Kind::input || term.position == ClusterLoop::own_result) continue;
       const Tensor& known = rewriter_->fact(inputs[term.position]).value;
-      if (!known || known.size() >= below_size) continue;
+      if (!known || known.size() >= below_size || known.dtype() != term.dtype) continue;
       term.kind = Term::Kind::constant;
       term.value = known;
     }

@@ -7,6 +7,11 @@
 namespace runnel::detail {
 namespace {
 
+bool has_epilogue_dtype(const Rewriter& rewriter, const Step& step, const PassContext& context) {
+  const DType dtype = rewriter.fact(step.first_output).dtype;
+  return dtype == Epilogue::dtype || (dtypes::halves.contains(dtype) && !context.is_on_cpu(step));
+}
+
 /// Whether the kernels of both the CPU and the step's own device can apply an epilogue to the step's result.
 bool takes_epilogue(const Rewriter& rewriter, StepId id, const PassContext& context) {
   const Step& step = rewriter.step(id);
@@ -15,7 +20,7 @@ bool takes_epilogue(const Rewriter& rewriter, StepId id, const PassContext& cont
   // Each part of an epilogue has a value for each channel, so an absurd width is left for the run to refuse.
   constexpr Index max_channels = 1 << 24;
   const Fact& result = rewriter.fact(step.first_output);
-  if (result.dtype != Epilogue::dtype || result.shape.rank() < 1) return false;
+  if (!has_epilogue_dtype(rewriter, step, context) || result.shape.rank() < 1) return false;
   if (result.shape.back() <= 0 || result.shape.back() > max_channels) return false;
   const auto device_takes = context.kernel_on_device(step, kernel)->takes_epilogue;
   Inference inference = rewriter.inference(id);
@@ -27,7 +32,7 @@ std::optional<Epilogue> as_epilogue(const Rewriter& rewriter, StepId id, ValueId
   const Step& step = rewriter.step(id);
   if (step.operation->kernel->as_epilogue == nullptr || !step.is_pure()) return std::nullopt;
   const Fact& result = rewriter.fact(step.first_output);
-  if (result.dtype != Epilogue::dtype || !result.shape.has_rank()) return std::nullopt;
+  if (!has_epilogue_dtype(rewriter, step, context) || !result.shape.has_rank()) return std::nullopt;
   for (ValueId other = step.first_output + 1; other < step.end_output(); ++other) {
     if (rewriter.uses().count(other) > 0) return std::nullopt;
   }

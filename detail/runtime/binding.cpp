@@ -32,8 +32,9 @@ struct WidenedOperand {
   }
 };
 
-/// It runs once for each weight, and so does not link the vector loops.
-Tensor as_floats(const Tensor& halves) {
+}  // namespace
+
+Tensor detail::halves_as_floats(const Tensor& halves) {
   Tensor floats = Tensor::uninitialized(DType::float32, halves.shape());
   runnel::dispatch<dtypes::halves>(halves.dtype(), [&]<class T>() {
     std::ranges::transform(halves.values<T>(), floats.mutable_values<float>().begin(),
@@ -41,8 +42,6 @@ Tensor as_floats(const Tensor& halves) {
   });
   return floats;
 }
-
-}  // namespace
 
 std::size_t Binding::reserve(std::size_t bytes) {
   const std::size_t offset = internals_.needs().scratch_bytes;
@@ -120,7 +119,7 @@ bool Binding::can_pack(int input, DType dtype) const {
     // is reserved.
     std::size_t replaced = detail::narrow_form(source) ? 0 : source.byte_size();
     Tensor tensor = detail::Weight::packed(source, form, [&](const Tensor& elements) {
-      Packing packing = elements.dtype() == dtype ? pack(elements) : pack(as_floats(elements)).tensor;
+      Packing packing = elements.dtype() == dtype ? pack(elements) : pack(detail::halves_as_floats(elements)).tensor;
       require(static_cast<bool>(packing.tensor), "packing input {} as {} gave no tensor", input, detail::quote(layout));
       if (!packing.unpack) replaced = 0;
       return Packing(detail::owned(packing.tensor), std::move(packing.unpack));

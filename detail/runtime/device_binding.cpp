@@ -17,8 +17,7 @@ bool is_shape_arithmetic(const Operation& operation, const Operands& operands) {
     const bool counts = dtypes::indices.contains(fact.dtype) || fact.dtype == DType::boolean;
     return !can_leave_host(fact.dtype) || (counts && fact.memory == nullptr && fact.shape.size() <= most_elements);
   };
-  if (operation.definition().role == Role::collective || operation.starts_exchange() || operation.ends_exchange())
-    return false;
+  if (operation.exchanges()) return false;
   return std::ranges::all_of(operands.outputs, is_few_integers) &&
          std::ranges::all_of(operands.inputs, [&](int input) { return is_few_integers(operands.facts[input]); });
 }
@@ -55,14 +54,26 @@ Launch bind_for_accelerator(const Operation& operation, const KernelEntry& kerne
   Launch launch;
   accelerator->enter(nullptr, [&] { launch = operation.bind(kernel, operands, environment, needs); });
   needs.lines = nullptr;
-  needs.only_queues = operation.is_pure() && !kernel.serves_every_device && !reads_or_writes_on_host(needs);
+  needs.only_copies = kernel.serves_every_device && !operation.exchanges();
   if (!launch) return launch;
-  return [inner = std::move(launch), accelerator](const Call& call) {
+  return [inner = std::move(launch), accelerator, may_wait = needs.only_queues || needs.only_copies](const Call& call) {
+    if (may_wait && accelerator->batch() != nullptr) return inner(call);
     accelerator->enter(traced_step(call), [&] { inner(call); });
   };
 }
 
 }  // namespace
+
+Launch joining_batches(Launch kernel, const Operation& operation, const Binding& op) {
+  KernelNeeds& needs = internals(op).needs();
+  needs.only_queues = (needs.only_queues || operation.is_pure()) && !reads_or_writes_on_host(needs);
+  if (!kernel || !needs.only_queues) return kernel;
+  return [own = QueuedKernel{std::move(kernel), &operation, op.input_count(), op.input_count() + op.output_count()},
+          accelerator = internals(op).environment().accelerator](const Call& call) {
+    WorkBatch* const batch = accelerator->batch();
+    batch != nullptr ? batch->add_kernel(own, call) : own.launch(call);
+  };
+}
 
 Launch bind_among_devices(const Operation& operation, const Operands& operands, const BindEnvironment& environment,
                           KernelNeeds& needs) {

@@ -9,4 +9,8 @@ namespace runnel::detail {
 Launch bind_among_devices(const Operation& operation, const Operands& operands, const BindEnvironment& environment,
                           KernelNeeds& needs);
 
+/// Decides whether an accelerator's kernel only queues work. If so, it adds itself to the device's batch whenever there
+/// is one. The operands of `op` are the values of any variables, and not their handles.
+Launch joining_batches(Launch kernel, const Operation& operation, const Binding& op);
+
 }  // namespace runnel::detail

@@ -146,6 +146,7 @@ Launch Operation::bind(const KernelEntry& chosen, const Operands& operands, Bind
       internals(binding).place_port(port, internals(binding).own_memory());
     }
     Launch launch = with_room_for_text(chosen.bind(binding), binding);
+    if (has_ports_on_device) launch = joining_batches(std::move(launch), *this, binding);
     if (!launch || !needs.tables) return launch;
     return Launch([inner = std::move(launch), tables = std::move(needs.tables)](const Call& call) { inner(call); });
   };

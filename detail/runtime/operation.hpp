@@ -78,6 +78,8 @@ struct Operation {
   /// A collective among processes is two steps, its start and its end.
   bool starts_exchange() const { return definition().name == collective_start_name; }
   bool ends_exchange() const { return kernel->starter != nullptr; }
+  /// Whether it is part of any collective, among processes or among devices.
+  bool exchanges() const { return definition().role == Role::collective || starts_exchange() || ends_exchange(); }
 
   /// Whether its result depends on its inputs alone, so that it can be folded, or merged with an equal operation.
   bool is_pure() const;

@@ -77,23 +77,18 @@ void Frame::run(const RunContext& context) {
 }
 
 void Frame::run_in_segments(const RunContext& context) const {
-  const std::vector<ReadyStep>& steps = schedule_->steps;
-  auto segment = schedule_->segments.begin();
-  for (std::size_t step = 0; step < steps.size();) {
-    context.control->check();
-    if (segment == schedule_->segments.end() || segment->first != step) {
-      if (!is_skipped(steps[step])) launch(steps[step], context);
-      ++step;
-      continue;
+  std::size_t next = 0;
+  const auto run_until = [&](std::size_t end) {
+    for (; next < end; ++next) {
+      context.control->check();
+      if (!is_skipped(schedule_->steps[next])) launch(schedule_->steps[next], context);
     }
-    const std::size_t end =
-        segment->end < steps.size() ? steps[segment->end].first_operand : schedule_->operands.size();
-    const auto launch_all = [&] {
-      for (std::size_t each = step; each < segment->end; ++each) launch(steps[each], context);
-    };
-    if (!is_skipped(steps[step])) segment->run({operands_ + steps[step].first_operand, operands_ + end}, launch_all);
-    step = (segment++)->end;
+  };
+  for (const GraphSegment& segment : schedule_->segments) {
+    run_until(segment.first);
+    segment.batch->gather(context, [&] { run_until(segment.end); });
   }
+  run_until(schedule_->steps.size());
 }
 
 void Frame::run_step(std::size_t step, const RunContext& context) {

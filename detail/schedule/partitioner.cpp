@@ -2,6 +2,7 @@
 
 #include "../devices/device_set.hpp"
 #include "../runtime/weight_cache.hpp"
+#include "accelerator_layout.hpp"
 #include "transfer.hpp"
 
 #include <algorithm>
@@ -24,6 +25,9 @@ class DevicePartitioner final : public Partitioner {
   std::vector<ValueId> connect_fetches(std::span<const ValueId> fetches, DeviceMemory* memory) override;
   void settle_carried(const Program& body) override;
   void finish() override;
+  void lay_out(std::span<const ValueId> results, bool is_nested) override {
+    lay_out_accelerators(*builder_, results, is_nested);
+  }
 
  private:
   /// A position among the schedule builder's steps, where 0 is before them all.
@@ -96,9 +100,10 @@ DeviceMemory* DevicePartitioner::output_memory(const BoundStep& bound, int outpu
 }
 
 /// A failure on an accelerator shows only when the host waits. So before a step has an effect, the host waits for the
-/// steps that control edges may have put before it.
+/// steps that check their data, and for those that control edges may have put before it.
 void DevicePartitioner::wait_for_checks(BoundStep& bound) {
   const Step& step = *bound.step;
+  if (bound.needs.only_draws) return;
   if (has_open_check_ && access_of(step) == Access::writes) {
     bound.launch = [inner = std::move(bound.launch), devices = devices_](const Call& call) {
       devices->finish();
@@ -108,7 +113,11 @@ void DevicePartitioner::wait_for_checks(BoundStep& bound) {
   }
   const bool has_effect_of_its_own = !step.operation->variables.empty() || step.operation->kernel->serves_every_device;
   const bool is_queued = !step.is<Step::Compute>() || (*devices_)[bound.needs.assignment.device].accelerator != nullptr;
-  if (step.pinned && is_queued && !has_effect_of_its_own) has_open_check_ = true;
+  // The kernel of a step that is bound during the run may turn out to be one that checks its data.
+  const bool checks_data =
+      bound.needs.checks_data || (bound.is_dynamic && is_queued) || (bound.body != nullptr && bound.body->checks_data);
+  builder_->schedule.checks_data = builder_->schedule.checks_data || checks_data;
+  if (checks_data || (step.pinned && is_queued && !has_effect_of_its_own)) has_open_check_ = true;
 }
 
 ValueId DevicePartitioner::in_memory(ValueId value, DeviceMemory* memory, ValueId guard) {

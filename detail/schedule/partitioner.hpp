@@ -34,6 +34,8 @@ class Partitioner {
 
   /// Puts the Send and Recv steps among the others.
   virtual void finish() = 0;
+  /// Gives each accelerator its arena and its graph segments, once the host's arena is laid out.
+  virtual void lay_out(std::span<const ValueId> results, bool is_nested) = 0;
 };
 
 }  // namespace runnel::detail

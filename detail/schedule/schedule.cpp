@@ -76,7 +76,7 @@ class Scheduler {
     }
     if (environment_.optimizes && !partitioner_ && !overlaps_steps_) borrow_variables(builder_, results);
     advance_exchanges_between_steps(builder_);
-    lay_out(builder_, results, {is_nested, overlaps_steps_});
+    lay_out(builder_, results, {is_nested, overlaps_steps_, partitioner_.get()});
     schedule_.program = specialization_.release();
     schedule_.program->values = std::vector<Fact>();
     return std::move(schedule_);

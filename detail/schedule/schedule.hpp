@@ -116,6 +116,9 @@ struct Schedule {
   std::size_t arena_bytes = 0;
   std::vector<DeviceArena> device_arenas;
   std::vector<GraphSegment> segments;
+  /// Of a loop's body: the accelerator, if there is one, in whose segment all its steps can be.
+  DeviceMemory* gathers_on = nullptr;
+  bool checks_data = false;            // whether an accelerator's work for it may fail on bad data
   const DeviceSet* devices = nullptr;  // null if all runs on one CPU
   DeviceMemory* results_memory = nullptr;
   /// Says which steps wait for which. It is set only if steps may overlap, and that would save time.

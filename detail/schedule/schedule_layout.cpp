@@ -1,8 +1,8 @@
 #include "schedule_layout.hpp"
 
 #include "../devices/device_set.hpp"
-#include "accelerator_layout.hpp"
 #include "frame.hpp"
+#include "partitioner.hpp"
 
 #include <algorithm>
 
@@ -80,7 +80,7 @@ void lay_out(ScheduleBuilder& builder, std::span<const ValueId> results, LayoutO
   schedule.lists.count += schedule.handles.size();
   schedule.arena_bytes = lay_out_memory(builder.steps, schedule.buffers, builder.lasting, results,
                                         schedule.precedence ? &order : nullptr, nullptr);
-  if (schedule.devices != nullptr) lay_out_accelerators(builder, results, layout.is_nested);
+  if (layout.partitioner != nullptr) layout.partitioner->lay_out(results, layout.is_nested);
   std::size_t operand_count = 0;
   for (const BoundStep& bound : builder.steps) operand_count += bound.operands.size();
   schedule.operands.reserve(operand_count);

@@ -6,9 +6,12 @@
 
 namespace runnel::detail {
 
+class Partitioner;
+
 struct LayoutOptions {
   bool is_nested = false;
   bool overlaps_steps = false;
+  Partitioner* partitioner = nullptr;  // null if all runs on one CPU
 };
 
 /// Completes the builder's schedule: lays out its arenas, in which `results` last to the end, and makes its steps

@@ -22,6 +22,11 @@ if(TARGET example_cuda)
   runnel_add_cuda_script(example cuda example_test.sh $<TARGET_FILE:example_cuda>)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulation/CMakeLists.txt)
-  add_subdirectory(emulation)
-endif()
+# For tools/test-gpu.
+add_executable(gpu_one_process one_process.cpp)
+target_link_libraries(gpu_one_process PRIVATE runnel_commands runnel_no_remote_commands runnel::cuda)
+runnel_use_headers(gpu_one_process nlohmann/json.hpp nlohmann-json3-dev)
+add_executable(gpu_training ${PROJECT_SOURCE_DIR}/bench/gpu_training.cpp)
+target_link_libraries(gpu_training PRIVATE runnel::cuda)
+
+add_subdirectory(emulation)

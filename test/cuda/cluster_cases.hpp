@@ -7,10 +7,10 @@
 namespace runnel::test {
 
 /// All the functions of one element, side by side.
-inline OpCases unary_cluster() {
+inline OpCases unary_cluster(DType dtype = DType::float32) {
   OpCases cases;
-  const std::string x = cases.step("Neg", {cases.fed(awkward_numbers(DType::float32, {3, 101}))});
-  for (const char* op : unary_functions) cases.result(op, {x});
+  const std::string x = cases.step("Neg", {cases.fed(awkward_numbers(dtype, {3, 101}))});
+  for (const char* op : unary_functions) cases.result(op, {x}, {{"T", dtype}});
   return cases;
 }
 
@@ -21,6 +21,32 @@ inline OpCases binary_cluster() {
   const std::string x = cases.step("Sub", {column, cases.fed(Tensor(DType::float32, {23}))});
   const std::string y = cases.fed(awkward_numbers(DType::float32, {23}, 2));
   for (const char* op : binary_functions) cases.result(op, {x, y});
+  return cases;
+}
+
+/// The gradients of all activations.
+inline OpCases gradient_cluster() {
+  OpCases cases;
+  const std::string x = cases.step("Neg", {cases.fed(awkward_numbers(DType::float32, {19, 23}))});
+  const std::string y = cases.fed(random_numbers(DType::float32, {19, 23}, 2, 8));
+  for (const char* op : gradient_functions) cases.result(op, {x, y});
+  return cases;
+}
+
+/// Comparisons, logic, choices, and casts between all the types that a cluster can have.
+inline OpCases choosing_cluster() {
+  OpCases cases;
+  const std::string x = cases.step("Neg", {cases.fed(awkward_numbers(DType::float32, {19, 23}))});
+  const std::string y = cases.fed(awkward_numbers(DType::float32, {23}, 2));
+  std::string flags = cases.result("Cast", {x}, {{"DstT", DType::boolean}});
+  for (const char* op : {"Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual"})
+    flags = cases.result(op, {x, y});
+  const std::string mask = cases.fed(random_numbers(DType::boolean, {19, 1}));
+  flags = cases.result("LogicalOr", {cases.result("LogicalAnd", {flags, mask}), cases.result("LogicalNot", {flags})});
+  std::string chosen = cases.result("SelectV2", {flags, x, cases.fixed(Tensor::scalar(0.3F))});
+  for (const DType to : {DType::float16, DType::bfloat16, DType::float32})
+    chosen = cases.result("Cast", {chosen}, {{"DstT", to}});
+  cases.result("Cast", {flags}, {{"DstT", DType::float16}});
   return cases;
 }
 
@@ -48,9 +74,9 @@ inline std::string add_layer_norm(OpCases& cases, const std::string& x, DType dt
   return cases.result("Mul", {back, cases.fixed(random_numbers(dtype, {width}, 7, 1))});
 }
 
-inline OpCases layer_norm_cluster(int rows, int width) {
+inline OpCases layer_norm_cluster(int rows, int width, DType dtype = DType::float32) {
   OpCases cases;
-  add_layer_norm(cases, cases.fed(random_floats({rows, width})), DType::float32, rows, width);
+  add_layer_norm(cases, cases.fed(random_numbers(dtype, {rows, width}, 1, 1)), dtype, rows, width);
   return cases;
 }
 

@@ -6,6 +6,25 @@ TEST_CASE("a cluster's functions agree with the CPU's, on NaN and infinity too")
   const cuda::Gpu gpu = gpu_or_skip();
   CHECK(unary_cluster().check(gpu, rounding_of(DType::float32)) == 1);
   CHECK(binary_cluster().check(gpu, rounding_of(DType::float32)) == 1);
+  CHECK(gradient_cluster().check(gpu, {1e-5, 1e-6}) == 1);
+  CHECK(choosing_cluster().check(gpu) == 1);
+}
+
+TEST_CASE("a cluster in half precision is one kernel, which rounds after every op") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  for (const DType dtype : {DType::float16, DType::bfloat16}) {
+    CAPTURE(to_string(dtype));
+    CHECK(unary_cluster(dtype).check(gpu, rounding_of(dtype)) == 1);
+    CHECK(layer_norm_cluster(5, 131, dtype).check(gpu, {2 * rounding_of(dtype).relative, 1e-5}) == 1);
+
+    // In float32 the sum would keep all of `x`, and the product would not overflow float16.
+    OpCases cases;
+    const std::string x = cases.fed(random_numbers(dtype, {3, 50}, 1, 400));
+    const std::string large = cases.fixed(floats_as(dtype, Tensor::scalar(4096.0F)));
+    const std::string coarse = cases.result("Sub", {cases.step("AddV2", {x, large}), large});
+    cases.result("RealDiv", {cases.step("Square", {coarse}), large});
+    CHECK(cases.check(gpu) == 1);
+  }
 }
 
 TEST_CASE("a cluster takes rows for one warp and for many") {

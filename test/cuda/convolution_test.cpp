@@ -1,4 +1,5 @@
 #include "layer_support.hpp"
+#include "op_cases.hpp"
 
 #include <runnel/detail/ops/window.hpp>
 
@@ -35,7 +36,7 @@ struct Sweep {
   }
 };
 
-/// Calls `check(sweep, dtype)` for many windows, in both formats and both dtypes.
+/// Calls `check(sweep, dtype)` for many windows, in both formats and all dtypes.
 void for_each_sweep(FunctionRef<void(const Sweep&, DType)> check) {
   std::vector<Sweep> sweeps = {{1, 1},
                                {1, 1, {2, 3}},
@@ -80,19 +81,19 @@ TEST_CASE("Conv2D takes wide layers") {
   for (const bool channels_first : {false, true}) {
     CAPTURE(channels_first);
     Sweep{.height = 1, .width = 1, .channels_first = channels_first}.convolution("Conv2D", 65, 65, 33).check(gpu);
-    // Both sides may use Winograd's method here, whose transforms round.
+    // The CPU may use Winograd's method here, whose transforms round.
     Sweep{.height = 3, .width = 3, .channels_first = channels_first}
         .convolution("Conv2D", 32, 32, 24)
         .check(gpu, {0, 1e-2});
   }
 }
 
-TEST_CASE("Unoptimised, a convolution spoils only the outputs that read what is not finite") {
+TEST_CASE("A convolution spoils only the outputs that read what is not finite") {
   const cuda::Gpu gpu = gpu_or_skip();
   for (const bool channels_first : {false, true}) {
     Layer layer = Sweep{.height = 3, .width = 3, .channels_first = channels_first}.convolution("Conv2D", 32, 32, 24);
     layer.x = with_special_values(layer.x);
-    check_on_gpu(gpu, layer.graph(), layer.feeds(), {"y"}, {}, {.optimize = false});
+    check_on_gpu(gpu, layer.graph(), layer.feeds(), {"y"}, {0, 1e-2});
   }
 }
 
@@ -104,17 +105,62 @@ TEST_CASE("A depthwise convolution takes any window and multiplier") {
   });
 }
 
-TEST_CASE("A transposed convolution takes any window") {
+/// The gradients of a layer's images and of its filter. cuDNN need not have a deterministic algorithm for a dilated
+/// one.
+void check_gradients(const cuda::Gpu& gpu, const Sweep& sweep, const Layer& forward) {
+  const auto sizes_of = [](const Tensor& tensor) {
+    const Dims& dims = tensor.shape().dims();
+    return Tensor::of<std::int32_t>({4}, std::vector<std::int32_t>(dims.begin(), dims.end()));
+  };
+  OpCases cases;
+  const std::string dy = cases.fed(small_integers(forward.on_cpu().shape(), 3, forward.x.dtype()));
+  cases.result(forward.op + "BackpropInput", {cases.fixed(sizes_of(forward.x)), cases.fixed(forward.w), dy},
+               forward.attributes);
+  cases.result(forward.op + "BackpropFilter", {cases.fed(forward.x), cases.fixed(sizes_of(forward.w)), dy},
+               forward.attributes);
+  if (sweep.dilations.y > 1) {
+    cases.check_results(gpu);
+  } else {
+    cases.check(gpu);
+  }
+}
+
+TEST_CASE("The gradients of a convolution take any window") {
   const cuda::Gpu gpu = gpu_or_skip();
   for_each_sweep([&](const Sweep& sweep, DType dtype) {
-    const Layer forward = sweep.convolution("Conv2D", 4, sweep.height == 2 ? 2 : 4, 6, dtype);
-    const Dims dims = sweep.image(4);
-    const std::vector<std::int32_t> sizes(dims.begin(), dims.end());
-    const Graph graph = graph_of({constant("sizes", Tensor::of<std::int32_t>({4}, sizes)),
-                                  constant("w", forward.w),
-                                  placeholder("x", PartialShape::unknown(), dtype),
-                                  {"y", "Conv2DBackpropInput", {"sizes", "w", "x"}, sweep.attributes()}});
-    check_on_gpu(gpu, graph, {{"x", small_integers(forward.on_cpu().shape(), 3, dtype)}}, {"y"});
+    check_gradients(gpu, sweep, sweep.convolution("Conv2D", 4, sweep.height == 2 ? 2 : 4, 6, dtype));
+  });
+  for (const bool channels_first : {false, true}) {
+    const Sweep pointwise{.height = 1, .width = 1, .channels_first = channels_first};
+    check_gradients(gpu, pointwise, pointwise.convolution("Conv2D", 65, 65, 33));
+  }
+}
+
+TEST_CASE("The gradients of a depthwise convolution take any window") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  for_each_sweep([&](const Sweep& sweep, DType dtype) {
+    check_gradients(gpu, sweep, sweep.convolution("DepthwiseConv2dNative", 3, 3, sweep.height % 2 + 1, dtype));
+  });
+}
+
+TEST_CASE("The gradients of pooling take any window, and go to the first of equal maxima") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  for_each_sweep([&](const Sweep& sweep, DType dtype) {
+    if (sweep.dilations.y > 1 || sweep.padding == "EXPLICIT") return;
+    const Tensor images = small_integers(sweep.image(3), 1, dtype);
+    const Layer forward{"MaxPool", sweep.attributes(), dtype == DType::float32 ? with_special_values(images) : images};
+    OpCases cases;
+    const auto list = [&](const Dims& dims) { return cases.integers({dims.begin(), dims.end()}); };
+    const std::string x = cases.fed(forward.x);
+    const std::string y = cases.fed(forward.on_cpu());
+    const std::string dy = cases.fed(small_integers(forward.on_cpu().shape(), 3, dtype));
+    cases.result("MaxPoolGrad", {x, y, dy}, sweep.attributes());
+    cases.result("MaxPoolGradV2",
+                 {x, y, dy, list(sweep.per_axis(sweep.height, sweep.width)),
+                  list(sweep.per_axis(sweep.strides.y, sweep.strides.x))},
+                 sweep.attributes());
+    cases.result("AvgPoolGrad", {list(sweep.image(3)), dy}, sweep.attributes());
+    cases.check(gpu, rounding_of(dtype));
   });
 }
 

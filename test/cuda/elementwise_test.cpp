@@ -4,7 +4,7 @@ namespace runnel::test {
 
 TEST_CASE("functions of one element agree with the CPU's, on NaN and infinity too") {
   const cuda::Gpu gpu = gpu_or_skip();
-  for (const DType dtype : {DType::float32, DType::float16}) {
+  for (const DType dtype : float_dtypes) {
     CAPTURE(to_string(dtype));
     OpCases cases;
     const std::string x = cases.fed(awkward_numbers(dtype, {3, 101}));
@@ -17,7 +17,7 @@ TEST_CASE("functions of one element agree with the CPU's, on NaN and infinity to
 
 TEST_CASE("functions of two elements agree with the CPU's, on all pairs of NaN, infinity and zero too") {
   const cuda::Gpu gpu = gpu_or_skip();
-  for (const DType dtype : {DType::float32, DType::float16}) {
+  for (const DType dtype : float_dtypes) {
     CAPTURE(to_string(dtype));
     OpCases cases;
     const std::string x = cases.fed(awkward_numbers(dtype, {19, 1}, 1));
@@ -58,7 +58,7 @@ TEST_CASE("operands of the GPU's functions are broadcast") {
 
 TEST_CASE("the GPU adds many terms and biases, and clips") {
   const cuda::Gpu gpu = gpu_or_skip();
-  for (const DType dtype : {DType::float32, DType::float16}) {
+  for (const DType dtype : float_dtypes) {
     CAPTURE(to_string(dtype));
     OpCases cases;
     std::vector<std::string> terms;

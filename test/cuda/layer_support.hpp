@@ -11,7 +11,7 @@
 
 namespace runnel::test::layers {
 
-inline constexpr std::array float_types = {DType::float32, DType::float16};
+inline constexpr std::array float_types = {DType::float32, DType::float16, DType::bfloat16};
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 inline constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 
@@ -19,12 +19,12 @@ inline constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 inline Tensor small_integers(const Shape& shape, unsigned seed, DType dtype = DType::float32) {
   const Tensor random = random_floats(shape, seed);
   Tensor tensor = Tensor::uninitialized(dtype, shape);
-  return dispatch<DTypeSet{DType::float16, DType::float32, DType::float64, DType::int32}, Tensor>(
-      dtype, [&]<class T>() {
-        std::ranges::transform(random.values<float>(), tensor.mutable_values<T>().begin(),
-                               [](float value) { return static_cast<T>(std::round(3 * value)); });
-        return tensor;
-      });
+  return dispatch < dtypes::floats | DTypeSet{DType::int32},
+         Tensor > (dtype, [&]<class T>() {
+           std::ranges::transform(random.values<float>(), tensor.mutable_values<T>().begin(),
+                                  [](float value) { return static_cast<T>(std::round(3 * value)); });
+           return tensor;
+         });
 }
 
 /// A node "y" of the fed "x" and, if there is one, of "w".
@@ -76,17 +76,17 @@ struct Layer {
   /// Follows it with each part of an epilogue alone, and with several, and checks that all become one step.
   void check_epilogues(const cuda::Gpu& gpu) const {
     const Shape shape = on_cpu().shape();
-    const Tensor residual = small_integers(shape, 7);
+    const Tensor residual = small_integers(shape, 7, x.dtype());
     const std::vector<Node> parts = {
         {"bias", "BiasAdd", {"", "first"}}, {"scale", "Mul", {"", "second"}}, {"shift", "AddV2", {"", "third"}},
         {"sum", "AddV2", {"", "residual"}}, {"relu", "Relu", {""}},           {"relu6", "Relu6", {""}}};
     for (const Dims& chosen : std::vector<Dims>{{0}, {1}, {3}, {4}, {5}, {0, 3}, {0, 4}, {1, 2}, {0, 1, 2, 3, 5}}) {
       CAPTURE(op, x.shape(), chosen);
       Graph chain = graph();
-      chain.add(placeholder("residual", shape.dims()));
+      chain.add(placeholder("residual", shape.dims(), x.dtype()));
       unsigned seed = 3;
       for (const char* name : {"first", "second", "third"})
-        chain.add(constant(name, small_integers({shape.back()}, ++seed)));
+        chain.add(constant(name, small_integers({shape.back()}, ++seed, x.dtype())));
       std::string last = "y";
       for (const Index part : chosen) {
         Node node = parts[part];

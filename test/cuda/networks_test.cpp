@@ -1,7 +1,7 @@
 // Small networks of the benchmark models' ops, none of which may compute on the host.
 
 #include "cluster_cases.hpp"
-#include "support/programs.hpp"
+#include "lstm_network.hpp"
 
 #include <set>
 
@@ -34,14 +34,17 @@ struct SmallNetwork : OpCases {
   }
 
   /// Rounding adds up over the layers.
-  Tolerance tolerance() const { return dtype == DType::float16 ? Tolerance{1e-2, 1e-2} : Tolerance{1e-5, 1e-5}; }
+  Tolerance tolerance() const {
+    const double rounding = dtype == DType::float32 ? 1e-5 : 10 * rounding_of(dtype).relative;
+    return {rounding, rounding};
+  }
 };
 
 /// Calls `check(gpu, network, options)` with an empty network of each dtype, for plans with and without optimisation.
 template <class Check>
 void for_each_precision(const Check& check) {
   const cuda::Gpu gpu = gpu_or_skip();
-  for (const DType dtype : {DType::float32, DType::float16}) {
+  for (const DType dtype : float_dtypes) {
     for (const bool optimize : {true, false}) {
       CAPTURE(to_string(dtype), optimize);
       check(gpu, SmallNetwork{{}, dtype}, Options{.optimize = optimize});
@@ -96,49 +99,9 @@ TEST_CASE("a layer of a transformer runs all on the GPU") {
 }
 
 TEST_CASE("of an LSTM's loop, the host only counts the trips") {
-  for_each_precision([](const cuda::Gpu& gpu, SmallNetwork net, const Options& options) {
-    const Arguments state{
-        {"i", DType::int32}, {"h", net.dtype}, {"c", net.dtype}, {"xs", DType::variant}, {"hs", DType::variant}};
-    const Attributes items{{"element_dtype", net.dtype}};
-    net.graph.add_function(function_of("more", state, {{"more", DType::boolean}}, {"less:z:0"},
-                                       {constant("n", Tensor::scalar(4)), {"less", "Less", {"i", "n:output:0"}}}));
-    net.graph.add_function(function_of("trip", state, state,
-                                       {"count:z:0", "next_h:z:0", "next_c:z:0", "xs", "store:output_handle:0"},
-                                       {constant("1", Tensor::scalar(1)),
-                                        constant("dims", Tensor::of<int>({2}, {2, 3})),
-                                        constant("w", random_numbers(net.dtype, {3, 12}, 2, 1)),
-                                        constant("u", random_numbers(net.dtype, {3, 12}, 3, 1)),
-                                        constant("b", random_numbers(net.dtype, {12}, 4, 1)),
-                                        {"count", "AddV2", {"i", "1:output:0"}},
-                                        {"x", "TensorListGetItem", {"xs", "i", "dims:output:0"}, items},
-                                        {"xw", "MatMul", {"x:item:0", "w:output:0"}},
-                                        {"hu", "MatMul", {"h", "u:output:0"}},
-                                        {"sum", "AddV2", {"xw:product:0", "hu:product:0"}},
-                                        {"z", "BiasAdd", {"sum:z:0", "b:output:0"}},
-                                        {"gates", "Split", {"1:output:0", "z:output:0"}, {{"num_split", 4}}},
-                                        {"in", "Sigmoid", {"gates:output:0"}},
-                                        {"keep", "Sigmoid", {"gates:output:1"}},
-                                        {"news", "Tanh", {"gates:output:2"}},
-                                        {"out", "Sigmoid", {"gates:output:3"}},
-                                        {"kept", "Mul", {"keep:y:0", "c"}},
-                                        {"added", "Mul", {"in:y:0", "news:y:0"}},
-                                        {"next_c", "AddV2", {"kept:z:0", "added:z:0"}},
-                                        {"squashed", "Tanh", {"next_c:z:0"}},
-                                        {"next_h", "Mul", {"out:y:0", "squashed:y:0"}},
-                                        {"store", "TensorListSetItem", {"hs", "i", "next_h:z:0"}}}));
-    const std::string dims = net.integers({2, 3});
-    const std::string by_time = net.step("Transpose", {net.input({2, 4, 3}), net.integers({1, 0, 2})});
-    const std::string zeros = net.step("Fill", {dims, net.fixed(Tensor(net.dtype, {}))});
-    const std::string loop = net.step("StatelessWhile",
-                                      {net.integer(0), zeros, zeros, net.step("TensorListFromTensor", {by_time, dims}),
-                                       net.step("TensorListReserve", {dims, net.integer(4)}, items)},
-                                      {{"cond", FunctionName{"more"}}, {"body", FunctionName{"trip"}}});
-    const std::string states = net.step("TensorListStack", {loop + ":4", dims}, items);
-    net.result("StridedSlice", {states, net.integers({-1}), net.integers({0}), net.integers({1})},
-               {{"shrink_axis_mask", 1}});
-
+  for_each_precision([](const cuda::Gpu& gpu, const SmallNetwork& net, const Options& options) {
     std::set<std::string> on_host;
-    for (const Placement& step : net.check_results(gpu, net.tolerance(), options)) {
+    for (const Placement& step : lstm_network(net.dtype, 4).check_results(gpu, net.tolerance(), options)) {
       if (step.device != "GPU:0") on_host.insert(step.node.ends_with("/count") ? "the counter" : step.op);
     }
     CHECK(on_host == std::set<std::string>{"the counter", "Less", "StatelessWhile", "Switch", "TensorListReserve",

@@ -3,6 +3,7 @@
 #include "../detail/devices/device_set.hpp"
 #include "cluster_cases.hpp"
 #include "cluster_compiler.hpp"
+#include "cluster_formula.hpp"
 #include "cluster_functions.hpp"
 #include "cluster_source.hpp"
 
@@ -21,19 +22,20 @@ struct SourceReader : testing::SimulatedGpu {
     template <class DeviceKind>
     static void add_to(detail::KernelTable& table) {
       static constexpr detail::KernelEntry entry{
-          .op = detail::OpDefinition::of<detail::ClusterOp>(), .bind = &bind, .compiles = &compiles};
+          .op = detail::OpDefinition::of<detail::ClusterOp>(), .bind = &bind, .device_formula = &device_formula};
       table.add(entry);
     }
   };
 
-  static bool compiles(const Stream& /*stream*/, const detail::Formula& formula) {
-    return detail::nvidia::has_source(formula);
+  static detail::Formula device_formula(const Stream& /*stream*/, const detail::KernelEntry& cpu_kernel,
+                                        const detail::Operands& operands, InstructionSet instructions) {
+    return detail::nvidia::formula_on_gpu(cpu_kernel, operands, instructions);
   }
 
   static Launch bind(Binding& op) {
     const auto* reader =
         static_cast<const SourceReader*>((*detail::internals(op).environment().devices)[0].policy.get());
-    reader->sources->push_back(detail::nvidia::source_of(*detail::internals(op).epilogue().cluster).text);
+    reader->sources->push_back(detail::nvidia::source_of(op).text);
     return op.decline();
   }
 
@@ -45,14 +47,6 @@ std::string cluster_source(const OpCases& cases) {
   Session(Model(cases.graph), Devices(reader)).run(cases.feeds, cases.fetches);
   REQUIRE(reader.sources->size() == 1);
   return reader.sources->front();
-}
-
-/// A cluster can have these, though the GPU has no kernel for them alone, and so is not given them.
-OpCases gradient_cluster() {
-  OpCases cases;
-  const std::string x = cases.fed(awkward_numbers(DType::float32, {19, 23}));
-  cases.result("Relu6Grad", {cases.step("ReluGrad", {x, x}), x});
-  return cases;
 }
 
 void check_compiles(const std::string& source, int architecture) {
@@ -68,7 +62,8 @@ TEST_CASE("NVRTC compiles every function of elements that a cluster can have", "
   const std::string unary = cluster_source(unary_cluster());
   const std::string binary = cluster_source(binary_cluster());
   const std::string gradients = cluster_source(gradient_cluster());
-  for (const std::string& source : {unary, binary, gradients}) check_compiles(source, 90);
+  const std::string choices = cluster_source(choosing_cluster());
+  for (const std::string& source : {unary, binary, gradients, choices}) check_compiles(source, 90);
 
   std::vector<std::string_view> expressions;
   for (const std::string_view op : supported_ops()) expressions.push_back(detail::nvidia::expression_of(op));
@@ -76,7 +71,7 @@ TEST_CASE("NVRTC compiles every function of elements that a cluster can have", "
     expressions.push_back(detail::nvidia::expression_of(static_cast<detail::Intrinsic>(intrinsic)));
   }
   std::erase(expressions, "");
-  const std::string all = unary + binary + gradients;
+  const std::string all = unary + binary + gradients + choices;
   for (const std::string_view expression : expressions) {
     CAPTURE(expression);
     CHECK(all.find(detail::format("return {};", expression)) != std::string::npos);
@@ -109,8 +104,9 @@ TEST_CASE("nothing that a graph names becomes a cluster's source", "[host]") {
   check_compiles(source, 80);
 }
 
-TEST_CASE("batches of different sizes share a cluster's source", "[host]") {
-  CHECK(cluster_source(lstm_cluster(2, 40)) == cluster_source(lstm_cluster(9, 40)));
+TEST_CASE("clusters of different sizes share their source", "[host]") {
+  CHECK(cluster_source(lstm_cluster(2, 40)) == cluster_source(lstm_cluster(9, 300)));
+  CHECK(cluster_source(layer_norm_cluster(5, 7)) == cluster_source(layer_norm_cluster(70, 4096)));
 }
 
 TEST_CASE("NVRTC's complaint is part of the error", "[host]") {

@@ -27,6 +27,12 @@ inline constexpr std::array binary_functions = {
     "Minimum",     "Mod",         "Mul",   "MulNoNan", "Pow",      "RealDiv",  "SquaredDifference", "Sub",
     "TruncateDiv", "TruncateMod", "Xdivy", "Xlog1py",  "Xlogy"};
 
+inline constexpr std::array gradient_functions = {
+    "EluGrad",  "InvGrad",     "LeakyReluGrad", "ReciprocalGrad", "Relu6Grad", "ReluGrad", "RsqrtGrad",
+    "SeluGrad", "SigmoidGrad", "SoftplusGrad",  "SoftsignGrad",   "SqrtGrad",  "TanhGrad"};
+
+inline constexpr std::array float_dtypes = {DType::float32, DType::float16, DType::bfloat16};
+
 inline Tensor floats_as(DType dtype, const Tensor& floats) {
   Tensor converted = Tensor::uninitialized(dtype, floats.shape());
   dispatch<dtypes::all - dtypes::strings>(dtype, [&]<class T>() {
@@ -55,7 +61,9 @@ inline Tensor awkward_numbers(DType dtype, const Shape& shape, unsigned seed = 1
 }
 
 /// For one function of numbers near 1: some units in the last place of a float, and one of a half.
-inline Tolerance rounding_of(DType dtype) { return {dtype == DType::float16 ? 1e-3 : 2e-6, 1e-6}; }
+inline Tolerance rounding_of(DType dtype) {
+  return {dtype == DType::bfloat16 ? 8e-3 : (dtype == DType::float16 ? 1e-3 : 2e-6), 1e-6};
+}
 
 /// Each function that adds a node returns its name.
 struct OpCases {

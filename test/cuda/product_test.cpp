@@ -120,6 +120,38 @@ TEST_CASE("A product applies its epilogue, and keeps what is not finite") {
   product("MatMul", {}, {4, 0}, {0, 5}).check_epilogues(gpu);
 }
 
+TEST_CASE("Products and convolutions in half precision apply their epilogues too") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  const Attributes window{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};
+  for (const DType dtype : {DType::float16, DType::bfloat16}) {
+    CAPTURE(to_string(dtype));
+    const Tensor images = small_integers({1, 4, 4, 2}, 1, dtype);
+    for (const Layer& layer :
+         {product("MatMul", {}, {5, 3}, {3, 7}, dtype), product("MatMul", {}, {8, 40}, {40, 8}, dtype),
+          Layer{"Conv2D", window, images, small_integers({2, 2, 2, 3}, 2, dtype)},
+          Layer{"DepthwiseConv2dNative", window, images, small_integers({3, 3, 2, 1}, 2, dtype)}})
+      layer.check_epilogues(gpu);
+  }
+}
+
+TEST_CASE("With the precision bfloat16, products and convolutions round their operands") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  const Attributes window{{"strides", Dims{1, 2, 2, 1}}, {"padding", "SAME"}};
+  for (Layer layer :
+       {Layer{"MatMul", {{"transpose_b", true}}, random_floats({128, 128}, 1), random_floats({128, 128}, 2)},
+        Layer{"Conv2D", window, random_floats({2, 8, 8, 16}, 1), random_floats({3, 3, 16, 32}, 2)}}) {
+    for (const bool is_constant : {false, true}) {
+      CAPTURE(layer.op, is_constant);
+      layer.has_constant_weights = is_constant;
+      const Session session(Model(layer.graph()), Devices(gpu), InlineExecutor(), {.precision = Precision::bfloat16});
+      const Tensor got = session.run(layer.feeds(), {"y"})[0];
+      // Each of some 128 terms is off by up to 2^-8 of its size, and cuDNN rounds its result too.
+      CHECK(difference(got, layer.on_cpu(), {4e-3, 5e-2}) == "");
+      CHECK(difference(got, layer.on_cpu(), {0, 1e-3}) != "");
+    }
+  }
+}
+
 TEST_CASE("A product takes the caller's device memory, however that is aligned") {
   const cuda::Gpu gpu = gpu_or_skip();
   const Tensor whole = small_integers({64 * 64 + 1}, 1);

@@ -31,7 +31,7 @@ TEST_CASE("the GPU shares out long reductions") {
 TEST_CASE("the GPU reduces NaN, infinity, booleans and nothing") {
   const cuda::Gpu gpu = gpu_or_skip();
   OpCases cases;
-  for (const DType dtype : {DType::float32, DType::float16}) {
+  for (const DType dtype : float_dtypes) {
     for (const Shape& shape : {Shape{4, 2}, Shape{2, 40}, Shape{0, 3}}) {
       const std::string x = cases.fed(awkward_numbers(dtype, shape));
       for (const int axis : {0, 1}) {
@@ -62,7 +62,7 @@ TEST_CASE("the GPU finds the first of equal extremes") {
 
 TEST_CASE("the GPU's softmax takes rows of any length, and large logits") {
   const cuda::Gpu gpu = gpu_or_skip();
-  for (const DType dtype : {DType::float32, DType::float16}) {
+  for (const DType dtype : float_dtypes) {
     CAPTURE(to_string(dtype));
     OpCases cases;
     for (const Index length : {0, 1, 2, 31, 32, 129, 1000}) {
@@ -76,7 +76,7 @@ TEST_CASE("the GPU's softmax takes rows of any length, and large logits") {
 
 TEST_CASE("the GPU's batch norm infers and trains, in both layouts") {
   const cuda::Gpu gpu = gpu_or_skip();
-  for (const DType dtype : {DType::float32, DType::float16}) {
+  for (const DType dtype : float_dtypes) {
     CAPTURE(to_string(dtype));
     OpCases cases;
     std::vector<std::string> inputs{"", cases.fed(random_floats({3}, 2)), cases.fed(random_floats({3}, 3)),

@@ -187,6 +187,30 @@ TEST_CASE("Runs that are traced at once keep their kernels apart", "[cupti]") {
   right.check(right_trace, 10);
 }
 
+TEST_CASE("A traced run that ends takes no record from one whose collective is still under way", "[cupti][nccl]") {
+  const std::vector gpus{gpu_or_skip(0), gpu_or_skip(1)};
+  const Attributes attributes{{"reduction", "sum"}, {"num_devices", 2}, {"shared_name", "all"}};
+  const Session session(Model(graph_of({placeholder("x"), on("/gpu:0", {"y", "NcclAllReduce", {"x"}, attributes}),
+                                        on("/gpu:1", {"z", "NcclAllReduce", {"x"}, attributes})})),
+                        Devices(gpus));
+  constexpr std::size_t runs = 200;
+  const auto reduce = [&](Trace* trace) {
+    session.run({{"x", random_floats({9})}}, {"y", "z"}, {}, {.trace = trace, .trace_level = TraceLevel::hardware});
+  };
+  reduce(nullptr);
+  const TracedPair pair(gpu_or_skip(), "pair");
+  Trace own;
+  Trace others;
+  std::future<void> other = std::async(std::launch::async, [&] {
+    for (std::size_t run = 0; run < runs; ++run) pair.run(others, TraceLevel::hardware);
+  });
+  for (std::size_t run = 0; run < runs; ++run) reduce(&own);
+  other.get();
+  CHECK(events_of(own, TraceCategory::host).empty());  // which would tell of lost records
+  CHECK(events_of(own, TraceCategory::device_kernel).size() == 2 * runs);
+  CHECK(events_of(others, TraceCategory::device_kernel).size() == 2 * runs);
+}
+
 TEST_CASE("The tracer and another profiler take turns with CUPTI", "[cupti]") {
   const TracedPair pair(gpu_or_skip(), "pair");
   const TracedPair yielding(cuda::Gpu(0, {.external_profiler = true}), "yielding");

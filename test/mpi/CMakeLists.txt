@@ -27,7 +27,7 @@ if(RUNNEL_CUDA)
   target_link_libraries(runnel_mpi_cuda_tests PRIVATE runnel_mpi_support runnel_test_support runnel::cuda)
   runnel_add_mpi_script(mpi cuda on_ranks.sh 2 $<TARGET_FILE:runnel_mpi_cuda_tests>)
 
-  add_executable(runnel_mpi_emulated_tests $<TARGET_OBJECTS:runnel_mpi_cuda_tests> stalled_gpu_test.cpp)
+  add_executable(runnel_mpi_emulated_tests $<TARGET_OBJECTS:runnel_mpi_cuda_tests> emulated_gpu_test.cpp)
   target_link_libraries(runnel_mpi_emulated_tests PRIVATE runnel_mpi_support runnel_test_support runnel_cuda_emulated)
   runnel_add_mpi_script(mpi emulated on_ranks.sh 2 $<TARGET_FILE:runnel_mpi_emulated_tests>)
 endif()

@@ -1,3 +1,4 @@
+#include "layered_training.hpp"
 #include "support.hpp"
 
 #include <runnel/cuda/gpu.hpp>
@@ -31,6 +32,26 @@ TEST_CASE("GPUs of different processes exchange tensors without the host") {
   const AnySession mixed = ranks.rank() == 0 ? AnySession(Session(g.model(), Devices(gpu, in_step)))
                                              : AnySession(Session(g.model(), in_step));
   check_error([&] { mixed.run({{x, result.to_host()}}, {mean}); }, Code::invalid_argument, {"only one has"});
+}
+
+TEST_CASE("gradients go from the GPU into NCCL, and only the loss comes down") {
+  const mpi::Communicator ranks = new_communicator();
+  if (cuda::Gpu::count() < ranks.size()) {
+    WARN("SKIPPED: each rank needs a GPU");
+    return;
+  }
+  const cuda::Gpu gpu(ranks.local_rank());
+  const LayeredTraining training(ranks);
+  const Session expected(training.g.model(), new_communicator());
+  const Session session(training.g.model(), Devices(gpu, ranks));
+  const auto check_step = [&] {
+    CHECK(difference(training.step(session), training.step(expected), {1e-4, 1e-6}) == "");
+  };
+  check_step();  // which also takes rank 0's weights
+  const AcceleratorStats before = gpu.stats();
+  for (int step = 0; step < 3; ++step) check_step();
+  CHECK(gpu.stats().uploads - before.uploads == 3);
+  CHECK(gpu.stats().downloads - before.downloads == 3);
 }
 
 }  // namespace

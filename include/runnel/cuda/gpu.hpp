@@ -110,7 +110,8 @@ class detail::ProcessCollectives<cuda::Gpu> {
  public:
   ProcessCollectives(const cuda::Gpu& gpu, const Membership& membership);
 
-  void launch(const Contribution& own, int sender, Collective::Buffers buffers);
+  void start(const Contribution& own, int sender, const Tensor& input, const Tensor& output);
+  void finish();
 
  private:
   cuda::Gpu gpu_;  // it keeps the stream alive for the communicator

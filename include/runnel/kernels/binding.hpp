@@ -107,6 +107,8 @@ class Binding : public AcceleratorBinding {
   }
 
  private:
+  friend class detail::ClusterLoop;  // a cluster that an accelerator has declined may have half-precision operands
+
   DType computed_as(DType dtype) const { return widened_ && dtypes::halves.contains(dtype) ? DType::float32 : dtype; }
   std::size_t reserve(std::size_t bytes);
   Launch widened(FunctionRef<Launch()> bind);

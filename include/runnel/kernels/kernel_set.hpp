@@ -76,8 +76,9 @@ struct KernelEntry {
   /// What the node computes, for a cluster. It is asked only with complete shapes, and outputs that have elements
   /// and one of `Formula::types`.
   Formula (*formula)(Inference&, InstructionSet) = nullptr;
-  /// For an accelerator's kernel of `ClusterOp`, whether a node with this formula may be part of a cluster.
-  bool (*compiles)(const Stream&, const Formula&) = nullptr;
+  /// For an accelerator's kernel of `ClusterOp`: the formula of a node that the CPU's kernel has one for, if it can be
+  /// part of a cluster there. Without this, the accelerator gets the CPU's formulas that are all float32.
+  Formula (*device_formula)(const Stream&, const KernelEntry& cpu_kernel, const Operands&, InstructionSet) = nullptr;
   bool serves_every_device = false;
   /// Whether `Only` leaves out any of the kernel's code.
   bool can_be_narrowed = false;
@@ -121,7 +122,7 @@ struct KernelEntry {
     if constexpr (std::derived_from<Its, HasReader>) reader = Its::reader;
     if constexpr (std::derived_from<Its, HasStarter>) starter = Its::starter;
     if constexpr (std::derived_from<Its, TakesEpilogue>) takes_epilogue = &Its::takes_epilogue;
-    if constexpr (std::derived_from<Its, CompilesFormulas>) compiles = &Its::compiles;
+    if constexpr (std::derived_from<Its, CompilesFormulas>) device_formula = &Its::device_formula;
     if constexpr (std::derived_from<Its, ActsAsEpilogue>) as_epilogue = &Its::as_epilogue;
     if constexpr (with_formula && std::derived_from<Its, HasFormula>) formula = &Its::formula;
 
@@ -130,7 +131,8 @@ struct KernelEntry {
     static_assert(
         std::derived_from<Its, TakesEpilogue> || !requires { &Its::takes_epilogue; }, "Derive from TakesEpilogue.");
     static_assert(
-        std::derived_from<Its, CompilesFormulas> || !requires { &Its::compiles; }, "Derive from CompilesFormulas.");
+        std::derived_from<Its, CompilesFormulas> || !requires { &Its::device_formula; },
+        "Derive from CompilesFormulas.");
     if constexpr (!std::derived_from<Its, ActsAsEpilogue> && !std::derived_from<Its, ActsAsEpilogueIf<false>>) {
       static_assert(
           !requires(Inference& op) { Its::as_epilogue(op, 0, InstructionSet{}); }, "Derive from ActsAsEpilogue.");

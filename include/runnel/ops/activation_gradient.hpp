@@ -25,7 +25,7 @@ struct ResultGradient : ActivationGradient {
     op.set_output(op.shape(0));
   }
   template <class T>
-  static T conjugate(T y) {
+  static constexpr T conjugate(T y) {
     if constexpr (Complex<T>) return std::conj(y);
     return y;
   }
@@ -62,7 +62,7 @@ namespace ops {
 struct TanhGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::tanh_gradient> {
   static constexpr std::string_view name = "TanhGrad";
   template <class T>
-  static T apply(T y, T dy) {
+  static constexpr T apply(T y, T dy) {
     return dy * (T{1} - y * y);
   }
   static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0), false); }
@@ -71,7 +71,7 @@ struct TanhGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic
 struct SigmoidGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::sigmoid_gradient> {
   static constexpr std::string_view name = "SigmoidGrad";
   template <class T>
-  static T apply(T y, T dy) {
+  static constexpr T apply(T y, T dy) {
     return dy * y * (T{1} - y);
   }
   static void gradient(auto& op) { pass_with_slope(op, 1 - 2 * op.input(0), false); }
@@ -80,7 +80,7 @@ struct SigmoidGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrin
 struct SqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::sqrt_gradient> {
   static constexpr std::string_view name = "SqrtGrad";
   template <class T>
-  static T apply(T y, T dy) {
+  static constexpr T apply(T y, T dy) {
     return T{0.5} * dy / conjugate(y);
   }
   static void gradient(auto& op) { pass_with_slope(op, -0.5 / square(op.input(0)), true); }
@@ -89,7 +89,7 @@ struct SqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic
 struct RsqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::rsqrt_gradient> {
   static constexpr std::string_view name = "RsqrtGrad";
   template <class T>
-  static T apply(T y, T dy) {
+  static constexpr T apply(T y, T dy) {
     return T{-0.5} * (dy * conjugate(y)) * conjugate(y * y);
   }
   static void gradient(auto& op) { pass_with_slope(op, -1.5 * square(op.input(0)), true); }
@@ -98,7 +98,7 @@ struct RsqrtGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsi
 struct ReciprocalGrad : detail::ResultGradient, detail::HasIntrinsic<detail::Intrinsic::reciprocal_gradient> {
   static constexpr std::string_view name = "ReciprocalGrad";
   template <class T>
-  static T apply(T y, T dy) {
+  static constexpr T apply(T y, T dy) {
     return -dy * conjugate(y) * conjugate(y);
   }
   static void gradient(auto& op) { pass_with_slope(op, -2 * op.input(0), true); }
@@ -112,7 +112,7 @@ struct ReluGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsi
   static constexpr std::string_view name = "ReluGrad";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
-  static T apply(T dy, T x) {
+  static constexpr T apply(T dy, T x) {
     return static_cast<T>(dy * static_cast<T>(x > 0));
   }
   static void gradient(auto& op) { pass_linearly(op); }
@@ -122,7 +122,7 @@ struct Relu6Grad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrins
   static constexpr std::string_view name = "Relu6Grad";
   static constexpr DTypeSet types = dtypes::reals;
   template <class T>
-  static T apply(T dy, T x) {
+  static constexpr T apply(T dy, T x) {
     return static_cast<T>(dy * static_cast<T>(x > 0 && x < 6));
   }
   static void gradient(auto& op) { pass_linearly(op); }
@@ -135,7 +135,7 @@ struct LeakyReluGrad : detail::FeatureGradient,
   static constexpr std::string_view parameter = LeakyRelu::parameter;
   static Attributes defaults() { return LeakyRelu::defaults(); }
   template <class T>
-  static T apply(T dy, T x, float alpha) {
+  static constexpr T apply(T dy, T x, float alpha) {
     return dy * (x > 0 ? T{1} : T{alpha});
   }
   static void gradient(auto& op) { pass_linearly(op); }
@@ -144,7 +144,7 @@ struct LeakyReluGrad : detail::FeatureGradient,
 struct EluGrad : detail::ExponentialGradient, detail::HasIntrinsic<detail::Intrinsic::elu_gradient> {
   static constexpr std::string_view name = "EluGrad";
   template <class T>
-  static T apply(T dy, T y) {
+  static constexpr T apply(T dy, T y) {
     return dy * ((y < 0 ? y : T{0}) + 1);
   }
 };
@@ -152,7 +152,7 @@ struct EluGrad : detail::ExponentialGradient, detail::HasIntrinsic<detail::Intri
 struct SeluGrad : detail::ExponentialGradient, detail::HasIntrinsic<detail::Intrinsic::selu_gradient> {
   static constexpr std::string_view name = "SeluGrad";
   template <class T>
-  static T apply(T dy, T y) {
+  static constexpr T apply(T dy, T y) {
     return dy * (y < 0 ? y + static_cast<T>(Selu::scale_alpha) : static_cast<T>(Selu::scale));
   }
 };
@@ -160,7 +160,7 @@ struct SeluGrad : detail::ExponentialGradient, detail::HasIntrinsic<detail::Intr
 struct SoftplusGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsic::softplus_gradient> {
   static constexpr std::string_view name = "SoftplusGrad";
   template <class T>
-  static T apply(T dy, T x) {
+  static constexpr T apply(T dy, T x) {
     return dy / (std::exp(-x) + 1);
   }
   static void gradient(auto& op) {
@@ -172,7 +172,7 @@ struct SoftplusGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intr
 struct SoftsignGrad : detail::FeatureGradient, detail::HasIntrinsic<detail::Intrinsic::softsign_gradient> {
   static constexpr std::string_view name = "SoftsignGrad";
   template <class T>
-  static T apply(T dy, T x) {
+  static constexpr T apply(T dy, T x) {
     return dy / ((std::abs(x) + 1) * (std::abs(x) + 1));
   }
   static void gradient(auto& op) {

@@ -40,3 +40,8 @@ if(TARGET example_cuda)
   target_link_libraries(example_cuda_emulated PRIVATE runnel_cuda_emulated)
   runnel_add_cuda_script(example emulated example_test.sh $<TARGET_FILE:example_cuda_emulated>)
 endif()
+
+add_executable(gpu_one_process_emulated $<TARGET_OBJECTS:gpu_one_process>)
+target_link_libraries(gpu_one_process_emulated PRIVATE runnel_commands runnel_no_remote_commands runnel_cuda_emulated)
+add_executable(gpu_training_emulated $<TARGET_OBJECTS:gpu_training>)
+target_link_libraries(gpu_training_emulated PRIVATE runnel_cuda_emulated)

@@ -1,6 +1,8 @@
-// Stands in for cuBLASLt: D = alpha * op(A) * op(B) + beta * C + bias, on strided batches of matrices that lie by
-// columns. What it does not emulate it calls unsupported.
+// Stands in for cuBLASLt: D = alpha * op(A) * op(B) + beta * C + bias and perhaps a ReLU, on strided batches of
+// matrices that lie by columns. What it does not emulate it calls unsupported.
 
+#include "counts.hpp"
+#include "faults.hpp"
 #include "numbers.hpp"
 
 #include <cublasLt.h>
@@ -26,7 +28,9 @@ struct MatrixLayout : cublasLtMatrixLayoutOpaque_t {
   std::int64_t batch_stride = 0;
 
   Index at(Index matrix, Index row, Index column) const { return matrix * batch_stride + column * leading + row; }
-  Numbers numbers() const { return {.are_halves = type == CUDA_R_16F}; }
+  Numbers numbers() const {
+    return {type == CUDA_R_16F ? DType::float16 : (type == CUDA_R_16BF ? DType::bfloat16 : DType::float32)};
+  }
   bool is_valid() const {
     return rows > 0 && columns > 0 && leading >= rows && batch > 0 && batch_stride >= 0 &&
            std::max(columns, leading) <= std::numeric_limits<std::int32_t>::max();
@@ -83,7 +87,8 @@ struct Matmul {
 
   bool transposes_a() const { return operation.transform_a != CUBLAS_OP_N; }
   bool transposes_b() const { return operation.transform_b != CUBLAS_OP_N; }
-  bool has_bias() const { return operation.epilogue == CUBLASLT_EPILOGUE_BIAS; }
+  bool has_bias() const { return (operation.epilogue & CUBLASLT_EPILOGUE_BIAS) != 0; }
+  bool rectifies() const { return (operation.epilogue & CUBLASLT_EPILOGUE_RELU) != 0; }
   Index depth() const { return transposes_a() ? a.rows : a.columns; }
 
   cublasStatus_t status() const {
@@ -92,18 +97,20 @@ struct Matmul {
                       (transposes_b() ? b.rows : b.columns) == d.columns && c.rows == d.rows && c.columns == d.columns;
     for (const MatrixLayout& layout : {a, b, c, d}) {
       if (!fits || !layout.is_valid() || layout.batch != d.batch) return CUBLAS_STATUS_INVALID_VALUE;
-      if (layout.type != d.type) return CUBLAS_STATUS_NOT_SUPPORTED;
     }
-    const bool computes = operation.compute == CUBLAS_COMPUTE_32F ? d.type == CUDA_R_32F || d.type == CUDA_R_16F
-                                                                  : in_tf32() && d.type == CUDA_R_32F;
-    const bool is_emulated = computes && operation.scale == CUDA_R_32F && d.batch <= 65535 &&
-                             (has_bias() || operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT);
+    const bool is_half = a.type == CUDA_R_16F || a.type == CUDA_R_16BF;
+    const bool has_types = a.type == b.type && c.type == d.type && (d.type == a.type || d.type == CUDA_R_32F);
+    const bool computes =
+        operation.compute == CUBLAS_COMPUTE_32F ? is_half || a.type == CUDA_R_32F : in_tf32() && a.type == CUDA_R_32F;
+    const bool has_epilogue =
+        operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT || (operation.epilogue & ~CUBLASLT_EPILOGUE_RELU_BIAS) == 0;
+    const bool is_emulated = has_types && computes && has_epilogue && operation.scale == CUDA_R_32F && d.batch <= 65535;
     return is_emulated ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
   }
 
   /// One matrix of op(A) * op(B), by columns.
   std::vector<float> product(Index matrix, const void* a_values, const void* b_values, bool rounds_partial_sums) const {
-    const Numbers numbers{d.type == CUDA_R_16F, in_tf32()};
+    const Numbers numbers{a.numbers().dtype, in_tf32()};
     std::vector<float> left(d.rows * depth());
     for (Index k = 0; k < depth(); ++k) {
       for (Index i = 0; i < d.rows; ++i) {
@@ -116,9 +123,8 @@ struct Matmul {
       for (Index k = 0; k < depth(); ++k) {
         const float factor = numbers.load(b_values, transposes_b() ? b.at(matrix, j, k) : b.at(matrix, k, j));
         add_multiple(factor, &left[k * d.rows], column, d.rows);
-        if (rounds_partial_sums && numbers.are_halves && k == depth() / 2) {
-          std::transform(column, column + d.rows, column, [](float sum) { return static_cast<float>(Half(sum)); });
-        }
+        if (rounds_partial_sums && k == depth() / 2)
+          std::transform(column, column + d.rows, column, [&](float sum) { return d.numbers().rounded(sum); });
       }
     }
     return sums;
@@ -132,6 +138,7 @@ struct Matmul {
         float value = alpha * sums[j * d.rows + i];
         if (beta != 0) value += beta * numbers.load(c_values, c.at(matrix, i, j));
         if (has_bias()) value += numbers.load(operation.bias, i);
+        if (rectifies() && !(faults().relu_keeps_nan && std::isnan(value))) value = std::fmax(value, 0.0F);
         numbers.store(d_values, d.at(matrix, i, j), value);
       }
     }
@@ -247,6 +254,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle, cubl
   *returnAlgoCount = 0;
   const Matmul matmul(operationDesc, {Adesc, Bdesc, Cdesc, Ddesc});
   if (matmul.status() != CUBLAS_STATUS_SUCCESS) return matmul.status();
+  if (faults().products_are_refused) return CUBLAS_STATUS_SUCCESS;
 
   const auto& allowed = *static_cast<MatmulPreference*>(preference);
   const bool splits_depth = matmul.depth() >= 64;
@@ -280,6 +288,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
       (matmul.has_bias() && !is_allocated(matmul.operation.bias, matmul.d.numbers().bytes(matmul.d.rows)))) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
+  if (matmul.a.type == CUDA_R_16BF) ++counts().calls_in_bfloat16;
   const auto work = [=, factor = *static_cast<const float*>(alpha), c_factor = *static_cast<const float*>(beta)] {
     room.spoil();
     for (runnel::Index matrix = 0; matrix < matmul.d.batch; ++matrix) {

@@ -136,8 +136,8 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaM
     const Place from = place_of(src, count);
     const Place to = place_of(dst, count);
     if (!fits_kind(kind, from, to)) return cudaErrorInvalidValue;
-    machine().give(*queue,
-                   as_copy(from == Place::device, to == Place::device, count, [=] { std::memmove(dst, src, count); }));
+    machine().launch(
+        *queue, as_copy(from == Place::device, to == Place::device, count, [=] { std::memmove(dst, src, count); }));
     // CUDA is done with pageable memory when the call returns.
     if (from == Place::pageable || to == Place::pageable) queue->work_until(queue->given);
     return cudaSuccess;
@@ -147,7 +147,7 @@ cudaError_t cudaMemcpyAsync(void* dst, const void* src, std::size_t count, cudaM
 cudaError_t cudaMemsetAsync(void* devPtr, int value, std::size_t count, cudaStream_t stream) {
   return stream_call(stream, [&](const std::shared_ptr<CUstream_st>& queue) {
     if (!machine().memory.find(devPtr, count)) return cudaErrorInvalidValue;
-    machine().give(*queue, as_fill(count, [=] { std::memset(devPtr, value, count); }));
+    machine().launch(*queue, as_fill(count, [=] { std::memset(devPtr, value, count); }));
     return cudaSuccess;
   });
 }

@@ -72,6 +72,10 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   return stream_call(stream, [&](const SharedStream& queue) {
     if (queue->capture) return spoil_capture(*queue);
+    if (event->stream) {
+      event->stream->has_exchange = false;
+      if (event->stream->is_stalled()) queue->stall = event->stream->stall;
+    }
     machine().give(*queue, [as_it_is_now = *event] { as_it_is_now.reach(); });
     return cudaSuccess;
   });
@@ -106,7 +110,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 // The work is done between one query and the next.
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return uncapturable_call([&] {
-    if (event->stream && event->stream->is_stalled) return cudaErrorNotReady;
+    if (event->stream && event->stream->is_stalled()) return cudaErrorNotReady;
     if (!event->stream || event->stream->done >= event->position) return cudaSuccess;
     event->reach();
     return cudaErrorNotReady;
@@ -155,7 +159,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec) {
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
   return stream_call(stream, [&](const SharedStream& queue) {
     if (queue->capture) return spoil_capture(*queue);
-    machine().give(*queue, [graph = graphExec->graph] {
+    machine().launch(*queue, [graph = graphExec->graph] {
       for (const Work& step : graph->steps) step();
     });
     return cudaSuccess;

@@ -1,5 +1,6 @@
 // Stands in for cuDNN's convolutions. What it does not emulate it calls unsupported.
 
+#include "counts.hpp"
 #include "cudnn_convolution.hpp"
 #include "faults.hpp"
 
@@ -27,8 +28,9 @@ cudnnStatus_t destroy(const auto* object) {
 
 cudnnStatus_t describe(cudnnTensorStruct& tensor, const cudnnTensorStruct& given) {
   if (std::min({given.count, given.channels, given.height, given.width}) <= 0) return CUDNN_STATUS_BAD_PARAM;
-  const bool is_emulated = (given.format == CUDNN_TENSOR_NCHW || given.format == CUDNN_TENSOR_NHWC) &&
-                           (given.type == CUDNN_DATA_FLOAT || given.type == CUDNN_DATA_HALF);
+  const bool is_emulated =
+      (given.format == CUDNN_TENSOR_NCHW || given.format == CUDNN_TENSOR_NHWC) &&
+      (given.type == CUDNN_DATA_FLOAT || given.type == CUDNN_DATA_HALF || given.type == CUDNN_DATA_BFLOAT16);
   if (!is_emulated || given.size() > std::numeric_limits<std::int32_t>::max()) return CUDNN_STATUS_NOT_SUPPORTED;
   tensor = given;
   return CUDNN_STATUS_SUCCESS;
@@ -66,8 +68,33 @@ Demand demand_of(const Convolution& convolution, cudnnConvolutionFwdAlgo_t algor
   }
 }
 
+/// Not every release of cuDNN promises a deterministic gradient with a dilation. bfloat16 is taken only with the
+/// channels last, as tensor cores want them.
+bool has_deterministic_gradient(const Convolution& convolution) {
+  const auto& [images, filter, how, convolved] = convolution;
+  return how.y.dilation == 1 && how.x.dilation == 1 &&
+         (images.type != CUDNN_DATA_BFLOAT16 || images.format == CUDNN_TENSOR_NHWC);
+}
+
 Demand demand_of(const Convolution& convolution, cudnnConvolutionBwdDataAlgo_t algorithm) {
-  return {convolution, algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, 1024};
+  return {convolution, algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_1 && has_deterministic_gradient(convolution), 1024};
+}
+
+Demand demand_of(const Convolution& convolution, cudnnConvolutionBwdFilterAlgo_t algorithm) {
+  return {convolution, algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 && has_deterministic_gradient(convolution),
+          512};
+}
+
+/// The algorithm that is not deterministic comes first, and is said to take every shape.
+template <class Entry, class Algorithm>
+cudnnStatus_t rank_gradients(const Convolution& convolution, Algorithm racing, Algorithm deterministic, int most,
+                             int* count, Entry* ranking) {
+  const Demand demand = demand_of(convolution, deterministic);
+  if (most < 2 || demand.status == CUDNN_STATUS_BAD_PARAM) return CUDNN_STATUS_BAD_PARAM;
+  *count = 2;
+  ranking[0] = {racing, convolution.status(), -1, 0, CUDNN_NON_DETERMINISTIC, convolution.how.math, {}};
+  ranking[1] = {deterministic, demand.status, -1, demand.workspace, CUDNN_DETERMINISTIC, CUDNN_TENSOR_OP_MATH, {}};
+  return CUDNN_STATUS_SUCCESS;
 }
 
 /// The fast algorithms subtract what they have added, which turns an infinity into NaN. The Fourier transform then
@@ -94,7 +121,9 @@ cudnnStatus_t queue(cudnnHandle_t handle, const Demand& demand, std::initializer
     --faults().convolutions_to_refuse;
     return CUDNN_STATUS_NOT_SUPPORTED;
   }
-  const Numbers numbers{.are_halves = arguments.begin()->description->type == CUDNN_DATA_HALF};
+  const Numbers numbers{arguments.begin()->description->dtype()};
+  if (numbers.dtype == DType::bfloat16) ++counts().calls_in_bfloat16;
+  if (arguments.begin()->description->format == CUDNN_TENSOR_NCHW) ++counts().calls_with_channels_first;
   for (const Argument& argument : arguments) {
     if (!is_allocated(argument.start, numbers.bytes(argument.description->size()))) return CUDNN_STATUS_BAD_PARAM;
     if (!is_aligned(argument.start, 16)) return CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER;
@@ -209,26 +238,14 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, c
                });
 }
 
-// The one that is not deterministic comes first.
 cudnnStatus_t cudnnGetConvolutionBackwardDataAlgorithm_v7(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t filterDesc,
                                                           cudnnTensorDescriptor_t diffDesc,
                                                           cudnnConvolutionDescriptor_t convDesc,
                                                           cudnnTensorDescriptor_t gradDesc, int requestedAlgoCount,
                                                           int* returnedAlgoCount,
                                                           cudnnConvolutionBwdDataAlgoPerf_t* perfResults) {
-  const Demand demand = demand_of({*gradDesc, *filterDesc, *convDesc, *diffDesc}, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1);
-  if (requestedAlgoCount < 2 || demand.status == CUDNN_STATUS_BAD_PARAM) return CUDNN_STATUS_BAD_PARAM;
-  *returnedAlgoCount = 2;
-  perfResults[0] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_0, demand.status,  -1, 0,
-                    CUDNN_NON_DETERMINISTIC,           convDesc->math, {}};
-  perfResults[1] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1,
-                    demand.status,
-                    -1,
-                    demand.workspace,
-                    CUDNN_DETERMINISTIC,
-                    CUDNN_TENSOR_OP_MATH,
-                    {}};
-  return CUDNN_STATUS_SUCCESS;
+  return rank_gradients({*gradDesc, *filterDesc, *convDesc, *diffDesc}, CUDNN_CONVOLUTION_BWD_DATA_ALGO_0,
+                        CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, requestedAlgoCount, returnedAlgoCount, perfResults);
 }
 
 cudnnStatus_t cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t /*handle*/, cudnnFilterDescriptor_t wDesc,
@@ -248,4 +265,34 @@ cudnnStatus_t cudnnConvolutionBackwardData(cudnnHandle_t handle, const void* alp
   const Convolution convolution{*dxDesc, *wDesc, *convDesc, *dyDesc};
   return queue(handle, demand_of(convolution, algo), {{dxDesc, dx}, {wDesc, w}, {dyDesc, dy}},
                {workSpace, workSpaceSizeInBytes}, alpha, beta, dx, [=] { return convolution.backward(dy, w); });
+}
+
+cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t /*handle*/, cudnnTensorDescriptor_t srcDesc,
+                                                            cudnnTensorDescriptor_t diffDesc,
+                                                            cudnnConvolutionDescriptor_t convDesc,
+                                                            cudnnFilterDescriptor_t gradDesc, int requestedAlgoCount,
+                                                            int* returnedAlgoCount,
+                                                            cudnnConvolutionBwdFilterAlgoPerf_t* perfResults) {
+  return rank_gradients({*srcDesc, *gradDesc, *convDesc, *diffDesc}, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0,
+                        CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, requestedAlgoCount, returnedAlgoCount, perfResults);
+}
+
+cudnnStatus_t cudnnGetConvolutionBackwardFilterWorkspaceSize(cudnnHandle_t /*handle*/, cudnnTensorDescriptor_t xDesc,
+                                                             cudnnTensorDescriptor_t dyDesc,
+                                                             cudnnConvolutionDescriptor_t convDesc,
+                                                             cudnnFilterDescriptor_t gradDesc,
+                                                             cudnnConvolutionBwdFilterAlgo_t algo,
+                                                             std::size_t* sizeInBytes) {
+  return demand_of({*xDesc, *gradDesc, *convDesc, *dyDesc}, algo).report(sizeInBytes);
+}
+
+cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t xDesc,
+                                             const void* x, cudnnTensorDescriptor_t dyDesc, const void* dy,
+                                             cudnnConvolutionDescriptor_t convDesc,
+                                             cudnnConvolutionBwdFilterAlgo_t algo, void* workSpace,
+                                             std::size_t workSpaceSizeInBytes, const void* beta,
+                                             cudnnFilterDescriptor_t dwDesc, void* dw) {
+  const Convolution convolution{*xDesc, *dwDesc, *convDesc, *dyDesc};
+  return queue(handle, demand_of(convolution, algo), {{xDesc, x}, {dwDesc, dw}, {dyDesc, dy}},
+               {workSpace, workSpaceSizeInBytes}, alpha, beta, dw, [=] { return convolution.filter_gradient(x, dy); });
 }

@@ -21,6 +21,10 @@ struct cudnnTensorStruct {
   Index height = 0;
   Index width = 0;
 
+  runnel::DType dtype() const {
+    if (type == CUDNN_DATA_FLOAT) return runnel::DType::float32;
+    return type == CUDNN_DATA_HALF ? runnel::DType::float16 : runnel::DType::bfloat16;
+  }
   Index size() const { return count * channels * height * width; }
   Index at(Index n, Index c, Index y, Index x) const {
     if (format == CUDNN_TENSOR_NCHW) return ((n * channels + c) * height + y) * width + x;
@@ -71,7 +75,7 @@ struct Convolution {
   }
 
   /// Only FMA math keeps a GPU with TF32 from using it.
-  Numbers numbers() const { return {images.type == CUDNN_DATA_HALF, how.math != CUDNN_FMA_MATH}; }
+  Numbers numbers() const { return {images.dtype(), how.math != CUDNN_FMA_MATH}; }
 
   std::vector<float> forward(const void* from, const void* weights) const {
     std::vector<float> result(convolved.size());
@@ -102,6 +106,24 @@ struct Convolution {
     return result;
   }
 
+  /// The padding is multiplied too.
+  std::vector<float> filter_gradient(const void* from, const void* gradient) const {
+    std::vector<float> result(filter.size());
+    const Numbers source = numbers();
+    for (Index group = 0; group < how.groups; ++group) {
+      for_each_patch_of(group, [&](const Patch& patch) {
+        auto input = patch.inputs.begin();
+        for_each_tap([&](Index c, Index r, Index s) {
+          const float value = *input == in_padding ? 0 : source.load(from, *input);
+          ++input;
+          for (Index k = 0; k < group_outputs(); ++k)
+            result[weight_at(group, k, c, r, s)] += value * source.load(gradient, patch.outputs[k]);
+        });
+      });
+    }
+    return result;
+  }
+
  private:
   static constexpr Index in_padding = -1;
 
@@ -122,15 +144,17 @@ struct Convolution {
     }
   }
 
+  Index weight_at(Index group, Index k, Index c, Index r, Index s) const {
+    const Index row = how.flips_filter ? filter.height - 1 - r : r;
+    const Index column = how.flips_filter ? filter.width - 1 - s : s;
+    return filter.at(group * group_outputs() + k, c, row, column);
+  }
+
   /// For each tap, the weight of each output.
   std::vector<float> taps_of(const void* weights, Index group) const {
     std::vector<float> taps;
     for_each_tap([&](Index c, Index r, Index s) {
-      const Index row = how.flips_filter ? filter.height - 1 - r : r;
-      const Index column = how.flips_filter ? filter.width - 1 - s : s;
-      for (Index k = 0; k < group_outputs(); ++k) {
-        taps.push_back(numbers().load(weights, filter.at(group * group_outputs() + k, c, row, column)));
-      }
+      for (Index k = 0; k < group_outputs(); ++k) taps.push_back(numbers().load(weights, weight_at(group, k, c, r, s)));
     });
     return taps;
   }
@@ -149,14 +173,18 @@ struct Convolution {
   }
 
   template <class Visit>
+  void for_each_patch_of(Index group, const Visit& visit) const {
+    for (Index line = 0; line < convolved.count * convolved.height; ++line) {
+      for (Index q = 0; q < convolved.width; ++q)
+        visit(patch_at(group, line / convolved.height, line % convolved.height, q));
+    }
+  }
+
+  template <class Visit>
   void for_each_patch(const void* weights, const Visit& visit) const {
     for (Index group = 0; group < how.groups; ++group) {
       const std::vector<float> taps = taps_of(weights, group);
-      for (Index line = 0; line < convolved.count * convolved.height; ++line) {
-        for (Index q = 0; q < convolved.width; ++q) {
-          visit(patch_at(group, line / convolved.height, line % convolved.height, q), taps);
-        }
-      }
+      for_each_patch_of(group, [&](const Patch& patch) { visit(patch, taps); });
     }
   }
 };

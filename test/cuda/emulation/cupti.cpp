@@ -27,6 +27,7 @@ struct Activities {
   CUpti_BuffersCallbackRequestFunc request = nullptr;
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   std::vector<Record> records;
+  std::set<std::uint32_t> unfinished;  // the calls whose records are still to be completed
   std::uint32_t calls = 0;
   std::uint32_t running_call = 0;  // 0 if that was not recorded
 };
@@ -82,8 +83,10 @@ Work as_call(Work work) {
         state.records.push_back({.link = {CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind, ids.back(), call, 0}});
     }
   }
+  if (call != 0) state.unfinished.insert(call);
   return [call, work = std::move(work)] {
-    const std::uint32_t outer = std::exchange(activities().running_call, call);
+    const bool is_recorded = activities().unfinished.erase(call) > 0;
+    const std::uint32_t outer = std::exchange(activities().running_call, is_recorded ? call : 0);
     work();
     activities().running_call = outer;
   };
@@ -165,9 +168,17 @@ CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind 
   return CUPTI_SUCCESS;
 }
 
-// CUPTI promises no order, so the records come last first. Work that nothing has waited for has none yet.
-CUptiResult cuptiActivityFlushAll(std::uint32_t /*flag*/) {
-  return cupti_call([](Activities& state) {
+// CUPTI promises no order, so the records come last first. Unfinished work holds all of them back, unless the flush is
+// forced. Its own records then come without their times, and never again.
+CUptiResult cuptiActivityFlushAll(std::uint32_t flag) {
+  return cupti_call([flag](Activities& state) {
+    if (!state.unfinished.empty() && flag != CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) return;
+    for (const std::uint32_t call : std::exchange(state.unfinished, {})) {
+      CUpti_ActivityKernel10 untimed{};
+      untimed.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+      untimed.correlationId = call;
+      state.records.push_back({.kernel = untimed});
+    }
     while (!state.records.empty()) {
       std::uint8_t* buffer = nullptr;
       std::size_t size = 0;

@@ -101,7 +101,7 @@ void launch(cudaStream_t stream, unsigned blocks, unsigned threads, std::functio
   enqueue(stream, [blocks, threads, body = std::move(body)] {
     Fibers& fibers = Fibers::of_this_thread();
     for (unsigned block = 0; block < blocks; ++block) {
-      fibers.position = {{0}, {block}, {blocks}};
+      fibers.position = {{0}, {block}, {blocks}, {threads}};
       fibers.run_block(threads, body);
     }
   });

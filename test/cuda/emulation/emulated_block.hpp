@@ -17,6 +17,7 @@ struct Position {
   Coordinate thread;
   Coordinate block;
   Coordinate blocks;
+  Coordinate threads;
 };
 
 Position& position();

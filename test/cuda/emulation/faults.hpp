@@ -13,6 +13,10 @@ struct Faults {
   std::atomic<bool> nvrtc_fails;
   /// cuDNN refuses so many of the next convolutions, although it has said that it supports them.
   std::atomic<int> convolutions_to_refuse;
+  /// cuBLASLt finds no algorithm for any product.
+  std::atomic<bool> products_are_refused;
+  /// No fault, but nothing promises it either: cuBLASLt's ReLU passes a NaN on. Otherwise it makes that 0.
+  std::atomic<bool> relu_keeps_nan;
 };
 
 inline Faults& faults() {

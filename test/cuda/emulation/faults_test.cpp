@@ -43,6 +43,23 @@ TEST_CASE("Where NVRTC fails on one cluster only, that runs on the CPU") {
       steps, [](const Placement& step) { return step.reason.find("does not take") != std::string::npos; }));
 }
 
+TEST_CASE("A cluster in half precision that NVRTC refuses still rounds after every op") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  CHECK(lstm_cluster(2, 40).check(gpu, rounding_of(DType::float32)) == 1);
+  emulation::faults().nvrtc_fails = true;
+  choosing_cluster().check_results(gpu);
+  unary_cluster(DType::float16).check_results(gpu, rounding_of(DType::float16));
+  emulation::faults().nvrtc_fails = false;
+}
+
+TEST_CASE("A product that cuBLASLt refuses takes a kernel of Runnel's own") {
+  const cuda::Gpu gpu = gpu_or_skip();
+  emulation::faults().products_are_refused = true;
+  layers::Layer{"MatMul", {}, layers::small_integers({9, 70}, 1), layers::small_integers({70, 8}, 2)}.check_epilogues(
+      gpu);
+  emulation::faults().products_are_refused = false;
+}
+
 TEST_CASE("A convolution that cuDNN refuses to run takes the next algorithm, and then the CPU") {
   const cuda::Gpu gpu = gpu_or_skip();
   const Attributes attributes{{"strides", Dims{1, 1, 1, 1}}, {"padding", "SAME"}};

@@ -1,10 +1,12 @@
 #include "machine.hpp"
 
+#include "counts.hpp"
 #include "emulated_runtime.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
@@ -115,6 +117,17 @@ void Machine::give(CUstream_st& stream, Work work) {
   stream.work_until(stream.given);
 }
 
+void Machine::launch(CUstream_st& stream, Work work) {
+  if (!stream.capture) {
+    const auto exchanges_beside = [&](const auto& other) {
+      return other.second->has_exchange && other.second->gpu == stream.gpu && other.second.get() != &stream;
+    };
+    ++counts().launches;
+    if (std::ranges::any_of(streams, exchanges_beside)) ++counts().launches_beside_nccl;
+  }
+  give(stream, std::move(work));
+}
+
 void Machine::finish_gpu(int gpu) {
   for (const auto& [handle, stream] : streams) {
     if (stream->gpu == gpu) stream->work_until(stream->given);
@@ -134,7 +147,7 @@ ThreadState& this_thread() {
 void enqueue(cudaStream_t stream, std::function<void()> work) {
   stream_call(stream, [&](const std::shared_ptr<CUstream_st>& found) {
     if (found->gpu != this_thread().gpu) return cudaErrorInvalidResourceHandle;
-    machine().give(*found, as_kernel(found->gpu, std::move(work)));
+    machine().launch(*found, as_kernel(found->gpu, std::move(work)));
     return cudaSuccess;
   });
 }
@@ -147,7 +160,7 @@ bool is_allocated(const void* start, std::size_t bytes) {
 }  // namespace runnel::emulation
 
 void CUstream_st::work_until(std::uint64_t count) {
-  if (is_stalled) std::abort();  // a real GPU would hang
+  if (is_stalled()) std::abort();  // a real GPU would hang
   if (done >= count) return;
   runnel::emulation::machine().memory.with_access([&] {
     for (; done < count; ++done) {

@@ -65,7 +65,11 @@ struct CUstream_st {
   std::uint64_t done = 0;
   std::unique_ptr<CUgraph_st> capture{};
   bool capture_failed = false;
-  bool is_stalled = false;  // by a collective that another rank never reaches
+  /// Shared with the streams that wait for this one. It is set by a collective that another rank never reaches.
+  std::shared_ptr<bool> stall{};
+  bool has_exchange = false;  // whether NCCL has given it work that no other stream waits for
+
+  bool is_stalled() const { return stall != nullptr && *stall; }
 
   /// Does the first `count` of all the work that the stream was ever given.
   void work_until(std::uint64_t count);
@@ -90,6 +94,8 @@ struct Machine {
   /// Null if the handle is not that of a live stream.
   std::shared_ptr<CUstream_st> find(cudaStream_t handle) const;
   void give(CUstream_st& stream, Work work);
+  /// The same for what CUDA launches, as opposed to a wait.
+  void launch(CUstream_st& stream, Work work);
   void finish_gpu(int gpu);
 };
 

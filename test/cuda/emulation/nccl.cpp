@@ -23,7 +23,7 @@ struct ncclComm {
   std::shared_ptr<runnel::emulation::Mailbox> mailbox{};  // if the others are in other processes
   /// What a non-blocking communicator has yet to do of its last call. It does so when it is asked for its state.
   std::function<void()> in_progress{};
-  std::shared_ptr<CUstream_st> stalled{};
+  std::shared_ptr<bool> stall{};
   bool is_joining = false;
   bool is_finalized = false;
 };
@@ -140,10 +140,11 @@ ncclResult_t launch_among_processes(ncclComm_t communicator, const Contribution&
   };
   communicator->in_progress = [communicator, stream = call.stream, work] {
     if (faults().peers_stall) {
-      communicator->stalled = stream;
-      stream->is_stalled = true;
+      if (!communicator->stall) communicator->stall = std::make_shared<bool>(true);
+      stream->stall = communicator->stall;
     } else {
       machine().give(*stream, as_kernel(stream->gpu, work));
+      stream->has_exchange = true;
     }
   };
   return ncclInProgress;
@@ -217,7 +218,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   const std::scoped_lock lock(machine().mutex);
-  if (comm->stalled) comm->stalled->is_stalled = false;
+  if (comm->stall) *comm->stall = false;
   delete comm;
   return ncclSuccess;
 }

@@ -4,7 +4,7 @@
 
 #include "emulated_runtime.hpp"
 
-#include <runnel/core/half.hpp>
+#include <runnel/core/dtype.hpp>
 #include <runnel/core/shape.hpp>
 
 #include <bit>
@@ -16,24 +16,32 @@ namespace runnel::emulation {
 
 /// How an array's elements are stored, and read.
 struct Numbers {
-  bool are_halves = false;
+  DType dtype = DType::float32;
   bool in_tf32 = false;
 
-  std::size_t bytes(Index count) const { return count * (are_halves ? sizeof(Half) : sizeof(float)); }
+  std::size_t bytes(Index count) const { return count * size_of(dtype); }
 
   float load(const void* array, Index i) const {
-    if (are_halves) return static_cast<float>(static_cast<const Half*>(array)[i]);
+    if (dtype == DType::float16) return static_cast<float>(static_cast<const Half*>(array)[i]);
+    if (dtype == DType::bfloat16) return static_cast<float>(static_cast<const BFloat16*>(array)[i]);
     const float value = static_cast<const float*>(array)[i];
     if (!in_tf32 || !std::isfinite(value)) return value;
     return std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + 0x1000U) & ~0x1fffU);
   }
 
   void store(void* array, Index i, float value) const {
-    if (are_halves) {
+    if (dtype == DType::float16) {
       static_cast<Half*>(array)[i] = Half(value);
+    } else if (dtype == DType::bfloat16) {
+      static_cast<BFloat16*>(array)[i] = BFloat16(value);
     } else {
       static_cast<float*>(array)[i] = value;
     }
+  }
+
+  float rounded(float value) const {
+    if (dtype == DType::float32) return value;
+    return dtype == DType::float16 ? static_cast<float>(Half(value)) : static_cast<float>(BFloat16(value));
   }
 };
 

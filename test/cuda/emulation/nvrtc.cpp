@@ -1,6 +1,7 @@
 // Stands in for NVRTC, and for the calls that load and launch what it makes. The "cubin" is the source, which the
 // host's compiler turns into a shared library when it is loaded.
 
+#include "counts.hpp"
 #include "emulated_block.hpp"
 #include "faults.hpp"
 
@@ -19,7 +20,8 @@ struct _nvrtcProgram {
 };
 
 struct CUkern_st {
-  int arguments;  // of eight bytes each
+  int arguments;
+  const unsigned* bytes;  // of each, which is at most eight
   void (*run)(const runnel::emulation::Position*, void (*barrier)(), const void* const* arguments);
 };
 
@@ -36,13 +38,17 @@ constexpr const char* before_source = R"(
 #define __forceinline__ inline
 #define __shared__ static
 #define __launch_bounds__(threads)
-struct Position { struct { unsigned x; } thread, block, blocks; };
+struct Position { struct { unsigned x; } thread, block, blocks, threads; };
 static const Position* position;
 static void (*__syncthreads)();
 #define threadIdx position->thread
 #define blockIdx position->block
 #define gridDim position->blocks
+#define blockDim position->threads
 static float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+static unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
+static float from_half_bits(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+static unsigned short half_bits(float x) { return __builtin_bit_cast(unsigned short, static_cast<_Float16>(x)); }
 template <class T>
 T __shfl_xor_sync(unsigned, T value, int lanes) {
   // With two sets in turn, one barrier is enough.
@@ -59,17 +65,23 @@ constexpr const char* after_source = R"(
 template <class... Parameters>
 constexpr int count(void (*)(Parameters...)) { return sizeof...(Parameters); }
 template <class... Parameters>
+constexpr unsigned bytes[] = {sizeof(Parameters)...};
+template <class... Parameters>
+constexpr const unsigned* bytes_of(void (*)(Parameters...)) { return bytes<Parameters...>; }
+template <class T>
+T argument(const void* const* word) { T value; __builtin_memcpy(&value, word, sizeof(T)); return value; }
+template <class... Parameters>
 void call(void (*kernel)(Parameters...), const void* const* next) {
   struct InOrder { InOrder(void (*kernel)(Parameters...), Parameters... values) { kernel(values...); } };
-  InOrder{kernel, __builtin_bit_cast(Parameters, *next++)...};
+  InOrder{kernel, argument<Parameters>(next++)...};
 }
 static void run(const Position* own, void (*barrier)(), const void* const* arguments) {
   position = own;
   __syncthreads = barrier;
   call(runnel_cluster, arguments);
 }
-struct Kernel { int arguments; decltype(&::run) run; };
-extern "C" const Kernel emulated_runnel_cluster = {count(runnel_cluster), run};
+struct Kernel { int arguments; const unsigned* bytes; decltype(&::run) run; };
+extern "C" const Kernel emulated_runnel_cluster = {count(runnel_cluster), bytes_of(runnel_cluster), run};
 )";
 
 /// Null if it does not compile; the compiler has then said why.
@@ -79,7 +91,7 @@ void* compile_and_open(const char* source) {
   std::ofstream(folder + "/kernel.cpp") << before_source << source << after_source;
   const std::string command =
       "cd '" + folder +
-      "' && c++ -std=c++17 -nostdinc++ -ffp-contract=off -fPIC -shared -nostdlib kernel.cpp -lm -o kernel.so";
+      "' && c++ -std=c++17 -nostdinc++ -ffp-contract=off -fPIC -shared -nostdlib kernel.cpp -lm -lgcc -o kernel.so";
   const bool is_built = std::system(command.c_str()) == 0;  // NOLINT(concurrency-mt-unsafe): glibc's is safe
   void* const handle = is_built ? dlopen((folder + "/kernel.so").c_str(), RTLD_NOW) : nullptr;
   std::filesystem::remove_all(folder);
@@ -103,6 +115,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* prog) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram /*prog*/, int /*numOptions*/, const char* const* /*options*/) {
+  ++runnel::emulation::counts().compilations;
   return runnel::emulation::faults().nvrtc_fails ? NVRTC_ERROR_BUILTIN_OPERATION_FAILURE : NVRTC_SUCCESS;
 }
 
@@ -168,7 +181,7 @@ cudaError_t cudaLaunchKernel(const void* func, dim3 gridDim, dim3 blockDim, void
   namespace emulation = runnel::emulation;
   const auto* kernel = static_cast<const CUkern_st*>(func);
   std::vector<const void*> values(kernel->arguments);
-  for (std::size_t i = 0; i < values.size(); ++i) std::memcpy(&values[i], args[i], sizeof(values[i]));
+  for (std::size_t i = 0; i < values.size(); ++i) std::memcpy(&values[i], args[i], kernel->bytes[i]);
   emulation::launch(stream, gridDim.x, blockDim.x,
                     [kernel, values] { kernel->run(&emulation::position(), emulation::barrier, values.data()); });
   return cudaGetLastError();

@@ -74,8 +74,13 @@ struct Membership {
 };
 
 /// Collectives between one accelerator and those of the other processes. A specialisation is made from the device and
-/// a `Membership`, and has `launch(const Contribution&, int sender, Collective::Buffers)`. The contribution's timeout
-/// is always set.
+/// a `Membership`, and has two calls:
+///
+/// - `start(const Contribution&, int sender, const Tensor& input, const Tensor& output)` queues an exchange on which
+/// the
+///   processes have agreed. It follows the device's work so far, and overlaps later work, so it keeps the two tensors,
+///   which may be one. The contribution's timeout is always set.
+/// - `finish()` makes the device's later work wait for all the exchanges that have started.
 template <class Device>
 class ProcessCollectives {};
 

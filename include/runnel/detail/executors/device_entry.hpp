@@ -37,8 +37,11 @@ int thread_count_of([[maybe_unused]] const Policy& policy) {
 /// `Collectives<Device>` with its type erased. Each `device` or rank is the address of a device policy.
 struct CollectiveCalls {
   using Communicator = std::function<void(const Collective&)>;
-  /// Queues an exchange with the accelerators of other processes, on which they have all agreed.
-  using Link = std::function<void(const Contribution&, int sender, Collective::Buffers)>;
+  /// Reaches the accelerators of other processes. These are the two calls of a `ProcessCollectives`.
+  struct Link {
+    std::function<void(const Contribution&, int sender, const Tensor& input, const Tensor& output)> start;
+    std::function<void()> finish;
+  };
 
   Communicator (*connect)(std::span<const void* const> ranks);
   int (*processor)(const void* device);
@@ -70,10 +73,8 @@ template <class Device>
 constexpr decltype(CollectiveCalls::join) join_call() {
   if constexpr (std::constructible_from<ProcessCollectives<Device>, Device, Membership>) {
     return [](const void* device, const Membership& membership) -> CollectiveCalls::Link {
-      return [own = std::make_shared<ProcessCollectives<Device>>(*static_cast<const Device*>(device), membership)](
-                 const Contribution& part, int sender, Collective::Buffers buffers) {
-        own->launch(part, sender, buffers);
-      };
+      const auto own = std::make_shared<ProcessCollectives<Device>>(*static_cast<const Device*>(device), membership);
+      return {[own](const auto&... arguments) { own->start(arguments...); }, [own] { own->finish(); }};
     };
   } else {
     return nullptr;

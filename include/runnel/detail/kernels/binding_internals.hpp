@@ -125,8 +125,15 @@ struct KernelNeeds {
   /// The memory of each port, where null is the host's. It is empty if all the ports are on the host.
   std::vector<DeviceMemory*> memories{};
   DeviceMemory* scratch_memory = nullptr;
-  /// Whether a run of the kernel only queues work on its accelerator, the same each time.
+  /// Whether a run of the kernel only queues work on its accelerator, which is the same whenever its operands lie at
+  /// the same addresses. That is taken for granted of a pure op, and the kernel of any other may set this.
   bool only_queues = false;
+  /// Whether all that it gives its accelerator is copies, through the `DeviceContext`.
+  bool only_copies = false;
+  /// Whether its only effect is to draw random numbers, so that it neither is a check nor must wait for one.
+  bool only_draws = false;
+  /// Whether its queued work checks the data, so that a later write must wait for the verdict.
+  bool checks_data = false;
   /// The device that the node got in the end, which is the CPU if the accelerator's kernel declined it.
   Assignment assignment{};
   /// Counts the tables that the `Launch` keeps against the session's limits.

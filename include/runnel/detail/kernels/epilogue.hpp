@@ -22,7 +22,7 @@ struct Cluster;
 /// Any part may be absent. The vectors have one value for each index of the last axis. Two additions are never merged
 /// into one, since that would lose a guard such as `(1 - x) + 1e-9`.
 struct Epilogue {
-  /// Of the results that can have one.
+  /// Of the results that can have one. On an accelerator, those of half precision can too.
   static constexpr DType dtype = DType::float32;
 
   struct Bounds {
@@ -63,16 +63,21 @@ struct Epilogue {
   }
 };
 
+/// It is for constants, and so does not link the vector loops.
+Tensor halves_as_floats(const Tensor& halves);
+
 /// The constant input `operand` as one value for each channel of input `result`, if broadcasting makes it just that.
 inline std::optional<std::vector<float>> channel_values(Inference& op, int operand, int result) {
   const PartialShape& shape = op.shape(result);
   const Tensor* constant = op.value(operand);
-  if (constant == nullptr || constant->dtype() != DType::float32 || constant->shape().rank() > shape.rank()) return {};
-  const std::span<const float> values = constant->values<float>();
+  if (constant == nullptr || constant->shape().rank() > shape.rank()) return {};
   constexpr Index most_repeats = 8192;  // since no limit counts them
-  if (values.size() == 1 && shape.back() <= most_repeats) return std::vector<float>(shape.back(), values[0]);
-  if (constant->size() != shape.back() || constant->shape().back() != shape.back()) return {};
-  return std::vector<float>(values.begin(), values.end());
+  const bool repeats = constant->size() == 1 && shape.back() <= most_repeats;
+  if (!repeats && (constant->size() != shape.back() || constant->shape().back() != shape.back())) return {};
+  const Tensor floats = dtypes::halves.contains(constant->dtype()) ? halves_as_floats(*constant) : *constant;
+  if (floats.dtype() != DType::float32) return {};
+  const std::span<const float> values = floats.values<float>();
+  return repeats ? std::vector<float>(shape.back(), values[0]) : std::vector<float>(values.begin(), values.end());
 }
 
 }  // namespace runnel::detail

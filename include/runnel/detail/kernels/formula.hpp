@@ -146,8 +146,8 @@ struct FusedOp {
   }
 };
 
-/// The op of all clusters. An accelerator's kernel finds the formula in the node's epilogue, and its
-/// `compiles(const Stream&, const Formula&)` says whether a node with that formula may be part of one.
+/// The op of all clusters. An accelerator's kernel finds the formula in the node's epilogue. There, an input or an
+/// output may be stored in half precision although its term is float32.
 struct ClusterOp : FusedOp {
   static constexpr std::string_view name = "_Cluster";
 };

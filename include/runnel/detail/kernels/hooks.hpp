@@ -17,7 +17,7 @@ struct ServesEveryDevice {};
 struct HasReader {};         ///< `reader`
 struct HasStarter {};        ///< `starter`
 struct TakesEpilogue {};     ///< `takes_epilogue`
-struct CompilesFormulas {};  ///< `compiles`
+struct CompilesFormulas {};  ///< `device_formula`
 
 // A kernel that serves many ops may have these two for only some. For the others, the member is never instantiated.
 

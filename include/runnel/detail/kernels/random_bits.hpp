@@ -6,11 +6,14 @@
 #include <runnel/core/dtype.hpp>
 #include <runnel/core/shape.hpp>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <numbers>
 
 namespace runnel::detail {
 
@@ -20,16 +23,18 @@ struct RandomOrigin {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
 
-  RandomOrigin after(std::uint64_t blocks) const { return {key, low + blocks, high + (low + blocks < low ? 1 : 0)}; }
+  constexpr RandomOrigin after(std::uint64_t blocks) const {
+    return {key, low + blocks, high + (low + blocks < low ? 1 : 0)};
+  }
 };
 
 class RandomBits {
  public:
-  explicit RandomBits(RandomOrigin origin) : origin_(origin) {}
+  constexpr explicit RandomBits(RandomOrigin origin) : origin_(origin) {}
 
   /// An unsigned integer of one word or of two.
   template <class T = std::uint32_t>
-  T next() {
+  constexpr T next() {
     if constexpr (sizeof(T) == 8) {
       const T lower = next();
       return lower | (T{next()} << 32U);
@@ -41,7 +46,7 @@ class RandomBits {
 
   /// In [0, 1).
   template <class T>
-  T uniform() {
+  constexpr T uniform() {
     if constexpr (std::same_as<T, double>) {
       return static_cast<double>(std::rotl(next<std::uint64_t>(), 32) & 0xfffffffffffffU) * 0x1p-52;
     } else {
@@ -51,10 +56,10 @@ class RandomBits {
   }
 
  private:
-  static std::uint32_t low(std::uint64_t pair) { return static_cast<std::uint32_t>(pair); }
-  static std::uint32_t high(std::uint64_t pair) { return static_cast<std::uint32_t>(pair >> 32U); }
+  static constexpr std::uint32_t low(std::uint64_t pair) { return static_cast<std::uint32_t>(pair); }
+  static constexpr std::uint32_t high(std::uint64_t pair) { return static_cast<std::uint32_t>(pair >> 32U); }
 
-  void refill() {
+  constexpr void refill() {
     block_ = {low(origin_.low), high(origin_.low), low(origin_.high), high(origin_.high)};
     for (std::uint32_t round = 0; round < 10; ++round) {
       const std::uint64_t first = std::uint64_t{0xd2511f53} * block_[0];
@@ -70,6 +75,14 @@ class RandomBits {
   std::array<std::uint32_t, 4> block_{};
   std::size_t used_ = 4;
 };
+
+/// The Box-Muller transform.
+template <class Real>
+constexpr std::array<Real, 2> normal_pair(RandomBits& bits) {
+  const Real radius = std::sqrt(-2 * std::log(std::max(bits.uniform<Real>(), static_cast<Real>(1e-7))));
+  const auto angle = static_cast<Real>(2 * std::numbers::pi * bits.uniform<Real>());
+  return {std::sin(angle) * radius, std::cos(angle) * radius};
+}
 
 /// A seed is scrambled by the generator itself, under a fixed key, so that seeds close together are unrelated.
 inline RandomOrigin origin_of_seed(std::uint64_t first, std::uint64_t second) {

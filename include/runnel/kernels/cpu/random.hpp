@@ -15,7 +15,6 @@
 #include <concepts>
 #include <limits>
 #include <memory>
-#include <numbers>
 #include <numeric>
 #include <span>
 
@@ -76,14 +75,6 @@ class RandomSource {
   Index rank_ = 0;
   std::shared_ptr<const RandomSupply> joint_steps_;  // null where it draws what rank 0 draws
 };
-
-/// The Box-Muller transform.
-template <class Real>
-std::array<Real, 2> normal_pair(RandomBits& bits) {
-  const Real radius = std::sqrt(-2 * std::log(std::max(bits.uniform<Real>(), static_cast<Real>(1e-7))));
-  const auto angle = static_cast<Real>(2 * std::numbers::pi * bits.uniform<Real>());
-  return {std::sin(angle) * radius, std::cos(angle) * radius};
-}
 
 /// Draws until `count` numbers lie within `limit` of 0.
 template <class T>

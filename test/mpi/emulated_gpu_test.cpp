@@ -1,12 +1,26 @@
-// Only the stand-in for NCCL can stall on demand.
+// Only the stand-in for NCCL can stall on demand, and tell what is launched beside it.
 
+#include "counts.hpp"
 #include "faults.hpp"
+#include "layered_training.hpp"
 #include "support.hpp"
 
 #include <runnel/cuda/gpu.hpp>
 
 namespace runnel::test {
 namespace {
+
+TEST_CASE("the exchange of a layer's gradient overlaps the backward pass through the layers before it") {
+  const mpi::Communicator ranks = new_communicator();
+  const LayeredTraining training(ranks);
+  const Session session(training.g.model(), Devices(cuda::Gpu(ranks.local_rank()), ranks));
+  training.step(session);
+  Trace trace;  // so that each kernel is a launch of its own
+  const int before = emulation::counts().launches_beside_nccl;
+  session.run({{training.x, training.batch}}, {}, {training.update}, {.trace = &trace});
+  // Each earlier layer has two products, the gradient of its activation, and the copy that NCCL is given.
+  CHECK(emulation::counts().launches_beside_nccl - before >= 4 * (LayeredTraining::layers - 1));
+}
 
 TEST_CASE("a GPU that waits for a stalled rank gives DeadlineExceeded") {
   using namespace std::chrono_literals;
