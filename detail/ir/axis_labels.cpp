@@ -156,7 +156,7 @@ struct Rule {
   Result (*labels)(Inference&);
 };
 
-constexpr std::array<Rule, 30> rules{{
+constexpr std::array<Rule, 31> rules{{
     {"AddN Bucketize Cast ClipByValue EnsureShape GuaranteeConst Identity OnesLike PreventGradient SelectV2 Snapshot "
      "StopGradient ZerosLike",
      broadcasts},
@@ -210,6 +210,7 @@ constexpr std::array<Rule, 30> rules{{
     {"MatMul", [](Inference& op) { return multiplies(op, "transpose_a", "transpose_b"); }},
     {"BatchMatMul BatchMatMulV2 BatchMatMulV3", [](Inference& op) { return multiplies(op, "adj_x", "adj_y"); }},
     {"Einsum", contracts},
+    {"_BandedProduct", [](Inference& op) { return works_along(op, Dims{op.attribute<Index>("axis")}); }},
 }};
 
 }  // namespace label_rules
