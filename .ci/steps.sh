@@ -48,11 +48,9 @@ check_suites() {
     exit $skip_status
   fi
   echo "${1##*/} $2: ${conformance_suites[*]}"
-  # https://github.com/tensorflow/tensorflow/issues/74789
-  echo "Leaving out Round/04_i32, which expects the zeros that a bug in TensorFlow 2.17 and later gives."
   echo "Leaving out reports/fused_pad_conv and fused_resize_pad_conv, which expect the first image's result for the second."
   "${checker_python[@]}" "$conformance_folder/check" "$1" "${conformance_suites[@]/#/"$conformance_folder/"}" \
-    -k '^(?!(Round/04_i32|reports/fused_(resize_)?pad_conv)$)' --flags="$2" "${@:3}"
+    -k '^(?!reports/fused_(resize_)?pad_conv$)' --flags="$2" "${@:3}"
 }
 
 # run_conformance PROGRAM CHECK_ARGUMENT...: with and without the optimiser, and on threads.

@@ -28,7 +28,22 @@ class GroupPlacer {
     if (!devices.is_soft()) std::erase_if(ranked_, [this](DeviceId id) { return distance(id) > 0; });
   }
 
-  void place(std::span<const Step* const> steps, Assignments& assignments) const {
+  void place(std::vector<const Step*> steps, Assignments& assignments) const {
+    const auto apart = std::ranges::partition(steps, [this](const Step* step) { return !goes_apart(*step); });
+    for (const Step* const& step : apart) place_together({&step, 1}, assignments);
+    place_together({steps.begin(), apart.begin()}, assignments);
+  }
+
+ private:
+  /// TensorFlow colocates a gradient's arithmetic on shapes and indices with the op itself, and its "GPU kernels" for
+  /// that compute on the host. So such a step must not take its whole group to the CPU.
+  bool goes_apart(const Step& step) const {
+    const auto is_index = [](DType dtype) { return dtypes::indices.contains(dtype); };
+    return devices_->is_soft() && !takes(ranked_.front(), step) && step.operation->is_pure() &&
+           std::ranges::all_of(step.operation->output_dtypes, is_index);
+  }
+
+  void place_together(std::span<const Step* const> steps, Assignments& assignments) const {
     const auto takes_all = [&](DeviceId id) {
       return std::ranges::all_of(steps, [&](const Step* step) { return takes(id, *step); });
     };
@@ -36,13 +51,12 @@ class GroupPlacer {
     if (chosen != ranked_.end()) {
       for (const Step* step : steps) assignments[step] = {*chosen, is_required(), reason(*chosen, *step)};
     } else if (devices_->is_soft() && steps.size() > 1) {
-      for (const Step* const& step : steps) place({&step, 1}, assignments);
+      for (const Step* const& step : steps) place_together({&step, 1}, assignments);
     } else {
       refuse(steps);
     }
   }
 
- private:
   /// Ranks a device: 0 if it matches the request, 1 if it only has the requested type, and otherwise 2.
   int distance(DeviceId id) const {
     const DeviceName& name = (*devices_)[id].name;

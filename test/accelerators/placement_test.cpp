@@ -166,6 +166,15 @@ TEST_CASE("colocated nodes share a device that has kernels for them all") {
   CHECK(seen.step_of("a").reason == "it is colocated with a node that has no kernel on the preferred device");
 }
 
+TEST_CASE("arithmetic on integers that a device lacks does not take its colocated nodes to the CPU") {
+  const Graph graph = graph_of({placeholder("x"),
+                                {"a", "Neg", {"x"}},
+                                {"whole", "Shape", {"a"}},
+                                colocated_with("a", {"b", "Mul", {"whole", "whole"}})});
+  const Observation seen = observe(SimulatedGpu::several(1, {.lacks = {"Mul"}}), graph, one_matrix(), {"a", "b"});
+  CHECK(seen.step_of("a").device == "GPU:0");
+}
+
 TEST_CASE("a variable's users go where it is, and it stays there") {
   const Attributes floats{{"dtype", DType::float32}};
   const Graph graph =
