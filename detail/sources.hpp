@@ -123,6 +123,7 @@
 #include "session/eager_op.cpp"
 #include "session/inspection.cpp"
 #include "session/load.cpp"
+#include "session/model_folder.cpp"
 #include "session/model.cpp"
 #include "session/model_source.cpp"
 #include "session/names.cpp"

@@ -25,9 +25,8 @@ ModelFolder describe_folder(fs::path path, const fs::path& file, ModelFormat for
   ModelFolder folder{.path = std::move(path), .is_named_by_host = is_named_by_host};
   folder.is_made_for_model = !folder.path.empty() && format == ModelFormat::saved_model && file.stem() == "saved_model";
   std::error_code error;
-  fs::path linked = fs::canonical(file, error).parent_path();
-  if (folder.is_made_for_model && linked != folder.path && linked.filename() == "blobs")
-    folder.blobs = std::move(linked);
+  fs::path real = fs::canonical(file, error);
+  if (folder.is_made_for_model && real.parent_path() != folder.path) folder.linked_graph = std::move(real);
   return folder;
 }
 
@@ -46,7 +45,10 @@ class ModelLoader {
     files_.home = folder.path;
     // Even a saved_model.pb may have been downloaded into a folder of other things, so it owns only these two.
     if (folder.is_made_for_model) {
-      for (const char* name : {"assets", "variables"}) files_.readable.push_back(files_.home / name);
+      for (const char* name : {"assets", "variables"}) {
+        files_.readable.push_back(files_.home / name);
+        if (!folder.mirrored().empty()) files_.readable.push_back(folder.mirrored() / name);
+      }
     }
     preload_assets(folder);
   }
@@ -105,11 +107,15 @@ class ModelLoader {
   }
 
   void preload_assets(const ModelFolder& folder) {
-    Files allowed = files_;
-    if (!folder.blobs.empty()) allowed.readable.push_back(folder.blobs);
     for (const auto& [node, name] : parsed_.assets) {
       const fs::path path = asset_path(folder.path, name);
       if (files_.preloaded.contains(path)) continue;
+      Files allowed;
+      allowed.readable = files_.readable;
+      allowed.writable = files_.writable;
+      const bool is_in_assets = path.native().starts_with((folder.path / "assets/").native());
+      if (const auto real = is_in_assets ? folder.own_target(path) : std::nullopt)
+        allowed.readable.push_back(real->parent_path());
       // As in TensorFlow, a missing asset fails only what reads it. So does one that a bare graph may not read.
       std::error_code error;
       const bool is_left_to_runs = allowed.readable_path(path)

@@ -6,6 +6,7 @@
 #include "../files/file_snapshot.hpp"
 #include "../formats/parsed_model.hpp"
 #include "../formats/tensorflow/saved_model_layout.hpp"
+#include "model_folder.hpp"
 #include "model_parts.hpp"
 
 #include <map>
@@ -52,18 +53,6 @@ struct ModelSource {
   std::map<std::string, std::string> links{};
 
   bool in_memory(std::string_view tensor, const BundleEntry& entry) const;
-};
-
-/// What the loader has found out about the folder that holds a model's file.
-struct ModelFolder {
-  /// Absolute, and without links. Empty if the file is a pipe.
-  std::filesystem::path path{};
-  /// Whether the file is a SavedModel under its usual name. Nothing else shows that what lies beside it is the model's.
-  bool is_made_for_model = false;
-  /// False if the host named the file and not the folder, which may then hold anything else too.
-  bool is_named_by_host = false;
-  /// In a Hugging Face cache, each file of a model is a link into one folder, which is this. Else it is empty.
-  std::filesystem::path blobs{};
 };
 
 /// A SavedModel that has been loaded, but for its source.

@@ -72,11 +72,9 @@ std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef*
 void rethrow_with_keys(const Error& error, const SignatureDef& signature) {
   std::string message(error.message());
   for (const TensorInfo& input : signature.inputs) {
-    const std::string_view node = TensorName::parse(input.tensor).node;
-    const auto mentions = [&](std::string_view name) { return error.message().find(quote(name)) != std::string::npos; };
-    if (node != input.key && (mentions(node) || mentions(input.tensor))) {
-      message += detail::format("; {} is the input {} of the signature {}", quote(node), quote(input.key),
-                                quote(signature.key));
+    for (const std::string& name : {quote(input.tensor), quote(TensorName::parse(input.tensor).node)}) {
+      if (const std::size_t at = message.find(name); at != std::string::npos)
+        message.replace(at, name.size(), quote(input.key));
     }
   }
   throw Error(error.code(), message);

@@ -75,14 +75,16 @@ class SourceFolder {
     return {path, gone};
   }
 
-  static bool is_folder(const std::filesystem::directory_entry& entry) {
+  /// A link to a folder counts only at the top, where Nix makes them. Further down, such links could form a circle.
+  bool is_folder(const std::filesystem::directory_entry& entry) const {
     std::error_code gone;
-    return !entry.is_symlink(gone) && entry.is_directory(gone);
+    if (!entry.is_directory(gone)) return false;
+    return !entry.is_symlink(gone) || (entry.path().parent_path() == folder_.path && folder_.own_target(entry.path()));
   }
 
   /// The entry and all below it, or none if they are more than `most`. A hidden folder, such as .git, belongs to some
   /// tool and not to the model.
-  static Entries with_contents(const std::filesystem::directory_entry& top, std::size_t most) {
+  Entries with_contents(const std::filesystem::directory_entry& top, std::size_t most) const {
     Entries entries;
     const auto take = [&](const std::filesystem::directory_entry& entry) {
       if (!is_folder(entry) || !entry.path().filename().string().starts_with('.')) entries.push_back(entry);
@@ -116,7 +118,7 @@ class SourceFolder {
     for (const std::filesystem::directory_entry& entry : entries) {
       const std::string name = name_of(entry);
       std::error_code gone;
-      if (entry.is_symlink(gone) && !is_in_cache(entry)) {
+      if (entry.is_symlink(gone) && !is_followed(entry)) {
         source_.links[name] = std::filesystem::read_symlink(entry, gone).string();
       } else if (entry.is_directory(gone)) {
         source_.subfolders.push_back(name);
@@ -130,13 +132,9 @@ class SourceFolder {
     return path.lexically_relative(folder_.path).string();
   }
 
-  /// In a Hugging Face cache, each file of a model is a link into one folder. Any other link is not followed, since a
-  /// model from a stranger could so have the host's files copied into what is saved.
-  bool is_in_cache(const std::filesystem::path& link) const {
-    std::error_code dangles;
-    const std::filesystem::path real = std::filesystem::canonical(link, dangles);
-    return !folder_.blobs.empty() && real.parent_path() == folder_.blobs &&
-           std::filesystem::is_regular_file(real, dangles);
+  bool is_followed(const std::filesystem::directory_entry& link) const {
+    std::error_code gone;
+    return (link.is_regular_file(gone) || is_folder(link)) && folder_.own_target(link.path()).has_value();
   }
 
   void add_file(const std::filesystem::directory_entry& entry) {

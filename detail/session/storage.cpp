@@ -61,6 +61,7 @@ Storage::Path Storage::graph_file_in_memory() const {
   return graphs.front();
 }
 
+/// Empty if the folder has no numbered version with a model.
 Storage::Path Storage::latest_version_in(const Path& folder) const {
   std::map<std::uint64_t, Path> versions;
   visit_folder(folder, [&](const Path& entry) {
@@ -71,19 +72,35 @@ Storage::Path Storage::latest_version_in(const Path& folder) const {
     if (error == std::errc() && stop == name.data() + name.size() && !file.empty()) versions[number] = file;
     return true;
   });
-  if (versions.empty()) {
+  return versions.empty() ? Path() : versions.rbegin()->second;
+}
+
+/// An archive often unpacks to a folder that holds the model's.
+Storage::Path Storage::only_model_below(const Path& folder) const {
+  std::vector<std::string> files;
+  visit_folder(folder, [&](const Path& entry) {
+    const Path file = saved_model_in(entry);
+    if (!file.empty() && !entry.filename().string().starts_with('.')) files.push_back(file.string());
+    return true;
+  });
+  if (files.empty()) {
     fail(Code::not_found,
-         "the folder {} has no saved_model.pb or saved_model.pbtxt, nor numbered versions with one; for a GraphDef or "
-         "a .meta file, name the file itself",
+         "the folder {} has no saved_model.pb or saved_model.pbtxt, nor a folder with one; for a GraphDef or a .meta "
+         "file, name the file itself",
          quote(folder.string()));
   }
-  return versions.rbegin()->second;
+  std::ranges::sort(files);
+  require(files.size() == 1, "the folder {} has several models, so name one of {}", quote(folder.string()),
+          quote_each(files));
+  return files.front();
 }
 
 Storage::Path Storage::graph_file(const Path& given) const {
   if (std::error_code absent; !is_memory_ && !std::filesystem::is_directory(given, absent)) return given;
   if (Path file = saved_model_in(given); !file.empty()) return file;
-  return is_memory_ ? graph_file_in_memory() : latest_version_in(given);
+  if (is_memory_) return graph_file_in_memory();
+  if (Path file = latest_version_in(given); !file.empty()) return file;
+  return only_model_below(given);
 }
 
 std::string Storage::checkpoint_prefix(const Path& given) const {

@@ -34,6 +34,7 @@ class Storage {
   Path saved_model_in(const Path& folder) const;
   Path graph_file_in_memory() const;
   Path latest_version_in(const Path& folder) const;
+  Path only_model_below(const Path& folder) const;
 
   bool is_memory_ = false;
   std::map<Path, std::string_view> memory_;

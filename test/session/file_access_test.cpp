@@ -119,6 +119,51 @@ TEST_CASE("a model loads from a cache in which each of its files is a link") {
   check_denied([&] { read(model, folder / "blobs/1"); });
 }
 
+TEST_CASE("a model loads from the links that Bazel, Nix and DVC make") {
+  const std::string hash(30, 'e');
+  const std::map<std::string, std::string> assets_by_graph{
+      {"source/model/saved_model.pb", "source/model/assets/note"},
+      {"nix/store/a-model/saved_model.pb", "nix/store/b-note"},
+      {".dvc/cache/files/md5/0a/" + hash, ".dvc/cache/files/md5/1b/" + hash}};
+  for (const auto& [graph, asset] : assets_by_graph) {
+    CAPTURE(graph);
+    const ScratchFolder folder;
+    const fs::path link = folder / "links/assets/note";
+    fs::create_directories(link.parent_path());
+    fs::create_symlink(folder.write(graph, saved_model()), folder / "links/saved_model.pb");
+    fs::create_symlink(folder.write(asset, "asset"), link);
+    CHECK(read_asset(load_model(folder / "links")) == "asset");
+
+    for (const std::string other :
+         {"source/model/secret", "source/secret", "nix/secret", ".dvc/cache/files/md5/1b/secret"}) {
+      CAPTURE(other);
+      fs::remove(link);
+      fs::create_symlink(folder.write(other, "secret"), link);
+      check_error([&] { load_model(folder / "links"); }, Code::permission_denied, {"--allow-read"});
+    }
+  }
+}
+
+TEST_CASE("a link to a graph among the downloads opens none of the others") {
+  const ScratchFolder folder;
+  fs::create_directories(folder / "model/assets");
+  fs::create_symlink(folder.write("secret", "secret"), folder / "model/assets/note");
+  for (const char* name : {"graph.pb", "saved_model.pb"}) {
+    fs::remove(folder / "model/saved_model.pb");
+    fs::create_symlink(folder.write(name, saved_model()), folder / "model/saved_model.pb");
+    check_denied([&] { load_model(folder / "model"); });
+  }
+}
+
+TEST_CASE("a model may lie one folder down, unless another does too") {
+  const ScratchFolder folder;
+  folder.write("unpacked/first/saved_model.pb", saved_model());
+  folder.write("unpacked/first/assets/note", "asset");
+  CHECK(read_asset(load_model(folder / "unpacked")) == "asset");
+  folder.write("unpacked/second/saved_model.pb", saved_model());
+  check_error([&] { load_model(folder / "unpacked"); }, Code::invalid_argument, {"several models", "first", "second"});
+}
+
 TEST_CASE("a folder named blobs is not a cache unless the model is a link into it") {
   const ScratchFolder folder;
   fs::create_directories(folder / "blobs/assets");

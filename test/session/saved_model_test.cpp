@@ -107,7 +107,7 @@ TEST_CASE("a wrong tag, signature or key is answered with those that exist") {
   check_error([&] { session.call("updat", {}); }, Code::not_found, {R"({"serving_default", "update"})"});
   check_error([&] { session.run({{"X", row()}}, {"y"}); }, Code::invalid_argument, {R"(inputs are {"x"})"});
   check_error([&] { session.call("update", {}, {"z"}); }, Code::invalid_argument, {R"(outputs are {"note", "scale"})"});
-  check_error([&] { session.run({}, {"y"}); }, Code::invalid_argument, {R"(the input "x" of the signature)"});
+  check_error([&] { session.run({}, {"y"}); }, Code::invalid_argument, {R"(needs a feed for "x")"});
 }
 
 TEST_CASE("a model with one input and one output needs no names") {
