@@ -1,3 +1,5 @@
+include(${CMAKE_CURRENT_LIST_DIR}/versions.cmake)
+
 # Every library that Runnel builds with, but for zlib and those for images, is used through its headers alone, and
 # privately. So an installed Runnel need not find them, and nothing of them can clash with a host's own at link time.
 function(runnel_use_headers target header debian_package)
@@ -8,11 +10,23 @@ function(runnel_use_headers target header debian_package)
     message(FATAL_ERROR "Runnel needs <${header}>, which on Debian is in ${debian_package}. "
                         "Install it, or set ${variable} to the folder that holds it.")
   endif()
+  runnel_check_version(${header} "${${variable}}" ${variable})
   target_include_directories(${target} SYSTEM PRIVATE ${${variable}})
   # Its inline functions get names of their own, or the linker could mix them with those of a host's other version.
   if(header MATCHES "^protozero/")
     target_compile_definitions(${target} PRIVATE protozero=runnel_protozero)
   endif()
+endfunction()
+
+# For the program alone, which reads more formats than the library does.
+function(runnel_use_format_library target library header debian_package)
+  string(TOUPPER RUNNEL_${library}_LIBRARY variable)
+  if(NOT ${variable})
+    message(FATAL_ERROR "The program `runnel` needs lib${library}, which on Debian is in ${debian_package}. Install it, or "
+                        "leave out archives, CSV and WAV with -DRUNNEL_PROGRAM_FORMATS=OFF.")
+  endif()
+  runnel_use_headers(${target} ${header} ${debian_package})
+  target_link_libraries(${target} PRIVATE ${${variable}})
 endfunction()
 
 function(runnel_find_image_libraries)

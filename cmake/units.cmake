@@ -18,6 +18,8 @@ function(runnel_make_units result)
     list(FILTER units EXCLUDE REGEX "^standard_")
   endif()
 
+  list(REMOVE_ITEM units "" ${RUNNEL_UNITS_LEFT_OUT})  # by tools/demo, whose program links none of them
+
   set(level_hot -O2)
   set(level_cold -Os)
   # g++ overlooks that each function has an entry in the tables for unwinding, so it inlines too little to be smallest.

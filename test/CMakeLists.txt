@@ -68,6 +68,7 @@ if(RUNNEL_STANDARD_KERNELS)
   runnel_add_tests(runnel_tool_tests tools)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
   target_compile_definitions(runnel_tool_tests PRIVATE
+    RUNNEL_CMAKE="${CMAKE_COMMAND}"
     RUNNEL_PROGRAM="${emulator} '$<TARGET_FILE:runnel_program>'"
     RUNNEL_SIM_PROGRAM="${emulator} '$<TARGET_FILE:runnel_sim_program>'")
   add_dependencies(runnel_tool_tests runnel_program runnel_sim_program)

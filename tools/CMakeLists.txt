@@ -1,7 +1,13 @@
 # All that the programs share; each adds only its devices. They use nothing of Runnel but its public headers.
-add_library(runnel_commands STATIC runnel/command_line.cpp runnel/inspect.cpp runnel/ops.cpp runnel/bench.cpp
-  runnel/compare.cpp runnel/difference.cpp runnel/embedding.cpp runnel/job.cpp runnel/kernels.cpp runnel/profile.cpp
-  runnel/upstream.cpp)
+set(commands bench command_line compare conversion difference embedding feeds inputs inspect job kernels made_feeds media
+  open_model ops profile results table text_file upstream)
+if(RUNNEL_PROGRAM_FORMATS)
+  list(APPEND commands format_archive format_csv format_wav)
+else()
+  list(APPEND commands no_formats)
+endif()
+list(TRANSFORM commands REPLACE ".+" "runnel/\\0.cpp")
+add_library(runnel_commands STATIC ${commands})
 target_link_libraries(runnel_commands PUBLIC runnel::runnel)
 set_source_files_properties(runnel/command_line.cpp PROPERTIES COMPILE_DEFINITIONS RUNNEL_VERSION="${PROJECT_VERSION}")
 # Most of each file's time would go on the same headers, and the commands leave all the arithmetic to the library.
@@ -11,6 +17,11 @@ runnel_use_headers(runnel_commands CLI/CLI.hpp libcli11-dev)
 runnel_use_headers(runnel_commands nlohmann/json.hpp nlohmann-json3-dev)
 runnel_use_headers(runnel_commands fmt/format.h libfmt-dev)
 target_compile_definitions(runnel_commands PRIVATE FMT_HEADER_ONLY)
+if(RUNNEL_PROGRAM_FORMATS)
+  runnel_use_format_library(runnel_commands archive archive.h libarchive-dev)
+  runnel_use_format_library(runnel_commands csv csv.h libcsv-dev)
+  runnel_use_format_library(runnel_commands sndfile sndfile.hh libsndfile1-dev)
+endif()
 
 # A program links either the remote commands or their stand-ins, which are always built since the tests try them.
 add_library(runnel_no_remote_commands OBJECT runnel/no_remote.cpp)

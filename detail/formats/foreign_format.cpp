@@ -48,6 +48,7 @@ void refuse_foreign_format(std::string_view bytes) {
     refuse(true, "a zip archive (a .keras, .npz or PyTorch file, perhaps)", "unpack or convert it first");
   }
   refuse(bytes.starts_with("\x1f\x8b"), "a gzip archive", "unpack it first");
+  refuse(bytes.substr(0, 262).ends_with("ustar"), "a tar archive", "unpack it first");
   refuse(bytes.starts_with("\x93NUMPY"), "a NumPy array", "arrays are for feeds");
   refuse(bytes.ends_with(sorted_table_magic), "the index of a checkpoint",
          "it holds no graph, so give it as the checkpoint of one");

@@ -150,19 +150,40 @@ Tensor from_fortran_order(const Tensor& stored) {
   return tensor;
 }
 
-void write_array(const std::filesystem::path& path, std::string_view descr, const Shape& shape, std::string_view data) {
+using NpyParts = std::initializer_list<std::string_view>;
+
+void write_array(FunctionRef<void(NpyParts)> write, std::string_view descr, const Shape& shape, std::string_view data) {
   constexpr std::size_t prefix_bytes = 10;
   std::string header = detail::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", descr,
                                       join(shape.dims()), shape.rank() == 1 ? "," : "");
   header.resize(round_up<std::size_t>(prefix_bytes + header.size() + 1, 64) - prefix_bytes, ' ');
   header.back() = '\n';
   const std::string version_and_size = {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8U)};
-  write_file(path, {npy_magic, version_and_size, header, data});
+  write({npy_magic, version_and_size, header, data});
 }
 
 template <class T>
 std::string_view bytes_of(const T* data, std::size_t bytes) {
   return {static_cast<const char*>(static_cast<const void*>(data)), bytes};
+}
+
+void write_tensor(FunctionRef<void(NpyParts)> write, const Tensor& tensor) {
+  if (tensor.dtype() == DType::string) {
+    std::size_t width = 1;
+    for (const std::string& text : tensor.values<std::string>()) width = std::max(width, text.size());
+    std::string padded;
+    for (const std::string& text : tensor.values<std::string>()) padded.append(text).append(width - text.size(), '\0');
+    write_array(write, detail::format("|S{}", width), tensor.shape(), padded);
+  } else if (tensor.dtype() == DType::bfloat16) {
+    std::vector<float> wide;
+    for (const BFloat16 value : tensor.values<BFloat16>()) wide.push_back(static_cast<float>(value));
+    write_array(write, "<f4", tensor.shape(), bytes_of(wide.data(), wide.size() * sizeof(float)));
+  } else {
+    const std::size_t size = size_of(tensor.dtype());
+    const std::string descr =
+        std::string{size == 1 ? '|' : '<', npy_kind(storage_dtype(tensor.dtype()))} + std::to_string(size);
+    write_array(write, descr, tensor.shape(), bytes_of(tensor.data(), tensor.byte_size()));
+  }
 }
 
 }  // namespace
@@ -199,22 +220,16 @@ Tensor read_npy(const std::filesystem::path& path) {
 }
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
-  if (tensor.dtype() == DType::string) {
-    std::size_t width = 1;
-    for (const std::string& text : tensor.values<std::string>()) width = std::max(width, text.size());
-    std::string padded;
-    for (const std::string& text : tensor.values<std::string>()) padded.append(text).append(width - text.size(), '\0');
-    detail::write_array(path, detail::format("|S{}", width), tensor.shape(), padded);
-  } else if (tensor.dtype() == DType::bfloat16) {
-    std::vector<float> wide;
-    for (const BFloat16 value : tensor.values<BFloat16>()) wide.push_back(static_cast<float>(value));
-    detail::write_array(path, "<f4", tensor.shape(), detail::bytes_of(wide.data(), wide.size() * sizeof(float)));
-  } else {
-    const std::size_t size = size_of(tensor.dtype());
-    const std::string descr =
-        std::string{size == 1 ? '|' : '<', detail::npy_kind(storage_dtype(tensor.dtype()))} + std::to_string(size);
-    detail::write_array(path, descr, tensor.shape(), detail::bytes_of(tensor.data(), tensor.byte_size()));
-  }
+  detail::write_tensor([&](detail::NpyParts parts) { detail::write_file(path, parts); }, tensor);
+}
+
+std::string serialize_npy(const Tensor& tensor) {
+  std::string bytes;
+  const auto append = [&](detail::NpyParts parts) {
+    for (const std::string_view part : parts) bytes += part;
+  };
+  detail::write_tensor(append, tensor);
+  return bytes;
 }
 
 }  // namespace runnel

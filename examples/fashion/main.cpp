@@ -1,5 +1,6 @@
 // Names the clothes in pictures, with a small convolutional network.
 
+#include "kernels.hpp"
 #include "picture.hpp"
 
 #include <runnel/runnel.hpp>
@@ -16,7 +17,7 @@ namespace {
 constexpr std::array classes{"T-shirt", "trouser", "pullover", "dress", "coat",
                              "sandal",  "shirt",   "sneaker",  "bag",   "ankle boot"};
 
-void name_clothes(const runnel::Session<>& session, const char* path) {
+void name_clothes(const fashion::Session& session, const char* path) {
   const fashion::Thumbnail thumbnail = fashion::read_thumbnail(path);
   const runnel::Tensor images = runnel::Tensor::borrow({1, fashion::side, fashion::side, 1}, thumbnail);
   const runnel::Tensor result = session.run(images);
@@ -33,7 +34,7 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: " << argv[0] << " MODEL PICTURE...\n";
     return 2;
   }
-  const runnel::Session session(runnel::load_model(argv[1]));
+  const fashion::Session session(runnel::load_model(argv[1]));
   int status = 0;
   for (const char* path : std::span(argv + 2, argv + argc)) {
     try {

@@ -1,5 +1,6 @@
 #include "picture.hpp"
 
+#include <runnel/kernels.hpp>
 #include <runnel/runnel.hpp>
 
 #include <algorithm>
@@ -44,7 +45,9 @@ runnel::Tensor decode_samples(const std::string& bytes) try {
   runnel::Graph graph;
   graph.add({"file", "Const", {}, {{"value", runnel::Tensor::scalar(bytes)}}});
   graph.add({"image", "DecodeImage", {"file"}, {{"expand_animations", false}}});
-  return runnel::Session(runnel::Model(graph)).run({}, {"image"})[0];
+  using Decoder =
+      runnel::Session<runnel::SingleThreadedCpu, runnel::InlineExecutor, runnel::KernelSet<runnel::ops::DecodeImage>>;
+  return Decoder(runnel::Model(graph)).run({}, {"image"})[0];
 } catch (const runnel::Error& error) {
   throw std::runtime_error(std::string("cannot read it as a PNG or JPEG picture: ") + error.what());
 }

@@ -1,8 +1,12 @@
 // `runnel bench`.
 
+#include "feeds.hpp"
 #include "formatting.hpp"
 #include "job.hpp"
+#include "open_model.hpp"
 #include "profile.hpp"
+#include "progress.hpp"
+#include "results.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -41,7 +45,12 @@ double peak_megabytes() {
 template <class Run>
 void repeat(double seconds, int times, const Run& run) {
   const Clock::time_point began = Clock::now();
-  for (Index done = 0; done < times || microseconds_since(began) < seconds * 1e6; ++done) run();
+  Progress progress;
+  for (Index done = 0; done < times || microseconds_since(began) < seconds * 1e6; ++done) {
+    run();
+    progress.update(
+        [&] { return fmt::format("timing: {} runs in {:.0f} s", done + 1, microseconds_since(began) / 1e6); });
+  }
 }
 
 nlohmann::ordered_json rows_json(const std::vector<Profile::Row>& rows) {
@@ -79,11 +88,17 @@ void for_each_round(std::istream& requests, FunctionRef<void(double, int)> round
 }
 
 void time_model(const RunFlags& flags, const BenchFlags& timing, Trace* trace) {
-  std::vector<Feed> feeds = read_named_tensors(flags.feeds);
   const Clock::time_point opened = Clock::now();
-  const Job job(flags, std::move(feeds), trace);
-  std::vector<Tensor> results = job.run();
-  const double first = microseconds_since(opened);
+  const Model model = open_model_to_run(flags, trace);
+  const double loading = microseconds_since(opened);
+  std::vector<Feed> feeds = read_or_make_feeds(flags, model);  // which is not the model's time
+  const Clock::time_point fed = Clock::now();
+  const Job job(flags, model, std::move(feeds), trace);
+  std::vector<Tensor> results = [&] {
+    const Progress progress("running for the first time");
+    return job.run();
+  }();
+  const double first = loading + microseconds_since(fed);
   const double peak = peak_megabytes();  // before the list of times adds to it
 
   std::vector<InputBuffer> inputs;
@@ -97,7 +112,7 @@ void time_model(const RunFlags& flags, const BenchFlags& timing, Trace* trace) {
       call.run(inputs, outputs, job.options());
       times.push_back(microseconds_since(start));
     });
-    if (!flags.out.empty()) save(results, flags.out);
+    if (!flags.out.empty()) save(job.fetches(), results, flags.out);
 
     const double first_prepared = times.front();
     std::ranges::sort(times);

@@ -27,7 +27,7 @@ CLI::Option* add_size(CLI::App& command, const char* name, auto& bytes, const ch
 
 void add_model(CLI::App& command, std::string& model) {
   command
-      .add_option("MODEL", model, "A SavedModel folder, a .tflite file, or a GraphDef or .meta file, binary or text")
+      .add_option("MODEL", model, "A SavedModel, a .tflite, GraphDef or .meta file, or a .zip, .tar or .tar.gz of one")
       ->required()
       ->type_name("PATH");
 }
@@ -130,13 +130,16 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   add_load_flags(command, flags.load);
   command.add_option("--signature", flags.signature, "The signature whose keys are names (default: serving_default)")
       ->type_name("KEY");
-  add_repeatable(command, "--feed", flags.feeds, "NAME=FILE.npy",
-                 "A value for an input key or a tensor; the name can go if the model has one input");
+  add_repeatable(command, "--feed", flags.feeds, "NAME=VALUE",
+                 "A .npy, .npz, CSV, JSON, PNG, JPEG, WAV or text file, or a literal such as [1,2]. The name can go if "
+                 "the model has one input, or if the file names them");
   add_repeatable(command, "--fetch", flags.fetches, "NAME",
                  "An output key, node or node:index to compute (default: all the outputs)");
   add_repeatable(command, "--target", flags.targets, "NODE", "A node to run without fetching anything from it");
   add_repeatable(command, "--init", flags.inits, "NODE", "A node to run once beforehand, with no feeds");
-  command.add_option("--out", flags.out, "Write the fetches there as 0.npy, 1.npy, ...")->type_name("DIR");
+  command
+      .add_option("--out", flags.out, "Write the fetches to a folder as 0.npy, 1.npy, ..., or by name to a .npz file")
+      ->type_name("PATH");
   command.add_option("--repeat", flags.repeat, "Run this many times in one session; the last run counts")
       ->type_name("N");
   add_session_flags(command, flags);
@@ -155,6 +158,23 @@ void add_run_flags(CLI::App& command, RunFlags& flags) {
   command.add_flag("--flush-denormals", flags.flush_denormals, "Treat subnormal numbers as zero");
 }
 
+void add_shape_flag(CLI::App& command, RunFlags& flags) {
+  add_repeatable(
+      command, "--shape", flags.shapes, "NAME=N,N,...",
+      "The sizes of an input that has no feed, and so gets seeded values (default: a batch of 1, and 128 for others)");
+}
+
+void add_print_flags(CLI::App& run, runnel::cli::PrintFlags& printing) {
+  run.add_flag("--json", printing.json, "Print one JSON object, with a member for each fetch")->excludes("--placement");
+  CLI::Option* top =
+      run.add_option("--top", printing.top, "Print only the highest scores of each row, with their classes")
+          ->check(CLI::PositiveNumber.description(""))
+          ->type_name("K");
+  run.add_option("--labels", printing.labels, "Name those classes by the lines of this file")
+      ->type_name("FILE")
+      ->needs(top);
+}
+
 void add_remote_flags(CLI::App& run, RunFlags& flags) {
   CLI::Option* remote = run.add_option("--remote", flags.remote, "Run on a server: `runnel serve`, or TensorFlow's")
                             ->type_name("grpc://HOST:PORT")
@@ -171,6 +191,7 @@ void add_remote_flags(CLI::App& run, RunFlags& flags) {
 
 void add_compare_flags(CLI::App& command, RunFlags& flags, runnel::cli::CompareFlags& comparing, std::string& against) {
   add_run_flags(command, flags);
+  add_shape_flag(command, flags);
   for (const char* unused : {"--target", "--out", "--repeat", "--trace", "--trace-level"})
     command.remove_option(command.get_option(unused));
   command
@@ -181,7 +202,7 @@ void add_compare_flags(CLI::App& command, RunFlags& flags, runnel::cli::CompareF
       ->type_name("'FLAGS'");
   add_repeatable(command, "--expect", comparing.expected, "NAME=FILE.npy",
                  "A saved tensor to compare with, in place of that setting");
-  command.get_option("--expect")->excludes("--against")->excludes("--fetch");
+  command.get_option("--expect")->excludes("--against")->excludes("--fetch")->excludes("--shape");
   command
       .add_option("--tolerance", comparing.tolerance,
                   "The largest error of floats, over their largest size (default: 1e-4, or 2e-2 for half precision)")
@@ -194,7 +215,6 @@ RunFlags other_setting(const RunFlags& flags, const std::string& against) {
   RunFlags other;
   other.load = flags.load;
   other.signature = flags.signature;
-  other.feeds = flags.feeds;
   other.inits = flags.inits;
   other.timeout = flags.timeout;
   CLI::App setting;
@@ -298,6 +318,7 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   app.require_subcommand(0, 1);
   RunFlags flags;
   flags.program = program;
+  runnel::cli::PrintFlags printing;
   runnel::cli::BenchFlags timing;
   runnel::cli::CompareFlags comparing;
   std::string against = "--no-optimize";
@@ -308,22 +329,25 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   CLI::App& run = *app.add_subcommand("run", "Run a model, and print or save the results");
   add_run_flags(run, flags);
   run.add_flag("--placement", flags.print_placement, "List where each step ran, and why");
+  add_print_flags(run, printing);
   add_remote_flags(run, flags);
-  run.footer("Example:\n  runnel run my_model --feed x=x.npy --fetch y --out results");
+  run.footer(
+      "Examples:\n  runnel run my_model --feed photo.jpg --top 5 --labels labels.txt\n"
+      "  runnel run my_model --feed 'x=[[1,2]]' --fetch y --out results.npz");
 
   CLI::App& bench = *app.add_subcommand("bench", "Time a model");
   add_run_flags(bench, flags);
+  add_shape_flag(bench, flags);
   bench.get_option("--repeat")->description("Time at least this many runs");
   bench.add_option("--seconds", timing.seconds, "Time runs for at least this long (default: 1)")->type_name("S");
   bench.add_flag("--json", timing.json, R"(Print {"median_us": .., "first_ms": .., "peak_mb": .., ...})");
   bench.add_flag("--profile", timing.profile, "Also list the costliest ops and nodes, with their GFLOP/s");
   bench.add_flag("--rounds", timing.rounds, R"(Stay loaded, and report for each line "SECONDS RUNS" of the input)");
-  bench.footer("Example:\n  runnel bench my_model --feed x=x.npy --fetch y --json");
+  bench.footer("Examples:\n  runnel bench my_model\n  runnel bench my_model --shape x=8,224,224,3 --threads 2 --json");
 
   CLI::App& compare = *app.add_subcommand("compare", "Compare a model's results in two settings, or with saved ones");
   add_compare_flags(compare, flags, comparing, against);
-  compare.footer(
-      "Examples:\n  runnel compare my_model --feed x.npy\n  runnel compare my_model --feed x.npy --expect y=y.npy");
+  compare.footer("Examples:\n  runnel compare my_model\n  runnel compare my_model --feed x.npy --expect y=y.npy");
 
   CLI::App& inspect =
       *app.add_subcommand("inspect", "List a model's signatures and ops and what is unsupported, or draw it");
@@ -350,7 +374,7 @@ void parse_and_run(const Program& program, int argc, char** argv) {
   }
   runnel::require(run || bench || compare || inspect || kernels || serve || ops,
                   "give a command: run, bench, compare, inspect, kernels, serve or ops; see --help");
-  if (run) runnel::cli::run(flags);
+  if (run) runnel::cli::run(flags, printing);
   if (bench) runnel::cli::bench(flags, timing);
   if (compare) {
     comparing.reference = other_setting(flags, against);

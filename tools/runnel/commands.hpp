@@ -45,8 +45,9 @@ struct RunFlags {
   DeviceFlags devices;
   std::string model;
   LoadOptions load;
-  std::string signature;           // empty for the default one
-  std::vector<std::string> feeds;  // each NAME=FILE, or for `inspect` and `kernels` NAME
+  std::string signature;            // empty for the default one
+  std::vector<std::string> feeds;   // each NAME=VALUE, or for `inspect` and `kernels` NAME
+  std::vector<std::string> shapes;  // each NAME=N,N,..., for an input that the program makes
   std::vector<std::string> fetches;
   std::vector<std::string> targets;
   std::vector<std::string> inits;
@@ -65,6 +66,12 @@ struct RunFlags {
   InstructionSet instructions = supported_instruction_sets().front();
   std::string remote;  // the target of a server, or empty
   std::optional<bool> isolate;
+};
+
+struct PrintFlags {
+  bool json = false;
+  int top = 0;  // 0 for the whole tensors
+  std::string labels;
 };
 
 struct ServeFlags {
@@ -102,7 +109,7 @@ struct KernelsFlags {
   std::string name_space = "model";
 };
 
-void run(const RunFlags& flags);
+void run(const RunFlags& flags, const PrintFlags& printing);
 void bench(const RunFlags& flags, const BenchFlags& timing);
 void compare(RunFlags flags, const CompareFlags& comparing);
 void inspect(const RunFlags& flags, const InspectFlags& outputs);

@@ -1,8 +1,11 @@
 // `runnel compare`.
 
 #include "difference.hpp"
+#include "feeds.hpp"
 #include "formatting.hpp"
 #include "job.hpp"
+#include "open_model.hpp"
+#include "progress.hpp"
 #include "sessions.hpp"
 #include "upstream.hpp"
 
@@ -26,6 +29,7 @@ struct Trial {
   std::optional<double> tolerance;
 
   std::vector<Tensor> run(RunFlags flags, std::vector<std::string> fetches) const {
+    const Progress progress("running");
     flags.fetches = std::move(fetches);
     return Job(flags, model, feeds, nullptr).run();
   }
@@ -172,14 +176,16 @@ void compare(RunFlags flags, const CompareFlags& comparing) {
   check_flags(flags);
   check_flags(reference);
   std::vector<Tensor> expected;
-  for (auto& [name, value] : read_named_tensors(comparing.expected)) {
-    require(!name.empty(), "--expect needs the form NAME=FILE.npy");
-    flags.fetches.push_back(name);
-    expected.push_back(std::move(value));
+  for (const std::string& argument : comparing.expected) {
+    const std::size_t equals = argument.find('=');
+    require(equals != std::string::npos, "--expect needs the form NAME=FILE.npy");
+    flags.fetches.push_back(argument.substr(0, equals));
+    expected.push_back(read_npy(argument.substr(equals + 1)));
   }
 
-  const Model model = load_model(flags.model, flags.load);
-  const Job job(flags, model, read_named_tensors(flags.feeds), nullptr);
+  const Model model = open_model(flags.model, flags.load);
+  // Made values cannot be those that the saved results came from.
+  const Job job(flags, model, expected.empty() ? read_or_make_feeds(flags, model) : read_feeds(flags, model), nullptr);
   const std::vector<Tensor> got = job.run();
   const Trial trial{flags, reference, model, job.feeds(), comparing.tolerance};
   if (comparing.expected.empty()) expected = trial.run(reference, job.fetches());

@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "formatting.hpp"
+#include "open_model.hpp"
 
 #include <runnel/graph/endpoints.hpp>
 #include <runnel/io/output_file.hpp>
@@ -188,7 +189,7 @@ void print_report(const Model& model) {
 }  // namespace
 
 void inspect(const RunFlags& flags, const InspectFlags& outputs) {
-  const Model model = load_model(flags.model, flags.load);
+  const Model model = open_model(flags.model, flags.load);
   if (outputs.dot.empty() && outputs.graph.empty() && !outputs.prints_ir) {
     print_report(model);
     return;

@@ -2,7 +2,11 @@
 
 #include "job.hpp"
 
+#include "feeds.hpp"
 #include "formatting.hpp"
+#include "open_model.hpp"
+#include "progress.hpp"
+#include "results.hpp"
 
 #include <runnel/io/output_file.hpp>
 
@@ -12,27 +16,6 @@
 #include <iostream>
 
 namespace runnel::cli {
-namespace {
-
-std::string only_input(const std::vector<std::string>& inputs, const std::string& flag) {
-  if (inputs.size() != 1) {
-    std::vector<std::string> names(inputs.size());
-    std::ranges::transform(inputs, names.begin(), quote_if_needed);
-    fail(Code::invalid_argument, "--feed {} needs the form NAME=FILE.npy; the model's inputs are {}", quote(flag),
-         names);
-  }
-  return inputs.front();
-}
-
-Model load(const RunFlags& flags, Trace* trace) {
-  const Activity activity(trace, "load the model");
-  // The model has this one session. Only one that may write files could save its weights.
-  LoadOptions options = flags.load;
-  options.keep_wide_weights = !options.allow_write.empty();
-  return load_model(flags.model, options);
-}
-
-}  // namespace
 
 void check_flags(const RunFlags& flags) {
   require(flags.repeat >= 1, "--repeat must be at least 1, but is {}", flags.repeat);
@@ -43,19 +26,6 @@ void check_flags(const RunFlags& flags) {
           most_seconds, flags.timeout);
 }
 
-std::vector<Feed> read_named_tensors(const std::vector<std::string>& arguments) {
-  std::vector<Feed> feeds;
-  for (const std::string& flag : arguments) {
-    const std::size_t equals = flag.find('=');
-    const bool named = equals != std::string::npos;
-    feeds.push_back({named ? flag.substr(0, equals) : "", read_npy(named ? flag.substr(equals + 1) : flag)});
-  }
-  return feeds;
-}
-
-Job::Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace)
-    : Job(flags, load(flags, trace), std::move(feeds), trace) {}
-
 Job::Job(const RunFlags& flags, Model model, std::vector<Feed> feeds, Trace* trace)
     : options_{.flush_denormals = flags.flush_denormals, .trace = trace, .trace_level = flags.trace_level},
       pool_(flags.threads),
@@ -65,9 +35,6 @@ Job::Job(const RunFlags& flags, Model model, std::vector<Feed> feeds, Trace* tra
       fetches_(flags.fetches.empty() && flags.targets.empty() ? endpoints().fetches : flags.fetches),
       targets_(flags.targets) {
   start_session(flags, trace);
-  for (std::size_t i = 0; i < feeds_.size(); ++i) {
-    if (feeds_[i].name.empty()) feeds_[i].name = only_input(endpoints().feeds, flags.feeds[i]);
-  }
   for (const std::string& node : flags.inits) run({}, {}, {node}, options_);
 }
 
@@ -102,9 +69,20 @@ Request Job::endpoints() const {
 }
 
 std::vector<Tensor> Job::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
-                             const std::vector<std::string>& targets, const RunOptions& options) const {
+                             const std::vector<std::string>& targets, const RunOptions& options) const try {
   return session_ ? run_in(*session_, signature_, feeds, fetches, targets, options)
                   : remote_(signature_, feeds, fetches, targets, options);
+} catch (const Error& error) {
+  const SignatureDef* signature = signature_ != nullptr ? signature_ : model_.default_signature();
+  if (signature == nullptr) throw;
+  // A run knows its feeds by their tensors, such as serving_default_x:0, which the user has never seen.
+  std::string message(error.message());
+  for (const TensorInfo& input : signature->inputs) {
+    const std::string tensor = quote(input.tensor);
+    if (const std::size_t at = message.find(tensor); at != std::string::npos)
+      message.replace(at, tensor.size(), quote(input.key));
+  }
+  throw Error(error.code(), message);
 }
 
 std::vector<Tensor> Job::run(std::vector<Placement>& placement) const {
@@ -134,31 +112,27 @@ void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work) {
             << trace.dropped_events() << '\n';
 }
 
-void save(const std::vector<Tensor>& results, const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail(Code::failed_precondition, "cannot make the folder {}: {}", quote(folder), error.message());
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    write_npy(std::filesystem::path(folder) / (std::to_string(i) + ".npy"), results[i]);
-  }
-}
-
-void run(const RunFlags& flags) {
+void run(const RunFlags& flags, const PrintFlags& printing) {
+  const ResultPrinter printer(printing, flags.load.limits);
+  if (flags.out.ends_with(".npz") && !std::filesystem::is_directory(flags.out)) check_writable(flags.out);
   with_trace(flags, [&](Trace* trace) {
-    const Job job(flags, read_named_tensors(flags.feeds), trace);
-    for (int i = 1; i < flags.repeat; ++i) job.run();
+    const Model model = open_model_to_run(flags, trace);
+    const Job job(flags, model, read_feeds(flags, model), trace);
     std::vector<Placement> placement;
-    const std::vector<Tensor> results = flags.print_placement ? job.run(placement) : job.run();
+    const std::vector<Tensor> results = [&] {
+      Progress progress("running");
+      for (int done = 1; done < flags.repeat; ++done) {
+        job.run();
+        progress.update([&] { return fmt::format("run {} of {}", done + 1, flags.repeat); });
+      }
+      return flags.print_placement ? job.run(placement) : job.run();
+    }();
     for (const auto& [node, op, device, reason] : placement) {
       std::cout << fmt::format("{}  {} ({}){}{}\n", device, quote_if_needed(node), op, reason.empty() ? "" : ": ",
                                reason);
     }
-    if (!flags.out.empty()) return save(results, flags.out);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const Tensor& result = results[i];
-      std::cout << fmt::format("{}: {} {}\n{}\n", quote_if_needed(job.fetches()[i]), result.dtype(), result.shape(),
-                               result);
-    }
+    if (!flags.out.empty()) save(job.fetches(), results, flags.out);
+    if (flags.out.empty() || printing.json || printing.top > 0) printer.print(job.fetches(), results);
   });
 }
 

@@ -11,9 +11,6 @@
 
 namespace runnel::cli {
 
-/// Reads arguments of the form NAME=FILE.npy. The name is empty where one gives none.
-std::vector<Feed> read_named_tensors(const std::vector<std::string>& arguments);
-
 /// Fails if a number among the flags is out of its range.
 void check_flags(const RunFlags& flags);
 
@@ -34,8 +31,6 @@ Runner remote_runner(const RunFlags& flags, const Model& model, const Options& o
 class Job {
  public:
   /// Runs the `--init` nodes. The trace may be null.
-  Job(const RunFlags& flags, std::vector<Feed> feeds, Trace* trace);
-  /// The same for a model that is loaded already.
   Job(const RunFlags& flags, Model model, std::vector<Feed> feeds, Trace* trace);
 
   std::vector<Tensor> run() const { return run(feeds_, fetches_, targets_, options_); }
@@ -71,7 +66,5 @@ class Job {
 /// Checks the flags, and calls `work` with a trace if they ask for one. That is written even if the work fails, which
 /// is when it is most wanted.
 void with_trace(const RunFlags& flags, FunctionRef<void(Trace*)> work);
-
-void save(const std::vector<Tensor>& results, const std::string& folder);
 
 }  // namespace runnel::cli

@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "embedding.hpp"
 #include "formatting.hpp"
+#include "open_model.hpp"
 
 #include <runnel/builder/op_info.hpp>
 #include <runnel/graph/function.hpp>
@@ -143,7 +144,9 @@ bool is_identifier(std::string_view name) {
 void write_kernels(const RunFlags& flags, const KernelsFlags& outputs) {
   require(is_identifier(outputs.name_space) && outputs.name_space != "runnel",
           "the namespace must be one C++ identifier other than runnel, but is {}", quote(outputs.name_space));
-  const Model model = load_model(flags.model, flags.load);
+  require((outputs.embedding.empty() && outputs.dependencies.empty()) || !is_archive(flags.model),
+          "--embed and --depfile need the model's own files; unpack {}", quote(flags.model));
+  const Model model = open_model(flags.model, flags.load);
   const std::string set = set_text(members_for(model, flags));
   const std::string header = header_text(set, outputs);
   if (!outputs.source.empty()) write_file_atomically(outputs.source, source_text(set, outputs.name_space));

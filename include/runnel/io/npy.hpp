@@ -3,6 +3,7 @@
 #include <runnel/core/tensor.hpp>
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 namespace runnel {
@@ -15,5 +16,7 @@ Tensor parse_npy(std::string_view bytes);
 /// Strings become an `S` array, from which NumPy drops trailing zero bytes. NumPy has no bfloat16, so that is
 /// widened to float32.
 void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+/// The bytes that `write_npy` would write.
+std::string serialize_npy(const Tensor& tensor);
 
 }  // namespace runnel
