@@ -58,7 +58,7 @@ if(RUNNEL_STANDARD_KERNELS)
   target_link_libraries(runnel_kernel_tests PRIVATE ZLIB::ZLIB)
 
   # ThreadSanitizer cannot see into libtbb.
-  if(RUNNEL_TEST_ADAPTERS AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)
+  if(RUNNEL_TEST_ADAPTERS AND NOT CMAKE_CXX_FLAGS MATCHES sanitize=thread)
     find_package(TBB REQUIRED)
     runnel_add_tests(runnel_adapter_tests adapters)
     runnel_use_headers(runnel_adapter_tests boost/asio/thread_pool.hpp libboost-dev)

@@ -122,6 +122,7 @@ TEST_CASE("a CSV file that could mean two things, or nothing, is refused with th
   check_has(echo.fed("t.csv", "\"1,234\",2\n"), {"\"1,234\" could be a decimal one or separate thousands"});
   check_has(echo.fed("t.csv", "1.234;2,5\n"), {"both \"2,5\" and \"1.234\""});
   check_has(echo.fed("t.csv", "0,1\n0.5,0.25\n"), {"could be data or the header"});
+  check_has(echo.fed("t.csv", "a,b\n#N/A,2\n3,4\n"), {"row 2, column 1: \"#N/A\""});
   check_has(echo.fed("t.csv", "a,b\n"), {"no rows of data"});
   check_has(echo.fed("t.csv", "\n"), {"no rows"});
   check_has(Echo(DType::float32, {-1}).fed("t.csv", "1,5\n2,5\n"), {"if those commas are decimal ones"});

@@ -77,7 +77,7 @@ void require_utf8(std::string_view text) {
 
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
-  for (text = text.substr(0, text.find_last_not_of('\n') + 1); !text.empty();) {
+  while (text.find_first_not_of(" \t\n") != std::string_view::npos) {
     lines.emplace_back(text.substr(0, text.find('\n')));
     text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
   }

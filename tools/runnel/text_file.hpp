@@ -28,7 +28,7 @@ std::string plain_text(std::string_view bytes);
 bool is_utf8(std::string_view text);
 void require_utf8(std::string_view text);
 
-/// The lines of plain text, but for the empty ones at its end.
+/// The lines of plain text, but for the blank ones at its end.
 std::vector<std::string> lines_of(std::string_view text);
 
 }  // namespace runnel::cli

@@ -56,11 +56,16 @@ class Printable {
 
 std::string format_list(std::string_view pattern, std::initializer_list<Printable> arguments);
 
-/// Replaces each `{}` of `pattern` with the next argument, and a doubled brace with a single one.
-template <class... Arguments>
-std::string format(std::string_view pattern, const Arguments&... arguments) {
-  return format_list(pattern, {Printable(arguments)...});
-}
+struct Formatter {
+  template <class... Arguments>
+  std::string operator()(std::string_view pattern, const Arguments&... arguments) const {
+    return format_list(pattern, {Printable(arguments)...});
+  }
+};
+
+/// Replaces each `{}` of the pattern with the next argument, and a doubled brace with a single one. It is an object, since
+/// a call of a function with a `std::string` would also find `std::format`, and be ambiguous.
+inline constexpr Formatter format;
 
 /// Text from a user or a file in double quotes, with control characters and invalid UTF-8 escaped.
 std::string quote(std::string_view text);
