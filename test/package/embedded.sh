@@ -14,8 +14,9 @@ build MinSizeRel
 check_first_example build/app
 check_output "" image_libraries_of build/app
 strip build/app
-# Other compilers give other sizes. bench/sizes measures the benchmark's own models.
-[[ $("$CXX" --version) != *"Free Software"* ]] || (($(stat -c %s build/app) <= 800000)) ||
+# The figure is g++ 12's, and other compilers give other sizes. bench/sizes measures the benchmark's own models.
+echo "The program has $(stat -c %s build/app) bytes."
+[[ $("$CXX" -dumpversion) != 12* || $("$CXX" --version) != *"Free Software"* ]] || (($(stat -c %s build/app) <= 800000)) ||
   fail "the program has $(stat -c %s build/app) bytes"
 
 rm "the network"

@@ -95,6 +95,13 @@ class Input {
   Input(N number, Where where = Where::current()) : content_(double(number)), where_(where) {}
   Input(std::initializer_list<Input> items, Where where = Where::current())
       : content_(std::vector<Input>(items.begin(), items.end())), where_(where) {}
+  /// Without this, g++ 16 makes the items of such a list in a loop that calls `Where::current`, which cannot be linked.
+  template <class N>
+    requires std::is_arithmetic_v<N>
+  Input(std::initializer_list<N> numbers, Where where = Where::current())
+      : content_(std::vector<Input>()), where_(where) {
+    for (const N number : numbers) std::get<std::vector<Input>>(content_).emplace_back(number, where);
+  }
   Input(const Dims& numbers, Where where = Where::current())
       : content_(std::vector<Input>(numbers.begin(), numbers.end())), where_(where) {}
 
@@ -116,6 +123,10 @@ class Inputs : public std::vector<Input> {
  public:
   Inputs() = default;
   Inputs(std::initializer_list<Input> inputs) : vector(inputs) {}
+  template <class N>  // for g++ 16, as in `Input`
+    requires std::is_arithmetic_v<N>
+  Inputs(std::initializer_list<N> numbers, Input::Where where = Input::Where::current())
+      : Inputs(std::vector<N>(numbers), where) {}
   template <std::convertible_to<Input> Item>
   Inputs(const std::vector<Item>& items, Input::Where where = Input::Where::current()) {
     for (const Item& item : items) {
