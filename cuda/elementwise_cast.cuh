@@ -51,8 +51,8 @@ struct CastKernel {
   }
 
  private:
-  /// A number that the host counts is the kernel's argument, and so needs no copy. One that follows from shapes, such as
-  /// a mean's divisor, is the same in every run, so the kernel can also be recorded. An optimiser's steps cannot.
+  /// A number that the host counts is the kernel's argument, and so needs no copy. One that follows from shapes, such
+  /// as a mean's divisor, is the same in every run, so the kernel can also be recorded. An optimiser's steps cannot.
   static Launch bind_count(Binding& op) {
     const auto convert = [to = op.output_dtype(), &stream = op.stream<GpuStream>()](Index count, const Call& call) {
       for_each(stream, 1, ConvertCount{count, {call.output(), to}});

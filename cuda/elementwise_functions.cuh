@@ -79,8 +79,9 @@ Launch bind_binary_function(Binding& op, const Dims& y_dims) {
     op.count_operations(static_cast<double>(result.size()));
     return [from, to, walk = *walk, size = result.size(), parameter = parameter_of_function<Op>(op),
             &stream = op.stream<GpuStream>()](const Call& call) {
-      for_each(stream, size,
-               ApplyBinary<Op, Number>{{call.input(0), from}, {call.input(1), from}, {call.output(), to}, walk, parameter});
+      for_each(
+          stream, size,
+          ApplyBinary<Op, Number>{{call.input(0), from}, {call.input(1), from}, {call.output(), to}, walk, parameter});
     };
   });
 }

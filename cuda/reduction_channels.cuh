@@ -151,7 +151,11 @@ struct BatchNormKernel {
       float* const spare = has_spare ? call.output<float>(5) : nullptr;
       for_each(stream, layout.channels, KeepStatistics{means, variances, spare, unbias, factor, is_training});
       for_each(stream, layout.size(),
-               Normalize{layout, x, call.input<float>(1), call.input<float>(2), {means.used, variances.used, epsilon},
+               Normalize{layout,
+                         x,
+                         call.input<float>(1),
+                         call.input<float>(2),
+                         {means.used, variances.used, epsilon},
                          Target{call.output(), dtype}});
     };
   }

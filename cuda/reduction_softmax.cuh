@@ -129,8 +129,12 @@ struct Kernel<ops::SoftmaxCrossEntropyWithLogits, cuda::Gpu> {
     if (!float_types.contains(dtype) || both.size() == 0) return op.decline();
     return [dtype, both, walk = Walk<2>::broadcasting(both.dims(), {op.shape(0).dims(), op.shape(1).dims()}).value(),
             &stream = op.stream<GpuStream>()](const Call& call) {
-      const CrossEntropyRow body{
-          {call.input(0), dtype}, {call.input(1), dtype}, {call.output(0), dtype}, {call.output(1), dtype}, both[1], walk};
+      const CrossEntropyRow body{{call.input(0), dtype},
+                                 {call.input(1), dtype},
+                                 {call.output(0), dtype},
+                                 {call.output(1), dtype},
+                                 both[1],
+                                 walk};
       for_each_group(stream, both[0], is_long(both[1]), body);
     };
   }
@@ -145,8 +149,12 @@ struct Kernel<ops::SparseSoftmaxCrossEntropyWithLogits, cuda::Gpu> {
     if (!float_types.contains(dtype) || !dtypes::indices.contains(op.dtype(1))) return op.decline();
     return [dtype, shape, index_dtype = op.dtype(1), check = IndexCheck::of(op, "label", shape[1]),
             &stream = op.stream<GpuStream>()](const Call& call) {
-      const SparseCrossEntropyRow body{{call.input(0), dtype}, {call.input(1), index_dtype}, {call.output(0), dtype},
-                                       {call.output(1), dtype}, shape[1], check};
+      const SparseCrossEntropyRow body{{call.input(0), dtype},
+                                       {call.input(1), index_dtype},
+                                       {call.output(0), dtype},
+                                       {call.output(1), dtype},
+                                       shape[1],
+                                       check};
       for_each_group(stream, shape[0], is_long(shape[1]), body);
     };
   }

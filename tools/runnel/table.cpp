@@ -29,11 +29,12 @@ bool may_have_thousands(std::string_view cell) {
   return comma >= 1 && comma <= 3 && cell.size() == comma + 4 && !cell.starts_with('0');
 }
 
-/// NumPy writes its header as comments. They become empty lines, so that the others keep their numbers. Further down, a #
-/// is more likely a spreadsheet's error, such as #N/A, and must not hide its row.
+/// NumPy writes its header as comments. They become empty lines, so that the others keep their numbers. Further down, a
+/// # is more likely a spreadsheet's error, such as #N/A, and must not hide its row.
 std::string without_comments(std::string_view text) {
   std::string kept;
-  for (; text.starts_with("# ") || text.starts_with("#\n"); kept += '\n') text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  for (; text.starts_with("# ") || text.starts_with("#\n"); kept += '\n')
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
   return kept.append(text);
 }
 

@@ -63,8 +63,8 @@ struct Formatter {
   }
 };
 
-/// Replaces each `{}` of the pattern with the next argument, and a doubled brace with a single one. It is an object, since
-/// a call of a function with a `std::string` would also find `std::format`, and be ambiguous.
+/// Replaces each `{}` of the pattern with the next argument, and a doubled brace with a single one. It is an object,
+/// since a call of a function with a `std::string` would also find `std::format`, and be ambiguous.
 inline constexpr Formatter format;
 
 /// Text from a user or a file in double quotes, with control characters and invalid UTF-8 escaped.
