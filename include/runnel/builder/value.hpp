@@ -123,10 +123,6 @@ class Inputs : public std::vector<Input> {
  public:
   Inputs() = default;
   Inputs(std::initializer_list<Input> inputs) : vector(inputs) {}
-  template <class N>  // for g++ 16, as in `Input`
-    requires std::is_arithmetic_v<N>
-  Inputs(std::initializer_list<N> numbers, Input::Where where = Input::Where::current())
-      : Inputs(std::vector<N>(numbers), where) {}
   template <std::convertible_to<Input> Item>
   Inputs(const std::vector<Item>& items, Input::Where where = Input::Where::current()) {
     for (const Item& item : items) {
