@@ -10,7 +10,7 @@ bool is_hexadecimal(const std::string& name) { return name.find_first_not_of("01
 /// The store that a file is kept in, or empty. A stranger's link can lead to any folder, such as that of the user's
 /// downloads, so a folder counts as a store only by a layout that nothing else has.
 std::filesystem::path store_of(const std::filesystem::path& file) {
-  const std::filesystem::path folder = file.parent_path();
+  std::filesystem::path folder = file.parent_path();
   if (folder.filename() == "blobs") return folder;  // Hugging Face's cache
   // DVC splits each file's hash after two digits.
   const std::string start = folder.filename().string();

@@ -20,7 +20,7 @@ struct TrainingCase {
 
   /// Its first value is fixed, so that two sessions start alike.
   Value weights(const std::string& name, const Shape& shape) {
-    const float scale = 1 / std::sqrt(static_cast<float>(shape.size() / shape.back()));
+    const float scale = 1 / std::sqrt(static_cast<float>(shape.size(0, shape.rank() - 1)));
     return g.variable(name, random_numbers(DType::float32, shape, name.size() + shape.size(), scale));
   }
 

@@ -2,8 +2,8 @@
 
 #include <runnel/io/quote.hpp>
 
-#include <strings.h>
-
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <complex>
@@ -86,8 +86,9 @@ std::optional<long double> parse_as(std::string_view text) {
 }  // namespace
 
 std::optional<long double> parse_number(std::string_view text) {
+  const auto is_same_letter = [](unsigned char given, char lower) { return std::tolower(given) == lower; };
   for (const std::string_view word : {"false", "true"}) {
-    if (text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0) return word == "true";
+    if (std::ranges::equal(text, word, is_same_letter)) return word == "true";
   }
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (const auto whole = parse_as<std::uint64_t>(text)) return whole;
