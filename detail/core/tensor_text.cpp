@@ -1,5 +1,6 @@
 #include <runnel/core/tensor.hpp>
 
+#include <runnel/core/nested_lists.hpp>
 #include <runnel/detail/core/float8.hpp>
 
 #include <cmath>
@@ -28,35 +29,46 @@ std::string element_text(const Tensor& tensor, Index position) {
   });
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the rank
-void append_axis(std::string& text, const Tensor& tensor, int axis, Index first) {
-  constexpr Index most_shown = 1000;
-  constexpr Index edge = 3;
-  const Shape& shape = tensor.shape();
-  if (axis == shape.rank()) {
-    text += element_text(tensor, first);
-    return;
-  }
-  const std::string separator = axis + 1 == shape.rank() ? ", " : ",\n" + std::string(axis + 1, ' ');
-  text += '[';
-  for (Index i = 0; i < shape[axis]; ++i) {
-    if (i > 0) text += separator;
-    if (shape.size() > most_shown && shape[axis] > 2 * edge && i == edge) {
-      text += "..." + separator;
-      i = shape[axis] - edge;
+struct ListWriter {
+  const Shape& shape;
+  FunctionRef<std::string(Index)> element;
+  bool is_for_reading;
+  std::string text{};
+
+  void append_axis(int axis, Index first) {  // NOLINT(misc-no-recursion): as deep as the rank
+    constexpr Index most_shown = 1000;
+    constexpr Index edge = 3;
+    if (axis == shape.rank()) {
+      text += element(first);
+      return;
     }
-    append_axis(text, tensor, axis + 1, first + i * shape.size(axis + 1, shape.rank()));
+    const std::string separator = is_for_reading && axis + 1 < shape.rank() ? ",\n" + std::string(axis + 1, ' ') : ", ";
+    text += '[';
+    for (Index i = 0; i < shape[axis]; ++i) {
+      if (i > 0) text += separator;
+      if (is_for_reading && shape.size() > most_shown && shape[axis] > 2 * edge && i == edge) {
+        text += "..." + separator;
+        i = shape[axis] - edge;
+      }
+      append_axis(axis + 1, first + i * shape.size(axis + 1, shape.rank()));
+    }
+    text += ']';
   }
-  text += ']';
-}
+};
 
 }  // namespace
 
+std::string nested_lists(const Shape& shape, FunctionRef<std::string(Index)> element, ListLayout layout) {
+  if (shape.size() == 0) return "[]";
+  ListWriter writer{shape, element, layout == ListLayout::for_reading};
+  writer.append_axis(0, 0);
+  return std::move(writer.text);
+}
+
 std::string to_string(const Tensor& tensor) {
   if (tensor.size() == 0) return "[]";
-  std::string text;
-  append_axis(text, tensor, 0, 0);
-  return text;
+  return nested_lists(
+      tensor.shape(), [&](Index position) { return element_text(tensor, position); }, ListLayout::for_reading);
 }
 
 }  // namespace runnel

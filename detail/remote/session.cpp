@@ -46,7 +46,15 @@ std::vector<Tensor> run_by_keys(Client& client, std::string_view signature, cons
   Request asked = names;
   const bool has_echoes = std::erase_if(asked.fetches, is_fed) > 0;
   std::vector<Tensor> results;
-  if (!has_echoes || !asked.fetches.empty() || !asked.targets.empty()) results = client.run_step(asked, feeds, options);
+  try {
+    if (!has_echoes || !asked.fetches.empty() || !asked.targets.empty())
+      results = client.run_step(asked, feeds, options);
+  } catch (const Error& error) {
+    const Model model = client.model();
+    const SignatureDef* keys = signature.empty() ? model.default_signature() : &model.signature(signature);
+    if (keys == nullptr) throw;
+    detail::rethrow_with_keys(error, *keys);
+  }
   for (std::ptrdiff_t i = 0; has_echoes && i < std::ssize(fetches); ++i) {
     const std::string& name = names.fetches[i];
     if (is_fed(name)) results.insert(results.begin() + i, copied_to(nullptr, feeds[feed_of(name)].value));

@@ -11,20 +11,25 @@ namespace runnel {
 namespace detail {
 namespace {
 
+const TensorInfo* find_key_or_tensor(const Model& model, const SignatureDef* signature, std::string_view name,
+                                     bool inputs_first) {
+  if (signature != nullptr) {
+    for (const bool among_inputs : {inputs_first, !inputs_first}) {
+      const std::vector<TensorInfo>& infos = among_inputs ? signature->inputs : signature->outputs;
+      if (const auto found = std::ranges::find(infos, name, &TensorInfo::key); found != infos.end()) return &*found;
+    }
+  }
+  return model.find_tensor(name);
+}
+
 class NameResolver {
  public:
   NameResolver(const Model& model, const SignatureDef* signature) : model_(model), signature_(signature) {}
 
   std::string resolve(const std::string& name, std::string_view use) const {
     const bool is_fed = use == "feed";
-    if (signature_ != nullptr) {
-      for (const bool among_inputs : {is_fed, !is_fed}) {
-        const std::vector<TensorInfo>& infos = among_inputs ? signature_->inputs : signature_->outputs;
-        const auto found = std::ranges::find(infos, name, &TensorInfo::key);
-        if (found != infos.end()) return found->tensor;
-      }
-    }
-    if (const TensorInfo* info = model_.find_tensor(name)) return info->tensor;
+    const TensorInfo* info = is_fed ? find_feed(model_, signature_, name) : find_fetch(model_, signature_, name);
+    if (info != nullptr) return info->tensor;
     const std::string_view node = TensorName::parse(name).node;
     if (model_.signatures().empty() || model_.graph().find(node) != nullptr) return name;
     const Code code = use == "target" ? Code::not_found : Code::invalid_argument;
@@ -81,6 +86,14 @@ void rethrow_with_keys(const Error& error, const SignatureDef& signature) {
 }
 
 }  // namespace detail
+
+const TensorInfo* find_feed(const Model& model, const SignatureDef* signature, std::string_view name) {
+  return detail::find_key_or_tensor(model, signature, name, true);
+}
+
+const TensorInfo* find_fetch(const Model& model, const SignatureDef* signature, std::string_view name) {
+  return detail::find_key_or_tensor(model, signature, name, false);
+}
 
 Request default_request(const SignatureDef& signature) {
   Request request;

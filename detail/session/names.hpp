@@ -13,7 +13,8 @@ Request resolve_names(const Model& model, const SignatureDef* signature, Request
 /// The model's one input and one output. Fails if it has other numbers of them.
 Request only_names(const Model& model);
 
-/// Rethrows the planner's error, with the signature's key in place of the name of an input's tensor.
+/// Rethrows an error with the signature's key in place of the name of an input's tensor, such as serving_default_x:0,
+/// which the caller has never seen.
 [[noreturn]] void rethrow_with_keys(const Error& error, const SignatureDef& signature);
 
 }  // namespace runnel::detail

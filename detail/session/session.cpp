@@ -1,6 +1,7 @@
 #include <runnel/session/session.hpp>
 
 #include "../executors/run.hpp"
+#include "names.hpp"
 #include "preparation.hpp"
 #include "session_state.hpp"
 
@@ -36,7 +37,12 @@ std::vector<Tensor> SessionState::run(const SignatureDef* signature, std::span<c
   std::shared_ptr<Plan> plan = plan_for(signature, feeds, fetches, targets, &scope.control());
   const std::optional<StepGate::Pass> pass = pass_gate(*plan, scope.control());
   if (pass && !plan->is_current()) plan = plan_for(signature, feeds, fetches, targets, &scope.control());
-  return run_on_tensors(*plan, [feeds](std::size_t i) -> const Tensor& { return feeds[i].value; }, scope.control());
+  try {
+    return run_on_tensors(*plan, [feeds](std::size_t i) -> const Tensor& { return feeds[i].value; }, scope.control());
+  } catch (const Error& error) {
+    if (signature == nullptr) throw;
+    rethrow_with_keys(error, *signature);
+  }
 }
 
 std::function<std::vector<Tensor>()> deferred_run(const AnySession& session, AsyncRun run) {

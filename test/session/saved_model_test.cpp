@@ -97,6 +97,23 @@ TEST_CASE("a name is a key of the signature, or else a node") {
               {"\"value\"", "\"note\""});
 }
 
+TEST_CASE("a key that an input and an output share means the input as a feed, and the output as a fetch") {
+  const Model model = load_model(fixture("tf1"));
+  const SignatureDef* signature = model.default_signature();
+  CHECK(find_feed(model, signature, "value")->tensor == "x:0");
+  CHECK(find_fetch(model, signature, "value")->tensor == "y:0");
+  CHECK(find_feed(model, signature, "x") == nullptr);
+  CHECK(find_fetch(model, nullptr, "value") == nullptr);
+}
+
+TEST_CASE("the error for a wrong feed names the signature's key") {
+  const SmallSession session(load_model(fixture("tf2")));
+  check_error([&] { session.run({{"x", Tensor::of<int>({1, 2}, {1, 2})}}, {"y"}); }, Code::invalid_argument,
+              {R"(the feed "x" must be float32)"});
+  check_error([&] { session.run({{"x", Tensor::of<float>({1, 3}, {1, 2, 3})}}, {"y"}); }, Code::invalid_argument,
+              {R"(the feed "x" must have the shape)"});
+}
+
 TEST_CASE("a wrong tag, signature or key is answered with those that exist") {
   check_error([] { load_model(fixture("tf1"), {.tags = {"gpu"}}); }, Code::not_found,
               {R"(tags {"gpu"}; it has {"serve"} and {"gpu", "serve"})"});

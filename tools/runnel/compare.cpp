@@ -38,13 +38,7 @@ struct Trial {
   std::string tensor_of(const std::string& name, bool is_fed) const {
     const SignatureDef* signature =
         tested.signature.empty() ? model.default_signature() : &model.signature(tested.signature);
-    for (const bool among_inputs : {is_fed, !is_fed}) {
-      if (signature == nullptr) break;
-      const std::vector<TensorInfo>& infos = among_inputs ? signature->inputs : signature->outputs;
-      if (const auto found = std::ranges::find(infos, name, &TensorInfo::key); found != infos.end())
-        return found->tensor;
-    }
-    const TensorInfo* named = model.find_tensor(name);
+    const TensorInfo* named = is_fed ? find_feed(model, signature, name) : find_fetch(model, signature, name);
     return named != nullptr ? named->tensor : name;
   }
 

@@ -11,20 +11,13 @@ std::vector<std::string> Inputs::names() const {
   return (signature_ != nullptr ? default_request(*signature_) : default_request(*model_)).feeds;
 }
 
-const TensorInfo* Inputs::declared(const std::string& name) const {
-  if (signature_ != nullptr) {
-    const auto found = std::ranges::find(signature_->inputs, name, &TensorInfo::key);
-    if (found != signature_->inputs.end()) return &*found;
-  }
-  return model_->find_tensor(name);
-}
-
 bool Inputs::knows(const std::string& name) const {
-  return declared(name) != nullptr || model_->graph().find(name.substr(0, name.rfind(':'))) != nullptr;
+  return find_feed(*model_, signature_, name) != nullptr ||
+         model_->graph().find(name.substr(0, name.rfind(':'))) != nullptr;
 }
 
 TensorInfo Inputs::describe(const std::string& name) const {
-  if (const TensorInfo* input = declared(name)) return *input;
+  if (const TensorInfo* input = find_feed(*model_, signature_, name)) return *input;
   TensorInfo input{name, name.find(':') == std::string::npos ? name + ":0" : name};
   try {
     if (!refiner_) refiner_.emplace(model_->graph());

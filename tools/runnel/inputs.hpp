@@ -22,8 +22,6 @@ class Inputs {
   TensorInfo describe(const std::string& name) const;
 
  private:
-  const TensorInfo* declared(const std::string& name) const;
-
   const Model* model_;
   const SignatureDef* signature_;
   mutable std::optional<ShapeRefiner<>> refiner_;  // made when it is first needed

@@ -69,20 +69,9 @@ Request Job::endpoints() const {
 }
 
 std::vector<Tensor> Job::run(const std::vector<Feed>& feeds, const std::vector<std::string>& fetches,
-                             const std::vector<std::string>& targets, const RunOptions& options) const try {
+                             const std::vector<std::string>& targets, const RunOptions& options) const {
   return session_ ? run_in(*session_, signature_, feeds, fetches, targets, options)
                   : remote_(signature_, feeds, fetches, targets, options);
-} catch (const Error& error) {
-  const SignatureDef* signature = signature_ != nullptr ? signature_ : model_.default_signature();
-  if (signature == nullptr) throw;
-  // A run knows its feeds by their tensors, such as serving_default_x:0, which the user has never seen.
-  std::string message(error.message());
-  for (const TensorInfo& input : signature->inputs) {
-    const std::string tensor = quote(input.tensor);
-    if (const std::size_t at = message.find(tensor); at != std::string::npos)
-      message.replace(at, tensor.size(), quote(input.key));
-  }
-  throw Error(error.code(), message);
 }
 
 std::vector<Tensor> Job::run(std::vector<Placement>& placement) const {

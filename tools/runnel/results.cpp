@@ -5,6 +5,7 @@
 #include "formatting.hpp"
 #include "text_file.hpp"
 
+#include <runnel/core/nested_lists.hpp>
 #include <runnel/io/npy.hpp>
 #include <runnel/io/output_file.hpp>
 
@@ -20,30 +21,6 @@
 
 namespace runnel::cli {
 namespace {
-
-/// How nested lists are written.
-struct Nesting {
-  const Shape& shape;
-  FunctionRef<std::string(Index)> element;
-  bool is_for_reading = false;  // then each row has its line, and the middle of a large tensor is left out
-
-  std::string text(int axis = 0, Index first = 0) const {  // NOLINT(misc-no-recursion): as deep as the rank
-    constexpr Index most_shown = 1000;
-    constexpr Index edge = 3;
-    if (axis == shape.rank()) return element(first);
-    const std::string separator = is_for_reading && axis + 1 < shape.rank() ? ",\n" + std::string(axis + 1, ' ') : ", ";
-    std::string list = "[";
-    for (Index i = 0; i < shape[axis]; ++i) {
-      if (i > 0) list += separator;
-      if (is_for_reading && shape.size() > most_shown && shape[axis] > 2 * edge && i == edge) {
-        list += "..." + separator;
-        i = shape[axis] - edge;
-      }
-      list += text(axis + 1, first + i * shape.size(axis + 1, shape.rank()));
-    }
-    return list + ']';
-  }
-};
 
 std::size_t letters_in(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xc0U) != 0x80U; });
@@ -62,9 +39,8 @@ std::string aligned_text(const Tensor& tensor) {
     width = std::max(width, letters_in(text));
     return right_aligned(text, width);
   };
-  const Nesting lists{tensor.shape(), pad, true};
-  lists.text();  // to learn the widths
-  return lists.text();
+  nested_lists(tensor.shape(), pad, ListLayout::for_reading);  // to learn the widths
+  return nested_lists(tensor.shape(), pad, ListLayout::for_reading);
 }
 
 /// JSON has no bytes, so those that are not UTF-8 are given in hexadecimal.
@@ -91,7 +67,7 @@ std::string json_text(const Tensor& tensor) {
     return tensor.dtype() == DType::string ? json_string(tensor.values<std::string>()[position])
                                            : json_number(element_text(tensor, position));
   };
-  return tensor.size() == 0 ? "[]" : Nesting{tensor.shape(), element}.text();
+  return nested_lists(tensor.shape(), element, ListLayout::whole);
 }
 
 /// The classes with the highest scores in each row. A NaN comes first, so that it is seen.
@@ -179,7 +155,7 @@ std::string ResultPrinter::top_as_json(const Tensor& scores) const {
     return fmt::format(R"({{"class": {}, "score": {}{}}})", index, score,
                        labels_.empty() ? "" : R"(, "label": )" + json_string(labels_[index]));
   };
-  return Nesting{Shape(dims), element}.text();
+  return nested_lists(Shape(dims), element, ListLayout::whole);
 }
 
 void ResultPrinter::print(const std::vector<std::string>& names, const std::vector<Tensor>& results) const {

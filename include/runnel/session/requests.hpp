@@ -19,6 +19,13 @@ Request default_request(const SignatureDef& signature);
 /// placeholders and the outputs of its graph. It fails if there are several signatures and none is the default.
 Request default_request(const Model& model);
 
+/// What the name of a feed means to a run: a key of the signature, which may be null, or else one of the model's
+/// `tensors()`. It is null for any other name, which a run looks for among the nodes of the graph.
+const TensorInfo* find_feed(const Model& model, const SignatureDef* signature, std::string_view name);
+
+/// The same for a fetch. The two differ where an input and an output have one key.
+const TensorInfo* find_fetch(const Model& model, const SignatureDef* signature, std::string_view name);
+
 namespace detail {
 
 /// A null signature is the default one.
