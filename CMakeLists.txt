@@ -20,6 +20,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_CXX_EXTENSIONS OFF)
   add_compile_options(-Wall -Wextra $<$<AND:$<BOOL:${RUNNEL_WERROR}>,$<COMPILE_LANGUAGE:C,CXX>>:-Werror>)
+  # clang 19 warns about the deprecated function that std::stable_sort calls inside libstdc++ 12.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
 endif()
 
 include(GNUInstallDirs)

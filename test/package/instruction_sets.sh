@@ -4,7 +4,7 @@ source "$(dirname "$0")/consumer.sh"
 
 check_failure 1 'has "avx3", which is not one of' cmake -S "$source_dir" -B refused -DRUNNEL_INSTRUCTION_SETS="avx2;avx3"
 
-[[ $(uname -m) == x86_64 ]] || exit 0
+[[ $("$CXX" -dumpmachine) == x86_64* ]] || exit 0
 compile() { "$CXX" -std=c++20 -I "$source_dir/include" -c "${@:2}" "$source_dir/$1"; }
 check_failure 1 "names no instruction set of this architecture" \
   compile detail/vector/instruction_set.cpp -DRUNNEL_INSTRUCTION_SETS=neon

@@ -67,6 +67,6 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   runnel_add_program_test(hostile_files runnel_program)
   runnel_add_program_test(links_only_listed_ops example_policies example_first)
   # Sanitizers start threads, keep data that the linker would drop, and map terabytes.
-  set_tests_properties(programs/one_thread programs/links_only_listed_ops programs/hostile_files
-    PROPERTIES LABELS uninstrumented)
+  set_tests_properties(programs/one_thread programs/links_only_listed_ops PROPERTIES LABELS uninstrumented)
+  set_tests_properties(programs/hostile_files PROPERTIES LABELS "uninstrumented;memory-capped")
 endif()
