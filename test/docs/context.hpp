@@ -30,7 +30,7 @@ extern Value loss;
 extern Tensor a, b, t, x, image, images, labels;
 extern std::vector<Feed> feeds;
 extern std::vector<std::string> fetches;
-extern std::vector<float> samples, block;
+extern std::vector<float> samples, block, left, right;
 extern std::string bytes, graph_bytes, index_bytes, data_bytes, vocabulary;
 extern std::int64_t seed, steps_done;
 extern CallSpec spec_a, spec_b;
@@ -45,6 +45,7 @@ struct MyStream : Stream {
 Tensor decide(const Tensor& tensor);
 Tensor decode(const std::string& file);
 std::vector<Feed> batch(std::int64_t step);
+void post_to_my_pool(Task task);
 void train(const Tensor& inputs, const Tensor& targets);
 void use(const auto&... /*values*/) {}
 
