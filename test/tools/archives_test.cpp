@@ -53,6 +53,8 @@ TEST_CASE("an archive that cannot be used is refused with the cause") {
   check_has(here.runnel("run two.tar").error, {"2 models", "tf1/saved_model.pb", "tf2/saved_model.pb"});
   check_has(here.runnel("run none.tar").error, {"NotFound", "\"none.tar\"", "no saved_model.pb"});
   check_has(here.runnel("run cut.tgz").error, {"DataLoss", "\"cut.tgz\""});
+  here.command("gzip --keep model");
+  check_has(here.runnel("run model.gz").error, {"InvalidArgument", "no tar or zip archive", "gunzip"});
   check_has(here.runnel("run whole.tgz --limit-total-bytes 1000").error, {"ResourceExhausted", "--limit-total-bytes"});
   check_has(here.runnel(detail::format("run '{}'", fixture("model.keras").string())).error, {"a .keras archive"});
 }

@@ -8,6 +8,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <cerrno>
 #include <clocale>
 #include <filesystem>
 #include <memory>
@@ -60,7 +61,10 @@ ArchivedFiles unpack_archive(const std::string& path, std::size_t most_bytes,
   archive_read_support_format_tar(file.get());
   archive_read_support_format_zip(file.get());
   std::string block(std::size_t{1} << 16U, '\0');
-  check_archive(file, archive_read_open_filename(file.get(), path.c_str(), block.size()));
+  const int opened = archive_read_open_filename(file.get(), path.c_str(), block.size());
+  require(opened == ARCHIVE_OK || archive_errno(file.get()) != EILSEQ,
+          "it holds no tar or zip archive; if it is one compressed file, decompress it first, as with gunzip");
+  check_archive(file, opened);
 
   ArchivedFiles files;
   Progress progress;
