@@ -11,12 +11,13 @@
 
 /* NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads a folder or the environment meanwhile */
 
+/* qemu-user has a thread of its own in the process, and whoever runs the tests in it says so. */
 static int thread_count(void) {
   DIR* folder = opendir("/proc/self/task");
   int count = 0;
   for (const struct dirent* entry; (entry = readdir(folder)) != NULL;) count += entry->d_name[0] != '.';
   closedir(folder);
-  return count;
+  return getenv("RUNNEL_TESTS_IN_QEMU") != NULL ? count - 1 : count;
 }
 
 /* The sessions all stay open, so each count is that of the threads which the newest has added. */

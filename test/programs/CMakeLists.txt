@@ -14,6 +14,7 @@ runnel_add_program_test(fashion_errors example_fashion)
 runnel_add_program_test(train_example example_train example_fashion)
 
 runnel_add_program_test(setup)
+set_tests_properties(programs/setup PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 runnel_add_program_test(misspelt_hooks)
 set_tests_properties(programs/misspelt_hooks PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} LABELS uninstrumented)
 
