@@ -52,7 +52,11 @@ stop_server KILL || true
 wait "$client"
 check_failure 1 "error: Unavailable: cannot connect" "${endless[@]}"
 
-check_failure 1 "--max-memory" "$runnel" serve --listen 127.0.0.1:0 --calls 1000 --max-memory 50MB
+if [[ -v RUNNEL_TESTS_IN_QEMU ]]; then
+  echo "Skipped: --max-memory, since qemu-user ignores limits on memory."
+else
+  check_failure 1 "--max-memory" timeout 60 "$runnel" serve --listen 127.0.0.1:0 --calls 1000 --max-memory 50MB
+fi
 check_failure 1 "--allow-network" "$runnel" serve --listen 0.0.0.0:0
 check_failure 1 "libnghttp2-dev" "$without_remote" serve --listen 127.0.0.1:0
 check_failure 1 "libnghttp2-dev" "$without_remote" run "$first/model" --remote "$target"
