@@ -21,10 +21,10 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_EXTENSIONS OFF)
   add_compile_options(-Wall -Wextra $<$<AND:$<BOOL:${RUNNEL_WERROR}>,$<COMPILE_LANGUAGE:C,CXX>>:-Werror>)
   # These come from the optimiser's guesses about inlined containers, and each release of g++ has other false ones. So
-  # they stop the build only with the release that CI has.
+  # they are on only for the release that CI has.
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
     foreach(warning array-bounds free-nonheap-object maybe-uninitialized stringop-overflow stringop-overread)
-      add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-error=${warning}>)
+      add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-${warning}>)
     endforeach()
   endif()
   # clang 19 warns about the deprecated function that std::stable_sort calls inside libstdc++ 12.

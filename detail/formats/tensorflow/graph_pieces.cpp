@@ -36,7 +36,9 @@ class GraphPieces {
  private:
   static constexpr std::uint64_t length_delimited = 2;
 
-  bool is_at_node() { return peek(1).front() == (FieldsOf{Proto::graph}("node") << 3U | length_delimited); }
+  bool is_at_node() {
+    return static_cast<unsigned char>(peek(1).front()) == (FieldsOf{Proto::graph}("node") << 3U | length_delimited);
+  }
 
   std::uint64_t field_size() {
     const std::string_view head = peek(std::uint64_t{2} * protozero::max_varint_length);
