@@ -11,6 +11,22 @@
 #include <numbers>
 #include <vector>
 
+#if EIGEN_VERSION_AT_LEAST(5, 0, 0)
+// Eigen would compute this constant while the program starts, which is too late for a host that runs a model in the
+// constructor of a global.
+namespace Eigen::internal {
+using runnel::detail::FftLanes;
+template <>
+constinit const FftLanes<float, 1> kiss_cpx_fft<FftLanes<float, 1>>::m_pi4 = std::numbers::pi / 4;
+template <>
+constinit const FftLanes<float, 4> kiss_cpx_fft<FftLanes<float, 4>>::m_pi4 = std::numbers::pi / 4;
+template <>
+constinit const FftLanes<double, 1> kiss_cpx_fft<FftLanes<double, 1>>::m_pi4 = std::numbers::pi / 4;
+template <>
+constinit const FftLanes<double, 2> kiss_cpx_fft<FftLanes<double, 2>>::m_pi4 = std::numbers::pi / 4;
+}  // namespace Eigen::internal
+#endif
+
 namespace runnel::detail {
 namespace {
 

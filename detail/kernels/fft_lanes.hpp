@@ -21,7 +21,7 @@ struct FftLanes {
   FftLanes() = default;
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  FftLanes(Number each) : values(Vector{} + static_cast<T>(each)) {}
+  constexpr FftLanes(Number each) : values(Vector{} + static_cast<T>(each)) {}
 
   FftLanes& operator+=(FftLanes other) { return values += other.values, *this; }
   FftLanes& operator-=(FftLanes other) { return values -= other.values, *this; }
@@ -37,7 +37,9 @@ struct FftLanes {
     return {x.real() * y.real() - x.imag() * y.imag(), x.real() * y.imag() + x.imag() * y.real()};
   }
 
-  // Eigen calls these two only for its tables, in which all lanes are equal.
+  // Eigen calls these only for its tables, in which all lanes are equal. Eigen 3.4 needs only acos and exp.
+  friend FftLanes sin(FftLanes x) { return std::sin(x.values[0]); }
+  friend FftLanes cos(FftLanes x) { return std::cos(x.values[0]); }
   friend FftLanes acos(FftLanes x) { return std::acos(x.values[0]); }
   friend Complex exp(const Complex& x) {
     const std::complex<double> power = std::exp(std::complex<double>(x.real().values[0], x.imag().values[0]));
