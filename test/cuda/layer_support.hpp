@@ -70,7 +70,7 @@ struct Layer {
     CHECK(difference(on(gpu, {.metadata = &metadata, .output_placement = true}), on_cpu()) == "");
     const std::vector<std::string> steps = computed_on_host(graph(), metadata.placement);
     REQUIRE(steps.size() == 1);
-    CHECK_THAT(steps[0], Catch::Contains("does not take"));
+    CHECK_THAT(steps[0], has_text("does not take"));
   }
 
   /// Follows it with each part of an epilogue alone, and with several, and checks that all become one step.

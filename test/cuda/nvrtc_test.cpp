@@ -88,7 +88,7 @@ TEST_CASE("NVRTC compiles the functions of rows and slices, for old and new GPUs
 TEST_CASE("A GPU that is newer than NVRTC gets PTX, which its driver compiles", "[host]") {
   const std::vector<char> bytes = detail::nvidia::compile_for(cluster_source(lstm_cluster(2, 128)), 990);
   REQUIRE(bytes.back() == '\0');
-  CHECK_THAT(bytes.data(), Catch::Contains(".target sm_1"));
+  CHECK_THAT(bytes.data(), has_text(".target sm_1"));
 }
 
 TEST_CASE("nothing that a graph names becomes a cluster's source", "[host]") {

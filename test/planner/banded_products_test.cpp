@@ -34,8 +34,7 @@ Graph resize(const Tensor& down, const Tensor& across, Index channels = 8) {
 TEST_CASE("a resize that is written as two products skips their zeros, and needs no transpose") {
   const Graph graph = resize(doubling(16), doubling(20, true));
   const std::string program = after<BandProducts>(graph);
-  CHECK_THAT(program,
-             Catch::Contains("_BandedProduct(%0") && !Catch::Contains("Einsum") && !Catch::Contains("Transpose"));
+  CHECK_THAT(program, has_text("_BandedProduct(%0") && !has_text("Einsum") && !has_text("Transpose"));
   for (const Index batch : {0, 1, 3}) check_optimized(graph, {{"x", random_floats({batch, 16, 20, 8})}});
 }
 

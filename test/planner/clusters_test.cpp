@@ -62,9 +62,8 @@ TEST_CASE("a cluster takes float64, a comparison, Select and Cast, but no compar
                                 {"is_large", "Greater", {"x", "one"}},
                                 {"both", "LogicalAnd", {"is_real", "is_large"}},
                                 {"y", "SelectV2", {"both", "x", "one"}}});
-  CHECK_THAT(after<FuseClusters>(graph),
-             Catch::Contains("bool[?0, 8] = NotEqual(") &&
-                 Catch::Contains("float64[?0, 8] = _Cluster<Cast+Greater+LogicalAnd+SelectV2>("));
+  CHECK_THAT(after<FuseClusters>(graph), has_text("bool[?0, 8] = NotEqual(") &&
+                                             has_text("float64[?0, 8] = _Cluster<Cast+Greater+LogicalAnd+SelectV2>("));
   for (const Index rows : {0, 1}) check_optimized(graph, {{"ids", Tensor(DType::int32, {rows, 8})}});
   check_optimized(graph, {{"ids", Tensor::of<int>({1, 8}, {0, 1, 2, 3, -4, 0, 6, 7})}});
 }
@@ -97,10 +96,10 @@ TEST_CASE("a cluster waits for the sizes if the symbols do not tell enough") {
   CHECK_FALSE(changes<FuseClusters>(long_rows));
   CHECK_FALSE(changes<FuseClusters>(may_broadcast));
   CHECK_THAT(Session(Model(long_rows)).to_ir(request_for_y(long_rows), {.shapes = {{2, 64}}}),
-             Catch::Contains("_Cluster<Mean+Sub+Square+Mean+AddV2+Rsqrt+Mul>"));
+             has_text("_Cluster<Mean+Sub+Square+Mean+AddV2+Rsqrt+Mul>"));
   CHECK_THAT(
       Session(Model(may_broadcast)).to_ir(request_for_y(may_broadcast), {.shapes = {{2, 3, 8, 8}, {1, 3, 1, 1}}}),
-      Catch::Contains("_Cluster<Tanh+Mul+AddV2>"));
+      has_text("_Cluster<Tanh+Mul+AddV2>"));
 }
 
 TEST_CASE("a row of unknown length is not hidden by a longer one that is known") {

@@ -185,7 +185,7 @@ TEST_CASE("a 3x3 convolution reads the pieces of a concatenation where they lie"
                      convolved("c", "xax", "w", stride),
                      {"y", "Softsign", {"c"}}});
   };
-  CHECK_THAT(after<FusePrologues>(joined_layer(21, 1)), Catch::Contains("_Conv2DOfPieces<Conv2D+ConcatV2>"));
+  CHECK_THAT(after<FusePrologues>(joined_layer(21, 1)), has_text("_Conv2DOfPieces<Conv2D+ConcatV2>"));
   CHECK_FALSE(changes<FusePrologues>(joined_layer(15, 1)));
   CHECK_FALSE(changes<FusePrologues>(joined_layer(21, 2)));
   // The first image is too small for Winograd's method.

@@ -103,8 +103,7 @@ TEST_CASE("a convolution of volumes is dilated, with the channels last or first,
                                 {"to_batch", "SpaceToBatchND", {"padded", "block", "none"}},
                                 {"conv", "Conv3D", {"to_batch", "w"}, window},
                                 {"y", "BatchToSpaceND", {"conv", "block", "none"}}});
-  CHECK_THAT(Session(Model(graph)).to_ir(request_for_y(graph)),
-             Catch::Contains("Conv3D+SpaceToBatchND+BatchToSpaceND+Pad("));
+  CHECK_THAT(Session(Model(graph)).to_ir(request_for_y(graph)), has_text("Conv3D+SpaceToBatchND+BatchToSpaceND+Pad("));
   check_optimized(graph, {{"x", random_floats(shape)}});
 }
 

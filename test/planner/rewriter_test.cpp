@@ -114,10 +114,10 @@ TEST_CASE("a session prints its IR after any pass") {
                                         {"product", "MatMul", {"x", "w"}},
                                         {"y", "Relu", {"product"}}})));
   const Request request{{"x"}, {"y"}};
-  CHECK_THAT(session.to_ir(request, {.after = "prune"}), Catch::Contains("float32[...] = Relu(%1)"));
-  CHECK_THAT(session.to_ir(request, {.after = "simplify"}), Catch::Contains("float32[?0, 2] = Relu(%1)"));
-  CHECK_THAT(session.to_ir(request), Catch::Contains("float32[?0, 2] = MatMul+Relu(%0"));
-  CHECK_THAT(session.to_ir(request, {.shapes = {{5, 3}}}), Catch::Contains("float32[5, 2] = MatMul+Relu(%0"));
+  CHECK_THAT(session.to_ir(request, {.after = "prune"}), has_text("float32[...] = Relu(%1)"));
+  CHECK_THAT(session.to_ir(request, {.after = "simplify"}), has_text("float32[?0, 2] = Relu(%1)"));
+  CHECK_THAT(session.to_ir(request), has_text("float32[?0, 2] = MatMul+Relu(%0"));
+  CHECK_THAT(session.to_ir(request, {.shapes = {{5, 3}}}), has_text("float32[5, 2] = MatMul+Relu(%0"));
   check_error([&] { session.to_ir(request, {.after = "fuse"}); }, Code::not_found, {"\"fuse\"", "fuse-epilogues"});
   check_error([&] { session.to_ir(request, {.after = "chain-lines"}); }, Code::invalid_argument, {"sizes", "\"x\""});
   check_error([&] { session.to_ir(request, {.shapes = {{5, 4}}}); }, Code::invalid_argument, {"\"x\"", "[5, 4]"});

@@ -221,8 +221,8 @@ TEST_CASE("what is computed from large weights alone is folded, unless it is muc
                                   {"y", "Tile", {"w", "times"}}});
     return Session(Model(graph)).to_ir(request_for_y(graph));
   };
-  CHECK_THAT(steps_to_repeat(2), !Catch::Contains("Tile"));
-  CHECK_THAT(steps_to_repeat(3), Catch::Contains("Tile"));
+  CHECK_THAT(steps_to_repeat(2), !has_text("Tile"));
+  CHECK_THAT(steps_to_repeat(3), has_text("Tile"));
 }
 
 }  // namespace runnel::test

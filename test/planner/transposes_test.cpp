@@ -116,8 +116,7 @@ TEST_CASE("the padding of an NCHW convolution follows it, and is absorbed") {
                                 {"q", "Pad", {"c", "amounts"}},
                                 {"y", "Conv2D", {"q", "w"}, valid}});
   const std::string text = Session(Model(graph)).to_ir(request_for_y(graph));
-  CHECK_THAT(text,
-             Catch::Contains("Conv2D+Pad(%1,") && Catch::Contains("Conv2D+Pad(%2,") && Catch::Contains("return %4"));
+  CHECK_THAT(text, has_text("Conv2D+Pad(%1,") && has_text("Conv2D+Pad(%2,") && has_text("return %4"));
   check_optimized(graph, {{"x", random_floats({1, 2, 5, 6})}});
 }
 
@@ -152,7 +151,7 @@ TEST_CASE("the transposes around two layers cancel across the steps between them
                           {"t", "Transpose", {"x", "first"}},
                           {"y", "Transpose", {"u", "last"}}});
   for (const Node& node : between) graph.add(node);
-  CHECK_THAT(after<FoldTransposes>(graph), !Catch::Contains("Transpose"));
+  CHECK_THAT(after<FoldTransposes>(graph), !has_text("Transpose"));
   check_optimized(graph, {{"x", random_floats({2, 4, 6, 3})}});
 }
 
