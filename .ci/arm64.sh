@@ -6,7 +6,7 @@
 arm64=$root/build-matrix/debian-arm64
 
 make_arm64_root() {
-  local package tool packages=(g++-aarch64-linux-gnu libstdc++6:arm64 python3 qemu-user-binfmt)
+  local package tool packages=(g++-aarch64-linux-gnu libstdc++6:arm64 qemu-user-binfmt)
   install_packages mmdebstrap qemu-user
   [[ ! -d $arm64 ]] || return 0
   for package in "${test_packages[@]}"; do

@@ -17,7 +17,7 @@ format_packages=(libarchive-dev libcsv-dev libsndfile1-dev)
 build_packages=(g++ cmake ninja-build ccache "${codec_packages[@]}" "${header_packages[@]}")
 # shellcheck disable=SC2034  # for the scripts that source this
 test_packages=("${build_packages[@]}" "${format_packages[@]}" bsdutils catch2 git libboost-dev libcli11-dev libfmt-dev
-  libnghttp2-dev libprotobuf-dev libtbb-dev locales netpbm pkgconf)
+  libnghttp2-dev libprotobuf-dev libtbb-dev locales netpbm pkgconf python3)
 
 # How a package shows itself on a system without apt: as one of these <headers> or commands, or else as the command of its
 # own name. One with none is not needed there.
@@ -28,7 +28,7 @@ declare -A signs_of=([bsdutils]=script [ca-certificates]='' [catch2]='<catch2/ca
   [libfmt-dev]='<fmt/format.h>' [libgif-dev]='<gif_lib.h>' [libhwy-dev]='<hwy/highway.h>' [$jpeg_package]='<jpeglib.h>'
   [libnghttp2-dev]='<nghttp2/nghttp2.h>' [libopenmpi-dev]=mpicxx [libpng-dev]='<png.h>'
   [libprotobuf-dev]='<google/protobuf/message.h>' [libprotozero-dev]='<protozero/pbf_reader.hpp>'
-  [libsndfile1-dev]='<sndfile.hh>' [libtbb-dev]='<tbb/task_arena.h>' [locales]=localedef [netpbm]=pngtopam
+  [libsndfile1-dev]='<sndfile.hh>' [libtbb-dev]='<tbb/task_arena.h>' [llvm-19]=llvm-symbolizer-19 [locales]=localedef [netpbm]=pngtopam
   [ninja-build]=ninja [nlohmann-json3-dev]='<nlohmann/json.hpp>' [openmpi-bin]=mpirun [pkgconf]=pkg-config
   [python3-venv]=python3 [qemu-user]=qemu-aarch64 [zlib1g-dev]='<zlib.h>')
 

@@ -14,7 +14,7 @@ for victim in 1 0; do
   done
   kill -KILL "$(<"pid$victim")"
   wait $! && fail "the job did not fail"
-  grep -q "rank $victim .* signal 9" log || fail "it said: $(cat log)"
+  [[ $(<log) == *"rank $victim "*"signal 9"* ]] || fail "it said: $(cat log)"
 done
 
 [[ $(<broken/checkpoints/checkpoint) =~ step-([0-9]+) ]] || fail "there is no checkpoint"

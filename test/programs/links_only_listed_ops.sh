@@ -15,11 +15,12 @@ ops_in_symbols() {
     grep -oP 'runnel::ops::\K\w+' | sort -u | comm -23 - structural
 }
 
-# Three names are in every program. A graph without a signature has its outputs guessed, and that knows that an Assert
-# has none. The simplifier looks for Shape, and the importer for an anonymous VarHandleOp.
+# Five names are in every program. A graph without a signature has its outputs guessed, and that knows that an Assert
+# has none. The simplifier looks for Shape, and the importer for an anonymous VarHandleOp. The loops of composed ops count
+# their trips with AddV2 and Less.
 ops_in_strings() {
   objcopy --output-target=binary --only-section=.rodata "$1" constants
-  strings --bytes=2 constants | sort -u | comm -12 - ops | grep -vxE 'Assert|Shape|VarHandleOp'
+  strings --bytes=2 constants | sort -u | comm -12 - ops | grep -vxE 'AddV2|Assert|Less|Shape|VarHandleOp'
 }
 
 for find_ops in ops_in_symbols ops_in_strings; do
