@@ -31,4 +31,5 @@ on_ranks 1 "$train" data whole $((epochs + 1)) >log
 [[ $(grep "test accuracy" log) =~ ^epoch\ $((epochs + 1))/[^$'\n']*$ ]] || fail "it said: $(cat log)"
 
 # An error on one rank ends the job, though the other is waiting for it.
-check_failure 1 "nowhere/train-images" on_ranks 1 "$train" data run : -n 1 "$train" nowhere run
+# shellcheck disable=SC2016  # each rank expands these
+check_failure 1 "nowhere/train-images" on_ranks 2 bash -c 'folders=(data nowhere) && exec "$0" "${folders[OMPI_COMM_WORLD_RANK]}" run' "$train"
