@@ -23,7 +23,13 @@ ops_in_strings() {
   strings --bytes=2 constants | sort -u | comm -12 - ops | grep -vxE 'AddV2|Assert|Less|Shape|VarHandleOp'
 }
 
-for find_ops in ops_in_symbols ops_in_strings; do
+searches=(ops_in_symbols ops_in_strings)
+if [[ $(readelf --string-dump=.comment "$1") == *clang* ]]; then
+  echo "Skipped: the search of strings. clang puts all of a file's in one section, so the linker keeps those of unused code."
+  searches=(ops_in_symbols)
+fi
+
+for find_ops in "${searches[@]}"; do
   check_output $'BiasAdd\nMatMul\nRelu' "$find_ops" "$1"
 
   # The search must be able to see other ops. It cannot see all: the linker stores "Add" as the end of "BiasAdd".
