@@ -17,10 +17,10 @@ ops_in_symbols() {
 
 # Five names are in every program. A graph without a signature has its outputs guessed, and that knows that an Assert
 # has none. The simplifier looks for Shape, and the importer for an anonymous VarHandleOp. The loops of composed ops count
-# their trips with AddV2 and Less.
+# their trips with AddV2 and Less. A name of two letters, such as Lu, can occur by chance among the offsets of a jump table.
 ops_in_strings() {
   objcopy --output-target=binary --only-section=.rodata "$1" constants
-  strings --bytes=2 constants | sort -u | comm -12 - ops | grep -vxE 'AddV2|Assert|Less|Shape|VarHandleOp'
+  strings --bytes=3 constants | sort -u | comm -12 - ops | grep -vxE 'AddV2|Assert|Less|Shape|VarHandleOp'
 }
 
 searches=(ops_in_symbols ops_in_strings)
