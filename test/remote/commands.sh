@@ -9,6 +9,8 @@ start_server "$runnel" --trace served.json --threads 2 --share-variables
 "$runnel" run "$first/model" --feed "$first/x.npy" --fetch y --remote "$target" --out out --trace run.json
 cmp out/0.npy "$first/expected.npy" || fail "the result is not TensorFlow's"
 
+check_failure 1 'the feed "x" must have the shape' "$runnel" run "$files/tf2" --feed 'x=[[1,2,3]]' --remote "$target"
+
 # What one run restores, the next one finds only if both share it.
 read_b=("$runnel" run "$files/training/graph.pb" --fetch b/Read/ReadVariableOp --remote "$target")
 "${read_b[@]}" --checkpoint "$files/training" >/dev/null
