@@ -66,7 +66,6 @@ std::string nested_lists(const Shape& shape, FunctionRef<std::string(Index)> ele
 }
 
 std::string to_string(const Tensor& tensor) {
-  if (tensor.size() == 0) return "[]";
   return nested_lists(
       tensor.shape(), [&](Index position) { return element_text(tensor, position); }, ListLayout::for_reading);
 }
