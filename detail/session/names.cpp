@@ -6,6 +6,7 @@
 #include <runnel/graph/endpoints.hpp>
 
 #include <algorithm>
+#include <map>
 
 namespace runnel {
 namespace detail {
@@ -75,13 +76,16 @@ std::vector<std::string> unsupported_ops(const Model& model, const SignatureDef*
 }
 
 void rethrow_with_keys(const Error& error, const SignatureDef& signature) {
+  // All names are found before any is replaced, since one input's key may be the name of another's node.
   std::string message(error.message());
+  std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> replacements;
   for (const TensorInfo& input : signature.inputs) {
     for (const std::string& name : {quote(input.tensor), quote(TensorName::parse(input.tensor).node)}) {
       if (const std::size_t at = message.find(name); at != std::string::npos)
-        message.replace(at, name.size(), quote(input.key));
+        replacements.try_emplace(at, name.size(), quote(input.key));
     }
   }
+  for (const auto& [at, replacement] : replacements) message.replace(at, replacement.first, replacement.second);
   throw Error(error.code(), message);
 }
 

@@ -114,6 +114,16 @@ TEST_CASE("the error for a wrong feed names the signature's key") {
               {R"(the feed "x" must have the shape)"});
 }
 
+TEST_CASE("the error for a wrong feed names its key, even if that is the name of another input's node") {
+  const SmallSession session(detail::model_of(std::make_shared<detail::ModelParts>(
+      detail::ModelParts{graph_of({placeholder("a"), placeholder("b"), {"sum", "AddV2", {"a", "b"}}}),
+                         {{"serving_default", {{"a", "b:0"}, {"b", "a:0"}}, {{"sum", "sum:0"}}}}})));
+  const Tensor right = Tensor::scalar(1.0F);
+  const Tensor wrong = Tensor::scalar(1);
+  check_error([&] { session.run({{"a", wrong}, {"b", right}}, {"sum"}); }, Code::invalid_argument, {R"(the feed "a")"});
+  check_error([&] { session.run({{"a", right}, {"b", wrong}}, {"sum"}); }, Code::invalid_argument, {R"(the feed "b")"});
+}
+
 TEST_CASE("a wrong tag, signature or key is answered with those that exist") {
   check_error([] { load_model(fixture("tf1"), {.tags = {"gpu"}}); }, Code::not_found,
               {R"(tags {"gpu"}; it has {"serve"} and {"gpu", "serve"})"});
