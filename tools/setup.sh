@@ -101,7 +101,8 @@ build_for_tests() {
 # run_ctest FOLDER CTEST_ARGUMENT...: ends with a count, since ctest's own takes a skipped test for one that passed.
 run_ctest() {
   local status=0 log=$1/ctest.log
-  ctest --test-dir "$1" --parallel "$(getconf _NPROCESSORS_ONLN)" --output-on-failure --no-tests=error \
+  # The timeout only ends a test that hangs, so that the run names it. Under a sanitizer, the slowest needs half of it.
+  ctest --test-dir "$1" --parallel "$(getconf _NPROCESSORS_ONLN)" --output-on-failure --no-tests=error --timeout 2400 \
     --no-label-summary --output-log "$log" "${@:2}" || status=$?
   awk '/^ *[0-9]+\/[0-9]+ Test +#[0-9]+: / { ++count[/ Passed +[0-9.]+ sec$/ ? 1 : /\*\*\*Skipped/ ? 3 : 2] }
     END { printf "tests: %d passed, %d failed, %d skipped\n", count[1], count[2], count[3] }' "$log"
