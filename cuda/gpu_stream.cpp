@@ -74,14 +74,13 @@ GpuStream::~GpuStream() {
 }
 
 bool GpuStream::can_compile_kernels() const {
-  std::call_once(nvrtc_is_tried_, [this] {
+  return nvrtc_works_.get([this] {
     try {
-      nvrtc_works_ = !compile_for("__global__ void nothing() {}", architecture()).empty();
+      return !compile_for("__global__ void nothing() {}", architecture()).empty();
     } catch (const Error&) {
-      nvrtc_works_ = false;
+      return false;
     }
   });
-  return nvrtc_works_;
 }
 
 std::int32_t GpuStream::fault_number(const std::string& message) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../detail/core/made_once.hpp"
 #include "check.hpp"
 #include "gpu_handles.hpp"
 
@@ -10,7 +11,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -103,8 +103,7 @@ class GpuStream final : public Stream {
   cudaStream_t handle_ = nullptr;
   Unique<cudaStream_t, cudaStreamDestroy> side_handle_;
   bool can_record_ = false;
-  mutable std::once_flag nvrtc_is_tried_;
-  mutable bool nvrtc_works_ = false;
+  MadeOnce<bool> nvrtc_works_;
 
   std::array<Event, 32> events_;
   Mark last_mark_ = 0;

@@ -1,10 +1,10 @@
 #include "schemas.hpp"
 
+#include "../core/made_once.hpp"
 #include "protos.hpp"
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 
 namespace runnel::libtensorflow {
 namespace {
@@ -99,16 +99,11 @@ std::vector<TF_DataType> types_of(std::span<const OpSchema::Argument> arguments,
 // Each is parsed when it is first needed, and never changes. They are not freed, since another thread, or the
 // destructor of a program's own global object, may still run an op while the process exits.
 const OpSchema* registered_schema(std::string_view op) {
-  struct Slot {
-    std::once_flag is_parsed;
-    OpSchema schema;
-  };
+  using Slot = detail::MadeOnce<OpSchema>;
   static const std::span<Slot> slots(new Slot[tensorflow_ops().size()], tensorflow_ops().size());
   const RegisteredOp* registered = find_tensorflow_op(op);
   if (registered == nullptr) return nullptr;
-  Slot& slot = slots[registered - tensorflow_ops().data()];
-  std::call_once(slot.is_parsed, [&] { slot.schema = registered->schema(); });
-  return &slot.schema;
+  return &slots[registered - tensorflow_ops().data()].get([&] { return registered->schema(); });
 }
 
 OpSchema schema_of(const Function& function) {

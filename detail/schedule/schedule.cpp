@@ -318,7 +318,7 @@ std::size_t Schedule::estimated_bytes() const {
 }
 
 const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
-  std::call_once(labels_->once, [this] {
+  return labels_->get([this] {
     std::vector<TraceLabel> labels;
     for (const auto& [step, operations, assignment, body, output_bytes] : sources) {
       labels.push_back({category_of(*step),
@@ -329,9 +329,8 @@ const std::shared_ptr<const std::vector<TraceLabel>>& Schedule::labels() const {
                         devices != nullptr ? (*devices)[assignment.device].short_name : ""});
       std::ranges::copy(step->operation->absorbed, std::back_inserter(labels.back().nodes));
     }
-    labels_->labels = std::make_shared<const std::vector<TraceLabel>>(std::move(labels));
+    return std::make_shared<const std::vector<TraceLabel>>(std::move(labels));
   });
-  return labels_->labels;
 }
 
 void check_feed(const Program& program, std::size_t position, const Fact& feed) {

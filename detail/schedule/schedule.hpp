@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../core/made_once.hpp"
 #include "../ir/program.hpp"
 #include "../runtime/list_pool.hpp"
 #include "graph_segment.hpp"
@@ -10,7 +11,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -164,10 +164,7 @@ struct Schedule {
   const std::shared_ptr<const std::vector<TraceLabel>>& labels() const;
 
  private:
-  struct Labels {
-    std::once_flag once;
-    std::shared_ptr<const std::vector<TraceLabel>> labels;
-  };
+  using Labels = MadeOnce<std::shared_ptr<const std::vector<TraceLabel>>>;
 
   std::unique_ptr<Labels> labels_ = std::make_unique<Labels>();
 };
