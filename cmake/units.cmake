@@ -18,7 +18,7 @@ function(runnel_make_units result)
     list(FILTER units EXCLUDE REGEX "^standard_")
   endif()
 
-  list(REMOVE_ITEM units "" ${RUNNEL_UNITS_LEFT_OUT})  # by tools/demo, whose program links none of them
+  list(REMOVE_ITEM units "" ${RUNNEL_UNITS_LEFT_OUT})  # by tools/demo and .ci/run, where nothing links them
 
   set(level_hot -O2)
   set(level_cold -Os)
