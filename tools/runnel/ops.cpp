@@ -58,11 +58,14 @@ std::string_view gradient_text(OpInfo::Gradient gradient) {
 void list_ops() {
   const std::vector<OpInfo> ops = describe_ops();
   std::cout << "# Ops\n\n"
+            << "Look here to see whether Runnel has an op, in which dtypes, and whether it can be trained through. "
+               "For a whole model,\n`runnel inspect my_model` lists what is missing.\n\n"
             << "`runnel ops` writes this page from the definitions of the " << ops.size()
             << " ops in `StandardKernels`. Each is `runnel::ops::NAME`, less a leading `_`.\n"
             << "In a signature, `N*T` is N tensors, `T...` is a list, and `Variable(T)` and `Ref(T)` are the two kinds "
                "of variable.\n"
-            << "An op whose gradient is \"none\" makes its result a constant to `gradients`.\n\n"
+            << "An op whose gradient is \"none\" makes its result a constant to `gradients`; a blank means that it has "
+               "no rule.\n\n"
             << "| Op | Signature | Dtypes, if not all | Defaults | Gradient |\n|---|---|---|---|---|\n";
   for (const OpInfo& op : ops) {
     std::vector<std::string> defaults;
